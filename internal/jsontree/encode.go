@@ -1,0 +1,87 @@
+package jsontree
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// JSON returns v in canonical form, or nil if v is absent.
+func (v Value) JSON() jsontext.Value { return v.Append(nil) }
+
+// Append appends v in canonical form.
+func (v Value) Append(out []byte) []byte {
+	switch v.Kind {
+	case String:
+		return AppendQuote(out, v.Text)
+	case Array:
+		out = append(out, '[')
+		for i, item := range v.Items {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = item.Append(out)
+		}
+		return append(out, ']')
+	case Object:
+		out = append(out, '{')
+		for i, m := range v.Members {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = m.Value.Append(append(AppendQuote(out, m.Key), ':'))
+		}
+		return append(out, '}')
+	}
+	return append(out, v.Text...)
+}
+
+// Marshal encodes v on one line, with map keys sorted and any raw JSON in it kept exactly.
+func Marshal(v any, options ...json.Options) ([]byte, error) {
+	exact := json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	return json.Marshal(v, exact, json.JoinOptions(options...))
+}
+
+// MarshalIndent is Marshal for files and reports: indented by two spaces, with a final newline.
+func MarshalIndent(v any) ([]byte, error) {
+	data, err := Marshal(v, jsontext.WithIndent("  "))
+	return append(data, '\n'), err
+}
+
+// Unmarshal decodes into a Go value, passing lone surrogates through to its raw fields.
+func Unmarshal(data []byte, v any, options ...json.Options) error {
+	return json.Unmarshal(data, v, jsontext.AllowInvalidUTF8(true), json.JoinOptions(options...))
+}
+
+// Explain restates an error from decoding data by its line. It quotes nothing of the data,
+// which may hold a secret or text that nobody approved.
+func Explain(data []byte, err error) error {
+	var syntax *jsontext.SyntacticError
+	var semantic *json.SemanticError
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+		return errors.New("the JSON ends too early")
+	case errors.As(err, &syntax) && errors.Is(err, jsontext.ErrDuplicateName):
+		return fmt.Errorf("line %d: %w", lineAt(data, syntax.ByteOffset), ErrDuplicateKey)
+	case errors.As(err, &syntax):
+		return fmt.Errorf("line %d: not valid JSON", lineAt(data, syntax.ByteOffset))
+	case errors.As(err, &semantic) && errors.Is(err, json.ErrUnknownName):
+		return fmt.Errorf("line %d: unknown field", lineAt(data, semantic.ByteOffset))
+	case errors.As(err, &semantic):
+		return fmt.Errorf("line %d: a value of the wrong type", lineAt(data, semantic.ByteOffset))
+	}
+	return err
+}
+
+func lineAt(data []byte, offset int64) int {
+	line := 1
+	for _, c := range data[:min(int(offset), len(data))] {
+		if c == '\n' {
+			line++
+		}
+	}
+	return line
+}
