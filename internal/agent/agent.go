@@ -1,0 +1,85 @@
+// Package agent knows the programs that run MCP servers: where each keeps its
+// settings, how it writes a server's entry, what it expands, and how it calls
+// a hook. All that is particular to one agent stands in the file of its name.
+//
+// Machine.Discover finds every server on a machine, and Machine.ReadFile reads
+// one file of any agent's format. Neither starts anything.
+package agent
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Agent describes one program that runs MCP servers.
+type Agent struct {
+	ID    string // as flags and JSON name it
+	Title string // as people do
+
+	// userFiles and projectFiles hold its servers; both may be glob patterns.
+	// Project files are relative to the project, with forward slashes.
+	userFiles    func(*Machine) []string
+	projectFiles []string
+	// sharesProjectFiles is set if they are other agents' too, and so are no sign that this one is in use.
+	sharesProjectFiles bool
+	// tables are the paths within those files that hold entries. Nil means "mcpServers".
+	tables [][]string
+	// extend reads whatever else the agent has, such as plugins, and marks what its settings turn off.
+	extend func(*search)
+
+	expands placeholders
+	// timeoutUnit is the unit of an entry's "timeout". Zero means that it has no bearing on start-up.
+	timeoutUnit time.Duration
+}
+
+// All returns every agent that mcptack knows, in the order of reports.
+func All() []*Agent {
+	return []*Agent{
+		&claude, &codex, &gemini, &opencode, &cursor, &windsurf, &kimi, &vscode, &copilot,
+		&claudeDesktop, &zed, &cline, &roo, &kiro, &amp, &goose, &continueDev, &junie,
+		&lmStudio, &warp, &antigravity, &amazonQ,
+	}
+}
+
+// other stands for the agent of a file whose path and shape name none.
+var other = Agent{ID: "other", Title: "Other", expands: bracedVariable | editorVariables | openCodeBraces}
+
+// Lookup finds an agent by its ID or title, in any case.
+func Lookup(name string) (*Agent, error) {
+	var ids []string
+	for _, a := range All() {
+		if name == a.ID || letters(name) == letters(a.ID) || letters(name) == letters(a.Title) {
+			return a, nil
+		}
+		ids = append(ids, a.ID)
+	}
+	return nil, fmt.Errorf("no agent is called %q; choose from %s", name, strings.Join(ids, ", "))
+}
+
+// Of returns the agent that a Server or Problem names.
+func Of(id string) *Agent {
+	for _, a := range All() {
+		if a.ID == id {
+			return a
+		}
+	}
+	return &other
+}
+
+// letters reduces a name to its lower-case letters, so that spellings compare equal.
+func letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r < 'a' || r > 'z' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+}
+
+func (a *Agent) serverTables() [][]string {
+	if a.tables == nil {
+		return [][]string{{"mcpServers"}}
+	}
+	return a.tables
+}

@@ -1,0 +1,95 @@
+package agent
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/configtree"
+)
+
+var claude = Agent{
+	ID: "claude", Title: "Claude Code",
+	userFiles:    func(m *Machine) []string { return []string{claudeState(m)} },
+	projectFiles: []string{".mcp.json"},
+	extend:       extendClaude,
+	expands:      bracedVariable,
+}
+
+func claudeHome(m *Machine) string { return m.folder("CLAUDE_CONFIG_DIR", ".claude") }
+
+// claudeState is the file of the person's servers, which stands beside the settings folder unless that was moved.
+func claudeState(m *Machine) string {
+	return filepath.Join(cmp.Or(m.Getenv("CLAUDE_CONFIG_DIR"), m.Home), ".claude.json")
+}
+
+// claudeSettings are the settings files in force in the working folder; a later one overrides an earlier.
+func claudeSettings(m *Machine) []string {
+	files := []string{filepath.Join(claudeHome(m), "settings.json")}
+	for _, folder := range slices.Backward(m.projectFolders()) {
+		files = append(files, join(folder, ".claude/settings.json"), join(folder, ".claude/settings.local.json"))
+	}
+	return files
+}
+
+func extendClaude(s *search) {
+	// Claude Code looks for .mcp.json above the repository too.
+	for _, folder := range ancestors(s.Dir) {
+		s.readProject(folder)
+	}
+	state := s.load(claudeState(s.Machine))
+	s.readClaudeProjects(state, claudeState(s.Machine))
+	s.readClaudePlugins()
+
+	// A person's own server that is off in this project is still on in others.
+	var off []string
+	for _, folder := range s.projectFolders() {
+		project := state.Get("projects", filepath.ToSlash(folder))
+		off = slices.Concat(off, project.Get("disabledMcpjsonServers").Strings(), project.Get("disabledMcpServers").Strings())
+	}
+	for _, file := range claudeSettings(s.Machine) {
+		off = append(off, s.load(file).Get("disabledMcpjsonServers").Strings()...)
+	}
+	for _, server := range s.own() {
+		server.Disabled = server.Disabled || server.Scope == Project && slices.Contains(off, server.Name)
+	}
+}
+
+// readClaudeProjects reads the servers that the person added for single projects.
+func (s *search) readClaudeProjects(state *configtree.Node, file string) {
+	for _, project := range state.Get("projects").Fields() {
+		if len(project.Value.Get("mcpServers").Fields()) == 0 {
+			continue
+		}
+		first := len(s.Servers)
+		s.readTable(state, []string{"projects", project.Key, "mcpServers"}, origin{scope: Local, file: file, project: filepath.FromSlash(project.Key)})
+		for _, server := range s.Servers[first:] {
+			server.Disabled = server.Disabled || slices.Contains(project.Value.Get("disabledMcpServers").Strings(), server.Name)
+		}
+	}
+}
+
+func (s *search) readClaudePlugins() {
+	plugins := filepath.Join(claudeHome(s.Machine), "plugins")
+	for _, plugin := range s.load(filepath.Join(plugins, "installed_plugins.json")).Get("plugins").Fields() {
+		name, _, _ := strings.Cut(plugin.Key, "@")
+		from := origin{prefix: "plugin:" + name + ":"}
+		for _, file := range claudeSettings(s.Machine) {
+			if enabled := s.load(file).Get("enabledPlugins", plugin.Key); enabled != nil {
+				from.disabled = enabled.False()
+			}
+		}
+		installs := plugin.Value.Elements()
+		if plugin.Value.Is(configtree.Object) { // version 1 of the index
+			installs = []*configtree.Node{plugin.Value}
+		}
+		for _, install := range installs {
+			if folder := install.Get("installPath").Str(); folder != "" {
+				data := filepath.Join(plugins, "data", replaceOutside(plugin.Key, "_-", '-'))
+				from.variables = map[string]string{"CLAUDE_PLUGIN_ROOT": folder, "CLAUDE_PLUGIN_DATA": data}
+				s.readPlugin(folder, from, ".claude-plugin/plugin.json")
+			}
+		}
+	}
+}

@@ -1,0 +1,269 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/mcptack/mcptack/internal/configtree"
+)
+
+// Discover finds the servers of these agents, or of all if none is named: the
+// person's own, their plugins', and those of the project in the working folder.
+func (m *Machine) Discover(agents ...*Agent) Inventory {
+	if len(agents) == 0 {
+		agents = All()
+	}
+	s := newSearch(m)
+	for _, a := range agents {
+		s.agent, s.first, s.seen = a, len(s.Servers), map[string]bool{}
+		for _, pattern := range a.userFiles(m) {
+			s.readFiles(pattern, origin{scope: User})
+		}
+		if !a.sharesProjectFiles || a.Present(m) {
+			for _, folder := range m.projectFolders() {
+				s.readProject(folder)
+			}
+		}
+		if a.extend != nil {
+			a.extend(s)
+		}
+	}
+	return s.Inventory
+}
+
+// Present reports whether the person has this agent, going by its settings folder.
+func (a *Agent) Present(m *Machine) bool {
+	return slices.ContainsFunc(a.userFiles(m), func(file string) bool {
+		return exists(file) || filepath.Dir(file) != filepath.Clean(m.Home) && exists(filepath.Dir(file))
+	})
+}
+
+// search gathers an inventory, one agent after another.
+type search struct {
+	Inventory
+	*Machine
+	agent     *Agent
+	first     int             // of the agent's servers
+	seen      map[string]bool // files whose entries the agent already has
+	documents map[string]*configtree.Node
+}
+
+func newSearch(m *Machine) *search {
+	return &search{Machine: m, seen: map[string]bool{}, documents: map[string]*configtree.Node{}}
+}
+
+// origin is what entries have in common because of where they were found.
+type origin struct {
+	scope     Scope
+	file      string
+	project   string
+	workspace string
+	prefix    string // of their names
+	variables map[string]string
+	disabled  bool
+}
+
+// own returns the current agent's servers so far.
+func (s *search) own() []*Server { return s.Servers[s.first:] }
+
+func (s *search) readProject(folder string) {
+	for _, pattern := range s.agent.projectFiles {
+		s.readFiles(join(folder, pattern), origin{scope: Project, project: folder})
+	}
+}
+
+func (s *search) readFiles(pattern string, from origin) {
+	for _, from.file = range s.glob(pattern) {
+		root := s.load(from.file)
+		if root == nil {
+			continue
+		}
+		// Two spellings of one file, as when the working folder is the home folder, count once.
+		if real, _ := filepath.EvalSymlinks(from.file); !s.seen[real] {
+			s.seen[real] = true
+			for _, table := range s.agent.serverTables() {
+				s.readTable(root, table, from)
+			}
+		}
+	}
+}
+
+// glob expands "*" alone, since a folder's name may hold any other special character.
+func (s *search) glob(pattern string) []string {
+	star := strings.Index(pattern, "*")
+	if star < 0 {
+		return []string{pattern}
+	}
+	folder := filepath.Dir(pattern[:star+1])
+	name, rest, _ := strings.Cut(pattern[len(folder)+1:], string(filepath.Separator))
+	s.Files = append(s.Files, folder)
+	entries, _ := os.ReadDir(folder) // a folder that is missing has no matches
+	var matches []string
+	for _, entry := range entries {
+		if matched, _ := filepath.Match(name, entry.Name()); matched && !strings.Contains(entry.Name(), "*") {
+			matches = append(matches, s.glob(filepath.Join(folder, entry.Name(), rest))...)
+		}
+	}
+	return matches
+}
+
+// load parses a file once. It returns nil for one that is missing, or that it reported as unreadable.
+func (s *search) load(file string) *configtree.Node {
+	root, loaded := s.documents[file]
+	if loaded {
+		return root
+	}
+	s.Files = append(s.Files, file)
+	text, err := readRegular(file)
+	if err == nil {
+		root = s.parse(file, text)
+	} else if !isMissing(err) {
+		s.report(file, 0, "", describeFileError(file, err))
+	}
+	s.documents[file] = root
+	return root
+}
+
+func (s *search) parse(file string, text []byte) *configtree.Node {
+	document, err := parseSettings(file, text)
+	if syntax, ok := errors.AsType[*configtree.SyntaxError](err); ok {
+		s.report(file, syntax.Line, "", syntax.Error())
+		return nil
+	}
+	if !document.Root.Is(configtree.Object) && !document.Root.Absent() {
+		s.report(file, document.Root.Line, "", fmt.Sprintf("the file must hold an object, not %s", document.Root.Kind))
+		return nil
+	}
+	return document.Root
+}
+
+// parseSettings goes by the file's extension, and tries each language if that names none.
+func parseSettings(file string, text []byte) (*configtree.Document, error) {
+	syntax, named := configtree.SyntaxOf(file)
+	document, err := configtree.Parse(text, syntax)
+	if err == nil || named || strings.HasPrefix(strings.TrimSpace(string(text)), "{") {
+		return document, err
+	}
+	for _, syntax := range []configtree.Syntax{configtree.TOML, configtree.YAML} {
+		if document, err := configtree.Parse(text, syntax); err == nil && document.Root.Is(configtree.Object) {
+			return document, nil
+		}
+	}
+	return nil, err
+}
+
+func (s *search) report(file string, line int, server, message string) {
+	if server != "" {
+		message = fmt.Sprintf("server %q: %s", server, message)
+	}
+	s.Problems = append(s.Problems, Problem{Agent: s.agent.ID, File: file, Line: line, Server: server, Message: message})
+}
+
+// readTable reads the entries at path: an object by name, or a list of entries that each have a "name".
+func (s *search) readTable(root *configtree.Node, path []string, from origin) {
+	switch table := root.Get(path...); {
+	case table.Absent():
+	case table.Kind == configtree.Object:
+		last := map[string]*configtree.Member{}
+		for _, member := range table.Members {
+			last[member.Key] = member
+		}
+		for _, member := range table.Members {
+			if later := last[member.Key]; later != member {
+				s.report(from.file, member.Line, member.Key, fmt.Sprintf("defined again on line %d, which is the entry in use; remove one", later.Line))
+			} else if !isComment(member) {
+				s.readEntry(member.Key, member.Line, member.Value, append(slices.Clone(path), member.Key), from)
+			}
+		}
+	case table.Kind == configtree.List:
+		for i, item := range table.Items {
+			name := item.Get("name").Str() + item.Get("uses").Str()
+			s.readEntry(name, item.Line, item, append(slices.Clone(path), strconv.Itoa(i)), from)
+		}
+	default:
+		s.report(from.file, table.Line, "", fmt.Sprintf("%q must be an object of servers, not %s", strings.Join(path, "."), table.Kind))
+	}
+}
+
+// isComment recognises the keys that people use for notes in plain JSON.
+func isComment(member *configtree.Member) bool {
+	return member.Value.Is(configtree.String) && strings.IndexAny(member.Key, "/_$#") == 0
+}
+
+func (s *search) readEntry(name string, line int, entry *configtree.Node, path []string, from origin) {
+	server := &Server{
+		Name: from.prefix + strings.ToValidUTF8(name, "\uFFFD"), Agent: s.agent.ID, Scope: from.scope, Project: from.project,
+		File: from.file, Line: line, Entry: entry, Path: path, variables: from.variables, workspace: from.workspace,
+		home: s.Home,
+	}
+	faultLine, err := server.read(s.agent)
+	switch {
+	case errors.Is(err, errNoServer):
+	case name == "":
+		s.report(from.file, line, "", "an entry has no name")
+	case err != nil:
+		s.report(from.file, faultLine, server.Name, err.Error())
+	default:
+		server.Disabled = server.Disabled || from.disabled
+		s.Servers = append(s.Servers, server)
+	}
+}
+
+// readPlugin reads the servers of a plugin in the layout that several agents
+// share: a manifest that holds them or names their files, and .mcp.json.
+func (s *search) readPlugin(folder string, from origin, manifests ...string) {
+	from.scope, from.workspace = Plugin, folder
+	files := []string{".mcp.json"}
+	for _, manifest := range manifests {
+		from.file = join(folder, manifest)
+		root := s.load(from.file)
+		switch declared := root.Get("mcpServers"); {
+		case declared.Is(configtree.Object):
+			s.readTable(root, []string{"mcpServers"}, from)
+		case declared.Is(configtree.String):
+			files = append(files, declared.Text)
+		default:
+			files = append(files, declared.Strings()...)
+		}
+	}
+	for _, file := range files {
+		if from.file = join(folder, file); s.seen[from.file+from.project] || filepath.Ext(file) != ".json" {
+			continue
+		}
+		s.seen[from.file+from.project] = true
+		if root := s.load(from.file); root.Get("mcpServers") != nil {
+			s.readTable(root, []string{"mcpServers"}, from)
+		} else {
+			s.readTable(root, nil, from)
+		}
+	}
+}
+
+func checkRegular(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s: not a regular file", path)
+	}
+	return err
+}
+
+func isFile(path string) bool { return checkRegular(path) == nil }
+
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// describeFileError leaves out the path, which a Problem already has.
+func describeFileError(file string, err error) string {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return "cannot be read: " + failure.Err.Error()
+	}
+	return strings.TrimLeft(strings.TrimPrefix(err.Error(), file), ": ")
+}

@@ -1,0 +1,126 @@
+package agent
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/textfile"
+)
+
+// ReadFile reads one settings file of any agent, which it tells by the file's
+// path or else by its shape. A file that cannot be read is a Problem too.
+func (m *Machine) ReadFile(file string) Inventory {
+	text, err := textfile.Read(file)
+	if err != nil {
+		return Inventory{Problems: []Problem{{File: file, Message: describeFileError(file, err)}}, Files: []string{file}}
+	}
+	return m.ReadText(file, text)
+}
+
+// ReadText is ReadFile for text that was read already.
+func (m *Machine) ReadText(file string, text []byte) Inventory {
+	s := newSearch(m)
+	s.Files = []string{file}
+	var from origin
+	s.agent, from = m.identify(file)
+	root := s.parse(file, text)
+	if root == nil {
+		return s.Inventory
+	}
+	s.documents[file] = root
+	byPath, tables := s.agent, 0
+	for _, a := range append([]*Agent{&other}, All()...) {
+		for _, table := range a.tables {
+			if s.agent = byPath; !holdsEntries(root, table) {
+				continue
+			}
+			if byPath == &other {
+				s.agent = a
+			}
+			s.readTable(root, table, from)
+			tables++
+		}
+	}
+	if s.agent = byPath; root.Get("mcpServers").Is(configtree.List) && byPath == &other {
+		s.agent = &continueDev
+	}
+	s.readTable(root, []string{"mcpServers"}, from)
+	s.readClaudeProjects(root, file)
+	if tables == 0 && root.Get("mcpServers") == nil && slices.ContainsFunc(root.Members, isEntry) {
+		s.readTable(root, nil, from)
+	}
+	return s.Inventory
+}
+
+// holdsEntries tells a table of servers from other settings that happen to have its name.
+func holdsEntries(root *configtree.Node, table []string) bool {
+	switch n := root.Get(table...); table[len(table)-1] {
+	case "mcp", "extensions":
+		return slices.ContainsFunc(n.Fields(), isEntry)
+	default:
+		return !n.Absent()
+	}
+}
+
+func isEntry(member *configtree.Member) bool {
+	entry, _ := settings(member.Value)
+	key, value := find(entry, slices.Concat(commandKeys, urlKeys)...)
+	return key != "" && !value.Is(configtree.Object)
+}
+
+// identify tells from a path whose settings a file holds, and for which scope.
+func (m *Machine) identify(file string) (*Agent, origin) {
+	absolute := file
+	if !filepath.IsAbs(file) {
+		absolute = filepath.Join(m.Dir, file)
+	}
+	parts := strings.Split(filepath.ToSlash(absolute), "/")
+	from := origin{scope: Project, file: file, workspace: filepath.Dir(absolute)}
+	best, bestLength := &other, 0
+	for _, a := range All() {
+		for _, pattern := range a.userFiles(m) {
+			wanted := strings.Split(filepath.ToSlash(pattern), "/")
+			length := commonSuffix(parts, wanted)
+			if length == len(wanted) && length == len(parts) {
+				return a, origin{scope: User, file: file}
+			}
+			if length > bestLength && (length > 1 || isDistinctive(wanted[len(wanted)-1])) {
+				best, bestLength, from.project = a, length, ""
+			}
+		}
+		for _, pattern := range a.projectFiles {
+			wanted := strings.Split(pattern, "/")
+			if length := commonSuffix(parts, wanted); length == len(wanted) && (length > bestLength || length == bestLength && a == best) {
+				best, bestLength, from.project = a, length, ancestors(absolute)[length]
+			}
+		}
+	}
+	if from.project != "" {
+		from.workspace = ""
+	}
+	return best, from
+}
+
+func commonSuffix(parts, patterns []string) int {
+	length := 0
+	for length < min(len(parts), len(patterns)) {
+		part, pattern := parts[len(parts)-1-length], patterns[len(patterns)-1-length]
+		if matched, _ := path.Match(pattern, part); !matched && part != pattern {
+			break
+		}
+		length++
+	}
+	if length > 0 && patterns[len(patterns)-length] == "*" {
+		length-- // any folder at all is no evidence
+	}
+	return length
+}
+
+// isDistinctive reports whether a file's name alone says whose it is.
+func isDistinctive(name string) bool {
+	stem := strings.TrimPrefix(strings.TrimSuffix(name, path.Ext(name)), ".")
+	return !slices.Contains([]string{"mcp", "settings", "config", "default", "*", "mcp-config", "mcp_config", "mcp_settings"}, stem)
+}

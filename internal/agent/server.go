@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/transport"
+)
+
+// Scope says for whom an entry applies.
+type Scope string
+
+// The scopes.
+const (
+	User    Scope = "user"    // everywhere, for one person
+	Project Scope = "project" // from a file in the project, which a repository may bring
+	Local   Scope = "local"   // in one project, from the person's own settings
+	Plugin  Scope = "plugin"  // from a plugin or extension, whose files are not the person's to edit
+)
+
+// Server is one entry in an agent's settings. Placeholders are as written, and
+// "cmd /c" and our own guard are looked through. Args, Env, URL and Headers may
+// hold secrets: show Launch or Redacted instead.
+type Server struct {
+	Name    string
+	Agent   string // an Agent's ID, or "other"
+	Scope   Scope
+	Project string // the folder that a Project or Local entry belongs to
+	File    string
+	Line    int
+
+	Transport transport.Kind
+	Command   string
+	Args      []string
+	Env       map[string]string
+	PassEnv   []string // variables that the agent hands on from its own environment
+	EnvFile   string
+	Cwd       string
+	URL       string
+	Headers   map[string]string
+	// HeadersHelper is a shell command that the agent runs to get more headers.
+	HeadersHelper string
+
+	Disabled     bool
+	StartTimeout time.Duration // zero if the entry sets none
+	Guarded      bool
+	Guard        *Wrapper // the guard's own settings, if Guarded
+
+	// Entry is the entry as parsed, for settings that have no field here, and Path is where it stands in File.
+	Entry *configtree.Node
+	Path  []string
+
+	written       []string          // the command line with nothing looked through
+	shell         []string          // the "cmd /c" that was looked through
+	transportSaid bool              // the entry names its transport
+	envHeaders    map[string]string // header name to the variable that the agent takes it from
+	bearerVar     string            // the variable that holds a bearer token
+	urlVar        string            // the variable that holds the URL
+	variables     map[string]string // placeholders of the plugin that brought the entry
+	workspace     string            // what ${workspaceFolder} means, if not the working folder
+	home          string            // the home folder of the person who reads the entry
+}
+
+// Problem is a file or an entry that could not be read.
+type Problem struct {
+	Agent   string
+	File    string
+	Line    int    // zero if the whole file is at fault
+	Server  string // "" if the whole file is at fault
+	Message string
+}
+
+func (p Problem) Error() string {
+	if p.Line == 0 {
+		return p.File + ": " + p.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message)
+}
+
+// Inventory is what was found in one file or on a whole machine.
+type Inventory struct {
+	Servers  []*Server
+	Problems []Problem
+	// Files are all the paths that were tried, missing ones and listed folders
+	// included: while none of them changes, neither does the inventory.
+	Files []string
+}

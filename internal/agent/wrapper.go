@@ -1,0 +1,152 @@
+package agent
+
+import (
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/transport"
+)
+
+// Wrapper is the guard's part of a guarded entry's command line. Empty fields are the guard's defaults.
+type Wrapper struct {
+	Binary   string `json:"binary"`
+	Key      string `json:"key"` // of the server in the lock
+	Lock     string `json:"lock,omitempty"`
+	Home     string `json:"home,omitempty"`
+	Signers  string `json:"signers,omitempty"`
+	OnChange string `json:"onChange,omitempty"`
+}
+
+// guardCall is a parsed "mcptack guard" command line.
+type guardCall struct {
+	Wrapper
+	command []string // what follows "--"
+
+	url, urlVar, transport, bearerVar string
+	headers, headerVars               []string
+}
+
+// IsProgram reports whether a command is mcptack. A relative path is not, nor
+// is one into the project: a pull request could bring a program of that name.
+func IsProgram(command, project string) bool {
+	if baseName(command) != "mcptack" {
+		return false
+	}
+	if !strings.ContainsAny(command, `/\`) {
+		return true
+	}
+	absolute := strings.HasPrefix(command, "/") || strings.HasPrefix(command[1:], `:\`) || strings.HasPrefix(command[1:], ":/")
+	indirect := strings.HasPrefix(command, "/proc/") || strings.HasPrefix(command, "/dev/") ||
+		strings.Contains(command, "..") || strings.Contains(command, "//") || strings.Contains(command, "/./") || strings.Contains(command, "${")
+	return absolute && !indirect && !Within(command, project)
+}
+
+func parseGuardCall(line []string, project string) *guardCall {
+	if len(line) < 3 || !IsProgram(line[0], project) {
+		return nil
+	}
+	call := &guardCall{Wrapper: Wrapper{Binary: line[0]}}
+	subcommand := ""
+	for i := 1; i < len(line); i++ {
+		if line[i] == "--" {
+			call.command = line[i+1:]
+			break
+		}
+		flag, value, attached := strings.Cut(line[i], "=")
+		switch {
+		case !strings.HasPrefix(flag, "-"):
+			subcommand += line[i]
+		case flag == "--login":
+		case attached:
+			call.set(flag, value)
+		case i+1 < len(line):
+			i++
+			call.set(flag, line[i])
+		}
+	}
+	if subcommand != "guard" || (len(call.command) > 0) == (call.url+call.urlVar != "") {
+		return nil
+	}
+	return call
+}
+
+func (c *guardCall) set(flag, value string) {
+	switch flag {
+	case "--server":
+		c.Key = value
+	case "--lock":
+		c.Lock = value
+	case "--home":
+		c.Home = value
+	case "--signers":
+		c.Signers = value
+	case "--on-change":
+		c.OnChange = value
+	case "--url":
+		c.url = value
+	case "--url-env":
+		c.urlVar = value
+	case "--transport":
+		c.transport = value
+	case "--bearer-env":
+		c.bearerVar = value
+	case "--header":
+		c.headers = append(c.headers, value)
+	case "--header-env":
+		c.headerVars = append(c.headerVars, value)
+	}
+}
+
+// lookThrough finds the server behind "cmd /c" and the guard, in either order.
+func (s *Server) lookThrough() {
+	shell, line := cutWindowsShell(s.written)
+	if call := parseGuardCall(line, s.checkout()); call != nil {
+		s.Guarded, s.Guard = true, &call.Wrapper
+		if len(call.command) == 0 {
+			s.adoptRemote(call)
+			return
+		}
+		shell, line = cutWindowsShell(call.command)
+	}
+	s.shell, s.Command, s.Args = shell, line[0], line[1:]
+}
+
+// checkout is the folder whose files other people may have written.
+func (s *Server) checkout() string {
+	if s.Scope != Project || Within(s.home, s.Project) {
+		return ""
+	}
+	return s.Project
+}
+
+// adoptRemote makes s the remote server that its guard dials.
+func (s *Server) adoptRemote(call *guardCall) {
+	take := func(variable string) (string, bool) {
+		value, set := s.Env[variable]
+		delete(s.Env, variable)
+		return value, set
+	}
+	if s.URL = call.url; call.urlVar != "" {
+		var set bool
+		if s.URL, set = take(call.urlVar); !set {
+			s.URL, s.urlVar = "${"+call.urlVar+"}", call.urlVar
+		}
+	}
+	for _, header := range call.headers {
+		name, value, _ := strings.Cut(header, ":")
+		s.setHeader(name, strings.TrimSpace(value))
+	}
+	s.envHeaders, s.bearerVar = map[string]string{}, call.bearerVar
+	for _, header := range call.headerVars {
+		name, variable, _ := strings.Cut(header, "=")
+		if value, set := take(variable); set {
+			s.setHeader(name, value)
+		} else {
+			s.envHeaders[name] = variable
+		}
+	}
+	s.showHeaderVariables()
+	s.Transport, s.transportSaid = transport.Kind(call.transport), true
+	if s.Transport != transport.HTTP && s.Transport != transport.SSE {
+		s.Transport, s.transportSaid = guessTransport(s.URL), false
+	}
+}

@@ -1,0 +1,306 @@
+// Package secret takes credentials out of command lines and URLs, so that
+// what is left can be pinned, logged and shown.
+//
+// It goes by the name a value is given and by the value's shape. Placeholders
+// such as ${TOKEN} hold no secret and stay as they are.
+package secret
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// Mask stands where a secret was.
+const Mask = "[secret]"
+
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+var (
+	placeholder = pattern(`\$\{\{[^}]*\}\}|\$\{[^}]*\}|\{(?:env|file):[^}]*\}|^\$[A-Z_][A-Z0-9_]*$|^%[A-Za-z_]\w*%$`)
+	vendorToken = pattern(`\b(?:(?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|` +
+		`xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|(?:ntn|secret|hf|npm|sbp|figd|lin_api|pat|tvly)[_-][A-Za-z0-9_]{20,}|` +
+		`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`)
+	urlInText = pattern(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"']+`)
+	// A name and its value: NAME=v, name: v, "name": "v" or --name v.
+	namedValue = pattern(`(--?[A-Za-z][\w.-]*\s+|[A-Za-z][\w.-]*\\?["']?\s*[=:]\s*)` +
+		`(\\?"[^"]*"|'[^']*'|(?i:bearer|basic|token)\s+[^\s"']+|(?:\$\{[^}]*\}|[^\s"';,&|{}])+)`)
+	scheme   = pattern(`(?i)\b(bearer|basic)(\s+)([\w.~+/=-]{6,})`)
+	longWord = pattern(`(?:sha256:|#|@)?[A-Za-z0-9_+=-]{20,}`)
+	filePath = pattern(`^(?:--?[\w-]+=)?(?:~|\.{0,2}|[A-Za-z]:)[/\\][^=?"'+\s]*$`)
+	uuid     = pattern(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	plain    = pattern(`^(?:[a-z]{1,16}(?:[,_-][a-z]{1,16})*|[A-Z][a-z]{1,8}|v?[0-9]{1,4}(?:[.-][0-9]{1,2}){0,2})$`)
+)
+
+// Name reports whether a variable, flag, header or parameter of this name
+// holds a credential.
+func Name(name string) bool {
+	words := splitName(name)
+	if len(words) == 0 {
+		return false
+	}
+	// These name where a secret is kept or how it is used, not the secret.
+	if slices.Contains([]string{
+		"file", "path", "dir", "env", "var", "name", "type", "mode", "method", "url", "uri", "endpoint",
+		"port", "host", "server", "limit", "timeout", "helper", "command", "id", "tokens",
+	}, words[len(words)-1]) || words[0] == "no" {
+		return false
+	}
+	joined := strings.Join(words, "")
+	for _, part := range []string{"token", "secret", "passw", "passphrase", "apikey", "accesskey", "privatekey", "credential", "authorization"} {
+		if strings.Contains(joined, part) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains([]string{"key", "auth", "pass", "pwd", "pw", "pat", "bearer", "jwt", "cookie", "sig", "signature"}, word)
+	})
+}
+
+// splitName gives the lower-case words of snake_case, kebab-case or camelCase.
+func splitName(name string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range name {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+}
+
+// Args returns a command's arguments with their secrets masked.
+func Args(args []string) []string {
+	masked := make([]string, len(args))
+	for i, arg := range args {
+		flag := ""
+		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.ContainsAny(args[i-1], "= ") {
+			flag = args[i-1]
+		}
+		name, value, assigned := strings.Cut(arg, "=")
+		header, content, hasColon := strings.Cut(arg, ":")
+		switch {
+		case (flag == "-H" || flag == "--header") && hasColon:
+			masked[i] = header + ":" + whole(content)
+		case (flag == "-u" || flag == "--user") && hasColon && !plain().MatchString(content):
+			masked[i] = header + ":" + whole(content)
+		case Name(flag) && !strings.HasPrefix(arg, "--"):
+			masked[i] = whole(arg)
+		case assigned && !strings.ContainsAny(name, ` "'{:/`) && Name(name) && flag != "-c":
+			masked[i] = name + "=" + whole(value)
+		case filePath().MatchString(arg):
+			masked[i] = arg // folders have generated names too
+		default:
+			masked[i] = Text(arg)
+		}
+	}
+	return masked
+}
+
+// whole masks a value that is known to be a credential, unless it only refers to one.
+func whole(value string) string {
+	trimmed := strings.TrimSpace(value)
+	indent := value[:strings.Index(value, trimmed)]
+	kind, rest, spaced := strings.Cut(trimmed, " ")
+	if spaced && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(kind)) {
+		return indent + kind + " " + whole(rest)
+	}
+	if trimmed == "true" || trimmed == "false" || strings.Trim(placeholder().ReplaceAllString(trimmed, ""), ":") == "" {
+		return withoutDefault(value)
+	}
+	return indent + Mask
+}
+
+// withoutDefault masks the default of ${NAME:-default}.
+func withoutDefault(value string) string {
+	return placeholder().ReplaceAllStringFunc(value, func(reference string) string {
+		if name, fallback, found := strings.Cut(reference, ":-"); found && fallback != "}" {
+			return name + ":-" + Mask + "}"
+		}
+		return reference
+	})
+}
+
+// Text masks the secrets within free text, such as a shell command or JSON.
+func Text(text string) string {
+	var out strings.Builder
+	done := 0
+	for _, at := range urlInText().FindAllStringIndex(text, -1) {
+		out.WriteString(words(text[done:at[0]]))
+		out.WriteString(URL(text[at[0]:at[1]]))
+		done = at[1]
+	}
+	out.WriteString(words(text[done:]))
+	return out.String()
+}
+
+func words(text string) string {
+	text = placeholder().ReplaceAllStringFunc(text, func(reference string) string {
+		if name, _, found := strings.Cut(reference, ":-"); found && Name(name) {
+			return withoutDefault(reference)
+		}
+		return reference
+	})
+	text = scheme().ReplaceAllString(named(text), "$1$2"+Mask)
+	return tokens(text)
+}
+
+// named masks each value whose name says that it is a secret.
+func named(text string) string {
+	var out strings.Builder
+	for {
+		at := namedValue().FindStringSubmatchIndex(text)
+		if at == nil {
+			return out.String() + text
+		}
+		name, value := text[at[2]:at[3]], text[at[4]:at[5]]
+		before := text[:at[2]]
+		out.WriteString(text[:at[4]])
+		text = text[at[4]:]
+		// An image tag (org/auth:1.2) and a default (${KEY:-x}) only look like a name and a value.
+		tagged := strings.HasSuffix(name, ":") && (strings.HasSuffix(before, "/") || strings.HasSuffix(before, "{"))
+		if !Name(name) || tagged || strings.HasPrefix(value, "--") {
+			continue // the value may itself hold a name and a value
+		}
+		inner := strings.Trim(value, `\"'`)
+		out.WriteString(strings.Replace(value, inner, whole(inner), 1))
+		text = text[len(value):]
+	}
+}
+
+// tokens masks what looks like a credential whatever it is called.
+func tokens(text string) string {
+	text = vendorToken().ReplaceAllString(text, Mask)
+	return longWord().ReplaceAllStringFunc(text, func(word string) string {
+		// A digest or commit says which code runs, and must be pinned.
+		if strings.HasPrefix(word, "sha256:") || word[0] == '#' || word[0] == '@' {
+			return word
+		}
+		name, value, found := strings.Cut(word, "=")
+		if found && strings.Trim(value, "=") != "" {
+			return tokens(name) + "=" + tokens(value)
+		}
+		if slices.ContainsFunc(strings.FieldsFunc(word, func(r rune) bool { return r == '-' || r == '_' }), random) {
+			return Mask
+		}
+		return word
+	})
+}
+
+// random reports whether a run of letters and digits reads as generated rather than written.
+func random(run string) bool {
+	if len(run) < 16 {
+		return false
+	}
+	var counts [256]float64
+	digits, turns := 0, 0
+	for i := range len(run) {
+		counts[run[i]]++
+		if class(run[i]) == '0' {
+			digits++
+		}
+		if i > 0 && class(run[i]) != class(run[i-1]) && (class(run[i-1]) != 'A' || class(run[i]) != 'a') {
+			turns++
+		}
+	}
+	entropy := 0.0
+	for _, count := range counts {
+		if share := count / float64(len(run)); share > 0 {
+			entropy -= share * math.Log2(share)
+		}
+	}
+	return entropy >= 3 && (digits >= 3 && turns >= 3 || digits >= 8 && turns > 0 || turns*4 >= len(run))
+}
+
+func class(c byte) byte {
+	switch {
+	case '0' <= c && c <= '9':
+		return '0'
+	case 'A' <= c && c <= 'Z':
+		return 'A'
+	}
+	return 'a'
+}
+
+// URL masks a URL's password, the parts of its path that look like tokens, and
+// every query value but plain words and small numbers under harmless names.
+// It takes URLs that hold placeholders, which no URL parser would.
+func URL(raw string) string {
+	head, rest, found := strings.Cut(raw, "://")
+	if !found {
+		head, rest = "", raw
+	} else {
+		head += "://"
+	}
+	address, query := rest, ""
+	if i := strings.IndexAny(rest, "?#"); i >= 0 && !inPassword(rest, i) {
+		address, query = rest[:i], rest[i:]
+	}
+	// A password may hold a slash, so user information ends at the last "@" that a host follows.
+	if at := strings.LastIndex(address, "@"); at >= 0 && (!strings.Contains(address[:at], "/") || inPassword(address, strings.Index(address, "/"))) {
+		head += userInfo(address[:at]) + "@"
+		address = address[at+1:]
+	}
+	host, path := address, ""
+	if i := strings.IndexAny(address, "/;"); i >= 0 {
+		host, path = address[:i], address[i:]
+	}
+	return head + host + urlPath(path) + urlQuery(query)
+}
+
+// inPassword reports whether offset i of "user:password@host" lies in the password.
+func inPassword(rest string, i int) bool {
+	user, password, found := strings.Cut(rest[:i], ":")
+	port, _, _ := strings.Cut(password, "/")
+	isPort := port != "" && strings.Trim(port, "0123456789") == ""
+	return found && !isPort && !strings.ContainsAny(user, "/@{[") && !strings.Contains(password, "@") && strings.Contains(rest[i:], "@")
+}
+
+func userInfo(info string) string {
+	if placeholder().ReplaceAllString(info, "") == ":" {
+		return withoutDefault(info)
+	}
+	user, password, found := strings.Cut(info, ":")
+	switch {
+	case found && !strings.Contains(user, "{"):
+		return tokens(user) + ":" + whole(password)
+	case plain().MatchString(info):
+		return info
+	}
+	return whole(info)
+}
+
+func urlPath(path string) string {
+	segments := strings.Split(named(path), "/")
+	for i := len(segments) - 1; i > 0; i-- {
+		if Name(segments[i-1]) && segments[i] != "" && !plain().MatchString(segments[i]) {
+			segments[i] = whole(segments[i])
+		}
+		segments[i] = tokens(uuid().ReplaceAllString(segments[i], Mask))
+	}
+	return strings.Join(segments, "/")
+}
+
+func urlQuery(query string) string {
+	if query == "" {
+		return ""
+	}
+	pairs := strings.Split(query[1:], "&")
+	for i, pair := range pairs {
+		name, value, found := strings.Cut(pair, "=")
+		switch {
+		case !found && query[0] == '?' && !plain().MatchString(pair):
+			pairs[i] = whole(pair)
+		case found && (Name(name) || name == "k" || name == "code" || !plain().MatchString(value)):
+			pairs[i] = name + "=" + whole(value)
+		}
+	}
+	return query[:1] + strings.Join(pairs, "&")
+}
