@@ -1,0 +1,10 @@
+// Command mcptack pins what MCP servers advertise, and stops changes that nobody approved.
+package main
+
+import (
+	"os"
+
+	"github.com/mcptack/mcptack/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

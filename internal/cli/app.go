@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/term"
+)
+
+// app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	homeFlag       string
+	found          *term.Person
+}
+
+func (a *app) home() (store.Home, error) { return store.FindHome(a.homeFlag) }
+
+// person returns whoever is at the terminal, or why nobody is.
+func (a *app) person() (*term.Person, error) {
+	var err error
+	if a.found == nil {
+		a.found, err = term.FindPerson(a.stdin, a.stderr)
+	}
+	return a.found, err
+}
+
+func styleFor(w io.Writer) report.Style { return report.Style{Color: term.HasColor(w)} }
+
+// exitStatus is returned by a command that has said all there is to say. Any other error is printed, and exits 2.
+type exitStatus int
+
+const (
+	exitFound   exitStatus = 1 // changes or findings
+	exitTrouble exitStatus = 2 // could not check everything
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// outcome is the exit of a command that reports. Trouble wins over anything found.
+func outcome(found bool, problems []report.Problem) error {
+	switch {
+	case len(problems) > 0:
+		return exitTrouble
+	case found:
+		return exitFound
+	}
+	return nil
+}
+
+func usageError(cmd *cobra.Command, format string, args ...any) error {
+	return fmt.Errorf("%s (see %s --help)", fmt.Sprintf(format, args...), cmd.CommandPath())
+}
+
+// lockFlag is --lock.
+type lockFlag string
+
+func (f *lockFlag) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar((*string)(f), "lock", "", "the lock `FILE` (default: your personal lock)")
+}
+
+// path returns the lock that the flag names, or else the personal one.
+func (f lockFlag) path(home store.Home) string {
+	if f == "" {
+		return home.PersonalLock()
+	}
+	return string(f)
+}

@@ -1,0 +1,100 @@
+// Package cli is the command line: each file turns one command's flags into a call, and prints the result.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+// version is set by release builds.
+var version string
+
+// Version returns the release, or what the Go toolchain recorded about the build.
+func Version() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return strings.TrimPrefix(info.Main.Version, "v")
+	}
+	return "0.0.0-dev"
+}
+
+// Main runs one command line and returns its exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	var status exitStatus
+	switch err := root.Execute(); {
+	case err == nil:
+		return 0
+	case errors.As(err, &status):
+		return int(status)
+	default:
+		report.WriteProblems(stderr, "mcptack", []report.Problem{{Message: err.Error()}})
+		return int(exitTrouble)
+	}
+}
+
+// Command returns the tree of commands, for tools that document it.
+func Command() *cobra.Command { return (&app{}).rootCommand() }
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "mcptack",
+		Short: "Pin what MCP servers advertise, and stop changes that nobody approved",
+		Long: `mcptack pins what MCP servers advertise, and stops changes that nobody approved.
+
+Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everything.`,
+		Version:       Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("mcptack {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
+	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "mcptack's own `DIR` (default $MCPTACK_HOME, else ~/.mcptack)")
+
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Start")
+
+	group("Protect")
+
+	group("Review")
+
+	group("Pin and compare")
+
+	group("Inspect")
+
+	group("Run by agents and teams")
+
+	return root
+}
+
+// interruptible returns a context that ends on Ctrl-C or SIGTERM, so that a command can stop what it started.
+// A second signal ends the program at once. Ask a person nothing while it is in use.
+func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}

@@ -1,0 +1,41 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+)
+
+// Problem is something that could not be checked, or a warning. It is the element of every "errors" list.
+type Problem struct {
+	Server  string `json:"server,omitzero"`
+	File    string `json:"file,omitzero"`
+	Line    int    `json:"line,omitzero"`
+	Message string `json:"message"`
+}
+
+// Where names the file, line and server that are known, each followed by a colon.
+func (p Problem) Where() string {
+	var where string
+	switch {
+	case p.File != "" && p.Line > 0:
+		where = fmt.Sprintf("%s:%d: ", p.File, p.Line)
+	case p.File != "":
+		where = p.File + ": "
+	}
+	if p.Server != "" {
+		where += p.Server + ": "
+	}
+	return where
+}
+
+// WriteProblems prints each problem after a label such as "error".
+func WriteProblems(w io.Writer, label string, problems []Problem) {
+	for _, p := range problems {
+		first, rest, _ := strings.Cut(p.Message, "\n")
+		fmt.Fprintf(w, "%s: %s\n", label, Line(p.Where()+first))
+		for line := range strings.Lines(rest) {
+			fmt.Fprintf(w, "  | %s\n", Line(strings.TrimRight(line, "\r\n")))
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
+)
+
+// Modes for what is written into the home folder.
+const (
+	PrivateDir  fs.FileMode = 0o700
+	PrivateFile fs.FileMode = 0o600
+)
+
+// WriteFile replaces a file in one step: a crash or a full disk leaves the old content.
+// A symbolic link is followed, and an existing file keeps its mode; a new one gets mode.
+func WriteFile(path string, data []byte, mode fs.FileMode) error {
+	return replaceFile(RealPath(path), data, mode, (*os.File).Sync)
+}
+
+// writeDerived is WriteFile without the wait for the disk, for files whose loss costs nothing.
+func writeDerived(path string, data []byte) error {
+	return replaceFile(path, data, PrivateFile, func(*os.File) error { return nil })
+}
+
+func replaceFile(path string, data []byte, mode fs.FileMode, sync func(*os.File) error) error {
+	dirMode := PrivateDir
+	if mode != PrivateFile {
+		dirMode = 0o755
+	}
+	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+		keepOwner(temp, info)
+	}
+	_, err = temp.Write(data)
+	if err := errors.Join(err, temp.Chmod(mode), sync(temp), temp.Close()); err != nil {
+		return err
+	}
+	return atomic.ReplaceFile(temp.Name(), path)
+}
+
+// mutexPatience bounds the wait for another process, which may be suspended.
+const mutexPatience = 30 * time.Second
+
+// Exclusively runs work while no other process does so for the same folder.
+func Exclusively(dir string, work func() error) error {
+	if err := os.MkdirAll(dir, PrivateDir); err != nil {
+		return err
+	}
+	// Locking the folder itself leaves no file behind in a repository. Windows can only lock files.
+	mutex := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	if runtime.GOOS == "windows" {
+		mutex = flock.New(filepath.Join(dir, ".mcptack-mutex"))
+	}
+	defer mutex.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), mutexPatience)
+	defer cancel()
+	if _, err := mutex.TryLockContext(ctx, 2*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("another mcptack has been writing to %s for too long: end it and try again", dir)
+	} else if err != nil {
+		return fmt.Errorf("cannot lock %s: %w", dir, err)
+	}
+	return work()
+}

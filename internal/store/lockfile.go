@@ -1,0 +1,92 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/textfile"
+)
+
+// ErrNoLock is returned for a lock that doesn't exist.
+var ErrNoLock = errors.New("there is no lock")
+
+// ReadLock reads a whole lock. Its errors quote nothing from the file.
+func ReadLock(path string) (*lock.Lock, error) {
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, unreadableLock(path, err)
+	}
+	l, err := lock.Parse(text)
+	switch {
+	case errors.Is(err, lock.ErrNewer):
+		return nil, fmt.Errorf("cannot use the lock %s: %w; upgrade mcptack", path, err)
+	case err != nil:
+		return nil, fmt.Errorf("the lock %s is damaged: %w; repair it, or restore it from version control or a backup", path, err)
+	}
+	return l, nil
+}
+
+func unreadableLock(path string, err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w at %s, so nothing is approved", ErrNoLock, path)
+	}
+	return fmt.Errorf("cannot read the lock: %w", err)
+}
+
+// ReadLockToChange is ReadLock for a lock that may not exist yet. A personal lock comes back marked as one.
+func (h Home) ReadLockToChange(path string) (*lock.Lock, error) {
+	l, err := ReadLock(path)
+	if errors.Is(err, ErrNoLock) {
+		l, err = lock.New(), nil
+	}
+	if err == nil && h.IsPersonalLock(path) {
+		l.RequireTerminal = true
+	}
+	return l, err
+}
+
+// UpdateLock reads a lock, applies change and saves the result, with no other writer in between.
+// A damaged lock is never overwritten, and one that change leaves as it was is not touched.
+func (h Home) UpdateLock(path string, change func(*lock.Lock) error) (saved bool, err error) {
+	err = Exclusively(filepath.Dir(RealPath(path)), func() error {
+		l, err := h.ReadLockToChange(path)
+		if err != nil {
+			return err
+		}
+		before, err := l.Marshal()
+		if err != nil {
+			return err
+		}
+		if err := change(l); err != nil {
+			return err
+		}
+		after, err := l.Marshal()
+		if err != nil || bytes.Equal(before, after) {
+			return err
+		}
+		saved = true
+		return h.saveLock(path, l, after)
+	})
+	return saved && err == nil, err
+}
+
+func (h Home) saveLock(path string, l *lock.Lock, data []byte) error {
+	if len(data) > textfile.MaxSize {
+		return fmt.Errorf("the lock %s would be %w; it is unchanged", path, textfile.ErrTooLarge)
+	}
+	mode := fs.FileMode(0o644)
+	if h.IsPersonalLock(path) {
+		mode = PrivateFile
+	}
+	if err := WriteFile(path, data, mode); err != nil {
+		return fmt.Errorf("cannot save the lock %s, which is unchanged: %w", path, err)
+	}
+	if written, err := stampOf(path); err == nil {
+		h.writeCache(path, written, l)
+	}
+	return nil
+}

@@ -1,0 +1,158 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/jsontree"
+)
+
+// SightingVersion is the version of a sighting's file.
+const SightingVersion = 1
+
+// ProbeViewer is the viewer of catalogs that mcptack listed for itself.
+const ProbeViewer = "mcptack"
+
+// Sighting is a server's catalog as one viewer last saw it.
+type Sighting struct {
+	Lock    string // as LockID gives it: the same key in two locks may be two servers
+	Server  string
+	Viewer  string
+	Catalog catalog.Catalog
+	SeenAt  map[catalog.Kind]time.Time // parts are listed separately
+}
+
+// LockID names a lock in sightings and the log: "" for the personal lock, else its real path.
+func (h Home) LockID(path string) string {
+	if real := RealPath(path); real != RealPath(h.PersonalLock()) {
+		return real
+	}
+	return ""
+}
+
+// LockPath undoes LockID.
+func (h Home) LockPath(id string) string {
+	if id == "" {
+		return h.PersonalLock()
+	}
+	return id
+}
+
+// A sighting's file is this header on one line, then a line for each definition that it lists, in that order.
+// The hook reads it on every call, and this way parses no definition that is pinned.
+type sightingHeader struct {
+	Version int            `json:"version"`
+	Lock    string         `json:"lock,omitzero"`
+	Server  string         `json:"server"`
+	Viewer  string         `json:"viewer"`
+	Parts   []sightingPart `json:"parts"`
+}
+
+type sightingPart struct {
+	Kind        catalog.Kind    `json:"kind"`
+	SeenAt      time.Time       `json:"seenAt"`
+	Definitions []sightingEntry `json:"definitions"`
+}
+
+type sightingEntry struct {
+	Name      string         `json:"name"`
+	Digest    catalog.Digest `json:"digest"`
+	Ambiguity string         `json:"ambiguous,omitzero"`
+}
+
+func (h Home) sightingsDir(lockID, server string) string {
+	folder := "personal"
+	if lockID != "" {
+		folder = FileName(lockID)
+	}
+	return h.Path("sightings", folder, FileName(server))
+}
+
+func (h Home) sightingPath(s Sighting) string {
+	return filepath.Join(h.sightingsDir(s.Lock, s.Server), FileName(s.Viewer)+".jsonl")
+}
+
+// Sightings returns every viewer's sighting of one server. On an error it still returns those that it could read.
+func (h Home) Sightings(lockID, server string) ([]Sighting, error) {
+	return readSightings(h.sightingsDir(lockID, server))
+}
+
+// AllSightings is Sightings for every lock and server.
+func (h Home) AllSightings() ([]Sighting, error) { return readSightings(h.Path("sightings")) }
+
+func readSightings(dir string) ([]Sighting, error) {
+	var sightings []Sighting
+	var problems []error
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && filepath.Ext(path) == ".jsonl" {
+			var sighting Sighting
+			if sighting, err = readSighting(path); err == nil {
+				sightings = append(sightings, sighting)
+			}
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			problems = append(problems, err)
+		}
+		return nil
+	})
+	return sightings, errors.Join(problems...)
+}
+
+var errNewerSighting = errors.New("it was written by a newer mcptack; upgrade mcptack")
+
+func readSighting(path string) (Sighting, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return Sighting{}, err
+	}
+	damaged := fmt.Errorf("the sighting %s is damaged; delete it, and it is recorded again", path)
+	line, data, _ := bytes.Cut(data, []byte{'\n'})
+	var header sightingHeader
+	if err := jsontree.Unmarshal(line, &header); header.Version > SightingVersion {
+		return Sighting{}, fmt.Errorf("cannot read the sighting %s: %w", path, errNewerSighting)
+	} else if err != nil || header.Version < 1 {
+		return Sighting{}, damaged
+	}
+	s := Sighting{header.Lock, header.Server, header.Viewer, catalog.Catalog{}, map[catalog.Kind]time.Time{}}
+	for _, part := range header.Parts {
+		defs := make([]catalog.Definition, len(part.Definitions))
+		for i, entry := range part.Definitions {
+			var whole bool
+			if line, data, whole = bytes.Cut(data, []byte{'\n'}); !whole {
+				return Sighting{}, damaged
+			}
+			defs[i] = catalog.Definition{Kind: part.Kind, Name: entry.Name, JSON: slices.Clip(line), Digest: entry.Digest, Ambiguity: entry.Ambiguity}
+		}
+		s.Catalog.Set(part.Kind, defs)
+		s.SeenAt[part.Kind] = part.SeenAt
+	}
+	return s, nil
+}
+
+func (h Home) writeSighting(s Sighting) error {
+	header := sightingHeader{Version: SightingVersion, Lock: s.Lock, Server: s.Server, Viewer: s.Viewer}
+	var lines []byte
+	for _, kind := range catalog.Kinds {
+		if !s.Catalog.Has(kind) {
+			continue
+		}
+		part := sightingPart{Kind: kind, SeenAt: s.SeenAt[kind].UTC()}
+		for _, def := range s.Catalog[kind] {
+			part.Definitions = append(part.Definitions, sightingEntry{def.Name, def.Digest, def.Ambiguity})
+			lines = append(append(lines, def.JSON...), '\n')
+		}
+		header.Parts = append(header.Parts, part)
+	}
+	line, err := jsontree.Marshal(header)
+	if err != nil {
+		return err
+	}
+	return WriteFile(h.sightingPath(s), slices.Concat(line, []byte{'\n'}, lines), PrivateFile)
+}

@@ -1,0 +1,155 @@
+// Package testkit runs mcptack, servers and agents for tests, away from the real home folder and environment.
+//
+// A package that uses it has
+//
+//	func TestMain(m *testing.M) { testkit.Main(m) }
+package testkit
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gofrs/flock"
+
+	"github.com/mcptack/mcptack/internal/testkit/mock"
+)
+
+const mockArgument = "serve-mock"
+
+// toolEnv is the environment that the tests were started with. Only go and npm ever see it.
+var toolEnv []string
+
+// Main clears the environment, points HOME at an empty folder, and runs the tests.
+// It also lets the test binary stand in as a scripted server.
+func Main(m *testing.M) {
+	if len(os.Args) >= 3 && os.Args[1] == mockArgument {
+		mock.ServeStdio(os.Args[2])
+		os.Exit(0)
+	}
+	home, err := os.MkdirTemp("", "mcptack-home-")
+	if err != nil {
+		panic(err)
+	}
+	toolEnv = os.Environ()
+	vars := baseVars(home)
+	os.Clearenv()
+	for name, value := range vars {
+		_ = os.Setenv(name, value)
+	}
+	code := m.Run()
+	_ = os.RemoveAll(home)
+	os.Exit(code)
+}
+
+func baseVars(home string) map[string]string {
+	vars := map[string]string{"HOME": home, "PATH": os.Getenv("PATH"), "TMPDIR": os.TempDir()}
+	if runtime.GOOS == "windows" {
+		vars["USERPROFILE"], vars["APPDATA"] = home, filepath.Join(home, "AppData", "Roaming")
+		vars["SystemRoot"], vars["TEMP"] = os.Getenv("SystemRoot"), os.TempDir()
+	}
+	return vars
+}
+
+// Root returns the folder of the module.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Binary returns the path of mcptack, built from the current source.
+func Binary(t testing.TB) string { return Build(t, "./cmd/mcptack") }
+
+var built sync.Map // package → func() (string, error)
+
+// Build compiles one of the module's main packages, and returns the path of the static binary.
+func Build(t testing.TB, pkg string) string {
+	t.Helper()
+	once, _ := built.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return build(pkg) }))
+	path, err := once.(func() (string, error))()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func build(pkg string) (string, error) {
+	// Looking at each source file tells go test that a cached result depends on it.
+	for _, dir := range []string{"cmd", "internal"} {
+		_ = filepath.WalkDir(filepath.Join(Root(), dir), func(path string, _ fs.DirEntry, _ error) error {
+			if !strings.HasSuffix(path, "_test.go") {
+				_, _ = os.Stat(path)
+			}
+			return nil
+		})
+	}
+	var path string
+	err := inCache(Root()+pkg, func(dir string) error {
+		if path = filepath.Join(dir, filepath.Base(pkg)); runtime.GOOS == "windows" {
+			path += ".exe"
+		}
+		return runTool(Root(), "go", "build", "-ldflags=-s -w", "-o", path, pkg)
+	})
+	return path, err
+}
+
+// inCache runs fill in a folder that all test processes share for that key, one at a time.
+func inCache(key string, fill func(dir string) error) error {
+	dir := filepath.Join(os.TempDir(), fmt.Sprintf("mcptack-testkit-%d", os.Getuid()), fmt.Sprintf("%.8x", sha256.Sum256([]byte(key))))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	mutex := flock.New(dir + ".lock")
+	if err := mutex.Lock(); err != nil {
+		return err
+	}
+	defer mutex.Close()
+	return fill(dir)
+}
+
+func runTool(dir, name string, args ...string) error {
+	if toolEnv == nil {
+		return fmt.Errorf("cannot run %s: TestMain must call testkit.Main", name)
+	}
+	cmd := exec.Command(name, args...)
+	cmd.Dir, cmd.Env = dir, append(toolEnv[:len(toolEnv):len(toolEnv)], "CGO_ENABLED=0")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s %s: %w\n%s", name, strings.Join(args, " "), err, output)
+	}
+	return nil
+}
+
+// NPM installs packages at exact versions, running none of their scripts, and returns their node_modules folder.
+// The result is shared between tests: don't write to it.
+func NPM(t testing.TB, packages ...string) string {
+	t.Helper()
+	var modules string
+	err := inCache(strings.Join(packages, " "), func(dir string) error {
+		modules = filepath.Join(dir, "node_modules")
+		done := filepath.Join(dir, "installed")
+		if _, err := os.Stat(done); err == nil {
+			return nil
+		}
+		args := append([]string{"install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund"}, packages...)
+		if err := runTool(dir, "npm", args...); err != nil {
+			return err
+		}
+		return os.WriteFile(done, nil, 0o600)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return modules
+}
+
+// Offline returns a command line that runs argv with no network but its own loopback, which is down.
+func Offline(argv ...string) []string {
+	return append([]string{"unshare", "--map-root-user", "--net", "--"}, argv...)
+}

@@ -1,0 +1,182 @@
+// Package mock is a scripted MCP server for tests. It can be as odd as real servers are.
+package mock
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/jsonrpc"
+	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/protocol"
+)
+
+// Era is a way of opening a connection.
+type Era string
+
+const (
+	Handshake Era = "handshake"
+	Stateless Era = "stateless"
+)
+
+// Eras lists both, for tests that run in each.
+var Eras = []Era{Handshake, Stateless}
+
+// Announce is a request that makes the server send list_changed for every list, and then answer.
+const Announce = "mock/announce"
+
+// Script is what the server advertises and how it behaves. Definitions are raw JSON, sent exactly as written.
+type Script struct {
+	Era          Era // the only era it speaks; "" is Handshake
+	Instructions string
+	Tools        []string
+	Prompts      []string
+	Templates    []string
+	PageSize     int // 0 is one page
+	// Replies replaces the answer to a method with these lines, where $ID stands for the request's id.
+	// No lines means silence.
+	Replies map[string][]string
+	// ExitOn makes the process exit with code 3 on receiving that method.
+	ExitOn string
+	// Stubborn makes the process start children, and ignore the end of its input and SIGTERM.
+	Stubborn bool
+	Stderr   string
+}
+
+// Tool returns a tool with no parameters.
+func Tool(name, description string) string {
+	return fmt.Sprintf(`{"name":%s,"description":%s,"inputSchema":{"type":"object"}}`, jsontree.Quote(name), jsontree.Quote(description))
+}
+
+// Server answers one connection, over any transport.
+//
+// A tool answers "ran NAME". Its arguments can ask for something else:
+// {"size": N} for N bytes of text, {"result": {...}} for that result, {"hang": true} for silence.
+type Server struct {
+	Script        func() Script // asked anew for each message
+	subscriptions []jsonrpc.ID
+}
+
+// Handle answers one message by calling send for each line.
+func (s *Server) Handle(m jsonrpc.Message, send func(line []byte)) {
+	script := s.Script()
+	if script.ExitOn != "" && script.ExitOn == m.Method {
+		os.Exit(3)
+	}
+	if lines, scripted := script.Replies[m.Method]; scripted {
+		for _, line := range lines {
+			send([]byte(strings.ReplaceAll(line, "$ID", string(m.ID)) + "\n"))
+		}
+		return
+	}
+	if !m.IsRequest() {
+		return
+	}
+	stateless := protocol.IsStateless(m.Body.Object("_meta"))
+	switch result, known := s.answer(script, m, send); {
+	case !known || stateless != (script.Era == Stateless):
+		send(jsonrpc.Failure(m.ID, jsonrpc.CodeMethodNotFound, "Method not found"))
+	case result != nil && stateless:
+		send(jsonrpc.Result(m.ID, result.WithString("resultType", "complete")))
+	case result != nil:
+		send(jsonrpc.Result(m.ID, result))
+	}
+}
+
+const (
+	capabilities = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{}}`
+	serverInfo   = `{"name":"mock","version":"1.0.0"}`
+)
+
+func object(format string, args ...any) jsonrpc.Fields {
+	return jsonrpc.ParseFields(fmt.Appendf(nil, format, args...))
+}
+
+func (s *Server) answer(script Script, m jsonrpc.Message, send func([]byte)) (result jsonrpc.Fields, known bool) {
+	switch m.Method {
+	case protocol.Initialize:
+		return instructed(script, object(`{"protocolVersion":%s,"capabilities":%s,"serverInfo":%s}`, m.Body.Get("protocolVersion"), capabilities, serverInfo)), true
+	case protocol.Discover:
+		return instructed(script, cacheable(script, object(`{"supportedVersions":[%q],"capabilities":%s,"_meta":{%q:%s}}`,
+			protocol.StatelessVersion, capabilities, protocol.MetaServerInfo, serverInfo))), true
+	case protocol.Listen:
+		s.subscriptions = append(s.subscriptions, m.ID)
+		send(jsonrpc.Notification(protocol.Acknowledged, subscription(m.ID).With("notifications", m.Body.Get("notifications"))))
+		return nil, true
+	case Announce:
+		s.announce(script, send)
+		return jsonrpc.Fields{}, true
+	case protocol.Ping:
+		return jsonrpc.Fields{}, true
+	case "resources/list":
+		return cacheable(script, object(`{"resources":[]}`)), true
+	case protocol.CallTool:
+		return call(m.Body), true
+	case protocol.GetPrompt:
+		return object(`{"messages":[{"role":"user","content":{"type":"text","text":"a prompt"}}]}`), true
+	}
+	for i, items := range [][]string{script.Tools, script.Prompts, script.Templates} {
+		if m.Method == protocol.Lists[i].Method {
+			return cacheable(script, page(protocol.Lists[i].Kind, items, script.PageSize, m.Body.String("cursor"))), true
+		}
+	}
+	return nil, false
+}
+
+func instructed(script Script, result jsonrpc.Fields) jsonrpc.Fields {
+	if script.Instructions == "" {
+		return result
+	}
+	return result.WithString("instructions", script.Instructions)
+}
+
+func cacheable(script Script, result jsonrpc.Fields) jsonrpc.Fields {
+	if script.Era != Stateless {
+		return result
+	}
+	return result.With("ttlMs", jsontext.Value("86400000")).WithString("cacheScope", "public")
+}
+
+func subscription(id jsonrpc.ID) jsonrpc.Fields {
+	return object(`{"_meta":{%q:%s}}`, protocol.MetaSubscription, id)
+}
+
+func (s *Server) announce(script Script, send func([]byte)) {
+	for _, list := range protocol.Lists[:2] {
+		if script.Era != Stateless {
+			send(jsonrpc.Notification(list.Changed, nil))
+		}
+		for _, id := range s.subscriptions {
+			send(jsonrpc.Notification(list.Changed, subscription(id)))
+		}
+	}
+}
+
+func page(kind catalog.Kind, items []string, size int, cursor string) jsonrpc.Fields {
+	start, _ := strconv.Atoi(cursor)
+	start, end := min(start, len(items)), len(items)
+	var result jsonrpc.Fields
+	if size > 0 && start+size < end {
+		end = start + size
+		result = result.WithString("nextCursor", strconv.Itoa(end))
+	}
+	return result.With(kind.Field(), jsontext.Value("["+strings.Join(items[start:end], ",")+"]"))
+}
+
+func call(params jsonrpc.Fields) jsonrpc.Fields {
+	arguments := params.Object("arguments")
+	text := "ran " + params.String("name")
+	switch size, _ := strconv.Atoi(string(arguments.Get("size"))); {
+	case arguments.IsTrue("hang"):
+		return nil
+	case arguments.Get("result") != nil:
+		return arguments.Object("result")
+	case size > 0:
+		text = strings.Repeat("x", size)
+	}
+	return jsonrpc.Fields{}.With("content", jsontext.Value(`[{"type":"text","text":`+string(jsontree.Quote(text))+`}]`))
+}
