@@ -64,6 +64,7 @@ func (d *Document) jsonNode(v *hujson.Value) *Node {
 		}
 	case hujson.Literal:
 		n.Kind, n.Text = jsonScalar(value)
+		n.raw = value
 	}
 	return n
 }

@@ -97,10 +97,9 @@ func (b *tomlBuilder) value(v *unstable.Node, at span) *Node {
 		n.Kind, n.flow = List, true
 		for items := v.Children(); items.Next(); {
 			item := items.Node()
-			// The parser gives no extent for a list or table inside a list.
-			itemAt := span{start: at.start}
-			if item.Kind != unstable.Array && item.Kind != unstable.InlineTable {
-				itemAt = tomlSpan(item)
+			itemAt := tomlSpan(item)
+			if item.Kind == unstable.Array {
+				itemAt = span{start: at.start} // the parser gives no extent for a list in a list
 			}
 			n.Items = append(n.Items, b.value(item, itemAt))
 		}
@@ -109,14 +108,22 @@ func (b *tomlBuilder) value(v *unstable.Node, at span) *Node {
 		n.Kind, n.flow = Object, true
 		for pairs := v.Children(); pairs.Next(); {
 			b.addPair(n, pairs.Node())
+			n.at.end = tomlSpan(pairs.Node()).end
 		}
+		if len(n.Members) == 0 {
+			n.at.end = at.start + 1
+		}
+		if comma, found := b.commaAfter(n.at.end); found {
+			n.at.end = comma + 1
+		}
+		n.at.end = b.skipSpace(n.at.end) + 1
 		return n
 	case unstable.Bool:
 		n.Kind = Bool
 	case unstable.Integer, unstable.Float:
 		n.Kind = Number
 	}
-	n.Text = string(v.Data)
+	n.Text, n.raw = string(v.Data), b.Text[at.start:at.end]
 	return n
 }
 

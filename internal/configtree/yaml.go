@@ -187,6 +187,7 @@ func (b *yamlBuilder) scalar(kind Kind, t *token.Token) *Node {
 			n.at = span{from + i, from + i + len(t.Value)}
 		}
 	}
+	n.raw = b.Text[n.at.start:n.at.end]
 	return n
 }
 
