@@ -17,12 +17,14 @@ const internalPrefix = "github.com/mcptack/mcptack/internal/"
 var layers = [][]string{
 	{ // core: no I/O
 		"catalog",
+		"configtree",
 		"drift",
 		"guard",
 		"jsonrpc",
 		"jsontree",
 		"lock",
 		"protocol",
+		"secret",
 		"tokens",
 	},
 	{ // edges: processes, network, files
