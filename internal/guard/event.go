@@ -4,13 +4,13 @@ import "github.com/mcptack/mcptack/internal/catalog"
 
 // Recorder is told what a Session sees and does. It is called in the path of every message, so it must not block.
 type Recorder interface {
-	// Saw reports whole parts of the server's catalog, as listed to the named client.
+	// Saw reports whole parts of the server's catalog, as listed to the named client. They never change afterwards.
 	Saw(client string, parts catalog.Catalog)
 	// Called reports a call that was let through or refused.
 	Called(call Call)
 	// Noted reports trouble. The text may be the server's own.
 	Noted(text string)
-	// Dropped reports a line from the server that was not passed on. The line is valid only during the call.
+	// Dropped reports a line that was not passed on, because it is not sound JSON-RPC. The line is valid only during the call.
 	Dropped(line []byte)
 }
 

@@ -19,6 +19,8 @@ const MaxMessage = 64 << 20
 var (
 	// ErrNotJSONRPC marks stray output, such as a log line.
 	ErrNotJSONRPC = errors.New("not a JSON-RPC message")
+	// ErrMalformed marks what starts as a message and is not valid JSON.
+	ErrMalformed = errors.New("the message is not valid JSON")
 	// ErrAmbiguous marks a message with a repeated, case-variant or contradictory key.
 	ErrAmbiguous = errors.New("the message is ambiguous: it has a repeated or conflicting key")
 )
@@ -87,11 +89,13 @@ var envelopeKeys = [...]string{"jsonrpc", "id", "method", "params", "result", "e
 func Parse(line []byte) (Message, error) {
 	p := envelopeParser{Scanner: jsontree.Scan(line), message: Message{Raw: line}}
 	defer p.Release()
-	if p.Fields(p.field) != nil || p.End() != nil || !p.isVersion2 {
-		return p.message, ErrNotJSONRPC
-	}
+	valid := p.Fields(p.field) == nil && p.End() == nil
 	roles := p.present & (hasMethod | hasResult | hasError)
 	switch {
+	case !p.isVersion2:
+		return p.message, ErrNotJSONRPC
+	case !valid:
+		return p.message, ErrMalformed
 	case p.ambiguous, roles&(roles-1) != 0:
 		return p.message, ErrAmbiguous
 	case roles == hasMethod && p.message.Method == "", roles == hasMethod && p.present&hasID != 0 && p.message.ID == "":

@@ -5,6 +5,10 @@
 package protocol
 
 import (
+	"errors"
+
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcptack/mcptack/internal/catalog"
 	"github.com/mcptack/mcptack/internal/jsonrpc"
 )
@@ -59,3 +63,18 @@ func IsStateless(meta jsonrpc.Fields) bool { return meta.Get(MetaVersion) != nil
 
 // NextCursor returns the cursor that follows a page, or "" after the last page.
 func NextCursor(page jsonrpc.Fields) string { return page.String("nextCursor") }
+
+// ErrBadList is returned for a list result that has no list, or more than one.
+var ErrBadList = errors.New("its answer is not a list, or is ambiguous")
+
+// PageItems returns the array of definitions in a list result.
+func PageItems(kind catalog.Kind, page jsonrpc.Fields) (jsontext.Value, error) {
+	array := page.Get(kind.Field())
+	if array.Kind() == 'n' {
+		array = jsontext.Value("[]") // how Go servers write an empty list
+	}
+	if array.Kind() != '[' || page.Ambiguous(kind.Field()) || page.Ambiguous("nextCursor") {
+		return nil, ErrBadList
+	}
+	return array, nil
+}
