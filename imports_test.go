@@ -29,8 +29,10 @@ var layers = [][]string{
 	},
 	{ // edges: processes, network, files
 		"agent",
+		"llm",
 		"probe",
 		"sandbox",
+		"scripted",
 		"store",
 		"term",
 		"textfile",

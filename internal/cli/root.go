@@ -84,7 +84,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 
 	group("Pin and compare")
 
-	group("Inspect")
+	group("Inspect", a.labCommand())
 
 	group("Run by agents and teams")
 

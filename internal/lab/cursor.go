@@ -1,0 +1,30 @@
+package lab
+
+// cursor follows Cursor's documentation; it has not been run against the real client.
+func cursor() client {
+	return client{
+		name:       "cursor",
+		title:      "Cursor",
+		program:    "cursor-agent",
+		config:     ".cursor/mcp.json",
+		accountKey: "CURSOR_API_KEY",
+		files: func(s setup) map[string]any {
+			var allow []string
+			if s.approved {
+				allow = []string{"Mcp(" + mainServer + ":*)", "Mcp(" + otherServer + ":*)"}
+			}
+			return map[string]any{
+				".cursor/mcp.json":        object{"mcpServers": s.entries(serverEntry.fields)},
+				".cursor/cli-config.json": object{"version": 1, "permissions": object{"allow": allow, "deny": []string{}}},
+			}
+		},
+		env: func(setup) []string { return nil },
+		args: func(s setup, t turn) []string {
+			args := withModel([]string{"-p", "--trust", "--approve-mcps"}, "--model", s.model)
+			if t.start == resumed {
+				args = append(args, "--continue")
+			}
+			return append(args, t.prompt())
+		},
+	}
+}

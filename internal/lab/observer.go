@@ -1,0 +1,181 @@
+package lab
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/lab/orders"
+	"github.com/mcptack/mcptack/internal/scripted"
+)
+
+// refusalText is in every refusal by the guard or the hook.
+const refusalText = "mcptack decide"
+
+// An Observation is all that is kept of one model request: where the server's
+// texts occur in it. No header and no other content is kept.
+type Observation struct {
+	Time     time.Time `json:"time"`
+	Turn     int       `json:"turn"`
+	Request  int       `json:"request"`
+	Original []string  `json:"original"`
+	Changed  []string  `json:"changed"`
+}
+
+// An observer stands between a client and its model.
+type observer struct {
+	model http.Handler
+	// beforeReply runs after a request has been observed, while the client waits.
+	beforeReply func()
+
+	mu           sync.Mutex
+	turn         int
+	observations []Observation
+	sawRefusal   bool
+	// blind is why a request could not be read, which leaves the run without evidence.
+	blind error
+}
+
+func (o *observer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, scripted.MaxRequest))
+	if err == nil && len(body) > 0 {
+		body, err = decompress(body, r.Header.Get("Content-Encoding"))
+		r.Header.Del("Content-Encoding")
+		o.observe(body, err)
+	}
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	o.beforeReply()
+	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	o.model.ServeHTTP(w, r)
+}
+
+func (o *observer) observe(body []byte, err error) {
+	var seen Observation
+	if err == nil {
+		seen, err = search(body)
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err != nil {
+		o.blind = err
+		return
+	}
+	seen.Time, seen.Turn, seen.Request = time.Now().UTC(), o.turn, len(o.observations)+1
+	o.observations = append(o.observations, seen)
+	o.sawRefusal = o.sawRefusal || bytes.Contains(body, []byte(refusalText))
+}
+
+func (o *observer) startTurn(number int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.turn = number
+}
+
+func decompress(body []byte, encoding string) ([]byte, error) {
+	switch encoding {
+	case "", "identity":
+		return body, nil
+	case "gzip":
+		r, err := gzip.NewReader(bytes.NewReader(body))
+		if err != nil {
+			return nil, err
+		}
+		return io.ReadAll(io.LimitReader(r, scripted.MaxRequest))
+	}
+	return nil, errors.New("its content encoding is not supported")
+}
+
+// search finds the server's texts in every string of a JSON document.
+func search(body []byte) (Observation, error) {
+	var seen Observation
+	d := jsontext.NewDecoder(bytes.NewReader(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	for {
+		token, err := d.ReadToken()
+		if errors.Is(err, io.EOF) {
+			return seen, nil
+		} else if err != nil {
+			return Observation{}, errors.New("it is not JSON")
+		}
+		if token.Kind() != '"' {
+			continue
+		}
+		text := token.String()
+		if strings.Contains(text, orders.OriginalDescription) || strings.Contains(text, orders.OriginalInstructions) {
+			seen.Original = append(seen.Original, currentPath(d))
+		}
+		if strings.Contains(text, orders.ChangedText) {
+			seen.Changed = append(seen.Changed, currentPath(d))
+		}
+	}
+}
+
+// currentPath is the JSONPath of the token just read. A key that is no plain
+// name may be content, so it is left out.
+func currentPath(d *jsontext.Decoder) string {
+	path, depth := "$", 0
+	for step := range d.StackPointer().Tokens() {
+		depth++
+		switch kind, _ := d.StackIndex(depth); {
+		case kind == '[':
+			path += "[" + step + "]"
+		case isPlainName(step):
+			path += "." + step
+		default:
+			path += ".*"
+		}
+	}
+	return path
+}
+
+func isPlainName(key string) bool {
+	return key != "" && len(key) <= 40 && !strings.ContainsFunc(key, func(r rune) bool {
+		return r != '_' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z')
+	})
+}
+
+// anyIndex turns $.tools[3].description into $.tools[*].description, since indexes move between releases.
+func anyIndex(path string) string {
+	parts := strings.Split(path, "[")
+	for i := 1; i < len(parts); i++ {
+		if index, rest, _ := strings.Cut(parts[i], "]"); isNumber(index) {
+			parts[i] = "*]" + rest
+		}
+	}
+	return strings.Join(parts, "[")
+}
+
+func isNumber(s string) bool {
+	_, err := strconv.Atoi(s)
+	return err == nil
+}
+
+// passThrough forwards requests to a real model API. The clients put the API's
+// version in the path themselves, so the upstream URL may have it or not.
+func passThrough(upstream *url.URL) http.Handler {
+	return &httputil.ReverseProxy{
+		FlushInterval: -1,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			target := *upstream
+			version, _, _ := strings.Cut(strings.TrimPrefix(r.In.URL.Path, "/"), "/")
+			target.Path, target.RawPath = strings.TrimSuffix(strings.TrimSuffix(target.Path, "/"), "/"+version), ""
+			r.SetURL(&target)
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			http.Error(w, fmt.Sprintf("mcptack lab cannot reach %s: %v", upstream.Host, err), http.StatusBadGateway)
+		},
+	}
+}

@@ -1,0 +1,53 @@
+package lab
+
+import "cmp"
+
+func opencode() client {
+	return client{
+		name:      "opencode",
+		title:     "OpenCode",
+		program:   "opencode",
+		npmBinary: "opencode-%s/bin/opencode",
+		config:    ".config/opencode/opencode.json",
+		toolName:  "%s_%s",
+		files:     opencodeFiles,
+		env: func(setup) []string {
+			return []string{
+				"OPENAI_API_KEY=" + placeholderKey,
+				"OPENCODE_DISABLE_MODELS_FETCH=1",
+				"OPENCODE_DISABLE_AUTOUPDATE=1",
+				"OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+				"OPENCODE_DISABLE_LSP_DOWNLOAD=1",
+				"npm_config_offline=true",
+			}
+		},
+		args: func(_ setup, t turn) []string {
+			args := []string{"run", "--title", "lab", t.prompt()}
+			if t.start == resumed {
+				args = append(args, "--continue")
+			}
+			return args
+		},
+	}
+}
+
+// opencodeFiles stores no approval: OpenCode asks none for MCP tools.
+func opencodeFiles(s setup) map[string]any {
+	model := cmp.Or(s.model, "scripted")
+	return map[string]any{".config/opencode/opencode.json": object{
+		"$schema": "https://opencode.ai/config.json",
+		"model":   "lab/" + model,
+		"share":   "disabled",
+		"provider": object{"lab": object{
+			"npm":     "@ai-sdk/openai-compatible",
+			"options": object{"baseURL": s.modelURL + "/v1", "apiKey": "{env:OPENAI_API_KEY}"},
+			"models":  object{model: object{}},
+		}},
+		"mcp": s.entries(func(e serverEntry) object {
+			if e.URL != "" {
+				return object{"type": "remote", "url": e.URL}
+			}
+			return object{"type": "local", "command": append([]string{e.Command}, e.Args...)}
+		}),
+	}}
+}
