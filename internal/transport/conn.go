@@ -3,7 +3,6 @@ package transport
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net/http"
 
@@ -53,18 +52,25 @@ type Endpoint struct {
 	URL       string
 	Transport Kind // of a URL; "" tries Streamable HTTP and then SSE
 	Header    http.Header
+	Auth      Authorizer // nil sends no token
+	CAFile    string     // more certificate authorities to trust, as PEM
+	Timeouts  Timeouts
 }
 
 // Options are what a connection needs beside its Endpoint.
 type Options struct {
-	// Stderr receives a local server's standard error. Nil discards it.
+	// Stderr receives a local server's standard error, and notes on a remote one. Nil discards it.
 	Stderr io.Writer
 }
 
 // Open starts or dials a server.
 func Open(_ context.Context, endpoint Endpoint, options Options) (Conn, error) {
 	if endpoint.URL != "" {
-		return nil, errors.New("remote servers are not supported")
+		remote, err := Dial(endpoint, options.Stderr)
+		if err != nil {
+			return nil, err
+		}
+		return remote, nil
 	}
 	process, err := Start(endpoint, options.Stderr)
 	if err != nil {
