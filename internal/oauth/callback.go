@@ -1,0 +1,101 @@
+package oauth
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A callback is the loopback address to which the browser returns (RFC 8252).
+type callback struct {
+	url, state string
+	succeeded  bool // set before close
+
+	server   *http.Server
+	response chan url.Values
+	finished chan struct{}
+}
+
+func listenForCallback(port int, state string) (*callback, error) {
+	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+	if err != nil {
+		return nil, fmt.Errorf("cannot wait for the browser: %w; choose another --callback-port", err)
+	}
+	c := &callback{
+		url: "http://" + listener.Addr().String() + "/callback", state: state,
+		response: make(chan url.Values, 1), finished: make(chan struct{}),
+	}
+	c.server = &http.Server{Handler: c, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = c.server.Serve(listener) }()
+	return c, nil
+}
+
+// ServeHTTP ignores any visit without the right state, so that no other page can end or steer the sign-in.
+func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	if r.URL.Path != "/callback" || subtle.ConstantTimeCompare([]byte(query.Get("state")), []byte(c.state)) != 1 {
+		http.Error(w, "This is not the sign-in that mcptack is waiting for.", http.StatusBadRequest)
+		return
+	}
+	select {
+	case c.response <- query:
+	default:
+	}
+	<-c.finished
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Connection", "close")
+	if !c.succeeded {
+		http.Error(w, "mcptack could not sign in. The reason is in its output.", http.StatusBadRequest)
+		return
+	}
+	_, _ = io.WriteString(w, "mcptack is signed in. You can close this tab.\n")
+}
+
+func (c *callback) wait(ctx context.Context) (url.Values, error) {
+	select {
+	case response := <-c.response:
+		return response, nil
+	case <-ctx.Done():
+		return nil, errors.New("the sign-in was not finished in the browser")
+	}
+}
+
+func (c *callback) close() {
+	close(c.finished)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = c.server.Shutdown(ctx) // lets the browser get its page
+	_ = c.server.Close()
+}
+
+// OpenBrowser shows a page in the program that $BROWSER names, else in the system's browser.
+func OpenBrowser(page string) error {
+	command := []string{"xdg-open"}
+	chosen := os.Getenv("BROWSER")
+	if _, err := exec.LookPath(chosen); err == nil {
+		command = []string{chosen}
+	} else if fields := strings.Fields(chosen); len(fields) > 0 {
+		command = fields
+	} else if runtime.GOOS == "darwin" {
+		command = []string{"open"}
+	} else if runtime.GOOS == "windows" {
+		command = []string{"rundll32", "url.dll,FileProtocolHandler"}
+	}
+	cmd := exec.Command(command[0], append(command[1:], page)...)
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() { _ = cmd.Wait() }()
+	return nil
+}
