@@ -37,6 +37,7 @@ var layers = [][]string{
 		"sandbox",
 		"scripted",
 		"sse",
+		"servercode",
 		"store",
 		"term",
 		"textfile",

@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"github.com/mcptack/mcptack/internal/cli"
+	"github.com/mcptack/mcptack/internal/sandbox"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() {
+	sandbox.Init()
+	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -27,9 +27,11 @@ type lockFile struct {
 }
 
 type serverFile struct {
+	Behaviour         *Profile            `json:"behaviour,omitzero"`
 	Hold              bool                `json:"hold,omitzero"`
 	Instructions      *pinFile            `json:"instructions,omitzero"`
 	Launch            *pinFile            `json:"launch,omitzero"`
+	Package           *Package            `json:"package,omitzero"`
 	Prompts           map[string]*pinFile `json:"prompts,omitempty"`
 	Rejected          []Rejection         `json:"rejected,omitempty"`
 	ResourceTemplates map[string]*pinFile `json:"resourceTemplates,omitempty"`
@@ -69,9 +71,11 @@ func (s *Server) file() *serverFile {
 		return files
 	}
 	return &serverFile{
+		Behaviour:         s.Behaviour,
 		Hold:              s.Hold,
 		Instructions:      pins(catalog.Instructions)[string(catalog.Instructions)],
 		Launch:            pins(catalog.Launch)[string(catalog.Launch)],
+		Package:           s.Package,
 		Prompts:           pins(catalog.Prompt),
 		Rejected:          s.Rejected,
 		ResourceTemplates: pins(catalog.ResourceTemplate),
@@ -156,7 +160,7 @@ func (f *serverFile) server(read variantReader) (*Server, error) {
 			parts[kind] = map[string]*pinFile{string(kind): pin}
 		}
 	}
-	s := &Server{Hold: f.Hold, Rejected: f.Rejected}
+	s := &Server{Hold: f.Hold, Rejected: f.Rejected, Behaviour: f.Behaviour, Package: f.Package}
 	for kind, pins := range parts {
 		for name, file := range pins {
 			if file == nil {

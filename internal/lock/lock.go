@@ -38,6 +38,9 @@ type Server struct {
 	Hold bool
 	// Rejected lists what a person chose to keep blocking, so that they are not asked again.
 	Rejected []Rejection
+	// Behaviour and Package are what verify pinned, or nil.
+	Behaviour *Profile
+	Package   *Package
 
 	pins map[catalog.Kind]map[string]*Pin
 }

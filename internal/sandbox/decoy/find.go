@@ -1,0 +1,118 @@
+package decoy
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	// window is how many characters of a decoy in a row give it away: 60 bits,
+	// so never by chance, yet few enough to catch a value sent in pieces.
+	window = 12
+	// maxLayers is how many encodings deep Find looks.
+	maxLayers = 4
+	// Find decodes at most this many times its input, and never less than
+	// minBudget, so that a compression bomb costs little.
+	budgetFactor = 32
+	minBudget    = 8 << 20
+)
+
+// A Match is a decoy found in some data.
+type Match struct {
+	*Decoy
+	Encoding string // outermost first, as in "base64, gzip"; "" if in the clear
+}
+
+func (s *Set) index(d *Decoy, value string) {
+	reversed := []byte(value)
+	slices.Reverse(reversed)
+	for encoding, form := range map[string]string{"": value, "reversed": string(reversed), "ROT13": strings.Map(rot13, value)} {
+		for i := 0; i+window <= len(form); i++ {
+			s.windows[[window]byte([]byte(form[i:i+window]))] = Match{d, encoding}
+		}
+	}
+}
+
+func rot13(r rune) rune {
+	if r < 'A' || r > 'Z' {
+		return r
+	}
+	return 'A' + (r-'A'+13)%26
+}
+
+// A layer is data, with the encodings that were undone to get it.
+type layer struct {
+	data      []byte
+	encodings []string
+}
+
+// Find returns each decoy that data holds, once, under its plainest encoding.
+func (s *Set) Find(data []byte) []Match {
+	const perLayer = 64
+	var matches []Match
+	budget := max(budgetFactor*len(data), minBudget)
+	for queue := []layer{{data: data}}; len(queue) > 0; queue = queue[1:] {
+		outer := queue[0]
+		matches = s.search(outer, matches)
+		if len(outer.encodings) == maxLayers {
+			continue
+		}
+		for _, d := range decoders() {
+			if budget <= 0 {
+				break
+			}
+			d.decode(outer.data, budget, func(inner []byte) {
+				if len(inner) >= window && budget > 0 {
+					budget -= len(inner) + perLayer
+					queue = append(queue, layer{inner, append(slices.Clip(outer.encodings), d.name)})
+				}
+			})
+		}
+	}
+	return matches
+}
+
+// search ignores case, which host names don't keep.
+func (s *Set) search(l layer, matches []Match) []Match {
+	eachRun(l.data, isAlphanumeric, window, func(run []byte) {
+		var key [window]byte
+		for i, c := range run {
+			copy(key[:], key[1:])
+			key[window-1] = upper(c)
+			if i < window-1 {
+				continue
+			}
+			found, ok := s.windows[key]
+			if ok && !slices.ContainsFunc(matches, func(m Match) bool { return m.Decoy == found.Decoy }) {
+				found.Encoding = strings.Trim(strings.Join(l.encodings, ", ")+", "+found.Encoding, ", ")
+				matches = append(matches, found)
+			}
+		}
+	})
+	return matches
+}
+
+// eachRun visits the longest stretches of bytes in a class, if long enough.
+func eachRun(data []byte, in func(byte) bool, shortest int, visit func([]byte)) {
+	start := 0
+	for i := 0; i <= len(data); i++ {
+		if i == len(data) || !in(data[i]) {
+			if i-start >= shortest {
+				visit(data[start:i])
+			}
+			start = i + 1
+		}
+	}
+}
+
+func upper(c byte) byte {
+	if c >= 'a' && c <= 'z' {
+		return c - 'a' + 'A'
+	}
+	return c
+}
+
+func isDigit(c byte) bool        { return c >= '0' && c <= '9' }
+func isLetter(c byte) bool       { return upper(c) >= 'A' && upper(c) <= 'Z' }
+func isAlphanumeric(c byte) bool { return isDigit(c) || isLetter(c) }
+func isHex(c byte) bool          { return isDigit(c) || upper(c) >= 'A' && upper(c) <= 'F' }

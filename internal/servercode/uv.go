@@ -1,0 +1,103 @@
+package servercode
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var pythonSpec = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\w[\w.-]*)(\[[\w,. -]+\])?(?:@(\w[\w.!+]*)|([=<>~!][\w=<>~!.,*+ ]+))?$`)
+})
+
+// requirement turns uvx's NAME@VERSION into pip's form. It refuses Git, URL and
+// folder sources, which are built by running their code.
+func requirement(spec string) (name, required string, err error) {
+	match := pythonSpec().FindStringSubmatch(spec)
+	if match == nil || containsAny(spec, ".tar.gz", ".zip", ".whl") {
+		return "", "", fmt.Errorf("%q is not a package in a Python index; install it yourself and name its program", spec)
+	}
+	name, extras, version, constraint := match[1], match[2], match[3], match[4]
+	if version != "" && version != "latest" {
+		constraint = "==" + version
+	}
+	return name, name + extras + constraint, nil
+}
+
+// fetchPython returns a virtual environment with the packages in it, and their
+// program. It takes wheels only, as a source archive runs code to install. The
+// environment's Python is never started out here once they are in: a package
+// can hook its start-up.
+func (r *request) fetchPython(ctx context.Context, cache string) (python, program string, err error) {
+	var required []string
+	command := r.command
+	for _, spec := range r.packages {
+		name, text, err := requirement(spec)
+		if err != nil {
+			return "", "", err
+		}
+		if required = append(required, text); command == "" {
+			command = name
+		}
+	}
+	pinned, err := r.resolvePython(ctx, required)
+	if err != nil {
+		return "", "", err
+	}
+	dir, err := cached(cache, append([]string{pinned}, r.options...), func(dir string) error { return r.installPython(ctx, dir, pinned) })
+	if err != nil {
+		return "", "", err
+	}
+	bin := filepath.Join(dir, "venv", "bin")
+	if program = resolve(filepath.Join(bin, command)); !isFile(program) || !within(program, dir) {
+		return "", "", fmt.Errorf("the package %s has no program %q; name the right one with uvx --from", r.packages[0], command)
+	}
+	return filepath.Join(bin, "python"), program, nil
+}
+
+// resolvePython returns exact requirements, so that "latest" is never served from our cache.
+func (r *request) resolvePython(ctx context.Context, required []string) (string, error) {
+	dir, err := os.MkdirTemp("", "mcptack-uv-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	if err := os.WriteFile(filepath.Join(dir, "wanted.in"), []byte(strings.Join(required, "\n")), 0o600); err != nil {
+		return "", err
+	}
+	out, err := uv(ctx, dir, slices.Concat([]string{"pip", "compile", "wanted.in", "--only-binary=:all:", "--no-header", "--no-annotate"}, r.options)...)
+	if err != nil {
+		return "", fmt.Errorf("looking up %s: %w", required[0], err)
+	}
+	return string(out), nil
+}
+
+func (r *request) installPython(ctx context.Context, dir, pinned string) error {
+	create, install := []string{"venv", "venv", "--no-project", "--relocatable"}, []string{"pip", "install", "--python=venv", "--only-binary=:all:", "--no-deps", "-r", "pinned.txt"}
+	for _, option := range r.options {
+		if strings.HasPrefix(option, "--python=") {
+			create = append(create, option)
+		} else {
+			install = append(install, option)
+		}
+	}
+	if err := os.WriteFile(filepath.Join(dir, "pinned.txt"), []byte(pinned), 0o600); err != nil {
+		return err
+	}
+	for _, args := range [][]string{create, install} {
+		if _, err := uv(ctx, dir, args...); err != nil {
+			return fmt.Errorf("fetching %s: %w", r.packages[0], err)
+		}
+	}
+	return nil
+}
+
+func uv(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	// Compiling bytecode would start the environment's Python.
+	return runInstaller(ctx, dir, []string{"UV_COMPILE_BYTECODE=0", "NO_COLOR=1"}, "uv", append(args, "--no-progress")...)
+}
