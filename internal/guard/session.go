@@ -124,6 +124,22 @@ func (s *Session) Invalidate() {
 	}
 }
 
+// Reopened takes the server's answer to a handshake that the transport repeated after a session was lost.
+// The client keeps the instructions that it has, but changed ones go on record, as does any list in use.
+func (s *Session) Reopened(result jsonrpc.Fields) {
+	s.filterInstructions(result)
+	for i := range s.lists {
+		l := &s.lists[i]
+		l.wanted = l.wanted || (l.sighting != nil && !l.current)
+	}
+}
+
+// ShownTool returns a tool as the client is shown it, or nil. Unless the policy is Warn, that is an approved form.
+func (s *Session) ShownTool(name string) *catalog.Definition {
+	l := s.listingOf(catalog.Tool)
+	return s.decide(l, name, l.sighting.Find(l.Kind, name)).Show
+}
+
 // Fail answers a request whose real answer was lost. The cause is shown to the model.
 func (s *Session) Fail(id jsonrpc.ID, cause error) {
 	req, outstanding := s.pending[id]

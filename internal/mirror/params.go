@@ -1,10 +1,12 @@
 package mirror
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/catalog"
 	"github.com/mcptack/mcptack/internal/jsontree"
 )
 
@@ -26,6 +28,15 @@ func (p Param) valueIn(arguments jsontree.Value) (jsontree.Value, bool) {
 		return arguments, true
 	}
 	return jsontree.Value{}, false
+}
+
+// ToolParams returns the marked parameters of a tool. There are none if it is nil, or if its marks are bad.
+func ToolParams(tool *catalog.Definition) []Param {
+	if tool == nil || !bytes.Contains(tool.JSON, []byte(Keyword)) {
+		return nil
+	}
+	params, _ := Params(tool.Tree().Get("inputSchema"))
+	return params
 }
 
 // Params returns the marked parameters of a tool's input schema.

@@ -25,6 +25,8 @@ const discoverPatience = 2 * time.Second
 
 const discoverID jsonrpc.ID = "0"
 
+var errBothRefused = errors.New("it refused both server/discover and initialize")
+
 // Dial opens a connection to a server. It is called again for a server that exits on server/discover.
 type Dial func(context.Context) (transport.Conn, error)
 
@@ -72,7 +74,11 @@ func (c *Client) discover(ctx context.Context) error {
 		return nil
 	}
 	// Any other outcome may be a handshake server's: they answer an unknown request in many ways, or not at all.
-	return c.initialize(ctx, soon.Err() != nil)
+	fallback := c.initialize(ctx, soon.Err() != nil)
+	if _, lost := errors.AsType[*transport.RequestError](err); lost && errors.Is(fallback, errBothRefused) {
+		return err // a stateless server that was only out of reach
+	}
+	return fallback
 }
 
 func (c *Client) acceptDiscovery(answer jsonrpc.Message) bool {
@@ -105,7 +111,7 @@ func (c *Client) initialize(ctx context.Context, discoveryPending bool) error {
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("it refused both server/discover and initialize: %w", answer.Err())
+	return fmt.Errorf("%w: %w", errBothRefused, answer.Err())
 }
 
 // explain adds how a local server ended, and what it printed where its messages belong.

@@ -31,6 +31,9 @@ func Probe(ctx context.Context, endpoint transport.Endpoint, options transport.O
 		stderr.Reset()
 		return transport.Open(ctx, endpoint, options)
 	}, timeout)
+	if endpoint.URL != "" && err == nil {
+		result.Warning = cmp.Or(result.Warning, stderr.notes())
+	}
 	return result, stderr.Explain(err)
 }
 
@@ -78,6 +81,13 @@ func (t *Tail) Reset() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text = nil
+}
+
+// notes returns what the transport had to say of a remote server, which has no standard error of its own.
+func (t *Tail) notes() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(string(t.text)), "mcptack: "), "\nmcptack: ", "; ")
 }
 
 // Explain appends the last lines to an error.

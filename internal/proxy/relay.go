@@ -27,14 +27,18 @@ const (
 type Relay struct {
 	client, server outbox
 
-	mu      sync.Mutex
-	session *guard.Session
+	mu       sync.Mutex
+	session  *guard.Session
+	recorder guard.Recorder
 }
 
 // NewRelay prepares to guard a connection. Nothing is read until Run.
 func NewRelay(config guard.Config, client, server transport.Conn) *Relay {
-	r := &Relay{client: outbox{conn: client}, server: outbox{conn: server}}
+	r := &Relay{client: outbox{conn: client}, server: outbox{conn: server}, recorder: config.Recorder}
 	r.session = guard.NewSession(config, (*relayOutput)(r))
+	if remote, ok := server.(mirroring); ok {
+		remote.MirrorParams(r.shownParams)
+	}
 	return r
 }
 
@@ -134,6 +138,13 @@ func (r *Relay) lostFromClient(failure *transport.RequestError) {
 }
 
 func (r *Relay) lostFromServer(failure *transport.RequestError) {
+	if interruption, ok := errors.AsType[*transport.Interruption](failure); ok {
+		r.interrupted(interruption)
+		return
+	}
+	if failure.ID == "" {
+		r.recorder.Noted(failure.Error())
+	}
 	r.With(func(s *guard.Session) {
 		if failure.Incoming && failure.ID != "" {
 			r.server.put(lostAnswer(failure))

@@ -82,6 +82,7 @@ func Dial(endpoint Endpoint, stderr io.Writer) (*Remote, error) {
 	}
 	close(r.gate)
 	r.ctx, r.cancel = context.WithCancel(context.Background())
+	web.life = r.ctx
 	return r, nil
 }
 

@@ -36,6 +36,8 @@ type requester struct {
 	header http.Header
 	auth   Authorizer
 	stderr io.Writer
+	// life ends with the connection. A sign-in in the browser may outlast the request that began it.
+	life context.Context
 }
 
 func newRequester(endpoint Endpoint, stderr io.Writer) (*requester, error) {
@@ -84,7 +86,7 @@ func (w *requester) do(ctx context.Context, out outgoing) (*reply, error) {
 			(reply.StatusCode != http.StatusUnauthorized && reply.StatusCode != http.StatusForbidden) {
 			return reply, err
 		}
-		retry, err := w.auth.Challenged(ctx, reply.Response, token)
+		retry, err := w.auth.Challenged(w.life, reply.Response, token)
 		if err == nil && !retry {
 			return reply, nil
 		}
