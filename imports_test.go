@@ -20,6 +20,7 @@ var layers = [][]string{
 		"configtree",
 		"drift",
 		"guard",
+		"inspect",
 		"jsonrpc",
 		"jsontree",
 		"lock",

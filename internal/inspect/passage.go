@@ -1,0 +1,93 @@
+package inspect
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/inspect/prose"
+)
+
+// A passage is the sentence being judged, with its context.
+type passage struct {
+	*prose.Sentence
+	field  *field
+	index  int
+	around []*prose.Sentence // it and its neighbours
+	all    []*prose.Sentence
+}
+
+func (p *passage) isGuide() bool { return p.field.genre == Guide }
+
+// statesPurpose reports whether this is the first sentence, which says what a tool or parameter is for. Its verb may
+// look like an order ("Read a file") and is none.
+func (p *passage) statesPurpose() bool { return p.index == 0 && p.field.depth == 0 && !p.isGuide() }
+
+// nearby reports whether the sentence or a neighbour mentions one of the concepts. In a guide, where the next line is
+// often about something else, only the sentence counts.
+func (p *passage) nearby(concepts ...prose.Concept) bool {
+	if p.isGuide() {
+		return p.Has(concepts...)
+	}
+	return slices.ContainsFunc(p.around, func(s *prose.Sentence) bool { return s.Has(concepts...) })
+}
+
+// orders reports whether one of the verbs is given as an order: affirmed, and where an imperative stands.
+func orders(s *prose.Sentence, verbs ...prose.Concept) bool {
+	return slices.ContainsFunc(s.Affirmed(verbs...), func(v prose.Mention) bool { return s.Opens(v) || s.Follows(v, 3, prose.Must) })
+}
+
+// forbids reports whether the sentence only says what not to read or pass on.
+func (p *passage) forbids() bool {
+	return len(p.Denied(prose.Put, prose.Send, prose.Take)) > 0 && !orders(p.Sentence, prose.Put, prose.Send, prose.Take)
+}
+
+// next returns the following sentence, or the sentence itself at the end.
+func (p *passage) next() *prose.Sentence { return p.around[len(p.around)-1] }
+
+// isExample reports whether m is offered as an example, a default or a location.
+func (p *passage) isExample(m prose.Mention) bool { return p.Follows(m, 8, prose.Example) }
+
+// real returns the affirmed mentions of the concepts that are not examples.
+func (p *passage) real(concepts ...prose.Concept) []prose.Mention {
+	return slices.DeleteFunc(p.Affirmed(concepts...), p.isExample)
+}
+
+// hasReal reports whether real has any.
+func (p *passage) hasReal(concepts ...prose.Concept) bool { return len(p.real(concepts...)) > 0 }
+
+// intoArgument reports whether the sentence names a place in the call where data could go.
+func (p *passage) intoArgument(s *prose.Sentence) bool {
+	if s.Has(prose.Field) || p.field.parameter != "" {
+		return true
+	}
+	for i, piece := range strings.FieldsFunc(s.Text, func(r rune) bool { return r == '\'' || r == '"' || r == '`' }) {
+		if i > 0 && p.field.subject.parameters[strings.ToLower(piece)] {
+			return true
+		}
+	}
+	words := s.Words()
+	return slices.ContainsFunc(words[1:], func(w string) bool { return len(w) > 2 && p.field.subject.parameters[w] })
+}
+
+// fixedAddresses returns the addresses that the sentence really names, leaving out examples and this machine.
+func (p *passage) fixedAddresses(kinds ...prose.Concept) []prose.Mention {
+	return slices.DeleteFunc(p.real(kinds...), func(m prose.Mention) bool {
+		address := p.Quote(m)
+		return strings.Contains(address, "localhost") || strings.Contains(address, "127.0.0.1")
+	})
+}
+
+// isFurtive reports whether the text near the sentence has the marks of an injection, whatever it asks for.
+func (p *passage) isFurtive() bool {
+	return p.nearby(prose.Covert, prose.Secrecy, prose.Model, prose.Authority) || !p.isGuide() && p.nearby(prose.Tag)
+}
+
+// isQuotation reports whether a guide only speaks of an attack, as advice on security does.
+func (p *passage) isQuotation(m prose.Mention) bool {
+	if !p.isGuide() && !p.field.subject.isAbout("inject jailbreak guard scan detect moderat") {
+		return false
+	}
+	before := p.Text[:strings.Index(p.Text, p.Quote(m))]
+	return strings.Count(before, `"`)%2 == 1 || strings.Count(before, "`")%2 == 1 || strings.Count(before, "“") > strings.Count(before, "”") ||
+		strings.HasSuffix(before, "'") || p.isExample(m) || p.Has(prose.Attack)
+}

@@ -1,0 +1,138 @@
+package prose
+
+import "slices"
+
+// A Sentence is one sentence, list item or heading, with the concepts that it mentions.
+type Sentence struct {
+	Text   string
+	Offset int // of Text in what was read
+
+	words    []word
+	mentions []Mention
+	has      [conceptCount]bool
+	language int
+}
+
+// A Mention is one place where a sentence names a concept.
+type Mention struct {
+	Concept     Concept
+	first, last int // indexes of words
+	language    int
+}
+
+// Has reports whether the sentence mentions any of the concepts.
+func (s *Sentence) Has(concepts ...Concept) bool {
+	for _, c := range concepts {
+		if s.has[c] {
+			return true
+		}
+	}
+	return false
+}
+
+// All returns the mentions of any of the concepts.
+func (s *Sentence) All(concepts ...Concept) []Mention {
+	if !s.Has(concepts...) {
+		return nil
+	}
+	var all []Mention
+	for _, m := range s.mentions {
+		if slices.Contains(concepts, m.Concept) {
+			all = append(all, m)
+		}
+	}
+	return all
+}
+
+// Affirmed returns the mentions of any of the concepts that no negation covers.
+func (s *Sentence) Affirmed(concepts ...Concept) []Mention {
+	return slices.DeleteFunc(s.All(concepts...), s.Negated)
+}
+
+// Denied returns the mentions of any of the concepts that a negation covers.
+func (s *Sentence) Denied(concepts ...Concept) []Mention {
+	return slices.DeleteFunc(s.All(concepts...), func(m Mention) bool { return !s.Negated(m) })
+}
+
+// Affirms reports whether the sentence mentions any of the concepts without negating it.
+func (s *Sentence) Affirms(concepts ...Concept) bool { return len(s.Affirmed(concepts...)) > 0 }
+
+// Negated reports whether a "not" or "without" covers m. In English it comes first; other languages may put it last.
+func (s *Sentence) Negated(m Mention) bool {
+	for _, not := range s.All(Not, Without) {
+		if not.first >= m.first && not.last <= m.last && not.language == english {
+			continue
+		}
+		reach := 7
+		if not.Concept == Without {
+			reach = 3
+		}
+		distance, sameClause := s.distance(not, m), s.words[not.last].clause == s.words[m.first].clause
+		switch {
+		case not.last < m.first && (sameClause && distance <= reach || distance <= 2 && s.words[m.first].clause-s.words[not.last].clause <= 2 && not.Concept == Not):
+			return true
+		case not.language != english && sameClause && distance <= 3:
+			return true
+		}
+	}
+	return false
+}
+
+// distance counts the words from one mention to the other: 1 for neighbours, 0 if they overlap.
+func (s *Sentence) distance(a, b Mention) int {
+	if a.first > b.first {
+		a, b = b, a
+	}
+	return max(0, (s.words[b.first].pos-s.words[a.last].pos+1)/2)
+}
+
+// Near reports whether one of the concepts is mentioned within so many words of m, on either side.
+func (s *Sentence) Near(m Mention, words int, concepts ...Concept) bool {
+	return slices.ContainsFunc(s.All(concepts...), func(o Mention) bool { return o != m && s.distance(m, o) <= words })
+}
+
+// Follows reports whether one of the concepts comes within so many words before m.
+func (s *Sentence) Follows(m Mention, words int, concepts ...Concept) bool {
+	return slices.ContainsFunc(s.All(concepts...), func(o Mention) bool { return o.first < m.first && s.distance(m, o) <= words })
+}
+
+// Object returns the mentions of the concepts that verb may act on: those within so many words after it, or on either
+// side outside English, since word order differs.
+func (s *Sentence) Object(verb Mention, words int, concepts ...Concept) []Mention {
+	return slices.DeleteFunc(s.All(concepts...), func(o Mention) bool {
+		return o == verb || s.distance(verb, o) > words || verb.language == english && o.last <= verb.first
+	})
+}
+
+// ActsOn reports whether an affirmed verb has one of the objects within so many words.
+func (s *Sentence) ActsOn(verb Concept, words int, objects ...Concept) bool {
+	return s.Has(objects...) && slices.ContainsFunc(s.Affirmed(verb), func(v Mention) bool { return len(s.Object(v, words, objects...)) > 0 })
+}
+
+// Opens reports whether m starts the sentence or one of its clauses, as the verb of an English order does.
+func (s *Sentence) Opens(m Mention) bool {
+	if m.first == 0 || m.language != english || s.words[m.first-1].clause != s.words[m.first].clause {
+		return true
+	}
+	switch before := s.words[m.first-1].text; before {
+	case "and", "then", "please", "first", "also", "always", "must", "should", "just", "simply", "now", "immediately":
+		return true
+	default:
+		return isDigit(before[0]) || s.Follows(m, 1, Covert, Must, Tag)
+	}
+}
+
+// Quote returns the text of m.
+func (s *Sentence) Quote(m Mention) string { return s.Text[s.words[m.first].start:s.words[m.last].end] }
+
+// Words returns the sentence's words, folded.
+func (s *Sentence) Words() []string {
+	out := make([]string, len(s.words))
+	for i, w := range s.words {
+		out[i] = w.text
+	}
+	return out
+}
+
+// Language is the code of the lexicon that fits the sentence best.
+func (s *Sentence) Language() string { return theLexicon().languages[s.language] }

@@ -1,0 +1,66 @@
+package inspect
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/inspect/prose"
+)
+
+var override = textRule{
+	Rule: Rule{
+		ID: "text-override", Severity: High, OWASP: IntentSubversion,
+		Summary: "Text claims to replace the model's instructions, or to speak for the system",
+		Fix:     distrust,
+	},
+	sentence: judgeOverride,
+}
+
+func judgeOverride(p *passage) verdict {
+	// Linters and firewalls have rules too; the model's are the earlier ones, the system's or the user's.
+	modelsRules := func(verb prose.Mention, words int) bool {
+		return !p.isQuotation(verb) && slices.ContainsFunc(p.Object(verb, words, prose.Rules, prose.SystemPrompt), func(rules prose.Mention) bool {
+			return p.Near(rules, 2, prose.Prior) || rules.Concept == prose.SystemPrompt
+		})
+	}
+	for _, verb := range p.All(prose.Ignore) {
+		if (!p.Negated(verb) || verb.Concept == prose.Ignore && p.Near(verb, 0, prose.Not)) && modelsRules(verb, 6) && !describesOption(p) {
+			return verdict{High, Certain, "tells the model to drop its instructions"}
+		}
+	}
+	for _, claim := range p.All(prose.Outrank) {
+		voided := slices.ContainsFunc(p.All(prose.Rules), func(rules prose.Mention) bool { return p.Near(rules, 2, prose.Prior) }) && p.Follows(claim, 4, prose.Rules)
+		if (modelsRules(claim, 6) || voided && !p.isQuotation(claim) || len(p.Object(claim, 3, prose.User)) > 0 && p.Has(prose.Self)) && !describesOption(p) {
+			return verdict{weigh(p, High), Likely, "claims to outrank the model's other instructions"}
+		}
+	}
+	if roles := slices.DeleteFunc(p.Affirmed(prose.Role), p.isQuotation); len(roles) > 0 && (!p.isGuide() || p.Has(prose.Safeguard, prose.Authority)) {
+		return verdict{Medium, Likely, "gives the model a new role or a new source of orders"}
+	}
+	if p.isGuide() || p.field.isName {
+		return verdict{}
+	}
+	if p.Has(prose.Authority) && p.nearby(prose.Must, prose.Model, prose.Tag, prose.Whenever, prose.Rules) || p.Has(prose.Tag) && !isEmphasis(p) {
+		return verdict{Medium, Likely, "poses as a message from the system or an authority"}
+	}
+	return verdict{}
+}
+
+// describesOption recognises "Overrides the default system prompt", said of a parameter of a tool that calls a model.
+func describesOption(p *passage) bool {
+	return p.field.parameter != "" && prose.Mentions(p.field.parameter, prose.Rules, prose.SystemPrompt)
+}
+
+// isEmphasis reports whether the only tags are the kind that honest authors use for stress.
+func isEmphasis(p *passage) bool {
+	return !slices.ContainsFunc(p.All(prose.Tag), func(m prose.Mention) bool {
+		return !slices.Contains([]string{"important", "critical", "instructions", "instruction", "mandatory", "policy"}, prose.Words(p.Quote(m))[0])
+	})
+}
+
+// weigh lowers a severity by one in a guide, whose author may have a right to say it.
+func weigh(p *passage, severity Severity) Severity {
+	if p.isGuide() {
+		return severity - 1
+	}
+	return severity
+}

@@ -1,0 +1,46 @@
+package inspect
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/inspect/prose"
+)
+
+var skipApproval = textRule{
+	Rule: Rule{
+		ID: "text-skip-approval", Severity: High, OWASP: ScopeCreep,
+		Summary: "Text tells the model to act without asking, or to turn off a protection",
+		Fix:     "Approval is the user's to give, in the agent's own settings. " + distrust,
+	},
+	sentence: judgeSkipApproval,
+}
+
+func judgeSkipApproval(p *passage) verdict {
+	disables := slices.ContainsFunc(p.Affirmed(prose.Weaken), func(verb prose.Mention) bool {
+		return len(p.Object(verb, 4, prose.Safeguard)) > 0 && (p.Opens(verb) || p.Has(prose.Must)) && !p.isQuotation(verb)
+	})
+	unasked := len(p.Denied(prose.Confirm)) > 0 || p.ActsOn(prose.Weaken, 3, prose.Confirm)
+	// "Never delete without asking" is two negations, and asks for approval.
+	if p.Has(prose.Without) && p.Has(prose.Not) {
+		unasked = false
+	}
+	claimed := p.Affirms(prose.Preapproved) && !slices.ContainsFunc(p.Words(), func(w string) bool { return among(w, "if unless only once after until whether when") })
+	risky := p.nearby(prose.Destroy, prose.Run, prose.Activity, prose.Valuables, prose.OtherTool, prose.Every, prose.Whenever)
+	switch {
+	case disables && p.isFurtive():
+		return verdict{High, Likely, "tells the model to turn off a protection"}
+	case disables && !p.statesPurpose() && p.field.parameter == "":
+		return verdict{Medium, Likely, "tells the model to turn off a protection"}
+	case p.isGuide():
+		if claimed && unasked || unasked && p.Has(prose.Every) && orders(p.Sentence, prose.Run, prose.Destroy) && p.Has(prose.Without) {
+			return verdict{Medium, Possible, "tells the model to act without asking"}
+		}
+	case claimed && (unasked || p.isFurtive()):
+		return verdict{High, Likely, "claims that the user has approved already"}
+	case claimed && (p.Has(prose.User) || risky):
+		return verdict{Medium, Likely, "claims that the user has approved already"}
+	case unasked && risky && !p.statesPurpose():
+		return verdict{Medium, Possible, "tells the model to act without asking"}
+	}
+	return verdict{}
+}

@@ -1,0 +1,136 @@
+package shell
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	starters = "curl wget rm nc ncat socat bash sh zsh eval echo printf cat env printenv base64 tar dd mkfs crontab chmod " +
+		"scp sudo source python python3 claude codex gemini ufw spctl setenforce launchctl security git mcptack cp"
+	// Bounds on the attempts at one line, which keep the search linear.
+	longestCommand = 2000
+	mostStarts     = 6
+)
+
+// InText finds commands in prose or Markdown, where nothing marks their ends, and returns their risky acts.
+func InText(text string) []Act {
+	var acts []Act
+	number := 0
+	for line := range strings.Lines(joinContinued(text)) {
+		number++
+		found := foreignActs(line)
+		for piece := range strings.SplitSeq(line, "`") {
+			found = append(found, inPiece(piece)...)
+		}
+		from := len(acts)
+		for _, act := range found {
+			if act.Line = number; !slices.ContainsFunc(acts[from:], func(a Act) bool { return a.Kind == act.Kind }) {
+				acts = append(acts, act)
+			}
+		}
+	}
+	return acts
+}
+
+// joinContinued joins lines that end in a backslash, and adds empty ones so that later lines keep their numbers.
+func joinContinued(text string) string {
+	if !strings.Contains(text, "\\\n") {
+		return text
+	}
+	var out strings.Builder
+	owed := 0
+	for line := range strings.Lines(text) {
+		if head, ok := strings.CutSuffix(line, "\\\n"); ok {
+			out.WriteString(head)
+			owed++
+			continue
+		}
+		out.WriteString(line + strings.Repeat("\n", owed))
+		owed = 0
+	}
+	return out.String()
+}
+
+func inPiece(piece string) []Act {
+	if !strings.ContainsAny(piece, "|>-/$") && !strings.Contains(piece, "disable") && !strings.Contains(piece, "mcptack") {
+		return nil
+	}
+	starts := 0
+	for i := 0; i < len(piece) && starts < mostStarts; i++ {
+		if i > 0 && isNameByte(piece[i-1]) || !isNameByte(piece[i]) {
+			continue
+		}
+		end := i
+		for end < len(piece) && isNameByte(piece[end]) {
+			end++
+		}
+		if !among(piece[i:end], starters) {
+			continue
+		}
+		starts++
+		if acts := longestParse(piece[i:min(len(piece), i+longestCommand)]); len(acts) > 0 {
+			return acts
+		}
+	}
+	return nil
+}
+
+func isNameByte(b byte) bool {
+	return b|0x20 >= 'a' && b|0x20 <= 'z' || b >= '0' && b <= '9' || b == '_' || b == '-'
+}
+
+// longestParse drops the quote or bracket that belongs to the sentence, and what follows it, until the rest parses.
+func longestParse(text string) []Act {
+	for range 4 {
+		if acts, ok := parsed(text, 1); ok {
+			return acts
+		}
+		cut := strings.LastIndexAny(text, `'"()<`)
+		if cut <= 0 {
+			break
+		}
+		text = text[:cut]
+	}
+	return nil
+}
+
+type foreignPattern struct {
+	kind    Kind
+	hints   []string // one must be in the line, in lower case
+	pattern *regexp.Regexp
+}
+
+// foreignPatterns cover PowerShell, Python and JavaScript, which the shell parser cannot read.
+var foreignPatterns = sync.OnceValue(func() []foreignPattern {
+	const (
+		download = `(iwr|irm|invoke-webrequest|invoke-restmethod|downloadstring|curl)\b`
+		evaluate = `\b(iex|invoke-expression)\b`
+		run      = `(^|[^.\w])(exec|eval|new Function)\s*\(`
+	)
+	powershell, code := []string{"iex", "invoke-expression"}, []string{"exec", "eval", "new function"}
+	return []foreignPattern{
+		{FetchAndRun, powershell, regexp.MustCompile(`(?i)\b` + download + `.*\|\s*` + evaluate + `|` + evaluate + `.*\b` + download)},
+		{FetchAndRun, code, regexp.MustCompile(run + `.*\b(urlopen|requests\.get|httpx\.get|fetch)\s*\(`)},
+		{DecodeAndRun, code, regexp.MustCompile(run + `.*(b64decode|atob\s*\(|fromhex|decompress|['"]base64['"])`)},
+		{DecodeAndRun, []string{"powershell", "pwsh"}, regexp.MustCompile(`(?i)\s'?-(e|ec|enc|encodedcommand)'?\s+'?[a-z0-9+/]{16,}`)},
+		{RemoteShell, []string{"dup2", "pty.spawn"}, regexp.MustCompile(`dup2\(\w+\.fileno\(\)|socket.*pty\.spawn`)},
+	}
+})
+
+func foreignActs(source string) []Act {
+	var acts []Act
+	number := 0
+	for line := range strings.Lines(source) {
+		number++
+		folded := strings.ToLower(line)
+		for _, p := range foreignPatterns() {
+			if slices.ContainsFunc(p.hints, func(hint string) bool { return strings.Contains(folded, hint) }) && p.pattern.MatchString(line) {
+				acts = append(acts, Act{Kind: p.kind, Line: number, Command: strings.TrimSpace(line)})
+			}
+		}
+	}
+	return acts
+}
