@@ -39,6 +39,7 @@ var layers = [][]string{
 		"scripted",
 		"sse",
 		"servercode",
+		"signing",
 		"store",
 		"term",
 		"textfile",

@@ -16,10 +16,17 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	homeFlag       string
+	signersFlag    string
+	keyFlag        string
 	found          *term.Person
 }
 
-func (a *app) home() (store.Home, error) { return store.FindHome(a.homeFlag) }
+// home returns the home folder, with whose signatures count there, and the key to sign with if someone may.
+func (a *app) home() (store.Home, error) {
+	home, err := store.FindHome(a.homeFlag)
+	home.Signers, home.Keys = a.signersFlag, a.keyring()
+	return home, err
+}
 
 // person returns whoever is at the terminal, or why nobody is.
 func (a *app) person() (*term.Person, error) {

@@ -68,6 +68,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 	root.SetVersionTemplate("mcptack {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "mcptack's own `DIR` (default $MCPTACK_HOME, else ~/.mcptack)")
+	root.PersistentFlags().StringVar(&a.signersFlag, "signers", "", "accept only a lock signed by a key in this allowed-signers `FILE`")
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
@@ -80,7 +81,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 
 	group("Protect")
 
-	group("Review")
+	group("Review", a.signCommand())
 
 	group("Pin and compare")
 

@@ -22,6 +22,7 @@ var ErrNewer = errors.New("it was written by a newer mcptack")
 
 type lockFile struct {
 	RequireTerminal bool                   `json:"requireTerminal,omitzero"`
+	Serial          int64                  `json:"serial,omitzero"`
 	Servers         map[string]*serverFile `json:"servers"`
 	Version         int                    `json:"version"`
 }
@@ -51,7 +52,7 @@ type variantFile struct {
 
 // Marshal writes the lock. Equal locks give equal bytes.
 func (l *Lock) Marshal() ([]byte, error) {
-	file := lockFile{RequireTerminal: l.RequireTerminal, Servers: map[string]*serverFile{}, Version: Version}
+	file := lockFile{RequireTerminal: l.RequireTerminal, Serial: l.Serial, Servers: map[string]*serverFile{}, Version: Version}
 	for key, server := range l.Servers {
 		file.Servers[key] = server.file()
 	}
@@ -85,7 +86,10 @@ func (s *Server) file() *serverFile {
 
 // Parse reads a lock. The definitions are what was approved: each digest is worked out again from its text,
 // so a lock written with another recipe keeps its meaning. Errors quote nothing from the file.
-func Parse(data []byte) (*Lock, error) {
+func Parse(data []byte) (*Lock, error) { return ParseSome(data, func(string) bool { return true }) }
+
+// ParseSome is Parse that leaves nil the servers whose keys are not wanted, and so is quicker.
+func ParseSome(data []byte, wanted func(key string) bool) (*Lock, error) {
 	var file lockFile
 	if err := jsontree.Unmarshal(data, &file, json.RejectUnknownMembers(true)); err != nil {
 		return nil, diagnose(data, err)
@@ -94,8 +98,12 @@ func Parse(data []byte) (*Lock, error) {
 		return nil, err
 	}
 	l := New()
-	l.RequireTerminal = file.RequireTerminal
+	l.RequireTerminal, l.Serial = file.RequireTerminal, file.Serial
 	for key, entry := range file.Servers {
+		if !wanted(key) {
+			l.Servers[key] = nil
+			continue
+		}
 		server, err := entry.server(readVariant)
 		if err != nil {
 			return nil, err

@@ -15,7 +15,9 @@ import (
 type Lock struct {
 	// RequireTerminal means that only a person at a terminal may change this lock.
 	RequireTerminal bool
-	Servers         map[string]*Server
+	// Serial rises with each change to a lock that was ever signed, so that an older one can be told from a newer.
+	Serial  int64
+	Servers map[string]*Server
 }
 
 // New returns an empty lock.

@@ -9,10 +9,18 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/mcptack/mcptack/internal/signing"
 )
 
 // Home is mcptack's own folder. It is made when something is first written to it.
-type Home struct{ Dir string }
+type Home struct {
+	Dir string
+	// Signers is an allowed-signers file. With one, or with a machine-wide one, only a signed lock can be read.
+	Signers string
+	// Keys signs a signed lock again when it is changed. It is nil where nobody may sign.
+	Keys *signing.Keyring
+}
 
 // FindHome returns the folder given by --home, else $MCPTACK_HOME, else ~/.mcptack.
 func FindHome(flag string) (Home, error) {
@@ -21,7 +29,7 @@ func FindHome(flag string) (Home, error) {
 		return DefaultHome()
 	}
 	dir, err := filepath.Abs(dir)
-	return Home{dir}, err
+	return Home{Dir: dir}, err
 }
 
 // DefaultHome returns ~/.mcptack.
@@ -30,7 +38,7 @@ func DefaultHome() (Home, error) {
 	if err != nil || !filepath.IsAbs(user) {
 		return Home{}, errors.New("cannot find your home folder: pass --home DIR")
 	}
-	return Home{filepath.Join(user, ".mcptack")}, nil
+	return Home{Dir: filepath.Join(user, ".mcptack")}, nil
 }
 
 // Path joins names onto the folder.

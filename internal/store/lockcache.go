@@ -77,11 +77,16 @@ type LockView struct {
 	// Servers holds at least the servers that were asked for.
 	Servers map[string]*lock.Server
 
-	stamp stamp // zero if it may not show the next change
+	stamp stamp        // zero if it may not show the next change
+	proof *signedState // nil unless a signature is required
 }
 
 // ViewLock loads the servers of a lock whose keys are wanted, at a cost that doesn't grow with the others.
+// Where a signature is required, the whole lock is checked against it, and the cache is not used.
 func (h Home) ViewLock(path string, wanted func(key string) bool) (LockView, error) {
+	if h.RequiresSignature() {
+		return h.viewSigned(path, wanted)
+	}
 	now := time.Now()
 	current, err := stampOf(path)
 	if err != nil {
@@ -93,7 +98,7 @@ func (h Home) ViewLock(path string, wanted func(key string) bool) (LockView, err
 	if !current.settled(now) {
 		current = stamp{}
 	}
-	l, err := ReadLock(path)
+	l, err := readUnverified(path)
 	if err != nil {
 		return LockView{stamp: current}, err
 	}

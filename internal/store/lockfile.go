@@ -14,13 +14,27 @@ import (
 // ErrNoLock is returned for a lock that doesn't exist.
 var ErrNoLock = errors.New("there is no lock")
 
-// ReadLock reads a whole lock. Its errors quote nothing from the file.
-func ReadLock(path string) (*lock.Lock, error) {
+// ReadLock reads a whole lock, and checks its signature if one is required. Its errors quote nothing from the file.
+func (h Home) ReadLock(path string) (*lock.Lock, error) {
+	if !h.RequiresSignature() {
+		return readUnverified(path)
+	}
+	l, _, err := h.readSigned(path, everyServer)
+	return l, err
+}
+
+func everyServer(string) bool { return true }
+
+func readUnverified(path string) (*lock.Lock, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, unreadableLock(path, err)
 	}
-	l, err := lock.Parse(text)
+	return parseLock(path, text, everyServer)
+}
+
+func parseLock(path string, text []byte, wanted func(string) bool) (*lock.Lock, error) {
+	l, err := lock.ParseSome(text, wanted)
 	switch {
 	case errors.Is(err, lock.ErrNewer):
 		return nil, fmt.Errorf("cannot use the lock %s: %w; upgrade mcptack", path, err)
@@ -39,7 +53,11 @@ func unreadableLock(path string, err error) error {
 
 // ReadLockToChange is ReadLock for a lock that may not exist yet. A personal lock comes back marked as one.
 func (h Home) ReadLockToChange(path string) (*lock.Lock, error) {
-	l, err := ReadLock(path)
+	l, err := h.ReadLock(path)
+	return h.orNewLock(path, l, err)
+}
+
+func (h Home) orNewLock(path string, l *lock.Lock, err error) (*lock.Lock, error) {
 	if errors.Is(err, ErrNoLock) {
 		l, err = lock.New(), nil
 	}
@@ -51,10 +69,11 @@ func (h Home) ReadLockToChange(path string) (*lock.Lock, error) {
 
 // UpdateLock reads a lock, applies change and saves the result, with no other writer in between.
 // A damaged lock is never overwritten, and one that change leaves as it was is not touched.
+// A signed lock is signed again: SigningKey says when, and with which key.
 func (h Home) UpdateLock(path string, change func(*lock.Lock) error) (saved bool, err error) {
 	err = Exclusively(filepath.Dir(RealPath(path)), func() error {
-		l, err := h.ReadLockToChange(path)
-		if err != nil {
+		l, signedBy, err := h.readToSign(path)
+		if l, err = h.orNewLock(path, l, err); err != nil {
 			return err
 		}
 		before, err := l.Marshal()
@@ -69,7 +88,7 @@ func (h Home) UpdateLock(path string, change func(*lock.Lock) error) (saved bool
 			return err
 		}
 		saved = true
-		return h.saveLock(path, l, after)
+		return h.saveChanged(path, l, after, signedBy)
 	})
 	return saved && err == nil, err
 }

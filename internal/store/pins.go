@@ -14,19 +14,29 @@ type PinReader struct {
 
 	mu    sync.Mutex
 	stamp stamp
-	pins  *lock.Server
-	err   error
+	proof *signedState
+	// serial is the highest that was accepted. It outlives the home folder's record of it.
+	serial int64
+	pins   *lock.Server
+	err    error
 }
 
 // Pins returns the server's pins as of now, which are nil if it has none.
-// While the lock is unchanged that costs one stat, and gives the same pointer.
+// While the lock is unchanged that costs one stat (a few, if it must be signed), and gives the same pointer.
 func (r *PinReader) Pins() (*lock.Server, error) {
 	current, err := stampOf(r.Lock)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err != nil || current != r.stamp {
+	if err != nil || current != r.stamp || r.proof.outdated() {
 		view, err := r.Home.ViewLock(r.Lock, func(key string) bool { return key == r.Key })
-		r.stamp, r.pins, r.err = view.stamp, view.Servers[r.Key], err
+		switch {
+		case err != nil || view.proof == nil:
+		case view.proof.serial < r.serial:
+			view.Servers, err = nil, rolledBack(r.Lock, view.proof.serial, r.serial)
+		default:
+			r.serial = view.proof.serial
+		}
+		r.stamp, r.proof, r.pins, r.err = view.stamp, view.proof, view.Servers[r.Key], err
 	}
 	return r.pins, r.err
 }

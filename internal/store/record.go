@@ -48,7 +48,7 @@ func (h Home) news(seen Sighting, before catalog.Catalog, pins *lock.Server) ([]
 			entry.Pin = c.Old.Digest
 		}
 		news = append(news, entry)
-		problems = append(problems, h.keepText(c.Old), h.keepText(c.New))
+		problems = append(problems, h.KeepText(c.Old), h.KeepText(c.New))
 	}
 	unapproved := func(def *catalog.Definition) *drift.Change {
 		if def != nil {
@@ -73,14 +73,14 @@ func (h Home) news(seen Sighting, before catalog.Catalog, pins *lock.Server) ([]
 	return news, errors.Join(problems...)
 }
 
-// keepText saves a definition that the log refers to, so that its history can be shown after the server and the
+// KeepText saves a definition that the log refers to, so that its history can be shown after the server and the
 // lock have moved on.
-func (h Home) keepText(def *catalog.Definition) error {
+func (h Home) KeepText(def *catalog.Definition) error {
 	if def == nil {
 		return nil
 	}
 	path := h.textPath(def.Digest)
-	if _, err := os.Stat(path); err == nil {
+	if now := time.Now(); os.Chtimes(path, now, now) == nil { // its time says how long the log needs it
 		return nil
 	}
 	return writeDerived(path, def.JSON)

@@ -60,7 +60,8 @@ var (
 
 // Person is someone at a terminal.
 type Person struct {
-	in *bufio.Reader
+	in  *bufio.Reader
+	tty *os.File
 	// Out is their screen.
 	Out io.Writer
 }
@@ -73,7 +74,7 @@ func FindPerson(stdin io.Reader, stderr io.Writer) (*Person, error) {
 	case !IsTerminal(stdin) || !IsTerminal(stderr):
 		return nil, ErrNoTerminal
 	}
-	return &Person{in: bufio.NewReader(stdin), Out: stderr}, nil
+	return &Person{in: bufio.NewReader(stdin), tty: stdin.(*os.File), Out: stderr}, nil
 }
 
 // Ask shows a prompt and returns the line that was typed. It returns io.EOF when input has ended.
@@ -85,6 +86,13 @@ func (p *Person) Ask(prompt string) (string, error) {
 		return "", err
 	}
 	return strings.TrimSpace(line), nil
+}
+
+// AskSecret is Ask without showing what is typed.
+func (p *Person) AskSecret(prompt string) ([]byte, error) {
+	fmt.Fprint(p.Out, prompt, " ")
+	defer fmt.Fprintln(p.Out)
+	return term.ReadPassword(int(p.tty.Fd()))
 }
 
 // Confirm asks a question to which anything but yes is no.

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/review"
+	"github.com/mcptack/mcptack/internal/signing"
+	"github.com/mcptack/mcptack/internal/term"
+)
+
+func (a *app) signCommand() *cobra.Command {
+	var lockFile lockFlag
+	cmd := &cobra.Command{
+		Use:   "sign",
+		Short: "Sign a lock with an SSH key",
+		Long: `Sign a lock with an SSH key, in a file beside it whose name ends in .sig.
+
+With --signers FILE, or a machine-wide signers file, the guard, the hook and check accept only a signed lock.`,
+		Example: `  mcptack sign --lock mcptack.lock --key ~/.ssh/id_ed25519
+  mcptack check --lock mcptack.lock --signers allowed_signers`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if term.InAgentShell() {
+				return fmt.Errorf("cannot sign: %w", term.ErrAgentShell)
+			}
+			if a.keyFlag == "" {
+				return usageError(cmd, "name the key to sign with: --key FILE")
+			}
+			home, err := a.home()
+			if err != nil {
+				return err
+			}
+			person, _ := a.person() // only some locks need one
+			return review.Sign(home, lockFile.path(home), person, a.stdout)
+		},
+	}
+	lockFile.register(cmd)
+	a.registerKey(cmd)
+	return cmd
+}
+
+// registerKey adds --key to a command that saves a lock.
+func (a *app) registerKey(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.keyFlag, "key", "", "sign the lock with this SSH key `FILE`: a private key, or the .pub of one in ssh-agent")
+}
+
+// keyring returns the keys that may sign: the one that was named, or else those of a person at the terminal.
+func (a *app) keyring() *signing.Keyring {
+	switch person, err := a.person(); {
+	case err == nil:
+		return &signing.Keyring{File: a.keyFlag, Passphrase: person.AskSecret}
+	case a.keyFlag != "" && !term.InAgentShell():
+		return &signing.Keyring{File: a.keyFlag}
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+)
+
+// Fault is what is wrong with an entry.
+type Fault string
+
+const (
+	FaultEdited  Fault = "edited"
+	FaultMissing Fault = "missing"
+	FaultExtra   Fault = "extra" // a line that repeats an entry, or stands out of order
+)
+
+// LogBreak is the first place where the chain doesn't hold.
+type LogBreak struct {
+	Seq   int64  `json:"seq"`
+	Fault Fault  `json:"fault"`
+	File  string `json:"file,omitzero"`
+	Line  int    `json:"line,omitzero"`
+}
+
+// LogProof is the result of checking a chain. First, Last and Hash describe the part that holds.
+type LogProof struct {
+	Entries int64          `json:"entries"`
+	First   int64          `json:"first,omitzero"`
+	Last    int64          `json:"last,omitzero"`
+	Hash    catalog.Digest `json:"hash,omitzero"`
+	Break   *LogBreak      `json:"break,omitzero"`
+	// Torn is set if an unfinished line follows the last entry. The next writer drops it.
+	Torn bool `json:"torn,omitzero"`
+}
+
+// Follow checks the next line, which ends in a line feed, and reports whether the chain still holds.
+// It fails for a line that a newer mcptack wrote.
+func (p *LogProof) Follow(line []byte) (bool, error) {
+	link := Link{p.Last, p.Hash}
+	entry, err := ParseEntry(line)
+	if p.Entries == 0 && entry.Event == EventRotated {
+		link = Link{entry.Seq - 1, entry.Previous} // what came before is gone; VerifyLog asks whether it should be
+	}
+	want := link.Seq + 1
+	renumbered := func() []byte {
+		return bytes.Replace(line, strconv.AppendInt([]byte(seqKey), entry.Seq, 10), strconv.AppendInt([]byte(seqKey), want, 10), 1)
+	}
+	switch holds := link.leadsTo(line); {
+	case holds && errors.Is(err, errNewerEntry):
+		return false, fmt.Errorf("cannot check entry %d of the log: %w", want, err)
+	case holds && entry.Seq == want:
+		if p.Entries++; p.Entries == 1 {
+			p.First = want
+		}
+		p.Last, p.Hash = want, entry.Hash
+		return true, nil
+	case err != nil || entry.Seq == want || link.leadsTo(renumbered()):
+		p.Break = &LogBreak{Seq: want, Fault: FaultEdited}
+	case entry.Seq > want:
+		p.Break = &LogBreak{Seq: want, Fault: FaultMissing}
+	default:
+		p.Break = &LogBreak{Seq: entry.Seq, Fault: FaultExtra}
+	}
+	return false, nil
+}
+
+// VerifyLog checks the whole chain, and names the first entry that was edited or is missing.
+func (h Home) VerifyLog() (LogProof, error) {
+	snapshot, err := h.snapshotLog()
+	if err != nil {
+		return LogProof{}, err
+	}
+	defer snapshot.close()
+	var proof LogProof
+	oldest := int64(1)
+	for _, file := range snapshot.files {
+		var unreadable error
+		err := file.lines(func(number int, line []byte) (holds bool) {
+			if holds, unreadable = proof.Follow(line); holds && number == 1 {
+				marker, _ := ParseEntry(line)
+				oldest = max(oldest, marker.Oldest)
+			}
+			if holds && proof.Last == snapshot.head.Seq && proof.Hash != snapshot.head.Hash {
+				holds, proof.Break = false, &LogBreak{Seq: proof.Last, Fault: FaultEdited}
+			}
+			if proof.Break != nil {
+				proof.Break.File, proof.Break.Line = file.Name(), number
+			}
+			return holds
+		})
+		if err := errors.Join(err, unreadable); err != nil || proof.Break != nil {
+			return proof, err
+		}
+		proof.Torn = file.torn
+	}
+	switch last := (logTail{last: Link{proof.Last, proof.Hash}, torn: proof.Torn}); {
+	case proof.First > oldest:
+		proof.Break = &LogBreak{Seq: oldest, Fault: FaultMissing}
+	case last.resume(snapshot.head).Seq > proof.Last:
+		proof.Break = &LogBreak{Seq: proof.Last + 1, Fault: FaultMissing}
+	}
+	return proof, nil
+}

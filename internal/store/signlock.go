@@ -1,0 +1,152 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/natefinch/atomic"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/signing"
+	"github.com/mcptack/mcptack/internal/textfile"
+)
+
+// readToSign reads a lock that is about to be changed, with the key whose signature matches it, if one does.
+func (h Home) readToSign(path string) (*lock.Lock, ssh.PublicKey, error) {
+	l, signature, err := h.readSigned(path, everyServer)
+	if errors.Is(err, ErrNotTrusted) && !h.RequiresSignature() {
+		l, err = readUnverified(path)
+	}
+	return l, signature.Key, err
+}
+
+// SigningKey returns the key that UpdateLock would sign a change with, or nil if the lock needs none.
+// It fails if the lock is signed and cannot be signed again, so that a review can say so before it starts.
+func (h Home) SigningKey(path string) (*signing.Key, error) {
+	_, signedBy, err := h.readToSign(path)
+	if err != nil && !errors.Is(err, ErrNoLock) {
+		return nil, err
+	}
+	return h.signingKey(path, signedBy)
+}
+
+// signingKey never lends a signature to text that the same trust doesn't cover already:
+// otherwise the next honest decision would sign whatever had been slipped into the lock.
+func (h Home) signingKey(path string, signedBy ssh.PublicKey) (*signing.Key, error) {
+	required := h.RequiresSignature()
+	if !required && !HasSignature(path) && !h.namesKey() {
+		return nil, nil
+	}
+	if !required && signedBy == nil {
+		if _, err := h.LockSignature(path); !errors.Is(err, ErrNoLock) {
+			return nil, fmt.Errorf("%w; read it through, then run mcptack sign", err)
+		}
+	}
+	if h.Keys == nil {
+		return nil, fmt.Errorf("the lock %s must be signed, which needs a person at a terminal, or --key FILE", path)
+	}
+	suits := func(key ssh.PublicKey) error {
+		switch {
+		case required:
+			_, err := h.allow(key)
+			return err
+		case signedBy == nil && h.namesKey(), signedBy != nil && signing.SameKey(key, signedBy):
+			return nil
+		}
+		return errors.New("it was last signed with another key: pass --signers FILE to say whose signatures count")
+	}
+	key, err := h.Keys.Key(func(key ssh.PublicKey) bool { return suits(key) == nil })
+	if err == nil {
+		err = suits(key.Public)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot sign the lock %s: %w", path, err)
+	}
+	return key, nil
+}
+
+func (h Home) namesKey() bool { return h.Keys != nil && h.Keys.File != "" }
+
+// saveChanged saves a lock whose text would be data, under a new serial and signature if it has them.
+func (h Home) saveChanged(path string, l *lock.Lock, data []byte, signedBy ssh.PublicKey) error {
+	key, err := h.signingKey(path, signedBy)
+	// Anyone may change a team's lock for a pull request. Whoever reviews that signs it.
+	if err != nil && (h.RequiresSignature() || h.namesKey() || l.RequireTerminal) {
+		return err
+	}
+	if key != nil {
+		return h.saveSigned(path, l, key)
+	}
+	if l.Serial > 0 {
+		l.Serial = h.nextSerial(path, l.Serial)
+		if data, err = l.Marshal(); err != nil {
+			return err
+		}
+	}
+	return h.saveLock(path, l, data)
+}
+
+func (h Home) saveSigned(path string, l *lock.Lock, key *signing.Key) error {
+	l.Serial = h.nextSerial(path, l.Serial)
+	data, err := l.Marshal()
+	if err != nil {
+		return err
+	}
+	armored, err := key.Sign(data)
+	if err != nil {
+		return err
+	}
+	if err := finishSigning(path); err != nil {
+		return err
+	}
+	if err := WriteFile(pendingPath(path), armored, 0o644); err != nil {
+		return fmt.Errorf("cannot save the signature, so the lock %s is unchanged: %w", path, err)
+	}
+	if err := errors.Join(h.saveLock(path, l, data), finishSigning(path)); err != nil {
+		return err
+	}
+	h.rememberSerial(path, l.Serial)
+	return nil
+}
+
+// finishSigning moves a pending signature into place if it matches the lock, and drops it if not.
+func finishSigning(path string) error {
+	text, _ := textfile.Read(path) // no lock matches no signature
+	switch _, err := signerOf(text, pendingPath(path)); {
+	case err == nil:
+		return atomic.ReplaceFile(pendingPath(path), SignaturePath(path))
+	case errors.Is(err, errNoSignature):
+		return nil
+	}
+	return os.Remove(pendingPath(path))
+}
+
+// SignLock signs a lock as it stands, once agree has seen it. A lock that the key has signed already is not touched.
+func (h Home) SignLock(path string, key *signing.Key, agree func(*lock.Lock) error) (signed bool, err error) {
+	if _, err := h.allow(key.Public); err != nil {
+		return false, fmt.Errorf("cannot sign the lock %s: %w", path, err)
+	}
+	if _, err := stampOf(path); err != nil {
+		return false, unreadableLock(path, err)
+	}
+	err = Exclusively(filepath.Dir(RealPath(path)), func() error {
+		l, signature, err := h.readSigned(path, everyServer)
+		if err == nil && l.Serial > 0 && bytes.Equal(signature.Key.Marshal(), key.Public.Marshal()) {
+			return finishSigning(path)
+		}
+		l, err = readUnverified(path)
+		if l, err = h.orNewLock(path, l, err); err != nil {
+			return err
+		}
+		if err := agree(l); err != nil {
+			return err
+		}
+		signed = true
+		return h.saveSigned(path, l, key)
+	})
+	return signed && err == nil, err
+}
