@@ -31,6 +31,12 @@ func ThisMachine() (*Machine, error) {
 	return &Machine{Home: home, Dir: dir, OS: runtime.GOOS, Env: os.Environ()}, nil
 }
 
+// MachineWithoutHome is for reading named files where no home folder is set, as in some CI jobs.
+func MachineWithoutHome() *Machine {
+	dir, _ := os.Getwd()
+	return &Machine{Home: os.DevNull, Dir: dir, OS: runtime.GOOS, Env: os.Environ()}
+}
+
 // LookupEnv finds a variable, in any case on Windows.
 func (m *Machine) LookupEnv(name string) (string, bool) {
 	for _, variable := range slices.Backward(m.Env) {

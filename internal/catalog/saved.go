@@ -62,6 +62,14 @@ type Saved struct {
 	Unnamed bool
 }
 
+// Named returns the catalogs, calling the server name if the file gives it none.
+func (s Saved) Named(name string) Servers {
+	if s.Unnamed {
+		return Servers{name: s.Servers[DefaultServer]}
+	}
+	return s.Servers
+}
+
 var errNotACatalog = errors.New(`not a saved catalog: expected the output of "mcptack dump", a tools/list result or an array of tools`)
 
 // ParseSaved reads a catalog in any of the forms that people save one in:

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -36,6 +38,26 @@ func (a *app) person() (*term.Person, error) {
 	}
 	return a.found, err
 }
+
+// homeAndLock returns the home folder and the lock's path. A named lock works where there is no home folder,
+// as in some CI jobs; nothing can be recorded there.
+func (a *app) homeAndLock(flag lockFlag) (store.Home, string, error) {
+	home, err := a.home()
+	if err != nil && flag != "" {
+		home, err = store.Home{Dir: os.DevNull}, nil
+	}
+	return home, flag.path(home), err
+}
+
+// harmless escapes what a terminal would hide or obey in JSON, and leaves it as it is for a file or a pipe.
+func (a *app) harmless(json []byte) []byte {
+	if term.IsTerminal(a.stdout) {
+		return report.EscapeJSON(json)
+	}
+	return json
+}
+
+var errInterrupted = errors.New("interrupted")
 
 func styleFor(w io.Writer) report.Style { return report.Style{Color: term.HasColor(w)} }
 

@@ -83,11 +83,11 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 
 	group("Review", a.signCommand())
 
-	group("Pin and compare")
+	group("Pin and compare", a.pinCommand(), a.checkCommand(), a.dumpCommand(), a.diffCommand())
 
 	group("Inspect", a.labCommand())
 
-	group("Run by agents and teams")
+	group("Run by agents and teams", a.guardCommand())
 
 	return root
 }

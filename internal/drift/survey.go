@@ -160,3 +160,9 @@ func (s *survey) dialectsAgree(p pair) bool {
 	}
 	return !s.dialectSensitive
 }
+
+// IsStandardDialect reports whether a value of $schema is one of the published dialects, and so holds no other text.
+func IsStandardDialect(uri jsontree.Value) bool {
+	_, standard := dialect(uri)
+	return standard
+}

@@ -36,6 +36,7 @@ type serverFile struct {
 	Prompts           map[string]*pinFile `json:"prompts,omitempty"`
 	Rejected          []Rejection         `json:"rejected,omitempty"`
 	ResourceTemplates map[string]*pinFile `json:"resourceTemplates,omitempty"`
+	Scope             string              `json:"scope,omitzero"`
 	Tools             map[string]*pinFile `json:"tools,omitempty"`
 }
 
@@ -80,6 +81,7 @@ func (s *Server) file() *serverFile {
 		Prompts:           pins(catalog.Prompt),
 		Rejected:          s.Rejected,
 		ResourceTemplates: pins(catalog.ResourceTemplate),
+		Scope:             s.Scope,
 		Tools:             pins(catalog.Tool),
 	}
 }
@@ -168,7 +170,7 @@ func (f *serverFile) server(read variantReader) (*Server, error) {
 			parts[kind] = map[string]*pinFile{string(kind): pin}
 		}
 	}
-	s := &Server{Hold: f.Hold, Rejected: f.Rejected, Behaviour: f.Behaviour, Package: f.Package}
+	s := &Server{Hold: f.Hold, Scope: f.Scope, Rejected: f.Rejected, Behaviour: f.Behaviour, Package: f.Package}
 	for kind, pins := range parts {
 		for name, file := range pins {
 			if file == nil {

@@ -38,6 +38,8 @@ func (l *Lock) Keys() []string { return slices.Sorted(maps.Keys(l.Servers)) }
 type Server struct {
 	// Hold applies the guard's hold policy to all of the server's definitions.
 	Hold bool
+	// Scope is where the pinned launch was configured. It tells a changed launch from another server of the same name.
+	Scope string
 	// Rejected lists what a person chose to keep blocking, so that they are not asked again.
 	Rejected []Rejection
 	// Behaviour and Package are what verify pinned, or nil.

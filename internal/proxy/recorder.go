@@ -35,6 +35,7 @@ type Recorder struct {
 	Server string
 	Pins   func() (*lock.Server, error)
 	Stderr io.Writer
+	Mask   func(string) string // optional
 	// News, if set, is told of each change the first time that it is recorded.
 	News func([]store.Entry)
 
@@ -89,6 +90,9 @@ func (r *Recorder) Called(call guard.Call) {
 
 // Noted queues a note, and repeats it on standard error, which agents keep for the person.
 func (r *Recorder) Noted(text string) {
+	if r.Mask != nil {
+		text = r.Mask(text)
+	}
 	r.log(store.Entry{Event: store.EventNote, Text: shorten(text)})
 	r.warn(text)
 }

@@ -57,6 +57,12 @@ func JSON(w io.Writer, result any) error {
 	if err != nil {
 		return err
 	}
+	_, err = w.Write(EscapeJSON(data))
+	return err
+}
+
+// EscapeJSON rewrites the characters of JSON text that a terminal or a CI runner would hide or obey as escapes.
+func EscapeJSON(data []byte) []byte {
 	var out strings.Builder
 	out.Grow(len(data))
 	for _, r := range string(data) {
@@ -69,6 +75,5 @@ func JSON(w io.Writer, result any) error {
 			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
 	}
-	_, err = io.WriteString(w, out.String())
-	return err
+	return []byte(out.String())
 }

@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -119,6 +121,10 @@ func (o serverOutput) Read(buffer []byte) (int, error) {
 }
 
 func (o serverOutput) Close() error { return o.p.stdout.Close() }
+
+// SurviveBrokenPipe turns a write to a closed standard output into an error. By default it would end the program
+// before its server. The signal is caught rather than ignored, since servers would inherit its being ignored.
+func SurviveBrokenPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 // CloseWrite closes the server's input, which asks it to finish and exit.
 func (p *Process) CloseWrite() error { return p.stdin.Close() }

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/pinning"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/term"
+)
+
+type checkFlags struct {
+	changeFlags
+	source       sourceFlags
+	lock         lockFlag
+	offline      bool
+	startChanged bool
+}
+
+func (a *app) checkCommand() *cobra.Command {
+	var f checkFlags
+	cmd := &cobra.Command{
+		Use:   "check [flags] [-- COMMAND ARG...]",
+		Short: "Compare what servers advertise now with the lock",
+		Long: `Compare what servers advertise now with the lock, which is never changed.
+A server whose launch is new or changed is reported and not started, since a pull request may have written it.
+` + sourceHelp,
+		Example: "  mcptack check --lock mcp.lock --config .mcp.json -o changes.md",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.check(cmd, args, &f) },
+	}
+	f.register(cmd)
+	f.source.register(cmd)
+	f.lock.register(cmd)
+	cmd.Flags().BoolVar(&f.offline, "offline", false, "compare only the configs with the lock, starting nothing")
+	cmd.Flags().BoolVar(&f.startChanged, "start-changed", false, "also start servers whose launch is new or changed")
+	return cmd
+}
+
+func (a *app) check(cmd *cobra.Command, args []string, f *checkFlags) error {
+	gate, err := f.gate(cmd)
+	if err != nil {
+		return err
+	}
+	result, l, err := a.compareWithLock(cmd, args, f)
+	if err != nil {
+		return a.emitChanges(&f.output, failedChanges(err), false)
+	}
+	fails := result.Fails(gate)
+	if l.RequireTerminal && term.InAgentShell() {
+		result.Withhold()
+	}
+	return a.emitChanges(&f.output, result, fails)
+}
+
+func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) (*report.Changes, *lock.Lock, error) {
+	home, path, err := a.homeAndLock(f.lock)
+	if err != nil {
+		return nil, nil, err
+	}
+	l, err := home.ReadLock(path)
+	if errors.Is(err, store.ErrNoLock) {
+		err = fmt.Errorf("%w; make it with mcptack pin, or name another with --lock", err)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	set, err := a.find(cmd, args, &f.source, l)
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.offline && set.Origin == source.Typed {
+		return nil, nil, usageError(cmd, "--offline starts nothing, so it takes --config or --tools-file")
+	}
+	if err := a.probe(cmd, &f.source, set, f.toStart(set, l)); err != nil {
+		return nil, nil, err
+	}
+	result := pinning.Check(set, l, f.source.whole(set, home.IsPersonalLock(path)))
+	if set.IsEmpty() && len(result.Changes) == 0 {
+		return nil, nil, source.ErrNoServers
+	}
+	pinning.RecordSightings(home, path, l, set)
+	report.WriteProblems(a.stderr, "warning", set.Warnings)
+	return result, l, nil
+}
+
+func (f *checkFlags) toStart(set *source.Set, l *lock.Lock) []*source.Target {
+	var targets []*source.Target
+	for _, t := range set.Startable() {
+		switch {
+		case f.offline:
+			set.Skip(t, "only its launch was compared (--offline)")
+		case !t.Approved(l) && !f.startChanged:
+			set.Skip(t, "not started, since its launch is new or changed (--start-changed starts it)")
+		default:
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/drift"
+	"github.com/mcptack/mcptack/internal/pinning"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/source"
+)
+
+// changeFlags are those of a command that reports changes and can gate on them.
+type changeFlags struct {
+	output outputFlags
+	failOn []string
+}
+
+func (f *changeFlags) register(cmd *cobra.Command) {
+	f.output.register(cmd, ".md")
+	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 only for edits of these `CLASSES`: "+strings.Join(drift.GateWords(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(drift.GateWords(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+// gate checks the flags before any work is done.
+func (f *changeFlags) gate(cmd *cobra.Command) (drift.Gate, error) {
+	gate, err := drift.ParseGate(f.failOn)
+	if err != nil {
+		return nil, usageError(cmd, "--fail-on: %v", err)
+	}
+	return gate, f.output.check()
+}
+
+func (a *app) emitChanges(f *outputFlags, result *report.Changes, fails bool) error {
+	markdown := map[string]func(io.Writer) error{".md": result.WriteMarkdown}
+	if err := a.emit(f, rendering{result: result, text: result.WriteText, others: markdown, problems: result.Errors}); err != nil {
+		return err
+	}
+	return outcome(fails, result.Errors)
+}
+
+type diffFlags struct {
+	changeFlags
+	servers, skip []string
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	var f diffFlags
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Compare two saved catalogs",
+		Long: `Compare two saved catalogs: the output of dump, a tools/list result, or an array of tools.
+Either may be - for standard input. Lost words are shown as [-these-], gained words as {+these+}.`,
+		Example: "  mcptack diff v1.json v2.json --fail-on breaking,removed -o changes.md",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.diff(cmd, args, &f) },
+	}
+	f.register(cmd)
+	cmd.Flags().StringArrayVar(&f.servers, "server", nil, "pick this server, or give a file's one server this `NAME`")
+	cmd.Flags().StringArrayVar(&f.skip, "skip", nil, "leave this `SERVER` out")
+	return cmd
+}
+
+func (a *app) diff(cmd *cobra.Command, args []string, f *diffFlags) error {
+	if len(args) != 2 || args[0] == "-" && args[1] == "-" {
+		return usageError(cmd, "diff takes two saved catalogs, OLD and NEW")
+	}
+	gate, err := f.gate(cmd)
+	if err != nil {
+		return err
+	}
+	result, err := a.diffFiles(args[0], args[1], f)
+	if err != nil {
+		result = failedChanges(err)
+	}
+	return a.emitChanges(&f.output, result, result.Fails(gate))
+}
+
+func (a *app) diffFiles(oldPath, newPath string, f *diffFlags) (*report.Changes, error) {
+	before, err := source.ReadSaved(oldPath, a.stdin)
+	if err != nil {
+		return nil, err
+	}
+	after, err := source.ReadSaved(newPath, a.stdin)
+	if err != nil {
+		return nil, err
+	}
+	return pinning.Diff(before, after, f.servers, f.skip)
+}
+
+// failedChanges still gives a program its JSON, and replaces an earlier report that would read as clean.
+func failedChanges(err error) *report.Changes {
+	result := report.NewChanges()
+	result.Errors = []report.Problem{{Message: err.Error()}}
+	return result
+}

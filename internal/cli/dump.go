@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/pinning"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/source"
+)
+
+type dumpFlags struct {
+	source sourceFlags
+	lock   lockFlag
+	output string
+}
+
+func (a *app) dumpCommand() *cobra.Command {
+	var f dumpFlags
+	cmd := &cobra.Command{
+		Use:     "dump [flags] [-- COMMAND ARG...]",
+		Short:   "Print what servers advertise, as a saved catalog",
+		Long:    "Print what servers advertise, as JSON in which equal catalogs give equal bytes. No tool is called.\n" + sourceHelp,
+		Example: "  mcptack dump --server memory -- npx -y @modelcontextprotocol/server-memory > memory.json",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.dump(cmd, args, &f) },
+	}
+	f.source.register(cmd)
+	f.lock.register(cmd)
+	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the catalog to `FILE` instead, unless something failed")
+	cmd.Flags().Bool("json", true, "print JSON, as dump always does")
+	return cmd
+}
+
+func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
+	// The lock only says which servers of this machine may start unasked, so dump works without one.
+	var l *lock.Lock
+	if home, err := a.home(); err == nil && len(args)+len(f.source.request.Configs)+len(f.source.request.ToolsFile) == 0 {
+		l, _ = home.ReadLock(f.lock.path(home))
+	}
+	set, err := a.find(cmd, args, &f.source, l)
+	if err != nil {
+		return err
+	}
+	if set.IsEmpty() {
+		return source.ErrNoServers
+	}
+	if err := a.probe(cmd, &f.source, set, a.startable(set, l)); err != nil {
+		return err
+	}
+	servers := catalog.Servers{}
+	for _, t := range set.Targets {
+		if !t.Listed {
+			continue
+		}
+		set.Problems = append(set.Problems, pinning.Ambiguities(t.Key, t.Catalog)...)
+		for kind, defs := range t.Catalog {
+			t.Catalog[kind] = slices.DeleteFunc(defs, func(def catalog.Definition) bool { return def.Ambiguity != "" })
+		}
+		servers[t.Key] = t.Catalog
+	}
+	report.WriteProblems(a.stderr, "warning", set.Warnings)
+	report.WriteProblems(a.stderr, "skipped", set.Skipped)
+	report.WriteProblems(a.stderr, "error", set.Problems)
+	data, err := servers.Marshal()
+	switch {
+	case err != nil:
+	case f.output != "" && len(set.Problems) == 0:
+		err = os.WriteFile(f.output, data, 0o666)
+	case f.output == "" && len(servers) > 0:
+		_, err = a.stdout.Write(a.harmless(data))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write the catalog: %w", err)
+	}
+	return outcome(false, set.Problems)
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/pinning"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/term"
+)
+
+type pinFlags struct {
+	source          sourceFlags
+	lock            lockFlag
+	output          outputFlags
+	choice          pinning.Choice
+	requireTerminal bool
+}
+
+func (a *app) pinCommand() *cobra.Command {
+	var f pinFlags
+	cmd := &cobra.Command{
+		Use:   "pin [flags] [-- COMMAND ARG...]",
+		Short: "Approve what servers advertise, by saving it in a lock",
+		Long: `Approve what servers advertise, by saving it in a lock.
+Servers that the lock lacks are added. Pinned ones are left alone unless --update is given, and exit 1 if they changed.
+Your personal lock changes only after you have agreed at a terminal.
+` + sourceHelp,
+		Example: `  mcptack pin --lock mcp.lock --config .mcp.json
+  mcptack pin --lock mcp.lock --config .mcp.json --update --only notes/search`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.pin(cmd, args, &f) },
+	}
+	f.source.register(cmd)
+	f.lock.register(cmd)
+	f.output.register(cmd)
+	cmd.Flags().BoolVar(&f.choice.Update, "update", false, "also accept changes to servers that are pinned")
+	cmd.Flags().StringArrayVar(&f.choice.Only, "only", nil, "approve only this `SERVER[/NAME]`")
+	cmd.Flags().BoolVar(&f.requireTerminal, "require-terminal", false, "mark the lock so that only a person at a terminal can change it")
+	return cmd
+}
+
+func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
+	if f.choice.Update && term.InAgentShell() {
+		return fmt.Errorf("nothing was approved: %w", term.ErrAgentShell)
+	}
+	home, path, err := a.homeAndLock(f.lock)
+	if err != nil {
+		return err
+	}
+	l, err := home.ReadLockToChange(path)
+	if err != nil {
+		return err
+	}
+	if _, err := a.person(); l.RequireTerminal && err != nil {
+		return fmt.Errorf("%s was not changed: %w (a project's own lock is made with --lock FILE)", path, err)
+	}
+	set, plan, err := a.planPin(cmd, args, f, l, home.IsPersonalLock(path))
+	if err != nil {
+		return err
+	}
+	asks := l.RequireTerminal && !plan.IsEmpty()
+	if asks && !a.confirmPlan(plan, path) {
+		fmt.Fprintln(a.stderr, "Nothing was approved.")
+		return outcome(true, plan.Left.Errors)
+	}
+	if !plan.IsEmpty() || f.requireTerminal {
+		if l, err = plan.Save(home, path, pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal}); err != nil {
+			return err
+		}
+	}
+	pinning.RecordSightings(home, path, l, set)
+	report.WriteProblems(a.stderr, "warning", set.Warnings)
+	return a.emitPin(&f.output, plan, path, asks)
+}
+
+func (a *app) planPin(cmd *cobra.Command, args []string, f *pinFlags, l *lock.Lock, personal bool) (*source.Set, *pinning.Plan, error) {
+	set, err := a.find(cmd, args, &f.source, l)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := a.probe(cmd, &f.source, set, a.startable(set, l)); err != nil {
+		return nil, nil, err
+	}
+	// Pinning a second config into a lock must not call the first one's servers removed.
+	f.choice.Whole = f.choice.Update && f.source.whole(set, personal)
+	plan, err := pinning.NewPlan(set, l, f.choice)
+	if err == nil && set.IsEmpty() && plan.IsEmpty() {
+		err = source.ErrNoServers
+	}
+	return set, plan, err
+}
+
+// confirmPlan shows every word that would be approved.
+func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
+	person, err := a.person()
+	if err != nil {
+		return false
+	}
+	style := styleFor(person.Out)
+	for _, t := range plan.New {
+		report.WriteCatalog(person.Out, style, t.Key, t.Catalog)
+	}
+	report.WriteChanges(person.Out, style, plan.Accepted)
+	return person.Confirm("Approve this in " + report.Line(path) + "?")
+}
+
+func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {
+	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted}
+	for _, t := range plan.New {
+		result.Pinned = append(result.Pinned, report.SizeOf(t.Key, t.Catalog))
+	}
+	text := func(w io.Writer, style report.Style) {
+		if !shown {
+			report.WriteChanges(w, style, plan.Accepted)
+		}
+		result.WriteText(w, style)
+		if plan.Left.Fails(nil) && !term.InAgentShell() {
+			fmt.Fprintln(w, "To accept changes, add --update.")
+		}
+	}
+	err := a.emit(f, rendering{result: result, text: text, problems: plan.Left.Errors})
+	if err != nil {
+		return err
+	}
+	return outcome(plan.Left.Fails(nil), plan.Left.Errors)
+}

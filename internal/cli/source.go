@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/source"
+)
+
+const sourceHelp = `
+The servers come from one of:
+  --config FILE                    a client's config (repeatable; --server NAME picks some)
+  --tools-file FILE                a saved catalog (- is standard input)
+  --server NAME --url URL          one remote server
+  --server NAME -- COMMAND ARG...  one local server
+  none of these                    the servers found on this machine`
+
+// sourceFlags say where a command's catalogs come from.
+type sourceFlags struct {
+	request  source.Request
+	endpoint endpointFlags
+	timeout  seconds
+}
+
+func (f *sourceFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.request.Configs, "config", nil, "take the servers of this client config `FILE`")
+	flags.StringVar(&f.request.ToolsFile, "tools-file", "", "take a saved catalog from `FILE` (- is standard input)")
+	flags.StringArrayVar(&f.request.Servers, "server", nil, "pick this server, or give the one server this `NAME`")
+	flags.StringArrayVar(&f.request.Skip, "skip", nil, "leave this `SERVER` out")
+	flags.Var(&f.timeout, "timeout", "how long a server may take to start (default: its config's value, else 60s)")
+	f.endpoint.register(cmd)
+}
+
+// find resolves the flags and the words after --, starting nothing. The lock may be nil.
+func (a *app) find(cmd *cobra.Command, args []string, f *sourceFlags, l *lock.Lock) (*source.Set, error) {
+	request := f.request
+	request.Stdin = a.stdin
+	var err error
+	if request.Endpoint, err = f.endpoint.resolve(cmd, args); err != nil {
+		return nil, err
+	}
+	sources := 0
+	for _, given := range []bool{len(request.Configs) > 0, request.ToolsFile != "", request.Endpoint != nil} {
+		if given {
+			sources++
+		}
+	}
+	if sources > 1 {
+		return nil, usageError(cmd, "give one source: --config, --tools-file, --url, or a command after --")
+	}
+	return source.Find(request, l)
+}
+
+// whole reports whether the source should hold every server of the lock. The personal lock spans many configs.
+func (f *sourceFlags) whole(set *source.Set, personal bool) bool {
+	return len(f.request.Servers) == 0 && !personal && set.Origin != source.Typed
+}
+
+// probe lists the targets, and stops their servers on Ctrl-C.
+func (a *app) probe(cmd *cobra.Command, f *sourceFlags, set *source.Set, targets []*source.Target) error {
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	set.Probe(ctx, targets, source.Probing{Timeout: time.Duration(f.timeout), Progress: a.stderr})
+	if ctx.Err() != nil {
+		return errInterrupted
+	}
+	return nil
+}
+
+// startable returns the servers that pin, dump and verify may start: those named to them, those whose launch is
+// pinned, and any others that a person agrees to.
+func (a *app) startable(set *source.Set, l *lock.Lock) []*source.Target {
+	var allowed, unapproved []*source.Target
+	for _, t := range set.Startable() {
+		if set.Origin != source.FromMachine || t.Approved(l) {
+			allowed = append(allowed, t)
+		} else {
+			unapproved = append(unapproved, t)
+		}
+	}
+	if person, err := a.person(); err == nil && len(unapproved) > 0 {
+		fmt.Fprintln(person.Out, "These servers are not approved yet, and listing their tools runs their code:")
+		for _, t := range unapproved {
+			entry := t.Entries[0]
+			fmt.Fprintf(person.Out, "  %s\n", report.Line(fmt.Sprintf("%s: %s  (%s)", t.Key, entry.Redacted(), set.Machine.Short(entry.File))))
+		}
+		if person.Confirm("Start them?") {
+			return append(allowed, unapproved...)
+		}
+	}
+	for _, t := range unapproved {
+		set.Fail(t, "its launch is not approved, so it was not started; agree at a terminal, or name its file with --config")
+	}
+	return allowed
+}
+
+// seconds is a duration flag that also takes a bare number of seconds.
+type seconds time.Duration
+
+func (s *seconds) Type() string { return "DURATION" }
+
+func (s *seconds) String() string {
+	if *s == 0 {
+		return "0"
+	}
+	return fmt.Sprintf("%gs", time.Duration(*s).Seconds())
+}
+
+func (s *seconds) Set(text string) error {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return errors.New("expected a duration such as 30s or 5m")
+	}
+	*s = seconds(duration)
+	return nil
+}
