@@ -73,11 +73,16 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags) error {
 		return fmt.Errorf("%s: %w", f.server, err)
 	}
 	transport.SurviveBrokenPipe()
-	proxy.NewRelay(config, transport.NewLines(io.NopCloser(a.stdin), nopWriteCloser{a.stdout}), server).Run(ctx)
+	proxy.NewRelay(config, a.stdio(), server).Run(ctx)
 	if process, local := server.(*transport.Process); local && process.ExitCode() != 0 {
 		return exitStatus(process.ExitCode())
 	}
 	return nil
+}
+
+// stdio is the connection to whoever started us.
+func (a *app) stdio() transport.Conn {
+	return transport.NewLines(io.NopCloser(a.stdin), nopWriteCloser{a.stdout})
 }
 
 type nopWriteCloser struct{ io.Writer }

@@ -77,7 +77,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 			root.AddCommand(cmd)
 		}
 	}
-	group("Start")
+	group("Start", a.demoCommand())
 
 	group("Protect")
 
