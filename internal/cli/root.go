@@ -79,7 +79,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 	}
 	group("Start", a.demoCommand())
 
-	group("Protect")
+	group("Protect", a.loginCommand(), a.logoutCommand())
 
 	group("Review", a.signCommand())
 

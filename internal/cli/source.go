@@ -26,6 +26,7 @@ type sourceFlags struct {
 	request  source.Request
 	endpoint endpointFlags
 	timeout  seconds
+	access   accessFlags
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
@@ -36,6 +37,7 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.request.Skip, "skip", nil, "leave this `SERVER` out")
 	flags.Var(&f.timeout, "timeout", "how long a server may take to start (default: its config's value, else 60s)")
 	f.endpoint.register(cmd)
+	f.access.register(cmd)
 }
 
 // find resolves the flags and the words after --, starting nothing. The lock may be nil.
@@ -44,6 +46,9 @@ func (a *app) find(cmd *cobra.Command, args []string, f *sourceFlags, l *lock.Lo
 	request.Stdin = a.stdin
 	var err error
 	if request.Endpoint, err = f.endpoint.resolve(cmd, args); err != nil {
+		return nil, err
+	}
+	if request.Access, err = a.access(cmd, &f.access); err != nil {
 		return nil, err
 	}
 	sources := 0

@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/oauth"
 	"github.com/mcptack/mcptack/internal/probe"
 	"github.com/mcptack/mcptack/internal/report"
 	"github.com/mcptack/mcptack/internal/secret"
@@ -36,10 +37,19 @@ type Probing struct {
 
 // Endpoint says how to reach the target itself, past any guard.
 func (s *Set) Endpoint(t *Target) (transport.Endpoint, error) {
+	access := s.Access
 	if t.typed != nil {
-		return *t.typed, nil
+		access.Naming = " --url URL"
+		return access.Apply(*t.typed, t.Key)
 	}
-	return t.entry().Endpoint(s.Machine)
+	endpoint, err := t.entry().Endpoint(s.Machine)
+	if err != nil {
+		return endpoint, err
+	}
+	if s.Origin == FromConfigs {
+		access.Naming = " --config " + t.entry().File
+	}
+	return access.Apply(endpoint, t.Key)
 }
 
 // entry is the first that is switched on.
@@ -85,6 +95,9 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (result prob
 	timeout := how.Timeout
 	if timeout == 0 && t.typed == nil {
 		timeout = t.entry().StartTimeout
+	}
+	if endpoint.URL != "" && s.Access.SignIn != nil {
+		timeout = cmp.Or(timeout, probe.DefaultTimeout) + oauth.SignInTimeout
 	}
 	secrets := SecretsOf(endpoint)
 	if result, err = probe.Probe(ctx, endpoint, how.Options, timeout); err == nil {

@@ -24,6 +24,7 @@ type Request struct {
 	Servers []string
 	Skip    []string
 	Stdin   io.Reader
+	Access  Access
 }
 
 // Origin is the kind of source.
@@ -59,6 +60,7 @@ type Set struct {
 	Warnings []report.Problem
 	// Machine is set for servers that come from configs.
 	Machine *agent.Machine
+	Access  Access
 
 	// found holds the keys and names of all that the source has, chosen or not.
 	found map[string]bool
@@ -66,7 +68,7 @@ type Set struct {
 
 // Find resolves a request without starting anything. Keys follow those that are already in l, which may be nil.
 func Find(r Request, l *lock.Lock) (*Set, error) {
-	set := &Set{}
+	set := &Set{Access: r.Access}
 	var err error
 	switch {
 	case r.Endpoint != nil:

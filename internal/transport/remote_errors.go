@@ -45,7 +45,7 @@ const (
 const forever = time.Duration(math.MaxInt64)
 
 func (t Timeouts) withDefaults() Timeouts {
-	return Timeouts{cmp.Or(t.Stall, DefaultStall), cmp.Or(t.Call, DefaultCall), cmp.Or(t.Retry, 250*time.Millisecond)}
+	return Timeouts{min(cmp.Or(t.Stall, DefaultStall), forever/3), cmp.Or(t.Call, DefaultCall), cmp.Or(t.Retry, 250*time.Millisecond)}
 }
 
 // prompt is the patience for whatever a healthy server answers at once, with room for a cold start.

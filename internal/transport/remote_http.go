@@ -64,10 +64,21 @@ func newRequester(endpoint Endpoint, stderr io.Writer) (*requester, error) {
 		}
 	}
 	w := &requester{client: client, url: address, header: header, stderr: stderr}
-	if header.Get("Authorization") == "" && address.User == nil {
-		w.auth = endpoint.Auth // credentials in the config win over a login
+	if !endpoint.HasCredentials() {
+		w.auth = endpoint.Auth
 	}
 	return w, nil
+}
+
+// HasCredentials reports whether a remote endpoint brings its own Authorization, which wins over a login.
+func (e Endpoint) HasCredentials() bool {
+	for name, values := range e.Header {
+		if strings.EqualFold(name, "Authorization") && strings.TrimSpace(strings.Join(values, "")) != "" {
+			return true
+		}
+	}
+	address, err := webclient.ParseURL(e.URL)
+	return err == nil && address.User != nil
 }
 
 type outgoing struct {
