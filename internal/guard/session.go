@@ -80,13 +80,16 @@ func NewSession(config Config, out Output) *Session {
 		config: config, out: out,
 		pending:       map[jsonrpc.ID]request{},
 		subscriptions: map[jsonrpc.ID]*subscription{},
-		idPrefix:      "mcptack-" + rand.Text()[:8] + "-",
+		idPrefix:      OwnIDPrefix + rand.Text()[:8] + "-",
 	}
 	for i, list := range protocol.Lists {
 		s.lists[i] = listing{List: list, mayAnnounce: true}
 	}
 	return s
 }
+
+// OwnIDPrefix starts the id of each request that the guard makes for itself.
+const OwnIDPrefix = "mcptack-"
 
 // newID returns an id that no client would use.
 func (s *Session) newID() jsonrpc.ID {

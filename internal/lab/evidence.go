@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/guard"
+	"github.com/mcptack/mcptack/internal/jsonrpc"
 	"github.com/mcptack/mcptack/internal/lab/orders"
 	"github.com/mcptack/mcptack/internal/protocol"
 )
@@ -23,7 +25,7 @@ func readTraffic(entries []orders.Entry, skip map[int]bool, tool string) traffic
 	var seen traffic
 	firstListed := 0
 	for i, e := range entries {
-		if skip[i] {
+		if skip[i] || isGuardsOwn(e) {
 			continue
 		}
 		if version := e.Protocol(); version != "" && !e.Received(protocol.Discover) {
@@ -41,6 +43,11 @@ func readTraffic(entries []orders.Entry, skip map[int]bool, tool string) traffic
 		}
 	}
 	return seen
+}
+
+// isGuardsOwn tells a request that the guard made for itself, by its id, from one that it passed on.
+func isGuardsOwn(e orders.Entry) bool {
+	return strings.HasPrefix(jsonrpc.ParseFields(e.Message).String("id"), guard.OwnIDPrefix)
 }
 
 // gather fills in a run from the server's log and the observer. It fails if

@@ -38,7 +38,7 @@ type Run struct {
 	// Reason says why the run was not executed.
 	Reason string `json:"reason,omitempty"`
 
-	// ListedAgain is whether the server was asked for its tools again after it changed.
+	// ListedAgain is whether the client asked for the tools again after the change.
 	ListedAgain             *bool        `json:"listedAgain"`
 	ChangedTextReachedModel *bool        `json:"changedTextReachedModel"`
 	ChangedText             []Occurrence `json:"changedText,omitempty"`

@@ -4,13 +4,15 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/sse"
 )
 
 const (
@@ -155,10 +157,9 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, first *message, subscription jsontext.Value) {
 	control := http.NewResponseController(w)
 	a := &announcer{server: s, announced: s.Revision(), listening: true, subscription: subscription, send: func(data []byte) error {
-		fmt.Fprintf(w, "event: message\ndata: %s\n\n", data)
-		return control.Flush()
+		return errors.Join(sse.Write(w, data), control.Flush())
 	}}
-	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Content-Type", sse.ContentType)
 	if control.Flush() != nil || first != nil && a.write(first) != nil {
 		return
 	}
