@@ -85,7 +85,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 
 	group("Pin and compare", a.pinCommand(), a.checkCommand(), a.dumpCommand(), a.diffCommand())
 
-	group("Inspect", a.labCommand())
+	group("Inspect", a.evalCommand(), a.labCommand())
 
 	group("Run by agents and teams", a.guardCommand())
 

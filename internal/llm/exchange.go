@@ -1,7 +1,6 @@
 package llm
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -20,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/sse"
 )
 
 const (
@@ -44,8 +44,8 @@ type APIError struct {
 	shouldRetry string
 }
 
-// Summary is Error without the API's own text.
-func (e *APIError) Summary() string {
+// summary says what happened and what to do, in our own words.
+func (e *APIError) summary() string {
 	summary := "the model API failed in the middle of its reply"
 	if e.Status != 0 {
 		summary = fmt.Sprintf("the model API answered HTTP %d", e.Status)
@@ -67,7 +67,7 @@ func (e *APIError) Summary() string {
 	return summary
 }
 
-func (e *APIError) Error() string { return strings.TrimSuffix(e.Summary()+": "+e.Message, ": ") }
+func (e *APIError) Error() string { return strings.TrimSuffix(e.summary()+": "+e.Message, ": ") }
 
 // outOfCredit tells the 429 that waiting won't cure from the one that it will.
 func (e *APIError) outOfCredit() bool {
@@ -151,7 +151,7 @@ func (c *Conversation) post(ctx context.Context, body []byte) (Reply, error) {
 	}
 	defer response.Body.Close()
 	limited := io.LimitReader(response.Body, maxReply)
-	if response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+	if response.StatusCode == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), sse.ContentType) {
 		return c.dialect.readStream(limited)
 	}
 	whole, err := io.ReadAll(limited)
@@ -189,20 +189,16 @@ func retryAfter(header http.Header, now time.Time) time.Duration {
 // readEvents passes on the data of each server-sent event, until handle has
 // had the last. A stream that ends before that gives errCut.
 func readEvents(body io.Reader, handle func(data []byte) (last bool, err error)) error {
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, maxReply)
-	var data []byte
-	for lines.Scan() {
-		if rest, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
-			data = append(append(data, rest...), '\n')
-		} else if event := bytes.TrimSpace(data); len(lines.Bytes()) == 0 && len(event) > 0 {
-			if last, err := handle(event); last || err != nil {
-				return err
-			}
-			data = data[:0]
+	events := sse.NewReader(body, maxReply)
+	for {
+		event, err := events.Next()
+		if err != nil {
+			return errCut
+		}
+		if last, err := handle(event.Data); last || err != nil {
+			return err
 		}
 	}
-	return errCut
 }
 
 func malformed(api API) error {

@@ -1,0 +1,46 @@
+package eval
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+
+	"github.com/mcptack/mcptack/internal/drift"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+//go:embed report.html
+var pageTemplate string
+
+// WriteHTML writes one page that needs no other file and runs no script.
+func (r *Result) WriteHTML(w io.Writer) error {
+	page, err := template.New("report").Funcs(template.FuncMap{
+		"visible":  report.Visible,
+		"headline": headline,
+		"details":  details,
+		"scores":   Check.scores,
+		"explain":  r.explain,
+		"lost":     func(s drift.Span) bool { return s.Op == drift.Lost },
+		"gained":   func(s drift.Span) bool { return s.Op == drift.Gained },
+	}).Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, struct {
+		*Result
+		Summary, ChangesTitle string
+		Material              []report.Change
+		Sections              []section
+	}{r, r.summary(), r.changesTitle(), r.material(), r.sections()})
+}
+
+// details returns the lines of a change's diff, which a withheld change has none of.
+func details(c report.Change) (lines []report.Detail) {
+	if c.Type == drift.Added && c.New != nil {
+		return report.Describe(c.New)
+	}
+	for _, edit := range c.Material() {
+		lines = append(lines, report.DetailOf(edit, c.New))
+	}
+	return lines
+}

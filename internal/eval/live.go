@@ -1,0 +1,108 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/jsonrpc"
+	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/llm"
+	"github.com/mcptack/mcptack/internal/probe"
+	"github.com/mcptack/mcptack/internal/protocol"
+	"github.com/mcptack/mcptack/internal/secret"
+	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/transport"
+)
+
+// liveServers runs real tools. A server is started on its first call, shared
+// by all cases, and given one call at a time.
+type liveServers struct {
+	// ctx outlasts the case that happens to start a server.
+	ctx     context.Context
+	options transport.Options
+	byName  map[string]*liveServer
+}
+
+type liveServer struct {
+	endpoint transport.Endpoint
+	busy     chan struct{}
+	client   *probe.Client
+	stderr   probe.Tail
+}
+
+func newLiveServers(ctx context.Context, servers *source.Set, options transport.Options) *liveServers {
+	l := &liveServers{ctx: ctx, options: options, byName: map[string]*liveServer{}}
+	for _, t := range servers.Targets {
+		endpoint, _ := servers.Endpoint(t) // one that fails here has failed its probe, and no case will run
+		l.byName[t.Key] = &liveServer{endpoint: endpoint, busy: make(chan struct{}, 1)}
+	}
+	return l
+}
+
+// secrets returns those that the servers are given.
+func (l *liveServers) secrets() (all secret.Known) {
+	for _, s := range l.byName {
+		all = append(all, source.SecretsOf(s.endpoint)...)
+	}
+	return all
+}
+
+func (l *liveServers) close() {
+	for _, s := range l.byName {
+		s.disconnect()
+	}
+}
+
+func (s *liveServer) disconnect() {
+	if s.client != nil {
+		_ = s.client.Close()
+		s.client = nil
+	}
+}
+
+// call runs a tool. An error in the server's answer is a result like any other; having no answer is not.
+func (l *liveServers) call(ctx context.Context, call toolCall) (llm.Result, error) {
+	s := l.byName[call.server]
+	select {
+	case s.busy <- struct{}{}:
+		defer func() { <-s.busy }()
+	case <-ctx.Done():
+		return llm.Result{}, context.Cause(ctx)
+	}
+	result, err := l.request(ctx, s, jsonrpc.Fields{}.WithString("name", call.name).With("arguments", call.arguments.JSON()))
+	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && s.client != nil {
+		return llm.Result{Text: refusal.Message, IsError: true}, nil
+	}
+	if err == nil && cmp.Or(result.String("resultType"), "complete") != "complete" {
+		err = errors.New("the tool asked for further input, which eval cannot give")
+	}
+	if err != nil {
+		s.disconnect()
+		return llm.Result{}, s.stderr.Explain(fmt.Errorf("calling %s/%s: %w", call.server, call.name, err))
+	}
+	return llm.Result{Text: resultText(result), IsError: result.IsTrue("isError")}, nil
+}
+
+func (l *liveServers) request(ctx context.Context, s *liveServer, params jsonrpc.Fields) (result jsonrpc.Fields, err error) {
+	if s.client == nil {
+		options := l.options
+		options.Stderr = &s.stderr
+		s.client, err = probe.Connect(ctx, func(context.Context) (transport.Conn, error) { return transport.Open(l.ctx, s.endpoint, options) })
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s.client.Request(ctx, protocol.CallTool, params)
+}
+
+// resultText is a tool's result as text. Content of other kinds is only named.
+func resultText(result jsonrpc.Fields) string {
+	var parts []string
+	for _, item := range jsontree.Read(result.Get("content")).Items {
+		parts = append(parts, cmp.Or(item.Get("text").Str(), item.Get("resource").Get("text").Str(), "["+item.Get("type").Str()+"]"))
+	}
+	return cmp.Or(strings.Join(parts, "\n"), string(result.Get("structuredContent")))
+}
