@@ -37,6 +37,7 @@ Your personal lock changes only after you have agreed at a terminal.
 	f.source.register(cmd)
 	f.lock.register(cmd)
 	f.output.register(cmd)
+	a.registerKey(cmd)
 	cmd.Flags().BoolVar(&f.choice.Update, "update", false, "also accept changes to servers that are pinned")
 	cmd.Flags().StringArrayVar(&f.choice.Only, "only", nil, "approve only this `SERVER[/NAME]`")
 	cmd.Flags().BoolVar(&f.requireTerminal, "require-terminal", false, "mark the lock so that only a person at a terminal can change it")
@@ -71,6 +72,7 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		if l, err = plan.Save(home, path, pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal}); err != nil {
 			return err
 		}
+		warnIfUnsigned(a.stderr, home, path)
 	}
 	pinning.RecordSightings(home, path, l, set)
 	report.WriteProblems(a.stderr, "warning", set.Warnings)

@@ -81,7 +81,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 
 	group("Protect", a.loginCommand(), a.logoutCommand())
 
-	group("Review", a.signCommand())
+	group("Review", a.changesCommand(), a.decideCommand(), a.logCommand(), a.signCommand())
 
 	group("Pin and compare", a.pinCommand(), a.checkCommand(), a.dumpCommand(), a.diffCommand())
 

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/report"
 	"github.com/mcptack/mcptack/internal/review"
 	"github.com/mcptack/mcptack/internal/signing"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/term"
 )
 
@@ -44,6 +47,13 @@ With --signers FILE, or a machine-wide signers file, the guard, the hook and che
 // registerKey adds --key to a command that saves a lock.
 func (a *app) registerKey(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&a.keyFlag, "key", "", "sign the lock with this SSH key `FILE`: a private key, or the .pub of one in ssh-agent")
+}
+
+// warnIfUnsigned is for a signed lock that was just saved, perhaps by someone who cannot sign it.
+func warnIfUnsigned(w io.Writer, home store.Home, path string) {
+	if _, err := home.LockSignature(path); err != nil && store.HasSignature(path) {
+		fmt.Fprintf(w, "warning: the signature of %s no longer matches. Where one is required, calls are refused until a signer runs mcptack sign.\n", report.Line(path))
+	}
 }
 
 // keyring returns the keys that may sign: the one that was named, or else those of a person at the terminal.

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -60,6 +61,8 @@ type savedKey struct {
 type savedPart struct {
 	definitions []catalog.Definition
 	at          time.Time
+	// refusedBy is the pins under which it was last saved because of a refusal.
+	refusedBy *lock.Server
 }
 
 // Saw queues a sighting, unless it was saved just now.
@@ -73,7 +76,7 @@ func (r *Recorder) Saw(client string, parts catalog.Catalog) {
 		last := r.saved[savedKey{client, kind}]
 		same := slices.EqualFunc(last.definitions, defs, func(a, b catalog.Definition) bool { return a.Digest == b.Digest })
 		if !same || time.Since(last.at) > resaveInterval {
-			r.saved[savedKey{client, kind}] = savedPart{defs, time.Now()}
+			r.saved[savedKey{client, kind}] = savedPart{defs, time.Now(), last.refusedBy}
 			r.enqueue(record{sighting: catalog.Catalog{kind: defs}, entry: store.Entry{Viewer: client}})
 		}
 	}
@@ -84,8 +87,22 @@ func (r *Recorder) Called(call guard.Call) {
 	entry := store.Entry{Event: store.EventRefused, Kind: call.Kind, Name: shorten(call.Name), Viewer: call.Client, Digest: call.Digest, Status: string(call.Status)}
 	if call.Ran {
 		entry.Event = store.EventAllowed
+	} else if call.Digest != "" {
+		r.saveAgain(savedKey{call.Client, call.Kind})
 	}
 	r.log(entry)
+}
+
+// saveAgain makes sure that whatever is refused also waits for review, even if it was approved when it was listed.
+func (r *Recorder) saveAgain(key savedKey) {
+	pins, _ := r.Pins()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if last, saved := r.saved[key]; saved && pins != nil && last.refusedBy != pins {
+		last.refusedBy = pins
+		r.saved[key] = last
+		r.enqueue(record{sighting: catalog.Catalog{key.kind: last.definitions}, entry: store.Entry{Viewer: key.viewer}})
+	}
 }
 
 // Noted queues a note, and repeats it on standard error, which agents keep for the person.
@@ -189,7 +206,10 @@ func (r *Recorder) save(records []record) ([]record, error) {
 }
 
 func (r *Recorder) saveSighting(item record) error {
-	pins, _ := r.Pins() // without a lock, all is new
+	pins, err := r.Pins() // without a lock, all is new
+	if errors.Is(err, store.ErrNotTrusted) {
+		return nil // but not while its signature is wrong
+	}
 	news, err := r.Home.Record(store.Sighting{Lock: r.Lock, Server: r.Server, Viewer: item.entry.Viewer, Catalog: item.sighting}, pins)
 	if len(news) > 0 && r.News != nil {
 		r.News(news)

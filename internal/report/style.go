@@ -77,3 +77,12 @@ func EscapeJSON(data []byte) []byte {
 	}
 	return []byte(out.String())
 }
+
+// JSONLine is JSON on one line, for a stream of results.
+func JSONLine(w io.Writer, result any) error {
+	data, err := jsontree.Marshal(result)
+	if err == nil {
+		_, err = w.Write(append(EscapeJSON(data), '\n'))
+	}
+	return err
+}

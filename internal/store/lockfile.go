@@ -107,5 +107,6 @@ func (h Home) saveLock(path string, l *lock.Lock, data []byte) error {
 	if written, err := stampOf(path); err == nil {
 		h.writeCache(path, written, l)
 	}
+	h.markApproved(h.LockID(path), l)
 	return nil
 }

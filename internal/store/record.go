@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"time"
@@ -17,18 +18,18 @@ import (
 // What is new about them against the pins goes to the log, once, and is returned. SeenAt is set here.
 func (h Home) Record(seen Sighting, pins *lock.Server) (news []Entry, err error) {
 	err = Exclusively(h.sightingsDir(seen.Lock, seen.Server), func() error {
-		merged, err := readSighting(h.sightingPath(seen))
+		before, err := readSighting(h.sightingPath(seen))
 		if errors.Is(err, errNewerSighting) {
 			return err
-		} else if err != nil {
-			merged = Sighting{seen.Lock, seen.Server, seen.Viewer, catalog.Catalog{}, map[catalog.Kind]time.Time{}}
 		}
-		news, err = h.news(seen, merged.Catalog, pins)
-		for kind, part := range seen.Catalog {
-			merged.Catalog[kind], merged.SeenAt[kind] = part, time.Now()
+		merged, changes := before.Merge(seen, pins)
+		var problems []error
+		for _, change := range changes {
+			news = append(news, change.Entry)
+			problems = append(problems, h.KeepText(change.Old), h.KeepText(change.New))
 		}
 		// The log first: after a crash between the two, a change is told twice rather than never.
-		return errors.Join(err, h.AppendLog(news...), h.writeSighting(merged))
+		return errors.Join(append(problems, h.AppendLog(news...), h.writeSighting(merged))...)
 	})
 	if err != nil {
 		err = fmt.Errorf("cannot record what %s lists: %w", seen.Server, err)
@@ -36,9 +37,20 @@ func (h Home) Record(seen Sighting, pins *lock.Server) (news []Entry, err error)
 	return news, err
 }
 
-func (h Home) news(seen Sighting, before catalog.Catalog, pins *lock.Server) ([]Entry, error) {
-	var news []Entry
-	var problems []error
+// News is a log entry about a change, with the texts that it refers to. Either may be nil.
+type News struct {
+	Entry    Entry
+	Old, New *catalog.Definition
+}
+
+// Merge returns the sighting that follows s, which may be zero, once its viewer has seen more, and what is
+// new in it. It is all that Record decides, for stores that keep sightings elsewhere.
+func (s Sighting) Merge(seen Sighting, pins *lock.Server) (Sighting, []News) {
+	merged := Sighting{seen.Lock, seen.Server, seen.Viewer, catalog.Catalog{}, map[catalog.Kind]time.Time{}, map[catalog.Digest]bool{}}
+	maps.Copy(merged.Catalog, s.Catalog)
+	maps.Copy(merged.SeenAt, s.SeenAt)
+	maps.Copy(merged.Approved, s.Approved)
+	var news []News
 	tell := func(event Event, c drift.Change) {
 		entry := Entry{Event: event, Lock: seen.Lock, Server: seen.Server, Kind: c.Kind, Name: c.Name, Viewer: seen.Viewer, Class: c.Class}
 		if c.New != nil {
@@ -47,30 +59,77 @@ func (h Home) news(seen Sighting, before catalog.Catalog, pins *lock.Server) ([]
 		if c.Old != nil {
 			entry.Pin = c.Old.Digest
 		}
-		news = append(news, entry)
-		problems = append(problems, h.KeepText(c.Old), h.KeepText(c.New))
+		news = append(news, News{entry, c.Old, c.New})
 	}
-	unapproved := func(def *catalog.Definition) *drift.Change {
-		if def != nil {
-			if change := pins.Change(seen.Server, def); change != nil && change.Matters() {
-				return change
+	// takenBack is the change that the viewer no longer sees, if it was one when the viewer saw it.
+	takenBack := func(was *catalog.Definition) *drift.Change {
+		if was == nil || s.Approved[was.Digest] {
+			return nil
+		}
+		return unapproved(pins, seen.Server, was)
+	}
+	for _, kind := range catalog.Kinds {
+		if !seen.Catalog.Has(kind) {
+			continue
+		}
+		merged.Catalog[kind], merged.SeenAt[kind] = seen.Catalog[kind], time.Now()
+		for i := range seen.Catalog[kind] {
+			def := &seen.Catalog[kind][i]
+			was, change := s.Catalog.Find(kind, def.Name), unapproved(pins, seen.Server, def)
+			merged.Approved[def.Digest] = change == nil
+			if change != nil && (was == nil || was.Digest != def.Digest || s.Approved[def.Digest]) {
+				tell(Event(change.Type), *change)
+			} else if back := takenBack(was); change == nil && back != nil {
+				tell(EventReverted, *back)
 			}
 		}
-		return nil
-	}
-	for _, step := range drift.Catalogs(seen.Server, before, seen.Catalog) {
-		was, is := unapproved(step.Old), unapproved(step.New)
-		pin := pins.Pin(step.Kind, step.Name)
-		switch {
-		case is != nil:
-			tell(Event(is.Type), *is)
-		case step.New == nil && pin != nil:
-			tell(EventRemoved, drift.Between(seen.Server, pin.Approved(), nil))
-		case was != nil:
-			tell(EventReverted, *was)
+		for i, was := range s.Catalog[kind] {
+			if seen.Catalog.Find(kind, was.Name) != nil {
+				continue
+			}
+			if pin := pins.Pin(kind, was.Name); pin != nil {
+				tell(EventRemoved, drift.Between(seen.Server, pin.Approved(), nil))
+			} else if back := takenBack(&s.Catalog[kind][i]); back != nil {
+				tell(EventReverted, *back)
+			}
 		}
 	}
-	return news, errors.Join(problems...)
+	return merged, news
+}
+
+func unapproved(pins *lock.Server, server string, def *catalog.Definition) *drift.Change {
+	if change := pins.Change(server, def); change != nil && change.Matters() {
+		return change
+	}
+	return nil
+}
+
+// MarkApproved brings Approved up to date with pins that have just changed, and reports whether it had to.
+func (s Sighting) MarkApproved(pins *lock.Server) (marked bool) {
+	for _, def := range s.Catalog.All() {
+		if !s.Approved[def.Digest] && unapproved(pins, s.Server, &def) == nil {
+			s.Approved[def.Digest], marked = true, true
+		}
+	}
+	return marked
+}
+
+// markApproved does its best. At worst, an old sighting is later shown for review.
+func (h Home) markApproved(lockID string, l *lock.Lock) {
+	for server, pins := range l.Servers {
+		if _, err := os.Stat(h.sightingsDir(lockID, server)); err != nil {
+			continue
+		}
+		_ = Exclusively(h.sightingsDir(lockID, server), func() error {
+			sightings, _ := h.Sightings(lockID, server)
+			for _, sighting := range sightings {
+				if sighting.MarkApproved(pins) {
+					_ = h.writeSighting(sighting)
+				}
+			}
+			return nil
+		})
+	}
 }
 
 // KeepText saves a definition that the log refers to, so that its history can be shown after the server and the

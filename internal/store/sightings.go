@@ -27,6 +27,9 @@ type Sighting struct {
 	Viewer  string
 	Catalog catalog.Catalog
 	SeenAt  map[catalog.Kind]time.Time // parts are listed separately
+	// Approved marks the definitions that were approved when they were last seen, or have been since. When the
+	// lock moves on from one of them, the sighting is out of date: it does not show the server changing back.
+	Approved map[catalog.Digest]bool
 }
 
 // LockID names a lock in sightings and the log: "" for the personal lock, else its real path.
@@ -65,6 +68,7 @@ type sightingEntry struct {
 	Name      string         `json:"name"`
 	Digest    catalog.Digest `json:"digest"`
 	Ambiguity string         `json:"ambiguous,omitzero"`
+	Approved  bool           `json:"approved,omitzero"`
 }
 
 func (h Home) sightingsDir(lockID, server string) string {
@@ -120,7 +124,7 @@ func readSighting(path string) (Sighting, error) {
 	} else if err != nil || header.Version < 1 {
 		return Sighting{}, damaged
 	}
-	s := Sighting{header.Lock, header.Server, header.Viewer, catalog.Catalog{}, map[catalog.Kind]time.Time{}}
+	s := Sighting{header.Lock, header.Server, header.Viewer, catalog.Catalog{}, map[catalog.Kind]time.Time{}, map[catalog.Digest]bool{}}
 	for _, part := range header.Parts {
 		defs := make([]catalog.Definition, len(part.Definitions))
 		for i, entry := range part.Definitions {
@@ -129,6 +133,9 @@ func readSighting(path string) (Sighting, error) {
 				return Sighting{}, damaged
 			}
 			defs[i] = catalog.Definition{Kind: part.Kind, Name: entry.Name, JSON: slices.Clip(line), Digest: entry.Digest, Ambiguity: entry.Ambiguity}
+			if entry.Approved {
+				s.Approved[entry.Digest] = true
+			}
 		}
 		s.Catalog.Set(part.Kind, defs)
 		s.SeenAt[part.Kind] = part.SeenAt
@@ -145,7 +152,7 @@ func (h Home) writeSighting(s Sighting) error {
 		}
 		part := sightingPart{Kind: kind, SeenAt: s.SeenAt[kind].UTC()}
 		for _, def := range s.Catalog[kind] {
-			part.Definitions = append(part.Definitions, sightingEntry{def.Name, def.Digest, def.Ambiguity})
+			part.Definitions = append(part.Definitions, sightingEntry{def.Name, def.Digest, def.Ambiguity, s.Approved[def.Digest]})
 			lines = append(append(lines, def.JSON...), '\n')
 		}
 		header.Parts = append(header.Parts, part)

@@ -98,7 +98,19 @@ func (h Home) LockSignature(path string) (Signature, error) {
 }
 
 // readSigned parses the very bytes that it checked. With no signers file in force, any key will do.
+// Readers take no mutex, so a refusal of a lock that was being replaced is tried again.
 func (h Home) readSigned(path string, wanted func(string) bool) (*lock.Lock, Signature, error) {
+	const attempts = 20
+	for attempt := 1; ; attempt++ {
+		before, _ := stampOf(path)
+		l, signature, err := h.readSignedOnce(path, wanted)
+		if after, _ := stampOf(path); err == nil || after == before || attempt == attempts {
+			return l, signature, err
+		}
+	}
+}
+
+func (h Home) readSignedOnce(path string, wanted func(string) bool) (*lock.Lock, Signature, error) {
 	text, key, err := readWithSigner(path)
 	if err != nil {
 		return nil, Signature{}, err
@@ -117,28 +129,21 @@ func (h Home) readSigned(path string, wanted func(string) bool) (*lock.Lock, Sig
 	return l, Signature{key, grant.Principal, l.Serial, grant.Until}, nil
 }
 
-// readWithSigner returns a lock's text and the key that signed it. Readers take no mutex, so a mismatch
-// while the lock was being replaced is tried again.
+// readWithSigner returns a lock's text and the key that signed it.
 func readWithSigner(path string) ([]byte, ssh.PublicKey, error) {
-	const attempts = 10
-	for attempt := 1; ; attempt++ {
-		before, _ := stampOf(path)
-		text, err := textfile.Read(path)
-		if err != nil {
-			return nil, nil, unreadableLock(path, err)
-		}
-		// The pending one first: it may be renamed into the other's place between the two reads.
-		key, err := signerOf(text, pendingPath(path))
-		if err != nil {
-			key, err = signerOf(text, SignaturePath(path))
-		}
-		if err == nil {
-			return text, key, nil
-		}
-		if after, _ := stampOf(path); after == before || attempt == attempts {
-			return nil, nil, notTrusted(path, err)
-		}
+	text, err := textfile.Read(path)
+	if err != nil {
+		return nil, nil, unreadableLock(path, err)
 	}
+	// The pending one first: it may be renamed into the other's place between the two reads.
+	key, err := signerOf(text, pendingPath(path))
+	if err != nil {
+		key, err = signerOf(text, SignaturePath(path))
+	}
+	if err != nil {
+		return nil, nil, notTrusted(path, err)
+	}
+	return text, key, nil
 }
 
 func signerOf(text []byte, signaturePath string) (ssh.PublicKey, error) {

@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/review"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/term"
+)
+
+func (a *app) logCommand() *cobra.Command {
+	var (
+		scope        reviewFlags
+		output       outputFlags
+		filter       review.LogFilter
+		since, until string
+		last         int
+		follow       bool
+	)
+	cmd := &cobra.Command{
+		Use:   "log",
+		Short: "Tell what changed, what was called, and who decided",
+		Example: `  mcptack log --since 2h
+  mcptack log --tool issues.get_issue
+  mcptack log --follow`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if filter.Since, err = parseTimeFlag(cmd, "since", since); err != nil {
+				return err
+			}
+			if filter.Until, err = parseTimeFlag(cmd, "until", until); err != nil {
+				return err
+			}
+			state, within, err := a.reviewState(cmd, &scope)
+			if err != nil {
+				return err
+			}
+			filter.Scope, filter.Withhold = within, term.InAgentShell()
+			reader := &review.LogReader{State: state, Filter: filter}
+			if follow {
+				return a.followLog(cmd, reader, last, output.json)
+			}
+			return a.printLog(reader.Collect(last), &output)
+		},
+	}
+	scope.register(cmd)
+	output.register(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&filter.Names, "tool", nil, "only this tool or prompt, as `NAME` or SERVER.NAME (repeatable)")
+	flags.StringArrayVar(&filter.Callers, "caller", nil, "only what this `USER` of a gateway did (repeatable)")
+	flags.StringVar(&since, "since", "", "only from this `TIME` on: 2h, 7d, yesterday, 14:00, 2026-11-03")
+	flags.StringVar(&until, "until", "", "only up to this `TIME`")
+	flags.BoolVar(&filter.Eventful, "notable", false, "leave out calls that ran as pinned")
+	flags.IntVarP(&last, "last", "n", 0, "only the last `N` entries")
+	flags.BoolVarP(&follow, "follow", "f", false, "go on printing entries as they come; with --json, one to a line")
+	cmd.AddCommand(a.logVerifyCommand())
+	return cmd
+}
+
+// parseTimeFlag returns the zero time for a flag that was not given. A day given to --until is included whole.
+func parseTimeFlag(cmd *cobra.Command, name, value string) (time.Time, error) {
+	if value == "" {
+		return time.Time{}, nil
+	}
+	moment, wholeDay, err := review.ParseTime(value, time.Now())
+	if err != nil {
+		return moment, usageError(cmd, "--%s: %v", name, err)
+	}
+	if wholeDay && name == "until" {
+		moment = moment.AddDate(0, 0, 1)
+	}
+	return moment, nil
+}
+
+func logWriter(w io.Writer, style report.Style) *review.LogWriter {
+	return &review.LogWriter{Out: w, Style: style, Narrator: review.Narrator{Me: review.Me()}}
+}
+
+func (a *app) printLog(log review.Log, output *outputFlags) error {
+	err := a.emit(output, rendering{result: log, problems: log.Errors, text: func(w io.Writer, style report.Style) {
+		if len(log.Entries) == 0 {
+			fmt.Fprintln(w, "Nothing in the log matches.")
+		}
+		_ = logWriter(w, style).Write(log.Entries...) // to a buffer
+	}})
+	if err != nil {
+		return err
+	}
+	return outcome(false, log.Errors)
+}
+
+func (a *app) followLog(cmd *cobra.Command, reader *review.LogReader, last int, asJSON bool) error {
+	const context = 20
+	if last == 0 && reader.Filter.Since.IsZero() {
+		last = context
+	}
+	sentences := logWriter(a.stdout, styleFor(a.stdout))
+	show := func(entry store.Entry) error {
+		if asJSON {
+			return report.JSONLine(a.stdout, entry)
+		}
+		return sentences.Write(entry)
+	}
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	log := reader.Collect(last)
+	report.WriteProblems(a.stderr, "error", log.Errors)
+	for _, entry := range log.Entries {
+		if err := show(entry); err != nil {
+			return err
+		}
+	}
+	return reader.Follow(ctx, show)
+}
+
+func (a *app) logVerifyCommand() *cobra.Command {
+	var output outputFlags
+	var scope reviewFlags
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Check the log's hash chain, and name the first entry that was edited or is missing",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			state, _, err := a.reviewState(cmd, &scope)
+			if err != nil {
+				return err
+			}
+			proof, err := state.VerifyLog()
+			if err != nil {
+				return err
+			}
+			result := struct {
+				Version        int  `json:"version"`
+				Intact         bool `json:"intact"`
+				store.LogProof `json:",inline"`
+			}{store.LogVersion, proof.Break == nil, proof}
+			if err := a.emit(&output, rendering{result: result, text: func(w io.Writer, style report.Style) { review.WriteProof(w, style, proof) }}); err != nil {
+				return err
+			}
+			return outcome(proof.Break != nil, nil)
+		},
+	}
+	scope.registerState(cmd)
+	output.register(cmd)
+	return cmd
+}

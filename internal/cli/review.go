@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/review"
+)
+
+// reviewFlags say which state changes, decide and log work on, and which part of it.
+type reviewFlags struct {
+	lock    string
+	servers []string
+}
+
+func (f *reviewFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.lock, "lock", "", "only this lock `FILE` (default: every lock that has sightings)")
+	cmd.Flags().StringArrayVar(&f.servers, "server", nil, "only the server of this `NAME` (repeatable)")
+	f.registerState(cmd)
+}
+
+// registerState adds the flags that say where the state is kept. The home folder needs none but --home.
+func (f *reviewFlags) registerState(*cobra.Command) {}
+
+// reviewState opens the state that the flags name.
+func (a *app) reviewState(_ *cobra.Command, f *reviewFlags) (review.State, review.Scope, error) {
+	home, err := a.home()
+	scope := review.Scope{Servers: f.servers}
+	if f.lock != "" {
+		scope.Locks = []string{home.LockID(f.lock)}
+	}
+	return home, scope, err
+}

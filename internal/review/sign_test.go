@@ -1,0 +1,89 @@
+package review_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/testkit/mock"
+)
+
+func signed(t *testing.T) (o ops, key, signers string) {
+	o = pinned(t, uptime(approved))
+	key, signers = o.SSHKey("ada")
+	o.Run("sign", "--lock", "team.lock", "--key", key).Want(0, "1 pin of 1 server", "team.lock.sig")
+	return o, key, signers
+}
+
+func TestTheGuardRefusesAnEditedOrUnsignedLockAndSaysWhy(t *testing.T) {
+	o, _, signers := signed(t)
+	client := o.guard("claude-code", "--signers", signers)
+	wantCall := func(answer string) {
+		t.Helper()
+		if text, _ := client.Call("get_uptime"); !strings.Contains(text, answer) {
+			t.Fatalf("the call gave %q, want %q", text, answer)
+		}
+	}
+	check := o.server.After("check", "--lock", "team.lock", "--server", "ops", "--signers", signers)
+	wantCall("ran get_uptime")
+	o.Run(check...).Want(0)
+
+	text := o.Read("team.lock")
+	o.Write("team.lock", strings.Replace(text, "sha256-", "sha257-", 1))
+	wantCall("edited after it was signed")
+	o.Run(check...).Want(2, "edited after it was signed")
+
+	o.Write("team.lock", text)
+	wantCall("ran get_uptime")
+	testkit.Check(t, os.Remove(o.Path("team.lock.sig")))
+	wantCall("its signature is missing")
+	o.Run(check...).Want(2, "its signature is missing")
+	want(t, "tools listed", len(client.List("tools/list")), 0)
+	want(t, "calls that reached the server", len(o.server.Calls()), 2)
+	client.Close()
+	o.Run("log").Want(0, "you signed", "since the lock could not be used").Without("appeared")
+}
+
+func TestDecideSignsAsItSaves(t *testing.T) {
+	o, key, signers := signed(t)
+	o.lists(uptime(reworded))
+	before := o.Read("team.lock")
+	o.decide().Want(2, "pass --key")
+	want(t, "the lock", o.Read("team.lock"), before)
+
+	o.Terminal("decide", "--terminal", "--key", key, "--signers", signers).Expect("signed with SHA256:").Expect(prompt).Type("t\n").Wait().Want(0)
+	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), true)
+
+	// With no flags, it finds the key that signed last.
+	o.Write("~/.ssh/id_ed25519", o.Read(key))
+	o.Write("~/.ssh/id_ed25519.pub", o.Read(key+".pub"))
+	o.lists(uptime("Third."))
+	o.decide("t").Want(0)
+	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), true)
+}
+
+func TestAnUpdateWithNoKeyWaitsForASigner(t *testing.T) {
+	o, key, signers := signed(t)
+	o.server.Set(mock.Script{Tools: []string{uptime(reworded)}})
+	o.Run(o.server.After("pin", "--lock", "team.lock", "--server", "ops", "--update")...).Want(0, "no longer matches")
+	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), false)
+	o.Run("sign", "--lock", "team.lock", "--key", key).Want(0)
+	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), true)
+}
+
+func TestSignRefuses(t *testing.T) {
+	o, key, signers := signed(t)
+	stranger, _ := o.SSHKey("bob")
+	before := o.Read("team.lock") + o.Read("team.lock.sig")
+	o.Run("sign", "--lock", "team.lock", "--key", key).Want(0, "already")
+	o.Run("sign", "--lock", "team.lock").Want(2, "--key")
+	o.Run("sign", "--lock", "none.lock", "--key", key).Want(2, "there is no lock")
+	o.Run("sign", "--lock", "team.lock", "--key", "team.lock").Want(2, "not an SSH key")
+	o.Run("sign", "--lock", "team.lock", "--key", stranger, "--signers", signers).Want(2, "not in the signers file")
+	o.Write("~/.mcptack/lock.json", o.Read("team.lock"))
+	o.Run("sign", "--key", key).Want(2, "needs a person")
+	o.Vars["CLAUDECODE"] = "1"
+	o.Run("sign", "--lock", "team.lock", "--key", stranger).Want(2, "agent's shell")
+	want(t, "the lock and its signature", o.Read("team.lock")+o.Read("team.lock.sig"), before)
+}

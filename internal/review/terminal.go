@@ -1,0 +1,198 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/term"
+)
+
+// Terminal is a review in the terminal, one card at a time.
+type Terminal struct {
+	State  State
+	Scope  Scope
+	Person *term.Person
+	Style  report.Style
+	Me     string
+	// All includes the changes that were kept blocked or put on hold.
+	All bool
+
+	passed map[version]bool // skipped or decided in this review
+	shown  map[string]bool  // locks whose destination has been said
+}
+
+// errQuit ends a review early.
+var errQuit = errors.New("quit")
+
+// Run asks about each change until none is left or the person quits. It looks afresh after every answer.
+func (t *Terminal) Run() error {
+	t.passed, t.shown = map[version]bool{}, map[string]bool{}
+	for {
+		snapshot := Load(t.State, t.Scope)
+		items := slices.DeleteFunc(snapshot.Told(time.Time{}), func(item *Item) bool {
+			return t.passed[item.version()] || item.Standing != Waiting && !t.All
+		})
+		if len(items) == 0 {
+			return nil
+		}
+		cards := snapshot.Cards(items)
+		if err := t.review(snapshot, cards[:1], cards); errors.Is(err, errQuit) {
+			return nil
+		} else if err != nil && !errors.Is(err, ErrStale) {
+			return err
+		}
+	}
+}
+
+func (t *Terminal) say(format string, args ...any) { fmt.Fprintf(t.Person.Out, format+"\n", args...) }
+
+// review shows some cards of one server, and asks for one decision about them all.
+func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
+	items := itemsOf(cards)
+	if id := items[0].Lock; !t.shown[id] {
+		destination, err := Destination(t.State, id)
+		if err != nil {
+			return err
+		}
+		t.shown[id] = true
+		t.say("Decisions are saved in %s.", report.Line(destination))
+	}
+	if len(queue) > 0 {
+		t.say("\n%s", t.Style.Dim("── "+report.Count(len(queue), "decision")+" left "+strings.Repeat("─", 40)))
+	}
+	for _, card := range cards {
+		t.show(card)
+	}
+	sameServer := slices.DeleteFunc(slices.Clone(queue), func(c *Card) bool { return c.Items[0].Lock != items[0].Lock || c.Items[0].Server != items[0].Server })
+	options := t.options(items, len(itemsOf(sameServer))-len(items))
+	for {
+		key, reason, err := t.ask(options)
+		if err != nil {
+			return err
+		}
+		switch key {
+		case "q":
+			return errQuit
+		case "s":
+			t.pass(items)
+			return nil
+		case "f":
+			t.showWhole(items)
+		case "a":
+			return t.review(snapshot, sameServer, nil)
+		case "e":
+			return t.reviewEach(snapshot, items)
+		default:
+			return t.decide(snapshot, choiceKeys()[key].Decision(items, t.Me, reason), items)
+		}
+	}
+}
+
+func (t *Terminal) reviewEach(snapshot *Snapshot, items []*Item) error {
+	for _, item := range items {
+		if err := t.review(snapshot, snapshot.Cards([]*Item{item}), nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func itemsOf(cards []*Card) []*Item {
+	var items []*Item
+	for _, card := range cards {
+		items = append(items, card.Items...)
+	}
+	return items
+}
+
+func (t *Terminal) show(card *Card) {
+	t.say("")
+	report.WriteChanges(t.Person.Out, t.Style, card.Changes)
+	for _, f := range card.Findings {
+		t.say("  %s %s", t.Style.Severity(f.Severity), report.Line(fmt.Sprintf("[%s] %s", f.Rule, f.Headline())))
+	}
+	t.say("  %s\n  %s", t.Style.Dim(report.Line(card.Story(t.Me))), t.Style.Dim(card.Effect()))
+	if advice := card.Advice(); advice != "" {
+		t.say("  %s", t.Style.Yellow(report.Line(advice)))
+	}
+}
+
+func (t *Terminal) showWhole(items []*Item) {
+	for _, item := range items {
+		t.say("\n%s", t.Style.Bold(report.Line(Title(item.Server, item.Kind, item.Name)+", as it is now")))
+		report.WriteDetails(t.Person.Out, t.Style, "  ", report.Describe(item.New))
+	}
+}
+
+// option is one answer: its letter, a word that does as well, and what it means.
+type option struct{ key, word, label string }
+
+func choiceKeys() map[string]Choice {
+	return map[string]Choice{"k": Block, "t": Trust, "b": TrustBoth, "h": Hold}
+}
+
+// options offers what is open for these items. Others counts the server's further changes.
+func (t *Terminal) options(items []*Item, others int) []option {
+	var options []option
+	for _, key := range []string{"k", "t", "b", "h"} {
+		choice := choiceKeys()[key]
+		if slices.ContainsFunc(items, func(item *Item) bool { return item.WhyNot(choice) == "" }) {
+			options = append(options, option{key, string(choice), choice.Label()})
+		}
+	}
+	if len(items) > 1 {
+		options = append(options, option{"e", "each", fmt.Sprintf("Decide each of the %d by itself", len(items))})
+	}
+	if others > 0 {
+		options = append(options, option{"a", "all", fmt.Sprintf("Show all %d changes of this server, to decide them at once", len(items)+others)})
+	}
+	return append(options, option{"f", "full", "Show the full text"}, option{"s", "skip", "Skip for now"}, option{"q", "quit", "Quit"})
+}
+
+// ask has no default: a stray Enter decides nothing.
+func (t *Terminal) ask(options []option) (key, reason string, err error) {
+	t.say("")
+	var keys []string
+	for _, o := range options {
+		t.say("  %s  %s", t.Style.Bold(o.key), o.label)
+		keys = append(keys, o.key)
+	}
+	for {
+		answer, err := t.Person.Ask(fmt.Sprintf("Your choice, with a reason after it if you like [%s]:", strings.Join(keys, "/")))
+		if err != nil {
+			return "", "", errQuit
+		}
+		word, reason, _ := strings.Cut(answer, " ")
+		for _, o := range options {
+			if strings.EqualFold(word, o.key) || strings.EqualFold(word, o.word) {
+				return o.key, strings.TrimSpace(reason), nil
+			}
+		}
+	}
+}
+
+func (t *Terminal) decide(snapshot *Snapshot, d Decision, items []*Item) error {
+	outcome, err := Decide(t.State, d)
+	if errors.Is(err, ErrStale) {
+		t.say("%s", t.Style.Red("Nothing was saved: it changed again since it was shown. This is how it stands now."))
+	}
+	if err != nil {
+		return err
+	}
+	t.pass(items)
+	t.say("%s", t.Style.Green(report.Line(outcome.Summary())))
+	if restarts := snapshot.Restarts(outcome); restarts != "" {
+		t.say("%s", report.Line(restarts))
+	}
+	return nil
+}
+
+func (t *Terminal) pass(items []*Item) {
+	for _, item := range items {
+		t.passed[item.version()] = true
+	}
+}
