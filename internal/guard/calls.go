@@ -28,7 +28,7 @@ func (s *Session) call(l *listing, m *jsonrpc.Message, b *batch) {
 	name := m.Body.String("name")
 	live := l.sighting.Find(l.Kind, name)
 	switch {
-	case s.pinsErr != nil && s.config.Policy != Warn:
+	case withholds(s.grant, l.Kind, name), s.pinsErr != nil && s.config.Policy != Warn:
 		s.conclude(l, m, b, name, nil, nil)
 	case live != nil && l.current && len(l.waiting) == 0 && s.config.Now().Sub(l.seenAt) < s.config.Fresh:
 		s.conclude(l, m, b, name, live, nil)
@@ -80,6 +80,8 @@ func (s *Session) conclude(l *listing, m *jsonrpc.Message, b *batch, name string
 	record := Call{Client: s.client, Kind: l.Kind, Name: name, Ran: s.config.Policy == Warn && s.serverErr == nil}
 	var cause error
 	switch {
+	case withholds(s.grant, l.Kind, name):
+		record.Status, record.Ran = Disabled, false
 	case s.pinsErr != nil:
 		record.Status, cause = NoLock, s.pinsErr
 	case listErr != nil:

@@ -43,6 +43,7 @@ const (
 	Unknown    Status = "unknown"   // neither listed nor pinned
 	Unchecked  Status = "unchecked" // the server's list could not be had
 	NoLock     Status = "no-lock"   // the lock could not be used
+	Disabled   Status = "disabled"  // a gateway's policy withholds it from this caller
 )
 
 // Verdict is the decision on one definition.

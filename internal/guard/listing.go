@@ -112,7 +112,7 @@ func (s *Session) advance(w *walk, result jsonrpc.Fields) (p *page, next string,
 	if len(w.pages) < len(l.pages) {
 		previous = l.pages[len(w.pages)]
 	}
-	if p, err = readPage(l.Kind, result, previous); err != nil {
+	if p, err = readPage(l.Kind, result, previous, s.config.Pages); err != nil {
 		return nil, "", err
 	}
 	if p != previous && l.sighting != nil && slices.ContainsFunc(p.definitions, l.contradicts) {

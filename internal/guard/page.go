@@ -25,13 +25,16 @@ type page struct {
 	faithful bool
 }
 
-func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page) (*page, error) {
+func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *SharedPages) (*page, error) {
 	array, err := protocol.PageItems(kind, result)
 	if err != nil {
 		return nil, err
 	}
 	if previous != nil && bytes.Equal(previous.array, array) {
 		return previous, nil
+	}
+	if known := shared.find(kind, array); known != nil {
+		return known, nil
 	}
 	p := &page{array: array.Clone(), faithful: true, repeated: map[string]bool{}}
 	items, err := jsontree.Split(p.array)
@@ -57,6 +60,7 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page) (*page, 
 		names[def.Name] = true
 		p.definitions, p.sent = append(p.definitions, def), append(p.sent, item)
 	}
+	shared.keep(kind, p)
 	return p, nil
 }
 
@@ -86,7 +90,7 @@ func (s *Session) filterPage(w *walk, m *jsonrpc.Message) []byte {
 		l.pause(w, next)
 	}
 	switch {
-	case s.config.Policy == Warn:
+	case s.config.Policy == Warn && s.grant == nil:
 		l.wanted = l.wanted || next != "" && !l.current
 		return bytes.Clone(m.Raw)
 	case err != nil:

@@ -123,6 +123,7 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 	case protocol.Initialize, protocol.Discover:
 		req.role = opening
 	case protocol.Listen:
+		s.refreshPins() // what changes from here on is announced
 		req.role = listen
 		s.subscriptions[m.ID] = &subscription{filter: jsonrpc.ParseFields(bytes.Clone(m.Body.Get("notifications")))}
 	}

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"crypto/rand"
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,6 +23,9 @@ type Config struct {
 	Pins     func() (*lock.Server, error)
 	Recorder Recorder
 	Now      func() time.Time
+	// Grant, if set, is asked along with Pins. It returns the same value while nothing has changed.
+	Grant func() Grant
+	Pages *SharedPages // optional
 }
 
 // Output takes the lines that a Session sends. It must not block. A line passed straight through
@@ -38,6 +42,7 @@ type Session struct {
 
 	pins    *lock.Server
 	pinsErr error
+	grant   Grant
 
 	client      string // the name it gives itself
 	initialized bool   // the handshake is complete, so the client may be notified
@@ -204,38 +209,50 @@ func (s *Session) refreshPins() {
 		}
 		pins = nil
 	}
-	previous := s.pins
+	previous, granted := s.pins, s.grant
 	s.pins, s.pinsErr = pins, err
-	if pins == previous {
+	if s.config.Grant != nil {
+		s.grant = s.config.Grant()
+	}
+	if pins == previous && s.grant == granted {
 		return
 	}
 	for i := range s.lists {
 		l := &s.lists[i]
 		clear(l.verdicts)
-		if l.listedToClient && !samePins(previous, pins, l.Kind) {
+		// A gateway's client may have had its list from another replica.
+		if (l.listedToClient || granted != nil) && s.offerDiffers(l, previous, granted) {
 			s.announce(l)
 		}
 	}
 }
 
-func samePins(a, b *lock.Server, kind catalog.Kind) bool {
-	names := a.Names(kind)
-	for _, name := range names {
-		was, is := a.Pin(kind, name), b.Pin(kind, name)
-		if is == nil || len(was.Variants) != len(is.Variants) {
-			return false
-		}
-		for i := range was.Variants {
-			if was.Variants[i].Digest != is.Variants[i].Digest {
-				return false
-			}
+// offerDiffers reports whether the client would have been offered something else under earlier pins and grant.
+func (s *Session) offerDiffers(l *listing, pins *lock.Server, grant Grant) bool {
+	names := slices.Concat(pins.Names(l.Kind), s.pins.Names(l.Kind))
+	if s.config.Policy == Warn {
+		for _, def := range l.sighting[l.Kind] {
+			names = append(names, def.Name)
 		}
 	}
-	return len(names) == len(b.Names(kind))
+	approved := func(pins *lock.Server, withheld bool, name string) []catalog.Definition {
+		if pin := pins.Pin(l.Kind, name); pin != nil && !withheld {
+			return pin.Variants
+		}
+		return nil
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		was, is := withholds(grant, l.Kind, name), withholds(s.grant, l.Kind, name)
+		return was != is && s.config.Policy == Warn ||
+			!slices.EqualFunc(approved(pins, was, name), approved(s.pins, is, name), func(a, b catalog.Definition) bool { return a.Digest == b.Digest })
+	})
 }
 
 // decide is Decide, remembering the verdicts that took a comparison.
 func (s *Session) decide(l *listing, name string, live *catalog.Definition) Verdict {
+	if withholds(s.grant, l.Kind, name) {
+		return Verdict{Status: Disabled}
+	}
 	pin := s.pins.Pin(l.Kind, name)
 	if live == nil || pin == nil || live.Ambiguity != "" || pin.Has(live.Digest) {
 		return Decide(s.pins, s.config.Policy, l.Kind, name, live)

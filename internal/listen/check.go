@@ -38,7 +38,7 @@ func badRequest(id jsonrpc.ID, code int, message string) *refusal {
 }
 
 func (p *refusal) write(w http.ResponseWriter) {
-	if p.status == http.StatusServiceUnavailable {
+	if p.status == http.StatusServiceUnavailable || p.status == http.StatusTooManyRequests {
 		w.Header().Set("Retry-After", "1")
 	}
 	writeJSON(w, p.status, jsonrpc.Failure(p.id, p.code, "mcptack: "+p.message))

@@ -28,7 +28,18 @@ type Route struct {
 	Run func(ctx context.Context, client transport.Conn) error
 	// Params returns the parameters of a tool that Mcp-Param-* headers must agree with. It may be nil.
 	Params func(tool string) []mirror.Param
+	// Admit, if set, sees the messages of each POST first, and may turn them all away.
+	Admit func(messages []jsonrpc.Message) *Denial
 }
+
+// A Denial turns a request away.
+type Denial struct {
+	Status  int
+	Message string
+}
+
+// Write answers a request whose id is not known.
+func (d *Denial) Write(w http.ResponseWriter) { refuse(d.Status, "", d.Message).write(w) }
 
 // Options are a Handler's limits. Zero values take the defaults.
 type Options struct {

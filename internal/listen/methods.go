@@ -15,6 +15,11 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, route Route) *ref
 	if problem != nil {
 		return problem
 	}
+	if route.Admit != nil {
+		if denial := route.Admit(messages); denial != nil {
+			return refuse(denial.Status, messages[0].ID, denial.Message)
+		}
+	}
 	for i := range messages {
 		m := &messages[i]
 		meta := m.Body.Object("_meta")

@@ -25,6 +25,9 @@ const (
 // Each side has a goroutine that reads a line, judges it under the mutex, and writes it to the other side after
 // letting go. Nothing is handed between goroutines on that path, and no write is made while the mutex is held.
 type Relay struct {
+	// TickEvery may be raised before Run by a user who calls Tick itself when the pins change.
+	TickEvery time.Duration
+
 	client, server outbox
 
 	mu       sync.Mutex
@@ -34,7 +37,7 @@ type Relay struct {
 
 // NewRelay prepares to guard a connection. Nothing is read until Run.
 func NewRelay(config guard.Config, client, server transport.Conn) *Relay {
-	r := &Relay{client: outbox{conn: client}, server: outbox{conn: server}, recorder: config.Recorder}
+	r := &Relay{TickEvery: tickInterval, client: outbox{conn: client}, server: outbox{conn: server}, recorder: config.Recorder}
 	r.session = guard.NewSession(config, (*relayOutput)(r))
 	if remote, ok := server.(mirroring); ok {
 		remote.MirrorParams(r.shownParams)
@@ -80,7 +83,7 @@ func (r *Relay) Run(ctx context.Context) {
 		r.step(&r.client, func(s *guard.Session) { s.ServerGone(cause) })
 	}()
 
-	ticker := time.NewTicker(tickInterval)
+	ticker := time.NewTicker(r.TickEvery)
 	defer ticker.Stop()
 	for running := true; running; {
 		select {

@@ -33,6 +33,13 @@ const (
 	EventHeld        Event = "held"
 	EventBlocked     Event = "blocked"
 
+	// Someone changed a gateway's keys or policy.
+	EventKeyAdded   Event = "key-added"
+	EventKeyRevoked Event = "key-revoked"
+	EventDisabled   Event = "disabled"
+	EventEnabled    Event = "enabled"
+	EventReset      Event = "reset"
+
 	EventPinned  Event = "pinned" // by the pin command or the first run
 	EventSigned  Event = "signed"
 	EventNote    Event = "note"
@@ -57,6 +64,8 @@ type Entry struct {
 	Viewer string `json:"viewer,omitzero"`
 	// Caller is the user whom a gateway was serving.
 	Caller string `json:"caller,omitzero"`
+	// Credential is the id of the caller's key, or "oidc".
+	Credential string `json:"credential,omitzero"`
 
 	Digest catalog.Digest `json:"digest,omitzero"` // of the live definition
 	Pin    catalog.Digest `json:"pin,omitzero"`    // of the pin that it was compared with

@@ -55,6 +55,8 @@ type Endpoint struct {
 	Auth      Authorizer // nil sends no token
 	CAFile    string     // more certificate authorities to trust, as PEM
 	Timeouts  Timeouts
+	// Client, if set, is used in place of a new one, so that many connections to a server share their sockets.
+	Client *http.Client
 }
 
 // Options are what a connection needs beside its Endpoint.

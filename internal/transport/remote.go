@@ -226,7 +226,9 @@ func (r *Remote) Close() error {
 	}
 	// A token refresh that is under way must be stored, or the login is lost.
 	r.workers.Wait()
-	r.web.client.CloseIdleConnections()
+	if r.web.ownsClient {
+		r.web.client.CloseIdleConnections()
+	}
 	return nil
 }
 

@@ -37,7 +37,8 @@ type requester struct {
 	auth   Authorizer
 	stderr io.Writer
 	// life ends with the connection. A sign-in in the browser may outlast the request that began it.
-	life context.Context
+	life       context.Context
+	ownsClient bool
 }
 
 func newRequester(endpoint Endpoint, stderr io.Writer) (*requester, error) {
@@ -45,9 +46,11 @@ func newRequester(endpoint Endpoint, stderr io.Writer) (*requester, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := webclient.New(endpoint.CAFile)
-	if err != nil {
-		return nil, err
+	client := endpoint.Client
+	if client == nil {
+		if client, err = webclient.New(endpoint.CAFile); err != nil {
+			return nil, err
+		}
 	}
 	header := http.Header{"User-Agent": {"mcptack"}}
 	for name, values := range endpoint.Header {
@@ -63,7 +66,7 @@ func newRequester(endpoint Endpoint, stderr io.Writer) (*requester, error) {
 			header.Add(name, value)
 		}
 	}
-	w := &requester{client: client, url: address, header: header, stderr: stderr}
+	w := &requester{client: client, ownsClient: endpoint.Client == nil, url: address, header: header, stderr: stderr}
 	if !endpoint.HasCredentials() {
 		w.auth = endpoint.Auth
 	}
