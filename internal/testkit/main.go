@@ -154,3 +154,6 @@ func NPM(t testing.TB, packages ...string) string {
 func Offline(argv ...string) []string {
 	return append([]string{"unshare", "--map-root-user", "--net", "--"}, argv...)
 }
+
+// Case returns the path of a file among the cases reduced from users' bug reports, such as "pagination/page1.json".
+func Case(name string) string { return filepath.Join(Root(), "internal", "testkit", "testdata", name) }

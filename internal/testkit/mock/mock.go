@@ -37,6 +37,8 @@ type Script struct {
 	Prompts      []string
 	Templates    []string
 	PageSize     int // 0 is one page
+	// Pages, if set, holds the results of tools/list by cursor.
+	Pages map[string]string
 	// Replies replaces the answer to a method with these lines, where $ID stands for the request's id.
 	// No lines means silence.
 	Replies map[string][]string
@@ -118,6 +120,9 @@ func (s *Server) answer(script Script, m jsonrpc.Message, send func([]byte)) (re
 		return call(m.Body), true
 	case protocol.GetPrompt:
 		return object(`{"messages":[{"role":"user","content":{"type":"text","text":"a prompt"}}]}`), true
+	}
+	if m.Method == "tools/list" && len(script.Pages) > 0 {
+		return jsonrpc.ParseFields([]byte(script.Pages[m.Body.String("cursor")])), true
 	}
 	for i, items := range [][]string{script.Tools, script.Prompts, script.Templates} {
 		if m.Method == protocol.Lists[i].Method {
