@@ -31,6 +31,18 @@ type Agent struct {
 	expands placeholders
 	// timeoutUnit is the unit of an entry's "timeout". Zero means that it has no bearing on start-up.
 	timeoutUnit time.Duration
+	format      format
+	// unwrappable are settings of an entry that the guard would defeat, or that would defeat the guard.
+	unwrappable []string
+	// WorkspaceVariable is the placeholder for the project's folder, in an agent that may start servers elsewhere.
+	WorkspaceVariable string
+
+	// Hook is nil if mcptack has no hook for this agent.
+	Hook *Hook
+	// Clients are the names that it gives itself to servers.
+	Clients []string
+	// signs are files that show that the person has it, if the folders of userFiles are no proof.
+	signs func(*Machine) []string
 }
 
 // All returns every agent that mcptack knows, in the order of reports.

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/configtree"
+	tree "github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/jsontree"
 )
 
 var claude = Agent{
@@ -15,6 +16,9 @@ var claude = Agent{
 	projectFiles: []string{".mcp.json"},
 	extend:       extendClaude,
 	expands:      bracedVariable,
+	Hook:         &claudeHook,
+	Clients:      []string{"claude-code"},
+	signs:        func(m *Machine) []string { return []string{claudeHome(m)} },
 }
 
 func claudeHome(m *Machine) string { return m.folder("CLAUDE_CONFIG_DIR", ".claude") }
@@ -57,7 +61,7 @@ func extendClaude(s *search) {
 }
 
 // readClaudeProjects reads the servers that the person added for single projects.
-func (s *search) readClaudeProjects(state *configtree.Node, file string) {
+func (s *search) readClaudeProjects(state *tree.Node, file string) {
 	for _, project := range state.Get("projects").Fields() {
 		if len(project.Value.Get("mcpServers").Fields()) == 0 {
 			continue
@@ -81,8 +85,8 @@ func (s *search) readClaudePlugins() {
 			}
 		}
 		installs := plugin.Value.Elements()
-		if plugin.Value.Is(configtree.Object) { // version 1 of the index
-			installs = []*configtree.Node{plugin.Value}
+		if plugin.Value.Is(tree.Object) { // version 1 of the index
+			installs = []*tree.Node{plugin.Value}
 		}
 		for _, install := range installs {
 			if folder := install.Get("installPath").Str(); folder != "" {
@@ -92,4 +96,50 @@ func (s *search) readClaudePlugins() {
 			}
 		}
 	}
+}
+
+// VS Code runs these hooks too, for every tool. It knows no "onFailure", so a missing binary blocks nothing there.
+var claudeHook = Hook{
+	userFile:    func(m *Machine) string { return filepath.Join(claudeHome(m), "settings.json") },
+	projectFile: ".claude/settings.json",
+	handlers:    failClosedHandlers,
+	obstacle:    claudeObstacle,
+	read:        readClaudeCall,
+	Naming:      &doubleUnderscore,
+	Deny:        denyByDecision,
+	Notice:      systemMessage,
+}
+
+func failClosedHandlers(command HookCommand, m *Machine) []handler {
+	fields := commandFields(command.line(m), hookTimeout)
+	return groupedHandlers("PreToolUse", "mcp__.*", fields.With("onFailure", "block"), fields)
+}
+
+// denyByDecision is preferred to exit 2, with which Claude Code shows the model the hook's command line.
+func denyByDecision(message string) Reply {
+	return jsonReply(`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":MESSAGE}}`, message)
+}
+
+func readClaudeCall(input jsontree.Value) Call {
+	call, server := readEvent(input), input.Get("mcp_server")
+	call.Server = server.Get("name").Str()
+	if scope := Scope(server.Get("source").Str()); slices.Contains([]Scope{User, Project, Local, Plugin}, scope) {
+		call.Scope = scope
+	}
+	if call.MCP && !strings.HasPrefix(call.Name, "mcp__") {
+		call.Agent = "vscode"
+	}
+	return call
+}
+
+func claudeObstacle(s *search, _ *InstalledHook) string {
+	obstacle := ""
+	for _, file := range claudeSettings(s.Machine) {
+		if off := s.load(file).Get("disableAllHooks"); off.True() {
+			obstacle = s.Short(file) + " sets disableAllHooks"
+		} else if off.False() {
+			obstacle = ""
+		}
+	}
+	return obstacle
 }

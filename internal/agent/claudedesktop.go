@@ -11,7 +11,8 @@ var claudeDesktop = Agent{
 		}
 		return files
 	},
-	extend: readDesktopExtensions,
+	extend:  readDesktopExtensions,
+	Clients: []string{"claude-ai"},
 }
 
 func claudeDesktopFolders(m *Machine) []string {

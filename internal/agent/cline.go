@@ -10,4 +10,6 @@ var cline = Agent{
 	},
 	expands:     editorVariables,
 	timeoutUnit: time.Second,
+	format:      format{http: "streamableHttp"},
+	Clients:     []string{"Cline"},
 }

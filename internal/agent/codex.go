@@ -2,10 +2,16 @@ package agent
 
 import (
 	"cmp"
+	"crypto/sha1"
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	tree "github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/jsontree"
 )
 
 var codex = Agent{
@@ -14,6 +20,10 @@ var codex = Agent{
 	projectFiles: []string{".codex/config.toml"},
 	tables:       [][]string{{"mcp_servers"}},
 	extend:       readCodexPlugins,
+	format:       format{headers: "http_headers", passEnv: "env_vars", remoteOnly: []string{"env_http_headers", "bearer_token_env_var"}},
+	unwrappable:  []string{"experimental_environment", "environment_id", "oauth", "oauth_resource", "scopes", "auth"},
+	Hook:         &codexHook,
+	Clients:      []string{"codex-mcp-client"},
 }
 
 func codexHome(m *Machine) string   { return m.folder("CODEX_HOME", ".codex") }
@@ -40,4 +50,85 @@ func modified(folder string) int64 {
 		return 0
 	}
 	return info.ModTime().UnixNano()
+}
+
+var codexHook = Hook{
+	userFile:    func(m *Machine) string { return filepath.Join(codexHome(m), "hooks.json") },
+	projectFile: ".codex/hooks.json",
+	handlers:    failClosedHandlers,
+	obstacle:    codexObstacle,
+	read:        readEvent,
+	Naming:      &codexNaming,
+	Selective:   true,
+	Deny:        denyByExit,
+	Notice:      systemMessage,
+}
+
+// codexNaming adds a hash of the real names to a server or tool whose name collides or is too long.
+var codexNaming = Naming{
+	Owns: func(server, name string) bool {
+		_, owned := cutCodexServer(server, name)
+		return owned
+	},
+	Is: func(server, tool, name string) bool {
+		rest, _ := cutCodexServer(server, name)
+		const hashLength = len("_0123456789ab")
+		return rest == replaceOutside(tool, "", '_') ||
+			len(rest) >= hashLength && rest[len(rest)-hashLength] == '_' && strings.HasSuffix(rest, codexSuffix(server, server, "", tool, tool))
+	},
+}
+
+func cutCodexServer(server, name string) (rest string, found bool) {
+	rest, found = strings.CutPrefix(name, "mcp__"+replaceOutside(server, "", '_'))
+	if !found {
+		return "", false
+	}
+	return strings.CutPrefix(strings.TrimPrefix(rest, codexSuffix(server, server, "")), "__")
+}
+
+func codexSuffix(parts ...string) string {
+	return fmt.Sprintf("_%.6x", sha1.Sum([]byte(strings.Join(parts, "\x00"))))
+}
+
+// codexObstacle reads what the person told Codex about the hook. Only they may change that.
+func codexObstacle(s *search, hook *InstalledHook) string {
+	config := s.load(codexConfig(s.Machine))
+	for _, folder := range append([]string{""}, s.projectFolders()...) {
+		file := codexConfig(s.Machine)
+		if folder != "" {
+			file = join(folder, ".codex/config.toml")
+		}
+		if _, feature := find(s.load(file).Get("features"), "hooks", "codex_hooks"); feature.False() {
+			return s.Short(file) + " turns hooks off"
+		}
+	}
+	const review = "start Codex and trust it there, under /hooks"
+	path := hook.handler.path
+	position := fmt.Sprintf(":pre_tool_use:%s:%s", path[2], path[len(path)-1])
+	real, _ := filepath.EvalSymlinks(hook.File)
+	_, state := find(config.Get("hooks", "state"), hook.File+position, real+position)
+	switch trusted := state.Get("trusted_hash").Str(); {
+	case state.Get("enabled").False():
+		return "the hook is switched off in Codex; switch it on under /hooks"
+	case trusted == "":
+		return "Codex hasn't trusted the hook yet; " + review
+	case trusted != codexHookHash(hook.handler):
+		return "the hook changed since Codex trusted it; " + review
+	}
+	return ""
+}
+
+// codexHookHash is the digest under which Codex remembers that it trusts a handler.
+func codexHookHash(p placedHandler) string {
+	optional := func(key string, n *tree.Node) string {
+		if n.Absent() {
+			return ""
+		}
+		return fmt.Sprintf(`,"%s":%s`, key, jsontree.Quote(n.Text))
+	}
+	identity := fmt.Sprintf(`{"event_name":"pre_tool_use","hooks":[{"async":false%s%s%s,"timeout":%s,"type":"command"}]%s}`,
+		optional("command", p.node.Get("command")), optional("onFailure", p.node.Get("onFailure")),
+		optional("statusMessage", p.node.Get("statusMessage")), cmp.Or(p.node.Get("timeout").Str(), "600"),
+		optional("matcher", p.group.Get("matcher")))
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(identity)))
 }

@@ -10,4 +10,6 @@ var continueDev = Agent{
 	},
 	projectFiles: []string{".continue/mcpServers/*.yaml", ".continue/mcpServers/*.yml", ".continue/mcpServers/*.json"},
 	expands:      secretBraces | bracedVariable,
+	format:       format{http: "streamable-http"},
+	unwrappable:  []string{"requestOptions", "apiKey"},
 }

@@ -1,10 +1,56 @@
 package agent
 
+import (
+	"cmp"
+	"strings"
+
+	tree "github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/jsontree"
+)
+
 var cursor = Agent{
 	ID: "cursor", Title: "Cursor",
 	userFiles: func(m *Machine) []string {
 		return []string{m.home(".cursor/mcp.json")}
 	},
-	projectFiles: []string{".cursor/mcp.json"},
-	expands:      editorVariables,
+	projectFiles:      []string{".cursor/mcp.json"},
+	expands:           editorVariables,
+	unwrappable:       []string{"auth"},
+	WorkspaceVariable: "${workspaceFolder}",
+	Hook:              &cursorHook,
+	Clients:           []string{"cursor-vscode", "Cursor"},
+}
+
+var cursorHook = Hook{
+	userFile:    func(m *Machine) string { return m.home(".cursor/hooks.json") },
+	projectFile: ".cursor/hooks.json",
+	versioned:   true,
+	handlers: func(command HookCommand, m *Machine) []handler {
+		fields := tree.Fields{}.With("command", command.line(m)).With("timeout", hookTimeout)
+		return []handler{
+			{list: []string{"hooks", "beforeMCPExecution"}, fields: fields.With("failClosed", true)},
+			{list: []string{"hooks", "sessionStart"}, fields: fields},
+		}
+	},
+	read:      readCursorCall,
+	Selective: true,
+	Pass:      Reply{Stdout: "{}\n"}, // with failClosed, silence would deny
+	Deny: func(message string) Reply {
+		return jsonReply(`{"permission":"deny","user_message":MESSAGE,"agent_message":MESSAGE}`, message)
+	},
+	Notice: func(message string) Reply { return jsonReply(`{"user_message":MESSAGE}`, message) },
+}
+
+func readCursorCall(input jsontree.Value) Call {
+	call := readEvent(input)
+	if roots := input.Get("workspace_roots").Items; len(roots) > 0 {
+		call.Dir = cmp.Or(roots[0].Str(), call.Dir)
+	}
+	call.Server, call.Tool, call.Name = input.Get("mcp_server_name").Str(), call.Name, ""
+	call.MCP = call.Tool != ""
+	// Some versions put the scope before a server's name.
+	if name, found := strings.CutPrefix(call.Server, "user-"); found {
+		call.ServerAlias = name
+	}
+	return call
 }

@@ -40,9 +40,10 @@ func (m *Machine) Discover(agents ...*Agent) Inventory {
 
 // Present reports whether the person has this agent, going by its settings folder.
 func (a *Agent) Present(m *Machine) bool {
-	return slices.ContainsFunc(a.userFiles(m), func(file string) bool {
-		return exists(file) || filepath.Dir(file) != filepath.Clean(m.Home) && exists(filepath.Dir(file))
-	})
+	if a.signs != nil {
+		return slices.ContainsFunc(append(a.signs(m), a.userFiles(m)...), exists)
+	}
+	return slices.ContainsFunc(a.userFiles(m), func(file string) bool { return exists(filepath.Dir(file)) })
 }
 
 // search gathers an inventory, one agent after another.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcptack/mcptack/internal/jsontree"
 )
 
 var gemini = Agent{
@@ -15,6 +17,10 @@ var gemini = Agent{
 	extend:       extendGemini,
 	expands:      bracedVariable | bareVariable,
 	timeoutUnit:  time.Millisecond,
+	unwrappable:  []string{"authProviderType", "targetAudience", "targetServiceAccount"},
+	Hook:         &geminiHook,
+	Clients:      []string{"gemini-cli-mcp-client"},
+	signs:        func(m *Machine) []string { return []string{filepath.Join(geminiHome(m), "extensions")} },
 }
 
 func geminiHome(m *Machine) string {
@@ -36,4 +42,61 @@ func extendGemini(s *search) {
 		off := slices.Contains(excluded, server.Name) || switches.Get(strings.ToLower(server.Name), "enabled").False()
 		server.Disabled = server.Disabled || off
 	}
+}
+
+var geminiHook = Hook{
+	userFile:    geminiSettings,
+	projectFile: ".gemini/settings.json",
+	handlers: func(command HookCommand, m *Machine) []handler {
+		check, start := command.failingClosed(m), command.line(m)
+		if m.OS == "windows" && start != strings.ReplaceAll(strings.Join(command.argv(), " "), `\`, "/") {
+			check, start = command.powershell(), command.powershell() // which runs no quoted path without "&"
+		}
+		// The matcher is anchored because some built-in tools have "mcp_" within their names.
+		return groupedHandlers("BeforeTool", "^mcp_.*", commandFields(check, hookTimeout*1000), commandFields(start, hookTimeout*1000))
+	},
+	obstacle: geminiObstacle,
+	read: func(input jsontree.Value) Call {
+		call, context := readEvent(input), input.Get("mcp_context")
+		call.Server, call.Tool = context.Get("server_name").Str(), context.Get("tool_name").Str()
+		call.MCP = call.MCP || call.Server != ""
+		return call
+	},
+	Naming:    &geminiNaming,
+	Selective: true,
+	Deny:      denyByExit,
+	Notice:    systemMessage,
+}
+
+// geminiNaming is mcp_SERVER_TOOL, with the middle of a long name left out.
+var geminiNaming = Naming{
+	Owns: func(server, name string) bool {
+		prefix := geminiName(server, "")
+		return strings.HasPrefix(name, prefix) || len(prefix) > geminiKept && strings.HasPrefix(name, prefix[:geminiKept]+"...")
+	},
+	Is: func(server, tool, name string) bool {
+		full := geminiName(server, tool)
+		return name == full || len(full) > 2*geminiKept && name == full[:geminiKept]+"..."+full[len(full)-geminiKept:]
+	},
+}
+
+const geminiKept = 30
+
+func geminiName(server, tool string) string {
+	return replaceOutside("mcp_"+server+"_"+tool, "_-.:", '_')
+}
+
+func geminiObstacle(s *search, hook *InstalledHook) string {
+	obstacle := ""
+	for _, file := range []string{geminiSettings(s.Machine), join(s.Dir, ".gemini/settings.json")} {
+		switch config := s.load(file).Get("hooksConfig"); {
+		case slices.Contains(config.Get("disabled").Strings(), hook.handler.node.Get("command").Str()):
+			return s.Short(file) + " lists the hook under hooksConfig.disabled"
+		case config.Get("enabled").False():
+			obstacle = s.Short(file) + " sets hooksConfig.enabled to false"
+		case config.Get("enabled").True():
+			obstacle = ""
+		}
+	}
+	return obstacle
 }

@@ -12,4 +12,5 @@ var goose = Agent{
 	},
 	tables:      [][]string{{"extensions"}},
 	timeoutUnit: time.Second,
+	format:      format{command: "cmd", env: "envs", url: "uri", http: "streamable_http"},
 }

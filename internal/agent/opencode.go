@@ -1,6 +1,13 @@
 package agent
 
-import "time"
+import (
+	_ "embed"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/jsontree"
+)
 
 var opencode = Agent{
 	ID: "opencode", Title: "OpenCode",
@@ -18,4 +25,37 @@ var opencode = Agent{
 	tables:       [][]string{{"mcp"}},
 	expands:      openCodeBraces,
 	timeoutUnit:  time.Millisecond,
+	format:       format{env: "environment", stdio: "local", http: "remote", sse: "remote", commandIsList: true, remoteOnly: []string{"oauth"}},
+	unwrappable:  []string{"oauth"},
+	Hook:         &opencodeHook,
+	Clients:      []string{"opencode"},
+}
+
+//go:embed opencode-plugin.js
+var opencodePlugin string
+
+var opencodeHook = Hook{
+	userFile:    func(m *Machine) string { return m.xdg("opencode/plugins/mcptack.js") },
+	projectFile: ".opencode/plugins/mcptack.js",
+	script: func(command HookCommand) string {
+		var words []string
+		for _, word := range command.argv() {
+			words = append(words, string(jsontree.Quote(word)))
+		}
+		return strings.Replace(opencodePlugin, "COMMAND", "["+strings.Join(words, ", ")+"]", 1)
+	},
+	read: func(input jsontree.Value) Call {
+		return Call{
+			Start: input.Get("type").Str() == "session.created", Dir: input.Get("cwd").Str(),
+			Name: input.Get("input").Get("tool").Str() + input.Get("tool").Str(), MCP: string(input.Get("mcp").JSON()) == "true",
+		}
+	},
+	Naming: &Naming{
+		Owns: func(server, name string) bool {
+			return strings.HasPrefix(name, identifier(server)+"_") && !slices.Contains([]string{"apply_patch", "plan_enter", "plan_exit"}, name)
+		},
+		Is: func(server, tool, name string) bool { return name == identifier(server)+"_"+identifier(tool) },
+	},
+	Deny:   denyByExit,
+	Notice: plainNotice,
 }

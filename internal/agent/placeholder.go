@@ -74,6 +74,13 @@ func (p placeholders) normalize(text string) string {
 	})
 }
 
+// occurIn reports whether the agent would expand anything in text.
+func (p placeholders) occurIn(text string) bool {
+	return slices.ContainsFunc(placeholderPattern().FindAllString(text, -1), func(written string) bool {
+		return p&parseReference(written).form != 0
+	})
+}
+
 // UnresolvedError lists what an entry needs and only its agent has.
 type UnresolvedError struct {
 	Causes []string

@@ -10,4 +10,6 @@ var roo = Agent{
 	projectFiles: []string{".roo/mcp.json"},
 	expands:      editorVariables,
 	timeoutUnit:  time.Second,
+	format:       format{http: "streamable-http"},
+	Clients:      []string{"Roo Code"},
 }

@@ -51,15 +51,17 @@ type Server struct {
 	Entry *configtree.Node
 	Path  []string
 
-	written       []string          // the command line with nothing looked through
-	shell         []string          // the "cmd /c" that was looked through
-	transportSaid bool              // the entry names its transport
-	envHeaders    map[string]string // header name to the variable that the agent takes it from
-	bearerVar     string            // the variable that holds a bearer token
-	urlVar        string            // the variable that holds the URL
-	variables     map[string]string // placeholders of the plugin that brought the entry
-	workspace     string            // what ${workspaceFolder} means, if not the working folder
-	home          string            // the home folder of the person who reads the entry
+	written        []string          // the command line with nothing looked through
+	shell          []string          // the "cmd /c" that was looked through
+	transportSaid  bool              // the entry names its transport
+	envHeaders     map[string]string // header name to the variable that the agent takes it from
+	headerOf       map[string]string // in a guarded entry, the header that each of its own variables holds
+	literalHeaders []string          // in a guarded entry, the headers on the command line
+	bearerVar      string            // the variable that holds a bearer token
+	urlVar         string            // the variable that holds the URL
+	variables      map[string]string // placeholders of the plugin that brought the entry
+	workspace      string            // what ${workspaceFolder} means, if not the working folder
+	home           string            // the home folder of the person who reads the entry
 }
 
 // Problem is a file or an entry that could not be read.

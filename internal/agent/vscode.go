@@ -1,5 +1,11 @@
 package agent
 
+import (
+	"strings"
+
+	tree "github.com/mcptack/mcptack/internal/configtree"
+)
+
 var vscode = Agent{
 	ID: "vscode", Title: "VS Code",
 	userFiles: func(m *Machine) []string {
@@ -9,9 +15,14 @@ var vscode = Agent{
 		}
 		return files
 	},
-	projectFiles: []string{".vscode/mcp.json", ".vscode/settings.json"},
-	tables:       [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}},
-	expands:      editorVariables,
+	projectFiles:      []string{".vscode/mcp.json", ".vscode/settings.json"},
+	tables:            [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}},
+	expands:           editorVariables,
+	unwrappable:       []string{"sandboxEnabled", "oauth"},
+	WorkspaceVariable: "${workspaceFolder}",
+	Hook:              &vscodeHook,
+	Clients:           []string{"Visual Studio Code", "Visual Studio Code - Insiders"},
+	signs:             func(m *Machine) []string { return nil }, // many have the editor and no agent in it
 }
 
 // vscodeFolders are the user settings folders of VS Code's editions, and of its server on a remote machine.
@@ -26,4 +37,48 @@ func extensionFiles(m *Machine, path string) []string {
 		files = append(files, join(folder, "globalStorage/"+path))
 	}
 	return files
+}
+
+// Copilot CLI reads the same folders, and denies any tool when a hook fails. So this hook denies in JSON and never fails.
+var vscodeHook = Hook{
+	userFile:    func(m *Machine) string { return m.home(".copilot/hooks/mcptack-vscode.json") },
+	projectFile: ".github/hooks/mcptack-vscode.json",
+	handlers: func(command HookCommand, _ *Machine) []handler {
+		posix, powershell := command.failingOpen()
+		fields := tree.Fields{}.With("type", "command").With("command", posix).With("windows", powershell).With("timeout", hookTimeout)
+		return []handler{{list: []string{"hooks", "PreToolUse"}, fields: fields}, {list: []string{"hooks", "SessionStart"}, fields: fields}}
+	},
+	obstacle: func(s *search, _ *InstalledHook) string {
+		for _, file := range []string{join(s.Dir, ".vscode/settings.json"), join(vscodeFolders(s.Machine)[0], "settings.json")} {
+			if s.load(file).Get("chat.useHooks").False() {
+				return s.Short(file) + " sets chat.useHooks to false"
+			}
+		}
+		return ""
+	},
+	read:   readEvent,
+	Naming: &vscodeNaming,
+	Deny:   denyByDecision,
+	Notice: systemMessage,
+}
+
+// vscodeNaming is mcp_, the first letters of the server's name, a number if those collide, and the tool's name, cut at 64.
+var vscodeNaming = Naming{
+	Owns: func(server, name string) bool {
+		const kept = 13
+		slug := replaceOutside(strings.ToLower(server), "_-", '_')
+		rest, found := strings.CutPrefix(name, "mcp_"+slug[:min(len(slug), kept)])
+		return found && (len(slug) > kept || strings.HasPrefix(strings.TrimLeft(rest, "0123456789"), "_"))
+	},
+	Is: func(_, tool, name string) bool {
+		const longest = 64
+		tool = "_" + identifier(tool)
+		for i := len("mcp_"); i < len(name); i++ {
+			if name[i:] == tool || len(name) == longest && i < longest/3 && strings.HasPrefix(tool, name[i:]) {
+				return true
+			}
+		}
+		return false
+	},
+	ServerChosen: true,
 }

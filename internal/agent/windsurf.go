@@ -1,5 +1,10 @@
 package agent
 
+import (
+	tree "github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/jsontree"
+)
+
 var windsurf = Agent{
 	ID: "windsurf", Title: "Windsurf",
 	userFiles: func(m *Machine) []string {
@@ -10,4 +15,25 @@ var windsurf = Agent{
 		return []string{m.home(".codeium/windsurf/mcp_config.json"), renamed}
 	},
 	expands: editorVariables,
+	format:  format{url: "serverUrl"},
+	Hook:    &windsurfHook,
+	Clients: []string{"windsurf-client", "Windsurf"},
+}
+
+var windsurfHook = Hook{
+	userFile:    func(m *Machine) string { return m.home(".codeium/windsurf/hooks.json") },
+	projectFile: ".windsurf/hooks.json",
+	handlers: func(command HookCommand, m *Machine) []handler {
+		return []handler{{list: []string{"hooks", "pre_mcp_tool_use"}, fields: tree.Fields{}.With("command", command.failingClosed(m))}}
+	},
+	read: func(input jsontree.Value) Call {
+		info := input.Get("tool_info")
+		call := Call{Server: info.Get("mcp_server_name").Str(), Tool: info.Get("mcp_tool_name").Str()}
+		call.MCP = call.Tool != ""
+		call.Other = !call.MCP && input.Get("agent_action_name").Str() != "pre_mcp_tool_use" && input.Get("agent_action_name").Exists()
+		return call
+	},
+	Selective: true,
+	Deny:      denyByExit,
+	Notice:    plainNotice,
 }

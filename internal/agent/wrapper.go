@@ -14,6 +14,8 @@ type Wrapper struct {
 	Home     string `json:"home,omitempty"`
 	Signers  string `json:"signers,omitempty"`
 	OnChange string `json:"onChange,omitempty"`
+	// Extra are further flags of the guard that a person added.
+	Extra []string `json:"extra,omitempty"`
 }
 
 // guardCall is a parsed "mcptack guard" command line.
@@ -56,6 +58,7 @@ func parseGuardCall(line []string, project string) *guardCall {
 		case !strings.HasPrefix(flag, "-"):
 			subcommand += line[i]
 		case flag == "--login":
+			call.Extra = append(call.Extra, line[i])
 		case attached:
 			call.set(flag, value)
 		case i+1 < len(line):
@@ -93,6 +96,8 @@ func (c *guardCall) set(flag, value string) {
 		c.headers = append(c.headers, value)
 	case "--header-env":
 		c.headerVars = append(c.headerVars, value)
+	default:
+		c.Extra = append(c.Extra, flag, value)
 	}
 }
 
@@ -134,12 +139,14 @@ func (s *Server) adoptRemote(call *guardCall) {
 	for _, header := range call.headers {
 		name, value, _ := strings.Cut(header, ":")
 		s.setHeader(name, strings.TrimSpace(value))
+		s.literalHeaders = append(s.literalHeaders, name)
 	}
-	s.envHeaders, s.bearerVar = map[string]string{}, call.bearerVar
+	s.envHeaders, s.headerOf, s.bearerVar = map[string]string{}, map[string]string{}, call.bearerVar
 	for _, header := range call.headerVars {
 		name, variable, _ := strings.Cut(header, "=")
 		if value, set := take(variable); set {
 			s.setHeader(name, value)
+			s.headerOf[variable] = name
 		} else {
 			s.envHeaders[name] = variable
 		}

@@ -13,4 +13,5 @@ var zed = Agent{
 	},
 	projectFiles: []string{".zed/settings.json"},
 	tables:       [][]string{{"context_servers"}},
+	Clients:      []string{"Zed"},
 }

@@ -1,0 +1,166 @@
+package agent
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	tree "github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/jsontree"
+)
+
+// Hook is how an agent lets a program check a tool call before it runs.
+type Hook struct {
+	// userFile and projectFile hold its settings; the second is "" if a project can have none.
+	userFile    func(*Machine) string
+	projectFile string
+	// handlers are what install adds to that file. The first is the one that checks calls.
+	handlers func(HookCommand, *Machine) []handler
+	// script is the whole file instead, for an agent whose hooks are plugins.
+	script func(HookCommand) string
+	// versioned files need "version": 1.
+	versioned bool
+	// obstacle says why the agent would not run a hook that is in place, or "".
+	obstacle func(*search, *InstalledHook) string
+
+	// read makes out the call from the hook's input.
+	read func(input jsontree.Value) Call
+	// Naming is how the agent names a server's tool to the hook. It is nil if the agent gives both names as they are.
+	Naming *Naming
+	// Selective is set if the agent calls the hook for MCP tools only, so that failing closed blocks nothing else.
+	Selective bool
+
+	// Pass is the reply that leaves the agent's own permission checks in force.
+	Pass Reply
+	// Deny refuses a call, and Notice shows the person a line at the start of a conversation.
+	Deny, Notice func(message string) Reply
+}
+
+// Call is what an agent tells its hook.
+type Call struct {
+	Start bool   // a conversation begins; no tool is called
+	Other bool   // neither that nor a call to a tool
+	Dir   string // where the agent works, if it says
+
+	// Name is the agent's own name for the tool. Server and Tool are the real names, where the agent gives them.
+	Name, Server, Tool string
+	ServerAlias        string // what Server means if no server has that name
+	Scope              Scope  // of the server, if the agent says
+	// Agent is set if the call came from another agent, one that runs this one's hooks.
+	Agent string
+	// MCP is set if this is surely a call to an MCP server. If not, only a known server's name can make it one.
+	MCP bool
+}
+
+// ErrHookInput is returned for input that is no JSON object.
+var ErrHookInput = errors.New("the agent's input to the hook is not a JSON object")
+
+// Read makes out the call from the hook's standard input.
+func (h *Hook) Read(input []byte) (Call, error) {
+	fields, err := topLevel(input)
+	if err != nil {
+		return Call{}, ErrHookInput
+	}
+	return h.read(fields), nil
+}
+
+// topLevel parses the input without the tool's arguments, which may be huge, deep or odd, and are none of our business.
+func topLevel(input []byte) (jsontree.Value, error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(input), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if decoder.PeekKind() != '{' {
+		return jsontree.Value{}, ErrHookInput
+	}
+	return readWithoutArguments(decoder)
+}
+
+func readWithoutArguments(decoder *jsontext.Decoder) (jsontree.Value, error) {
+	if decoder.PeekKind() != '{' {
+		raw, err := decoder.ReadValue()
+		value, _ := jsontree.Parse(bytes.Clone(raw))
+		return value, err
+	}
+	object := jsontree.Value{Kind: jsontree.Object}
+	_, err := decoder.ReadToken()
+	for err == nil && decoder.PeekKind() != '}' {
+		var token jsontext.Token
+		if token, err = decoder.ReadToken(); err != nil {
+			break
+		}
+		switch member := (jsontree.Member{Key: token.String()}); member.Key {
+		case "tool_input", "toolArgs", "mcp_tool_arguments", "args", "output":
+			err = decoder.SkipValue()
+		default:
+			member.Value, err = readWithoutArguments(decoder)
+			object.Members = append(object.Members, member)
+		}
+	}
+	if err == nil {
+		_, err = decoder.ReadToken()
+	}
+	slices.SortStableFunc(object.Members, func(a, b jsontree.Member) int { return strings.Compare(a.Key, b.Key) })
+	return object, err
+}
+
+// readEvent reads the input that Claude Code introduced and others copied.
+func readEvent(input jsontree.Value) Call {
+	call := Call{Dir: input.Get("cwd").Str(), Name: input.Get("tool_name").Str()}
+	call.Start = strings.EqualFold(input.Get("hook_event_name").Str(), "SessionStart")
+	call.MCP = strings.HasPrefix(call.Name, "mcp_")
+	return call
+}
+
+// Reply is a hook's answer.
+type Reply struct {
+	Code           int
+	Stdout, Stderr string
+}
+
+// denyByExit works in every agent that copied Claude Code's hooks, provided that there is text.
+func denyByExit(message string) Reply { return Reply{Code: 2, Stderr: message + "\n"} }
+
+// jsonReply prints a template with the message in place of each MESSAGE.
+func jsonReply(template, message string) Reply {
+	return Reply{Stdout: strings.ReplaceAll(template, "MESSAGE", string(jsontree.Quote(message))) + "\n"}
+}
+
+// systemMessage is shown to the person and not to the model.
+func systemMessage(message string) Reply { return jsonReply(`{"systemMessage":MESSAGE}`, message) }
+
+func plainNotice(message string) Reply { return Reply{Stdout: message + "\n"} }
+
+// hookTimeout is in seconds. The hook takes milliseconds, but a busy machine must not fail a call.
+const hookTimeout = 60
+
+// handler is one entry that install adds to a list in an agent's hook settings.
+type handler struct {
+	list    []string
+	fields  tree.Fields
+	grouped bool   // it stands in a group of its own, as {"matcher": ..., "hooks": [handler]}
+	matcher string // of that group
+}
+
+func (h handler) value() tree.Value {
+	if !h.grouped {
+		return h.fields
+	}
+	var group tree.Fields
+	if h.matcher != "" {
+		group = group.With("matcher", h.matcher)
+	}
+	return group.With("hooks", []tree.Value{h.fields})
+}
+
+// groupedHandlers are the handlers for agents that copied the shape of Claude Code's settings.
+func groupedHandlers(event, matcher string, check, start tree.Fields) []handler {
+	return []handler{
+		{list: []string{"hooks", event}, fields: check, grouped: true, matcher: matcher},
+		{list: []string{"hooks", "SessionStart"}, fields: start, grouped: true},
+	}
+}
+
+func commandFields(line string, timeout int) tree.Fields {
+	return tree.Fields{}.With("type", "command").With("command", line).With("timeout", timeout)
+}

@@ -1,0 +1,195 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	tree "github.com/mcptack/mcptack/internal/configtree"
+)
+
+// File returns the hook's settings file: the person's, or a project's, which is "" if there can be none.
+func (h *Hook) File(m *Machine, project string) string {
+	switch {
+	case project == "":
+		return h.userFile(m)
+	case h.projectFile == "":
+		return ""
+	}
+	return join(project, h.projectFile)
+}
+
+// Script returns the whole text of the hook's file, for an agent whose hooks are plugins, and else "".
+func (h *Hook) Script(command HookCommand) string {
+	if h.script == nil {
+		return ""
+	}
+	return h.script(command)
+}
+
+// IsScript reports whether the hook's file is a program of ours rather than settings.
+func (h *Hook) IsScript() bool { return h.script != nil }
+
+// placedHandler is one of our handlers as found in a file.
+type placedHandler struct {
+	command HookCommand
+	list    []string
+	path    []string
+	node    *tree.Node
+	group   *tree.Node // nil if the agent has no groups
+}
+
+// findHandlers finds our handlers, wherever in the hook settings they stand.
+func (a *Agent) findHandlers(root *tree.Node) []placedHandler {
+	lists := [][]string{{"hooks"}}
+	for _, event := range root.Get("hooks").Fields() {
+		lists = append(lists, []string{"hooks", event.Key})
+	}
+	var found []placedHandler
+	consider := func(list []string, group, node *tree.Node, steps ...string) {
+		_, line := find(node, "command", "bash", "powershell")
+		if command, ours := parseHookCommand(SplitWords(line.Str()), a.ID); ours {
+			found = append(found, placedHandler{command, list, slices.Concat(list, steps), node, group})
+		}
+	}
+	for _, list := range lists {
+		for i, item := range root.Get(list...).Elements() {
+			consider(list, nil, item, strconv.Itoa(i))
+			for j, inner := range item.Get("hooks").Elements() {
+				consider(list, item, inner, strconv.Itoa(i), "hooks", strconv.Itoa(j))
+			}
+		}
+	}
+	return found
+}
+
+// fills reports whether a handler that was found stands where want belongs.
+func (p placedHandler) fills(want handler) bool {
+	event := slices.IndexFunc(want.fields, func(f tree.Field) bool { return f.Key == "event" })
+	return slices.Equal(p.list, want.list) && (event < 0 || p.node.Get("event").Str() == want.fields[event].Value)
+}
+
+// AddHook returns the edits that put our hook into a settings file, or bring it up to date.
+// New handlers go last, since Codex remembers trust by position.
+func (a *Agent) AddHook(root *tree.Node, command HookCommand, m *Machine) []tree.Edit {
+	var edits []tree.Edit
+	if a.Hook.versioned && root.Get("version") == nil {
+		edits = append(edits, tree.Set([]string{"version"}, 1, ""))
+	}
+	found := a.findHandlers(root)
+	for _, want := range a.Hook.handlers(command, m) {
+		i := slices.IndexFunc(found, func(p placedHandler) bool { return p.fills(want) })
+		if i < 0 {
+			edits = append(edits, tree.Insert(want.list, tree.End, want.value()))
+			continue
+		}
+		for _, field := range want.fields {
+			if !strings.HasPrefix(field.Key, "timeout") && found[i].node.Get(field.Key).Str() != fmt.Sprint(field.Value) {
+				edits = append(edits, tree.Set(append(slices.Clone(found[i].path), field.Key), field.Value, ""))
+			}
+		}
+		if matcher := found[i].group.Get("matcher").Str(); matcher != "" && want.matcher != "" && matcher != want.matcher {
+			edits = append(edits, tree.Set(append(slices.Clone(found[i].path[:len(want.list)+1]), "matcher"), want.matcher, ""))
+		}
+	}
+	return edits
+}
+
+// RemoveHook returns the edits that take our handlers out, with whatever held only them and was not in the file before.
+func (a *Agent) RemoveHook(root, before *tree.Node) []tree.Edit {
+	found := a.findHandlers(root)
+	var edits []tree.Edit
+	for _, p := range slices.Backward(found) {
+		if len(p.group.Get("hooks").Elements()) == 1 {
+			p.path = p.path[:len(p.list)+1]
+		}
+		edits = append(edits, tree.Delete(p.path))
+	}
+	for _, p := range append(found, placedHandler{list: []string{"hooks"}}) {
+		if len(found) > 0 && before.Get(p.list...) == nil {
+			edits = append(edits, tree.DeleteIfEmpty(p.list))
+		}
+	}
+	return edits
+}
+
+// InstalledHook is our hook as found in an agent's settings.
+type InstalledHook struct {
+	HookCommand
+	File string
+	// Obstacle says why the agent would not run it, with the way out. It is "" if nothing is in the way.
+	Obstacle string
+
+	handler placedHandler
+}
+
+// InstalledHooks finds our hook for an agent, in the person's settings and then in the project's.
+func (m *Machine) InstalledHooks(a *Agent) []InstalledHook {
+	if a.Hook == nil {
+		return nil
+	}
+	s := newSearch(m)
+	s.agent = a
+	var installed []InstalledHook
+	for _, project := range append([]string{""}, m.projectFolders()...) {
+		hook := InstalledHook{File: a.Hook.File(m, project)}
+		if hook.File == "" || !s.findHook(&hook) || slices.ContainsFunc(installed, func(h InstalledHook) bool { return h.File == hook.File }) {
+			continue
+		}
+		if hook.Obstacle == "" && a.Hook.obstacle != nil {
+			hook.Obstacle = a.Hook.obstacle(s, &hook)
+		}
+		installed = append(installed, hook)
+	}
+	return installed
+}
+
+func (s *search) findHook(hook *InstalledHook) bool {
+	a := s.agent
+	const edited = "the hook's settings were edited; run `mcptack install`"
+	if a.Hook.IsScript() {
+		text, err := readRegular(hook.File)
+		if err == nil {
+			hook.HookCommand, err = scriptCommand(string(text), a.ID)
+		}
+		if err == nil && strings.ReplaceAll(string(text), "\r\n", "\n") != a.Hook.script(hook.HookCommand) {
+			hook.Obstacle = "the plugin was edited, or is from another version; run `mcptack install`"
+		}
+		return err == nil
+	}
+	for _, p := range a.findHandlers(s.load(hook.File)) {
+		if want := a.Hook.handlers(p.command, s.Machine)[0]; p.fills(want) {
+			hook.HookCommand, hook.handler = p.command, p
+			if matcher := p.group.Get("matcher").Str(); !slices.Contains([]string{want.matcher, "", "*", ".*"}, matcher) || p.node.Get("async").True() {
+				hook.Obstacle = edited
+			}
+			return true
+		}
+	}
+	return false
+}
+
+// scriptPrefix starts the line of a plugin that holds the hook's command as a JSON list.
+const scriptPrefix = "const command = "
+
+func scriptCommand(text, agent string) (HookCommand, error) {
+	_, rest, _ := strings.Cut(text, scriptPrefix)
+	line, _, _ := strings.Cut(rest, "\n")
+	document, err := tree.Parse([]byte(line), tree.JSON)
+	if err != nil {
+		return HookCommand{}, err
+	}
+	command, ours := parseHookCommand(document.Root.Strings(), agent)
+	if !ours {
+		return HookCommand{}, errors.New("not our plugin")
+	}
+	return command, nil
+}
+
+// OwnsScript reports whether a file's text is our plugin for this agent, of any version.
+func (a *Agent) OwnsScript(text []byte) bool {
+	_, err := scriptCommand(string(text), a.ID)
+	return err == nil
+}
