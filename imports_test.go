@@ -52,6 +52,7 @@ var layers = [][]string{
 	{ // features
 		"demo",
 		"eval",
+		"firstrun",
 		"gateway",
 		"history",
 		"hook",
@@ -62,6 +63,7 @@ var layers = [][]string{
 		"review",
 		"scan",
 		"source",
+		"status",
 		"verify",
 		"watch",
 	},

@@ -37,6 +37,8 @@ type Agent struct {
 	// WorkspaceVariable is the placeholder for the project's folder, in an agent that may start servers elsewhere.
 	WorkspaceVariable string
 
+	// projectVariable tells its hooks which project it was started in.
+	projectVariable string
 	// Hook is nil if mcptack has no hook for this agent.
 	Hook *Hook
 	// Clients are the names that it gives itself to servers.

@@ -12,13 +12,14 @@ import (
 
 var claude = Agent{
 	ID: "claude", Title: "Claude Code",
-	userFiles:    func(m *Machine) []string { return []string{claudeState(m)} },
-	projectFiles: []string{".mcp.json"},
-	extend:       extendClaude,
-	expands:      bracedVariable,
-	Hook:         &claudeHook,
-	Clients:      []string{"claude-code"},
-	signs:        func(m *Machine) []string { return []string{claudeHome(m)} },
+	userFiles:       func(m *Machine) []string { return []string{claudeState(m)} },
+	projectFiles:    []string{".mcp.json"},
+	extend:          extendClaude,
+	expands:         bracedVariable,
+	projectVariable: "CLAUDE_PROJECT_DIR",
+	Hook:            &claudeHook,
+	Clients:         []string{"claude-code"},
+	signs:           func(m *Machine) []string { return []string{claudeHome(m)} },
 }
 
 func claudeHome(m *Machine) string { return m.folder("CLAUDE_CONFIG_DIR", ".claude") }

@@ -19,7 +19,7 @@ var codex = Agent{
 	userFiles:    func(m *Machine) []string { return []string{codexConfig(m)} },
 	projectFiles: []string{".codex/config.toml"},
 	tables:       [][]string{{"mcp_servers"}},
-	extend:       readCodexPlugins,
+	extend:       extendCodex,
 	format:       format{headers: "http_headers", passEnv: "env_vars", remoteOnly: []string{"env_http_headers", "bearer_token_env_var"}},
 	unwrappable:  []string{"experimental_environment", "environment_id", "oauth", "oauth_resource", "scopes", "auth"},
 	Hook:         &codexHook,
@@ -28,6 +28,16 @@ var codex = Agent{
 
 func codexHome(m *Machine) string   { return m.folder("CODEX_HOME", ".codex") }
 func codexConfig(m *Machine) string { return filepath.Join(codexHome(m), "config.toml") }
+
+func extendCodex(s *search) {
+	readCodexPlugins(s)
+	projects := s.load(codexConfig(s.Machine)).Get("projects")
+	for _, server := range s.own() {
+		real, _ := filepath.EvalSymlinks(server.Project)
+		_, project := find(projects, server.Project, real, Repository(server.Project), Repository(real))
+		server.Untrusted = server.Scope == Project && project.Get("trust_level").Str() != "trusted"
+	}
+}
 
 func readCodexPlugins(s *search) {
 	for _, plugin := range s.load(codexConfig(s.Machine)).Get("plugins").Fields() {

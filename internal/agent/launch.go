@@ -42,7 +42,19 @@ func (s *Server) Launch() catalog.Definition {
 
 // Redacted returns the entry in a form that is safe to store and to show.
 func (s *Server) Redacted() Launch {
-	forms, known := Of(s.Agent).expands, s.knownSecrets()
+	launch := s.redact(Of(s.Agent).expands)
+	if !strings.ContainsAny(s.Command, `/\`) && isRunner(baseName(s.Command)) {
+		launch.Command = baseName(s.Command) // npx.cmd on Windows is npx elsewhere
+	}
+	return launch
+}
+
+// Shown is Redacted in the entry's own spelling.
+func (s *Server) Shown() Launch { return s.redact(0) }
+
+// redact masks secrets, and writes these forms of placeholder in the common one.
+func (s *Server) redact(forms placeholders) Launch {
+	known := s.knownSecrets()
 	clean := func(text string) string { return known.Replace(forms.normalize(text)) }
 	if s.Transport != transport.Stdio {
 		launch := Launch{URL: secret.URL(clean(s.URL)), HeadersHelper: secret.Text(clean(s.HeadersHelper))}
@@ -55,9 +67,6 @@ func (s *Server) Redacted() Launch {
 	launch := Launch{Command: clean(s.Command), Cwd: clean(s.Cwd), EnvFile: clean(s.EnvFile)}
 	if strings.ContainsAny(s.Command, "= ") {
 		launch.Command = secret.Text(launch.Command)
-	}
-	if !strings.ContainsAny(s.Command, `/\`) && isRunner(baseName(s.Command)) {
-		launch.Command = baseName(s.Command) // npx.cmd on Windows is npx elsewhere
 	}
 	for _, arg := range s.Args {
 		launch.Args = append(launch.Args, clean(arg))

@@ -30,7 +30,12 @@ type Naming struct {
 	Is func(server, tool, name string) bool
 	// ServerChosen is set if the server's own word for itself may stand in name, in place of its name in the settings.
 	ServerChosen bool
+	// Bare is set if nothing in a name tells a server's tool from the agent's own.
+	Bare bool
 }
+
+// IsServerChosen is ServerChosen, for a Naming that may be nil.
+func (n *Naming) IsServerChosen() bool { return n != nil && n.ServerChosen }
 
 // doubleUnderscore is mcp__SERVER__TOOL.
 var doubleUnderscore = Naming{

@@ -54,7 +54,8 @@ var opencodeHook = Hook{
 		Owns: func(server, name string) bool {
 			return strings.HasPrefix(name, identifier(server)+"_") && !slices.Contains([]string{"apply_patch", "plan_enter", "plan_exit"}, name)
 		},
-		Is: func(server, tool, name string) bool { return name == identifier(server)+"_"+identifier(tool) },
+		Is:   func(server, tool, name string) bool { return name == identifier(server)+"_"+identifier(tool) },
+		Bare: true,
 	},
 	Deny:   denyByExit,
 	Notice: plainNotice,

@@ -43,6 +43,7 @@ type Server struct {
 	HeadersHelper string
 
 	Disabled     bool
+	Untrusted    bool          // the agent ignores its file until the person trusts the project
 	StartTimeout time.Duration // zero if the entry sets none
 	Guarded      bool
 	Guard        *Wrapper // the guard's own settings, if Guarded

@@ -44,7 +44,7 @@ func (a *app) person() (*term.Person, error) {
 func (a *app) homeAndLock(flag lockFlag) (store.Home, string, error) {
 	home, err := a.home()
 	if err != nil && flag != "" {
-		home, err = store.Home{Dir: os.DevNull}, nil
+		home.Dir, err = os.DevNull, nil
 	}
 	return home, flag.path(home), err
 }

@@ -13,8 +13,8 @@ import (
 
 // endpointFlags name one server directly: a remote one by flags, or a local one by the words after --.
 type endpointFlags struct {
-	url, urlEnv, transport string
-	headers, headerEnvs    []string
+	url, urlEnv, transport, bearerEnv string
+	headers, headerEnvs               []string
 }
 
 func (f *endpointFlags) register(cmd *cobra.Command) {
@@ -23,6 +23,7 @@ func (f *endpointFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.urlEnv, "url-env", "", "take the URL from this `VARIABLE`")
 	flags.StringArrayVar(&f.headers, "header", nil, "send this header, as `NAME:VALUE`")
 	flags.StringArrayVar(&f.headerEnvs, "header-env", nil, "send a header whose value is in a variable, as `NAME=VARIABLE`")
+	flags.StringVar(&f.bearerEnv, "bearer-env", "", "send the token in this `VARIABLE` as the Authorization header")
 	flags.StringVar(&f.transport, "transport", "", "`http|sse` (default: try both)")
 }
 
@@ -38,8 +39,8 @@ func (f *endpointFlags) resolve(cmd *cobra.Command, args []string) (*transport.E
 		return nil, usageError(cmd, "give one of --url, --url-env, or a command after --")
 	case remote:
 		return f.remote(cmd)
-	case len(f.headers)+len(f.headerEnvs) > 0, f.transport != "":
-		return nil, usageError(cmd, "--header, --header-env and --transport go with --url")
+	case len(f.headers)+len(f.headerEnvs) > 0, f.transport+f.bearerEnv != "":
+		return nil, usageError(cmd, "--header, --header-env, --bearer-env and --transport go with --url")
 	case len(args) > 0:
 		return &transport.Endpoint{Command: args[0], Args: args[1:]}, nil
 	}
@@ -55,6 +56,13 @@ func (f *endpointFlags) remote(cmd *cobra.Command) (*transport.Endpoint, error) 
 		if endpoint.URL = os.Getenv(f.urlEnv); endpoint.URL == "" {
 			return nil, fmt.Errorf("the variable %s, named by --url-env, is not set", f.urlEnv)
 		}
+	}
+	if f.bearerEnv != "" {
+		token := os.Getenv(f.bearerEnv)
+		if token == "" {
+			return nil, fmt.Errorf("the variable %s, named by --bearer-env, is not set", f.bearerEnv)
+		}
+		endpoint.Header.Set("Authorization", "Bearer "+token)
 	}
 	for _, header := range f.headers {
 		name, value, found := strings.Cut(header, ":")

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/guard"
 	"github.com/mcptack/mcptack/internal/listen"
 	"github.com/mcptack/mcptack/internal/proxy"
@@ -75,6 +77,9 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags) error {
 	if settings.Home, settings.Lock, err = a.homeAndLock(f.lock); err != nil {
 		return err
 	}
+	if dir, err := os.Getwd(); err == nil {
+		settings.Lock, settings.Home.Signers = agent.FindUpwards(dir, settings.Lock), agent.FindUpwards(dir, settings.Home.Signers)
+	}
 	access, err := a.access(cmd, &f.access)
 	if err != nil {
 		return err
@@ -86,6 +91,8 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags) error {
 	settings.Mask = func(text string) string { return source.SecretsOf(*endpoint).Mask(text) }
 	config, recorder := settings.Prepare()
 	defer recorder.Flush()
+	release, _ := settings.Home.MarkRunning(settings.Home.LockID(settings.Lock), f.server) // unmarked, the hook judges calls too
+	defer release()
 	defer transport.AdoptOrphans()()
 
 	ctx, stop := interruptible(cmd)

@@ -56,12 +56,16 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "mcptack",
 		Short: "Pin what MCP servers advertise, and stop changes that nobody approved",
 		Long: `mcptack pins what MCP servers advertise, and stops changes that nobody approved.
+With no command, it finds your agents' servers and walks you through protecting them; after that, it shows the status.
 
 Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everything.`,
 		Version:       Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	var output outputFlags
+	output.register(root)
+	root.RunE = func(cmd *cobra.Command, _ []string) error { return a.start(cmd, &output) }
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -79,7 +83,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 	}
 	group("Start", a.demoCommand())
 
-	group("Protect", a.loginCommand(), a.logoutCommand())
+	group("Protect", a.serversCommand(), a.installCommand(), a.uninstallCommand(), a.statusCommand(), a.loginCommand(), a.logoutCommand())
 
 	group("Review", a.changesCommand(), a.decideCommand(), a.logCommand(), a.signCommand())
 
@@ -87,7 +91,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 
 	group("Inspect", a.evalCommand(), a.labCommand())
 
-	group("Run by agents and teams", a.guardCommand())
+	group("Run by agents and teams", a.guardCommand(), a.hookCommand())
 
 	return root
 }

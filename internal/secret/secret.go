@@ -88,13 +88,13 @@ func Args(args []string) []string {
 		header, content, hasColon := strings.Cut(arg, ":")
 		switch {
 		case (flag == "-H" || flag == "--header") && hasColon:
-			masked[i] = header + ":" + whole(content)
+			masked[i] = header + ":" + Value(content)
 		case (flag == "-u" || flag == "--user") && hasColon && !plain().MatchString(content):
-			masked[i] = header + ":" + whole(content)
+			masked[i] = header + ":" + Value(content)
 		case Name(flag) && !strings.HasPrefix(arg, "--"):
-			masked[i] = whole(arg)
+			masked[i] = Value(arg)
 		case assigned && !strings.ContainsAny(name, ` "'{:/`) && Name(name) && flag != "-c":
-			masked[i] = name + "=" + whole(value)
+			masked[i] = name + "=" + Value(value)
 		case filePath().MatchString(arg):
 			masked[i] = arg // folders have generated names too
 		default:
@@ -104,13 +104,13 @@ func Args(args []string) []string {
 	return masked
 }
 
-// whole masks a value that is known to be a credential, unless it only refers to one.
-func whole(value string) string {
+// Value masks a value that is known to be a credential, unless it only refers to one.
+func Value(value string) string {
 	trimmed := strings.TrimSpace(value)
 	indent := value[:strings.Index(value, trimmed)]
 	kind, rest, spaced := strings.Cut(trimmed, " ")
 	if spaced && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(kind)) {
-		return indent + kind + " " + whole(rest)
+		return indent + kind + " " + Value(rest)
 	}
 	if trimmed == "true" || trimmed == "false" || strings.Trim(placeholder().ReplaceAllString(trimmed, ""), ":") == "" {
 		return withoutDefault(value)
@@ -170,7 +170,7 @@ func named(text string) string {
 			continue // the value may itself hold a name and a value
 		}
 		inner := strings.Trim(value, `\"'`)
-		out.WriteString(strings.Replace(value, inner, whole(inner), 1))
+		out.WriteString(strings.Replace(value, inner, Value(inner), 1))
 		text = text[len(value):]
 	}
 }
@@ -270,18 +270,18 @@ func userInfo(info string) string {
 	user, password, found := strings.Cut(info, ":")
 	switch {
 	case found && !strings.Contains(user, "{"):
-		return tokens(user) + ":" + whole(password)
+		return tokens(user) + ":" + Value(password)
 	case plain().MatchString(info):
 		return info
 	}
-	return whole(info)
+	return Value(info)
 }
 
 func urlPath(path string) string {
 	segments := strings.Split(named(path), "/")
 	for i := len(segments) - 1; i > 0; i-- {
 		if Name(segments[i-1]) && segments[i] != "" && !plain().MatchString(segments[i]) {
-			segments[i] = whole(segments[i])
+			segments[i] = Value(segments[i])
 		}
 		segments[i] = tokens(uuid().ReplaceAllString(segments[i], Mask))
 	}
@@ -297,9 +297,9 @@ func urlQuery(query string) string {
 		name, value, found := strings.Cut(pair, "=")
 		switch {
 		case !found && query[0] == '?' && !plain().MatchString(pair):
-			pairs[i] = whole(pair)
+			pairs[i] = Value(pair)
 		case found && (Name(name) || name == "k" || name == "code" || !plain().MatchString(value)):
-			pairs[i] = name + "=" + whole(value)
+			pairs[i] = name + "=" + Value(value)
 		}
 	}
 	return query[:1] + strings.Join(pairs, "&")

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,11 @@ const (
 // A symbolic link is followed, and an existing file keeps its mode; a new one gets mode.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	return replaceFile(RealPath(path), data, mode, (*os.File).Sync)
+}
+
+// WriteFileIf is WriteFile with a last check, made when only the swap is left to do. If that fails, nothing changes.
+func WriteFileIf(path string, data []byte, mode fs.FileMode, check func() error) error {
+	return replaceFile(RealPath(path), data, mode, func(temp *os.File) error { return cmp.Or(temp.Sync(), check()) })
 }
 
 // writeDerived is WriteFile without the wait for the disk, for files whose loss costs nothing.

@@ -163,3 +163,9 @@ func (h Home) writeSighting(s Sighting) error {
 	}
 	return WriteFile(h.sightingPath(s), slices.Concat(line, []byte{'\n'}, lines), PrivateFile)
 }
+
+// WasUsed reports whether anything was ever seen against the personal lock, which must then have existed.
+func (h Home) WasUsed() bool {
+	_, err := os.Stat(filepath.Dir(h.sightingsDir("", "")))
+	return err == nil
+}

@@ -47,6 +47,9 @@ func Start(endpoint Endpoint, stderr io.Writer) (*Process, error) {
 
 // findCommand looks a bare name up in the PATH that the entry sets, as agents do.
 func findCommand(endpoint Endpoint) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(endpoint.Command, "~/") {
+		return filepath.Join(home, endpoint.Command[1:]) // some agents expand it, and cannot once it is the guard's argument
+	}
 	if filepath.Base(endpoint.Command) != endpoint.Command {
 		return endpoint.Command
 	}

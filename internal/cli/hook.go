@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/guard"
+	"github.com/mcptack/mcptack/internal/hook"
+	"github.com/mcptack/mcptack/internal/status"
+)
+
+const hookAgents = "claude, codex, gemini, cursor, windsurf, kimi, vscode, copilot or opencode"
+
+type hookFlags struct {
+	lock     lockFlag
+	strict   bool
+	onChange string
+}
+
+func (a *app) hookCommand() *cobra.Command {
+	var f hookFlags
+	cmd := &cobra.Command{
+		Use:   "hook AGENT",
+		Short: "Check one tool call for an agent, as its pre-call hook",
+		Long: `Check one tool call for an agent, as its pre-call hook. install sets this up.
+AGENT is ` + hookAgents + `.
+
+It reads the agent's JSON on standard input, and answers in that agent's own way. A tool that changed or
+appeared since approval is refused. A pass grants nothing: the agent still asks what it would have asked.`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.hook(cmd, args, &f, nil) },
+	}
+	f.lock.register(cmd)
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "also refuse the tools of servers that are not pinned")
+	cmd.Flags().StringVar(&f.onChange, "on-change", string(guard.Block), "`block|warn`: refuse a changed tool, or only record the call")
+	// A usage error exits 2, which would refuse every tool of an agent that ignores matchers.
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return a.hook(cmd, cmd.Flags().Args(), &f, err) })
+	return cmd
+}
+
+func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr error) error {
+	if len(args) == 0 {
+		return usageError(cmd, "name the agent: %s", hookAgents)
+	}
+	caller, err := agent.Lookup(args[0])
+	if err != nil || caller.Hook == nil {
+		return usageError(cmd, "there is no hook for %q; the agent is %s", args[0], hookAgents)
+	}
+	h := hook.Hook{Agent: caller, Strict: f.strict}
+	var machineErr, homeErr, policyErr error
+	h.Machine, machineErr = agent.ThisMachine()
+	h.Home, homeErr = a.home()
+	h.Policy, policyErr = guard.ParsePolicy(f.onChange)
+	h.Lock, h.Broken = string(f.lock), errors.Join(flagErr, machineErr, homeErr, policyErr)
+	if len(args) > 1 {
+		h.Broken = fmt.Errorf("the hook's command has an unexpected %q", args[1])
+	}
+	h.Notice = func(h hook.Hook) string {
+		return status.Read(h.Machine, h.Home, status.Query{Agents: []*agent.Agent{caller}, Lock: h.Lock}).Notice()
+	}
+	reply := h.Run(a.stdin)
+	for stream, text := range map[io.Writer]string{a.stdout: reply.Stdout, a.stderr: reply.Stderr} {
+		if text != "" {
+			fmt.Fprint(stream, text)
+		}
+	}
+	return exitStatus(reply.Code)
+}

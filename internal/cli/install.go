@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/guard"
+	"github.com/mcptack/mcptack/internal/install"
+	"github.com/mcptack/mcptack/internal/term"
+)
+
+// editFlags are what install and uninstall share.
+type editFlags struct {
+	agents               agentFlag
+	project, dryRun, yes bool
+	output               outputFlags
+}
+
+func (f *editFlags) register(cmd *cobra.Command, project string) {
+	f.agents.register(cmd)
+	cmd.Flags().BoolVar(&f.project, "project", false, project)
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the edits as a diff, and make none")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "don't ask before editing")
+	f.output.register(cmd)
+}
+
+type installFlags struct {
+	editFlags
+	lock             lockFlag
+	onChange         string
+	hookOnly, strict bool
+}
+
+func (a *app) installCommand() *cobra.Command {
+	var f installFlags
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Put the guard in front of each pinned server, and add the hook",
+		Long: `Put the guard in front of each pinned server in your agents' settings, and add the hook.
+It approves nothing: a server that is not pinned is left as it is. Files are backed up, and uninstall restores them.
+--on-change, --strict and --signers stay as they were at the last install, unless given again.`,
+		Example: `  mcptack install --dry-run
+  mcptack install --agent claude --on-change hold
+  mcptack install --project --lock mcptack.lock`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.install(cmd, &f) },
+	}
+	f.register(cmd, "edit the repository's shared files instead of your own, in a form that works for everyone")
+	f.lock.register(cmd)
+	cmd.Flags().StringVar(&f.onChange, "on-change", "", "`block|hold|warn`: what the guard does about a changed definition (default block)")
+	cmd.Flags().BoolVar(&f.hookOnly, "hook-only", false, "add the hook, and wrap no server")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "have the hook refuse servers that are not pinned")
+	return cmd
+}
+
+func (a *app) install(cmd *cobra.Command, f *installFlags) error {
+	m, agents, err := f.agents.resolve()
+	if err != nil {
+		return err
+	}
+	home, err := a.home()
+	if err != nil {
+		return err
+	}
+	options := install.Options{Agents: agents, Lock: string(f.lock), Project: f.project, HookOnly: f.hookOnly}
+	if f.onChange != "" {
+		if options.Policy, err = guard.ParsePolicy(f.onChange); err != nil {
+			return usageError(cmd, "--on-change: %v", err)
+		}
+	}
+	if options.Policy == guard.Warn && !f.dryRun && term.InAgentShell() {
+		return fmt.Errorf("nothing was changed: %w", term.ErrAgentShell)
+	}
+	if cmd.Flags().Changed("strict") {
+		options.Strict = &f.strict
+	}
+	if options.Binary, err = install.FindBinary(m, home); err != nil {
+		return err
+	}
+	plan, err := install.NewPlan(cmd.Context(), m, home, options)
+	if err != nil {
+		return err
+	}
+	if !f.dryRun {
+		if err := a.confirmEdits(&f.editFlags, m, plan.Files()); err != nil {
+			return err
+		}
+		if err := plan.Apply(); err != nil {
+			return err
+		}
+	}
+	return a.emitEdits(&f.editFlags, plan.Result(f.dryRun))
+}
+
+// confirmEdits returns nil if the files may be changed.
+func (a *app) confirmEdits(f *editFlags, m *agent.Machine, files []*install.File) error {
+	if f.yes || len(files) == 0 {
+		return nil
+	}
+	person, err := a.person()
+	if err != nil {
+		return errors.New("nothing was changed, since there is nobody to ask: add --yes to go ahead, or --dry-run to see the edits")
+	}
+	if !install.Confirm(person, styleFor(person.Out), m, files) {
+		fmt.Fprintln(a.stderr, "Nothing was changed.")
+		return exitFound
+	}
+	return nil
+}
+
+func (a *app) emitEdits(f *editFlags, result *install.Result) error {
+	if err := a.emit(&f.output, rendering{result: result, text: result.WriteText, problems: result.Errors}); err != nil {
+		return err
+	}
+	return outcome(false, result.Errors)
+}

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/status"
+)
+
+type statusFlags struct {
+	agents agentFlag
+	lock   lockFlag
+	output outputFlags
+}
+
+func (a *app) statusCommand() *cobra.Command {
+	var f statusFlags
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show how each server is protected, and what waits for review",
+		Long: `Show how each server of each agent is protected: guarded, hook only, or unprotected and why.
+It starts nothing, and exits 1 if anything is unprotected or waiting for review.`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return a.status(&f) },
+	}
+	f.agents.register(cmd)
+	f.lock.register(cmd)
+	f.output.register(cmd)
+	return cmd
+}
+
+func (a *app) status(f *statusFlags) error {
+	m, agents, err := f.agents.resolve()
+	if err != nil {
+		return err
+	}
+	home, path, err := a.homeAndLock(f.lock)
+	if err != nil {
+		return err
+	}
+	result := status.Read(m, home, status.Query{Agents: agents, Lock: path, History: true})
+	if err := a.emit(&f.output, rendering{result: result, text: result.WriteText, problems: result.Errors}); err != nil {
+		return err
+	}
+	return outcome(result.NeedsAttention(), result.Errors)
+}

@@ -1,0 +1,80 @@
+package install
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// Binary is the program that agents will be told to run.
+type Binary struct {
+	Path string
+	// CopyOf is the running program, if that stands where it may not last and must be copied to Path.
+	CopyOf string
+}
+
+// FindBinary chooses a path to this program that will outlast a rebuild, a cleaned temporary folder and an upgrade.
+func FindBinary(m *agent.Machine, home store.Home) (Binary, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return Binary{}, fmt.Errorf("cannot find mcptack's own program: %w", err)
+	}
+	// A package manager's link stays while the version that it points to goes.
+	if listed, err := exec.LookPath("mcptack"); err == nil && store.RealPath(listed) == store.RealPath(self) && isLasting(m, store.RealPath(self)) {
+		self = listed
+	}
+	stable := home.Path("bin", "mcptack")
+	if runtime.GOOS == "windows" {
+		stable += ".exe"
+	}
+	switch {
+	case store.RealPath(self) == store.RealPath(stable):
+		return Binary{Path: stable}, nil
+	case isLasting(m, self) && agent.IsProgram(self, ""):
+		return Binary{Path: self}, nil
+	}
+	return Binary{Path: stable, CopyOf: self}, nil
+}
+
+func isLasting(m *agent.Machine, path string) bool {
+	within := func(dir string) bool { return dir != "" && agent.Within(store.RealPath(path), store.RealPath(dir)) }
+	if slices.ContainsFunc([]string{"go-build", "_npx", "Downloads"}, func(part string) bool { return strings.Contains(path, part) }) {
+		return false
+	}
+	if checkout := agent.Repository(m.Dir); within(checkout) && !agent.Within(m.Home, checkout) {
+		return false
+	}
+	if within(m.Home) && !within(filepath.Join(m.Home, ".cache")) && !agent.Within(os.TempDir(), m.Home) {
+		return true
+	}
+	return !slices.ContainsFunc([]string{os.TempDir(), "/tmp", "/var/tmp", filepath.Join(m.Home, ".cache")}, within)
+}
+
+// place makes the copy, if one is needed and not already there.
+func (b Binary) place() error {
+	if b.CopyOf == "" {
+		return nil
+	}
+	program, err := os.ReadFile(b.CopyOf)
+	if err != nil {
+		return fmt.Errorf("cannot copy mcptack to %s: %w", b.Path, err)
+	}
+	if existing, err := os.ReadFile(b.Path); err == nil && bytes.Equal(existing, program) {
+		return os.Chmod(b.Path, 0o755)
+	}
+	if runtime.GOOS == "windows" {
+		_ = os.Rename(b.Path, b.Path+".old") // a running program can be renamed there, but not replaced
+	}
+	if err := store.WriteFile(b.Path, program, 0o755); err != nil {
+		return fmt.Errorf("cannot copy mcptack to %s: %w", b.Path, err)
+	}
+	return nil
+}

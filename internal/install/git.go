@@ -1,0 +1,28 @@
+package install
+
+import (
+	"os/exec"
+	"path/filepath"
+
+	"github.com/mcptack/mcptack/internal/agent"
+)
+
+// isShared reports whether a project's file is in git, or would be after "git add".
+// Where git cannot say, the file counts as shared.
+func isShared(m *agent.Machine, file string) bool {
+	repository := agent.Repository(filepath.Dir(file))
+	if repository == "" {
+		return false
+	}
+	git := func(args ...string) int {
+		// A checkout's own configuration may name a monitor program, which git would run.
+		cmd := exec.Command("git", append([]string{"-c", "core.fsmonitor=false"}, append(args, "--", filepath.Base(file))...)...)
+		cmd.Dir, cmd.Env = filepath.Dir(file), append([]string{}, m.Env...)
+		_ = cmd.Run()
+		return cmd.ProcessState.ExitCode()
+	}
+	if agent.Within(m.Home, repository) { // a repository of dotfiles holds only what was added to it
+		return git("ls-files", "--error-unmatch") != 1
+	}
+	return git("check-ignore", "--quiet") != 0
+}

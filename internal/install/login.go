@@ -1,0 +1,39 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcptack/mcptack/internal/oauth"
+	"github.com/mcptack/mcptack/internal/probe"
+	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/transport"
+)
+
+// leaveThoseNeedingLogin asks each remote server whether the guard would get in. An agent keeps its own login
+// to itself, so wrapping a server before mcptack has one would take its tools away.
+func (p *Plan) leaveThoseNeedingLogin(ctx context.Context, servers []*Server) {
+	const patience, sideBySide = 10 * time.Second, 8
+	var group errgroup.Group
+	group.SetLimit(sideBySide)
+	for _, s := range servers {
+		group.Go(func() error {
+			endpoint, err := s.Endpoint(p.machine)
+			if err == nil {
+				endpoint, err = source.Access{Home: p.home.Dir}.Apply(endpoint, s.Key)
+			}
+			if err == nil && !endpoint.HasCredentials() {
+				_, err = probe.Probe(ctx, endpoint, transport.Options{}, patience)
+			}
+			if errors.Is(err, oauth.ErrNeedsLogin) {
+				s.file, s.Left = nil, fmt.Sprintf("it needs a login; run `mcptack login %s`, then `mcptack install`", s.Key)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+}

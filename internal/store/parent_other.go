@@ -1,0 +1,6 @@
+//go:build !linux && !darwin && !windows
+
+package store
+
+// parentOf returns 0 for unknown: the hook then judges calls by itself.
+func parentOf(int) int { return 0 }
