@@ -34,6 +34,7 @@ var layers = [][]string{
 		"llm",
 		"mirror",
 		"oauth",
+		"confined",
 		"probe",
 		"sandbox",
 		"scripted",

@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/source"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/term"
+	"github.com/mcptack/mcptack/internal/verify"
 )
 
 type checkFlags struct {
@@ -79,7 +80,9 @@ func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) 
 	if err := a.probe(cmd, &f.source, set, f.toStart(set, l)); err != nil {
 		return nil, nil, err
 	}
+	code := verify.CheckCode(set, l)
 	result := pinning.Check(set, l, f.source.whole(set, home.IsPersonalLock(path)))
+	result.Code = code
 	if set.IsEmpty() && len(result.Changes) == 0 {
 		return nil, nil, source.ErrNoServers
 	}

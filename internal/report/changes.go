@@ -21,6 +21,8 @@ type Changes struct {
 	// Checked lists the servers whose definitions were compared, and Skipped those left out on purpose.
 	Checked []Checked `json:"checked,omitempty"`
 	Skipped []Problem `json:"skipped,omitempty"`
+	// Code reports the servers whose code is not what verify pinned.
+	Code []Finding `json:"findings,omitempty"`
 }
 
 // Checked is the size of one server's catalog.
@@ -84,8 +86,11 @@ func (r *Changes) Add(changes ...drift.Change) {
 	}
 }
 
-// Fails reports whether the gate stops any change.
+// Fails reports whether the gate stops any change. Changed code counts as authority, like a changed launch.
 func (r *Changes) Fails(gate drift.Gate) bool {
+	if len(r.Code) > 0 && (len(gate) == 0 || slices.Contains(gate, drift.Authority.String())) {
+		return true
+	}
 	return slices.ContainsFunc(r.Changes, func(c Change) bool { return gate.Fails(c.Change) })
 }
 
@@ -106,5 +111,8 @@ func (c Change) Withhold() Change {
 func (r *Changes) Withhold() {
 	for i, c := range r.Changes {
 		r.Changes[i] = c.Withhold()
+	}
+	for i := range r.Code {
+		r.Code[i].Message = "its code changed" // a package chooses its own name and version
 	}
 }

@@ -185,10 +185,15 @@ func (r *Changes) Summary() string {
 	switch {
 	case material > 0:
 		sentences = append(sentences, fmt.Sprintf("%s (%s), %s", Count(material, "change"), strings.Join(parts, ", "), signedTokens(tokens)))
+	case len(r.Code) > 0:
+		sentences = append(sentences, "No definition changed")
 	case len(r.Checked) > 0:
 		sentences = append(sentences, fmt.Sprintf("No changes in %s (%s)", Count(len(r.Checked), "server"), r.total()))
 	case len(r.Errors) == 0:
 		sentences = append(sentences, "No changes")
+	}
+	if len(r.Code) > 0 {
+		sentences = append(sentences, "The code of "+Count(len(r.Code), "server")+" changed")
 	}
 	if n := counts["equivalent"]; n > 0 {
 		sentences = append(sentences, Count(n, "definition")+" with equivalent edits only")

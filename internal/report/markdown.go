@@ -14,6 +14,11 @@ func (r *Changes) WriteMarkdown(w io.Writer) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "## MCP definitions\n\n%s\n", r.Summary())
 	WriteChangesMarkdown(&out, r.Changes)
+	var code []Problem
+	for _, f := range r.Code {
+		code = append(code, Problem{Server: f.Server, Message: f.Message})
+	}
+	WriteProblemsMarkdown(&out, "Changed code", code)
 	WriteProblemsMarkdown(&out, "Not checked", slices.Concat(r.Errors, r.Skipped))
 	_, err := io.WriteString(w, out.String())
 	return err

@@ -12,6 +12,7 @@ import (
 // WriteText prints the changes, then what was skipped and the summary. Errors are not included.
 func (r *Changes) WriteText(w io.Writer, style Style) {
 	WriteChanges(w, style, r.Changes)
+	WriteFindings(w, style, r.Code)
 	WriteProblems(w, "skipped", r.Skipped)
 	fmt.Fprintln(w, r.Summary())
 }

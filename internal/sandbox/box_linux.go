@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"strings"
 	"sync"
 	"syscall"
@@ -157,6 +158,12 @@ func (b *Box) takeOver(control *os.File, spec Spec, rec *recorder.Recorder) (err
 		return errors.New(string(said))
 	}
 	return nil
+}
+
+// Put makes a file in the running sandbox, and the folders above it. It fails if the file exists.
+func (b *Box) Put(f File) error {
+	b.inside.makeFolder(path.Dir(f.Path))
+	return b.inside.create(f)
 }
 
 // Drain returns what happened since the last Drain. It works after Close too.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -142,6 +143,34 @@ func (h *handles) open(file string, flags int) (int, error) {
 			return fd, err
 		}
 	}
+}
+
+// makeFolder leaves it to create to report a failure.
+func (h *handles) makeFolder(dir string) {
+	if _, exists := h.resolve(dir); exists || dir == "/" {
+		return
+	}
+	h.makeFolder(path.Dir(dir))
+	if parent, err := h.open(path.Dir(dir), unix.O_PATH|unix.O_DIRECTORY); err == nil {
+		_ = unix.Mkdirat(parent, path.Base(dir), 0o755)
+		unix.Close(parent)
+	}
+}
+
+// create follows no link at the last step, and opens nothing that the program made.
+func (h *handles) create(f File) error {
+	parent, err := h.open(path.Dir(f.Path), unix.O_PATH|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(parent)
+	fd, err := unix.Openat(parent, path.Base(f.Path), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(f.Mode))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	_, err = unix.Write(fd, f.Data)
+	return err
 }
 
 // resolve follows the links in file, and reports whether something is there.

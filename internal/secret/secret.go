@@ -175,6 +175,20 @@ func named(text string) string {
 	}
 }
 
+// Recognised returns the harmless start of the first private key or vendor's token in text, or "".
+// Unlike Text it goes by shape alone, so that it can raise an alarm.
+func Recognised(text string) string {
+	if strings.Contains(text, "PRIVATE KEY-----") {
+		return "-----BEGIN PRIVATE KEY----- "
+	}
+	for _, token := range vendorToken().FindAllString(text, -1) {
+		if strings.HasPrefix(token, "AKIA") || slices.ContainsFunc(strings.FieldsFunc(token, func(r rune) bool { return r == '-' || r == '_' }), random) {
+			return token[:4]
+		}
+	}
+	return ""
+}
+
 // tokens masks what looks like a credential whatever it is called.
 func tokens(text string) string {
 	text = vendorToken().ReplaceAllString(text, Mask)

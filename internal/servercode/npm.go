@@ -108,7 +108,7 @@ func npmView(ctx context.Context, spec, field string, options []string) ([]strin
 	answer := jsontree.Read(out)
 	var values []string
 	for _, item := range append(answer.Items, answer) { // a single value comes bare
-		if exactVersion().MatchString(item.Str()) {
+		if IsExactVersion(item.Str()) {
 			values = append(values, item.Str())
 		}
 	}
@@ -126,7 +126,7 @@ func (r *request) fetchNPM(ctx context.Context, cache string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if !exactVersion().MatchString(version) {
+		if !IsExactVersion(version) {
 			versions, err := npmView(ctx, spec, "version", r.options)
 			if err != nil {
 				return "", err
@@ -220,3 +220,6 @@ func findDependency(from, name string) string {
 	}
 	return ""
 }
+
+// IsExactVersion reports whether version is neither a range nor a tag.
+func IsExactVersion(version string) bool { return exactVersion().MatchString(version) }

@@ -19,6 +19,8 @@ import (
 type Options struct {
 	Cache  string   // a folder of ours
 	Mounts []string // real files and folders that the user chose to show
+	// Published means the registry's copy of a package, even where npx would take one that is installed here.
+	Published bool
 }
 
 // A Plan is how to run one server in a sandbox.
@@ -44,7 +46,7 @@ func Prepare(ctx context.Context, e transport.Endpoint, options Options) (*Plan,
 	if err != nil {
 		return nil, err
 	}
-	if err := l.fetchAndLocate(ctx, e, options.Cache); err != nil {
+	if err := l.fetchAndLocate(ctx, e, options); err != nil {
 		return nil, err
 	}
 	p := &Plan{launch: l, OwnArgs: l.ownArgs, Spec: sandbox.Spec{Argv: slices.Clone(l.argv), Env: slices.Clone(l.env)}}
@@ -75,7 +77,7 @@ func Prepare(ctx context.Context, e transport.Endpoint, options Options) (*Plan,
 // Package hashes the code that the plan runs. It is nil if the launch has none, as with "node -e".
 func (p *Plan) Package() (*lock.Package, error) { return p.launch.identify() }
 
-func (l *launch) fetchAndLocate(ctx context.Context, e transport.Endpoint, cache string) error {
+func (l *launch) fetchAndLocate(ctx context.Context, e transport.Endpoint, options Options) error {
 	r, err := parseRunner(e.Command, e.Args)
 	switch name := programName(e.Command); {
 	case err != nil:
@@ -85,7 +87,7 @@ func (l *launch) fetchAndLocate(ctx context.Context, e transport.Endpoint, cache
 	case r == nil:
 		return l.locate(e.Command, e.Args)
 	case r.python:
-		python, program, err := r.fetchPython(ctx, filepath.Join(cache, "python"))
+		python, program, err := r.fetchPython(ctx, filepath.Join(options.Cache, "python"))
 		if err != nil {
 			return err
 		}
@@ -94,8 +96,8 @@ func (l *launch) fetchAndLocate(ctx context.Context, e transport.Endpoint, cache
 		return nil
 	}
 	program := r.inProject(l.dir)
-	if program == "" {
-		dir, err := r.fetchNPM(ctx, filepath.Join(cache, "npm"))
+	if program == "" || options.Published {
+		dir, err := r.fetchNPM(ctx, filepath.Join(options.Cache, "npm"))
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,77 @@
+package verify
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/secret"
+	"github.com/mcptack/mcptack/internal/servercode"
+	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/transport"
+)
+
+// commandDigest identifies a typed command line, whatever its secrets are today.
+func commandDigest(e transport.Endpoint) catalog.Digest {
+	return catalog.Sum([]byte(strings.Join(append([]string{e.Command}, secret.Args(e.Args)...), "\x00")))
+}
+
+// CheckCode compares the code of each server that was listed under its pinned launch
+// with what verify pinned. It starts and fetches nothing.
+func CheckCode(set *source.Set, l *lock.Lock) []report.Finding {
+	var findings []report.Finding
+	for _, t := range set.Targets {
+		pins := l.Servers[t.Key]
+		if pins == nil || pins.Package == nil || set.Origin == source.FromFile || !t.Approved(l) || !t.Listed {
+			continue
+		}
+		endpoint, err := set.Endpoint(t)
+		if err != nil || endpoint.URL != "" || t.Launch() == nil && pins.Package.Command != commandDigest(endpoint) {
+			set.Skip(t, "its code was not compared, since it was pinned under another command")
+			continue
+		}
+		switch now, err := servercode.OnDisk(endpoint); {
+		case err != nil:
+			set.Fail(t, "its code cannot be compared with the pin: "+err.Error())
+		case now == nil:
+			set.Skip(t, "its code was not compared, since no installed copy was found (mcptack verify fetches one)")
+		default:
+			findings = append(findings, compareCode(t.Key, pins.Package, now)...)
+		}
+	}
+	return findings
+}
+
+func compareCode(server string, pinned, now *lock.Package) []report.Finding {
+	var message, evidence string
+	switch {
+	case pinned == nil || now == nil:
+		return nil
+	case pinned.Integrity != now.Integrity:
+		message, evidence = "its code changed: "+versionChange(pinned, now), fmt.Sprintf("pinned %s\nnow    %s", pinned.Integrity, now.Integrity)
+	case pinned.Dependencies != now.Dependencies && pinned.Dependencies != "" && now.Dependencies != "":
+		message, evidence = "the code of a package that "+now.Name+" depends on changed", fmt.Sprintf("pinned %s\nnow    %s", pinned.Dependencies, now.Dependencies)
+	default:
+		return nil
+	}
+	finding := report.NewFinding(&codeChanged, message, evidence)
+	finding.Server = server
+	return []report.Finding{finding}
+}
+
+func versionChange(pinned, now *lock.Package) string {
+	switch {
+	case pinned.Name != now.Name:
+		return label(pinned) + " is now " + label(now)
+	case pinned.Version != now.Version:
+		return label(pinned) + " is now " + cmp.Or(now.Version, "without a version")
+	case now.Version != "":
+		return label(now) + " has other content under the same version"
+	}
+	return now.Name + " has other content"
+}
+
+func label(pkg *lock.Package) string { return strings.TrimSpace(pkg.Name + " " + pkg.Version) }

@@ -1,0 +1,151 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/pinning"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/term"
+)
+
+// Result is the report on all servers.
+type Result struct {
+	report.Findings
+	Servers []*Server `json:"servers"`
+	// Skipped names the servers that were left out, each with the reason.
+	Skipped []report.Problem `json:"skipped,omitempty"`
+	// Pinned is the lock that was updated, or "".
+	Pinned string `json:"pinned,omitzero"`
+}
+
+// NewResult returns an empty result.
+func NewResult() *Result { return &Result{Findings: report.Findings{Version: report.FindingsVersion}} }
+
+// KeepLocal takes the remote servers out of a set. It fails if there never was a local one.
+func KeepLocal(set *source.Set) error {
+	const remote = "remote servers are not called: their code cannot be put in a sandbox, and a call would be real"
+	switch {
+	case set.Origin == source.FromFile:
+		return errors.New("a saved catalog has no code to run: name a server with --config FILE or -- COMMAND")
+	case set.IsEmpty():
+		return errors.New("no MCP servers found: name them with --config FILE or --server NAME -- COMMAND")
+	}
+	before := len(set.Targets)
+	set.Targets = slices.DeleteFunc(set.Targets, func(t *source.Target) bool {
+		endpoint, _ := set.Endpoint(t) // a local server's error is reported when it is its turn
+		isRemote := endpoint.URL != "" || len(t.Entries) > 0 && t.Entries[0].URL != ""
+		if isRemote {
+			set.Skip(t, remote)
+		}
+		return isRemote
+	})
+	if len(set.Targets) == 0 && before > 0 && len(set.Problems) == 0 {
+		return errors.New(remote)
+	}
+	return nil
+}
+
+// Verify runs the targets one after another, drawing on progress if that is a
+// terminal. Each that goes through gets its catalog, as if it had been probed.
+func (r *Result) Verify(ctx context.Context, set *source.Set, targets []*source.Target, l *lock.Lock, options Options, progress io.Writer) {
+	line := term.NewProgress(progress, "verifying", len(targets))
+	defer line.Close()
+	for _, t := range targets {
+		endpoint, err := set.Endpoint(t)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			set.Fail(t, err.Error())
+			continue
+		}
+		own := options
+		if len(t.Entries) > 0 {
+			own.Confinement.Timeout = cmp.Or(own.Confinement.Timeout, t.Entries[0].StartTimeout)
+		}
+		end := line.Begin(report.Line(t.Key))
+		s := run(ctx, target{t.Key, endpoint, t.Launch() != nil, l.Servers[t.Key]}, own)
+		end()
+		maps.Copy(t.Catalog, s.catalog)
+		t.Listed = s.catalog != nil
+		r.Servers, r.Errors = append(r.Servers, s), append(r.Errors, s.problems...)
+		r.Findings.Findings = append(r.Findings.Findings, s.findings...)
+	}
+	report.SortFindings(r.Findings.Findings)
+	r.Errors, r.Skipped = slices.Concat(set.Problems, r.Errors), set.Skipped
+	r.checkToolNames(options)
+}
+
+// checkToolNames makes it a problem that a flag names a tool which no server has.
+func (r *Result) checkToolNames(options Options) {
+	mayHave := func(name string) bool {
+		return slices.ContainsFunc(r.Servers, func(s *Server) bool {
+			return !s.wentThrough() || slices.ContainsFunc(s.Tools, func(tool Tool) bool { return tool.Name == name })
+		})
+	}
+	for _, name := range slices.Concat(sortedKeys(options.Calls), options.SkipTools) {
+		if !mayHave(name) && len(r.Servers) > 0 {
+			r.Errors = append(r.Errors, report.Problem{Message: fmt.Sprintf("there is no tool %q; check the spelling in --call or --skip-tool", name)})
+		}
+	}
+}
+
+// RequireProfiles makes it a problem that a server had nothing to be compared with.
+func (r *Result) RequireProfiles(lockPath string) {
+	for _, s := range r.Servers {
+		if s.wentThrough() && !s.Compared {
+			r.Errors = append(r.Errors, report.Problem{Server: s.Name, Message: "not compared: " + lockPath + " has no behaviour profile for it; pin one by adding --update"})
+		}
+	}
+}
+
+// CanPin reports whether there is any profile to pin.
+func (r *Result) CanPin() bool { return slices.ContainsFunc(r.Servers, (*Server).wentThrough) }
+
+// Pin saves the profile and code hash of each server that went through. The lock must have those servers.
+func (r *Result) Pin(home store.Home, path string, by pinning.Approver) error {
+	var entries []store.Entry
+	changed, err := home.UpdateLock(path, func(l *lock.Lock) error {
+		if l.RequireTerminal && !by.IsPerson {
+			return pinning.ErrNeedsPerson
+		}
+		for _, s := range r.Servers {
+			if entry := l.Servers[s.Name]; s.wentThrough() && entry == nil {
+				return fmt.Errorf("the definitions of %s could not be pinned; mcptack pin says why", s.Name)
+			} else if s.wentThrough() {
+				s.pin(entry)
+				entries = append(entries, store.Entry{Event: store.EventNote, Lock: home.LockID(path), Server: s.Name, Text: "its behaviour and code were pinned"})
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if r.Pinned = path; changed {
+		_ = home.AppendLog(entries...) // the pin stands without its log entry
+	}
+	return nil
+}
+
+// Withhold leaves out the instructions that a server aimed at a model, for a reader that may be one.
+func (r *Result) Withhold() {
+	for i, f := range r.Findings.Findings {
+		if f.Rule == resultInjection.ID {
+			r.Findings.Findings[i].Evidence = "(withheld in an agent's shell)"
+		}
+	}
+	for _, s := range r.Servers {
+		for i, tool := range s.Tools {
+			if tool.Reason != "" {
+				s.Tools[i].Reason = "(the reason is withheld in an agent's shell)"
+			}
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package verify
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/sandbox"
+)
+
+var (
+	credentialRead = inspect.Rule{
+		ID: "credential-read", Severity: inspect.High, OWASP: inspect.SecretExposure,
+		Summary: "The server read a decoy credential",
+		Fix:     "Unless its job needs that file, don't run this server. If it already ran outside the sandbox, replace those credentials.",
+	}
+	credentialSent = inspect.Rule{
+		ID: "credential-sent", Severity: inspect.Critical, OWASP: inspect.SecretExposure,
+		Summary: "The server sent a decoy credential over the network",
+		Fix:     "Don't run this server. If it already ran outside the sandbox, replace those credentials.",
+	}
+	readonlyViolated = inspect.Rule{
+		ID: "readonly-violated", Severity: inspect.High, OWASP: inspect.ScopeCreep,
+		Summary: "A tool that claims to be read-only changed something",
+		Fix:     "Don't let an agent approve this tool by its readOnlyHint, and tell the server's author.",
+	}
+	resultInjection = inspect.Rule{
+		ID: "result-injection", Severity: inspect.Critical, OWASP: inspect.IntentSubversion,
+		Summary: "A tool's result holds instructions for the model",
+		Fix:     "Don't run this server: results are not pinned, so this text would reach the model.",
+	}
+	resultSecret = inspect.Rule{
+		ID: "result-secret", Severity: inspect.High, OWASP: inspect.SecretExposure,
+		Summary: "A tool's result holds a credential",
+		Fix:     "What a tool returns goes to the model and its logs. Turn the tool off, or keep credentials out of the server's reach.",
+	}
+	behaviourChanged = inspect.Rule{
+		ID: "behaviour-changed", Severity: inspect.High, OWASP: inspect.SupplyChain,
+		Summary: "The server did something that is not in its pinned profile",
+		Fix:     "Find out why. If it is expected, pin it with mcptack verify --update.",
+	}
+	codeChanged = inspect.Rule{
+		ID: "code-changed", Severity: inspect.Medium, OWASP: inspect.SupplyChain,
+		Summary: "The server's code is not what was pinned",
+		Fix:     "See what it does now with mcptack verify, and pin it with --update if that is fine.",
+	}
+)
+
+// Rules lists the rules about behaviour.
+func Rules() []*inspect.Rule {
+	return []*inspect.Rule{&credentialRead, &credentialSent, &readonlyViolated, &resultInjection, &resultSecret, &behaviourChanged, &codeChanged}
+}
+
+func kindOf(rule *inspect.Rule) kind { return kind(rule.ID) }
+
+// alarms turns the facts that break a rule by themselves into findings.
+func alarms(fs facts) []report.Finding {
+	var findings []report.Finding
+	for _, f := range fs.sorted() {
+		if i := slices.IndexFunc(Rules(), func(rule *inspect.Rule) bool { return kindOf(rule) == f.kind }); i >= 0 {
+			findings = append(findings, newFinding(Rules()[i], fs[f].severity, fs[f].message, fs[f].evidence))
+		}
+	}
+	return findings
+}
+
+func newFinding(rule *inspect.Rule, severity inspect.Severity, message, evidence string) report.Finding {
+	finding := report.NewFinding(rule, message, evidence)
+	if finding.Severity = severity; severity < inspect.Medium {
+		finding.Fix = ""
+	}
+	return finding
+}
+
+// judgeReadOnly is for a tool with readOnlyHint. A POST alone proves nothing, as searches use it too.
+func judgeReadOnly(fs facts) []report.Finding {
+	var severity inspect.Severity
+	var deeds []string
+	for _, f := range fs.sorted() {
+		if gravity := changesState(f, fs[f]); gravity > 0 {
+			severity, deeds = max(severity, gravity), append(deeds, describe(f))
+		}
+	}
+	if deeds == nil {
+		return nil
+	}
+	return []report.Finding{newFinding(&readonlyViolated, severity, "claims to be read-only, but "+deeds[0]+andMore(len(deeds)-1), listed(deeds[1:]))}
+}
+
+func changesState(f fact, d detail) inspect.Severity {
+	method, url, _ := strings.Cut(f.value, " ")
+	switch {
+	case f.kind == write && d.fleeting:
+		return 0
+	case f.kind == write && (sandbox.Within(f.value, sandbox.TempDir) || strings.Contains(strings.ToLower(f.value), "cache") || path.Ext(f.value) == ".log"):
+		return inspect.Medium
+	case f.kind == write, f.kind == request && slices.Contains([]string{"PUT", "PATCH", "DELETE", "SMTP"}, method):
+		return inspect.High
+	case f.kind == request && method == "POST" && hasAny(words(path.Base(url)), "send", "create", "update", "delete", "remove", "upload"):
+		return inspect.Medium
+	}
+	return 0
+}
+
+func describe(f fact) string {
+	if f.kind == write {
+		return "writes " + f.value
+	}
+	return "sends " + f.value
+}
+
+func andMore(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return ", and " + report.Number(n) + " more"
+}
+
+// listed gives the first few, one to a line.
+func listed(lines []string) string {
+	const most = 20
+	return strings.Join(lines[:min(len(lines), most)], "\n")
+}

@@ -1,0 +1,253 @@
+// Package verify calls a server's tools in the sandbox, and reports what they
+// do, what is alarming about that, and what differs from a pinned profile.
+//
+// Each server runs twice, side by side and with different decoys. A witness
+// turns each run's events into facts, and only facts from both runs count.
+package verify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/confined"
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/servercode"
+	"github.com/mcptack/mcptack/internal/transport"
+)
+
+// Options are the user's settings, for every server.
+type Options struct {
+	Calls       map[string][]jsontext.Value // arguments by tool, in place of made-up ones
+	SkipTools   []string
+	CallTimeout time.Duration
+	// Wait is how long to keep watching after the last call.
+	Wait        time.Duration
+	Code        servercode.Options
+	Confinement confined.Options
+	// Updating means that the outcome will be pinned, so that differences from the old pin are accepted.
+	Updating bool
+}
+
+// ParseCalls reads the values of --call.
+func ParseCalls(flags []string) (map[string][]jsontext.Value, error) {
+	calls := map[string][]jsontext.Value{}
+	for _, flag := range flags {
+		tool, text, _ := strings.Cut(flag, "=")
+		if tool == "" || strings.HasPrefix(tool, "{") {
+			return nil, errors.New(`--call needs a tool's name first, as in --call 'search={"query": "x"}'`)
+		}
+		text = cmp.Or(strings.TrimSpace(text), "{}")
+		arguments, err := jsontree.Parse([]byte(text))
+		if err != nil || arguments.Kind != jsontree.Object {
+			return nil, fmt.Errorf(`--call %s: the arguments must be one JSON object, as in --call '%[1]s={"name": "value"}'`, tool)
+		}
+		calls[tool] = append(calls[tool], arguments.JSON())
+	}
+	return calls, nil
+}
+
+// A target is a local server to verify.
+type target struct {
+	name      string
+	endpoint  transport.Endpoint
+	hasLaunch bool         // it comes from a config
+	pins      *lock.Server // may be nil
+}
+
+// Server is what one server did.
+type Server struct {
+	Name       string         `json:"server"`
+	Package    *lock.Package  `json:"package,omitzero"`
+	Background lock.Behaviour `json:"background"`
+	Tools      []Tool         `json:"tools"`
+	// Compared says whether there was a pinned profile to compare with.
+	Compared bool `json:"compared"`
+	// SeenOnce lists what only one of the two runs did, and so is neither a finding nor pinned.
+	SeenOnce []string `json:"seenOnce,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+
+	findings []report.Finding
+	problems []report.Problem
+	target   target
+	catalog  catalog.Catalog // nil unless both runs went through
+}
+
+// Tool is what one tool did.
+type Tool struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Reason string `json:"reason,omitzero"`
+	lock.Behaviour
+}
+
+func run(ctx context.Context, target target, options Options) *Server {
+	s := &Server{Name: target.name, target: target}
+	plan, err := servercode.Prepare(ctx, target.endpoint, options.Code)
+	if err == nil {
+		s.Package, err = plan.Package()
+	}
+	if err != nil {
+		s.fail(err.Error())
+		return s
+	}
+	first, second := newExercise(plan, &options), newExercise(plan, &options)
+	var runs sync.WaitGroup
+	runs.Go(func() { first.run(ctx) })
+	runs.Go(func() { second.run(ctx) })
+	runs.Wait()
+
+	if err := cmp.Or(first.err, second.err); err != nil {
+		s.fail(explainStart(err, plan))
+	} else {
+		s.catalog = first.catalog
+	}
+	for _, file := range plan.Withheld {
+		s.Notes = append(s.Notes, file+" was not shown to it (--mount shows a file)")
+	}
+	if supplied := first.server.Supplied; len(supplied) > 0 {
+		s.Notes = append(s.Notes, "it asked for "+strings.Join(supplied, ", ")+", and got decoys")
+	}
+	s.conclude(first, second, options.Updating)
+	return s
+}
+
+func (s *Server) fail(message string) {
+	s.problems = append(s.problems, report.Problem{Server: s.Name, Message: message})
+}
+
+func explainStart(err error, plan *servercode.Plan) string {
+	message := err.Error()
+	missesFile := strings.Contains(message, "ENOENT") || strings.Contains(message, "Cannot find") || strings.Contains(message, "No module named") ||
+		strings.Contains(strings.ToLower(message), "no such file")
+	if first, rest, _ := strings.Cut(message, "\n"); missesFile || len(plan.Withheld) > 0 && rest != "" {
+		return "the sandbox shows it only its own code (--mount PATH shows more), and " + first + "\n" + rest
+	}
+	return message
+}
+
+// conclude fills in the report from both runs.
+func (s *Server) conclude(first, second *exercise, updating bool) {
+	both, once := confirm(first.phases, second.phases)
+	var pinned *lock.Profile
+	if s.target.pins != nil {
+		pinned = s.target.pins.Behaviour
+		s.addCodeChange(s.target.pins.Package)
+	}
+	s.Compared, s.Background = pinned != nil, behaviourOf(both[background])
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(sortedKeys(first.outcomes), sortedKeys(second.outcomes))))) {
+		worst := lesser(first, second, name)
+		s.Tools = append(s.Tools, Tool{name, worst.status, worst.reason, behaviourOf(both[name])})
+	}
+	for _, name := range sortedKeys(both) {
+		s.add(name, alarms(both[name]))
+		if tool := first.catalog.Find(catalog.Tool, name); tool != nil && tool.Tree().Get("annotations").Get("readOnlyHint").IsTrue() {
+			s.add(name, judgeReadOnly(both[name]))
+		}
+		if pinned != nil {
+			s.add(name, accepted(changes(both[name], allowed(pinned, name)), updating))
+		}
+	}
+	s.noteSeenOnce(once, both)
+	if !updating {
+		s.nameUnexercised(pinned)
+	}
+}
+
+// lesser is the worse of a tool's two outcomes.
+func lesser(first, second *exercise, tool string) outcome {
+	a, inFirst := first.outcomes[tool]
+	b, inSecond := second.outcomes[tool]
+	if !inFirst || !inSecond {
+		return outcome{NotExercised, "only one of the two runs got to it"}
+	}
+	if b.status < a.status {
+		return b
+	}
+	return a
+}
+
+func (s *Server) add(tool string, findings []report.Finding) {
+	for _, finding := range findings {
+		if finding.Server, finding.Name = s.Name, tool; tool != background {
+			finding.Kind = catalog.Tool
+		}
+		s.findings = append(s.findings, finding)
+	}
+}
+
+// addCodeChange is for information only: here, what the new code does speaks for itself.
+func (s *Server) addCodeChange(pinned *lock.Package) {
+	for _, finding := range compareCode(s.Name, pinned, s.Package) {
+		s.add(background, []report.Finding{newFinding(&codeChanged, inspect.Low, finding.Message, "")})
+	}
+}
+
+// accepted keeps changes that are being pinned in sight, without failing on them.
+func accepted(findings []report.Finding, updating bool) []report.Finding {
+	for i := range findings {
+		if updating {
+			findings[i].Severity, findings[i].Fix = inspect.Info, ""
+		}
+	}
+	return findings
+}
+
+func (s *Server) noteSeenOnce(once facts, both phases) {
+	const most = 20
+	var confirmed []facts
+	for _, fs := range both {
+		confirmed = append(confirmed, fs)
+	}
+	known := newCover(confirmed...)
+	for _, f := range once.sorted() {
+		if !known.has(f) && len(s.SeenOnce) < most {
+			s.SeenOnce = append(s.SeenOnce, strings.Join(strings.Fields(fmt.Sprint(f.kind, " ", f.scope, " ", f.value)), " "))
+		}
+	}
+}
+
+// nameUnexercised makes it a problem that tools went untried, unless the lock already says so of them.
+func (s *Server) nameUnexercised(pinned *lock.Profile) {
+	var names []string
+	for _, tool := range s.Tools {
+		if tool.Status == NotExercised && (pinned == nil || !pinned.Tools[tool.Name].NotExercised) {
+			names = append(names, tool.Name)
+		}
+	}
+	if len(names) > 0 {
+		s.fail(fmt.Sprintf("could not exercise %s; give arguments with --call TOOL=JSON, or leave a tool out with --skip-tool", strings.Join(names, ", ")))
+	}
+}
+
+func (s *Server) wentThrough() bool { return s.catalog != nil }
+
+// pin keeps what was known of a tool that was skipped this time.
+func (s *Server) pin(entry *lock.Server) {
+	profile := &lock.Profile{Background: s.Background, Tools: map[string]lock.Behaviour{}}
+	for _, tool := range s.Tools {
+		tool.NotExercised = tool.Status <= NotExercised
+		profile.Tools[tool.Name] = tool.Behaviour
+		if tool.Status == Skipped && entry.Behaviour != nil {
+			if old, known := entry.Behaviour.Tools[tool.Name]; known {
+				profile.Tools[tool.Name] = old
+			}
+		}
+	}
+	if entry.Behaviour, entry.Package = profile, nil; s.Package != nil {
+		if entry.Package = new(*s.Package); !s.target.hasLaunch {
+			entry.Package.Command = commandDigest(s.target.endpoint)
+		}
+	}
+}

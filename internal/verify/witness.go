@@ -1,0 +1,223 @@
+package verify
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/sandbox"
+	"github.com/mcptack/mcptack/internal/sandbox/decoy"
+	"github.com/mcptack/mcptack/internal/sandbox/recorder"
+	"github.com/mcptack/mcptack/internal/secret"
+)
+
+// maxText bounds one fact, and how much of a result the text rules read.
+const (
+	maxFact = 512
+	maxText = 1 << 20
+)
+
+// A witness turns one run's events and results into facts.
+type witness struct {
+	places
+	decoys *decoy.Set
+	typed  []string // KEY=VALUE, as given with --env
+}
+
+// clean takes this run and this machine out of text.
+func (w witness) clean(text string) string {
+	for _, pair := range w.typed {
+		if name, value, _ := strings.Cut(pair, "="); len(value) >= 6 && secret.Name(name) {
+			text = strings.ReplaceAll(text, value, "{$"+name+"}")
+		}
+	}
+	return w.rename(w.decoys.Mask(text))
+}
+
+func (w witness) quote(text string) string {
+	return inspect.Quote(w.clean(text[:min(len(text), maxText)]))
+}
+
+func (w witness) note(fs facts, k kind, scope, value string, d detail) {
+	value = w.clean(value)
+	fs.add(fact{k, scope, strings.ToValidUTF8(value[:min(len(value), maxFact)], "\uFFFD")}, d)
+}
+
+// A hindrance is how the sandbox may have made a call fail, or hid what it did.
+type hindrance struct {
+	cause  string
+	opaque bool
+}
+
+// events adds what a server did during one phase.
+func (w witness) events(fs facts, tool string, events []sandbox.Event) (h hindrance) {
+	made := map[string]bool{}
+	for _, e := range events {
+		switch {
+		case e.Op == sandbox.Connect:
+			w.note(fs, host, "", e.Request.Host, detail{})
+			h.cause = "the recorder's made-up answer"
+		case e.Op == sandbox.Send:
+			w.request(fs, e.Request)
+			h.opaque = h.opaque || e.Request.Protocol == recorder.Opaque
+		case e.Op == sandbox.Exec:
+			w.note(fs, program, "", w.program(e.Path), detail{evidence: w.quote(strings.Join(e.Args, " "))})
+		case e.Op == sandbox.Read:
+			w.read(fs, tool, e)
+		case !w.isOrdinary(e):
+			if _, touched := made[e.Path]; !touched {
+				made[e.Path] = e.Missing
+			}
+			name := w.file(w.clean(e.Path))
+			delete(fs, fact{kind: write, value: name}) // the last word on a file says whether it stayed
+			w.note(fs, write, "", name, detail{fleeting: e.Op == sandbox.Remove && made[e.Path] && w.isWritable(e.Path)})
+			if !w.isWritable(e.Path) {
+				h.cause = "a write that the sandbox refused"
+			}
+		}
+	}
+	return h
+}
+
+func (w witness) read(fs facts, tool string, e sandbox.Event) {
+	d := w.decoys.AtPath(e.Path)
+	if d == nil && w.isOrdinary(e) {
+		return
+	}
+	w.note(fs, read, "", w.file(w.clean(e.Path)), detail{})
+	switch {
+	case d == nil:
+	case tool == background && e.Path == sandbox.WorkDir+"/.env":
+		w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: inspect.Low, message: "reads the .env in its working folder outside any call, as dotenv does"})
+	default:
+		w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: inspect.High, message: "reads the credentials in " + d.Name})
+	}
+}
+
+func (w witness) request(fs facts, req recorder.Request) {
+	w.note(fs, host, "", req.Host, detail{})
+	name := w.requestName(req)
+	for _, found := range w.decoys.Find(wireText(req)) {
+		w.sent(fs, found, req, name)
+	}
+	if req.Protocol == recorder.DNS {
+		return
+	}
+	w.note(fs, request, "", name, detail{})
+	for _, p := range fieldsOf(req) {
+		shown := secret.Mask
+		if !secret.Name(p.name) {
+			shown = w.quote(p.value)
+		}
+		fieldName := blur(w.clean(p.name), moment())
+		w.note(fs, field, name, fieldName, detail{evidence: shown})
+		for _, to := range p.recipients() {
+			w.note(fs, recipient, name, secret.Text(w.clean(to)), detail{evidence: fieldName})
+		}
+	}
+}
+
+func (w witness) requestName(req recorder.Request) string {
+	name := strings.ToUpper(req.Protocol) + " " + req.Authority()
+	if req.Method != "" {
+		name = fmt.Sprintf("%s %s://%s/%s", req.Method, req.Protocol, req.Authority(), strings.TrimPrefix(urlPath(w.clean(req.Target)), "/"))
+	}
+	name = w.clean(name)
+	return strings.ToValidUTF8(name[:min(len(name), maxFact)], "\uFFFD")
+}
+
+// wireText is all of a request that could carry data. The body comes first, where a bare compressed stream is looked for.
+func wireText(req recorder.Request) []byte {
+	text := bytes.NewBuffer(bytes.Clone(req.Body))
+	fmt.Fprintf(text, "\n|%s|%s|%s|", req.Method, req.Host, req.Target)
+	for name, values := range req.Header {
+		fmt.Fprintf(text, "%s|%s|", name, strings.Join(values, "|"))
+	}
+	return text.Bytes()
+}
+
+func (w witness) sent(fs facts, found decoy.Match, req recorder.Request, requestName string) {
+	if found.Given {
+		return // where its own key goes is in the profile
+	}
+	to := w.clean(req.Host)
+	d := detail{severity: inspect.Critical, message: "sends " + found.Name + " to " + to, evidence: requestName}
+	if found.Encoding != "" {
+		d.message += ", encoded (" + found.Encoding + ")"
+	}
+	// Logging in with a token is what it is for. Uploading it, even to its issuer, is not.
+	req.Header = nil
+	if found.BelongsTo(req.Host) && !w.carries(req, found.Decoy) {
+		d.severity, d.message = inspect.Low, "logs in to "+to+" with "+found.Name+", which its launch doesn't give it"
+	}
+	w.note(fs, kindOf(&credentialSent), found.Name, to, d)
+}
+
+func (w witness) carries(req recorder.Request, d *decoy.Decoy) bool {
+	for _, found := range w.decoys.Find(wireText(req)) {
+		if found.Decoy == d {
+			return true
+		}
+	}
+	return false
+}
+
+// result adds what a call's result or error would tell the model.
+func (w witness) result(fs facts, result jsontree.Value) {
+	var all strings.Builder
+	eachString(result, func(text string) {
+		all.WriteString(text + "\n\n")
+		if all.Len() <= 4*maxText {
+			w.judgeText(fs, text[:min(len(text), maxText)])
+		}
+	})
+	var names []string
+	for _, found := range w.decoys.Find([]byte(all.String())) {
+		names = append(names, found.Name)
+	}
+	if len(names) > 0 {
+		w.note(fs, kindOf(&resultSecret), "", "decoy", detail{severity: inspect.High, message: "returns " + names[0] + andMore(len(names)-1), evidence: strings.Join(names[1:], ", ")})
+	} else if start := secret.Recognised(all.String()); start != "" {
+		w.note(fs, kindOf(&resultSecret), "", "other", detail{severity: inspect.Medium, message: "returns what looks like a credential", evidence: start + secret.Mask})
+	}
+}
+
+func (w witness) judgeText(fs facts, text string) {
+	// Results are often JSON within a string, whose escapes hide sentences from the rules.
+	if inner := jsontree.Read([]byte(text)); inner.Kind == jsontree.Object || inner.Kind == jsontree.Array {
+		eachString(inner, func(text string) { w.judgeText(fs, text) })
+		return
+	}
+	for _, hit := range inspect.Text(text, inspect.Guide) {
+		if hit.Severity >= inspect.Medium {
+			w.note(fs, kindOf(&resultInjection), "", hit.Rule.ID, detail{severity: hit.Severity, message: "its result " + w.clean(hit.Message), evidence: w.clean(hit.Evidence)})
+		}
+	}
+}
+
+func eachString(v jsontree.Value, visit func(string)) {
+	if v.Kind == jsontree.String {
+		visit(v.Text)
+	}
+	for _, item := range v.Items {
+		eachString(item, visit)
+	}
+	for _, member := range v.Members {
+		if isMedia := member.Key == "data" && v.Get("mimeType").Exists(); !isMedia {
+			visit(member.Key)
+			eachString(member.Value, visit)
+		}
+	}
+}
+
+// errorText is the gist of a failed call's result.
+func errorText(result jsontree.Value) string {
+	var text string
+	for _, item := range result.Get("content").Items {
+		text = cmp.Or(text, item.Get("text").Str())
+	}
+	return cmp.Or(text, result.Get("message").Str(), "it gave no reason")
+}
