@@ -86,7 +86,7 @@ func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*L
 	}
 	token, err := config.Exchange(a.withClient(ctx), code, oauth2.VerifierOption(verifier), resource)
 	if err != nil {
-		return nil, fmt.Errorf("the authorization server gave no token: %s", tokenFailure(err))
+		return nil, fmt.Errorf("the authorization server did not complete the sign-in (%s)", tokenFailure(err))
 	}
 	login.take(token)
 	callback.succeeded = true

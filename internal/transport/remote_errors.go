@@ -112,6 +112,12 @@ func statusOf(err error) int {
 	return 0
 }
 
+// mayHaveRestarted reports a failure after which the server that answers next may be another one.
+func mayHaveRestarted(err error) bool {
+	_, passing := errors.AsType[*passingError](err)
+	return passing && (statusOf(err) == 0 || statusOf(err) > http.StatusInternalServerError)
+}
+
 // rejected deals with an error status in reply to x.
 func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 	body, _ := reply.readAll(maxErrorBody, r.timeouts.Stall) // the status is cause enough

@@ -102,6 +102,9 @@ func (r *Remote) run(x *exchange) {
 	case !x.IsRequest():
 		r.deliver(delivery{err: &RequestError{Cause: err}})
 	case r.claim(x.ID, x) != nil:
+		if mayHaveRestarted(err) {
+			r.interrupt(nil, 0)
+		}
 		r.deliver(delivery{err: &RequestError{ID: x.ID, Cause: err}})
 	default:
 		<-x.done // whoever claimed it is still delivering

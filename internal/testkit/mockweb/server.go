@@ -5,14 +5,20 @@ package mockweb
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
+	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/jsonrpc"
 	"github.com/mcptack/mcptack/internal/protocol"
@@ -78,9 +84,24 @@ func New(t testing.TB, mode Mode, script mock.Script) *Server {
 	return start(t, mode, script, httptest.NewServer)
 }
 
+// TLSName is the name, besides 127.0.0.1, in a TLS server's certificate. It resolves nowhere.
+const TLSName = "mcp.invalid"
+
 // NewTLS is New with a certificate that nobody trusts yet.
 func NewTLS(t testing.TB, mode Mode, script mock.Script) *Server {
-	return start(t, mode, script, httptest.NewTLSServer)
+	public, private, _ := ed25519.GenerateKey(nil)
+	template := &x509.Certificate{DNSNames: []string{TLSName}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return start(t, mode, script, func(handler http.Handler) *httptest.Server {
+		web := httptest.NewUnstartedServer(handler)
+		web.EnableHTTP2, web.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+		web.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}}}
+		web.StartTLS()
+		return web
+	})
 }
 
 func start(t testing.TB, mode Mode, script mock.Script, listen func(http.Handler) *httptest.Server) *Server {

@@ -1,0 +1,120 @@
+//go:build e2e && linux
+
+package remote
+
+import (
+	"context"
+	"net/http/httptest"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcptack/mcptack/internal/scripted"
+	"github.com/mcptack/mcptack/internal/testkit"
+)
+
+const (
+	everythingPackage = "@modelcontextprotocol/server-everything@2026.8.31"
+	claudeVersion     = "2.1.358"
+	everythingAddress = "127.0.0.1:3001"
+)
+
+func everythingScript(t *testing.T) string {
+	return filepath.Join(testkit.NPM(t, everythingPackage), "@modelcontextprotocol", "server-everything", "dist", "index.js")
+}
+
+func TestServerEverythingSurvivesARestart(t *testing.T) {
+	for mode, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
+		t.Run(mode, func(t *testing.T) {
+			isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t)} }, func(paths []string) {
+				env, mcptack := testkit.New(t), paths[0]
+				stop := serve(env, everythingAddress, "node", paths[1], mode)
+				source := []string{"--lock", "lock.json", "--server", "everything", "--url", "http://" + everythingAddress + path}
+				env.Finish(env.Program(append([]string{mcptack, "pin"}, source...)...), "").Want(0)
+
+				ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
+				defer cancel()
+				client := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, &mcp.ClientOptions{
+					CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+						return &mcp.CreateMessageResult{Model: "none", Role: "assistant", Content: &mcp.TextContent{Text: "sampled words"}}, nil
+					},
+				})
+				session, err := client.Connect(ctx, &mcp.CommandTransport{Command: env.Program(append([]string{mcptack, "guard"}, source...)...)}, nil)
+				testkit.Check(t, err)
+				defer session.Close()
+				sample := func() string {
+					result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "trigger-sampling-request", Arguments: map[string]string{"prompt": "hi"}})
+					if err != nil {
+						return err.Error()
+					}
+					return result.Content[0].(*mcp.TextContent).Text
+				}
+				want := func(text string) {
+					t.Helper()
+					if got := sample(); !strings.Contains(got, text) {
+						t.Fatalf("got %q, want %q", got, text)
+					}
+				}
+				want("sampled words")
+				stop()
+				want("mcptack")
+				serve(env, everythingAddress, "node", paths[1], mode)
+				want("sampled words")
+			})
+		})
+	}
+}
+
+func claudeBinary(t *testing.T) string {
+	name := "@anthropic-ai/claude-code-linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	return filepath.Join(testkit.NPM(t, name+"@"+claudeVersion), name, "claude")
+}
+
+// claudeCallsEcho runs Claude Code against a scripted model, and returns what the model got back from the echo tool.
+func claudeCallsEcho(env *testkit.Env, claude string) string {
+	const echo = "mcp__everything__echo"
+	var result atomic.Value
+	result.Store("the model was never offered the tool")
+	model := httptest.NewServer(&scripted.Model{Script: func(r scripted.Request) scripted.Reply {
+		if len(r.Results) > 0 {
+			result.Store(r.Results[0].Text)
+		} else if i := slices.IndexFunc(r.Tools, func(tool scripted.Tool) bool { return tool.Name == echo }); i >= 0 {
+			return scripted.Reply{Calls: []scripted.Call{{Tool: r.Tools[i], Input: `{"message":"over HTTP"}`}}}
+		}
+		return scripted.Reply{Text: "done"}
+	}})
+	defer model.Close()
+	cmd := env.Program(claude, "-p", "go", "--permission-mode", "default", "--allowedTools", echo)
+	cmd.Env = append(cmd.Env, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY=placeholder", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"ENABLE_TOOL_SEARCH=false", "MCP_CONNECTION_NONBLOCKING=false")
+	env.Finish(cmd, "").Want(0)
+	return result.Load().(string)
+}
+
+func wantGuardedEcho(env *testkit.Env, claude string) {
+	env.T.Helper()
+	if got := claudeCallsEcho(env, claude); !strings.Contains(got, "Echo: over HTTP") {
+		env.T.Fatalf("the model got %q", got)
+	}
+	testkit.Eventually(env.T, "the call in the guard's log", func() bool {
+		return slices.ContainsFunc(strings.Split(env.Read("~/.mcptack/log/log.jsonl"), "\n"), func(entry string) bool {
+			return strings.Contains(entry, `"allowed"`) && strings.Contains(entry, `"echo"`) && strings.Contains(entry, `"claude-code"`)
+		})
+	})
+}
+
+func TestClaudeCodeThroughListen(t *testing.T) {
+	isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
+		env, mcptack := testkit.New(t), paths[0]
+		source := []string{"--lock", "lock.json", "--server", "everything", "--", "node", paths[1]}
+		env.Finish(env.Program(append([]string{mcptack, "pin"}, source...)...), "").Want(0)
+		serve(env, "127.0.0.1:3002", append([]string{mcptack, "guard", "--listen", "127.0.0.1:3002"}, source...)...)
+		env.Write("~/.claude.json", `{"mcpServers":{"everything":{"type":"http","url":"http://127.0.0.1:3002/mcp"}}}`)
+		wantGuardedEcho(env, paths[2])
+	})
+}
