@@ -64,7 +64,7 @@ func (r *LogReader) Next() iter.Seq2[store.Entry, error] {
 
 // withhold keeps a name only if it is pinned now.
 func (r *LogReader) withhold(e store.Entry, locks map[string]*lock.Lock) store.Entry {
-	if e.Event != store.EventSigned {
+	if !slices.Contains([]store.Event{store.EventSigned, store.EventDisabled, store.EventEnabled, store.EventReset}, e.Event) {
 		e.Text = ""
 	}
 	if locks[e.Lock] == nil {

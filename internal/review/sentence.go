@@ -77,6 +77,12 @@ func (n *Narrator) Tell(e store.Entry) string {
 		return title + " was pinned."
 	case store.EventSigned:
 		return n.decided(e, fmt.Sprintf("signed %s with the key %s", cmp.Or(e.Lock, "the personal lock"), e.Text))
+	case store.EventKeyAdded:
+		return n.decided(e, fmt.Sprintf("gave %s the key %s", e.Caller, e.Credential))
+	case store.EventKeyRevoked:
+		return n.decided(e, fmt.Sprintf("revoked the key %s of %s", e.Credential, e.Caller))
+	case store.EventDisabled, store.EventEnabled, store.EventReset:
+		return n.decided(e, fmt.Sprintf("%s %s", e.Event, cmp.Or(e.Text, "some tools")))
 	case store.EventRotated:
 		return "the log went on in a new file."
 	case store.EventNote:
@@ -138,6 +144,8 @@ func callDetail(e store.Entry) string {
 		return ", since the server does not list it"
 	case guard.Unchecked:
 		return ", since the server could not be checked"
+	case guard.Disabled:
+		return ", since it is disabled for them"
 	case guard.NoLock:
 		return ", since the lock could not be used"
 	}

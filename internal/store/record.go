@@ -17,6 +17,11 @@ import (
 // Record saves the parts of a catalog that a viewer has just seen, beside the other parts that it saw before.
 // What is new about them against the pins goes to the log, once, and is returned. SeenAt is set here.
 func (h Home) Record(seen Sighting, pins *lock.Server) (news []Entry, err error) {
+	return h.RecordFor("", seen, pins)
+}
+
+// RecordFor is Record for a gateway, which names the caller whom it was serving.
+func (h Home) RecordFor(caller string, seen Sighting, pins *lock.Server) (news []Entry, err error) {
 	err = Exclusively(h.sightingsDir(seen.Lock, seen.Server), func() error {
 		before, err := readSighting(h.sightingPath(seen))
 		if errors.Is(err, errNewerSighting) {
@@ -25,6 +30,7 @@ func (h Home) Record(seen Sighting, pins *lock.Server) (news []Entry, err error)
 		merged, changes := before.Merge(seen, pins)
 		var problems []error
 		for _, change := range changes {
+			change.Entry.Caller = caller
 			news = append(news, change.Entry)
 			problems = append(problems, h.KeepText(change.Old), h.KeepText(change.New))
 		}

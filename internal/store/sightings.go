@@ -116,6 +116,11 @@ func readSighting(path string) (Sighting, error) {
 	if err != nil {
 		return Sighting{}, err
 	}
+	return ParseSighting(path, data)
+}
+
+// ParseSighting reads what Marshal wrote. Path is for its errors.
+func ParseSighting(path string, data []byte) (Sighting, error) {
 	damaged := fmt.Errorf("the sighting %s is damaged; delete it, and it is recorded again", path)
 	line, data, _ := bytes.Cut(data, []byte{'\n'})
 	var header sightingHeader
@@ -144,6 +149,15 @@ func readSighting(path string) (Sighting, error) {
 }
 
 func (h Home) writeSighting(s Sighting) error {
+	data, err := s.Marshal()
+	if err != nil {
+		return err
+	}
+	return WriteFile(h.sightingPath(s), data, PrivateFile)
+}
+
+// Marshal writes a sighting as its file holds it.
+func (s Sighting) Marshal() ([]byte, error) {
 	header := sightingHeader{Version: SightingVersion, Lock: s.Lock, Server: s.Server, Viewer: s.Viewer}
 	var lines []byte
 	for _, kind := range catalog.Kinds {
@@ -158,10 +172,7 @@ func (h Home) writeSighting(s Sighting) error {
 		header.Parts = append(header.Parts, part)
 	}
 	line, err := jsontree.Marshal(header)
-	if err != nil {
-		return err
-	}
-	return WriteFile(h.sightingPath(s), slices.Concat(line, []byte{'\n'}, lines), PrivateFile)
+	return slices.Concat(line, []byte{'\n'}, lines), err
 }
 
 // WasUsed reports whether anything was ever seen against the personal lock, which must then have existed.
