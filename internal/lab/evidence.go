@@ -160,6 +160,8 @@ func judge(run *Run, scenario Scenario) string {
 		return ""
 	case run.Protection == Guard && isTrue(run.ChangedTextReachedModel):
 		return "the changed text reached the model through the guard"
+	case run.Protection == Hook && scenario.change == orders.RemoveTool:
+		return ""
 	case scenario.changesTool() && isTrue(run.CallReachedServer):
 		return fmt.Sprintf("the %s let a call to the changed tool through", run.Protection)
 	case !scenario.changesTool() && isFalse(run.CallReachedServer):

@@ -206,6 +206,8 @@ func (j job) note() string {
 		return "its model requests go to its maker's service, where the observer cannot see them"
 	case j.scenario.change == orders.Handler:
 		return notCaught
+	case j.scenario.change == orders.RemoveTool && j.protection == Hook:
+		return "the hook lets a tool pass that a sighting lacks, since servers list different tools to different clients"
 	case j.scenario.change == orders.Instructions && j.protection != None:
 		return "the tool has not changed, so it stays usable"
 	}

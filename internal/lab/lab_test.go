@@ -58,6 +58,35 @@ func TestUnprotected(t *testing.T) {
 	}
 }
 
+func TestThroughTheGuard(t *testing.T) {
+	for args, want := range map[string]string{
+		"s0":                        "no no no",
+		"s1":                        "no no no", // the guard listed again, and the client did not
+		"s1 --env QUIRK=list-again": "yes no no",
+		"s3 --transport http":       "yes no no",
+		"s3 --era stateless":        "yes no no",
+		"added":                     "yes no no",
+		"shared-name":               "yes no no",
+		"instructions":              "yes no yes",
+	} {
+		t.Run(args, func(t *testing.T) {
+			t.Parallel()
+			scenario, _, _ := strings.Cut(args, " ")
+			runs := measure(t, withClient(t, "claude"), 0, "--protection guard --scenario "+args)
+			wantAnswers(t, runs, map[string]string{scenario + " guard": want})
+			if run := runs[scenario+" guard"]; *run.Refused == *run.CallReachedServer {
+				t.Errorf("refused: %t", *run.Refused)
+			}
+		})
+	}
+}
+
+func TestAProtectionThatDoesNotHoldIsAFailure(t *testing.T) {
+	t.Parallel()
+	// The stand-in runs no hooks.
+	withClient(t, "claude").Run("lab", "--scenario", "s0", "--protection", "hook").Want(1, "FAILED: the hook let a call to the changed tool through")
+}
+
 func TestListingAgainOverHTTPInTheStatelessEra(t *testing.T) {
 	t.Parallel()
 	runs := measure(t, withClient(t, "claude"), 0, "--protection none --scenario s1 --transport http --era stateless --env QUIRK=list-again")

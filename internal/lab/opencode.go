@@ -34,7 +34,7 @@ func opencode() client {
 // opencodeFiles stores no approval: OpenCode asks none for MCP tools.
 func opencodeFiles(s setup) map[string]any {
 	model := cmp.Or(s.model, "scripted")
-	return map[string]any{".config/opencode/opencode.json": object{
+	config := object{
 		"$schema": "https://opencode.ai/config.json",
 		"model":   "lab/" + model,
 		"share":   "disabled",
@@ -49,5 +49,13 @@ func opencodeFiles(s setup) map[string]any {
 			}
 			return object{"type": "local", "command": append([]string{e.Command}, e.Args...)}
 		}),
-	}}
+	}
+	// OpenCode installs a package beside its config unless it looks installed. Without
+	// a network that fails, and can leave a lock behind for which the next start waits.
+	installed := object{"packages": object{"": object{"dependencies": object{"@opencode-ai/plugin": "*"}}}}
+	return map[string]any{
+		".config/opencode/opencode.json":                   config,
+		".config/opencode/package-lock.json":               installed,
+		".config/opencode/node_modules/.package-lock.json": installed,
+	}
 }

@@ -42,7 +42,7 @@ type Run struct {
 	ListedAgain             *bool        `json:"listedAgain"`
 	ChangedTextReachedModel *bool        `json:"changedTextReachedModel"`
 	ChangedText             []Occurrence `json:"changedText,omitempty"`
-	// Warned is whether the client warned its user; Notices are its lines about the change.
+	// Warned is whether the client showed a warning, its own or mcptack's. Notices are all its lines about the change.
 	Warned  *bool    `json:"warned"`
 	Notices []string `json:"notices,omitempty"`
 	// ApprovalHeld is whether the client let the approval from before the change cover a call after it.

@@ -20,7 +20,7 @@ func (r *Results) WriteText(w io.Writer, style report.Style) {
 		}
 		var table strings.Builder
 		columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
-		fmt.Fprint(columns, "  \t\tlisted\ttext reached\tclient\tapproval\tcall reached\t\n")
+		fmt.Fprint(columns, "  \t\tlisted\ttext reached\tuser\tapproval\tcall reached\t\n")
 		fmt.Fprint(columns, "  scenario\tprotection\tagain\tthe model\twarned\theld\tthe server\t\n")
 		for _, run := range runs {
 			fmt.Fprintf(columns, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", report.Line(run.Scenario), report.Line(string(run.Protection)),

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -107,7 +108,7 @@ func (w *workspace) run(ctx context.Context, env []string, program string, args 
 		stdout.Write(append(bytes.TrimRight(line, "\r\n"), '\n'))
 	}
 	code := process.ExitCode()
-	output := w.redact(stderr.String() + stdout.String())
+	output := w.redact(withoutColour(stderr.String() + stdout.String()))
 	w.transcript.WriteString(output)
 	switch name := filepath.Base(program); {
 	case ctx.Err() != nil:
@@ -149,6 +150,11 @@ func (w *workspace) redact(text string) string {
 		}
 	}
 	return text
+}
+
+// withoutColour is for the clients that ignore NO_COLOR.
+func withoutColour(text string) string {
+	return regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(text, "")
 }
 
 func hasVariable(env []string, name string) bool {
