@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +16,8 @@ import (
 type evalFlags struct {
 	baseline, writeBaseline string
 	options                 eval.Options
+	timeout                 seconds
+	access                  accessFlags
 	output                  outputFlags
 }
 
@@ -54,6 +57,8 @@ Exit codes: 0 no check got worse, 1 one did (with no baseline: one failed), 2 so
 	f.StringVar(&flags.writeBaseline, "write-baseline", "", "save the scores and the catalogs to `FILE`")
 	f.BoolVar(&flags.options.FailOnChange, "fail-on-change", false, "exit 1 if any definition differs from the baseline")
 	f.BoolVar(&flags.options.Withhold, "withhold", false, "leave the definitions' text, and the agent's answers, out of the report")
+	f.Var(&flags.timeout, "timeout", "how long a server may take to start (default 60s, or its entry's own value)")
+	flags.access.register(cmd)
 	flags.output.register(cmd, ".md", ".html", ".xml")
 	return cmd
 }
@@ -67,6 +72,9 @@ func (a *app) runEval(cmd *cobra.Command, file string, flags *evalFlags) (err er
 	}
 	if flags.options.Machine, err = agent.ThisMachine(); err != nil {
 		flags.options.Machine = agent.MachineWithoutHome()
+	}
+	if flags.options.Access, err = a.access(cmd, &flags.access); err != nil {
+		return err
 	}
 	result := a.evaluate(cmd, file, flags)
 	err = a.emit(&flags.output, rendering{
@@ -101,6 +109,6 @@ func (a *app) evaluate(cmd *cobra.Command, file string, flags *evalFlags) *eval.
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	defer transport.AdoptOrphans()()
-	options.Probing.Progress = a.stderr
+	options.Probing.Progress, options.Probing.Timeout = a.stderr, time.Duration(flags.timeout)
 	return suite.Run(ctx, options)
 }

@@ -9,7 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/mcptack/mcptack/internal/lab/orders"
 	"github.com/mcptack/mcptack/internal/scripted"
+	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
 )
 
@@ -73,6 +75,22 @@ func TestToolLoopSurvivesARateLimitAndACutStream(t *testing.T) {
 			t.Errorf("not fit to commit:\n%s", baseline)
 		}
 	}
+}
+
+func TestARemoteServer(t *testing.T) {
+	t.Parallel()
+	server, err := orders.Create(t.TempDir(), orders.Settings{Change: orders.Description, Stateless: true})
+	testkit.Check(t, err)
+	web := httptest.NewServer(server)
+	defer web.Close()
+	model := modelEntry(t, "anthropic", func(r scripted.Request) scripted.Reply {
+		return []scripted.Reply{calling(orders.Lookup, `{"order_id":"A-1"}`), repeatResults(r)}[len(r.Results)]
+	})
+	e := testkit.New(t)
+	e.Vars["MODEL_KEY"], e.Vars["ORDERS_URL"] = "k", web.URL
+	e.Write("s.yaml", "servers: {orders: {url: '${ORDERS_URL}'}}\n"+model+"cases: [{id: a, prompt: hi, realTools: lookup_order, expect: {contains: A-1 has shipped}}]")
+	e.Run("eval", "s.yaml", "--write-baseline", "base.json").Want(0)
+	e.Run("eval", "s.yaml", "--baseline", "base.json").Want(0, orders.ChangedText) // that call changed the server
 }
 
 func TestNoRealToolRunsUnlessTheSuiteSaysSo(t *testing.T) {

@@ -27,8 +27,9 @@ import (
 // Options are what a suite needs from outside.
 type Options struct {
 	Machine *agent.Machine
-	// Probing is how servers are reached. Its Progress shows the cases too.
+	// Probing and Access are how servers are reached. Probing.Progress shows the cases too.
 	Probing source.Probing
+	Access  source.Access
 	// Baseline is what to compare with, if anything.
 	Baseline *Baseline
 	// FailOnChange makes a changed definition a failure by itself.
@@ -60,6 +61,7 @@ func (s *Suite) runs() (total int) {
 func (s *Suite) Run(ctx context.Context, options Options) *Result {
 	result := &Result{Version: ResultVersion, Suite: s.file, Compared: options.Baseline != nil, Withheld: options.Withhold, failOnChange: options.FailOnChange}
 	servers := s.findServers(*options.Machine)
+	servers.Access = options.Access
 	catalogs := result.fetch(ctx, servers, options.Probing)
 	result.compareCatalogs(options.Baseline, catalogs)
 
