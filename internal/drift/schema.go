@@ -212,8 +212,9 @@ func (w schemaWalk) property(name string, p, parent pair) []Edit {
 	switch {
 	case without.Get("patternProperties").Exists(), !added && w.direction == mayLoosen:
 		return w.whole(p, unrelated)
-	case added && w.direction == mayLoosen && allowsAnything(others.before):
+	case added && w.direction == mayLoosen && !others.before.Exists() && (parent.path == w.survey.root || without.Get("properties").Exists()):
 		// A call uses only the parameters that it was told of, so a new name cannot clash with one.
+		// That doesn't hold for an object that invites any key, which the next case judges.
 		if w.survey.requiredBefore(without)[name] || shared && w.survey.knownBefore[name] {
 			return w.whole(p, tighter)
 		}
