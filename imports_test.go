@@ -36,6 +36,7 @@ var layers = [][]string{
 		"oauth",
 		"confined",
 		"probe",
+		"recall",
 		"sandbox",
 		"scripted",
 		"sse",

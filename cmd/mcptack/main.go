@@ -5,10 +5,11 @@ import (
 	"os"
 
 	"github.com/mcptack/mcptack/internal/cli"
+	"github.com/mcptack/mcptack/internal/recall"
 	"github.com/mcptack/mcptack/internal/sandbox"
 )
 
 func main() {
 	sandbox.Init()
-	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(cli.Main(os.Args[1:], recall.Stdin(), os.Stdout, os.Stderr))
 }

@@ -106,6 +106,7 @@ var claudeHook = Hook{
 	handlers:    failClosedHandlers,
 	obstacle:    claudeObstacle,
 	read:        readClaudeCall,
+	Matched:     true,
 	Naming:      &doubleUnderscore,
 	Deny:        denyByDecision,
 	Notice:      systemMessage,
@@ -128,7 +129,7 @@ func readClaudeCall(input jsontree.Value) Call {
 		call.Scope = scope
 	}
 	if call.MCP && !strings.HasPrefix(call.Name, "mcp__") {
-		call.Agent = "vscode"
+		call.From = "vscode"
 	}
 	return call
 }

@@ -1,15 +1,12 @@
 package agent
 
 import (
-	"bytes"
 	"errors"
-	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	tree "github.com/mcptack/mcptack/internal/configtree"
 	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/recall"
 )
 
 // Hook is how an agent lets a program check a tool call before it runs.
@@ -26,12 +23,14 @@ type Hook struct {
 	// obstacle says why the agent would not run a hook that is in place, or "".
 	obstacle func(*search, *InstalledHook) string
 
-	// read makes out the call from the hook's input.
+	// read makes out the call from the hook's input, of which it sees the fields that recall.Skim keeps.
 	read func(input jsontree.Value) Call
 	// Naming is how the agent names a server's tool to the hook. It is nil if the agent gives both names as they are.
 	Naming *Naming
 	// Selective is set if the agent calls the hook for MCP tools only, so that failing closed blocks nothing else.
 	Selective bool
+	// Matched is set if that is true of the agent itself, but not of others that run its hooks.
+	Matched bool
 
 	// Pass is the reply that leaves the agent's own permission checks in force.
 	Pass Reply
@@ -49,8 +48,8 @@ type Call struct {
 	Name, Server, Tool string
 	ServerAlias        string // what Server means if no server has that name
 	Scope              Scope  // of the server, if the agent says
-	// Agent is set if the call came from another agent, one that runs this one's hooks.
-	Agent string
+	// From is set if the call came from another agent, one that runs this one's hooks.
+	From string
 	// MCP is set if this is surely a call to an MCP server. If not, only a known server's name can make it one.
 	MCP bool
 }
@@ -60,48 +59,12 @@ var ErrHookInput = errors.New("the agent's input to the hook is not a JSON objec
 
 // Read makes out the call from the hook's standard input.
 func (h *Hook) Read(input []byte) (Call, error) {
-	fields, err := topLevel(input)
-	if err != nil {
+	names, valid := recall.Skim(input)
+	fields, err := jsontree.Parse(names)
+	if !valid || err != nil {
 		return Call{}, ErrHookInput
 	}
 	return h.read(fields), nil
-}
-
-// topLevel parses the input without the tool's arguments, which may be huge, deep or odd, and are none of our business.
-func topLevel(input []byte) (jsontree.Value, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(input), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-	if decoder.PeekKind() != '{' {
-		return jsontree.Value{}, ErrHookInput
-	}
-	return readWithoutArguments(decoder)
-}
-
-func readWithoutArguments(decoder *jsontext.Decoder) (jsontree.Value, error) {
-	if decoder.PeekKind() != '{' {
-		raw, err := decoder.ReadValue()
-		value, _ := jsontree.Parse(bytes.Clone(raw))
-		return value, err
-	}
-	object := jsontree.Value{Kind: jsontree.Object}
-	_, err := decoder.ReadToken()
-	for err == nil && decoder.PeekKind() != '}' {
-		var token jsontext.Token
-		if token, err = decoder.ReadToken(); err != nil {
-			break
-		}
-		switch member := (jsontree.Member{Key: token.String()}); member.Key {
-		case "tool_input", "toolArgs", "mcp_tool_arguments", "args", "output":
-			err = decoder.SkipValue()
-		default:
-			member.Value, err = readWithoutArguments(decoder)
-			object.Members = append(object.Members, member)
-		}
-	}
-	if err == nil {
-		_, err = decoder.ReadToken()
-	}
-	slices.SortStableFunc(object.Members, func(a, b jsontree.Member) int { return strings.Compare(a.Key, b.Key) })
-	return object, err
 }
 
 // readEvent reads the input that Claude Code introduced and others copied.

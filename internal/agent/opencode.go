@@ -47,7 +47,7 @@ var opencodeHook = Hook{
 	read: func(input jsontree.Value) Call {
 		return Call{
 			Start: input.Get("type").Str() == "session.created", Dir: input.Get("cwd").Str(),
-			Name: input.Get("input").Get("tool").Str() + input.Get("tool").Str(), MCP: string(input.Get("mcp").JSON()) == "true",
+			Name: input.Get("input").Get("tool").Str() + input.Get("tool").Str(), MCP: input.Get("mcp").IsTrue(),
 		}
 	},
 	Naming: &Naming{

@@ -31,9 +31,13 @@ func (a *Agent) Working(m *Machine, call Call) *Machine {
 	return &working
 }
 
-// Surroundings is a text that differs whenever discovery for this agent would look at other files.
-func (a *Agent) Surroundings(m *Machine) string {
-	return strings.Join(append(append(a.userFiles(m), m.projectFolders()...), Repository(m.Dir), a.ID), "\n")
+// ProjectMarks are the files whose coming or going would change which project the working folder is in.
+func (m *Machine) ProjectMarks() []string {
+	var marks []string
+	for _, folder := range ancestors(m.Dir) {
+		marks = append(marks, join(folder, ".git/HEAD"))
+	}
+	return marks
 }
 
 // Anchor makes a wrapper's paths, which start at the repository's root, hold wherever the agent starts the guard.

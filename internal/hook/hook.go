@@ -11,9 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/guard"
+	"github.com/mcptack/mcptack/internal/recall"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/textfile"
 )
@@ -37,45 +39,54 @@ type Hook struct {
 // Run reads the agent's input and returns the reply. Whatever goes wrong, an MCP call is denied and no other is.
 func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 	dialect := h.Agent.Hook
-	input, err := textfile.ReadAll(stdin)
-	var call agent.Call
-	if err == nil {
-		call, err = dialect.Read(input)
-	}
-	switch named := call.Name != "" || call.Tool != ""; {
-	case err != nil && (dialect.Selective || h.Agent.ID == "claude" || bytes.Contains(input, []byte(`"mcp_`))):
+	input, readErr := textfile.ReadAll(stdin)
+	question := recall.Ask(input)
+	call, err := dialect.Read(input)
+	switch err = cmp.Or(readErr, err); {
+	case err != nil && (dialect.Selective || dialect.Matched || bytes.Contains(input, []byte(`"mcp_`))):
 		return dialect.Deny(cannotCheck(err))
-	case call.Start || call.Other || err != nil:
-	case !named && dialect.Selective:
-		return dialect.Deny(cannotCheck(errors.New("the agent's input to the hook names no tool")))
-	case !call.MCP && (dialect.Selective || !dialect.Naming.Bare):
+	case err != nil || call.Other:
 		return dialect.Pass
+	case !call.Start && call.Name+call.Tool == "" && dialect.Selective:
+		return dialect.Deny(cannotCheck(errors.New("the agent's input to the hook names no tool")))
+	case h.Broken != nil:
+		return h.failed(call, h.Broken)
 	}
 	defer func() {
-		if failure := recover(); failure != nil {
+		if recover() != nil {
 			reply = h.failed(call, errors.New("an internal error"))
 		}
 	}()
-	if h.Broken != nil {
-		return h.failed(call, h.Broken)
-	}
-	h.Machine = h.Agent.Working(h.Machine, call)
-	h.Lock, h.Home.Signers = agent.FindUpwards(h.Machine.Dir, h.Lock), agent.FindUpwards(h.Machine.Dir, h.Home.Signers)
-	if call.Start {
-		if line := h.Notice(h); line != "" {
+	c := h.prepare(call)
+	switch {
+	case call.Start:
+		if line := h.Notice(c.Hook); line != "" {
 			return dialect.Notice(line)
 		}
-	}
-	if call.Name == "" && call.Tool == "" {
 		return dialect.Pass
+	case call.MCP || call.Name != "" && dialect.Naming != nil && dialect.Naming.Bare:
+		if refusal := c.judge(); refusal != "" {
+			return dialect.Deny(refusal)
+		}
 	}
-	if call.Agent != "" {
-		h.Agent = agent.Of(call.Agent)
-	}
-	if refusal := h.judge(call); refusal != "" {
-		return dialect.Deny(refusal)
+	if answer := question.Answer(dialect.Pass.Stdout, c.files); answer != nil && !c.fleeting && agent.Within(question.Path(), h.Home.Dir) {
+		_ = store.WriteCache(question.Path(), answer) // without it, the next call is judged again
 	}
 	return dialect.Pass
+}
+
+// prepare sets the hook in the folder that the agent works in.
+func (h Hook) prepare(call agent.Call) *check {
+	c := &check{Hook: h, Call: call}
+	c.Machine = h.Agent.Working(h.Machine, call)
+	if h.Lock != "" {
+		c.Lock, c.files = agent.FindUpwards(c.Machine.Dir, h.Lock), []string{filepath.Join(c.Machine.Dir, h.Lock)}
+	}
+	c.Home.Signers = agent.FindUpwards(c.Machine.Dir, h.Home.Signers)
+	if call.From != "" {
+		c.Agent = agent.Of(call.From)
+	}
+	return c
 }
 
 func (h Hook) failed(call agent.Call, cause error) agent.Reply {

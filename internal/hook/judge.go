@@ -8,211 +8,158 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/catalog"
 	"github.com/mcptack/mcptack/internal/guard"
-	"github.com/mcptack/mcptack/internal/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// suspect is a server that the call may be for.
-type suspect struct {
-	entry
-	key       string
-	pins      *lock.Server // nil if it is not pinned
-	sightings []store.Sighting
-	guarded   bool // by a guard that is running
+// check is the judging of one call.
+type check struct {
+	Hook
+	agent.Call
+	entries []*agent.Server // those that the agent runs here
+	namings []*agent.Naming
+	// guessing is set if the call names no server, so that any which has such a tool is a candidate.
+	guessing bool
+
+	// files are all that the answer rests on, unless fleeting is set: it was logged, or rests on more than files.
+	files    []string
+	fleeting bool
 }
 
-// ruling is the verdict on one tool that the call may be for.
-type ruling struct {
-	server *suspect
-	tool   string
-	digest catalog.Digest
-	status guard.Status
-	runs   bool
-}
-
-// judge returns the refusal for a call, or "" if it may run.
-func (h Hook) judge(call agent.Call) (refusal string) {
-	entries := h.entries()
-	if call.ServerAlias != "" && !slices.ContainsFunc(entries, func(e entry) bool { return e.name == call.Server }) {
-		call.Server = call.ServerAlias
+// judge returns the refusal for the call, or "" if it may run.
+func (c *check) judge() (refusal string) {
+	c.entries = slices.DeleteFunc(c.discover(c.Agent), func(s *agent.Server) bool { return !s.AppliesIn(c.Machine) })
+	c.files = append(append(c.files, c.Machine.ProjectMarks()...), c.Home.LockFiles(c.lockPath())...)
+	if c.ServerAlias != "" && !slices.ContainsFunc(c.entries, func(e *agent.Server) bool { return e.Name == c.Server }) {
+		c.Server = c.ServerAlias
 	}
-	namings := h.Agent.Hook.Namings(call.Name)
-	owns := func(server string) bool {
-		if call.Server != "" || call.Name == "" {
-			return call.Server == "" || call.Server == server
-		}
-		return slices.ContainsFunc(namings, func(n *agent.Naming) bool { return n.Owns(server, call.Name) })
+	c.namings, c.guessing = c.Agent.Hook.Namings(c.Name), c.Server == "" && c.Name == ""
+	suspects, err := c.suspects()
+	if err == nil && len(suspects) == 0 && c.MCP && c.Agent.Hook.Naming.IsServerChosen() {
+		c.guessing = true
+		suspects, err = c.suspects()
 	}
-	suspects, err := h.suspects(entries, call, owns)
-	// With no name to go by, any server that has such a tool is a candidate, and no other is.
-	guessing := call.Server == "" && call.Name == ""
-	if err == nil && len(suspects) == 0 && call.MCP && h.Agent.Hook.Naming.IsServerChosen() {
-		suspects, err = h.suspects(entries, call, func(string) bool { return true })
-		guessing = true
-	}
+	c.fleeting = err != nil || c.Home.RequiresSignature()
 	switch {
-	case !call.MCP && len(suspects) == 0:
+	case len(suspects) == 0 && !c.MCP:
 		return ""
-	case err != nil && h.Policy != guard.Warn:
+	case err != nil && len(suspects) > 0 && !slices.ContainsFunc(suspects, func(s *suspect) bool { return !c.isGuarded(s) }):
+		return "" // each guard answers for its own lock
+	case err != nil && c.Policy != guard.Warn:
 		return cannotCheck(err)
 	}
 	var rulings []ruling
 	for _, s := range suspects {
-		for _, tool := range s.toolsCalled(call, namings, guessing) {
+		for _, tool := range c.toolsCalled(s) {
 			rulings = append(rulings, s.rule(tool))
 		}
 	}
-	if len(rulings) == 0 && !guessing {
-		rulings = h.ruleOnStranger(suspects, call)
-	}
 	if len(rulings) == 0 {
-		rulings = []ruling{{server: &suspect{key: call.Server}, tool: cmp.Or(call.Tool, call.Name), status: guard.Unchecked}}
+		rulings = []ruling{c.ruleOnStranger(suspects)}
 	}
-	return h.conclude(rulings)
+	return c.conclude(rulings)
 }
 
-// suspects loads the servers whose names own the call. Beside an error, it still names those in the settings.
-func (h Hook) suspects(entries []entry, call agent.Call, owns func(server string) bool) ([]*suspect, error) {
-	var names []string
-	for _, e := range entries {
-		if owns(e.name) && !slices.Contains(names, e.name) {
-			names = append(names, e.name)
-		}
+// mayOwn reports whether the call could be for the server of that name.
+func (c *check) mayOwn(server string) bool {
+	if c.guessing || c.Server != "" {
+		return c.guessing || c.Server == server
 	}
-	view, err := h.Home.ViewLock(h.lockPath(), func(key string) bool { return owns(key) || owns(nameOf(key)) })
-	if errors.Is(err, store.ErrNoLock) && h.Lock == "" && !h.Home.WasUsed() {
+	return slices.ContainsFunc(c.namings, func(n *agent.Naming) bool { return n.Owns(server, c.Name) })
+}
+
+// suspects loads the servers that may own the call. Beside an error, it still names those in the settings.
+func (c *check) suspects() ([]*suspect, error) {
+	view, err := c.Home.ViewLock(c.lockPath(), func(key string) bool { return c.mayOwn(key) || c.mayOwn(nameOf(key)) })
+	if errors.Is(err, store.ErrNoLock) && c.Lock == "" && !c.Home.WasUsed() {
 		err = nil // nothing was ever pinned, so nothing has gone missing
 	}
-	for _, key := range view.Keys {
-		if name := nameOf(key); owns(name) && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+	var names []string
+	for _, e := range c.entries {
+		names = append(names, e.Name)
 	}
-	lockID := h.Home.LockID(h.lockPath())
+	for _, key := range view.Keys {
+		names = append(names, nameOf(key))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !c.mayOwn(name) })
+	lockID := c.Home.LockID(c.lockPath())
 	var suspects []*suspect
-	for _, name := range names {
-		s := &suspect{}
-		s.entry, s.key = h.identify(entries, view, name, call.Scope)
-		s.pins, s.guarded = view.Servers[s.key], h.isGuarded(s, lockID)
-		if s.pins != nil && !s.guarded {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		s := &suspect{name: name}
+		s.entry, s.key = c.identify(view, name)
+		if s.pins = view.Servers[s.key]; s.pins != nil {
 			var unreadable error
-			s.sightings, unreadable = h.Home.Sightings(lockID, s.key)
-			err = cmp.Or(err, unreadable)
+			s.sightings, unreadable = c.Home.Sightings(lockID, s.key)
+			err, c.files = cmp.Or(err, unreadable), append(c.files, c.Home.SightingFiles(lockID, s.key, s.sightings)...)
 		}
 		suspects = append(suspects, s)
-	}
-	if len(suspects) > 0 && !slices.ContainsFunc(suspects, func(s *suspect) bool { return !s.guarded }) {
-		err = nil // each guard answers for its own lock
 	}
 	return suspects, err
 }
 
-// isGuarded reports whether this call will pass through a guard. One that merely stands in the
+// isGuarded reports whether the call will pass through a guard. One that merely stands in the
 // settings is not enough: the conversation may be older than the entry.
-func (h Hook) isGuarded(s *suspect, lockID string) bool {
-	if s.scope == "" {
-		return h.Home.GuardIsRunning(lockID, s.key)
+func (c *check) isGuarded(s *suspect) bool {
+	lockID := c.Home.LockID(c.lockPath())
+	if s.entry == nil {
+		return c.Home.GuardIsRunning(lockID, s.key)
 	}
-	if s.guardKey == "" {
+	if !s.entry.Guarded {
 		return false
 	}
-	guardLock := h.Home.LockID(cmp.Or(s.guardLock, h.Home.PersonalLock()))
-	if h.Strict && s.scope == agent.Project && (guardLock != lockID || s.guardKey != s.key) {
+	key, guardLock := s.entry.Guard.Key, c.Home.LockID(cmp.Or(s.entry.GuardLock(c.Machine), c.Home.PersonalLock()))
+	if c.Strict && s.entry.Scope == agent.Project && (guardLock != lockID || key != s.key) {
 		return false // a checkout cannot approve its own servers
 	}
-	return h.Home.GuardIsRunning(guardLock, s.guardKey)
+	return c.Home.GuardIsRunning(guardLock, key)
 }
 
 // toolsCalled maps the server's known tools forward, and returns those that the call's name could mean.
-func (s *suspect) toolsCalled(call agent.Call, namings []*agent.Naming, guessing bool) []string {
-	var called []string
-	consider := func(tool string) {
-		matches := call.Tool == tool || call.Tool == "" && slices.ContainsFunc(namings, func(n *agent.Naming) bool {
-			return n.Is(s.name, tool, call.Name) && (guessing || call.Server != "" || n.Owns(s.name, call.Name))
+func (c *check) toolsCalled(s *suspect) []string {
+	return slices.DeleteFunc(s.tools(), func(tool string) bool {
+		if c.Tool != "" {
+			return c.Tool != tool
+		}
+		return !slices.ContainsFunc(c.namings, func(n *agent.Naming) bool {
+			return n.Is(s.name, tool, c.Name) && (c.guessing || c.Server != "" || n.Owns(s.name, c.Name))
 		})
-		if matches && !slices.Contains(called, tool) {
-			called = append(called, tool)
-		}
-	}
-	for _, tool := range s.pins.Names(catalog.Tool) {
-		consider(tool)
-	}
-	for _, sighting := range s.sightings {
-		for _, tool := range sighting.Catalog[catalog.Tool] {
-			if s.pins.Pin(catalog.Tool, tool.Name) == nil {
-				consider(tool.Name)
-			}
-		}
-	}
-	return called
-}
-
-// rule judges a tool by the latest sighting that lists it. Viewers are shown different tools, so a later one's silence says nothing.
-func (s *suspect) rule(tool string) ruling {
-	var live *catalog.Definition
-	var latest *store.Sighting
-	for i, sighting := range s.sightings {
-		listed := sighting.Catalog.Find(catalog.Tool, tool)
-		if listed != nil && (latest == nil || sighting.SeenAt[catalog.Tool].After(latest.SeenAt[catalog.Tool])) {
-			live, latest = listed, &s.sightings[i]
-		}
-	}
-	if live == nil {
-		return ruling{server: s, tool: tool, status: guard.Pinned, runs: true} // not seen to have changed
-	}
-	verdict := guard.Decide(s.pins, guard.Block, catalog.Tool, tool, live)
-	if verdict.Status == guard.Held { // with no guard to show the pin, the model has read the new text
-		verdict.Status, verdict.Runs = guard.Changed, false
-	}
-	return ruling{s, tool, live.Digest, verdict.Status, verdict.Runs}
+	})
 }
 
 // ruleOnStranger judges a tool that no pin or sighting has. If every server that could own it is pinned, it has appeared since.
-func (h Hook) ruleOnStranger(suspects []*suspect, call agent.Call) []ruling {
-	tool := cmp.Or(call.Tool, call.Name)
-	for _, s := range suspects {
-		if s.guarded || s.pins == nil {
-			return []ruling{{server: s, tool: tool, status: guard.Unchecked}}
-		}
+func (c *check) ruleOnStranger(suspects []*suspect) ruling {
+	stranger := ruling{server: &suspect{key: c.Server}, tool: cmp.Or(c.Tool, c.Name), status: guard.Unchecked, runs: !c.Strict}
+	if c.guessing || len(suspects) == 0 {
+		return stranger
 	}
-	if len(suspects) == 0 {
-		return nil
+	if i := slices.IndexFunc(suspects, func(s *suspect) bool { return s.pins == nil }); i >= 0 {
+		stranger.server = suspects[i]
+		return stranger
 	}
-	return []ruling{{server: suspects[0], tool: tool, status: guard.Unknown}}
+	return ruling{server: suspects[0], tool: stranger.tool, status: guard.Unknown}
 }
 
-// conclude lets the call run only if every candidate may, and logs what no guard will.
-func (h Hook) conclude(rulings []ruling) (refusal string) {
+// conclude lets the call run only if every candidate may. It logs all but a pass as pinned, unless a guard will.
+func (c *check) conclude(rulings []ruling) (refusal string) {
 	ambiguous := len(rulings) > 1
-	rulings = slices.DeleteFunc(rulings, func(r ruling) bool { return r.server.guarded })
-	for i := range rulings {
-		if rulings[i].status == guard.Unchecked {
-			rulings[i].runs = !h.Strict
-		}
+	rulings = slices.DeleteFunc(rulings, func(r ruling) bool { return r.runs && r.status != guard.Unchecked })
+	c.fleeting = c.fleeting || len(rulings) > 0
+	rulings = slices.DeleteFunc(rulings, func(r ruling) bool { return c.isGuarded(r.server) })
+	if len(rulings) == 0 {
+		return ""
 	}
-	if i := slices.IndexFunc(rulings, func(r ruling) bool { return !r.runs }); i >= 0 && h.Policy != guard.Warn {
-		rulings = rulings[i : i+1]
-		if refusal = notPinned; rulings[0].status != guard.Unchecked {
-			refusal = guard.Refusal(rulings[0].server.key, catalog.Tool, rulings[0].tool, rulings[0].status)
+	r := rulings[0]
+	entry := store.Entry{
+		Event: store.EventAllowed, Lock: c.Home.LockID(c.lockPath()), Server: r.server.key, Kind: catalog.Tool, Name: r.tool,
+		Viewer: c.Agent.Clients[0], Digest: r.digest, Status: string(r.status),
+	}
+	if !r.runs && c.Policy != guard.Warn {
+		if entry.Event, refusal = store.EventRefused, notPinned; r.status != guard.Unchecked {
+			refusal = guard.Refusal(r.server.key, catalog.Tool, r.tool, r.status)
 		}
 		if ambiguous {
 			refusal += " (The name that was called is ambiguous: it stands for more than one tool, and each must be approved.)"
 		}
 	}
-	var entries []store.Entry
-	for _, r := range rulings {
-		entry := store.Entry{
-			Event: store.EventAllowed, Lock: h.Home.LockID(h.lockPath()), Server: r.server.key, Kind: catalog.Tool, Name: r.tool,
-			Viewer: h.Agent.Clients[0], Digest: r.digest, Status: string(r.status),
-		}
-		if refusal != "" {
-			entry.Event = store.EventRefused
-		}
-		if ambiguous {
-			entry.Text = "the agent's name for it is ambiguous"
-		}
-		entries = append(entries, entry)
-	}
-	_ = h.Home.AppendLog(entries...) // a full disk must not take a person's tools away
+	_ = c.Home.AppendLog(entry) // a full disk must not take a person's tools away
 	return refusal
 }

@@ -11,45 +11,53 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// identify finds the entry that the agent runs under a name, and its key in the lock. The key may not be pinned.
-// It agrees with source.Assign, and calls that only where a glance at one agent's entries cannot tell.
-func (h Hook) identify(entries []entry, view store.LockView, name string, scope agent.Scope) (entry, string) {
-	keys := slices.DeleteFunc(slices.Clone(view.Keys), func(key string) bool { return key != name && nameOf(key) != name })
-	namesakes := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return e.name != name })
-	e, configured := inForce(namesakes, scope)
-	if !configured {
-		// The agent has it from somewhere that we don't read, such as its command line.
-		scoped := name + "@" + string(scope)
-		if scope != "" && (slices.Contains(keys, scoped) || len(namesakes) > 0) {
-			return entry{name: name}, scoped
-		}
-		return entry{name: name}, name
-	}
-	for _, key := range keys {
-		launch := view.Servers[key].Pin(catalog.Launch, string(catalog.Launch))
-		if launch.Has(e.launch) || launch == nil && len(keys) == 1 && len(namesakes) == 1 {
-			return e, key
-		}
-	}
-	if len(keys) > 0 {
-		for _, t := range source.Assign(h.Machine.Discover().Servers, &lock.Lock{Servers: view.Servers}) {
-			if t.Name == name && t.Launch().Digest == e.launch {
-				return e, t.Key
-			}
-		}
-	}
-	return e, name
+// discover finds servers, and notes that the answer rests on their files.
+func (c *check) discover(agents ...*agent.Agent) []*agent.Server {
+	found := c.Machine.Discover(agents...)
+	c.files = append(c.files, found.Files...)
+	return found.Servers
 }
 
-// inForce picks, among entries of one name, the one that the agent runs. It reports false if there is none.
-func inForce(namesakes []entry, scope agent.Scope) (entry, bool) {
-	for _, candidate := range []agent.Scope{agent.Local, agent.Project, agent.User, agent.Plugin} {
-		i := slices.IndexFunc(namesakes, func(e entry) bool { return e.scope == candidate })
-		if i >= 0 && (scope == "" || scope == candidate) {
-			return namesakes[i], true
+// identify finds the entry that the agent runs under a name, or nil, and its key in the lock, which may not be pinned.
+// It agrees with source.Assign, and calls that only where this agent's own entries cannot tell.
+func (c *check) identify(view store.LockView, name string) (*agent.Server, string) {
+	keys := slices.DeleteFunc(slices.Clone(view.Keys), func(key string) bool { return key != name && nameOf(key) != name })
+	namesakes := slices.DeleteFunc(slices.Clone(c.entries), func(e *agent.Server) bool { return e.Name != name })
+	entry := inForce(namesakes, c.Scope)
+	if entry == nil {
+		// The agent has it from somewhere that we don't read, such as its command line.
+		if scoped := name + "@" + string(c.Scope); c.Scope != "" && (slices.Contains(keys, scoped) || len(namesakes) > 0) {
+			return nil, scoped
+		}
+		return nil, name
+	}
+	if len(keys) == 0 {
+		return entry, name
+	}
+	launch := entry.Launch().Digest
+	for _, key := range keys {
+		pin := view.Servers[key].Pin(catalog.Launch, string(catalog.Launch))
+		if pin.Has(launch) || pin == nil && len(keys) == 1 && len(namesakes) == 1 {
+			return entry, key
 		}
 	}
-	return entry{}, false
+	for _, t := range source.Assign(c.discover(), &lock.Lock{Servers: view.Servers}) {
+		if t.Name == name && t.Launch().Digest == launch {
+			return entry, t.Key
+		}
+	}
+	return entry, name
+}
+
+// inForce picks, among entries of one name, the one that the agent runs.
+func inForce(namesakes []*agent.Server, scope agent.Scope) *agent.Server {
+	for _, candidate := range []agent.Scope{agent.Local, agent.Project, agent.User, agent.Plugin} {
+		i := slices.IndexFunc(namesakes, func(e *agent.Server) bool { return e.Scope == candidate })
+		if i >= 0 && (scope == "" || scope == candidate) {
+			return namesakes[i]
+		}
+	}
+	return nil
 }
 
 // nameOf takes the scope off a lock key.
