@@ -8,6 +8,7 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -43,8 +44,30 @@ type Agent struct {
 	Hook *Hook
 	// Clients are the names that it gives itself to servers.
 	Clients []string
+	// Relisting is what it does when a server says that its list changed.
+	Relisting Relisting
 	// signs are files that show that the person has it, if the folders of userFiles are no proof.
 	signs func(*Machine) []string
+}
+
+// Relisting is whether an agent lists a server's tools again without a restart.
+type Relisting int
+
+// The kinds of relisting.
+const (
+	RelistingUntried Relisting = iota
+	ListsAgain
+	ListsOnce
+)
+
+// OfClient returns the agent that gives itself that name to servers, or nil.
+func OfClient(name string) *Agent {
+	for _, a := range All() {
+		if slices.Contains(a.Clients, name) {
+			return a
+		}
+	}
+	return nil
 }
 
 // All returns every agent that mcptack knows, in the order of reports.

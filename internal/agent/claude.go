@@ -19,6 +19,7 @@ var claude = Agent{
 	projectVariable: "CLAUDE_PROJECT_DIR",
 	Hook:            &claudeHook,
 	Clients:         []string{"claude-code"},
+	Relisting:       ListsAgain,
 	signs:           func(m *Machine) []string { return []string{claudeHome(m)} },
 }
 

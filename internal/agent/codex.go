@@ -24,6 +24,7 @@ var codex = Agent{
 	unwrappable:  []string{"experimental_environment", "environment_id", "oauth", "oauth_resource", "scopes", "auth"},
 	Hook:         &codexHook,
 	Clients:      []string{"codex-mcp-client"},
+	Relisting:    ListsOnce,
 }
 
 func codexHome(m *Machine) string   { return m.folder("CODEX_HOME", ".codex") }

@@ -20,6 +20,7 @@ var gemini = Agent{
 	unwrappable:  []string{"authProviderType", "targetAudience", "targetServiceAccount"},
 	Hook:         &geminiHook,
 	Clients:      []string{"gemini-cli-mcp-client"},
+	Relisting:    ListsAgain,
 	signs:        func(m *Machine) []string { return []string{filepath.Join(geminiHome(m), "extensions")} },
 }
 

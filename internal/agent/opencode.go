@@ -29,6 +29,7 @@ var opencode = Agent{
 	unwrappable:  []string{"oauth"},
 	Hook:         &opencodeHook,
 	Clients:      []string{"opencode"},
+	Relisting:    ListsAgain,
 }
 
 //go:embed opencode-plugin.js

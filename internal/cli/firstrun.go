@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/firstrun"
 	"github.com/mcptack/mcptack/internal/source"
 	"github.com/mcptack/mcptack/internal/status"
+	"github.com/mcptack/mcptack/internal/watch"
 )
 
 // start is mcptack with no command: the guided setup while there are servers that no install has seen, and then the status.
@@ -43,6 +44,12 @@ func (a *app) start(cmd *cobra.Command, output *outputFlags) error {
 		Probe: func(set *source.Set, targets []*source.Target) error {
 			return a.probe(cmd, &sourceFlags{}, set, targets)
 		},
+	}
+	if service := (watch.Service{Machine: m, Home: home}); !service.Installed() {
+		setup.Watch = func(binary string) error {
+			service.Binary = binary
+			return a.installService(service)
+		}
 	}
 	if err := setup.Run(cmd.Context()); errors.Is(err, firstrun.ErrDeclined) {
 		fmt.Fprintln(person.Out, "Nothing was approved or changed.")

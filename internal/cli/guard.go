@@ -16,6 +16,7 @@ import (
 	"github.com/mcptack/mcptack/internal/report"
 	"github.com/mcptack/mcptack/internal/source"
 	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/watch"
 )
 
 type guardFlags struct {
@@ -90,6 +91,7 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags) error {
 	}
 	settings.Mask = func(text string) string { return source.SecretsOf(*endpoint).Mask(text) }
 	config, recorder := settings.Prepare()
+	recorder.News = watch.GuardNotices(settings.Home)
 	defer recorder.Flush()
 	release, _ := settings.Home.MarkRunning(settings.Home.LockID(settings.Lock), f.server) // unmarked, the hook judges calls too
 	defer release()

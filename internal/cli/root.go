@@ -83,7 +83,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 	}
 	group("Start", a.demoCommand())
 
-	group("Protect", a.serversCommand(), a.installCommand(), a.uninstallCommand(), a.statusCommand(), a.loginCommand(), a.logoutCommand())
+	group("Protect", a.serversCommand(), a.installCommand(), a.uninstallCommand(), a.statusCommand(), a.loginCommand(), a.logoutCommand(), a.watchCommand())
 
 	group("Review", a.changesCommand(), a.decideCommand(), a.logCommand(), a.signCommand())
 

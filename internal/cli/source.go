@@ -42,14 +42,22 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 
 // find resolves the flags and the words after --, starting nothing. The lock may be nil.
 func (a *app) find(cmd *cobra.Command, args []string, f *sourceFlags, l *lock.Lock) (*source.Set, error) {
+	request, err := a.sourceRequest(cmd, args, f)
+	if err != nil {
+		return nil, err
+	}
+	return source.Find(request, l)
+}
+
+func (a *app) sourceRequest(cmd *cobra.Command, args []string, f *sourceFlags) (source.Request, error) {
 	request := f.request
 	request.Stdin = a.stdin
 	var err error
 	if request.Endpoint, err = f.endpoint.resolve(cmd, args); err != nil {
-		return nil, err
+		return request, err
 	}
 	if request.Access, err = a.access(cmd, &f.access); err != nil {
-		return nil, err
+		return request, err
 	}
 	sources := 0
 	for _, given := range []bool{len(request.Configs) > 0, request.ToolsFile != "", request.Endpoint != nil} {
@@ -58,9 +66,9 @@ func (a *app) find(cmd *cobra.Command, args []string, f *sourceFlags, l *lock.Lo
 		}
 	}
 	if sources > 1 {
-		return nil, usageError(cmd, "give one source: --config, --tools-file, --url, or a command after --")
+		return request, usageError(cmd, "give one source: --config, --tools-file, --url, or a command after --")
 	}
-	return source.Find(request, l)
+	return request, nil
 }
 
 // whole reports whether the source should hold every server of the lock. The personal lock spans many configs.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/install"
 	"github.com/mcptack/mcptack/internal/term"
+	"github.com/mcptack/mcptack/internal/watch"
 )
 
 func (a *app) uninstallCommand() *cobra.Command {
@@ -48,5 +49,24 @@ func (a *app) uninstall(f *editFlags) error {
 			return err
 		}
 	}
-	return a.emitEdits(f, undo.Result(f.dryRun))
+	result := undo.Result(f.dryRun)
+	if service := (watch.Service{Machine: m, Home: home}); len(agents) == 0 && service.Installed() {
+		result.Notes = append(result.Notes, a.uninstallService(f, service, len(undo.Files()) > 0))
+	}
+	return a.emitEdits(f, result)
+}
+
+// uninstallService returns a note on what became of the watch service. Agreed is set if the person was asked already.
+func (a *app) uninstallService(f *editFlags, service watch.Service, agreed bool) string {
+	file := service.Machine.Short(service.File())
+	if f.dryRun {
+		return "The watch service, " + file + ", would be removed."
+	}
+	if person, err := a.person(); !f.yes && !agreed && (err != nil || !person.Confirm("Stop and remove the watch service?")) {
+		return "The watch service was left running; `mcptack watch uninstall` removes it."
+	}
+	if _, err := service.Uninstall(); err != nil {
+		return err.Error() + "."
+	}
+	return "Stopped watch, and removed " + file + "."
 }

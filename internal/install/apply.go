@@ -28,7 +28,7 @@ func (p *Plan) commit(finish func(*Record)) error {
 		if err != nil {
 			return err
 		}
-		if err := p.Binary.place(); err != nil {
+		if err := p.Binary.Place(); err != nil {
 			return err
 		}
 		files := p.Files()

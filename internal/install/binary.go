@@ -58,8 +58,8 @@ func isLasting(m *agent.Machine, path string) bool {
 	return !slices.ContainsFunc([]string{os.TempDir(), "/tmp", "/var/tmp", filepath.Join(m.Home, ".cache")}, within)
 }
 
-// place makes the copy, if one is needed and not already there.
-func (b Binary) place() error {
+// Place makes the copy, if one is needed and not already there.
+func (b Binary) Place() error {
 	if b.CopyOf == "" {
 		return nil
 	}

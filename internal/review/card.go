@@ -12,7 +12,6 @@ import (
 	"github.com/mcptack/mcptack/internal/inspect"
 	"github.com/mcptack/mcptack/internal/report"
 	"github.com/mcptack/mcptack/internal/signing"
-	"github.com/mcptack/mcptack/internal/store"
 )
 
 // Card is one decision to make: a change, or several that make the same edits. Nothing in it is escaped.
@@ -193,45 +192,6 @@ func (o Outcome) Summary() string {
 	}
 	if o.Unlogged != nil {
 		sentences = append(sentences, fmt.Sprintf("The lock is saved, but the decision is not in the log: %v.", o.Unlogged))
-	}
-	return strings.Join(sentences, " ")
-}
-
-// Restarts says which agents will not see an approval until they are restarted, or is "". It is not escaped.
-func (s *Snapshot) Restarts(o Outcome) string {
-	var viewers []string
-	instructions := false
-	for _, item := range o.Items {
-		if item.Standing != Trusted && item.Standing != TrustedBoth || item.Kind == catalog.Launch {
-			continue
-		}
-		instructions = instructions || item.Kind == catalog.Instructions
-		for _, seen := range s.Sightings {
-			if seen.Lock == item.Lock && seen.Server == item.Server && seen.Viewer != store.ProbeViewer {
-				viewers = append(viewers, seen.Viewer)
-			}
-		}
-	}
-	var by [3][]string
-	const itself, must, may = 0, 1, 2
-	for _, title := range viewerTitles(viewers) {
-		switch lists, tried := listsAgain(title); {
-		case !tried:
-			by[may] = append(by[may], title)
-		case lists:
-			by[itself] = append(by[itself], title)
-		default:
-			by[must] = append(by[must], title)
-		}
-	}
-	var sentences []string
-	for i, form := range [...]string{itself: "No restart is needed for %s.", must: "Restart %s to see the new text: it doesn't list again.", may: "Restart %s if the new text doesn't show."} {
-		if len(by[i]) > 0 {
-			sentences = append(sentences, fmt.Sprintf(form, list(by[i])))
-		}
-	}
-	if instructions {
-		sentences = append(sentences, "Every agent reads instructions only when it connects.")
 	}
 	return strings.Join(sentences, " ")
 }

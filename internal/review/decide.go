@@ -132,8 +132,7 @@ func SigningKey(state State, lockID string) (*signing.Key, error) {
 // items finds what was shown among the changes that are open now, against the lock that is about to be changed.
 func (d Decision) items(state State, l *lock.Lock) ([]*Item, error) {
 	sightings, _ := state.AllSightings() // what cannot be read now makes its items stale
-	now := Snapshot{Locks: map[string]*lock.Lock{d.Lock: l}}
-	now.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return seen.Lock != d.Lock })
+	now := NewSnapshot(d.Lock, l, slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return seen.Lock != d.Lock }))
 	shown := map[catalog.Digest]bool{}
 	for _, basis := range d.Shown {
 		shown[basis] = true

@@ -90,6 +90,11 @@ func Load(state State, scope Scope) *Snapshot {
 	return s
 }
 
+// NewSnapshot is for a caller that has read one lock and its sightings already, and asks only what is open or waiting.
+func NewSnapshot(lockID string, l *lock.Lock, sightings []store.Sighting) *Snapshot {
+	return &Snapshot{Locks: map[string]*lock.Lock{lockID: l}, Sightings: sightings}
+}
+
 func (s *Snapshot) loadLock(id string, sighted bool) {
 	l, err := s.state.ReadLock(s.state.LockPath(id))
 	switch missing := errors.Is(err, store.ErrNoLock); {

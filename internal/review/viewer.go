@@ -2,18 +2,21 @@ package review
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/catalog"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
 // ViewerTitle names a viewer for people. An unknown client keeps the name that it gave itself.
 func ViewerTitle(viewer string) string {
-	known := map[string]string{"claude-code": "Claude Code", "codex-mcp-client": "Codex", "gemini-cli-mcp-client": "Gemini CLI", "opencode": "OpenCode"}
-	if viewer == store.ProbeViewer {
-		return "mcptack"
+	if a := agent.OfClient(viewer); a != nil {
+		return a.Title
 	}
-	return cmp.Or(known[viewer], viewer, "an agent")
+	return cmp.Or(viewer, "an agent")
 }
 
 func viewerTitles(viewers []string) []string {
@@ -25,13 +28,34 @@ func viewerTitles(viewers []string) []string {
 	return slices.Compact(titles)
 }
 
-// listsAgain says, of the agents that were tried, whether each asks for the list again when told that it changed.
-func listsAgain(title string) (lists, tried bool) {
-	switch title {
-	case "Claude Code", "Gemini CLI", "OpenCode":
-		return true, true
-	case "Codex":
-		return false, true
+// Restarts says which agents will not see an approval until they are restarted, or is "". It is not escaped.
+func (s *Snapshot) Restarts(o Outcome) string {
+	approved := map[serverKey]bool{}
+	var listed, instructions bool
+	for _, item := range o.Items {
+		if item.Standing == Trusted || item.Standing == TrustedBoth {
+			approved[serverKey{item.Lock, item.Server}] = true
+			listed, instructions = listed || !item.Kind.Single(), instructions || item.Kind == catalog.Instructions
+		}
 	}
-	return false, false
+	viewers := map[agent.Relisting][]string{}
+	for _, seen := range s.Sightings {
+		if listed && approved[serverKey{seen.Lock, seen.Server}] && seen.Viewer != store.ProbeViewer {
+			relisting := cmp.Or(agent.OfClient(seen.Viewer), &agent.Agent{}).Relisting
+			viewers[relisting] = append(viewers[relisting], seen.Viewer)
+		}
+	}
+	var sentences []string
+	say := func(relisting agent.Relisting, format string) {
+		if len(viewers[relisting]) > 0 {
+			sentences = append(sentences, fmt.Sprintf(format, list(viewerTitles(viewers[relisting]))))
+		}
+	}
+	say(agent.ListsOnce, "Restart %s to see the new text: it doesn't list again.")
+	say(agent.RelistingUntried, "Restart %s if the new text doesn't show.")
+	say(agent.ListsAgain, "No restart is needed for %s.")
+	if instructions {
+		sentences = append(sentences, "Agents read instructions only when they connect, so restart any that should see them.")
+	}
+	return strings.Join(sentences, " ")
 }

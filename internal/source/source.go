@@ -60,7 +60,9 @@ type Set struct {
 	Warnings []report.Problem
 	// Machine is set for servers that come from configs.
 	Machine *agent.Machine
-	Access  Access
+	// Files are the paths that were tried for them: while none changes, neither does the set.
+	Files  []string
+	Access Access
 
 	// found holds the keys and names of all that the source has, chosen or not.
 	found map[string]bool
@@ -121,6 +123,7 @@ func (s *Set) readConfigs(files []string, l *lock.Lock) error {
 		one := s.Machine.ReadFile(file)
 		found.Servers, found.Problems = append(found.Servers, one.Servers...), append(found.Problems, one.Problems...)
 	}
+	s.Files = append(found.Files, files...)
 	s.Targets, s.Problems = Assign(found.Servers, l), Problems(found.Problems)
 	return nil
 }

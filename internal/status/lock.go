@@ -8,10 +8,10 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/catalog"
-	"github.com/mcptack/mcptack/internal/drift"
 	"github.com/mcptack/mcptack/internal/install"
 	"github.com/mcptack/mcptack/internal/lock"
 	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/review"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -68,19 +68,17 @@ func (l *Lock) fill(server *Server, history bool) {
 	if err != nil {
 		l.survey.Errors = append(l.survey.Errors, report.Problem{Server: server.Key, Message: err.Error()})
 	}
-	pins, waiting := l.pins.Servers[server.Key], map[catalog.Digest]bool{}
 	for _, sighting := range sightings {
 		if seenAt, listed := sighting.SeenAt[catalog.Tool]; listed {
 			server.Sightings = append(server.Sightings, Sighting{sighting.Viewer, seenAt})
 		}
-		for _, change := range pins.Changes(server.Key, sighting.Catalog) {
-			if pins != nil && change.Kind != catalog.Launch && change.Type != drift.Removed && change.Matters() && !pins.IsRejected(*change.New) {
-				waiting[change.New.Digest] = true
-			}
-		}
+	}
+	if l.pins.Servers[server.Key] != nil {
+		waiting := review.NewSnapshot(l.home.LockID(l.File), l.pins, sightings).Waiting()
+		server.Waiting = len(slices.DeleteFunc(waiting, func(item *review.Item) bool { return item.Kind == catalog.Launch }))
 	}
 	slices.SortFunc(server.Sightings, func(a, b Sighting) int { return b.SeenAt.Compare(a.SeenAt) })
-	if server.Waiting = len(waiting); server.LaunchChanged {
+	if server.LaunchChanged {
 		server.Waiting++
 	}
 	if history && server.Pinned {

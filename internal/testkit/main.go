@@ -50,7 +50,7 @@ func Main(m *testing.M) {
 }
 
 func baseVars(home string) map[string]string {
-	vars := map[string]string{"HOME": home, "PATH": os.Getenv("PATH"), "TMPDIR": os.TempDir()}
+	vars := map[string]string{"HOME": home, "PATH": os.Getenv("PATH"), "TMPDIR": os.TempDir(), "MCPTACK_NOTIFY": "off"}
 	vars["MCPTACK_KEYRING"] = "off" // the system keyring is the real user's, whatever HOME is
 	if runtime.GOOS == "windows" {
 		vars["USERPROFILE"], vars["APPDATA"] = home, filepath.Join(home, "AppData", "Roaming")

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/review"
+	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/term"
+	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/watch"
+)
+
+// watchSettings are the flags that watch shares with watch install.
+type watchSettings struct {
+	lock                 lockFlag
+	every                string
+	webhook, webhookFile string
+}
+
+func (f *watchSettings) register(cmd *cobra.Command) {
+	f.lock.register(cmd)
+	cmd.Flags().StringVar(&f.every, "every", "15m", "probe each server about this often: a `DURATION` such as 15m, 2h or 1d")
+	cmd.Flags().StringVar(&f.webhook, "webhook", "", "also post each notice to this `URL`, as JSON that Slack accepts")
+	cmd.Flags().StringVar(&f.webhookFile, "webhook-file", "", "read that URL from `FILE`, to keep it off the command line")
+	cmd.MarkFlagsMutuallyExclusive("webhook", "webhook-file")
+}
+
+// resolve returns the interval, and the webhook if there is one.
+func (f *watchSettings) resolve(cmd *cobra.Command) (time.Duration, *watch.Webhook, error) {
+	const shortest = 100 * time.Millisecond
+	every, err := review.ParseDuration(f.every)
+	if _, notNumber := strconv.ParseFloat(f.every, 64); notNumber == nil {
+		err = fmt.Errorf("%s needs a unit, as in %[1]sm", f.every)
+	} else if err == nil && every < shortest {
+		err = fmt.Errorf("the least is %v", shortest)
+	}
+	if err != nil {
+		return 0, nil, usageError(cmd, "--every: %v", err)
+	}
+	if f.webhookFile != "" {
+		text, err := textfile.Read(f.webhookFile)
+		if err != nil {
+			return 0, nil, fmt.Errorf("cannot read the webhook's URL: %w", err)
+		}
+		f.webhook = string(text)
+	} else if f.webhook == "" {
+		return every, nil, nil
+	}
+	webhook, err := watch.NewWebhook(f.webhook)
+	return every, webhook, err
+}
+
+type watchFlags struct {
+	watchSettings
+	source sourceFlags
+	output outputFlags
+	once   bool
+}
+
+func (a *app) watchCommand() *cobra.Command {
+	var f watchFlags
+	cmd := &cobra.Command{
+		Use:   "watch [flags] [-- COMMAND ARG...]",
+		Short: "Probe the pinned servers again and again, and tell you once of each change",
+		Long: `Probe the pinned servers again and again, follow their configs for new servers and changed launches,
+and tell you once of each change: on the desktop, and through --webhook.
+A server whose launch is new or changed is reported and not started.`,
+		Example: `  mcptack watch install
+  mcptack watch --once --lock mcp.lock --config .mcp.json --webhook-file slack.url`,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.watch(cmd, args, &f) },
+	}
+	f.register(cmd)
+	f.source.register(cmd)
+	f.output.register(cmd)
+	_ = cmd.Flags().MarkHidden("tools-file")
+	cmd.Flags().BoolVar(&f.once, "once", false, "look once, print what waits for review, and exit 1 if anything does")
+	cmd.AddCommand(a.watchInstallCommand(), a.watchUninstallCommand())
+	return cmd
+}
+
+func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
+	every, webhook, err := f.resolve(cmd)
+	if err != nil {
+		return err
+	}
+	w := &watch.Watcher{Every: every, Channels: watch.FindDesktop(), Probing: source.Probing{Timeout: time.Duration(f.source.timeout)}}
+	if webhook != nil {
+		w.Channels = append(w.Channels, webhook)
+	}
+	if w.Request, err = a.sourceRequest(cmd, args, &f.source); err != nil {
+		return err
+	}
+	if w.Request.ToolsFile != "" {
+		return usageError(cmd, "a saved catalog doesn't change: watch takes --config, --url, or a command after --")
+	}
+	if w.Home, w.Lock, err = a.homeAndLock(f.lock); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	if f.once {
+		return a.watchOnce(ctx, w, &f.output)
+	}
+	w.Channels = append(w.Channels, watch.NewPrinter(a.stdout, f.output.json, term.InAgentShell()))
+	fmt.Fprintf(a.stderr, "Watching the servers of %s, about every %s.\n", report.Line(w.Lock), f.every)
+	return w.Run(ctx, func(p report.Problem) { report.WriteProblems(a.stderr, "warning", []report.Problem{p}) })
+}
+
+func (a *app) watchOnce(ctx context.Context, w *watch.Watcher, output *outputFlags) error {
+	w.Probing.Progress = a.stderr
+	round, err := w.Once(ctx)
+	if ctx.Err() != nil {
+		return errInterrupted
+	} else if err != nil {
+		return a.emitChanges(output, failedChanges(err), false)
+	}
+	result := review.Load(w.Home, review.Scope{Locks: []string{w.Home.LockID(w.Lock)}, Servers: round.Only}).Changes(time.Time{}, term.InAgentShell())
+	result.Errors, result.Skipped = slices.Concat(round.Problems, result.Errors), round.Skipped
+	if round.Probed+len(result.Errors)+len(result.Changes)+len(result.Skipped) == 0 {
+		result.Errors = []report.Problem{{Message: source.ErrNoServers.Error()}}
+	}
+	for _, failure := range round.Undelivered {
+		if problem := []report.Problem{{Message: failure.Error()}}; errors.Is(failure, watch.ErrNoDesktop) {
+			report.WriteProblems(a.stderr, "warning", problem)
+		} else {
+			result.Errors = append(result.Errors, problem...)
+		}
+	}
+	text := func(out io.Writer, style report.Style) {
+		fmt.Fprintf(out, "Probed %s.\n", report.Count(round.Probed, "server"))
+		result.WriteText(out, style)
+	}
+	if err := a.emit(output, rendering{result: result, text: text, problems: result.Errors}); err != nil {
+		return err
+	}
+	return outcome(result.Waiting() > 0, result.Errors)
+}
