@@ -4,7 +4,10 @@ package remote
 
 import (
 	"context"
+	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -105,6 +108,33 @@ func wantGuardedEcho(env *testkit.Env, claude string) {
 		return slices.ContainsFunc(strings.Split(env.Read("~/.mcptack/log/log.jsonl"), "\n"), func(entry string) bool {
 			return strings.Contains(entry, `"allowed"`) && strings.Contains(entry, `"echo"`) && strings.Contains(entry, `"claude-code"`)
 		})
+	})
+}
+
+func TestClaudeCodeAfterInstall(t *testing.T) {
+	isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
+		env, mcptack := testkit.New(t), paths[0]
+		serve(env, everythingAddress, "node", paths[1], "streamableHttp")
+		// The server has no credentials of its own, so a proxy insists on the header from the config.
+		env.Vars["API_KEY"] = "0123456789-hunter2"
+		behind := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: everythingAddress})
+		front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") != "Bearer 0123456789-hunter2" || r.UserAgent() != "mcptack" {
+				t.Errorf("a request came from %q, with the header %q", r.UserAgent(), r.Header.Get("Authorization"))
+			}
+			behind.ServeHTTP(w, r)
+		}))
+		defer front.Close()
+		defer front.CloseClientConnections()
+		config := env.Write("~/.claude.json",
+			`{"mcpServers":{"everything":{"type":"http","url":"`+front.URL+`/mcp","headers":{"Authorization":"Bearer ${API_KEY}"}}}}`)
+		lock := env.Path("lock.json")
+		env.Finish(env.Program(mcptack, "pin", "--lock", lock, "--config", config), "").Want(0)
+		env.Finish(env.Program(mcptack, "install", "--lock", lock, "--agent", "claude", "--yes"), "").Want(0)
+		if written := env.Read(config); !strings.Contains(written, "--header-env") || strings.Contains(written, "hunter2") {
+			t.Fatalf("install wrote:\n%s", written)
+		}
+		wantGuardedEcho(env, paths[2])
 	})
 }
 

@@ -57,7 +57,7 @@ func parseGuardCall(line []string, project string) *guardCall {
 		switch {
 		case !strings.HasPrefix(flag, "-"):
 			subcommand += line[i]
-		case flag == "--login":
+		case flag == "--login", flag == "--no-browser":
 			call.Extra = append(call.Extra, line[i])
 		case attached:
 			call.set(flag, value)

@@ -25,7 +25,7 @@ const (
 // networkVariables are what the guard needs to find a proxy, certificates and the keyring.
 var networkVariables = []string{
 	"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR",
-	"DBUS_SESSION_BUS_ADDRESS",
+	"CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "DBUS_SESSION_BUS_ADDRESS",
 }
 
 func (s *Server) wrapRemote(a *Agent, w Wrapper) ([]tree.Edit, error) {

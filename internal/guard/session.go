@@ -171,7 +171,7 @@ func (s *Session) Fail(id jsonrpc.ID, cause error) {
 }
 
 func (s *Session) failure(id jsonrpc.ID, cause error) []byte {
-	return jsonrpc.Failure(id, jsonrpc.CodeInternalError, "mcptack: no answer from the server "+strconv.Quote(s.config.Server)+": "+cause.Error())
+	return jsonrpc.Failure(id, jsonrpc.CodeInternalError, "mcptack: the request to the server "+strconv.Quote(s.config.Server)+" failed: "+cause.Error())
 }
 
 // ServerGone answers every request that is waiting, and each one that follows.

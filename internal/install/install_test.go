@@ -205,7 +205,7 @@ KEY = "hunter2"
 [mcp_servers.wiki]
 command = "/opt/my tools/mcptack"
 args = ["guard", "--server", "wiki@user", "--url", "https://wiki.example.invalid/mcp", "--header-env", "X-Team=MCPTACK_HEADER_X_TEAM", "--bearer-env", "WIKI_TOKEN"]
-env_vars = ["WIKI_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR", "DBUS_SESSION_BUS_ADDRESS"]
+env_vars = ["WIKI_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR", "CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "DBUS_SESSION_BUS_ADDRESS"]
 
 [mcp_servers.wiki.env]
 MCPTACK_HEADER_X_TEAM = "hunter2"

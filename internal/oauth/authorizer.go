@@ -112,7 +112,7 @@ func (a *Authorizer) Token(ctx context.Context) (string, error) {
 
 // Challenged tries for a token that the server will take: one that somebody else has stored since,
 // a refreshed one, or one from a new sign-in if that is allowed.
-func (a *Authorizer) Challenged(ctx context.Context, reply *http.Response, sent string) (retry bool, err error) {
+func (a *Authorizer) Challenged(ctx context.Context, reply *http.Response, sent string, again bool) (retry bool, err error) {
 	c := parseChallenge(reply.Header)
 	if reply.StatusCode == http.StatusForbidden && !c.widen {
 		return false, nil
@@ -122,7 +122,8 @@ func (a *Authorizer) Challenged(ctx context.Context, reply *http.Response, sent 
 	if err := a.reload(); err != nil {
 		return false, err
 	}
-	if a.login.token() == sent && sent != "" && !c.widen {
+	// A server that refuses even a new token has moved to another issuer, or wants nothing from this account.
+	if a.login.token() == sent && sent != "" && !c.widen && !again {
 		if err := a.refresh(ctx, sent); err != nil {
 			return false, err
 		}

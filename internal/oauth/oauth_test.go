@@ -59,7 +59,7 @@ func refusal(status int, challenge string) *http.Response {
 }
 
 func (w *world) unauthorized(a *oauth.Authorizer, sent string) (bool, error) {
-	return a.Challenged(w.t.Context(), refusal(http.StatusUnauthorized, "Bearer"), sent) //nolint:bodyclose // it has none
+	return a.Challenged(w.t.Context(), refusal(http.StatusUnauthorized, "Bearer"), sent, false) //nolint:bodyclose // it has none
 }
 
 func TestEachKindOfClient(t *testing.T) {
@@ -195,7 +195,7 @@ func TestWiderScopeWaitsForTheNextLogin(t *testing.T) {
 	w.login(oauth.SignIn{})
 	a := w.authorizer(nil)
 	narrow := refusal(http.StatusForbidden, `Bearer error="insufficient_scope", scope="write"`) //nolint:bodyclose // it has none
-	if _, err := a.Challenged(t.Context(), narrow, w.token(a)); !errors.Is(err, oauth.ErrNeedsLogin) || strings.Contains(err.Error(), "write") {
+	if _, err := a.Challenged(t.Context(), narrow, w.token(a), false); !errors.Is(err, oauth.ErrNeedsLogin) || strings.Contains(err.Error(), "write") {
 		t.Errorf("got %v", err)
 	}
 	if scopes := w.login(oauth.SignIn{}).Scopes; strings.Join(scopes, " ") != "read write" {
@@ -212,7 +212,7 @@ func TestBrowserDoesNotKeepOpening(t *testing.T) {
 		w.issuer.Edit(func(s *mockweb.IssuerState) { s.Respond = respond })
 		a := w.authorizer(&oauth.SignIn{})
 		for range 6 {
-			_, _ = a.Challenged(t.Context(), refusal(http.StatusForbidden, `Bearer error="insufficient_scope"`), w.token(a)) //nolint:bodyclose // it has none
+			_, _ = a.Challenged(t.Context(), refusal(http.StatusForbidden, `Bearer error="insufficient_scope"`), w.token(a), false) //nolint:bodyclose // it has none
 		}
 		if got := len(w.issuer.State().Authorizations); got != want {
 			t.Errorf("opened %d times, want %d", got, want)

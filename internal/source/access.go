@@ -93,7 +93,7 @@ type stranger struct {
 
 func (*stranger) Token(context.Context) (string, error) { return "", nil }
 
-func (s *stranger) Challenged(_ context.Context, reply *http.Response, _ string) (bool, error) {
+func (s *stranger) Challenged(_ context.Context, reply *http.Response, _ string, _ bool) (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if reply.StatusCode == http.StatusUnauthorized || reply.Header.Get("WWW-Authenticate") != "" {

@@ -224,11 +224,8 @@ func (r *Remote) Close() error {
 	if farewell {
 		r.endSession(s)
 	}
-	// A token refresh that is under way must be stored, or the login is lost.
 	r.workers.Wait()
-	if r.web.ownsClient {
-		r.web.client.CloseIdleConnections()
-	}
+	r.web.close()
 	return nil
 }
 

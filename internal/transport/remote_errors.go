@@ -75,6 +75,12 @@ func sleep(ctx context.Context, pause time.Duration) bool {
 	}
 }
 
+// An UnusableError says that a server cannot be reached as it is configured: its certificate is
+// not trusted, or it redirects elsewhere. Waiting will not help.
+type UnusableError struct{ cause string }
+
+func (e *UnusableError) Error() string { return e.cause }
+
 // A passingError is a failure that may be gone on the next attempt.
 type passingError struct {
 	cause string

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/mirror"
@@ -22,12 +23,12 @@ type Authorizer interface {
 	// Token returns the token to send, or "" if there is none.
 	Token(ctx context.Context) (string, error)
 	// Challenged is told of a 401 or 403 in reply to a request that carried the token sent.
-	// It reports whether there is now a better token to try.
-	Challenged(ctx context.Context, reply *http.Response, sent string) (retry bool, err error)
+	// Again says that the request was challenged before. It reports whether there is now a better token to try.
+	Challenged(ctx context.Context, reply *http.Response, sent string, again bool) (retry bool, err error)
 }
 
-// maxChallenges allows for an expired token, a login and a wider scope, all on one request.
-const maxChallenges = 3
+// maxChallenges allows for an expired token, a login and wider scopes, all on one request.
+const maxChallenges = 5
 
 // A requester makes HTTP requests to one server, with its headers and token.
 type requester struct {
@@ -37,8 +38,9 @@ type requester struct {
 	auth   Authorizer
 	stderr io.Writer
 	// life ends with the connection. A sign-in in the browser may outlast the request that began it.
-	life       context.Context
-	ownsClient bool
+	life        context.Context
+	ownsClient  bool
+	authorizing sync.RWMutex // read-locked by each call to auth
 }
 
 func newRequester(endpoint Endpoint, stderr io.Writer) (*requester, error) {
@@ -84,6 +86,15 @@ func (e Endpoint) HasCredentials() bool {
 	return err == nil && address.User != nil
 }
 
+// close waits for a refresh that is under way: were the program to end before it is stored, the login would be lost.
+func (w *requester) close() {
+	w.authorizing.Lock()
+	defer w.authorizing.Unlock()
+	if w.ownsClient {
+		w.client.CloseIdleConnections()
+	}
+}
+
 type outgoing struct {
 	method   string
 	url      *url.URL // nil is the endpoint's
@@ -100,7 +111,9 @@ func (w *requester) do(ctx context.Context, out outgoing) (*reply, error) {
 			(reply.StatusCode != http.StatusUnauthorized && reply.StatusCode != http.StatusForbidden) {
 			return reply, err
 		}
-		retry, err := w.auth.Challenged(w.life, reply.Response, token)
+		w.authorizing.RLock()
+		retry, err := w.auth.Challenged(w.life, reply.Response, token, challenges > 0)
+		w.authorizing.RUnlock()
 		if err == nil && !retry {
 			return reply, nil
 		}
@@ -113,7 +126,10 @@ func (w *requester) do(ctx context.Context, out outgoing) (*reply, error) {
 
 func (w *requester) once(ctx context.Context, out outgoing) (_ *reply, token string, err error) {
 	if w.auth != nil {
-		if token, err = w.auth.Token(ctx); err != nil {
+		w.authorizing.RLock()
+		token, err = w.auth.Token(ctx)
+		w.authorizing.RUnlock()
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -145,7 +161,7 @@ func (w *requester) networkError(err error) error {
 		fmt.Fprintf(w.stderr, "mcptack: the redirect leads to %+.200q\n", redirect.Origin)
 	}
 	if webclient.Lasting(err) {
-		return errors.New(webclient.Cause(err))
+		return &UnusableError{webclient.Cause(err)}
 	}
 	return &passingError{cause: webclient.Cause(err)}
 }

@@ -15,6 +15,9 @@ import (
 	"github.com/mcptack/mcptack/internal/webclient"
 )
 
+// A stream that lasted this long was working, so the pauses before reopening it start from the shortest again.
+const steadyStream = 2 * time.Second
+
 var errNotSSE = errors.New("the server did not open an event stream; check the URL and the transport")
 
 // A cursor is the place reached in a stream, kept across its connections.
@@ -85,7 +88,7 @@ func (r *Remote) readAnswerStream(s *session, x *exchange, reply *reply) error {
 		if s == nil || at.lastID == "" || failures > maxRetries || !errors.Is(err, errStreamCut) {
 			return err
 		}
-		if !sleep(x.ctx, cmp.Or(at.retry, r.timeouts.backOff(failures))) {
+		if !sleep(x.ctx, max(r.timeouts.Retry, cmp.Or(at.retry, r.timeouts.backOff(failures)))) {
 			return err
 		}
 		resumed, failure := r.get(x.ctx, s, at, reply.patience)
@@ -152,10 +155,11 @@ func (r *Remote) keepStream(s *session, ready <-chan struct{}, settle func()) {
 			_ = r.pump(s, reply, r.events(reply), &at)
 			reply.close()
 			r.interruptUnless(s.ctx)
-			if time.Since(began) > r.timeouts.Stall {
-				failures, pause = -1, r.timeouts.backOff(0)
+			if time.Since(began) > steadyStream {
+				failures = -1
 			}
-			pause = cmp.Or(at.retry, pause)
+			// Some servers have nothing to say on this stream, and close it at once every time.
+			pause = max(r.timeouts.Retry, cmp.Or(at.retry, r.timeouts.Retry<<min(failures+1, 8)))
 		case errors.Is(err, errSessionEnded):
 			if offered { // else it is how a server without a GET route answers
 				r.lose(s, err)
@@ -200,7 +204,7 @@ func (r *Remote) keepSubscribed(x *exchange) error {
 			break
 		}
 		began := time.Now()
-		if err = r.attempt(x); time.Since(began) > r.timeouts.Stall {
+		if err = r.attempt(x); time.Since(began) > steadyStream {
 			failures = -1
 		}
 	}

@@ -31,14 +31,15 @@ func New(caFile string) (*http.Client, error) {
 	return &http.Client{
 		CheckRedirect: checkRedirect,
 		Transport: &http.Transport{
-			Proxy:                  http.ProxyFromEnvironment,
-			DialContext:            (&net.Dialer{Timeout: 15 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
-			TLSClientConfig:        &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
-			TLSHandshakeTimeout:    15 * time.Second,
-			ForceAttemptHTTP2:      true,
-			HTTP2:                  &http.HTTP2Config{SendPingTimeout: time.Minute}, // notices a link that died in a laptop's sleep
-			MaxIdleConnsPerHost:    256,
-			IdleConnTimeout:        50 * time.Second,
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 15 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
+			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(4)},
+			TLSHandshakeTimeout: 15 * time.Second,
+			ForceAttemptHTTP2:   true,
+			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute}, // notices a link that died in a laptop's sleep
+			MaxIdleConnsPerHost: 256,
+			// Node and uvicorn close an idle connection after 5 s. A call sent at that moment would fail, and cannot be repeated.
+			IdleConnTimeout:        4 * time.Second,
 			MaxResponseHeaderBytes: 1 << 20,
 		},
 	}, nil

@@ -100,3 +100,13 @@ func TestLoginOptionsAndMistakes(t *testing.T) {
 	s.Run("login", "absent").Want(2, "--url")
 	s.Run("login").Want(2, "name the server")
 }
+
+func TestServerThatMovedToAnotherIssuerNeedsALogin(t *testing.T) {
+	s, first := protected(t, statelessMode)
+	s.run("login").Want(0)
+	second := mockweb.Protect(t, s.server)
+	s.run("check").Want(2, "needs login")
+	if s.run("check", "--login").Want(0); second.State().Registrations != 1 || len(first.State().Authorizations) != 1 {
+		t.Errorf("the first issuer saw %+v, and the second %+v", first.State(), second.State())
+	}
+}
