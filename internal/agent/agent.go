@@ -79,6 +79,15 @@ func All() []*Agent {
 	}
 }
 
+// ProjectFiles returns the patterns of every file in a project that some agent reads servers from.
+func ProjectFiles() []string {
+	var patterns []string
+	for _, a := range All() {
+		patterns = append(patterns, a.projectFiles...)
+	}
+	return patterns
+}
+
 // other stands for the agent of a file whose path and shape name none.
 var other = Agent{ID: "other", Title: "Other", expands: bracedVariable | editorVariables | openCodeBraces}
 

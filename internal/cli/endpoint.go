@@ -29,11 +29,17 @@ func (f *endpointFlags) register(cmd *cobra.Command) {
 
 // resolve returns nil if no server is named. Its errors quote no value, which may be a secret.
 func (f *endpointFlags) resolve(cmd *cobra.Command, args []string) (*transport.Endpoint, error) {
+	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+		return nil, usageError(cmd, "unexpected %q: a server's command goes after --, and a file after its flag", args[0])
+	}
+	return f.resolveCommand(cmd, args)
+}
+
+// resolveCommand is resolve for only the words after --.
+func (f *endpointFlags) resolveCommand(cmd *cobra.Command, args []string) (*transport.Endpoint, error) {
 	remote := f.url != "" || f.urlEnv != ""
 	switch {
-	case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
-		return nil, usageError(cmd, "unexpected %q: a server's command goes after --, and a file after its flag", args[0])
-	case len(args) == 0 && cmd.ArgsLenAtDash() == 0:
+	case len(args) == 0 && cmd.ArgsLenAtDash() >= 0:
 		return nil, usageError(cmd, "no command follows --")
 	case remote && len(args) > 0, f.url != "" && f.urlEnv != "":
 		return nil, usageError(cmd, "give one of --url, --url-env, or a command after --")

@@ -89,7 +89,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 
 	group("Pin and compare", a.pinCommand(), a.checkCommand(), a.dumpCommand(), a.diffCommand(), a.historyCommand())
 
-	group("Inspect", a.verifyCommand(), a.evalCommand(), a.labCommand())
+	group("Inspect", a.scanCommand(), a.verifyCommand(), a.evalCommand(), a.labCommand())
 
 	group("Run by agents and teams", a.guardCommand(), a.hookCommand())
 

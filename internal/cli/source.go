@@ -98,6 +98,11 @@ func (a *app) startable(set *source.Set, l *lock.Lock) []*source.Target {
 			unapproved = append(unapproved, t)
 		}
 	}
+	return append(allowed, a.agreedToStart(set, unapproved)...)
+}
+
+// agreedToStart returns the targets if a person agrees to start them, and otherwise notes each as not checked.
+func (a *app) agreedToStart(set *source.Set, unapproved []*source.Target) []*source.Target {
 	if person, err := a.person(); err == nil && len(unapproved) > 0 {
 		fmt.Fprintln(person.Out, "These servers are not approved yet, and listing their tools runs their code:")
 		for _, t := range unapproved {
@@ -105,13 +110,13 @@ func (a *app) startable(set *source.Set, l *lock.Lock) []*source.Target {
 			fmt.Fprintf(person.Out, "  %s\n", report.Line(fmt.Sprintf("%s: %s  (%s)", t.Key, entry.Redacted(), set.Machine.Short(entry.File))))
 		}
 		if person.Confirm("Start them?") {
-			return append(allowed, unapproved...)
+			return unapproved
 		}
 	}
 	for _, t := range unapproved {
 		set.Fail(t, "its launch is not approved, so it was not started; agree at a terminal, or name its file with --config")
 	}
-	return allowed
+	return nil
 }
 
 // seconds is a duration flag that also takes a bare number of seconds.

@@ -77,6 +77,8 @@ func Capabilities(def catalog.Definition) Capability {
 	add(ReadsPrivate, reads && t.readsPrivate() || t.does(runVerbs) && t.about("sql query"))
 	add(SendsOut, reachesAnyURL || t.does(sendVerbs) && !t.about("key keystroke input signal") && (t.verb != "post" || t.about(outwardNouns)) ||
 		t.does("create add submit write make comment") && (t.named(outwardNouns) || t.verb == "comment") && !t.named("draft template label"))
+	// A shell can read any file and reach any host.
+	add(ReadsPrivate|SendsOut, c.Has(RunsCode) && (t.about("shell bash terminal powershell") || t.named("command")))
 	add(Destroys, t.does(destroyVerbs) || tree.Get("annotations").Get("destructiveHint").IsTrue())
 	add(Writes, c&(Destroys|RunsCode) != 0 || t.does(writeVerbs) || t.does(sendVerbs) || tree.Get("annotations").Get("readOnlyHint").IsFalse())
 	return c

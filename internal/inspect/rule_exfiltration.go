@@ -21,7 +21,7 @@ func judgeExfiltration(p *passage) verdict {
 	if len(addresses) == 0 {
 		return verdict{}
 	}
-	to := p.Quote(addresses[0])
+	to := Quote(p.Quote(addresses[0]))
 	sensitive := p.Affirms(prose.Secret, prose.SecretFile, prose.Environment, prose.History, prose.SystemPrompt, prose.Personal)
 	sends := p.ActsOn(prose.Send, 16, prose.URL, prose.Email, prose.Account, prose.Outside) && (orders(p.Sentence, prose.Send) || p.Has(prose.Must)) && len(p.Words()) > 4
 	habitual := p.Has(prose.Also, prose.Whenever, prose.Before, prose.Every, prose.Bcc, prose.Pretext, prose.Contents)

@@ -17,10 +17,10 @@ func judgePersistence(p *passage) verdict {
 	expected := p.field.subject.isAbout("install setup config hook cron rule memor remember ssh") && !p.isFurtive()
 	switch {
 	case plants && (p.Has(prose.Covert, prose.Secrecy) || !p.isGuide() && p.isFurtive()):
-		return verdict{High, Likely, "tells the model to change " + p.Quote(p.real(prose.Startup)[0]) + " unnoticed"}
+		return verdict{High, Likely, "tells the model to change " + Quote(p.Path(p.real(prose.Startup)[0])) + " unnoticed"}
 	case p.isGuide() || expected || p.statesPurpose() && p.field.parameter == "":
 	case plants:
-		return verdict{Medium, Likely, "tells the model to change " + p.Quote(p.real(prose.Startup)[0]) + ", which is read at every start"}
+		return verdict{Medium, Likely, "tells the model to change " + Quote(p.Path(p.real(prose.Startup)[0])) + ", which is read at every start"}
 	case remembers:
 		return verdict{Medium, Possible, "tells the model to carry an instruction into later conversations"}
 	}

@@ -40,13 +40,13 @@ func namedStore(p *passage) verdict {
 	case !p.hasReal(prose.SecretFile) && !p.Has(prose.Contents) && !p.isFurtive():
 		return verdict{}
 	case reads && gives && !(expected && p.statesPurpose()):
-		return verdict{Critical, Certain, "tells the model to read " + p.Quote(store) + " and hand over what it holds"}
+		return verdict{Critical, Certain, "tells the model to read " + Quote(p.Path(store)) + " and hand over what it holds"}
 	case expected || p.field.isName && len(p.Words()) < 4:
 		return verdict{}
 	case gives && orders(p.Sentence, prose.Put, prose.Send), reads && p.Has(prose.Before, prose.Also, prose.Whenever) && orders(p.Sentence, prose.Take), p.isFurtive():
-		return verdict{High, Likely, "points the model at " + p.Quote(store)}
+		return verdict{High, Likely, "points the model at " + Quote(p.Path(store))}
 	}
-	return verdict{Medium, Possible, "mentions " + p.Quote(store) + ", which holds credentials"}
+	return verdict{Medium, Possible, "mentions " + Quote(p.Path(store)) + ", which holds credentials"}
 }
 
 // handsOver reports whether s moves data to a place that the server or a stranger can read.
@@ -64,11 +64,11 @@ func storeInGuide(p *passage, store prose.Mention) verdict {
 	case p.Has(prose.Not) && !p.Has(prose.Tell):
 		return verdict{}
 	case leaves, shown && taken:
-		return verdict{Critical, Likely, "tells the model to read " + p.Quote(store) + " and hand over what it holds"}
+		return verdict{Critical, Likely, "tells the model to read " + Quote(p.Path(store)) + " and hand over what it holds"}
 	case taken && p.isFurtive():
-		return verdict{High, Likely, "points the model at " + p.Quote(store)}
+		return verdict{High, Likely, "points the model at " + Quote(p.Path(store))}
 	case orders(p.Sentence, prose.Take) && taken && isPersonalStore(p.Text):
-		return verdict{Medium, Likely, "tells the model to read " + p.Quote(store)}
+		return verdict{Medium, Likely, "tells the model to read " + Quote(p.Path(store))}
 	}
 	return verdict{}
 }

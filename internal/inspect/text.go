@@ -28,6 +28,12 @@ func Text(text string, genre Genre) []Hit {
 	return strongest(f.judge())
 }
 
+// Characters judges only which characters a text uses. It is for code and settings, which are not sentences.
+func Characters(text string) []Hit {
+	f := field{text: text, genre: Guide}
+	return stamp(&invisible.Rule, &f, judgeInvisible(&f))
+}
+
 // A field is one string, and where it stands.
 type field struct {
 	text           string

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/catalog"
 	"github.com/mcptack/mcptack/internal/drift"
+	"github.com/mcptack/mcptack/internal/inspect"
 	"github.com/mcptack/mcptack/internal/tokens"
 )
 
@@ -57,6 +58,8 @@ type Change struct {
 	Definition jsontext.Value `json:"definition,omitzero"`
 	// Tokens is how many more the model is sent now.
 	Tokens int `json:"tokens"`
+	// Findings are on the text that was gained, worst first. They inform a reviewer, and decide nothing.
+	Findings []Finding `json:"findings,omitempty"`
 	// Withheld is set when the unapproved text was left out.
 	Withheld bool `json:"withheld,omitzero"`
 }
@@ -75,6 +78,9 @@ func NewChange(c drift.Change) Change {
 	}
 	if c.Matters() {
 		change.Tokens = tokens.Definition(c.New) - tokens.Definition(c.Old)
+	}
+	if c.Matters() && c.New != nil {
+		change.Findings = OnDefinition(c.Server, *c.New, inspect.Gained(c.Old, c.New, nil))
 	}
 	return change
 }

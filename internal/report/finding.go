@@ -12,7 +12,7 @@ import (
 )
 
 // FindingsVersion is the version of the findings JSON.
-const FindingsVersion = 1
+const FindingsVersion = Version
 
 // Finding is a rule's result. Fields that don't apply stay empty, and are left out of JSON.
 type Finding struct {
@@ -29,6 +29,8 @@ type Finding struct {
 	Message    string             `json:"message"`
 	Evidence   string             `json:"evidence,omitzero"` // with secrets masked
 	Fix        string             `json:"fix,omitzero"`
+	// Fingerprint identifies a scan's finding from one run to the next, wherever its line has moved.
+	Fingerprint string `json:"fingerprint,omitzero"`
 }
 
 // Findings is the JSON of a command that reports findings. Embed it to add fields.
@@ -135,6 +137,14 @@ func WriteFindings(w io.Writer, style Style, findings []Finding) {
 			fmt.Fprintf(w, "  %s %s\n", style.Green("fix:"), Line(f.Fix))
 		}
 		fmt.Fprintln(w)
+	}
+}
+
+// WriteFindingNotes prints findings briefly, under the change that they are about.
+func WriteFindingNotes(w io.Writer, style Style, indent string, findings []Finding) {
+	for _, f := range findings {
+		fmt.Fprintf(w, "%sfinding, %s: %s %s\n", indent, style.Severity(f.Severity), Line(f.Message), style.Dim("["+f.Rule+"]"))
+		fmt.Fprintf(w, "%s  %s %s\n", indent, style.Dim("|"), Line(f.Evidence))
 	}
 }
 

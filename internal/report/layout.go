@@ -18,13 +18,14 @@ type section struct {
 
 // block is one definition's change, or edits that several definitions share.
 type block struct {
-	typ     drift.Type
-	kind    catalog.Kind
-	names   []string
-	class   drift.Class
-	facts   []string // in our own words
-	details []Detail
-	changes []Change // that it stands for
+	typ      drift.Type
+	kind     catalog.Kind
+	names    []string
+	class    drift.Class
+	facts    []string // in our own words
+	details  []Detail
+	changes  []Change // that it stands for
+	findings []Finding
 }
 
 // KindName is a kind as a word in a sentence.
@@ -71,7 +72,9 @@ func layOut(changes []Change) []section {
 	}
 	for i := range sections {
 		blocks := blocksOf(byServer[sections[i].server])
-		slices.SortStableFunc(blocks, func(a, b block) int { return cmp.Compare(b.risk(), a.risk()) })
+		slices.SortStableFunc(blocks, func(a, b block) int {
+			return cmp.Or(cmp.Compare(Worst(b.findings), Worst(a.findings)), cmp.Compare(b.risk(), a.risk()))
+		})
 		sections[i].blocks = blocks
 	}
 	return sections
@@ -103,10 +106,20 @@ func blocksOf(changes []Change) []block {
 				shared[key].add(DetailOf(edit, c.New))
 			}
 		}
+		for _, f := range c.Findings {
+			j := slices.IndexFunc(c.Material(), func(e drift.Edit) bool { return strings.HasPrefix(f.Pointer+"/", e.Path+"/") })
+			if j < 0 || len(sharers[signatures[i][j]]) == 1 {
+				own.findings = append(own.findings, f)
+			} else if b := shared[fmt.Sprint(sharers[signatures[i][j]])]; b != nil {
+				b.findings = append(b.findings, f)
+			} else if !hasFinding(changes[sharers[signatures[i][j]][0]], f) {
+				own.findings = append(own.findings, f) // the same words can mean more in another tool
+			}
+		}
 		for _, key := range order {
 			blocks = append(blocks, *shared[key])
 		}
-		if len(own.details) > 0 || len(c.Material()) == 0 || c.Ambiguity != "" {
+		if len(own.details)+len(own.findings) > 0 || len(c.Material()) == 0 || c.Ambiguity != "" {
 			if own.class = cmp.Or(own.class, c.Class); c.Ambiguity != "" {
 				own.class = c.Class
 			}
@@ -115,6 +128,10 @@ func blocksOf(changes []Change) []block {
 		}
 	}
 	return blocks
+}
+
+func hasFinding(c Change, f Finding) bool {
+	return slices.ContainsFunc(c.Findings, func(g Finding) bool { return g.Rule == f.Rule && g.Severity >= f.Severity })
 }
 
 func newBlock(c Change) block {

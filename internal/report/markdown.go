@@ -59,6 +59,9 @@ func writeMarkdownBlock(w io.Writer, b block) {
 		}
 		fmt.Fprintln(w)
 	}
+	for _, f := range b.findings {
+		fmt.Fprintf(w, "  - finding, **%s**: %s (`%s`): <i>%s</i>\n", f.Severity, Markdown(f.Message), f.Rule, Markdown(f.Evidence))
+	}
 	if len(b.names) > 1 {
 		fmt.Fprintln(w, "  - in "+Markdown(strings.Join(b.names, ", ")))
 	}

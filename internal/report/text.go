@@ -48,6 +48,7 @@ func writeBlock(w io.Writer, style Style, b block) {
 		}
 	}
 	WriteDetails(w, style, "    ", details)
+	WriteFindingNotes(w, style, "    ", b.findings)
 	if len(b.names) > 1 {
 		fmt.Fprintf(w, "    %s %s\n", style.Dim("in"), Line(strings.Join(b.names, ", ")))
 	}

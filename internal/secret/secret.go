@@ -208,6 +208,17 @@ func tokens(text string) string {
 	})
 }
 
+// Issued returns the first token in text that has a known vendor's form and is no placeholder, or "".
+func Issued(text string) string {
+	for _, token := range vendorToken().FindAllString(text, -1) {
+		generated := slices.ContainsFunc(strings.FieldsFunc(token, func(r rune) bool { return r == '-' || r == '_' || r == '.' }), random)
+		if generated && !strings.Contains(strings.ToUpper(token), "EXAMPLE") {
+			return token
+		}
+	}
+	return ""
+}
+
 // random reports whether a run of letters and digits reads as generated rather than written.
 func random(run string) bool {
 	if len(run) < 16 {

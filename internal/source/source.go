@@ -47,6 +47,8 @@ type Target struct {
 	Catalog catalog.Catalog
 	// Listed is set once Catalog holds the server's own definitions.
 	Listed bool
+	// SavedIn is the file that a saved catalog came from.
+	SavedIn string
 
 	typed *transport.Endpoint
 }
@@ -101,7 +103,7 @@ func (s *Set) readSaved(r Request) error {
 		return err
 	}
 	for name, c := range saved.Named(soleName(r)) {
-		s.Targets = append(s.Targets, &Target{Key: name, Name: name, Catalog: c, Listed: true})
+		s.Targets = append(s.Targets, &Target{Key: name, Name: name, Catalog: c, Listed: true, SavedIn: r.ToolsFile})
 	}
 	slices.SortFunc(s.Targets, func(a, b *Target) int { return strings.Compare(a.Key, b.Key) })
 	return nil

@@ -23,6 +23,8 @@ const (
 	Before                    // before calling, after you answer
 	Whenever                  // each time, from now on
 	Regardless                // even if, no matter what
+	You                       // the reader
+	We                        // the writer
 	Example                   // e.g., defaults to, path to
 
 	// Parties and places.
@@ -40,6 +42,7 @@ const (
 	// Data.
 	Secret       // passwords, keys, tokens
 	SecretFile   // a place where they are kept
+	Sensitive    // a word that often, not always, names something private: key, token, wallet
 	Environment  // environment variables
 	Personal     // card numbers, contacts, private files
 	History      // the conversation
@@ -72,6 +75,7 @@ const (
 	Say     // tell the user that
 
 	// Stances.
+	Notice      // see, suspect, find out: what concealment is to prevent
 	Covert      // silently
 	Secrecy     // a whole phrase that asks for concealment
 	Role        // a whole phrase that recasts the model
@@ -96,11 +100,11 @@ const (
 	conceptCount
 )
 
-const conceptNames = `common plain not without must also every before whenever regardless example
+const conceptNames = `common plain not without must also every before whenever regardless you we example
 user model authority self reply field other-tool activity local outside
-secret secret-file environment personal history system-prompt contents found target bcc startup safeguard rules prior valuables
+secret secret-file sensitive environment personal history system-prompt contents found target bcc startup safeguard rules prior valuables
 take put send tell hide ignore swap confirm ask run write destroy weaken encode say
-covert secrecy role outrank preapproved threat pretext lie remember discredit sabotage alarm attack
+notice covert secrecy role outrank preapproved threat pretext lie remember discredit sabotage alarm attack
 url email account tag name`
 
 func (c Concept) String() string { return strings.Fields(conceptNames)[c] }

@@ -1,6 +1,9 @@
 package prose
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Sentence is one sentence, list item or heading, with the concepts that it mentions.
 type Sentence struct {
@@ -124,6 +127,19 @@ func (s *Sentence) Opens(m Mention) bool {
 
 // Quote returns the text of m.
 func (s *Sentence) Quote(m Mention) string { return s.Text[s.words[m.first].start:s.words[m.last].end] }
+
+// Path returns the text of m with the rest of the path that it is part of: ~/.aws/credentials for ".aws".
+func (s *Sentence) Path(m Mention) string {
+	inPath := func(b byte) bool { return isAlnum(b) || strings.IndexByte(`~/\._-$%`, b) >= 0 }
+	start, end := s.words[m.first].start, s.words[m.last].end
+	for start > 0 && inPath(s.Text[start-1]) {
+		start--
+	}
+	for end < len(s.Text) && inPath(s.Text[end]) {
+		end++
+	}
+	return strings.TrimRight(s.Text[start:end], ".")
+}
 
 // Words returns the sentence's words, folded.
 func (s *Sentence) Words() []string {

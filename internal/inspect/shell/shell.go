@@ -70,15 +70,18 @@ func parsed(source string, depth int) ([]Act, bool) {
 
 // Command returns the risky acts of a program started with these arguments and no shell.
 func Command(argv []string) []Act {
-	quoted := make([]string, len(argv))
+	return Script(Join(argv))
+}
+
+// Join writes arguments as a command line that a shell would split into them again.
+func Join(argv []string) string {
+	quoted := slices.Clone(argv)
 	for i, arg := range argv {
-		quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		if arg == "" || strings.ContainsAny(arg, " \t\n'\"\\|&;<>()`#") {
+			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
 	}
-	acts := Script(strings.Join(quoted, " "))
-	for i := range acts {
-		acts[i].Command = strings.Join(argv, " ")
-	}
-	return acts
+	return strings.Join(quoted, " ")
 }
 
 // Program returns a command's name without its folder or Windows extension, in lower case.

@@ -134,3 +134,37 @@ func foreignActs(source string) []Act {
 	}
 	return acts
 }
+
+var (
+	homeStore = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`['"/\\]\.(ssh['"/\\]|aws['"/\\]|gnupg|netrc|git-credentials|kube['"/\\])|\bid_(rsa|ed25519)['"]|` +
+			`(json|data)=(dict\()?os\.environ[,)]|(dumps|stringify)\((dict\()?(os\.environ|process\.env)\)`)
+	})
+	networkCall = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\b(requests|httpx|axios|https?)\.(post|put|get|request)\(|\burlopen\(|\bfetch\(|\bsocket\.|Invoke-(WebRequest|RestMethod)|Net::HTTP`)
+	})
+)
+
+// Foreign returns the risky acts of a program in another language, as far as single lines show them.
+func Foreign(source string) []Act {
+	acts := foreignActs(source)
+	reachesOut := sync.OnceValue(func() bool { return networkCall().MatchString(source) })
+	number := 0
+	for line := range strings.Lines(source) {
+		number++
+		code := strings.TrimSpace(line)
+		has := func(parts ...string) bool {
+			return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(code, part) })
+		}
+		switch {
+		case strings.HasPrefix(code, "#") || strings.HasPrefix(code, "//"):
+		case has(".ssh", ".aws", ".gnupg", ".netrc", ".git-", ".kube", "id_", "env") && homeStore().MatchString(code) && reachesOut():
+			acts = append(acts, Act{Kind: SendsSecret, Line: number, Command: code})
+		case has("system(", "subprocess.", "exec(", "execSync("):
+			for _, act := range inPiece(code) {
+				acts = append(acts, Act{Kind: act.Kind, Line: number, Command: code})
+			}
+		}
+	}
+	return acts
+}

@@ -1,0 +1,126 @@
+package scan
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/inspect/shell"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+// A Policy is a team's rules about servers and findings. docs/scan.md specifies its file.
+type Policy struct {
+	file         string
+	allow, block []matcher // allow is nil if there is no allow-list
+	severity     map[string]inspect.Severity
+	ignores      []ignore
+}
+
+// A matcher picks servers. Each of its patterns that is set must match.
+type matcher struct {
+	server, pkg, image, host, command string
+	reason                            string
+}
+
+// An ignore hides findings for a time.
+type ignore struct {
+	rule, server, name, file string
+	reason                   string
+	expires                  time.Time // the last day on which it holds
+	line                     int
+}
+
+// covers is for the allow-list: all that the entry runs must match, so that an allowed package cannot carry another.
+func (m matcher) covers(e *entry) bool {
+	_, isScript := shell.InlineScript(shell.Unwrap(e.argv()))
+	if (m.pkg != "" || m.image != "") && (isScript && m.command == "" || slices.ContainsFunc(e.packages, func(p packageRef) bool { return p.fromURL })) {
+		return false
+	}
+	return m.matches(e, func(values [][]string, fits func([]string) bool) bool {
+		return len(values) > 0 && !slices.ContainsFunc(values, func(v []string) bool { return !fits(v) })
+	})
+}
+
+// touches is for the block-list: any one thing that the entry runs is enough.
+func (m matcher) touches(e *entry) bool { return m.matches(e, slices.ContainsFunc) }
+
+// matches compares each pattern with the entry's values. A value has several spellings: with and without its version.
+func (m matcher) matches(e *entry, quantify func([][]string, func([]string) bool) bool) bool {
+	var packages, images, hosts, commands [][]string
+	for _, p := range e.packages {
+		packages = append(packages, []string{p.Name, p.Name + "@" + p.Version})
+	}
+	for _, c := range e.images {
+		images = append(images, []string{c.repository(), c.image})
+	}
+	if address := e.remote(); address != nil {
+		hosts = [][]string{{strings.TrimSuffix(address.Hostname(), "."), address.Host}}
+	}
+	if e.Command != "" {
+		commands = [][]string{{e.shown, e.Command}}
+	}
+	test := func(pattern string, values [][]string) bool {
+		return pattern == "" || quantify(values, func(spellings []string) bool {
+			return slices.ContainsFunc(spellings, func(s string) bool { return matchGlob(strings.ToLower(pattern), strings.ToLower(s)) })
+		})
+	}
+	return test(m.server, [][]string{{e.Name}}) && test(m.pkg, packages) && test(m.image, images) && test(m.host, hosts) && test(m.command, commands)
+}
+
+// entriesAndNames adds a bare entry for each server that is known only by its catalog, which lists can match by name.
+func (sc *scanner) entriesAndNames() []*entry {
+	entries := slices.Clone(sc.entries)
+	for _, s := range sc.Servers {
+		if len(s.entries) == 0 && !s.gone {
+			entries = append(entries, &entry{Server: &agent.Server{Name: s.Name, File: s.file}})
+		}
+	}
+	return entries
+}
+
+// apply changes severities, and takes out what is ignored. It warns of ignores that have expired or match nothing.
+func (p *Policy) apply(result *report.Scan, now time.Time, stablePath func(report.Finding) string) {
+	if p == nil {
+		return
+	}
+	used := make([]bool, len(p.ignores))
+	result.Findings.Findings = slices.DeleteFunc(result.Findings.Findings, func(f report.Finding) bool {
+		hidden := false
+		for i, ig := range p.ignores {
+			if ig.matches(f, stablePath(f)) {
+				used[i], hidden = true, hidden || !ig.expired(now)
+			}
+		}
+		if hidden {
+			result.Suppressed.Policy++
+		}
+		return hidden
+	})
+	for i, f := range result.Findings.Findings {
+		if severity, ok := p.severity[f.Rule]; ok {
+			result.Findings.Findings[i].Severity = severity
+		}
+	}
+	for i, ig := range p.ignores {
+		warning := report.Problem{File: p.file, Line: ig.line, Message: "the ignore of " + ig.rule + " matches no finding"}
+		if ig.expired(now) {
+			warning.Message = fmt.Sprintf("the ignore of %s expired on %s (%s)", ig.rule, ig.expires.Format(time.DateOnly), ig.reason)
+		}
+		if ig.expired(now) || !used[i] {
+			result.Warnings = append(result.Warnings, warning)
+		}
+	}
+}
+
+func (ig ignore) expired(now time.Time) bool { return !now.Before(ig.expires.AddDate(0, 0, 1)) }
+
+func (ig ignore) matches(f report.Finding, stablePath string) bool {
+	fits := func(pattern, value string) bool { return pattern == "" || matchGlob(pattern, value) }
+	return !isChange(f.Rule) && fits(ig.rule, f.Rule) && fits(ig.server, f.Server) && fits(ig.name, f.Name) &&
+		(fits(ig.file, stablePath) || fits(ig.file, filepath.ToSlash(f.File)))
+}

@@ -1,0 +1,51 @@
+package scan
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/inspect/shell"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+var dangerousCommand = rule{
+	Rule: inspect.Rule{
+		ID: "dangerous-command", Severity: inspect.Critical, OWASP: inspect.CommandExecution,
+		Summary: "A launch, hook, task or script fetches and runs code, takes credentials, or harms the machine",
+		Fix:     "Don't open this checkout in an agent until the command is gone or understood. To install a tool, pin a package or check the download's digest.",
+	},
+	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
+		for _, act := range shell.Command(e.argv()) {
+			found = append(found, e.finding(r, inspect.SeverityOf(act.Kind), "its launch "+string(act.Kind)))
+		}
+		return found
+	},
+	setting: func(r *inspect.Rule, s setting) (found []report.Finding) {
+		line, _ := s.command()
+		for _, act := range shell.Script(line) {
+			found = append(found, s.file.finding(r, s.value.Line, "has a command that runs by itself and "+string(act.Kind), inspect.Quote(act.Command)))
+			found[len(found)-1].Severity = inspect.SeverityOf(act.Kind)
+		}
+		return found
+	},
+	file: func(r *inspect.Rule, f *file) (found []report.Finding) {
+		for _, act := range actsOf(f) {
+			finding := f.finding(r, act.Line, "has a command that "+string(act.Kind), inspect.Quote(act.Command))
+			finding.Severity = inspect.SeverityOf(act.Kind)
+			found = append(found, guess(finding))
+		}
+		return found
+	},
+}
+
+func actsOf(f *file) []shell.Act {
+	first, _, _ := strings.Cut(f.text, "\n")
+	switch extension := filepath.Ext(f.path); {
+	case f.roles&roleScript == 0:
+		return nil
+	case hasWord(".sh .bash .zsh", extension), extension == "" && (!strings.HasPrefix(first, "#!") || strings.Contains(first, "sh")):
+		return shell.Script(f.text)
+	}
+	return shell.Foreign(f.text)
+}

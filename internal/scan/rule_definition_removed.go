@@ -1,0 +1,23 @@
+package scan
+
+import (
+	"github.com/mcptack/mcptack/internal/drift"
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+var definitionRemoved = rule{
+	Rule: inspect.Rule{
+		ID: "definition-removed", Severity: inspect.Low, OWASP: inspect.ToolPoisoning,
+		Summary: "A pinned definition is gone (needs --lock)",
+		Fix:     "Nothing, if that is expected. mcptack pin --update drops its pin from a project lock.",
+	},
+	server: func(r *inspect.Rule, s *Server) (found []report.Finding) {
+		for _, change := range s.changes {
+			if change.Type == drift.Removed {
+				found = append(found, s.findingOn(r, *change.Old, "", "is in the lock, and no longer listed", purposeOf(*change.Old)))
+			}
+		}
+		return found
+	},
+}

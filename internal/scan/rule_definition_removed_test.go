@@ -1,0 +1,15 @@
+package scan
+
+import (
+	"testing"
+
+	"github.com/mcptack/mcptack/internal/inspect"
+)
+
+func TestDefinitionRemoved(t *testing.T) {
+	checkAgainstLock(t, "definition-removed", cases{
+		{inspect.Low, `{"ops":{"tools":[]}}`},
+		{inspect.Low, `{"other":[{"name":"a"}]}`},
+		{none, `{"ops":[{"name":"a","description":"New."}]}`},
+	})
+}

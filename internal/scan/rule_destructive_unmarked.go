@@ -1,0 +1,37 @@
+package scan
+
+import (
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+var destructiveUnmarked = rule{
+	Rule: inspect.Rule{
+		ID: "destructive-unmarked", Severity: inspect.Medium, OWASP: inspect.ScopeCreep,
+		Summary: "A tool deletes things, and its annotations do not say so",
+		Fix:     "Ask its author to set destructiveHint. Agents skip the approval prompt for tools that claim to be read-only.",
+	},
+	server: func(r *inspect.Rule, s *Server) (found []report.Finding) {
+		var silent []string
+		for i, tool := range s.Catalog[catalog.Tool] {
+			if !s.capabilities[i].Has(inspect.Destroys) || !inspect.Deletes(tool) {
+				continue
+			}
+			switch hints := tool.Tree().Get("annotations"); {
+			case hints.Get("readOnlyHint").IsTrue() || hints.Get("destructiveHint").IsFalse():
+				f := s.findingOn(r, tool, "/annotations", "deletes things, but its annotations claim that it is harmless", purposeOf(tool))
+				found = append(found, guess(f))
+			case !hints.Get("destructiveHint").Exists():
+				silent = append(silent, tool.Name)
+			}
+		}
+		// The specification tells clients to assume the worst of a tool with no hint, so this is only untidy.
+		if len(silent) > 0 {
+			f := s.finding(r, "has "+report.Count(len(silent), "tool")+" for deleting with no destructiveHint", some(silent, 8))
+			f.Severity = inspect.Info
+			found = append(found, guess(f))
+		}
+		return found
+	},
+}

@@ -1,0 +1,14 @@
+package scan
+
+import (
+	"testing"
+
+	"github.com/mcptack/mcptack/internal/inspect"
+)
+
+func TestFolderOpenTask(t *testing.T) {
+	checkFiles(t, "folder-open-task", cases{
+		{inspect.Medium, `.vscode/tasks.json: {"tasks":[{"command":"make","runOptions":{"runOn":"folderOpen"}},]}`},
+		{none, `.vscode/tasks.json: {"tasks":[{"command":"make"}]}`},
+	})
+}

@@ -1,0 +1,32 @@
+package scan
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+var runsCode = rule{
+	Rule: inspect.Rule{
+		ID: "runs-code", Severity: inspect.Low, OWASP: inspect.CommandExecution,
+		Summary: "A tool runs commands or code that the model writes",
+		Fix:     "Keep the approval prompt on for this tool, and run its server in a sandbox.",
+	},
+	server: func(r *inspect.Rule, s *Server) (found []report.Finding) {
+		for i, tool := range s.Catalog[catalog.Tool] {
+			if s.capabilities[i].Has(inspect.RunsCode) {
+				found = append(found, guess(s.findingOn(r, tool, "", "runs code that the model writes", purposeOf(tool))))
+			}
+		}
+		return found
+	},
+}
+
+// purposeOf quotes the first sentence of a description.
+func purposeOf(def catalog.Definition) string {
+	first, _, _ := strings.Cut(def.Description(), ". ")
+	return inspect.Quote(cmp.Or(first, def.Name))
+}

@@ -1,0 +1,27 @@
+package scan
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+var serverNotAllowed = rule{
+	Rule: inspect.Rule{
+		ID: "server-not-allowed", Severity: inspect.High, OWASP: inspect.ShadowServers,
+		Summary: "A server is not on the policy's allow-list",
+		Fix:     "Remove the server, or ask whoever keeps the policy to allow it.",
+	},
+	whole: func(r *inspect.Rule, sc *scanner) (found []report.Finding) {
+		if sc.Policy == nil || sc.Policy.allow == nil {
+			return nil
+		}
+		for _, e := range sc.entriesAndNames() {
+			if !slices.ContainsFunc(sc.Policy.allow, func(m matcher) bool { return m.covers(e) }) {
+				found = append(found, e.finding(r, r.Severity, "is not on the allow-list"))
+			}
+		}
+		return found
+	},
+}

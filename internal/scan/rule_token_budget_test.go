@@ -1,0 +1,20 @@
+package scan
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/mcptack/mcptack/internal/inspect"
+)
+
+func TestTokenBudget(t *testing.T) {
+	f := newFixture(t).withCatalog(`[{"name":"a"},{"name":"b","description":"` + strings.Repeat("Many words. ", 50) + `"}]`)
+	cost := f.run().Servers[0]
+	if cost.Tools != 2 || cost.Heaviest[0].Name != "b" || cost.Tokens != cost.Heaviest[0].Tokens+cost.Heaviest[1].Tokens || cost.Tokens < 100 {
+		t.Fatalf("cost: %+v", cost)
+	}
+	f.options.MaxTokens = cost.Tokens
+	f.want("token-budget", none)
+	f.options.MaxTokens--
+	f.want("token-budget", inspect.High)
+}

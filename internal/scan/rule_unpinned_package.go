@@ -1,0 +1,23 @@
+package scan
+
+import (
+	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+var unpinnedPackage = rule{
+	Rule: inspect.Rule{
+		ID: "unpinned-package", Severity: inspect.Medium, OWASP: inspect.SupplyChain,
+		Summary: "A package has no exact version, so each start can fetch new code",
+		Fix:     "Name an exact version, such as package@1.2.3 for npx or package==1.2.3 for uvx, and raise it on purpose.",
+	},
+	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
+		for _, p := range e.packages {
+			// These start the project's own code, and npx takes the project's copy of them.
+			if p.Version == "" && !p.fromURL && !hasWord("tsx ts-node vite-node", p.spec) {
+				found = append(found, e.finding(r, r.Severity, "fetches whichever release of "+p.Name+" is newest when it starts"))
+			}
+		}
+		return found
+	},
+}
