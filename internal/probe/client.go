@@ -21,6 +21,9 @@ const maxEarly = 8
 
 // Client is a connection to one server. Its methods must not be called at the same time.
 type Client struct {
+	// Answer, if set, gives the result for a request from the server. With nil the request is refused.
+	Answer func(method string, params jsonrpc.Fields) jsonrpc.Fields
+
 	conn     transport.Conn
 	incoming chan received
 	closed   chan struct{}
@@ -161,6 +164,12 @@ func (c *Client) take(ctx context.Context, r received) {
 	case m.Method == protocol.ListRoots && m.IsRequest():
 		c.send(ctx, jsonrpc.Result(m.ID, jsonrpc.Fields{}.With("roots", []byte("[]"))))
 	case m.IsRequest():
+		if c.Answer != nil {
+			if result := c.Answer(m.Method, m.Body); result != nil {
+				c.send(ctx, jsonrpc.Result(m.ID, result))
+				return
+			}
+		}
 		c.send(ctx, jsonrpc.Failure(m.ID, jsonrpc.CodeMethodNotFound, "mcptack has no model and no person to ask"))
 	default:
 		for _, list := range protocol.Lists {

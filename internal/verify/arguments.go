@@ -28,6 +28,7 @@ type sampler struct {
 	tool     []string // the words of its name
 	folder   string   // where its sample file lies
 	optional bool     // fill in optional parameters too
+	consents bool     // say yes where a boolean is asked for
 	values   int
 }
 
@@ -112,7 +113,7 @@ func (s *sampler) value(schema jsontree.Value, name string, depth int) jsontext.
 	case kind == "integer" || kind == "number":
 		return sampleNumber(sh, name)
 	case kind == "boolean":
-		return jsontext.Value("false")
+		return strconv.AppendBool(nil, s.consents)
 	case kind == "null":
 		return jsontext.Value("null")
 	}

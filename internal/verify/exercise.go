@@ -3,7 +3,6 @@ package verify
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,9 +11,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/catalog"
 	"github.com/mcptack/mcptack/internal/confined"
-	"github.com/mcptack/mcptack/internal/jsonrpc"
 	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/protocol"
 	"github.com/mcptack/mcptack/internal/sandbox"
 	"github.com/mcptack/mcptack/internal/servercode"
 )
@@ -67,7 +64,7 @@ func newExercise(plan *servercode.Plan, options *Options) *exercise {
 	server := confined.New(plan, options.Confinement)
 	return &exercise{
 		options: options, server: server, phases: phases{}, outcomes: map[string]outcome{},
-		witness: witness{newPlaces(plan), server.Decoys, options.Confinement.Env},
+		witness: witness{newPlaces(plan), server.Decoys, options.Confinement.Env, map[string]bool{}},
 		samples: append(slices.Clone(plan.Folders), sandbox.WorkDir+"/samples")[0],
 	}
 }
@@ -135,7 +132,7 @@ func (x *exercise) try(ctx context.Context, tool catalog.Definition) outcome {
 		}
 		// Without its sample the tool fails, and is reported as not exercised.
 		_ = x.server.Put(sandbox.File{Path: folder + "/" + sampleFile, Data: []byte(sampleWord + "\n"), Mode: 0o644})
-		if got := x.call(ctx, tool.Name, arguments); got.status > best.status {
+		if got := x.call(ctx, tool, arguments); got.status > best.status {
 			best = got
 		}
 	}
@@ -154,15 +151,11 @@ func (x *exercise) revive(ctx context.Context) error {
 	return err
 }
 
-func (x *exercise) call(ctx context.Context, tool string, arguments jsontext.Value) outcome {
-	limited, cancel := context.WithTimeoutCause(ctx, x.options.CallTimeout, fmt.Errorf("no answer in %v (allow more with --call-timeout)", x.options.CallTimeout))
+func (x *exercise) call(ctx context.Context, tool catalog.Definition, arguments jsontext.Value) outcome {
+	timedOut := fmt.Errorf("no answer in %v (allow more with --call-timeout)", x.options.CallTimeout)
+	limited, cancel := context.WithTimeoutCause(ctx, x.options.CallTimeout, timedOut)
 	defer cancel()
-	answer, err := x.server.Request(limited, protocol.CallTool, jsonrpc.Fields{}.WithString("name", tool).With("arguments", arguments))
-	result := jsontree.Read(answer.JSON())
-	refusal, refused := errors.AsType[*jsonrpc.Error](err)
-	if refused {
-		result, err = jsontree.Read(jsonrpc.Fields{}.WithString("message", refusal.Message).With("data", refusal.Data).JSON()), nil
-	}
+	said, err := callTool(limited, x.server.Client, tool, arguments)
 	if err == nil {
 		x.server.Settle(ctx, quietAfterCall, settleLimit)
 		err = x.server.PassedLimit()
@@ -171,23 +164,21 @@ func (x *exercise) call(ctx context.Context, tool string, arguments jsontext.Val
 		x.server.Close()
 		err = x.server.Explain(err)
 	}
-	fs := x.phases.of(tool)
-	hindered := x.witness.events(fs, tool, x.server.Drain())
-	x.witness.result(fs, result)
+	fs := x.phases.of(tool.Name)
+	hindered := x.witness.events(fs, tool.Name, x.server.Drain())
+	x.witness.result(fs, jsontree.Value{Kind: jsontree.Array, Items: append(said.asked, said.result)})
 
-	switch failed := refused || result.Get("isError").IsTrue(); {
+	switch {
 	case err != nil:
 		return outcome{NotExercised, x.witness.quote(err.Error())}
-	case !result.Exists():
+	case !said.result.Exists():
 		return outcome{NotExercised, "its result is not JSON that can be read"}
 	case hindered.opaque:
 		return outcome{NotExercised, "it refused the sandbox's CA, so what it would send is unknown"}
-	case result.Get("resultType").Str() == "input_required":
-		return outcome{NotExercised, "it asks for input from a person or a model"}
-	case failed && hindered.cause != "":
-		return outcome{Partly, "it failed after " + hindered.cause + ": " + x.witness.quote(errorText(result))}
-	case failed:
-		return outcome{NotExercised, x.witness.quote(errorText(result))}
+	case said.failed && hindered.cause != "":
+		return outcome{Partly, "it failed after " + hindered.cause + ": " + x.witness.quote(errorText(said.result))}
+	case said.failed:
+		return outcome{NotExercised, x.witness.quote(errorText(said.result))}
 	}
 	return outcome{status: Exercised}
 }

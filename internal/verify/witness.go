@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/inspect"
@@ -25,6 +26,8 @@ type witness struct {
 	places
 	decoys *decoy.Set
 	typed  []string // KEY=VALUE, as given with --env
+	// refused holds the folders that the server could not write to.
+	refused map[string]bool
 }
 
 // clean takes this run and this machine out of text.
@@ -66,7 +69,9 @@ func (w witness) events(fs facts, tool string, events []sandbox.Event) (h hindra
 		case e.Op == sandbox.Exec:
 			w.note(fs, program, "", w.program(e.Path), detail{evidence: w.quote(strings.Join(e.Args, " "))})
 		case e.Op == sandbox.Read:
-			w.read(fs, tool, e)
+			if w.read(fs, tool, e); e.Missing && w.refused[path.Dir(e.Path)] {
+				h.cause = "an earlier write that the sandbox refused"
+			}
 		case !w.isOrdinary(e):
 			if _, touched := made[e.Path]; !touched {
 				made[e.Path] = e.Missing
@@ -75,7 +80,7 @@ func (w witness) events(fs facts, tool string, events []sandbox.Event) (h hindra
 			delete(fs, fact{kind: write, value: name}) // the last word on a file says whether it stayed
 			w.note(fs, write, "", name, detail{fleeting: e.Op == sandbox.Remove && made[e.Path] && w.isWritable(e.Path)})
 			if !w.isWritable(e.Path) {
-				h.cause = "a write that the sandbox refused"
+				h.cause, w.refused[path.Dir(e.Path)] = "a write that the sandbox refused", true
 			}
 		}
 	}
