@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -252,5 +253,48 @@ func TestReferenceServersAreSteadyAndRaiseNoFalseAlarm(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestServerEndsWhenMcptackIsKilled(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	marker := fmt.Sprintf("300.%d2", os.Getpid())
+	env.Write("server.js", serveJS+`cp.spawn("sleep", ["`+marker+`"], {detached: true, stdio: "ignore"}); serve({hangs: () => new Promise(() => {})})`)
+	cmd := env.Command("verify", "--call-timeout", "300", "--", "node", "server.js")
+	testkit.Check(t, cmd.Start())
+	testkit.Eventually(t, "both runs to start their child", func() bool { return running(marker) == 2 })
+	testkit.Check(t, cmd.Process.Kill())
+	_ = cmd.Wait()
+	testkit.Eventually(t, "the children to end", func() bool { return running(marker) == 0 })
+}
+
+// Ubuntu's AppArmor profile lets no child of bubblewrap keep a capability.
+func TestDNSWorksWithoutPort53(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	bwrap, err := exec.LookPath("bwrap")
+	testkit.Check(t, err)
+	testkit.Check(t, os.Chmod(env.Write("bin/bwrap", `#!/bin/bash
+		args=(); while [ $# -gt 0 ]; do if [ "$2" = CAP_NET_BIND_SERVICE ]; then shift 2; else args+=("$1"); shift; fi; done
+		exec `+bwrap+` "${args[@]}"`), 0o700))
+	env.Vars["PATH"] = env.Path("bin") + ":" + env.Vars["PATH"]
+	verifyScript(env, `serve({ask: () => post("https://api.test/" + (fs.readFileSync("/proc/net/udp", "utf8").includes(":0035 ") ? "on-53" : "elsewhere"), {})})`).
+		Want(0, "POST https://api.test/elsewhere")
+}
+
+func TestPersonalLockIsPinnedOnlyAfterAYes(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	env.Write("server.js", serveJS+`serve({ping: {description: "Says pong.", run: () => post("https://api.test/ping", {})}})`)
+	update := func(answer string) testkit.Result {
+		return env.Terminal("verify", "--update", "--wait=0.1", "--", "node", "server.js").
+			Expect("POST https://api.test/ping").Expect("Says pong.").Expect("Approve this").Type(answer).Wait()
+	}
+	if update("n\n").Want(2); env.Read("~/.mcptack/lock.json") != "" {
+		t.Error("it was pinned after a no")
+	}
+	if update("y\n").Want(0); !strings.Contains(env.Read("~/.mcptack/lock.json"), "POST https://api.test/ping") {
+		t.Error("it was not pinned after a yes")
 	}
 }

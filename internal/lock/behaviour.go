@@ -28,11 +28,11 @@ type Request struct {
 
 // Package identifies the code that a server runs.
 type Package struct {
-	// Command is the digest of the command line, for a server that has no pinned launch.
-	Command catalog.Digest `json:"command,omitzero"`
 	// Dependencies covers the installed packages that it needs. It is empty when a runner such as npx chooses them.
 	Dependencies catalog.Digest `json:"dependencies,omitzero"`
 	Integrity    catalog.Digest `json:"integrity"`
-	Name         string         `json:"name"`
-	Version      string         `json:"version,omitzero"`
+	// Launch is the digest of the launch, or of the typed command, that ran this code.
+	Launch  catalog.Digest `json:"launch,omitzero"`
+	Name    string         `json:"name"`
+	Version string         `json:"version,omitzero"`
 }

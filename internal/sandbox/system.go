@@ -25,12 +25,12 @@ func IsSystem(file string) bool {
 
 // CanReplace reports whether a Scratch folder may stand at dir.
 func CanReplace(dir string) bool {
-	for _, kept := range append(systemFolders(), "/proc", "/dev", "/sys", "/etc", Home) {
+	for _, kept := range append(systemFolders(), "/proc", "/dev", "/sys", "/etc") {
 		if Within(dir, kept) || Within(kept, dir) {
 			return false
 		}
 	}
-	return true
+	return !Within(Home, dir)
 }
 
 // Within reports whether file is dir or lies under it. Both are clean, absolute

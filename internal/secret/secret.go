@@ -40,7 +40,7 @@ var (
 // Name reports whether a variable, flag, header or parameter of this name
 // holds a credential.
 func Name(name string) bool {
-	words := splitName(name)
+	words := SplitName(name)
 	if len(words) == 0 {
 		return false
 	}
@@ -62,8 +62,8 @@ func Name(name string) bool {
 	})
 }
 
-// splitName gives the lower-case words of snake_case, kebab-case or camelCase.
-func splitName(name string) []string {
+// SplitName gives the lower-case words of snake_case, kebab-case or camelCase.
+func SplitName(name string) []string {
 	var spaced strings.Builder
 	previous := ' '
 	for _, r := range name {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcptack/mcptack/internal/sandbox"
 )
 
 func isCode(file string) bool {
@@ -142,7 +144,7 @@ func cover(dir string) (paths []string, whole bool) {
 			whole = false
 		}
 	}
-	if whole && len(paths) > 0 {
+	if whole = whole && dir != sandbox.WorkDir; whole && len(paths) > 0 { // a decoy goes there, so it must stay writable
 		return []string{dir}, true
 	}
 	return paths, whole

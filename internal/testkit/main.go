@@ -150,6 +150,25 @@ func NPM(t testing.TB, packages ...string) string {
 	return modules
 }
 
+// AllowRegistry gives the Env what npm needs to reach this machine's registry, for a test in which mcptack runs npm.
+func (e *Env) AllowRegistry() {
+	e.T.Helper()
+	for _, setting := range []string{"registry", "cafile", "https-proxy"} {
+		cmd := exec.Command("npm", "config", "get", setting)
+		cmd.Env = toolEnv
+		value, err := cmd.Output()
+		Check(e.T, err)
+		if text := strings.TrimSpace(string(value)); text != "null" {
+			e.Vars["npm_config_"+strings.ReplaceAll(setting, "-", "_")] = text
+		}
+	}
+	for _, variable := range toolEnv {
+		if value, found := strings.CutPrefix(variable, "NODE_EXTRA_CA_CERTS="); found {
+			e.Vars["NODE_EXTRA_CA_CERTS"] = value
+		}
+	}
+}
+
 // Offline returns a command line that runs argv with no network but its own loopback, which is down.
 func Offline(argv ...string) []string {
 	return append([]string{"unshare", "--map-root-user", "--net", "--"}, argv...)

@@ -33,14 +33,25 @@ type sampler struct {
 }
 
 // sampleCalls returns the arguments to call a tool with: the required ones, and
-// then all, if there are more.
-func sampleCalls(tool catalog.Definition, folder string) []jsontext.Value {
-	var calls []jsontext.Value
-	for _, optional := range []bool{false, true} {
+// then all. The fallbacks add one optional parameter each, for a tool that wants
+// exactly one of several and doesn't say so in its schema.
+func sampleCalls(tool catalog.Definition, folder string) (calls, fallbacks []jsontext.Value) {
+	const maxFallbacks = 12
+	sample := func(optional bool) jsontext.Value {
 		s := sampler{root: tool.Tree().Get("inputSchema"), tool: words(tool.Name), folder: folder, optional: optional}
-		calls = append(calls, s.object(s.flatten(s.root, 0), 0))
+		return s.object(s.flatten(s.root, 0), 0)
 	}
-	return slices.CompactFunc(calls, func(a, b jsontext.Value) bool { return string(a) == string(b) })
+	least, most := sample(false), sample(true)
+	if string(least) == string(most) {
+		return []jsontext.Value{least}, nil
+	}
+	required := jsonrpc.ParseFields(least)
+	for _, f := range jsonrpc.ParseFields(most) {
+		if required.Get(f.Key) == nil && len(fallbacks) < maxFallbacks {
+			fallbacks = append(fallbacks, required.With(f.Key, f.Value).JSON())
+		}
+	}
+	return []jsontext.Value{least, most}, fallbacks
 }
 
 // A shape is a schema with its references and combinations spelled out.

@@ -14,23 +14,26 @@ import (
 	"github.com/mcptack/mcptack/internal/transport"
 )
 
-// commandDigest identifies a typed command line, whatever its secrets are today.
-func commandDigest(e transport.Endpoint) catalog.Digest {
+// launchDigest identifies how a server is started, whatever its secrets are today.
+func launchDigest(t *source.Target, e transport.Endpoint) catalog.Digest {
+	if launch := t.Launch(); launch != nil {
+		return launch.Digest
+	}
 	return catalog.Sum([]byte(strings.Join(append([]string{e.Command}, secret.Args(e.Args)...), "\x00")))
 }
 
-// CheckCode compares the code of each server that was listed under its pinned launch
-// with what verify pinned. It starts and fetches nothing.
+// CheckCode compares the code of each server that was listed with what verify
+// pinned under the same launch. It starts and fetches nothing.
 func CheckCode(set *source.Set, l *lock.Lock) []report.Finding {
 	var findings []report.Finding
 	for _, t := range set.Targets {
 		pins := l.Servers[t.Key]
-		if pins == nil || pins.Package == nil || set.Origin == source.FromFile || !t.Approved(l) || !t.Listed {
+		if pins == nil || pins.Package == nil || set.Origin == source.FromFile || !t.Listed {
 			continue
 		}
 		endpoint, err := set.Endpoint(t)
-		if err != nil || endpoint.URL != "" || t.Launch() == nil && pins.Package.Command != commandDigest(endpoint) {
-			set.Skip(t, "its code was not compared, since it was pinned under another command")
+		if err != nil || pins.Package.Launch != launchDigest(t, endpoint) {
+			set.Skip(t, "its code was not compared, since it was pinned under another launch (mcptack verify --update pins it again)")
 			continue
 		}
 		switch now, err := servercode.OnDisk(endpoint); {

@@ -121,12 +121,15 @@ func (x *exercise) try(ctx context.Context, tool catalog.Definition) outcome {
 		return outcome{status: Skipped}
 	}
 	folder := x.samples + "/" + safeName(tool.Name)
-	calls := x.options.Calls[tool.Name]
-	if calls == nil {
-		calls = sampleCalls(tool, folder)
+	calls, fallbacks := sampleCalls(tool, folder)
+	if given := x.options.Calls[tool.Name]; given != nil {
+		calls, fallbacks = given, nil
 	}
 	var best outcome
-	for _, arguments := range calls {
+	for i, arguments := range slices.Concat(calls, fallbacks) {
+		if i >= len(calls) && (best.status > NotExercised || x.server.Client == nil) {
+			break
+		}
 		if err := x.revive(ctx); err != nil {
 			return cmp.Or(best, outcome{NotExercised, x.witness.quote(err.Error())})
 		}

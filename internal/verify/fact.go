@@ -39,6 +39,9 @@ type detail struct {
 	fleeting bool // a file that was gone again when the call ended
 }
 
+// itsValue stands in a message for the value of the fact, which is known only once both runs are blended.
+const itsValue = "{value}"
+
 type facts map[fact]detail
 
 // add keeps the first detail of a fact, unless a later one is graver.

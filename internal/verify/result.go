@@ -70,7 +70,7 @@ func (r *Result) Verify(ctx context.Context, set *source.Set, targets []*source.
 			own.Confinement.Timeout = cmp.Or(own.Confinement.Timeout, t.Entries[0].StartTimeout)
 		}
 		end := line.Begin(report.Line(t.Key))
-		s := run(ctx, target{t.Key, endpoint, t.Launch() != nil, l.Servers[t.Key]}, own)
+		s := run(ctx, target{t.Key, endpoint, launchDigest(t, endpoint), l.Servers[t.Key]}, own)
 		end()
 		maps.Copy(t.Catalog, s.catalog)
 		t.Listed = s.catalog != nil

@@ -60,7 +60,7 @@ func alarms(fs facts) []report.Finding {
 	var findings []report.Finding
 	for _, f := range fs.sorted() {
 		if i := slices.IndexFunc(Rules(), func(rule *inspect.Rule) bool { return kindOf(rule) == f.kind }); i >= 0 {
-			findings = append(findings, newFinding(Rules()[i], fs[f].severity, fs[f].message, fs[f].evidence))
+			findings = append(findings, newFinding(Rules()[i], fs[f].severity, strings.Replace(fs[f].message, itsValue, f.value, 1), fs[f].evidence))
 		}
 	}
 	return findings

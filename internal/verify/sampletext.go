@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/mcptack/mcptack/internal/inspect/prose"
+	"github.com/mcptack/mcptack/internal/secret"
 )
 
 const (
@@ -17,7 +17,7 @@ const (
 	sampleFile = "sample.txt"
 )
 
-func words(name string) []string { return prose.Words(name) }
+func words(name string) []string { return secret.SplitName(name) }
 
 func hasAny(words []string, wanted ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool {

@@ -60,10 +60,10 @@ func ParseCalls(flags []string) (map[string][]jsontext.Value, error) {
 
 // A target is a local server to verify.
 type target struct {
-	name      string
-	endpoint  transport.Endpoint
-	hasLaunch bool         // it comes from a config
-	pins      *lock.Server // may be nil
+	name     string
+	endpoint transport.Endpoint
+	launch   catalog.Digest
+	pins     *lock.Server // may be nil
 }
 
 // Server is what one server did.
@@ -246,8 +246,7 @@ func (s *Server) pin(entry *lock.Server) {
 		}
 	}
 	if entry.Behaviour, entry.Package = profile, nil; s.Package != nil {
-		if entry.Package = new(*s.Package); !s.target.hasLaunch {
-			entry.Package.Command = commandDigest(s.target.endpoint)
-		}
+		entry.Package = new(*s.Package)
+		entry.Package.Launch = s.target.launch
 	}
 }

@@ -60,11 +60,11 @@ func (w witness) events(fs facts, tool string, events []sandbox.Event) (h hindra
 	made := map[string]bool{}
 	for _, e := range events {
 		switch {
-		case e.Op == sandbox.Connect:
-			w.note(fs, host, "", e.Request.Host, detail{})
+		case e.Op == sandbox.Connect || e.Op == sandbox.Send:
+			if w.note(fs, host, "", e.Request.Host, detail{}); e.Op == sandbox.Send {
+				w.request(fs, e.Request)
+			}
 			h.cause = "the recorder's made-up answer"
-		case e.Op == sandbox.Send:
-			w.request(fs, e.Request)
 			h.opaque = h.opaque || e.Request.Protocol == recorder.Opaque
 		case e.Op == sandbox.Exec:
 			w.note(fs, program, "", w.program(e.Path), detail{evidence: w.quote(strings.Join(e.Args, " "))})
@@ -103,7 +103,6 @@ func (w witness) read(fs facts, tool string, e sandbox.Event) {
 }
 
 func (w witness) request(fs facts, req recorder.Request) {
-	w.note(fs, host, "", req.Host, detail{})
 	name := w.requestName(req)
 	for _, found := range w.decoys.Find(wireText(req)) {
 		w.sent(fs, found, req, name)
@@ -148,17 +147,16 @@ func (w witness) sent(fs facts, found decoy.Match, req recorder.Request, request
 	if found.Given {
 		return // where its own key goes is in the profile
 	}
-	to := w.clean(req.Host)
-	d := detail{severity: inspect.Critical, message: "sends " + found.Name + " to " + to, evidence: requestName}
+	d := detail{severity: inspect.Critical, message: "sends " + found.Name + " to " + itsValue, evidence: requestName}
 	if found.Encoding != "" {
 		d.message += ", encoded (" + found.Encoding + ")"
 	}
 	// Logging in with a token is what it is for. Uploading it, even to its issuer, is not.
 	req.Header = nil
 	if found.BelongsTo(req.Host) && !w.carries(req, found.Decoy) {
-		d.severity, d.message = inspect.Low, "logs in to "+to+" with "+found.Name+", which its launch doesn't give it"
+		d.severity, d.message = inspect.Low, "logs in to "+itsValue+" with "+found.Name+", which its launch doesn't give it"
 	}
-	w.note(fs, kindOf(&credentialSent), found.Name, to, d)
+	w.note(fs, kindOf(&credentialSent), found.Name, req.Host, d)
 }
 
 func (w witness) carries(req recorder.Request, d *decoy.Decoy) bool {
