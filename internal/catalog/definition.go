@@ -71,11 +71,23 @@ var ErrUnnamed = errors.New(`not an object with a "name"`)
 
 // Parse reads one raw definition of the given kind.
 func Parse(kind Kind, raw []byte) (Definition, error) {
-	tree, err := jsontree.Parse(raw)
-	if err != nil && !errors.Is(err, jsontree.ErrDuplicateKey) {
+	var def Definition
+	var invalid error
+	err := jsontree.Borrow(raw, func(tree jsontree.Value) { def, invalid = fromTree(kind, tree, len(raw)) })
+	switch {
+	case err != nil && !errors.Is(err, jsontree.ErrDuplicateKey):
 		return Definition{}, err
+	case invalid != nil:
+		return Definition{}, invalid
+	case err != nil || def.Ambiguity != "":
+		// The canonical form holds one reading only, so it must not lend its digest.
+		def.Ambiguity, def.Digest = repeatedKey, Sum(append([]byte(repeatedKey), raw...))
 	}
-	def := Definition{Kind: kind, Name: string(kind), JSON: tree.Append(make([]byte, 0, len(raw)))}
+	return def, nil
+}
+
+func fromTree(kind Kind, tree jsontree.Value, size int) (Definition, error) {
+	def := Definition{Kind: kind, Name: string(kind), JSON: tree.Append(make([]byte, 0, size))}
 	def.Digest = Sum(def.JSON)
 	switch {
 	case kind == Instructions && tree.Kind != jsontree.String:
@@ -84,13 +96,12 @@ func Parse(kind Kind, raw []byte) (Definition, error) {
 		return Definition{}, errors.New("not an object")
 	case !kind.Single():
 		// Names are map keys and command-line words, so they are made valid UTF-8.
-		if def.Name = strings.ToValidUTF8(tree.Get("name").Str(), "\uFFFD"); def.Name == "" {
+		if def.Name = strings.Clone(strings.ToValidUTF8(tree.Get("name").Str(), "\uFFFD")); def.Name == "" {
 			return Definition{}, ErrUnnamed
 		}
 	}
-	if err != nil || hasCaseVariantOfName(tree) {
-		// The canonical form holds one reading only, so it must not lend its digest.
-		def.Ambiguity, def.Digest = repeatedKey, Sum(append([]byte(repeatedKey), raw...))
+	if hasCaseVariantOfName(tree) {
+		def.Ambiguity = repeatedKey
 	}
 	return def, nil
 }

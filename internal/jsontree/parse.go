@@ -6,106 +6,61 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Scanner is a lenient decoder over a byte slice. Values that it reads alias that slice.
-type Scanner struct {
-	jsontext.Decoder
-	data   []byte
-	source bytes.Buffer
+// Parse reads one JSON value. Bytes that are not UTF-8 become U+FFFD, as they do in clients.
+// With ErrDuplicateKey the value is returned too, holding the last of the repeated keys.
+func Parse(data []byte) (Value, error) { return new(parser).parse(data) }
+
+// Read is Parse for JSON that was already checked, or whose faults don't matter: bad input is absent.
+func Read(data []byte) Value {
+	v, _ := Parse(data)
+	return v
 }
 
-var scanners = sync.Pool{New: func() any { return new(Scanner) }}
+var parsers = sync.Pool{New: func() any { return new(parser) }}
 
-// Scan starts reading data. Call Release when done.
-func Scan(data []byte) *Scanner {
-	s := scanners.Get().(*Scanner)
-	s.data, s.source = data, *bytes.NewBuffer(data)
-	s.Reset(&s.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return s
-}
-
-// Release lets the scanner be reused, and drops its hold on the data.
-func (s *Scanner) Release() {
-	s.data, s.source = nil, bytes.Buffer{}
-	s.Reset(&s.source)
-	scanners.Put(s)
-}
-
-// Raw reads the next value whole.
-func (s *Scanner) Raw() (jsontext.Value, error) {
-	raw, err := s.ReadValue()
-	if err != nil {
-		return nil, err
-	}
-	// The decoder promises its slice only until the next read, so slice our own data.
-	end := int(s.InputOffset())
-	return s.data[end-len(raw) : end : end], nil
-}
-
-// Fields reads an object, calling visit with each key. Visit must read the key's value.
-func (s *Scanner) Fields(visit func(key string) error) error {
-	return s.container('{', '}', "an object", func() error {
-		key, err := s.Raw()
-		if err != nil {
-			return err
-		}
-		return visit(Unquote(key))
-	})
-}
-
-// Elements reads an array, calling visit for each element. Visit must read it.
-func (s *Scanner) Elements(visit func() error) error {
-	return s.container('[', ']', "an array", visit)
-}
-
-func (s *Scanner) container(opening, closing jsontext.Kind, what string, next func() error) error {
-	token, err := s.ReadToken()
-	if err != nil {
-		return err
-	}
-	if token.Kind() != opening {
-		return errors.New("expected " + what)
-	}
-	for s.PeekKind() != closing {
-		if err := next(); err != nil {
-			return err
-		}
-	}
-	_, err = s.ReadToken()
+// Borrow is Parse for a tree that is needed only while use runs, and whose nodes are then reused. Its strings stay valid.
+func Borrow(data []byte, use func(Value)) error {
+	p := parsers.Get().(*parser)
+	defer parsers.Put(p)
+	v, err := p.parse(data)
+	use(v)
+	p.members.reset()
+	p.items.reset()
 	return err
 }
 
-// End fails if anything but white space is left.
-func (s *Scanner) End() error {
-	if len(bytes.TrimLeft(s.data[s.InputOffset():], " \t\r\n")) > 0 {
-		return errors.New("more text follows the JSON value")
-	}
-	return nil
+type parser struct {
+	*Scanner
+	text         string // the input, which strings without escapes are slices of
+	validUTF8    bool
+	sawDuplicate bool
+	members      arena[Member]
+	items        arena[Value]
 }
 
-// Split returns the elements of a JSON array, aliasing it.
-func Split(array []byte) ([]jsontext.Value, error) {
-	s := Scan(array)
-	defer s.Release()
-	var items []jsontext.Value
-	err := s.Elements(func() error {
-		item, err := s.Raw()
-		items = append(items, item)
-		return err
-	})
-	if err != nil {
-		return nil, err
+// arena gathers the children of the open containers, and stores those of closed ones side by side.
+type arena[T any] struct{ open, closed []T }
+
+// close moves the children gathered since start into place.
+func (a *arena[T]) close(start int) []T {
+	children := a.open[start:]
+	if len(a.closed)+len(children) > cap(a.closed) {
+		a.closed = make([]T, 0, max(2*cap(a.closed), len(children)))
 	}
-	return items, s.End()
+	first := len(a.closed)
+	a.closed, a.open = append(a.closed, children...), a.open[:start]
+	return a.closed[first:len(a.closed):len(a.closed)]
 }
 
-// Parse reads one JSON value. Bytes that are not UTF-8 become U+FFFD, as they do in clients.
-// With ErrDuplicateKey the value is returned too, holding the last of the repeated keys.
-func Parse(data []byte) (Value, error) {
-	p := parser{Scanner: Scan(data)}
+func (a *arena[T]) reset() { a.open, a.closed = a.open[:0], a.closed[:0] }
+
+func (p *parser) parse(data []byte) (Value, error) {
+	p.Scanner, p.text, p.validUTF8, p.sawDuplicate = Scan(data), string(data), utf8.Valid(data), false
 	defer p.Release()
 	v, err := p.value(0)
 	if errors.Is(err, io.EOF) {
@@ -123,17 +78,6 @@ func Parse(data []byte) (Value, error) {
 	return v, nil
 }
 
-// Read is Parse for JSON that was already checked, or whose faults don't matter: bad input is absent.
-func Read(data []byte) Value {
-	v, _ := Parse(data)
-	return v
-}
-
-type parser struct {
-	*Scanner
-	sawDuplicate bool
-}
-
 func (p *parser) value(depth int) (Value, error) {
 	kind := p.PeekKind()
 	if (kind == '{' || kind == '[') && depth == MaxDepth {
@@ -143,36 +87,58 @@ func (p *parser) value(depth int) (Value, error) {
 	case '{':
 		return p.object(depth + 1)
 	case '[':
-		v := Value{Kind: Array}
-		err := p.Elements(func() error {
-			item, err := p.value(depth + 1)
-			v.Items = append(v.Items, item)
-			return err
-		})
-		return v, err
+		return p.array(depth + 1)
 	}
-	raw, err := p.Raw()
-	if err != nil {
-		return Value{}, err
-	}
+	text, err := p.scalar()
 	switch kind {
 	case '"':
-		return NewString(Unquote(raw)), nil
+		return NewString(text), err
 	case '0':
-		return Value{Kind: Number, Text: CanonicalNumber(string(raw))}, nil
+		return Value{Kind: Number, Text: CanonicalNumber(text)}, err
 	case 'n':
-		return Value{Kind: Null, Text: "null"}, nil
+		return Value{Kind: Null, Text: text}, err
 	}
-	return Value{Kind: Bool, Text: string(raw)}, nil
+	return Value{Kind: Bool, Text: text}, err
+}
+
+// scalar reads a string's content, or any other literal as it stands.
+func (p *parser) scalar() (string, error) {
+	raw, err := p.Raw()
+	if err != nil {
+		return "", err
+	}
+	end := int(p.InputOffset())
+	switch literal := p.text[end-len(raw) : end]; {
+	case raw.Kind() != jsontext.KindString:
+		return literal, nil
+	case p.validUTF8 && bytes.IndexByte(raw, '\\') < 0:
+		return literal[1 : len(literal)-1], nil
+	}
+	return Unquote(raw), nil
+}
+
+func (p *parser) array(depth int) (Value, error) {
+	start := len(p.items.open)
+	err := p.Elements(func() error {
+		item, err := p.value(depth)
+		p.items.open = append(p.items.open, item)
+		return err
+	})
+	return Value{Kind: Array, Items: p.items.close(start)}, err
 }
 
 func (p *parser) object(depth int) (Value, error) {
-	var members []Member
-	err := p.Fields(func(key string) error {
+	start := len(p.members.open)
+	err := p.container('{', '}', "an object", func() error {
+		key, err := p.scalar()
+		if err != nil {
+			return err
+		}
 		v, err := p.value(depth)
-		members = append(members, Member{key, v})
+		p.members.open = append(p.members.open, Member{key, v})
 		return err
 	})
+	members := p.members.close(start)
 	// Reversed first, so that the stable sort and Compact keep the last of equal keys.
 	slices.Reverse(members)
 	slices.SortStableFunc(members, func(a, b Member) int { return compareKeys(a.Key, b.Key) })

@@ -88,12 +88,21 @@ func codeUnits(s string) []uint16 {
 // Quote returns s as a canonical JSON string.
 func Quote(s string) []byte { return AppendQuote(make([]byte, 0, len(s)+2), s) }
 
+// isPlain marks the bytes that a string holds as they are: printable ASCII but the quote and the backslash.
+var isPlain = func() (table [256]byte) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		table[c] = 1
+	}
+	table['"'], table['\\'] = 0, 0
+	return table
+}()
+
 // AppendQuote appends s as RFC 8785 section 3.2.2.2 writes it, and a lone surrogate as a \u escape.
 func AppendQuote(out []byte, s string) []byte {
 	out = append(out, '"')
 	for len(s) > 0 {
 		plain := 0
-		for plain < len(s) && s[plain] >= ' ' && s[plain] < utf8.RuneSelf && s[plain] != '"' && s[plain] != '\\' {
+		for plain < len(s) && isPlain[s[plain]] != 0 {
 			plain++
 		}
 		out, s = append(out, s[:plain]...), s[plain:]
