@@ -2,17 +2,26 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/oauth"
 	"github.com/mcptack/mcptack/internal/report"
 	"github.com/mcptack/mcptack/internal/review"
+	"github.com/mcptack/mcptack/internal/review/page"
+	"github.com/mcptack/mcptack/internal/status"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/term"
 )
 
 type decideFlags struct {
 	scope         reviewFlags
 	terminal, all bool
+	noBrowser     bool
+	port          uint16
 }
 
 func (a *app) decideCommand() *cobra.Command {
@@ -28,7 +37,9 @@ It exits 1 if changes still wait when the review ends.`,
 	f.scope.register(cmd)
 	a.registerKey(cmd)
 	cmd.Flags().BoolVar(&f.terminal, "terminal", false, "review in the terminal, as over SSH")
-	cmd.Flags().BoolVar(&f.all, "all", false, "also ask about changes that were kept blocked or put on hold")
+	cmd.Flags().BoolVar(&f.all, "all", false, "also ask about changes that were kept blocked or put on hold (the page always lists them)")
+	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "print the page's link without opening a browser")
+	cmd.Flags().Uint16Var(&f.port, "port", 0, "serve the page on this loopback `PORT` (default: any free one)")
 	return cmd
 }
 
@@ -45,7 +56,12 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 		report.WriteProblems(a.stderr, "mcptack", before.Problems)
 		return exitTrouble
 	}
-	if err = a.decideWith(cmd, f, state, scope, person); err != nil {
+	if f.terminal {
+		err = (&review.Terminal{State: state, Scope: scope, Person: person, Style: styleFor(person.Out), Me: review.Me(), All: f.all}).Run()
+	} else {
+		err = a.decideOnPage(cmd, f, state, scope, person)
+	}
+	if err != nil {
 		return err
 	}
 	after := review.Load(state, scope)
@@ -59,6 +75,35 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 	return outcome(waiting > 0, after.Problems)
 }
 
-func (a *app) decideWith(_ *cobra.Command, f *decideFlags, state review.State, scope review.Scope, person *term.Person) error {
-	return (&review.Terminal{State: state, Scope: scope, Person: person, Style: styleFor(person.Out), Me: review.Me(), All: f.all}).Run()
+func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.State, scope review.Scope, person *term.Person) error {
+	p := &page.Page{State: state, Scope: scope, Me: review.Me(), Person: person, Style: styleFor(person.Out)}
+	if home, local := state.(store.Home); local {
+		p.Prepare(home.Keys)
+		if m, err := agent.ThisMachine(); err == nil {
+			p.Short = m.Short
+			p.Protection = func() []page.Protection { return protection(m, home) }
+		}
+	}
+	if !f.noBrowser && hasDisplay() {
+		p.Open = oauth.OpenBrowser
+	}
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	return p.Serve(ctx, f.port)
+}
+
+func protection(m *agent.Machine, home store.Home) []page.Protection {
+	var all []page.Protection
+	for _, s := range status.Read(m, home, status.Query{}).Servers {
+		all = append(all, page.Protection{Lock: home.LockID(s.Lock), Server: s.Key, Agent: agent.Of(s.Agent).Title, State: string(s.State), Reason: s.Reason})
+	}
+	return all
+}
+
+// hasDisplay keeps a text browser from taking over the terminal that shows the code.
+func hasDisplay() bool {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return os.Getenv("SSH_CONNECTION") == ""
+	}
+	return os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY")+os.Getenv("BROWSER") != ""
 }

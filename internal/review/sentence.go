@@ -35,7 +35,10 @@ func Title(server string, kind catalog.Kind, name string) string {
 // Narrator turns entries into sentences. It is given them in order, so that it can say "it".
 type Narrator struct {
 	// Me is the reader, whose own decisions say "you".
-	Me   string
+	Me string
+	// Alone makes every sentence stand by itself, for a list that is not read from the top.
+	Alone bool
+
 	last store.Entry
 }
 
@@ -48,7 +51,7 @@ func (n *Narrator) Tell(e store.Entry) string {
 	n.last = e
 	title := Title(e.Server, e.Kind, e.Name)
 	it, theChange := title, "the change to "+title
-	if e.Name != "" && subjectOf(e) == subjectOf(last) {
+	if !n.Alone && e.Name != "" && subjectOf(e) == subjectOf(last) {
 		it, theChange = "it", "the change"
 	}
 	if e.Pin == "" {

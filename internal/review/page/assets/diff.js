@@ -1,0 +1,43 @@
+import { el, fill, tag } from "./dom.js";
+
+const classes = {
+  wording: ["warn", "Text changed."],
+  compatible: ["info", "A schema changed, and every call that was valid still is."],
+  breaking: ["bad", "A schema changed in a way that may break calls."],
+  authority: ["grave", "What it claims about its behaviour, or how it is started, changed."],
+};
+
+export const classTag = (name) => classes[name] && tag(classes[name][0], name, classes[name][1]);
+
+export function spans(list) {
+  return list.map(({ op, text, mark }) => {
+    const content = mark ? el(`span.${mark}`, text) : text;
+    return [el({ kept: "span", lost: "del", gained: "ins" }[op], content), mark === "break" && el("br")];
+  });
+}
+
+function side(list, without, name) {
+  const shown = list.filter((span) => span.op !== without);
+  return el(`.side.${name}`, shown.length ? spans(shown) : el("span.none", without === "gained" ? "not there before" : "removed"));
+}
+
+function sideBySide(row) {
+  const node = el(row.class === "wording" ? ".row" : ".row.code");
+  const draw = (brief) => {
+    const list = brief ? row.brief : row.spans;
+    const more = brief && el("button.link", { onclick: () => draw(false) }, "Show the unchanged text too");
+    return fill(node, el(".place", el("span", row.place), classTag(row.class), more), side(list, "gained", "old"), side(list, "lost", "new"));
+  };
+  return draw(Boolean(row.brief));
+}
+
+/** The approved text and the new one beside each other, place by place. */
+export function diff(rows, [before, after] = ["Approved", "Now"]) {
+  return el(".diff", el(".row.heads", el("span", before), el("span", after)), rows.map(sideBySide));
+}
+
+/** One definition, place by place. */
+export function whole(rows, heading, tone = "plain") {
+  const lines = rows.map((row) => el(".line", el(".place", row.place), el(".side", spans(row.spans.map((span) => ({ ...span, op: "kept" }))))));
+  return el(`.diff.whole.${tone}`, heading && el(".heads", heading), lines.length ? lines : el(".side.none", "It has a name and nothing else."));
+}

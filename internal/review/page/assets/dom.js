@@ -1,0 +1,39 @@
+// Everything on the page is built here, from elements and text nodes. Nothing is ever parsed as markup.
+
+/** el("button.quiet", { onclick }, "text", child). Props are optional; null and false children are left out. */
+export function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = document.createElement(tag || "div");
+  node.className = classes.join(" ");
+  if (children[0]?.constructor === Object) {
+    for (const [name, value] of Object.entries(children.shift())) {
+      if (name.includes("-")) node.setAttribute(name, value);
+      else node[name] = value;
+    }
+  }
+  return fill(node, ...children);
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren();
+  for (const child of children.flat(Infinity)) {
+    if (child || child === 0) node.append(child);
+  }
+  return node;
+}
+
+export const byId = (id) => document.getElementById(id);
+
+export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${Math.abs(n) === 1 ? "" : "s"}`;
+
+export const tag = (tone, text, title = "") => el(`span.tag.${tone}`, { title }, text);
+
+export const callout = (tone, ...children) => el(`.callout.${tone}`, ...children);
+
+export const blank = (title, ...children) => el(".blank", el("h1", title), ...children);
+
+export function toast(tone, title, detail) {
+  const node = el(`.toast.${tone}`, { onclick: () => node.remove() }, el("strong", title), detail && el("span", detail));
+  fill(byId("toasts"), node);
+  setTimeout(() => node.remove(), detail ? 15000 : 5000);
+}
