@@ -31,6 +31,9 @@ func (f *loginFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.server, "server", "", "the same as the argument")
 	_ = cmd.Flags().MarkHidden("server")
 	f.endpoint.register(cmd)
+	for _, name := range []string{"bearer-env", "header"} {
+		_ = cmd.Flags().MarkHidden(name) // taken so that a guard's flags can be pasted here
+	}
 	f.lock.register(cmd)
 	f.output.register(cmd)
 }

@@ -8,8 +8,6 @@ import (
 	"net/url"
 	"os"
 	"strings"
-
-	"github.com/mcptack/mcptack/internal/webclient"
 )
 
 // Summary describes a login without its secrets.
@@ -96,14 +94,4 @@ func (a *Authorizer) revoke(ctx context.Context, login *Login, kind, token strin
 	}
 	defer reply.Body.Close()
 	return reply.StatusCode/100 == 2
-}
-
-// Has reports whether a login is stored for the server at address. It doesn't open the keyring.
-func (s Store) Has(address string) bool {
-	server, err := webclient.ParseURL(address)
-	if err != nil {
-		return false
-	}
-	r, _ := s.entry(server).read()
-	return r.Revision != ""
 }

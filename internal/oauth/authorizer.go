@@ -101,7 +101,7 @@ func (a *Authorizer) Token(ctx context.Context) (string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if err := a.reload(); err != nil {
-		return "", err
+		return "", fmt.Errorf("%w: %w", ErrNeedsLogin, err)
 	}
 	if a.login.isDue() && a.refresh(ctx, a.login.AccessToken) != nil && a.login != nil {
 		// The token may still be good. If not, the server's 401 brings us back, and that reports the cause.

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -27,13 +28,14 @@ type callback struct {
 	finished chan struct{}
 }
 
-func listenForCallback(port int, state string) (*callback, error) {
+func listenForCallback(host string, port int, state string) (*callback, error) {
 	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot wait for the browser: %w; choose another --callback-port", err)
 	}
+	_, bound, _ := net.SplitHostPort(listener.Addr().String())
 	c := &callback{
-		url: "http://" + listener.Addr().String() + "/callback", state: state,
+		url: "http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), bound) + "/callback", state: state,
 		response: make(chan url.Values, 1), finished: make(chan struct{}),
 	}
 	c.server = &http.Server{Handler: c, ReadHeaderTimeout: 10 * time.Second}

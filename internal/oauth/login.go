@@ -47,6 +47,7 @@ type Client struct {
 	Secret       string       `json:"secret,omitzero"`
 	AuthMethod   string       `json:"authMethod"`
 	CallbackPort int          `json:"callbackPort,omitzero"`
+	CallbackHost string       `json:"callbackHost,omitzero"`
 }
 
 // Ways in which a client proves itself at the token endpoint.

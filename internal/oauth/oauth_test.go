@@ -105,7 +105,7 @@ func TestSignInRefuses(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "unbelievable") {
 			t.Errorf("got %v, want %q", err, want)
 		}
-		if w.issuer.State().Grants > 0 || w.store.Has(w.server.URL) {
+		if w.issuer.State().Grants > 0 || w.token(w.authorizer(nil)) != "" {
 			t.Errorf("%s: the code was used", want)
 		}
 	}
@@ -266,5 +266,14 @@ func TestKeyringHoldsTheTokens(t *testing.T) {
 func TestTestsCannotReachTheSystemKeyring(t *testing.T) {
 	if oauth.NewStore(t.TempDir()).Keyring != nil || testkit.New(t).Vars[oauth.KeyringVariable] != "off" {
 		t.Error("the system keyring is on")
+	}
+}
+
+func TestCallbackHostIsRemembered(t *testing.T) {
+	w := newWorld(t)
+	w.login(oauth.SignIn{ClientID: "public", CallbackHost: "localhost"})
+	w.login(oauth.SignIn{})
+	if again := w.issuer.State().Authorizations[1]; !strings.HasPrefix(again.Get("redirect_uri"), "http://localhost:") {
+		t.Error(again)
 	}
 }

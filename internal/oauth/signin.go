@@ -27,6 +27,7 @@ type SignIn struct {
 	ClientID, ClientSecret string // of a preregistered client
 	MetadataURL            string // of a client ID metadata document
 	CallbackPort           int    // zero is any free one
+	CallbackHost           string // "localhost", or else 127.0.0.1
 	Scopes                 []string
 }
 
@@ -43,6 +44,9 @@ func (s *SignIn) Validate() error {
 	if s.CallbackPort < 0 || s.CallbackPort > 65535 {
 		return errors.New("--callback-port must be a port number")
 	}
+	if !slices.Contains([]string{"", "127.0.0.1", "localhost"}, s.CallbackHost) {
+		return errors.New("--callback-host must be 127.0.0.1 or localhost")
+	}
 	return nil
 }
 
@@ -58,7 +62,7 @@ func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*L
 	if err != nil {
 		return nil, err
 	}
-	callback, err := listenForCallback(options.CallbackPort, rand.Text())
+	callback, err := listenForCallback(options.CallbackHost, options.CallbackPort, rand.Text())
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +115,7 @@ func (s SignIn) after(old *Login, issuer string) (SignIn, error) {
 	} else {
 		s.MetadataURL = old.Client.ID
 	}
-	s.CallbackPort = cmp.Or(s.CallbackPort, old.Client.CallbackPort)
+	s.CallbackPort, s.CallbackHost = cmp.Or(s.CallbackPort, old.Client.CallbackPort), cmp.Or(s.CallbackHost, old.Client.CallbackHost)
 	return s, nil
 }
 
@@ -136,7 +140,7 @@ func (s *authority) scopesToRequest(c challenge, chosen []string, old *Login) []
 
 // register picks a client in the spec's order: preregistered, by metadata document, dynamic.
 func (a *Authorizer) register(ctx context.Context, server *authority, options SignIn, redirectURL string) (Client, error) {
-	client := Client{AuthMethod: authNone, CallbackPort: options.CallbackPort}
+	client := Client{AuthMethod: authNone, CallbackPort: options.CallbackPort, CallbackHost: options.CallbackHost}
 	switch {
 	case options.ClientID != "":
 		client.Registration, client.ID, client.Secret = Preregistered, options.ClientID, options.ClientSecret

@@ -1,7 +1,6 @@
 package oauth
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/jsontree"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/textfile"
 )
 
 const formatVersion = 1
@@ -76,7 +76,7 @@ var errNewerFormat = errors.New("was written by a newer mcptack; upgrade this on
 
 // read returns the zero record if there is no login.
 func (e entry) read() (record, error) {
-	data, err := os.ReadFile(e.path)
+	data, err := textfile.Read(e.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return record{}, nil
 	}
@@ -92,7 +92,7 @@ func (e entry) read() (record, error) {
 
 func parseRecord(data []byte) (record, error) {
 	var r record
-	err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &r)
+	err := json.Unmarshal(data, &r)
 	switch {
 	case r.Version > formatVersion:
 		return record{}, errNewerFormat

@@ -58,7 +58,7 @@ func TestLoginBelongsToOneURL(t *testing.T) {
 		"http://mcp.example.com/mcp":         "",
 		"https://mcp.example.com:8443/mcp":   "",
 	} {
-		if got, err := tokenOf(t, s, address); err != nil || got != want || s.Has(address) != (want != "") {
+		if got, err := tokenOf(t, s, address); err != nil || got != want {
 			t.Errorf("%s: %q, %v", address, got, err)
 		}
 	}

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -102,6 +104,11 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (result prob
 	secrets := SecretsOf(endpoint)
 	if result, err = probe.Probe(ctx, endpoint, how.Options, timeout); err == nil {
 		err = checkForEchoes(result.Catalog, secrets)
+	}
+	if errors.Is(err, oauth.ErrNeedsLogin) {
+		// It reads the same whichever request was the first to be refused.
+		_, advice, _ := strings.Cut(err.Error(), oauth.ErrNeedsLogin.Error())
+		err = fmt.Errorf("%w%s", oauth.ErrNeedsLogin, advice)
 	}
 	if err != nil {
 		return result, secrets.Mask(err.Error())

@@ -39,7 +39,6 @@ type Remote struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	inbox    chan delivery
-	drained  chan struct{} // closed when nothing is left to wait for after CloseWrite
 	workers  sync.WaitGroup
 	renewals singleflight.Group
 	unseen   int // the epoch of the delivery that Read returned last
@@ -47,7 +46,6 @@ type Remote struct {
 	mu          sync.Mutex
 	kind        Kind
 	closing     bool
-	busy        int // messages in flight, not counting subscriptions
 	exchanges   map[jsonrpc.ID]*exchange
 	asked       map[jsonrpc.ID]*session // the server's own requests, which only their session may be answered on
 	gate        chan struct{}           // closed once the handshake no longer holds later messages back
@@ -77,7 +75,7 @@ func Dial(endpoint Endpoint, stderr io.Writer) (*Remote, error) {
 	}
 	r := &Remote{
 		web: web, timeouts: endpoint.Timeouts.withDefaults(), stderr: stderr, kind: endpoint.Transport,
-		inbox: make(chan delivery), drained: make(chan struct{}), gate: make(chan struct{}),
+		inbox: make(chan delivery), gate: make(chan struct{}),
 		exchanges: map[jsonrpc.ID]*exchange{}, asked: map[jsonrpc.ID]*session{}, settings: map[string]jsonrpc.Message{},
 	}
 	close(r.gate)
@@ -106,10 +104,9 @@ func (r *Remote) Read() ([]byte, error) {
 	case d := <-r.inbox:
 		r.unseen = d.epoch
 		return d.message, d.err
-	case <-r.drained:
 	case <-r.ctx.Done():
+		return nil, io.EOF
 	}
-	return nil, io.EOF
 }
 
 func (r *Remote) deliver(d delivery) {
@@ -167,19 +164,12 @@ func (r *Remote) admit(x *exchange) {
 	if x.version != "" {
 		r.lastVersion = x.version
 	}
-	counted := x.Method != protocol.Listen
-	if counted {
-		r.busy++
-	}
 	r.workers.Go(func() {
 		if !x.IsResponse() { // the server may be waiting for this answer in the middle of the handshake
 			<-after
 		}
 		r.run(x)
 		release()
-		if counted {
-			r.finished()
-		}
 	})
 }
 
@@ -193,31 +183,11 @@ func (r *Remote) abandon(id jsonrpc.ID) *exchange {
 	return x
 }
 
-func (r *Remote) finished() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.busy--; r.busy == 0 && r.closing {
-		close(r.drained)
-	}
-}
-
-// CloseWrite takes no more messages. Read ends when those in flight have their answers.
-func (r *Remote) CloseWrite() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.closing && r.busy == 0 {
-		close(r.drained)
-	}
-	r.closing = true
-	return nil
-}
-
 // Close ends every stream, and tells the server that its session is over.
 func (r *Remote) Close() error {
-	_ = r.CloseWrite()
 	r.mu.Lock()
 	s := r.session
-	r.session = nil
+	r.session, r.closing = nil, true
 	r.mu.Unlock()
 	farewell := s != nil && !s.isLost()
 	r.cancel()

@@ -426,12 +426,3 @@ func TestRemoteErrorsHoldNoSecret(t *testing.T) {
 		}
 	}
 }
-
-func TestRemoteAnswersWhatIsInFlightAfterCloseWrite(t *testing.T) {
-	_, client, remote := opened(t, sessionMode)
-	id := client.Send(protocol.CallTool, `{"name":"uptime"}`)
-	testkit.Check(t, remote.CloseWrite())
-	if answer := client.Answer(id); answer.IsError || remote.Write(jsonrpc.Request("9", protocol.Ping, nil)) == nil {
-		t.Errorf("%s, or a later write was taken", answer.Raw)
-	}
-}

@@ -15,14 +15,16 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/mcptack/mcptack/internal/textfile"
 )
 
-// CAVariables name files of PEM certificates that agents trust besides the system's. They are honoured
+// caVariables name files of PEM certificates that agents trust besides the system's. They are honoured
 // here too, so that a server which worked for the agent still works behind the guard.
-var CAVariables = []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"}
+var caVariables = []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"}
 
 // New returns a client that honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, also trusts the certificates
-// in caFile (which may be empty) and in CAVariables, and follows redirects only within one origin.
+// in caFile (which may be empty) and in caVariables, and follows redirects only within one origin.
 func New(caFile string) (*http.Client, error) {
 	roots, err := trustedRoots(caFile)
 	if err != nil {
@@ -49,7 +51,7 @@ func New(caFile string) (*http.Client, error) {
 func trustedRoots(caFile string) (*x509.CertPool, error) {
 	var pool *x509.CertPool
 	add := func(path string) error {
-		pem, err := os.ReadFile(path)
+		pem, err := textfile.Read(path)
 		if err != nil {
 			return err
 		}
@@ -63,7 +65,7 @@ func trustedRoots(caFile string) (*x509.CertPool, error) {
 		}
 		return nil
 	}
-	for _, name := range CAVariables {
+	for _, name := range caVariables {
 		if path := os.Getenv(name); path != "" {
 			_ = add(path) // agents carry on past a stale variable, so the guard must too
 		}

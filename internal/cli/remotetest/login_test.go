@@ -110,3 +110,9 @@ func TestServerThatMovedToAnotherIssuerNeedsALogin(t *testing.T) {
 		t.Errorf("the first issuer saw %+v, and the second %+v", first.State(), second.State())
 	}
 }
+
+func TestLoginNeededOnlyForListsReadsTheSame(t *testing.T) {
+	s := pinned(t, sessionMode, uptime)
+	s.server.SetFault(mockweb.On("prompts/list", -1, page(401, "text/plain", "")))
+	s.run("check", "--json").Want(2, "not checked: needs login")
+}
