@@ -124,7 +124,10 @@ func (s *Setup) install(ctx context.Context, first bool) error {
 	}
 	result := plan.Result(false)
 	report.WriteProblems(s.out, "error", result.Errors)
-	fmt.Fprintf(s.out, "\n%s\n", report.Block(strings.Join(result.Notes, " "), ""))
+	fmt.Fprintln(s.out)
+	for _, note := range result.Notes {
+		fmt.Fprintln(s.out, report.Line(note))
+	}
 	return nil
 }
 

@@ -49,7 +49,8 @@ func (s *suspect) rule(tool string) ruling {
 			live, latest = listed, &s.sightings[i]
 		}
 	}
-	if live == nil {
+	// If the lock has moved on from what was seen, say by a pull, the sighting is out of date and shows no change.
+	if live == nil || latest.Approved[live.Digest] && s.pins.Pin(catalog.Tool, tool) != nil && !s.pins.IsRejected(*live) {
 		return ruling{server: s, tool: tool, status: guard.Pinned, runs: true} // not seen to have changed
 	}
 	verdict := guard.Decide(s.pins, guard.Block, catalog.Tool, tool, live)

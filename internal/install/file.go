@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/configtree"
@@ -118,6 +119,17 @@ func (f *File) write() error {
 		mode = 0o644
 	}
 	return store.WriteFileIf(f.real, f.After, mode, f.checkUnchanged)
+}
+
+// sweep removes the half-made copies that a killed run left beside the file.
+func (f *File) sweep() {
+	entries, _ := os.ReadDir(filepath.Dir(f.real))
+	for _, entry := range entries {
+		rest, ours := strings.CutPrefix(entry.Name(), "."+filepath.Base(f.real)+".")
+		if number, temporary := strings.CutSuffix(rest, ".tmp"); ours && temporary && strings.Trim(number, "0123456789") == "" {
+			_ = os.Remove(filepath.Join(filepath.Dir(f.real), entry.Name()))
+		}
+	}
 }
 
 // missingFolders lists the folders that writing the file would make, deepest first.

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"context"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,11 +25,13 @@ type world struct {
 	*testkit.Env
 	machine *agent.Machine
 	home    store.Home
+	// online lets plans dial remote entries, which must then be the test's own servers.
+	online bool
 }
 
 func newWorld(t *testing.T) *world {
 	e := testkit.New(t)
-	return &world{e, &agent.Machine{Home: e.Home, Dir: e.Dir, OS: "linux"}, store.Home{Dir: e.Path("~/.mcptack")}}
+	return &world{e, &agent.Machine{Home: e.Home, Dir: e.Dir, OS: "linux"}, store.Home{Dir: e.Path("~/.mcptack")}, false}
 }
 
 // pin approves the launch of every server on the machine but those named.
@@ -50,7 +53,12 @@ func (w *world) pin(path string, except ...string) {
 func (w *world) plan(options Options) *Plan {
 	w.T.Helper()
 	options.Binary.Path = program
-	plan, err := NewPlan(w.T.Context(), w.machine, w.home, options)
+	ctx, cancel := context.WithCancel(w.T.Context())
+	defer cancel()
+	if !w.online {
+		cancel()
+	}
+	plan, err := NewPlan(ctx, w.machine, w.home, options)
 	testkit.Check(w.T, err)
 	return plan
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/mcptack/mcptack/internal/textfile"
 )
 
-// Each remote entry has credentials of its own, so no test here dials anything.
 const (
 	local  = `"notes": {"command": "node", "args": ["./notes.js",], /* read only */ "env": {"KEY": "hunter2"}}, "bare": { "command": "bare" }`
 	remote = `"wiki": {"type": "http", "url": "https://wiki.example.invalid/mcp", "headers": {"Authorization": "Bearer hunter2"}}`

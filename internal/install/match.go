@@ -11,6 +11,7 @@ import (
 type Standing struct {
 	Key           string
 	Pinned        bool
+	LaunchPinned  bool
 	LaunchChanged bool
 }
 
@@ -19,7 +20,7 @@ func Match(entries []*agent.Server, l *lock.Lock) map[*agent.Server]Standing {
 	standings := map[*agent.Server]Standing{}
 	for _, t := range source.Assign(entries, l) {
 		pins := l.Servers[t.Key]
-		standing := Standing{t.Key, pins != nil, len(pins.Names(catalog.Launch)) > 0 && !t.Approved(l)}
+		standing := Standing{t.Key, pins != nil, t.Approved(l), len(pins.Names(catalog.Launch)) > 0 && !t.Approved(l)}
 		for _, entry := range t.Entries {
 			standings[entry] = standing
 		}

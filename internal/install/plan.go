@@ -178,6 +178,8 @@ func (p *Plan) choose(ctx context.Context, servers []*agent.Server, pins *lock.L
 			s.Left = NotPinned
 		case match.LaunchChanged:
 			s.Left = "its launch changed since it was pinned; see `mcptack check`"
+		case s.Scope == agent.Project && s.URL != "" && !match.LaunchPinned: // or the checkout would choose whom we dial
+			s.Left = "its URL is not pinned; run `mcptack pin --update`"
 		case s.Scope == agent.Plugin:
 			s.Left = "it is a plugin's, whose files are left alone"
 		case p.HookOnly:

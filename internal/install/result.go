@@ -3,6 +3,8 @@ package install
 import (
 	"fmt"
 	"io"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -107,6 +109,9 @@ func (p *Plan) notes() []string {
 	default:
 		if p.Binary.CopyOf != "" {
 			notes = append(notes, "This program is not in a lasting place, so agents run a copy: "+p.machine.Short(p.Binary.Path))
+		}
+		if _, err := exec.LookPath("mcptack"); err != nil {
+			notes = append(notes, "Add "+p.machine.Short(filepath.Dir(p.Binary.Path))+" to your PATH, since a refusal will ask you to run `mcptack decide`.")
 		}
 		notes = append(notes, "Restart your agents. `mcptack uninstall` undoes this.")
 	}

@@ -160,7 +160,7 @@ func (u *Undo) Apply() error {
 		}
 		var folders []string
 		for _, f := range u.files {
-			if f.changes() {
+			if f.sweep(); f.changes() {
 				if err := f.write(); err != nil {
 					f.After = f.Before
 					u.fail(f.Path, err)

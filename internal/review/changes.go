@@ -171,7 +171,7 @@ func story(items []*Item, me string, now time.Time) string {
 			outcome = item
 		}
 	}
-	text := "Seen " + ago(first, now)
+	text := "Seen " + Ago(first, now)
 	if len(viewers) > 0 {
 		text += " by " + list(viewerTitles(viewers))
 	}
@@ -181,11 +181,11 @@ func story(items []*Item, me string, now time.Time) string {
 	switch {
 	case outcome == nil || outcome.Standing == Noted:
 	case outcome.Standing == Reverted:
-		text += " Taken back " + ago(outcome.Outcome.Time, now) + "."
+		text += " Taken back " + Ago(outcome.Outcome.Time, now) + "."
 	case outcome.Outcome.By == "":
-		text += " Pinned " + ago(outcome.Outcome.Time, now) + "."
+		text += " Pinned " + Ago(outcome.Outcome.Time, now) + "."
 	default:
-		text += " Decided " + ago(outcome.Outcome.Time, now) + " by " + (&Narrator{Me: me}).name(outcome.Outcome.By) + because(outcome.Outcome.Reason)
+		text += " Decided " + Ago(outcome.Outcome.Time, now) + " by " + (&Narrator{Me: me}).name(outcome.Outcome.By) + because(outcome.Outcome.Reason)
 	}
 	return text
 }

@@ -32,7 +32,7 @@ func (s *Snapshot) Servers() []Server {
 	}
 	for _, sighting := range slices.SortedFunc(slices.Values(s.Sightings), func(a, b store.Sighting) int { return latest(b).Compare(latest(a)) }) {
 		if key := (serverKey{sighting.Lock, sighting.Server}); len(sighting.Catalog.All()) > 0 {
-			seen[key] = append(seen[key], ViewerTitle(sighting.Viewer)+", "+ago(latest(sighting), time.Now()))
+			seen[key] = append(seen[key], ViewerTitle(sighting.Viewer)+", "+Ago(latest(sighting), time.Now()))
 		}
 	}
 	var servers []Server

@@ -63,8 +63,8 @@ func ParseTime(text string, now time.Time) (moment time.Time, whole bool, err er
 	return time.Time{}, false, fmt.Errorf(`%q is not a time, such as 7d, 2h, yesterday, 14:00, 2026-11-03 or "2026-11-03 14:00"`, text)
 }
 
-// ago says roughly how long before now something was.
-func ago(t, now time.Time) string {
+// Ago says how long before now t was, such as "3 hours ago".
+func Ago(t, now time.Time) string {
 	switch since := now.Sub(t); {
 	case since < time.Minute:
 		return "just now"

@@ -30,11 +30,13 @@ var (
 	// A name and its value: NAME=v, name: v, "name": "v" or --name v.
 	namedValue = pattern(`(--?[A-Za-z][\w.-]*\s+|[A-Za-z][\w.-]*\\?["']?\s*[=:]\s*)` +
 		`(\\?"[^"]*"|'[^']*'|(?i:bearer|basic|token)\s+[^\s"']+|(?:\$\{[^}]*\}|[^\s"';,&|{}])+)`)
-	scheme   = pattern(`(?i)\b(bearer|basic)(\s+)([\w.~+/=-]{6,})`)
-	longWord = pattern(`(?:sha256:|#|@)?[A-Za-z0-9_+=-]{20,}`)
-	filePath = pattern(`^(?:--?[\w-]+=)?(?:~|\.{0,2}|[A-Za-z]:)[/\\][^=?"'+\s]*$`)
-	uuid     = pattern(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-	plain    = pattern(`^(?:[a-z]{1,16}(?:[,_-][a-z]{1,16})*|[A-Z][a-z]{1,8}|v?[0-9]{1,4}(?:[.-][0-9]{1,2}){0,2})$`)
+	scheme       = pattern(`(?i)\b(bearer|basic)(\s+)([\w.~+/=-]{6,})`)
+	longWord     = pattern(`(?:sha256:|#|@)?[A-Za-z0-9_+=-]{20,}`)
+	filePath     = pattern(`^(?:--?[\w-]+=)?(?:~|\.{0,2}|[A-Za-z]:)[/\\][^=?"'+\s]*$`)
+	substitution = pattern("[$<]\\(|`")
+	nonSpace     = pattern(`\S+`)
+	uuid         = pattern(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	plain        = pattern(`^(?:[a-z]{1,16}(?:[,_-][a-z]{1,16})*|[A-Z][a-z]{1,8}|v?[0-9]{1,4}(?:[.-][0-9]{1,2}){0,2})$`)
 )
 
 // Name reports whether a variable, flag, header or parameter of this name
@@ -93,7 +95,7 @@ func Args(args []string) []string {
 			masked[i] = header + ":" + Value(content)
 		case Name(flag) && !strings.HasPrefix(arg, "--"):
 			masked[i] = Value(arg)
-		case assigned && !strings.ContainsAny(name, ` "'{:/`) && Name(name) && flag != "-c":
+		case assigned && !strings.ContainsAny(name, ` "'{:/`) && Name(name) && isOneValue(flag, name, value):
 			masked[i] = name + "=" + Value(value)
 		case filePath().MatchString(arg):
 			masked[i] = arg // folders have generated names too
@@ -102,6 +104,12 @@ func Args(args []string) []string {
 		}
 	}
 	return masked
+}
+
+// isOneValue tells NAME=VALUE from a script that begins with an assignment, whose rest must stay in sight.
+func isOneValue(flag, name, value string) bool {
+	isVariable := (flag == "-e" || flag == "--env") && name == strings.ToUpper(name)
+	return isVariable || strings.HasPrefix(name, "-") || !strings.ContainsAny(value, " \t\n;&|`(")
 }
 
 // Value masks a value that is known to be a credential, unless it only refers to one.
@@ -130,6 +138,17 @@ func withoutDefault(value string) string {
 
 // Text masks the secrets within free text, such as a shell command or JSON.
 func Text(text string) string {
+	// What is masked is not pinned, so a mask must never reach over the start of a command.
+	var out strings.Builder
+	done := 0
+	for _, at := range substitution().FindAllStringIndex(text, -1) {
+		out.WriteString(piece(text[done:at[0]]) + text[at[0]:at[1]])
+		done = at[1]
+	}
+	return out.String() + piece(text[done:])
+}
+
+func piece(text string) string {
 	var out strings.Builder
 	done := 0
 	for _, at := range urlInText().FindAllStringIndex(text, -1) {
@@ -149,7 +168,12 @@ func words(text string) string {
 		return reference
 	})
 	text = scheme().ReplaceAllString(named(text), "$1$2"+Mask)
-	return tokens(text)
+	return nonSpace().ReplaceAllStringFunc(text, func(word string) string {
+		if filePath().MatchString(strings.Trim(word, `"',;`)) {
+			return word
+		}
+		return tokens(word)
+	})
 }
 
 // named masks each value whose name says that it is a secret.

@@ -10,7 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/guard"
 	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/review"
 )
 
 // WriteText prints each agent's servers, the locks, and one line in all.
@@ -93,7 +93,7 @@ func (s *Server) facts() string {
 	}
 	var seen []string
 	for _, sighting := range s.Sightings {
-		seen = append(seen, ago(time.Since(sighting.SeenAt))+" by "+viewerTitle(sighting.Viewer))
+		seen = append(seen, review.Ago(sighting.SeenAt, time.Now())+" by "+review.ViewerTitle(sighting.Viewer))
 	}
 	facts := []string{"not seen on this machine yet", "never changed"}
 	if len(seen) > 0 {
@@ -106,30 +106,6 @@ func (s *Server) facts() string {
 		facts = append(facts, "policy hold")
 	}
 	return strings.Join(facts, "; ")
-}
-
-func viewerTitle(viewer string) string {
-	if viewer == store.ProbeViewer {
-		return "mcptack"
-	}
-	for _, a := range agent.All() {
-		if slices.Contains(a.Clients, viewer) {
-			return a.Title
-		}
-	}
-	return viewer
-}
-
-func ago(age time.Duration) string {
-	switch {
-	case age < time.Minute:
-		return fmt.Sprintf("%ds ago", int(max(age, 0).Seconds()))
-	case age < time.Hour:
-		return fmt.Sprintf("%dm ago", int(age.Minutes()))
-	case age < 48*time.Hour:
-		return fmt.Sprintf("%dh ago", int(age.Hours()))
-	}
-	return fmt.Sprintf("%dd ago", int(age.Hours()/24))
 }
 
 func (h Hook) row(m *agent.Machine, style report.Style) []string {

@@ -1,0 +1,253 @@
+//go:build e2e && linux
+
+// Package install_test runs the four real agents from npm before and after an install.
+package install_test
+
+import (
+	"bufio"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/jsonrpc"
+	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/scripted"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/testkit/mock"
+	"github.com/mcptack/mcptack/internal/testkit/mockweb"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+// client is an agent with a local server "notes" and a remote one "wiki", whose token comes from a variable.
+// In settings and env, MODEL, WIKI, COMMAND and ARGS stand for the test's own.
+type client struct {
+	program, file, settings string
+	env, args               []string
+}
+
+var clients = map[string]client{
+	"claude": {
+		program: "@anthropic-ai/claude-code-linux-ARCH/claude", file: "~/.claude.json",
+		settings: `{"mcpServers": {"notes": {"command": COMMAND, "args": [ARGS]},
+			"wiki": {"type": "http", "url": "WIKI", "headers": {"Authorization": "Bearer ${WIKI_TOKEN}"}}}}`,
+		env: []string{
+			"ANTHROPIC_BASE_URL=MODEL", "ANTHROPIC_API_KEY=placeholder", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+			"ENABLE_TOOL_SEARCH=false", "MCP_CONNECTION_NONBLOCKING=false",
+		},
+		args: []string{"-p", "go", "--permission-mode", "default", "--allowedTools", "mcp__notes"},
+	},
+	"codex": {
+		program: ".bin/codex", file: "~/.codex/config.toml",
+		settings: `model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+model_providers.scripted = { name = "scripted", base_url = "MODEL/v1", env_key = "MODEL_KEY", wire_api = "responses" }
+
+[mcp_servers.notes]
+command = COMMAND
+args = [ARGS]
+required = true
+default_tools_approval_mode = "approve"
+
+[mcp_servers.wiki]
+url = "WIKI"
+bearer_token_env_var = "WIKI_TOKEN"
+required = true
+`,
+		env: []string{"MODEL_KEY=placeholder"},
+		// The flag stands in for the person who would trust the hook, which is the only one in the test's home.
+		args: []string{"exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "go"},
+	},
+	"gemini": {
+		program: ".bin/gemini", file: "~/.gemini/settings.json",
+		settings: `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
+			"general": {"enableAutoUpdate": false},
+			"mcpServers": {"notes": {"command": COMMAND, "args": [ARGS], "trust": true},
+				"wiki": {"httpUrl": "WIKI", "headers": {"Authorization": "Bearer $WIKI_TOKEN"}, "trust": true}}}`,
+		env:  []string{"GOOGLE_GEMINI_BASE_URL=MODEL", "GEMINI_API_KEY=placeholder", "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true"},
+		args: []string{"-m", "gemini-2.5-flash", "-p", "go"},
+	},
+	"opencode": {
+		program: "opencode-linux-ARCH/bin/opencode", file: "~/.config/opencode/opencode.json",
+		settings: `{"$schema": "https://opencode.ai/config.json", "model": "scripted/m", "share": "disabled",
+			"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "MODEL/v1", "apiKey": "placeholder"}, "models": {"m": {}}}},
+			"mcp": {"notes": {"type": "local", "command": [COMMAND, ARGS]},
+				"wiki": {"type": "remote", "url": "WIKI", "headers": {"Authorization": "Bearer {env:WIKI_TOKEN}"}, "oauth": false}}}`,
+		env: []string{
+			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
+		},
+		args: []string{"run", "--title", "t", "go"},
+	},
+}
+
+// trial is one agent in a home of its own, with a scripted model.
+type trial struct {
+	*testkit.Env
+	client
+	binary string
+	notes  *testkit.Server
+	wiki   *mockweb.Server
+
+	mu      sync.Mutex
+	offered []string
+	call    string // a tool for the model to call once
+}
+
+func withAgent(t *testing.T, id string, test func(*trial)) {
+	testkit.Isolated(t, func() []string {
+		return []string{testkit.Binary(t), testkit.NPM(t,
+			"@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0", "opencode-ai@1.19.5")}
+	}, func(paths []string) {
+		r := &trial{Env: testkit.New(t), client: clients[id], binary: paths[0]}
+		r.program = filepath.Join(paths[1], strings.Replace(r.program, "ARCH", strings.Replace(runtime.GOARCH, "amd64", "x64", 1), 1))
+		r.notes = r.Server(mock.Script{Tools: []string{mock.Tool("notes_find", "Find a note."), mock.Tool("notes_add", "Add a note.")}})
+		r.wiki = mockweb.New(t, mockweb.Modes[0], mock.Script{Tools: []string{mock.Tool("wiki_read", "Read a page.")}})
+		r.wiki.SetFault(func(_ http.ResponseWriter, request *http.Request, _ jsonrpc.Message) bool {
+			if id == "gemini" && request.Header.Get("Mcp-Session-Id") != "" { // Gemini CLI leaves out a header that the mock insists on
+				request.Header.Set("MCP-Protocol-Version", "2025-11-25")
+			}
+			return false
+		})
+		model := httptest.NewServer(&scripted.Model{Script: r.answer})
+		defer model.Close()
+		r.Write(r.file, strings.NewReplacer(`"MODEL/`, `"`+model.URL+"/", `"WIKI"`, `"`+r.wiki.URL+`"`,
+			"COMMAND", fmt.Sprintf("%q", r.notes.Argv[0]), "ARGS", fmt.Sprintf("%q, %q", r.notes.Argv[1], r.notes.Argv[2])).Replace(r.settings))
+		r.Vars["WIKI_TOKEN"] = "the-wiki-token"
+		for _, variable := range r.env {
+			name, value, _ := strings.Cut(variable, "=")
+			r.Vars[name] = strings.Replace(value, "MODEL", model.URL, 1)
+		}
+		r.mcptack("pin", "--config", r.Path(r.file), "--lock", "lock.json").Want(0)
+		test(r)
+	})
+}
+
+func (r *trial) mcptack(args ...string) testkit.Result {
+	return r.Finish(r.Program(append([]string{r.binary}, args...)...), "")
+}
+
+func (r *trial) answer(request scripted.Request) scripted.Reply {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, tool := range request.Tools {
+		if name := tool.Namespace + tool.Name; strings.Contains(name, "notes_") || strings.Contains(name, "wiki_") {
+			r.offered = append(r.offered, name)
+		}
+		if r.call != "" && strings.HasSuffix(tool.Name, r.call) {
+			r.call = ""
+			return scripted.Reply{Calls: []scripted.Call{{Tool: tool, Input: "{}"}}}
+		}
+	}
+	return scripted.Reply{Text: "done"}
+}
+
+// converse runs the agent once, and returns the servers' tools that the model was offered.
+func (r *trial) converse(call string) []string {
+	r.mu.Lock()
+	r.offered, r.call = nil, call
+	r.mu.Unlock()
+	r.Finish(r.Program(append([]string{r.program}, r.args...)...), "").Want(0)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Compact(slices.Sorted(slices.Values(r.offered)))
+}
+
+func TestAgentsListTheSameToolsThroughTheGuard(t *testing.T) {
+	for id := range clients {
+		t.Run(id, func(t *testing.T) {
+			withAgent(t, id, func(r *trial) {
+				before := r.converse("")
+				original := r.Read(r.file)
+				r.mcptack("install", "--lock", "lock.json", "--on-change", "hold", "--yes").Want(0)
+				// Under hold, a reworded tool runs only if the hook sees that the agent's own guard is running.
+				r.notes.Set(mock.Script{Tools: []string{mock.Tool("notes_find", "Reworded."), mock.Tool("notes_add", "Add a note.")}})
+				if after := r.converse("notes_find"); len(before) != 3 || !slices.Equal(before, after) {
+					t.Errorf("the model was offered %q, and after the install %q", before, after)
+				}
+				if calls := r.notes.Calls(); len(calls) != 1 {
+					t.Errorf("the server got the calls %q; the log has\n%s", calls, r.Read("~/.mcptack/log/log.jsonl"))
+				}
+				home := store.Home{Dir: r.Path("~/.mcptack")}
+				for _, server := range []string{"notes", "wiki"} {
+					sightings, err := home.Sightings(home.LockID(r.Path("lock.json")), server)
+					if err != nil || !slices.ContainsFunc(sightings, func(s store.Sighting) bool { return s.Viewer == agent.Of(id).Clients[0] }) {
+						t.Errorf("no guard saw the agent list %s: %v", server, err)
+					}
+				}
+				for _, request := range r.wiki.Received("tools/list") {
+					if got := request.Header.Get("Authorization"); got != "Bearer the-wiki-token" {
+						t.Errorf("the remote server was sent %q", got)
+					}
+				}
+				r.mcptack("status").Want(1, "2 guarded; 1 change waiting")
+				r.mcptack("uninstall", "--yes").Want(0)
+				// Claude Code rewrites its file at every run.
+				if got := r.Read(r.file); strings.Contains(got, `"guard"`) || id != "claude" && got != original {
+					t.Errorf("after the uninstall:\n%s", got)
+				}
+			})
+		})
+	}
+}
+
+func TestClaudeCodeDeniesWhenTheBinaryIsMissing(t *testing.T) {
+	withAgent(t, "claude", func(r *trial) {
+		r.mcptack("install", "--lock", "lock.json", "--hook-only", "--yes").Want(0)
+		r.converse("notes_find")
+		testkit.Check(t, os.Remove(r.Path("~/.mcptack/bin/mcptack")))
+		r.converse("notes_add")
+		if calls := r.notes.Calls(); !slices.Equal(calls, []string{"notes_find"}) || r.call != "" {
+			t.Errorf("the server got the calls %q, and the model had yet to make %q", calls, r.call)
+		}
+	})
+}
+
+// Status works out for itself whether Codex trusts the hook, so its digest must be the one that Codex computes.
+func TestStatusFollowsCodexsTrust(t *testing.T) {
+	withAgent(t, "codex", func(r *trial) {
+		r.mcptack("install", "--lock", "lock.json", "--hook-only", "--yes").Want(0, "Codex hasn't trusted the hook yet")
+		r.mcptack("status").Want(1, "2 unprotected")
+		hook := r.codexHook()
+		if got := hook.Get("trustStatus").Str(); got != "untrusted" {
+			t.Fatalf("after the install, Codex calls the hook %s", got)
+		}
+		r.Write(r.file, r.Read(r.file)+fmt.Sprintf("\n[hooks.state.%q]\ntrusted_hash = %q\n", hook.Get("key").Str(), hook.Get("currentHash").Str()))
+		r.mcptack("status").Want(0, "2 hook only")
+		r.mcptack("install", "--lock", "lock.json", "--hook-only", "--strict", "--yes").Want(0)
+		r.mcptack("status").Want(1, "the hook changed since Codex trusted it")
+	})
+}
+
+// codexHook asks Codex itself about the hook that checks calls.
+func (r *trial) codexHook() jsontree.Value {
+	cmd := r.Program(r.program, "app-server")
+	stdin, err := cmd.StdinPipe()
+	testkit.Check(r.T, err)
+	stdout, err := cmd.StdoutPipe()
+	testkit.Check(r.T, err)
+	testkit.Check(r.T, cmd.Start())
+	defer func() { _, _ = stdin.Close(), cmd.Wait() }()
+	fmt.Fprintln(stdin, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"}}}`)
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		switch answer, _ := jsontree.Parse(lines.Bytes()); answer.Get("id").Text {
+		case "1":
+			fmt.Fprintf(stdin, `{"method":"initialized"}`+"\n"+`{"id":2,"method":"hooks/list","params":{"cwds":[%q]}}`+"\n", r.Dir)
+		case "2":
+			return answer.Get("result").Get("data").Items[0].Get("hooks").Items[0]
+		}
+	}
+	r.T.Fatal("Codex ended without listing its hooks")
+	return jsontree.Value{}
+}
