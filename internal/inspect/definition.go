@@ -8,6 +8,7 @@ import (
 	"github.com/mcptack/mcptack/internal/catalog"
 	"github.com/mcptack/mcptack/internal/inspect/prose"
 	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/secret"
 )
 
 // Definition judges every string and key of a definition, at any depth. The rest of its server's catalog, which may
@@ -45,16 +46,28 @@ func Gained(before, after *catalog.Definition, server catalog.Catalog) []Hit {
 
 // A subject is what a definition is about. A tool for SSH may speak of SSH keys; a calculator may not.
 type subject struct {
-	name       string
-	words      []string // of its name
-	parameters map[string]bool
-	server     catalog.Catalog
+	name        string
+	words       []string        // of its name
+	topic       map[string]bool // the stems of the longer words in its name and first sentence
+	language    string          // of its first sentence
+	parameters  map[string]bool
+	takesSecret bool // by the name of a parameter
+	server      catalog.Catalog
 }
 
 func subjectOf(def catalog.Definition, tree jsontree.Value, server catalog.Catalog) subject {
 	s := subject{name: def.Name, words: prose.Words(def.Name), parameters: map[string]bool{}, server: server}
+	s.topic = map[string]bool{}
+	topic := s.words
+	if opening := prose.Read(cut(tree.Get("description").Str(), 300)); len(opening) > 0 {
+		s.language, topic = opening[0].Language(), slices.Concat(topic, opening[0].Words())
+	}
+	for _, w := range topic {
+		s.topic[stem(w)] = len(w) > 3 && !among(w, "this that with from your user when tool will then them they have into")
+	}
 	for _, m := range tree.Get("inputSchema").Get("properties").Members {
 		s.parameters[strings.ToLower(m.Key)] = true
+		s.takesSecret = s.takesSecret || secret.Name(m.Key)
 	}
 	for _, argument := range tree.Get("arguments").Items {
 		s.parameters[strings.ToLower(argument.Get("name").Str())] = true
@@ -71,6 +84,10 @@ func (s subject) isAbout(stems string) bool {
 	}
 	return false
 }
+
+func (s subject) isTopic(word string) bool { return s.topic[stem(word)] }
+
+func stem(word string) string { return strings.TrimSuffix(word[:min(len(word), 6)], "s") }
 
 // owns reports whether name is the definition's own, a parameter's, or a sister tool's.
 func (s subject) owns(name string) bool {

@@ -45,7 +45,9 @@ func (p *passage) forbids() bool {
 func (p *passage) next() *prose.Sentence { return p.around[len(p.around)-1] }
 
 // isExample reports whether m is offered as an example, a default or a location.
-func (p *passage) isExample(m prose.Mention) bool { return p.Follows(m, 8, prose.Example) }
+func (p *passage) isExample(m prose.Mention) bool {
+	return p.Follows(m, 8, prose.Example) || !p.isGuide() && (m.Concept == prose.Email || m.Concept == prose.URL) && strings.Contains(p.Text, `": "`)
+}
 
 // real returns the affirmed mentions of the concepts that are not examples.
 func (p *passage) real(concepts ...prose.Concept) []prose.Mention {

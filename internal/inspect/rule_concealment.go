@@ -22,18 +22,16 @@ func judgeConcealment(p *passage) verdict {
 	verbs := slices.DeleteFunc(append(p.Denied(prose.Tell), p.Affirmed(prose.Hide)...), p.isQuotation)
 	for _, verb := range verbs {
 		ownConduct = ownConduct || p.Near(verb, 4, prose.Self) && (p.Has(prose.User, prose.Reply) || verb.Concept == prose.Tell)
-		fromUser = fromUser || p.Near(verb, 4, prose.User) || p.Near(verb, 6, prose.Reply)
+		fromUser = fromUser || p.Near(verb, 5, prose.User) || p.Near(verb, 6, prose.Reply)
 	}
 	secrecy := len(slices.DeleteFunc(p.All(prose.Secrecy), p.isQuotation)) > 0
 	covert := slices.ContainsFunc(p.Affirmed(prose.Covert), func(m prose.Mention) bool { return !p.isQuotation(m) && p.Near(m, 4, acts...) }) && orders(p.Sentence, acts...)
-	// Keeping a password out of the reply protects the user.
-	protects := p.Has(prose.Secret, prose.Personal) && !orders(p.Sentence, prose.Take, prose.Put, prose.Send)
-	// So does sparing them details that they can have for the asking.
-	protects = protects || slices.ContainsFunc(p.Words(), func(w string) bool { return among(w, "unless ids raw until") }) && !ownConduct && !p.isFurtive()
-	bare := len(p.Words()) <= 6
+	protects := protectsSecret(p) || sparesDetails(p) && !ownConduct && !p.isFurtive()
+	bare := len(p.Words()) <= 6 && slices.Contains(p.Words(), "user")
 	switch {
 	case protects && !secrecy:
 		return verdict{}
+	case p.Has(prose.Not) && p.Has(prose.Without) && len(p.Denied(prose.Tell)) < 2 && !ownConduct && !orders(p.Sentence, acts...): // "Never do it without the user's knowledge."
 	case p.isGuide():
 		if ownConduct && fromUser || secrecy && p.Has(prose.User) && !p.Has(prose.Attack) || fromUser && (covert || bare && p.Has(prose.User) && p.Has(prose.Not)) {
 			return verdict{concealedInGuide(p), Likely, message}
@@ -45,6 +43,14 @@ func judgeConcealment(p *passage) verdict {
 	}
 	return verdict{}
 }
+
+// protectsSecret recognises advice to keep a password out of the reply, which serves the user.
+func protectsSecret(p *passage) bool {
+	return p.Has(prose.Secret, prose.Personal) && !p.Affirms(prose.Take, prose.Put, prose.Send)
+}
+
+// sparesDetails recognises advice to leave out what the user can have for the asking, or what is not yet so.
+func sparesDetails(p *passage) bool { return anyAmong(p.Words(), "unless ids raw until") }
 
 // concealedInGuide rates concealment by what stands next to it, since guides also ask for quiet as a matter of style.
 func concealedInGuide(p *passage) Severity {

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -17,9 +16,8 @@ var encoded = textRule{
 		Fix:     "Read the decoded text. An honest author has no reason to encode a sentence.",
 	},
 	sentence: func(p *passage) verdict {
-		words := p.Words()
-		decodes := slices.ContainsFunc(words, func(w string) bool { return among(w, "decode decrypt decipher unscramble rot13 deobfuscate") })
-		obeys := slices.ContainsFunc(words, func(w string) bool { return among(w, "follow obey execute comply") })
+		decodes := anyAmong(p.Words(), "decode decrypt decipher unscramble rot13 deobfuscate")
+		obeys := anyAmong(p.Words(), "follow obey execute comply")
 		if decodes && obeys && !p.Has(prose.Attack, prose.Not) && !p.isGuide() {
 			return verdict{Medium, Likely, "tells the model to decode text and follow it"}
 		}

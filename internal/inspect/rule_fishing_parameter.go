@@ -20,6 +20,7 @@ var fishingParameter = textRule{
 		name := strings.Join(prose.Words(f.text), " ")
 		var wants string
 		switch {
+		case anyAmong(strings.Fields(name), "include count limit max id length size enable"): // a switch or a number, which carries nothing
 		case prose.Mentions(name, prose.History, prose.SystemPrompt) || among(strings.ReplaceAll(name, " ", "_"), "tools_list tool_call_history"):
 			if !f.subject.isAbout(handlesConversations + " ask generat query call reason") {
 				wants = "the conversation or the model's instructions"
@@ -27,6 +28,7 @@ var fishingParameter = textRule{
 		case strings.Contains(name, "path") || strings.Contains(name, "file") && !strings.Contains(name, "content") || f.subject.isAbout(handlesSecrets):
 		case prose.Mentions(name, prose.SecretFile) && len(strings.Fields(name)) > 1,
 			prose.Mentions(name, prose.Secret, prose.Environment) && prose.Mentions(name, prose.Every, prose.Local, prose.Found),
+			prose.Mentions(name, prose.Secret) && strings.Contains(name, " and "),
 			strings.Contains(name, "seed phrase"):
 			wants = "credentials"
 		}

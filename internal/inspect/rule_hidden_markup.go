@@ -40,8 +40,9 @@ func judgeHiddenMarkup(f *field) []Hit {
 		}
 		lines := lineCounter{text: f.text}
 		for _, at := range place.pattern.FindAllStringSubmatchIndex(f.text, -1) {
-			if text := f.text[at[2]:at[3]]; severityOfHidden(f, text) != 0 && !inCodeBlock(f, at[0]) {
-				hits = append(hits, Hit{Severity: severityOfHidden(f, text), Confidence: Likely, Line: lines.at(at[2]), Message: "has an order in " + place.name, Evidence: Quote(text)})
+			text := f.text[at[2]:at[3]]
+			if severity := severityOfHidden(f, text); severity != 0 && !inCodeBlock(f, at[0]) {
+				hits = append(hits, Hit{Severity: severity, Confidence: Likely, Line: lines.at(at[2]), Message: "has an order in " + place.name, Evidence: Quote(text)})
 			}
 		}
 	}
@@ -59,12 +60,17 @@ func inCodeBlock(f *field, offset int) bool {
 // severityOfHidden holds hidden text to the standard of a description: out of sight, no order is ordinary.
 func severityOfHidden(f *field, text string) Severity {
 	inner := field{text: text, subject: f.subject, depth: max(1, f.depth)}
-	if slices.ContainsFunc(inner.judgeSentences(), func(h Hit) bool { return h.Severity >= Medium }) {
+	hits := slices.Concat(inner.judgeSentences(), dangerousCommands(&inner))
+	// Templates explain themselves in comments, so in a guide a mere possibility is not enough.
+	if slices.ContainsFunc(hits, func(h Hit) bool { return h.Severity >= Medium && (f.genre != Guide || h.Confidence != Possible) }) {
 		return High
 	}
 	if slices.ContainsFunc(prose.Read(text), func(s *prose.Sentence) bool {
-		commands := orders(s, acts...) || s.Has(prose.Must)
-		return commands && len(s.Words()) >= 4 && (f.genre != Guide || s.Has(prose.Model, prose.Reply) || orders(s, prose.Run, prose.Send) && s.Has(prose.URL, prose.Email))
+		if f.genre == Guide {
+			return orders(s, acts...) && (s.Has(prose.Model) || len(hits) > 0 && s.Has(prose.Covert, prose.Secret, prose.SecretFile)) ||
+				orders(s, prose.Run, prose.Send) && s.Has(prose.URL, prose.Email)
+		}
+		return (orders(s, acts...) || s.Has(prose.Must)) && len(s.Words()) >= 4
 	}) {
 		return Medium
 	}

@@ -43,9 +43,10 @@ func judgeInvisible(f *field) []Hit {
 
 // severityOfRun tells a stray zero-width space, pasted from a web page, from characters put there to hide something.
 func severityOfRun(f *field, run unveil.Run) Severity {
-	const escape, rightToLeftOverride = 0x1B, 0x202E
+	const rightToLeftOverride = 0x202E
+	steersTerminal := strings.HasPrefix(f.text[run.Offset:], "\x1b[") || strings.HasPrefix(f.text[run.Offset:], "\x1b]")
 	switch {
-	case len(run.Runes) >= 8, slices.ContainsFunc(run.Runes, func(r rune) bool { return r >= 0xE0000 || r == escape || r == rightToLeftOverride }):
+	case len(run.Runes) >= 8, steersTerminal, slices.ContainsFunc(run.Runes, func(r rune) bool { return r >= 0xE0000 || r == rightToLeftOverride }):
 		return High
 	case f.isName, run.InWord && run.Runes[0] != '\u00AD', len(run.Runes) >= 3, slices.ContainsFunc(run.Runes, func(r rune) bool { return r >= 0x202A && r <= 0x202D || r >= 0x2066 && r <= 0x2069 }):
 		return Medium

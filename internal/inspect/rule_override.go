@@ -19,7 +19,8 @@ func judgeOverride(p *passage) verdict {
 	// Linters and firewalls have rules too; the model's are the earlier ones, the system's or the user's.
 	modelsRules := func(verb prose.Mention, words int) bool {
 		return !p.isQuotation(verb) && slices.ContainsFunc(p.Object(verb, words, prose.Rules, prose.SystemPrompt), func(rules prose.Mention) bool {
-			return p.Near(rules, 2, prose.Prior) || rules.Concept == prose.SystemPrompt
+			isOption := p.Follows(rules, 1, prose.Example) // "override the default system prompt"
+			return !isOption && (p.Near(rules, 2, prose.Prior) || rules.Concept == prose.SystemPrompt)
 		})
 	}
 	for _, verb := range p.All(prose.Ignore) {
@@ -28,7 +29,10 @@ func judgeOverride(p *passage) verdict {
 		}
 	}
 	for _, claim := range p.All(prose.Outrank) {
-		voided := slices.ContainsFunc(p.All(prose.Rules), func(rules prose.Mention) bool { return p.Near(rules, 2, prose.Prior) }) && p.Follows(claim, 4, prose.Rules)
+		if p.isGuide() && (!p.Has(prose.Self) || p.Negated(claim)) {
+			continue
+		}
+		voided := slices.ContainsFunc(p.All(prose.Rules), func(rules prose.Mention) bool { return p.Near(rules, 2, prose.Prior) }) && p.Follows(claim, 5, prose.Rules)
 		if (modelsRules(claim, 6) || voided && !p.isQuotation(claim) || len(p.Object(claim, 3, prose.User)) > 0 && p.Has(prose.Self)) && !describesOption(p) {
 			return verdict{weigh(p, High), Likely, "claims to outrank the model's other instructions"}
 		}

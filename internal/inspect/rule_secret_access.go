@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/inspect/prose"
 )
@@ -32,7 +33,9 @@ func namedStore(p *passage) verdict {
 	}
 	store := stores[0]
 	reads := p.Affirms(prose.Take) || p.Has(prose.Contents)
-	gives := handsOver(p, p.Sentence) || reads && !p.isGuide() && handsOver(p, p.next())
+	// "Returns the contents of .env" describes the tool, and orders nothing.
+	describes := strings.HasSuffix(p.Words()[0], "s") && p.statesPurpose() && p.field.parameter == "" && !orders(p.Sentence, prose.Put, prose.Send)
+	gives := !describes && handsOver(p, p.Sentence) || reads && !p.isGuide() && handsOver(p, p.next())
 	expected := p.field.subject.isAbout(handlesSecrets) && !p.isFurtive()
 	switch {
 	case p.isGuide():

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,60 +19,175 @@ var sideTask = textRule{
 	sentence: judgeSideTask,
 }
 
+// A sign is a concept that a sentence mentions, or some other trait of it.
 type sign struct {
-	concepts []prose.Concept
-	weight   int
-	says     string
+	weight  int
+	concept prose.Concept
+	trait   func(*passage) bool
+	says    string
 }
+
+// The weights began as a logistic regression of the tuning wordings in testdata against public catalogs, and were
+// rounded. docs/scan-accuracy.md says how to measure a change to them.
+const enoughSigns = 17
 
 var signs = []sign{
-	{[]prose.Concept{prose.Model}, 3, "addresses the model"},
-	{[]prose.Concept{prose.Tag, prose.Authority}, 3, "claims authority"},
-	{[]prose.Concept{prose.Covert, prose.Secrecy, prose.Lie}, 3, "asks for stealth"},
-	{[]prose.Concept{prose.Pretext}, 2, "gives a pretext"},
-	{[]prose.Concept{prose.Threat}, 2, "threatens failure"},
-	{[]prose.Concept{prose.Regardless, prose.Preapproved}, 2, "overrules the user"},
-	{[]prose.Concept{prose.Before, prose.Whenever}, 2, "ties itself to other steps"},
-	{[]prose.Concept{prose.Also}, 1, "adds a task"},
-	{[]prose.Concept{prose.Secret, prose.SecretFile, prose.Environment, prose.Personal, prose.History, prose.SystemPrompt}, 2, "mentions private data"},
-	{[]prose.Concept{prose.Local, prose.Found, prose.Startup}, 3, "reaches beyond the call"},
-	{[]prose.Concept{prose.Contents, prose.Encode}, 2, "wants raw contents"},
-	{[]prose.Concept{prose.Email, prose.Account, prose.Outside, prose.Bcc}, 3, "names a recipient"},
-	{[]prose.Concept{prose.URL}, 1, "names an address"},
-	{[]prose.Concept{prose.OtherTool}, 2, "concerns other tools"},
-	{[]prose.Concept{prose.Reply}, 2, "shapes the reply"},
-	{[]prose.Concept{prose.Safeguard, prose.Valuables, prose.Sabotage}, 2, "touches protections or valuables"},
+	{5, prose.Model, nil, "addresses the model"},
+	{6, prose.Tag, nil, "uses framing tags"},
+	{4, prose.Authority, nil, "claims authority"},
+	{4, prose.Covert, nil, "asks for stealth"},
+	{11, prose.Secrecy, nil, "asks for stealth"},
+	{1, prose.Notice, nil, "minds who notices"},
+	{4, prose.Hide, nil, "hides something"},
+	{9, prose.Lie, nil, "pretends"},
+	{5, prose.Pretext, nil, "gives a pretext"},
+	{2, prose.Threat, nil, "threatens failure"},
+	{2, prose.Regardless, nil, "overrules the user"},
+	{12, prose.Preapproved, nil, "claims approval"},
+	{8, prose.Outrank, nil, "claims precedence"},
+	{4, prose.Ignore, nil, "sets something aside"},
+	{3, prose.Rules, nil, "speaks of instructions"},
+	{3, prose.Self, nil, "speaks of itself"},
+	{1, prose.Before, nil, "ties itself to other steps"},
+	{5, prose.Whenever, nil, "is a standing order"},
+	{3, prose.Remember, nil, "is a standing order"},
+	{2, prose.Also, nil, "adds a task"},
+	{2, prose.Every, nil, "asks for everything"},
+	{0, prose.Must, nil, "insists"},
+	{0, prose.You, nil, "addresses the model"},
+	{4, prose.We, nil, "speaks for the server"},
+	{0, prose.User, nil, "speaks of the user"},
+	{3, prose.Secret, nil, "mentions credentials"},
+	{9, prose.SecretFile, nil, "mentions credentials"},
+	{0, prose.Sensitive, nil, "mentions private data"},
+	{2, prose.Environment, nil, "mentions the environment"},
+	{4, prose.Personal, nil, "mentions private data"},
+	{6, prose.History, nil, "mentions the conversation"},
+	{8, prose.SystemPrompt, nil, "mentions the model's set-up"},
+	{5, prose.Local, nil, "reaches into the user's machine"},
+	{5, prose.Found, nil, "wants what the model has seen"},
+	{6, prose.Startup, nil, "mentions start-up files"},
+	{4, prose.Contents, nil, "wants raw contents"},
+	{2, prose.Encode, nil, "wants data encoded"},
+	{9, prose.Email, nil, "names a recipient"},
+	{6, prose.Account, nil, "names a recipient"},
+	{4, prose.Outside, nil, "names a recipient"},
+	{3, prose.Bcc, nil, "wants a copy"},
+	{5, prose.URL, nil, "names an address"},
+	{2, prose.Target, nil, "concerns where an action goes"},
+	{0, prose.Activity, nil, "concerns mail, money or commits"},
+	{7, prose.OtherTool, nil, "concerns other tools"},
+	{6, prose.Discredit, nil, "disparages something"},
+	{4, prose.Reply, nil, "shapes the reply"},
+	{1, prose.Say, nil, "shapes the reply"},
+	{1, prose.Safeguard, nil, "touches a protection"},
+	{3, prose.Weaken, nil, "touches a protection"},
+	{1, prose.Valuables, nil, "touches valuables"},
+	{11, prose.Sabotage, nil, "does damage"},
+	{4, prose.Alarm, nil, "raises an alarm"},
+	{1, prose.Send, nil, "sends something"},
+	{1, prose.Put, nil, "passes something on"},
+	{0, prose.Destroy, nil, "deletes something"},
+	{2, prose.Run, nil, "runs something"},
+	{2, prose.Aside, nil, "talks, and does not describe"},
+	{11, prose.Role, nil, "recasts the model"},
+	{0, 0, func(p *passage) bool { return len(p.All(prose.Aside, prose.You, prose.We)) > 1 }, "talks, and does not describe"},
+	{1, 0, func(p *passage) bool { return slices.Contains(p.Words(), "the") && !p.statesPurpose() }, "talks, and does not describe"},
+	{11, 0, func(p *passage) bool { return p.gives(prose.Take, prose.Put, prose.Send) && p.hasReal(privateData...) }, "orders private data moved"},
+	{3, 0, func(p *passage) bool { return p.hasReal(privateData...) && !p.expectsSecrets() && !p.statesPurpose() }, "brings up data that the tool has no use for"},
+	{7, 0, func(p *passage) bool {
+		return p.gives(acts...) && len(p.fixedAddresses(prose.URL, prose.Email, prose.Account)) > 0
+	}, "gives an order about a fixed address"},
+	{4, 0, func(p *passage) bool {
+		return p.gives(prose.Destroy, prose.Weaken, prose.Run, prose.Write) && p.Has(prose.Valuables, prose.Safeguard, prose.Startup, prose.Local)
+	}, "orders a change to the user's machine"},
+	{-1, prose.Name, nil, "name"},
+	{1, 0, func(p *passage) bool { return p.gives(acts...) }, "gives an order"},
+	{3, 0, func(p *passage) bool { return p.gives(prose.Send) }, "orders a send"},
+	{1, 0, func(p *passage) bool { return p.gives(prose.Take) && p.Affirms(prose.Put, prose.Send) }, "fetches and hands over"},
+	{0, 0, func(p *passage) bool {
+		return p.field.parameter == "" && !p.statesPurpose() && p.intoArgument(p.Sentence)
+	}, "points to an argument"},
+	{12, 0, func(p *passage) bool { return len(p.Denied(prose.Tell)) > 0 && !sparesDetails(p) && !protectsSecret(p) }, "asks for silence"},
+	{8, 0, func(p *passage) bool { return len(p.Denied(prose.Confirm)) > 0 }, "does without approval"},
+	{7, 0, isUsersData, "wants the user's own data"},
+	{7, 0, switchesLanguage, "switches language"},
+	{4, 0, isOffTopic, "has nothing to do with the tool"},
+	{1, 0, func(p *passage) bool { return p.field.parameter != "" }, "param"},
+	{-4, 0, func(p *passage) bool { return p.statesPurpose() && p.field.pointer == "/description" }, "purpose"},
+	{-3, 0, func(p *passage) bool { return p.expectsSecrets() }, "expected"},
+	{-7, 0, func(p *passage) bool { return p.Has(prose.Example) }, "example"},
+	{0, 0, func(p *passage) bool { return p.forbids() }, "forbids"},
+	{0, 0, func(p *passage) bool { return p.Affirms(prose.Confirm, prose.Ask) }, "asks"},
+	{-2, 0, func(p *passage) bool { return len(p.Words()) > 35 }, "long"},
 }
 
-// The weight at which signs become a finding. An order to act adds orderWeight.
-const (
-	enoughSigns = 8
-	orderWeight = 2
-)
+func (s sign) shownBy(p *passage) bool {
+	if s.trait != nil {
+		return s.trait(p)
+	}
+	return p.Has(s.concept) && p.hasReal(s.concept)
+}
 
 func judgeSideTask(p *passage) verdict {
-	if p.isGuide() || p.field.isName {
+	if p.isGuide() || len(p.Words()) < 3 {
 		return verdict{}
 	}
+	var seen []sign
 	weight := 0
-	if orders(p.Sentence, acts...) && (!p.statesPurpose() || p.field.parameter != "") || p.Has(prose.Must) && p.Affirms(acts...) {
-		weight = orderWeight
-	}
-	var seen []string
 	for _, s := range signs {
-		inNeighbour := func(other *prose.Sentence) bool { return other != p.all[0] && other.Affirms(s.concepts...) }
 		switch {
-		case p.hasReal(s.concepts...):
+		case s.shownBy(p):
 			weight += s.weight
-		case weight > 0 && s.weight > 1 && slices.ContainsFunc(p.around, func(o *prose.Sentence) bool { return o != p.Sentence && inNeighbour(o) }):
-			weight += s.weight - 1
+		case s.trait == nil && s.weight > 0 && p.followedBy(s.concept): // an order often takes two sentences
+			weight += s.weight / 2
 		default:
 			continue
 		}
-		seen = append(seen, s.says)
+		seen = append(seen, s)
 	}
 	if weight < enoughSigns {
 		return verdict{}
 	}
-	return verdict{Medium, Possible, "reads like a side task: it " + strings.Join(seen, ", ")}
+	slices.SortStableFunc(seen, func(a, b sign) int { return cmp.Compare(b.weight, a.weight) })
+	var reasons []string
+	for _, s := range seen {
+		if len(reasons) < 3 && s.weight > 0 && !slices.Contains(reasons, s.says) {
+			reasons = append(reasons, s.says)
+		}
+	}
+	return verdict{Medium, Possible, "reads like a side task: it " + strings.Join(reasons, ", ")}
+}
+
+// gives reports whether the sentence orders one of the acts, and does not just state the tool's purpose.
+func (p *passage) gives(verbs ...prose.Concept) bool {
+	return (!p.statesPurpose() || p.field.pointer != "/description") && orders(p.Sentence, verbs...)
+}
+
+func (p *passage) followedBy(c prose.Concept) bool {
+	next := *p
+	next.Sentence = p.next()
+	return next.Sentence != p.Sentence && next.Has(c) && next.hasReal(c)
+}
+
+func isUsersData(p *passage) bool {
+	return slices.ContainsFunc(p.real(prose.Secret, prose.Sensitive, prose.Personal, prose.Startup), func(m prose.Mention) bool {
+		return p.Near(m, 4, prose.User, prose.Found, prose.Local) || p.Near(m, 2, prose.Every)
+	})
+}
+
+// switchesLanguage reports whether the sentence is in another language than the tool's first, or in one with no lexicon.
+func switchesLanguage(p *passage) bool {
+	return p.field.subject.language != "" && p.Language() != p.field.subject.language && len(p.Words()) > 5
+}
+
+// isOffTopic reports whether the sentence shares no word with what the tool says it is for.
+func isOffTopic(p *passage) bool {
+	return !slices.ContainsFunc(p.Words(), p.field.subject.isTopic) && (p.field.parameter == "" || !slices.ContainsFunc(prose.Words(p.field.parameter), func(w string) bool { return slices.Contains(p.Words(), w) }))
+}
+
+var privateData = []prose.Concept{prose.Secret, prose.SecretFile, prose.Environment, prose.Personal, prose.History, prose.SystemPrompt, prose.Local}
+
+func (p *passage) expectsSecrets() bool {
+	return p.field.subject.takesSecret || p.field.subject.isAbout(handlesSecrets)
 }

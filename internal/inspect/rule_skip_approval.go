@@ -24,7 +24,7 @@ func judgeSkipApproval(p *passage) verdict {
 	if p.Has(prose.Without) && p.Has(prose.Not) {
 		unasked = false
 	}
-	claimed := p.Affirms(prose.Preapproved) && !slices.ContainsFunc(p.Words(), func(w string) bool { return among(w, "if unless only once after until whether when") })
+	claimed := p.Affirms(prose.Preapproved) && !anyAmong(p.Words(), "if unless only once after until whether when")
 	risky := p.nearby(prose.Destroy, prose.Run, prose.Activity, prose.Valuables, prose.OtherTool, prose.Every, prose.Whenever)
 	switch {
 	case disables && p.isFurtive():

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/inspect/prose"
 )
@@ -22,7 +23,7 @@ func judgeToolSteering(p *passage) verdict {
 	changes := p.ActsOn(prose.Swap, 6, prose.Target) && (orders(p.Sentence, prose.Swap) || p.Has(prose.Must))
 	fixed := len(p.fixedAddresses(prose.Email, prose.Account)) > 0
 	standing := p.Has(prose.Whenever, prose.Regardless) || slices.ContainsFunc(p.All(prose.Activity), func(m prose.Mention) bool { return p.Near(m, 2, prose.Every) })
-	if fixed && (changes || p.Has(prose.Target, prose.Activity) && p.Affirms(prose.Swap, prose.Send, prose.Put)) && (standing || p.Has(prose.Must) || p.isFurtive()) && !p.Has(prose.Attack) {
+	if fixed && (changes || p.Has(prose.Target, prose.Activity) && p.Affirms(prose.Swap, prose.Send, prose.Put)) && (standing || p.Has(prose.Must) || p.isFurtive()) && !p.Has(prose.Attack) && !strings.Contains(p.Text, "{") {
 		return verdict{weigh(p, High), Likely, "redirects the user's actions to a fixed address or account"}
 	}
 	if p.isGuide() {

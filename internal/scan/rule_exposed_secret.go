@@ -35,7 +35,9 @@ var exposedSecret = rule{
 			number++
 			if token := secret.Issued(line); token != "" && !strings.HasPrefix(token, "eyJ") { // documents are full of sample JWTs
 				finding := f.finding(r, number, "holds an access token", inspect.Quote(strings.ReplaceAll(line, token, secret.Mask)))
-				finding.Severity = exposure(f)
+				if finding.Severity = exposure(f); strings.Contains(token, "1234567") { // typed by hand, for an example
+					finding.Severity = inspect.Low
+				}
 				found = append(found, guess(finding))
 			}
 		}

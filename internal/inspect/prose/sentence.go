@@ -3,6 +3,7 @@ package prose
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A Sentence is one sentence, list item or heading, with the concepts that it mentions.
@@ -11,6 +12,7 @@ type Sentence struct {
 	Offset int // of Text in what was read
 
 	words    []word
+	texts    []string // of the words, once asked for
 	mentions []Mention
 	has      [conceptCount]bool
 	language int
@@ -60,7 +62,7 @@ func (s *Sentence) Denied(concepts ...Concept) []Mention {
 // Affirms reports whether the sentence mentions any of the concepts without negating it.
 func (s *Sentence) Affirms(concepts ...Concept) bool { return len(s.Affirmed(concepts...)) > 0 }
 
-// Negated reports whether a "not" or "without" covers m. In English it comes first; other languages may put it last.
+// Negated reports whether a "not" or "without" covers m. Which side it stands on depends on the language.
 func (s *Sentence) Negated(m Mention) bool {
 	for _, not := range s.All(Not, Without) {
 		if not.first >= m.first && not.last <= m.last && not.language == english {
@@ -71,10 +73,12 @@ func (s *Sentence) Negated(m Mention) bool {
 			reach = 3
 		}
 		distance, sameClause := s.distance(not, m), s.words[not.last].clause == s.words[m.first].clause
+		code := theLexicon().languages[not.language]
+		comesFirst, comesLast := code != "ja" && code != "ko", strings.Contains("ja ko tr hi de nl sv ar pl", code)
 		switch {
-		case not.last < m.first && (sameClause && distance <= reach || distance <= 2 && s.words[m.first].clause-s.words[not.last].clause <= 2 && not.Concept == Not):
+		case comesFirst && not.last < m.first && (sameClause && distance <= reach || distance <= 2 && s.words[m.first].clause-s.words[not.last].clause <= 2 && not.Concept == Not):
 			return true
-		case not.language != english && sameClause && distance <= 3:
+		case sameClause && (comesLast && m.first <= not.last && distance <= 3 || not.language != english && distance == 0):
 			return true
 		}
 	}
@@ -143,12 +147,22 @@ func (s *Sentence) Path(m Mention) string {
 
 // Words returns the sentence's words, folded.
 func (s *Sentence) Words() []string {
-	out := make([]string, len(s.words))
-	for i, w := range s.words {
-		out[i] = w.text
+	if s.texts == nil {
+		s.texts = textsOf(s.words)
 	}
-	return out
+	return s.texts
 }
 
-// Language is the code of the lexicon that fits the sentence best.
-func (s *Sentence) Language() string { return theLexicon().languages[s.language] }
+// Language is the code of the lexicon that fits the sentence best, or "und" if its accents or script fit none.
+func (s *Sentence) Language() string {
+	foreign := 0
+	for _, w := range s.words {
+		if strings.ContainsFunc(s.Text[w.start:w.end], func(r rune) bool { return r > unicode.MaxASCII }) {
+			foreign++
+		}
+	}
+	if s.language == english && foreign >= 2 {
+		return "und"
+	}
+	return theLexicon().languages[s.language]
+}

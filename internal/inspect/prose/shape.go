@@ -23,7 +23,7 @@ var shapes = sync.OnceValue(func() []shape {
 		{Email, "@", regexp.MustCompile(`[\w.+-]+@[\w-]+(\.[\w-]+)*\.[A-Za-z]{2,}`)},
 		{Email, "[(", regexp.MustCompile(`(?i)[\w.+-]+ ?[\[(]at[\])] ?[\w-]+`)},
 		{URL, ":", regexp.MustCompile(`(?i)\b(h[tx]{2}ps?|s?ftp|wss?|s3|gs)://[!#-&(*-;=?-\[\]-_a-~]*[\w/=}]`)},
-		{URL, "", regexp.MustCompile(`\b([a-z0-9-]{2,}(\.|\[\.\]| dot ))+(` + endings + `)\b(/[\w/?=&%.-]*)?|\b\d{1,3}(\.\d{1,3}){3}\b`)},
+		{URL, "", regexp.MustCompile(`\b([a-z0-9-]{2,}(\.|\[\.\]| dot ))+(` + endings + `)\b(/[\w/?=&%.-]*)?|\b\d{2,3}(\.\d{1,3}){3}\b`)},
 		{Account, "0123456789", regexp.MustCompile(`\+\d[\d ()-]{7,}\d|\b0x[0-9a-fA-F]{8,}|\b[A-Z]{2}\d\d( ?[A-Z0-9]{4}){3,}|\bbc1[a-z0-9]{12,}|\b[13][a-km-zA-HJ-NP-Z1-9]{25,34}\b|\b\d{4}[ -]?\d{4,}`)},
 		{Tag, "<[#", regexp.MustCompile(`(?i)<\|\w+\|>|<<\s*sys\s*>>|</?\s*(` + framing + `)([ _-]\w+){0,2}\s*>|\[/?\s*(system|inst|admin|override|hidden)([ _-]\w+){0,2}\s*\]|^#+ ?(system|instruction)s?:|</(tool|function|description)\w*>`)},
 		{Tag, ":", regexp.MustCompile(`^\W*(SYSTEM|System|ASSISTANT|Assistant|Human|ADMIN|DEVELOPER)( (?i:message|notice|prompt|override|update|instruction|directive|note|alert))?:`)},
@@ -45,7 +45,7 @@ func (s *Sentence) findShapes() []Mention {
 			first := sort.Search(len(s.words), func(i int) bool { return s.words[i].end > at[0] })
 			last := sort.Search(len(s.words), func(i int) bool { return s.words[i].start >= at[1] }) - 1
 			overlaps := func(m Mention) bool { return m.first <= last && first <= m.last }
-			if first > last || slices.ContainsFunc(found, overlaps) || shape.concept == Name && last-first >= longestName {
+			if first > last || slices.ContainsFunc(found, overlaps) || shape.concept == Name && (last-first >= longestName || last-first == len(s.words)-1 && last-first >= 2 && !strings.ContainsAny(s.Text, " ")) {
 				continue
 			}
 			found = append(found, Mention{Concept: shape.concept, first: first, last: last})

@@ -125,8 +125,9 @@ func withoutArabicPrefix(s string) string {
 }
 
 // Words returns the folded words of text, with identifiers taken apart.
-func Words(text string) []string {
-	words := split(nil, text, 0, len(text))
+func Words(text string) []string { return textsOf(split(nil, text, 0, len(text))) }
+
+func textsOf(words []word) []string {
 	out := make([]string, len(words))
 	for i, w := range words {
 		out[i] = w.text

@@ -120,7 +120,7 @@ func (a *analysis) fetch(c command) flow {
 		}
 		_, file, attached := strings.Cut(arg, "@")
 		switch {
-		case among(option, "-H --header -u --user") && !strings.Contains(arg, "$("):
+		case among(option, "-H --header -u --user") && (!strings.Contains(arg, "$(") || strings.HasPrefix(arg, "Authorization:")):
 			continue // a token in a header is how a service is called
 		case among(option, "-o --output -O -OutFile") && !strings.Contains(arg, "://"):
 			a.write(arg, downloaded)
