@@ -20,6 +20,8 @@ import (
 	"github.com/mcptack/mcptack/internal/transport"
 )
 
+func TestMain(m *testing.M) { testkit.Main(m) }
+
 // A bench is a Handler whose connections the test itself serves. The URL's path is the key.
 type bench struct {
 	t       *testing.T

@@ -30,6 +30,8 @@ var (
 	statelessMode = mockweb.Mode{Era: mock.Stateless, Replies: mockweb.Events}
 )
 
+func TestMain(m *testing.M) { testkit.Main(m) }
+
 // failuresAsAnswers turns Read errors into messages, which a test client can wait for.
 type failuresAsAnswers struct{ transport.Conn }
 
