@@ -20,6 +20,7 @@ var groups = []struct {
 	run  func(*workspace)
 }{
 	{"calls", measureCalls},
+	{"remote", measureRemote},
 	{"lists", measureLists},
 	{"start", measureStart},
 	{"memory", measureMemory},

@@ -42,6 +42,7 @@ func TestServerEverythingSurvivesARestart(t *testing.T) {
 
 				ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 				defer cancel()
+				//nolint:staticcheck // sampling is how a server of the handshake era asks something in the middle of a call
 				client := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, &mcp.ClientOptions{
 					CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
 						return &mcp.CreateMessageResult{Model: "none", Role: "assistant", Content: &mcp.TextContent{Text: "sampled words"}}, nil

@@ -99,7 +99,7 @@ func finish(event Event) Event {
 // readLine returns a line ended by CR, LF or both. It is valid until the next call.
 // It never reads past a CR to look for the LF, which would hold an event back on a quiet stream.
 func (r *Reader) readLine() ([]byte, error) {
-	const fieldRoom = len("\ufeffdata: ")
+	const fieldRoom = 64 // for the field's name, and for lines that are not data
 	for {
 		if _, err := r.in.Peek(1); err != nil {
 			return nil, err
