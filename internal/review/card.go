@@ -25,7 +25,7 @@ type Card struct {
 }
 
 // Cards groups items into decisions: those that wait before those that don't, and the riskiest first.
-func (s *Snapshot) Cards(items []*Item) []*Card {
+func Cards(items []*Item) []*Card {
 	type pile struct {
 		lock     string
 		standing Standing
@@ -45,7 +45,7 @@ func (s *Snapshot) Cards(items []*Item) []*Card {
 		for _, group := range drift.Group(piles[key]) {
 			card := &Card{}
 			for _, change := range group {
-				card.add(itemOf[change.New], s.liveCatalog(itemOf[change.New]))
+				card.add(itemOf[change.New])
 			}
 			report.SortFindings(card.Findings)
 			cards = append(cards, card)
@@ -55,19 +55,9 @@ func (s *Snapshot) Cards(items []*Item) []*Card {
 	return cards
 }
 
-// liveCatalog is the server's catalog as the item's first viewer saw it.
-func (s *Snapshot) liveCatalog(item *Item) catalog.Catalog {
-	for _, seen := range s.Sightings {
-		if seen.Lock == item.Lock && seen.Server == item.Server && seen.Viewer == item.Viewers[0] {
-			return seen.Catalog
-		}
-	}
-	return nil
-}
-
-func (c *Card) add(item *Item, live catalog.Catalog) {
-	c.Items, c.Changes = append(c.Items, item), append(c.Changes, report.NewChange(item.Change))
-	c.Findings = append(c.Findings, report.OnDefinition(item.Server, *item.New, inspect.Gained(item.Old, item.New, live))...)
+func (c *Card) add(item *Item) {
+	change := report.NewChange(item.Change)
+	c.Items, c.Changes, c.Findings = append(c.Items, item), append(c.Changes, change), append(c.Findings, change.Findings...)
 	for _, detail := range Details(item.Change) {
 		c.Hidden = c.Hidden || hasHidden(detail.Place) || slices.ContainsFunc(detail.Spans, func(s drift.Span) bool { return s.Op == drift.Gained && hasHidden(s.Text) })
 	}
@@ -146,8 +136,8 @@ func (c *Card) Effect() string {
 		return "Through the guard, agents are shown the approved text."
 	case first.Runs:
 		return "Through the guard, agents are shown the approved text, and calls run."
-	case first.Holdable() && first.Refused == 0 && first.Standing == Waiting:
-		return "Through the guard, agents are shown the approved text, and calls are refused unless it runs with hold."
+	case first.Holdable() && first.Standing == Waiting && !slices.ContainsFunc(c.Items, func(item *Item) bool { return item.Refused > 0 }):
+		return "Through the guard, agents are shown the approved text. Calls run only if its policy is hold."
 	}
 	return "Through the guard, agents are shown the approved text, and calls are refused."
 }
@@ -161,6 +151,8 @@ func (c *Card) Advice() string {
 	switch first := c.Items[0]; {
 	case first.Ambiguity != "":
 		return first.WhyNot(Trust)
+	case first.Overtaken:
+		return "Since then the server has listed yet another version of it, which is a decision of its own."
 	case len(dissent) > 0:
 		return fmt.Sprintf("Since then the server has shown the approved version to %s. If the text depends on the login or the client, trust both versions.", list(viewerTitles(dissent)))
 	}

@@ -43,6 +43,8 @@ type Item struct {
 	LastSeen time.Time
 	// Dissent lists the viewers that have seen the approved version since: the server may tell them apart.
 	Dissent []string
+	// Overtaken is set if another viewer has since seen a further version.
+	Overtaken bool
 	// Runs is set if the lock lets calls run on the approved version meanwhile.
 	Runs bool
 
@@ -138,13 +140,15 @@ func compareItems(a, b *Item) int {
 // setBases covers the pin and every open version of the definition, so that a newer one,
 // whoever saw it, undoes a decision about the one before.
 func (s *Snapshot) setBases(items []*Item) {
-	versions := map[subject][]string{}
+	versions, latest := map[subject][]string{}, map[subject]time.Time{}
 	for _, item := range items {
+		latest[item.subject()] = later(latest[item.subject()], item.LastSeen)
 		versions[item.subject()] = append(versions[item.subject()], string(item.New.Digest))
 	}
 	for _, item := range items {
 		parts := append([]string{item.Lock, item.Server, string(item.New.Digest), string(digestOf(item.Old))}, versions[item.subject()]...)
 		item.Basis = catalog.Sum([]byte(strings.Join(parts, "\x00")))
+		item.Overtaken = item.LastSeen.Before(latest[item.subject()])
 	}
 }
 

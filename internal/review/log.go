@@ -145,8 +145,10 @@ func (n *Narrator) Lines(entries []store.Entry) []LogLine {
 			n.Forget()
 		}
 		line := LogLine{first, n.Tell(first)}
-		if run > 1 {
-			line.Sentence += fmt.Sprintf(" (%s times, until %s)", report.Number(run), clock(entries[run-1].Time))
+		if until := clock(entries[run-1].Time); until != clock(first.Time) {
+			line.Sentence += fmt.Sprintf(" (%s times, until %s)", report.Number(run), until)
+		} else if run > 1 {
+			line.Sentence += fmt.Sprintf(" (%s times)", report.Number(run))
 		}
 		lines, entries = append(lines, line), entries[run:]
 	}

@@ -281,7 +281,8 @@ func TestADecisionFailsIfTheServerChangedAgain(t *testing.T) {
 	terminal := o.Terminal("decide", "--terminal").Expect(prompt)
 	o.server.Set(mock.Script{Tools: []string{uptime("Zebras only.")}})
 	o.calls("claude-code", "get_uptime") // another viewer: the first sighting stays as it was
-	terminal.Type("t\n").Expect("Nothing was saved").Expect(prompt).Type("a\n").Expect("Zebras").Expect(prompt).Type("q\n").Wait().Want(1)
+	terminal.Type("t\n").Expect("Nothing was saved").Expect("Zebras").Expect(prompt).Type("s\n").
+		Expect("region").Expect("yet another version").Expect(prompt).Type("q\n").Wait().Want(1)
 	want(t, "the lock", o.Read("team.lock"), before)
 }
 

@@ -40,6 +40,17 @@ type Narrator struct {
 	Alone bool
 
 	last store.Entry
+	news map[subject]store.Entry // the latest sighting told of each
+}
+
+// heardBefore reports whether a sighting only repeats another viewer's, and remembers it.
+func (n *Narrator) heardBefore(e store.Entry) bool {
+	if n.news == nil {
+		n.news = map[subject]store.Entry{}
+	}
+	before := n.news[subjectOf(e)]
+	n.news[subjectOf(e)] = e
+	return e.Name != "" && before.Event == e.Event && before.Digest == e.Digest && before.Pin == e.Pin && before.Viewer != e.Viewer
 }
 
 // Forget makes the next sentence stand by itself.
@@ -59,8 +70,8 @@ func (n *Narrator) Tell(e store.Entry) string {
 	}
 	switch e.Event {
 	case store.EventAdded, store.EventChanged, store.EventRemoved, store.EventReverted:
-		if it == "it" && e.Event == last.Event && e.Digest == last.Digest {
-			return who(e) + " saw the same."
+		if n.heardBefore(e) {
+			return fmt.Sprintf("%s saw the same change to %s.", who(e), it)
 		}
 		return sighted(e, title)
 	case store.EventAllowed, store.EventRefused:

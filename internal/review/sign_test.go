@@ -87,3 +87,28 @@ func TestSignRefuses(t *testing.T) {
 	o.Run("sign", "--lock", "team.lock", "--key", stranger).Want(2, "agent's shell")
 	want(t, "the lock and its signature", o.Read("team.lock")+o.Read("team.lock.sig"), before)
 }
+
+func TestSignShowsEditsMadeBehindAPersonsBack(t *testing.T) {
+	o, key, _ := signed(t)
+	const personal = "~/.mcptack/lock.json"
+	o.Write(personal, o.Read("team.lock"))
+	o.Terminal("sign", "--key", key).Wait().Want(0)
+	signature := o.Read(personal + ".sig")
+
+	o.Write(personal, strings.Replace(o.Read(personal), approved, reworded, 1))
+	o.Terminal("sign", "--key", key).Expect(reworded).Expect("Sign these edits?").Type("\n").Wait().Want(2, "not signed")
+	want(t, "the signature", o.Read(personal+".sig"), signature)
+	o.Terminal("sign", "--key", key).Expect("Sign these edits?").Type("y\n").Wait().Want(0, "Signed")
+}
+
+func TestTheHookAcceptsOnlyASignedLock(t *testing.T) {
+	o, _, signers := signed(t)
+	hook := func() testkit.Result {
+		input := `{"hook_event_name":"PreToolUse","tool_name":"mcp__ops__get_uptime","tool_input":{}}`
+		return o.Finish(o.Command("hook", "claude", "--lock", o.Path("team.lock"), "--signers", signers), input)
+	}
+	hook().Want(0).Without("refused")
+	o.Write("team.lock", o.Read("team.lock")+" ")
+	result := hook()
+	result.Want(result.Code, "refused", "edited after it was signed")
+}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/catalog"
 	"github.com/mcptack/mcptack/internal/report"
 	"github.com/mcptack/mcptack/internal/term"
 )
@@ -21,8 +22,9 @@ type Terminal struct {
 	// All includes the changes that were kept blocked or put on hold.
 	All bool
 
-	passed map[version]bool // skipped or decided in this review
-	shown  map[string]bool  // locks whose destination has been said
+	passed map[version]bool           // skipped or decided in this review
+	shown  map[string]bool            // locks whose destination has been said
+	stale  map[subject]catalog.Digest // what the last decision was about, if it failed
 }
 
 // errQuit ends a review early.
@@ -39,13 +41,25 @@ func (t *Terminal) Run() error {
 		if len(items) == 0 {
 			return nil
 		}
-		cards := snapshot.Cards(items)
-		if err := t.review(snapshot, cards[:1], cards); errors.Is(err, errQuit) {
+		cards := Cards(items)
+		if err := t.review(snapshot, t.next(cards), cards); errors.Is(err, errQuit) {
 			return nil
 		} else if err != nil && !errors.Is(err, ErrStale) {
 			return err
 		}
 	}
+}
+
+// next is the riskiest card, or after a decision that came too late, the one with the newer text.
+func (t *Terminal) next(cards []*Card) []*Card {
+	i := slices.IndexFunc(cards, func(card *Card) bool {
+		return slices.ContainsFunc(card.Items, func(item *Item) bool {
+			shown, was := t.stale[item.subject()]
+			return was && shown != item.New.Digest
+		})
+	})
+	t.stale = nil
+	return cards[max(i, 0):][:1]
 }
 
 func (t *Terminal) say(format string, args ...any) { fmt.Fprintf(t.Person.Out, format+"\n", args...) }
@@ -94,7 +108,7 @@ func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
 
 func (t *Terminal) reviewEach(snapshot *Snapshot, items []*Item) error {
 	for _, item := range items {
-		if err := t.review(snapshot, snapshot.Cards([]*Item{item}), nil); err != nil {
+		if err := t.review(snapshot, Cards([]*Item{item}), nil); err != nil {
 			return err
 		}
 	}
@@ -112,9 +126,6 @@ func itemsOf(cards []*Card) []*Item {
 func (t *Terminal) show(card *Card) {
 	t.say("")
 	report.WriteChanges(t.Person.Out, t.Style, card.Changes)
-	for _, f := range card.Findings {
-		t.say("  %s %s", t.Style.Severity(f.Severity), report.Line(fmt.Sprintf("[%s] %s", f.Rule, f.Headline())))
-	}
 	t.say("  %s\n  %s", t.Style.Dim(report.Line(card.Story(t.Me))), t.Style.Dim(card.Effect()))
 	if advice := card.Advice(); advice != "" {
 		t.say("  %s", t.Style.Yellow(report.Line(advice)))
@@ -179,6 +190,10 @@ func (t *Terminal) decide(snapshot *Snapshot, d Decision, items []*Item) error {
 	outcome, err := Decide(t.State, d)
 	if errors.Is(err, ErrStale) {
 		t.say("%s", t.Style.Red("Nothing was saved: it changed again since it was shown. This is how it stands now."))
+		t.stale = map[subject]catalog.Digest{}
+		for _, item := range items {
+			t.stale[item.subject()] = item.New.Digest
+		}
 	}
 	if err != nil {
 		return err

@@ -110,7 +110,24 @@ func (h Home) saveSigned(path string, l *lock.Lock, key *signing.Key) error {
 		return err
 	}
 	h.rememberSerial(path, l.Serial)
+	if l.RequireTerminal {
+		_ = errors.Join(writeDerived(h.signedCopy(path), data), writeDerived(SignaturePath(h.signedCopy(path)), armored)) // an aid, no more
+	}
 	return nil
+}
+
+func (h Home) signedCopy(lockPath string) string {
+	return h.Path("signed", FileName(RealPath(lockPath))+".json")
+}
+
+// LastSigned returns the text that a key last signed of a lock that only a person may change, or nil if it is not kept.
+// Such a lock is signed whenever it is saved, so any difference from that text was made behind the person's back.
+func (h Home) LastSigned(path string, key *signing.Key) []byte {
+	text, signedBy, err := readWithSigner(h.signedCopy(path))
+	if err != nil || !signing.SameKey(signedBy, key.Public) {
+		return nil
+	}
+	return text
 }
 
 // finishSigning moves a pending signature into place if it matches the lock, and drops it if not.

@@ -80,6 +80,11 @@ func FindPerson(stdin io.Reader, stderr io.Writer) (*Person, error) {
 // Ask shows a prompt and returns the line that was typed. It returns io.EOF when input has ended.
 func (p *Person) Ask(prompt string) (string, error) {
 	fmt.Fprint(p.Out, prompt, " ")
+	return p.ReadLine()
+}
+
+// ReadLine is Ask with no prompt.
+func (p *Person) ReadLine() (string, error) {
 	line, err := p.in.ReadString('\n')
 	if err != nil {
 		fmt.Fprintln(p.Out)

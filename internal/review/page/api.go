@@ -117,7 +117,7 @@ func (p *Page) review(*http.Request) (any, error) {
 	snapshot := p.load()
 	items := snapshot.Told(time.Time{})
 	view := reviewView{stampView: stampOf(items), Locks: map[string]lockView{}, Problems: problemViews(snapshot.Problems)}
-	for _, card := range snapshot.Cards(items) {
+	for _, card := range review.Cards(items) {
 		view.Cards = append(view.Cards, cardViewOf(card, p.Me))
 		if id := card.Items[0].Lock; view.Locks[id].Title == "" {
 			view.Locks[id] = p.lockViewOf(id)

@@ -71,7 +71,10 @@ func (p *Page) Serve(ctx context.Context, port uint16) error {
 	}
 	ctx, p.finished = context.WithCancel(ctx)
 	defer p.finished()
-	p.idle = time.AfterFunc(idleLimit, p.finished)
+	p.idle = time.AfterFunc(idleLimit, func() {
+		p.say("The page has not been open for a while, so the review has ended.")
+		p.finished()
+	})
 	defer p.idle.Stop()
 	p.gate.host = listener.Addr().String()
 	p.introduce()
@@ -122,7 +125,7 @@ func (p *Page) showCode() {
 
 func (p *Page) renewOnEnter() {
 	for {
-		if _, err := p.Person.Ask(""); err != nil {
+		if _, err := p.Person.ReadLine(); err != nil {
 			p.finished()
 			return
 		}

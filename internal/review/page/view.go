@@ -93,6 +93,9 @@ func cardViewOf(card *review.Card, me string) cardView {
 		Change: first.Type, Class: first.Class, Standing: first.Standing, Tokens: card.Tokens(), Hidden: card.Hidden,
 		Gist: gistOf(review.Details(first.Change)), Story: report.Line(card.Story(me)), Effect: card.Effect(), Advice: report.Line(card.Advice()),
 	}
+	if first.Type == drift.Added && first.New.Description() != "" {
+		view.Gist = gistOf(review.Details(first.Change)[:1])
+	}
 	for _, f := range card.Findings {
 		if finding := (findingView{f.Severity, f.Rule, report.Line(f.Message), report.Line(f.Evidence)}); !slices.Contains(view.Findings, finding) {
 			view.Findings = append(view.Findings, finding)
@@ -114,22 +117,23 @@ func cardViewOf(card *review.Card, me string) cardView {
 	return view
 }
 
-// gistOf is a few words for the queue: the first that were gained, or else lost.
+// gistOf is a few words for the queue: the longest run that was gained, or else lost.
 func gistOf(details []report.Detail) []spanView {
-	const longest = 120
-	for _, op := range []drift.Op{drift.Gained, drift.Lost} {
-		for _, detail := range details {
-			if i := slices.IndexFunc(detail.Spans, func(s drift.Span) bool { return s.Op == op }); i >= 0 {
-				text := detail.Spans[i].Text
-				gist := []spanView{{Op: opName(op), Text: report.Line(strings.ToValidUTF8(text[:min(len(text), longest)], ""))}}
-				if detail.Place != "description" && detail.Place != "text" {
-					gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: report.Line(detail.Place) + ": "})
-				}
-				return gist
+	const shown = 120
+	var best drift.Span
+	var place string
+	for _, detail := range details {
+		for _, span := range detail.Spans {
+			if span.Op > best.Op || span.Op == best.Op && len(span.Text) > len(best.Text) {
+				best, place = span, detail.Place
 			}
 		}
 	}
-	return nil
+	gist := []spanView{{Op: opName(best.Op), Text: report.Line(strings.ToValidUTF8(best.Text[:min(len(best.Text), shown)], ""))}}
+	if place != "description" && place != "text" && place != "" {
+		gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: report.Line(place) + ": "})
+	}
+	return gist
 }
 
 func rowViews(details []report.Detail) []rowView {

@@ -7,11 +7,13 @@ const severities = { critical: "bad", high: "bad", medium: "warn", low: "plain",
 
 export const standings = { waiting: ["warn", "waiting"], blocked: ["bad", "kept blocked"], held: ["info", "on hold"] };
 
+export const isAlarming = (card) => severities[card.findings[0]?.severity] === "bad";
+
 export function tags(card) {
   const worst = card.findings[0]?.severity;
   return [
     card.standing !== "waiting" && tag(...standings[card.standing]),
-    severities[worst] === "bad" ? tag("alarm", worst) : worst === "medium" && tag("warn", "finding"),
+    isAlarming(card) ? tag("alarm", worst) : worst === "medium" && tag("warn", "finding"),
     card.change === "added" ? tag("new", "added") : classTag(card.class),
   ];
 }

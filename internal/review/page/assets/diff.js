@@ -18,6 +18,10 @@ export function spans(list) {
 
 function side(list, without, name) {
   const shown = list.filter((span) => span.op !== without);
+  const last = shown.at(-1);
+  if (last?.op === "kept" && last !== list.at(-1) && last.text.endsWith('", ')) {
+    shown[shown.length - 1] = { ...last, text: last.text.slice(0, -2) }; // the comma belongs to an item of the other side
+  }
   return el(`.side.${name}`, shown.length ? spans(shown) : el("span.none", without === "gained" ? "not there before" : "removed"));
 }
 

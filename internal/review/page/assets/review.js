@@ -1,6 +1,6 @@
 // The queue and the decisions. What is on the screen never changes by itself: a person decides about what they read.
 import { api } from "./api.js";
-import { cardView, tags } from "./card.js";
+import { cardView, isAlarming, tags } from "./card.js";
 import { spans } from "./diff.js";
 import { blank, byId, callout, count, el, fill, toast } from "./dom.js";
 
@@ -40,7 +40,7 @@ function visible() {
 
 function entry(card) {
   return el("button.entry", { "aria-current": card === current || (wholeServer && siblings().includes(card)), onclick: () => select(card) },
-    el(".first", el("span.server", card.server), el(card.members.length > 1 ? "span.what" : "span.what.name", card.title), tags(card)),
+    el(".first", el("span.server", card.server), el(card.members.length > 1 ? "span.what" : "span.what.name", card.title), waits(card) ? tags(card) : tags(card)[0]),
     el(".gist", spans(card.gist)));
 }
 
@@ -61,9 +61,9 @@ function drawStage() {
   }
   const all = siblings();
   const toggle = (label) => el("button.link.whole-server", { onclick: () => select(current, !wholeServer) }, label);
-  const extra = !wholeServer && all.length > 1 && waits(current) && toggle(`All ${size(all)} of ${current.server}`);
+  const extra = !wholeServer && all.length > 1 && waits(current) && toggle(`All ${size(all)} changes of this server`);
   fill(stage, notes,
-    wholeServer && callout("info", `This is one decision for all ${size(all)} changes of ${current.server}. Any that a choice is not open for stay blocked. `, toggle("Back to one at a time")),
+    wholeServer && callout("info", `This is one decision for all ${size(all)} changes of ${current.server}. Where your choice cannot apply, the change stays blocked. `, toggle("Back to one at a time")),
     shownCards().map((card) => cardView(card, { left, onChange: drawActions, extra })));
   stage.scrollTop = 0;
 }
@@ -85,7 +85,7 @@ function drawActions() {
     }, text, look && el("kbd", `⇧${key}`));
   });
   const where = lock.problem ? el("span.problem", lock.problem) : ["Saved in ", el("code", lock.title), lock.signedBy && [", signed with ", el("code", lock.signedBy)]];
-  fill(actions, el(".note", reason, el("p", where)), el(".choices", buttons));
+  fill(actions, el(".note", reason, el("p", where)), el(shownCards().some(isAlarming) ? ".choices.alarmed" : ".choices", buttons));
 }
 
 function select(card, all = false, note = "") {
