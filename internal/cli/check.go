@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/drift"
 	"github.com/mcptack/mcptack/internal/lock"
 	"github.com/mcptack/mcptack/internal/pinning"
 	"github.com/mcptack/mcptack/internal/report"
@@ -47,7 +48,7 @@ func (a *app) check(cmd *cobra.Command, args []string, f *checkFlags) error {
 	if err != nil {
 		return err
 	}
-	result, l, err := a.compareWithLock(cmd, args, f)
+	result, l, err := a.compareWithLock(cmd, args, f, gate)
 	if err != nil {
 		return a.emitChanges(&f.output, failedChanges(err), false)
 	}
@@ -58,7 +59,7 @@ func (a *app) check(cmd *cobra.Command, args []string, f *checkFlags) error {
 	return a.emitChanges(&f.output, result, fails)
 }
 
-func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) (*report.Changes, *lock.Lock, error) {
+func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags, gate drift.Gate) (*report.Changes, *lock.Lock, error) {
 	home, path, err := a.homeAndLock(f.lock)
 	if err != nil {
 		return nil, nil, err
@@ -77,7 +78,7 @@ func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) 
 	if f.offline && set.Origin == source.Typed {
 		return nil, nil, usageError(cmd, "--offline starts nothing, so it takes --config or --tools-file")
 	}
-	if err := a.probe(cmd, &f.source, set, f.toStart(set, l)); err != nil {
+	if err := a.probe(cmd, &f.source, set, f.toStart(set, l, gate)); err != nil {
 		return nil, nil, err
 	}
 	code := verify.CheckCode(set, l)
@@ -91,16 +92,20 @@ func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) 
 	return result, l, nil
 }
 
-func (f *checkFlags) toStart(set *source.Set, l *lock.Lock) []*source.Target {
+func (f *checkFlags) toStart(set *source.Set, l *lock.Lock, gate drift.Gate) []*source.Target {
+	const notStarted = "not started, since its launch is new or changed (--start-changed starts it)"
 	var targets []*source.Target
 	for _, t := range set.Startable() {
 		switch {
 		case f.offline:
 			set.Skip(t, "only its launch was compared (--offline)")
-		case !t.Approved(l) && !f.startChanged:
-			set.Skip(t, "not started, since its launch is new or changed (--start-changed starts it)")
-		default:
+		case t.Approved(l), f.startChanged:
 			targets = append(targets, t)
+		case gate.Fails(*l.Servers[t.Key].Change(t.Key, t.Launch())):
+			set.Skip(t, notStarted)
+		default:
+			// The gate lets the launch pass, and must not pass definitions that were never seen.
+			set.Fail(t, notStarted)
 		}
 	}
 	return targets

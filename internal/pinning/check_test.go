@@ -89,6 +89,9 @@ func TestCheckStartsNoLaunchThatChanged(t *testing.T) {
 
 	env.Write("mcp.json", `{"mcpServers":{"ops":`+other.Entry()+`}}`)
 	wantChanges(t, check().Want(1), "ops launch launch changed authority")
+	check("--fail-on", "breaking").Want(2, "not checked", "--start-changed")
+	check("--fail-on", "authority").Want(1)
+	check("--fail-on", "breaking", "--offline").Want(0)
 	env.Write("mcp.json", `{"mcpServers":{"new":`+other.Entry()+`}}`)
 	wantChanges(t, check().Want(1), "new launch launch added authority", "ops launch launch removed authority")
 	if len(other.PIDs()) > 0 || len(ops.PIDs()) != 1 {
