@@ -84,6 +84,13 @@ func TestSchemaClasses(t *testing.T) {
 		{`{}`, `{"x-vendor":true}`, brks, brks},
 		{`{"properties":{"a":{}}}`, `{"properties":{"a":{"x-mcp-header":"A"}}}`, auth, auth},
 		{`{}`, `{"properties":{"a":{"x-mcp-header":"A"}}}`, auth, auth},
+		{`{}`, `{"properties":{"a":{"anyOf":[{"x-mcp-header":"A"}]}}}`, auth, auth},
+		{`{"anyOf":[{"type":"null"}]}`, `{"anyOf":[{"type":"null"},{"type":"string","x-mcp-header":"A"}]}`, auth, auth},
+		{`{"type":"null"}`, `{"anyOf":[{"type":"null"},{"type":"string","x-mcp-header":"A"}]}`, auth, auth},
+		{`{"unevaluatedProperties":false,"additionalProperties":true}`, `{"unevaluatedProperties":false}`, brks, brks},
+		{`{"$ref":"#/$defs/a/items","$defs":{"a":{"items":{}}}}`, `{"$ref":"#/$defs/a/items"}`, brks, brks},
+		{`{"dependencies":{"a":{"title":"a"}},"contentSchema":{"title":"a"}}`, `{"dependencies":{"a":{"title":"b"}},"contentSchema":{"title":"b"}}`, text, text},
+		{`{"dependencies":{"a":["b"]}}`, `{"dependencies":{"a":["c"]}}`, brks, brks},
 	} {
 		input, output := schemaClass(t, "inputSchema", c.before, c.after), schemaClass(t, "outputSchema", c.before, c.after)
 		if input != c.input || output != c.output {

@@ -50,7 +50,7 @@ func compareSchemas(p pair, d direction) []Edit {
 		return p.edit(Breaking)
 	}
 	w := schemaWalk{direction: d, survey: newSurvey(p)}
-	if w.survey.uses("unevaluatedProperties", "unevaluatedItems", "$dynamicRef", "$recursiveRef") {
+	if w.survey.usesUnevaluated() || w.survey.uses("$dynamicRef", "$recursiveRef") {
 		w.direction = mustStay
 	}
 	return w.schema(p)
@@ -69,6 +69,8 @@ func (w schemaWalk) schema(p pair) []Edit {
 		w.direction = mustStay
 	}
 	switch {
+	case p.both(allowsAnything) && !p.both(value.Exists) && w.survey.usesUnevaluated():
+		return p.edit(Breaking) // even an empty schema marks what it covers as evaluated
 	case p.both(allowsAnything):
 		return p.edit(Equivalent)
 	case p.before.IsFalse():
@@ -99,9 +101,9 @@ func (w schemaWalk) whole(p pair, r relation) []Edit {
 	return p.edit(w.direction.class(r))
 }
 
-func mentionsHeader(schema value) bool {
-	return schema.Get("x-mcp-header").Exists() ||
-		slices.ContainsFunc(schema.Get("properties").Members, func(m jsontree.Member) bool { return mentionsHeader(m.Value) })
+func mentionsHeader(schema value) (found bool) {
+	eachSchema(schema, false, func(inner value, _ bool) { found = found || inner.Get("x-mcp-header").Exists() })
+	return found
 }
 
 func isText(keyword string) bool {
@@ -132,7 +134,7 @@ func (w schemaWalk) keyword(key string, p, parent pair) []Edit {
 		return p.members(Breaking, func(name string, property pair) []Edit { return w.property(name, property, parent) })
 	case "$defs", "definitions":
 		return p.members(Breaking, func(_ string, def pair) []Edit { return w.definition(def) })
-	case "patternProperties", "dependentSchemas":
+	case "patternProperties", "dependentSchemas", "dependencies":
 		inner.composed = true
 		return p.members(Breaking, func(_ string, member pair) []Edit { return inner.kept(member) })
 	case "items", "prefixItems":
@@ -159,7 +161,7 @@ func (w schemaWalk) applicator(key string, p, parent pair) []Edit {
 	case "oneOf":
 		w.direction = mustStay
 		return w.pairwise(p)
-	case "not", "if", "contains", "unevaluatedProperties", "unevaluatedItems":
+	case "not", "if", "contains", "contentSchema", "unevaluatedProperties", "unevaluatedItems":
 		w.direction = mustStay
 		return w.kept(p)
 	}
@@ -176,7 +178,7 @@ func (w schemaWalk) kept(p pair) []Edit {
 
 func (w schemaWalk) pairwise(p pair) []Edit {
 	if !p.both(func(v value) bool { return v.Kind == jsontree.Array }) || len(p.before.Items) != len(p.after.Items) {
-		return p.edit(Breaking)
+		return w.whole(p, unrelated)
 	}
 	var edits []Edit
 	for i := range p.after.Items {
@@ -219,7 +221,7 @@ func (w schemaWalk) property(name string, p, parent pair) []Edit {
 			return w.whole(p, tighter)
 		}
 		return w.whole(p, looser)
-	case w.provesCompatible(others):
+	case w.plainlyCompatible(others), w.survey.mayTry() && w.provesCompatible(others):
 		return w.whole(p, unmoved)
 	}
 	return w.whole(p, unrelated)
@@ -230,14 +232,13 @@ func combinesSchemas(schema value) bool {
 		func(key string) bool { return schema.Get(key).Exists() })
 }
 
+func (w schemaWalk) plainlyCompatible(p pair) bool {
+	return w.direction == mayLoosen && (p.before.IsFalse() || allowsAnything(p.after)) ||
+		w.direction == mayTighten && (p.after.IsFalse() || allowsAnything(p.before))
+}
+
 func (w schemaWalk) provesCompatible(p pair) bool {
-	switch {
-	case w.direction == mayLoosen && (p.before.IsFalse() || allowsAnything(p.after)):
-		return true
-	case w.direction == mayTighten && (p.after.IsFalse() || allowsAnything(p.before)):
-		return true
-	}
-	return highest(w.schema(p)) <= Compatible
+	return w.plainlyCompatible(p) || highest(w.schema(p)) <= Compatible
 }
 
 func (w schemaWalk) anyOf(p pair) []Edit {
@@ -269,6 +270,9 @@ func branches(schema value) []value {
 func (w schemaWalk) branchesCovered(before, after []value) bool {
 	// A reference into a branch would point elsewhere once the branches move.
 	if w.direction == mustStay || w.survey.refersInside || len(before) == 0 || len(after) == 0 {
+		return false
+	}
+	if w.survey.uses("x-mcp-header") && slices.ContainsFunc(slices.Concat(before, after), mentionsHeader) {
 		return false
 	}
 	needed, offered := before, after

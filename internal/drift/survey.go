@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ type survey struct {
 	knownBefore map[string]bool // property names that the old schema mentions anywhere
 	// targets holds the path of everything that a $ref points at.
 	targets, targetsAfter map[string]bool
+	sortedAfter           []string
 	refNegated            bool // a $ref stands under not, oneOf or if
 	refUnresolved         bool // a $ref is not a plain local pointer
 	refersInside          bool // a $ref points into a branch of anyOf
@@ -22,7 +24,8 @@ type survey struct {
 	tries                 int
 }
 
-// maxTries bounds the search among branches of anyOf, which would otherwise grow exponentially with depth.
+// maxTries bounds the proofs that compare one subschema many times: among branches of anyOf, which would grow
+// exponentially with depth, and of each new property with additionalProperties.
 const maxTries = 256
 
 func newSurvey(p pair) *survey {
@@ -61,7 +64,7 @@ func eachSchema(schema value, negated bool, visit func(schema value, negated boo
 		case "not", "oneOf", "if", "contains":
 			eachSchema(m.Value, true, visit)
 		case "items", "prefixItems", "additionalItems", "additionalProperties", "propertyNames", "allOf", "anyOf",
-			"then", "else", "unevaluatedProperties", "unevaluatedItems":
+			"then", "else", "contentSchema", "unevaluatedProperties", "unevaluatedItems":
 			eachSchema(m.Value, negated, visit)
 		}
 	}
@@ -90,12 +93,21 @@ func (s *survey) uses(keywords ...string) bool {
 	return slices.ContainsFunc(keywords, func(keyword string) bool { return s.keywords[keyword] })
 }
 
+func (s *survey) usesUnevaluated() bool { return s.uses("unevaluatedProperties", "unevaluatedItems") }
+
 // isDelicate reports whether the schema at path may also be reached through a negating keyword.
 func (s *survey) isDelicate(path string) bool {
 	return s.refNegated && (s.refUnresolved || s.targets[path] || s.targetsAfter[path])
 }
 
-func (s *survey) stillRefersTo(path string) bool { return s.refUnresolved || s.targetsAfter[path] }
+// stillRefersTo reports whether the new schema may have a $ref to path, or to something inside it.
+func (s *survey) stillRefersTo(path string) bool {
+	if s.sortedAfter == nil {
+		s.sortedAfter = slices.Sorted(maps.Keys(s.targetsAfter))
+	}
+	i, _ := slices.BinarySearch(s.sortedAfter, path+"/")
+	return s.refUnresolved || s.targetsAfter[path] || i < len(s.sortedAfter) && strings.HasPrefix(s.sortedAfter[i], path+"/")
+}
 
 // requiredBefore returns the names that a schema requires, working each list out once.
 func (s *survey) requiredBefore(schema value) map[string]bool {
