@@ -15,6 +15,8 @@ import (
 const (
 	// pageTimeout is how long an idle server may take over a page that we asked for.
 	pageTimeout = 20 * time.Second
+	// startAllowance is added to that until the server has said anything: a stateless client may call while it starts.
+	startAllowance = 40 * time.Second
 	// busyPageTimeout applies while calls are running, since some servers do one thing at a time.
 	busyPageTimeout = 10 * time.Minute
 	// followUpInterval keeps a server that announces a change after every list from holding us in a loop.
@@ -215,6 +217,8 @@ func (s *Session) expireOwnWalk(l *listing) {
 	}
 	if s.count(passed) > 0 {
 		w.idleAt = now
+	} else if !s.heard {
+		w.idleAt = w.askedAt.Add(startAllowance)
 	}
 	if now.Sub(w.idleAt) >= pageTimeout || now.Sub(w.askedAt) >= busyPageTimeout {
 		s.out.ToServer(jsonrpc.Notification(protocol.Cancelled, jsonrpc.Fields{}.With("requestId", []byte(w.request))))

@@ -186,3 +186,11 @@ func TestWarnPassesEverythingAndRecordsIt(t *testing.T) {
 		t.Errorf("recorded %v and %+v", w.seen, w.calls)
 	}
 }
+
+func TestAServerThatIsStartingMayTakeLongerToList(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.call(1)
+	w.pass(50 * time.Second)
+	w.answerList(uptime)
+	w.serverGets("tools/call")
+}

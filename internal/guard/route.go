@@ -175,6 +175,7 @@ func (s *Session) FromServer(line []byte) {
 
 func (s *Session) serverMessage(line []byte) {
 	m, err := jsonrpc.Parse(line)
+	s.heard = s.heard || err == nil
 	switch {
 	case err != nil:
 		s.config.Recorder.Dropped(line)

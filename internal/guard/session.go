@@ -46,6 +46,7 @@ type Session struct {
 
 	client      string // the name it gives itself
 	initialized bool   // the handshake is complete, so the client may be notified
+	heard       bool   // the server has sent a message
 	// openedStateless is set once the server has answered server/discover.
 	openedStateless bool
 	pending         map[jsonrpc.ID]request
