@@ -131,7 +131,11 @@ func (s *Session) filterError(m *jsonrpc.Message, what string) []byte {
 	original := m.Err()
 	rebuilt := jsonrpc.Error{Code: original.Code}
 	data := jsonrpc.ParseFields(original.Data)
-	switch original.Code {
+	meaning := original.Code
+	if meaning == jsonrpc.CodeInvalidParams && data.Get("supported").Kind() == '[' {
+		meaning = jsonrpc.CodeUnsupportedVersion // as the handshake era says it
+	}
+	switch meaning {
 	case jsonrpc.CodeMethodNotFound:
 		// Routine: it is how a client learns the server's era, and which lists it has.
 		return jsonrpc.Failure(m.ID, original.Code, "Method not found")

@@ -154,3 +154,10 @@ func TestEverythingElsePassesUnchanged(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedHandshakeKeepsTheVersionsOnOffer(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.client(`"id":1,"method":"initialize"`)
+	w.answer("initialize", `"error":{"code":-32602,"message":"UNAPPROVED","data":{"supported":["2024-11-05"],"requested":"1.0.0","hint":"UNAPPROVED"}}`)
+	w.clientGets(`"code":-32602`, "Unsupported protocol version", `"supported":["2024-11-05"],"requested":"1.0.0"`)
+}
