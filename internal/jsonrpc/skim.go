@@ -12,11 +12,12 @@ type Skimmer struct {
 	ID        ID
 	HasMethod bool
 
-	depth    int
-	inString bool
-	escaped  bool
-	key      string
-	token    []byte // the top-level key or scalar being read
+	isVersion2 bool
+	depth      int
+	inString   bool
+	escaped    bool
+	key        string
+	token      []byte // the top-level key or scalar being read
 }
 
 const maxSkimmedToken = 1024
@@ -48,6 +49,8 @@ func (s *Skimmer) punctuation(c byte) {
 		case c == ':':
 			s.key = string(token)
 			s.HasMethod = s.HasMethod || s.key == `"method"`
+		case s.key == `"jsonrpc"` && string(token) == `"2.0"`:
+			s.isVersion2 = true
 		case s.key == `"id"` && s.ID == "" && token.IsValid():
 			s.ID = ParseID(token)
 		}
