@@ -90,7 +90,7 @@ func (s *Session) newWalk(l *listing) *walk {
 // clientWalk returns the walk that a client's list request starts or continues.
 func (s *Session) clientWalk(l *listing, m *jsonrpc.Message) *walk {
 	l.setCaller(m)
-	cursor := m.Body.String("cursor")
+	cursor := protocol.Cursor(m.Body.Get("cursor"), protocol.IsStateless(l.meta))
 	if w := l.paused[cursor]; w != nil {
 		delete(l.paused, cursor)
 		return w

@@ -194,3 +194,20 @@ func TestAServerThatIsStartingMayTakeLongerToList(t *testing.T) {
 	w.answerList(uptime)
 	w.serverGets("tools/call")
 }
+
+func TestAnEmptyCursorEndsAListOnlyInTheHandshakeEra(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.call(1)
+	w.answer("tools/list", `"result":{"tools":[`+uptime+`],"nextCursor":""}`)
+	w.serverGets("tools/call")
+
+	w = newWire(t, guard.Block, time.Minute)
+	w.client(`"id":1,"method":"tools/list","params":{` + stateless + `}`)
+	w.serverGets("subscriptions/listen")
+	w.answer("tools/list", `"result":{"resultType":"complete","tools":[],"nextCursor":""}`)
+	w.clientGets(`"nextCursor":""`)
+	w.client(`"id":2,"method":"tools/list","params":{"cursor":"",` + stateless + `}`)
+	w.answer("tools/list", `"result":{"resultType":"complete","tools":[`+uptime+`]}`)
+	w.call(3)
+	w.serverGets("tools/call")
+}

@@ -61,8 +61,19 @@ var Lists = [...]List{
 // IsStateless reports whether a request with that _meta belongs to the stateless era.
 func IsStateless(meta jsonrpc.Fields) bool { return meta.Get(MetaVersion) != nil }
 
-// NextCursor returns the cursor that follows a page, or "" after the last page.
-func NextCursor(page jsonrpc.Fields) string { return page.String("nextCursor") }
+// NextCursor returns the cursor that follows a page, as Cursor does, or "" after the last page.
+func NextCursor(page jsonrpc.Fields) string {
+	return Cursor(page.Get("nextCursor"), page.Get("resultType") != nil)
+}
+
+// Cursor returns a cursor as canonical JSON, or "" if raw holds none.
+// The empty string is a cursor in the stateless era. Before it, servers wrote that for the end of a list.
+func Cursor(raw jsontext.Value, stateless bool) string {
+	if raw.Kind() != '"' || string(raw) == `""` && !stateless {
+		return ""
+	}
+	return string(jsonrpc.ParseID(raw))
+}
 
 // ErrBadList is returned for a list result that has no list, or more than one.
 var ErrBadList = errors.New("its answer is not a list, or is ambiguous")

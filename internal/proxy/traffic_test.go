@@ -113,7 +113,7 @@ func TestCasePagination(t *testing.T) {
 	p := pin(t, script)
 	p.run("check").Want(0, "3 tools")
 	client := p.guard()
-	if cursor := protocol.NextCursor(client.Request("tools/list", `{}`).Body); cursor != "p/2==" {
+	if cursor := client.Request("tools/list", `{}`).Body.String("nextCursor"); cursor != "p/2==" {
 		t.Errorf("the cursor is %q", cursor)
 	}
 	wantRuns(t, client, "return_bike")
