@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -94,7 +95,12 @@ func OpenBrowser(page string) error {
 	} else if runtime.GOOS == "windows" {
 		command = []string{"rundll32", "url.dll,FileProtocolHandler"}
 	}
-	cmd := exec.Command(command[0], append(command[1:], page)...)
+	if i := slices.Index(command, "%s"); i > 0 {
+		command[i] = page
+	} else {
+		command = append(command, page)
+	}
+	cmd := exec.Command(command[0], command[1:]...)
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -141,6 +141,7 @@ func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 	ownAnswer := code != 0 && answer.ID == x.ID
 	switch {
 	case !x.IsRequest(), reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden:
+	case x.Method == protocol.Initialize && reply.StatusCode == http.StatusMethodNotAllowed: // may be HTTP+SSE, whatever the body
 	case ownAnswer && !passing, ownAnswer && reply.StatusCode == http.StatusInternalServerError && !x.repeatable():
 		r.receive(s, body)
 		return nil

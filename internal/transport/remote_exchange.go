@@ -33,7 +33,8 @@ type exchange struct {
 	done   chan struct{} // closed when it has been answered, or given up
 	// onAnswer sees the answer first, and says whether the reader gets it.
 	onAnswer     func(answer *jsonrpc.Message) bool
-	acknowledged atomic.Bool // of a subscription
+	linger       atomic.Pointer[time.Timer] // ends a stream that stays open after its answer
+	acknowledged atomic.Bool                // of a subscription
 }
 
 func (r *Remote) newExchange(m jsonrpc.Message) *exchange {
@@ -51,6 +52,13 @@ func (r *Remote) newExchange(m jsonrpc.Message) *exchange {
 		}
 	}
 	return x
+}
+
+func (x *exchange) end() {
+	if timer := x.linger.Load(); timer != nil {
+		timer.Stop()
+	}
+	x.cancel()
 }
 
 func (x *exchange) isDone() bool {
@@ -85,7 +93,7 @@ func (r *Remote) claim(id jsonrpc.ID, only *exchange) *exchange {
 
 // run sends one of the client's messages and reports its failure.
 func (r *Remote) run(x *exchange) {
-	defer x.cancel()
+	defer x.end()
 	var err error
 	switch {
 	case x.IsResponse():

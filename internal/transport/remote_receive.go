@@ -55,8 +55,8 @@ func (r *Remote) receiveOne(s *session, data []byte) (asks bool) {
 
 // answer completes a claimed request with the server's answer or with a failure.
 func (r *Remote) answer(x *exchange, m *jsonrpc.Message, failure error) {
-	defer time.AfterFunc(lingerTime, x.cancel)
 	defer close(x.done)
+	defer func() { x.linger.Store(time.AfterFunc(lingerTime, x.cancel)) }()
 	defer x.release()
 	r.mu.Lock()
 	onAnswer := x.onAnswer

@@ -135,6 +135,13 @@ func TestRemoteKeepsToTheTransportItWasGiven(t *testing.T) {
 	client, _ = dial(t, mock.Handshake, transport.Endpoint{URL: server.URL, Transport: transport.SSE})
 	client.Open()
 	wantRuns(t, client)
+
+	server.SetFault(mockweb.On(protocol.Initialize, 1, func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) {
+		http.Error(w, string(jsonrpc.Failure(m.ID, -32000, "Method not allowed")), http.StatusMethodNotAllowed)
+	}))
+	client, _ = dial(t, mock.Handshake, transport.Endpoint{URL: server.URL})
+	client.Open()
+	wantRuns(t, client)
 }
 
 func TestRemoteStartsOverWithItsSettings(t *testing.T) {

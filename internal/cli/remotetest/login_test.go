@@ -66,6 +66,7 @@ func TestGuardsShareOneRefresh(t *testing.T) {
 
 func TestWiderScope(t *testing.T) {
 	s, issuer := protected(t, statelessMode)
+	s.Vars["BROWSER"] += " %s"
 	s.run("check", "--login").Want(0)
 	issuer.Edit(func(state *mockweb.IssuerState) { state.CallScope = "write" })
 	client := s.guard()
