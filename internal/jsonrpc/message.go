@@ -91,8 +91,8 @@ func Parse(line []byte) (Message, error) {
 	p := envelopeParser{Scanner: jsontree.Scan(line), message: Message{Raw: line}}
 	defer p.Release()
 	valid := p.Fields(p.field) == nil && p.End() == nil
-	if !valid && p.seen&(hasResult|hasError) != 0 {
-		// The envelope may go on after the fault, and someone waits for this answer.
+	if !valid && p.seen&(hasMethod|hasResult|hasError) != 0 {
+		// The envelope may go on after the fault, and whoever waits on its id must be told.
 		var rest Skimmer
 		rest.Feed(line)
 		p.message.ID, p.isVersion2 = cmp.Or(p.message.ID, rest.ID), p.isVersion2 || rest.isVersion2

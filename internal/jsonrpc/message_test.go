@@ -27,6 +27,7 @@ func TestParse(t *testing.T) {
 		{`{"jsonrpc":"2.0","id":1,"result":{"a":NaN}}`, "1", "", jsonrpc.ErrMalformed},
 		{`{"jsonrpc":"2.0","id":1,"result":{}}{"jsonrpc":"2.0"}`, "1", "", jsonrpc.ErrMalformed},
 		{`{"result":{"a":NaN},"jsonrpc":"2.0","id":1}`, "1", "", jsonrpc.ErrMalformed},
+		{`{"method":"a","params":{"b":NaN},"jsonrpc":"2.0","id":1}`, "1", "a", jsonrpc.ErrMalformed},
 		{`{"result":NaN,"id":1}`, "1", "", jsonrpc.ErrNotJSONRPC},
 		{`sent {"jsonrpc":"2.0","id":1,"result":{}}`, "", "", jsonrpc.ErrNotJSONRPC},
 		{`{"jsonrpc":"2.0","id":1,"Id":2,"result":{}}`, "1", "", jsonrpc.ErrAmbiguous},
