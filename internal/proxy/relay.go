@@ -18,6 +18,8 @@ const (
 	tickInterval = 250 * time.Millisecond
 	// lastAnswers is how long requests may still be answered after the client has closed its end.
 	lastAnswers = 5 * time.Second
+	// tidyingTime, with the second that closing a process allows, gives a server the two that the SDKs give it to leave.
+	tidyingTime = time.Second
 )
 
 // Relay is one guarded connection.
@@ -192,8 +194,10 @@ func (r *Relay) finishRequests(ctx context.Context, serverGone <-chan struct{}) 
 	waitWhile((*guard.Session).Holding)
 	r.With((*guard.Session).Unsubscribe)
 	waitWhile(func(*guard.Session) bool { return !r.server.drained() })
+	leaveBy := time.Now()
 	if process, local := r.server.conn.(*transport.Process); local {
 		_ = process.CloseWrite()
+		leaveBy = leaveBy.Add(tidyingTime)
 	}
-	waitWhile((*guard.Session).Busy)
+	waitWhile(func(s *guard.Session) bool { return s.Busy() || time.Now().Before(leaveBy) })
 }

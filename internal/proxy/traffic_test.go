@@ -82,6 +82,11 @@ func TestRequestsPipedInAreAnsweredAfterInputEnds(t *testing.T) {
 	p.Finish(p.Command(p.args("guard")...), input).Want(0, "ran get_uptime")
 }
 
+func TestAServerMayTidyUpAfterItsInputEnds(t *testing.T) {
+	env := testkit.New(t)
+	env.Finish(env.Command("guard", "--lock", "lock", "--server", "ops", "--", "sh", "-c", "cat; sleep 1.05; echo saved >&2"), "").Want(0, "saved")
+}
+
 func TestAServerThatCannotStartIsNamed(t *testing.T) {
 	testkit.New(t).Run("guard", "--lock", "lock", "--server", "ops", "--", "no-such-program").Want(2, "no-such-program", "command not found")
 }
