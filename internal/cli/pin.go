@@ -45,23 +45,23 @@ Your personal lock changes only after you have agreed at a terminal.
 }
 
 func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
-	if f.choice.Update && term.InAgentShell() {
-		return fmt.Errorf("nothing was approved: %w", term.ErrAgentShell)
-	}
 	home, path, err := a.homeAndLock(f.lock)
 	if err != nil {
-		return err
+		return a.pinFailed(f, path, err)
+	}
+	if f.choice.Update && term.InAgentShell() {
+		return a.pinFailed(f, path, fmt.Errorf("nothing was approved: %w", term.ErrAgentShell))
 	}
 	l, err := home.ReadLockToChange(path)
 	if err != nil {
-		return err
+		return a.pinFailed(f, path, err)
 	}
 	if _, err := a.person(); l.RequireTerminal && err != nil {
-		return fmt.Errorf("%s was not changed: %w (a project's own lock is made with --lock FILE)", path, err)
+		return a.pinFailed(f, path, fmt.Errorf("%s was not changed: %w (a project's own lock is made with --lock FILE)", path, err))
 	}
 	set, plan, err := a.planPin(cmd, args, f, l, home.IsPersonalLock(path))
 	if err != nil {
-		return err
+		return a.pinFailed(f, path, err)
 	}
 	asks := l.RequireTerminal && !plan.IsEmpty()
 	if asks && !a.confirmPlan(plan, path) {
@@ -70,13 +70,24 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 	}
 	if !plan.IsEmpty() || f.requireTerminal {
 		if l, err = plan.Save(home, path, pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal}); err != nil {
-			return err
+			return a.pinFailed(f, path, err)
 		}
 		warnIfUnsigned(a.stderr, home, path)
+		if f.requireTerminal {
+			fmt.Fprintf(a.stderr, "%s now changes only with a person at a terminal.\n", report.Line(path))
+		}
 	}
 	pinning.RecordSightings(home, path, l, set)
 	report.WriteProblems(a.stderr, "warning", set.Warnings)
 	return a.emitPin(&f.output, plan, path, asks)
+}
+
+// pinFailed still gives a program its JSON.
+func (a *app) pinFailed(f *pinFlags, path string, err error) error {
+	if f.output.json {
+		_ = report.JSON(a.stdout, report.Pinned{Changes: failedChanges(err), Lock: path}) // err matters more
+	}
+	return err
 }
 
 func (a *app) planPin(cmd *cobra.Command, args []string, f *pinFlags, l *lock.Lock, personal bool) (*source.Set, *pinning.Plan, error) {

@@ -97,7 +97,10 @@ func TestUpdateIsRefusedInAnAgentsShellAndOnAMarkedLock(t *testing.T) {
 	server.Set(tools(rewritten))
 	env.Run(on(server, "pin", "--update")...).Want(2, "agent's shell").Without("deployment region")
 	delete(env.Vars, "CODEX_THREAD_ID")
-	env.Run(on(server, "pin", "--require-terminal")...).Want(1)
+	env.Run(on(server, "pin", "--require-terminal")...).Want(1, "now changes only with a person")
+	if out := env.Run(on(server, "pin", "--json")...).Want(2).Stdout; !strings.Contains(out, `"message": "lock was not changed`) {
+		t.Errorf("the JSON is %q", out)
+	}
 	env.Run(on(server, "pin", "--update")...).Want(2, "person at a terminal")
 }
 
