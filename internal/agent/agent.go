@@ -22,8 +22,8 @@ type Agent struct {
 	// Project files are relative to the project, with forward slashes.
 	userFiles    func(*Machine) []string
 	projectFiles []string
-	// sharesProjectFiles is set if they are other agents' too, and so are no sign that this one is in use.
-	sharesProjectFiles bool
+	// sharedFiles are project files that are another agent's too, and so count only if the person has this one.
+	sharedFiles []string
 	// tables are the paths within those files that hold entries. Nil means "mcpServers".
 	tables [][]string
 	// extend reads whatever else the agent has, such as plugins, and marks what its settings turn off.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	tree "github.com/mcptack/mcptack/internal/configtree"
 	"github.com/mcptack/mcptack/internal/jsontree"
@@ -12,14 +13,14 @@ var copilot = Agent{
 	userFiles: func(m *Machine) []string {
 		return []string{join(copilotHome(m), "mcp-config.json")}
 	},
-	projectFiles:       []string{".mcp.json", ".github/mcp.json"},
-	sharesProjectFiles: true,
-	extend:             readCopilotPlugins,
-	expands:            bracedVariable | bareVariable,
-	format:             format{stdio: "local"},
-	Hook:               &copilotHook,
-	Clients:            []string{"github-copilot-developer"},
-	signs:              func(m *Machine) []string { return []string{join(copilotHome(m), "config.json")} },
+	projectFiles: []string{".github/mcp.json"},
+	sharedFiles:  []string{".mcp.json"},
+	extend:       readCopilotPlugins,
+	expands:      bracedVariable | bareVariable,
+	format:       format{stdio: "local"},
+	Hook:         &copilotHook,
+	Clients:      []string{"copilot-cli", "github-copilot-developer"},
+	signs:        func(m *Machine) []string { return []string{join(copilotHome(m), "config.json")} },
 }
 
 func copilotHome(m *Machine) string { return m.folder("COPILOT_HOME", ".copilot") }
@@ -31,15 +32,20 @@ func readCopilotPlugins(s *search) {
 	}
 }
 
-// The hook is called for every tool and any failure denies, so it denies in JSON and never fails.
+// The hook is called for every tool, and any failure denies. So if mcptack cannot run, the shell fails for an MCP tool alone.
 var copilotHook = Hook{
 	userFile:    func(m *Machine) string { return join(copilotHome(m), "hooks/mcptack.json") },
 	projectFile: ".github/hooks/mcptack.json",
 	versioned:   true,
 	handlers: func(command HookCommand, _ *Machine) []handler {
 		posix, powershell := command.failingOpen()
-		fields := tree.Fields{}.With("type", "command").With("bash", posix).With("powershell", powershell).With("timeoutSec", hookTimeout)
-		return []handler{{list: []string{"hooks", "preToolUse"}, fields: fields}, {list: []string{"hooks", "sessionStart"}, fields: fields}}
+		fields := func(bash string) tree.Fields {
+			return tree.Fields{}.With("type", "command").With("bash", bash).With("powershell", powershell).With("timeoutSec", hookTimeout)
+		}
+		return []handler{
+			{list: []string{"hooks", "preToolUse"}, fields: fields(command.posix() + ` || ! grep -q '"toolName": *"[^"]*-'`)},
+			{list: []string{"hooks", "sessionStart"}, fields: fields(posix)},
+		}
 	},
 	read: func(input jsontree.Value) Call {
 		name := input.Get("toolName").Str()
@@ -48,14 +54,42 @@ var copilotHook = Hook{
 			Name: name, MCP: strings.Contains(name, "-") || strings.HasPrefix(name, "mcp_"), // its own tools have no hyphen
 		}
 	},
-	Naming: &Naming{
-		Owns: func(server, name string) bool { return strings.HasPrefix(copilotName(name), copilotName(server+"-")) },
-		Is:   func(server, tool, name string) bool { return copilotName(name) == copilotName(server+"-"+tool) },
-	},
+	Naming: &copilotNaming,
 	Deny: func(message string) Reply {
 		return jsonReply(`{"permissionDecision":"deny","permissionDecisionReason":MESSAGE}`, message)
 	},
-	Notice: func(message string) Reply { return Reply{Stderr: message + "\n"} },
 }
 
-func copilotName(name string) string { return replaceOutside(name, "_", '-') }
+// copilotNaming is SERVER-TOOL, cut at 64 characters, with a number at the end if names collide.
+var copilotNaming = Naming{
+	Owns: func(server, name string) bool {
+		prefix, _ := copilotName(server)
+		return strings.HasPrefix(name, prefix+"-") || len(name) == copilotLongest && strings.HasPrefix(prefix, name)
+	},
+	Is: func(server, tool, name string) bool {
+		serverPart, serverWhole := copilotName(server)
+		toolPart, toolWhole := copilotName(tool)
+		if !serverWhole {
+			return strings.Contains(name, "-"+toolPart)
+		}
+		full := serverPart + "-" + toolPart
+		return name == full || !toolWhole && strings.HasPrefix(name, full) ||
+			len(name) == copilotLongest && strings.HasPrefix(full, strings.TrimRight(name, "0123456789"))
+	},
+}
+
+const copilotLongest = 64
+
+// copilotName returns a name's form, or only its beginning if it is not ASCII, which Copilot writes in Punycode.
+func copilotName(name string) (form string, whole bool) {
+	ascii := strings.Map(func(r rune) rune {
+		if r >= utf8.RuneSelf {
+			return -1
+		}
+		return r
+	}, name)
+	if form = replaceOutside(ascii, "_", '-'); ascii != name {
+		return "xn--" + form, false
+	}
+	return form, true
+}

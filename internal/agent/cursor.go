@@ -38,7 +38,6 @@ var cursorHook = Hook{
 	Deny: func(message string) Reply {
 		return jsonReply(`{"permission":"deny","user_message":MESSAGE,"agent_message":MESSAGE}`, message)
 	},
-	Notice: func(message string) Reply { return jsonReply(`{"user_message":MESSAGE}`, message) },
 }
 
 func readCursorCall(input jsontree.Value) Call {

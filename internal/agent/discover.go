@@ -26,10 +26,8 @@ func (m *Machine) Discover(agents ...*Agent) Inventory {
 		for _, pattern := range a.userFiles(m) {
 			s.readFiles(pattern, origin{scope: User})
 		}
-		if !a.sharesProjectFiles || a.Present(m) {
-			for _, folder := range m.projectFolders() {
-				s.readProject(folder)
-			}
+		for _, folder := range m.projectFolders() {
+			s.readProject(folder)
 		}
 		if a.extend != nil {
 			a.extend(s)
@@ -66,6 +64,7 @@ type origin struct {
 	file      string
 	project   string
 	workspace string
+	cwd       string // of those that name none
 	prefix    string // of their names
 	variables map[string]string
 	disabled  bool
@@ -75,7 +74,11 @@ type origin struct {
 func (s *search) own() []*Server { return s.Servers[s.first:] }
 
 func (s *search) readProject(folder string) {
-	for _, pattern := range s.agent.projectFiles {
+	patterns := s.agent.projectFiles
+	if len(s.agent.sharedFiles) > 0 && s.agent.Present(s.Machine) {
+		patterns = slices.Concat(patterns, s.agent.sharedFiles)
+	}
+	for _, pattern := range patterns {
 		s.readFiles(join(folder, pattern), origin{scope: Project, project: folder})
 	}
 }
@@ -213,6 +216,7 @@ func (s *search) readEntry(name string, line int, entry *configtree.Node, path [
 		s.report(from.file, faultLine, server.Name, err.Error())
 	default:
 		server.Disabled = server.Disabled || from.disabled
+		server.defaultCwd = from.cwd
 		s.Servers = append(s.Servers, server)
 	}
 }

@@ -125,12 +125,14 @@ func TestDiscoverScopesAndPlugins(t *testing.T) {
 	write(t, m.home(".gemini/extensions/e/gemini-extension.json"), sample("gemini", ""))
 	write(t, m.home(".cursor/mcp.json"), "{\n\"mcpServers\": hunter2}")
 	write(t, m.app("Claude/Claude Extensions/x/manifest.json"), `{"name": "x", "server": {"mcp_config": {"command": "node"}}}`)
+	write(t, m.home(".kimi-code/plugins/installed.json"), `{"plugins": [{"id": "k", "root": `+strconv.Quote(m.home("k"))+`}]}`)
+	write(t, m.home("k/kimi.plugin.json"), sample("kimi", ""))
 	m.Dir = join(m.Dir, "src/deep")
 
 	found := m.Discover()
 	want := []string{
 		"claude project n off", "claude local mine", "claude plugin plugin:my-plug:psrv", "codex plugin n", "gemini plugin n",
-		"claude-desktop plugin x", "mcp.json:2 not valid JSON: a key or value needs double quotes",
+		"kimi project n", "kimi plugin plugin-k:n", "claude-desktop plugin x", "mcp.json:2 not valid JSON: a key or value needs double quotes",
 	}
 	if diff := cmp.Diff(want, listing(found)); diff != "" {
 		t.Fatal(diff)

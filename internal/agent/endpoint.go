@@ -29,7 +29,7 @@ func (s *Server) Endpoint(m *Machine) (transport.Endpoint, error) {
 
 func (e *expander) local() transport.Endpoint {
 	s := e.server
-	endpoint := transport.Endpoint{Command: e.expand(s.Command), Dir: cmp.Or(s.Project, e.machine.Dir)}
+	endpoint := transport.Endpoint{Command: e.expand(s.Command), Dir: cmp.Or(s.defaultCwd, s.Project, e.machine.Dir)}
 	if strings.HasPrefix(endpoint.Command, "~/") {
 		endpoint.Command = e.path(endpoint.Command, "")
 	}

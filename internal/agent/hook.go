@@ -35,6 +35,7 @@ type Hook struct {
 	// Pass is the reply that leaves the agent's own permission checks in force.
 	Pass Reply
 	// Deny refuses a call, and Notice shows the person a line at the start of a conversation.
+	// Notice is nil if the agent shows nothing of that hook's output.
 	Deny, Notice func(message string) Reply
 }
 

@@ -1,6 +1,10 @@
 package agent
 
 import (
+	"fmt"
+	"hash/fnv"
+	"strings"
+
 	tree "github.com/mcptack/mcptack/internal/configtree"
 )
 
@@ -10,11 +14,22 @@ var kimi = Agent{
 		return []string{join(kimiHome(m), "mcp.json"), m.home(".kimi/mcp.json")}
 	},
 	projectFiles: []string{".kimi-code/mcp.json"},
+	sharedFiles:  []string{".mcp.json"},
+	extend:       readKimiPlugins,
 	Hook:         &kimiHook,
 	Clients:      []string{"kimi-code"},
 }
 
 func kimiHome(m *Machine) string { return m.folder("KIMI_CODE_HOME", ".kimi-code") }
+
+func readKimiPlugins(s *search) {
+	for _, plugin := range s.load(join(kimiHome(s.Machine), "plugins/installed.json")).Get("plugins").Elements() {
+		if folder := plugin.Get("root").Str(); folder != "" {
+			from := origin{prefix: "plugin-" + plugin.Get("id").Str() + ":", disabled: plugin.Get("enabled").False(), cwd: folder}
+			s.readPlugin(folder, from, "kimi.plugin.json", ".kimi-plugin/plugin.json")
+		}
+	}
+}
 
 var kimiHook = Hook{
 	userFile: func(m *Machine) string {
@@ -30,8 +45,36 @@ var kimiHook = Hook{
 		return []handler{{list: []string{"hooks"}, fields: check}, {list: []string{"hooks"}, fields: start}}
 	},
 	read:      readEvent,
-	Naming:    &doubleUnderscore,
+	Naming:    &kimiNaming,
 	Selective: true,
 	Deny:      denyByExit,
-	Notice:    plainNotice,
+}
+
+// kimiNaming is mcp__SERVER__TOOL with no run of underscores in either, and a hash in place of the end of a long name.
+var kimiNaming = Naming{
+	Owns: func(server, name string) bool {
+		prefix := "mcp__" + kimiPart(server) + "__"
+		return strings.HasPrefix(name, prefix) || len(name) == kimiLongest && strings.HasPrefix(prefix, name[:kimiLongest-len("_-12345678")])
+	},
+	Is: func(server, tool, name string) bool {
+		full := "mcp__" + kimiPart(server) + "__" + kimiPart(tool)
+		if len(full) > kimiLongest {
+			sum := fnv.New32a()
+			_, _ = sum.Write([]byte(full))
+			hash := fmt.Sprintf("%x", int32(sum.Sum32())) // signed, as JavaScript has it
+			hash = strings.Repeat("0", max(8-len(hash), 0)) + hash
+			full = full[:kimiLongest-len(hash)-1] + "_" + hash
+		}
+		return name == full
+	},
+}
+
+const kimiLongest = 64
+
+func kimiPart(name string) string {
+	part := identifier(name)
+	for strings.Contains(part, "__") {
+		part = strings.ReplaceAll(part, "__", "_")
+	}
+	return part
 }

@@ -61,6 +61,7 @@ type Server struct {
 	bearerVar      string            // the variable that holds a bearer token
 	urlVar         string            // the variable that holds the URL
 	variables      map[string]string // placeholders of the plugin that brought the entry
+	defaultCwd     string            // where its plugin starts it
 	workspace      string            // what ${workspaceFolder} means, if not the working folder
 	home           string            // the home folder of the person who reads the entry
 }

@@ -35,5 +35,4 @@ var windsurfHook = Hook{
 	},
 	Selective: true,
 	Deny:      denyByExit,
-	Notice:    plainNotice,
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/guard"
 	"github.com/mcptack/mcptack/internal/hook"
 	"github.com/mcptack/mcptack/internal/status"
+	"github.com/mcptack/mcptack/internal/watch"
 )
 
 const hookAgents = "claude, codex, gemini, cursor, windsurf, kimi, vscode, copilot or opencode"
@@ -61,11 +61,13 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 	h.Notice = func(h hook.Hook) string {
 		return status.Read(h.Machine, h.Home, status.Query{Agents: []*agent.Agent{caller}, Lock: h.Lock}).Notice()
 	}
-	reply := h.Run(a.stdin)
-	for stream, text := range map[io.Writer]string{a.stdout: reply.Stdout, a.stderr: reply.Stderr} {
-		if text != "" {
-			fmt.Fprint(stream, text)
+	h.Desktop = func(line string) {
+		for _, desktop := range watch.FindDesktop() {
+			_ = desktop.Send(cmd.Context(), watch.Notice{Title: caller.Title, Lines: []string{line}}) // many machines have no desktop
 		}
 	}
+	reply := h.Run(a.stdin)
+	fmt.Fprint(a.stdout, reply.Stdout)
+	fmt.Fprint(a.stderr, reply.Stderr)
 	return exitStatus(reply.Code)
 }

@@ -32,6 +32,8 @@ type Hook struct {
 	Policy guard.Policy
 	// Notice returns the line for the start of a conversation, or "".
 	Notice func(Hook) string
+	// Desktop shows that line where the agent would not.
+	Desktop func(line string)
 	// Broken is why the fields above could not be filled in, if so.
 	Broken error
 }
@@ -60,8 +62,11 @@ func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 	c := h.prepare(call)
 	switch {
 	case call.Start:
-		if line := h.Notice(c.Hook); line != "" {
+		if line := h.Notice(c.Hook); line != "" && dialect.Notice != nil {
 			return dialect.Notice(line)
+		} else if line != "" {
+			h.Desktop(line)
+			return agent.Reply{Stdout: dialect.Pass.Stdout, Stderr: line + "\n"}
 		}
 		return dialect.Pass
 	case call.MCP || call.Name != "" && dialect.Naming != nil && dialect.Naming.Bare:

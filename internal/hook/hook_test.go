@@ -300,6 +300,37 @@ func TestCapturedInputs(t *testing.T) {
 	}
 }
 
+// These names are what Kimi Code 2.1.0 and Copilot CLI 1.0.102 made of the tools.
+func TestNamesOfKimiAndCopilot(t *testing.T) {
+	w, long := newWorld(t), strings.Repeat("t", 30)+"_"+strings.Repeat("u", 39)
+	names := map[string][2]string{
+		"a__b":     {"mcp__my_srv-x__a_b", "my-srv-x-a__b"},
+		"get.item": {"mcp__my_srv-x__get_item", "my-srv-x-get-item"},
+		"Get/Ü":    {"mcp__my_srv-x__Get_", "my-srv-x-xn--Get--jna"},
+		long:       {"mcp__my_srv-x__" + long[:39] + "_-63b604e4", "my-srv-x-" + long[:55]},
+	}
+	for tool, name := range names {
+		w.pin("my.srv-x", tool)
+		kimi, copilot := `{"tool_name":"`+name[0]+`"}`, `{"toolName":"`+name[1]+`"}`
+		w.see("mcptack", "my.srv-x", tool)
+		w.wantPass("kimi", kimi)
+		w.wantPass("copilot", copilot)
+		w.see("mcptack", "my.srv-x", tool+"!")
+		w.wantRefusal("kimi", kimi, changed)
+		w.wantRefusal("copilot", copilot, changed)
+	}
+}
+
+func TestTheNoticeGoesToTheDesktopWhereTheAgentShowsNone(t *testing.T) {
+	w, shown := newWorld(t), ""
+	w.Notice, w.Desktop = func(Hook) string { return "news" }, func(line string) { shown += line }
+	for id, input := range map[string]string{"cursor": `{"hook_event_name":"sessionStart"}`, "kimi": `{"hook_event_name":"SessionStart"}`, "copilot": `{"source":"new"}`} {
+		if shown = ""; w.run(id, input).Code != 0 || shown != "news" {
+			t.Errorf("%s: the desktop showed %q", id, shown)
+		}
+	}
+}
+
 func TestEditorsThatNameNoServer(t *testing.T) {
 	w := newWorld(t)
 	w.pin("gh", "list.issues", "same")

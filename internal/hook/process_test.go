@@ -85,23 +85,24 @@ func TestInstalledCommands(t *testing.T) {
 		{"windsurf", "hooks pre_mcp_tool_use 0 command", 2, 2},
 		{"kimi", "hooks 0 command", 2, 2},
 		{"vscode", "hooks PreToolUse 0 command", 0, 0},
-		{"copilot", "hooks preToolUse 0 bash", 0, 0},
+		{"copilot", "hooks preToolUse 0 bash", 0, 1},
 	}
-	run := func(id, path string) testkit.Result {
+	run := func(id, path, input string) testkit.Result {
 		file := agent.Of(id).Hook.File(&agent.Machine{Home: e.Home}, "")
 		syntax, _ := configtree.SyntaxOf(file)
 		settings, err := configtree.Parse([]byte(e.Read(file)), syntax)
 		testkit.Check(t, err)
-		return e.Finish(e.Program("sh", "-c", settings.Root.Get(strings.Fields(path)...).Str()), call(id, "notes", "find"))
+		return e.Finish(e.Program("sh", "-c", settings.Root.Get(strings.Fields(path)...).Str()), input)
 	}
 	for _, c := range cases {
-		run(c.id, c.path).Want(c.code, changed)
+		run(c.id, c.path, call(c.id, "notes", "find")).Want(c.code, changed)
 	}
 	e.Run("status", "--home", home, "--agent", "gemini").Want(0)
 	testkit.Check(t, os.Remove(home+"/bin/mcptack"))
 	for _, c := range cases {
-		run(c.id, c.path).Want(c.missing, "mcptack")
+		run(c.id, c.path, call(c.id, "notes", "find")).Want(c.missing, "mcptack")
 	}
+	run("copilot", "hooks preToolUse 0 bash", `{"toolName":"bash","toolArgs":{"command":"ls -l"}}`).Want(0)
 	e.Finish(e.Command("hook", "claude", "--from-a-newer-version"), `{"tool_name":"read_file"}`).Want(0).Without("deny")
 	e.Finish(e.Command("hook", "claude", "--from-a-newer-version"), call("claude", "notes", "find")).Want(0, "deny")
 }
