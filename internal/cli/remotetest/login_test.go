@@ -7,6 +7,7 @@ import (
 	"github.com/mcptack/mcptack/internal/jsonrpc"
 	"github.com/mcptack/mcptack/internal/protocol"
 	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/testkit/matrix"
 	"github.com/mcptack/mcptack/internal/testkit/mockweb"
 )
 
@@ -116,4 +117,15 @@ func TestLoginNeededOnlyForListsReadsTheSame(t *testing.T) {
 	s := pinned(t, sessionMode, uptime)
 	s.server.SetFault(mockweb.On("prompts/list", -1, page(401, "text/plain", "")))
 	s.run("check", "--json").Want(2, "not checked: needs login")
+}
+
+func TestWatchUsesTheLoginOfItsHome(t *testing.T) {
+	s, issuer := protected(t, statelessMode)
+	watch := []string{"--once", "--home", "own"}
+	s.run("watch", watch...).Want(2, "needs login")
+	s.run("login", "--home", "own").Want(0)
+	s.run("watch", watch...).Want(0)
+	issuer.Expire()
+	s.server.Set(matrix.Approved(s.era))
+	s.run("watch", watch...).Want(1, "ops")
 }
