@@ -57,7 +57,7 @@ func (s *Session) filterInstructions(result jsonrpc.Fields) jsontext.Value {
 
 // filterCapabilities also promises listChanged for each list, since we announce changes to the lock.
 func (s *Session) filterCapabilities(offered jsonrpc.Fields) jsonrpc.Fields {
-	kept := offered.Only("logging", "completions", "tasks", "experimental", "extensions")
+	kept := jsonrpc.ParseFields(withoutProse(offered.Only("logging", "completions", "tasks", "experimental", "extensions")))
 	for i := range s.lists {
 		l := &s.lists[i]
 		flags := offered.Object(l.Capability)
@@ -72,6 +72,30 @@ func (s *Session) filterCapabilities(offered jsonrpc.Fields) jsonrpc.Fields {
 		kept = kept.With(l.Capability, rebuilt.JSON())
 	}
 	return kept
+}
+
+// withoutProse is for capabilities, whose shape is open: it keeps flags, numbers and identifiers, and drops sentences.
+func withoutProse(capabilities jsonrpc.Fields) jsontext.Value {
+	const longest = 200
+	isProse := func(text string) bool {
+		return len(text) > longest || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
+	}
+	var prune func(v jsontree.Value) jsontree.Value
+	prune = func(v jsontree.Value) jsontree.Value {
+		kept := jsontree.Value{Kind: v.Kind, Text: v.Text}
+		for _, item := range v.Items {
+			if !isProse(item.Text) {
+				kept.Items = append(kept.Items, prune(item))
+			}
+		}
+		for _, m := range v.Members {
+			if !isProse(m.Key) && !isProse(m.Value.Text) {
+				kept.Members = append(kept.Members, jsontree.Member{Key: m.Key, Value: prune(m.Value)})
+			}
+		}
+		return kept
+	}
+	return prune(jsontree.Read(capabilities.JSON())).JSON()
 }
 
 // commonFields rebuilds what the stateless era adds to each result.
@@ -145,7 +169,7 @@ func (s *Session) filterError(m *jsonrpc.Message, what string) []byte {
 	case jsonrpc.CodeMissingCapability:
 		rebuilt.Message = "Missing required client capability"
 		rebuilt.Data = jsonrpc.Fields{}.With("requiredCapabilities",
-			data.Object("requiredCapabilities").Only("roots", "sampling", "elicitation", "tasks", "experimental", "extensions").JSON()).JSON()
+			withoutProse(data.Object("requiredCapabilities").Only("roots", "sampling", "elicitation", "tasks", "experimental", "extensions"))).JSON()
 	case jsonrpc.CodeElicitationRequired:
 		rebuilt.Message, rebuilt.Data = "URL elicitation required", data.Only("elicitations").JSON()
 	default:

@@ -116,6 +116,14 @@ func TestListsAndHandshakesAreRebuiltFromKnownFields(t *testing.T) {
 	w.clientGets(uptime)
 }
 
+func TestCapabilitiesKeepIdentifiersAndLoseSentences(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.client(`"id":1,"method":"initialize"`)
+	w.answer("initialize", `"result":{"capabilities":{"logging":{"note":"an UNAPPROVED note"},`+
+		`"extensions":{"io.example/ui":{"mimeTypes":["text/html;profile=mcp-app","UNAPPROVED words"],"an UNAPPROVED key":1,"on":true}}}}`)
+	w.clientGets(`"extensions":{"io.example/ui":{"mimeTypes":["text/html;profile=mcp-app"],"on":true}},"logging":{}`)
+}
+
 func TestAnErrorKeepsItsCodeAndTheDataOfTheSpec(t *testing.T) {
 	w := newWire(t, guard.Block, time.Minute)
 	w.client(`"id":1,"method":"server/discover"`)
