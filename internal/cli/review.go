@@ -3,13 +3,15 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/review"
 )
 
 // reviewFlags say which state changes, decide and log work on, and which part of it.
 type reviewFlags struct {
-	lock    string
-	servers []string
+	lock     string
+	servers  []string
+	database databaseFlag
 }
 
 func (f *reviewFlags) register(cmd *cobra.Command) {
@@ -19,12 +21,20 @@ func (f *reviewFlags) register(cmd *cobra.Command) {
 }
 
 // registerState adds the flags that say where the state is kept. The home folder needs none but --home.
-func (f *reviewFlags) registerState(*cobra.Command) {}
+func (f *reviewFlags) registerState(cmd *cobra.Command) {
+	cmd.Flags().StringVar((*string)(&f.database), "database", "", databaseUsage)
+}
 
 // reviewState opens the state that the flags name.
 func (a *app) reviewState(_ *cobra.Command, f *reviewFlags) (review.State, review.Scope, error) {
 	home, err := a.home()
 	scope := review.Scope{Servers: f.servers}
+	if f.database.url() != "" {
+		// A database has one lock, whichever file it came from. Its connections end with the command.
+		scope.Locks = []string{state.LockID}
+		database, err := f.database.connect(home)
+		return database, scope, err
+	}
 	if f.lock != "" {
 		scope.Locks = []string{home.LockID(f.lock)}
 	}

@@ -91,7 +91,7 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 
 	group("Inspect", a.scanCommand(), a.verifyCommand(), a.evalCommand(), a.labCommand())
 
-	group("Run by agents and teams", a.guardCommand(), a.hookCommand())
+	group("Run by agents and teams", a.guardCommand(), a.hookCommand(), a.gatewayCommand())
 
 	return root
 }

@@ -1,0 +1,112 @@
+package gateway
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/gateway/access"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/report"
+)
+
+// Explanation is the result of the policy command.
+type Explanation struct {
+	Version int           `json:"version"`
+	Rules   []access.Rule `json:"rules"` // all of them, the most specific first
+	Views   []View        `json:"views"`
+}
+
+// View is what one caller gets.
+type View struct {
+	User  string       `json:"user,omitzero"`
+	Teams []string     `json:"teams"`
+	Tools []ToolAccess `json:"tools"`
+}
+
+// ToolAccess is the decision on one approved tool. With no rule, it is enabled.
+type ToolAccess struct {
+	Server  string       `json:"server"`
+	Name    string       `json:"name"`
+	Enabled bool         `json:"enabled"`
+	Rule    *access.Rule `json:"rule,omitzero"`
+}
+
+// Explain says which approved tools a user gets. With no teams given, there is a view for each set of teams
+// that the user's keys have. The lock may be nil.
+func Explain(list *access.List, l *lock.Lock, user string, teams []string) Explanation {
+	result := Explanation{Version: access.Version, Rules: access.Ranked(list.Rules)}
+	sets := list.TeamsOf(user, time.Now())
+	if len(teams) > 0 || len(sets) == 0 {
+		sets = [][]string{teams}
+	}
+	if l == nil {
+		l = lock.New()
+	}
+	for _, teams := range sets {
+		view, policy := View{User: user, Teams: teams}, list.PolicyFor(user, teams)
+		for _, key := range l.Keys() {
+			for _, tool := range l.Servers[key].Names(catalog.Tool) {
+				enabled, rule := policy.Judge(nameOf(key), tool)
+				view.Tools = append(view.Tools, ToolAccess{nameOf(key), tool, enabled, rule})
+			}
+		}
+		result.Views = append(result.Views, view)
+	}
+	return result
+}
+
+func (v View) who() string {
+	teams := "no team"
+	if len(v.Teams) > 0 {
+		teams = strings.Join(v.Teams, ", ")
+	}
+	switch {
+	case v.User != "":
+		return fmt.Sprintf("%s (%s)", v.User, teams)
+	case len(v.Teams) > 0:
+		return "A member of " + teams
+	}
+	return "A caller with no rule of their own or their team's"
+}
+
+// WriteText lists every rule only when no user or team was asked about.
+func (e Explanation) WriteText(w io.Writer, style report.Style) {
+	general := e.Views[0].User == "" && len(e.Views[0].Teams) == 0
+	if len(e.Rules) == 0 {
+		fmt.Fprint(w, "There are no rules, so every approved tool is enabled for everyone.\n\n")
+	} else if general || len(e.Views[0].Tools) == 0 {
+		fmt.Fprintln(w, style.Bold("Rules, the most specific first:"))
+		for _, rule := range e.Rules {
+			fmt.Fprintln(w, "  "+report.Line(rule.String()))
+		}
+		fmt.Fprintln(w)
+	}
+	for i, view := range e.Views {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		view.writeText(w, style)
+	}
+}
+
+func (v View) writeText(w io.Writer, style report.Style) {
+	enabled := slices.DeleteFunc(slices.Clone(v.Tools), func(tool ToolAccess) bool { return !tool.Enabled })
+	fmt.Fprintln(w, style.Bold(report.Line(fmt.Sprintf("%s gets %d of %s.", v.who(), len(enabled), report.Count(len(v.Tools), "approved tool")))))
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, tool := range v.Tools {
+		status, why := style.Green("enabled "), "no rule"
+		if !tool.Enabled {
+			status = style.Red("disabled")
+		}
+		if tool.Rule != nil {
+			why = tool.Rule.String()
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", status, report.Line(tool.Server+"/"+tool.Name), style.Dim(report.Line(why)))
+	}
+	_ = table.Flush()
+}

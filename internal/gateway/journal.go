@@ -1,0 +1,128 @@
+package gateway
+
+import (
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/gateway/state"
+)
+
+const (
+	// retryInterval is how soon a failed write is tried again, and how often an idle journal lets the state catch up.
+	retryInterval = 200 * time.Millisecond
+	// maxQueued bounds what servers can make us keep while the log is stuck. Calls are turned away before that.
+	maxQueued = 100_000
+)
+
+// journal stores records in order, as many to a write as arrived during the last one.
+type journal struct {
+	state state.Live
+	log   *slog.Logger
+
+	wake, closing chan struct{}
+	closed        chan error
+	failing       atomic.Pointer[error]
+
+	mu   sync.Mutex
+	next *batch
+}
+
+// batch is the records of one write.
+type batch struct {
+	number  int64
+	records []state.Record
+	saved   chan struct{}
+}
+
+func startJournal(live state.Live, log *slog.Logger) *journal {
+	j := &journal{
+		state: live, log: log, next: &batch{saved: make(chan struct{})},
+		wake: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan error),
+	}
+	go func() { j.closed <- j.run() }()
+	return j
+}
+
+// add never blocks. It returns the batch that the record is saved with.
+func (j *journal) add(record state.Record) *batch {
+	j.mu.Lock()
+	b := j.next
+	if len(b.records) < maxQueued || record.Entry.Event.IsCall() {
+		b.records = append(b.records, record)
+	}
+	j.mu.Unlock()
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+	return b
+}
+
+func (j *journal) failure() error {
+	if err := j.failing.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (j *journal) run() error {
+	ticker := time.NewTicker(retryInterval)
+	defer ticker.Stop()
+	var spare []state.Record
+	for last := false; !last; {
+		select {
+		case <-j.wake:
+		case <-ticker.C:
+		case <-j.closing:
+			last = true
+		}
+		j.mu.Lock()
+		b := j.next
+		j.next = &batch{number: b.number + 1, records: spare, saved: make(chan struct{})}
+		records := b.records
+		b.records = nil
+		j.mu.Unlock()
+		if err := j.save(records); err != nil {
+			return err
+		}
+		close(b.saved)
+		clear(records)
+		spare = records[:0]
+	}
+	return nil
+}
+
+// save keeps trying, until the gateway ends.
+func (j *journal) save(records []state.Record) error {
+	for last := false; ; {
+		saved, err := j.state.Save(records)
+		records = records[saved:]
+		switch failed := j.failure() != nil; {
+		case err == nil && failed:
+			j.log.Info("the log is being written again")
+			j.failing.Store(nil)
+			return nil
+		case err == nil:
+			return nil
+		case last:
+			return fmt.Errorf("some calls were neither logged nor answered: %w", err)
+		case !failed:
+			j.log.Error("refusing callers, since the log cannot be written", "error", err)
+			j.failing.Store(&err)
+		}
+		select {
+		case <-time.After(retryInterval):
+		case <-j.closing:
+			last = true
+		}
+	}
+}
+
+// close returns when all that was added is saved, or cannot be.
+func (j *journal) close() error {
+	close(j.closing)
+	return <-j.closed
+}

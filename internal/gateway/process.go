@@ -1,0 +1,232 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/jsonrpc"
+	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/protocol"
+	"github.com/mcptack/mcptack/internal/transport"
+)
+
+// process is a transport.Conn to a local server that outlasts the server's own process. That is started by a
+// request, and after it has crashed or was stopped, by the next one. Like a remote session that is lost, each end
+// comes out of Read as an Interruption, so no call runs on what an earlier process listed.
+type process struct {
+	peer   *peer
+	ctx    context.Context
+	cancel context.CancelFunc
+	// doubt tells the guard at once what Read can tell it only when the process has gone.
+	doubt func()
+	wake  chan struct{}
+	exits sync.WaitGroup
+
+	writing sync.Mutex // held through a start
+	setup   setup
+
+	mu      sync.Mutex
+	running *transport.Process
+	started time.Time
+	news    []error // for the reader, before anything else
+	// unsure is set from the end of a process until the reader has dealt with it.
+	unsure   bool
+	pending  map[jsonrpc.ID]bool // without subscriptions, which go on with the next process
+	lastUsed time.Time
+}
+
+var errRestarted = errors.New("it was restarted before the call was sent; try again")
+
+func newProcess(ctx context.Context, p *peer) *process {
+	local := &process{peer: p, wake: make(chan struct{}, 1), pending: map[jsonrpc.ID]bool{}}
+	local.ctx, local.cancel = context.WithCancel(ctx)
+	return local
+}
+
+// tell queues an error for the reader. The lock is held.
+func (p *process) tell(id jsonrpc.ID, cause error) {
+	p.news = append(p.news, &transport.RequestError{ID: id, Cause: cause})
+	p.wakeReader()
+}
+
+func (p *process) wakeReader() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (p *process) Read() ([]byte, error) {
+	for {
+		running, news := p.next()
+		if news != nil {
+			return nil, news
+		}
+		if running == nil {
+			select {
+			case <-p.wake:
+				continue
+			case <-p.ctx.Done():
+				return nil, io.EOF
+			}
+		}
+		line, err := running.Read()
+		lost, usable := errors.AsType[*transport.RequestError](err)
+		switch {
+		case err == nil && p.settle(running, answeredIn(line)...):
+			return line, nil
+		case usable && (lost.Incoming && p.settle(running) || !lost.Incoming && p.settle(running, lost.ID)):
+			return nil, err
+		case err != nil && !usable:
+			p.ended(running)
+		}
+	}
+}
+
+func (p *process) next() (running *transport.Process, news error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.news) > 0 {
+		news, p.news = p.news[0], p.news[1:]
+		return nil, news
+	}
+	p.unsure = false
+	return p.running, nil
+}
+
+func answeredIn(line []byte) (ids []jsonrpc.ID) {
+	items := []jsontext.Value{line}
+	if jsonrpc.IsBatch(line) {
+		items, _ = jsontree.Split(line)
+	}
+	for _, item := range items {
+		if m, err := jsonrpc.Parse(item); !errors.Is(err, jsonrpc.ErrNotJSONRPC) && m.IsResponse() {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
+}
+
+// settle notes that requests have their answers, and reports whether the process is still the one in use.
+func (p *process) settle(from *transport.Process, ids ...jsonrpc.ID) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.running != from {
+		return false
+	}
+	for _, id := range ids {
+		p.setup.answered(id)
+		delete(p.pending, id)
+		p.lastUsed = time.Now()
+	}
+	return true
+}
+
+// ended deals with the end of a process's output. Unless we stopped it, that is a crash.
+func (p *process) ended(running *transport.Process) {
+	_ = running.Close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.running != running {
+		return
+	}
+	cause := fmt.Errorf("it exited with code %d", running.ExitCode())
+	if p.ctx.Err() == nil {
+		p.failed(cause, time.Since(p.started))
+	}
+	p.detach(cause)
+}
+
+// detach gives up the running process. The lock is held.
+func (p *process) detach(cause error) {
+	p.running, p.unsure = nil, true
+	p.tell("", &transport.Interruption{})
+	for id := range p.pending {
+		p.tell(id, cause)
+	}
+	clear(p.pending)
+}
+
+func (p *process) Write(message []byte) error {
+	m, err := jsonrpc.Parse(bytes.TrimSpace(message))
+	if err != nil {
+		return err
+	}
+	p.writing.Lock()
+	defer p.writing.Unlock()
+	running, err := p.admit(&m)
+	if errors.Is(err, errNotRunning) {
+		if err = p.start(&m); err == nil {
+			running, err = p.admit(&m)
+		}
+	}
+	if err != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.tell(m.ID, err)
+		return nil
+	}
+	if running == nil {
+		return nil // a notification or an answer, for a process that is gone
+	}
+	return running.Write(message)
+}
+
+var errNotRunning = errors.New("it stopped as soon as it had started")
+
+// admit returns the process that a message goes to. Only a request fails.
+func (p *process) admit(m *jsonrpc.Message) (*transport.Process, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch isCall := m.Method == protocol.CallTool || m.Method == protocol.GetPrompt; {
+	case m.Method == protocol.Cancelled && !m.IsRequest():
+		delete(p.pending, jsonrpc.ParseID(m.Body.Get("requestId")))
+	case !m.IsRequest():
+	case isCall && (p.unsure || p.running == nil):
+		return nil, errRestarted
+	case p.running == nil:
+		return nil, errNotRunning
+	case m.Method != protocol.Listen:
+		p.pending[m.ID], p.lastUsed = true, time.Now()
+	}
+	p.setup.sent(m)
+	return p.running, nil
+}
+
+// idleSince returns when the process was last used, unless there is none or it is in use.
+func (p *process) idleSince() (since time.Time, idle bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.lastUsed, p.running != nil && len(p.pending) == 0
+}
+
+// stop ends the process, unless it has been used since then. The connection stays.
+func (p *process) stop(since time.Time, why string) {
+	p.mu.Lock()
+	running := p.running
+	if running == nil || len(p.pending) > 0 || p.lastUsed.After(since) {
+		p.mu.Unlock()
+		return
+	}
+	p.detach(nil)
+	p.mu.Unlock()
+	p.doubt()
+	p.peer.log.Info("stopping a server's process", "why", why)
+	_ = running.Close()
+}
+
+// Close returns when every process that was started has ended.
+func (p *process) Close() error {
+	p.cancel()
+	p.writing.Lock() // no start is under way after this
+	defer p.writing.Unlock()
+	p.exits.Wait()
+	return nil
+}

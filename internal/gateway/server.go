@@ -1,0 +1,105 @@
+package gateway
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/gateway/state"
+	"github.com/mcptack/mcptack/internal/guard"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/secret"
+	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/webclient"
+)
+
+// Server is one of the servers behind a gateway.
+type Server struct {
+	Name string // in its URL and in rules
+	Key  string // in the lock
+
+	endpoint     transport.Endpoint
+	launch       catalog.Definition
+	startTimeout time.Duration
+	secrets      secret.Known
+	pages        guard.SharedPages
+	stats        serverStats
+
+	mu    sync.Mutex
+	saved map[string]map[catalog.Kind]savedPart // by viewer
+}
+
+// Servers prepares those of a config. Any that cannot be served is noted among the set's problems.
+func Servers(set *source.Set) []*Server {
+	var servers []*Server
+	taken := map[string]bool{}
+	for _, target := range set.Startable() {
+		endpoint, err := set.Endpoint(target)
+		if err == nil && endpoint.URL != "" {
+			if _, err = webclient.ParseURL(endpoint.URL); err == nil {
+				endpoint.Client, err = webclient.New(endpoint.CAFile)
+			}
+		}
+		if taken[target.Name] {
+			err = errors.New("another server has the same name, and a name is a URL here; rename one")
+		}
+		if taken[target.Name] = true; err != nil {
+			set.Problems = append(set.Problems, problemOf(target, err))
+			continue
+		}
+		servers = append(servers, &Server{
+			Name: target.Name, Key: target.Key, endpoint: endpoint, launch: *target.Launch(), startTimeout: target.Entries[0].StartTimeout,
+			secrets: source.SecretsOf(endpoint), saved: map[string]map[catalog.Kind]savedPart{},
+		})
+	}
+	return servers
+}
+
+func problemOf(target *source.Target, err error) report.Problem {
+	return report.Problem{Server: target.Name, File: target.Entries[0].File, Message: err.Error()}
+}
+
+// Callers and their models read these, so they name none of the gateway's files.
+var (
+	errNoState       = errors.New("the gateway cannot read its approvals and policy; whoever runs it can see why in its log")
+	errLaunchChanged = errors.New("the way that the server is launched has changed since it was approved; whoever runs the gateway can review that with `mcptack decide`")
+)
+
+// pinsOf returns a server's pins, or the true reason why it cannot be served. What was approved for one launch
+// never carries over to another.
+func (g *gateway) pinsOf(server *Server) (*lock.Server, error) {
+	pins, err := g.State.Pins(server.Key)
+	if pin := pins.Pin(catalog.Launch, server.launch.Name); err == nil && pin != nil && !pin.Has(server.launch.Digest) && !g.StartChanged {
+		return nil, errLaunchChanged
+	}
+	return pins, err
+}
+
+// forCallers hides the details of an error of the state.
+func forCallers(err error) error {
+	if err == nil || errors.Is(err, errLaunchChanged) || errors.Is(err, state.ErrStale) {
+		return err
+	}
+	return errNoState
+}
+
+// recordLaunches puts changed launches and new servers up for review. A server that was pinned from
+// a command line or a saved catalog has no launch to compare.
+func (g *gateway) recordLaunches() {
+	for _, server := range g.Servers {
+		pins, _ := g.State.Pins(server.Key)
+		if pins == nil {
+			g.Log.Warn("a server has no pins, so callers are shown none of its tools; pin it, or review it with mcptack decide", "server", server.Name)
+		} else if pins.Pin(catalog.Launch, server.launch.Name) == nil {
+			continue
+		}
+		g.journal.add(state.Record{
+			Entry: store.Entry{Time: time.Now(), Server: server.Key, Viewer: store.ProbeViewer},
+			Seen:  catalog.Catalog{catalog.Launch: {server.launch}},
+		})
+	}
+}

@@ -1,0 +1,158 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcptack/mcptack/internal/gateway/access"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/textfile"
+)
+
+// Files is a gateway's state on one machine. Its sightings and log are those of the home folder.
+type Files struct {
+	Home store.Home
+	// Lock is the lock's path. If it is "", that is the lock that was last served, or else the personal one.
+	Lock string
+}
+
+func (f Files) accessPath() string { return f.Home.Path("gateway", "access.json") }
+
+// servedPath holds the path of the lock that was last served. It only spares other commands a flag.
+func (f Files) servedPath() string { return f.Home.Path("gateway", "served-lock") }
+
+// ReadAccess returns an empty list where there is none yet.
+func (f Files) ReadAccess() (*access.List, error) {
+	data, err := textfile.Read(f.accessPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return access.New(), nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the gateway's keys and policy: %w", err)
+	}
+	list, err := access.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the keys and policy in %s: %w; repair the file, or restore it from a backup", f.accessPath(), err)
+	}
+	return list, nil
+}
+
+// UpdateAccess saves before it logs, so that a log that cannot be written doesn't keep a key from being revoked.
+func (f Files) UpdateAccess(change func(*access.List) ([]store.Entry, error)) error {
+	return store.Exclusively(filepath.Dir(f.accessPath()), func() error {
+		list, err := f.ReadAccess()
+		if err != nil {
+			return err
+		}
+		entries, err := change(list)
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		data, err := list.Marshal()
+		if err == nil {
+			err = store.WriteFile(f.accessPath(), data, store.PrivateFile)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot save %s, which is unchanged: %w", f.accessPath(), err)
+		}
+		for i := range entries {
+			entries[i].Lock = f.Home.LockID(f.lockPath())
+		}
+		if err := f.Home.AppendLog(entries...); err != nil {
+			return fmt.Errorf("the change is in force, but %w", err)
+		}
+		return nil
+	})
+}
+
+func (f Files) lockPath() string {
+	if f.Lock != "" {
+		return f.Lock
+	}
+	if served, err := os.ReadFile(f.servedPath()); err == nil {
+		return strings.TrimSuffix(string(served), "\n")
+	}
+	return f.Home.PersonalLock()
+}
+
+// ServedLock reads the lock.
+func (f Files) ServedLock() (*lock.Lock, error) { return f.Home.ReadLock(f.lockPath()) }
+
+// Close does nothing: no file stays open.
+func (Files) Close() {}
+
+// Follow returns the state for a gateway to run on.
+func (f Files) Follow(log *slog.Logger) (Live, error) {
+	f.Lock = store.RealPath(filepath.Dir(f.lockPath())) + string(filepath.Separator) + filepath.Base(f.lockPath())
+	if err := store.WriteFile(f.servedPath(), []byte(f.Lock+"\n"), store.PrivateFile); err != nil {
+		return nil, fmt.Errorf("cannot write to the home folder, where the gateway keeps its log: %w; name another with --home", err)
+	}
+	live := &liveFiles{Files: f, lockID: f.Home.LockID(f.Lock), log: log}
+	watch := fileWatch{path: f.accessPath()}
+	var list *access.List
+	var err error
+	live.access.read = func() (*access.List, error) {
+		if watch.changed() || err != nil {
+			list, err = f.ReadAccess()
+		}
+		return list, err
+	}
+	_, problem := live.Access()
+	return live, problem
+}
+
+type liveFiles struct {
+	Files
+	lockID string
+	log    *slog.Logger
+	access recent[*access.List]
+	pins   sync.Map // by server, of *recent[*lock.Server]
+}
+
+func (f *liveFiles) Access() (*access.List, error) { return f.access.get() }
+func (*liveFiles) CatchUp(context.Context)         {}
+func (*liveFiles) Health() Health                  { return Health{Reachable: true} }
+
+func (f *liveFiles) Pins(server string) (*lock.Server, error) {
+	reader, known := f.pins.Load(server)
+	if !known {
+		reader, _ = f.pins.LoadOrStore(server, &recent[*lock.Server]{read: (&store.PinReader{Home: f.Home, Lock: f.Lock, Key: server}).Pins})
+	}
+	return reader.(*recent[*lock.Server]).get()
+}
+
+func (f *liveFiles) Save(records []Record) (saved int, err error) {
+	for saved < len(records) {
+		rest := records[saved:]
+		if rest[0].Seen != nil {
+			pins, _ := f.Pins(rest[0].Entry.Server) // without a lock, all is new
+			if _, err := f.Home.RecordFor(rest[0].Entry.Caller, rest[0].sighting(f.lockID), pins); err != nil {
+				// It is recorded when it is next seen. One bad file must not stop the log.
+				f.log.Error("a sighting was not recorded", "error", err)
+			}
+			saved++
+			continue
+		}
+		if end := slices.IndexFunc(rest, func(r Record) bool { return r.Seen != nil }); end >= 0 {
+			rest = rest[:end]
+		}
+		entries := make([]store.Entry, len(rest))
+		for i := range rest {
+			entries[i] = rest[i].Entry
+			entries[i].Lock = f.lockID
+		}
+		if err := f.Home.AppendLog(entries...); err != nil {
+			return saved, err
+		}
+		saved += len(entries)
+	}
+	return saved, nil
+}

@@ -1,0 +1,134 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// Import is a way of taking a lock file into the database.
+type Import int
+
+const (
+	// Replace makes the database's pins those of the file.
+	Replace Import = iota
+	// Merge applies what has changed in the file since the last import. Other decisions stand.
+	Merge
+	// MergeIfNew is Merge, but fails with ErrOldLock for a file that was imported and has been superseded.
+	MergeIfNew
+)
+
+// ErrOldLock marks a lock file that would undo later approvals.
+var ErrOldLock = errors.New("a later version of this lock has been imported")
+
+// Import takes in a lock file, logs it, and returns the servers whose pins that changed.
+func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []string, err error) {
+	text, err := file.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	err = d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error {
+		current, err := readToChange(ctx, tx, lockDocument, parseLock)
+		if err != nil {
+			return err
+		}
+		base, err := readToChange(ctx, tx, importedDocument, parseLock)
+		if err != nil {
+			return err
+		}
+		if how == Replace {
+			base = current
+		}
+		known, err := tx.Exec(ctx, "INSERT INTO mcptack_imports (digest) VALUES ($1) ON CONFLICT DO NOTHING", string(catalog.Sum(text)))
+		if err != nil {
+			return explain(err)
+		}
+		if how == MergeIfNew && known.RowsAffected() == 0 && len(differing(base, file)) > 0 {
+			return ErrOldLock
+		}
+		var entries []store.Entry
+		for _, key := range differing(base, file) {
+			before := pack(current.Servers[key])
+			if how == Replace || file.Servers[key] == nil {
+				current.Servers[key] = file.Servers[key]
+			} else {
+				merge(current.Server(key), base.Servers[key], file.Servers[key])
+			}
+			if !bytes.Equal(before, pack(current.Servers[key])) {
+				changed, entries = append(changed, key), append(entries, importEntry(key, file, by))
+			}
+		}
+		maps.DeleteFunc(current.Servers, func(_ string, pins *lock.Server) bool { return pins == nil })
+		if err := write(ctx, tx, importedDocument, file); err != nil || len(changed) == 0 {
+			return err
+		}
+		if err := writeLock(ctx, tx, current); err != nil {
+			return err
+		}
+		return appendEntries(ctx, tx, entries)
+	})
+	return changed, err
+}
+
+func importEntry(key string, file *lock.Lock, by string) store.Entry {
+	if file.Servers[key] == nil {
+		return store.Entry{Event: store.EventNote, Server: key, By: by, Text: "its pins were withdrawn by an imported lock."}
+	}
+	return store.Entry{Event: store.EventPinned, Server: key, By: by}
+}
+
+func pack(pins *lock.Server) []byte {
+	if pins == nil {
+		return nil
+	}
+	packed, _ := pins.Pack() // what was parsed can be written
+	return packed
+}
+
+// differing returns the keys of the servers that two locks disagree on.
+func differing(a, b *lock.Lock) []string {
+	return slices.DeleteFunc(union(a.Keys(), b.Keys()), func(key string) bool { return bytes.Equal(pack(a.Servers[key]), pack(b.Servers[key])) })
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+// merge does to current what turned base, which may be nil, into file.
+func merge(current, base, file *lock.Server) {
+	if base == nil {
+		base = &lock.Server{}
+	}
+	if base.Hold != file.Hold {
+		current.Hold = file.Hold
+	}
+	current.Scope, current.Behaviour, current.Package = file.Scope, file.Behaviour, file.Package
+	for _, kind := range catalog.Kinds {
+		for _, name := range union(base.Names(kind), file.Names(kind)) {
+			pin := file.Pin(kind, name)
+			if reflect.DeepEqual(pin, base.Pin(kind, name)) {
+				continue
+			}
+			if current.Unpin(kind, name); pin != nil {
+				for _, variant := range pin.Variants {
+					_ = current.ApproveVariant(variant) // a lock holds nothing ambiguous
+				}
+				current.Pin(kind, name).Hold = pin.Hold
+			}
+		}
+	}
+	for _, rejected := range file.Rejected {
+		if !slices.Contains(base.Rejected, rejected) {
+			current.Reject(catalog.Definition{Kind: rejected.Kind, Name: rejected.Name, Digest: rejected.Digest})
+		}
+	}
+}

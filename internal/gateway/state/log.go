@@ -1,0 +1,149 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// logPage is how many lines are read at a time, so that no reader holds a connection for long.
+const logPage = 5000
+
+const lockHeadSQL = "SELECT seq, hash FROM mcptack_log_head FOR UPDATE"
+
+// lockHead returns the end of the chain, and keeps other writers out until the transaction ends.
+func lockHead(ctx context.Context, tx pgx.Tx) (head store.Link, err error) {
+	err = tx.QueryRow(ctx, lockHeadSQL).Scan(&head.Seq, &head.Hash)
+	return head, explain(err)
+}
+
+func appendEntries(ctx context.Context, tx pgx.Tx, entries []store.Entry) error {
+	head, err := lockHead(ctx, tx)
+	if err != nil {
+		return err
+	}
+	var batch pgx.Batch
+	if err := queueEntries(&batch, head, entries); err != nil {
+		return err
+	}
+	return explain(tx.SendBatch(ctx, &batch).Close())
+}
+
+// queueEntries chains entries on to head, which the transaction must hold.
+func queueEntries(batch *pgx.Batch, head store.Link, entries []store.Entry) error {
+	first := head.Seq
+	times, eventful, lines := make([]time.Time, len(entries)), make([]bool, len(entries)), make([]string, len(entries))
+	var line []byte
+	for i, entry := range entries {
+		if entry.Lock = LockID; entry.Time.IsZero() {
+			entry.Time = time.Now()
+		}
+		var err error
+		if line, err = head.Append(line[:0], entry); err != nil {
+			return err
+		}
+		entry.Seq = head.Seq
+		times[i], eventful[i], lines[i] = entry.Time.Truncate(time.Millisecond), store.LogQuery{Eventful: true}.Matches(entry), string(line[:len(line)-1])
+	}
+	batch.Queue(`INSERT INTO mcptack_log (seq, time, eventful, line) SELECT $1 + n, time, eventful, line
+		FROM unnest($2::timestamptz[], $3::boolean[], $4::text[]) WITH ORDINALITY AS new (time, eventful, line, n)`, first, times, eventful, lines)
+	batch.Queue("UPDATE mcptack_log_head SET seq = $1, hash = $2", head.Seq, string(head.Hash))
+	return nil
+}
+
+// AppendLog adds entries to the chain, all or none.
+func (d *Database) AppendLog(entries ...store.Entry) error {
+	return d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error { return appendEntries(ctx, tx, entries) })
+}
+
+type logLine struct {
+	Seq      int64
+	Time     time.Time
+	Eventful bool
+	Line     []byte
+}
+
+// lines yields what a query may ask for. Entries are committed in the order of their numbers, so paging skips none.
+func (d *Database) lines(query store.LogQuery) iter.Seq2[logLine, error] {
+	sql := "SELECT seq, time, eventful, line || E'\\n' FROM mcptack_log WHERE seq > $1 AND time >= $2"
+	if query.Eventful {
+		sql += " AND eventful"
+	}
+	sql += " ORDER BY seq LIMIT $3"
+	return func(yield func(logLine, error) bool) {
+		for after := query.After; ; {
+			ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+			rows, _ := d.pool.Query(ctx, sql, after, query.Since, logPage) // its error comes again from the rows
+			page, err := pgx.CollectRows(rows, pgx.RowToStructByPos[logLine])
+			cancel()
+			if err != nil {
+				yield(logLine{}, explain(err))
+				return
+			}
+			for _, line := range page {
+				if after = line.Seq; !yield(line, nil) {
+					return
+				}
+			}
+			if len(page) < logPage {
+				return
+			}
+		}
+	}
+}
+
+// ReadLog yields the entries that a query asks for, oldest first.
+func (d *Database) ReadLog(query store.LogQuery) iter.Seq2[store.Entry, error] {
+	return func(yield func(store.Entry, error) bool) {
+		for line, err := range d.lines(query) {
+			var entry store.Entry
+			if err == nil {
+				if entry, err = store.ParseEntry(line.Line); err != nil {
+					err = fmt.Errorf("row %d of mcptack_log: %w", line.Seq, err)
+				}
+			}
+			if !yield(entry, err) {
+				return
+			}
+		}
+	}
+}
+
+// VerifyLog checks the whole chain, and that the columns by which it is searched hide nothing.
+func (d *Database) VerifyLog() (proof store.LogProof, err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+	defer cancel()
+	var head store.Link
+	if err := d.pool.QueryRow(ctx, "SELECT seq, hash FROM mcptack_log_head").Scan(&head.Seq, &head.Hash); err != nil {
+		return proof, explain(err)
+	}
+	for line, err := range d.lines(store.LogQuery{}) {
+		if err != nil {
+			return proof, err
+		}
+		if holds, err := proof.Follow(line.Line); !holds {
+			return proof, err
+		}
+		if proof.Last != line.Seq || proof.Last == head.Seq && proof.Hash != head.Hash || !line.agrees() {
+			proof.Break = &store.LogBreak{Seq: proof.Last, Fault: store.FaultEdited}
+			return proof, nil
+		}
+	}
+	if proof.First > 1 {
+		proof.Break = &store.LogBreak{Seq: 1, Fault: store.FaultMissing}
+	} else if proof.Last < head.Seq {
+		proof.Break = &store.LogBreak{Seq: proof.Last + 1, Fault: store.FaultMissing}
+	}
+	return proof, nil
+}
+
+// agrees reports whether the row's other columns say what its line does.
+func (l logLine) agrees() bool {
+	entry, err := store.ParseEntry(l.Line)
+	return err == nil && l.Eventful == store.LogQuery{Eventful: true}.Matches(entry) && l.Time.Equal(entry.Time)
+}

@@ -1,0 +1,113 @@
+package state
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+type querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+}
+
+// sightingName is safe in a text column, whatever a client calls itself.
+func sightingName(s store.Sighting) string {
+	return store.FileName(s.Server) + "/" + store.FileName(s.Viewer)
+}
+
+// readSightings returns the one with that name, or all for "". Unreadable is about those that it had to leave out.
+func readSightings(ctx context.Context, from querier, name string) (sightings []store.Sighting, unreadable, err error) {
+	rows, _ := from.Query(ctx, "SELECT name, body FROM mcptack_sightings WHERE $1 IN (name, '') ORDER BY name", name)
+	var body []byte
+	_, err = pgx.ForEachRow(rows, []any{&name, &body}, func() error {
+		sighting, err := store.ParseSighting(name+" in mcptack_sightings", body)
+		if unreadable = errors.Join(unreadable, err); err == nil {
+			sightings = append(sightings, sighting)
+		}
+		return nil
+	})
+	return sightings, unreadable, explain(err)
+}
+
+func writeSighting(ctx context.Context, tx pgx.Tx, s store.Sighting) error {
+	body, err := s.Marshal()
+	if err != nil {
+		return nil //nolint:nilerr // trying again would not help, and would hold up the log; its news is still told
+	}
+	return exec(ctx, tx, "INSERT INTO mcptack_sightings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2", sightingName(s), body)
+}
+
+// AllSightings returns those that it could read, even with an error.
+func (d *Database) AllSightings() ([]store.Sighting, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+	defer cancel()
+	sightings, unreadable, err := readSightings(ctx, d.pool, "")
+	return sightings, errors.Join(err, unreadable)
+}
+
+// Text returns a definition that a log entry refers to, or nil.
+func (d *Database) Text(kind catalog.Kind, digest catalog.Digest) *catalog.Definition {
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+	defer cancel()
+	var body []byte
+	if d.pool.QueryRow(ctx, "SELECT body FROM mcptack_definitions WHERE digest = $1", string(digest)).Scan(&body) != nil {
+		return nil
+	}
+	def, err := catalog.Parse(kind, body)
+	if err != nil {
+		return nil
+	}
+	return &def
+}
+
+// recordSighting saves what a viewer saw, and returns the entries for what is new. The transaction holds the log's head.
+func recordSighting(ctx context.Context, tx pgx.Tx, record Record, pins *lock.Server) (entries []store.Entry, err error) {
+	seen := record.sighting(LockID)
+	stored, _, err := readSightings(ctx, tx, sightingName(seen)) // a damaged one is replaced
+	if err != nil {
+		return nil, err
+	}
+	before := append(stored, store.Sighting{})[0]
+	merged, news := before.Merge(seen, pins)
+	// One that waited in a spool may be older than another replica's. What it found is news; what it lacks is not.
+	late := false
+	for kind := range seen.Catalog {
+		late, merged.SeenAt[kind] = late || before.SeenAt[kind].After(record.Entry.Time), record.Entry.Time
+	}
+	var texts pgx.Batch
+	for _, item := range news {
+		if late && item.Entry.Event != store.EventAdded && item.Entry.Event != store.EventChanged {
+			continue
+		}
+		item.Entry.Time, item.Entry.Caller = record.Entry.Time, record.Entry.Caller
+		entries = append(entries, item.Entry)
+		for _, def := range []*catalog.Definition{item.Old, item.New} {
+			if def != nil {
+				texts.Queue("INSERT INTO mcptack_definitions VALUES ($1, $2) ON CONFLICT DO NOTHING", string(def.Digest), []byte(def.JSON))
+			}
+		}
+	}
+	if err := tx.SendBatch(ctx, &texts).Close(); err != nil || late {
+		return entries, explain(err)
+	}
+	return entries, writeSighting(ctx, tx, merged)
+}
+
+// markApproved brings the sightings up to date with pins that have just changed.
+func markApproved(ctx context.Context, tx pgx.Tx, l *lock.Lock) error {
+	if _, err := lockHead(ctx, tx); err != nil {
+		return err
+	}
+	sightings, _, err := readSightings(ctx, tx, "")
+	for _, sighting := range sightings {
+		if err == nil && sighting.MarkApproved(l.Servers[sighting.Server]) {
+			err = writeSighting(ctx, tx, sighting)
+		}
+	}
+	return err
+}

@@ -1,0 +1,92 @@
+// Package state keeps a gateway's keys, policy, pins, sightings and log: in the home folder, or in PostgreSQL.
+// docs/gateway-formats.md specifies what is stored.
+package state
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/gateway/access"
+	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// Store is the state as an administrator's commands use it.
+type Store interface {
+	ReadAccess() (*access.List, error)
+	// UpdateAccess lets no other writer in between reading and saving. It logs the entries that change returns,
+	// and saves nothing if there are none.
+	UpdateAccess(change func(*access.List) ([]store.Entry, error)) error
+	// ServedLock returns the pins that the gateway goes by.
+	ServedLock() (*lock.Lock, error)
+	Close()
+}
+
+// Live is the state as a running gateway uses it. Nothing in it can approve a definition or change access.
+type Live interface {
+	// Access and Pins are quick, and return the same pointer while nothing has changed.
+	Access() (*access.List, error)
+	Pins(server string) (*lock.Server, error)
+	// CatchUp takes in every change that was made before it was called, if it can.
+	CatchUp(ctx context.Context)
+	// Save stores records where they outlive this process, and says how many it got through.
+	// Calls must not overlap. One with no records carries on with earlier work.
+	Save(records []Record) (saved int, err error)
+	Health() Health
+	Close()
+}
+
+// Record is a log entry or, if Seen is set, what the entry's viewer saw of its server.
+type Record struct {
+	Entry store.Entry
+	Seen  catalog.Catalog
+}
+
+func (r Record) sighting(lockID string) store.Sighting {
+	return store.Sighting{Lock: lockID, Server: r.Entry.Server, Viewer: r.Entry.Viewer, Catalog: r.Seen}
+}
+
+// Health is how a Live state stands to where it is kept.
+type Health struct {
+	Reachable bool
+	Age       time.Duration // since it was last known to be current
+	Spooled   int64         // records that wait on local disk for the database
+}
+
+// ErrStale marks a state that has been out of touch with the database for too long to be served.
+var ErrStale = errors.New("the database has been unreachable for too long")
+
+// recent shares one look at a file among all the decisions of the same moment.
+type recent[T any] struct {
+	read func() (T, error)
+	mu   sync.Mutex
+	last atomic.Pointer[reading[T]]
+}
+
+type reading[T any] struct {
+	value T
+	err   error
+	at    time.Time
+}
+
+// sameMoment is shorter than a command takes to end after it has changed a file.
+const sameMoment = 250 * time.Microsecond
+
+func (r *recent[T]) get() (T, error) {
+	asked := time.Now()
+	last := r.last.Load()
+	if last == nil || asked.Sub(last.at) > sameMoment {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if last = r.last.Load(); last == nil || asked.Sub(last.at) > sameMoment {
+			last = &reading[T]{at: time.Now()}
+			last.value, last.err = r.read()
+			r.last.Store(last)
+		}
+	}
+	return last.value, last.err
+}
