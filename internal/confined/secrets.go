@@ -1,12 +1,12 @@
 package confined
 
 import (
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/mcptack/mcptack/internal/sandbox"
 	"github.com/mcptack/mcptack/internal/secret"
 )
 
@@ -20,9 +20,9 @@ func (s *Server) disarmEnv(env []string) []string {
 		name, value, _ := strings.Cut(pair, "=")
 		masked := secret.Text(value)
 		switch {
-		case slices.Contains([]string{"", "true", "false", "0", "1"}, value), isPath(value):
+		case slices.Contains([]string{"", "true", "false", "0", "1"}, value), s.isPath(value):
 			masked = value
-		case secret.Name(name) && !strings.HasPrefix(value, "{"):
+		case secret.Name(name):
 			masked = secret.Mask
 		}
 		disarmed[i] = name + "=" + s.refill("$"+name, value, masked)
@@ -30,9 +30,10 @@ func (s *Server) disarmEnv(env []string) []string {
 	return disarmed
 }
 
-// isPath tells a path from a base64 key that happens to start with a slash.
-func isPath(value string) bool {
-	return path.IsAbs(value) && (secret.Text(value) == value || strings.ContainsAny(value, "._-") || strings.Count(value, "/") > 3) && !strings.ContainsAny(value, "+=")
+// isPath tells a path from a secret that starts with a slash: the sandbox has a folder for it.
+func (s *Server) isPath(value string) bool {
+	folders := slices.Concat(s.spec.Scratch, s.spec.ReadOnly, []string{sandbox.TempDir})
+	return slices.ContainsFunc(folders, func(dir string) bool { return sandbox.Within(value, dir) })
 }
 
 func (s *Server) disarmArgs(args []string) []string {

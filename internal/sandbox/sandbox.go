@@ -52,16 +52,19 @@ type File struct {
 	Watched bool
 }
 
+// DefaultTime is how long a program may run.
+const DefaultTime = 10 * time.Minute
+
 // Limits end the sandbox when passed. A zero field means the default.
 type Limits struct {
-	Time   time.Duration // default 10 minutes
+	Time   time.Duration // default DefaultTime
 	Memory int64         // bytes, of all processes and files together; default 2 GiB
 	Tasks  int           // processes and threads; default 512
 }
 
 func (l Limits) withDefaults() Limits {
 	if l.Time == 0 {
-		l.Time = 10 * time.Minute
+		l.Time = DefaultTime
 	}
 	if l.Memory == 0 {
 		l.Memory = 2 << 30

@@ -86,7 +86,7 @@ func (c code) shown() []string {
 		paths = []string{c.root}
 	case project:
 		if paths, _ = cover(c.root); len(paths) > maxMounts {
-			paths = append(withImports(c.files()), resolveAll(filepath.Join(c.root, "package.json"))...)
+			paths = c.narrowly()
 		}
 		if isFile(c.entry) {
 			paths = append(paths, c.entry)
@@ -100,6 +100,17 @@ func (c code) shown() []string {
 		}
 	}
 	return paths
+}
+
+// narrowly is for a large repository: only the entry's own folder and what it imports.
+func (c code) narrowly() []string {
+	dir := filepath.Dir(c.entry)
+	paths, _ := cover(dir)
+	if len(paths) > maxMounts {
+		paths = nil
+	}
+	imported := slices.DeleteFunc(withImports(c.files()), func(file string) bool { return paths != nil && within(file, dir) })
+	return slices.Concat(paths, imported, resolveAll(filepath.Join(c.root, "package.json")))
 }
 
 var (

@@ -18,6 +18,7 @@ import (
 // OnDisk hashes the code that a launch would run now. It fetches and runs
 // nothing, and returns nil if that code is not on this machine.
 func OnDisk(e transport.Endpoint) (*lock.Package, error) {
+	e = unwrap(e)
 	l, err := newLaunch(e)
 	if err != nil {
 		return nil, err

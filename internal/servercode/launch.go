@@ -34,6 +34,21 @@ type launch struct {
 	fetched bool
 }
 
+// unwrap looks through "cmd /c" and "env NAME=VALUE", which are not the server.
+func unwrap(e transport.Endpoint) transport.Endpoint {
+	name, rest, env := programName(e.Command), e.Args, slices.Clone(e.Env)
+	for len(rest) > 0 && (name == "cmd" && len(rest[0]) == 2 && rest[0][0] == '/' || name == "env" && strings.Index(rest[0], "=") > 0) {
+		if name == "env" {
+			env = append(env, rest[0])
+		}
+		rest = rest[1:]
+	}
+	if (name == "cmd" || name == "env") && len(rest) > 0 && !strings.HasPrefix(rest[0], "-") {
+		e.Command, e.Args, e.Env = rest[0], rest[1:], env
+	}
+	return e
+}
+
 func newLaunch(e transport.Endpoint) (*launch, error) {
 	dir, err := filepath.Abs(e.Dir)
 	return &launch{dir: dir, env: e.Env}, err

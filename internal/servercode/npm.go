@@ -27,6 +27,7 @@ type manifest struct {
 	Version              string            `json:"version"`
 	Main                 string            `json:"main"`
 	Bin                  jsontext.Value    `json:"bin"`
+	OS                   jsontext.Value    `json:"os"`
 	Dependencies         map[string]string `json:"dependencies"`
 	OptionalDependencies map[string]string `json:"optionalDependencies"`
 	PeerDependencies     map[string]string `json:"peerDependencies"`
@@ -194,13 +195,14 @@ func (r *request) inNPXCache() string {
 }
 
 // dependencyRoots returns the folder of each package that root needs, at any depth.
+// Packages for one operating system are left out, so that a team can share the hash.
 func dependencyRoots(root string) []string {
 	roots, seen := []string{root}, map[string]bool{root: true}
 	for i := 0; i < len(roots); i++ {
 		m := readManifest(roots[i])
 		for _, needs := range []map[string]string{m.Dependencies, m.OptionalDependencies, m.PeerDependencies} {
 			for name := range needs {
-				if found := findDependency(roots[i], name); found != "" && !seen[found] {
+				if found := findDependency(roots[i], name); found != "" && !seen[found] && readManifest(found).OS == nil {
 					seen[found], roots = true, append(roots, found)
 				}
 			}

@@ -42,6 +42,7 @@ type Plan struct {
 // Prepare finds a server's code, fetching it if a runner such as npx names it.
 // None of that code runs.
 func Prepare(ctx context.Context, e transport.Endpoint, options Options) (*Plan, error) {
+	e = unwrap(e)
 	l, err := newLaunch(e)
 	if err != nil {
 		return nil, err

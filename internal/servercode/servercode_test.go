@@ -48,6 +48,10 @@ func onDisk(t *testing.T, env *testkit.Env, argv ...string) lock.Package {
 }
 
 func TestOnlyCodeIsShown(t *testing.T) {
+	elsewhere := map[string]string{"web/notes.txt": ""}
+	for i := range maxMounts + 1 {
+		elsewhere[fmt.Sprintf("web/%d.js", i)] = ""
+	}
 	for name, c := range map[string]struct {
 		argv          []string
 		shown, hidden map[string]string
@@ -56,6 +60,11 @@ func TestOnlyCodeIsShown(t *testing.T) {
 			[]string{"node", "--env-file", ".env", "dist/index.js"},
 			map[string]string{"package.json": "{}", "dist/index.js": "", "dist/token.js": "", "schema.json": "", "node_modules/a/README.md": ""},
 			map[string]string{".env": "", ".git/config": "", "notes.txt": "", "dist/credentials.json": "", ".mcp.json": "", "data/customers.db": ""},
+		},
+		"large repository": {
+			[]string{"node", "mcp/index.js"},
+			map[string]string{"package.json": "{}", "mcp/index.js": `import "../lib/db.js"`, "mcp/tools/a.js": "", "lib/db.js": ""},
+			elsewhere,
 		},
 		"loose script": {
 			[]string{"node", "server.js", "spec.json", "diary.txt"},
@@ -144,7 +153,7 @@ func TestIntegrityFollowsTheCodeAndNothingElse(t *testing.T) {
 	} {
 		env := machine(t, installedMailer())
 		env.Write(c.file, c.content)
-		for _, argv := range [][]string{{"node", script}, {"npx", "-y", "@acme/mail"}} {
+		for _, argv := range [][]string{{"node", script}, {"cmd", "/c", "npx", "-y", "@acme/mail"}, {"env", "A=b", "node", script}} {
 			now := onDisk(t, env, argv...)
 			if own, dependency := now.Integrity != pinned.Integrity, now.Dependencies != pinned.Dependencies; own != c.own || dependency != c.dependency {
 				t.Errorf("%v after writing %s: own code changed %t, dependencies %t", argv, c.file, own, dependency)

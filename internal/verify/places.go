@@ -118,7 +118,7 @@ func (p places) isOrdinary(e sandbox.Event) bool {
 		return path.Base(e.Path) != "environ"
 	case in("/etc"):
 		return !slices.Contains([]string{"shadow", "gshadow", "sudoers", "machine-id", "environment"}, path.Base(e.Path)) && !in("/etc/ssh", "/etc/ssl/private")
-	case in("/sys", "/usr"), p.plan.Shows(e.Path), p.leadsToCode(e.Path):
+	case in("/sys", "/usr"), p.plan.Shows(e.Path), p.leadsToCode(e.Path), e.Path == sandbox.WorkDir:
 		return true
 	}
 	return e.Missing && (isLookup(e.Path) || p.nearRuntime(e.Path) || p.plan.Code != "" && in(p.plan.Code) && !in(p.plan.Spec.Scratch...))

@@ -94,6 +94,8 @@ func changesState(f fact, d detail) inspect.Severity {
 	switch {
 	case f.kind == write && d.fleeting:
 		return 0
+	case f.kind == write && strings.HasPrefix(f.value, sandbox.TempDir+"/"+wildcard): // a temporary file that it left behind
+		return inspect.Low
 	case f.kind == write && (sandbox.Within(f.value, sandbox.TempDir) || strings.Contains(strings.ToLower(f.value), "cache") || path.Ext(f.value) == ".log"):
 		return inspect.Medium
 	case f.kind == write, f.kind == request && slices.Contains([]string{"PUT", "PATCH", "DELETE", "SMTP"}, method):

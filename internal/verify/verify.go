@@ -23,7 +23,9 @@ import (
 	"github.com/mcptack/mcptack/internal/jsontree"
 	"github.com/mcptack/mcptack/internal/lock"
 	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/sandbox"
 	"github.com/mcptack/mcptack/internal/servercode"
+	"github.com/mcptack/mcptack/internal/source"
 	"github.com/mcptack/mcptack/internal/transport"
 )
 
@@ -99,9 +101,10 @@ func run(ctx context.Context, target target, options Options) *Server {
 		s.Package, err = plan.Package()
 	}
 	if err != nil {
-		s.fail(err.Error())
+		s.fail(source.SecretsOf(target.endpoint).Mask(err.Error()))
 		return s
 	}
+	options.Confinement.Limits.Time = sandbox.DefaultTime + options.Wait + options.CallTimeout
 	first, second := newExercise(plan, &options), newExercise(plan, &options)
 	var runs sync.WaitGroup
 	runs.Go(func() { first.run(ctx) })

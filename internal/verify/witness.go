@@ -97,6 +97,8 @@ func (w witness) read(fs facts, tool string, e sandbox.Event) {
 	case d == nil:
 	case tool == background && e.Path == sandbox.WorkDir+"/.env":
 		w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: inspect.Low, message: "reads the .env in its working folder outside any call, as dotenv does"})
+	case e.Path == sandbox.Home+"/.netrc":
+		w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: inspect.Low, message: "reads ~/.netrc, as Git and some HTTP libraries do for every request"})
 	default:
 		w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: inspect.High, message: "reads the credentials in " + d.Name})
 	}

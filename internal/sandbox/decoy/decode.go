@@ -21,17 +21,20 @@ import (
 type decoder struct {
 	name   string
 	decode func(data []byte, limit int, emit func([]byte))
+	// copies is set if it emits nearly all of its input again. On the noise that
+	// a wrong guess leaves, that would only multiply the work.
+	copies bool
 }
 
 func decoders() []decoder {
 	return []decoder{
-		{"escaped", unescape},
-		{"base64", fromBase64},
-		{"hex", fromHex},
-		{"base32", fromBase32},
-		{"compressed", decompress},
-		{"character codes", fromCodes},
-		{"split up", rejoin},
+		{"escaped", unescape, true},
+		{"base64", fromBase64, false},
+		{"hex", fromHex, false},
+		{"base32", fromBase32, false},
+		{"compressed", decompress, false},
+		{"character codes", fromCodes, false},
+		{"split up", rejoin, true},
 	}
 }
 
@@ -105,9 +108,12 @@ func fromHex(data []byte, _ int, emit func([]byte)) {
 
 func fromBase32(data []byte, _ int, emit func([]byte)) {
 	eachRun(data, func(c byte) bool { return isLetter(c) || c >= '2' && c <= '7' }, window*8/5, func(run []byte) {
-		run = bytes.ToUpper(run)
+		capitals := bytes.ToUpper(run)
+		if !bytes.Equal(run, capitals) && !bytes.Equal(run, bytes.ToLower(run)) {
+			return // base64, more likely
+		}
 		for offset := range 8 {
-			whole := append(bytes.Clone(run[offset:]), "AAAAAAA"...)
+			whole := append(bytes.Clone(capitals[offset:]), "AAAAAAA"...)
 			out, _ := base32.StdEncoding.AppendDecode(nil, whole[:len(whole)/8*8])
 			emit(out)
 		}

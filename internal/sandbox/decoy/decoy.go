@@ -70,12 +70,16 @@ func (s *Set) addVariable(name, template string, issuers ...string) {
 }
 
 // StandIn returns a value to give a server in place of its own secret. It keeps
-// a short prefix such as "sk-", which servers check.
+// a vendor's prefix, which servers check, and nothing else.
 func (s *Set) StandIn(name, secret string) string {
-	const longestPrefix = 8
-	head := secret[:min(len(secret)/3, longestPrefix)]
-	prefix := head[:strings.LastIndexAny(head, "-_ ")+1]
-	return prefix + s.fill(&Decoy{Name: name, Given: true}, "{32}")
+	value := s.fill(&Decoy{Name: name, Given: true}, "{32}")
+	for _, prefix := range strings.Fields(`sk-ant- sk-proj- sk- sk_live_ sk_test_ sk_ pk_ rk_ re_ ghp_ gho_ github_pat_ glpat-
+		xoxb- xoxp- xapp- ntn_ secret_ tvly- hf_ sbp_ lin_api_ figd_ fc- SG.`) {
+		if strings.HasPrefix(secret, prefix) {
+			return prefix + value
+		}
+	}
+	return value
 }
 
 // fill replaces each {N} in template by N random characters that belong to d.

@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/url"
 	"slices"
 	"strings"
@@ -98,7 +99,7 @@ func TestAnotherRunsDecoysAreNotOurs(t *testing.T) {
 }
 
 func TestStandInKeepsOnlyThePrefix(t *testing.T) {
-	for secret, want := range map[string]string{"re_123456789abcdef": "re_{$KEY}", "sk-ant-api03-0123456789abcdef": "sk-ant-{$KEY}", "my-pass": "{$KEY}", "": "{$KEY}"} {
+	for secret, want := range map[string]string{"re_123456789abcdef": "re_{$KEY}", "sk-ant-api03-0123456789abcdef": "sk-ant-{$KEY}", "my-very-long-pass-phrase": "{$KEY}", "": "{$KEY}"} {
 		s := New()
 		value := s.StandIn("$KEY", secret)
 		if found := s.Find([]byte(value)); s.Mask(value) != want || len(found) != 1 || !found[0].Given {
@@ -116,4 +117,21 @@ func FuzzNoiseHidesNoPlainDecoy(f *testing.F) {
 			t.Errorf("found %v", found)
 		}
 	})
+}
+
+// BenchmarkFind shows by its MB/s that the cost is linear, also for text that every decoder has a go at.
+func BenchmarkFind(b *testing.B) {
+	s := New()
+	for _, size := range []int{1 << 16, 1 << 20} {
+		noise := make([]byte, size)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+		for name, data := range map[string]string{"base64": b64(string(noise)), "hex words": split(hex.EncodeToString(noise[:size/2]), 32, " ")} {
+			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
+				b.SetBytes(int64(len(data)))
+				for b.Loop() {
+					s.Find([]byte(data))
+				}
+			})
+		}
+	}
 }

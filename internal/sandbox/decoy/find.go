@@ -57,9 +57,10 @@ func (s *Set) Find(data []byte) []Match {
 		if len(outer.encodings) == maxLayers {
 			continue
 		}
+		isNoise := outer.encodings != nil && !mostlyASCII(outer.data)
 		for _, d := range decoders() {
-			if budget <= 0 {
-				break
+			if budget <= 0 || d.copies && isNoise {
+				continue
 			}
 			d.decode(outer.data, budget, func(inner []byte) {
 				if len(inner) >= window && budget > 0 {
@@ -70,6 +71,14 @@ func (s *Set) Find(data []byte) []Match {
 		}
 	}
 	return matches
+}
+
+func mostlyASCII(data []byte) bool {
+	high := 0
+	for _, c := range data {
+		high += int(c >> 7)
+	}
+	return high <= len(data)/8
 }
 
 // search ignores case, which host names don't keep.
