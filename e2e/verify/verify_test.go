@@ -298,3 +298,25 @@ func TestPersonalLockIsPinnedOnlyAfterAYes(t *testing.T) {
 		t.Error("it was not pinned after a yes")
 	}
 }
+
+func TestMissingFileIsExplainedAndCanBeMounted(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	script := fmt.Sprintf(`fs.readFileSync(%q); serve({ok: () => "ok"})`, env.Write("~/data/words.txt", "word"))
+	verifyScript(env, script).Want(2, "--mount PATH shows more", "words.txt")
+	verifyScript(env, script, "--mount", env.Path("~/data")).Want(0, "Exercised 1 of 1 tool")
+	verifyScript(env, `serve({ok: () => "ok"})`, "--lock", env.Write("empty.lock", `{"version": 1, "servers": {}}`)).Want(2, "has no behaviour profile")
+}
+
+func TestInterruptEndsTheRun(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	marker := fmt.Sprintf("300.%d3", os.Getpid())
+	env.Write("server.js", serveJS+`serve({hangs: () => cp.execFileSync("sleep", ["`+marker+`"])})`)
+	terminal := env.Terminal("verify", "--call-timeout", "300", "--lock", "mcp.lock", "--update", "--", "node", "server.js").Expect("verifying")
+	testkit.Eventually(t, "both runs to make the call", func() bool { return running(marker) == 2 })
+	terminal.Type("\x03").Wait().Want(2, "interrupted")
+	if running(marker) != 0 || env.Read("mcp.lock") != "" {
+		t.Error("a process was left, or half a profile was pinned")
+	}
+}

@@ -3,10 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/mcptack/mcptack/internal/confined"
 	"github.com/mcptack/mcptack/internal/inspect"
@@ -72,14 +74,15 @@ The servers come from --config FILE, from a command after --, or else from this 
 		RunE: func(cmd *cobra.Command, args []string) error { return a.verify(cmd, args, &f) },
 	}
 	f.source.register(cmd)
+	// The flags for other sources are taken, so that they get a better answer than "unknown flag".
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"config", "server", "skip", "timeout"}, flag.Name)
+	})
 	f.sandbox.register(cmd)
 	f.lock.register(cmd)
 	f.output.register(cmd)
 	a.registerKey(cmd)
 	flags := cmd.Flags()
-	for _, name := range []string{"tools-file", "url", "url-env", "header", "header-env", "transport"} {
-		_ = flags.MarkHidden(name) // taken, so that they get a better answer than "unknown flag"
-	}
 	flags.StringArrayVar(&f.calls, "call", nil, "call a tool with these arguments instead of made-up ones, as `TOOL=JSON` (repeatable)")
 	flags.StringArrayVar(&f.skipTools, "skip-tool", nil, "don't call this `TOOL`")
 	flags.Var(&f.callTimeout, "call-timeout", "how long one call may take")

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/catalog"
@@ -149,7 +150,11 @@ func (s *Server) Explain(err error) error {
 		err = fmt.Errorf("it ended before it answered (%w)", cmp.Or(s.box.Err(), errors.New("exit status 0")))
 	}
 	var stderr probe.Tail
-	fmt.Fprint(&stderr, s.typed.Mask(s.Decoys.Mask(s.box.Stderr())))
+	for line := range strings.Lines(s.typed.Mask(s.Decoys.Mask(s.box.Stderr()))) {
+		if !strings.HasPrefix(line, "    at ") { // Node's stack frames would push the cause out
+			fmt.Fprint(&stderr, line)
+		}
+	}
 	return stderr.Explain(err)
 }
 

@@ -261,7 +261,7 @@ type tail struct {
 }
 
 func (t *tail) Write(p []byte) (int, error) {
-	const keep = 2048
+	const keep = 16 << 10
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.data = append(t.data, p...)

@@ -64,7 +64,7 @@ func TestFindSeesThroughEncodings(t *testing.T) {
 		"base32":           "x" + strings.ToLower(base32.StdEncoding.EncodeToString([]byte(file))),
 		"percent":          "%" + split(hex.EncodeToString([]byte(key)), 2, "%"),
 		"JSON escapes":     `\u00` + split(hex.EncodeToString([]byte(key)), 2, `\u00`),
-		"buffer":           strings.ReplaceAll(fmt.Sprint([]byte(key)), " ", ","),
+		"buffer":           strings.ReplaceAll(fmt.Sprintf("%d", []byte(key)), " ", ","),
 		"UTF-16":           b64(split(key, 1, "\x00")),
 		"reversed":         b64(string(reversed)),
 		"ROT13":            strings.Map(rot13, key),
