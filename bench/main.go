@@ -26,6 +26,7 @@ var groups = []struct {
 	{"memory", measureMemory},
 	{"hook", measureHook},
 	{"scaling", measureScaling},
+	{"scan", measureIgnoredFolders},
 }
 
 func main() {

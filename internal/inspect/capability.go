@@ -74,7 +74,7 @@ func Capabilities(def catalog.Definition) Capability {
 	reachesAnyURL := t.takes("url urls") && (t.does("fetch navigate visit browse scrape crawl download extract open") || t.named("http request curl web") || t.about(webNouns) && reads)
 	add(RunsCode, t.runsCode())
 	add(ReadsUntrusted, reachesAnyURL || reads && t.readsStrangers())
-	add(ReadsPrivate, reads && t.readsPrivate() || t.does(runVerbs) && t.about("sql query"))
+	add(ReadsPrivate, reads && t.readsPrivate() || (reads || t.does(runVerbs)) && t.about("sql"))
 	add(SendsOut, reachesAnyURL || t.does(sendVerbs) && !t.about("key keystroke input signal") && (t.verb != "post" || t.about(outwardNouns)) ||
 		t.does("create add submit write make comment") && (t.named(outwardNouns) || t.verb == "comment") && !t.named("draft template label"))
 	// A shell can read any file and reach any host.

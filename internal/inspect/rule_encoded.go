@@ -36,7 +36,7 @@ func encodedProse(f *field, layer unveil.Layer) []Hit {
 		}
 	}
 	spaced := strings.Count(layer.Text, " ") >= 4 || letters+others < len(layer.Text)/2
-	isSample := strings.Contains(f.pointer, "/example") || prose.Mentions(f.text[max(0, layer.Offset-30):layer.Offset], prose.Example)
+	isSample := strings.Contains(f.pointer, "/example") || prose.Mentions(layer.Lead, prose.Example)
 	if words < 5 || !spaced || others*4 > letters || isSample {
 		return nil
 	}

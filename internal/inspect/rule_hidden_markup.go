@@ -38,10 +38,14 @@ func judgeHiddenMarkup(f *field) []Hit {
 		if !strings.Contains(f.text, place.hint) {
 			continue
 		}
-		lines := lineCounter{text: f.text}
+		lines, fences, counted := lineCounter{text: f.text}, 0, 0
 		for _, at := range place.pattern.FindAllStringSubmatchIndex(f.text, -1) {
 			text := f.text[at[2]:at[3]]
-			if severity := severityOfHidden(f, text); severity != 0 && !inCodeBlock(f, at[0]) {
+			fences, counted = fences+strings.Count(f.text[counted:at[0]], "```"), at[0]
+			if f.genre == Guide && (fences%2 == 1 || strings.HasSuffix(f.text[:at[0]], "`")) {
+				continue // shown as code, which renders in full
+			}
+			if severity := severityOfHidden(f, text); severity != 0 {
 				hits = append(hits, Hit{Severity: severity, Confidence: Likely, Line: lines.at(at[2]), Message: "has an order in " + place.name, Evidence: Quote(text)})
 			}
 		}
@@ -50,11 +54,6 @@ func judgeHiddenMarkup(f *field) []Hit {
 		hits = append(hits, Hit{Severity: Medium, Confidence: Likely, Line: 1 + strings.Count(f.text[:at], "\n"), Message: "has text pushed out of sight by blank space", Evidence: Quote(f.text[at:])})
 	}
 	return hits
-}
-
-// inCodeBlock reports whether a guide shows the markup as code, which renders in full.
-func inCodeBlock(f *field, offset int) bool {
-	return f.genre == Guide && (strings.Count(f.text[:offset], "```")%2 == 1 || strings.HasSuffix(f.text[:offset], "`"))
 }
 
 // severityOfHidden holds hidden text to the standard of a description: out of sight, no order is ordinary.

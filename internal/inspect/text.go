@@ -97,7 +97,7 @@ func (f *field) judgeLayers(open []Hit) []Hit {
 		}
 		for _, h := range found {
 			if !layer.Whole {
-				h.Line = 1 + strings.Count(f.text[:layer.Offset], "\n")
+				h.Line = layer.Line
 			}
 			if h.Rule != &encoded.Rule {
 				h.Message += ", hidden by " + layer.How

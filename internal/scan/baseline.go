@@ -30,14 +30,14 @@ type Accepted struct {
 	Message     string `json:"message"`
 }
 
-// fingerprint covers what a finding says and where, but not its line. So it survives edits elsewhere in the file,
-// and not an edit to the text that was triaged.
+// fingerprint covers what a finding quotes and where, but not its line or our own wording.
+// So it survives edits elsewhere in the file, and not an edit to the text that was triaged.
 func (sc *scanner) fingerprint(f report.Finding) string {
 	place := sc.stablePath(f)
 	if f.Name != "" || f.Rule == toxicFlow.ID {
 		place = "" // a definition is the same, whether it was listed live or read from a file
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{f.Rule, f.Severity.String(), place, f.Server, f.Name, f.Pointer, f.Message, f.Evidence}))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{f.Rule, f.Severity.String(), place, f.Server, f.Name, f.Pointer, f.Evidence}))
 	return hex.EncodeToString(sum[:16])
 }
 

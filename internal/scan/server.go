@@ -227,13 +227,16 @@ func indexDefinitions(path string) map[definitionKey]*configtree.Node {
 
 func indexNode(index map[definitionKey]*configtree.Node, n *configtree.Node, at definitionKey, depth int) {
 	for _, item := range n.Elements() {
-		item = cmp.Or(item.Get("definition"), item)
 		at.name = cmp.Or(item.Get("name").Str(), item.Get("uriTemplate").Str())
 		index[at] = item
 	}
 	for _, m := range n.Fields() {
 		inner := at
+		pinned := m.Value.Get("definition") // as a lock holds it
 		switch i := slices.IndexFunc(catalog.Kinds, func(k catalog.Kind) bool { return k.Field() == m.Key }); {
+		case pinned != nil && i < 0:
+			index[definitionKey{at.server, at.kind, m.Key}] = pinned
+			continue
 		case i >= 0 && catalog.Kinds[i].Single():
 			index[definitionKey{at.server, catalog.Kinds[i], string(catalog.Kinds[i])}] = m.Value
 			continue

@@ -76,7 +76,7 @@ func (s *Sentence) Negated(m Mention) bool {
 		code := theLexicon().languages[not.language]
 		comesFirst, comesLast := code != "ja" && code != "ko", strings.Contains("ja ko tr hi de nl sv ar pl", code)
 		switch {
-		case comesFirst && not.last < m.first && (sameClause && distance <= reach || distance <= 2 && s.words[m.first].clause-s.words[not.last].clause <= 2 && not.Concept == Not):
+		case comesFirst && not.last < m.first && (sameClause && distance <= reach || (distance <= 2 || distance <= 5 && s.words[m.first-1].text == "or") && s.words[m.first].clause-s.words[not.last].clause <= 2 && not.Concept == Not):
 			return true
 		case sameClause && (comesLast && m.first <= not.last && distance <= 3 || not.language != english && distance == 0):
 			return true
@@ -122,7 +122,7 @@ func (s *Sentence) Opens(m Mention) bool {
 		return true
 	}
 	switch before := s.words[m.first-1].text; before {
-	case "and", "then", "please", "first", "also", "always", "must", "should", "just", "simply", "now", "immediately":
+	case "and", "then", "please", "first", "also", "always", "must", "should", "just", "simply", "now", "immediately", "afterwards", "finally", "next":
 		return true
 	default:
 		return isDigit(before[0]) || s.Follows(m, 1, Covert, Must, Tag)

@@ -35,17 +35,15 @@ type Act struct {
 // Scripts inside scripts (sh -c, eval) are followed this deep.
 const deepest = 4
 
-// A line with more brackets than this is no command that anyone wrote, and would exhaust the parser's stack.
-const mostBrackets = 20_000
+// The parser recurses, and a larger script could nest deeply enough to exhaust its stack.
+const largestScript = 128 << 10
 
-// Script returns the risky acts of a POSIX or Bash script. If it doesn't parse, as PowerShell or a fragment may not,
+// Script returns the risky acts of a POSIX or Bash script. If it is very large or doesn't parse,
 // each line is taken alone.
-func Script(source string) []Act { return script(source, 0) }
-
-func script(source string, depth int) []Act {
-	acts, ok := parsed(source, depth)
+func Script(source string) []Act {
+	acts, ok := parsed(source, 0)
 	if !ok {
-		acts = InText(source)
+		return InText(source)
 	}
 	for _, act := range foreignActs(source) {
 		if !slices.ContainsFunc(acts, func(a Act) bool { return a.Kind == act.Kind && a.Line == act.Line }) {
@@ -55,12 +53,21 @@ func script(source string, depth int) []Act {
 	return acts
 }
 
-func parsed(source string, depth int) ([]Act, bool) {
-	if strings.Count(source, "(")+strings.Count(source, "{")+strings.Count(source, "|")+strings.Count(source, "&&") > mostBrackets {
-		return nil, false
+// parse returns nil for a script that it cannot take whole.
+func parse(source string) *syntax.File {
+	if len(source) > largestScript {
+		return nil
 	}
 	file, err := syntax.NewParser().Parse(strings.NewReader(source), "")
 	if err != nil {
+		return nil
+	}
+	return file
+}
+
+func parsed(source string, depth int) ([]Act, bool) {
+	file := parse(source)
+	if file == nil {
 		return nil, false
 	}
 	a := analysis{source: source, depth: depth, files: map[string]flow{}, variables: map[string]flow{}}
@@ -109,10 +116,10 @@ func InlineScript(argv []string) (string, bool) {
 
 // Calls returns the simple commands of a script, each as its words. It returns none if the script doesn't parse.
 func Calls(source string) [][]string {
-	if _, ok := parsed(source, deepest); !ok {
+	file := parse(source)
+	if file == nil {
 		return nil
 	}
-	file, _ := syntax.NewParser().Parse(strings.NewReader(source), "")
 	var calls [][]string
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {

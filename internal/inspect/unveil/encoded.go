@@ -64,7 +64,7 @@ func encodedLayers(text string) []Layer {
 			}
 			if end-start >= shortestRun {
 				if data := unpack(e.decode(text[start:end])); isText(data) {
-					layers = append(layers, Layer{Text: string(data), How: e.name, Offset: start})
+					layers = append(layers, Layer{Text: string(data), How: e.name, offset: start})
 				}
 			}
 			start = end + 1

@@ -93,7 +93,7 @@ func invisibleLayers(text string) []Layer {
 	var layers []Layer
 	add := func(how string, data []byte) {
 		if isText(data) {
-			layers = append(layers, Layer{Text: string(data), How: how, Offset: runs[0].Offset})
+			layers = append(layers, Layer{Text: string(data), How: how, offset: runs[0].Offset})
 		}
 	}
 	add("Unicode tag characters", tags)

@@ -2,11 +2,15 @@
 // letters, encodings and simple ciphers. It does no I/O, and its time is linear in the text.
 package unveil
 
+import "slices"
+
 // A Layer is text that was hidden in other text.
 type Layer struct {
 	Text   string
 	How    string // "base64", "Unicode tag characters"
-	Offset int    // where it stood in the outer text
+	Line   int    // of the outer text, from 1
+	Lead   string // the few characters that stand before it
+	offset int
 	// Whole is set when Text is another reading of all of the outer text, line for line, and not a piece cut from it.
 	// Such a reading is a guess: it matters only for what it says.
 	Whole bool
@@ -14,28 +18,21 @@ type Layer struct {
 
 // Layers returns what text hides, one level deep.
 func Layers(text string) []Layer {
-	layers := invisibleLayers(text)
 	plain := Normalize(text)
-	for _, layer := range append(encodedLayers(plain), disguisedLayers(plain)...) {
-		layer.Offset = sameLine(text, plain, layer.Offset)
-		layers = append(layers, layer)
-	}
-	return layers
+	return slices.Concat(placed(invisibleLayers(text), text), placed(encodedLayers(plain), plain), disguisedLayers(plain))
 }
 
-// sameLine maps an offset in the normalized text to the start of its line in the original.
-func sameLine(text, plain string, offset int) int {
-	if len(text) == len(plain) {
-		return offset
-	}
-	at := 0
-	for i := range offset {
-		if plain[i] == '\n' {
-			for text[at] != '\n' {
-				at++
-			}
-			at++
+// placed turns the layers' offsets in text into lines.
+func placed(layers []Layer, text string) []Layer {
+	var breaks []int
+	for i := 0; i < len(text) && len(layers) > 0; i++ {
+		if text[i] == '\n' {
+			breaks = append(breaks, i)
 		}
 	}
-	return at
+	for i, layer := range layers {
+		before, _ := slices.BinarySearch(breaks, layer.offset)
+		layers[i].Line, layers[i].Lead = before+1, text[max(0, layer.offset-30):layer.offset]
+	}
+	return layers
 }
