@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"strings"
 	"time"
 )
 
@@ -35,30 +31,14 @@ func answerOverHTTP(list string) http.HandlerFunc {
 	}
 }
 
-func timePost(address string) time.Duration {
-	start := time.Now()
-	reply, err := http.Post(address, "application/json", strings.NewReader(`{"jsonrpc":"2.0","id":1,`+smallCall.request+`}`))
-	check(err)
-	defer reply.Body.Close()
-	answer, err := io.ReadAll(reply.Body)
-	if check(err); !bytes.Contains(answer, []byte(smallCall.expected)) {
-		log.Panicf("%s answered %.300s", address, answer)
-	}
-	return time.Since(start)
-}
-
 func measureRemote(w *workspace) {
 	list := usualTools(20)
 	server := httptest.NewServer(answerOverHTTP(list))
 	defer server.Close()
-	proxy := httptest.NewServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: server.Listener.Addr().String()}))
-	defer proxy.Close()
-	guard := w.command("remote", "mcptack", "guard", "--lock", w.pinServers("remote", 1, list), "--server", "server0", "--url", server.URL)
-	c := connect(guard, newBuffer())
-	defer c.close()
-	m := medians(20, 500,
-		func() time.Duration { return c.time(smallCall) },
-		func() time.Duration { return timePost(proxy.URL) },
-		func() time.Duration { return timePost(server.URL) })
-	printRatio("Small call through `guard --url`, on loopback", m[0], "direct "+short(m[2])+", `httputil.ReverseProxy`", m[1], 1.5)
+	guard := connect(w.command("remote", "mcptack", "guard", "--lock", w.pinServers("remote", 1, list), "--server", "server0", "--url", server.URL), newBuffer())
+	defer guard.close()
+	bridge := connect(w.command("remote", "bridge", server.URL), newBuffer())
+	defer bridge.close()
+	m := medians(40, 200, func() time.Duration { return guard.time(smallCall) }, func() time.Duration { return bridge.time(smallCall) })
+	printRatio("Small call through `guard --url`, on loopback", m[0], "bare stdio-to-HTTP bridge", m[1], 1.5)
 }
