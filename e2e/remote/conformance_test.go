@@ -110,7 +110,7 @@ func compare(t *testing.T, direct, guarded results) {
 func TestConformanceAsServer(t *testing.T) {
 	for _, revision := range revisions {
 		t.Run(revision, func(t *testing.T) {
-			isolated(t, func() []string {
+			testkit.Isolated(t, func() []string {
 				return []string{testkit.Binary(t), suiteScript(t), testkit.Build(t, references+"everything-server")}
 			}, func(paths []string) {
 				env, mcptack, suite, server := testkit.New(t), paths[0], paths[1], paths[2]
@@ -140,7 +140,7 @@ func TestConformanceAsServer(t *testing.T) {
 func TestConformanceAsClient(t *testing.T) {
 	for _, revision := range revisions {
 		t.Run(revision, func(t *testing.T) {
-			isolated(t, func() []string {
+			testkit.Isolated(t, func() []string {
 				return []string{testkit.Binary(t), suiteScript(t), testkit.Build(t, references+"everything-client")}
 			}, func(paths []string) {
 				mcptack, suite, client := paths[0], paths[1], paths[2]

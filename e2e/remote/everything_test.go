@@ -34,7 +34,7 @@ func everythingScript(t *testing.T) string {
 func TestServerEverythingSurvivesARestart(t *testing.T) {
 	for mode, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
 		t.Run(mode, func(t *testing.T) {
-			isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t)} }, func(paths []string) {
+			testkit.Isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t)} }, func(paths []string) {
 				env, mcptack := testkit.New(t), paths[0]
 				stop := serve(env, everythingAddress, "node", paths[1], mode)
 				source := []string{"--lock", "lock.json", "--server", "everything", "--url", "http://" + everythingAddress + path}
@@ -113,7 +113,7 @@ func wantGuardedEcho(env *testkit.Env, claude string) {
 }
 
 func TestClaudeCodeAfterInstall(t *testing.T) {
-	isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
+	testkit.Isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
 		env, mcptack := testkit.New(t), paths[0]
 		serve(env, everythingAddress, "node", paths[1], "streamableHttp")
 		// The server has no credentials of its own, so a proxy insists on the header from the config.
@@ -140,7 +140,7 @@ func TestClaudeCodeAfterInstall(t *testing.T) {
 }
 
 func TestClaudeCodeThroughListen(t *testing.T) {
-	isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
+	testkit.Isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
 		env, mcptack := testkit.New(t), paths[0]
 		source := []string{"--lock", "lock.json", "--server", "everything", "--", "node", paths[1]}
 		env.Finish(env.Program(append([]string{mcptack, "pin"}, source...)...), "").Want(0)

@@ -5,10 +5,8 @@
 package remote
 
 import (
-	"flag"
 	"net"
 	"os"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -23,25 +21,6 @@ func TestMain(m *testing.M) {
 		os.Exit(browse(os.Args[2]))
 	}
 	testkit.Main(m)
-}
-
-var prepared = flag.String("prepared", "", "the paths that the outer run prepared (internal)")
-
-// isolated runs test in a copy of this program that has no network but loopback.
-// Prepare runs before, with the network, and returns the paths that test needs.
-func isolated(t *testing.T, prepare func() []string, test func(paths []string)) {
-	t.Parallel()
-	if *prepared != "" {
-		env := testkit.New(t)
-		env.Finish(env.Program("ip", "link", "set", "lo", "up"), "").Want(0)
-		test(strings.Split(*prepared, "\n"))
-		return
-	}
-	env := testkit.New(t)
-	env.Vars["PATH"] += ":/usr/sbin:/sbin"
-	pattern := "^" + strings.ReplaceAll(t.Name(), "/", "$/^") + "$"
-	inner := env.Program(testkit.Offline(self(), "-test.run", pattern, "-test.v", "-test.parallel=4", "-prepared", strings.Join(prepare(), "\n"))...)
-	t.Log(env.Finish(inner, "").Want(0, "--- PASS: "+t.Name()).Stdout)
 }
 
 func self() string {

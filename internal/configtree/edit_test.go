@@ -32,6 +32,7 @@ func TestEditsAndTheirInverses(t *testing.T) {
 		before, after string
 	}{
 		{JSON, prepend, `{"s": {"args": ["a",], /* c */}}`, `{"s": {"args": ["guard", "--", "a",], /* c */}}`},
+		{JSON, prepend, "{\"s\": {\"args\": [\"é\"]}} // caf\xe9", "{\"s\": {\"args\": [\"guard\", \"--\", \"é\"]}} // caf\xe9"},
 		{JSON, prepend, `{"s": {"args": []}}`, `{"s": {"args": ["guard", "--"]}}`},
 		{JSON, prepend, "{\"s\": {\"args\": [\n\t\"a\" // c\n]}}", "{\"s\": {\"args\": [\n\t\"guard\",\n\t\"--\",\n\t\"a\" // c\n]}}"},
 		{JSON, add, `{"s": {"cmd": "é", "z": 1}}`, `{"s": {"cmd": "é", "args": ["guard", "a b"], "z": 1}}`},

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 )
@@ -16,8 +18,17 @@ func (d *Document) parseJSON() (*Node, *SyntaxError) {
 	if offset, deep := d.tooDeepJSON(); deep {
 		return nil, &SyntaxError{Line: d.lineAt(offset), Reason: "nested too deeply"}
 	}
-	// hujson ends a // comment only at a line feed, and wants one after the last.
-	text := append(bytes.ReplaceAll(d.Text, []byte("\r"), []byte("\n")), '\n')
+	// hujson gets a copy, for positions alone. It ends a // comment only at a line feed,
+	// wants one after the last, and rejects a comment that was saved in a legacy encoding.
+	text := slices.Concat(d.Text, []byte("\n"))
+	valid := utf8.Valid(text)
+	for i, c := range text {
+		if c == '\r' {
+			text[i] = '\n'
+		} else if !valid && c >= utf8.RuneSelf {
+			text[i] = '?'
+		}
+	}
 	value, err := hujson.Parse(text)
 	if err != nil {
 		return nil, d.jsonError(text, err)
@@ -63,8 +74,8 @@ func (d *Document) jsonNode(v *hujson.Value) *Node {
 			n.Items = append(n.Items, d.jsonNode(&value.Elements[i]))
 		}
 	case hujson.Literal:
-		n.Kind, n.Text = jsonScalar(value)
-		n.raw = value
+		n.raw = d.Text[v.StartOffset:v.EndOffset]
+		n.Kind, n.Text = jsonScalar(n.raw)
 	}
 	return n
 }

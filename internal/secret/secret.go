@@ -27,9 +27,9 @@ var (
 		`xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|(?:ntn|secret|hf|npm|sbp|figd|lin_api|pat|tvly)[_-][A-Za-z0-9_]{20,}|` +
 		`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`)
 	urlInText = pattern(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"']+`)
-	// A name and its value: NAME=v, name: v, "name": "v" or --name v.
-	namedValue = pattern(`(--?[A-Za-z][\w.-]*\s+|[A-Za-z][\w.-]*\\?["']?\s*[=:]\s*)` +
-		`(\\?"[^"]*"|'[^']*'|(?i:bearer|basic|token)\s+[^\s"']+|(?:\$\{[^}]*\}|[^\s"';,&|{}])+)`)
+	// What leads to a value, as in NAME=v, name: v, "name": "v" or --name v, and then that value.
+	valueName    = pattern(`--?[A-Za-z][\w.-]*\s+|[A-Za-z][\w.-]*\\?["']?\s*[=:]\s*`)
+	namedValue   = pattern(`^(?:\\?"[^"]*"|'[^']*'|(?i:bearer|basic|token)\s+[^\s"']+|(?:\$\{[^}]*\}|[^\s"';,&|{}])+)`)
 	scheme       = pattern(`(?i)\b(bearer|basic)(\s+)([\w.~+/=-]{6,})`)
 	longWord     = pattern(`(?:sha256:|#|@)?[A-Za-z0-9_+=-]{20,}`)
 	filePath     = pattern(`^(?:--?[\w-]+=)?(?:~|\.{0,2}|[A-Za-z]:)[/\\][^=?"'+\s]*$`)
@@ -179,24 +179,20 @@ func words(text string) string {
 // named masks each value whose name says that it is a secret.
 func named(text string) string {
 	var out strings.Builder
-	for {
-		at := namedValue().FindStringSubmatchIndex(text)
-		if at == nil {
-			return out.String() + text
-		}
-		name, value := text[at[2]:at[3]], text[at[4]:at[5]]
-		before := text[:at[2]]
-		out.WriteString(text[:at[4]])
-		text = text[at[4]:]
+	done := 0
+	for _, at := range valueName().FindAllStringIndex(text, -1) {
+		before, name, rest := text[:at[0]], text[at[0]:at[1]], text[at[1]:]
 		// An image tag (org/auth:1.2) and a default (${KEY:-x}) only look like a name and a value.
 		tagged := strings.HasSuffix(name, ":") && (strings.HasSuffix(before, "/") || strings.HasSuffix(before, "{"))
-		if !Name(name) || tagged || strings.HasPrefix(value, "--") {
-			continue // the value may itself hold a name and a value
+		if at[0] < done || tagged || !Name(name) || strings.HasPrefix(rest, "--") {
+			continue
 		}
+		value := namedValue().FindString(rest)
 		inner := strings.Trim(value, `\"'`)
-		out.WriteString(strings.Replace(value, inner, Value(inner), 1))
-		text = text[len(value):]
+		out.WriteString(text[done:at[1]] + strings.Replace(value, inner, Value(inner), 1))
+		done = at[1] + len(value)
 	}
+	return out.String() + text[done:]
 }
 
 // Recognised returns the harmless start of the first private key or vendor's token in text, or "".
