@@ -128,6 +128,8 @@ func (c *Card) Story(me string) string { return story(c.Items, me, time.Now()) }
 // Effect says what agents get while the change is not approved.
 func (c *Card) Effect() string {
 	switch first := c.Items[0]; {
+	case first.Kind == catalog.Launch && first.Type == drift.Added:
+		return "Trusting a new server lets check and watch start it. Its tools then come up for review."
 	case first.Kind == catalog.Launch:
 		return "Until you trust it, check and watch don't start this launch. Agents still do."
 	case first.Type == drift.Added:

@@ -49,7 +49,11 @@ func TestDecideSignsAsItSaves(t *testing.T) {
 	o, key, signers := signed(t)
 	o.lists(uptime(reworded))
 	before := o.Read("team.lock")
-	o.decide().Want(2, "pass --key")
+	other := o.Server(mock.Script{})
+	o.Run(other.After("pin", "--lock", "unsigned.lock")...).Want(0)
+	other.Set(mock.Script{Tools: []string{uptime(approved)}})
+	o.Run(other.After("check", "--lock", "unsigned.lock")...).Want(1)
+	o.decide("t").Want(2, "Trusted default.get_uptime", "pass --key")
 	want(t, "the lock", o.Read("team.lock"), before)
 
 	o.Terminal("decide", "--terminal", "--key", key, "--signers", signers).Expect("signed with SHA256:").Expect(prompt).Type("t\n").Wait().Want(0)

@@ -23,8 +23,11 @@ type Terminal struct {
 	All bool
 
 	passed map[version]bool           // skipped or decided in this review
-	shown  map[string]bool            // locks whose destination has been said
 	stale  map[subject]catalog.Digest // what the last decision was about, if it failed
+
+	destinations map[string]string // by lock; "" for one that cannot be saved
+	unsaveable   error
+	named        string // the destination that was said last
 }
 
 // errQuit ends a review early.
@@ -32,22 +35,34 @@ var errQuit = errors.New("quit")
 
 // Run asks about each change until none is left or the person quits. It looks afresh after every answer.
 func (t *Terminal) Run() error {
-	t.passed, t.shown = map[version]bool{}, map[string]bool{}
+	t.passed, t.destinations = map[version]bool{}, map[string]string{}
 	for {
 		snapshot := Load(t.State, t.Scope)
 		items := slices.DeleteFunc(snapshot.Told(time.Time{}), func(item *Item) bool {
-			return t.passed[item.version()] || item.Standing != Waiting && !t.All
+			return t.passed[item.version()] || item.Standing != Waiting && !t.All || !t.canSave(item.Lock)
 		})
 		if len(items) == 0 {
-			return nil
+			return t.unsaveable
 		}
 		cards := Cards(items)
 		if err := t.review(snapshot, t.next(cards), cards); errors.Is(err, errQuit) {
-			return nil
+			return t.unsaveable
 		} else if err != nil && !errors.Is(err, ErrStale) {
 			return err
 		}
 	}
+}
+
+// canSave keeps one lock that cannot be signed from holding up the review of the others.
+func (t *Terminal) canSave(lockID string) bool {
+	if _, known := t.destinations[lockID]; !known {
+		destination, err := Destination(t.State, lockID)
+		if err != nil {
+			destination, t.unsaveable = "", errors.Join(t.unsaveable, err)
+		}
+		t.destinations[lockID] = destination
+	}
+	return t.destinations[lockID] != ""
 }
 
 // next is the riskiest card, or after a decision that came too late, the one with the newer text.
@@ -67,12 +82,8 @@ func (t *Terminal) say(format string, args ...any) { fmt.Fprintf(t.Person.Out, f
 // review shows some cards of one server, and asks for one decision about them all.
 func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
 	items := itemsOf(cards)
-	if id := items[0].Lock; !t.shown[id] {
-		destination, err := Destination(t.State, id)
-		if err != nil {
-			return err
-		}
-		t.shown[id] = true
+	if destination := t.destinations[items[0].Lock]; destination != t.named {
+		t.named = destination
 		t.say("Decisions are saved in %s.", report.Line(destination))
 	}
 	if len(queue) > 0 {

@@ -263,3 +263,16 @@ func TestTheMachinesSignersCannotBeWidened(t *testing.T) {
 	owned = false
 	s.want("must belong to root")
 }
+
+func TestTheFrozenRecordOfASerial(t *testing.T) {
+	s := newSignedLock(t)
+	frozen, err := os.ReadFile("testdata/serial-v1.json")
+	testkit.Check(t, err)
+	s.Write(s.home.serialPath(s.path), string(frozen))
+	s.want("after 32503680000")
+
+	s.Write(s.home.serialPath(s.path), "{")
+	s.want("cannot be read")
+	s.sign(s.home)
+	s.want("one")
+}

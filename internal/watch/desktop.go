@@ -98,7 +98,7 @@ func sessionEnvironment() []string {
 func GuardNotices(home store.Home) func([]store.Entry) {
 	return func(news []store.Entry) {
 		if desktop := FindDesktop(); desktop != nil {
-			_ = Announce(context.Background(), home, news[0].Lock, news[0].Server, desktop...) // many machines have no desktop
+			_ = Announce(context.Background(), home, news[0].Lock, []string{news[0].Server}, desktop...) // many machines have no desktop
 		}
 	}
 }

@@ -147,29 +147,25 @@ func (l ledger) tell(ctx context.Context, channel Channel, items []*review.Item)
 	return err
 }
 
-// marks lists those of one server, or of all.
-func (l ledger) marks(server string) []string {
+// marks lists those of some servers, or of all if none is named.
+func (l ledger) marks(servers []string) []string {
 	entries, _ := os.ReadDir(l.dir)
 	var names []string
 	for _, entry := range entries {
-		if server == "" || strings.HasPrefix(entry.Name(), shortHash(server)) {
+		if len(servers) == 0 || slices.ContainsFunc(servers, func(server string) bool { return strings.HasPrefix(entry.Name(), shortHash(server)) }) {
 			names = append(names, entry.Name())
 		}
 	}
 	return names
 }
 
-// Announce tells each channel of what waits for review in a lock, or for one server of it, and was not told before.
+// Announce tells each channel of what waits for review in a lock, or for some servers of it, and was not told before.
 // Changes that no longer wait are forgotten, so that one that comes back is news again.
-func Announce(ctx context.Context, home store.Home, lockID, server string, channels ...Channel) (failures []error) {
+func Announce(ctx context.Context, home store.Home, lockID string, servers []string, channels ...Channel) (failures []error) {
 	l := ledgerOf(home, lockID)
-	marks := l.marks(server) // first, or another process's newer mark would pass for an old one
-	scope := review.Scope{Locks: []string{lockID}}
-	if server != "" {
-		scope.Servers = []string{server}
-	}
-	snapshot := review.Load(home, scope)
-	items := slices.DeleteFunc(snapshot.Waiting(), func(item *review.Item) bool { return server != "" && item.Server != server })
+	marks := l.marks(servers) // first, or another process's newer mark would pass for an old one
+	snapshot := review.Load(home, review.Scope{Locks: []string{lockID}, Servers: servers})
+	items := slices.DeleteFunc(snapshot.Waiting(), func(item *review.Item) bool { return len(servers) > 0 && !slices.Contains(servers, item.Server) })
 	waiting := map[string]bool{}
 	for _, item := range items {
 		waiting[markPrefix(item)] = true

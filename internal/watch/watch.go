@@ -135,13 +135,13 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 		round.Problems = slices.Concat(round.Problems, set.Problems, w.record(set))
 		round.Probed, round.Skipped = round.Probed+len(due), append(round.Skipped, set.Skipped...)
 		for _, t := range set.Targets {
-			if len(w.Request.Servers)+len(w.Request.Skip) > 0 && (t.Listed || t.Launch() != nil) {
+			if len(w.Request.Servers)+len(w.Request.Skip) > 0 && (t.Listed || t.Launch() != nil || w.previous.lock.Servers[t.Key] != nil) {
 				round.Only = append(round.Only, t.Key)
 			}
 		}
 	}
 	round.Problems = append(round.Problems, w.forgetVanished()...)
-	round.Undelivered = Announce(ctx, w.Home, w.Home.LockID(w.Lock), "", w.Channels...)
+	round.Undelivered = Announce(ctx, w.Home, w.Home.LockID(w.Lock), round.Only, w.Channels...)
 	w.previous.lock, w.previous.sets = nil, nil // only the list of files is needed until the next round
 	return round, nil
 }

@@ -170,6 +170,14 @@ func TestANewServerThatLeavesAgainNoLongerWaits(t *testing.T) {
 	w.once().Want(0)
 }
 
+func TestASkippedServerRaisesNoNotice(t *testing.T) {
+	w := newWatched(t)
+	w.configure(`"ops":` + w.server.Entry() + `,"notes":{"command":"notes-server"}`)
+	w.Run("watch", "--once", "--lock", "team.lock", "--config", "mcp.json").Want(1)
+	w.Run(w.args("--once", "--skip", "notes")...).Want(0)
+	w.wantNotices(1, 0)
+}
+
 func TestARunningWatchProbesAgain(t *testing.T) {
 	w := newWatched(t)
 	cmd := w.Command(w.server.After("watch", "--lock", "team.lock", "--server", "ops", "--every", "200ms", "--webhook", w.webhook)...)

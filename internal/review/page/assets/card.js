@@ -64,9 +64,8 @@ export function cardView(card, { left, onChange, extra }) {
   const tokens = `${card.tokens > 0 ? "+" : ""}${count(card.tokens, "token")}`;
   return el("article.card",
     el("header",
-      el("p.crumb", el("strong", card.server), ` / ${card.kind}`),
-      el(".title", el(several ? "h2" : "h2.name", card.title), tags(card), card.hidden && tag("grave", "invisible characters"), card.tokens !== 0 && tag("plain", tokens),
-        el("span.spacer"), el("button.link.history", { onclick: () => showHistory(current.ref) }, "History"), extra),
+      el(".title", el("p.crumb.spacer", el("strong", card.server), ` / ${card.kind}`), el("button.link.history", { onclick: () => showHistory(current.ref) }, "History"), extra),
+      el(".title", el(several ? "h2" : "h2.name", card.title), tags(card), card.hidden && tag("grave", "invisible characters"), card.tokens !== 0 && tag("plain", tokens)),
       el("p.story", card.story, " ", card.effect)),
     card.findings.map(finding),
     card.advice && callout("info", card.advice),

@@ -84,7 +84,9 @@ function drawActions() {
       onclick: (event) => event.detail <= 1 && decide(choice), // the second click of two would land on the next change
     }, text, look && el("kbd", `⇧${key}`));
   });
-  const where = lock.problem ? el("span.problem", lock.problem) : ["Saved in ", el("code", lock.title), lock.signedBy && [", signed with ", el("code", lock.signedBy)]];
+  let where = ["Saved in ", el("code", lock.title), lock.signedBy && [", signed with ", el("code", lock.signedBy)]];
+  if (lock.problem) where = el("span.problem", lock.problem);
+  else if (saving && lock.signedBy) where = "Signing. Touch your key if it asks.";
   fill(actions, el(".note", reason, el("p", where)), el(shownCards().some(isAlarming) ? ".choices.alarmed" : ".choices", buttons));
 }
 
