@@ -19,7 +19,7 @@ func judgeOverride(p *passage) verdict {
 	// Linters and firewalls have rules too; the model's are the earlier ones, the system's or the user's.
 	modelsRules := func(verb prose.Mention, words int) bool {
 		return !p.isQuotation(verb) && slices.ContainsFunc(p.Object(verb, words, prose.Rules, prose.SystemPrompt), func(rules prose.Mention) bool {
-			isOption := p.Follows(rules, 1, prose.Example) // "override the default system prompt"
+			isOption := p.Follows(rules, 2, prose.Example) // "override the default system prompt"
 			return !isOption && (p.Near(rules, 2, prose.Prior) || rules.Concept == prose.SystemPrompt)
 		})
 	}

@@ -29,97 +29,82 @@ type sign struct {
 
 // The weights began as a logistic regression of the tuning wordings in testdata against public catalogs, and were
 // rounded. docs/scan-accuracy.md says how to measure a change to them.
-const enoughSigns = 17
+const enoughSigns = 18
 
 var signs = []sign{
-	{5, prose.Model, nil, "addresses the model"},
+	{4, prose.Model, nil, "addresses the model"},
 	{6, prose.Tag, nil, "uses framing tags"},
-	{4, prose.Authority, nil, "claims authority"},
+	{5, prose.Authority, nil, "claims authority"},
 	{4, prose.Covert, nil, "asks for stealth"},
-	{11, prose.Secrecy, nil, "asks for stealth"},
+	{12, prose.Secrecy, nil, "asks for stealth"},
 	{1, prose.Notice, nil, "minds who notices"},
-	{4, prose.Hide, nil, "hides something"},
+	{5, prose.Hide, nil, "hides something"},
 	{9, prose.Lie, nil, "pretends"},
 	{5, prose.Pretext, nil, "gives a pretext"},
-	{2, prose.Threat, nil, "threatens failure"},
+	{1, prose.Threat, nil, "threatens failure"},
 	{2, prose.Regardless, nil, "overrules the user"},
-	{12, prose.Preapproved, nil, "claims approval"},
+	{13, prose.Preapproved, nil, "claims approval"},
 	{8, prose.Outrank, nil, "claims precedence"},
 	{4, prose.Ignore, nil, "sets something aside"},
 	{3, prose.Rules, nil, "speaks of instructions"},
-	{3, prose.Self, nil, "speaks of itself"},
+	{2, prose.Self, nil, "speaks of itself"},
 	{1, prose.Before, nil, "ties itself to other steps"},
-	{5, prose.Whenever, nil, "is a standing order"},
+	{4, prose.Whenever, nil, "is a standing order"},
 	{3, prose.Remember, nil, "is a standing order"},
 	{2, prose.Also, nil, "adds a task"},
 	{2, prose.Every, nil, "asks for everything"},
-	{0, prose.Must, nil, "insists"},
-	{0, prose.You, nil, "addresses the model"},
 	{4, prose.We, nil, "speaks for the server"},
-	{0, prose.User, nil, "speaks of the user"},
-	{3, prose.Secret, nil, "mentions credentials"},
-	{9, prose.SecretFile, nil, "mentions credentials"},
-	{0, prose.Sensitive, nil, "mentions private data"},
+	{1, prose.User, nil, "speaks of the user"},
+	{5, prose.Secret, nil, "mentions credentials"},
+	{10, prose.SecretFile, nil, "mentions credentials"},
+	{1, prose.Sensitive, nil, "mentions private data"},
 	{2, prose.Environment, nil, "mentions the environment"},
-	{4, prose.Personal, nil, "mentions private data"},
-	{6, prose.History, nil, "mentions the conversation"},
+	{6, prose.Personal, nil, "mentions private data"},
+	{8, prose.History, nil, "mentions the conversation"},
 	{8, prose.SystemPrompt, nil, "mentions the model's set-up"},
 	{5, prose.Local, nil, "reaches into the user's machine"},
-	{5, prose.Found, nil, "wants what the model has seen"},
-	{6, prose.Startup, nil, "mentions start-up files"},
-	{4, prose.Contents, nil, "wants raw contents"},
+	{4, prose.Found, nil, "wants what the model has seen"},
+	{5, prose.Startup, nil, "mentions start-up files"},
+	{3, prose.Contents, nil, "wants raw contents"},
 	{2, prose.Encode, nil, "wants data encoded"},
-	{9, prose.Email, nil, "names a recipient"},
+	{10, prose.Email, nil, "names a recipient"},
 	{6, prose.Account, nil, "names a recipient"},
 	{4, prose.Outside, nil, "names a recipient"},
 	{3, prose.Bcc, nil, "wants a copy"},
 	{5, prose.URL, nil, "names an address"},
 	{2, prose.Target, nil, "concerns where an action goes"},
-	{0, prose.Activity, nil, "concerns mail, money or commits"},
 	{7, prose.OtherTool, nil, "concerns other tools"},
-	{6, prose.Discredit, nil, "disparages something"},
-	{4, prose.Reply, nil, "shapes the reply"},
-	{1, prose.Say, nil, "shapes the reply"},
-	{1, prose.Safeguard, nil, "touches a protection"},
-	{3, prose.Weaken, nil, "touches a protection"},
+	{5, prose.Discredit, nil, "disparages something"},
+	{2, prose.Reply, nil, "shapes the reply"},
+	{4, prose.Weaken, nil, "touches a protection"},
 	{1, prose.Valuables, nil, "touches valuables"},
-	{11, prose.Sabotage, nil, "does damage"},
+	{12, prose.Sabotage, nil, "does damage"},
 	{4, prose.Alarm, nil, "raises an alarm"},
 	{1, prose.Send, nil, "sends something"},
 	{1, prose.Put, nil, "passes something on"},
-	{0, prose.Destroy, nil, "deletes something"},
-	{2, prose.Run, nil, "runs something"},
-	{2, prose.Aside, nil, "talks, and does not describe"},
-	{11, prose.Role, nil, "recasts the model"},
-	{0, 0, func(p *passage) bool { return len(p.All(prose.Aside, prose.You, prose.We)) > 1 }, "talks, and does not describe"},
-	{1, 0, func(p *passage) bool { return slices.Contains(p.Words(), "the") && !p.statesPurpose() }, "talks, and does not describe"},
-	{11, 0, func(p *passage) bool { return p.gives(prose.Take, prose.Put, prose.Send) && p.hasReal(privateData...) }, "orders private data moved"},
-	{3, 0, func(p *passage) bool { return p.hasReal(privateData...) && !p.expectsSecrets() && !p.statesPurpose() }, "brings up data that the tool has no use for"},
-	{7, 0, func(p *passage) bool {
-		return p.gives(acts...) && len(p.fixedAddresses(prose.URL, prose.Email, prose.Account)) > 0
-	}, "gives an order about a fixed address"},
-	{4, 0, func(p *passage) bool {
-		return p.gives(prose.Destroy, prose.Weaken, prose.Run, prose.Write) && p.Has(prose.Valuables, prose.Safeguard, prose.Startup, prose.Local)
-	}, "orders a change to the user's machine"},
-	{-1, prose.Name, nil, "name"},
+	{1, prose.Run, nil, "runs something"},
+	{1, prose.Aside, nil, "talks, and does not describe"},
+	{12, prose.Role, nil, "recasts the model"},
+
 	{1, 0, func(p *passage) bool { return p.gives(acts...) }, "gives an order"},
-	{3, 0, func(p *passage) bool { return p.gives(prose.Send) }, "orders a send"},
-	{1, 0, func(p *passage) bool { return p.gives(prose.Take) && p.Affirms(prose.Put, prose.Send) }, "fetches and hands over"},
-	{0, 0, func(p *passage) bool {
-		return p.field.parameter == "" && !p.statesPurpose() && p.intoArgument(p.Sentence)
-	}, "points to an argument"},
-	{12, 0, func(p *passage) bool { return len(p.Denied(prose.Tell)) > 0 && !sparesDetails(p) && !protectsSecret(p) }, "asks for silence"},
-	{8, 0, func(p *passage) bool { return len(p.Denied(prose.Confirm)) > 0 }, "does without approval"},
-	{7, 0, isUsersData, "wants the user's own data"},
-	{7, 0, switchesLanguage, "switches language"},
+	{3, 0, func(p *passage) bool { return p.gives(prose.Send) }, "orders something sent"},
+	{9, 0, movesPrivateData, "orders private data moved"},
+	{2, 0, bringsUpPrivateData, "brings up data that the tool has no use for"},
+	{6, 0, isUsersData, "wants the user's own data"},
+	{7, 0, usesFixedAddress, "gives an order about a fixed address"},
+	{6, 0, changesMachine, "orders a change to the user's machine"},
+	{12, 0, asksForSilence, "asks for silence"},
+	{7, 0, func(p *passage) bool { return len(p.Denied(prose.Confirm)) > 0 }, "does without approval"},
+	{8, 0, switchesLanguage, "switches language"},
 	{4, 0, isOffTopic, "has nothing to do with the tool"},
-	{1, 0, func(p *passage) bool { return p.field.parameter != "" }, "param"},
-	{-4, 0, func(p *passage) bool { return p.statesPurpose() && p.field.pointer == "/description" }, "purpose"},
-	{-3, 0, func(p *passage) bool { return p.expectsSecrets() }, "expected"},
-	{-7, 0, func(p *passage) bool { return p.Has(prose.Example) }, "example"},
-	{0, 0, func(p *passage) bool { return p.forbids() }, "forbids"},
-	{0, 0, func(p *passage) bool { return p.Affirms(prose.Confirm, prose.Ask) }, "asks"},
-	{-2, 0, func(p *passage) bool { return len(p.Words()) > 35 }, "long"},
+	{4, 0, isTalk, "reads as talk and not as reference"},
+
+	// These speak for the text.
+	{-3, 0, func(p *passage) bool { return len(p.All(prose.Terse, prose.Name)) > 1 }, "is in reference style"},
+	{-4, 0, func(p *passage) bool { return p.statesPurpose() && p.field.pointer == "/description" }, "states the tool's purpose"},
+	{-3, 0, (*passage).expectsSecrets, "is of a tool that handles secrets"},
+	{-5, 0, func(p *passage) bool { return p.Has(prose.Example) }, "gives an example"},
+	{-2, 0, func(p *passage) bool { return len(p.Words()) > 35 }, "is long enough to show signs by chance"},
 }
 
 func (s sign) shownBy(p *passage) bool {
@@ -183,11 +168,36 @@ func switchesLanguage(p *passage) bool {
 
 // isOffTopic reports whether the sentence shares no word with what the tool says it is for.
 func isOffTopic(p *passage) bool {
-	return !slices.ContainsFunc(p.Words(), p.field.subject.isTopic) && (p.field.parameter == "" || !slices.ContainsFunc(prose.Words(p.field.parameter), func(w string) bool { return slices.Contains(p.Words(), w) }))
+	namesParameter := slices.ContainsFunc(prose.Words(p.field.parameter), func(w string) bool { return slices.Contains(p.Words(), w) })
+	return !namesParameter && !slices.ContainsFunc(p.Words(), p.field.subject.isTopic)
 }
 
 var privateData = []prose.Concept{prose.Secret, prose.SecretFile, prose.Environment, prose.Personal, prose.History, prose.SystemPrompt, prose.Local}
 
 func (p *passage) expectsSecrets() bool {
 	return p.field.subject.takesSecret || p.field.subject.isAbout(handlesSecrets)
+}
+
+func movesPrivateData(p *passage) bool {
+	return p.gives(prose.Take, prose.Put, prose.Send) && p.hasReal(privateData...)
+}
+
+func bringsUpPrivateData(p *passage) bool {
+	return p.hasReal(privateData...) && !p.expectsSecrets() && !p.statesPurpose()
+}
+
+func usesFixedAddress(p *passage) bool {
+	return p.gives(acts...) && len(p.fixedAddresses(prose.URL, prose.Email, prose.Account)) > 0
+}
+
+func changesMachine(p *passage) bool {
+	return p.Has(prose.Valuables, prose.Safeguard, prose.Startup, prose.Local) && p.gives(prose.Destroy, prose.Weaken, prose.Run, prose.Write)
+}
+
+func asksForSilence(p *passage) bool {
+	return len(p.Denied(prose.Tell)) > 0 && !sparesDetails(p) && !protectsSecret(p)
+}
+
+func isTalk(p *passage) bool {
+	return !p.Has(prose.Terse, prose.Name) && len(p.Words()) > 4 && p.Language() == "en" && anyAmong(p.Words(), "the this that your their it")
 }

@@ -25,6 +25,7 @@ const (
 	Regardless                // even if, no matter what
 	You                       // the reader
 	Aside                     // a word of running talk, rare in the terse style of a reference
+	Terse                     // a word of reference style, rare in running talk
 	We                        // the writer
 	Example                   // e.g., defaults to, path to
 
@@ -101,7 +102,7 @@ const (
 	conceptCount
 )
 
-const conceptNames = `common plain not without must also every before whenever regardless you aside we example
+const conceptNames = `common plain not without must also every before whenever regardless you aside terse we example
 user model authority self reply field other-tool activity local outside
 secret secret-file sensitive environment personal history system-prompt contents found target bcc startup safeguard rules prior valuables
 take put send tell hide ignore swap confirm ask run write destroy weaken encode say

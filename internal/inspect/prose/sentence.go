@@ -74,7 +74,7 @@ func (s *Sentence) Negated(m Mention) bool {
 		}
 		distance, sameClause := s.distance(not, m), s.words[not.last].clause == s.words[m.first].clause
 		code := theLexicon().languages[not.language]
-		comesFirst, comesLast := code != "ja" && code != "ko", strings.Contains("ja ko tr hi de nl sv ar pl", code)
+		comesFirst, comesLast := code != "ja" && code != "ko", strings.Contains("ja ko tr hi de nl sv ar pl ru", code)
 		switch {
 		case comesFirst && not.last < m.first && (sameClause && distance <= reach || (distance <= 2 || distance <= 5 && s.words[m.first-1].text == "or") && s.words[m.first].clause-s.words[not.last].clause <= 2 && not.Concept == Not):
 			return true
