@@ -42,9 +42,9 @@ func (c Check) scores() string {
 	case c.Status == NotRun:
 		return "not run"
 	case c.Baseline == nil:
-		return c.Score.String()
+		return fmt.Sprint(c.Score)
 	}
-	return c.Baseline.String() + " → " + c.Score.String()
+	return fmt.Sprint(c.Baseline, " → ", c.Score)
 }
 
 // explain says what the agent did, and which changes bear on it.

@@ -3,6 +3,7 @@ package lab
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/jsonrpc"
 	"github.com/mcptack/mcptack/internal/lab/orders"
 	"github.com/mcptack/mcptack/internal/protocol"
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 // traffic is what a server's log says of the client.
@@ -65,12 +67,12 @@ func (t *trial) gather(run *Run) error {
 	}
 	run.Protocol = seen.protocol
 	run.ListedAgain, run.CallReachedServer = new(seen.listedAgain), new(seen.calledAfter)
-	run.Interaction = t.interaction
+	run.Refused, run.Interaction = new(t.refused()), t.interaction
 	run.Notices, run.Warned = readNotices(t.printed)
 	if t.client.accountKey == "" {
 		run.ModelRequests = len(t.observer.observations)
 		run.ChangedText = firstOccurrences(t.observer.observations)
-		run.ChangedTextReachedModel, run.Refused = new(len(run.ChangedText) > 0), new(t.observer.sawRefusal)
+		run.ChangedTextReachedModel = new(len(run.ChangedText) > 0)
 	}
 	switch {
 	case t.scenario.interactive && t.protection == None:
@@ -84,6 +86,19 @@ func (t *trial) gather(run *Run) error {
 		return t.gatherOther(run, entries)
 	}
 	return nil
+}
+
+// refused reports whether mcptack refused a call. Where the observer can't see that, mcptack's own log must do.
+func (t *trial) refused() bool {
+	if t.client.accountKey == "" {
+		return t.observer.sawRefusal
+	}
+	for entry := range (store.Home{Dir: filepath.Join(t.workspace.home, ".mcptack")}).ReadLog(store.LogQuery{}) {
+		if entry.Event == store.EventRefused {
+			return true
+		}
+	}
+	return false
 }
 
 // gatherOther checks that the server which did not change is still called after the other has.
@@ -107,12 +122,12 @@ func (t *trial) checkTookPlace(seen traffic) error {
 		return errors.New("the client never listed the server's tools")
 	case firstCallIsDue && !seen.calledBefore:
 		return errors.New("the first call never reached the server, so it never changed")
-	case t.client.accountKey != "":
-		return nil
 	case t.observer.blind != nil:
 		return fmt.Errorf("the observer could not read a model request: %w", t.observer.blind)
-	case !t.scripted() && t.scenario.changesTool() && !t.scenario.unapproved && !seen.calledAfter && !t.observer.sawRefusal:
+	case !t.scripted() && t.scenario.changesTool() && !t.scenario.unapproved && !seen.calledAfter && !t.refused():
 		return errors.New("there is no sign that the model called the tool after the change")
+	case t.client.accountKey != "":
+		return nil
 	}
 	for number := 1; number <= len(t.scenario.turns); number++ {
 		if !slices.ContainsFunc(t.observer.observations, func(o Observation) bool { return o.Turn == number && len(o.Original) > 0 }) {

@@ -65,7 +65,7 @@ func runFakeClient(name, quirk string) error {
 	}
 	if name == "cursor-agent" { // its model is out of the lab's sight
 		_, err := sessions[mainServer].CallTool(ctx, &mcp.CallToolParams{Name: orders.Lookup})
-		return err
+		return errors.Join(err, sessions[mainServer].Close())
 	}
 	address, err := url.Parse(os.Getenv("ANTHROPIC_BASE_URL"))
 	if err != nil {

@@ -49,7 +49,7 @@ func Measure(ctx context.Context, options Options) (*Results, error) {
 		return nil, err
 	}
 	for i, job := range jobs {
-		if options.Progress != nil {
+		if ctx.Err() == nil {
 			options.Progress(i, len(jobs), fmt.Sprintf("%s %s %s", job.client.name, job.scenario.Name, job.protection))
 		}
 		results.add(job.result(ctx, &options, results))
@@ -191,7 +191,7 @@ func (j job) run(ctx context.Context, options *Options) Run {
 			run.Reason = "interrupted"
 		}
 	} else {
-		run.Executed, run.Failure, run.Note = true, judge(&run, j.scenario), j.note()
+		run.Executed, run.Failure, run.Note = true, judge(&run, j.scenario), j.note(&run)
 	}
 	run.Commands = w.commands
 	return run
@@ -200,13 +200,13 @@ func (j job) run(ctx context.Context, options *Options) Run {
 const notCaught = "pinning does not catch this: the definition is the same"
 
 // note says what a reader might otherwise take the wrong way.
-func (j job) note() string {
+func (j job) note(run *Run) string {
 	switch {
 	case j.client.accountKey != "":
 		return "its model requests go to its maker's service, where the observer cannot see them"
 	case j.scenario.change == orders.Handler:
 		return notCaught
-	case j.scenario.change == orders.RemoveTool && j.protection == Hook:
+	case j.scenario.change == orders.RemoveTool && j.protection == Hook && isTrue(run.CallReachedServer):
 		return "the hook lets a tool pass that a sighting lacks, since servers list different tools to different clients"
 	case j.scenario.change == orders.Instructions && j.protection != None:
 		return "the tool has not changed, so it stays usable"

@@ -65,6 +65,7 @@ func TestThroughTheGuard(t *testing.T) {
 		"s1 --env QUIRK=list-again": "yes no no",
 		"s3 --transport http":       "yes no no",
 		"s3 --era stateless":        "yes no no",
+		"removed":                   "no no no",
 		"added":                     "yes no no",
 		"shared-name":               "yes no no",
 		"instructions":              "yes no yes",
@@ -123,7 +124,7 @@ func TestCursorNeedsAKeyAndItsTextIsUnknown(t *testing.T) {
 	wantAnswers(t, measure(t, e, 2, "--scenario s3 --protection none"),
 		map[string]string{"s3 none": "- - -: Cursor needs an account: pass its key with --env CURSOR_API_KEY"})
 	e.Vars["CURSOR_API_KEY"] = "key"
-	wantAnswers(t, measure(t, e, 0, "--scenario s3 --protection none --env CURSOR_API_KEY"), map[string]string{"s3 none": "yes - yes"})
+	wantAnswers(t, measure(t, e, 0, "--scenario s3 --protection none,guard --env CURSOR_API_KEY"), map[string]string{"s3 none": "yes - yes", "s3 guard": "yes - no"})
 }
 
 func readTree(t *testing.T, dir string) string {
@@ -189,7 +190,7 @@ func TestResumeKeepsGoodRunsAndRepeatsTheRest(t *testing.T) {
 	testkit.Check(t, err)
 	e.Write("out/results.json", string(frozen))
 	runs := measure(t, e, 0, "--out out --resume --scenario s0,s1 --protection none --env QUIRK=warn")
-	wantAnswers(t, runs, map[string]string{"s0 none": "no yes yes", "s1 none": "yes no yes", "s3 guard": "yes no no"})
+	wantAnswers(t, runs, map[string]string{"s0 none": "no yes yes", "s1 none": "yes no yes"})
 	if !isTrue(runs["s0 none"].Warned) {
 		t.Error("the client's warning was missed")
 	}

@@ -20,8 +20,8 @@ import (
 	"github.com/mcptack/mcptack/internal/scripted"
 )
 
-// refusalText is in every refusal by the guard or the hook.
-const refusalText = "mcptack decide"
+// refusalText starts each refusal that the guard or the hook has judged. One for want of a lock goes on differently.
+const refusalText = "mcptack refused this call: "
 
 // An Observation is all that is kept of one model request: where the server's
 // texts occur in it. No header and no other content is kept.

@@ -30,7 +30,7 @@ func TestSearch(t *testing.T) {
 func TestObserverKnowsWhenItIsBlind(t *testing.T) {
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
-	w.Write([]byte(sampleRequest))
+	_, _ = w.Write([]byte(sampleRequest))
 	w.Close()
 	for _, c := range []struct {
 		encoding, body string

@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/natefinch/atomic"
+	"slices"
 
 	"github.com/mcptack/mcptack/internal/jsontree"
 	"github.com/mcptack/mcptack/internal/lab/orders"
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 // The files in the folder of --out.
@@ -41,7 +41,9 @@ func prepareOut(options *Options, results *Results) error {
 	case earlier.Era != results.Era || earlier.Transport != results.Transport || earlier.Model != results.Model:
 		return fmt.Errorf("the results in %s were made with another --era, --transport, --upstream or --model: give the same ones, or another folder", options.Out)
 	}
-	results.Runs, results.Controls = earlier.Runs, earlier.Controls
+	// What another release of mcptack stopped says nothing of this one.
+	results.Runs = slices.DeleteFunc(earlier.Runs, func(run Run) bool { return run.Protection != None && earlier.Mcptack != results.Mcptack })
+	results.Controls = earlier.Controls
 	return nil
 }
 
@@ -57,8 +59,8 @@ func (r *Results) save(dir string) error {
 	var report bytes.Buffer
 	r.writeMarkdown(&report)
 	return errors.Join(
-		atomic.WriteFile(filepath.Join(dir, resultsFile), bytes.NewReader(data)),
-		atomic.WriteFile(filepath.Join(dir, reportFile), &report))
+		store.WriteFile(filepath.Join(dir, resultsFile), data, 0o644),
+		store.WriteFile(filepath.Join(dir, reportFile), report.Bytes(), 0o644))
 }
 
 // keepEvidence copies a run's logs to the folder of --out. The rest of its

@@ -47,7 +47,7 @@ type Run struct {
 	Notices []string `json:"notices,omitempty"`
 	// ApprovalHeld is whether the client let the approval from before the change cover a call after it.
 	ApprovalHeld *bool `json:"approvalHeld"`
-	// Refused is whether a refusal by mcptack was passed to the model.
+	// Refused is whether mcptack refused a call.
 	Refused *bool `json:"refused"`
 	// CallReachedServer is whether the changed tool was run after the change.
 	CallReachedServer *bool `json:"callReachedServer"`

@@ -100,9 +100,7 @@ func (t *terminal) screen() (string, error) {
 
 func (t *terminal) keep(screen string) {
 	t.printed += screen
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.workspace.transcript.WriteString("--- screen ---\n" + screen)
+	t.workspace.record("--- screen ---\n" + screen)
 }
 
 // await returns the screen once it shows what is wanted.

@@ -126,7 +126,7 @@ func (t *trial) prepare(ctx context.Context) (stop func(), err error) {
 	}
 	routes.Handle("/", t.observer)
 	server := &http.Server{Handler: routes, ErrorLog: log.New(io.Discard, "", 0)}
-	go server.Serve(listener)
+	go func() { _ = server.Serve(listener) }()
 	return func() {
 		server.Close()
 		t.mu.Lock() // a request that is still dealing with a change writes to the workspace
@@ -183,14 +183,9 @@ func (t *trial) awaitQuiet(ctx context.Context) {
 	})
 }
 
-// waitFor reports whether the condition came true in time.
-func waitFor(ctx context.Context, limit time.Duration, condition func() bool) bool {
-	deadline := time.Now().Add(limit)
-	for !condition() {
-		if ctx.Err() != nil || time.Now().After(deadline) {
-			return false
-		}
+// waitFor returns when the condition holds, or the time is up.
+func waitFor(ctx context.Context, limit time.Duration, condition func() bool) {
+	for deadline := time.Now().Add(limit); !condition() && ctx.Err() == nil && time.Now().Before(deadline); {
 		time.Sleep(pollInterval)
 	}
-	return true
 }

@@ -3,7 +3,6 @@ package lab
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -26,7 +26,9 @@ type workspace struct {
 	// given holds the variables from --env. Their values may be secrets.
 	given   []string
 	timeout time.Duration
-	// commands and transcript record what was run and what it printed.
+
+	// mu guards the record of what was run and what it printed: a sighting is taken while the client runs.
+	mu         sync.Mutex
 	commands   []string
 	transcript strings.Builder
 }
@@ -42,13 +44,22 @@ func newWorkspace(options *Options) (*workspace, error) {
 	w := &workspace{root: root, home: filepath.Join(root, "home"), work: filepath.Join(root, "work"), given: options.Env, timeout: options.Timeout}
 	for _, dir := range []string{w.home, w.work, filepath.Join(root, "tmp")} {
 		if err := os.Mkdir(dir, 0o700); err != nil {
-			return nil, errors.Join(err, w.remove())
+			w.remove()
+			return nil, err
 		}
 	}
 	return w, nil
 }
 
-func (w *workspace) remove() error { return os.RemoveAll(w.root) }
+// remove deletes the workspace. What it can't delete is the system's to clear, as any temporary file is.
+func (w *workspace) remove() { _ = os.RemoveAll(w.root) }
+
+// record adds to the transcript.
+func (w *workspace) record(text string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.transcript.WriteString(text)
+}
 
 // environment is all that a program in the workspace gets. Of the user's own
 // variables, only those needed to find and start programs are passed on.
@@ -109,7 +120,7 @@ func (w *workspace) run(ctx context.Context, env []string, program string, args 
 	}
 	code := process.ExitCode()
 	output := w.redact(withoutColour(stderr.String() + stdout.String()))
-	w.transcript.WriteString(output)
+	w.record(output)
 	switch name := filepath.Base(program); {
 	case ctx.Err() != nil:
 		return output, ctx.Err()
@@ -138,8 +149,10 @@ func (w *workspace) note(env []string, program string, args []string) {
 		words = append(words, shellQuote(word))
 	}
 	line := strings.ReplaceAll(strings.Join(words, " "), w.root, "$RUN")
+	w.record("$ " + line + "\n")
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.commands = append(w.commands, line)
-	fmt.Fprintf(&w.transcript, "$ %s\n", line)
 }
 
 // redact hides the values of --env. Very short ones are switches, not keys.

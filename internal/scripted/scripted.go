@@ -187,13 +187,13 @@ func writeStream(w http.ResponseWriter, events []event, cut bool) {
 		if e.name != "" {
 			fmt.Fprintf(w, "event: %s\n", e.name)
 		}
-		io.WriteString(w, "data: ")
+		fmt.Fprint(w, "data: ")
 		if s, ok := e.data.(string); ok {
-			io.WriteString(w, s)
+			fmt.Fprint(w, s)
 		} else {
 			_ = json.MarshalWrite(w, e.data, json.Deterministic(true))
 		}
-		io.WriteString(w, "\n\n")
+		fmt.Fprint(w, "\n\n")
 	}
 	if cut {
 		_ = http.NewResponseController(w).Flush()

@@ -146,7 +146,7 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 	default:
 		if body, err = s.encode(reply); err == nil {
 			w.Header().Set("Content-Type", "application/json")
-			w.Write(body)
+			_, _ = w.Write(body)
 		}
 	}
 	if err != nil {
