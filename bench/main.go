@@ -27,6 +27,7 @@ var groups = []struct {
 	{"hook", measureHook},
 	{"scaling", measureScaling},
 	{"scan", measureIgnoredFolders},
+	{"gateway", measureGateway},
 }
 
 func main() {

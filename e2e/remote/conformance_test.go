@@ -19,6 +19,7 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcptack/mcptack/internal/protocol"
 	"github.com/mcptack/mcptack/internal/testkit"
@@ -106,7 +107,8 @@ func compare(t *testing.T, direct, guarded results) {
 	t.Logf("%d scenarios, of which %d pass through the guard", len(direct), passed)
 }
 
-// The suite plays the client, against the Go SDK's reference server: alone, and pinned behind guard --listen.
+// The suite plays the client, against the Go SDK's reference server: alone, pinned behind guard --listen,
+// and pinned behind the gateway.
 func TestConformanceAsServer(t *testing.T) {
 	for _, revision := range revisions {
 		t.Run(revision, func(t *testing.T) {
@@ -115,21 +117,27 @@ func TestConformanceAsServer(t *testing.T) {
 			}, func(paths []string) {
 				env, mcptack, suite, server := testkit.New(t), paths[0], paths[1], paths[2]
 				// Scenarios change the server, so each run has its own.
-				for _, address := range []string{"127.0.0.1:3001", "127.0.0.1:3002"} {
+				for _, address := range []string{"127.0.0.1:3001", "127.0.0.1:3002", "127.0.0.1:3004"} {
 					serve(env, address, server, "-http="+address, fmt.Sprint("-stateless=", revision == protocol.StatelessVersion))
 				}
 				source := []string{"--lock", "lock.json", "--server", "reference", "--url", "http://127.0.0.1:3002/mcp"}
 				env.Finish(env.Program(append([]string{mcptack, "pin"}, source...)...), "").Want(0)
 				serve(env, "127.0.0.1:3003", append([]string{mcptack, "guard", "--listen", "127.0.0.1:3003"}, source...)...)
 
-				var direct, guarded results
+				gatewayURL := behindGateway(env, mcptack, "http://127.0.0.1:3004/mcp")
+
+				var direct, guarded, served results
 				var group sync.WaitGroup
 				group.Go(func() {
 					direct = runSuite(t, suite, "server", "--requirements", revision, "--url", "http://127.0.0.1:3001/mcp")
 				})
+				group.Go(func() { served = runSuite(t, suite, "server", "--requirements", revision, "--url", gatewayURL) })
 				guarded = runSuite(t, suite, "server", "--requirements", revision, "--url", "http://127.0.0.1:3003/mcp")
 				group.Wait()
 				compare(t, direct, guarded)
+				if diff := cmp.Diff(guarded, served); diff != "" {
+					t.Errorf("checks differ between the guard (-) and the gateway (+):\n%s", diff)
+				}
 			})
 		})
 	}
