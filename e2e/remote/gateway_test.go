@@ -46,7 +46,7 @@ func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // A local server from npm, behind the gateway, for Claude Code and for the Go SDK's client.
 func TestRealClientsThroughTheGateway(t *testing.T) {
-	isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
+	testkit.Isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
 		const address, url = "127.0.0.1:3005", "http://127.0.0.1:3005/mcp/everything"
 		env := testkit.New(t)
 		run := func(args ...string) string {
