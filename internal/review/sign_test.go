@@ -56,7 +56,7 @@ func TestDecideSignsAsItSaves(t *testing.T) {
 	o.decide("t").Want(2, "Trusted default.get_uptime", "pass --key")
 	want(t, "the lock", o.Read("team.lock"), before)
 
-	o.Terminal("decide", "--terminal", "--key", key, "--signers", signers).Expect("signed with SHA256:").Expect(prompt).Type("t\n").Wait().Want(0)
+	o.Terminal("decide", "--terminal", "--lock", "team.lock", "--key", key, "--signers", signers).Expect("signed with SHA256:").Expect(prompt).Type("t\n").Wait().Want(0)
 	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), true)
 
 	// With no flags, it finds the key that signed last.

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -52,6 +53,9 @@ func Main(m *testing.M) {
 func baseVars(home string) map[string]string {
 	vars := map[string]string{"HOME": home, "PATH": os.Getenv("PATH"), "TMPDIR": os.TempDir(), "MCPTACK_NOTIFY": "off"}
 	vars["MCPTACK_KEYRING"] = "off" // the system keyring is the real user's, whatever HOME is
+	if raceEnabled {
+		vars["GORACE"] = "halt_on_error=1 atexit_sleep_ms=0"
+	}
 	if runtime.GOOS == "windows" {
 		vars["USERPROFILE"], vars["APPDATA"] = home, filepath.Join(home, "AppData", "Roaming")
 		vars["SystemRoot"], vars["TEMP"] = os.Getenv("SystemRoot"), os.TempDir()
@@ -60,17 +64,25 @@ func baseVars(home string) map[string]string {
 }
 
 // Root returns the folder of the module.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return moduleRoot }
+
+// moduleRoot is found from the folder that go test starts in, before any test leaves it.
+var moduleRoot = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 // Binary returns the path of mcptack, built from the current source.
 func Binary(t testing.TB) string { return Build(t, "./cmd/mcptack") }
 
 var built sync.Map // package → func() (string, error)
 
-// Build compiles one of the module's main packages, and returns the path of the static binary.
+// Build compiles one of the module's main packages, and returns its path. Under go test -race it has the detector too.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	once, _ := built.LoadOrStore(pkg, sync.OnceValues(func() (string, error) { return build(pkg) }))
@@ -92,11 +104,11 @@ func build(pkg string) (string, error) {
 		})
 	}
 	var path string
-	err := inCache(Root()+pkg, func(dir string) error {
+	err := inCache(fmt.Sprint(Root(), pkg, raceEnabled), func(dir string) error {
 		if path = filepath.Join(dir, filepath.Base(pkg)); runtime.GOOS == "windows" {
 			path += ".exe"
 		}
-		return runTool(Root(), "go", "build", "-ldflags=-s -w", "-o", path, pkg)
+		return runTool(Root(), "go", "build", fmt.Sprint("-race=", raceEnabled), "-ldflags=-s -w", "-o", path, pkg)
 	})
 	return path, err
 }
@@ -120,7 +132,10 @@ func runTool(dir, name string, args ...string) error {
 		return fmt.Errorf("cannot run %s: TestMain must call testkit.Main", name)
 	}
 	cmd := exec.Command(name, args...)
-	cmd.Dir, cmd.Env = dir, append(toolEnv[:len(toolEnv):len(toolEnv)], "CGO_ENABLED=0")
+	cmd.Dir, cmd.Env = dir, toolEnv
+	if !raceEnabled {
+		cmd.Env = append(slices.Clip(toolEnv), "CGO_ENABLED=0")
+	}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s %s: %w\n%s", name, strings.Join(args, " "), err, output)
 	}
