@@ -34,7 +34,7 @@ archives:
           mtime: "{{ .CommitDate }}"
       - src: README.md
         info: *document
-      - src: docs/**/*
+      - src: docs
         info: *document
       - src: build/man/*
         dst: man
@@ -49,7 +49,7 @@ nfpms:
     description: Pin what MCP servers advertise, and stop changes that nobody approved
     license: Apache-2.0
     section: utils
-    suggests: [bubblewrap, strace]
+    suggests: [bubblewrap]
     mtime: "{{ .CommitDate }}"
     contents:
       - src: LICENSE

@@ -18,10 +18,7 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 	e.Write("~/.claude.json", original)
 
 	steps := map[string]func(args []string){
-		"": func(args []string) {
-			e.Terminal(args...).Expect("Start them?").Type("y\n").Expect("Approve them").Type("y\n").Expect("Use hold?").Type("n\n").
-				Expect("Make these changes?").Type("y\n").Expect("whenever you are logged in?").Type("n\n").Wait().Want(0, "1 guarded")
-		},
+		"": func([]string) { e.FirstRun().Want(0, "1 guarded") },
 		"demo": func(args []string) {
 			e.Run(args...).Want(0, "mcptack refused this call", "{+and the deployment region+}")
 		},

@@ -54,7 +54,8 @@ func (a *app) labCommand() *cobra.Command {
 	f.StringVar(&flags.upstream, "upstream", "", "pass model requests on to the real API at `URL`, instead of scripting the model")
 	f.StringVar(&options.Model, "model", "", "the model `NAME` that the client asks for")
 	f.StringArrayVar(&flags.env, "env", nil, "pass the variable `NAME` (or NAME=VALUE) to the client, such as its key")
-	f.DurationVar(&options.Timeout, "timeout", 3*time.Minute, "how long a client may take for one prompt")
+	options.Timeout = 3 * time.Minute
+	f.Var((*seconds)(&options.Timeout), "timeout", "how long a client may take for one prompt")
 	flags.output.register(cmd)
 	for flag, values := range map[string][]string{"client": lab.ClientNames(), "scenario": lab.ScenarioNames(), "protection": lab.ProtectionNames()} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -116,29 +114,5 @@ func (a *app) agreedToStart(set *source.Set, unapproved []*source.Target) []*sou
 	for _, t := range unapproved {
 		set.Fail(t, "its launch is not approved, so it was not started; agree at a terminal, or name its file with --config")
 	}
-	return nil
-}
-
-// seconds is a duration flag that also takes a bare number of seconds.
-type seconds time.Duration
-
-func (s *seconds) Type() string { return "DURATION" }
-
-func (s *seconds) String() string {
-	if *s == 0 {
-		return "0"
-	}
-	return fmt.Sprintf("%gs", time.Duration(*s).Seconds())
-}
-
-func (s *seconds) Set(text string) error {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	duration, err := time.ParseDuration(text)
-	if err != nil || duration < 0 {
-		return errors.New("expected a duration such as 30s or 5m")
-	}
-	*s = seconds(duration)
 	return nil
 }

@@ -20,6 +20,8 @@ type Env struct {
 	Home string
 	Dir  string
 	Vars map[string]string
+	// Mcptack is the binary to run, if not one built from the current source.
+	Mcptack string
 }
 
 // New makes an Env that is removed when the test ends.
@@ -96,7 +98,11 @@ func (e *Env) Program(argv ...string) *exec.Cmd {
 
 // Command prepares mcptack to run in the Env.
 func (e *Env) Command(args ...string) *exec.Cmd {
-	return e.Program(append([]string{Binary(e.T)}, args...)...)
+	binary := e.Mcptack
+	if binary == "" {
+		binary = Binary(e.T)
+	}
+	return e.Program(append([]string{binary}, args...)...)
 }
 
 // Result is how a program ended.

@@ -25,7 +25,7 @@ import (
 
 const mockArgument = "serve-mock"
 
-// toolEnv is the environment that the tests were started with. Only go and npm ever see it.
+// toolEnv is the environment that the tests were started with. Only build tools, such as go and npm, ever see it.
 var toolEnv []string
 
 // Main clears the environment, points HOME at an empty folder, and runs the tests.
@@ -125,6 +125,12 @@ func inCache(key string, fill func(dir string) error) error {
 	}
 	defer mutex.Close()
 	return fill(dir)
+}
+
+// Tool runs a build tool, such as go, with the environment that it needs for its caches and registries.
+func Tool(t testing.TB, dir, name string, args ...string) {
+	t.Helper()
+	Check(t, runTool(dir, name, args...))
 }
 
 func runTool(dir, name string, args ...string) error {

@@ -55,6 +55,13 @@ func (e *Env) Terminal(args ...string) *Terminal {
 	return term
 }
 
+// FirstRun agrees to all that the first run asks, but for hold and watch, and waits for it to end.
+func (e *Env) FirstRun() Result {
+	e.T.Helper()
+	return e.Terminal().Expect("Start them?").Type("y\n").Expect("Approve them").Type("y\n").Expect("Use hold?").Type("n\n").
+		Expect("Make these changes?").Type("y\n").Expect("whenever you are logged in?").Type("n\n").Wait()
+}
+
 // Expect waits for text to appear after whatever was last expected.
 func (t *Terminal) Expect(text string) *Terminal {
 	t.env.T.Helper()
