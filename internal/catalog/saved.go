@@ -112,9 +112,9 @@ func ParseSaved(data []byte) (Saved, error) {
 
 func parseFields(object []byte) (map[string]jsontext.Value, error) {
 	s := jsontree.Scan(object)
-	defer s.Release()
 	fields := map[string]jsontext.Value{}
-	err := s.Fields(func(key string) (err error) {
+	err := s.Fields(func(quoted jsontext.Value) (err error) {
+		key := jsontree.Unquote(quoted)
 		if fields[key] != nil {
 			return fmt.Errorf("the key %q is repeated", key)
 		}

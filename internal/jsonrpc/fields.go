@@ -24,8 +24,7 @@ func ParseFields(object jsontext.Value) Fields {
 		return nil
 	}
 	s := jsontree.Scan(object)
-	defer s.Release()
-	fields, err := readFields(s)
+	fields, err := readFields(&s)
 	if err != nil {
 		return nil
 	}
@@ -34,12 +33,22 @@ func ParseFields(object jsontext.Value) Fields {
 
 func readFields(s *jsontree.Scanner) (Fields, error) {
 	fields := make(Fields, 0, 3)
-	err := s.Fields(func(key string) error {
+	err := s.Fields(func(key jsontext.Value) error {
 		value, err := s.Raw()
-		fields = append(fields, Field{key, value})
+		fields = append(fields, Field{unquote(key), value})
 		return err
 	})
 	return fields, err
+}
+
+// unquote spares the words of a usual call and its result an allocation each.
+func unquote(literal jsontext.Value) string {
+	for _, word := range [...]string{"jsonrpc", "id", "method", "params", "result", "name", "arguments", "_meta", "content", "tools/call"} {
+		if string(literal[1:len(literal)-1]) == word {
+			return word
+		}
+	}
+	return jsontree.Unquote(literal)
 }
 
 // Get returns the first value under key, or nil.

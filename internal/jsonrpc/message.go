@@ -89,7 +89,6 @@ var envelopeKeys = [...]string{"jsonrpc", "id", "method", "params", "result", "e
 // carriage return would otherwise find a second message in it.
 func Parse(line []byte) (Message, error) {
 	p := envelopeParser{Scanner: jsontree.Scan(line), message: Message{Raw: line}}
-	defer p.Release()
 	valid := p.Fields(p.field) == nil && p.End() == nil
 	if !valid && p.seen&(hasMethod|hasResult|hasError) != 0 {
 		// The envelope may go on after the fault, and whoever waits on its id must be told.
@@ -128,7 +127,7 @@ func flatten(message []byte) {
 }
 
 type envelopeParser struct {
-	*jsontree.Scanner
+	jsontree.Scanner
 	message    Message
 	seen       int // keys that appeared
 	present    int // keys that were not null: some peers write "error": null beside a result
@@ -136,8 +135,8 @@ type envelopeParser struct {
 	ambiguous  bool
 }
 
-func (p *envelopeParser) field(key string) error {
-	bit := p.classify(key)
+func (p *envelopeParser) field(key jsontext.Value) error {
+	bit := p.classify(unquote(key))
 	kind := p.PeekKind()
 	if kind != 'n' {
 		p.present |= bit
@@ -145,7 +144,7 @@ func (p *envelopeParser) field(key string) error {
 	if bit&(hasParams|hasResult|hasError) != 0 && kind == '{' {
 		p.ambiguous = p.ambiguous || p.message.Body != nil
 		var err error
-		p.message.Body, err = readFields(p.Scanner)
+		p.message.Body, err = readFields(&p.Scanner)
 		return err
 	}
 	raw, err := p.Raw()
@@ -157,7 +156,7 @@ func (p *envelopeParser) field(key string) error {
 	case bit == hasID:
 		p.message.ID = ParseID(raw)
 	case bit == hasMethod && kind == '"':
-		p.message.Method = jsontree.Unquote(raw)
+		p.message.Method = unquote(raw)
 	}
 	return nil
 }

@@ -2,8 +2,6 @@ package jsontree
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"slices"
 	"sync"
 	"unicode/utf8"
@@ -29,13 +27,14 @@ func Borrow(data []byte, use func(Value)) error {
 	defer parsers.Put(p)
 	v, err := p.parse(data)
 	use(v)
+	p.Scanner = Scanner{}
 	p.members.reset()
 	p.items.reset()
 	return err
 }
 
 type parser struct {
-	*Scanner
+	Scanner
 	text         string // the input, which strings without escapes are slices of
 	validUTF8    bool
 	sawDuplicate bool
@@ -61,11 +60,7 @@ func (a *arena[T]) reset() { a.open, a.closed = a.open[:0], a.closed[:0] }
 
 func (p *parser) parse(data []byte) (Value, error) {
 	p.Scanner, p.text, p.validUTF8, p.sawDuplicate = Scan(data), string(data), utf8.Valid(data), false
-	defer p.Release()
 	v, err := p.value(0)
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
 	if err == nil {
 		err = p.End()
 	}
@@ -107,14 +102,18 @@ func (p *parser) scalar() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	end := int(p.InputOffset())
-	switch literal := p.text[end-len(raw) : end]; {
-	case raw.Kind() != jsontext.KindString:
-		return literal, nil
+	return p.content(raw), nil
+}
+
+// content returns the text of the literal that was just read, without copying it where it can.
+func (p *parser) content(raw jsontext.Value) string {
+	switch literal := p.text[p.at-len(raw) : p.at]; {
+	case raw[0] != '"':
+		return literal
 	case p.validUTF8 && bytes.IndexByte(raw, '\\') < 0:
-		return literal[1 : len(literal)-1], nil
+		return literal[1 : len(literal)-1]
 	}
-	return Unquote(raw), nil
+	return Unquote(raw)
 }
 
 func (p *parser) array(depth int) (Value, error) {
@@ -130,9 +129,13 @@ func (p *parser) array(depth int) (Value, error) {
 func (p *parser) object(depth int) (Value, error) {
 	start := len(p.members.open)
 	err := p.container('{', '}', "an object", func() error {
-		key, err := p.scalar()
-		if err != nil {
-			return err
+		raw, isKey := p.key()
+		if !isKey {
+			return p.fault()
+		}
+		key := p.content(raw)
+		if !p.take(':') {
+			return p.fault()
 		}
 		v, err := p.value(depth)
 		p.members.open = append(p.members.open, Member{key, v})

@@ -1,57 +1,61 @@
 package jsontree
 
 import (
-	"bytes"
 	"errors"
-	"sync"
+	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Scanner is a lenient decoder over a byte slice. Values that it reads alias that slice.
+// Scanner checks JSON's grammar in one pass, and hands out values that alias its input. It lets repeated keys and
+// bad UTF-8 by, for its callers to judge.
+//
+// It accepts exactly what jsontext does with those two options, which a fuzz test holds. It exists because every
+// message passes through it, and a jsontext.Decoder costs more for a small one than the rest of the guard.
 type Scanner struct {
-	jsontext.Decoder
-	data   []byte
-	source bytes.Buffer
+	data  []byte
+	at    int
+	depth int
 }
 
-var scanners = sync.Pool{New: func() any { return new(Scanner) }}
+// Scan starts reading data.
+func Scan(data []byte) Scanner { return Scanner{data: data} }
 
-// Scan starts reading data. Call Release when done.
-func Scan(data []byte) *Scanner {
-	s := scanners.Get().(*Scanner)
-	s.data, s.source = data, *bytes.NewBuffer(data)
-	s.Reset(&s.source, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return s
-}
-
-// Release lets the scanner be reused, and drops its hold on the data.
-func (s *Scanner) Release() {
-	s.data, s.source = nil, bytes.Buffer{}
-	s.Reset(&s.source)
-	scanners.Put(s)
+// PeekKind returns the kind of the next value, as its first byte shows it.
+func (s *Scanner) PeekKind() jsontext.Kind {
+	c := s.peek()
+	if c == '-' || isDigit(c) {
+		return '0'
+	}
+	return jsontext.Kind(c)
 }
 
 // Raw reads the next value whole.
 func (s *Scanner) Raw() (jsontext.Value, error) {
-	raw, err := s.ReadValue()
-	if err != nil {
-		return nil, err
+	s.peek()
+	start := s.at
+	if !s.skipValue() {
+		return nil, s.fault()
 	}
-	// The decoder promises its slice only until the next read, so slice our own data.
-	end := int(s.InputOffset())
-	return s.data[end-len(raw) : end : end], nil
+	return s.data[start:s.at:s.at], nil
 }
 
-// Fields reads an object, calling visit with each key. Visit must read the key's value.
-func (s *Scanner) Fields(visit func(key string) error) error {
+// Fields reads an object, calling visit with each key as it is written, quotes and all. Visit must read the key's value.
+func (s *Scanner) Fields(visit func(key jsontext.Value) error) error {
 	return s.container('{', '}', "an object", func() error {
-		key, err := s.Raw()
-		if err != nil {
-			return err
+		key, isKey := s.key()
+		if !isKey || !s.take(':') {
+			return s.fault()
 		}
-		return visit(Unquote(key))
+		return visit(key)
 	})
+}
+
+func (s *Scanner) key() (key jsontext.Value, ok bool) {
+	s.peek()
+	start := s.at
+	ok = s.skipString()
+	return s.data[start:s.at:s.at], ok
 }
 
 // Elements reads an array, calling visit for each element. Visit must read it.
@@ -59,35 +63,46 @@ func (s *Scanner) Elements(visit func() error) error {
 	return s.container('[', ']', "an array", visit)
 }
 
-func (s *Scanner) container(opening, closing jsontext.Kind, what string, next func() error) error {
-	token, err := s.ReadToken()
-	if err != nil {
-		return err
-	}
-	if token.Kind() != opening {
+func (s *Scanner) container(opening, closing byte, what string, next func() error) error {
+	if !s.take(opening) {
+		if _, err := s.Raw(); err != nil {
+			return err
+		}
 		return errors.New("expected " + what)
 	}
-	for s.PeekKind() != closing {
+	s.depth++
+	for more := s.peek() != closing; more; more = s.take(',') {
 		if err := next(); err != nil {
 			return err
 		}
 	}
-	_, err = s.ReadToken()
-	return err
+	if s.depth--; !s.take(closing) {
+		return s.fault()
+	}
+	return nil
 }
 
 // End fails if anything but white space is left.
 func (s *Scanner) End() error {
-	if len(bytes.TrimLeft(s.data[s.InputOffset():], " \t\r\n")) > 0 {
+	if s.peek(); s.at < len(s.data) {
 		return errors.New("more text follows the JSON value")
 	}
 	return nil
 }
 
+var errGrammar = errors.New("not valid JSON")
+
+// fault is the error for the place where reading stopped.
+func (s *Scanner) fault() error {
+	if s.at >= len(s.data) {
+		return io.ErrUnexpectedEOF
+	}
+	return &jsontext.SyntacticError{ByteOffset: int64(s.at), Err: errGrammar}
+}
+
 // Split returns the elements of a JSON array, aliasing it.
 func Split(array []byte) ([]jsontext.Value, error) {
 	s := Scan(array)
-	defer s.Release()
 	var items []jsontext.Value
 	err := s.Elements(func() error {
 		item, err := s.Raw()
@@ -99,4 +114,3 @@ func Split(array []byte) ([]jsontext.Value, error) {
 	}
 	return items, s.End()
 }
-
