@@ -93,8 +93,12 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags) error {
 	config, recorder := settings.Prepare()
 	recorder.News = watch.GuardNotices(settings.Home)
 	defer recorder.Flush()
-	release, _ := settings.Home.MarkRunning(settings.Home.LockID(settings.Lock), f.server) // unmarked, the hook judges calls too
-	defer release()
+	marked := make(chan func(), 1)
+	go func() {
+		release, _ := settings.Home.MarkRunning(recorder.Lock, f.server) // unmarked, the hook judges calls too
+		marked <- release
+	}()
+	defer func() { (<-marked)() }()
 	defer transport.AdoptOrphans()()
 
 	ctx, stop := interruptible(cmd)

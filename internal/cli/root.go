@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -33,7 +34,7 @@ func Version() string {
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
-	root := a.rootCommand()
+	root := a.rootCommand(args)
 	root.SetArgs(args)
 	var status exitStatus
 	switch err := root.Execute(); {
@@ -48,9 +49,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 // Command returns the tree of commands, for tools that document it.
-func Command() *cobra.Command { return (&app{}).rootCommand() }
+func Command() *cobra.Command { return (&app{}).rootCommand(nil) }
 
-func (a *app) rootCommand() *cobra.Command {
+func (a *app) rootCommand(args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "mcptack",
@@ -74,6 +75,15 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "mcptack's own `DIR` (default $MCPTACK_HOME, else ~/.mcptack)")
 	root.PersistentFlags().StringVar(&a.signersFlag, "signers", "", "accept only a lock signed by a key in this allowed-signers `FILE`")
 
+	// Agents start these two all day, and declaring the other commands' flags would be a tenth of that.
+	switch slices.Concat(args, []string{""})[0] {
+	case "guard":
+		root.AddCommand(a.guardCommand())
+		return root
+	case "hook":
+		root.AddCommand(a.hookCommand())
+		return root
+	}
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -82,17 +92,11 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 		}
 	}
 	group("Start", a.demoCommand())
-
 	group("Protect", a.serversCommand(), a.installCommand(), a.uninstallCommand(), a.statusCommand(), a.loginCommand(), a.logoutCommand(), a.watchCommand())
-
 	group("Review", a.changesCommand(), a.decideCommand(), a.logCommand(), a.signCommand())
-
 	group("Pin and compare", a.pinCommand(), a.checkCommand(), a.dumpCommand(), a.diffCommand(), a.historyCommand())
-
 	group("Inspect", a.scanCommand(), a.verifyCommand(), a.evalCommand(), a.labCommand())
-
 	group("Run by agents and teams", a.guardCommand(), a.hookCommand(), a.gatewayCommand())
-
 	return root
 }
 

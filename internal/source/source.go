@@ -164,8 +164,12 @@ func (s *Set) choose(only, skip []string) error {
 	s.Targets = slices.DeleteFunc(s.Targets, func(t *Target) bool { return unwanted(t.Key, t.Name) })
 	s.Problems = slices.DeleteFunc(s.Problems, func(p report.Problem) bool { return p.Server != "" && unwanted(p.Server) })
 	for _, name := range skip {
+		why := "left out by --skip"
+		if !s.found[name] {
+			why += ", though no server here has that name"
+		}
 		s.found[name] = true
-		s.Skipped = append(s.Skipped, report.Problem{Server: name, Message: "left out by --skip"})
+		s.Skipped = append(s.Skipped, report.Problem{Server: name, Message: why})
 	}
 	return nil
 }
