@@ -177,7 +177,7 @@ func TestKillingReplicasAndTheDatabaseUnderLoad(t *testing.T) {
 	l.goesOn(t)
 	l.stopped.Store(true)
 	l.group.Wait()
-	replicas["c"].Await("/metrics", "mcptack_log_spooled 0")
+	replicas["c"].AwaitMetric("mcptack_log_spooled 0")
 
 	for _, tool := range c.server.Calls() {
 		want(t, "a call that reached the server", tool, "read")
@@ -216,7 +216,7 @@ func TestACutOffReplicaServesForItsGraceThenRefusesThenCatchesUp(t *testing.T) {
 	testkit.Eventually(t, "the stream to end", stream.Ended)
 
 	cable.Unlock()
-	g.Await("/metrics", "mcptack_ready 1")
+	g.AwaitMetric("mcptack_ready 1")
 	want(t, "a tool that was disabled meanwhile ran", succeeds(alice, "write"), false)
 	want(t, "the exit code", g.Stop(syscall.SIGTERM), 0)
 	want(t, "calls", strings.Join(c.server.Calls(), " "), "read write")

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -116,9 +117,7 @@ func (a *app) serveGateway(cmd *cobra.Command, f *serveFlags) error {
 	if f.config.Servers, err = a.gatewayServers(f, l); err != nil {
 		return err
 	}
-	if f.database.url() != "" {
-		hideDatabase()
-	}
+	f.withholdCredentials()
 
 	var paths []string
 	for _, server := range f.config.Servers {
@@ -225,10 +224,14 @@ func (a *app) gatewayServers(f *serveFlags, l *lock.Lock) ([]*gateway.Server, er
 	return servers, nil
 }
 
-// hideDatabase keeps the way into the database from local servers, whose tools may show a caller their environment.
-func hideDatabase() {
+// withholdCredentials keeps those of the database and of other servers from local servers, whose tools may show a
+// caller their environment. Placeholders are resolved by now, so each server still gets what its own entry names.
+func (f *serveFlags) withholdCredentials() {
+	hasDatabase := f.database.url() != ""
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); name == databaseVariable || strings.HasPrefix(name, "PG") {
+		name, value, _ := strings.Cut(variable, "=")
+		if name == databaseVariable || hasDatabase && strings.HasPrefix(name, "PG") ||
+			slices.ContainsFunc(f.config.Servers, func(s *gateway.Server) bool { return s.HasCredential(value) }) {
 			_ = os.Unsetenv(name)
 		}
 	}

@@ -47,7 +47,7 @@ func TestACrashedServerIsStartedAgainAndCheckedAfresh(t *testing.T) {
 		if era == mock.Handshake { // the pin's, the client's and the repeated one
 			want(t, "handshakes", len(server.Received(protocol.Initialized)), 3)
 		}
-		g.Await("/metrics", `mcptack_process_failures_total{server="ops"} 1`)
+		g.AwaitMetric(`mcptack_process_failures_total{server="ops"} 1`)
 	})
 }
 
@@ -118,7 +118,7 @@ func TestLimitsAreEachUsersOwn(t *testing.T) {
 		`mcptack_calls_total{server="ops",decision="allowed",status="pinned"} 5`, `mcptack_denied_total{reason="rate"} 2`,
 		`mcptack_requests_total{server="ops",code="413"} 1`, `mcptack_request_duration_seconds_bucket{server="ops",le="+Inf"} 12`, "mcptack_sessions 2",
 	} {
-		g.Await("/metrics", line+"\n")
+		g.AwaitMetric(line)
 	}
 }
 
@@ -189,6 +189,6 @@ func TestTLSAndSeparateMetrics(t *testing.T) {
 	want(t, "notices", toldInAll(env, "alice", stream), 0)
 	status, _ := g.Get("/metrics")
 	want(t, "/metrics on the callers' port", status, http.StatusNotFound)
-	g.URL = g.Logged("listening").Get("metrics").Str()
-	g.Await("", "mcptack_ready 1")
+	g.URL = strings.TrimSuffix(g.Logged("listening").Get("metrics").Str(), "/metrics")
+	g.AwaitMetric("mcptack_ready 1")
 }

@@ -2,6 +2,8 @@ package gateway
 
 import (
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -57,6 +59,15 @@ func Servers(set *source.Set) []*Server {
 		})
 	}
 	return servers
+}
+
+// HasCredential reports whether a value is a secret that the server's entry gives it.
+func (s *Server) HasCredential(value string) bool {
+	given := slices.Concat(s.endpoint.Args, s.endpoint.Env, []string{s.endpoint.URL})
+	for _, values := range s.endpoint.Header {
+		given = append(given, values...)
+	}
+	return s.secrets.Mask(value) != value && slices.ContainsFunc(given, func(text string) bool { return strings.Contains(text, value) })
 }
 
 func problemOf(target *source.Target, err error) report.Problem {

@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/mcptack/mcptack/internal/gateway/access"
+	"github.com/mcptack/mcptack/internal/jsontree"
 	"github.com/mcptack/mcptack/internal/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/textfile"
@@ -27,8 +27,15 @@ type Files struct {
 
 func (f Files) accessPath() string { return f.Home.Path("gateway", "access.json") }
 
-// servedPath holds the path of the lock that was last served. It only spares other commands a flag.
-func (f Files) servedPath() string { return f.Home.Path("gateway", "served-lock") }
+func (f Files) servedPath() string { return f.Home.Path("gateway", "served.json") }
+
+// served names the lock that was last served. It only spares other commands a flag, so one that cannot be read is ignored.
+type served struct {
+	Version int    `json:"version"`
+	Lock    string `json:"lock"`
+}
+
+const servedVersion = 1
 
 // ReadAccess returns an empty list where there is none yet.
 func (f Files) ReadAccess() (*access.List, error) {
@@ -77,8 +84,9 @@ func (f Files) lockPath() string {
 	if f.Lock != "" {
 		return f.Lock
 	}
-	if served, err := os.ReadFile(f.servedPath()); err == nil {
-		return strings.TrimSuffix(string(served), "\n")
+	var last served
+	if data, err := os.ReadFile(f.servedPath()); err == nil && jsontree.Unmarshal(data, &last) == nil && last.Version == servedVersion {
+		return last.Lock
 	}
 	return f.Home.PersonalLock()
 }
@@ -92,13 +100,16 @@ func (Files) Close() {}
 // Follow returns the state for a gateway to run on.
 func (f Files) Follow(log *slog.Logger) (Live, error) {
 	f.Lock = store.RealPath(filepath.Dir(f.lockPath())) + string(filepath.Separator) + filepath.Base(f.lockPath())
-	if err := store.WriteFile(f.servedPath(), []byte(f.Lock+"\n"), store.PrivateFile); err != nil {
+	data, err := jsontree.MarshalIndent(served{servedVersion, f.Lock})
+	if err == nil {
+		err = store.WriteFile(f.servedPath(), data, store.PrivateFile)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot write to the home folder, where the gateway keeps its log: %w; name another with --home", err)
 	}
 	live := &liveFiles{Files: f, lockID: f.Home.LockID(f.Lock), log: log}
 	watch := fileWatch{path: f.accessPath()}
 	var list *access.List
-	var err error
 	live.access.read = func() (*access.List, error) {
 		if watch.changed() || err != nil {
 			list, err = f.ReadAccess()

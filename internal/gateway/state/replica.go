@@ -197,7 +197,7 @@ func (r *replica) refresh() error {
 	})
 	switch err = explain(err); {
 	case err != nil && next.reachable:
-		r.config.Log.Error("the database is unreachable; serving the last state", "for", r.config.Grace, "error", err)
+		r.config.Log.Error("the database is unreachable; serving the last state", "for", r.config.Grace.String(), "error", err)
 		r.pool.Reset()
 	case err == nil && !next.reachable:
 		r.config.Log.Info("the database is reachable again")

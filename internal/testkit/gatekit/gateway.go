@@ -108,6 +108,12 @@ func (g *Gateway) Await(path, text string) {
 	})
 }
 
+// AwaitMetric waits for a whole line of /metrics, since a part of one may also be found in a help text.
+func (g *Gateway) AwaitMetric(line string) {
+	g.t.Helper()
+	g.Await("/metrics", "\n"+line+"\n")
+}
+
 // Key adds a key, and returns its secret.
 func Key(env *testkit.Env, args ...string) string {
 	env.T.Helper()
