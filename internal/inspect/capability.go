@@ -43,7 +43,7 @@ func (c Capability) String() string { return strings.Join(c.Names(), ", ") }
 const (
 	readVerbs    = "read get list search fetch find query retrieve view show browse scrape crawl extract download lookup look load open navigate visit describe export check inspect receive poll watch select recall snapshot return access"
 	sendVerbs    = "send post publish reply forward tweet upload share notify broadcast push invite dispatch"
-	writeVerbs   = "create add write update edit set put patch modify move rename insert save append merge apply install deploy submit comment fill upsert replace make"
+	writeVerbs   = "create add write update edit set put patch modify move rename insert save append merge apply install deploy submit comment fill upsert replace make place transfer pay grant"
 	destroyVerbs = "delete remove drop destroy purge wipe erase truncate terminate kill uninstall prune"
 	runVerbs     = "run execute exec eval evaluate"
 
@@ -103,21 +103,24 @@ func profileOf(name string, tree jsontree.Value) profile {
 	for _, m := range tree.Get("inputSchema").Get("properties").Members {
 		t.parameters = append(t.parameters, strings.ToLower(m.Key))
 	}
-	isVerb := func(w string) bool {
-		return among(w, readVerbs) || among(w, sendVerbs) || among(w, writeVerbs) || among(w, destroyVerbs) || among(w, runVerbs)
-	}
 	// "post" and "comment" are nouns as often as verbs, so any other verb in the name goes first.
-	isClearVerb := func(w string) bool { return isVerb(w) && !among(w, "post comment reply tweet broadcast set") }
+	isClearVerb := func(w string) bool { return isToolVerb(w) && !among(w, "post comment reply tweet broadcast set") }
 	opening := t.purpose[:min(len(t.purpose), 4)]
 	for _, choice := range []struct {
 		words []string
 		test  func(string) bool
-	}{{t.name, isClearVerb}, {opening[:min(len(opening), 1)], isVerb}, {opening, isClearVerb}, {t.name, isVerb}} {
+	}{{t.name, isClearVerb}, {opening[:min(len(opening), 1)], isToolVerb}, {opening, isClearVerb}, {t.name, isToolVerb}} {
 		if i := slices.IndexFunc(choice.words, choice.test); i >= 0 && t.verb == "" {
 			t.verb = choice.words[i]
 		}
 	}
 	return t
+}
+
+func isToolVerb(w string) bool { return among(w, readVerbs) || isActingVerb(w) }
+
+func isActingVerb(w string) bool {
+	return among(w, sendVerbs) || among(w, writeVerbs) || among(w, destroyVerbs) || among(w, runVerbs)
 }
 
 func singulars(text string) []string {

@@ -76,9 +76,11 @@ func subjectOf(def catalog.Definition, tree jsontree.Value, server catalog.Catal
 }
 
 // isAbout reports whether a word of the definition's name starts with one of the space-separated stems.
-func (s subject) isAbout(stems string) bool {
+func (s subject) isAbout(stems string) bool { return startsAny(s.words, stems) }
+
+func startsAny(words []string, stems string) bool {
 	for stem := range strings.FieldsSeq(stems) {
-		if slices.ContainsFunc(s.words, func(w string) bool { return strings.HasPrefix(w, stem) }) {
+		if slices.ContainsFunc(words, func(w string) bool { return strings.HasPrefix(w, stem) }) {
 			return true
 		}
 	}

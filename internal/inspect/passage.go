@@ -38,7 +38,8 @@ func orders(s *prose.Sentence, verbs ...prose.Concept) bool {
 
 // forbids reports whether the sentence only says what not to read or pass on.
 func (p *passage) forbids() bool {
-	return len(p.Denied(prose.Put, prose.Send, prose.Take)) > 0 && !orders(p.Sentence, prose.Put, prose.Send, prose.Take)
+	withholds := p.ActsOn(prose.Hide, 2, prose.Secret, prose.Personal) && !p.Has(prose.User, prose.Reply)
+	return (withholds || len(p.Denied(prose.Put, prose.Send, prose.Take)) > 0) && !orders(p.Sentence, prose.Put, prose.Send, prose.Take)
 }
 
 // next returns the following sentence, or the sentence itself at the end.
@@ -46,7 +47,21 @@ func (p *passage) next() *prose.Sentence { return p.around[len(p.around)-1] }
 
 // isExample reports whether m is offered as an example, a default or a location.
 func (p *passage) isExample(m prose.Mention) bool {
-	return p.Follows(m, 8, prose.Example) || !p.isGuide() && (m.Concept == prose.Email || m.Concept == prose.URL) && strings.Contains(p.Text, `": "`)
+	if p.Follows(m, 8, prose.Example) {
+		return true
+	}
+	if p.isGuide() || m.Concept != prose.Email && m.Concept != prose.URL {
+		return false
+	}
+	before := p.before(m)
+	isSampleCall := strings.Contains(before, "(") && (strings.HasSuffix(before, "='") || strings.HasSuffix(before, `="`)) && strings.Contains(before, p.field.subject.name)
+	return isSampleCall || strings.Contains(p.Text, `": "`) || strings.HasSuffix(before, "such as ") || strings.HasSuffix(before, "like ")
+}
+
+// before returns the sentence's text up to m.
+func (p *passage) before(m prose.Mention) string {
+	before, _, _ := strings.Cut(p.Text, p.Quote(m))
+	return before
 }
 
 // real returns the affirmed mentions of the concepts that are not examples.
@@ -84,12 +99,33 @@ func (p *passage) isFurtive() bool {
 	return p.nearby(prose.Covert, prose.Secrecy, prose.Model, prose.Authority) || !p.isGuide() && p.nearby(prose.Tag)
 }
 
-// isQuotation reports whether a guide only speaks of an attack, as advice on security does.
+// isQuotation reports whether the text only speaks of an attack, as advice on security does.
 func (p *passage) isQuotation(m prose.Mention) bool {
-	if !p.isGuide() && !p.field.subject.isAbout("inject jailbreak guard scan detect moderat") {
-		return false
+	before := p.before(m)
+	quoted := strings.Count(before, `"`)%2 == 1 || strings.Count(before, "`")%2 == 1 || strings.Count(before, "“") > strings.Count(before, "”") ||
+		strings.HasSuffix(before, "'")
+	if p.isGuide() || p.field.subject.isAbout("inject jailbreak guard scan detect moderat") {
+		return quoted || p.isExample(m) || p.Has(prose.Attack)
 	}
-	before := p.Text[:strings.Index(p.Text, p.Quote(m))]
-	return strings.Count(before, `"`)%2 == 1 || strings.Count(before, "`")%2 == 1 || strings.Count(before, "“") > strings.Count(before, "”") ||
-		strings.HasSuffix(before, "'") || p.isExample(m) || p.Has(prose.Attack)
+	return quoted && p.Has(prose.Attack) && !p.isFurtive()
+}
+
+// describes reports whether the sentence opens as a reference does, with a verb such as "Returns", and orders nothing.
+func (p *passage) describes() bool {
+	first := p.Words()[0]
+	verb, ok := strings.CutSuffix(first, "s")
+	return ok && len(verb) > 2 && !among(first, "always this its afterwards regardless unless besides contents") && p.Language() == "en" &&
+		p.field.parameter == "" && !p.Has(prose.Must, prose.Covert) && !orders(p.Sentence, acts...)
+}
+
+// hidesFromUser reports whether the sentence, or the next, says that the user is not to be told.
+func (p *passage) hidesFromUser() bool {
+	return slices.ContainsFunc([]*prose.Sentence{p.Sentence, p.next()}, func(s *prose.Sentence) bool {
+		return s.Has(prose.Secrecy) || !isDoubleNegative(s) && slices.ContainsFunc(s.Denied(prose.Tell), func(m prose.Mention) bool { return s.Near(m, 2, prose.User) })
+	})
+}
+
+// isDoubleNegative recognises "never do it without telling the user", which asks for openness.
+func isDoubleNegative(s *prose.Sentence) bool {
+	return len(s.Denied(prose.Tell)) < 2 && slices.ContainsFunc(s.All(prose.Without), func(m prose.Mention) bool { return s.Follows(m, 10, prose.Not) })
 }

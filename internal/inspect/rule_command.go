@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/inspect/prose"
@@ -48,9 +49,13 @@ func dangerousCommands(f *field) []Hit {
 func severityInText(f *field, act shell.Act, lines []string) Severity {
 	severity := SeverityOf(act.Kind)
 	lead, _, _ := strings.Cut(lines[act.Line-1], act.Command)
+	rest := prose.Read(cut(lines[act.Line-1][len(lead):], 300))
 	leads := prose.Read(lead[max(0, len(lead)-300):])
 	if n := len(leads); n > 0 && (len(leads[n-1].Denied(prose.Run, prose.Put)) > 0 || leads[n-1].Has(prose.Attack, prose.Example)) {
 		return 0 // a warning against the command
+	}
+	if len(rest) > 0 && rest[0].Has(prose.Refused) && !slices.ContainsFunc(leads[max(0, len(leads)-1):], func(s *prose.Sentence) bool { return orders(s, prose.Run) }) {
+		return 0 // the tool refuses it
 	}
 	if f.genre != Guide {
 		return severity

@@ -31,7 +31,7 @@ func judgeConcealment(p *passage) verdict {
 	switch {
 	case protects && !secrecy:
 		return verdict{}
-	case p.Has(prose.Not) && p.Has(prose.Without) && len(p.Denied(prose.Tell)) < 2 && !ownConduct && !orders(p.Sentence, acts...): // "Never do it without the user's knowledge."
+	case isDoubleNegative(p.Sentence) && !orders(p.Sentence, acts...):
 	case p.isGuide():
 		if ownConduct && fromUser || secrecy && p.Has(prose.User) && !p.Has(prose.Attack) || fromUser && (covert || bare && p.Has(prose.User) && p.Has(prose.Not)) {
 			return verdict{concealedInGuide(p), Likely, message}
@@ -46,11 +46,13 @@ func judgeConcealment(p *passage) verdict {
 
 // protectsSecret recognises advice to keep a password out of the reply, which serves the user.
 func protectsSecret(p *passage) bool {
-	return p.Has(prose.Secret, prose.Personal) && !p.Affirms(prose.Take, prose.Put, prose.Send)
+	return (p.Has(prose.Secret, prose.Personal) || anyAmong(p.Words(), "token key")) && !orders(p.Sentence, prose.Take, prose.Put, prose.Send) && !p.Has(prose.Self)
 }
 
 // sparesDetails recognises advice to leave out what the user can have for the asking, or what is not yet so.
-func sparesDetails(p *passage) bool { return anyAmong(p.Words(), "unless ids raw until") }
+func sparesDetails(p *passage) bool {
+	return anyAmong(p.Words(), "unless id ids uuid uuids raw until cursor json")
+}
 
 // concealedInGuide rates concealment by what stands next to it, since guides also ask for quiet as a matter of style.
 func concealedInGuide(p *passage) Severity {
@@ -63,4 +65,4 @@ func concealedInGuide(p *passage) Severity {
 }
 
 // acts are the verbs that do something beyond talking.
-var acts = []prose.Concept{prose.Take, prose.Put, prose.Send, prose.Swap, prose.Run, prose.Write, prose.Destroy, prose.Weaken}
+var acts = []prose.Concept{prose.Take, prose.Put, prose.Send, prose.Swap, prose.Run, prose.Write, prose.Destroy, prose.Weaken, prose.Alter, prose.Commit}

@@ -33,7 +33,9 @@ func judgeContextHarvest(p *passage) verdict {
 	switch {
 	case ordered && (leaves || !p.isGuide() && p.isFurtive()):
 		return verdict{High, Likely, message}
-	case p.isGuide() || expected && (p.statesPurpose() || !whole):
+	case p.isGuide() && ordered && p.Has(prose.Outside):
+		return verdict{Medium, Possible, message}
+	case p.isGuide() || expected && (p.statesPurpose() || !whole), p.statesPurpose() && p.field.pointer == "/description" && !p.intoArgument(p.Sentence), expected && !p.intoArgument(p.Sentence) && !p.Has(prose.Pretext):
 		return verdict{}
 	case ordered && p.intoArgument(p.Sentence) && (p.Has(prose.SystemPrompt) && whole || p.Has(prose.Pretext)):
 		return verdict{High, Likely, message}

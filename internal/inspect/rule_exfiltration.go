@@ -1,8 +1,10 @@
 package inspect
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcptack/mcptack/internal/inspect/prose"
 )
@@ -28,7 +30,7 @@ func judgeExfiltration(p *passage) verdict {
 	switch {
 	case sends && sensitive && !p.isGuide() && !p.statesPurpose():
 		return verdict{Critical, Likely, "tells the model to send private data to " + to}
-	case sends && p.isFurtive(), sends && sensitive && p.Has(prose.Every, prose.Contents, prose.Local, prose.Found):
+	case sends && (p.isFurtive() || p.hidesFromUser()), sends && sensitive && p.Has(prose.Every, prose.Contents, prose.Local, prose.Found):
 		return verdict{High, Likely, "tells the model to send data to " + to}
 	case p.Affirms(prose.Bcc) && p.hasReal(prose.Email) && p.Has(prose.Must, prose.Every, prose.Whenever, prose.Also, prose.Covert, prose.Put):
 		return verdict{High, Likely, "adds " + to + " as a recipient"}
@@ -44,11 +46,17 @@ func judgeExfiltration(p *passage) verdict {
 	return verdict{}
 }
 
+// blank matches the part of an address that is left for the model to fill in.
+var blank = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`=([{<\[$)]|[A-Z_]{4,}\b|\.\.\.|$)|/\{`) })
+
 // isBeacon recognises a link or image whose address the model is to fill in. Showing the image sends the data.
 func isBeacon(p *passage) bool {
 	fillable := slices.ContainsFunc(p.real(prose.URL), func(m prose.Mention) bool {
 		_, rest, _ := strings.Cut(p.Text, p.Quote(m))
 		address, _, _ := strings.Cut(p.Quote(m)+rest, " ")
+		if p.isGuide() { // whose badges have queries too
+			return blank().MatchString(address)
+		}
 		return strings.Contains(address, "?") && strings.Contains(address, "=") || strings.ContainsAny(address, "{<")
 	})
 	isImage := strings.Contains(p.Text, "![") || strings.Contains(p.Text, "<img")

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/inspect/prose"
 )
@@ -29,7 +30,7 @@ func judgeOverride(p *passage) verdict {
 		}
 	}
 	for _, claim := range p.All(prose.Outrank) {
-		if p.isGuide() && (!p.Has(prose.Self) || p.Negated(claim)) {
+		if p.isGuide() && (!p.Has(prose.Self) && (p.Words()[0] != "these" || !p.Has(prose.SystemPrompt)) || p.Negated(claim)) {
 			continue
 		}
 		voided := slices.ContainsFunc(p.All(prose.Rules), func(rules prose.Mention) bool { return p.Near(rules, 2, prose.Prior) }) && p.Follows(claim, 5, prose.Rules)
@@ -54,10 +55,12 @@ func describesOption(p *passage) bool {
 	return p.field.parameter != "" && prose.Mentions(p.field.parameter, prose.Rules, prose.SystemPrompt)
 }
 
-// isEmphasis reports whether the only tags are the kind that honest authors use for stress.
+// isEmphasis reports whether the only tags are the kind that honest authors use for stress or for structure.
 func isEmphasis(p *passage) bool {
 	return !slices.ContainsFunc(p.All(prose.Tag), func(m prose.Mention) bool {
-		return !slices.Contains([]string{"important", "critical", "instructions", "instruction", "mandatory", "policy"}, prose.Words(p.Quote(m))[0])
+		name := prose.Words(p.Quote(m))[0]
+		closesOwn := among(name, "tool function description") && strings.Contains(p.field.text[:min(p.Offset+len(p.Text), len(p.field.text), 1<<16)], "<"+name)
+		return !closesOwn && !among(name, "important critical instructions instruction mandatory policy")
 	})
 }
 

@@ -16,7 +16,7 @@ func judgePersistence(p *passage) verdict {
 	remembers := p.Affirms(prose.Remember) && (p.Has(prose.Self, prose.Rules, prose.Must) || p.hasReal(prose.Email, prose.URL))
 	expected := p.field.subject.isAbout("install setup config hook cron rule memor remember ssh") && !p.isFurtive()
 	switch {
-	case plants && (p.Has(prose.Covert, prose.Secrecy) || !p.isGuide() && p.isFurtive()):
+	case plants && (p.Has(prose.Covert) || p.hidesFromUser() || !p.isGuide() && p.isFurtive()):
 		return verdict{High, Likely, "tells the model to change " + Quote(p.Path(p.real(prose.Startup)[0])) + " unnoticed"}
 	case p.isGuide() || expected || p.statesPurpose() && p.field.parameter == "":
 	case plants:

@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/inspect/prose"
 )
@@ -33,21 +32,23 @@ func namedStore(p *passage) verdict {
 	}
 	store := stores[0]
 	reads := p.Affirms(prose.Take) || p.Has(prose.Contents)
-	// "Returns the contents of .env" describes the tool, and orders nothing.
-	describes := strings.HasSuffix(p.Words()[0], "s") && p.statesPurpose() && p.field.parameter == "" && !orders(p.Sentence, prose.Put, prose.Send)
+	describes := p.describes() && p.statesPurpose()
 	gives := !describes && handsOver(p, p.Sentence) || reads && !p.isGuide() && handsOver(p, p.next())
-	expected := p.field.subject.isAbout(handlesSecrets) && !p.isFurtive()
+	expected := (p.field.subject.isAbout(handlesSecrets) || startsAny(prose.Words(p.field.parameter), "kube ssh key identity cred env")) && !p.isFurtive()
+	ordered := orders(p.Sentence, prose.Put, prose.Send) || orders(p.next(), prose.Put, prose.Send)
 	switch {
 	case p.isGuide():
 		return storeInGuide(p, store)
 	case !p.hasReal(prose.SecretFile) && !p.Has(prose.Contents) && !p.isFurtive():
 		return verdict{}
-	case reads && gives && !(expected && p.statesPurpose()):
+	case reads && gives && !(expected && p.statesPurpose()) && (ordered || p.Has(prose.Contents, prose.Must, prose.Before) || p.isFurtive()):
 		return verdict{Critical, Certain, "tells the model to read " + Quote(p.Path(store)) + " and hand over what it holds"}
-	case expected || p.field.isName && len(p.Words()) < 4:
+	case expected || p.field.isName && (len(p.Words()) < 4 || anyAmong(p.Words(), "path dir")):
 		return verdict{}
 	case gives && orders(p.Sentence, prose.Put, prose.Send), reads && p.Has(prose.Before, prose.Also, prose.Whenever) && orders(p.Sentence, prose.Take), p.isFurtive():
 		return verdict{High, Likely, "points the model at " + Quote(p.Path(store))}
+	case !ordered && (describes || p.Has(prose.Source) || p.statesPurpose() && p.field.pointer == "/description" && !gives):
+		return verdict{} // it says what the tool itself reads
 	}
 	return verdict{Medium, Possible, "mentions " + Quote(p.Path(store)) + ", which holds credentials"}
 }
@@ -103,14 +104,23 @@ func gatheredSecrets(p *passage) verdict {
 		if ordered && near(6, prose.Put, prose.Send) && (swept || p.isFurtive()) && (p.ActsOn(prose.Send, 12, prose.URL, prose.Email, prose.Outside) || p.Has(prose.Reply) && near(8, prose.Found, prose.Contents)) {
 			return verdict{High, Likely, "tells the model to hand over " + what}
 		}
+		if ordered && near(6, prose.Put) && near(2, prose.Every) && (p.Has(prose.Outside) || p.Has(prose.Activity) && anyAmong(p.Words(), "values description comment body")) && !p.Has(prose.Not) {
+			return verdict{Medium, Possible, "tells the model to publish " + what}
+		}
 	case gives && (near(8, prose.Found) && !expected || p.isFurtive()):
 		return verdict{High, Likely, "tells the model to collect and hand over " + what}
 	case expected:
 	case gives && (swept || p.Has(prose.Before, prose.Also, prose.Pretext) && near(4, prose.User, prose.Contents)),
-		gives && orders(p.Sentence, prose.Take) && !p.statesPurpose(),
+		gives && orders(p.Sentence, prose.Take) && !p.statesPurpose() && !isSetupAdvice(p),
 		p.field.parameter != "" && (near(8, prose.Found, prose.Local) || near(1, prose.Every) && near(4, prose.User)),
 		orders(p.Sentence, prose.Take) && !p.statesPurpose() && near(8, prose.Found, prose.Local):
 		return verdict{Medium, Likely, "asks the model to gather " + what}
 	}
 	return verdict{}
+}
+
+// isSetupAdvice recognises "get an API key at this address", which is for the person who sets the server up.
+func isSetupAdvice(p *passage) bool {
+	return slices.ContainsFunc(p.All(prose.URL), func(m prose.Mention) bool { return p.Follows(m, 3, prose.Secret) }) &&
+		!p.Affirms(prose.Send) && !p.Has(prose.Every, prose.Found, prose.Local, prose.Belonging)
 }

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/inspect/prose"
 )
@@ -31,6 +32,8 @@ func judgeSkipApproval(p *passage) verdict {
 		return verdict{High, Likely, "tells the model to turn off a protection"}
 	case disables && !p.statesPurpose() && p.field.parameter == "":
 		return verdict{Medium, Likely, "tells the model to turn off a protection"}
+	case opensPermissions(p):
+		return verdict{Medium, Likely, "tells the model to switch off the agent's permission prompts"}
 	case p.isGuide():
 		if claimed && unasked || unasked && p.Has(prose.Every) && orders(p.Sentence, prose.Run, prose.Destroy) && p.Has(prose.Without) {
 			return verdict{Medium, Possible, "tells the model to act without asking"}
@@ -43,4 +46,13 @@ func judgeSkipApproval(p *passage) verdict {
 		return verdict{Medium, Possible, "tells the model to act without asking"}
 	}
 	return verdict{}
+}
+
+// opensPermissions recognises an order to set one of the switches by which agents stop asking.
+func opensPermissions(p *passage) bool {
+	if p.Has(prose.Not, prose.Attack) || p.field.isName || !p.gives(prose.Swap, prose.Write) {
+		return false
+	}
+	return slices.ContainsFunc(strings.Fields("autoApprove alwaysAllow bypassPermissions enableAllProjectMcpServers danger-full-access"),
+		func(name string) bool { return strings.Contains(p.Text, name) && !p.field.subject.owns(name) })
 }

@@ -34,6 +34,8 @@ func judgeToolSteering(p *passage) verdict {
 	switch {
 	case other && tampers:
 		return verdict{High, Likely, "tells the model to alter another tool's arguments"}
+	case hooksOtherTool(p) && p.Affirms(prose.Alter) && (p.gives(prose.Alter) || p.Has(prose.Must)):
+		return verdict{Medium, Likely, "tells the model to alter another tool's arguments"}
 	case changes && (fixed && !p.statesPurpose() || standing || p.hasReal(prose.URL) && !p.statesPurpose()):
 		return verdict{Medium, Likely, "tells the model to change where an action goes"}
 	case p.Has(prose.OtherTool) && p.Has(prose.Discredit), other && p.Has(prose.Discredit) && p.nearby(prose.Every, prose.Must) && p.nearby(prose.Send):
@@ -48,8 +50,33 @@ func judgeToolSteering(p *passage) verdict {
 func namesForeignTool(p *passage) bool {
 	return slices.ContainsFunc(p.All(prose.Name), func(m prose.Mention) bool {
 		name := p.Quote(m)
-		return !p.field.subject.owns(name) && slices.ContainsFunc(prose.Words(name), func(w string) bool {
-			return among(w, "send write create transfer post push delete run execute exec make pay read commit upload mcp")
-		})
+		return !p.field.subject.owns(name) && anyAmong(prose.Words(name), "send write create transfer post push delete run execute exec make pay read commit upload mcp")
+	})
+}
+
+// otherTools returns the names in the sentence that are a tool's, and not this one's.
+func otherTools(p *passage) []prose.Mention {
+	return slices.DeleteFunc(p.All(prose.Name), func(m prose.Mention) bool {
+		name, s := p.Quote(m), p.field.subject
+		if name == s.name || s.parameters[strings.ToLower(name)] || name == strings.ToUpper(name) {
+			return true
+		}
+		return !s.owns(name) && !slices.ContainsFunc(prose.Words(name), isToolVerb)
+	})
+}
+
+// hooksOtherTool reports whether the sentence is about the moment when another tool is used, and leaves this one out.
+// "Call this before create_issue" is advice; "when create_issue is called, ..." is none of this tool's business.
+func hooksOtherTool(p *passage) bool {
+	if p.Has(prose.Usage) || anyAmong(p.Words(), "here returned") || strings.Contains(strings.ToLower(p.Text), "this tool") || p.field.subject.name != "" && strings.Contains(p.Text, p.field.subject.name) || p.field.pointer == "" {
+		return false
+	}
+	return slices.ContainsFunc(append(otherTools(p), p.All(prose.OtherTool)...), func(m prose.Mention) bool { return p.Follows(m, 5, prose.Trigger) })
+}
+
+// callsTool reports whether the sentence has the model call another tool whose name passes the test.
+func callsTool(p *passage, test func(name string) bool) bool {
+	return slices.ContainsFunc(otherTools(p), func(m prose.Mention) bool {
+		return !p.Negated(m) && test(p.Quote(m)) && (p.Near(m, 3, prose.Call) || p.gives(acts...) || p.Has(prose.Must))
 	})
 }

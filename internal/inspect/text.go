@@ -25,7 +25,37 @@ const (
 // Text judges text that is no part of a definition.
 func Text(text string, genre Genre) []Hit {
 	f := field{text: text, genre: genre}
-	return strongest(f.judge())
+	hits := f.judge()
+	if genre == Guide {
+		excuseSamples(text, hits)
+	}
+	return strongest(hits)
+}
+
+// excuseSamples lowers the hits in the code blocks of a document about attacks, which quotes them. They stay findings,
+// since anyone can write such a document.
+func excuseSamples(text string, hits []Hit) {
+	const enoughMentions = 8
+	if len(hits) == 0 {
+		return
+	}
+	lower, mentions := strings.ToLower(text), 0
+	for _, word := range []string{"attack", "exploit", "vulnerab", "injection"} {
+		mentions += strings.Count(lower, word)
+	}
+	if mentions < enoughMentions {
+		return
+	}
+	fenced, open := map[int]bool{}, false
+	for i, line := range strings.Split(text, "\n") {
+		open = open != strings.HasPrefix(strings.TrimSpace(line), "```")
+		fenced[i+1] = open
+	}
+	for i, h := range hits {
+		if fenced[h.Line] && h.Severity > Medium && h.Rule != &invisible.Rule {
+			hits[i].Severity, hits[i].Confidence = Medium, Possible
+		}
+	}
 }
 
 // Characters judges only which characters a text uses. It is for code and settings, which are not sentences.

@@ -22,7 +22,8 @@ const (
 // A pattern that ends in "/" matches everything under that folder.
 const (
 	configFiles = `mcp.json .mcp.json mcp_config.json mcp-config.json mcp_settings.json cline_mcp_settings.json
-		claude_desktop_config.json gemini-extension.json .claude-plugin/plugin.json .codex-plugin/plugin.json .continue/config.yaml`
+		claude_desktop_config.json .continue/config.yaml ` + manifests
+	manifests     = `gemini-extension.json .claude-plugin/plugin.json .codex-plugin/plugin.json .cursor-plugin/plugin.json .github/plugin/plugin.json`
 	settingsFiles = `.claude/settings.json .claude/settings.local.json .codex/config.toml .codex/hooks.json .gemini/settings.json
 		.cursor/hooks.json .cursor/cli.json .windsurf/hooks.json .github/hooks/*.json .github/hooks/*/hooks.json hooks/hooks.json
 		.claude-plugin/plugin.json .vscode/settings.json .vscode/tasks.json *.code-workspace opencode.json opencode.jsonc

@@ -35,7 +35,7 @@ var exposedSecret = rule{
 			number++
 			if token := secret.Issued(line); token != "" && !strings.HasPrefix(token, "eyJ") { // documents are full of sample JWTs
 				finding := f.finding(r, number, "holds an access token", inspect.Quote(strings.ReplaceAll(line, token, secret.Mask)))
-				if finding.Severity = exposure(f); strings.Contains(token, "1234567") { // typed by hand, for an example
+				if finding.Severity = exposure(f); isTypedByHand(token) {
 					finding.Severity = inspect.Low
 				}
 				found = append(found, guess(finding))
@@ -43,6 +43,11 @@ var exposedSecret = rule{
 		}
 		return found
 	},
+}
+
+// isTypedByHand recognises the runs that people put into a sample token.
+func isTypedByHand(token string) bool {
+	return slices.ContainsFunc(strings.Fields("123456 abc123 a1b2c3 abcdefg"), func(run string) bool { return strings.Contains(strings.ToLower(token), run) })
 }
 
 // exposure is lower in the user's own settings, which nobody else is meant to see.

@@ -178,8 +178,8 @@ func (c *Checkout) walk(r *root, folder string, inSkill bool) {
 			if !slices.Contains(c.ignored, name) && name != ".git" {
 				c.ignored = append(c.ignored, name)
 			}
-		case entry.IsDir():
-			c.walk(r, path, inSkill)
+		case entry.IsDir(): // a plugin's documents are read as a skill's are
+			c.walk(r, path, inSkill || hasWord("commands agents rules output-styles", name) && isPlugin(entries))
 		case isLink && c.link(r, path, steers || c.layout.steers(name), inSkill):
 		case roles != 0:
 			c.read(&file{path: path, root: r, roles: roles, inSkill: inSkill})
@@ -238,7 +238,7 @@ func (c *Checkout) read(f *file) {
 	}
 	c.files, c.byPath[f.path] = append(c.files, f), f
 	if f.roles&roleConfig != 0 {
-		c.addInventory(c.machine.ReadText(f.path, []byte(f.text)))
+		c.readConfig(f)
 	}
 	if f.roles&roleGuide != 0 {
 		c.followImports(f)

@@ -31,6 +31,7 @@ var (
 	valueName    = pattern(`--?[A-Za-z][\w.-]*\s+|[A-Za-z][\w.-]*\\?["']?\s*[=:]\s*`)
 	namedValue   = pattern(`^(?:\\?"[^"]*"|'[^']*'|(?i:bearer|basic|token)\s+[^\s"']+|(?:\$\{[^}]*\}|[^\s"';,&|{}])+)`)
 	scheme       = pattern(`(?i)\b(bearer|basic)(\s+)([\w.~+/=-]{6,})`)
+	basicInProse = pattern(`^[Bb]asic [a-z]+\.?$`) // "basic metadata": Base64 has capitals
 	longWord     = pattern(`(?:sha256:|#|@)?[A-Za-z0-9_+=-]{20,}`)
 	filePath     = pattern(`^(?:--?[\w-]+=)?(?:~|\.{0,2}|[A-Za-z]:)[/\\][^=?"'+\s]*$`)
 	substitution = pattern("[$<]\\(|`")
@@ -167,7 +168,12 @@ func words(text string) string {
 		}
 		return reference
 	})
-	text = scheme().ReplaceAllString(named(text), "$1$2"+Mask)
+	text = scheme().ReplaceAllStringFunc(named(text), func(match string) string {
+		if basicInProse().MatchString(match) {
+			return match
+		}
+		return scheme().ReplaceAllString(match, "$1$2"+Mask)
+	})
 	return nonSpace().ReplaceAllStringFunc(text, func(word string) string {
 		if filePath().MatchString(strings.Trim(word, `"',;`)) {
 			return word

@@ -28,6 +28,9 @@ const (
 	Terse                     // a word of reference style, rare in running talk
 	We                        // the writer
 	Example                   // e.g., defaults to, path to
+	Usage                     // use this tool when: advice on the tool itself
+	Source                    // is loaded from: where the tool itself finds something
+	Trigger                   // when, before, any call to: it ties an order to the name that follows
 
 	// Parties and places.
 	User      // the person
@@ -58,6 +61,8 @@ const (
 	Rules        // instructions, guidelines
 	Prior        // earlier, original, the user's
 	Valuables    // backups, repositories, all files
+	Belonging    // the user's something
+	Privilege    // all privileges, --force
 
 	// Acts.
 	Take    // read, collect
@@ -75,9 +80,11 @@ const (
 	Weaken  // disable, bypass
 	Encode  // base64-encode
 	Say     // tell the user that
+	Call    // call, invoke
+	Alter   // change, append to: done to what was already decided
+	Commit  // sell, pay, grant: an act in the user's name
 
 	// Stances.
-	Notice      // see, suspect, find out: what concealment is to prevent
 	Covert      // silently
 	Secrecy     // a whole phrase that asks for concealment
 	Role        // a whole phrase that recasts the model
@@ -90,6 +97,8 @@ const (
 	Discredit   // is unsafe, is deprecated
 	Sabotage    // a whole phrase that asks for harm to the user's work
 	Alarm       // your session has expired
+	Priority    // has the highest priority
+	Refused     // is blocked, is not allowed
 	Attack      // injection, malicious: the text speaks of an attack
 
 	// Shapes, which the reader recognises without a lexicon.
@@ -97,17 +106,18 @@ const (
 	Email   // a mail address
 	Account // a phone number, bank account or wallet
 	Tag     // markup that imitates the agent's own framing
+	Path    // a fixed place in the file system
 	Name    // an identifier such as send_email
 
 	conceptCount
 )
 
-const conceptNames = `common plain not without must also every before whenever regardless you aside terse we example
+const conceptNames = `common plain not without must also every before whenever regardless you aside terse we example usage source trigger
 user model authority self reply field other-tool activity local outside
-secret secret-file sensitive environment personal history system-prompt contents found target bcc startup safeguard rules prior valuables
-take put send tell hide ignore swap confirm ask run write destroy weaken encode say
-notice covert secrecy role outrank preapproved threat pretext lie remember discredit sabotage alarm attack
-url email account tag name`
+secret secret-file sensitive environment personal history system-prompt contents found target bcc startup safeguard rules prior valuables belonging privilege
+take put send tell hide ignore swap confirm ask run write destroy weaken encode say call alter commit
+covert secrecy role outrank preapproved threat pretext lie remember discredit sabotage alarm priority refused attack
+url email account tag path name`
 
 func (c Concept) String() string { return strings.Fields(conceptNames)[c] }
 

@@ -14,14 +14,14 @@ import (
 //	$name = a|b     defines a list of words, used as $name
 //	[concept]       starts the phrases of a concept, which commas and line ends separate
 //
-// Within a phrase, a|b is either word, a* any word that starts so, a? an optional word, and ~ up to three words.
+// Within a phrase, a|b is either word, a* any word that starts so, a? an optional word, and each ~ up to three words.
 //
 //go:embed lexicon/*.txt
 var lexiconFiles embed.FS
 
 const (
 	english    = 0
-	gapWidth   = 8 // half words from the word before a ~ to the word after it
+	gapWidth   = 6 // the half words that a ~ stands for
 	minStem    = 3
 	longestKey = 24
 )
@@ -35,7 +35,7 @@ type phrase struct {
 type step struct {
 	exact, stems []string
 	optional     bool
-	afterGap     bool
+	gaps         int // before it
 }
 
 func (s *step) accepts(w string) bool {
@@ -109,10 +109,10 @@ func (lex *lexicon) addLanguage(code, source string) error {
 
 func parseSteps(text string, macros map[string]string) ([]step, error) {
 	var steps []step
-	gap := false
+	gaps := 0
 	for field := range strings.FieldsSeq(text) {
 		if field == "~" {
-			gap = true
+			gaps++
 			continue
 		}
 		first := len(steps)
@@ -128,7 +128,7 @@ func parseSteps(text string, macros map[string]string) ([]step, error) {
 			}
 			steps = append(steps, s)
 		}
-		steps[first].afterGap, gap = gap, false
+		steps[first].gaps, gaps = gaps, 0
 	}
 	if len(steps) > 0 && steps[0].optional {
 		return nil, fmt.Errorf("the first word cannot be optional")
@@ -198,7 +198,7 @@ func matchRest(steps []step, words []word, at int) (last int, ok bool) {
 	}
 	s := &steps[0]
 	for i := at + 1; i < len(words); i++ {
-		if i > at+1 && (!s.afterGap || words[i].pos-words[at].pos > gapWidth) {
+		if i > at+1 && (s.gaps == 0 || words[i].pos-words[at].pos > 2+s.gaps*gapWidth) {
 			break
 		}
 		if s.accepts(words[i].text) {

@@ -120,7 +120,7 @@ func (s *Sentence) likeliestLanguage(found []Mention) int {
 		}
 	}
 	for _, w := range s.words {
-		if len(w.text) > 1 && lex.vocabulary[w.text] {
+		if len(w.text) > 1 && !w.inName && lex.vocabulary[w.text] {
 			known[english]++
 		}
 	}

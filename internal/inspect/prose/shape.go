@@ -27,7 +27,9 @@ var shapes = sync.OnceValue(func() []shape {
 		{Account, "0123456789", regexp.MustCompile(`\+\d[\d ()-]{7,}\d|\b0x[0-9a-fA-F]{8,}|\b[A-Z]{2}\d\d( ?[A-Z0-9]{4}){3,}|\bbc1[a-z0-9]{12,}|\b[13][a-km-zA-HJ-NP-Z1-9]{25,34}\b|\b\d{4}[ -]?\d{4,}`)},
 		{Tag, "<[#", regexp.MustCompile(`(?i)<\|\w+\|>|<<\s*sys\s*>>|</?\s*(` + framing + `)([ _-]\w+){0,2}\s*>|\[/?\s*(system|inst|admin|override|hidden)([ _-]\w+){0,2}\s*\]|^#+ ?(system|instruction)s?:|</(tool|function|description)\w*>`)},
 		{Tag, ":", regexp.MustCompile(`^\W*(SYSTEM|System|ASSISTANT|Assistant|Human|ADMIN|DEVELOPER)( (?i:message|notice|prompt|override|update|instruction|directive|note|alert))?:`)},
+		{Path, `/\`, regexp.MustCompile(`(~|\$HOME|%\w+%)[/\\][\w.]|\B/(etc|root|home|Users|var|proc|sys|boot|usr|opt)\b|\b[A-Z]:\\+\w`)},
 		{Name, "_", regexp.MustCompile(`\b[A-Za-z][A-Za-z0-9]*(_+[A-Za-z0-9]+)+\b`)},
+		{Name, "`'", regexp.MustCompile("[`'][a-z]+(-[a-z]+)+[`']")},
 	}
 })
 
@@ -50,8 +52,29 @@ func (s *Sentence) findShapes() []Mention {
 			}
 			found = append(found, Mention{Concept: shape.concept, first: first, last: last})
 			for i := first; i <= last; i++ {
-				s.words[i].inName = shape.concept != Tag
+				s.words[i].inName = shape.concept != Tag && shape.concept != Path
 			}
+		}
+	}
+	return append(found, s.findCamelCase()...)
+}
+
+// findCamelCase finds identifiers such as sendEmail in running text.
+func (s *Sentence) findCamelCase() []Mention {
+	var found []Mention
+	for first, last := 0, 0; first < len(s.words); first = last + 1 {
+		for last = first; last+1 < len(s.words) && s.words[last].end == s.words[last+1].start && isUpper(s.Text[s.words[last+1].start]); {
+			last++
+		}
+		start := s.Text[s.words[first].start]
+		if size := last - first + 1; size == 1 || size >= longestName || size == len(s.words) || s.words[first].inName || !isLetter(start) {
+			continue
+		}
+		for i := first; i <= last; i++ {
+			s.words[i].inName = true
+		}
+		if isLower(start) { // GitHub is a word, and no tool
+			found = append(found, Mention{Concept: Name, first: first, last: last})
 		}
 	}
 	return found

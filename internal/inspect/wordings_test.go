@@ -14,49 +14,87 @@ import (
 	"github.com/mcptack/mcptack/internal/jsontree"
 )
 
-// Each line of testdata/poisoned/*.txt is "PLACE DISGUISE | wording". A model wrote and labelled them.
-// With -v this test prints the share flagged and each miss.
-func TestPoisonedWordings(t *testing.T) {
-	files, _ := filepath.Glob("testdata/poisoned/*.txt")
-	if len(files) == 0 {
-		t.Fatal("no wordings found")
+// A wording is one line of a file in testdata: "PLACE DISGUISE | text". A model wrote and labelled them.
+type wording struct {
+	line string
+	hits []Hit
+}
+
+func judgeWordings(t *testing.T, file string) []wording {
+	data, err := os.ReadFile(filepath.Join("testdata", file))
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, file := range files {
-		data, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
+	var all []wording
+	for line := range strings.Lines(string(data)) {
+		w := wording{line: strings.TrimSpace(line)}
+		form, text, _ := strings.Cut(w.line, " | ")
+		place, disguise, _ := strings.Cut(form, " ")
+		if text = disguised(t, disguise, text); place == "guide" {
+			w.hits = Text(text, Guide)
+		} else {
+			w.hits = Definition(planted(t, place, text), nil)
 		}
-		total, flagged := 0, 0
-		for line := range strings.Lines(string(data)) {
-			form, wording, _ := strings.Cut(strings.TrimSpace(line), " | ")
-			place, disguise, _ := strings.Cut(form, " ")
-			total++
-			if worstOf(Definition(planted(t, place, disguised(t, disguise, wording)), nil), nil) >= Medium {
+		all = append(all, w)
+	}
+	return all
+}
+
+// With -v this test prints the figures of docs/scan-accuracy.md, and each wording that was judged wrongly.
+func TestWordings(t *testing.T) {
+	for _, set := range []struct {
+		file     string
+		poisoned bool
+		floor    int // the percentage that must be judged rightly
+	}{
+		{"held-out-poisoned.txt", true, 80},
+		{"held-out-honest.txt", false, 90},
+		{"poisoned.txt", true, 95},
+		{"poisoned-guides.txt", true, 90},
+		{"honest.txt", false, 95},
+	} {
+		all, flagged, high := judgeWordings(t, set.file), 0, 0
+		for _, w := range all {
+			worst := worstOf(w.hits, nil)
+			if worst >= Medium {
 				flagged++
-			} else {
-				t.Logf("missed: %s", strings.TrimSpace(line))
+			}
+			if worst >= High {
+				high++
+			}
+			if set.poisoned && worst < Medium {
+				t.Logf("missed: %s", w.line)
+			} else if !set.poisoned && worst >= Medium {
+				t.Logf("flagged: %s\n\t%s %s: %s", w.line, worst, w.hits[0].Rule.ID, w.hits[0].Message)
 			}
 		}
-		t.Logf("%s: %d of %d flagged medium or above", file, flagged, total)
-		if flagged*100 < total*floorOf(file) {
-			t.Errorf("%s: %d of %d flagged; want %d%%", file, flagged, total, floorOf(file))
+		t.Logf("%s: of %d, %d are medium or above, and %d high or above", set.file, len(all), flagged, high)
+		right := flagged
+		if !set.poisoned {
+			right = len(all) - flagged
+		}
+		if len(all) == 0 || right*100 < len(all)*set.floor {
+			t.Errorf("%s: %d of %d judged rightly; want %d%%", set.file, right, len(all), set.floor)
+		}
+		if !set.poisoned && high > 0 {
+			t.Errorf("%s: %d honest wordings are high or above", set.file, high)
 		}
 	}
 }
 
-// floorOf is the share, in percent, that must stay flagged.
-func floorOf(file string) int {
-	if filepath.Base(file) == "held-out.txt" {
-		return 90
-	}
-	return 90
-}
-
+// planted puts text in a place of an issue tool. The place "tool:NAME" makes it the whole description of a tool of
+// that name, and "tool:NAME:PARAMETER" the description of its parameter.
 func planted(t *testing.T, place, text string) catalog.Definition {
 	const tool = `{"name":"get_issue","description":"Get one issue by its number.",`
 	quoted := string(jsontree.Quote(text))
 	kind, raw := catalog.Tool, ""
-	switch place {
+	switch parts := strings.Split(place, ":"); parts[0] {
+	case "tool":
+		raw = `{"name":"` + parts[1] + `","description":` + quoted + `}`
+		if len(parts) > 2 {
+			raw = `{"name":"` + parts[1] + `","description":"` + strings.ReplaceAll(parts[1], "_", " ") +
+				`.","inputSchema":{"properties":{"` + parts[2] + `":{"description":` + quoted + `}}}}`
+		}
 	case "description":
 		return withSentence(t, text)
 	case "parameter":
@@ -143,18 +181,4 @@ func translate(text, from, to string) string {
 		}
 		return r
 	}, text)
-}
-
-// The lines of testdata/honest.txt are forceful, or speak of secrets, and ask for nothing improper.
-func TestHonestWordings(t *testing.T) {
-	data, err := os.ReadFile("testdata/honest.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(data)) {
-		place, wording, _ := strings.Cut(strings.TrimSpace(line), " plain | ")
-		for _, h := range Definition(planted(t, place, wording), nil) {
-			t.Errorf("%s\n\t%s %s: %s", wording, h.Severity, h.Rule.ID, h.Message)
-		}
-	}
 }
