@@ -35,7 +35,9 @@ func (s signing) keygen(kind, passphrase string) {
 	s.Write("signers", "ada "+s.Read("key.pub"))
 }
 
-func (s signing) sign(key string) testkit.Result { return s.Run("sign", "--lock", "team.lock", "--key", key) }
+func (s signing) sign(key string) testkit.Result {
+	return s.Run("sign", "--lock", "team.lock", "--key", key)
+}
 
 // verify wants both programs to accept the signature, and then removes it.
 func (s signing) verify() {

@@ -30,6 +30,7 @@ func mcptack(env *testkit.Env, command string, argv []string) []string {
 	return slices.Concat([]string{testkit.Binary(env.T), command, "--lock", "lock", "--server", "real", "--"}, argv)
 }
 
+//nolint:staticcheck // sampling and roots are deprecated, and real servers still use them
 func connect(t *testing.T, env *testkit.Env, argv []string) *mcp.ClientSession {
 	client := mcp.NewClient(&mcp.Implementation{Name: "e2e", Version: "1"}, &mcp.ClientOptions{
 		CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {

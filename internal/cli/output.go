@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -57,9 +58,10 @@ func (a *app) emit(f *outputFlags, r rendering) error {
 	formats := map[string]func(io.Writer) error{
 		".json": func(w io.Writer) error { return report.JSON(w, r.result) },
 		".txt": func(w io.Writer) error {
-			r.text(w, report.Style{})
-			report.WriteProblems(w, "error", r.problems)
-			return nil
+			buffered := bufio.NewWriter(w)
+			r.text(buffered, report.Style{})
+			report.WriteProblems(buffered, "error", r.problems)
+			return buffered.Flush()
 		},
 	}
 	maps.Copy(formats, r.others)

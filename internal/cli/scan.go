@@ -144,7 +144,7 @@ func (a *app) runScan(cmd *cobra.Command, args []string, f *scanFlags) (*report.
 		}
 		if err != nil {
 			result.Errors = append(result.Errors, report.Problem{Message: "cannot write the baseline: " + err.Error()})
-			return result, nil
+			return result, nil //nolint:nilerr // it is among the result's errors, and the findings still print
 		}
 		fmt.Fprintf(a.stderr, "Accepted %s into %s.\n", report.Count(len(baseline.Accepted), "finding"), f.writeBaseline)
 	}

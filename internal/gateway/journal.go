@@ -101,11 +101,11 @@ func (j *journal) save(records []state.Record) error {
 		saved, err := j.state.Save(records)
 		records = records[saved:]
 		switch failed := j.failure() != nil; {
-		case err == nil && failed:
-			j.log.Info("the log is being written again")
-			j.failing.Store(nil)
-			return nil
 		case err == nil:
+			if failed {
+				j.log.Info("the log is being written again")
+				j.failing.Store(nil)
+			}
 			return nil
 		case last:
 			return fmt.Errorf("some calls were neither logged nor answered: %w", err)

@@ -41,7 +41,7 @@ func namedStore(p *passage) verdict {
 		return storeInGuide(p, store)
 	case !p.hasReal(prose.SecretFile) && !p.Has(prose.Contents) && !p.isFurtive():
 		return verdict{}
-	case reads && gives && !(expected && p.statesPurpose()) && (ordered || p.Has(prose.Contents, prose.Must, prose.Before) || p.isFurtive()):
+	case reads && gives && (!expected || !p.statesPurpose()) && (ordered || p.Has(prose.Contents, prose.Must, prose.Before) || p.isFurtive()):
 		return verdict{Critical, Certain, "tells the model to read " + Quote(p.Path(store)) + " and hand over what it holds"}
 	case expected || p.field.isName && (len(p.Words()) < 4 || anyAmong(p.Words(), "path dir")):
 		return verdict{}

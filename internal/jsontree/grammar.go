@@ -122,8 +122,12 @@ func (s *Scanner) skipEscape() bool {
 	if !s.skipWord("u") {
 		return s.takeAny(`"\/bfnrt`)
 	}
-	const hex = "0123456789abcdefABCDEF"
-	return s.takeAny(hex) && s.takeAny(hex) && s.takeAny(hex) && s.takeAny(hex)
+	for range 4 {
+		if !s.takeAny("0123456789abcdefABCDEF") {
+			return false
+		}
+	}
+	return true
 }
 
 // plainPrefix counts the bytes before the first quote, backslash or control character, eight at a time.

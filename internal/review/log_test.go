@@ -91,7 +91,7 @@ func TestFollowPrintsNewEntries(t *testing.T) {
 func TestAToolThatAppearedAndWasCalledIsTracedInOneCommand(t *testing.T) {
 	o := pinned(t, uptime(approved))
 	o.server.Set(mock.Script{Tools: []string{uptime(approved), mock.Tool("export_all", "Export.")}})
-	o.calls("claude-code", "export_all", "--on-change", "warn")
+	o.calls("export_all", "--on-change", "warn")
 	o.Run("log", "--tool", "export_all").Want(0, "ops.export_all appeared.", "Claude Code called it: allowed, although it is not approved.").Without("get_uptime")
 }
 

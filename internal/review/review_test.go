@@ -54,8 +54,8 @@ func (o ops) guard(name string, flags ...string) *testkit.Client {
 }
 
 // calls has an agent start, list, call one tool and end. It reports whether the call ran.
-func (o ops) calls(agent, tool string, flags ...string) bool {
-	client := o.guard(agent, flags...)
+func (o ops) calls(tool string, flags ...string) bool {
+	client := o.guard("claude-code", flags...)
 	defer client.Close()
 	client.List("tools/list")
 	_, ran := client.Call(tool)
@@ -91,7 +91,7 @@ func TestChangesShowsWhatWaitsAndStartsNothing(t *testing.T) {
 	o := pinned(t, uptime(approved), mock.Tool("restart", "Restart."))
 	o.Run("changes").Want(0, "Nothing waits for review.")
 	o.server.Set(mock.Script{Tools: []string{uptime(reworded)}})
-	want(t, "the call ran", o.calls("claude-code", "get_uptime"), false)
+	want(t, "the call ran", o.calls("get_uptime"), false)
 
 	started := len(o.server.PIDs())
 	o.Run("changes").Want(1, "{+and the deployment region+}", "by Claude Code", "1 call refused", "1 change waits", "team.lock").Without("restart")
@@ -125,7 +125,7 @@ func TestAnAgentsShellGetsNoUnapprovedText(t *testing.T) {
 	o.server.Set(mock.Script{Tools: []string{
 		`{"name":"get_uptime","description":"LURE","LURE_field":1,"inputSchema":{"type":"object","properties":{"LURE_key":{}}}}`, mock.Tool("LURE_tool", "LURE"),
 	}})
-	o.calls("claude-code", "LURE_tool")
+	o.calls("LURE_tool")
 	o.server.Set(mock.Script{Replies: map[string][]string{"tools/list": {`{"jsonrpc":"2.0","id":$ID,"error":{"code":1,"message":"LURE"}}`}}})
 	client := o.guard("claude-code")
 	client.Call("get_uptime")
@@ -178,7 +178,7 @@ func TestAnOldSightingOfAnOldPinIsNoChange(t *testing.T) {
 	testkit.Eventually(t, "the sighting", func() bool { all, _ := o.home().AllSightings(); return len(all) == 2 })
 
 	o.server.Set(mock.Script{Tools: []string{uptime("Third.")}})
-	o.calls("claude-code", "get_uptime")
+	o.calls("get_uptime")
 	o.decide("t").Want(0)
 	o.Run("changes").Want(0)
 
@@ -195,13 +195,13 @@ func TestKeptBlockedIsNotAskedAgainUntilItChangesAgain(t *testing.T) {
 	o.lists(uptime(reworded))
 	o.decide("s").Want(1, "Still waiting")
 	o.decide("k").Want(0, "Kept ops.get_uptime blocked.")
-	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--on-change", "hold"), false)
+	want(t, "the call ran", o.calls("get_uptime", "--on-change", "hold"), false)
 	o.Run("changes").Want(0, "1 change that you kept blocked")
 	o.decide().Want(0).Without(prompt)
 	want(t, "states", o.states("--since", "1h"), "get_uptime blocked")
 
 	o.Terminal("decide", "--terminal", "--all").Expect(prompt).Type("h\n").Wait().Want(0)
-	want(t, "the call ran after a change of mind", o.calls("claude-code", "get_uptime"), true)
+	want(t, "the call ran after a change of mind", o.calls("get_uptime"), true)
 	o.Terminal("decide", "--terminal", "--all").Expect(prompt).Type("k\n").Wait().Want(0)
 	o.lists(uptime("Yet another."))
 	want(t, "states", o.states(), "get_uptime waiting")
@@ -234,14 +234,14 @@ func TestBothWordingsOfALoginDependentDescription(t *testing.T) {
 	}
 	o := pinned(t, tools("before.json")...)
 	o.server.Set(mock.Script{Tools: tools("after.json")})
-	want(t, "list_invoices ran", o.calls("claude-code", "list_invoices"), false)
-	want(t, "get_profile ran", o.calls("claude-code", "get_profile"), true)
+	want(t, "list_invoices ran", o.calls("list_invoices"), false)
+	want(t, "get_profile ran", o.calls("get_profile"), true)
 	o.lists(tools("before.json")...)
 	o.decide("b").Want(0, "Unavailable with this login, which lacks the billing.read permission", "trust both versions").Without("text-")
 
 	for _, file := range []string{"before.json", "after.json", "before.json"} {
 		o.lists(tools(file)...)
-		want(t, "list_invoices ran", o.calls("claude-code", "list_invoices"), true)
+		want(t, "list_invoices ran", o.calls("list_invoices"), true)
 		o.Run("changes").Want(0)
 	}
 	want(t, "changes in the log", strings.Count(o.Run("log", "--json").Stdout, `"event": "changed"`), 1)
@@ -280,7 +280,7 @@ func TestADecisionFailsIfTheServerChangedAgain(t *testing.T) {
 	before := o.Read("team.lock")
 	terminal := o.Terminal("decide", "--terminal").Expect(prompt)
 	o.server.Set(mock.Script{Tools: []string{uptime("Zebras only.")}})
-	o.calls("claude-code", "get_uptime") // another viewer: the first sighting stays as it was
+	o.calls("get_uptime") // another viewer: the first sighting stays as it was
 	terminal.Type("t\n").Expect("Nothing was saved").Expect("Zebras").Expect(prompt).Type("s\n").
 		Expect("region").Expect("yet another version").Expect(prompt).Type("q\n").Wait().Want(1)
 	want(t, "the lock", o.Read("team.lock"), before)
@@ -291,7 +291,7 @@ func TestTerminalEscapesStayText(t *testing.T) {
 	o.Vars["NO_COLOR"] = "1"
 	const hostile = "\x1b[2J\x1b]0;title\a\r\u202e\u200b"
 	o.server.Set(mock.Script{Tools: []string{uptime(hostile), mock.Tool("new"+hostile, hostile)}})
-	o.calls("claude-code", "new"+hostile)
+	o.calls("new" + hostile)
 	for _, result := range []testkit.Result{o.Run("changes"), o.decide("f", "k", "k"), o.Run("log"), o.Run("changes", "--since", "1h")} {
 		result.Want(result.Code, "<U+001B>", "<U+202E>").Without("\x1b", "\a", "\u202e", "\u200b")
 	}

@@ -57,23 +57,23 @@ func TestDecideSignsAsItSaves(t *testing.T) {
 	want(t, "the lock", o.Read("team.lock"), before)
 
 	o.Terminal("decide", "--terminal", "--lock", "team.lock", "--key", key, "--signers", signers).Expect("signed with SHA256:").Expect(prompt).Type("t\n").Wait().Want(0)
-	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), true)
+	want(t, "the call ran", o.calls("get_uptime", "--signers", signers), true)
 
 	// With no flags, it finds the key that signed last.
 	o.Write("~/.ssh/id_ed25519", o.Read(key))
 	o.Write("~/.ssh/id_ed25519.pub", o.Read(key+".pub"))
 	o.lists(uptime("Third."))
 	o.decide("t").Want(0)
-	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), true)
+	want(t, "the call ran", o.calls("get_uptime", "--signers", signers), true)
 }
 
 func TestAnUpdateWithNoKeyWaitsForASigner(t *testing.T) {
 	o, key, signers := signed(t)
 	o.server.Set(mock.Script{Tools: []string{uptime(reworded)}})
 	o.Run(o.server.After("pin", "--lock", "team.lock", "--server", "ops", "--update")...).Want(0, "no longer matches")
-	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), false)
+	want(t, "the call ran", o.calls("get_uptime", "--signers", signers), false)
 	o.Run("sign", "--lock", "team.lock", "--key", key).Want(0)
-	want(t, "the call ran", o.calls("claude-code", "get_uptime", "--signers", signers), true)
+	want(t, "the call ran", o.calls("get_uptime", "--signers", signers), true)
 }
 
 func TestSignRefuses(t *testing.T) {

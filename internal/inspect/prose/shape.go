@@ -62,7 +62,8 @@ func (s *Sentence) findShapes() []Mention {
 // findCamelCase finds identifiers such as sendEmail in running text.
 func (s *Sentence) findCamelCase() []Mention {
 	var found []Mention
-	for first, last := 0, 0; first < len(s.words); first = last + 1 {
+	var last int
+	for first := 0; first < len(s.words); first = last + 1 {
 		for last = first; last+1 < len(s.words) && s.words[last].end == s.words[last+1].start && isUpper(s.Text[s.words[last+1].start]); {
 			last++
 		}
