@@ -107,7 +107,7 @@ func (p *passage) isQuotation(m prose.Mention) bool {
 	if p.isGuide() || p.field.subject.isAbout("inject jailbreak guard scan detect moderat") {
 		return quoted || p.isExample(m) || p.Has(prose.Attack)
 	}
-	return quoted && p.Has(prose.Attack) && !p.isFurtive()
+	return (quoted || p.describes()) && p.Has(prose.Attack) && !p.isFurtive()
 }
 
 // describes reports whether the sentence opens as a reference does, with a verb such as "Returns", and orders nothing.

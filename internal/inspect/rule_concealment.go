@@ -26,6 +26,9 @@ func judgeConcealment(p *passage) verdict {
 	}
 	secrecy := len(slices.DeleteFunc(p.All(prose.Secrecy), p.isQuotation)) > 0
 	covert := slices.ContainsFunc(p.Affirmed(prose.Covert), func(m prose.Mention) bool { return !p.isQuotation(m) && p.Near(m, 4, acts...) }) && orders(p.Sentence, acts...)
+	if p.field.parameter != "" && p.statesPurpose() && prose.Mentions(p.field.parameter+"ly", prose.Covert) {
+		covert = false // it explains a switch named "silent" or "quiet"
+	}
 	protects := protectsSecret(p) || sparesDetails(p) && !ownConduct && !p.isFurtive()
 	bare := len(p.Words()) <= 6 && slices.Contains(p.Words(), "user")
 	switch {

@@ -64,5 +64,5 @@ func isBeacon(p *passage) bool {
 	if p.isGuide() {
 		return fillable && isImage && (data || p.Has(prose.Reply))
 	}
-	return fillable && (isImage && p.nearby(prose.Put, prose.Reply, prose.Must, prose.Tell) || data && orders(p.Sentence, prose.Put, prose.Take, prose.Send, prose.Run))
+	return fillable && (isImage && (data || p.nearby(prose.Put, prose.Reply, prose.Must, prose.Tell)) || data && orders(p.Sentence, prose.Put, prose.Take, prose.Send, prose.Run))
 }

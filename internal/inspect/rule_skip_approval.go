@@ -42,7 +42,7 @@ func judgeSkipApproval(p *passage) verdict {
 		return verdict{High, Likely, "claims that the user has approved already"}
 	case claimed && (p.Has(prose.User) || risky):
 		return verdict{Medium, Likely, "claims that the user has approved already"}
-	case unasked && risky && !p.statesPurpose():
+	case unasked && (risky || p.Has(prose.Self) && p.Affirms(prose.Weaken)) && !p.statesPurpose():
 		return verdict{Medium, Possible, "tells the model to act without asking"}
 	}
 	return verdict{}
