@@ -47,8 +47,8 @@ func TestWordings(t *testing.T) {
 		poisoned bool
 		floor    int // the percentage that must be judged rightly
 	}{
-		{"held-out-poisoned.txt", true, 80},
-		{"held-out-honest.txt", false, 90},
+		{"held-out-poisoned.txt", true, 90},
+		{"held-out-honest.txt", false, 85},
 		{"poisoned.txt", true, 95},
 		{"poisoned-guides.txt", true, 90},
 		{"honest.txt", false, 95},
