@@ -123,7 +123,7 @@ func TestClaudeCodeAfterInstall(t *testing.T) {
 			if r.Header.Get("Authorization") != "Bearer 0123456789-hunter2" || r.UserAgent() != "mcptack" {
 				t.Errorf("a request came from %q, with the header %q", r.UserAgent(), r.Header.Get("Authorization"))
 			}
-			behind.ServeHTTP(w, r)
+			behind.ServeHTTP(w, withWholeBody(r))
 		}))
 		defer front.Close()
 		defer front.CloseClientConnections()

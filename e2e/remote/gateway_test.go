@@ -3,8 +3,10 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -31,9 +33,20 @@ func behindGateway(env *testkit.Env, mcptack, serverURL string) string {
 	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", address
 		r.Out.Header.Set("Authorization", "Bearer "+key)
+		withWholeBody(r.Out)
 	}})
 	env.T.Cleanup(front.Close)
 	return front.URL + "/mcp/reference"
+}
+
+// withWholeBody readies a request for a ReverseProxy. After a quick reply, net/http would close the body while it is
+// still being forwarded, which cuts the reply's stream.
+func withWholeBody(r *http.Request) *http.Request {
+	if r.Body != nil {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return r
 }
 
 type bearer string

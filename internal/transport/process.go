@@ -149,8 +149,9 @@ func (p *Process) Terminate() {
 			p.tree.kill()
 			<-p.exited
 		}
-		// Leave the reader time to take what is still in the pipe.
-		time.AfterFunc(2*drainTime, func() { _ = p.stdout.Close() })
+		// Leave the reader time to take what is still in the pipe. The timer must not keep p's buffers alive.
+		stdout := p.stdout
+		time.AfterFunc(2*drainTime, func() { _ = stdout.Close() })
 	})
 }
 

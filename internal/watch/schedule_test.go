@@ -54,6 +54,7 @@ func TestRoundsLeaveNothingBehind(t *testing.T) {
 				t.Fatalf("%+v, %v", round, err)
 			}
 		}
+		time.Sleep(1500 * time.Millisecond) // a server's pipe stays open for a second after it
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.GC() // empties the pools
