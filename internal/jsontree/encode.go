@@ -1,10 +1,6 @@
 package jsontree
 
 import (
-	"errors"
-	"fmt"
-	"io"
-
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -54,34 +50,4 @@ func MarshalIndent(v any) ([]byte, error) {
 // Unmarshal decodes into a Go value, passing lone surrogates through to its raw fields.
 func Unmarshal(data []byte, v any, options ...json.Options) error {
 	return json.Unmarshal(data, v, jsontext.AllowInvalidUTF8(true), json.JoinOptions(options...))
-}
-
-// Explain restates an error from decoding data by its line. It quotes nothing of the data,
-// which may hold a secret or text that nobody approved.
-func Explain(data []byte, err error) error {
-	var syntax *jsontext.SyntacticError
-	var semantic *json.SemanticError
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-		return errors.New("the JSON ends too early")
-	case errors.As(err, &syntax) && errors.Is(err, jsontext.ErrDuplicateName):
-		return fmt.Errorf("line %d: %w", lineAt(data, syntax.ByteOffset), ErrDuplicateKey)
-	case errors.As(err, &syntax):
-		return fmt.Errorf("line %d: not valid JSON", lineAt(data, syntax.ByteOffset))
-	case errors.As(err, &semantic) && errors.Is(err, json.ErrUnknownName):
-		return fmt.Errorf("line %d: unknown field", lineAt(data, semantic.ByteOffset))
-	case errors.As(err, &semantic):
-		return fmt.Errorf("line %d: a value of the wrong type", lineAt(data, semantic.ByteOffset))
-	}
-	return err
-}
-
-func lineAt(data []byte, offset int64) int {
-	line := 1
-	for _, c := range data[:min(int(offset), len(data))] {
-		if c == '\n' {
-			line++
-		}
-	}
-	return line
 }

@@ -83,8 +83,12 @@ func (r *policyReader) list(parent *configtree.Node, key string) []*configtree.N
 
 func (r *policyReader) text(parent *configtree.Node, key string) string {
 	n := parent.Get(key)
-	if n != nil && strings.TrimSpace(n.Str()) == "" {
+	switch {
+	case n == nil, strings.TrimSpace(n.Str()) != "":
+	case n.Kind == configtree.List, n.Kind == configtree.Object:
 		r.fail(n, "%q must be one piece of text; repeat the entry for each value", key)
+	default:
+		r.fail(n, "%q is empty", key)
 	}
 	return strings.TrimSpace(n.Str())
 }

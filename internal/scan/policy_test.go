@@ -49,6 +49,7 @@ func TestBadPoliciesAreRefused(t *testing.T) {
 		"block: a":                        `"block" must be a list`,
 		"allow: [{reason: r}]":            "needs a server, package",
 		"allow: [{package: [a, b]}]":      "one piece of text",
+		"allow: [{package: \"\"}]":        "is empty",
 		"severity: {nope: high}":          `there is no rule "nope"`,
 		"severity: {plain-http: extreme}": `unknown severity "extreme"`,
 		"ignore: [{rule: plain-http, expires: 2030-01-01}]":                    "needs a rule, a reason",
