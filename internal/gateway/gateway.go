@@ -67,6 +67,7 @@ type gateway struct {
 
 	stopping atomic.Bool // readiness fails
 	draining atomic.Bool // new requests are refused
+	requests atomic.Int64 // since the start
 	running  atomic.Int64
 	streams  atomic.Int64
 
@@ -90,6 +91,7 @@ func Serve(ctx context.Context, config Config, on Listeners) error {
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	var watcher sync.WaitGroup
 	watcher.Go(func() { g.watch(watching) })
+	watcher.Go(func() { g.paceMemory(watching) })
 	defer watcher.Wait()
 	defer stopWatching()
 

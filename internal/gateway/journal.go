@@ -3,6 +3,7 @@ package gateway
 import (
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,6 +76,7 @@ func (j *journal) run() error {
 	for last := false; !last; {
 		select {
 		case <-j.wake:
+			runtime.Gosched() // calls that are ready to run join this write; with none, it costs no time
 		case <-ticker.C:
 		case <-j.closing:
 			last = true

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -42,9 +43,7 @@ func Servers(set *source.Set) []*Server {
 	for _, target := range set.Startable() {
 		endpoint, err := set.Endpoint(target)
 		if err == nil && endpoint.URL != "" {
-			if _, err = webclient.ParseURL(endpoint.URL); err == nil {
-				endpoint.Client, err = webclient.New(endpoint.CAFile)
-			}
+			endpoint.Client, err = sharedClient(endpoint)
 		}
 		if taken[target.Name] {
 			err = errors.New("another server has the same name, and a name is a URL here; rename one")
@@ -59,6 +58,19 @@ func Servers(set *source.Set) []*Server {
 		})
 	}
 	return servers
+}
+
+// sharedClient carries all callers' traffic to one remote server.
+func sharedClient(endpoint transport.Endpoint) (*http.Client, error) {
+	address, err := webclient.ParseURL(endpoint.URL)
+	if err != nil {
+		return nil, err
+	}
+	client, err := webclient.New(endpoint.CAFile)
+	if err == nil {
+		webclient.Inline(client, address)
+	}
+	return client, err
 }
 
 // HasCredential reports whether a value is a secret that the server's entry gives it.

@@ -41,9 +41,14 @@ func readFields(s *jsontree.Scanner) (Fields, error) {
 	return fields, err
 }
 
-// unquote spares the words of a usual call and its result an allocation each.
+// usualWords are those of a call and its result, which unquote spares an allocation each.
+var usualWords = [...]string{
+	"jsonrpc", "id", "method", "params", "result", "name", "arguments", "_meta", "content", "tools/call",
+	"io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/clientInfo", "io.modelcontextprotocol/clientCapabilities",
+}
+
 func unquote(literal jsontext.Value) string {
-	for _, word := range [...]string{"jsonrpc", "id", "method", "params", "result", "name", "arguments", "_meta", "content", "tools/call"} {
+	for _, word := range &usualWords {
 		if string(literal[1:len(literal)-1]) == word {
 			return word
 		}

@@ -49,6 +49,7 @@ func (w *world) login(signIn oauth.SignIn) oauth.Summary {
 
 func (w *world) token(a *oauth.Authorizer) string {
 	w.t.Helper()
+	time.Sleep(time.Millisecond) // it looks at the file no more often
 	token, err := a.Token(w.t.Context())
 	testkit.Check(w.t, err)
 	return token

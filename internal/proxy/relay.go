@@ -116,6 +116,7 @@ func (r *Relay) pump(from, to *outbox, take func(*guard.Session, []byte), lost f
 		var err error
 		if line, err = from.conn.Read(); err == nil {
 			r.step(to, takeLine)
+			line = nil // the next may be hours away
 			continue
 		}
 		var failure *transport.RequestError

@@ -135,14 +135,15 @@ func (w *requester) once(ctx context.Context, out outgoing) (_ *reply, token str
 	}
 	r := &reply{patience: cmp.Or(out.patience, forever)}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	request, err := http.NewRequestWithContext(r.ctx, out.method, cmp.Or(out.url, w.url).String(), bytes.NewReader(out.body))
+	request, err := http.NewRequestWithContext(r.ctx, out.method, "", bytes.NewReader(out.body))
 	if err != nil {
 		r.cancel(nil)
-		return nil, "", errors.New("the server's URL is malformed")
+		return nil, "", err
 	}
-	request.Header = w.header.Clone()
+	request.URL = cmp.Or(out.url, w.url)
+	maps.Copy(request.Header, w.header)
 	maps.Copy(request.Header, out.header)
-	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
+	request.Host = cmp.Or(request.Header.Get("Host"), strings.TrimSuffix(request.URL.Host, ":"))
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
@@ -203,6 +204,7 @@ func (r *reply) readAll(limit int, stall time.Duration) ([]byte, error) {
 	body.Grow(int(min(max(r.ContentLength, 0), 1<<20)) + bytes.MinRead)
 	// Some servers send the headers first and then do the work. One that states a length has done it.
 	r.stall, r.partial = stall, func() bool { return body.Len() > 0 || r.ContentLength > 0 || r.StatusCode != http.StatusOK }
+	defer func() { r.partial = nil }() // stopped timers refer to r for a while, and must not keep the body
 	if _, err := body.ReadFrom(io.LimitReader(r, int64(limit)+1)); err != nil {
 		return nil, err
 	}
