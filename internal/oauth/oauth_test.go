@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/oauth"
 	"github.com/mcptack/mcptack/internal/testkit"
