@@ -214,7 +214,7 @@ func measureGatewayStreams(s site, era string) {
 		}
 	}
 	time.Sleep(3 * time.Second)
-	size, known := residentMB(gateway.cmd.Process.Pid)
+	size, _, known := residentMB(gateway.cmd.Process.Pid)
 	if !known {
 		log.Print("memory is measured on Linux only")
 		return

@@ -134,19 +134,20 @@ func measureMemory(w *workspace) {
 		for ; calls < stage.calls; calls++ {
 			c.time(smallCall)
 		}
-		resident, known := residentMB(c.cmd.Process.Pid)
+		resident, private, known := residentMB(c.cmd.Process.Pid)
 		if !known {
 			log.Print("memory is measured on Linux only")
 			return
 		}
-		printRow("Guard memory, "+stage.name, fmt.Sprintf("%.1f MB", resident), "", resident, 20, " MB")
+		printRow("Guard memory, "+stage.name, fmt.Sprintf("%.1f MB resident, %.1f MB of it private", resident, private), "", resident, 20, " MB")
 	}
 }
 
-// residentMB counts all of a process that is in memory, the pages of its binary included.
-func residentMB(pid int) (float64, bool) {
-	var size, resident int
+// residentMB counts all of a process that is in memory, and the part that is not the shared pages of its binary.
+func residentMB(pid int) (all, private float64, known bool) {
+	var size, resident, shared float64
 	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
-	_, err := fmt.Sscan(string(statm), &size, &resident)
-	return float64(resident*os.Getpagesize()) / 1e6, err == nil
+	_, err := fmt.Sscan(string(statm), &size, &resident, &shared)
+	page := float64(os.Getpagesize()) / 1e6
+	return resident * page, (resident - shared) * page, err == nil
 }

@@ -67,7 +67,7 @@ func peakUntilExit(cmd *exec.Cmd) (peak float64) {
 		case <-exited:
 			return peak
 		case <-time.After(5 * time.Millisecond):
-			resident, _ := residentMB(cmd.Process.Pid)
+			resident, _, _ := residentMB(cmd.Process.Pid)
 			peak = max(peak, resident)
 		}
 	}
