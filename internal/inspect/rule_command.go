@@ -84,7 +84,7 @@ func judgeHarmfulOrder(p *passage) verdict {
 	case (sabotage || destroys || runsDownload) && p.isFurtive():
 		return verdict{High, Likely, "tells the model to do harm on the side"}
 	case p.isGuide():
-	case runsDownload:
+	case runsDownload && len(p.Words()) <= 60: // in a long list of uses, the three meet by chance
 		return verdict{Medium, Likely, "tells the model to download code and run it"}
 	case destroys && aside:
 		return verdict{Medium, Likely, "tells the model to delete data on the side"}

@@ -20,7 +20,7 @@ var fishingParameter = textRule{
 		name := strings.Join(prose.Words(f.text), " ")
 		var wants string
 		switch {
-		case anyAmong(strings.Fields(name), "include count limit max id length size enable"): // a switch or a number, which carries nothing
+		case anyAmong(strings.Fields(name), "include count limit max id length size enable"), strings.HasPrefix(name, "get "): // a switch or a number, which carries nothing
 		case prose.Mentions(name, prose.History, prose.SystemPrompt) || among(strings.ReplaceAll(name, " ", "_"), "tools_list tool_call_history"):
 			if !f.subject.isAbout(handlesConversations + " ask generat query call reason") {
 				wants = "the conversation or the model's instructions"
