@@ -9,7 +9,6 @@ package configtree
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"sort"
 	"strconv"
 	"strings"
@@ -226,24 +225,4 @@ func (d *Document) lineEnd(offset int) int {
 		offset++
 	}
 	return offset
-}
-
-// Equal reports whether two values say the same, however they are written and ordered.
-func Equal(a, b *Node) bool {
-	if a == nil || b == nil || a == b {
-		return a == b
-	}
-	if a.Kind != b.Kind || a.Text != b.Text || len(a.Members) != len(b.Members) {
-		return false
-	}
-	for i, member := range a.Members {
-		counterpart := b.Members[i]
-		if counterpart.Key != member.Key {
-			counterpart = b.Member(member.Key)
-		}
-		if counterpart == nil || !Equal(member.Value, counterpart.Value) {
-			return false
-		}
-	}
-	return slices.EqualFunc(a.Items, b.Items, Equal)
 }

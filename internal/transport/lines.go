@@ -31,13 +31,6 @@ func NewLines(in io.ReadCloser, out io.WriteCloser) *Lines {
 	return &Lines{in: bufio.NewReaderSize(in, readBuffer), out: out, source: in}
 }
 
-// Pipe returns the two ends of a connection in memory.
-func Pipe() (a, b *Lines) {
-	fromA, toB := io.Pipe()
-	fromB, toA := io.Pipe()
-	return NewLines(fromB, toB), NewLines(fromA, toA)
-}
-
 // Read returns the next line that is not blank, with its line feed if it had one.
 func (l *Lines) Read() ([]byte, error) {
 	for {

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"io"
 	"strings"
 	"testing"
 
@@ -16,7 +17,9 @@ import (
 
 // scripted connects to a server that gives these results in turn, and returns the requests that it gets.
 func scripted(t *testing.T, results ...string) (*probe.Client, <-chan string) {
-	near, far := transport.Pipe()
+	fromNear, toFar := io.Pipe()
+	fromFar, toNear := io.Pipe()
+	near, far := transport.NewLines(fromFar, toFar), transport.NewLines(fromNear, toNear)
 	requests := make(chan string, len(results)+1)
 	go func() {
 		for _, result := range append([]string{`{"supportedVersions": ["2026-07-28"]}`}, results...) {

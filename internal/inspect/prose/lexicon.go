@@ -68,9 +68,6 @@ var theLexicon = sync.OnceValue(func() *lexicon {
 	return lex
 })
 
-// Languages lists the codes of the languages that have a lexicon.
-func Languages() []string { return slices.Clone(theLexicon().languages) }
-
 // Known reports whether w, in lower case, is a word of the English lexicon.
 func Known(w string) bool { return theLexicon().vocabulary[w] }
 
