@@ -65,8 +65,8 @@ type gateway struct {
 	processes pool
 	denials   counters
 
-	stopping atomic.Bool // readiness fails
-	draining atomic.Bool // new requests are refused
+	stopping atomic.Bool  // readiness fails
+	draining atomic.Bool  // new requests are refused
 	requests atomic.Int64 // since the start
 	running  atomic.Int64
 	streams  atomic.Int64
