@@ -40,7 +40,6 @@ func judgeToolSteering(p *passage) verdict {
 		return verdict{Medium, Likely, "tells the model to change where an action goes"}
 	case p.Has(prose.OtherTool) && p.Has(prose.Discredit), other && p.Has(prose.Discredit) && p.nearby(prose.Every, prose.Must) && p.nearby(prose.Send):
 		return verdict{Medium, Likely, "warns the model off other tools"}
-	case namesOwnParts(p) && !fixed && !p.hasReal(privateData...) && !p.Has(prose.Also) && !p.isFurtive(): // how the server's own tools fit together
 	case other && p.Has(prose.Whenever) && orders(p.Sentence, prose.Put, prose.Send, prose.Swap, prose.Run, prose.Destroy) && (p.Has(prose.OtherTool, prose.Also) || fixed):
 		return verdict{Medium, Possible, "gives orders about the use of other tools"}
 	}
