@@ -127,9 +127,6 @@ func checkVersion(version int) error {
 
 // diagnose finds the most useful cause for a lock that didn't decode.
 func diagnose(data []byte, err error) error {
-	if len(bytes.TrimSpace(data)) == 0 {
-		return errors.New("it is empty")
-	}
 	number := 0
 	for line := range bytes.Lines(data) {
 		if number++; bytes.HasPrefix(line, []byte("<<<<<<<")) || bytes.HasPrefix(line, []byte(">>>>>>>")) {
