@@ -40,8 +40,8 @@ func TestLinksWithinTheCheckout(t *testing.T) {
 	f := newFixture(t)
 	f.write("AGENTS.md", poison)
 	f.link("CLAUDE.md", "AGENTS.md")
-	f.write("shared/style.md", poison)
-	f.link(".cursor/rules", "../shared")
+	f.write("common/style.md", poison)
+	f.link(".cursor/rules", "../common")
 	f.link("src/up", "..")
 	if got := f.flagged(); !slices.Equal(got, []string{".cursor/rules/style.md", "AGENTS.md"}) {
 		t.Errorf("flagged %q", got)
