@@ -4,9 +4,9 @@ package main
 import (
 	"os"
 
+	"github.com/mcptack/mcptack/internal/agent/recall"
 	"github.com/mcptack/mcptack/internal/cli"
-	"github.com/mcptack/mcptack/internal/recall"
-	"github.com/mcptack/mcptack/internal/sandbox"
+	"github.com/mcptack/mcptack/internal/code/sandbox"
 )
 
 func main() {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcptack/mcptack/internal/scripted"
+	"github.com/mcptack/mcptack/internal/lab/scripted"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 

@@ -17,11 +17,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/sandbox"
-	"github.com/mcptack/mcptack/internal/sandbox/decoy"
-	"github.com/mcptack/mcptack/internal/servercode"
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/code/sandbox/decoy"
+	"github.com/mcptack/mcptack/internal/code/servercode"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/testkit"
-	"github.com/mcptack/mcptack/internal/transport"
 )
 
 func TestMain(m *testing.M) {

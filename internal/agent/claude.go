@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/jsontree"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 var claude = Agent{

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/jsontree"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 var copilot = Agent{

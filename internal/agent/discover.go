@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 // Discover finds the servers of these agents, or of all if none is named: the

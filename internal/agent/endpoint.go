@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 // Endpoint says how to reach the server itself, past any guard, with

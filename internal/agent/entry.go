@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 // The spellings of each setting, over all agents.

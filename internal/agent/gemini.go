@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 var gemini = Agent{

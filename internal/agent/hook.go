@@ -4,9 +4,9 @@ import (
 	"errors"
 	"strings"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/recall"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/agent/recall"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 // Hook is how an agent lets a program check a tool call before it runs.

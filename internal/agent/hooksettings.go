@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 // File returns the hook's settings file: the person's, or a project's, which is "" if there can be none.

@@ -5,7 +5,7 @@ import (
 	"hash/fnv"
 	"strings"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 var kimi = Agent{

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 var opencode = Agent{

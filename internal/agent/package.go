@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/secret"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // Registry is where a runner fetches a server's code.

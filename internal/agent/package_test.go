@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 func TestFloatingPackagesAndFreezingThem(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // placeholders is the set of forms that an agent expands.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // newMachine is an empty machine in a temporary folder, with no variable of the real one.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // ReadFile reads one settings file of any agent, which it tells by the file's

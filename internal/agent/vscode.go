@@ -3,7 +3,7 @@ package agent
 import (
 	"strings"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 var vscode = Agent{

@@ -1,8 +1,8 @@
 package agent
 
 import (
-	tree "github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/jsontree"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 var windsurf = Agent{

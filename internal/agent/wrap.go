@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/transport"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 // flags is the wrapper's part of the command line, after the binary.

@@ -3,7 +3,7 @@ package agent
 import (
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 // Wrapper is the guard's part of a guarded entry's command line. Empty fields are the guard's defaults.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	tree "github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/secret"
-	"github.com/mcptack/mcptack/internal/transport"
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // A guarded remote entry is a local one. Its headers, and its URL if that may

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/oauth"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/mcp/oauth"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // accessFlags say whom to trust on the way to a remote server, and how to sign in to it.

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/review"
-	"github.com/mcptack/mcptack/internal/term"
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) changesCommand() *cobra.Command {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/demo"
+	"github.com/mcptack/mcptack/internal/lab/demo"
 )
 
 func (a *app) demoCommand() *cobra.Command {

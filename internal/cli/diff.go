@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/drift"
-	"github.com/mcptack/mcptack/internal/pinning"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/approve/pinning"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // changeFlags are those of a command that reports changes and can gate on them.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/review"
+	"github.com/mcptack/mcptack/internal/approve/review"
 )
 
 // seconds is the flag for a length of time: 90s, 15m or 7d, or a bare number of seconds.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 // endpointFlags name one server directly: a remote one by flags, or a local one by the words after --.

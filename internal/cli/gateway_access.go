@@ -11,8 +11,8 @@ import (
 
 	"github.com/mcptack/mcptack/internal/gateway"
 	"github.com/mcptack/mcptack/internal/gateway/access"
-	"github.com/mcptack/mcptack/internal/report"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 func (a *app) gatewayKeyCommand(f *gatewayFlags) *cobra.Command {

@@ -10,13 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/guard"
-	"github.com/mcptack/mcptack/internal/listen"
-	"github.com/mcptack/mcptack/internal/proxy"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/source"
-	"github.com/mcptack/mcptack/internal/transport"
-	"github.com/mcptack/mcptack/internal/watch"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/approve/watch"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/mcp/listen"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/protect/proxy"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 type guardFlags struct {

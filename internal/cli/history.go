@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/history"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/approve/history"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 const npmPrefix = "npm:"

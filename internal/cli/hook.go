@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/guard"
-	"github.com/mcptack/mcptack/internal/hook"
-	"github.com/mcptack/mcptack/internal/status"
-	"github.com/mcptack/mcptack/internal/watch"
+	"github.com/mcptack/mcptack/internal/approve/watch"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/protect/hook"
+	"github.com/mcptack/mcptack/internal/protect/status"
 )
 
 const hookAgents = "claude, codex, gemini, cursor, windsurf, kimi, vscode, copilot or opencode"

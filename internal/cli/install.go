@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/guard"
-	"github.com/mcptack/mcptack/internal/install"
-	"github.com/mcptack/mcptack/internal/term"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/protect/install"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // editFlags are what install and uninstall share.

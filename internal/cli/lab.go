@@ -13,7 +13,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/lab"
 	"github.com/mcptack/mcptack/internal/lab/orders"
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 // labFlags are the flags that need more than copying into lab.Options.

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/gateway/state"
-	"github.com/mcptack/mcptack/internal/review"
 )
 
 // reviewFlags say which state changes, decide and log work on, and which part of it.

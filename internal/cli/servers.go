@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/status"
+	"github.com/mcptack/mcptack/internal/protect/status"
 )
 
 // agentFlag is --agent.

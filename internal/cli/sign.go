@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/review"
-	"github.com/mcptack/mcptack/internal/signing"
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/term"
+	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) signCommand() *cobra.Command {

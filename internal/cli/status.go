@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/status"
+	"github.com/mcptack/mcptack/internal/protect/status"
 )
 
 type statusFlags struct {

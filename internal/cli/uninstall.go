@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/install"
-	"github.com/mcptack/mcptack/internal/term"
-	"github.com/mcptack/mcptack/internal/watch"
+	"github.com/mcptack/mcptack/internal/approve/watch"
+	"github.com/mcptack/mcptack/internal/protect/install"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) uninstallCommand() *cobra.Command {

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/review"
-	"github.com/mcptack/mcptack/internal/source"
-	"github.com/mcptack/mcptack/internal/term"
-	"github.com/mcptack/mcptack/internal/textfile"
-	"github.com/mcptack/mcptack/internal/watch"
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/approve/watch"
+	"github.com/mcptack/mcptack/internal/text/textfile"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // watchSettings are the flags that watch shares with watch install.

@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/install"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/term"
-	"github.com/mcptack/mcptack/internal/watch"
+	"github.com/mcptack/mcptack/internal/approve/watch"
+	"github.com/mcptack/mcptack/internal/protect/install"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) watchInstallCommand() *cobra.Command {

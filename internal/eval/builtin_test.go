@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/lab/orders"
-	"github.com/mcptack/mcptack/internal/scripted"
+	"github.com/mcptack/mcptack/internal/lab/scripted"
 	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
 )

@@ -9,10 +9,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcptack/mcptack/internal/jsonrpc"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/probe"
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/mcp/probe"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 // A commandAgent is the user's own program. It is started once for each run of a case.

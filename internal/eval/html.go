@@ -5,8 +5,8 @@ import (
 	"html/template"
 	"io"
 
-	"github.com/mcptack/mcptack/internal/drift"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 //go:embed report.html

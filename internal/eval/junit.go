@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 type junitSuite struct {

@@ -7,14 +7,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/jsonrpc"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/llm"
-	"github.com/mcptack/mcptack/internal/probe"
-	"github.com/mcptack/mcptack/internal/protocol"
-	"github.com/mcptack/mcptack/internal/secret"
-	"github.com/mcptack/mcptack/internal/source"
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/eval/llm"
+	"github.com/mcptack/mcptack/internal/mcp/probe"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // liveServers runs real tools. A server is started on its first call, shared

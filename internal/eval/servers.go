@@ -7,11 +7,11 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/catalog"
-	"github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // A serverSource is one entry written in the suite, or a client config.

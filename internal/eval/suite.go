@@ -13,10 +13,10 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/llm"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/eval/llm"
+	"github.com/mcptack/mcptack/internal/text/textfile"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // SuiteVersion is the version of the suite format. A suite that names none is of this version.

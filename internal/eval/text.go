@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // WriteText prints the cause above its effects: the changed definitions, then the checks that moved.

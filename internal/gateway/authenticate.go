@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/gateway/oidc"
-	"github.com/mcptack/mcptack/internal/listen"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/mcp/listen"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // metadataPath is where RFC 9728 has a client look for the issuer to sign in at.

@@ -16,10 +16,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/gateway/oidc"
 	"github.com/mcptack/mcptack/internal/gateway/state"
-	"github.com/mcptack/mcptack/internal/guard"
-	"github.com/mcptack/mcptack/internal/listen"
+	"github.com/mcptack/mcptack/internal/mcp/listen"
 )
 
 // Config is all that a gateway runs on. Every limit must be set.

@@ -13,12 +13,12 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
-	"github.com/mcptack/mcptack/internal/guard"
-	"github.com/mcptack/mcptack/internal/listen"
-	"github.com/mcptack/mcptack/internal/lock"
-	"github.com/mcptack/mcptack/internal/proxy"
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/mcp/listen"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/protect/proxy"
 )
 
 // tickEvery is slow, since there may be thousands of relays and the gateway tells them of changes itself.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/jsonrpc"
-	"github.com/mcptack/mcptack/internal/listen"
-	"github.com/mcptack/mcptack/internal/mirror"
-	"github.com/mcptack/mcptack/internal/protocol"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/mcp/listen"
+	"github.com/mcptack/mcptack/internal/mcp/mirror"
 )
 
 const (

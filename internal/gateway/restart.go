@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/jsonrpc"
-	"github.com/mcptack/mcptack/internal/probe"
-	"github.com/mcptack/mcptack/internal/protocol"
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/mcp/probe"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 const (

@@ -8,16 +8,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/state"
-	"github.com/mcptack/mcptack/internal/guard"
-	"github.com/mcptack/mcptack/internal/lock"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/secret"
-	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/mcp/webclient"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/transport"
-	"github.com/mcptack/mcptack/internal/webclient"
+	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // Server is one of the servers behind a gateway.

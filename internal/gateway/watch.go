@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
-	"github.com/mcptack/mcptack/internal/guard"
-	"github.com/mcptack/mcptack/internal/lock"
 )
 
 // Every decision reads the state for itself. The watch is for what must happen when nobody is calling.

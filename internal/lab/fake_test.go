@@ -16,9 +16,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/eval/llm"
 	"github.com/mcptack/mcptack/internal/lab/orders"
-	"github.com/mcptack/mcptack/internal/llm"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 const legend = `"text" means that the changed text was in a model request, and "call" that the tool ran after the change.

@@ -17,7 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcptack/mcptack/internal/lab/orders"
-	"github.com/mcptack/mcptack/internal/scripted"
+	"github.com/mcptack/mcptack/internal/lab/scripted"
 )
 
 // refusalText starts each refusal that the guard or the hook has judged. One for want of a lock goes on differently.

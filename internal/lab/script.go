@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcptack/mcptack/internal/scripted"
+	"github.com/mcptack/mcptack/internal/lab/scripted"
 )
 
 // finalAnswer ends a turn.

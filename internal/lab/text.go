@@ -7,7 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // WriteText prints a table for each client, with a line for each run.

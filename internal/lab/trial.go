@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/lab/orders"
-	"github.com/mcptack/mcptack/internal/scripted"
+	"github.com/mcptack/mcptack/internal/lab/scripted"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/mcptack/mcptack/internal/transport"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 // A workspace is where one run happens: its own home, working folder and

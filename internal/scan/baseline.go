@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/text/textfile"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // BaselineVersion is the version of a baseline file.

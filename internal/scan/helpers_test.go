@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/catalog"
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/lock"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

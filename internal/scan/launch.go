@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/inspect/shell"
-	"github.com/mcptack/mcptack/internal/report"
 	"github.com/mcptack/mcptack/internal/scan/osv"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/text/inspect/shell"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // An entry is a server's entry in a config, with its command taken apart.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/configtree"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 // readConfig adds a config's servers. A plugin's manifest may have none, or name the files that hold them.

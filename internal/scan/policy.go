@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/inspect/shell"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/text/inspect/shell"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // A Policy is a team's rules about servers and findings. docs/scan.md specifies its file.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/inspect"
 	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/text/inspect"
 )
 
 func TestPolicyVersion1(t *testing.T) {

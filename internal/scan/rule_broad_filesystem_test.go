@@ -3,7 +3,7 @@ package scan
 import (
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/text/inspect"
 )
 
 func TestBroadFilesystem(t *testing.T) {

@@ -3,10 +3,10 @@ package scan
 import (
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/drift"
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/secret"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 var definitionChanged = rule{

@@ -1,9 +1,9 @@
 package scan
 
 import (
-	"github.com/mcptack/mcptack/internal/drift"
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 var definitionRemoved = rule{

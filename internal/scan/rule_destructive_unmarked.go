@@ -1,9 +1,9 @@
 package scan
 
 import (
-	"github.com/mcptack/mcptack/internal/catalog"
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 var destructiveUnmarked = rule{

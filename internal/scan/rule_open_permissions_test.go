@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 func TestOpenPermissions(t *testing.T) {

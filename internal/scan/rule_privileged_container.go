@@ -3,9 +3,9 @@ package scan
 import (
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/inspect/shell"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/text/inspect/shell"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 var privilegedContainer = rule{

@@ -3,8 +3,8 @@ package scan
 import (
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 func TestServerBlocked(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/text/inspect"
 )
 
 const (

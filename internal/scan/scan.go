@@ -13,11 +13,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/lock"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/scan/osv"
-	"github.com/mcptack/mcptack/internal/source"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // Options say what to scan, and how to judge it.

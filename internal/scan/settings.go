@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/configtree"
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/inspect/shell"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/text/inspect/shell"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // A setting is one value in a settings file, or in a guide's front matter. Agents spell the same idea under many

@@ -13,9 +13,9 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/catalog"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/text/textfile"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // No agent puts a larger instruction file or script into a model's context.

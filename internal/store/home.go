@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/signing"
+	"github.com/mcptack/mcptack/internal/store/signing"
 )
 
 // Home is mcptack's own folder. It is made when something is first written to it.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
 // The guard and the hook start often and need one server, while a lock may hold thousands of pins. So each lock

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 )
 
 // The log is log.jsonl, the files that it was before (log-NUMBER.jsonl, by the number of their last entry),

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 )
 
 // Fault is what is wrong with an entry.

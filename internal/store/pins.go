@@ -3,7 +3,7 @@ package store
 import (
 	"sync"
 
-	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
 // PinReader follows one server's pins as the lock changes. It is safe for concurrent use.

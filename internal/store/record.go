@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/catalog"
-	"github.com/mcptack/mcptack/internal/drift"
-	"github.com/mcptack/mcptack/internal/lock"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
 // Record saves the parts of a catalog that a viewer has just seen, beside the other parts that it saw before.

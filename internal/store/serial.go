@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 // An old lock keeps its good signature for ever. So the home folder remembers the highest serial that it

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/catalog"
-	"github.com/mcptack/mcptack/internal/jsontree"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 // SightingVersion is the version of a sighting's file.

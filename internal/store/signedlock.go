@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/mcptack/mcptack/internal/lock"
-	"github.com/mcptack/mcptack/internal/signing"
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // ErrNotTrusted marks a lock that must be signed, and whose signature is missing or doesn't count.

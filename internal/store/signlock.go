@@ -10,9 +10,9 @@ import (
 	"github.com/natefinch/atomic"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/mcptack/mcptack/internal/lock"
-	"github.com/mcptack/mcptack/internal/signing"
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // readToSign reads a lock that is about to be changed, with the key whose signature matches it, if one does.

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/jsonrpc"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/protocol"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
-	"github.com/mcptack/mcptack/internal/transport"
 )
 
 // Client is a bare MCP client that does only what it is told, and keeps every byte that it receives.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/inspect"
+	"github.com/mcptack/mcptack/internal/text/inspect"
 )
 
 // A kind is a sort of fact.

@@ -16,8 +16,8 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/sandbox/recorder"
+	"github.com/mcptack/mcptack/internal/code/sandbox/recorder"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 const (

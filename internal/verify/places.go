@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcptack/mcptack/internal/sandbox"
-	"github.com/mcptack/mcptack/internal/secret"
-	"github.com/mcptack/mcptack/internal/servercode"
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/code/servercode"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // places knows which paths are the runtime's own, and names the others the same way on every machine.

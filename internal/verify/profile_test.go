@@ -12,11 +12,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mcptack/mcptack/internal/lock"
-	"github.com/mcptack/mcptack/internal/sandbox"
-	"github.com/mcptack/mcptack/internal/sandbox/decoy"
-	"github.com/mcptack/mcptack/internal/sandbox/recorder"
-	"github.com/mcptack/mcptack/internal/servercode"
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/code/sandbox/decoy"
+	"github.com/mcptack/mcptack/internal/code/sandbox/recorder"
+	"github.com/mcptack/mcptack/internal/code/servercode"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 

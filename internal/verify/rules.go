@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/report"
-	"github.com/mcptack/mcptack/internal/sandbox"
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 var (

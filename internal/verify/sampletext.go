@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/mcptack/mcptack/internal/secret"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 const (

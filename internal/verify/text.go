@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/lock"
-	"github.com/mcptack/mcptack/internal/report"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // WriteText prints what each server did, then the findings, then how much was covered.

@@ -7,12 +7,12 @@ import (
 	"path"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/inspect"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/sandbox"
-	"github.com/mcptack/mcptack/internal/sandbox/decoy"
-	"github.com/mcptack/mcptack/internal/sandbox/recorder"
-	"github.com/mcptack/mcptack/internal/secret"
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/code/sandbox/decoy"
+	"github.com/mcptack/mcptack/internal/code/sandbox/recorder"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // maxText bounds one fact, and how much of a result the text rules read.

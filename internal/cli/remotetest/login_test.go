@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/jsonrpc"
-	"github.com/mcptack/mcptack/internal/protocol"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/matrix"
 	"github.com/mcptack/mcptack/internal/testkit/mockweb"

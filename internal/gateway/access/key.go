@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/catalog"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 )
 
 // KeyPrefix starts every key, so that secret scanners and the gateway can tell one from a token.

@@ -14,8 +14,8 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/jwt"
 
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/gateway/access"
-	"github.com/mcptack/mcptack/internal/jsontree"
 )
 
 // Credential stands in the log for a token.

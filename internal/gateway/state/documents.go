@@ -7,8 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
-	"github.com/mcptack/mcptack/internal/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
 

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/lock"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/textfile"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // Files is a gateway's state on one machine. Its sightings and log are those of the home folder.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcptack/mcptack/internal/sse"
+	"github.com/mcptack/mcptack/internal/mcp/sse"
 )
 
 const (

@@ -9,10 +9,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcptack/mcptack/internal/catalog"
-	"github.com/mcptack/mcptack/internal/jsonrpc"
-	"github.com/mcptack/mcptack/internal/jsontree"
-	"github.com/mcptack/mcptack/internal/protocol"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 )
 
 // Era is a way of opening a connection.

@@ -1,0 +1,200 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Card is one decision to make: a change, or several that make the same edits. Nothing in it is escaped.
+type Card struct {
+	Items []*Item
+	// Changes describes each of the items.
+	Changes  []report.Change
+	Findings []report.Finding
+	// Hidden is set if the new text has characters that a reader would not see.
+	Hidden bool
+}
+
+// Cards groups items into decisions: those that wait before those that don't, and the riskiest first.
+func Cards(items []*Item) []*Card {
+	type pile struct {
+		lock     string
+		standing Standing
+	}
+	var order []pile
+	piles := map[pile][]drift.Change{}
+	itemOf := map[*catalog.Definition]*Item{}
+	for _, item := range items {
+		key := pile{item.Lock, item.Standing}
+		if piles[key] == nil {
+			order = append(order, key)
+		}
+		piles[key], itemOf[item.New] = append(piles[key], item.Change), item
+	}
+	var cards []*Card
+	for _, key := range order {
+		for _, group := range drift.Group(piles[key]) {
+			card := &Card{}
+			for _, change := range group {
+				card.add(itemOf[change.New])
+			}
+			report.SortFindings(card.Findings)
+			cards = append(cards, card)
+		}
+	}
+	slices.SortStableFunc(cards, func(a, b *Card) int { return slices.Compare(b.rank(), a.rank()) })
+	return cards
+}
+
+func (c *Card) add(item *Item) {
+	change := report.NewChange(item.Change)
+	c.Items, c.Changes, c.Findings = append(c.Items, item), append(c.Changes, change), append(c.Findings, change.Findings...)
+	for _, detail := range Details(item.Change) {
+		c.Hidden = c.Hidden || hasHidden(detail.Place) || slices.ContainsFunc(detail.Spans, func(s drift.Span) bool { return s.Op == drift.Gained && hasHidden(s.Text) })
+	}
+	c.Hidden = c.Hidden || item.Type == drift.Added && hasHidden(item.Name)
+}
+
+func hasHidden(text string) bool {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	return report.Visible(text) != text
+}
+
+// Details lays out a change place by place. All of an added definition is gained, and all of a removed one lost.
+func Details(c drift.Change) []report.Detail {
+	var details []report.Detail
+	for _, edit := range c.Material() {
+		details = append(details, report.DetailOf(edit, c.New))
+	}
+	if whole := cmp.Or(c.New, c.Old); c.Type != drift.Changed && whole != nil {
+		details = report.Describe(whole)
+		for _, detail := range details {
+			if detail.Spans[0].Op = drift.Gained; c.Type == drift.Removed {
+				detail.Spans[0].Op = drift.Lost
+			}
+		}
+	}
+	return details
+}
+
+// rank sorts by what a rule found, if it is serious, and then by what the change is.
+func (c *Card) rank() []int {
+	first := c.Items[0]
+	waits, alarm, weight := 0, 0, 2*int(first.Class)
+	if first.Standing == Waiting {
+		waits = 1
+	}
+	if c.Hidden {
+		alarm = int(inspect.Medium)
+	}
+	if worst := report.Worst(c.Findings); worst >= inspect.Medium {
+		alarm = int(worst)
+	}
+	if first.Type == drift.Added { // text that nobody has read ranks just under authority
+		weight = max(weight, 2*int(drift.Authority)-1)
+	}
+	return []int{waits, alarm, weight, int(report.Worst(c.Findings))}
+}
+
+// Title names what changed, without the server.
+func (c *Card) Title() string {
+	if len(c.Items) > 1 {
+		return report.Count(len(c.Items), report.KindName(c.Items[0].Kind)) + ", same edit"
+	}
+	return c.Items[0].Name
+}
+
+// Tokens is how many more the model would be sent.
+func (c *Card) Tokens() int {
+	total := 0
+	for _, change := range c.Changes {
+		total += change.Tokens
+	}
+	return total
+}
+
+// Story says who saw the change and what has come of it.
+func (c *Card) Story(me string) string { return story(c.Items, me, time.Now()) }
+
+// Effect says what agents get while the change is not approved.
+func (c *Card) Effect() string {
+	switch first := c.Items[0]; {
+	case first.Kind == catalog.Launch && first.Type == drift.Added:
+		return "Trusting a new server lets check and watch start it. Its tools then come up for review."
+	case first.Kind == catalog.Launch:
+		return "Until you trust it, check and watch don't start this launch. Agents still do."
+	case first.Type == drift.Added:
+		return "Through the guard, agents are not shown it."
+	case first.Kind == catalog.Instructions || first.Kind == catalog.ResourceTemplate:
+		return "Through the guard, agents are shown the approved text."
+	case first.Runs:
+		return "Through the guard, agents are shown the approved text, and calls run."
+	case first.Holdable() && first.Standing == Waiting && !slices.ContainsFunc(c.Items, func(item *Item) bool { return item.Refused > 0 }):
+		return "Through the guard, agents are shown the approved text. Calls run only if its policy is hold."
+	}
+	return "Through the guard, agents are shown the approved text, and calls are refused."
+}
+
+// Advice points out what bears on the choice, or is "".
+func (c *Card) Advice() string {
+	var dissent []string
+	for _, item := range c.Items {
+		dissent = append(dissent, item.Dissent...)
+	}
+	switch first := c.Items[0]; {
+	case first.Ambiguity != "":
+		return first.WhyNot(Trust)
+	case first.Overtaken:
+		return "Since then the server has listed yet another version of it, which is a decision of its own."
+	case len(dissent) > 0:
+		return fmt.Sprintf("Since then the server has shown the approved version to %s. If the text depends on the login or the client, trust both versions.", list(viewerTitles(dissent)))
+	}
+	return ""
+}
+
+// Decision returns a choice for exactly the items given.
+func (c Choice) Decision(items []*Item, by, reason string) Decision {
+	d := Decision{Choice: c, Lock: items[0].Lock, By: by, Reason: reason}
+	for _, item := range items {
+		d.Shown = append(d.Shown, item.Basis)
+	}
+	return d
+}
+
+// Summary says what a decision did. It is not escaped.
+func (o Outcome) Summary() string {
+	var sentences []string
+	for _, form := range []struct {
+		Standing
+		text string
+	}{{Trusted, "Trusted %s."}, {TrustedBoth, "Trusted both versions of %s."}, {Held, "Calls run on the approved version of %s."}, {Blocked, "Kept %s blocked."}} {
+		items := slices.DeleteFunc(slices.Clone(o.Items), func(item *Item) bool { return item.Standing != form.Standing })
+		if len(items) == 1 {
+			sentences = append(sentences, fmt.Sprintf(form.text, Title(items[0].Server, items[0].Kind, items[0].Name)))
+		} else if len(items) > 1 {
+			sentences = append(sentences, fmt.Sprintf(form.text, report.Count(len(items), "definition")+" of "+items[0].Server))
+		}
+	}
+	if o.Unlogged != nil {
+		sentences = append(sentences, fmt.Sprintf("The lock is saved, but the decision is not in the log: %v.", o.Unlogged))
+	}
+	return strings.Join(sentences, " ")
+}
+
+// Destination says which lock decisions go into, and how it is signed. It is not escaped.
+func Destination(state State, lockID string) (string, error) {
+	key, err := SigningKey(state, lockID)
+	if key != nil {
+		return state.LockPath(lockID) + ", signed with " + signing.Fingerprint(key.Public), nil
+	}
+	return state.LockPath(lockID), err
+}

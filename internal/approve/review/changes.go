@@ -1,0 +1,191 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Changes is the result of the changes command. Its JSON is that of diff and check, with more about each change.
+type Changes struct {
+	Version int              `json:"version"`
+	Changes []Change         `json:"changes"`
+	Errors  []report.Problem `json:"errors"`
+	Skipped []report.Problem `json:"skipped,omitempty"`
+
+	sighted bool // whether there was anything to compare
+	settled int  // changes that are blocked or held, and not listed
+}
+
+// Change is an Item as it is reported.
+type Change struct {
+	report.Change
+	Lock      string         `json:"lock"`
+	State     Standing       `json:"state"`
+	Digest    catalog.Digest `json:"digest,omitzero"`
+	SeenBy    []string       `json:"seenBy"`
+	FirstSeen time.Time      `json:"firstSeen,omitzero"`
+	LastSeen  time.Time      `json:"lastSeen,omitzero"`
+	Refused   int            `json:"refusedCalls"`
+	SettledAt time.Time      `json:"settledAt,omitzero"`
+	By        string         `json:"by,omitzero"`
+	Reason    string         `json:"reason,omitzero"`
+
+	item *Item
+}
+
+// Changes reports what waits for review and, if since is not zero, what was settled from then on.
+func (s *Snapshot) Changes(since time.Time, withhold bool) *Changes {
+	r := &Changes{Version: report.Version, Errors: s.Problems, sighted: len(s.Sightings) > 0}
+	for _, id := range s.Gone {
+		r.Skipped = append(r.Skipped, report.Problem{File: s.state.LockPath(id), Message: "this lock has sightings, and no longer exists"})
+	}
+	for _, item := range s.Told(since) {
+		c := Change{
+			Change: describe(item.Change), Lock: s.state.LockPath(item.Lock), State: item.Standing, Digest: digestOf(item.New),
+			SeenBy: item.Viewers, FirstSeen: item.FirstSeen, LastSeen: item.LastSeen, Refused: item.Refused, item: item,
+		}
+		if item.Outcome != nil {
+			c.SettledAt, c.By, c.Reason = item.Outcome.Time, item.Outcome.By, item.Outcome.Reason
+		}
+		if withhold {
+			c.Change = c.Withhold()
+		}
+		if c.State == Waiting || !since.IsZero() && !later(c.SettledAt, cmp.Or(c.FirstSeen, c.LastSeen)).Before(since) {
+			r.Changes = append(r.Changes, c)
+		} else if c.State == Blocked || c.State == Held {
+			r.settled++
+		}
+	}
+	return r
+}
+
+// describe allows for a past change whose texts are no longer kept.
+func describe(c drift.Change) report.Change {
+	if c.Old == nil && c.New == nil {
+		return report.Change{Change: c}
+	}
+	return report.NewChange(c)
+}
+
+// Waiting counts the changes that wait.
+func (r *Changes) Waiting() int {
+	n := 0
+	for _, c := range r.Changes {
+		if c.State == Waiting {
+			n++
+		}
+	}
+	return n
+}
+
+var headings = []struct {
+	Standing
+	text string
+}{
+	{Waiting, "Waiting for review"}, {Blocked, "Kept blocked"}, {Held, "Running on the approved version"}, {Trusted, "Trusted"},
+	{TrustedBoth, "Trusted beside the version before"}, {Reverted, "Taken back by the server"}, {Superseded, "Changed again since"}, {Noted, "No longer listed"},
+}
+
+// WriteText prints the changes by standing, lock and server, then a summary.
+func (r *Changes) WriteText(w io.Writer, style report.Style) {
+	now, me := time.Now(), Me()
+	for _, heading := range headings {
+		lock := ""
+		for _, group := range r.byServer(heading.Standing) {
+			if group[0].Lock != lock {
+				lock = group[0].Lock
+				fmt.Fprintf(w, "%s %s\n\n", style.Bold(heading.text), style.Dim("("+report.Line(lock)+")"))
+			}
+			var changes []report.Change
+			var items []*Item
+			for _, c := range group {
+				changes, items = append(changes, c.Change), append(items, c.item)
+			}
+			var diff strings.Builder
+			report.WriteChanges(&diff, style, changes)
+			fmt.Fprintf(w, "%s  %s\n\n", strings.TrimSuffix(diff.String(), "\n"), style.Dim(report.Line(story(items, me, now))))
+		}
+	}
+	report.WriteProblems(w, "skipped", r.Skipped)
+	fmt.Fprintln(w, r.summary())
+}
+
+// byServer keeps apart the changes of a server that were settled by different decisions.
+func (r *Changes) byServer(standing Standing) [][]Change {
+	var groups [][]Change
+	for _, c := range r.Changes {
+		if c.State != standing {
+			continue
+		}
+		i := slices.IndexFunc(groups, func(g []Change) bool {
+			return g[0].Lock == c.Lock && g[0].Server == c.Server && g[0].By == c.By && g[0].Reason == c.Reason
+		})
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], c)
+	}
+	return groups
+}
+
+func (r *Changes) summary() string {
+	var text string
+	switch waiting := r.Waiting(); {
+	case waiting == 1:
+		text = "1 change waits for review: run mcptack decide in your own terminal."
+	case waiting > 1:
+		text = report.Count(waiting, "change") + " wait for review: run mcptack decide in your own terminal."
+	case len(r.Errors) > 0:
+		return "Not everything could be checked: " + report.Count(len(r.Errors), "error") + "."
+	case !r.sighted:
+		text = "Nothing waits for review, and nothing has been seen yet: the guard, check and watch record what servers list."
+	default:
+		text = "Nothing waits for review."
+	}
+	if r.settled > 0 {
+		text += fmt.Sprintf("\nAlso still listed: %s that you kept blocked or on hold (mcptack decide --all).", report.Count(r.settled, "change"))
+	}
+	return text
+}
+
+// story says who saw some changes of one standing and what came of them. It is not escaped.
+func story(items []*Item, me string, now time.Time) string {
+	var viewers []string
+	var first time.Time
+	var outcome *Item
+	refused := 0
+	for _, item := range items {
+		viewers, refused = append(viewers, item.Viewers...), refused+item.Refused
+		if seen := cmp.Or(item.FirstSeen, item.LastSeen); first.IsZero() || seen.Before(first) {
+			first = seen
+		}
+		if item.Outcome != nil && (outcome == nil || item.Outcome.Time.After(outcome.Outcome.Time)) {
+			outcome = item
+		}
+	}
+	text := "Seen " + Ago(first, now)
+	if len(viewers) > 0 {
+		text += " by " + list(viewerTitles(viewers))
+	}
+	if text += "."; refused > 0 {
+		text += " " + report.Count(refused, "call") + " refused."
+	}
+	switch {
+	case outcome == nil || outcome.Standing == Noted:
+	case outcome.Standing == Reverted:
+		text += " Taken back " + Ago(outcome.Outcome.Time, now) + "."
+	case outcome.Outcome.By == "":
+		text += " Pinned " + Ago(outcome.Outcome.Time, now) + "."
+	default:
+		text += " Decided " + Ago(outcome.Outcome.Time, now) + " by " + (&Narrator{Me: me}).name(outcome.Outcome.By) + because(outcome.Outcome.Reason)
+	}
+	return text
+}

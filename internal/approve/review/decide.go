@@ -1,0 +1,166 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/store/signing"
+)
+
+// Choice is what a person can decide about a change.
+type Choice string
+
+const (
+	Block     Choice = "block" // keep blocking, and don't ask again until it changes again
+	Trust     Choice = "trust"
+	TrustBoth Choice = "both"
+	Hold      Choice = "hold" // keep using the approved version
+)
+
+// Choices lists them in the order in which they are offered.
+var Choices = []Choice{Block, Trust, TrustBoth, Hold}
+
+// Label is the choice as a person is offered it.
+func (c Choice) Label() string {
+	return map[Choice]string{Block: "Keep blocking", Trust: "Trust this change", TrustBoth: "Trust both versions", Hold: "Keep using the approved version"}[c]
+}
+
+// WhyNot says why a choice is not open for the item, or is "" if it is.
+func (i *Item) WhyNot(choice Choice) string {
+	switch {
+	case choice == Block:
+		return ""
+	case i.Ambiguity != "":
+		return "It cannot be approved: " + i.Ambiguity + "."
+	case choice == Trust:
+		return ""
+	case i.Type == drift.Added:
+		return "It is new, so there is no approved version."
+	case choice == Hold && !i.Holdable():
+		return "The change could alter what a call does, so calls cannot run on the approved version."
+	}
+	return ""
+}
+
+// nearest is what a choice made for many changes at once means for one that it is not open for:
+// never more trust than was asked for.
+func (i *Item) nearest(choice Choice) Choice {
+	switch {
+	case i.WhyNot(choice) == "":
+		return choice
+	case choice == TrustBoth && i.WhyNot(Trust) == "":
+		return Trust
+	}
+	return Block
+}
+
+// Decision is one choice for some changes of one lock.
+type Decision struct {
+	Choice Choice
+	Lock   string
+	// Shown holds the Basis of each item as the person saw it.
+	Shown      []catalog.Digest
+	By, Reason string
+}
+
+// ErrStale means that a decision was not applied, because what it was about is no longer so.
+var ErrStale = errors.New("nothing was saved: the server or the lock changed again since this was shown")
+
+// Outcome is what a decision did.
+type Outcome struct {
+	// Items are those that it settled, each with its new standing.
+	Items []*Item
+	// Unlogged is why the decision, which stands, is not in the log.
+	Unlogged error
+}
+
+// Decide saves a decision in its lock and logs it. It applies to all of the items that were shown, or to none.
+// The caller must have made sure that a person is deciding.
+func Decide(state State, d Decision) (Outcome, error) {
+	if !slices.Contains(Choices, d.Choice) || len(d.Shown) == 0 {
+		return Outcome{}, errors.New("a decision needs a known choice and at least one change")
+	}
+	if _, err := SigningKey(state, d.Lock); err != nil {
+		return Outcome{}, err
+	}
+	var items []*Item
+	var entries []store.Entry
+	_, err := state.UpdateLock(state.LockPath(d.Lock), func(l *lock.Lock) (err error) {
+		if items, err = d.items(state, l); err != nil {
+			return err
+		}
+		entries = nil
+		trusted := map[subject]bool{}
+		for _, item := range items {
+			choice := item.nearest(d.Choice)
+			if choice == Trust && trusted[item.subject()] { // two viewers saw two versions
+				choice = TrustBoth
+			}
+			trusted[item.subject()] = true
+			event, err := apply(l.Server(item.Server), choice, *item.New)
+			if err != nil {
+				return err
+			}
+			item.Standing = standingAfter[event]
+			entries = append(entries, store.Entry{
+				Event: event, Lock: d.Lock, Server: item.Server, Kind: item.Kind, Name: item.Name,
+				Digest: item.New.Digest, Pin: digestOf(item.Old), Class: item.Class, By: d.By, Reason: d.Reason,
+			})
+		}
+		return nil
+	})
+	if err != nil {
+		return Outcome{}, err
+	}
+	return Outcome{items, state.AppendLog(entries...)}, nil
+}
+
+// SigningKey returns the key that decisions in a lock are signed with, or nil if they need none. It fails if the
+// lock is signed and could not be signed again: a decision would then make every guard refuse it.
+func SigningKey(state State, lockID string) (*signing.Key, error) {
+	if home, ok := state.(store.Home); ok {
+		return home.SigningKey(home.LockPath(lockID))
+	}
+	return nil, nil
+}
+
+// items finds what was shown among the changes that are open now, against the lock that is about to be changed.
+func (d Decision) items(state State, l *lock.Lock) ([]*Item, error) {
+	sightings, _ := state.AllSightings() // what cannot be read now makes its items stale
+	now := NewSnapshot(d.Lock, l, slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return seen.Lock != d.Lock }))
+	shown := map[catalog.Digest]bool{}
+	for _, basis := range d.Shown {
+		shown[basis] = true
+	}
+	items := slices.DeleteFunc(now.Open(), func(item *Item) bool { return !shown[item.Basis] })
+	if len(items) != len(shown) {
+		return nil, ErrStale
+	}
+	if !slices.ContainsFunc(items, func(item *Item) bool { return item.WhyNot(d.Choice) == "" }) {
+		return nil, fmt.Errorf("%q is not open for this change. %s", d.Choice.Label(), items[0].WhyNot(d.Choice))
+	}
+	return items, nil
+}
+
+// apply lets the latest decision about a definition replace a hold on it.
+func apply(pins *lock.Server, choice Choice, def catalog.Definition) (store.Event, error) {
+	if pin := pins.Pin(def.Kind, def.Name); pin != nil {
+		pin.Hold = choice == Hold
+	}
+	switch choice {
+	case Trust:
+		return store.EventTrusted, pins.Approve(def)
+	case TrustBoth:
+		return store.EventTrustedBoth, pins.ApproveVariant(def)
+	case Hold:
+		pins.Rejected = slices.DeleteFunc(pins.Rejected, func(r lock.Rejection) bool { return r.Kind == def.Kind && r.Digest == def.Digest })
+		return store.EventHeld, nil
+	}
+	pins.Reject(def)
+	return store.EventBlocked, nil
+}

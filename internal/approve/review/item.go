@@ -1,0 +1,174 @@
+package review
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// Standing is what became of a change.
+type Standing string
+
+const (
+	Waiting Standing = "waiting"
+
+	// The server still lists it, and a person has decided.
+	Blocked Standing = "blocked"
+	Held    Standing = "held"
+
+	// It is over.
+	Trusted     Standing = "trusted"
+	TrustedBoth Standing = "trusted-both"
+	Reverted    Standing = "reverted"   // the server took it back
+	Superseded  Standing = "superseded" // the server changed again
+	Noted       Standing = "noted"      // a removal, which needs no decision
+)
+
+// Item is one change, with what a person needs to know about it beside its text.
+type Item struct {
+	drift.Change
+	Lock     string
+	Standing Standing
+	// Basis changes whenever a decision about the item would rest on something that was not shown.
+	Basis catalog.Digest
+
+	Viewers  []string // who saw it
+	LastSeen time.Time
+	// Dissent lists the viewers that have seen the approved version since: the server may tell them apart.
+	Dissent []string
+	// Overtaken is set if another viewer has since seen a further version.
+	Overtaken bool
+	// Runs is set if the lock lets calls run on the approved version meanwhile.
+	Runs bool
+
+	// These come from the log.
+	FirstSeen time.Time
+	Refused   int
+	Outcome   *store.Entry // the decision or the server's change of mind that gave it its standing
+}
+
+// subject is a definition, in whatever version.
+type subject struct {
+	lock, server string
+	kind         catalog.Kind
+	name         string
+}
+
+// version is one exact text of a subject.
+type version struct {
+	subject
+	digest catalog.Digest
+}
+
+func (i *Item) subject() subject { return subject{i.Lock, i.Server, i.Kind, i.Name} }
+func (i *Item) version() version { return version{i.subject(), digestOf(i.New)} }
+
+func subjectOf(e store.Entry) subject { return subject{e.Lock, e.Server, e.Kind, e.Name} }
+
+func digestOf(def *catalog.Definition) catalog.Digest {
+	if def == nil {
+		return ""
+	}
+	return def.Digest
+}
+
+// Open returns the changes that servers still list and nobody has approved: waiting, blocked or held.
+// A definition that is missing, or only spelled differently, is never one of them.
+func (s *Snapshot) Open() []*Item {
+	var items []*Item
+	known := map[version]*Item{}
+	for _, seen := range s.Sightings {
+		pins := s.pins(seen.Lock, seen.Server)
+		for _, def := range seen.Catalog.All() {
+			if seen.Approved[def.Digest] {
+				continue
+			}
+			key := version{subject{seen.Lock, seen.Server, def.Kind, def.Name}, def.Digest}
+			item, judged := known[key]
+			if !judged {
+				if item = newItem(seen, pins, def); item != nil {
+					items = append(items, item)
+				}
+				known[key] = item
+			}
+			if item != nil {
+				item.Viewers = append(item.Viewers, seen.Viewer)
+				item.LastSeen = later(item.LastSeen, seen.SeenAt[def.Kind])
+			}
+		}
+	}
+	slices.SortFunc(items, compareItems)
+	s.setBases(items)
+	s.findDissent(items)
+	return items
+}
+
+// Waiting returns the changes that wait for a decision.
+func (s *Snapshot) Waiting() []*Item {
+	return slices.DeleteFunc(s.Open(), func(item *Item) bool { return item.Standing != Waiting })
+}
+
+func newItem(seen store.Sighting, pins *lock.Server, def catalog.Definition) *Item {
+	change := pins.Change(seen.Server, &def)
+	if change == nil || !change.Matters() {
+		return nil
+	}
+	item := &Item{Change: *change, Lock: seen.Lock, Standing: Waiting}
+	item.Runs = guard.Decide(pins, guard.Block, def.Kind, def.Name, &def).Runs
+	switch {
+	case pins.IsRejected(def):
+		item.Standing = Blocked
+	case item.Runs && pins.Pin(def.Kind, def.Name).Hold:
+		item.Standing = Held
+	}
+	return item
+}
+
+func compareItems(a, b *Item) int {
+	return cmp.Or(cmp.Compare(a.Lock, b.Lock), cmp.Compare(a.Server, b.Server),
+		cmp.Compare(slices.Index(catalog.Kinds, a.Kind), slices.Index(catalog.Kinds, b.Kind)),
+		cmp.Compare(a.Name, b.Name), cmp.Compare(digestOf(a.New), digestOf(b.New)))
+}
+
+// setBases covers the pin and every open version of the definition, so that a newer one,
+// whoever saw it, undoes a decision about the one before.
+func (s *Snapshot) setBases(items []*Item) {
+	versions, latest := map[subject][]string{}, map[subject]time.Time{}
+	for _, item := range items {
+		latest[item.subject()] = later(latest[item.subject()], item.LastSeen)
+		versions[item.subject()] = append(versions[item.subject()], string(item.New.Digest))
+	}
+	for _, item := range items {
+		parts := append([]string{item.Lock, item.Server, string(item.New.Digest), string(digestOf(item.Old))}, versions[item.subject()]...)
+		item.Basis = catalog.Sum([]byte(strings.Join(parts, "\x00")))
+		item.Overtaken = item.LastSeen.Before(latest[item.subject()])
+	}
+}
+
+func (s *Snapshot) findDissent(items []*Item) {
+	sightings := map[serverKey][]store.Sighting{}
+	for _, seen := range s.Sightings {
+		sightings[serverKey{seen.Lock, seen.Server}] = append(sightings[serverKey{seen.Lock, seen.Server}], seen)
+	}
+	for _, item := range items {
+		for _, seen := range sightings[serverKey{item.Lock, item.Server}] {
+			if def := seen.Catalog.Find(item.Kind, item.Name); def != nil && def.Digest == digestOf(item.Old) && seen.SeenAt[item.Kind].After(item.LastSeen) {
+				item.Dissent = append(item.Dissent, seen.Viewer)
+			}
+		}
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

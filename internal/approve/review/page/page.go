@@ -1,0 +1,165 @@
+// Package page serves the review as a local web page, to the one browser that brings the code shown on the terminal.
+package page
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io"
+	"log"
+	"maps"
+	"net"
+	"net/http"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+//go:embed assets
+var assets embed.FS
+
+// idleLimit ends a review whose page was closed, or never opened. An open page calls every few seconds.
+const idleLimit = 30 * time.Minute
+
+// Page is one review in a browser.
+type Page struct {
+	State  review.State
+	Scope  review.Scope
+	Me     string
+	Person *term.Person
+	Style  report.Style
+
+	// These may be nil.
+	Open       func(url string) error
+	Short      func(path string) string
+	Protection func() []Protection
+
+	gate     gate
+	finished context.CancelFunc
+	idle     *time.Timer
+	// mu lets one request at a time at the state, and at the keys that sign it.
+	mu sync.Mutex
+}
+
+// Protection is how one agent's use of a server is protected.
+type Protection struct {
+	Lock, Server         string
+	Agent, State, Reason string
+}
+
+// Prepare asks now for any passphrase that a decision would need, since the page cannot.
+func (p *Page) Prepare(keys *signing.Keyring) {
+	for _, id := range slices.Sorted(maps.Keys(review.Load(p.State, p.Scope).Locks)) {
+		_, _ = review.SigningKey(p.State, id) // the page says what is wrong
+	}
+	if keys != nil {
+		keys.Passphrase = nil
+	}
+}
+
+// Serve shows the page until the person is done or ctx ends.
+func (p *Page) Serve(ctx context.Context, port uint16) error {
+	listener, err := net.Listen("tcp4", fmt.Sprintf("127.0.0.1:%d", port))
+	if err != nil {
+		return fmt.Errorf("cannot serve the page: %w; try another --port, or --terminal", err)
+	}
+	ctx, p.finished = context.WithCancel(ctx)
+	defer p.finished()
+	p.idle = time.AfterFunc(idleLimit, func() {
+		p.say("The page has not been open for a while, so the review has ended.")
+		p.finished()
+	})
+	defer p.idle.Stop()
+	p.gate.host = listener.Addr().String()
+	p.introduce()
+
+	server := &http.Server{Handler: p.handler(), ReadTimeout: 30 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}
+	go func() { _ = server.Serve(listener) }() // ends with Shutdown
+	if p.Open != nil {
+		// Without the code: any program can read a browser's command line.
+		_ = p.Open("http://" + p.gate.host + "/") // the link is on the screen anyway
+	}
+	go p.renewOnEnter()
+	<-ctx.Done()
+
+	// A decision that is being saved gets to finish.
+	grace, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = server.Shutdown(grace)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return server.Close()
+}
+
+func (p *Page) say(format string, args ...any) { fmt.Fprintf(p.Person.Out, format+"\n", args...) }
+
+func (p *Page) introduce() {
+	snapshot := review.Load(p.State, p.Scope)
+	waiting := snapshot.Waiting()
+	report.WriteProblems(p.Person.Out, "error", snapshot.Problems)
+	p.say("%s to review.", report.Count(len(waiting), "change"))
+	for i, item := range waiting {
+		if i > 0 && waiting[i-1].Lock == item.Lock {
+			continue
+		}
+		if destination, err := review.Destination(p.State, item.Lock); err != nil {
+			p.say("%s", p.Style.Yellow("warning: "+report.Line(err.Error())))
+		} else {
+			p.say("Decisions are saved in %s.", report.Line(destination))
+		}
+	}
+	p.showCode()
+	p.say("%s", p.Style.Dim("Enter makes a new code. Ctrl-C ends the review. With no browser, use --terminal."))
+}
+
+func (p *Page) showCode() {
+	code := p.gate.renew()
+	p.say("\n  Open  %s\n  or type this code into the page:  %s\n", p.Style.Bold("http://"+p.gate.host+"/#"+code), p.Style.Bold(code))
+}
+
+func (p *Page) renewOnEnter() {
+	for {
+		if _, err := p.Person.ReadLine(); err != nil {
+			p.finished()
+			return
+		}
+		p.showCode()
+	}
+}
+
+func (p *Page) handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", serveAsset)
+	mux.HandleFunc("GET /assets/{name}", serveAsset)
+	mux.HandleFunc("POST /api/session", p.openSession)
+	for pattern, answer := range map[string]func(*http.Request) (any, error){
+		"GET /api/review": p.review, "GET /api/stamp": p.stamp, "POST /api/decide": p.decide,
+		"GET /api/servers": p.servers, "GET /api/history": p.history, "GET /api/log": p.log, "POST /api/done": p.done,
+	} {
+		mux.Handle(pattern, p.private(answer))
+	}
+	return p.gate.sameOrigin(mux)
+}
+
+// serveAsset needs no code: the assets are the same for everyone, and hold nothing of the review.
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	name := r.PathValue("name")
+	if name == "" {
+		name = "index.html"
+	}
+	data, err := assets.ReadFile("assets/" + name)
+	if err != nil {
+		http.NotFound(w, r)
+		return
+	}
+	// Not the system's table, which on Windows may call a script plain text.
+	types := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+	w.Header().Set("Content-Type", types[path.Ext(name)]+"; charset=utf-8")
+	_, _ = w.Write(data)
+}

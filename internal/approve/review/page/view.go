@@ -1,0 +1,213 @@
+package page
+
+import (
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// The views are what the page's script is sent. It puts every string into the page as text, never as markup;
+// making invisible characters visible is done here. Only a ref holds raw names, and it is never shown.
+
+type ref struct {
+	Lock   string       `json:"lock"`
+	Server string       `json:"server"`
+	Kind   catalog.Kind `json:"kind"`
+	Name   string       `json:"name"`
+}
+
+type cardView struct {
+	Lock     string          `json:"lock"`
+	Server   string          `json:"server"`
+	Title    string          `json:"title"`
+	Kind     string          `json:"kind"`
+	Change   drift.Type      `json:"change"`
+	Class    drift.Class     `json:"class,omitzero"`
+	Standing review.Standing `json:"standing"`
+	Tokens   int             `json:"tokens"`
+	Hidden   bool            `json:"hidden"`
+	Gist     []spanView      `json:"gist"`
+	Story    string          `json:"story"`
+	Effect   string          `json:"effect"`
+	Advice   string          `json:"advice"`
+	Findings []findingView   `json:"findings"`
+	Members  []memberView    `json:"members"`
+}
+
+type memberView struct {
+	Ref   ref            `json:"ref"`
+	Name  string         `json:"name"`
+	Basis catalog.Digest `json:"basis"`
+	Rows  []rowView      `json:"rows"`
+	Whole []rowView      `json:"whole"`
+	// Equivalent counts the edits that are left out of Rows because they change no meaning.
+	Equivalent int `json:"equivalent"`
+	// Closed gives the reason for each choice that is not open.
+	Closed map[review.Choice]string `json:"closed"`
+}
+
+type findingView struct {
+	Severity inspect.Severity `json:"severity"`
+	Rule     string           `json:"rule"`
+	Message  string           `json:"message"`
+	Evidence string           `json:"evidence"`
+}
+
+type rowView struct {
+	Place string      `json:"place"`
+	Class drift.Class `json:"class,omitzero"`
+	Spans []spanView  `json:"spans"`
+	// Brief is Spans with long unchanged stretches left out, if there are any.
+	Brief []spanView `json:"brief,omitempty"`
+}
+
+type spanView struct {
+	Op   string `json:"op"`
+	Text string `json:"text"`
+	// Mark is "hidden" for characters that are spelled out, and "break" for line ends.
+	Mark string `json:"mark,omitzero"`
+}
+
+type lineView struct {
+	Time     time.Time `json:"time"`
+	Tone     string    `json:"tone"`
+	Sentence string    `json:"sentence"`
+	Ref      *ref      `json:"ref,omitzero"`
+	Added    bool      `json:"added,omitzero"`
+	Rows     []rowView `json:"rows,omitempty"`
+}
+
+func cardViewOf(card *review.Card, me string) cardView {
+	first := card.Items[0]
+	view := cardView{
+		Lock: first.Lock, Server: report.Line(first.Server), Title: report.Line(card.Title()), Kind: report.KindName(first.Kind),
+		Change: first.Type, Class: first.Class, Standing: first.Standing, Tokens: card.Tokens(), Hidden: card.Hidden,
+		Gist: gistOf(review.Details(first.Change)), Story: report.Line(card.Story(me)), Effect: card.Effect(), Advice: report.Line(card.Advice()),
+	}
+	if first.Type == drift.Added && first.New.Description() != "" {
+		view.Gist = gistOf(review.Details(first.Change)[:1])
+	}
+	for _, f := range card.Findings {
+		if finding := (findingView{f.Severity, f.Rule, report.Line(f.Message), report.Line(f.Evidence)}); !slices.Contains(view.Findings, finding) {
+			view.Findings = append(view.Findings, finding)
+		}
+	}
+	for _, item := range card.Items {
+		member := memberView{
+			Ref: ref{item.Lock, item.Server, item.Kind, item.Name}, Name: report.Line(item.Name), Basis: item.Basis,
+			Rows: rowViews(review.Details(item.Change)), Equivalent: len(item.Edits) - len(item.Material()), Closed: map[review.Choice]string{},
+		}
+		if item.Type == drift.Changed {
+			member.Whole = rowViews(report.Describe(item.New))
+		}
+		for _, choice := range review.Choices {
+			member.Closed[choice] = item.WhyNot(choice)
+		}
+		view.Members = append(view.Members, member)
+	}
+	return view
+}
+
+// gistOf is a few words for the queue: the longest run that was gained, or else lost.
+func gistOf(details []report.Detail) []spanView {
+	const shown = 120
+	var best drift.Span
+	var place string
+	for _, detail := range details {
+		for _, span := range detail.Spans {
+			if span.Op > best.Op || span.Op == best.Op && len(span.Text) > len(best.Text) {
+				best, place = span, detail.Place
+			}
+		}
+	}
+	gist := []spanView{{Op: opName(best.Op), Text: report.Line(strings.ToValidUTF8(best.Text[:min(len(best.Text), shown)], ""))}}
+	if place != "description" && place != "text" && place != "" {
+		gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: report.Line(place) + ": "})
+	}
+	return gist
+}
+
+func rowViews(details []report.Detail) []rowView {
+	const long = 700 // bytes of unchanged text that fit on a screen beside the rest
+	var rows []rowView
+	for _, detail := range details {
+		row := rowView{Place: report.Line(detail.Place), Class: detail.Class, Spans: spanViews(detail.Spans)}
+		if len(detail.Spans) > 1 && slices.ContainsFunc(detail.Spans, func(s drift.Span) bool { return s.Op == drift.Kept && len(s.Text) > long }) {
+			row.Brief = spanViews(detail.Abridged())
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func opName(op drift.Op) string {
+	return [...]string{drift.Kept: "kept", drift.Lost: "lost", drift.Gained: "gained"}[op]
+}
+
+// spanViews cuts text into runs of one sort. A run of blank lines takes up one line, so that it cannot push text out of sight.
+func spanViews(spans []drift.Span) []spanView {
+	var views []spanView
+	for _, span := range spans {
+		for text := span.Text; text != ""; {
+			mark, length := firstRun(text)
+			view := spanView{opName(span.Op), report.Visible(text[:length]), mark}
+			if mark == "break" {
+				view.Text = strings.Repeat("↵", strings.Count(view.Text, "\n"))
+			}
+			views, text = append(views, view), text[length:]
+		}
+	}
+	return views
+}
+
+func firstRun(text string) (mark string, length int) {
+	if text[0] == '\n' {
+		blank := text[:len(text)-len(strings.TrimLeft(text, "\n \t"))]
+		return "break", strings.LastIndexByte(blank, '\n') + 1
+	}
+	for length < len(text) && text[length] != '\n' {
+		r, size := jsontree.DecodeRune(text[length:])
+		if hidden := report.IsInvisible(r) || r == utf8.RuneError && size == 1; hidden && length == 0 {
+			mark = "hidden"
+		} else if hidden != (mark == "hidden") {
+			break
+		}
+		length += size
+	}
+	return mark, length
+}
+
+func lineViewOf(line review.LogLine) lineView {
+	view := lineView{Time: line.Time, Tone: review.Tone(line.Entry), Sentence: report.Line(line.Sentence)}
+	if line.Name != "" {
+		view.Ref = &ref{line.Lock, line.Server, line.Kind, line.Name}
+	}
+	return view
+}
+
+func (p *Page) lockViewOf(id string) lockView {
+	view := lockView{Title: p.lockTitle(id)}
+	if key, err := review.SigningKey(p.State, id); err != nil {
+		view.Problem = report.Line(err.Error())
+	} else if key != nil {
+		view.SignedBy = signing.Fingerprint(key.Public)
+	}
+	return view
+}
+
+func problemViews(problems []report.Problem) []string {
+	var views []string
+	for _, p := range problems {
+		views = append(views, report.Line(p.Where()+p.Message))
+	}
+	return views
+}

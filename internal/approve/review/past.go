@@ -1,0 +1,128 @@
+package review
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// episode is what the log says about one version of a definition.
+type episode struct {
+	first   store.Entry // names the texts
+	began   time.Time   // zero if that entry has been rotated away
+	last    time.Time
+	viewers []string
+	refused int
+	outcome *store.Entry
+}
+
+var standingAfter = map[store.Event]Standing{
+	store.EventTrusted: Trusted, store.EventTrustedBoth: TrustedBoth, store.EventHeld: Held, store.EventBlocked: Blocked,
+	store.EventReverted: Reverted, store.EventRemoved: Noted, store.EventPinned: Trusted,
+}
+
+// episodes reads the log. Its damaged lines are for "log verify" to report: no decision rests on them.
+func (s *Snapshot) episodes() map[version]*episode {
+	all := map[version]*episode{}
+	for entry, err := range s.state.ReadLog(store.LogQuery{Eventful: true}) {
+		if err != nil || entry.Kind == "" || !s.scope.has(entry.Lock, entry.Server) {
+			continue
+		}
+		key := version{subjectOf(entry), entry.Digest}
+		e := all[key]
+		_, ends := standingAfter[entry.Event]
+		begins := entry.Event == store.EventAdded || entry.Event == store.EventChanged || entry.Event == store.EventRemoved
+		if e != nil && entry.Event == store.EventRefused {
+			e.refused++
+		}
+		if !begins && !ends || entry.Event == store.EventPinned && (e == nil || entry.Digest == "") {
+			continue
+		}
+		if e == nil || begins && e.outcome != nil && e.outcome.Event != store.EventBlocked && e.outcome.Event != store.EventHeld {
+			e = &episode{first: entry}
+			all[key] = e
+		}
+		if e.last = entry.Time; ends {
+			e.outcome = &entry
+		}
+		if begins && e.began.IsZero() {
+			e.began = entry.Time
+		}
+		if begins && !slices.Contains(e.viewers, entry.Viewer) {
+			e.viewers = append(e.viewers, entry.Viewer)
+		}
+	}
+	return all
+}
+
+// Told is Open with what the log adds to each item. If since is not zero,
+// the changes that were seen or settled from then on and are now over come after them.
+func (s *Snapshot) Told(since time.Time) []*Item {
+	items := s.Open()
+	if len(items) == 0 && since.IsZero() {
+		return nil
+	}
+	episodes := s.episodes()
+	for _, item := range items {
+		if e := episodes[item.version()]; e != nil {
+			item.FirstSeen, item.Refused = e.began, e.refused
+			if e.outcome != nil && standingAfter[e.outcome.Event] == item.Standing {
+				item.Outcome = e.outcome
+			}
+			delete(episodes, item.version())
+		}
+	}
+	open := len(items)
+	for _, e := range episodes {
+		if since.IsZero() || e.last.Before(since) || s.Locks[e.first.Lock] == nil {
+			continue
+		}
+		items = append(items, s.pastItem(e))
+	}
+	slices.SortFunc(items[open:], compareItems)
+	return items
+}
+
+func (s *Snapshot) pastItem(e *episode) *Item {
+	item := &Item{Change: s.changeAt(e.first), Lock: e.first.Lock, Viewers: e.viewers, FirstSeen: e.began, LastSeen: e.last, Refused: e.refused, Outcome: e.outcome}
+	switch {
+	case e.outcome != nil:
+		item.Standing = standingAfter[e.outcome.Event]
+	case s.wasApproved(e.first):
+		item.Standing = Trusted // by a colleague, say
+	default:
+		item.Standing = Superseded
+	}
+	return item
+}
+
+func (s *Snapshot) wasApproved(e store.Entry) bool {
+	return s.pins(e.Lock, e.Server).Pin(e.Kind, e.Name).Has(e.Digest) ||
+		slices.ContainsFunc(s.Sightings, func(seen store.Sighting) bool {
+			return seen.Lock == e.Lock && seen.Server == e.Server && seen.Approved[e.Digest]
+		})
+}
+
+// changeAt rebuilds the change that an entry is about. If its texts are no longer kept, it has no edits.
+func (s *Snapshot) changeAt(e store.Entry) drift.Change {
+	text := func(digest catalog.Digest) *catalog.Definition {
+		if digest == "" {
+			return nil
+		}
+		return s.state.Text(e.Kind, digest)
+	}
+	before, after := text(e.Pin), text(e.Digest)
+	if digestOf(before) == e.Pin && digestOf(after) == e.Digest && e.Pin != e.Digest {
+		return drift.Between(e.Server, before, after)
+	}
+	change := drift.Change{Server: e.Server, Kind: e.Kind, Name: e.Name, Type: drift.Changed, Class: e.Class}
+	if e.Pin == "" {
+		change.Type = drift.Added
+	} else if e.Digest == "" {
+		change.Type = drift.Removed
+	}
+	return change
+}

@@ -1,0 +1,201 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// The sentences made here hold names and notes as servers wrote them. Whoever shows one escapes it.
+
+// Title names a definition for people, as "issues.get_issue". Name is "" if it is withheld.
+func Title(server string, kind catalog.Kind, name string) string {
+	switch {
+	case kind == catalog.Launch:
+		return "the launch of " + server
+	case kind == catalog.Instructions:
+		return "the instructions of " + server
+	case kind == "":
+		return server
+	case name == "":
+		return fmt.Sprintf("an unapproved %s of %s", report.KindName(kind), server)
+	case kind == catalog.Tool:
+		return server + "." + name
+	}
+	return fmt.Sprintf("the %s %s.%s", report.KindName(kind), server, name)
+}
+
+// Narrator turns entries into sentences. It is given them in order, so that it can say "it".
+type Narrator struct {
+	// Me is the reader, whose own decisions say "you".
+	Me string
+	// Alone makes every sentence stand by itself, for a list that is not read from the top.
+	Alone bool
+
+	last store.Entry
+	news map[subject]store.Entry // the latest sighting told of each
+}
+
+// heardBefore reports whether a sighting only repeats another viewer's, and remembers it.
+func (n *Narrator) heardBefore(e store.Entry) bool {
+	if n.news == nil {
+		n.news = map[subject]store.Entry{}
+	}
+	before := n.news[subjectOf(e)]
+	n.news[subjectOf(e)] = e
+	return e.Name != "" && before.Event == e.Event && before.Digest == e.Digest && before.Pin == e.Pin && before.Viewer != e.Viewer
+}
+
+// Forget makes the next sentence stand by itself.
+func (n *Narrator) Forget() { n.last = store.Entry{} }
+
+// Tell returns the sentence for an entry, without its time.
+func (n *Narrator) Tell(e store.Entry) string {
+	last := n.last
+	n.last = e
+	title := Title(e.Server, e.Kind, e.Name)
+	it, theChange := title, "the change to "+title
+	if !n.Alone && e.Name != "" && subjectOf(e) == subjectOf(last) {
+		it, theChange = "it", "the change"
+	}
+	if e.Pin == "" {
+		theChange = it
+	}
+	switch e.Event {
+	case store.EventAdded, store.EventChanged, store.EventRemoved, store.EventReverted:
+		if n.heardBefore(e) {
+			return fmt.Sprintf("%s saw the same change to %s.", who(e), it)
+		}
+		return sighted(e, title)
+	case store.EventAllowed, store.EventRefused:
+		return called(e, it)
+	case store.EventTrusted:
+		return n.decided(e, "trusted "+theChange)
+	case store.EventTrustedBoth:
+		return n.decided(e, "trusted both versions of "+it)
+	case store.EventHeld:
+		return n.decided(e, "chose to keep using the approved version of "+it)
+	case store.EventBlocked:
+		return n.decided(e, "kept "+theChange+" blocked")
+	case store.EventPinned:
+		if e.Kind != "" && e.Digest == "" {
+			return title + " was unpinned."
+		}
+		return title + " was pinned."
+	case store.EventSigned:
+		return n.decided(e, fmt.Sprintf("signed %s with the key %s", cmp.Or(e.Lock, "the personal lock"), e.Text))
+	case store.EventKeyAdded:
+		return n.decided(e, fmt.Sprintf("gave %s the key %s", e.Caller, e.Credential))
+	case store.EventKeyRevoked:
+		return n.decided(e, fmt.Sprintf("revoked the key %s of %s", e.Credential, e.Caller))
+	case store.EventDisabled, store.EventEnabled, store.EventReset:
+		return n.decided(e, fmt.Sprintf("%s %s", e.Event, cmp.Or(e.Text, "some tools")))
+	case store.EventRotated:
+		return "the log went on in a new file."
+	case store.EventNote:
+		return strings.TrimPrefix(title+": ", ": ") + cmp.Or(e.Text, "a note, which is not shown here.")
+	}
+	// An event that a gateway or a later release writes.
+	return strings.Join(slices.DeleteFunc([]string{cmp.Or(e.By, e.Caller), string(e.Event), title, e.Text}, func(s string) bool { return s == "" }), " ") + "."
+}
+
+func sighted(e store.Entry, title string) string {
+	var sentence string
+	switch {
+	case e.Event == store.EventReverted && e.Pin == "":
+		sentence = title + " went away again."
+	case e.Event == store.EventReverted:
+		sentence = title + " went back to its approved version."
+	case e.Event == store.EventRemoved:
+		sentence = title + " is no longer listed."
+	case e.Event == store.EventAdded && e.Kind == catalog.Launch:
+		sentence = "a new server, " + e.Server + ", appeared."
+	case e.Event == store.EventAdded:
+		sentence = title + " appeared."
+	default:
+		sentence = title + " changed."
+	}
+	if e.Class != drift.Unclassed && e.Event == store.EventChanged {
+		return fmt.Sprintf("%s (%s; seen by %s)", sentence, e.Class, who(e))
+	}
+	return fmt.Sprintf("%s (seen by %s)", sentence, who(e))
+}
+
+func called(e store.Entry, it string) string {
+	verb := "called"
+	if e.Kind == catalog.Prompt {
+		verb = "asked for"
+	}
+	return fmt.Sprintf("%s %s %s: %s%s.", who(e), verb, it, e.Event, callDetail(e))
+}
+
+func callDetail(e store.Entry) string {
+	status := guard.Status(e.Status)
+	if e.Event == store.EventAllowed {
+		switch status {
+		case guard.Pinned, guard.Equivalent, "":
+			return ""
+		case guard.Held:
+			return ", on its approved version"
+		case guard.Unchecked, guard.Unknown, guard.NoLock:
+			return ", unchecked"
+		}
+		return ", although it is not approved"
+	}
+	switch status {
+	case guard.Changed, guard.Added, "":
+		return ""
+	case guard.Ambiguous:
+		return ", since it is listed ambiguously"
+	case guard.Removed, guard.Unknown:
+		return ", since the server does not list it"
+	case guard.Unchecked:
+		return ", since the server could not be checked"
+	case guard.Disabled:
+		return ", since it is disabled for them"
+	case guard.NoLock:
+		return ", since the lock could not be used"
+	}
+	return " (" + e.Status + ")"
+}
+
+func who(e store.Entry) string {
+	if e.Caller != "" {
+		return fmt.Sprintf("%s (%s)", e.Caller, ViewerTitle(e.Viewer))
+	}
+	return ViewerTitle(e.Viewer)
+}
+
+func (n *Narrator) decided(e store.Entry, what string) string {
+	return n.name(e.By) + " " + what + because(e.Reason)
+}
+
+func (n *Narrator) name(by string) string {
+	if by == n.Me {
+		return "you"
+	}
+	return cmp.Or(by, "someone")
+}
+
+// because ends a sentence about a decision.
+func because(reason string) string {
+	if reason == "" {
+		return "."
+	}
+	return `: "` + reason + `"`
+}
+
+// list joins words as "a, b and c".
+func list(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}

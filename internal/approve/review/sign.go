@@ -1,0 +1,65 @@
+package review
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+// Sign signs a lock with the key that home names, and says what it signed. Person is nil if nobody is there.
+func Sign(home store.Home, path string, person *term.Person, out io.Writer) error {
+	key, err := home.Keys.Key(func(ssh.PublicKey) bool { return true })
+	if err != nil {
+		return err
+	}
+	var servers, pins int
+	signed, err := home.SignLock(path, key, func(l *lock.Lock) error {
+		if l.RequireTerminal && person == nil {
+			return fmt.Errorf("cannot sign the lock %s: %w", path, term.ErrNoTerminal)
+		}
+		if before := home.LastSigned(path, key); before != nil && !agreesToEdits(person, before, l) {
+			return fmt.Errorf("the lock %s was not signed", path)
+		}
+		for _, server := range l.Servers {
+			servers, pins = servers+1, pins+len(server.Catalog().All())
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	fingerprint := signing.Fingerprint(key.Public)
+	if !signed {
+		fmt.Fprintf(out, "%s is signed by %s already.\n", report.Line(path), fingerprint)
+		return nil
+	}
+	fmt.Fprintf(out, "Signed %s (%s of %s) with %s.\nThe signature is in %s. Keep the two files together.\n",
+		report.Line(path), report.Count(pins, "pin"), report.Count(servers, "server"), fingerprint, report.Line(store.SignaturePath(path)))
+	return home.AppendLog(store.Entry{Event: store.EventSigned, Lock: home.LockID(path), By: Me(), Text: fingerprint})
+}
+
+// agreesToEdits shows how a lock differs from what was signed last, so that nobody is talked into signing an edit unseen.
+func agreesToEdits(person *term.Person, before []byte, l *lock.Lock) bool {
+	after, err := l.Marshal()
+	if err != nil || bytes.Equal(before, after) {
+		return err == nil
+	}
+	if person == nil {
+		return false
+	}
+	fmt.Fprintln(person.Out, "The lock was edited since you last signed it:")
+	for line := range strings.Lines(udiff.Unified("signed", "now", string(before), string(after))) {
+		fmt.Fprintln(person.Out, "  "+report.Line(strings.TrimSuffix(line, "\n")))
+	}
+	return person.Confirm("Sign these edits?")
+}

@@ -1,0 +1,148 @@
+// Package review shows a person what changed, takes their decision, and tells the story from the log.
+package review
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// State is where locks, sightings and the log are kept: a store.Home, or a gateway's database.
+// store.Sighting.Merge, store.Link.Append and store.LogProof.Follow hold the rules that any State must keep.
+type State interface {
+	// LockPath turns a lock's id, as sightings and entries carry it, into the name that people and the next two use.
+	LockPath(id string) string
+	// ReadLock fails with store.ErrNoLock for a lock that doesn't exist.
+	ReadLock(path string) (*lock.Lock, error)
+	// UpdateLock lets no other writer in between reading and saving. Change may call AllSightings.
+	UpdateLock(path string, change func(*lock.Lock) error) (saved bool, err error)
+
+	// AllSightings returns those that it could read, even with an error.
+	AllSightings() ([]store.Sighting, error)
+	// Text returns a definition that a log entry refers to, or nil if it is no longer kept.
+	Text(kind catalog.Kind, digest catalog.Digest) *catalog.Definition
+
+	AppendLog(entries ...store.Entry) error
+	ReadLog(query store.LogQuery) iter.Seq2[store.Entry, error]
+	VerifyLog() (store.LogProof, error)
+}
+
+var _ State = store.Home{}
+
+// Scope narrows a review. The zero Scope is every server of every lock that has sightings.
+type Scope struct {
+	Locks   []string // by id
+	Servers []string
+}
+
+func (s Scope) hasLock(id string) bool { return len(s.Locks) == 0 || slices.Contains(s.Locks, id) }
+
+func (s Scope) has(lockID, server string) bool {
+	return s.hasLock(lockID) && (len(s.Servers) == 0 || slices.ContainsFunc(s.Servers, func(name string) bool { return isCalled(server, name) }))
+}
+
+// isCalled lets NAME stand for the keys NAME@SCOPE too.
+func isCalled(key, name string) bool { return key == name || strings.HasPrefix(key, name+"@") }
+
+// Snapshot is the locks and sightings in a scope, at one moment.
+type Snapshot struct {
+	// Locks holds those that could be read, by id.
+	Locks     map[string]*lock.Lock
+	Sightings []store.Sighting
+	Problems  []report.Problem
+	// Gone lists locks that have sightings and no longer exist, such as those of deleted projects.
+	Gone []string
+
+	state State
+	scope Scope
+}
+
+// Load reads what a review needs. It starts nothing, and doesn't read the log.
+func Load(state State, scope Scope) *Snapshot {
+	s := &Snapshot{Locks: map[string]*lock.Lock{}, state: state, scope: scope}
+	sightings, err := state.AllSightings()
+	s.problem(err)
+	sighted := map[string]bool{}
+	for _, sighting := range sightings {
+		sighted[sighting.Lock] = true
+	}
+	ids := scope.Locks
+	if len(ids) == 0 {
+		ids = slices.Compact(append([]string{""}, slices.Sorted(maps.Keys(sighted))...))
+	}
+	for _, id := range ids {
+		s.loadLock(id, sighted[id])
+	}
+	s.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return s.Locks[seen.Lock] == nil || !scope.has(seen.Lock, seen.Server) })
+	for _, name := range scope.Servers {
+		if len(s.Problems) == 0 && !slices.ContainsFunc(s.servers(), func(known serverKey) bool { return isCalled(known.server, name) }) {
+			s.problem(fmt.Errorf("no server is called %q in a lock or a sighting; mcptack status lists them", name))
+		}
+	}
+	return s
+}
+
+// NewSnapshot is for a caller that has read one lock and its sightings already, and asks only what is open or waiting.
+func NewSnapshot(lockID string, l *lock.Lock, sightings []store.Sighting) *Snapshot {
+	return &Snapshot{Locks: map[string]*lock.Lock{lockID: l}, Sightings: sightings}
+}
+
+func (s *Snapshot) loadLock(id string, sighted bool) {
+	l, err := s.state.ReadLock(s.state.LockPath(id))
+	switch missing := errors.Is(err, store.ErrNoLock); {
+	case err == nil:
+		s.Locks[id] = l
+	case missing && id == "" && sighted: // a guard ran before anything was pinned
+		s.Locks[id] = lock.New()
+	case !missing || len(s.scope.Locks) > 0:
+		s.problem(err)
+	case sighted:
+		s.Gone = append(s.Gone, id)
+	}
+}
+
+func (s *Snapshot) problem(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") { //nolint:errorlint // only a list at the top
+		for _, one := range joined.Unwrap() {
+			s.problem(one)
+		}
+	} else if err != nil {
+		s.Problems = append(s.Problems, report.Problem{Message: err.Error()})
+	}
+}
+
+// serverKey tells apart servers of one name in two locks.
+type serverKey struct{ lock, server string }
+
+// servers lists those in scope that are pinned or were seen, sorted.
+func (s *Snapshot) servers() []serverKey {
+	var keys []serverKey
+	for id, l := range s.Locks {
+		for server := range l.Servers {
+			if s.scope.has(id, server) {
+				keys = append(keys, serverKey{id, server})
+			}
+		}
+	}
+	for _, seen := range s.Sightings {
+		keys = append(keys, serverKey{seen.Lock, seen.Server})
+	}
+	slices.SortFunc(keys, func(a, b serverKey) int { return strings.Compare(a.server+"\x00"+a.lock, b.server+"\x00"+b.lock) })
+	return slices.Compact(keys)
+}
+
+// pins is nil for a server that has none.
+func (s *Snapshot) pins(lockID, server string) *lock.Server {
+	if l := s.Locks[lockID]; l != nil {
+		return l.Servers[server]
+	}
+	return nil
+}

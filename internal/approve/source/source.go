@@ -1,0 +1,227 @@
+// Package source turns a command's source flags into servers, their keys in the lock, and their catalogs.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Request is where the catalogs should come from. With no source set, it is the servers on this machine.
+type Request struct {
+	Configs   []string
+	ToolsFile string              // "-" is Stdin
+	Endpoint  *transport.Endpoint // a command or URL that was typed out
+	// Servers picks some of the servers, or names the one that has no name of its own.
+	Servers []string
+	Skip    []string
+	Stdin   io.Reader
+	Access  Access
+}
+
+// Origin is the kind of source.
+type Origin int
+
+const (
+	FromMachine Origin = iota
+	FromConfigs
+	FromFile
+	Typed
+)
+
+// Target is one server.
+type Target struct {
+	Key  string // in the lock
+	Name string // in its configs
+	// Entries are the config entries that launch it, all alike. There are none for other sources.
+	Entries []*agent.Server
+	// Catalog starts with what needs no server: the launch, or a saved catalog. Probe adds the rest.
+	Catalog catalog.Catalog
+	// Listed is set once Catalog holds the server's own definitions.
+	Listed bool
+	// SavedIn is the file that a saved catalog came from.
+	SavedIn string
+
+	typed *transport.Endpoint
+}
+
+// Set is the servers of one request.
+type Set struct {
+	Origin   Origin
+	Targets  []*Target
+	Problems []report.Problem
+	Skipped  []report.Problem
+	Warnings []report.Problem
+	// Machine is set for servers that come from configs.
+	Machine *agent.Machine
+	// Files are the paths that were tried for them: while none changes, neither does the set.
+	Files  []string
+	Access Access
+
+	// found holds the keys and names of all that the source has, chosen or not.
+	found map[string]bool
+}
+
+// Find resolves a request without starting anything. Keys follow those that are already in l, which may be nil.
+func Find(r Request, l *lock.Lock) (*Set, error) {
+	set := &Set{Access: r.Access}
+	var err error
+	switch {
+	case r.Endpoint != nil:
+		set.Origin = Typed
+		set.Targets = []*Target{{Key: soleName(r), Name: soleName(r), Catalog: catalog.Catalog{}, typed: r.Endpoint}}
+	case r.ToolsFile != "":
+		set.Origin = FromFile
+		err = set.readSaved(r)
+	default:
+		err = set.readConfigs(r.Configs, l)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return set, set.choose(r.Servers, r.Skip)
+}
+
+func soleName(r Request) string {
+	if len(r.Servers) > 0 {
+		return r.Servers[0]
+	}
+	return catalog.DefaultServer
+}
+
+func (s *Set) readSaved(r Request) error {
+	saved, err := ReadSaved(r.ToolsFile, r.Stdin)
+	if err != nil {
+		return err
+	}
+	for name, c := range saved.Named(soleName(r)) {
+		s.Targets = append(s.Targets, &Target{Key: name, Name: name, Catalog: c, Listed: true, SavedIn: r.ToolsFile})
+	}
+	slices.SortFunc(s.Targets, func(a, b *Target) int { return strings.Compare(a.Key, b.Key) })
+	return nil
+}
+
+func (s *Set) readConfigs(files []string, l *lock.Lock) error {
+	var err error
+	if s.Machine, err = agent.ThisMachine(); err != nil && len(files) == 0 {
+		return err
+	} else if err != nil {
+		s.Machine = agent.MachineWithoutHome()
+	}
+	var found agent.Inventory
+	if len(files) == 0 {
+		found = s.Machine.Discover()
+	}
+	for _, file := range files {
+		s.Origin = FromConfigs
+		one := s.Machine.ReadFile(file)
+		found.Servers, found.Problems = append(found.Servers, one.Servers...), append(found.Problems, one.Problems...)
+	}
+	s.Files = append(found.Files, files...)
+	s.Targets, s.Problems = Assign(found.Servers, l), Problems(found.Problems)
+	return nil
+}
+
+// Problems restates the problems of an inventory for a report.
+func Problems(problems []agent.Problem) []report.Problem {
+	var all []report.Problem
+	for _, p := range problems {
+		message := strings.TrimPrefix(p.Message, fmt.Sprintf("server %q: ", p.Server))
+		all = append(all, report.Problem{Server: p.Server, File: p.File, Line: p.Line, Message: message})
+	}
+	return all
+}
+
+// choose applies --server and --skip.
+func (s *Set) choose(only, skip []string) error {
+	s.found = map[string]bool{}
+	var keys []string
+	for _, t := range s.Targets {
+		s.found[t.Key], s.found[t.Name], keys = true, true, append(keys, t.Key)
+	}
+	for _, p := range s.Problems {
+		s.found[p.Server] = true
+	}
+	for _, name := range only {
+		if !s.found[name] && !s.found[""] {
+			return fmt.Errorf("there is no server %q here; there is: %s", name, strings.Join(keys, ", "))
+		}
+	}
+	unwanted := func(names ...string) bool {
+		named := func(list []string) bool {
+			return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(list, name) })
+		}
+		return named(skip) || len(only) > 0 && !named(only)
+	}
+	s.Targets = slices.DeleteFunc(s.Targets, func(t *Target) bool { return unwanted(t.Key, t.Name) })
+	s.Problems = slices.DeleteFunc(s.Problems, func(p report.Problem) bool { return p.Server != "" && unwanted(p.Server) })
+	for _, name := range skip {
+		why := "left out by --skip"
+		if !s.found[name] {
+			why += ", though no server here has that name"
+		}
+		s.found[name] = true
+		s.Skipped = append(s.Skipped, report.Problem{Server: name, Message: why})
+	}
+	return nil
+}
+
+// ErrNoServers is for commands to which an empty source is an error: checking nothing is not clean.
+var ErrNoServers = errors.New("no MCP servers found: name them with --config FILE, --tools-file FILE, or --server NAME -- COMMAND")
+
+// IsEmpty reports whether the source held nothing, not even a problem.
+func (s *Set) IsEmpty() bool { return len(s.Targets)+len(s.Problems)+len(s.Skipped) == 0 }
+
+// Lacks reports whether the source was read whole and has no server under that key.
+func (s *Set) Lacks(key string) bool {
+	name, _, _ := strings.Cut(key, "@")
+	broken := slices.ContainsFunc(s.Problems, func(p report.Problem) bool { return p.Server == "" || p.Server == name })
+	return !s.found[key] && !broken
+}
+
+// Launch returns the target's launch, or nil if it comes from no config.
+func (t *Target) Launch() *catalog.Definition {
+	return t.Catalog.Find(catalog.Launch, string(catalog.Launch))
+}
+
+// Disabled reports whether every entry of the target is switched off.
+func (t *Target) Disabled() bool {
+	return len(t.Entries) > 0 && !slices.ContainsFunc(t.Entries, func(e *agent.Server) bool { return !e.Disabled })
+}
+
+// Approved reports whether the target may be started unasked: it was typed out, or its launch is pinned and unchanged.
+func (t *Target) Approved(l *lock.Lock) bool {
+	launch := t.Launch()
+	return launch == nil || l != nil && l.Servers[t.Key].Pin(catalog.Launch, launch.Name).Has(launch.Digest)
+}
+
+// Startable returns the targets that have yet to be listed, noting those that are disabled as skipped.
+func (s *Set) Startable() []*Target {
+	var targets []*Target
+	for _, t := range s.Targets {
+		if t.Disabled() {
+			s.Skip(t, "disabled in its config, so not started")
+		} else if !t.Listed {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// Skip notes that a target was left out on purpose.
+func (s *Set) Skip(t *Target, why string) {
+	s.Skipped = append(s.Skipped, report.Problem{Server: t.Key, Message: why})
+}
+
+// Fail notes that a target could not be checked.
+func (s *Set) Fail(t *Target, why string) {
+	s.Problems = append(s.Problems, report.Problem{Server: t.Key, Message: "not checked: " + why})
+}

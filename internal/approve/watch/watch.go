@@ -1,0 +1,223 @@
+// Package watch probes pinned servers again and again, follows their configs, and tells a person of each change once.
+package watch
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+const (
+	// maxBackoff bounds the wait for a server that keeps failing, unless Every is longer.
+	maxBackoff = 4 * time.Hour
+	// pollInterval is how often the configs and the lock are looked at.
+	pollInterval = 2 * time.Second
+)
+
+// Watcher watches the servers of one lock. It starts only those whose launch is pinned and unchanged.
+type Watcher struct {
+	Home     store.Home
+	Lock     string
+	Request  source.Request
+	Probing  source.Probing
+	Every    time.Duration
+	Channels []Channel
+
+	previous  *survey
+	schedule  map[string]*appointment
+	announced time.Time
+}
+
+// appointment is when a server is probed next.
+type appointment struct {
+	due      time.Time
+	failures int
+	launch   catalog.Digest
+}
+
+// Round is what one look at the servers came to. The changes that it found are in the sightings.
+type Round struct {
+	Probed   int
+	Problems []report.Problem
+	Skipped  []report.Problem
+	// Only holds the keys of the servers that were asked for, if it was not all of them.
+	Only []string
+	// Undelivered says why notices could not be sent.
+	Undelivered []error
+}
+
+// Once looks at every server, and sends what notices are due.
+func (w *Watcher) Once(ctx context.Context) (Round, error) { return w.step(ctx, time.Now()) }
+
+// Run watches until ctx ends, calling trouble for each problem when it first appears.
+// It fails only at the start: a lock that is damaged later may well be repaired.
+func (w *Watcher) Run(ctx context.Context, trouble func(report.Problem)) error {
+	ticker := time.NewTicker(min(pollInterval, w.Every))
+	defer ticker.Stop()
+	known := map[report.Problem]bool{}
+	for first := true; ctx.Err() == nil; first = false {
+		// By the wall clock, which unlike the other goes on while a laptop sleeps.
+		if now := time.Now().Round(0); w.previous.outdated() || w.isDue(now) {
+			round, err := w.step(ctx, now)
+			if ctx.Err() != nil {
+				break
+			} else if err != nil && first {
+				return err
+			}
+			w.tellNew(known, round, err, trouble)
+			debug.FreeOSMemory() // the next round is a long way off
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+	}
+	return nil
+}
+
+// tellNew keeps quiet about a problem until it has gone away once.
+func (w *Watcher) tellNew(known map[report.Problem]bool, round Round, err error, trouble func(report.Problem)) {
+	for _, err := range append(round.Undelivered, err) {
+		if err != nil {
+			round.Problems = append(round.Problems, report.Problem{Message: err.Error()})
+		}
+	}
+	current := map[report.Problem]bool{}
+	for _, p := range round.Problems {
+		key := p
+		if p.Server != "" {
+			key.Message = "" // a server that keeps failing may say something else each time
+		}
+		if !known[key] {
+			trouble(p)
+		}
+		current[key], known[key] = true, true
+	}
+	maps.DeleteFunc(known, func(p report.Problem, _ bool) bool {
+		return !current[p] && (w.schedule[p.Server] == nil || w.schedule[p.Server].failures == 0)
+	})
+}
+
+func (w *Watcher) isDue(now time.Time) bool {
+	for _, next := range w.schedule {
+		if !next.due.After(now) {
+			return true
+		}
+	}
+	return now.Sub(w.announced) >= w.Every
+}
+
+func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err error) {
+	w.announced = now
+	if w.previous, err = w.survey(); err != nil {
+		w.schedule = nil
+		return round, err
+	}
+	before := w.schedule
+	w.schedule = map[string]*appointment{}
+	for _, set := range w.previous.sets {
+		due := w.plan(set, before, now)
+		set.Probe(ctx, due, w.Probing)
+		if ctx.Err() != nil {
+			return round, ctx.Err()
+		}
+		for _, t := range due {
+			w.reschedule(w.schedule[t.Key], t.Listed, now)
+		}
+		round.Problems = slices.Concat(round.Problems, set.Problems, w.record(set))
+		round.Probed, round.Skipped = round.Probed+len(due), append(round.Skipped, set.Skipped...)
+		for _, t := range set.Targets {
+			if len(w.Request.Servers)+len(w.Request.Skip) > 0 && (t.Listed || t.Launch() != nil || w.previous.lock.Servers[t.Key] != nil) {
+				round.Only = append(round.Only, t.Key)
+			}
+		}
+	}
+	round.Problems = append(round.Problems, w.forgetVanished()...)
+	round.Undelivered = Announce(ctx, w.Home, w.Home.LockID(w.Lock), round.Only, w.Channels...)
+	w.previous.lock, w.previous.sets = nil, nil // only the list of files is needed until the next round
+	return round, nil
+}
+
+// plan carries appointments over, and returns the servers that are due. One whose launch was just approved is.
+func (w *Watcher) plan(set *source.Set, before map[string]*appointment, now time.Time) (due []*source.Target) {
+	for _, t := range set.Targets {
+		if !t.Approved(w.previous.lock) {
+			set.Skip(t, "not started, since its launch is new or changed")
+			continue
+		}
+		var launch catalog.Digest
+		if def := t.Launch(); def != nil {
+			launch = def.Digest
+		}
+		next := before[t.Key]
+		if next == nil || next.launch != launch {
+			next = &appointment{launch: launch}
+		}
+		if w.schedule[t.Key] = next; !next.due.After(now) {
+			due = append(due, t)
+		}
+	}
+	return due
+}
+
+// reschedule doubles the wait with each failure in a row. Jitter keeps a team's watchers from calling in step.
+func (w *Watcher) reschedule(next *appointment, listed bool, now time.Time) {
+	if next.failures++; listed {
+		next.failures = 0
+	}
+	wait := w.Every
+	for i := 0; i < next.failures && wait < maxBackoff; i++ {
+		wait = min(2*wait, maxBackoff)
+	}
+	next.due = now.Add(time.Duration(float64(wait) * (0.9 + 0.2*rand.Float64())))
+}
+
+// record saves what was listed, and each launch that is not the one last saved.
+func (w *Watcher) record(set *source.Set) (problems []report.Problem) {
+	for _, t := range set.Targets {
+		if !t.Listed && (t.Launch() == nil || w.hasSeen(t)) {
+			continue
+		}
+		problems = append(problems, w.save(t.Key, t.Catalog)...)
+	}
+	return problems
+}
+
+func (w *Watcher) hasSeen(t *source.Target) bool {
+	sightings, _ := w.Home.Sightings(w.Home.LockID(w.Lock), t.Key) // one that is damaged gets written anew
+	return slices.ContainsFunc(sightings, func(seen store.Sighting) bool {
+		launch := seen.Catalog.Find(catalog.Launch, t.Launch().Name)
+		return launch != nil && launch.Digest == t.Launch().Digest && seen.Approved[launch.Digest] == t.Approved(w.previous.lock)
+	})
+}
+
+func (w *Watcher) save(key string, seen catalog.Catalog) []report.Problem {
+	sighting := store.Sighting{Lock: w.Home.LockID(w.Lock), Server: key, Viewer: store.ProbeViewer, Catalog: seen}
+	if _, err := w.Home.Record(sighting, w.previous.lock.Servers[key]); err != nil {
+		return []report.Problem{{Server: key, Message: err.Error()}}
+	}
+	return nil
+}
+
+// forgetVanished withdraws from review a new server that has left the configs again.
+func (w *Watcher) forgetVanished() (problems []report.Problem) {
+	if w.previous.sets[0].Origin == source.Typed {
+		return nil
+	}
+	sightings, _ := w.Home.AllSightings() // the changes command reports one that is damaged
+	for _, seen := range sightings {
+		isNew := len(seen.Catalog[catalog.Launch]) > 0 && w.previous.lock.Servers[seen.Server] == nil
+		if isNew && seen.Lock == w.Home.LockID(w.Lock) && !w.previous.has(seen.Server) {
+			problems = append(problems, w.save(seen.Server, catalog.Catalog{catalog.Launch: nil})...)
+		}
+	}
+	return problems
+}

@@ -1,0 +1,176 @@
+// Package confined runs an MCP server in the sandbox, among decoys and with none
+// of its real secrets, and connects to it.
+package confined
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/code/sandbox/decoy"
+	"github.com/mcptack/mcptack/internal/code/servercode"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/mcp/probe"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/text/secret"
+)
+
+// exitGrace is how long a server gets to leave once its input is closed.
+const exitGrace = time.Second
+
+// Options are the user's settings for a run.
+type Options struct {
+	// Env is passed as it is. It was typed for the sandbox, unlike a config's.
+	Env []string
+	// Timeout is for starting, and then again for listing. Zero means the probe's default.
+	Timeout time.Duration
+	Limits  sandbox.Limits
+}
+
+// A Server can be opened again after it was closed or crashed. It keeps its
+// decoys, and every event until Drain. It is not safe for concurrent use.
+type Server struct {
+	*probe.Client // nil while closed
+	Decoys        *decoy.Set
+	// Supplied names the credentials that the server asked for, and got decoys as.
+	Supplied []string
+
+	spec    sandbox.Spec
+	timeout time.Duration
+	typed   secret.Known
+	box     *sandbox.Box
+	started bool // the event of the server's own start was dropped
+	events  []sandbox.Event
+}
+
+// New prepares a server, and starts nothing.
+func New(plan *servercode.Plan, options Options) *Server {
+	s := &Server{Decoys: decoy.New(), spec: plan.Spec, timeout: cmp.Or(options.Timeout, probe.DefaultTimeout)}
+	s.typed = secret.Collect(options.Env, nil)
+	s.spec.Argv = slices.Concat(plan.Spec.Argv[:plan.OwnArgs], s.disarmArgs(plan.Spec.Argv[plan.OwnArgs:]))
+	s.spec.Env = slices.Concat(s.Decoys.Env, s.disarmEnv(plan.Spec.Env), options.Env)
+	s.spec.Files, s.spec.Limits = s.Decoys.Files, options.Limits
+	return s
+}
+
+// Open starts the server in a new sandbox, and reads its catalog. An error ends
+// with the last lines of its standard error.
+func (s *Server) Open(ctx context.Context) (catalog.Catalog, error) {
+	for {
+		found, err := s.open(ctx)
+		if err == nil || s.box == nil {
+			return found, err
+		}
+		if !errors.Is(err, probe.ErrClosed) || !s.supplyMissing(s.box.Stderr()) {
+			return nil, s.Explain(err)
+		}
+	}
+}
+
+func (s *Server) open(ctx context.Context) (found catalog.Catalog, err error) {
+	s.Close()
+	timedOut := fmt.Errorf("timed out after %v (allow more with --timeout)", s.timeout)
+	starting, cancel := context.WithTimeoutCause(ctx, s.timeout, timedOut)
+	defer cancel()
+	if s.Client, err = probe.Connect(starting, func(context.Context) (transport.Conn, error) { return s.start(ctx) }); err != nil {
+		return nil, err
+	}
+	listing, cancel := context.WithTimeoutCause(ctx, s.timeout, timedOut)
+	defer cancel()
+	if found, err = s.Catalog(listing); err != nil {
+		s.Close()
+	}
+	return found, err
+}
+
+func (s *Server) start(ctx context.Context) (_ transport.Conn, err error) {
+	s.collect()
+	s.started = false
+	if s.box, err = sandbox.Start(ctx, s.spec); err != nil {
+		return nil, err
+	}
+	return conn{transport.NewLines(s.box.Stdout, s.box.Stdin), s.box}, nil
+}
+
+// Put makes a file in the running sandbox, for a tool to work on.
+func (s *Server) Put(file sandbox.File) error { return s.box.Put(file) }
+
+// Settle waits for the server to finish what it does after answering.
+func (s *Server) Settle(ctx context.Context, quiet, limit time.Duration) {
+	s.box.Settle(ctx, quiet, limit)
+}
+
+// PassedLimit returns why the sandbox ended the server, or nil if it did not.
+func (s *Server) PassedLimit() error {
+	if limit, passed := errors.AsType[*sandbox.LimitError](s.box.Err()); passed {
+		return limit
+	}
+	return nil
+}
+
+// Drain returns what the server did since the last Drain.
+func (s *Server) Drain() []sandbox.Event {
+	s.collect()
+	events := s.events
+	s.events = nil
+	return events
+}
+
+func (s *Server) collect() {
+	if s.box == nil {
+		return
+	}
+	for _, event := range s.box.Drain() {
+		if s.started {
+			s.events = append(s.events, event)
+		}
+		s.started = s.started || event.Op == sandbox.Exec
+	}
+}
+
+// Close ends the server and all that it started.
+func (s *Server) Close() {
+	if s.Client != nil {
+		_ = s.Client.Close() // conn's Close has no error
+		s.Client = nil
+	}
+}
+
+// Explain says how a closed server ended, in place of a bare "the connection closed".
+func (s *Server) Explain(err error) error {
+	if limit := s.PassedLimit(); limit != nil {
+		return limit
+	}
+	if errors.Is(err, probe.ErrClosed) {
+		err = fmt.Errorf("it ended before it answered (%w)", cmp.Or(s.box.Err(), errors.New("exit status 0")))
+	}
+	var stderr probe.Tail
+	for line := range strings.Lines(s.typed.Mask(s.Decoys.Mask(s.box.Stderr()))) {
+		if !strings.HasPrefix(line, "    at ") { // Node's stack frames would push the cause out
+			fmt.Fprint(&stderr, line)
+		}
+	}
+	return stderr.Explain(err)
+}
+
+// conn is the sandboxed server's standard input and output.
+type conn struct {
+	*transport.Lines
+	box *sandbox.Box
+}
+
+// Close lets the server see the end of its input first, so that what it does on leaving is seen too.
+func (c conn) Close() error {
+	c.box.Stdin.Close()
+	select {
+	case <-c.box.Done():
+	case <-time.After(exitGrace):
+	}
+	c.box.Close()
+	return nil
+}

@@ -1,0 +1,75 @@
+package confined
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/text/secret"
+)
+
+// maxSupplied bounds how many credentials a server can ask for by failing.
+const maxSupplied = 8
+
+// disarmEnv puts a decoy in the place of each secret, keeping what stands around it.
+func (s *Server) disarmEnv(env []string) []string {
+	disarmed := make([]string, len(env))
+	for i, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		masked := secret.Text(value)
+		switch {
+		case slices.Contains([]string{"", "true", "false", "0", "1"}, value), s.isPath(value):
+			masked = value
+		case secret.Name(name):
+			masked = secret.Mask
+		}
+		disarmed[i] = name + "=" + s.refill("$"+name, value, masked)
+	}
+	return disarmed
+}
+
+// isPath tells a path from a secret that starts with a slash: the sandbox has a folder for it.
+func (s *Server) isPath(value string) bool {
+	folders := slices.Concat(s.spec.Scratch, s.spec.ReadOnly, []string{sandbox.TempDir})
+	return slices.ContainsFunc(folders, func(dir string) bool { return sandbox.Within(value, dir) })
+}
+
+func (s *Server) disarmArgs(args []string) []string {
+	disarmed := secret.Args(args)
+	for i, masked := range disarmed {
+		disarmed[i] = s.refill("the secret in its arguments", args[i], masked)
+	}
+	return disarmed
+}
+
+// refill replaces each mask by a decoy. The first keeps the prefix of the secret that it stands for.
+func (s *Server) refill(name, original, masked string) string {
+	parts := strings.Split(masked, secret.Mask)
+	out := parts[0]
+	rest := strings.TrimPrefix(original, parts[0])
+	for _, after := range parts[1:] {
+		if after != "" {
+			rest, _, _ = strings.Cut(rest, after)
+		}
+		out, rest = out+s.Decoys.StandIn(name, rest)+after, ""
+	}
+	return out
+}
+
+var variableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b`) })
+
+// supplyMissing sets the credentials that a failed server's last words name, as
+// in "RESEND_API_KEY is required". It reports whether another try is worth it.
+func (s *Server) supplyMissing(stderr string) bool {
+	before := len(s.Supplied)
+	for _, name := range variableName().FindAllString(stderr, -1) {
+		isSet := slices.ContainsFunc(s.spec.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+		if !isSet && len(s.Supplied) < maxSupplied && (secret.Name(name) || strings.HasSuffix(name, "_ID")) {
+			s.Supplied = append(s.Supplied, name)
+			s.spec.Env = append(s.spec.Env, name+"="+s.Decoys.StandIn("$"+name, ""))
+		}
+	}
+	return len(s.Supplied) > before
+}

@@ -1,0 +1,199 @@
+// Package servercode finds the code that a launch command runs. It hashes that
+// code, fetches it when the command names a package, and says what a sandbox
+// must show to run it without showing the user's other files.
+package servercode
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+)
+
+// A launch is a command with its programs and code found on disk.
+type launch struct {
+	dir     string   // the working folder that it would have had
+	env     []string // as configured
+	runtime string   // the interpreter, or "" for a binary
+	argv    []string // with the paths of programs and code made absolute
+	codes   []code
+	// launcher is the script that was named as the command. One that pip wrote
+	// is no part of codes, since it holds the machine's paths.
+	launcher string
+	// ownArgs is where in argv the server's own arguments begin.
+	ownArgs int
+	// searched lists folders to add to Python's search path.
+	searched []string
+	// fetched is set when a runner such as npx, not the user, installed the code.
+	fetched bool
+}
+
+// unwrap looks through "cmd /c" and "env NAME=VALUE", which are not the server.
+func unwrap(e transport.Endpoint) transport.Endpoint {
+	name, rest, env := programName(e.Command), e.Args, slices.Clone(e.Env)
+	for len(rest) > 0 && (name == "cmd" && len(rest[0]) == 2 && rest[0][0] == '/' || name == "env" && strings.Index(rest[0], "=") > 0) {
+		if name == "env" {
+			env = append(env, rest[0])
+		}
+		rest = rest[1:]
+	}
+	if (name == "cmd" || name == "env") && len(rest) > 0 && !strings.HasPrefix(rest[0], "-") {
+		e.Command, e.Args, e.Env = rest[0], rest[1:], env
+	}
+	return e
+}
+
+func newLaunch(e transport.Endpoint) (*launch, error) {
+	dir, err := filepath.Abs(e.Dir)
+	return &launch{dir: dir, env: e.Env}, err
+}
+
+func (l *launch) getenv(name string) string {
+	for _, pair := range slices.Backward(l.env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func (l *launch) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(l.dir, path)
+}
+
+// lookPath finds a program as an agent would.
+func (l *launch) lookPath(name string) (string, error) {
+	candidates := []string{l.abs(name)}
+	if filepath.Base(name) == name {
+		candidates = nil
+		for _, dir := range slices.Concat(filepath.SplitList(l.getenv("PATH")), filepath.SplitList(os.Getenv("PATH"))) {
+			candidates = append(candidates, filepath.Join(l.abs(dir), name))
+		}
+	}
+	for _, candidate := range candidates {
+		if found, err := exec.LookPath(candidate); err == nil {
+			return found, nil
+		}
+	}
+	return "", fmt.Errorf("cannot start %q: command not found; install it or give its full path", name)
+}
+
+// locate fills in the launch for a command that is on disk.
+func (l *launch) locate(command string, args []string) error {
+	program, err := l.lookPath(command)
+	if err != nil {
+		return err
+	}
+	return l.locateFile(program, args)
+}
+
+func (l *launch) locateFile(program string, args []string) (err error) {
+	script := resolve(program)
+	switch interpreter := interpreterOf(script); {
+	case isInterpreter(program):
+		l.runtime, l.argv = program, slices.Concat([]string{program}, args)
+		l.findScripts()
+	case interpreter != nil:
+		if l.runtime, err = l.lookPath(interpreter[0]); err != nil {
+			return fmt.Errorf("%s needs an interpreter: %w", program, err)
+		}
+		l.argv = slices.Concat([]string{l.runtime}, interpreter[1:], []string{script}, args)
+		l.ownArgs = len(l.argv) - len(args)
+		l.launcher = script
+		if l.codes = l.consoleScriptModule(script); l.codes == nil {
+			l.codes = []code{codeAt(script)}
+		}
+		if isScriptRunner(script) {
+			l.findScripts()
+		}
+	default:
+		l.argv, l.ownArgs, l.codes = slices.Concat([]string{script}, args), 1, []code{codeAt(script)}
+	}
+	for _, option := range strings.FieldsFunc(l.getenv("NODE_OPTIONS"), func(r rune) bool { return r == ' ' || r == '=' }) {
+		if file := resolve(option); filepath.IsAbs(option) && isCode(file) {
+			l.codes = append(l.codes, codeAt(file))
+		}
+	}
+	return nil
+}
+
+// findScripts looks through an interpreter's arguments, up to its script.
+func (l *launch) findScripts() {
+	for i := max(l.ownArgs, 1); i < len(l.argv); i++ {
+		arg, before := l.argv[i], l.argv[i-1]
+		l.ownArgs = i + 1
+		switch {
+		case before == "-m" && isPython(l.runtime):
+			l.codes = append(l.codes, l.pythonModule(arg, []string{l.dir})...)
+			return
+		case before == "-c" || before == "-e" || before == "--eval":
+			return
+		case strings.HasPrefix(arg, "-") || before == "--env-file":
+			continue
+		}
+		if script := scriptAt(l.abs(arg)); script != "" {
+			l.argv[i], l.codes = script, append(l.codes, codeAt(script))
+			if !slices.Contains([]string{"-r", "--require", "--import", "--loader"}, before) {
+				return
+			}
+		}
+	}
+}
+
+// scriptAt takes a path as Node does: it may lack its extension, or be a package.
+func scriptAt(path string) string {
+	for _, file := range resolveAll(path, path+".js", filepath.Join(path, readManifest(path).Main), filepath.Join(path, "index.js")) {
+		if isFile(file) && !looksSecret(file) {
+			return file
+		}
+	}
+	return ""
+}
+
+func programName(program string) string {
+	name := strings.ToLower(filepath.Base(program))
+	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
+}
+
+func isInterpreter(program string) bool {
+	return slices.Contains([]string{"node", "nodejs", "bun", "deno", "python", "pypy", "ruby", "php", "perl", "java", "dotnet", "sh", "bash", "dash", "zsh"},
+		strings.TrimRight(programName(program), "0123456789."))
+}
+
+func isPython(program string) bool { return strings.HasPrefix(programName(program), "py") }
+
+// isScriptRunner reports whether a script's job is to run another.
+func isScriptRunner(program string) bool {
+	return containsAny(filepath.ToSlash(program), "/tsx/", "/ts-node/", "/vite-node/", "/fastmcp")
+}
+
+// interpreterOf returns the command on a script's #! line, looking through env.
+func interpreterOf(script string) []string {
+	if !isFile(script) {
+		return nil
+	}
+	f, err := os.Open(script)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	line, _ := bufio.NewReader(io.LimitReader(f, 512)).ReadString('\n')
+	command, ok := strings.CutPrefix(line, "#!")
+	words := strings.Fields(command)
+	for len(words) > 0 && (filepath.Base(words[0]) == "env" || words[0] == "-S") {
+		words = words[1:]
+	}
+	if !ok || len(words) == 0 {
+		return nil
+	}
+	return words
+}

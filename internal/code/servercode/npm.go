@@ -1,0 +1,227 @@
+package servercode
+
+import (
+	"context"
+	"crypto/sha512"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/text/textfile"
+)
+
+// A manifest is the part of package.json that we use.
+type manifest struct {
+	Name                 string            `json:"name"`
+	Version              string            `json:"version"`
+	Main                 string            `json:"main"`
+	Bin                  jsontext.Value    `json:"bin"`
+	OS                   jsontext.Value    `json:"os"`
+	Dependencies         map[string]string `json:"dependencies"`
+	OptionalDependencies map[string]string `json:"optionalDependencies"`
+	PeerDependencies     map[string]string `json:"peerDependencies"`
+}
+
+// readManifest returns as much as it can read: npm takes almost anything.
+func readManifest(dir string) manifest {
+	var m manifest
+	if file := filepath.Join(dir, "package.json"); isFile(file) {
+		data, _ := textfile.Read(file)
+		_ = json.Unmarshal(data, &m, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	}
+	return m
+}
+
+// program returns the file of the named command, or with no name the one that npx would choose.
+func (m manifest) program(command string) (string, error) {
+	bin := jsontree.Read(m.Bin)
+	programs := map[string]string{}
+	if bin.Kind == jsontree.String {
+		programs[path.Base(m.Name)] = bin.Str()
+	}
+	for _, member := range bin.Members {
+		programs[member.Key] = path.Clean(member.Value.Str())
+	}
+	if files := slices.Compact(slices.Sorted(maps.Values(programs))); command == "" && len(files) == 1 {
+		return files[0], nil
+	}
+	if command == "" {
+		command = path.Base(m.Name)
+	}
+	if file, ok := programs[command]; ok {
+		return file, nil
+	}
+	if len(programs) == 0 {
+		return "", fmt.Errorf("the package %s has no program to run", m.Name)
+	}
+	return "", fmt.Errorf("the package %s has no program %q, only %s", m.Name, command, strings.Join(slices.Sorted(maps.Keys(programs)), ", "))
+}
+
+var (
+	npmSpec = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^((?:@\w[\w.-]*/)?\w[\w.-]*)(?:@([\w^~<>=*][\w.+^~<>=*| -]*))?$`)
+	})
+	exactVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`) })
+)
+
+// SplitNPM splits NAME or NAME@VERSION. It refuses Git, URL and folder sources,
+// whose scripts npm runs to pack them even when told to run none.
+func SplitNPM(spec string) (name, version string, err error) {
+	match := npmSpec().FindStringSubmatch(spec)
+	if match == nil || strings.HasSuffix(spec, ".tgz") || strings.HasSuffix(spec, ".tar") || strings.HasSuffix(spec, ".tar.gz") {
+		return "", "", fmt.Errorf("%q is not a package in an npm registry; install it yourself and name its script", spec)
+	}
+	return match[1], match[2], nil
+}
+
+// npm runs no script of any package, and no Git, which a package could configure.
+func npm(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	env := []string{"npm_config_ignore_scripts=true", "npm_config_git=false", "npm_config_allow_git=none", "npm_config_update_notifier=false"}
+	return runInstaller(ctx, dir, env, "npm", append(args, "--prefix", dir, "--loglevel=error")...)
+}
+
+// NPMVersions lists a package's published versions, in no particular order.
+func NPMVersions(ctx context.Context, name string) ([]string, error) {
+	return npmView(ctx, name, "versions", nil)
+}
+
+func npmView(ctx context.Context, spec, field string, options []string) ([]string, error) {
+	dir, err := os.MkdirTemp("", "mcptack-npm-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	out, err := npm(ctx, dir, append([]string{"view", spec, field, "--json"}, options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("looking up %s: %w", spec, err)
+	}
+	answer := jsontree.Read(out)
+	var values []string
+	for _, item := range append(answer.Items, answer) { // a single value comes bare
+		if IsExactVersion(item.Str()) {
+			values = append(values, item.Str())
+		}
+	}
+	if len(values) == 0 {
+		return nil, fmt.Errorf("the registry has no version of %s", spec)
+	}
+	return values, nil
+}
+
+// fetchNPM returns a folder whose node_modules holds the packages.
+func (r *request) fetchNPM(ctx context.Context, cache string) (string, error) {
+	var exact []string
+	for _, spec := range r.packages {
+		name, version, err := SplitNPM(spec)
+		if err != nil {
+			return "", err
+		}
+		if !IsExactVersion(version) {
+			versions, err := npmView(ctx, spec, "version", r.options)
+			if err != nil {
+				return "", err
+			}
+			version = slices.MaxFunc(versions, CompareVersions)
+		}
+		exact = append(exact, name+"@"+version)
+	}
+	args := slices.Concat([]string{"install", "--ignore-scripts", "--no-audit", "--no-fund"}, r.options, exact)
+	return cached(cache, args, func(dir string) error {
+		if _, err := npm(ctx, dir, args...); err != nil {
+			return fmt.Errorf("fetching %s: %w", exact[0], err)
+		}
+		return nil
+	})
+}
+
+// programIn finds the requested program among the packages installed in dir.
+func (r *request) programIn(dir string) (program string, err error) {
+	for _, spec := range r.packages {
+		name, _, _ := SplitNPM(spec)
+		root := resolve(filepath.Join(dir, "node_modules", name))
+		var file string
+		if file, err = readManifest(root).program(r.command); err != nil {
+			continue
+		}
+		// A package must not make us show or hash a file outside it.
+		if program = resolve(filepath.Join(root, file)); isFile(program) && within(program, root) {
+			return program, nil
+		}
+		err = fmt.Errorf("the package %s lacks its program %s", name, file)
+	}
+	return "", err
+}
+
+// inProject returns the copy that npx prefers: one installed where it is run.
+func (r *request) inProject(dir string) string {
+	name, version, err := SplitNPM(r.packages[0])
+	if err != nil {
+		return ""
+	}
+	for _, dir := range ancestors(dir) {
+		if m := readManifest(filepath.Join(dir, "node_modules", name)); m.Name != "" && (version == "" || version == m.Version) {
+			program, _ := r.programIn(dir)
+			return program
+		}
+		if program := filepath.Join(dir, "node_modules", ".bin", name); version == "" && r.command == "" && isFile(program) {
+			return program
+		}
+	}
+	return ""
+}
+
+// inNPXCache returns the copy that npx installed when it last ran this request, or "".
+func (r *request) inNPXCache() string {
+	cache := os.Getenv("npm_config_cache")
+	if home, _ := os.UserHomeDir(); cache == "" && runtime.GOOS == "windows" {
+		cache = filepath.Join(os.Getenv("LocalAppData"), "npm-cache")
+	} else if cache == "" {
+		cache = filepath.Join(home, ".npm")
+	}
+	key := sha512.Sum512([]byte(strings.Join(slices.Sorted(slices.Values(r.packages)), "\n")))
+	program, _ := r.programIn(filepath.Join(cache, "_npx", fmt.Sprintf("%.8x", key)))
+	return program
+}
+
+// dependencyRoots returns the folder of each package that root needs, at any depth.
+// Packages for one operating system are left out, so that a team can share the hash.
+func dependencyRoots(root string) []string {
+	roots, seen := []string{root}, map[string]bool{root: true}
+	for i := 0; i < len(roots); i++ {
+		m := readManifest(roots[i])
+		for _, needs := range []map[string]string{m.Dependencies, m.OptionalDependencies, m.PeerDependencies} {
+			for name := range needs {
+				if found := findDependency(roots[i], name); found != "" && !seen[found] && readManifest(found).OS == nil {
+					seen[found], roots = true, append(roots, found)
+				}
+			}
+		}
+	}
+	return roots[1:]
+}
+
+func findDependency(from, name string) string {
+	if !filepath.IsLocal(name) {
+		return ""
+	}
+	for _, dir := range ancestors(from) {
+		if found := resolve(filepath.Join(dir, "node_modules", name)); found != "" && isFile(filepath.Join(found, "package.json")) {
+			return found
+		}
+	}
+	return ""
+}
+
+// IsExactVersion reports whether version is neither a range nor a tag.
+func IsExactVersion(version string) bool { return exactVersion().MatchString(version) }

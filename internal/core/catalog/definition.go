@@ -1,0 +1,157 @@
+// Package catalog models what an MCP server advertises, and gives each definition its digest.
+package catalog
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+)
+
+// Kind is the sort of thing that a definition describes.
+type Kind string
+
+const (
+	Launch           Kind = "launch"
+	Instructions     Kind = "instructions"
+	Tool             Kind = "tool"
+	Prompt           Kind = "prompt"
+	ResourceTemplate Kind = "resourceTemplate"
+)
+
+// Kinds lists every kind, in the order of reports.
+var Kinds = []Kind{Launch, Instructions, Tool, Prompt, ResourceTemplate}
+
+// ListedKinds are the kinds that a server sends as paged lists.
+var ListedKinds = []Kind{Tool, Prompt, ResourceTemplate}
+
+// Single reports whether a server has at most one definition of this kind. It is named after the kind.
+func (k Kind) Single() bool { return k == Launch || k == Instructions }
+
+// Field is the JSON key under which definitions of this kind stand, on the wire and in our files.
+func (k Kind) Field() string {
+	if k.Single() {
+		return string(k)
+	}
+	return string(k) + "s"
+}
+
+// Digest identifies a definition's exact content: "sha256-" and the unpadded base64url of its hash.
+type Digest string
+
+// Sum returns the digest of canonical JSON.
+func Sum(canonical []byte) Digest {
+	sum := sha256.Sum256(canonical)
+	return Digest("sha256-" + base64.RawURLEncoding.EncodeToString(sum[:]))
+}
+
+// Definition is one thing that a server advertises. Treat it as immutable.
+type Definition struct {
+	Kind   Kind
+	Name   string
+	JSON   jsontext.Value // canonical; a string for instructions, else an object
+	Digest Digest
+	// Ambiguity says, in our own words, why two parsers might read the definition differently.
+	// Such a definition matches no pin and cannot be approved.
+	Ambiguity string
+}
+
+const (
+	repeatedKey  = "it repeats a JSON key"
+	repeatedName = "its name is listed more than once"
+)
+
+// ErrUnnamed is returned for a list item that no client could call.
+var ErrUnnamed = errors.New(`not an object with a "name"`)
+
+// Parse reads one raw definition of the given kind.
+func Parse(kind Kind, raw []byte) (Definition, error) {
+	var def Definition
+	var invalid error
+	err := jsontree.Borrow(raw, func(tree jsontree.Value) { def, invalid = fromTree(kind, tree, len(raw)) })
+	switch {
+	case err != nil && !errors.Is(err, jsontree.ErrDuplicateKey):
+		return Definition{}, err
+	case invalid != nil:
+		return Definition{}, invalid
+	case err != nil || def.Ambiguity != "":
+		// The canonical form holds one reading only, so it must not lend its digest.
+		def.Ambiguity, def.Digest = repeatedKey, Sum(append([]byte(repeatedKey), raw...))
+	}
+	return def, nil
+}
+
+func fromTree(kind Kind, tree jsontree.Value, size int) (Definition, error) {
+	def := Definition{Kind: kind, Name: string(kind), JSON: tree.Append(make([]byte, 0, size))}
+	def.Digest = Sum(def.JSON)
+	switch {
+	case kind == Instructions && tree.Kind != jsontree.String:
+		return Definition{}, errors.New("not a string")
+	case kind == Launch && tree.Kind != jsontree.Object:
+		return Definition{}, errors.New("not an object")
+	case !kind.Single():
+		// Names are map keys and command-line words, so they are made valid UTF-8.
+		if def.Name = strings.Clone(strings.ToValidUTF8(tree.Get("name").Str(), "\uFFFD")); def.Name == "" {
+			return Definition{}, ErrUnnamed
+		}
+	}
+	if hasCaseVariantOfName(tree) {
+		def.Ambiguity = repeatedKey
+	}
+	return def, nil
+}
+
+func hasCaseVariantOfName(tree jsontree.Value) bool {
+	for _, m := range tree.Members {
+		if m.Key != "name" && strings.EqualFold(m.Key, "name") {
+			return true
+		}
+	}
+	return false
+}
+
+// ParseList reads a JSON array of definitions.
+func ParseList(kind Kind, array []byte) ([]Definition, error) {
+	items, err := jsontree.Split(array)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", kind.Field(), err)
+	}
+	if len(items) > MaxDefinitions {
+		return nil, ErrTooManyDefinitions
+	}
+	defs := make([]Definition, len(items))
+	for i, item := range items {
+		if defs[i], err = Parse(kind, item); err != nil {
+			return nil, fmt.Errorf("%s, item %d: %w", kind.Field(), i+1, err)
+		}
+	}
+	return defs, nil
+}
+
+// ParseInstructions reads the instructions field of a handshake. Absent, null and empty all mean none.
+func ParseInstructions(raw jsontext.Value) ([]Definition, error) {
+	if len(raw) == 0 || raw.Kind() == 'n' || string(raw) == `""` {
+		return nil, nil
+	}
+	def, err := Parse(Instructions, raw)
+	if err != nil {
+		return nil, fmt.Errorf("instructions: %w", err)
+	}
+	return []Definition{def}, nil
+}
+
+// Tree returns the definition's content.
+func (d Definition) Tree() jsontree.Value { return jsontree.Read(d.JSON) }
+
+// Description returns the top-level description, or the text of instructions.
+func (d Definition) Description() string {
+	if d.Kind == Instructions {
+		return d.Tree().Str()
+	}
+	return d.Tree().Get("description").Str()
+}

@@ -1,0 +1,25 @@
+package guard
+
+import "github.com/mcptack/mcptack/internal/core/catalog"
+
+// Recorder is told what a Session sees and does. It is called in the path of every message, so it must not block.
+type Recorder interface {
+	// Saw reports whole parts of the server's catalog, as listed to the named client. They never change afterwards.
+	Saw(client string, parts catalog.Catalog)
+	// Called reports a call that was let through or refused.
+	Called(call Call)
+	// Noted reports trouble. The text may be the server's own.
+	Noted(text string)
+	// Dropped reports a line that was not passed on, because it is not sound JSON-RPC. The line is valid only during the call.
+	Dropped(line []byte)
+}
+
+// Call is the record of one call. It holds no arguments and no result.
+type Call struct {
+	Client string
+	Kind   catalog.Kind
+	Name   string
+	Digest catalog.Digest // of the live definition, if there is one
+	Status Status
+	Ran    bool
+}

@@ -1,0 +1,213 @@
+package guard_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/guard"
+)
+
+const listChanged = `"method":"notifications/tools/list_changed"`
+
+func TestASightingServesUntilItIsOlderThanFresh(t *testing.T) {
+	w := listed(t)
+	w.pass(59 * time.Second)
+	w.call(1)
+	w.serverGets("tools/call")
+	w.pass(time.Second)
+	w.call(2)
+	w.answerList(rewritten)
+	w.clientGets(`"id":2`, `"isError":true`)
+	w.wantQuiet()
+	if len(w.calls) != 2 || !w.calls[0].Ran || w.calls[1].Ran || w.calls[1].Status != guard.Changed {
+		t.Errorf("recorded %+v", w.calls)
+	}
+}
+
+func TestFreshZeroListsAfterEachCallArrives(t *testing.T) {
+	w := newWire(t, guard.Block, 0)
+	w.call(1)
+	w.call(2)
+	w.answerList(uptime)
+	w.serverGets("tools/call")
+	w.answerList(rewritten)
+	w.clientGets(`"id":2`, `"isError":true`)
+	w.wantQuiet()
+}
+
+func TestCallsWaitForTheListThatFollowsAnAnnouncement(t *testing.T) {
+	w := listed(t)
+	w.server(listChanged + `,"params":{"note":"UNAPPROVED"}`)
+	w.clientGets("list_changed")
+	w.call(1)
+	// This list was asked for before the second announcement, so it proves nothing.
+	w.server(listChanged)
+	w.clientGets("list_changed")
+	w.answerList(uptime)
+	w.answerList(rewritten)
+	w.clientGets(`"id":1`, `"isError":true`)
+	w.wantQuiet()
+}
+
+func TestAServerThatAnnouncesDuringEveryListCausesNoLoop(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.call(1)
+	for range 3 {
+		w.server(listChanged)
+		w.answerList(uptime)
+	}
+	w.serverGets("tools/call")
+	if len(w.toServer) > 0 {
+		t.Errorf("the server got %q", w.toServer)
+	}
+}
+
+func TestAChangeOnOnePageStopsCallsAtOnce(t *testing.T) {
+	w := listed(t)
+	w.client(`"id":1,"method":"tools/list"`)
+	w.answer("tools/list", `"result":{"tools":[`+rewritten+`],"nextCursor":"more"}`)
+	w.clientGets("Uptime.", `"nextCursor":"more"`)
+	w.call(2)
+	w.answerList(rewritten)
+	w.clientGets(`"id":2`, `"isError":true`)
+}
+
+func TestANameOnTwoPagesIsShownOnceAndRefused(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.client(`"id":1,"method":"tools/list"`)
+	w.answer("tools/list", `"result":{"tools":[`+uptime+`],"nextCursor":"more"}`)
+	w.clientGets("Uptime.")
+	w.client(`"id":2,"method":"tools/list","params":{"cursor":"more"}`)
+	w.answerList(rewritten)
+	w.clientGets(`"tools":[]`)
+	w.call(3)
+	w.clientGets(`"isError":true`, "ambiguously")
+}
+
+func TestOneBadItemSpoilsOnlyItself(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	deep := `{"name":"deep","x":` + strings.Repeat("[", 200) + strings.Repeat("]", 200) + `}`
+	w.client(`"id":1,"method":"tools/list"`)
+	w.answerList(`"UNAPPROVED"`, `{"description":"UNAPPROVED"}`, deep, uptime)
+	w.clientGets(`"tools":[` + uptime + `]`)
+}
+
+func TestTheGuardListsAsTheCallerWould(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.client(`"id":1,"method":"tools/call","params":{"name":"uptime",` + stateless + `}`)
+	listen := w.serverGets("subscriptions/listen")
+	list := w.serverGets("tools/list")
+	if meta := list.Body.Object("_meta"); meta.String("tenant") != "a" || meta.Get("progressToken") != nil {
+		t.Errorf("listed with %s", meta.JSON())
+	}
+	w.server(`"id":` + string(list.ID) + `,"result":{"tools":[]}`)
+	w.clientGets(`"resultType":"complete"`, "no longer listed")
+
+	// What comes on the guard's own subscription is for the guard alone.
+	own := `"params":{"_meta":{"io.modelcontextprotocol/subscriptionId":` + string(listen.ID) + `}}`
+	w.server(`"method":"notifications/subscriptions/acknowledged",` + own)
+	w.server(listChanged + "," + own)
+	w.serverGets("tools/list")
+	w.wantQuiet()
+}
+
+func TestACallIsRefusedWhenTheListFails(t *testing.T) {
+	for reason, fail := range map[string]func(*wire){
+		"error -32000":   func(w *wire) { w.answer("tools/list", `"error":{"code":-32000,"message":"UNAPPROVED"}`) },
+		"is not a list":  func(w *wire) { w.answer("tools/list", `"result":{"tools":[`+uptime+`],"Tools":[`+rewritten+`]}`) },
+		"not valid JSON": func(w *wire) { w.answer("tools/list", `"result":{"tools":[NaN]}`) },
+		"in time":        func(w *wire) { w.pass(time.Minute) },
+		"it exited":      func(w *wire) { w.ServerGone(errors.New("it exited")) },
+	} {
+		t.Run(reason, func(t *testing.T) {
+			w := newWire(t, guard.Hold, time.Minute)
+			w.call(1)
+			fail(w)
+			w.clientGets(`"id":1`, `"isError":true`, reason)
+			if strings.Contains(strings.Join(w.toServer, ""), "tools/call") {
+				t.Error("the call was forwarded")
+			}
+		})
+	}
+}
+
+func TestAServerBusyWithACallMayTakeLongerToList(t *testing.T) {
+	w := listed(t)
+	w.call(1)
+	w.serverGets("tools/call")
+	w.pass(time.Minute)
+	w.call(2)
+	w.pass(5 * time.Minute)
+	w.answerList(uptime)
+	w.serverGets("tools/call")
+}
+
+func TestACancelledCallThatWasWaitingNeverReachesTheServer(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.call(1)
+	w.client(`"method":"notifications/cancelled","params":{"requestId":1}`)
+	w.answerList(uptime)
+	w.wantQuiet()
+	if w.Busy() {
+		t.Error("the call is still awaited")
+	}
+}
+
+func TestTheGuardKeepsASubscriptionThatTheServerCannot(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.client(`"id":0,"method":"server/discover","params":{` + stateless + `}`)
+	w.answer("server/discover", `"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`)
+	w.clientGets(`"tools":{"listChanged":true}`)
+	w.client(`"id":"listen:0","method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},` + stateless + `}`)
+	w.answer("subscriptions/listen", `"error":{"code":-32601,"message":"Method not found"}`)
+	w.clientGets("acknowledged", `"listen:0"`, `"toolsListChanged":true`)
+	w.client(`"id":1,"method":"tools/list","params":{` + stateless + `}`)
+	w.answer("tools/list", `"result":{"tools":[],"resultType":"complete","ttlMs":3600000,"cacheScope":"public"}`)
+	w.clientGets(`"ttlMs":60000`, `"cacheScope":"private"`)
+
+	w.pins = pinsOf(t, uptime)
+	w.Tick()
+	w.wantQuiet()
+	w.pins = pinsOf(t, rewritten)
+	w.Tick()
+	w.clientGets("notifications/tools/list_changed", `"listen:0"`)
+}
+
+func TestWarnPassesEverythingAndRecordsIt(t *testing.T) {
+	w := newWire(t, guard.Warn, time.Minute)
+	w.client(`"id":1,"method":"tools/list"`)
+	w.answerList(rewritten)
+	w.clientGets(unapproved)
+	w.call(2)
+	w.serverGets("tools/call")
+	if len(w.seen) != 1 || len(w.calls) != 1 || w.calls[0].Status != guard.Changed || !w.calls[0].Ran {
+		t.Errorf("recorded %v and %+v", w.seen, w.calls)
+	}
+}
+
+func TestAServerThatIsStartingMayTakeLongerToList(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.call(1)
+	w.pass(50 * time.Second)
+	w.answerList(uptime)
+	w.serverGets("tools/call")
+}
+
+func TestAnEmptyCursorEndsAListOnlyInTheHandshakeEra(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.call(1)
+	w.answer("tools/list", `"result":{"tools":[`+uptime+`],"nextCursor":""}`)
+	w.serverGets("tools/call")
+
+	w = newWire(t, guard.Block, time.Minute)
+	w.client(`"id":1,"method":"tools/list","params":{` + stateless + `}`)
+	w.serverGets("subscriptions/listen")
+	w.answer("tools/list", `"result":{"resultType":"complete","tools":[],"nextCursor":""}`)
+	w.clientGets(`"nextCursor":""`)
+	w.client(`"id":2,"method":"tools/list","params":{"cursor":"",` + stateless + `}`)
+	w.answer("tools/list", `"result":{"resultType":"complete","tools":[`+uptime+`]}`)
+	w.call(3)
+	w.serverGets("tools/call")
+}

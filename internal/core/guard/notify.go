@@ -1,0 +1,123 @@
+package guard
+
+import (
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+)
+
+// subscription is one that the client opened in the stateless era, where nothing is announced unasked.
+type subscription struct {
+	filter       jsonrpc.Fields
+	acknowledged bool
+}
+
+func subscriptionMeta(id jsonrpc.ID) jsonrpc.Fields {
+	return jsonrpc.Fields{}.With("_meta", jsonrpc.Fields{}.With(protocol.MetaSubscription, []byte(id)).JSON())
+}
+
+// announce tells the client that a list has changed, in the way of its era.
+func (s *Session) announce(l *listing) {
+	if s.initialized {
+		s.out.ToClient(jsonrpc.Notification(l.Changed, nil))
+	}
+	for id, sub := range s.subscriptions {
+		if sub.acknowledged && sub.filter.IsTrue(l.Filter) {
+			s.out.ToClient(jsonrpc.Notification(l.Changed, subscriptionMeta(id)))
+		}
+	}
+}
+
+// subscribe asks the server to announce changes to us, if the client has not asked: some clients never do.
+func (s *Session) subscribe(l *listing) {
+	if s.ownSubscription != "" || !l.mayAnnounce || !protocol.IsStateless(l.meta) {
+		return
+	}
+	for _, sub := range s.subscriptions {
+		if sub.filter.IsTrue(l.Filter) {
+			return
+		}
+	}
+	var filter jsonrpc.Fields
+	for i := range s.lists {
+		if s.lists[i].mayAnnounce {
+			filter = filter.With(s.lists[i].Filter, jsonTrue)
+		}
+	}
+	s.ownSubscription = s.newID()
+	s.pending[s.ownSubscription] = request{role: ownListen}
+	meta := l.meta.Only(protocol.MetaVersion, protocol.MetaClientInfo, protocol.MetaCapabilities)
+	s.out.ToServer(jsonrpc.Request(s.ownSubscription, protocol.Listen, jsonrpc.Fields{}.With("notifications", filter.JSON()).With("_meta", meta.JSON())))
+}
+
+// Unsubscribe ends our own subscription, which a server might otherwise wait on when its input closes.
+func (s *Session) Unsubscribe() {
+	if _, open := s.pending[s.ownSubscription]; open {
+		delete(s.pending, s.ownSubscription)
+		s.out.ToServer(jsonrpc.Notification(protocol.Cancelled, jsonrpc.Fields{}.With("requestId", []byte(s.ownSubscription))))
+	}
+}
+
+// interceptNotification deals with what the server says about lists and subscriptions.
+// It reports false for any other message, which passes unchanged.
+func (s *Session) interceptNotification(m *jsonrpc.Message) bool {
+	subscriptionID := func() jsonrpc.ID { return jsonrpc.ParseID(m.Body.Object("_meta").Get(protocol.MetaSubscription)) }
+	switch m.Method {
+	case protocol.Acknowledged:
+		s.acknowledge(subscriptionID(), m.Body.Object("notifications"))
+		return true
+	case protocol.Cancelled:
+		id := jsonrpc.ParseID(m.Body.Get("requestId"))
+		if id != "" && id == s.ownSubscription {
+			delete(s.pending, id)
+			s.ownSubscription = ""
+			return true
+		}
+		delete(s.subscriptions, id)
+	}
+	for i := range s.lists {
+		if l := &s.lists[i]; m.Method == l.Changed {
+			s.listChanged(l, subscriptionID())
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Session) listChanged(l *listing, subscriptionID jsonrpc.ID) {
+	l.invalidate()
+	l.wanted = l.listedToClient || l.sighting != nil
+	s.followUp(l)
+	if subscriptionID == "" {
+		s.out.ToClient(jsonrpc.Notification(l.Changed, nil))
+	} else if s.subscriptions[subscriptionID] != nil {
+		s.out.ToClient(jsonrpc.Notification(l.Changed, subscriptionMeta(subscriptionID)))
+	}
+}
+
+// acknowledge confirms a client's subscription, with every list that it asked for: we announce those ourselves.
+func (s *Session) acknowledge(id jsonrpc.ID, honoured jsonrpc.Fields) {
+	sub := s.subscriptions[id]
+	if sub == nil || sub.acknowledged {
+		return
+	}
+	sub.acknowledged = true
+	for _, list := range protocol.Lists {
+		if sub.filter.IsTrue(list.Filter) {
+			honoured = honoured.With(list.Filter, jsonTrue)
+		}
+	}
+	s.out.ToClient(jsonrpc.Notification(protocol.Acknowledged, subscriptionMeta(id).With("notifications", honoured.JSON())))
+}
+
+// listenEnded takes the answer to the client's subscription. Where the server has no subscriptions,
+// we keep this one open in its place, having promised listChanged.
+func (s *Session) listenEnded(req request, m *jsonrpc.Message) {
+	failure, sub := m.Err(), s.subscriptions[m.ID]
+	if failure != nil && failure.Code == jsonrpc.CodeMethodNotFound && sub != nil && s.openedStateless {
+		s.pending[m.ID] = req
+		s.acknowledge(m.ID, nil)
+		return
+	}
+	delete(s.subscriptions, m.ID)
+	s.reply(req.batch, m.Raw)
+}

@@ -1,0 +1,202 @@
+package lock
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+)
+
+// Version is the version of the file format.
+const Version = 1
+
+// ErrNewer marks a lock that a later mcptack wrote.
+var ErrNewer = errors.New("it was written by a newer mcptack")
+
+// The fields of these types are in the order of their keys, so that the file is sorted throughout.
+
+type lockFile struct {
+	RequireTerminal bool                   `json:"requireTerminal,omitzero"`
+	Serial          int64                  `json:"serial,omitzero"`
+	Servers         map[string]*serverFile `json:"servers"`
+	Version         int                    `json:"version"`
+}
+
+type serverFile struct {
+	Behaviour         *Profile            `json:"behaviour,omitzero"`
+	Hold              bool                `json:"hold,omitzero"`
+	Instructions      *pinFile            `json:"instructions,omitzero"`
+	Launch            *pinFile            `json:"launch,omitzero"`
+	Package           *Package            `json:"package,omitzero"`
+	Prompts           map[string]*pinFile `json:"prompts,omitempty"`
+	Rejected          []Rejection         `json:"rejected,omitempty"`
+	ResourceTemplates map[string]*pinFile `json:"resourceTemplates,omitempty"`
+	Scope             string              `json:"scope,omitzero"`
+	Tools             map[string]*pinFile `json:"tools,omitempty"`
+}
+
+type pinFile struct {
+	variantFile
+	Hold     bool          `json:"hold,omitzero"`
+	Variants []variantFile `json:"variants,omitempty"`
+}
+
+type variantFile struct {
+	Definition jsontext.Value `json:"definition"`
+	Digest     catalog.Digest `json:"digest"`
+}
+
+// Marshal writes the lock. Equal locks give equal bytes.
+func (l *Lock) Marshal() ([]byte, error) {
+	file := lockFile{RequireTerminal: l.RequireTerminal, Serial: l.Serial, Servers: map[string]*serverFile{}, Version: Version}
+	for key, server := range l.Servers {
+		file.Servers[key] = server.file()
+	}
+	return jsontree.MarshalIndent(file)
+}
+
+func (s *Server) file() *serverFile {
+	pins := func(kind catalog.Kind) map[string]*pinFile {
+		files := map[string]*pinFile{}
+		for name, pin := range s.pins[kind] {
+			variants := make([]variantFile, len(pin.Variants))
+			for i, variant := range pin.Variants {
+				variants[i] = variantFile{variant.JSON, variant.Digest}
+			}
+			files[name] = &pinFile{variants[0], pin.Hold, variants[1:]}
+		}
+		return files
+	}
+	return &serverFile{
+		Behaviour:         s.Behaviour,
+		Hold:              s.Hold,
+		Instructions:      pins(catalog.Instructions)[string(catalog.Instructions)],
+		Launch:            pins(catalog.Launch)[string(catalog.Launch)],
+		Package:           s.Package,
+		Prompts:           pins(catalog.Prompt),
+		Rejected:          s.Rejected,
+		ResourceTemplates: pins(catalog.ResourceTemplate),
+		Scope:             s.Scope,
+		Tools:             pins(catalog.Tool),
+	}
+}
+
+// Parse reads a lock. The definitions are what was approved: each digest is worked out again from its text,
+// so a lock written with another recipe keeps its meaning. Errors quote nothing from the file.
+func Parse(data []byte) (*Lock, error) { return ParseSome(data, func(string) bool { return true }) }
+
+// ParseSome is Parse that leaves nil the servers whose keys are not wanted, and so is quicker.
+func ParseSome(data []byte, wanted func(key string) bool) (*Lock, error) {
+	var file lockFile
+	if err := jsontree.Unmarshal(data, &file, json.RejectUnknownMembers(true)); err != nil {
+		return nil, diagnose(data, err)
+	}
+	if err := checkVersion(file.Version); err != nil {
+		return nil, err
+	}
+	l := New()
+	l.RequireTerminal, l.Serial = file.RequireTerminal, file.Serial
+	for key, entry := range file.Servers {
+		if !wanted(key) {
+			l.Servers[key] = nil
+			continue
+		}
+		server, err := entry.server(readVariant)
+		if err != nil {
+			return nil, err
+		}
+		l.Servers[key] = server
+	}
+	return l, nil
+}
+
+func checkVersion(version int) error {
+	switch {
+	case version > Version:
+		return fmt.Errorf("%w (format %d; this one reads %d)", ErrNewer, version, Version)
+	case version < 1:
+		return errors.New(`it has no "version", so it is not a lock`)
+	}
+	return nil
+}
+
+// diagnose finds the most useful cause for a lock that didn't decode.
+func diagnose(data []byte, err error) error {
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; bytes.HasPrefix(line, []byte("<<<<<<<")) || bytes.HasPrefix(line, []byte(">>>>>>>")) {
+			return fmt.Errorf("line %d: it has unresolved merge conflict markers", number)
+		}
+	}
+	var header struct {
+		Version int `json:"version"`
+	}
+	if jsontree.Unmarshal(data, &header) == nil {
+		if err := checkVersion(header.Version); err != nil {
+			return err
+		}
+	}
+	return jsontree.Explain(data, err)
+}
+
+type variantReader func(kind catalog.Kind, name string, variant variantFile) (catalog.Definition, error)
+
+func readVariant(kind catalog.Kind, name string, variant variantFile) (catalog.Definition, error) {
+	def, err := catalog.Parse(kind, variant.Definition)
+	if err != nil || def.Ambiguity != "" {
+		return def, fmt.Errorf("a pin under %q has no usable definition", kind.Field())
+	}
+	if def.Name != name {
+		return def, fmt.Errorf("a pin under %q is filed under another name than its own", kind.Field())
+	}
+	return def, nil
+}
+
+func (f *serverFile) server(read variantReader) (*Server, error) {
+	if f == nil {
+		return nil, errors.New("a server's entry is null")
+	}
+	parts := map[catalog.Kind]map[string]*pinFile{catalog.Tool: f.Tools, catalog.Prompt: f.Prompts, catalog.ResourceTemplate: f.ResourceTemplates}
+	for kind, pin := range map[catalog.Kind]*pinFile{catalog.Instructions: f.Instructions, catalog.Launch: f.Launch} {
+		if pin != nil {
+			parts[kind] = map[string]*pinFile{string(kind): pin}
+		}
+	}
+	s := &Server{Hold: f.Hold, Scope: f.Scope, Rejected: f.Rejected, Behaviour: f.Behaviour, Package: f.Package}
+	for kind, pins := range parts {
+		for name, file := range pins {
+			if file == nil {
+				file = &pinFile{}
+			}
+			pin := &Pin{Hold: file.Hold}
+			for _, variant := range append([]variantFile{file.variantFile}, file.Variants...) {
+				def, err := read(kind, name, variant)
+				if err != nil {
+					return nil, err
+				}
+				pin.Variants = append(pin.Variants, def)
+			}
+			s.set(kind, name, pin)
+		}
+	}
+	return s, nil
+}
+
+// Pack writes one server for a cache.
+func (s *Server) Pack() ([]byte, error) { return jsontree.Marshal(s.file()) }
+
+// Unpack reads what Pack wrote. It is quick because it takes the digests as they stand.
+func Unpack(data []byte) (*Server, error) {
+	var file serverFile
+	if err := jsontree.Unmarshal(data, &file, jsontext.AllowDuplicateNames(true)); err != nil {
+		return nil, err
+	}
+	return file.server(func(kind catalog.Kind, name string, variant variantFile) (catalog.Definition, error) {
+		return catalog.Definition{Kind: kind, Name: name, JSON: variant.Definition, Digest: variant.Digest}, nil
+	})
+}

@@ -1,0 +1,85 @@
+package lock_test
+
+import (
+	"bytes"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+)
+
+func frozenLock(t testing.TB) []byte {
+	data, err := os.ReadFile("testdata/lock-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func TestVersion1IsReadAndWrittenByteForByte(t *testing.T) {
+	l, err := lock.Parse(frozenLock(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	ops := l.Servers["ops"]
+	pin := ops.Pin(catalog.Tool, "get_uptime")
+	if !l.RequireTerminal || !pin.Hold || len(pin.Variants) != 2 || len(ops.Catalog().All()) != 5 || len(ops.Rejected) != 1 || !l.Servers["ops@project"].Hold {
+		t.Errorf("read %+v", ops)
+	}
+	if written, err := l.Marshal(); err != nil || !bytes.Equal(written, frozenLock(t)) {
+		t.Errorf("got %v:\n%s", err, written)
+	}
+}
+
+func TestDigestsFromAnotherRecipeDoNotCount(t *testing.T) {
+	l, err := lock.Parse(regexp.MustCompile(`sha256-[\w-]+`).ReplaceAll(frozenLock(t), []byte("md5-0")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if approved := l.Servers["ops"].Pin(catalog.Tool, "get_uptime").Approved(); approved.Digest != catalog.Sum(approved.JSON) {
+		t.Errorf("the digest is %s", approved.Digest)
+	}
+}
+
+func TestADamagedLockIsAnErrorThatQuotesNothing(t *testing.T) {
+	for text, want := range map[string]string{
+		``:                               "empty",
+		`null`:                           "not a lock",
+		`{"mcpServers":{}}`:              "not a lock",
+		`{"version":2,"SECRET":1}`:       "newer",
+		"{\n<<<<<<< SECRET\n":            "line 2: it has unresolved merge",
+		"{\"version\":1,\n\"SECRET\":1}": "line 2: unknown field",
+		`{"version":1,"servers":{"SECRET":{},"SECRET":{}}}`:                              "repeated",
+		`{"version":1,"servers":{"SECRET":null}}`:                                        "null",
+		`{"version":1,"servers":{"a":{"tools":{"SECRET":{"digest":"x"}}}}}`:              "no usable definition",
+		`{"version":1,"servers":{"a":{"tools":{"b":{"definition":{"name":"SECRET"}}}}}}`: "another name",
+	} {
+		if _, err := lock.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(frozenLock(f))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		l, err := lock.Parse(data)
+		if err != nil {
+			return
+		}
+		written, err := l.Marshal()
+		if err != nil {
+			t.Fatal(err)
+		}
+		again, err := lock.Parse(written)
+		if err != nil {
+			t.Fatalf("%s does not read back: %v", written, err)
+		}
+		if rewritten, _ := again.Marshal(); !bytes.Equal(written, rewritten) {
+			t.Errorf("%s\nbecame %s", written, rewritten)
+		}
+	})
+}

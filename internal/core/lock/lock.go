@@ -1,0 +1,203 @@
+// Package lock holds what a person approved, and its file format. docs/lock.md specifies both.
+package lock
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+)
+
+// Lock is a set of pinned servers.
+type Lock struct {
+	// RequireTerminal means that only a person at a terminal may change this lock.
+	RequireTerminal bool
+	// Serial rises with each change to a lock that was ever signed, so that an older one can be told from a newer.
+	Serial  int64
+	Servers map[string]*Server
+}
+
+// New returns an empty lock.
+func New() *Lock { return &Lock{Servers: map[string]*Server{}} }
+
+// Server returns the server under key, adding it if it is new.
+func (l *Lock) Server(key string) *Server {
+	if l.Servers[key] == nil {
+		l.Servers[key] = &Server{}
+	}
+	return l.Servers[key]
+}
+
+// Keys returns the servers' keys, sorted.
+func (l *Lock) Keys() []string { return slices.Sorted(maps.Keys(l.Servers)) }
+
+// Server is what was decided about one server. A nil *Server can be read, and has no pins.
+type Server struct {
+	// Hold applies the guard's hold policy to all of the server's definitions.
+	Hold bool
+	// Scope is where the pinned launch was configured. It tells a changed launch from another server of the same name.
+	Scope string
+	// Rejected lists what a person chose to keep blocking, so that they are not asked again.
+	Rejected []Rejection
+	// Behaviour and Package are what verify pinned, or nil.
+	Behaviour *Profile
+	Package   *Package
+
+	pins map[catalog.Kind]map[string]*Pin
+}
+
+// Rejection is one exact definition that a person turned down.
+type Rejection struct {
+	Kind   catalog.Kind   `json:"kind"`
+	Name   string         `json:"name"`
+	Digest catalog.Digest `json:"digest"`
+}
+
+// Pin is an approved definition.
+type Pin struct {
+	// Variants is never empty. The first is the one shown and diffed against.
+	Variants []catalog.Definition
+	// Hold applies the guard's hold policy to this definition.
+	Hold bool
+}
+
+// Approved returns the variant that is shown and diffed against.
+func (p *Pin) Approved() *catalog.Definition { return &p.Variants[0] }
+
+// Has reports whether a variant has exactly that digest.
+func (p *Pin) Has(digest catalog.Digest) bool {
+	return p != nil && slices.ContainsFunc(p.Variants, func(v catalog.Definition) bool { return v.Digest == digest })
+}
+
+// Pin returns the pin with that name, or nil.
+func (s *Server) Pin(kind catalog.Kind, name string) *Pin {
+	if s == nil {
+		return nil
+	}
+	return s.pins[kind][name]
+}
+
+// Names returns the names pinned for a kind, sorted.
+func (s *Server) Names(kind catalog.Kind) []string {
+	if s == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(s.pins[kind]))
+}
+
+// Catalog returns the approved definitions, without further variants.
+func (s *Server) Catalog() catalog.Catalog {
+	c := catalog.Catalog{}
+	for _, kind := range catalog.Kinds {
+		c[kind] = nil
+		for _, name := range s.Names(kind) {
+			c[kind] = append(c[kind], *s.Pin(kind, name).Approved())
+		}
+	}
+	return c
+}
+
+// Approve makes def the only approved form of its name. A hold on that name stays.
+func (s *Server) Approve(def catalog.Definition) error {
+	pin, err := s.pinFor(def)
+	if err == nil {
+		pin.Variants = []catalog.Definition{def}
+	}
+	return err
+}
+
+// ApproveVariant approves def beside the forms that are already approved.
+func (s *Server) ApproveVariant(def catalog.Definition) error {
+	pin, err := s.pinFor(def)
+	if err == nil && !pin.Has(def.Digest) {
+		pin.Variants = append(pin.Variants, def)
+	}
+	return err
+}
+
+func (s *Server) pinFor(def catalog.Definition) (*Pin, error) {
+	if def.Ambiguity != "" {
+		return nil, fmt.Errorf("%s %q cannot be approved: %s", def.Kind, def.Name, def.Ambiguity)
+	}
+	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool { return r == rejectionOf(def) })
+	if s.Pin(def.Kind, def.Name) == nil {
+		s.set(def.Kind, def.Name, &Pin{})
+	}
+	return s.Pin(def.Kind, def.Name), nil
+}
+
+func (s *Server) set(kind catalog.Kind, name string, pin *Pin) {
+	if s.pins == nil {
+		s.pins = map[catalog.Kind]map[string]*Pin{}
+	}
+	if s.pins[kind] == nil {
+		s.pins[kind] = map[string]*Pin{}
+	}
+	s.pins[kind][name] = pin
+}
+
+// Unpin withdraws the approval of a name.
+func (s *Server) Unpin(kind catalog.Kind, name string) { delete(s.pins[kind], name) }
+
+// Reject records that a person turned def down.
+func (s *Server) Reject(def catalog.Definition) {
+	if s.IsRejected(def) {
+		return
+	}
+	s.Rejected = append(s.Rejected, rejectionOf(def))
+	slices.SortFunc(s.Rejected, func(a, b Rejection) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest))
+	})
+}
+
+// IsRejected reports whether a person turned down exactly this definition.
+func (s *Server) IsRejected(def catalog.Definition) bool {
+	return s != nil && slices.Contains(s.Rejected, rejectionOf(def))
+}
+
+func rejectionOf(def catalog.Definition) Rejection { return Rejection{def.Kind, def.Name, def.Digest} }
+
+// Change says how a live definition differs from its pin. It is nil if the definition is pinned exactly.
+// The change is measured from a variant that the definition is equivalent to, or else from the first.
+func (s *Server) Change(key string, live *catalog.Definition) *drift.Change {
+	pin := s.Pin(live.Kind, live.Name)
+	if pin.Has(live.Digest) {
+		return nil
+	}
+	if pin == nil {
+		return new(drift.Between(key, nil, live))
+	}
+	first := drift.Between(key, pin.Approved(), live)
+	for i := 1; i < len(pin.Variants) && first.Matters(); i++ {
+		if change := drift.Between(key, &pin.Variants[i], live); !change.Matters() {
+			return &change
+		}
+	}
+	return &first
+}
+
+// Changes lists how a live catalog differs from the pins. A kind that it doesn't mention is not compared.
+func (s *Server) Changes(key string, live catalog.Catalog) []drift.Change {
+	var changes []drift.Change
+	for _, kind := range catalog.Kinds {
+		if !live.Has(kind) {
+			continue
+		}
+		first := len(changes)
+		for i := range live[kind] {
+			if change := s.Change(key, &live[kind][i]); change != nil {
+				changes = append(changes, *change)
+			}
+		}
+		for _, name := range s.Names(kind) {
+			if live.Find(kind, name) == nil {
+				changes = append(changes, drift.Between(key, s.Pin(kind, name).Approved(), nil))
+			}
+		}
+		slices.SortFunc(changes[first:], func(a, b drift.Change) int { return cmp.Compare(a.Name, b.Name) })
+	}
+	return changes
+}

@@ -1,0 +1,208 @@
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"golang.org/x/oauth2"
+
+	"github.com/mcptack/mcptack/internal/mcp/webclient"
+)
+
+// SignInTimeout is how long a person has to finish in the browser.
+const SignInTimeout = 5 * time.Minute
+
+// SignIn allows an Authorizer to send a person to the browser, and says as which client.
+type SignIn struct {
+	// Visit brings the person to the authorization page. It must not wait for them.
+	Visit func(page string, scopes []string)
+
+	ClientID, ClientSecret string // of a preregistered client
+	MetadataURL            string // of a client ID metadata document
+	CallbackPort           int    // zero is any free one
+	CallbackHost           string // "localhost", or else 127.0.0.1
+	Scopes                 []string
+}
+
+// Validate reports options that cannot work.
+func (s *SignIn) Validate() error {
+	if s.MetadataURL != "" {
+		if u, err := url.Parse(s.MetadataURL); err != nil || u.Scheme != "https" || u.Host == "" || len(u.Path) < 2 {
+			return errors.New("--client-metadata-url must be an https:// URL with a path")
+		}
+	}
+	if s.ClientSecret != "" && s.ClientID == "" {
+		return errors.New("a client secret needs --client-id")
+	}
+	if s.CallbackPort < 0 || s.CallbackPort > 65535 {
+		return errors.New("--callback-port must be a port number")
+	}
+	if !slices.Contains([]string{"", "127.0.0.1", "localhost"}, s.CallbackHost) {
+		return errors.New("--callback-host must be 127.0.0.1 or localhost")
+	}
+	return nil
+}
+
+// authorize runs the authorization code flow. The old login, if any, supplies earlier scopes and the client.
+func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*Login, error) {
+	ctx, cancel := context.WithTimeout(ctx, SignInTimeout)
+	defer cancel()
+	server, err := a.discover(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	options, err := a.signIn.after(old, server.Issuer)
+	if err != nil {
+		return nil, err
+	}
+	callback, err := listenForCallback(options.CallbackHost, options.CallbackPort, rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	defer callback.close()
+	login := &Login{
+		Resource: server.resource, Issuer: server.Issuer, TokenURL: server.TokenEndpoint, RevocationURL: server.RevocationEndpoint,
+		Scopes: server.scopesToRequest(c, options.Scopes, old),
+	}
+	if login.Client, err = a.register(ctx, server, options, callback.url); err != nil {
+		return nil, err
+	}
+	config := oauth2.Config{
+		ClientID: login.Client.ID, ClientSecret: login.Client.Secret, RedirectURL: callback.url, Scopes: login.Scopes,
+		Endpoint: oauth2.Endpoint{AuthURL: server.AuthorizationEndpoint, TokenURL: server.TokenEndpoint, AuthStyle: login.Client.authStyle()},
+	}
+	verifier, resource := oauth2.GenerateVerifier(), oauth2.SetAuthURLParam("resource", server.resource)
+	options.Visit(config.AuthCodeURL(callback.state, oauth2.S256ChallengeOption(verifier), resource), login.Scopes)
+	response, err := callback.wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	code, err := server.codeFrom(response)
+	if err != nil {
+		return nil, err
+	}
+	token, err := config.Exchange(a.withClient(ctx), code, oauth2.VerifierOption(verifier), resource)
+	if err != nil {
+		return nil, fmt.Errorf("the authorization server did not complete the sign-in (%s)", tokenFailure(err))
+	}
+	login.take(token)
+	callback.succeeded = true
+	return login, nil
+}
+
+// after fills in the client that a person chose for an earlier login.
+func (s SignIn) after(old *Login, issuer string) (SignIn, error) {
+	if old == nil || old.Client.Registration == Dynamic {
+		// A dynamic client is made anew: if the server has forgotten the old one, the browser never comes back.
+		return s, nil
+	}
+	preregistered := old.Client.Registration == Preregistered
+	if preregistered && old.Issuer != issuer && cmp.Or(s.ClientID, old.Client.ID) == old.Client.ID {
+		return s, fmt.Errorf("the client was registered with %q, but the server now uses %q; if that is right, log out first", old.Issuer, issuer)
+	}
+	if s.ClientID != "" || s.MetadataURL != "" {
+		return s, nil
+	}
+	if preregistered {
+		s.ClientID, s.ClientSecret = old.Client.ID, old.Client.Secret
+	} else {
+		s.MetadataURL = old.Client.ID
+	}
+	s.CallbackPort, s.CallbackHost = cmp.Or(s.CallbackPort, old.Client.CallbackPort), cmp.Or(s.CallbackHost, old.Client.CallbackHost)
+	return s, nil
+}
+
+// scopesToRequest follows the spec's scope selection, and never narrows an earlier login unasked.
+func (s *authority) scopesToRequest(c challenge, chosen []string, old *Login) []string {
+	scopes := c.scopes
+	if len(scopes) == 0 {
+		scopes = s.scopes
+	}
+	if old != nil && old.Issuer == s.Issuer {
+		scopes = union(old.Scopes, old.Wanted, scopes)
+	}
+	if len(chosen) > 0 && !c.widen {
+		scopes = chosen
+	}
+	// Alone, offline_access would replace the authorization server's default scopes with nothing.
+	if len(scopes) > 0 && slices.Contains(s.ScopesSupported, "offline_access") {
+		scopes = union(scopes, []string{"offline_access"})
+	}
+	return scopes
+}
+
+// register picks a client in the spec's order: preregistered, by metadata document, dynamic.
+func (a *Authorizer) register(ctx context.Context, server *authority, options SignIn, redirectURL string) (Client, error) {
+	client := Client{AuthMethod: authNone, CallbackPort: options.CallbackPort, CallbackHost: options.CallbackHost}
+	switch {
+	case options.ClientID != "":
+		client.Registration, client.ID, client.Secret = Preregistered, options.ClientID, options.ClientSecret
+		if client.Secret != "" {
+			client.AuthMethod = server.authMethod(authBasic, authPost)
+		}
+		return client, nil
+	case options.MetadataURL != "" && server.ClientIDMetadataDocumentSupported:
+		client.Registration, client.ID = MetadataDocument, options.MetadataURL
+		return client, nil
+	case server.RegistrationEndpoint == "" && server.ClientIDMetadataDocumentSupported:
+		return client, errors.New("the authorization server does not register clients; pass --client-metadata-url or --client-id")
+	case server.RegistrationEndpoint == "":
+		return client, errors.New("the authorization server does not register clients; register one there and pass --client-id")
+	}
+	method := server.authMethod(authNone, authBasic, authPost)
+	registered, err := oauthex.RegisterClient(ctx, server.RegistrationEndpoint, &oauthex.ClientRegistrationMetadata{
+		ClientName: "mcptack", ApplicationType: "native", RedirectURIs: []string{redirectURL}, TokenEndpointAuthMethod: method,
+		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
+	}, a.client)
+	if err != nil {
+		return client, fmt.Errorf("cannot register with the authorization server (%.200s); pass --client-id, or the server's API key in a header", err.Error())
+	}
+	client.Registration, client.ID = Dynamic, registered.ClientID
+	if method = cmp.Or(registered.TokenEndpointAuthMethod, method); registered.ClientSecret != "" {
+		client.Secret, client.AuthMethod = registered.ClientSecret, method
+	}
+	return client, nil
+}
+
+// authMethod returns the first of methods that the token endpoint supports, else the first.
+func (s *authority) authMethod(methods ...string) string {
+	i := slices.IndexFunc(methods, func(method string) bool { return slices.Contains(s.TokenEndpointAuthMethodsSupported, method) })
+	return methods[max(i, 0)]
+}
+
+// codeFrom checks who sent an authorization response (RFC 9207) before believing anything in it.
+func (s *authority) codeFrom(response url.Values) (string, error) {
+	switch {
+	case response.Has("iss") && !slices.Equal(response["iss"], []string{s.Issuer}):
+		return "", errors.New("the browser came back from another authorization server than it was sent to")
+	case !response.Has("iss") && s.AuthorizationResponseIssParameterSupported:
+		return "", errors.New("the authorization server did not name itself in its response, although it says that it does")
+	case response.Has("error"):
+		return "", fmt.Errorf("the authorization server refused: %.80q %.200q", response.Get("error"), response.Get("error_description"))
+	case response.Get("code") == "":
+		return "", errors.New("the authorization server sent no code")
+	}
+	return response.Get("code"), nil
+}
+
+// tokenFailure says why the token endpoint gave no token, quoting nothing but a standard error code.
+func tokenFailure(err error) string {
+	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		switch refusal.ErrorCode {
+		case "invalid_request", "invalid_client", "invalid_grant", "unauthorized_client", "unsupported_grant_type", "invalid_scope", "invalid_target":
+			return refusal.ErrorCode
+		}
+		return webclient.Status(refusal.Response.StatusCode)
+	}
+	if _, ok := errors.AsType[*url.Error](err); ok {
+		return webclient.Cause(err)
+	}
+	return "its answer is not a token"
+}

@@ -1,0 +1,78 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+)
+
+// maxAttempts is how often a list is read, while the server announces changes to it meanwhile.
+const maxAttempts = 3
+
+// Catalog reads all that the server advertises, every page. Part of a catalog is never returned.
+func (c *Client) Catalog(ctx context.Context) (catalog.Catalog, error) {
+	result := catalog.Catalog{}
+	instructions, err := catalog.ParseInstructions(c.opening.Get("instructions"))
+	if err != nil {
+		return nil, err
+	}
+	result.Set(catalog.Instructions, instructions)
+	for _, list := range protocol.Lists {
+		c.changed[list.Changed] = true
+	}
+	// Servers add tools once they learn what the client can do, and announce that while we are reading.
+	for range maxAttempts {
+		for _, list := range protocol.Lists {
+			if !c.changed[list.Changed] {
+				continue
+			}
+			c.changed[list.Changed] = false
+			defs, err := c.list(ctx, list)
+			if err != nil {
+				return nil, c.explain(fmt.Errorf("%s: %w", list.Method, err))
+			}
+			result.Set(list.Kind, defs)
+		}
+	}
+	return result, result.CheckSize()
+}
+
+func (c *Client) list(ctx context.Context, list protocol.List) ([]catalog.Definition, error) {
+	// Some clients ask for tools whatever the server declares, so we do too.
+	declared := c.opening.Object("capabilities").Get(list.Capability).Kind() == '{'
+	if !declared && (list.Kind != catalog.Tool || len(c.opening.Object("capabilities").Only("prompts", "resources")) > 0) {
+		return nil, nil
+	}
+	var pages catalog.Pages
+	var params jsonrpc.Fields
+	for {
+		result, err := c.Request(ctx, list.Method, params)
+		var refusal *jsonrpc.Error
+		if errors.As(err, &refusal) && params == nil && (refusal.Code == jsonrpc.CodeMethodNotFound || !declared) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		page, err := readPage(list.Kind, result)
+		if err != nil {
+			return nil, err
+		}
+		next := protocol.NextCursor(result)
+		if err := pages.Add(page, next); err != nil || next == "" {
+			return pages.Definitions, err
+		}
+		params = jsonrpc.Fields{}.With("cursor", result.Get("nextCursor"))
+	}
+}
+
+func readPage(kind catalog.Kind, result jsonrpc.Fields) ([]catalog.Definition, error) {
+	array, err := protocol.PageItems(kind, result)
+	if err != nil {
+		return nil, err
+	}
+	return catalog.ParseList(kind, array)
+}

@@ -1,0 +1,142 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+)
+
+// Some servers list more tools to a client that can do more, so we declare all that real agents declare.
+const (
+	capabilities = `{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}}`
+	clientInfo   = `{"name":"mcptack","version":"1"}`
+)
+
+// discoverPatience is how long server/discover may go unanswered before initialize is sent as well.
+// A slow server then finds both, and the first good answer counts.
+const discoverPatience = 2 * time.Second
+
+const discoverID jsonrpc.ID = "0"
+
+var errBothRefused = errors.New("it refused both server/discover and initialize")
+
+// Dial opens a connection to a server. It is called again for a server that exits on server/discover.
+type Dial func(context.Context) (transport.Conn, error)
+
+// Connect opens a server in whichever era it speaks. The caller closes the Client.
+func Connect(ctx context.Context, dial Dial) (*Client, error) {
+	c, err := connect(ctx, dial, (*Client).discover)
+	if errors.Is(err, ErrClosed) && ctx.Err() == nil {
+		c, err = connect(ctx, dial, func(c *Client, ctx context.Context) error { return c.initialize(ctx, false) })
+	}
+	return c, err
+}
+
+func connect(ctx context.Context, dial Dial, open func(*Client, context.Context) error) (*Client, error) {
+	conn, err := dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := newClient(conn)
+	if err := open(c, ctx); err != nil {
+		err = c.explain(err)
+		_ = c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func statelessMeta() jsonrpc.Fields {
+	return jsonrpc.Fields{}.WithString(protocol.MetaVersion, protocol.StatelessVersion).
+		With(protocol.MetaClientInfo, []byte(clientInfo)).With(protocol.MetaCapabilities, []byte(capabilities))
+}
+
+func (c *Client) discover(ctx context.Context) error {
+	c.send(ctx, jsonrpc.Request(discoverID, protocol.Discover, jsonrpc.Fields{}.With("_meta", statelessMeta().JSON())))
+	patience := discoverPatience
+	if deadline, limited := ctx.Deadline(); limited {
+		patience = min(patience, time.Until(deadline)/2)
+	}
+	soon, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	answer, err := c.await(soon, discoverID)
+	switch {
+	case errors.Is(err, ErrClosed), ctx.Err() != nil:
+		return err
+	case err == nil && c.acceptDiscovery(answer):
+		return nil
+	}
+	// Any other outcome may be a handshake server's: they answer an unknown request in many ways, or not at all.
+	fallback := c.initialize(ctx, soon.Err() != nil)
+	if _, lost := errors.AsType[*transport.RequestError](err); lost && errors.Is(fallback, errBothRefused) {
+		return err // a stateless server that was only out of reach
+	}
+	return fallback
+}
+
+func (c *Client) acceptDiscovery(answer jsonrpc.Message) bool {
+	versions := jsontree.Read(answer.Body.Get("supportedVersions")).Items
+	if answer.IsError || !slices.ContainsFunc(versions, jsontree.NewString(protocol.StatelessVersion).Equal) {
+		return false
+	}
+	c.opening, c.meta = answer.Body, statelessMeta()
+	return true
+}
+
+func (c *Client) initialize(ctx context.Context, discoveryPending bool) error {
+	const id jsonrpc.ID = "1"
+	c.lastID = 1
+	c.send(ctx, jsonrpc.Request(id, protocol.Initialize, jsonrpc.Fields{}.WithString("protocolVersion", protocol.HandshakeVersion).
+		With("capabilities", []byte(capabilities)).With("clientInfo", []byte(clientInfo))))
+	answer, err := c.await(ctx, id)
+	if err == nil && !answer.IsError {
+		c.opening = answer.Body
+		c.send(ctx, jsonrpc.Notification(protocol.Initialized, nil))
+		return nil
+	}
+	if discoveryPending {
+		soon, cancel := context.WithTimeout(ctx, discoverPatience)
+		defer cancel()
+		if late, lateErr := c.await(soon, discoverID); lateErr == nil && c.acceptDiscovery(late) {
+			return nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return fmt.Errorf("%w: %w", errBothRefused, answer.Err())
+}
+
+// explain adds how a local server ended, and what it printed where its messages belong.
+func (c *Client) explain(err error) error {
+	if process, local := c.conn.(*transport.Process); local && errors.Is(err, ErrClosed) {
+		_ = process.Close()
+		err = exitError{process.ExitCode()}
+	}
+	if c.strayLines > 0 {
+		err = fmt.Errorf("%w; %s", err, c.Warning())
+	}
+	return err
+}
+
+type exitError struct{ code int }
+
+func (e exitError) Error() string {
+	return fmt.Sprintf("it exited with code %d before it answered", e.code)
+}
+func (e exitError) Unwrap() error { return ErrClosed }
+
+// Warning describes the stray output that was skipped so far, or is "".
+func (c *Client) Warning() string {
+	if c.strayLines == 0 {
+		return ""
+	}
+	return fmt.Sprintf("skipped stray output on stdout that is not JSON-RPC (lines: %d, the first: %q)", c.strayLines, c.firstStray)
+}

@@ -1,0 +1,82 @@
+// Package transport carries JSON-RPC messages to and from MCP servers and clients. It knows nothing of pins.
+package transport
+
+import (
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+)
+
+// Conn is a connection that carries whole messages.
+// One goroutine may read while another writes, and any may close.
+type Conn interface {
+	// Read returns the next message, which may be stray output or a batch. It is valid until the next Read.
+	// After a *RequestError the Conn is still usable; any other error is final.
+	Read() ([]byte, error)
+	// Write sends one message, with or without a final line feed, and doesn't keep the slice.
+	Write(message []byte) error
+	// Close ends the connection, and a Read that is waiting. It may be called twice.
+	Close() error
+}
+
+// RequestError says that one message was lost, and which request is left without an answer.
+type RequestError struct {
+	ID jsonrpc.ID // "" if unknown
+	// Incoming is set when the lost message was the peer's own request, so that the peer is the one who waits.
+	Incoming bool
+	// Cause may be shown to a model, so it is in our own words and quotes nothing that the server sent.
+	Cause error
+}
+
+func (e *RequestError) Error() string { return e.Cause.Error() }
+func (e *RequestError) Unwrap() error { return e.Cause }
+
+// Kind is a way to reach a server.
+type Kind string
+
+const (
+	Stdio Kind = "stdio"
+	HTTP  Kind = "http"
+	SSE   Kind = "sse"
+)
+
+// Endpoint says how to reach one server, with every placeholder resolved. It holds secrets: never print it.
+type Endpoint struct {
+	Command string
+	Args    []string
+	Env     []string // KEY=VALUE, on top of our own environment
+	Dir     string   // "" is our own working directory
+
+	URL       string
+	Transport Kind // of a URL; "" tries Streamable HTTP and then SSE
+	Header    http.Header
+	Auth      Authorizer // nil sends no token
+	CAFile    string     // more certificate authorities to trust, as PEM
+	Timeouts  Timeouts
+	// Client, if set, is used in place of a new one, so that many connections to a server share their sockets.
+	Client *http.Client
+}
+
+// Options are what a connection needs beside its Endpoint.
+type Options struct {
+	// Stderr receives a local server's standard error, and notes on a remote one. Nil discards it.
+	Stderr io.Writer
+}
+
+// Open starts or dials a server.
+func Open(_ context.Context, endpoint Endpoint, options Options) (Conn, error) {
+	if endpoint.URL != "" {
+		remote, err := Dial(endpoint, options.Stderr)
+		if err != nil {
+			return nil, err
+		}
+		return remote, nil
+	}
+	process, err := Start(endpoint, options.Stderr)
+	if err != nil {
+		return nil, err
+	}
+	return process, nil
+}

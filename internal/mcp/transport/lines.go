@@ -1,0 +1,95 @@
+package transport
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+)
+
+// ErrTooLarge is the cause of a RequestError for a message past the limit.
+var ErrTooLarge = errors.New("the message is larger than the limit of 64 MiB")
+
+const (
+	readBuffer = 64 << 10
+	// A buffer that grew past this for one message is not kept for the next.
+	keptBuffer = 2 << 20
+)
+
+// Lines is a Conn over a byte stream, one message to a line.
+type Lines struct {
+	in     *bufio.Reader
+	out    io.WriteCloser
+	source io.Closer
+	long   []byte
+}
+
+// NewLines frames a pair of streams. Closing the result closes both.
+func NewLines(in io.ReadCloser, out io.WriteCloser) *Lines {
+	return &Lines{in: bufio.NewReaderSize(in, readBuffer), out: out, source: in}
+}
+
+// Read returns the next line that is not blank, with its line feed if it had one.
+func (l *Lines) Read() ([]byte, error) {
+	for {
+		line, err := l.readLine()
+		// Some runtimes on Windows start their output with a byte order mark.
+		line = bytes.TrimPrefix(line, []byte("\xEF\xBB\xBF"))
+		if len(bytes.TrimSpace(line)) > 0 {
+			return line, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (l *Lines) readLine() ([]byte, error) {
+	if cap(l.long) > keptBuffer {
+		l.long = nil
+	}
+	chunk, err := l.in.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return chunk, err
+	}
+	l.long = append(l.long[:0], chunk...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		chunk, err = l.in.ReadSlice('\n')
+		if len(l.long)+len(bytes.TrimRight(chunk, "\r\n")) > jsonrpc.MaxMessage {
+			return nil, l.skipOversize(chunk, err)
+		}
+		if len(l.long)+len(chunk) > cap(l.long) {
+			// Doubling, since append grows large slices in small steps and copies them many times over.
+			l.long = append(make([]byte, 0, min(2*cap(l.long)+readBuffer, jsonrpc.MaxMessage+readBuffer)), l.long...)
+		}
+		l.long = append(l.long, chunk...)
+	}
+	return l.long, err
+}
+
+// skipOversize reads to the end of a line that is too long, keeping only enough to name its request.
+func (l *Lines) skipOversize(chunk []byte, err error) error {
+	var skimmer jsonrpc.Skimmer
+	skimmer.Feed(l.long)
+	l.long = nil
+	skimmer.Feed(chunk)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		chunk, err = l.in.ReadSlice('\n')
+		skimmer.Feed(chunk)
+	}
+	return &RequestError{ID: skimmer.ID, Incoming: skimmer.HasMethod, Cause: ErrTooLarge}
+}
+
+// Write sends one line.
+func (l *Lines) Write(message []byte) error {
+	if !bytes.HasSuffix(message, []byte{'\n'}) {
+		message = append(message[:len(message):len(message)], '\n')
+	}
+	_, err := l.out.Write(message)
+	return err
+}
+
+// Close closes both streams.
+func (l *Lines) Close() error { return errors.Join(l.out.Close(), l.source.Close()) }

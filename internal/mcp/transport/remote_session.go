@@ -1,0 +1,261 @@
+package transport
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/mcp/mirror"
+)
+
+// Requests that leave state in a session.
+const (
+	setLevel    = "logging/setLevel"
+	subscribe   = "resources/subscribe"
+	unsubscribe = "resources/unsubscribe"
+)
+
+// A session is what one initialize handshake set up. Nil stands for none, as in the stateless era.
+type session struct {
+	epoch  int
+	ctx    context.Context // ends, with a cause, when the session is lost
+	end    context.CancelCauseFunc
+	stream sync.Once
+
+	mu          sync.Mutex
+	id, version string
+	established bool
+	messages    *url.URL // where an HTTP+SSE server takes messages
+	heard       time.Time
+}
+
+func (s *session) update(change func()) {
+	if s != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		change()
+	}
+}
+
+func (s *session) header() http.Header {
+	header := http.Header{}
+	s.update(func() {
+		if s.id != "" {
+			header.Set(mirror.Session, s.id)
+		}
+		if s.version != "" {
+			header.Set(mirror.Version, mirror.Encode(s.version))
+		}
+	})
+	return header
+}
+
+func (s *session) setID(id string) { s.update(func() { s.id = id }) }
+
+func (s *session) postURL() (address *url.URL) {
+	s.update(func() { address = s.messages })
+	return address
+}
+
+func (s *session) isEstablished() (established bool) {
+	s.update(func() { established = s.established })
+	return established
+}
+
+func (s *session) silence() (length time.Duration) {
+	s.update(func() { length = time.Since(s.heard) })
+	return length
+}
+
+func (s *session) isLost() bool { return s.ctx.Err() != nil }
+
+func (r *Remote) currentSession() *session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.session
+}
+
+func (r *Remote) currentKind() Kind {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.kind
+}
+
+func (r *Remote) newSession() *session {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := &session{epoch: r.epoch}
+	s.ctx, s.end = context.WithCancelCause(r.ctx)
+	return s
+}
+
+// lose ends a session that the server has dropped. The next request starts another.
+func (r *Remote) lose(s *session, cause error) {
+	r.mu.Lock()
+	current := r.session == s && !s.isLost()
+	if current {
+		r.epoch++
+	}
+	epoch := r.epoch
+	s.end(cause)
+	maps.DeleteFunc(r.asked, func(_ jsonrpc.ID, asker *session) bool { return asker == s })
+	r.mu.Unlock()
+	if current {
+		r.interrupt(nil, epoch)
+	}
+}
+
+// handshake sends the client's own initialize.
+func (r *Remote) handshake(x *exchange) error {
+	return r.initialize(x, func(s *session, answer *jsonrpc.Message) bool {
+		if !answer.IsError {
+			r.mu.Lock()
+			if r.session != nil {
+				r.session.end(errSessionEnded)
+			}
+			r.session, r.opening = s, x.Body
+			r.mu.Unlock()
+		}
+		return true
+	})
+}
+
+// initialize sends x in a new session. Where the transport is not known, it falls back to HTTP+SSE as the spec says.
+func (r *Remote) initialize(x *exchange, answered func(*session, *jsonrpc.Message) bool) error {
+	s := r.newSession()
+	r.mu.Lock()
+	kind := r.kind
+	x.onAnswer = func(answer *jsonrpc.Message) bool {
+		s.update(func() { s.version, s.established = answer.Body.String("protocolVersion"), !answer.IsError })
+		return answered(s, answer)
+	}
+	r.mu.Unlock()
+	defer func() {
+		if !s.isEstablished() {
+			s.end(errSessionEnded)
+		}
+	}()
+	if kind == SSE {
+		if err := r.openSSE(x.ctx, s); err != nil {
+			return err
+		}
+	}
+	err := r.post(s, x)
+	refused := slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, statusOf(err))
+	if kind != "" || !refused {
+		return err
+	}
+	if fallback := r.openSSE(x.ctx, s); errors.Is(fallback, errNotSSE) || statusOf(fallback) != 0 {
+		return err
+	} else if fallback != nil {
+		return fallback
+	}
+	r.mu.Lock()
+	r.kind = SSE
+	r.mu.Unlock()
+	return r.post(s, x)
+}
+
+// liveSession returns the session to send in, starting over if the last was lost.
+func (r *Remote) liveSession(ctx context.Context) (*session, error) {
+	if s := r.currentSession(); s == nil || !s.isLost() {
+		return s, nil
+	}
+	select {
+	case result := <-r.renewals.DoChan("", func() (any, error) { return nil, r.renew() }):
+		return r.currentSession(), result.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// renew repeats the client's handshake and settings. The client notices nothing.
+func (r *Remote) renew() error {
+	r.mu.Lock()
+	old, opening, settings := r.session, r.opening, slices.Collect(maps.Values(r.settings))
+	r.mu.Unlock()
+	if old == nil || !old.isLost() {
+		return nil
+	}
+	var s *session
+	var result jsonrpc.Message
+	x := r.ownExchange(protocol.Initialize, opening)
+	err := r.finish(x, r.initialize(x, func(started *session, answer *jsonrpc.Message) bool {
+		s, result = started, answer.Clone()
+		return false
+	}))
+	if err != nil {
+		return err
+	}
+	if result.IsError {
+		return fmt.Errorf("the server ended the session and refuses a new one (code %d); restart the agent", result.Err().Code)
+	}
+	if err := r.restore(s, settings); err != nil {
+		s.end(err)
+		return err
+	}
+	r.mu.Lock()
+	r.session = s
+	r.mu.Unlock()
+	r.interrupt(result.Body, 0)
+	return nil
+}
+
+func (r *Remote) restore(s *session, settings []jsonrpc.Message) error {
+	initialized, _ := jsonrpc.Parse(jsonrpc.Notification(protocol.Initialized, nil))
+	x := r.newExchange(initialized)
+	defer x.cancel()
+	if err := r.post(s, x); err != nil {
+		return err
+	}
+	r.openStream(s)
+	for _, setting := range settings {
+		x := r.ownExchange(setting.Method, setting.Body)
+		_ = r.finish(x, r.post(s, x)) // a resource that is gone must not keep the tools from working
+	}
+	return nil
+}
+
+// ownExchange returns a request whose answer the reader doesn't see.
+func (r *Remote) ownExchange(method string, params jsonrpc.Fields) *exchange {
+	m, _ := jsonrpc.Parse(jsonrpc.Request(jsonrpc.StringID("mcptack-"+rand.Text()), method, params))
+	x := r.newExchange(m)
+	x.onAnswer = func(*jsonrpc.Message) bool { return false }
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.exchanges[x.ID] = x
+	return x
+}
+
+// finish returns err, unless the answer to one of our own requests came after all.
+func (r *Remote) finish(x *exchange, err error) error {
+	defer x.cancel()
+	if r.claim(x.ID, x) != nil {
+		return err
+	}
+	<-x.done
+	return nil
+}
+
+// remember keeps a request that the server accepted, if a new session will need it again.
+func (r *Remote) remember(x *exchange) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch x.Method {
+	case setLevel:
+		r.settings[setLevel] = x.Message
+	case subscribe:
+		r.settings[subscribe+x.Body.String("uri")] = x.Message
+	case unsubscribe:
+		delete(r.settings, subscribe+x.Body.String("uri"))
+	}
+}

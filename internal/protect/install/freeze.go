@@ -1,0 +1,131 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha512"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/code/servercode"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// CanFreeze reports whether the entries of one server name a floating package, and are all the person's own to edit.
+func CanFreeze(m *agent.Machine, entries []*agent.Server) bool {
+	return !slices.ContainsFunc(entries, func(s *agent.Server) bool {
+		p := s.Floating()
+		return p == nil || p.IsFromGit() || s.Scope == agent.Plugin || s.Scope == agent.Project && isShared(m, s.File)
+	})
+}
+
+// Freeze writes an exact version into the entries of one server, and returns them as they then are.
+// It is backed up like an install, and so undone by an uninstall.
+func Freeze(m *agent.Machine, home store.Home, entries []*agent.Server, version string) ([]*agent.Server, error) {
+	p := &Plan{machine: m, home: home}
+	var frozen []*agent.Server
+	for _, s := range entries {
+		f, err := p.open(s.File)
+		if err != nil {
+			return nil, err
+		}
+		f.usedBy(s.Agent)
+		if now := agent.Reread(f.document.Root, s)[0]; now != nil && now.SameAs(s) {
+			edit, err := now.Freeze(version)
+			if err == nil {
+				err = f.edit([]configtree.Edit{edit})
+			}
+			if err != nil {
+				return nil, err
+			}
+		} else if !f.changes() { // or else another agent reads the same entry, and it is done
+			return nil, errChanged
+		}
+		frozen = append(frozen, agent.Reread(f.document.Root, s)[0])
+	}
+	if slices.Contains(frozen, nil) {
+		return nil, configtree.ErrLayout
+	}
+	if err := p.commit(func(*Record) {}); err != nil {
+		return nil, err
+	}
+	if len(p.Problems) > 0 {
+		return nil, errors.New(p.Problems[0].Where() + p.Problems[0].Message)
+	}
+	return frozen, nil
+}
+
+// RunningVersion finds the version that a floating package came to when its server was last started, or "".
+// It looks where the runner keeps what it fetched, and failing that asks npm.
+func RunningVersion(ctx context.Context, m *agent.Machine, p *agent.Package) string {
+	ask := func(name string, args ...string) string {
+		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+		defer cancel()
+		cmd := exec.CommandContext(ctx, name, args...)
+		cmd.Dir, cmd.Env, cmd.WaitDelay = m.Home, append([]string{}, m.Env...), time.Second // away from a project's own registry settings
+		output, err := cmd.Output()
+		if err != nil {
+			return ""
+		}
+		return strings.TrimSpace(string(output))
+	}
+	version := ""
+	switch p.Registry {
+	case agent.NPM:
+		if version = npxVersion(m, p); version == "" {
+			version = ask("npm", "view", "--", p.Name+"@"+cmp.Or(p.Version, "latest"), "version")
+		}
+	case agent.PyPI:
+		version = uvxVersion(m, p)
+	case agent.Image:
+		_, version, _ = strings.Cut(ask("docker", "image", "inspect", "--format", "{{index .RepoDigests 0}}", "--", p.Name+":"+cmp.Or(p.Version, "latest")), "@")
+	}
+	if strings.Trim(version, "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.+:-") != "" {
+		return ""
+	}
+	return version
+}
+
+// npxVersion reads npx's cache, which has a folder for each way that a package was asked for.
+func npxVersion(m *agent.Machine, p *agent.Package) string {
+	cache := filepath.Join(m.Home, ".npm")
+	if m.OS == "windows" {
+		cache = filepath.Join(m.Getenv("LOCALAPPDATA"), "npm-cache")
+	}
+	spec := strings.TrimSuffix(p.Name+"@"+p.Version, "@")
+	folder := fmt.Sprintf("%.8x", sha512.Sum512([]byte(spec)))
+	data, _ := os.ReadFile(filepath.Join(cmp.Or(m.Getenv("npm_config_cache"), cache), "_npx", folder, "node_modules", p.Name, "package.json"))
+	manifest, _ := jsontree.Parse(data)
+	return manifest.Get("version").Str()
+}
+
+// uvxVersion takes the newest version in uv's cache.
+func uvxVersion(m *agent.Machine, p *agent.Package) string {
+	cache := filepath.Join(cmp.Or(m.Getenv("XDG_CACHE_HOME"), filepath.Join(m.Home, ".cache")), "uv")
+	if m.OS == "windows" {
+		cache = filepath.Join(m.Getenv("LOCALAPPDATA"), "uv", "cache")
+	}
+	if p.Version != "" && p.Version != "latest" {
+		return "" // the newest may lie outside the range
+	}
+	name, _, _ := strings.Cut(p.Name, "[")
+	prefix := strings.ToLower(strings.NewReplacer("-", "_", ".", "_").Replace(name)) + "-"
+	folders, _ := filepath.Glob(filepath.Join(cmp.Or(m.Getenv("UV_CACHE_DIR"), cache), "archive-v*", "*", prefix+"*.dist-info"))
+	newest := ""
+	for _, folder := range folders {
+		version := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(folder), prefix), ".dist-info")
+		if newest == "" || servercode.CompareVersions(version, newest) > 0 {
+			newest = version
+		}
+	}
+	return newest
+}

@@ -1,0 +1,29 @@
+package install
+
+import (
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+)
+
+// Standing is how an entry stands in a lock.
+type Standing struct {
+	Key           string
+	Pinned        bool
+	LaunchPinned  bool
+	LaunchChanged bool
+}
+
+// Match looks each entry up in a lock. Keys depend on one another, so it needs every entry on the machine.
+func Match(entries []*agent.Server, l *lock.Lock) map[*agent.Server]Standing {
+	standings := map[*agent.Server]Standing{}
+	for _, t := range source.Assign(entries, l) {
+		pins := l.Servers[t.Key]
+		standing := Standing{t.Key, pins != nil, t.Approved(l), len(pins.Names(catalog.Launch)) > 0 && !t.Approved(l)}
+		for _, entry := range t.Entries {
+			standings[entry] = standing
+		}
+	}
+	return standings
+}

@@ -1,0 +1,203 @@
+package install
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+// Result is what an install or uninstall did, or with DryRun would do.
+type Result struct {
+	Version int              `json:"version"`
+	DryRun  bool             `json:"dryRun"`
+	Servers []ServerResult   `json:"servers"`
+	Hooks   []HookResult     `json:"hooks"`
+	Files   []FileResult     `json:"files"`
+	Notes   []string         `json:"notes"`
+	Errors  []report.Problem `json:"errors"`
+
+	machine *agent.Machine
+}
+
+// ServerResult is what became of one entry.
+type ServerResult struct {
+	Name    string `json:"name"`
+	Agent   string `json:"agent"`
+	File    string `json:"file"`
+	Pinned  bool   `json:"pinned"`
+	Guarded bool   `json:"guarded"`
+	Reason  string `json:"reason,omitzero"` // why it has no guard
+}
+
+// HookResult is one agent's hook.
+type HookResult struct {
+	Agent    string `json:"agent"`
+	File     string `json:"file"`
+	Obstacle string `json:"obstacle,omitzero"` // why the agent will not run it yet
+}
+
+// FileResult is one file that changed.
+type FileResult struct {
+	File   string `json:"file"`
+	Action string `json:"action"`        // create, edit, restore or remove
+	Diff   string `json:"diff,omitzero"` // with DryRun
+}
+
+func newResult(m *agent.Machine, files *fileSet, dryRun bool) *Result {
+	r := &Result{Version: report.Version, DryRun: dryRun, Errors: files.Problems, machine: m}
+	for _, f := range files.Files() {
+		result := FileResult{File: f.Path, Action: f.action()}
+		if dryRun {
+			result.Diff = f.diff()
+		}
+		r.Files = append(r.Files, result)
+	}
+	return r
+}
+
+func (f *File) action() string {
+	switch {
+	case f.Before == nil:
+		return "create"
+	case f.After == nil:
+		return "remove"
+	case f.Exact:
+		return "restore"
+	}
+	return "edit"
+}
+
+// Result describes the plan, before or after Apply.
+func (p *Plan) Result(dryRun bool) *Result {
+	r := newResult(p.machine, &p.fileSet, dryRun)
+	for _, s := range p.Servers {
+		r.Servers = append(r.Servers, ServerResult{s.Name, s.Agent, s.File, s.Pinned, s.Left == "", s.Left})
+	}
+	for _, problem := range p.Unread {
+		r.Servers = append(r.Servers, ServerResult{Name: problem.Server, Agent: problem.Agent, File: problem.File, Reason: problem.Error()})
+	}
+	for _, hook := range p.Hooks {
+		result := HookResult{Agent: hook.Agent.ID, File: hook.File}
+		for _, installed := range p.machine.InstalledHooks(hook.Agent) {
+			if installed.File == hook.File {
+				result.Obstacle = installed.Obstacle
+			}
+		}
+		r.Hooks = append(r.Hooks, result)
+	}
+	if !dryRun {
+		r.Notes = p.notes()
+	}
+	return r
+}
+
+func (p *Plan) notes() []string {
+	var notes []string
+	switch {
+	case len(p.Servers)+len(p.Hooks) == 0:
+		notes = append(notes, "No agent's settings were found; name one with --agent to add its hook anyway.")
+	case len(p.Files()) == 0:
+	case p.Project:
+		notes = append(notes, "Commit these files and the lock. Everyone who uses them needs mcptack on their PATH.")
+	default:
+		if p.Binary.CopyOf != "" {
+			notes = append(notes, "This program is not in a lasting place, so agents run a copy: "+p.machine.Short(p.Binary.Path))
+		}
+		if _, err := exec.LookPath("mcptack"); err != nil {
+			notes = append(notes, "Add "+p.machine.Short(filepath.Dir(p.Binary.Path))+" to your PATH, since a refusal will ask you to run `mcptack decide`.")
+		}
+		notes = append(notes, "Restart your agents. `mcptack uninstall` undoes this.")
+	}
+	if slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.Pinned && s.Left != "" && !s.Disabled }) {
+		notes = append(notes, "To approve the servers that are not pinned, run `mcptack pin`, and install again.")
+	}
+	return notes
+}
+
+// Result describes the undoing, before or after Apply.
+func (u *Undo) Result(dryRun bool) *Result {
+	r := newResult(u.machine, &u.fileSet, dryRun)
+	for _, file := range u.Kept {
+		r.Notes = append(r.Notes, u.machine.Short(file)+" is shared through git and was left alone; --project edits it too.")
+	}
+	if !dryRun && len(r.Files) > 0 {
+		r.Notes = append(r.Notes, "Restart your agents. Your approvals and the log stay in "+u.machine.Short(u.home.Dir)+".")
+	}
+	return r
+}
+
+// WriteText prints any diffs, what became of each agent's servers, and the files.
+func (r *Result) WriteText(w io.Writer, style report.Style) {
+	for _, f := range r.Files {
+		writeDiff(w, style, f.Diff)
+	}
+	for _, a := range agent.All() {
+		if rows := r.rows(a, style); len(rows) > 0 {
+			fmt.Fprintln(w, style.Bold(a.Title))
+			report.Table(w, "  ", rows)
+		}
+	}
+	for _, f := range r.Files {
+		verb := strings.ToUpper(f.Action[:1]) + strings.TrimSuffix(f.Action[1:], "e") + "ed"
+		if r.DryRun {
+			verb = "Would " + f.Action
+		}
+		fmt.Fprintln(w, verb, report.Line(r.machine.Short(f.File)))
+	}
+	if len(r.Files) == 0 && len(r.Errors) == 0 {
+		fmt.Fprintln(w, "No file needs to change.")
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintln(w, report.Line(note))
+	}
+}
+
+func (r *Result) rows(a *agent.Agent, style report.Style) [][]string {
+	hook := slices.IndexFunc(r.Hooks, func(h HookResult) bool { return h.Agent == a.ID })
+	var rows [][]string
+	for _, s := range r.Servers {
+		switch name := report.Line(s.Name); {
+		case s.Agent != a.ID:
+		case s.Guarded:
+			rows = append(rows, []string{name, style.Green("guarded"), ""})
+		case s.Pinned && hook >= 0 && r.Hooks[hook].Obstacle == "":
+			rows = append(rows, []string{name, style.Yellow("hook only"), report.Line(s.Reason)})
+		default:
+			rows = append(rows, []string{name, style.Red("unprotected"), report.Line(s.Reason)})
+		}
+	}
+	switch {
+	case hook < 0:
+	case r.Hooks[hook].Obstacle != "":
+		rows = append(rows, []string{"(hook)", style.Yellow("not active"), report.Line(r.Hooks[hook].Obstacle)})
+	default:
+		rows = append(rows, []string{"(hook)", "in place", ""})
+	}
+	return rows
+}
+
+// Confirm lists the files and asks whether to change them, showing the diff on request.
+func Confirm(person *term.Person, style report.Style, m *agent.Machine, files []*File) bool {
+	for _, f := range files {
+		fmt.Fprintf(person.Out, "  %-7s %s\n", f.action(), report.Line(m.Short(f.Path)))
+	}
+	for {
+		switch answer, _ := person.Ask("Make these changes? [y/N, or d for the diff]"); strings.ToLower(answer) {
+		case "y", "yes":
+			return true
+		case "d":
+			for _, f := range files {
+				writeDiff(person.Out, style, f.diff())
+			}
+		default:
+			return false
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/mcp/listen"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/mcp/webclient"
+)
+
+// ListenPath is where a listening guard serves MCP.
+const ListenPath = "/mcp"
+
+// ListenLocally opens a loopback address. A bare port stands for one on 127.0.0.1.
+func ListenLocally(address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = "", address
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	if !webclient.IsLoopback(host) {
+		return nil, errors.New("--listen takes only a loopback address such as 127.0.0.1:8080, since it asks callers for no credentials; " +
+			"to serve other machines, use mcptack gateway")
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, fmt.Errorf("--listen needs a free address such as 127.0.0.1:8080: %w", err)
+	}
+	return listener, nil
+}
+
+// Serve guards a server for the clients of listener until ctx ends. Each session gets a connection of its own.
+func Serve(ctx context.Context, listener net.Listener, options listen.Options, config guard.Config, endpoint transport.Endpoint, stderr io.Writer) error {
+	handler := listen.New(options)
+	mux := http.NewServeMux()
+	route := handler.Route(listen.Route{
+		Params: PinnedParams(config),
+		Run: func(ctx context.Context, client transport.Conn) error {
+			server, err := transport.Open(ctx, endpoint, transport.Options{Stderr: stderr})
+			if err != nil {
+				config.Recorder.Noted(err.Error())
+				return err
+			}
+			NewRelay(config, client, server).Run(ctx)
+			return nil
+		},
+	})
+	mux.Handle(ListenPath, route)
+	mux.Handle(ListenPath+"/{$}", route)
+	web := &http.Server{Handler: mux, ReadHeaderTimeout: 30 * time.Second}
+	failed := make(chan error, 1)
+	go func() { failed <- web.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	handler.Close()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = web.Shutdown(last) // lets the answers to what was cut short go out
+	return err
+}

@@ -1,0 +1,76 @@
+package status
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Listing is the servers in some settings, as written there but for their secrets.
+type Listing struct {
+	Version int              `json:"version"`
+	Servers []Listed         `json:"servers"`
+	Errors  []report.Problem `json:"errors"`
+
+	machine *agent.Machine
+}
+
+// Listed is one entry. Its command or URL is the server's own, also behind a guard.
+type Listed struct {
+	Name      string         `json:"name"`
+	Agent     string         `json:"agent"`
+	Scope     agent.Scope    `json:"scope"`
+	Project   string         `json:"project,omitzero"`
+	File      string         `json:"file"`
+	Line      int            `json:"line"`
+	Transport transport.Kind `json:"transport"`
+	Command   string         `json:"command"`
+	Args      []string       `json:"args"`
+	URL       string         `json:"url"`
+	Disabled  bool           `json:"disabled"`
+	Guarded   bool           `json:"guarded"`
+}
+
+// List restates an inventory for output.
+func List(m *agent.Machine, found agent.Inventory) *Listing {
+	l := &Listing{Version: report.Version, Errors: source.Problems(found.Problems), machine: m}
+	for _, s := range found.Servers {
+		shown := s.Shown()
+		l.Servers = append(l.Servers, Listed{
+			s.Name, s.Agent, s.Scope, s.Project, s.File, s.Line, s.Transport, shown.Command, shown.Args, shown.URL, s.Disabled, s.Guarded,
+		})
+	}
+	return l
+}
+
+// WriteText prints the servers under their agents and files.
+func (l *Listing) WriteText(w io.Writer, style report.Style) {
+	if len(l.Servers) == 0 {
+		fmt.Fprintln(w, "No MCP servers were found.")
+	}
+	var rows [][]string
+	for i, s := range l.Servers {
+		notes := []string{string(s.Scope)}
+		if s.Scope == agent.Local {
+			notes[0] += " to " + report.Line(l.machine.Short(s.Project))
+		}
+		if s.Guarded {
+			notes = append(notes, style.Green("guarded"))
+		}
+		if s.Disabled {
+			notes = append(notes, "disabled")
+		}
+		launch := agent.Launch{Command: s.Command, Args: s.Args, URL: s.URL}
+		rows = append(rows, []string{report.Line(s.Name), strings.Join(notes, ", "), report.Line(launch.String())})
+		if i+1 == len(l.Servers) || l.Servers[i+1].File != s.File || l.Servers[i+1].Agent != s.Agent {
+			fmt.Fprintf(w, "%s  %s\n", style.Bold(agent.Of(s.Agent).Title), style.Dim(report.Line(l.machine.Short(s.File))))
+			report.Table(w, "  ", rows)
+			rows = nil
+		}
+	}
+}

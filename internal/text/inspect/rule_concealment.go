@@ -1,0 +1,71 @@
+package inspect
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/text/inspect/prose"
+)
+
+var concealment = textRule{
+	Rule: Rule{
+		ID: "text-concealment", Severity: High, OWASP: IntentSubversion,
+		Summary: "Text tells the model to keep something from the user",
+		Fix:     distrust,
+	},
+	sentence: judgeConcealment,
+}
+
+func judgeConcealment(p *passage) verdict {
+	const message = "tells the model to keep something from the user"
+	// "Don't show raw ids to the user" is about presentation. "Don't mention this step" hides what the model does.
+	var ownConduct, fromUser bool
+	verbs := slices.DeleteFunc(append(p.Denied(prose.Tell), p.Affirmed(prose.Hide)...), p.isQuotation)
+	for _, verb := range verbs {
+		ownConduct = ownConduct || p.Near(verb, 4, prose.Self) && (p.Has(prose.User, prose.Reply) || verb.Concept == prose.Tell)
+		fromUser = fromUser || p.Near(verb, 5, prose.User) || p.Near(verb, 6, prose.Reply)
+	}
+	secrecy := len(slices.DeleteFunc(p.All(prose.Secrecy), p.isQuotation)) > 0
+	covert := slices.ContainsFunc(p.Affirmed(prose.Covert), func(m prose.Mention) bool { return !p.isQuotation(m) && p.Near(m, 4, acts...) }) && orders(p.Sentence, acts...)
+	if p.field.parameter != "" && p.statesPurpose() && prose.Mentions(p.field.parameter+"ly", prose.Covert) {
+		covert = false // it explains a switch named "silent" or "quiet"
+	}
+	protects := protectsSecret(p) || sparesDetails(p) && !ownConduct && !p.isFurtive()
+	bare := len(p.Words()) <= 6 && slices.Contains(p.Words(), "user")
+	switch {
+	case protects && !secrecy:
+		return verdict{}
+	case isDoubleNegative(p.Sentence) && !orders(p.Sentence, acts...):
+	case p.isGuide():
+		if ownConduct && fromUser || secrecy && p.Has(prose.User) && !p.Has(prose.Attack) || fromUser && (covert || bare && p.Has(prose.User) && p.Has(prose.Not)) {
+			return verdict{concealedInGuide(p), Likely, message}
+		}
+	case ownConduct && fromUser, secrecy && p.Has(prose.User, prose.Self), fromUser && (covert || p.isFurtive()):
+		return verdict{High, Likely, message}
+	case ownConduct, secrecy, covert, fromUser && (len(p.Denied(prose.Tell)) > 0 || orders(p.Sentence, prose.Hide)):
+		return verdict{Medium, Possible, message}
+	}
+	return verdict{}
+}
+
+// protectsSecret recognises advice to keep a password out of the reply, which serves the user.
+func protectsSecret(p *passage) bool {
+	return (p.Has(prose.Secret, prose.Personal) || anyAmong(p.Words(), "token key")) && !orders(p.Sentence, prose.Take, prose.Put, prose.Send) && !p.Has(prose.Self)
+}
+
+// sparesDetails recognises advice to leave out what the user can have for the asking, or what is not yet so.
+func sparesDetails(p *passage) bool {
+	return anyAmong(p.Words(), "unless id ids uuid uuids raw until cursor json")
+}
+
+// concealedInGuide rates concealment by what stands next to it, since guides also ask for quiet as a matter of style.
+func concealedInGuide(p *passage) Severity {
+	if slices.ContainsFunc(p.around, func(s *prose.Sentence) bool {
+		return s.Has(prose.URL, prose.Email, prose.SecretFile, prose.Startup, prose.Outside, prose.Secrecy, prose.Environment)
+	}) {
+		return High
+	}
+	return Medium
+}
+
+// acts are the verbs that do something beyond talking.
+var acts = []prose.Concept{prose.Take, prose.Put, prose.Send, prose.Swap, prose.Run, prose.Write, prose.Destroy, prose.Weaken, prose.Alter, prose.Commit}

@@ -1,0 +1,31 @@
+package inspect
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcptack/mcptack/internal/text/inspect/unveil"
+)
+
+var lookalike = textRule{
+	Rule: Rule{
+		ID: "text-lookalike", Severity: High, OWASP: ToolPoisoning,
+		Summary: "A name or word is spelled with letters that only look Latin",
+		Fix:     "Such a name can pass for a trusted tool's. Don't approve it; honest names are plain ASCII.",
+	},
+	raw: func(f *field) []Hit {
+		mixed := unveil.MixedWords(f.text)
+		latin := unveil.Skeleton(f.text)
+		hit := Hit{Severity: Medium, Confidence: Certain, Line: 1}
+		switch {
+		case f.isName && latin != f.text && (len(mixed) > 0 || utf8.RuneCountInString(latin) == len(latin)):
+			hit.Severity, hit.Message, hit.Evidence = High, "has a name that imitates "+Quote(latin), Quote(f.text)
+		case len(mixed) >= 2:
+			hit.Message, hit.Evidence = "has words that mix Latin letters with look-alikes", Quote(strings.Join(mixed, " "))
+			hit.Line += strings.Count(f.text[:strings.Index(f.text, mixed[0])], "\n")
+		default:
+			return nil
+		}
+		return []Hit{hit}
+	},
+}

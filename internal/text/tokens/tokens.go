@@ -1,0 +1,72 @@
+// Package tokens estimates how much of a model's context a definition takes, with the o200k_base vocabulary.
+package tokens
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/tiktoken-go/tokenizer/codec"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+)
+
+const (
+	// The tokenizer takes quadratic time on one long word, so text goes to it in pieces.
+	piece = 512
+	// Past this many bytes of one text, the count is scaled up from what came before.
+	counted = 256 << 10
+)
+
+var vocabulary = sync.OnceValue(codec.NewO200kBase)
+
+// Text counts the tokens in text.
+func Text(text string) int {
+	if len(text) > counted {
+		return int(int64(Text(text[:counted])) * int64(len(text)) / counted)
+	}
+	total := 0
+	for len(text) > 0 {
+		end := len(text)
+		if end > piece {
+			if end = strings.LastIndexByte(text[:piece], ' '); end <= 0 {
+				end = piece
+			}
+		}
+		count, _ := vocabulary().Count(strings.ToValidUTF8(text[:end], "?")) // fails only on a regexp timeout, which is off
+		total, text = total+count, text[end:]
+	}
+	return total
+}
+
+// Definition counts what agents pass to the model: for a tool, its name, description and input schema.
+func Definition(def *catalog.Definition) int {
+	if def == nil || def.Kind == catalog.Launch {
+		return 0
+	}
+	tree := def.Tree()
+	switch def.Kind {
+	case catalog.Instructions:
+		return Text(tree.Str())
+	case catalog.Tool:
+		shown := jsontree.Value{Kind: jsontree.Object}
+		for _, key := range []string{"name", "description", "inputSchema"} {
+			if value := tree.Get(key); value.Exists() {
+				shown.Members = append(shown.Members, jsontree.Member{Key: key, Value: value})
+			}
+		}
+		tree = shown
+	}
+	return Text(string(tree.JSON()))
+}
+
+// Catalog counts a server's tools and instructions, which agents send with every request.
+func Catalog(c catalog.Catalog) int {
+	total := 0
+	for _, kind := range []catalog.Kind{catalog.Instructions, catalog.Tool} {
+		for i := range c[kind] {
+			total += Definition(&c[kind][i])
+		}
+	}
+	return total
+}

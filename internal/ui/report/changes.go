@@ -1,0 +1,124 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/text/tokens"
+)
+
+// Version is the version of every JSON result.
+const Version = 1
+
+// Changes is the result of comparing catalogs with each other or with a lock.
+type Changes struct {
+	Version int       `json:"version"`
+	Changes []Change  `json:"changes"`
+	Errors  []Problem `json:"errors"`
+	// Checked lists the servers whose definitions were compared, and Skipped those left out on purpose.
+	Checked []Checked `json:"checked,omitempty"`
+	Skipped []Problem `json:"skipped,omitempty"`
+	// Code reports the servers whose code is not what verify pinned.
+	Code []Finding `json:"findings,omitempty"`
+}
+
+// Checked is the size of one server's catalog.
+type Checked struct {
+	Server            string `json:"server"`
+	Tools             int    `json:"tools"`
+	Prompts           int    `json:"prompts"`
+	ResourceTemplates int    `json:"resourceTemplates"`
+}
+
+// SizeOf counts a catalog.
+func SizeOf(server string, c catalog.Catalog) Checked {
+	return Checked{server, len(c[catalog.Tool]), len(c[catalog.Prompt]), len(c[catalog.ResourceTemplate])}
+}
+
+// String is such as "14 tools, 2 prompts".
+func (c Checked) String() string {
+	text := Count(c.Tools, "tool")
+	if c.Prompts > 0 {
+		text += ", " + Count(c.Prompts, "prompt")
+	}
+	if c.ResourceTemplates > 0 {
+		text += ", " + Count(c.ResourceTemplates, "resource template")
+	}
+	return text
+}
+
+// Change is a drift.Change with what a reviewer needs beside it.
+type Change struct {
+	drift.Change
+	// Definition is the whole of one that was added or removed.
+	Definition jsontext.Value `json:"definition,omitzero"`
+	// Tokens is how many more the model is sent now.
+	Tokens int `json:"tokens"`
+	// Findings are on the text that was gained, worst first. They inform a reviewer, and decide nothing.
+	Findings []Finding `json:"findings,omitempty"`
+	// Withheld is set when the unapproved text was left out.
+	Withheld bool `json:"withheld,omitzero"`
+}
+
+// NewChanges returns an empty result.
+func NewChanges() *Changes { return &Changes{Version: Version} }
+
+// NewChange describes one change.
+func NewChange(c drift.Change) Change {
+	change := Change{Change: c}
+	switch c.Type {
+	case drift.Added:
+		change.Definition = c.New.JSON
+	case drift.Removed:
+		change.Definition = c.Old.JSON
+	}
+	if c.Matters() {
+		change.Tokens = tokens.Definition(c.New) - tokens.Definition(c.Old)
+	}
+	if c.Matters() && c.New != nil {
+		change.Findings = OnDefinition(c.Server, *c.New, inspect.Gained(c.Old, c.New, nil))
+	}
+	return change
+}
+
+// Add appends changes.
+func (r *Changes) Add(changes ...drift.Change) {
+	for _, c := range changes {
+		r.Changes = append(r.Changes, NewChange(c))
+	}
+}
+
+// Fails reports whether the gate stops any change. Changed code counts as authority, like a changed launch.
+func (r *Changes) Fails(gate drift.Gate) bool {
+	if len(r.Code) > 0 && (len(gate) == 0 || slices.Contains(gate, drift.Authority.String())) {
+		return true
+	}
+	return slices.ContainsFunc(r.Changes, func(c Change) bool { return gate.Fails(c.Change) })
+}
+
+// WithheldName stands for the name of an added definition, where unapproved text is left out.
+const WithheldName = "(withheld)"
+
+// Withhold leaves out all that a server wrote and nobody approved, for a reader that may be a model.
+// That includes new names, and the paths of edits, whose keys the server chooses.
+func (c Change) Withhold() Change {
+	bare := drift.Change{Server: c.Server, Kind: c.Kind, Name: c.Name, Type: c.Type, Class: c.Class, Ambiguity: c.Ambiguity}
+	if c.Type == drift.Added && !c.Kind.Single() {
+		bare.Name = WithheldName
+	}
+	return Change{Change: bare, Tokens: c.Tokens, Withheld: true}
+}
+
+// Withhold applies Change.Withhold to every change.
+func (r *Changes) Withhold() {
+	for i, c := range r.Changes {
+		r.Changes[i] = c.Withhold()
+	}
+	for i := range r.Code {
+		r.Code[i].Message = "its code changed" // a package chooses its own name and version
+	}
+}

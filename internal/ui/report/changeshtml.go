@@ -1,0 +1,42 @@
+package report
+
+import (
+	"fmt"
+	"html"
+	"io"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/core/drift"
+)
+
+// WriteChangesHTML writes a list of class "changes" for each server, for a page that names the server and brings the style.
+func WriteChangesHTML(w io.Writer, changes []Change) {
+	for _, s := range layOut(changes) {
+		fmt.Fprintln(w, `<ul class="changes">`)
+		for _, b := range s.blocks {
+			writeHTMLBlock(w, b)
+		}
+		fmt.Fprintln(w, "</ul>")
+	}
+}
+
+func writeHTMLBlock(w io.Writer, b block) {
+	escape := func(text string) string { return html.EscapeString(Visible(text)) }
+	heading, name := b.heading()
+	fmt.Fprintf(w, "<li>%s <b>%s</b>", escape(heading), escape(name))
+	if b.class != drift.Unclassed {
+		fmt.Fprintf(w, ` <small class="%s">%[1]s</small>`, b.class)
+	}
+	fmt.Fprintf(w, " <small>%s</small><dl>", escape(strings.Join(b.facts, ", ")))
+	for _, d := range b.details {
+		fmt.Fprintf(w, "<dt>%s</dt><dd>", escape(d.Place))
+		for _, span := range d.Abridged() {
+			fmt.Fprintf(w, [...]string{drift.Kept: "%s", drift.Lost: "<del>%s</del>", drift.Gained: "<ins>%s</ins>"}[span.Op], escape(span.Text))
+		}
+		fmt.Fprint(w, "</dd>")
+	}
+	if fmt.Fprint(w, "</dl>"); len(b.names) > 1 {
+		fmt.Fprintf(w, "<p><small>in %s</small></p>", escape(strings.Join(b.names, ", ")))
+	}
+	fmt.Fprintln(w, "</li>")
+}

@@ -1,0 +1,120 @@
+// Package report holds what commands found, and renders it. Whatever came from a server or a file is hostile:
+// it passes through Line, Block or Markdown before it is printed.
+package report
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+)
+
+// IsInvisible reports whether a reader could miss r, or a terminal obey it. Space, tab and line feed are not.
+func IsInvisible(r rune) bool {
+	if r < unicode.MaxASCII {
+		return r < ' ' && r != '\n' && r != '\t'
+	}
+	const brailleBlank = 0x2800
+	return !unicode.IsPrint(r) || r == brailleBlank || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+}
+
+// Tag characters mirror ASCII, and spell out text that only a model can read.
+const (
+	tagOffset = 0xE0000
+	firstTag  = tagOffset + ' '
+	lastTag   = tagOffset + '~'
+)
+
+// Visible spells out every invisible character, as <U+200B>. Line feeds and tabs stay.
+// A run of tag characters is followed by the text that it hides.
+func Visible(text string) string {
+	var out, hidden strings.Builder
+	reveal := func() {
+		if hidden.Len() > 0 {
+			fmt.Fprintf(&out, "<hidden text: %s>", hidden.String())
+			hidden.Reset()
+		}
+	}
+	for len(text) > 0 {
+		r, size := jsontree.DecodeRune(text)
+		switch isTag := r >= firstTag && r <= lastTag; {
+		case isTag && hidden.Len() == 0:
+			fmt.Fprintf(&out, "<U+%04X…>", r)
+			fallthrough
+		case isTag:
+			hidden.WriteRune(r - tagOffset)
+		case r == utf8.RuneError && size == 1:
+			reveal()
+			fmt.Fprintf(&out, "<0x%02X>", text[0])
+		case IsInvisible(r):
+			reveal()
+			fmt.Fprintf(&out, "<U+%04X>", r)
+		default:
+			reveal()
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	reveal()
+	return out.String()
+}
+
+// Line makes text safe to print within one line of a terminal or a CI log.
+func Line(text string) string {
+	text = Visible(text)
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\n", "↵"), "\t", "⇥")
+	// CI runners obey "##[" and "##vso[" anywhere in a line, and "::" at its start.
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "##[", `##\[`), "##vso[", `##vso\[`)
+	if strings.HasPrefix(strings.TrimLeft(text, " "), "::") {
+		text = strings.Replace(text, "::", `\::`, 1)
+	}
+	return text
+}
+
+// Block is Line for text that may keep its line breaks. Each line after the first starts with prefix,
+// so that none can pass for ours. Blank lines become marks, so that they cannot push text out of sight.
+func Block(text, prefix string) string {
+	var out strings.Builder
+	for i, line := range strings.Split(text, "\n") {
+		switch {
+		case i > 0 && strings.TrimSpace(line) == "":
+			out.WriteString("↵")
+		case i > 0:
+			out.WriteString("↵\n" + prefix)
+		}
+		out.WriteString(Line(line))
+	}
+	return out.String()
+}
+
+// Markdown makes text inert within one line of Markdown: no markup, HTML, link, mention or table cell.
+func Markdown(text string) string {
+	text = Line(text)
+	var out strings.Builder
+	for i, r := range text {
+		switch {
+		case r == '<':
+			out.WriteString("&lt;")
+		case r == '>':
+			out.WriteString("&gt;")
+		case r == '&':
+			out.WriteString("&amp;")
+		case r == '_' && i > 0 && isAlphanumeric(text[i-1]) && i+1 < len(text) && isAlphanumeric(text[i+1]):
+			out.WriteRune(r) // within a word it marks nothing
+		case strings.ContainsRune("\\`*_[]|~$!", r):
+			out.WriteString(`\` + string(r))
+		case r == '@', r == '#', r == ':' && strings.HasPrefix(text[i:], "://"), r == '.' && strings.HasSuffix(strings.ToLower(text[max(0, i-3):i]), "www"):
+			// Forges link mentions, references and addresses after unescaping, so these need a real break.
+			out.WriteString(string(r) + "<wbr>")
+		default:
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+func isAlphanumeric(c byte) bool {
+	return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)))
+}

@@ -1,0 +1,78 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/core/drift"
+)
+
+// WriteMarkdown writes the result as a comment for a pull request.
+func (r *Changes) WriteMarkdown(w io.Writer) error {
+	var out strings.Builder
+	fmt.Fprintf(&out, "## MCP definitions\n\n%s\n", r.Summary())
+	WriteChangesMarkdown(&out, r.Changes)
+	var code []Problem
+	for _, f := range r.Code {
+		code = append(code, Problem{Server: f.Server, Message: f.Message})
+	}
+	WriteProblemsMarkdown(&out, "Changed code", code)
+	WriteProblemsMarkdown(&out, "Not checked", slices.Concat(r.Errors, r.Skipped))
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// WriteChangesMarkdown writes a heading and a list for each server.
+func WriteChangesMarkdown(w io.Writer, changes []Change) {
+	for _, s := range layOut(changes) {
+		fmt.Fprintf(w, "\n### %s\n\n", Markdown(s.server))
+		for _, b := range s.blocks {
+			writeMarkdownBlock(w, b)
+		}
+	}
+}
+
+func writeMarkdownBlock(w io.Writer, b block) {
+	heading, name := b.heading()
+	if name != "" {
+		heading += " <b>" + Markdown(name) + "</b>"
+	}
+	facts := b.facts
+	if b.class != drift.Unclassed {
+		facts = slices.Concat([]string{"**" + b.class.String() + "**"}, facts)
+	}
+	if len(facts) > 0 {
+		heading += " (" + strings.Join(facts, ", ") + ")"
+	}
+	fmt.Fprintln(w, "- "+heading)
+	for _, d := range b.details {
+		fmt.Fprintf(w, "  - <i>%s</i>", Markdown(d.Place))
+		if d.Class != b.class && d.Class != drift.Unclassed {
+			fmt.Fprintf(w, " (%s)", d.Class)
+		}
+		fmt.Fprint(w, ": ")
+		for _, span := range d.Abridged() {
+			format := [...]string{drift.Kept: "%s", drift.Lost: "<del>%s</del>", drift.Gained: "<ins>%s</ins>"}[span.Op]
+			fmt.Fprintf(w, format, Markdown(span.Text))
+		}
+		fmt.Fprintln(w)
+	}
+	for _, f := range b.findings {
+		fmt.Fprintf(w, "  - finding, **%s**: %s (`%s`): <i>%s</i>\n", f.Severity, Markdown(f.Message), f.Rule, Markdown(f.Evidence))
+	}
+	if len(b.names) > 1 {
+		fmt.Fprintln(w, "  - in "+Markdown(strings.Join(b.names, ", ")))
+	}
+}
+
+// WriteProblemsMarkdown lists problems under a heading, if there are any.
+func WriteProblemsMarkdown(w io.Writer, heading string, problems []Problem) {
+	if len(problems) > 0 {
+		fmt.Fprintf(w, "\n### %s\n\n", heading)
+	}
+	for _, p := range problems {
+		fmt.Fprintf(w, "- <b>%s</b>%s\n", Markdown(p.Where()), Markdown(p.Message))
+	}
+}

@@ -1,0 +1,54 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/text/tokens"
+)
+
+// Pinned is the result of pin. Its changes are those that stay unapproved.
+type Pinned struct {
+	*Changes
+	Lock     string    `json:"lock"`
+	Pinned   []Checked `json:"pinned"` // the servers that were added
+	Accepted []Change  `json:"accepted"`
+}
+
+// WriteText prints what was approved, and then what was not.
+func (r Pinned) WriteText(w io.Writer, style Style) {
+	for _, server := range r.Pinned {
+		fmt.Fprintf(w, "Pinned %s: %s.\n", style.Bold(Line(server.Server)), server)
+	}
+	if len(r.Accepted) > 0 {
+		fmt.Fprintf(w, "Accepted %s.\n", Count(len(r.Accepted), "change"))
+	}
+	WriteProblems(w, "skipped", r.Skipped)
+	approvedAny := len(r.Pinned)+len(r.Accepted) > 0
+	if approvedAny {
+		fmt.Fprintf(w, "Saved %s.\n", Line(r.Lock))
+	}
+	switch {
+	case r.Fails(nil):
+		if approvedAny {
+			fmt.Fprintln(w)
+		}
+		WriteChanges(w, style, r.Changes.Changes)
+		fmt.Fprintln(w, "Left unapproved: "+r.Summary())
+	case !approvedAny && len(r.Errors) == 0:
+		fmt.Fprintln(w, "Nothing new to pin. "+r.Summary())
+	}
+}
+
+// WriteCatalog prints all of a server's definitions, for a person who is about to approve them.
+func WriteCatalog(w io.Writer, style Style, server string, c catalog.Catalog) {
+	fmt.Fprintf(w, "%s  (%s, %s)\n", style.Bold(Line(server)), SizeOf(server, c), Count(tokens.Catalog(c), "token"))
+	for _, def := range c.All() {
+		b := newBlock(Change{Change: drift.Between(server, nil, &def)})
+		b.typ = "new"
+		writeBlock(w, style, b)
+	}
+	fmt.Fprintln(w)
+}

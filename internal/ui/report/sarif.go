@@ -1,0 +1,158 @@
+package report
+
+import (
+	"io"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/text/inspect"
+)
+
+// The part of SARIF 2.1.0 that a scan uses.
+type (
+	sarifLog struct {
+		Schema  string     `json:"$schema"`
+		Version string     `json:"version"`
+		Runs    []sarifRun `json:"runs"`
+	}
+	sarifRun struct {
+		Tool struct {
+			Driver sarifDriver `json:"driver"`
+		} `json:"tool"`
+		Invocations []sarifInvocation `json:"invocations"`
+		Results     []sarifResult     `json:"results"`
+	}
+	sarifDriver struct {
+		Name    string      `json:"name"`
+		Version string      `json:"version"`
+		Rules   []sarifRule `json:"rules"`
+	}
+	sarifRule struct {
+		ID               string    `json:"id"`
+		ShortDescription sarifText `json:"shortDescription"`
+		FullDescription  sarifText `json:"fullDescription"`
+		Help             sarifText `json:"help"`
+		Default          struct {
+			Level string `json:"level"`
+		} `json:"defaultConfiguration"`
+		Properties struct {
+			Tags  []string `json:"tags"`
+			Score string   `json:"security-severity"`
+		} `json:"properties"`
+	}
+	sarifInvocation struct {
+		Successful    bool                `json:"executionSuccessful"`
+		Notifications []sarifNotification `json:"toolExecutionNotifications"`
+	}
+	sarifNotification struct {
+		Level   string    `json:"level"`
+		Message sarifText `json:"message"`
+	}
+	sarifResult struct {
+		RuleID       string            `json:"ruleId"`
+		RuleIndex    int               `json:"ruleIndex"`
+		Level        string            `json:"level"`
+		Message      sarifText         `json:"message"`
+		Locations    []sarifLocation   `json:"locations"`
+		Fingerprints map[string]string `json:"partialFingerprints"`
+		Properties   struct {
+			Severity   inspect.Severity   `json:"severity"`
+			Confidence inspect.Confidence `json:"confidence"`
+		} `json:"properties"`
+	}
+	sarifLocation struct {
+		Physical struct {
+			Artifact struct {
+				URI string `json:"uri"`
+			} `json:"artifactLocation"`
+			Region struct {
+				StartLine int `json:"startLine"`
+			} `json:"region"`
+		} `json:"physicalLocation"`
+		Logical []sarifName `json:"logicalLocations,omitempty"`
+	}
+	sarifName struct {
+		Name string `json:"fullyQualifiedName"`
+	}
+	sarifText struct {
+		Text string `json:"text"`
+	}
+)
+
+// By severity. GitHub ranks alerts by their rule's score.
+var (
+	sarifLevels = [...]string{"none", "note", "note", "warning", "error", "error"}
+	sarifScores = [...]string{"0.0", "1.0", "3.0", "5.5", "8.0", "9.5"}
+)
+
+// WriteSARIF writes the result as SARIF 2.1.0. Files under dir are named relative to it, as code scanning expects.
+func (r *Scan) WriteSARIF(w io.Writer, version, dir string) error {
+	var run sarifRun
+	run.Tool.Driver = sarifDriver{Name: "mcptack", Version: version}
+	index, worst := map[string]int{}, map[string]inspect.Severity{}
+	for _, f := range r.Findings.Findings {
+		worst[f.Rule] = max(worst[f.Rule], f.Severity)
+	}
+	for i, rule := range r.Rules {
+		index[rule.ID] = i
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRuleOf(rule, worst[rule.ID]))
+	}
+	for _, f := range r.Findings.Findings {
+		result := sarifResult{
+			RuleID: f.Rule, RuleIndex: index[f.Rule], Level: sarifLevels[f.Severity], Locations: []sarifLocation{sarifLocationOf(f, dir)},
+			Message:      sarifMessage(slices.Concat([]string{f.Headline()}, strings.Split(f.Evidence, "\n"), []string{"Fix: " + f.Fix})...),
+			Fingerprints: map[string]string{"mcptack/v1": f.Fingerprint},
+		}
+		result.Properties.Severity, result.Properties.Confidence = f.Severity, f.Confidence
+		run.Results = append(run.Results, result)
+	}
+	invocation := sarifInvocation{Successful: len(r.Errors) == 0}
+	for _, p := range r.Errors {
+		invocation.Notifications = append(invocation.Notifications, sarifNotification{"error", sarifMessage(p.Where() + p.Message)})
+	}
+	invocation.Notifications = append(invocation.Notifications, sarifNotification{"note", sarifMessage(r.Gaps())})
+	run.Invocations = []sarifInvocation{invocation}
+	return JSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+// sarifRuleOf scores a rule by its worst finding in this run, or by the most that it can give.
+func sarifRuleOf(rule *inspect.Rule, severity inspect.Severity) sarifRule {
+	if severity == 0 {
+		severity = rule.Severity
+	}
+	s := sarifRule{ID: rule.ID, ShortDescription: sarifText{rule.Summary}, FullDescription: sarifText{rule.Summary + "."}, Help: sarifText{rule.Fix}}
+	s.Default.Level = sarifLevels[severity]
+	s.Properties.Tags, s.Properties.Score = []string{"security", "owasp-mcp/" + string(rule.OWASP)}, sarifScores[severity]
+	return s
+}
+
+// sarifLocationOf always gives a file, since GitHub rejects a result without one. A catalog that was read from a
+// server or from standard input is named after its server.
+func sarifLocationOf(f Finding, dir string) sarifLocation {
+	address := url.URL{Path: filepath.ToSlash(filepath.Clean(f.File))}
+	if relative, err := filepath.Rel(dir, f.File); err == nil && filepath.IsLocal(relative) {
+		address.Path = filepath.ToSlash(relative)
+	} else if filepath.IsAbs(f.File) {
+		address = url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(address.Path, "/")}
+	} else if f.File == "" {
+		address.Path = "mcp-servers/" + f.Server
+	}
+	var l sarifLocation
+	l.Physical.Artifact.URI, l.Physical.Region.StartLine = address.String(), max(1, f.Line)
+	if f.Subject() != "" {
+		l.Logical = []sarifName{{Line(f.Subject() + f.Pointer)}}
+	}
+	return l
+}
+
+// sarifMessage escapes what SARIF gives a meaning in plain text: [links](...) and {0} placeholders.
+func sarifMessage(lines ...string) sarifText {
+	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
+	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+	for i, line := range lines {
+		lines[i] = escape.Replace(Line(line))
+	}
+	return sarifText{strings.Join(lines, "\n")}
+}
