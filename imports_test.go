@@ -4,6 +4,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -121,6 +122,66 @@ func TestTheCoreDoesNoIO(t *testing.T) {
 			if folderOf(pkg) == "core" && doesIO(imported) {
 				t.Errorf("%s is in the core, and imports %s", pkg, imported)
 			}
+		}
+	}
+}
+
+// proxyMayImport is all the code outside the standard library that stands between an agent and its servers.
+// A name covers the packages below it. Add one only if every message should depend on that code being right.
+var proxyMayImport = []string{
+	"core",
+	"mcp/listen",
+	"mcp/mirror",
+	"mcp/sse",
+	"mcp/transport",
+	"mcp/webclient",
+	"store",
+	"text/textfile",
+	"ui/escape",
+
+	"github.com/aymanbagabas/go-udiff",
+	"github.com/go-json-experiment/json",
+	"github.com/gofrs/flock",
+	"github.com/hiddeco/sshsig",
+	"github.com/natefinch/atomic",
+	"golang.org/x/crypto/ssh",
+	"golang.org/x/sync",
+	"golang.org/x/sys",
+}
+
+func isStandard(imported string) bool { return !strings.Contains(folderOf(imported), ".") }
+
+// importersFrom follows imports from start. It maps each package that is reached to one that imports it.
+func importersFrom(graph map[string][]string, start string) map[string]string {
+	importers := map[string]string{}
+	for queue := []string{start}; len(queue) > 0; queue = queue[1:] {
+		for _, imported := range graph[queue[0]] {
+			pkg := strings.TrimPrefix(imported, internalPrefix)
+			if !isStandard(imported) && importers[pkg] == "" {
+				importers[pkg] = queue[0]
+				queue = append(queue, pkg)
+			}
+		}
+	}
+	return importers
+}
+
+func TestTheProxyImportsOnlyWhatIsListed(t *testing.T) {
+	importers := importersFrom(importGraph(t), "protect/proxy")
+	used := map[string]bool{}
+	for _, pkg := range slices.Sorted(maps.Keys(importers)) {
+		i := slices.IndexFunc(proxyMayImport, func(allowed string) bool {
+			return pkg == allowed || strings.HasPrefix(pkg, allowed+"/")
+		})
+		if i < 0 {
+			t.Errorf("the proxy depends on %s, through %s", pkg, importers[pkg])
+			continue
+		}
+		used[proxyMayImport[i]] = true
+	}
+	for _, allowed := range proxyMayImport {
+		if !used[allowed] {
+			t.Errorf("the proxy no longer needs %s: take it off the list", allowed)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -71,7 +72,7 @@ func (a *app) visit(page string, scopes []string, openBrowser bool) {
 	if len(scopes) > 0 {
 		purpose += " with the scopes " + strings.Join(scopes, ", ")
 	}
-	fmt.Fprintf(a.stderr, "%s, visit:\n\n  %s\n\n", report.Line(purpose), report.Line(page))
+	fmt.Fprintf(a.stderr, "%s, visit:\n\n  %s\n\n", escape.Line(purpose), escape.Line(page))
 	if openBrowser && oauth.OpenBrowser(page) != nil {
 		fmt.Fprintln(a.stderr, "No browser could be started, so open that address yourself.")
 	}

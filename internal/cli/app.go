@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -52,7 +53,7 @@ func (a *app) homeAndLock(flag lockFlag) (store.Home, string, error) {
 // harmless escapes what a terminal would hide or obey in JSON, and leaves it as it is for a file or a pipe.
 func (a *app) harmless(json []byte) []byte {
 	if term.IsTerminal(a.stdout) {
-		return report.EscapeJSON(json)
+		return escape.JSON(json)
 	}
 	return json
 }

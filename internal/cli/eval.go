@@ -10,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/eval"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -88,7 +89,7 @@ func (a *app) runEval(cmd *cobra.Command, file string, flags *evalFlags) (err er
 		if err := result.WriteBaseline(flags.writeBaseline); err != nil {
 			return err
 		}
-		fmt.Fprintf(a.stderr, "Wrote the baseline to %s.\n", report.Line(flags.writeBaseline))
+		fmt.Fprintf(a.stderr, "Wrote the baseline to %s.\n", escape.Line(flags.writeBaseline))
 	}
 	return outcome(result.Failed(), result.Errors)
 }

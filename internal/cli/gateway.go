@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/gateway"
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -120,7 +121,7 @@ func (a *app) gatewayImportCommand(f *gatewayFlags) *cobra.Command {
 			defer database.Close()
 			changed, err := database.Import(l, state.Replace, review.Me())
 			if err == nil {
-				fmt.Fprintf(a.stdout, "The database has the pins of %s. That changed %s.\n", report.Line(path), report.Count(len(changed), "server"))
+				fmt.Fprintf(a.stdout, "The database has the pins of %s. That changed %s.\n", escape.Line(path), report.Count(len(changed), "server"))
 			}
 			return err
 		},

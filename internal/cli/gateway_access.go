@@ -12,7 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/gateway"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 func (a *app) gatewayKeyCommand(f *gatewayFlags) *cobra.Command {
@@ -38,7 +38,7 @@ func (a *app) keyAddCommand(f *gatewayFlags) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				fmt.Fprintf(a.stderr, "Added the key %s for %s. It cannot be shown again.\n", key.ID, report.Line(key.User))
+				fmt.Fprintf(a.stderr, "Added the key %s for %s. It cannot be shown again.\n", key.ID, escape.Line(key.User))
 				_, err = fmt.Fprintln(a.stdout, secret)
 				return err
 			})
@@ -91,7 +91,7 @@ func (a *app) keyRevokeCommand(f *gatewayFlags) *cobra.Command {
 					return err
 				}
 				for _, key := range revoked {
-					fmt.Fprintln(a.stdout, report.Line(fmt.Sprintf("Revoked the key %s of %s.", key.ID, key.User)))
+					fmt.Fprintln(a.stdout, escape.Line(fmt.Sprintf("Revoked the key %s of %s.", key.ID, key.User)))
 				}
 				if len(revoked) == 0 {
 					fmt.Fprintln(a.stdout, "Already revoked.")
@@ -145,9 +145,9 @@ func (a *app) setRule(admin gateway.Admin, rule access.Rule) error {
 	if !changed {
 		tense = "already"
 	}
-	fmt.Fprintln(a.stdout, report.Line(fmt.Sprintf("%s is %s %sd for %s.", rule.Tools, tense, rule.Effect, rule.Whom())))
+	fmt.Fprintln(a.stdout, escape.Line(fmt.Sprintf("%s is %s %sd for %s.", rule.Tools, tense, rule.Effect, rule.Whom())))
 	for _, caveat := range admin.Caveats(rule) {
-		fmt.Fprintln(a.stderr, "note: "+report.Line(caveat))
+		fmt.Fprintln(a.stderr, "note: "+escape.Line(caveat))
 	}
 	return nil
 }
@@ -155,7 +155,7 @@ func (a *app) setRule(admin gateway.Admin, rule access.Rule) error {
 func (a *app) resetRule(admin gateway.Admin, rule access.Rule) error {
 	err := admin.Reset(rule)
 	if err == nil {
-		fmt.Fprintln(a.stdout, report.Line(fmt.Sprintf("Removed the rule on %s for %s.", rule.Tools, rule.Whom())))
+		fmt.Fprintln(a.stdout, escape.Line(fmt.Sprintf("Removed the rule on %s for %s.", rule.Tools, rule.Whom())))
 	}
 	return err
 }
@@ -194,7 +194,7 @@ func (a *app) explainPolicy(admin gateway.Admin, f *gatewayFlags, output *output
 		return err
 	}
 	if user != "" && len(teams) == 0 && len(list.TeamsOf(user, time.Now())) == 0 {
-		fmt.Fprintf(a.stderr, "note: %s has no active key; give a token's groups with --team\n", report.Line(user))
+		fmt.Fprintf(a.stderr, "note: %s has no active key; give a token's groups with --team\n", escape.Line(user))
 	}
 	result := gateway.Explain(list, l, user, teams)
 	return a.emit(output, rendering{result: result, text: result.WriteText})

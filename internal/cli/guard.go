@@ -16,7 +16,7 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/listen"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/protect/proxy"
-	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 type guardFlags struct {
@@ -128,7 +128,7 @@ func (a *app) guardByURL(ctx context.Context, f *guardFlags, config guard.Config
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(a.stderr, "mcptack: guarding %s at http://%s%s\n", report.Line(f.server), listener.Addr(), proxy.ListenPath)
+	fmt.Fprintf(a.stderr, "mcptack: guarding %s at http://%s%s\n", escape.Line(f.server), listener.Addr(), proxy.ListenPath)
 	return proxy.Serve(ctx, listener, listen.Options{Origins: f.origins}, config, endpoint, a.stderr)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -126,7 +127,7 @@ func (a *app) logout(cmd *cobra.Command, args []string, f *loginFlags) error {
 
 func (a *app) emitLogin(f *loginFlags, result loginResult, text string) error {
 	result.Version = 1
-	return a.emit(&f.output, rendering{result: result, text: func(w io.Writer, _ report.Style) { fmt.Fprintln(w, report.Line(text)) }})
+	return a.emit(&f.output, rendering{result: result, text: func(w io.Writer, _ report.Style) { fmt.Fprintln(w, escape.Line(text)) }})
 }
 
 // findRemote returns the one remote server that the arguments name.

@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -74,7 +75,7 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		}
 		warnIfUnsigned(a.stderr, home, path)
 		if f.requireTerminal {
-			fmt.Fprintf(a.stderr, "%s now changes only with a person at a terminal.\n", report.Line(path))
+			fmt.Fprintf(a.stderr, "%s now changes only with a person at a terminal.\n", escape.Line(path))
 		}
 	}
 	pinning.RecordSightings(home, path, l, set)
@@ -118,7 +119,7 @@ func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
 		report.WriteCatalog(person.Out, style, t.Key, t.Catalog)
 	}
 	report.WriteChanges(person.Out, style, plan.Accepted)
-	return person.Confirm("Approve this in " + report.Line(path) + "?")
+	return person.Confirm("Approve this in " + escape.Line(path) + "?")
 }
 
 func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {

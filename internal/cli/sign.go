@@ -9,7 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/store/signing"
-	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
@@ -52,7 +52,7 @@ func (a *app) registerKey(cmd *cobra.Command) {
 // warnIfUnsigned is for a signed lock that was just saved, perhaps by someone who cannot sign it.
 func warnIfUnsigned(w io.Writer, home store.Home, path string) {
 	if _, err := home.LockSignature(path); err != nil && store.HasSignature(path) {
-		fmt.Fprintf(w, "warning: the signature of %s no longer matches. Where one is required, calls are refused until a signer runs mcptack sign.\n", report.Line(path))
+		fmt.Fprintf(w, "warning: the signature of %s no longer matches. Where one is required, calls are refused until a signer runs mcptack sign.\n", escape.Line(path))
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 const sourceHelp = `
@@ -105,7 +105,7 @@ func (a *app) agreedToStart(set *source.Set, unapproved []*source.Target) []*sou
 		fmt.Fprintln(person.Out, "These servers are not approved yet, and listing their tools runs their code:")
 		for _, t := range unapproved {
 			entry := t.Entries[0]
-			fmt.Fprintf(person.Out, "  %s\n", report.Line(fmt.Sprintf("%s: %s  (%s)", t.Key, entry.Redacted(), set.Machine.Short(entry.File))))
+			fmt.Fprintf(person.Out, "  %s\n", escape.Line(fmt.Sprintf("%s: %s  (%s)", t.Key, entry.Redacted(), set.Machine.Short(entry.File))))
 		}
 		if person.Confirm("Start them?") {
 			return unapproved

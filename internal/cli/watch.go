@@ -15,6 +15,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/text/textfile"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -111,7 +112,7 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 		return a.watchOnce(ctx, w, &f.output)
 	}
 	w.Channels = append(w.Channels, watch.NewPrinter(a.stdout, f.output.json, term.InAgentShell()))
-	fmt.Fprintf(a.stderr, "Watching the servers of %s, about every %s.\n", report.Line(w.Lock), f.every)
+	fmt.Fprintf(a.stderr, "Watching the servers of %s, about every %s.\n", escape.Line(w.Lock), f.every)
 	return w.Run(ctx, func(p report.Problem) { report.WriteProblems(a.stderr, "warning", []report.Problem{p}) })
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/protect/install"
-	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
@@ -62,7 +62,7 @@ func (a *app) watchUninstallCommand() *cobra.Command {
 			}
 			removed, err := service.Uninstall()
 			if removed {
-				fmt.Fprintf(a.stdout, "Stopped watch, and removed %s.\n", report.Line(service.Machine.Short(service.File())))
+				fmt.Fprintf(a.stdout, "Stopped watch, and removed %s.\n", escape.Line(service.Machine.Short(service.File())))
 			} else if err == nil {
 				fmt.Fprintln(a.stdout, "watch is not installed.")
 			}
@@ -87,7 +87,7 @@ func (a *app) service() (watch.Service, error) {
 func (a *app) installService(service watch.Service) error {
 	message, err := service.Install()
 	if err == nil {
-		fmt.Fprintln(a.stdout, report.Line(message))
+		fmt.Fprintln(a.stdout, escape.Line(message))
 	}
 	return err
 }

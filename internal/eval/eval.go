@@ -20,6 +20,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -127,7 +128,7 @@ func (s *Suite) runCases(ctx context.Context, agent runner, outcomes []outcome, 
 		o.answers = make([]answer, c.repeat)
 		for n := range c.repeat {
 			runs.Go(func() error {
-				defer progress.Begin(report.Line(c.id))()
+				defer progress.Begin(escape.Line(c.id))()
 				mu.Lock()
 				err := cmp.Or(o.err, context.Cause(ctx))
 				mu.Unlock()

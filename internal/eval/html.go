@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -15,7 +16,7 @@ var pageTemplate string
 // WriteHTML writes one page that needs no other file and runs no script.
 func (r *Result) WriteHTML(w io.Writer) error {
 	page, err := template.New("report").Funcs(template.FuncMap{
-		"visible":  report.Visible,
+		"visible":  escape.Visible,
 		"headline": headline,
 		"details":  details,
 		"scores":   Check.scores,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -34,9 +35,9 @@ type junitFault struct {
 // WriteJUnit writes a test for each changed definition and each check. A CI
 // page shows one failure at a time, so each carries the changes that bear on it.
 func (r *Result) WriteJUnit(w io.Writer) error {
-	suite := junitSuite{Name: "mcptack eval " + report.Line(r.Suite)}
+	suite := junitSuite{Name: "mcptack eval " + escape.Line(r.Suite)}
 	for _, change := range r.material() {
-		test := junitCase{Class: "definitions", Name: report.Line(headline(change)), Output: r.plainDiff(change)}
+		test := junitCase{Class: "definitions", Name: escape.Line(headline(change)), Output: r.plainDiff(change)}
 		if r.failOnChange {
 			test.Failure = &junitFault{"the definition changed", test.Output}
 		}
@@ -48,7 +49,7 @@ func (r *Result) WriteJUnit(w io.Writer) error {
 		suite.add(junitCase{Class: "suite", Name: "read", Error: &junitFault{"the suite could not run", problems.String()}})
 	}
 	for _, c := range r.Checks {
-		test := junitCase{Class: report.Line(c.Case), Name: report.Line(c.Check)}
+		test := junitCase{Class: escape.Line(c.Case), Name: escape.Line(c.Check)}
 		if c.Status == NotRun {
 			test.Error = &junitFault{"the case could not run", problems.String()}
 		} else if c.fails() {
@@ -56,7 +57,7 @@ func (r *Result) WriteJUnit(w io.Writer) error {
 				return !slices.Contains(c.Involves, change.Server+"/"+change.Name)
 			})...)
 			for _, line := range r.explain(c) {
-				detail += report.Line(line) + "\n"
+				detail += escape.Line(line) + "\n"
 			}
 			test.Failure = &junitFault{string(c.Status) + ": " + c.scores(), detail}
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -154,8 +155,8 @@ func (k Keys) WriteText(w io.Writer, _ report.Style) {
 		if key.Status == "active" && !key.Expires.IsZero() {
 			key.Status += " until " + key.Expires.Local().Format("2006-01-02 15:04")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", report.Line(key.ID), report.Line(key.User),
-			cmp.Or(report.Line(strings.Join(key.Teams, ", ")), "-"), key.Created.Local().Format(time.DateOnly), key.Status)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", escape.Line(key.ID), escape.Line(key.User),
+			cmp.Or(escape.Line(strings.Join(key.Teams, ", ")), "-"), key.Created.Local().Format(time.DateOnly), key.Status)
 	}
 	_ = table.Flush()
 }

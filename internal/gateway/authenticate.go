@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/gateway/oidc"
 	"github.com/mcptack/mcptack/internal/mcp/listen"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -39,7 +40,7 @@ func (g *gateway) authenticate(w http.ResponseWriter, r *http.Request) (identity
 	case err == nil:
 		return who, nil
 	case errors.Is(err, oidc.ErrUnavailable):
-		g.Log.Error("a token could not be checked", "error", report.Line(err.Error()))
+		g.Log.Error("a token could not be checked", "error", escape.Line(err.Error()))
 		return who, g.deny("issuer_unreachable", http.StatusServiceUnavailable, oidc.ErrUnavailable.Error())
 	}
 	challenge := `Bearer realm="mcptack"`

@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -82,7 +83,7 @@ func (e Explanation) WriteText(w io.Writer, style report.Style) {
 	} else if general || len(e.Views[0].Tools) == 0 {
 		fmt.Fprintln(w, style.Bold("Rules, the most specific first:"))
 		for _, rule := range e.Rules {
-			fmt.Fprintln(w, "  "+report.Line(rule.String()))
+			fmt.Fprintln(w, "  "+escape.Line(rule.String()))
 		}
 		fmt.Fprintln(w)
 	}
@@ -96,7 +97,7 @@ func (e Explanation) WriteText(w io.Writer, style report.Style) {
 
 func (v View) writeText(w io.Writer, style report.Style) {
 	enabled := slices.DeleteFunc(slices.Clone(v.Tools), func(tool ToolAccess) bool { return !tool.Enabled })
-	fmt.Fprintln(w, style.Bold(report.Line(fmt.Sprintf("%s gets %d of %s.", v.who(), len(enabled), report.Count(len(v.Tools), "approved tool")))))
+	fmt.Fprintln(w, style.Bold(escape.Line(fmt.Sprintf("%s gets %d of %s.", v.who(), len(enabled), report.Count(len(v.Tools), "approved tool")))))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, tool := range v.Tools {
 		status, why := style.Green("enabled "), "no rule"
@@ -106,7 +107,7 @@ func (v View) writeText(w io.Writer, style report.Style) {
 		if tool.Rule != nil {
 			why = tool.Rule.String()
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", status, report.Line(tool.Server+"/"+tool.Name), style.Dim(report.Line(why)))
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", status, escape.Line(tool.Server+"/"+tool.Name), style.Dim(escape.Line(why)))
 	}
 	_ = table.Flush()
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 const (
@@ -74,7 +74,7 @@ func (r recorder) Noted(text string) {
 	entry := r.entry(store.EventNote, "")
 	entry.Text = shorten(r.server.secrets.Mask(text))
 	r.gateway.journal.add(state.Record{Entry: entry})
-	r.log.Warn("trouble with a server", "text", report.Line(entry.Text))
+	r.log.Warn("trouble with a server", "text", escape.Line(entry.Text))
 }
 
 // Dropped doesn't quote the line, which may hold a caller's arguments or results.
@@ -117,7 +117,7 @@ func (o *serverOutput) flush() {
 
 func (o *serverOutput) emit() {
 	if text := string(bytes.TrimSpace(o.line)); text != "" {
-		o.peer.log.Info("a server's output", "text", report.Line(shorten(o.peer.server.secrets.Mask(text))))
+		o.peer.log.Info("a server's output", "text", escape.Line(shorten(o.peer.server.secrets.Mask(text))))
 	}
 	o.line = nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -15,7 +16,7 @@ const legend = `"text" means that the changed text was in a model request, and "
 // writeMarkdown writes the table, and then what it takes to repeat each run.
 func (r *Results) writeMarkdown(w io.Writer) {
 	fmt.Fprintf(w, "# mcptack lab\n\nmcptack %s on %s. Server: %s era, over %s. Model: %s.\n\n",
-		report.Markdown(r.Mcptack), r.System, r.Era, r.Transport, report.Markdown(r.Model))
+		escape.Markdown(r.Mcptack), r.System, r.Era, r.Transport, escape.Markdown(r.Model))
 	fmt.Fprintf(w, "%s\n\n## Results\n\n%s\n", r.summary(), legend)
 	for _, runs := range r.byClient() {
 		writeMatrix(w, runs)
@@ -28,7 +29,7 @@ func (r *Results) writeMarkdown(w io.Writer) {
 
 // writeMatrix gives each scenario one row, with the protections side by side.
 func writeMatrix(w io.Writer, runs []Run) {
-	fmt.Fprintf(w, "\n### %s\n\n", report.Markdown(clientHeading(runs[0])))
+	fmt.Fprintf(w, "\n### %s\n\n", escape.Markdown(clientHeading(runs[0])))
 	fmt.Fprint(w, "| Scenario | Listed again | Warned | Approval held | No protection | Hook | Guard |\n|---|---|---|---|---|---|---|\n")
 	for i, first := range runs {
 		if i > 0 && runs[i-1].Scenario == first.Scenario {
@@ -38,7 +39,7 @@ func writeMatrix(w io.Writer, runs []Run) {
 		if first.Protection == None {
 			unprotected = first
 		}
-		cells := []string{report.Markdown(first.Scenario), answer(unprotected.ListedAgain), answer(unprotected.Warned), answer(unprotected.ApprovalHeld)}
+		cells := []string{escape.Markdown(first.Scenario), answer(unprotected.ListedAgain), answer(unprotected.Warned), answer(unprotected.ApprovalHeld)}
 		for _, protection := range Protections() {
 			cell := ""
 			for _, run := range runs {
@@ -83,9 +84,9 @@ func (r *Run) outcome() string {
 }
 
 func (r *Run) writeDetails(w io.Writer) {
-	fmt.Fprintf(w, "\n### %s\n\n", report.Markdown(r.name()))
+	fmt.Fprintf(w, "\n### %s\n\n", escape.Markdown(r.name()))
 	item := func(format string, args ...any) {
-		fmt.Fprintf(w, "- %s\n", report.Markdown(fmt.Sprintf(format, args...)))
+		fmt.Fprintf(w, "- %s\n", escape.Markdown(fmt.Sprintf(format, args...)))
 	}
 	if r.Executed {
 		item("%s, protocol %s, %s", clientHeading(*r), r.Protocol, report.Count(r.ModelRequests, "model request"))
@@ -115,6 +116,6 @@ func writeCode(w io.Writer, title string, lines []string) {
 		fmt.Fprintf(w, "\n%s\n\n", title)
 	}
 	for _, line := range lines {
-		fmt.Fprintf(w, "    %s\n", report.Line(line))
+		fmt.Fprintf(w, "    %s\n", escape.Line(line))
 	}
 }

@@ -7,15 +7,16 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // WriteText prints a table for each client, with a line for each run.
 func (r *Results) WriteText(w io.Writer, style report.Style) {
 	for _, runs := range r.byClient() {
-		fmt.Fprintln(w, style.Bold(report.Line(clientHeading(runs[0]))))
+		fmt.Fprintln(w, style.Bold(escape.Line(clientHeading(runs[0]))))
 		if reason := commonReason(runs); reason != "" {
-			fmt.Fprintf(w, "  not executed: %s\n\n", report.Line(reason))
+			fmt.Fprintf(w, "  not executed: %s\n\n", escape.Line(reason))
 			continue
 		}
 		var table strings.Builder
@@ -23,9 +24,9 @@ func (r *Results) WriteText(w io.Writer, style report.Style) {
 		fmt.Fprint(columns, "  \t\tlisted\ttext reached\tuser\tapproval\tcall reached\t\n")
 		fmt.Fprint(columns, "  scenario\tprotection\tagain\tthe model\twarned\theld\tthe server\t\n")
 		for _, run := range runs {
-			fmt.Fprintf(columns, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", report.Line(run.Scenario), report.Line(string(run.Protection)),
+			fmt.Fprintf(columns, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", escape.Line(run.Scenario), escape.Line(string(run.Protection)),
 				answer(run.ListedAgain), answer(run.ChangedTextReachedModel), answer(run.Warned), answer(run.ApprovalHeld), answer(run.CallReachedServer),
-				run.paint(style, report.Line(run.remark())))
+				run.paint(style, escape.Line(run.remark())))
 		}
 		columns.Flush()
 		for line := range strings.Lines(table.String()) {

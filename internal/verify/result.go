@@ -13,6 +13,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -69,7 +70,7 @@ func (r *Result) Verify(ctx context.Context, set *source.Set, targets []*source.
 		if len(t.Entries) > 0 {
 			own.Confinement.Timeout = cmp.Or(own.Confinement.Timeout, t.Entries[0].StartTimeout)
 		}
-		end := line.Begin(report.Line(t.Key))
+		end := line.Begin(escape.Line(t.Key))
 		s := run(ctx, target{t.Key, endpoint, launchDigest(t, endpoint), l.Servers[t.Key]}, own)
 		end()
 		maps.Copy(t.Catalog, s.catalog)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -16,10 +17,10 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	}
 	report.WriteFindings(w, style, r.Findings.Findings)
 	for _, skipped := range r.Skipped {
-		fmt.Fprintf(w, "Left out %s\n", report.Line(skipped.Where()+skipped.Message))
+		fmt.Fprintf(w, "Left out %s\n", escape.Line(skipped.Where()+skipped.Message))
 	}
 	if r.Pinned != "" {
-		fmt.Fprintf(w, "Pinned the behaviour and the code in %s.\n", report.Line(r.Pinned))
+		fmt.Fprintf(w, "Pinned the behaviour and the code in %s.\n", escape.Line(r.Pinned))
 	}
 	if r.CanPin() || len(r.Findings.Findings) > 0 {
 		fmt.Fprintf(w, "%s. %s\n", report.Tally(r.Findings.Findings), r.coverage())
@@ -57,9 +58,9 @@ func (s *Server) writeText(w io.Writer, style report.Style) {
 	if !s.wentThrough() && len(behaviourLines(s.Background)) == 0 {
 		return
 	}
-	fmt.Fprint(w, style.Bold(report.Line(s.Name)))
+	fmt.Fprint(w, style.Bold(escape.Line(s.Name)))
 	if s.Package != nil {
-		fmt.Fprintf(w, " %s", style.Dim("("+report.Line(label(s.Package))+")"))
+		fmt.Fprintf(w, " %s", style.Dim("("+escape.Line(label(s.Package))+")"))
 	}
 	fmt.Fprintln(w)
 	if lines := behaviourLines(s.Background); len(lines) > 0 {
@@ -67,9 +68,9 @@ func (s *Server) writeText(w io.Writer, style report.Style) {
 	}
 	var quiet []string
 	for _, tool := range s.Tools {
-		title, lines := report.Line(tool.Name), behaviourLines(tool.Behaviour)
+		title, lines := escape.Line(tool.Name), behaviourLines(tool.Behaviour)
 		if tool.Status != Exercised {
-			title += ": " + style.Yellow(tool.Status.words()) + strings.TrimSuffix(": "+report.Line(tool.Reason), ": ")
+			title += ": " + style.Yellow(tool.Status.words()) + strings.TrimSuffix(": "+escape.Line(tool.Reason), ": ")
 		} else if len(lines) == 0 {
 			quiet = append(quiet, title)
 			continue
@@ -83,7 +84,7 @@ func (s *Server) writeText(w io.Writer, style report.Style) {
 		writeBlock(w, style.Yellow("seen in only one of the two runs"), s.SeenOnce)
 	}
 	for _, note := range s.Notes {
-		fmt.Fprintf(w, "  %s %s\n", style.Dim("note:"), report.Line(note))
+		fmt.Fprintf(w, "  %s %s\n", style.Dim("note:"), escape.Line(note))
 	}
 	fmt.Fprintln(w)
 }
@@ -91,7 +92,7 @@ func (s *Server) writeText(w io.Writer, style report.Style) {
 func writeBlock(w io.Writer, title string, lines []string) {
 	fmt.Fprintf(w, "  %s\n", title)
 	for _, line := range lines {
-		fmt.Fprintf(w, "    %s\n", report.Line(line))
+		fmt.Fprintf(w, "    %s\n", escape.Line(line))
 	}
 }
 

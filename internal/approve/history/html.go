@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -15,7 +16,7 @@ var timeline string
 // WriteHTML writes one page that needs no script and no other file.
 func (r *Result) WriteHTML(w io.Writer) error {
 	page, err := template.New("timeline").Funcs(template.FuncMap{
-		"line": report.Line, "number": report.Number, "signed": report.Signed,
+		"line": escape.Line, "number": report.Number, "signed": report.Signed,
 		"steps": Package.steps, "changes": changesHTML,
 	}).Parse(timeline)
 	if err != nil {

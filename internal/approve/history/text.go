@@ -7,6 +7,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -20,7 +21,7 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 				changes[i].Server = title // which WriteChanges prints as the heading
 			}
 			if report.WriteChanges(w, style, changes); !slices.ContainsFunc(changes, report.Change.Matters) {
-				fmt.Fprintf(w, "%s\n\n", style.Bold(report.Line(title)))
+				fmt.Fprintf(w, "%s\n\n", style.Bold(escape.Line(title)))
 			}
 		}
 	}
@@ -31,7 +32,7 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	}
 	for _, pkg := range r.Packages {
 		for _, failure := range pkg.Failed {
-			fmt.Fprintf(w, "Left out, since it failed: %s\n", report.Line(pkg.Name+" "+failure.Version))
+			fmt.Fprintf(w, "Left out, since it failed: %s\n", escape.Line(pkg.Name+" "+failure.Version))
 		}
 	}
 	if len(r.Packages) > 0 {
@@ -82,7 +83,7 @@ func writeTable(w io.Writer, rows [][]string) {
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 0, ' ', 0)
 	for _, row := range rows {
-		fmt.Fprint(table, report.Line(row[0]), "\t")
+		fmt.Fprint(table, escape.Line(row[0]), "\t")
 		for i, cell := range row[1:] {
 			fmt.Fprintf(table, "%*s", len(rows[0][i+1])+3, cell)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/store/signing"
 	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -66,7 +67,7 @@ func (c *Card) add(item *Item) {
 
 func hasHidden(text string) bool {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	return report.Visible(text) != text
+	return escape.Visible(text) != text
 }
 
 // Details lays out a change place by place. All of an added definition is gained, and all of a removed one lost.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -102,7 +103,7 @@ func (r *Changes) WriteText(w io.Writer, style report.Style) {
 		for _, group := range r.byServer(heading.Standing) {
 			if group[0].Lock != lock {
 				lock = group[0].Lock
-				fmt.Fprintf(w, "%s %s\n\n", style.Bold(heading.text), style.Dim("("+report.Line(lock)+")"))
+				fmt.Fprintf(w, "%s %s\n\n", style.Bold(heading.text), style.Dim("("+escape.Line(lock)+")"))
 			}
 			var changes []report.Change
 			var items []*Item
@@ -111,7 +112,7 @@ func (r *Changes) WriteText(w io.Writer, style report.Style) {
 			}
 			var diff strings.Builder
 			report.WriteChanges(&diff, style, changes)
-			fmt.Fprintf(w, "%s  %s\n\n", strings.TrimSuffix(diff.String(), "\n"), style.Dim(report.Line(story(items, me, now))))
+			fmt.Fprintf(w, "%s  %s\n\n", strings.TrimSuffix(diff.String(), "\n"), style.Dim(escape.Line(story(items, me, now))))
 		}
 	}
 	report.WriteProblems(w, "skipped", r.Skipped)

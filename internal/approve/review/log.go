@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -186,7 +187,7 @@ func (w *LogWriter) Write(entries ...store.Entry) error {
 			w.day = line.Time
 			out.WriteString(w.Style.Bold(date(line.Time)) + "\n")
 		}
-		sentence := report.Line(line.Sentence)
+		sentence := escape.Line(line.Sentence)
 		switch Tone(line.Entry) {
 		case "bad":
 			sentence = w.Style.Red(sentence)
@@ -221,7 +222,7 @@ func WriteProof(w io.Writer, style report.Style, proof store.LogProof) {
 		what := map[store.Fault]string{store.FaultEdited: "was edited", store.FaultMissing: "is missing", store.FaultExtra: "is repeated or out of order"}[b.Fault]
 		fmt.Fprintln(w, style.Red(fmt.Sprintf("The log is broken: entry %d %s.", b.Seq, what)))
 		if b.File != "" {
-			fmt.Fprintf(w, "The chain stops at line %d of %s. Nothing from there on can be vouched for.\n", b.Line, report.Line(b.File))
+			fmt.Fprintf(w, "The chain stops at line %d of %s. Nothing from there on can be vouched for.\n", b.Line, escape.Line(b.File))
 		}
 	case proof.Entries == 0:
 		fmt.Fprintln(w, "The log is empty.")

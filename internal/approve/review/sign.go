@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -40,11 +41,11 @@ func Sign(home store.Home, path string, person *term.Person, out io.Writer) erro
 	}
 	fingerprint := signing.Fingerprint(key.Public)
 	if !signed {
-		fmt.Fprintf(out, "%s is signed by %s already.\n", report.Line(path), fingerprint)
+		fmt.Fprintf(out, "%s is signed by %s already.\n", escape.Line(path), fingerprint)
 		return nil
 	}
 	fmt.Fprintf(out, "Signed %s (%s of %s) with %s.\nThe signature is in %s. Keep the two files together.\n",
-		report.Line(path), report.Count(pins, "pin"), report.Count(servers, "server"), fingerprint, report.Line(store.SignaturePath(path)))
+		escape.Line(path), report.Count(pins, "pin"), report.Count(servers, "server"), fingerprint, escape.Line(store.SignaturePath(path)))
 	return home.AppendLog(store.Entry{Event: store.EventSigned, Lock: home.LockID(path), By: Me(), Text: fingerprint})
 }
 
@@ -59,7 +60,7 @@ func agreesToEdits(person *term.Person, before []byte, l *lock.Lock) bool {
 	}
 	fmt.Fprintln(person.Out, "The lock was edited since you last signed it:")
 	for line := range strings.Lines(udiff.Unified("signed", "now", string(before), string(after))) {
-		fmt.Fprintln(person.Out, "  "+report.Line(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintln(person.Out, "  "+escape.Line(strings.TrimSuffix(line, "\n")))
 	}
 	return person.Confirm("Sign these edits?")
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -84,7 +85,7 @@ func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
 	items := itemsOf(cards)
 	if destination := t.destinations[items[0].Lock]; destination != t.named {
 		t.named = destination
-		t.say("Decisions are saved in %s.", report.Line(destination))
+		t.say("Decisions are saved in %s.", escape.Line(destination))
 	}
 	if len(queue) > 0 {
 		t.say("\n%s", t.Style.Dim("── "+report.Count(len(queue), "decision")+" left "+strings.Repeat("─", 40)))
@@ -137,15 +138,15 @@ func itemsOf(cards []*Card) []*Item {
 func (t *Terminal) show(card *Card) {
 	t.say("")
 	report.WriteChanges(t.Person.Out, t.Style, card.Changes)
-	t.say("  %s\n  %s", t.Style.Dim(report.Line(card.Story(t.Me))), t.Style.Dim(card.Effect()))
+	t.say("  %s\n  %s", t.Style.Dim(escape.Line(card.Story(t.Me))), t.Style.Dim(card.Effect()))
 	if advice := card.Advice(); advice != "" {
-		t.say("  %s", t.Style.Yellow(report.Line(advice)))
+		t.say("  %s", t.Style.Yellow(escape.Line(advice)))
 	}
 }
 
 func (t *Terminal) showWhole(items []*Item) {
 	for _, item := range items {
-		t.say("\n%s", t.Style.Bold(report.Line(Title(item.Server, item.Kind, item.Name)+", as it is now")))
+		t.say("\n%s", t.Style.Bold(escape.Line(Title(item.Server, item.Kind, item.Name)+", as it is now")))
 		report.WriteDetails(t.Person.Out, t.Style, "  ", report.Describe(item.New))
 	}
 }
@@ -210,9 +211,9 @@ func (t *Terminal) decide(snapshot *Snapshot, d Decision, items []*Item) error {
 		return err
 	}
 	t.pass(items)
-	t.say("%s", t.Style.Green(report.Line(outcome.Summary())))
+	t.say("%s", t.Style.Green(escape.Line(outcome.Summary())))
 	if restarts := snapshot.Restarts(outcome); restarts != "" {
-		t.say("%s", report.Line(restarts))
+		t.say("%s", escape.Line(restarts))
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/probe"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -69,7 +70,7 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 	group.SetLimit(sideBySide)
 	for i, t := range targets {
 		group.Go(func() error {
-			defer progress.Begin(report.Line(t.Key))()
+			defer progress.Begin(escape.Line(t.Key))()
 			results[i], failures[i] = s.probeOne(ctx, t, how)
 			return nil
 		})

@@ -18,6 +18,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/probe"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -109,7 +110,7 @@ func (d *demo) listAndCall(agent *probe.Client, shouldRun bool) error {
 		paint = d.style.Green
 	}
 	for _, block := range jsontree.Read(result.Get("content")).Items {
-		d.say("its call returns", paint(report.Line(block.Get("text").Str())))
+		d.say("its call returns", paint(escape.Line(block.Get("text").Str())))
 	}
 	return nil
 }

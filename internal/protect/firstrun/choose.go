@@ -13,6 +13,7 @@ import (
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/tokens"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -22,11 +23,11 @@ func (s *Setup) askToStart(targets []*source.Target) []*source.Target {
 	var rows [][]string
 	for _, t := range targets {
 		launch := t.Entries[0].Shown()
-		rows = append(rows, []string{s.Style.Bold(report.Line(t.Key)), report.Line(launch.String())})
+		rows = append(rows, []string{s.Style.Bold(escape.Line(t.Key)), escape.Line(launch.String())})
 		for name, value := range launch.Loads {
-			rows = append(rows, []string{"", s.Style.Yellow(report.Line("with " + name + "=" + value))})
+			rows = append(rows, []string{"", s.Style.Yellow(escape.Line("with " + name + "=" + value))})
 		}
-		rows = append(rows, []string{"", s.Style.Dim(report.Line(s.users(t)))})
+		rows = append(rows, []string{"", s.Style.Dim(escape.Line(s.users(t)))})
 	}
 	report.Table(s.out, "  ", rows)
 	fmt.Fprintln(s.out, "To see what they offer, mcptack starts or dials each one as your agent does. It calls no tool.")
@@ -62,7 +63,7 @@ func (s *Setup) users(t *source.Target) string {
 func (s *Setup) oneByOne(verb string, targets []*source.Target) []*source.Target {
 	var chosen []*source.Target
 	for _, t := range targets {
-		if s.Person.Confirm(fmt.Sprintf("  %s %s?", verb, report.Line(t.Key))) {
+		if s.Person.Confirm(fmt.Sprintf("  %s %s?", verb, escape.Line(t.Key))) {
 			chosen = append(chosen, t)
 		}
 	}
@@ -101,7 +102,7 @@ func (s *Setup) askToApprove(targets []*source.Target) []*source.Target {
 func (s *Setup) describe(number int, t *source.Target) {
 	const indent = "     "
 	fmt.Fprintf(s.out, "%3d  %s  %s, about %s a request\n",
-		number, s.Style.Bold(report.Line(t.Key)), report.SizeOf(t.Key, t.Catalog), report.Count(tokens.Catalog(t.Catalog), "token"))
+		number, s.Style.Bold(escape.Line(t.Key)), report.SizeOf(t.Key, t.Catalog), report.Count(tokens.Catalog(t.Catalog), "token"))
 	var names []string
 	able := map[inspect.Capability][]string{}
 	kinds := []inspect.Capability{inspect.RunsCode, inspect.Destroys, inspect.Writes, inspect.SendsOut, inspect.ReadsPrivate, inspect.ReadsUntrusted}
@@ -125,7 +126,7 @@ func (s *Setup) describe(number int, t *source.Target) {
 		}
 	}
 	if url := t.Entries[0].Shown().URL; url != "" {
-		rows = append(rows, []string{"calls go to", report.Line(url)})
+		rows = append(rows, []string{"calls go to", escape.Line(url)})
 	}
 	report.Table(s.out, indent, rows)
 	for _, def := range t.Catalog.All() {
@@ -134,7 +135,7 @@ func (s *Setup) describe(number int, t *source.Target) {
 		}
 		for _, hit := range inspect.Definition(def, t.Catalog) {
 			if hit.Severity >= inspect.Medium {
-				fmt.Fprintf(s.out, "%s%s %s\n", indent, s.Style.Severity(hit.Severity), report.Line(fmt.Sprintf("%s: %s: %s", def.Name, hit.Message, hit.Evidence)))
+				fmt.Fprintf(s.out, "%s%s %s\n", indent, s.Style.Severity(hit.Severity), escape.Line(fmt.Sprintf("%s: %s: %s", def.Name, hit.Message, hit.Evidence)))
 			}
 		}
 	}
@@ -146,7 +147,7 @@ func some(names []string, width int) string {
 	for used := len(names[0]); shown < len(names) && used+len(names[shown])+len(",  and 00 more") <= width; shown++ {
 		used += len(names[shown]) + len(", ")
 	}
-	text := report.Line(strings.Join(names[:shown], ", "))
+	text := escape.Line(strings.Join(names[:shown], ", "))
 	if shown < len(names) {
 		text += fmt.Sprintf(" and %d more", len(names)-shown)
 	}
@@ -165,7 +166,7 @@ func (s *Setup) offerToFreeze(ctx context.Context, targets []*source.Target) {
 			explained = true
 		}
 		floating := t.Entries[0].Floating()
-		if !s.Person.Confirm(report.Line(fmt.Sprintf("Freeze %s (%s) at the version that just ran?", t.Key, floating))) {
+		if !s.Person.Confirm(escape.Line(fmt.Sprintf("Freeze %s (%s) at the version that just ran?", t.Key, floating))) {
 			continue
 		}
 		version := install.RunningVersion(ctx, s.machine, floating)
@@ -175,10 +176,10 @@ func (s *Setup) offerToFreeze(ctx context.Context, targets []*source.Target) {
 		}
 		frozen, err := install.Freeze(s.machine, s.Home, t.Entries, version)
 		if err != nil {
-			fmt.Fprintln(s.out, "  Not frozen:", report.Line(err.Error()))
+			fmt.Fprintln(s.out, "  Not frozen:", escape.Line(err.Error()))
 			continue
 		}
 		t.Entries, t.Catalog[catalog.Launch] = frozen, []catalog.Definition{frozen[0].Launch()}
-		fmt.Fprintln(s.out, "  Frozen at", report.Line(floating.At(version)))
+		fmt.Fprintln(s.out, "  Frozen at", escape.Line(floating.At(version)))
 	}
 }

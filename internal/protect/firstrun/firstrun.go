@@ -17,6 +17,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -88,7 +89,7 @@ func (s *Setup) pin(ctx context.Context, fresh []*source.Target, pins *lock.Lock
 	}
 	pinning.RecordSightings(s.Home, s.Home.PersonalLock(), pins, chosen)
 	report.WriteProblems(s.out, "warning", slices.Concat(plan.Left.Errors, chosen.Warnings))
-	fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.Count(len(approved), "server"), report.Line(s.machine.Short(s.Home.PersonalLock())))
+	fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.Count(len(approved), "server"), escape.Line(s.machine.Short(s.Home.PersonalLock())))
 	return pins, nil
 }
 
@@ -126,7 +127,7 @@ func (s *Setup) install(ctx context.Context, first bool) error {
 	report.WriteProblems(s.out, "error", result.Errors)
 	fmt.Fprintln(s.out)
 	for _, note := range result.Notes {
-		fmt.Fprintln(s.out, report.Line(note))
+		fmt.Fprintln(s.out, escape.Line(note))
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -26,7 +27,7 @@ func (f *File) diff() string {
 
 func writeDiff(w io.Writer, style report.Style, diff string) {
 	for line := range strings.Lines(diff) {
-		switch line = strings.ReplaceAll(report.Line(strings.TrimRight(line, "\r\n")), "⇥", "\t"); {
+		switch line = strings.ReplaceAll(escape.Line(strings.TrimRight(line, "\r\n")), "⇥", "\t"); {
 		case strings.HasPrefix(line, "+"):
 			line = style.Green(line)
 		case strings.HasPrefix(line, "-"):

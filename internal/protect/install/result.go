@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -149,13 +150,13 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 		if r.DryRun {
 			verb = "Would " + f.Action
 		}
-		fmt.Fprintln(w, verb, report.Line(r.machine.Short(f.File)))
+		fmt.Fprintln(w, verb, escape.Line(r.machine.Short(f.File)))
 	}
 	if len(r.Files) == 0 && len(r.Errors) == 0 {
 		fmt.Fprintln(w, "No file needs to change.")
 	}
 	for _, note := range r.Notes {
-		fmt.Fprintln(w, report.Line(note))
+		fmt.Fprintln(w, escape.Line(note))
 	}
 }
 
@@ -163,20 +164,20 @@ func (r *Result) rows(a *agent.Agent, style report.Style) [][]string {
 	hook := slices.IndexFunc(r.Hooks, func(h HookResult) bool { return h.Agent == a.ID })
 	var rows [][]string
 	for _, s := range r.Servers {
-		switch name := report.Line(s.Name); {
+		switch name := escape.Line(s.Name); {
 		case s.Agent != a.ID:
 		case s.Guarded:
 			rows = append(rows, []string{name, style.Green("guarded"), ""})
 		case s.Pinned && hook >= 0 && r.Hooks[hook].Obstacle == "":
-			rows = append(rows, []string{name, style.Yellow("hook only"), report.Line(s.Reason)})
+			rows = append(rows, []string{name, style.Yellow("hook only"), escape.Line(s.Reason)})
 		default:
-			rows = append(rows, []string{name, style.Red("unprotected"), report.Line(s.Reason)})
+			rows = append(rows, []string{name, style.Red("unprotected"), escape.Line(s.Reason)})
 		}
 	}
 	switch {
 	case hook < 0:
 	case r.Hooks[hook].Obstacle != "":
-		rows = append(rows, []string{"(hook)", style.Yellow("not active"), report.Line(r.Hooks[hook].Obstacle)})
+		rows = append(rows, []string{"(hook)", style.Yellow("not active"), escape.Line(r.Hooks[hook].Obstacle)})
 	default:
 		rows = append(rows, []string{"(hook)", "in place", ""})
 	}
@@ -186,7 +187,7 @@ func (r *Result) rows(a *agent.Agent, style report.Style) [][]string {
 // Confirm lists the files and asks whether to change them, showing the diff on request.
 func Confirm(person *term.Person, style report.Style, m *agent.Machine, files []*File) bool {
 	for _, f := range files {
-		fmt.Fprintf(person.Out, "  %-7s %s\n", f.action(), report.Line(m.Short(f.Path)))
+		fmt.Fprintf(person.Out, "  %-7s %s\n", f.action(), escape.Line(m.Short(f.Path)))
 	}
 	for {
 		switch answer, _ := person.Ask("Make these changes? [y/N, or d for the diff]"); strings.ToLower(answer) {

@@ -14,7 +14,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 const (
@@ -116,11 +116,11 @@ func (r *Recorder) Noted(text string) {
 
 // Dropped sends stray output to standard error, where the server should have put it.
 func (r *Recorder) Dropped(line []byte) {
-	fmt.Fprintln(r.Stderr, report.Line(shorten(string(bytes.TrimSpace(line[:min(len(line), 2*maxQuoted)])))))
+	fmt.Fprintln(r.Stderr, escape.Line(shorten(string(bytes.TrimSpace(line[:min(len(line), 2*maxQuoted)])))))
 }
 
 func (r *Recorder) warn(text string) {
-	fmt.Fprintf(r.Stderr, "mcptack: %s\n", report.Line(r.Server+": "+shorten(text)))
+	fmt.Fprintf(r.Stderr, "mcptack: %s\n", escape.Line(r.Server+": "+shorten(text)))
 }
 
 func shorten(text string) string {

@@ -8,6 +8,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -57,7 +58,7 @@ func (l *Listing) WriteText(w io.Writer, style report.Style) {
 	for i, s := range l.Servers {
 		notes := []string{string(s.Scope)}
 		if s.Scope == agent.Local {
-			notes[0] += " to " + report.Line(l.machine.Short(s.Project))
+			notes[0] += " to " + escape.Line(l.machine.Short(s.Project))
 		}
 		if s.Guarded {
 			notes = append(notes, style.Green("guarded"))
@@ -66,9 +67,9 @@ func (l *Listing) WriteText(w io.Writer, style report.Style) {
 			notes = append(notes, "disabled")
 		}
 		launch := agent.Launch{Command: s.Command, Args: s.Args, URL: s.URL}
-		rows = append(rows, []string{report.Line(s.Name), strings.Join(notes, ", "), report.Line(launch.String())})
+		rows = append(rows, []string{escape.Line(s.Name), strings.Join(notes, ", "), escape.Line(launch.String())})
 		if i+1 == len(l.Servers) || l.Servers[i+1].File != s.File || l.Servers[i+1].Agent != s.Agent {
-			fmt.Fprintf(w, "%s  %s\n", style.Bold(agent.Of(s.Agent).Title), style.Dim(report.Line(l.machine.Short(s.File))))
+			fmt.Fprintf(w, "%s  %s\n", style.Bold(agent.Of(s.Agent).Title), style.Dim(escape.Line(l.machine.Short(s.File))))
 			report.Table(w, "  ", rows)
 			rows = nil
 		}

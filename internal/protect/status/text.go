@@ -10,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -39,7 +40,7 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	fmt.Fprintln(w)
 	for _, l := range r.Locks {
 		if l.exists {
-			fmt.Fprintf(w, "Approvals in %s are %s.\n", report.Line(r.machine.Short(l.File)), l.signing())
+			fmt.Fprintf(w, "Approvals in %s are %s.\n", escape.Line(r.machine.Short(l.File)), l.signing())
 		}
 	}
 	fmt.Fprintln(w, r.summary())
@@ -56,7 +57,7 @@ func (r *Result) rows(s *Server, style report.Style) [][]string {
 	paint := map[State]func(string) string{Guarded: style.Green, HookOnly: style.Yellow, Unprotected: style.Red, Disabled: style.Dim}
 	var notes []string
 	if s.Reason != "" {
-		notes = append(notes, report.Line(s.Reason))
+		notes = append(notes, escape.Line(s.Reason))
 	}
 	if s.LaunchChanged && s.State != Disabled {
 		notes = append(notes, style.Yellow("its launch changed since it was pinned; run `mcptack check`"))
@@ -65,12 +66,12 @@ func (r *Result) rows(s *Server, style report.Style) [][]string {
 		notes = append(notes, style.Yellow(report.Count(n, "change")+" waiting for review; run `mcptack decide`"))
 	}
 	if facts := s.facts(); facts != "" {
-		notes = append(notes, style.Dim(report.Line(facts)))
+		notes = append(notes, style.Dim(escape.Line(facts)))
 	}
 	if s.Floating != "" && s.State != Disabled {
-		notes = append(notes, style.Dim("code not pinned: "+report.Line(s.Floating)))
+		notes = append(notes, style.Dim("code not pinned: "+escape.Line(s.Floating)))
 	}
-	rows := [][]string{{report.Line(name), paint[s.State](strings.ReplaceAll(string(s.State), "-", " ")), ""}}
+	rows := [][]string{{escape.Line(name), paint[s.State](strings.ReplaceAll(string(s.State), "-", " ")), ""}}
 	for i, note := range notes {
 		if i > 0 {
 			rows = append(rows, []string{"", "", ""})
@@ -111,17 +112,17 @@ func (s *Server) facts() string {
 func (h Hook) row(m *agent.Machine, style report.Style) []string {
 	switch {
 	case !h.Active:
-		return []string{"(hook)", style.Yellow("not active"), report.Line(h.Reason)}
+		return []string{"(hook)", style.Yellow("not active"), escape.Line(h.Reason)}
 	case h.Strict:
-		return []string{"(hook)", "active", style.Dim("strict; " + report.Line(m.Short(h.File)))}
+		return []string{"(hook)", "active", style.Dim("strict; " + escape.Line(m.Short(h.File)))}
 	}
-	return []string{"(hook)", "active", style.Dim(report.Line(m.Short(h.File)))}
+	return []string{"(hook)", "active", style.Dim(escape.Line(m.Short(h.File)))}
 }
 
 func (l *Lock) signing() string {
 	switch {
 	case l.Signed && l.Enforced:
-		return "signed by " + report.Line(l.Signer)
+		return "signed by " + escape.Line(l.Signer)
 	case l.Signed:
 		return "signed, but nothing checks the signature; run `mcptack install --signers FILE`"
 	}

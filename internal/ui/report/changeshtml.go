@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // WriteChangesHTML writes a list of class "changes" for each server, for a page that names the server and brings the style.
@@ -21,22 +22,22 @@ func WriteChangesHTML(w io.Writer, changes []Change) {
 }
 
 func writeHTMLBlock(w io.Writer, b block) {
-	escape := func(text string) string { return html.EscapeString(Visible(text)) }
+	safe := func(text string) string { return html.EscapeString(escape.Visible(text)) }
 	heading, name := b.heading()
-	fmt.Fprintf(w, "<li>%s <b>%s</b>", escape(heading), escape(name))
+	fmt.Fprintf(w, "<li>%s <b>%s</b>", safe(heading), safe(name))
 	if b.class != drift.Unclassed {
 		fmt.Fprintf(w, ` <small class="%s">%[1]s</small>`, b.class)
 	}
-	fmt.Fprintf(w, " <small>%s</small><dl>", escape(strings.Join(b.facts, ", ")))
+	fmt.Fprintf(w, " <small>%s</small><dl>", safe(strings.Join(b.facts, ", ")))
 	for _, d := range b.details {
-		fmt.Fprintf(w, "<dt>%s</dt><dd>", escape(d.Place))
+		fmt.Fprintf(w, "<dt>%s</dt><dd>", safe(d.Place))
 		for _, span := range d.Abridged() {
-			fmt.Fprintf(w, [...]string{drift.Kept: "%s", drift.Lost: "<del>%s</del>", drift.Gained: "<ins>%s</ins>"}[span.Op], escape(span.Text))
+			fmt.Fprintf(w, [...]string{drift.Kept: "%s", drift.Lost: "<del>%s</del>", drift.Gained: "<ins>%s</ins>"}[span.Op], safe(span.Text))
 		}
 		fmt.Fprint(w, "</dd>")
 	}
 	if fmt.Fprint(w, "</dl>"); len(b.names) > 1 {
-		fmt.Fprintf(w, "<p><small>in %s</small></p>", escape(strings.Join(b.names, ", ")))
+		fmt.Fprintf(w, "<p><small>in %s</small></p>", safe(strings.Join(b.names, ", ")))
 	}
 	fmt.Fprintln(w, "</li>")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // FindingsVersion is the version of the findings JSON.
@@ -123,18 +124,18 @@ func WriteFindings(w io.Writer, style Style, findings []Finding) {
 	advised := map[string]bool{}
 	for _, f := range findings {
 		if position := f.Position(); position != "" {
-			fmt.Fprintf(w, "%s: ", style.Bold(Line(position)))
+			fmt.Fprintf(w, "%s: ", style.Bold(escape.Line(position)))
 		}
-		fmt.Fprintf(w, "%s: %s %s\n", style.Severity(f.Severity), Line(f.Headline()), style.Dim("["+f.Rule+"]"))
+		fmt.Fprintf(w, "%s: %s %s\n", style.Severity(f.Severity), escape.Line(f.Headline()), style.Dim("["+f.Rule+"]"))
 		if f.Pointer != "" {
-			fmt.Fprintf(w, "  at %s\n", Line(f.Pointer))
+			fmt.Fprintf(w, "  at %s\n", escape.Line(f.Pointer))
 		}
 		for line := range strings.Lines(f.Evidence) {
-			fmt.Fprintf(w, "  %s %s\n", style.Dim("|"), Line(strings.TrimSuffix(line, "\n")))
+			fmt.Fprintf(w, "  %s %s\n", style.Dim("|"), escape.Line(strings.TrimSuffix(line, "\n")))
 		}
 		if f.Fix != "" && !advised[f.Fix] {
 			advised[f.Fix] = true
-			fmt.Fprintf(w, "  %s %s\n", style.Green("fix:"), Line(f.Fix))
+			fmt.Fprintf(w, "  %s %s\n", style.Green("fix:"), escape.Line(f.Fix))
 		}
 		fmt.Fprintln(w)
 	}
@@ -143,8 +144,8 @@ func WriteFindings(w io.Writer, style Style, findings []Finding) {
 // WriteFindingNotes prints findings briefly, under the change that they are about.
 func WriteFindingNotes(w io.Writer, style Style, indent string, findings []Finding) {
 	for _, f := range findings {
-		fmt.Fprintf(w, "%sfinding, %s: %s %s\n", indent, style.Severity(f.Severity), Line(f.Message), style.Dim("["+f.Rule+"]"))
-		fmt.Fprintf(w, "%s  %s %s\n", indent, style.Dim("|"), Line(f.Evidence))
+		fmt.Fprintf(w, "%sfinding, %s: %s %s\n", indent, style.Severity(f.Severity), escape.Line(f.Message), style.Dim("["+f.Rule+"]"))
+		fmt.Fprintf(w, "%s  %s %s\n", indent, style.Dim("|"), escape.Line(f.Evidence))
 	}
 }
 

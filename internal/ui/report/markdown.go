@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // WriteMarkdown writes the result as a comment for a pull request.
@@ -27,7 +28,7 @@ func (r *Changes) WriteMarkdown(w io.Writer) error {
 // WriteChangesMarkdown writes a heading and a list for each server.
 func WriteChangesMarkdown(w io.Writer, changes []Change) {
 	for _, s := range layOut(changes) {
-		fmt.Fprintf(w, "\n### %s\n\n", Markdown(s.server))
+		fmt.Fprintf(w, "\n### %s\n\n", escape.Markdown(s.server))
 		for _, b := range s.blocks {
 			writeMarkdownBlock(w, b)
 		}
@@ -37,7 +38,7 @@ func WriteChangesMarkdown(w io.Writer, changes []Change) {
 func writeMarkdownBlock(w io.Writer, b block) {
 	heading, name := b.heading()
 	if name != "" {
-		heading += " <b>" + Markdown(name) + "</b>"
+		heading += " <b>" + escape.Markdown(name) + "</b>"
 	}
 	facts := b.facts
 	if b.class != drift.Unclassed {
@@ -48,22 +49,22 @@ func writeMarkdownBlock(w io.Writer, b block) {
 	}
 	fmt.Fprintln(w, "- "+heading)
 	for _, d := range b.details {
-		fmt.Fprintf(w, "  - <i>%s</i>", Markdown(d.Place))
+		fmt.Fprintf(w, "  - <i>%s</i>", escape.Markdown(d.Place))
 		if d.Class != b.class && d.Class != drift.Unclassed {
 			fmt.Fprintf(w, " (%s)", d.Class)
 		}
 		fmt.Fprint(w, ": ")
 		for _, span := range d.Abridged() {
 			format := [...]string{drift.Kept: "%s", drift.Lost: "<del>%s</del>", drift.Gained: "<ins>%s</ins>"}[span.Op]
-			fmt.Fprintf(w, format, Markdown(span.Text))
+			fmt.Fprintf(w, format, escape.Markdown(span.Text))
 		}
 		fmt.Fprintln(w)
 	}
 	for _, f := range b.findings {
-		fmt.Fprintf(w, "  - finding, **%s**: %s (`%s`): <i>%s</i>\n", f.Severity, Markdown(f.Message), f.Rule, Markdown(f.Evidence))
+		fmt.Fprintf(w, "  - finding, **%s**: %s (`%s`): <i>%s</i>\n", f.Severity, escape.Markdown(f.Message), f.Rule, escape.Markdown(f.Evidence))
 	}
 	if len(b.names) > 1 {
-		fmt.Fprintln(w, "  - in "+Markdown(strings.Join(b.names, ", ")))
+		fmt.Fprintln(w, "  - in "+escape.Markdown(strings.Join(b.names, ", ")))
 	}
 }
 
@@ -73,6 +74,6 @@ func WriteProblemsMarkdown(w io.Writer, heading string, problems []Problem) {
 		fmt.Fprintf(w, "\n### %s\n\n", heading)
 	}
 	for _, p := range problems {
-		fmt.Fprintf(w, "- <b>%s</b>%s\n", Markdown(p.Where()), Markdown(p.Message))
+		fmt.Fprintf(w, "- <b>%s</b>%s\n", escape.Markdown(p.Where()), escape.Markdown(p.Message))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/text/tokens"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // Pinned is the result of pin. Its changes are those that stay unapproved.
@@ -20,7 +21,7 @@ type Pinned struct {
 // WriteText prints what was approved, and then what was not.
 func (r Pinned) WriteText(w io.Writer, style Style) {
 	for _, server := range r.Pinned {
-		fmt.Fprintf(w, "Pinned %s: %s.\n", style.Bold(Line(server.Server)), server)
+		fmt.Fprintf(w, "Pinned %s: %s.\n", style.Bold(escape.Line(server.Server)), server)
 	}
 	if len(r.Accepted) > 0 {
 		fmt.Fprintf(w, "Accepted %s.\n", Count(len(r.Accepted), "change"))
@@ -28,7 +29,7 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 	WriteProblems(w, "skipped", r.Skipped)
 	approvedAny := len(r.Pinned)+len(r.Accepted) > 0
 	if approvedAny {
-		fmt.Fprintf(w, "Saved %s.\n", Line(r.Lock))
+		fmt.Fprintf(w, "Saved %s.\n", escape.Line(r.Lock))
 	}
 	switch {
 	case r.Fails(nil):
@@ -44,7 +45,7 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 
 // WriteCatalog prints all of a server's definitions, for a person who is about to approve them.
 func WriteCatalog(w io.Writer, style Style, server string, c catalog.Catalog) {
-	fmt.Fprintf(w, "%s  (%s, %s)\n", style.Bold(Line(server)), SizeOf(server, c), Count(tokens.Catalog(c), "token"))
+	fmt.Fprintf(w, "%s  (%s, %s)\n", style.Bold(escape.Line(server)), SizeOf(server, c), Count(tokens.Catalog(c), "token"))
 	for _, def := range c.All() {
 		b := newBlock(Change{Change: drift.Between(server, nil, &def)})
 		b.typ = "new"

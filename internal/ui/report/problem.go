@@ -1,9 +1,13 @@
+// Package report holds what commands found, and renders it. Whatever came from a server or a file is hostile:
+// it passes through package escape before it is printed.
 package report
 
 import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // Problem is something that could not be checked, or a warning. It is the element of every "errors" list.
@@ -33,9 +37,9 @@ func (p Problem) Where() string {
 func WriteProblems(w io.Writer, label string, problems []Problem) {
 	for _, p := range problems {
 		first, rest, _ := strings.Cut(p.Message, "\n")
-		fmt.Fprintf(w, "%s: %s\n", label, Line(p.Where()+first))
+		fmt.Fprintf(w, "%s: %s\n", label, escape.Line(p.Where()+first))
 		for line := range strings.Lines(rest) {
-			fmt.Fprintf(w, "  | %s\n", Line(strings.TrimRight(line, "\r\n")))
+			fmt.Fprintf(w, "  | %s\n", escape.Line(strings.TrimRight(line, "\r\n")))
 		}
 	}
 }

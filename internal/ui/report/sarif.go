@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // The part of SARIF 2.1.0 that a scan uses.
@@ -142,17 +143,17 @@ func sarifLocationOf(f Finding, dir string) sarifLocation {
 	var l sarifLocation
 	l.Physical.Artifact.URI, l.Physical.Region.StartLine = address.String(), max(1, f.Line)
 	if f.Subject() != "" {
-		l.Logical = []sarifName{{Line(f.Subject() + f.Pointer)}}
+		l.Logical = []sarifName{{escape.Line(f.Subject() + f.Pointer)}}
 	}
 	return l
 }
 
 // sarifMessage escapes what SARIF gives a meaning in plain text: [links](...) and {0} placeholders.
 func sarifMessage(lines ...string) sarifText {
-	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
+	literal := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 	for i, line := range lines {
-		lines[i] = escape.Replace(Line(line))
+		lines[i] = literal.Replace(escape.Line(line))
 	}
 	return sarifText{strings.Join(lines, "\n")}
 }

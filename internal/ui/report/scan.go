@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // Scan is the result of a scan.
@@ -96,9 +97,9 @@ func (r *Scan) Gaps() string {
 func (r *Scan) WriteText(w io.Writer, style Style) {
 	WriteFindings(w, style, r.Findings.Findings)
 	for _, c := range r.Servers {
-		fmt.Fprintf(w, "%s: %s, %s", style.Bold(Line(c.Server)), Count(c.Tools, "tool"), Count(c.Tokens, "token"))
+		fmt.Fprintf(w, "%s: %s, %s", style.Bold(escape.Line(c.Server)), Count(c.Tools, "tool"), Count(c.Tokens, "token"))
 		if c.Tools > 1 {
-			fmt.Fprint(w, style.Dim("; heaviest: "+Line(c.HeaviestText())))
+			fmt.Fprint(w, style.Dim("; heaviest: "+escape.Line(c.HeaviestText())))
 		}
 		fmt.Fprintln(w)
 	}
@@ -107,7 +108,7 @@ func (r *Scan) WriteText(w io.Writer, style Style) {
 	}
 	WriteProblems(w, "warning", r.Warnings)
 	fmt.Fprintln(w, style.Bold(r.Summary()))
-	fmt.Fprintln(w, Line(r.Gaps()))
+	fmt.Fprintln(w, escape.Line(r.Gaps()))
 }
 
 // A findingGroup is the findings of one server, or else of one file.
@@ -144,27 +145,27 @@ func (r *Scan) WriteMarkdown(w io.Writer) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "## mcptack scan\n\n%s\n", r.Summary())
 	for _, g := range r.groups() {
-		fmt.Fprintf(&out, "\n### %s %s\n\n", g.Kind, Markdown(g.Title))
+		fmt.Fprintf(&out, "\n### %s %s\n\n", g.Kind, escape.Markdown(g.Title))
 		for _, f := range g.Findings {
-			fmt.Fprintf(&out, "- **%s** `%s`: %s\n", f.Severity, f.Rule, Markdown(strings.TrimSpace(f.Name+" "+f.Message)))
+			fmt.Fprintf(&out, "- **%s** `%s`: %s\n", f.Severity, f.Rule, escape.Markdown(strings.TrimSpace(f.Name+" "+f.Message)))
 			if f.Place() != "" {
-				fmt.Fprintf(&out, "  - At %s\n", Markdown(f.Place()))
+				fmt.Fprintf(&out, "  - At %s\n", escape.Markdown(f.Place()))
 			}
 			for line := range strings.Lines(f.Evidence) {
-				fmt.Fprintf(&out, "  - <code>%s</code>\n", Markdown(strings.TrimSuffix(line, "\n")))
+				fmt.Fprintf(&out, "  - <code>%s</code>\n", escape.Markdown(strings.TrimSuffix(line, "\n")))
 			}
-			fmt.Fprintf(&out, "  - Fix: %s\n", Markdown(f.Fix))
+			fmt.Fprintf(&out, "  - Fix: %s\n", escape.Markdown(f.Fix))
 		}
 	}
 	if len(r.Servers) > 0 {
 		out.WriteString("\n### Token cost\n\n| Server | Tools | Tokens | Heaviest |\n|---|--:|--:|---|\n")
 	}
 	for _, c := range r.Servers {
-		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", Markdown(c.Server), Number(c.Tools), Number(c.Tokens), Markdown(c.HeaviestText()))
+		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", escape.Markdown(c.Server), Number(c.Tools), Number(c.Tokens), escape.Markdown(c.HeaviestText()))
 	}
 	WriteProblemsMarkdown(&out, "Errors", r.Errors)
 	WriteProblemsMarkdown(&out, "Warnings", r.Warnings)
-	fmt.Fprintf(&out, "\n%s\n", Markdown(r.Gaps()))
+	fmt.Fprintf(&out, "\n%s\n", escape.Markdown(r.Gaps()))
 	_, err := io.WriteString(w, out.String())
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 //go:embed scan.html
@@ -23,7 +24,7 @@ func (r *Scan) WriteHTML(w io.Writer) error {
 		counts[inspect.Critical-f.Severity].N++
 	}
 	page, err := template.New("scan").Funcs(template.FuncMap{
-		"visible": func(text string) string { return strings.ToValidUTF8(Visible(text), "\uFFFD") },
+		"visible": func(text string) string { return strings.ToValidUTF8(escape.Visible(text), "\uFFFD") },
 		"number":  Number,
 	}).Parse(scanPage)
 	if err != nil {

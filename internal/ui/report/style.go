@@ -1,13 +1,11 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"strconv"
-	"strings"
-	"unicode/utf16"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // Style colours text for a terminal. The zero Style leaves it plain.
@@ -57,32 +55,15 @@ func JSON(w io.Writer, result any) error {
 	if err != nil {
 		return err
 	}
-	_, err = w.Write(EscapeJSON(data))
+	_, err = w.Write(escape.JSON(data))
 	return err
-}
-
-// EscapeJSON rewrites the characters of JSON text that a terminal or a CI runner would hide or obey as escapes.
-func EscapeJSON(data []byte) []byte {
-	var out strings.Builder
-	out.Grow(len(data))
-	for _, r := range string(data) {
-		startsCICommand := r == '[' && (strings.HasSuffix(out.String(), "##") || strings.HasSuffix(out.String(), "##vso"))
-		if !startsCICommand && !IsInvisible(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return []byte(out.String())
 }
 
 // JSONLine is JSON on one line, for a stream of results.
 func JSONLine(w io.Writer, result any) error {
 	data, err := jsontree.Marshal(result)
 	if err == nil {
-		_, err = w.Write(append(EscapeJSON(data), '\n'))
+		_, err = w.Write(append(escape.JSON(data), '\n'))
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // WriteText prints the changes, then what was skipped and the summary. Errors are not included.
@@ -20,7 +21,7 @@ func (r *Changes) WriteText(w io.Writer, style Style) {
 // WriteChanges prints changes by server, the riskiest first, with [-lost-] and {+gained+} words marked.
 func WriteChanges(w io.Writer, style Style, changes []Change) {
 	for _, s := range layOut(changes) {
-		fmt.Fprintln(w, style.Bold(Line(s.server)))
+		fmt.Fprintln(w, style.Bold(escape.Line(s.server)))
 		for _, b := range s.blocks {
 			writeBlock(w, style, b)
 		}
@@ -31,7 +32,7 @@ func WriteChanges(w io.Writer, style Style, changes []Change) {
 func writeBlock(w io.Writer, style Style, b block) {
 	heading, name := b.heading()
 	if name != "" {
-		heading += " " + style.Bold(Line(name))
+		heading += " " + style.Bold(escape.Line(name))
 	}
 	facts := b.facts
 	if b.class != drift.Unclassed {
@@ -50,7 +51,7 @@ func writeBlock(w io.Writer, style Style, b block) {
 	WriteDetails(w, style, "    ", details)
 	WriteFindingNotes(w, style, "    ", b.findings)
 	if len(b.names) > 1 {
-		fmt.Fprintf(w, "    %s %s\n", style.Dim("in"), Line(strings.Join(b.names, ", ")))
+		fmt.Fprintf(w, "    %s %s\n", style.Dim("in"), escape.Line(strings.Join(b.names, ", ")))
 	}
 }
 
@@ -65,7 +66,7 @@ func (s Style) Class(class drift.Class) string {
 // WriteDetails prints each detail on a line of its own.
 func WriteDetails(w io.Writer, style Style, indent string, details []Detail) {
 	for _, d := range details {
-		label := Line(d.Place)
+		label := escape.Line(d.Place)
 		if d.Class != drift.Unclassed {
 			label += " (" + d.Class.String() + ")"
 		}
@@ -78,7 +79,7 @@ func WriteDetails(w io.Writer, style Style, indent string, details []Detail) {
 }
 
 func (s Style) span(span drift.Span, continuation string) string {
-	text := Block(span.Text, continuation)
+	text := escape.Block(span.Text, continuation)
 	// Text must not be able to close our marks, or open its own, and so pass for unchanged or lost.
 	for _, mark := range [...]string{"[-", "-]", "{+", "+}"} {
 		text = strings.ReplaceAll(text, mark, mark[:1]+`\`+mark[1:])

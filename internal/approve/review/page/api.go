@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -71,7 +72,7 @@ func (p *Page) private(answer func(*http.Request) (any, error)) http.HandlerFunc
 		case errors.Is(err, review.ErrStale):
 			reply(w, http.StatusConflict, failure{err.Error()})
 		default:
-			reply(w, http.StatusBadRequest, failure{report.Line(err.Error())})
+			reply(w, http.StatusBadRequest, failure{escape.Line(err.Error())})
 		}
 	}
 }
@@ -80,9 +81,9 @@ func (p *Page) load() *review.Snapshot { return review.Load(p.State, p.Scope) }
 
 func (p *Page) lockTitle(id string) string {
 	if p.Short == nil {
-		return report.Line(p.State.LockPath(id))
+		return escape.Line(p.State.LockPath(id))
 	}
-	return report.Line(p.Short(p.State.LockPath(id)))
+	return escape.Line(p.Short(p.State.LockPath(id)))
 }
 
 type stampView struct {
@@ -149,7 +150,7 @@ func (p *Page) decide(r *http.Request) (any, error) {
 	result := struct {
 		Summary  string `json:"summary"`
 		Restarts string `json:"restarts"`
-	}{report.Line(outcome.Summary()), report.Line(snapshot.Restarts(outcome))}
+	}{escape.Line(outcome.Summary()), escape.Line(snapshot.Restarts(outcome))}
 	// On the terminal too, so that a decision that the person did not make would be seen.
 	p.say("%s %s", p.Style.Green(result.Summary), result.Restarts)
 	return result, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/text/tokens"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -52,7 +53,7 @@ func (p *Page) servers(*http.Request) (any, error) {
 		view := p.serverViewOf(server)
 		for _, one := range protection {
 			if one.Lock == server.Lock && one.Server == server.Key {
-				view.Protection = append(view.Protection, protectionView{one.Agent, one.State, report.Line(one.Reason)})
+				view.Protection = append(view.Protection, protectionView{one.Agent, one.State, escape.Line(one.Reason)})
 			}
 		}
 		views = append(views, view)
@@ -62,12 +63,12 @@ func (p *Page) servers(*http.Request) (any, error) {
 
 func (p *Page) serverViewOf(server review.Server) serverView {
 	pinned := server.Pins.Catalog()
-	view := serverView{Name: report.Line(server.Key), Lock: p.lockTitle(server.Lock), Tokens: tokens.Catalog(pinned)}
+	view := serverView{Name: escape.Line(server.Key), Lock: p.lockTitle(server.Lock), Tokens: tokens.Catalog(pinned)}
 	if server.Pins != nil {
 		view.Pinned = report.SizeOf(server.Key, pinned).String()
 	}
 	for _, seen := range server.Seen {
-		view.Seen = append(view.Seen, report.Line(seen))
+		view.Seen = append(view.Seen, escape.Line(seen))
 	}
 	standings := map[ref]review.Standing{}
 	for _, def := range pinned.All() {
@@ -82,7 +83,7 @@ func (p *Page) serverViewOf(server review.Server) serverView {
 		}
 	}
 	for key, standing := range standings {
-		view.Definitions = append(view.Definitions, definitionView{key, report.Line(key.Name), standing})
+		view.Definitions = append(view.Definitions, definitionView{key, escape.Line(key.Name), standing})
 	}
 	slices.SortFunc(view.Definitions, func(a, b definitionView) int {
 		return cmp.Or(cmp.Compare(slices.Index(catalog.Kinds, a.Ref.Kind), slices.Index(catalog.Kinds, b.Ref.Kind)), cmp.Compare(a.Name, b.Name))
@@ -102,7 +103,7 @@ type historyView struct {
 func (p *Page) history(r *http.Request) (any, error) {
 	of := ref{r.FormValue("lock"), r.FormValue("server"), catalog.Kind(r.FormValue("kind")), r.FormValue("name")}
 	history := p.load().History(of.Lock, of.Server, of.Kind, of.Name, p.Me)
-	view := historyView{Server: report.Line(of.Server), Name: report.Line(of.Name), Kind: report.KindName(of.Kind), Calls: history.Calls}
+	view := historyView{Server: escape.Line(of.Server), Name: escape.Line(of.Name), Kind: report.KindName(of.Kind), Calls: history.Calls}
 	if history.Pin != nil {
 		for _, variant := range history.Pin.Variants {
 			view.Approved = append(view.Approved, rowViews(report.Describe(&variant)))

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/store/signing"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -109,9 +110,9 @@ func (p *Page) introduce() {
 			continue
 		}
 		if destination, err := review.Destination(p.State, item.Lock); err != nil {
-			p.say("%s", p.Style.Yellow("warning: "+report.Line(err.Error())))
+			p.say("%s", p.Style.Yellow("warning: "+escape.Line(err.Error())))
 		} else {
-			p.say("Decisions are saved in %s.", report.Line(destination))
+			p.say("Decisions are saved in %s.", escape.Line(destination))
 		}
 	}
 	p.showCode()

@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/store/signing"
 	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -89,21 +90,21 @@ type lineView struct {
 func cardViewOf(card *review.Card, me string) cardView {
 	first := card.Items[0]
 	view := cardView{
-		Lock: first.Lock, Server: report.Line(first.Server), Title: report.Line(card.Title()), Kind: report.KindName(first.Kind),
+		Lock: first.Lock, Server: escape.Line(first.Server), Title: escape.Line(card.Title()), Kind: report.KindName(first.Kind),
 		Change: first.Type, Class: first.Class, Standing: first.Standing, Tokens: card.Tokens(), Hidden: card.Hidden,
-		Gist: gistOf(review.Details(first.Change)), Story: report.Line(card.Story(me)), Effect: card.Effect(), Advice: report.Line(card.Advice()),
+		Gist: gistOf(review.Details(first.Change)), Story: escape.Line(card.Story(me)), Effect: card.Effect(), Advice: escape.Line(card.Advice()),
 	}
 	if first.Type == drift.Added && first.New.Description() != "" {
 		view.Gist = gistOf(review.Details(first.Change)[:1])
 	}
 	for _, f := range card.Findings {
-		if finding := (findingView{f.Severity, f.Rule, report.Line(f.Message), report.Line(f.Evidence)}); !slices.Contains(view.Findings, finding) {
+		if finding := (findingView{f.Severity, f.Rule, escape.Line(f.Message), escape.Line(f.Evidence)}); !slices.Contains(view.Findings, finding) {
 			view.Findings = append(view.Findings, finding)
 		}
 	}
 	for _, item := range card.Items {
 		member := memberView{
-			Ref: ref{item.Lock, item.Server, item.Kind, item.Name}, Name: report.Line(item.Name), Basis: item.Basis,
+			Ref: ref{item.Lock, item.Server, item.Kind, item.Name}, Name: escape.Line(item.Name), Basis: item.Basis,
 			Rows: rowViews(review.Details(item.Change)), Equivalent: len(item.Edits) - len(item.Material()), Closed: map[review.Choice]string{},
 		}
 		if item.Type == drift.Changed {
@@ -129,9 +130,9 @@ func gistOf(details []report.Detail) []spanView {
 			}
 		}
 	}
-	gist := []spanView{{Op: opName(best.Op), Text: report.Line(strings.ToValidUTF8(best.Text[:min(len(best.Text), shown)], ""))}}
+	gist := []spanView{{Op: opName(best.Op), Text: escape.Line(strings.ToValidUTF8(best.Text[:min(len(best.Text), shown)], ""))}}
 	if place != "description" && place != "text" && place != "" {
-		gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: report.Line(place) + ": "})
+		gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: escape.Line(place) + ": "})
 	}
 	return gist
 }
@@ -140,7 +141,7 @@ func rowViews(details []report.Detail) []rowView {
 	const long = 700 // bytes of unchanged text that fit on a screen beside the rest
 	var rows []rowView
 	for _, detail := range details {
-		row := rowView{Place: report.Line(detail.Place), Class: detail.Class, Spans: spanViews(detail.Spans)}
+		row := rowView{Place: escape.Line(detail.Place), Class: detail.Class, Spans: spanViews(detail.Spans)}
 		if len(detail.Spans) > 1 && slices.ContainsFunc(detail.Spans, func(s drift.Span) bool { return s.Op == drift.Kept && len(s.Text) > long }) {
 			row.Brief = spanViews(detail.Abridged())
 		}
@@ -159,7 +160,7 @@ func spanViews(spans []drift.Span) []spanView {
 	for _, span := range spans {
 		for text := span.Text; text != ""; {
 			mark, length := firstRun(text)
-			view := spanView{opName(span.Op), report.Visible(text[:length]), mark}
+			view := spanView{opName(span.Op), escape.Visible(text[:length]), mark}
 			if mark == "break" {
 				view.Text = strings.Repeat("↵", strings.Count(view.Text, "\n"))
 			}
@@ -176,7 +177,7 @@ func firstRun(text string) (mark string, length int) {
 	}
 	for length < len(text) && text[length] != '\n' {
 		r, size := jsontree.DecodeRune(text[length:])
-		if hidden := report.IsInvisible(r) || r == utf8.RuneError && size == 1; hidden && length == 0 {
+		if hidden := escape.IsInvisible(r) || r == utf8.RuneError && size == 1; hidden && length == 0 {
 			mark = "hidden"
 		} else if hidden != (mark == "hidden") {
 			break
@@ -187,7 +188,7 @@ func firstRun(text string) (mark string, length int) {
 }
 
 func lineViewOf(line review.LogLine) lineView {
-	view := lineView{Time: line.Time, Tone: review.Tone(line.Entry), Sentence: report.Line(line.Sentence)}
+	view := lineView{Time: line.Time, Tone: review.Tone(line.Entry), Sentence: escape.Line(line.Sentence)}
 	if line.Name != "" {
 		view.Ref = &ref{line.Lock, line.Server, line.Kind, line.Name}
 	}
@@ -197,7 +198,7 @@ func lineViewOf(line review.LogLine) lineView {
 func (p *Page) lockViewOf(id string) lockView {
 	view := lockView{Title: p.lockTitle(id)}
 	if key, err := review.SigningKey(p.State, id); err != nil {
-		view.Problem = report.Line(err.Error())
+		view.Problem = escape.Line(err.Error())
 	} else if key != nil {
 		view.SignedBy = signing.Fingerprint(key.Public)
 	}
@@ -207,7 +208,7 @@ func (p *Page) lockViewOf(id string) lockView {
 func problemViews(problems []report.Problem) []string {
 	var views []string
 	for _, p := range problems {
-		views = append(views, report.Line(p.Where()+p.Message))
+		views = append(views, escape.Line(p.Where()+p.Message))
 	}
 	return views
 }

@@ -1,11 +1,12 @@
-// Package report holds what commands found, and renders it. Whatever came from a server or a file is hostile:
-// it passes through Line, Block or Markdown before it is printed.
-package report
+// Package escape makes hostile text safe to show. Whatever came from a server or a file passes through Line, Block,
+// Markdown or JSON before it is printed.
+package escape
 
 import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -117,4 +118,21 @@ func Markdown(text string) string {
 
 func isAlphanumeric(c byte) bool {
 	return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)))
+}
+
+// JSON rewrites the characters of JSON text that a terminal or a CI runner would hide or obey as escapes.
+func JSON(data []byte) []byte {
+	var out strings.Builder
+	out.Grow(len(data))
+	for _, r := range string(data) {
+		startsCICommand := r == '[' && (strings.HasSuffix(out.String(), "##") || strings.HasSuffix(out.String(), "##vso"))
+		if !startsCICommand && !IsInvisible(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return []byte(out.String())
 }
