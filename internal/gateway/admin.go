@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/store"
@@ -95,12 +96,12 @@ func (a Admin) Caveats(rule access.Rule) (caveats []string) {
 	matched, overruling := false, map[access.Rule]bool{}
 	for _, key := range l.Keys() {
 		for _, tool := range l.Servers[key].Names(catalog.Tool) {
-			if !rule.Matches(nameOf(key), tool) {
+			if !rule.Matches(lock.Key(key).Name(), tool) {
 				continue
 			}
 			matched = true
 			for _, other := range list.Rules {
-				if !overruling[other] && other.Effect != rule.Effect && other.Matches(nameOf(key), tool) && list.Overrules(other, rule, time.Now()) {
+				if !overruling[other] && other.Effect != rule.Effect && other.Matches(lock.Key(key).Name(), tool) && list.Overrules(other, rule, time.Now()) {
 					overruling[other] = true
 					caveats = append(caveats, "a more specific rule still holds: "+other.String())
 				}
@@ -111,14 +112,6 @@ func (a Admin) Caveats(rule access.Rule) (caveats []string) {
 		caveats = append(caveats, "no approved tool matches "+rule.Tools+" at present")
 	}
 	return caveats
-}
-
-// nameOf returns the name under which the server with a key such as NAME@SCOPE is served.
-func nameOf(key string) string {
-	if at := strings.LastIndexByte(key, '@'); at > 0 {
-		return key[:at]
-	}
-	return key
 }
 
 // Keys is the result of key list. It holds no hash.

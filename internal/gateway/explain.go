@@ -52,8 +52,8 @@ func Explain(list *access.List, l *lock.Lock, user string, teams []string) Expla
 		view, policy := View{User: user, Teams: teams}, list.PolicyFor(user, teams)
 		for _, key := range l.Keys() {
 			for _, tool := range l.Servers[key].Names(catalog.Tool) {
-				enabled, rule := policy.Judge(nameOf(key), tool)
-				view.Tools = append(view.Tools, ToolAccess{nameOf(key), tool, enabled, rule})
+				enabled, rule := policy.Judge(lock.Key(key).Name(), tool)
+				view.Tools = append(view.Tools, ToolAccess{lock.Key(key).Name(), tool, enabled, rule})
 			}
 		}
 		result.Views = append(result.Views, view)

@@ -30,7 +30,7 @@ type LogFilter struct {
 
 func (f LogFilter) matches(e store.Entry) bool {
 	named := func(name string) bool {
-		server, _, _ := strings.Cut(e.Server, "@")
+		server := lock.Key(e.Server).Name()
 		return e.Name != "" && slices.Contains([]string{e.Name, server + "." + e.Name, server + "/" + e.Name, e.Server + "." + e.Name, e.Server + "/" + e.Name}, name)
 	}
 	return f.has(e.Lock, e.Server) && (f.Until.IsZero() || e.Time.Before(f.Until)) &&

@@ -46,11 +46,8 @@ type Scope struct {
 func (s Scope) hasLock(id string) bool { return len(s.Locks) == 0 || slices.Contains(s.Locks, id) }
 
 func (s Scope) has(lockID, server string) bool {
-	return s.hasLock(lockID) && (len(s.Servers) == 0 || slices.ContainsFunc(s.Servers, func(name string) bool { return isCalled(server, name) }))
+	return s.hasLock(lockID) && (len(s.Servers) == 0 || slices.ContainsFunc(s.Servers, lock.Key(server).IsCalled))
 }
-
-// isCalled lets NAME stand for the keys NAME@SCOPE too.
-func isCalled(key, name string) bool { return key == name || strings.HasPrefix(key, name+"@") }
 
 // Snapshot is the locks and sightings in a scope, at one moment.
 type Snapshot struct {
@@ -83,7 +80,7 @@ func Load(state State, scope Scope) *Snapshot {
 	}
 	s.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return s.Locks[seen.Lock] == nil || !scope.has(seen.Lock, seen.Server) })
 	for _, name := range scope.Servers {
-		if len(s.Problems) == 0 && !slices.ContainsFunc(s.servers(), func(known serverKey) bool { return isCalled(known.server, name) }) {
+		if len(s.Problems) == 0 && !slices.ContainsFunc(s.servers(), func(known serverKey) bool { return lock.Key(known.server).IsCalled(name) }) {
 			s.problem(fmt.Errorf("no server is called %q in a lock or a sighting; mcptack status lists them", name))
 		}
 	}

@@ -2,7 +2,6 @@ package source
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -24,8 +23,8 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 	pinned := map[string][]string{} // keys by name
 	for _, key := range l.Keys() {
 		pinned[key] = append(pinned[key], key)
-		if at := strings.LastIndexByte(key, '@'); at > 0 {
-			pinned[key[:at]] = append(pinned[key[:at]], key)
+		if name := lock.Key(key).Name(); name != key {
+			pinned[name] = append(pinned[name], key)
 		}
 	}
 	taken := map[string]bool{}
@@ -91,14 +90,10 @@ func (t *Target) configuredIn(scope string) bool {
 }
 
 func (t *Target) candidateKey(n int) string {
-	switch scoped := t.Name + "@" + string(t.Entries[0].Scope); n {
-	case 0:
+	if n == 0 {
 		return t.Name
-	case 1:
-		return scoped
-	default:
-		return fmt.Sprintf("%s-%d", scoped, n)
 	}
+	return string(lock.ScopedKey(t.Name, string(t.Entries[0].Scope)).Numbered(n))
 }
 
 // ScopeIn returns the scope to store with the target's launch, or "" if it has none.

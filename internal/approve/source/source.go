@@ -182,7 +182,7 @@ func (s *Set) IsEmpty() bool { return len(s.Targets)+len(s.Problems)+len(s.Skipp
 
 // Lacks reports whether the source was read whole and has no server under that key.
 func (s *Set) Lacks(key string) bool {
-	name, _, _ := strings.Cut(key, "@")
+	name := lock.Key(key).Name()
 	broken := slices.ContainsFunc(s.Problems, func(p report.Problem) bool { return p.Server == "" || p.Server == name })
 	return !s.found[key] && !broken
 }

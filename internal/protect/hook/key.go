@@ -2,7 +2,6 @@ package hook
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
@@ -26,7 +25,7 @@ func (c *check) identify(view store.LockView, name string) (*agent.Server, strin
 	entry := inForce(namesakes, c.Scope)
 	if entry == nil {
 		// The agent has it from somewhere that we don't read, such as its command line.
-		if scoped := name + "@" + string(c.Scope); c.Scope != "" && (slices.Contains(keys, scoped) || len(namesakes) > 0) {
+		if scoped := string(lock.ScopedKey(name, string(c.Scope))); c.Scope != "" && (slices.Contains(keys, scoped) || len(namesakes) > 0) {
 			return nil, scoped
 		}
 		return nil, name
@@ -60,13 +59,12 @@ func inForce(namesakes []*agent.Server, scope agent.Scope) *agent.Server {
 	return nil
 }
 
-// nameOf takes the scope off a lock key.
+// nameOf returns the name that an agent has for the server with that key. Only an agent's scope comes off, since
+// "notes@latest" is the whole name of a server, and not another "notes".
 func nameOf(key string) string {
-	if at := strings.LastIndexByte(key, '@'); at > 0 {
-		scope, _, _ := strings.Cut(key[at+1:], "-")
-		if slices.Contains([]agent.Scope{agent.User, agent.Project, agent.Local, agent.Plugin}, agent.Scope(scope)) {
-			return key[:at]
-		}
+	switch agent.Scope(lock.Key(key).Scope()) {
+	case agent.User, agent.Project, agent.Local, agent.Plugin:
+		return lock.Key(key).Name()
 	}
 	return key
 }
