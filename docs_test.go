@@ -23,9 +23,11 @@ func read(t *testing.T, path string) string {
 }
 
 func pages(t *testing.T) []string {
-	docs, err := filepath.Glob("docs/*.md")
+	top, err := filepath.Glob("docs/*.md")
 	testkit.Check(t, err)
-	return append(docs, "README.md")
+	grouped, err := filepath.Glob("docs/*/*.md")
+	testkit.Check(t, err)
+	return slices.Concat([]string{"README.md"}, top, grouped)
 }
 
 var (

@@ -71,7 +71,7 @@ func TestRelease(t *testing.T) {
 	t.Run("from the archive", func(t *testing.T) {
 		e := testkit.New(t)
 		e.Finish(e.Program("tar", "-xzvf", artifact(t, here+".tar.gz")), "").
-			Want(0, "LICENSE", "README.md", "docs/guard.md", "docs/images/review.png", "man/mcptack-guard.1", "completions/mcptack.bash")
+			Want(0, "LICENSE", "README.md", "docs/protect/guard.md", "docs/images/review.png", "man/mcptack-guard.1", "completions/mcptack.bash")
 		binary, err := elf.Open(e.Path("mcptack"))
 		testkit.Check(t, err)
 		defer binary.Close()

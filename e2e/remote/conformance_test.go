@@ -32,7 +32,7 @@ const (
 
 var revisions = []string{protocol.HandshakeVersion, protocol.StatelessVersion}
 
-// differences are the checks whose status is not the same through the guard. docs/conformance.md gives the reasons.
+// differences are the checks whose status is not the same through the guard. docs/evidence/conformance.md gives the reasons.
 var differences = map[string][]string{
 	"server-sse-polling":           {"server-sse-retry-field"},
 	"auth/offline-access-scope":    {"sep-2207-offline-access-requested"},

@@ -72,7 +72,7 @@ func TestActionlint(t *testing.T) {
 	git(e, "init")
 	action := read(t, root, "action.yml")
 	e.Write("action.yml", action)
-	workflow := regexp.MustCompile("(?s)```yaml\n(name:.*?)```").FindStringSubmatch(read(t, root, "docs/scan-ci.md"))[1]
+	workflow := regexp.MustCompile("(?s)```yaml\n(name:.*?)```").FindStringSubmatch(read(t, root, "docs/inspect/scan-ci.md"))[1]
 	workflow = regexp.MustCompile(`OWNER/mcptack@\S+`).ReplaceAllString(workflow, "./")
 	e.Write(".github/workflows/scan.yml", workflow)
 	e.Finish(e.Program("actionlint"), "").Want(0)

@@ -13,7 +13,7 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// A Policy is a team's rules about servers and findings. docs/scan.md specifies its file.
+// A Policy is a team's rules about servers and findings. docs/inspect/scan.md specifies its file.
 type Policy struct {
 	file         string
 	allow, block []matcher // allow is nil if there is no allow-list

@@ -97,7 +97,7 @@ func TestTheMachineIsReadOnlyWhenAsked(t *testing.T) {
 }
 
 func TestEachRuleHasItsFileTestAndDocs(t *testing.T) {
-	docs, err := os.ReadFile("../../docs/scan-rules.md")
+	docs, err := os.ReadFile("../../docs/inspect/scan-rules.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,7 +113,7 @@ func TestEachRuleHasItsFileTestAndDocs(t *testing.T) {
 			}
 		}
 		if row := "| `" + r.ID + "` | " + r.Severity.String() + " | " + string(r.OWASP) + " |"; !strings.Contains(string(docs), row) {
-			t.Errorf("docs/scan-rules.md lacks the row %s", row)
+			t.Errorf("docs/inspect/scan-rules.md lacks the row %s", row)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // The log is log.jsonl, the files that it was before (log-NUMBER.jsonl, by the number of their last entry),
-// and head, which repeats the last link so that lines cut off the end are noticed. docs/log.md specifies them.
+// and head, which repeats the last link so that lines cut off the end are noticed. docs/review/log.md specifies them.
 
 // logLimits says at what size the log starts a new file, and how many old ones are kept. Tests make it small.
 var logLimits = struct {

@@ -47,7 +47,7 @@ func OnDisk(e transport.Endpoint) (*lock.Package, error) {
 	return l.identify()
 }
 
-// identify hashes the launch's code. docs/verify.md specifies the recipe.
+// identify hashes the launch's code. docs/inspect/verify.md specifies the recipe.
 func (l *launch) identify() (*lock.Package, error) {
 	if len(l.codes) == 0 {
 		return nil, nil

@@ -26,7 +26,7 @@ func digestOf(t *testing.T, raw string) catalog.Digest {
 }
 
 func TestTheDigestVectorsInTheDocs(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/lock.md")
+	page, err := os.ReadFile("../../../docs/formats/lock.md")
 	if err != nil {
 		t.Fatal(err)
 	}

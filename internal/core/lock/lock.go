@@ -1,4 +1,4 @@
-// Package lock holds what a person approved, and its file format. docs/lock.md specifies both.
+// Package lock holds what a person approved, and its file format. docs/formats/lock.md specifies both.
 package lock
 
 import (

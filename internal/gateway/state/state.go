@@ -1,5 +1,5 @@
 // Package state keeps a gateway's keys, policy, pins, sightings and log: in the home folder, or in PostgreSQL.
-// docs/gateway-formats.md specifies what is stored.
+// docs/formats/gateway-formats.md specifies what is stored.
 package state
 
 import (

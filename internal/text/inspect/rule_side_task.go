@@ -28,7 +28,7 @@ type sign struct {
 }
 
 // The weights are a logistic regression of the wordings in testdata and of public catalogs, rounded.
-// docs/scan-accuracy.md says how to measure a change to them.
+// docs/inspect/scan-accuracy.md says how to measure a change to them.
 const enoughSigns = 18
 
 // A finding needs one of these: something that could be lost, or a reason to hide it.

@@ -40,7 +40,7 @@ func judgeWordings(t *testing.T, file string) []wording {
 	return all
 }
 
-// With -v this test prints the figures of docs/scan-accuracy.md, and each wording that was judged wrongly.
+// With -v this test prints the figures of docs/inspect/scan-accuracy.md, and each wording that was judged wrongly.
 func TestWordings(t *testing.T) {
 	for _, set := range []struct {
 		file     string
