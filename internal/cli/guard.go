@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/mcp/listen"
@@ -89,7 +88,7 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags) error {
 	if *endpoint, err = access.Apply(*endpoint, f.server); err != nil {
 		return fmt.Errorf("%s: %w", f.server, err)
 	}
-	settings.Mask = func(text string) string { return source.SecretsOf(*endpoint).Mask(text) }
+	settings.Mask = func(text string) string { return endpoint.Secrets().Mask(text) }
 	config, recorder := settings.Prepare()
 	recorder.News = watch.GuardNotices(settings.Home)
 	defer recorder.Flush()

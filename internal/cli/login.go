@@ -94,7 +94,7 @@ func (a *app) login(cmd *cobra.Command, args []string, f *loginFlags) error {
 	case errors.Is(err, oauth.ErrNoOAuth):
 		return a.emitLogin(f, loginResult{Server: key}, key+" answers without a login, and offers none.")
 	case err != nil:
-		return fmt.Errorf("cannot log in to %s: %s", key, source.SecretsOf(endpoint).Mask(err.Error()))
+		return fmt.Errorf("cannot log in to %s: %s", key, endpoint.Secrets().Mask(err.Error()))
 	}
 	result, place := loginResult{Server: key, LoggedIn: true, Issuer: summary.Issuer, Scopes: summary.Scopes, Storage: "keyring"}, "the system keyring"
 	if summary.File != "" {

@@ -45,7 +45,7 @@ func newLiveServers(ctx context.Context, servers *source.Set, options transport.
 // secrets returns those that the servers are given.
 func (l *liveServers) secrets() (all secret.Known) {
 	for _, s := range l.byName {
-		all = append(all, source.SecretsOf(s.endpoint)...)
+		all = append(all, s.endpoint.Secrets()...)
 	}
 	return all
 }

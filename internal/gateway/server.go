@@ -54,7 +54,7 @@ func Servers(set *source.Set) []*Server {
 		}
 		servers = append(servers, &Server{
 			Name: target.Name, Key: target.Key, endpoint: endpoint, launch: *target.Launch(), startTimeout: target.Entries[0].StartTimeout,
-			secrets: source.SecretsOf(endpoint), saved: map[string]map[catalog.Kind]savedPart{},
+			secrets: endpoint.Secrets(), saved: map[string]map[catalog.Kind]savedPart{},
 		})
 	}
 	return servers
@@ -62,15 +62,10 @@ func Servers(set *source.Set) []*Server {
 
 // sharedClient carries all callers' traffic to one remote server.
 func sharedClient(endpoint transport.Endpoint) (*http.Client, error) {
-	address, err := webclient.ParseURL(endpoint.URL)
-	if err != nil {
+	if _, err := webclient.ParseURL(endpoint.URL); err != nil {
 		return nil, err
 	}
-	client, err := webclient.New(endpoint.CAFile)
-	if err == nil {
-		webclient.Inline(client, address)
-	}
-	return client, err
+	return webclient.New(endpoint.CAFile)
 }
 
 // HasCredential reports whether a value is a secret that the server's entry gives it.

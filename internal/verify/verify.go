@@ -17,7 +17,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/confined"
 	"github.com/mcptack/mcptack/internal/code/sandbox"
 	"github.com/mcptack/mcptack/internal/code/servercode"
@@ -101,7 +100,7 @@ func run(ctx context.Context, target target, options Options) *Server {
 		s.Package, err = plan.Package()
 	}
 	if err != nil {
-		s.fail(source.SecretsOf(target.endpoint).Mask(err.Error()))
+		s.fail(target.endpoint.Secrets().Mask(err.Error()))
 		return s
 	}
 	options.Confinement.Limits.Time = sandbox.DefaultTime + options.Wait + options.CallTimeout

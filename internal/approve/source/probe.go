@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -102,7 +101,7 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (result prob
 	if endpoint.URL != "" && s.Access.SignIn != nil {
 		timeout = cmp.Or(timeout, probe.DefaultTimeout) + oauth.SignInTimeout
 	}
-	secrets := SecretsOf(endpoint)
+	secrets := endpoint.Secrets()
 	if result, err = probe.Probe(ctx, endpoint, how.Options, timeout); err == nil {
 		err = checkForEchoes(result.Catalog, secrets)
 	}
@@ -116,17 +115,6 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (result prob
 	}
 	result.Warning = secrets.Mask(result.Warning)
 	return result, ""
-}
-
-// SecretsOf returns the secrets that a server is given.
-func SecretsOf(endpoint transport.Endpoint) secret.Known {
-	variables := slices.Concat(os.Environ(), endpoint.Env)
-	for name, values := range endpoint.Header {
-		for _, value := range values {
-			variables = append(variables, name+"="+value)
-		}
-	}
-	return secret.Collect(variables, append(slices.Clone(endpoint.Args), endpoint.URL))
 }
 
 // checkForEchoes stops a catalog that would carry a secret into a lock. A masked pin would match nothing.

@@ -5,8 +5,11 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"os"
+	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // Conn is a connection that carries whole messages.
@@ -57,6 +60,17 @@ type Endpoint struct {
 	Timeouts  Timeouts
 	// Client, if set, is used in place of a new one, so that many connections to a server share their sockets.
 	Client *http.Client
+}
+
+// Secrets returns the secrets that the server is given, so that they can be masked in what it says.
+func (e Endpoint) Secrets() secret.Known {
+	variables := slices.Concat(os.Environ(), e.Env)
+	for name, values := range e.Header {
+		for _, value := range values {
+			variables = append(variables, name+"="+value)
+		}
+	}
+	return secret.Collect(variables, append(slices.Clone(e.Args), e.URL))
 }
 
 // Options are what a connection needs beside its Endpoint.
