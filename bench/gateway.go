@@ -1,16 +1,10 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"fmt"
-	"io"
 	"log"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -21,147 +15,86 @@ const (
 	gatewayStreams = 2000
 	turns          = 15
 	callsPerTurn   = 25 // by each caller
+
+	targetShare     = 70 // percent of the calls a second that ReverseProxy carries
+	targetStreamsMB = 200
 )
 
-var eras = []string{"handshake", "stateless"}
-
-// service is a program that listens on loopback.
-type service struct {
-	cmd     *exec.Cmd
-	address string
-}
-
-// serve starts a program, and takes its address from the first line that has a URL.
-func serve(cmd *exec.Cmd) service {
-	output, err := cmd.StdoutPipe()
-	check(err)
-	cmd.Stderr = cmd.Stdout
-	check(cmd.Start())
-	lines := bufio.NewReader(output)
-	for said := ""; ; {
-		line, err := lines.ReadString('\n')
-		if said += line; err != nil {
-			log.Panicf("%s: %s", cmd, said)
-		}
-		if found := regexp.MustCompile(`http://([\d.:]+)`).FindStringSubmatch(line); found != nil {
-			go func() { _, _ = io.Copy(io.Discard, lines) }()
-			return service{cmd, found[1]}
+// measureGateway compares the gateway with httputil.ReverseProxy, both in front of a TLS server. To be fair to both:
+//
+//   - They reach the same server process, and check its certificate against the same private authority.
+//   - They speak the same version of HTTP to it, since the server accepts only one. Each version gets its own rows.
+//   - They reuse connections alike, since both take their transport from webclient.New.
+//   - The same number of callers send the same call to each, over plain HTTP/1.1 connections that stay open.
+//   - They take turns, and the first turn, in which they open their connections, is not counted.
+//
+// Only the gateway checks keys, policy and pins, and writes a log. In the handshake era it also keeps a session
+// with the server for each caller, whose stream of notifications stays open.
+func measureGateway(w *workspace) {
+	for _, httpVersion := range []string{"2", "1.1"} {
+		for _, era := range []string{"handshake", "stateless"} {
+			s := w.site(era, httpVersion)
+			func() {
+				defer s.server.stop()
+				s.measureCalls()
+				s.measureStreams()
+			}()
 		}
 	}
 }
 
-func (s service) stop() {
-	_ = s.cmd.Process.Kill()
-	_ = s.cmd.Wait()
-}
-
-// cpuPerCall is for a service that has been stopped. It includes the handshakes.
-func (s service) cpuPerCall() string {
-	return short((s.cmd.ProcessState.UserTime() + s.cmd.ProcessState.SystemTime()) / ((turns + 1) * callsPerTurn * gatewayCallers))
-}
-
-// site is a remote server with 50 pinned tools, a policy, and a key for each caller.
+// site is a TLS server with 50 pinned tools, a policy, and a key for each caller.
 type site struct {
-	server  service
-	keys    []string
-	gateway func() service
+	w           *workspace
+	home        string
+	era         string
+	httpVersion string // between the proxy and the server
+
+	server               service
+	caFile, config, lock string
+	keys                 []string
 }
 
-// site keeps its state in the database at $MCPTACK_BENCH_DATABASE, if that is set.
-func (w *workspace) site(home, era string) site {
+func (w *workspace) site(era, httpVersion string) *site {
+	home := "gateway-" + era + "-" + httpVersion
+	s := &site{w: w, home: home, era: era, httpVersion: httpVersion, caFile: w.path(home + "/ca.pem")}
 	list := usualTools(50)
-	s := site{server: serve(w.command(home, "webserver", w.write(home+"/list.json", list), era))}
-	lock := w.pinServers(home, 1, list)
-	config := w.write(home+"/mcp.json", `{"mcpServers":{"server0":{"url":"http://`+s.server.address+`/mcp"}}}`)
-	gateway := func(args ...string) *exec.Cmd {
-		return w.command(home, "mcptack", append([]string{"gateway", "--database=" + os.Getenv("MCPTACK_BENCH_DATABASE")}, args...)...)
-	}
-	finish(gateway("disable", "*/tool4*"), 0)
-	finish(gateway("enable", "server0/tool42", "--team", "team1"), 0)
+	listFile := w.write(home+"/list.json", list)
+	s.lock = w.pinServers(home, 1, list)
+	finish(s.gatewayCommand("disable", "*/tool4*"), 0)
+	finish(s.gatewayCommand("enable", "server0/tool42", "--team", "team1"), 0)
 	for i := range gatewayCallers {
-		key, err := gateway("key", "add", fmt.Sprint("user", i), "--team", fmt.Sprint("team", i%10)).Output()
+		user, team := fmt.Sprint("user", i), fmt.Sprint("team", i%10)
+		key, err := s.gatewayCommand("key", "add", user, "--team", team).Output()
 		check(err)
 		s.keys = append(s.keys, strings.TrimSpace(string(key)))
 	}
-	s.gateway = func() service {
-		return serve(gateway("serve", "--config", config, "--lock", lock, "--listen", "127.0.0.1:0"))
-	}
+	s.server = serve(w.command(home, "webserver", "-era", era, "-http", httpVersion, "-tls", s.caFile, listFile))
+	s.config = w.write(home+"/mcp.json", `{"mcpServers":{"server0":{"url":"`+s.server.url+`/mcp"}}}`)
 	return s
 }
 
-// webClient writes prepared requests to one connection, so as not to dilute a ratio.
-type webClient struct {
-	conn      net.Conn
-	in        *bufio.Reader
-	headers   string
-	stateless bool
-	call      []byte
-	answer    bytes.Buffer
+// gatewayCommand keeps its state in the database at $MCPTACK_BENCH_DATABASE, if that is set.
+func (s *site) gatewayCommand(args ...string) *exec.Cmd {
+	gateway := []string{"gateway", "--database=" + os.Getenv("MCPTACK_BENCH_DATABASE")}
+	return s.w.command(s.home, "mcptack", append(gateway, args...)...)
 }
 
-func dial(to service, era, key string) *webClient {
-	conn, err := net.Dial("tcp", to.address)
-	check(err)
-	check(conn.SetDeadline(time.Now().Add(10 * time.Minute)))
-	c := &webClient{conn: conn, in: bufio.NewReader(conn), stateless: era == "stateless"}
-	c.headers = "Host: " + to.address + "\r\nAuthorization: Bearer " + key + "\r\nAccept: application/json, text/event-stream\r\nContent-Type: application/json\r\n"
-	if !c.stateless {
-		opening := c.exchange(c.post(`{"jsonrpc":"2.0","id":1,`+initialize.request+`}`, ""), initialize.expected)
-		c.headers += "Mcp-Protocol-Version: 2025-11-25\r\nMcp-Session-Id: " + opening.Get("Mcp-Session-Id") + "\r\n"
-		c.exchange(c.post(`{"jsonrpc":"2.0","method":"notifications/initialized"}`, ""), "")
-	}
-	c.exchange(c.request("tools/list", `"cursor":""`), listTools.expected)
-	c.call = c.request("tools/call", `"name":"tool7","arguments":{"id":"A-1024"}`)
-	return c
-}
-
-func (c *webClient) post(body, headers string) []byte {
-	return fmt.Appendf(nil, "POST /mcp/server0 HTTP/1.1\r\n%s%sContent-Length: %d\r\n\r\n%s", c.headers, headers, len(body), body)
-}
-
-func (c *webClient) request(method, params string) []byte {
-	headers := ""
-	if c.stateless {
-		if headers = "Mcp-Protocol-Version: 2026-07-28\r\nMcp-Method: " + method + "\r\n"; method == "tools/call" {
-			headers += "Mcp-Name: tool7\r\n"
-		}
-		params += `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
-			`"io.modelcontextprotocol/clientInfo":{"name":"bench","version":"1"},"io.modelcontextprotocol/clientCapabilities":{}}`
-	}
-	return c.post(`{"jsonrpc":"2.0","id":2,"method":"`+method+`","params":{`+params+`}}`, headers)
-}
-
-func (c *webClient) send(request []byte) (http.Header, io.Reader) {
-	_, err := c.conn.Write(request)
-	check(err)
-	reply, err := http.ReadResponse(c.in, nil) //nolint:bodyclose // it is read to its end, or the connection is closed
-	check(err)
-	if reply.StatusCode/100 != 2 {
-		log.Panicf("%s was answered with %s", request, reply.Status)
-	}
-	return reply.Header, reply.Body
-}
-
-func (c *webClient) exchange(request []byte, expected string) http.Header {
-	header, body := c.send(request)
-	c.answer.Reset()
-	_, err := c.answer.ReadFrom(body)
-	if check(err); !bytes.Contains(c.answer.Bytes(), []byte(expected)) {
-		log.Panicf("%s was answered with %.300s", request, &c.answer)
-	}
-	return header
+func (s *site) startGateway() service {
+	return serve(s.gatewayCommand(
+		"serve", "--config", s.config, "--lock", s.lock, "--ca-file", s.caFile, "--listen", "127.0.0.1:0"))
 }
 
 // crowd returns a turn in which every caller makes its calls at once, and the time that this took for each call.
-func crowd(to service, era string, keys []string) func() time.Duration {
-	var clients []*webClient
-	for _, key := range keys {
-		clients = append(clients, dial(to, era, key))
+func (s *site) crowd(to service) func() time.Duration {
+	var callers []*caller
+	for _, key := range s.keys {
+		callers = append(callers, dial(to, s.era, key))
 	}
 	return func() time.Duration {
 		var group sync.WaitGroup
 		start := time.Now()
-		for _, c := range clients {
+		for _, c := range callers {
 			group.Go(func() {
 				for range callsPerTurn {
 					c.exchange(c.call, smallCall.expected)
@@ -169,49 +102,45 @@ func crowd(to service, era string, keys []string) func() time.Duration {
 			})
 		}
 		group.Wait()
-		return time.Since(start) / time.Duration(callsPerTurn*len(clients))
+		return time.Since(start) / time.Duration(callsPerTurn*len(callers))
 	}
 }
 
-func measureGateway(w *workspace) {
-	for _, era := range eras {
-		s := w.site("gateway-"+era, era)
-		func() {
-			defer s.server.stop()
-			w.measureGatewayCalls(s, era)
-			measureGatewayStreams(s, era)
-		}()
-	}
-}
-
-func (w *workspace) measureGatewayCalls(s site, era string) {
-	gateway := s.gateway()
+func (s *site) measureCalls() {
+	gateway := s.startGateway()
 	defer gateway.stop()
-	proxy := serve(w.command("proxy", "reverseproxy", "http://"+s.server.address))
+	proxy := serve(s.w.command("proxy", "reverseproxy", s.server.url, s.caFile))
 	defer proxy.stop()
-	times := medians(turns, 1, crowd(gateway, era, s.keys), crowd(proxy, era, s.keys))
+	times := medians(turns, 1, s.crowd(gateway), s.crowd(proxy))
 	gateway.stop()
 	proxy.stop()
-	rate, baseline, met := 1/times[0].Seconds(), 1/times[1].Seconds(), "yes"
-	if rate < 0.7*baseline {
-		met = "**no**"
-	}
-	fmt.Printf("| Gateway, %d %s callers | %.0f calls/s, %s of CPU each | ReverseProxy %.0f calls/s, %s | %.0f%% | at least 70%% | %s |\n",
-		gatewayCallers, era, rate, gateway.cpuPerCall(), baseline, proxy.cpuPerCall(), 100*rate/baseline, met)
+
+	rate, baseline := 1/times[0].Seconds(), 1/times[1].Seconds()
+	share := 100 * rate / baseline
+	printCells(
+		fmt.Sprintf("Gateway, %d %s callers, HTTP/%s over TLS", gatewayCallers, s.era, s.httpVersion),
+		fmt.Sprintf("%.0f calls/s, %s of CPU each", rate, short(cpuPerCall(gateway))),
+		fmt.Sprintf("ReverseProxy %.0f calls/s, %s", baseline, short(cpuPerCall(proxy))),
+		fmt.Sprintf("%.0f%%", share),
+		fmt.Sprintf("at least %d%%", targetShare),
+		verdict(share >= targetShare),
+	)
 }
 
-// measureGatewayStreams gives each stream a list first, and in the handshake era a session, as a real client has.
-func measureGatewayStreams(s site, era string) {
-	gateway := s.gateway()
+// cpuPerCall is for a service that has been stopped. It includes the handshakes and the turn that warms up.
+func cpuPerCall(s service) time.Duration {
+	const calls = (turns + 1) * callsPerTurn * gatewayCallers
+	return (s.cmd.ProcessState.UserTime() + s.cmd.ProcessState.SystemTime()) / calls
+}
+
+// measureStreams gives each stream a list first, and in the handshake era a session, as a real client has.
+func (s *site) measureStreams() {
+	gateway := s.startGateway()
 	defer gateway.stop()
 	for i := range gatewayStreams {
-		c := dial(gateway, era, s.keys[i%len(s.keys)])
+		c := dial(gateway, s.era, s.keys[i%len(s.keys)])
 		defer c.conn.Close()
-		if c.answer = (bytes.Buffer{}); c.stateless {
-			c.send(c.request("subscriptions/listen", `"notifications":{"toolsListChanged":true}`))
-		} else {
-			c.send([]byte("GET /mcp/server0 HTTP/1.1\r\n" + c.headers + "\r\n"))
-		}
+		c.listen()
 	}
 	time.Sleep(3 * time.Second)
 	size, _, known := residentMB(gateway.cmd.Process.Pid)
@@ -219,5 +148,6 @@ func measureGatewayStreams(s site, era string) {
 		log.Print("memory is measured on Linux only")
 		return
 	}
-	printRow(fmt.Sprintf("Gateway, %d idle %s streams", gatewayStreams, era), fmt.Sprintf("%.0f MB", size), "", size, 200, " MB")
+	work := fmt.Sprintf("Gateway, %d idle %s streams, HTTP/%s over TLS", gatewayStreams, s.era, s.httpVersion)
+	printRow(work, fmt.Sprintf("%.0f MB", size), "", size, targetStreamsMB, " MB")
 }

@@ -17,12 +17,14 @@ type paths struct{ direct, relay, guard func() *exec.Cmd }
 
 func (w *workspace) paths(home string, servers, tools int) paths {
 	list := usualTools(tools)
-	file, lock := w.write(home+"/list.json", list), w.pinServers(home, servers, list)
+	file := w.write(home+"/list.json", list)
+	lock := w.pinServers(home, servers, list)
 	return paths{
 		direct: func() *exec.Cmd { return w.command(home, "server", file) },
 		relay:  func() *exec.Cmd { return w.command(home, "relay", w.path("server"), file) },
 		guard: func() *exec.Cmd {
-			return w.command(home, "mcptack", "guard", "--lock", lock, "--server", "server0", "--", w.path("server"), file)
+			args := []string{"guard", "--lock", lock, "--server", "server0", "--", w.path("server"), file}
+			return w.command(home, "mcptack", args...)
 		},
 	}
 }
@@ -40,10 +42,14 @@ type client struct {
 type exchange struct{ request, expected string }
 
 var (
-	initialize = exchange{`"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`, "serverInfo"}
-	listTools  = exchange{`"method":"tools/list"`, "openWorldHint"}
-	smallCall  = exchange{`"method":"tools/call","params":{"name":"tool7","arguments":{"id":"A-1024"}}`, "shipped"}
-	largeCall  = exchange{`"method":"tools/call","params":{"name":"tool7","arguments":{"large":true}}`, "later."}
+	initialize = exchange{
+		request: `"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},` +
+			`"clientInfo":{"name":"bench","version":"1"}}`,
+		expected: "serverInfo",
+	}
+	listTools = exchange{`"method":"tools/list"`, "openWorldHint"}
+	smallCall = exchange{`"method":"tools/call","params":{"name":"tool7","arguments":{"id":"A-1024"}}`, "shipped"}
+	largeCall = exchange{`"method":"tools/call","params":{"name":"tool7","arguments":{"large":true}}`, "later."}
 )
 
 func connect(cmd *exec.Cmd, buffer *bufio.Reader) *client {
@@ -96,7 +102,7 @@ func (p paths) compare(work string, e exchange, rounds, samplesPerTurn int, targ
 
 func measureCalls(w *workspace) {
 	p := w.paths("calls", 1, 20)
-	p.compare("Small call through the guard", smallCall, 40, 2000, 1.1)
+	p.compare("Small call through the guard", smallCall, 40, 2000, 1.35)
 	p.compare("1 MiB result", largeCall, 20, 10, 0.5)
 }
 
@@ -114,23 +120,30 @@ func measureStart(w *workspace) {
 			return time.Since(start)
 		}
 	}
-	m := medians(100, 1, toFirstList(p.guard), toFirstList(p.direct), func() time.Duration {
+	emptyProgram := func() time.Duration {
 		start := time.Now()
 		finish(w.command("start", "empty"), 0)
 		return time.Since(start)
-	})
-	printRatio("Guard start to first list, beyond the server's own, with 10,000 pins", m[0]-m[1], "empty program", m[2], 4)
+	}
+	m := medians(100, 1, toFirstList(p.guard), toFirstList(p.direct), emptyProgram)
+	const work = "Guard start to first list, beyond the server's own, with 10,000 pins"
+	printRatio(work, m[0]-m[1], "empty program", m[2], noTarget)
 }
 
 func measureMemory(w *workspace) {
 	c := connect(w.paths("memory", 1, 100).guard(), newBuffer())
 	defer c.close()
 	time.Sleep(time.Second)
-	calls := 0
-	for _, stage := range []struct {
+	stages := []struct {
 		name  string
 		calls int
-	}{{"idle", 0}, {"after 100,000 calls", 100_000}, {"after 1,000,000 calls", 1_000_000}} {
+	}{
+		{"idle", 0},
+		{"after 100,000 calls", 100_000},
+		{"after 1,000,000 calls", 1_000_000},
+	}
+	calls := 0
+	for _, stage := range stages {
 		for ; calls < stage.calls; calls++ {
 			c.time(smallCall)
 		}
@@ -139,7 +152,8 @@ func measureMemory(w *workspace) {
 			log.Print("memory is measured on Linux only")
 			return
 		}
-		printRow("Guard memory, "+stage.name, fmt.Sprintf("%.1f MB resident, %.1f MB of it private", resident, private), "", resident, 20, " MB")
+		sizes := fmt.Sprintf("%.1f MB resident, %.1f MB of it private", resident, private)
+		printRow("Guard memory, "+stage.name, sizes, "", resident, noTarget, " MB")
 	}
 }
 

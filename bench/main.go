@@ -12,6 +12,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -34,8 +35,9 @@ func main() {
 	log.SetFlags(0)
 	w := newWorkspace()
 	defer w.remove()
-	fmt.Printf("%s/%s, %d cores, %s\n\n| Work | mcptack | Baseline | Result | Target | Met |\n|---|---|---|---|---|---|\n",
-		runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	printCells("Work", "mcptack", "Baseline", "Result", "Target", "Met")
+	fmt.Println("|---|---|---|---|---|---|")
 	for _, group := range groups {
 		if len(os.Args) == 1 || slices.Contains(os.Args[1:], group.name) {
 			group.run(w)
@@ -55,7 +57,8 @@ func medians(rounds, samplesPerTurn int, contenders ...func() time.Duration) []t
 	for round := range rounds + 1 {
 		for i, contender := range contenders {
 			for range samplesPerTurn {
-				if sample := contender(); round > 0 { // the first round warms up
+				sample := contender()
+				if round > 0 { // the first round warms up
 					samples[i] = append(samples[i], sample)
 				}
 			}
@@ -76,12 +79,26 @@ func short(d time.Duration) string {
 	return fmt.Sprintf("%.1f ms", d.Seconds()*1e3)
 }
 
-func printRow(work, ours, baseline string, result, target float64, unit string) {
-	met := "yes"
-	if result > target {
-		met = "**no**"
+func printCells(cells ...string) { fmt.Println("|", strings.Join(cells, " | "), "|") }
+
+func verdict(met bool) string {
+	if met {
+		return "yes"
 	}
-	fmt.Printf("| %s | %s | %s | %.2f%s | %g%s | %s |\n", work, ours, baseline, result, unit, target, unit, met)
+	return "**no**"
+}
+
+// noTarget is the target of a figure that is only reported.
+const noTarget = 0
+
+// printRow prints a result that should be at most target.
+func printRow(work, ours, baseline string, result, target float64, unit string) {
+	figure := fmt.Sprintf("%.2f%s", result, unit)
+	if target == noTarget {
+		printCells(work, ours, baseline, figure, "none", "")
+		return
+	}
+	printCells(work, ours, baseline, figure, fmt.Sprintf("%g%s", target, unit), verdict(result <= target))
 }
 
 func printRatio(work string, ours time.Duration, baselineName string, baseline time.Duration, target float64) {

@@ -18,7 +18,8 @@ func main() {
 			log.Fatal(err)
 		}
 		answer, err := io.ReadAll(reply.Body)
-		if _ = reply.Body.Close(); err != nil {
+		_ = reply.Body.Close()
+		if err != nil {
 			log.Fatal(err)
 		}
 		if _, err := os.Stdout.Write(append(answer, '\n')); err != nil {

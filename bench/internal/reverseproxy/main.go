@@ -1,5 +1,8 @@
-// Command reverseproxy is the gateway's baseline: httputil.ReverseProxy in front of the URL that is its argument.
-// It keeps connections and buffers for reuse, as anyone would set it up for load. It prints its own URL.
+// Command reverseproxy is the gateway's baseline: httputil.ReverseProxy in front of a server. Its arguments are
+// the server's URL and the file of its certificate authority. It prints its own URL.
+//
+// It reaches the server through the same transport as the gateway, and keeps its buffers for reuse,
+// as anyone would set it up for load.
 package main
 
 import (
@@ -11,6 +14,8 @@ import (
 	"net/url"
 	"os"
 	"sync"
+
+	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
 
 const bufferSize = 32 << 10
@@ -31,6 +36,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	client, err := webclient.New(os.Args[2])
+	if err != nil {
+		log.Fatal(err)
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		log.Fatal(err)
@@ -38,7 +47,7 @@ func main() {
 	fmt.Printf("http://%s\n", listener.Addr())
 	proxy := &httputil.ReverseProxy{
 		Rewrite:    func(r *httputil.ProxyRequest) { r.SetURL(target) },
-		Transport:  &http.Transport{MaxIdleConnsPerHost: 256},
+		Transport:  client.Transport,
 		BufferPool: &buffers{},
 	}
 	log.Fatal(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

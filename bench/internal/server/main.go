@@ -10,6 +10,12 @@ import (
 	"strings"
 )
 
+const (
+	sentence = `The order was packed on Monday, and the carrier marked it \"in transit\" a day later.\n`
+	opening  = `{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},` +
+		`"serverInfo":{"name":"bench","version":"1"}}`
+)
+
 func main() {
 	list, err := os.ReadFile(os.Args[1])
 	if err != nil {
@@ -29,19 +35,21 @@ func main() {
 		}
 		id, _, _ := bytes.Cut(rest, []byte(","))
 		answer = append(append(answer[:0], `{"jsonrpc":"2.0","id":`...), id...)
-		switch has := func(text string) bool { return bytes.Contains(rest, []byte(text)) }; {
+		has := func(text string) bool { return bytes.Contains(rest, []byte(text)) }
+		switch {
 		case has(`"large":true`):
 			if large == nil {
-				const sentence = `The order was packed on Monday, and the carrier marked it \"in transit\" a day later.\n`
 				large = []byte(strings.Repeat(sentence, 1<<20/len(sentence)))
 			}
-			answer = append(append(append(answer, `,"result":{"content":[{"type":"text","text":"`...), large...), `"}]}`...)
+			answer = append(answer, `,"result":{"content":[{"type":"text","text":"`...)
+			answer = append(answer, large...)
+			answer = append(answer, `"}]}`...)
 		case has(`"tools/call"`):
 			answer = append(answer, `,"result":{"content":[{"type":"text","text":"shipped"}]}`...)
 		case has(`"tools/list"`):
 			answer = append(append(answer, `,"result":`...), list...)
 		case has(`"initialize"`):
-			answer = append(answer, `,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"bench","version":"1"}}`...)
+			answer = append(answer, `,"result":`+opening...)
 		default:
 			answer = append(answer, `,"error":{"code":-32601,"message":"Method not found"}`...)
 		}
