@@ -81,7 +81,9 @@ func TestStartTimeoutComesFromTheEntry(t *testing.T) {
 func TestEncodingsAndEmptyFiles(t *testing.T) {
 	m := newMachine(t, "linux")
 	text := "{\r\n\"mcpServers\": {\"é\": {\"command\": \"node\"}}} // end"
-	for _, encoding := range []textfile.Encoding{{}, {BOM: true}, {BOM: true, UTF16: true}, {UTF16: true, BigEndian: true}} {
+	for _, encoding := range []textfile.Encoding{
+		{}, {BOM: true}, {BOM: true, UTF16: true}, {BOM: true, UTF16: true, BigEndian: true},
+	} {
 		found := m.ReadFile(write(t, join(m.Dir, "mcp.json"), string(encoding.Encode([]byte(text)))))
 		if got := summary(found); !slices.Equal(got, []string{"é stdio node"}) || found.Servers[0].Line != 2 {
 			t.Errorf("%+v: got %q", encoding, got)
