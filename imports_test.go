@@ -148,6 +148,8 @@ var proxyMayImport = []string{
 	"golang.org/x/crypto/ssh",
 	"golang.org/x/sync",
 	"golang.org/x/sys",
+	"golang.org/x/text/encoding/unicode",
+	"golang.org/x/text/transform",
 }
 
 func isStandard(imported string) bool { return !strings.Contains(folderOf(imported), ".") }

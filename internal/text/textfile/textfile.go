@@ -3,12 +3,10 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf16"
 )
 
 // MaxSize is the limit on a config, lock or saved catalog.
@@ -16,15 +14,6 @@ const MaxSize = 256 << 20
 
 // ErrTooLarge is returned for input past MaxSize.
 var ErrTooLarge = errors.New("larger than the limit of 256 MiB")
-
-// Encoding is how a file's text was stored. The zero value is plain UTF-8.
-type Encoding struct {
-	BOM       bool
-	UTF16     bool
-	BigEndian bool
-}
-
-const utf8BOM = "\xEF\xBB\xBF"
 
 // Read returns a file's text as UTF-8 with no byte order mark.
 func Read(path string) ([]byte, error) {
@@ -81,49 +70,4 @@ func readLimited(r io.Reader, expected int) ([]byte, error) {
 		return nil, ErrTooLarge
 	}
 	return data.Bytes(), nil
-}
-
-// Decode turns a file's bytes into UTF-8, and says how to turn them back. Line ends are kept.
-func Decode(data []byte) ([]byte, Encoding, error) {
-	var e Encoding
-	switch {
-	case bytes.HasPrefix(data, []byte(utf8BOM)):
-		return data[len(utf8BOM):], Encoding{BOM: true}, nil
-	case bytes.HasPrefix(data, []byte("\xFF\xFE\x00\x00")), bytes.HasPrefix(data, []byte("\x00\x00\xFE\xFF")):
-		return nil, e, errors.New("saved as UTF-32: save it as UTF-8")
-	case bytes.HasPrefix(data, []byte("\xFF\xFE")), bytes.HasPrefix(data, []byte("\xFE\xFF")):
-		e, data = Encoding{BOM: true, UTF16: true, BigEndian: data[0] == 0xFE}, data[2:]
-	case len(data) >= 2 && len(data)%2 == 0 && (data[0] == 0) != (data[1] == 0):
-		// With no mark, an ASCII first character gives UTF-16 away.
-		e = Encoding{UTF16: true, BigEndian: data[0] == 0}
-	default:
-		return data, e, nil
-	}
-	if len(data)%2 != 0 {
-		return nil, e, errors.New("saved as UTF-16, but cut off in the middle of a character")
-	}
-	units := make([]uint16, len(data)/2)
-	if _, err := binary.Decode(data, e.byteOrder(), units); err != nil {
-		return nil, e, err
-	}
-	return []byte(string(utf16.Decode(units))), e, nil
-}
-
-// Encode undoes Decode.
-func (e Encoding) Encode(text []byte) []byte {
-	if e.BOM {
-		text = append([]byte(utf8BOM), text...)
-	}
-	if !e.UTF16 {
-		return text
-	}
-	data, _ := binary.Append(nil, e.byteOrder(), utf16.Encode(bytes.Runes(text)))
-	return data
-}
-
-func (e Encoding) byteOrder() binary.ByteOrder {
-	if e.BigEndian {
-		return binary.BigEndian
-	}
-	return binary.LittleEndian
 }
