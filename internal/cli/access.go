@@ -24,7 +24,8 @@ type accessFlags struct {
 
 // register adds --login, with the options of the login command left out of the help.
 func (f *accessFlags) register(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.login, "login", false, "open a browser if a remote server asks for a login or a wider scope (takes the options of mcptack login)")
+	cmd.Flags().BoolVar(&f.login, "login", false,
+		"open a browser if a remote server asks for a login or a wider scope (takes the options of mcptack login)")
 	for _, name := range f.registerOptions(cmd) {
 		_ = cmd.Flags().MarkHidden(name)
 	}
@@ -34,17 +35,23 @@ func (f *accessFlags) register(cmd *cobra.Command) {
 func (f *accessFlags) registerOptions(cmd *cobra.Command) []string {
 	flags := cmd.Flags()
 	flags.StringVar(&f.caFile, "ca-file", "", "also trust the certificate authorities in this PEM `FILE`")
-	flags.StringVar(&f.signIn.ClientID, "client-id", "", "the `ID` of a client that you registered with the authorization server")
+	flags.StringVar(&f.signIn.ClientID, "client-id", "",
+		"the `ID` of a client that you registered with the authorization server")
 	flags.StringVar(&f.secretEnv, "client-secret-env", "", "take that client's secret from this `VARIABLE`")
 	flags.StringVar(&f.signIn.MetadataURL, "client-metadata-url", "", "the `URL` of your client ID metadata document")
-	flags.IntVar(&f.signIn.CallbackPort, "callback-port", 0, "wait for the browser at http://127.0.0.1:`PORT`/callback (default: any free port)")
-	flags.StringVar(&f.signIn.CallbackHost, "callback-host", "", "`127.0.0.1|localhost`: the host in that address, as the client was registered")
+	flags.IntVar(&f.signIn.CallbackPort, "callback-port", 0,
+		"wait for the browser at http://127.0.0.1:`PORT`/callback (default: any free port)")
+	flags.StringVar(&f.signIn.CallbackHost, "callback-host", "",
+		"`127.0.0.1|localhost`: the host in that address, as the client was registered")
 	flags.BoolVar(&f.noBrowser, "no-browser", false, "only print the address to visit")
-	return []string{"client-id", "client-secret-env", "client-metadata-url", "callback-port", "callback-host", "no-browser"}
+	return []string{
+		"client-id", "client-secret-env", "client-metadata-url", "callback-port", "callback-host", "no-browser",
+	}
 }
 
 func (a *app) access(cmd *cobra.Command, f *accessFlags) (source.Access, error) {
-	access, signIn := source.Access{Home: a.homeFlag, CAFile: f.caFile}, f.signIn
+	access := source.Access{Home: a.homeFlag, CAFile: f.caFile}
+	signIn := f.signIn
 	if !f.login {
 		if signIn.ClientID != "" || signIn.MetadataURL != "" || f.secretEnv != "" {
 			return access, usageError(cmd, "the --client options go with --login")

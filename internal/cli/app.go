@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -21,23 +20,16 @@ type app struct {
 	homeFlag       string
 	signersFlag    string
 	keyFlag        string
-	found          *term.Person
+	// audience is decided once, in Main. Ask it, and never the environment, who is there.
+	audience term.Audience
 }
 
 // home returns the home folder, with whose signatures count there, and the key to sign with if someone may.
 func (a *app) home() (store.Home, error) {
 	home, err := store.FindHome(a.homeFlag)
-	home.Signers, home.Keys = a.signersFlag, a.keyring()
+	home.Signers = a.signersFlag
+	home.Keys = a.keyring()
 	return home, err
-}
-
-// person returns whoever is at the terminal, or why nobody is.
-func (a *app) person() (*term.Person, error) {
-	var err error
-	if a.found == nil {
-		a.found, err = term.FindPerson(a.stdin, a.stderr)
-	}
-	return a.found, err
 }
 
 // homeAndLock returns the home folder and the lock's path. A named lock works where there is no home folder,
@@ -45,22 +37,13 @@ func (a *app) person() (*term.Person, error) {
 func (a *app) homeAndLock(flag lockFlag) (store.Home, string, error) {
 	home, err := a.home()
 	if err != nil && flag != "" {
-		home.Dir, err = os.DevNull, nil
+		home.Dir = os.DevNull
+		return home, string(flag), nil
 	}
 	return home, flag.path(home), err
 }
 
-// harmless escapes what a terminal would hide or obey in JSON, and leaves it as it is for a file or a pipe.
-func (a *app) harmless(json []byte) []byte {
-	if term.IsTerminal(a.stdout) {
-		return escape.JSON(json)
-	}
-	return json
-}
-
 var errInterrupted = errors.New("interrupted")
-
-func styleFor(w io.Writer) report.Style { return report.Style{Color: term.HasColor(w)} }
 
 // exitStatus is returned by a command that has said all there is to say. Any other error is printed, and exits 2.
 type exitStatus int
@@ -85,6 +68,11 @@ func outcome(found bool, problems []report.Problem) error {
 
 func usageError(cmd *cobra.Command, format string, args ...any) error {
 	return fmt.Errorf("%s (see %s --help)", fmt.Sprintf(format, args...), cmd.CommandPath())
+}
+
+// complete offers the shell a flag's values, and no file names.
+func complete(cmd *cobra.Command, flag string, values []string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // lockFlag is --lock.

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) changesCommand() *cobra.Command {
@@ -25,12 +24,13 @@ It exits 1 if any change waits.`,
 			if err != nil {
 				return err
 			}
-			state, within, err := a.reviewState(cmd, &scope)
+			state, within, err := a.reviewState(&scope)
 			if err != nil {
 				return err
 			}
-			result := review.Load(state, within).Changes(from, term.InAgentShell())
-			if err := a.emit(&output, rendering{result: result, text: result.WriteText, problems: result.Errors}); err != nil {
+			result := review.Load(state, within).Changes(from)
+			shown := rendering{text: result.WriteText, problems: result.Errors}
+			if err := a.emit(&output, result, shown); err != nil {
 				return err
 			}
 			return outcome(result.Waiting() > 0, result.Errors)
@@ -38,6 +38,7 @@ It exits 1 if any change waits.`,
 	}
 	scope.register(cmd)
 	output.register(cmd)
-	cmd.Flags().StringVar(&since, "since", "", "also show what was decided or taken back from this `TIME` on: 7d, yesterday, 2026-11-03")
+	cmd.Flags().StringVar(&since, "since", "",
+		"also show what was decided or taken back from this `TIME` on: 7d, yesterday, 2026-11-03")
 	return cmd
 }

@@ -8,20 +8,17 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
-	"github.com/mcptack/mcptack/internal/ui/term"
 	"github.com/mcptack/mcptack/internal/verify"
 )
 
 type checkFlags struct {
 	changeFlags
-	source       sourceFlags
-	lock         lockFlag
-	offline      bool
-	startChanged bool
+	source  sourceFlags
+	lock    lockFlag
+	options pinning.CheckOptions
 }
 
 func (a *app) checkCommand() *cobra.Command {
@@ -38,8 +35,10 @@ A server whose launch is new or changed is reported and not started, since a pul
 	f.register(cmd)
 	f.source.register(cmd)
 	f.lock.register(cmd)
-	cmd.Flags().BoolVar(&f.offline, "offline", false, "compare only the configs with the lock, starting nothing")
-	cmd.Flags().BoolVar(&f.startChanged, "start-changed", false, "also start servers whose launch is new or changed")
+	cmd.Flags().BoolVar(&f.options.Offline, "offline", false,
+		"compare only the configs with the lock, starting nothing")
+	cmd.Flags().BoolVar(&f.options.StartChanged, "start-changed", false,
+		"also start servers whose launch is new or changed")
 	return cmd
 }
 
@@ -48,18 +47,25 @@ func (a *app) check(cmd *cobra.Command, args []string, f *checkFlags) error {
 	if err != nil {
 		return err
 	}
-	result, l, err := a.compareWithLock(cmd, args, f, gate)
+	f.options.Gate = gate
+	result, l, err := a.compareWithLock(cmd, args, f)
 	if err != nil {
-		return a.emitChanges(&f.output, failedChanges(err), false)
+		return a.emitFailure(&f.output, err)
 	}
 	fails := result.Fails(gate)
-	if l.RequireTerminal && term.InAgentShell() {
-		result.Withhold()
+	if l.RequireTerminal {
+		err = a.emit(&f.output, result, renderChanges(result))
+	} else {
+		// A project's lock is checked in CI and reviewed as code is, where an agent may be the reviewer.
+		err = a.emitWhole(&f.output, result, renderChanges(result))
 	}
-	return a.emitChanges(&f.output, result, fails)
+	if err != nil {
+		return err
+	}
+	return outcome(fails, result.Errors)
 }
 
-func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags, gate drift.Gate) (*report.Changes, *lock.Lock, error) {
+func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) (*report.Changes, *lock.Lock, error) {
 	home, path, err := a.homeAndLock(f.lock)
 	if err != nil {
 		return nil, nil, err
@@ -75,14 +81,14 @@ func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if f.offline && set.Origin == source.Typed {
+	if f.options.Offline && set.Origin == source.Typed {
 		return nil, nil, usageError(cmd, "--offline starts nothing, so it takes --config or --tools-file")
 	}
-	if err := a.probe(cmd, &f.source, set, f.toStart(set, l, gate)); err != nil {
+	if err := a.probe(cmd, &f.source, set, f.options.ToStart(set, l)); err != nil {
 		return nil, nil, err
 	}
 	code := verify.CheckCode(set, l)
-	result := pinning.Check(set, l, f.source.whole(set, home.IsPersonalLock(path)))
+	result := pinning.Check(set, l, set.IsWhole(home.IsPersonalLock(path)))
 	result.Code = code
 	if set.IsEmpty() && len(result.Changes) == 0 {
 		return nil, nil, source.ErrNoServers
@@ -90,23 +96,4 @@ func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags, 
 	pinning.RecordSightings(home, path, l, set)
 	report.WriteProblems(a.stderr, "warning", set.Warnings)
 	return result, l, nil
-}
-
-func (f *checkFlags) toStart(set *source.Set, l *lock.Lock, gate drift.Gate) []*source.Target {
-	const notStarted = "not started, since its launch is new or changed (--start-changed starts it)"
-	var targets []*source.Target
-	for _, t := range set.Startable() {
-		switch {
-		case f.offline:
-			set.Skip(t, "only its launch was compared (--offline)")
-		case t.Approved(l), f.startChanged:
-			targets = append(targets, t)
-		case gate.Fails(*l.Servers[t.Key].Change(t.Key, t.Launch())):
-			set.Skip(t, notStarted)
-		default:
-			// The gate lets the launch pass, and must not pass definitions that were never seen.
-			set.Fail(t, notStarted)
-		}
-	}
-	return targets
 }

@@ -28,7 +28,8 @@ func surface(cmd *cobra.Command) []string {
 		if f.Shorthand != "" {
 			lines = append(lines, line+" is -"+f.Shorthand)
 		}
-		if line += " " + f.Value.Type(); !slices.Contains([]string{"", "[]", "false"}, f.DefValue) {
+		line += " " + f.Value.Type()
+		if !slices.Contains([]string{"", "[]", "false"}, f.DefValue) {
 			line += " = " + f.DefValue
 		}
 		lines = append(lines, line)
@@ -42,7 +43,8 @@ func surface(cmd *cobra.Command) []string {
 func TestCommandsAndFlagsAreOnlyAddedTo(t *testing.T) {
 	data, err := os.ReadFile(frozenCommands)
 	testkit.Check(t, err)
-	frozen, current := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' }), surface(cli.Command())
+	frozen := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
+	current := surface(cli.Command())
 	for _, line := range frozen {
 		if !slices.Contains(current, line) {
 			t.Errorf("scripts may rely on %q, which is gone or has changed", line)
@@ -50,7 +52,8 @@ func TestCommandsAndFlagsAreOnlyAddedTo(t *testing.T) {
 	}
 	for _, line := range current {
 		if !slices.Contains(frozen, line) {
-			if frozen = append(frozen, line); !*add {
+			frozen = append(frozen, line)
+			if !*add {
 				t.Errorf("%q is new; freeze it with: go test ./internal/cli -add", line)
 			}
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/mcptack/mcptack/internal/protect/status"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 type decideFlags struct {
@@ -37,18 +36,19 @@ It exits 1 if changes still wait when the review ends.`,
 	f.scope.register(cmd)
 	a.registerKey(cmd)
 	cmd.Flags().BoolVar(&f.terminal, "terminal", false, "review in the terminal, as over SSH")
-	cmd.Flags().BoolVar(&f.all, "all", false, "also ask about changes that were kept blocked or put on hold (the page always lists them)")
+	cmd.Flags().BoolVar(&f.all, "all", false,
+		"also ask about changes that were kept blocked or put on hold (the page always lists them)")
 	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "print the page's link without opening a browser")
 	cmd.Flags().Uint16Var(&f.port, "port", 0, "serve the page on this loopback `PORT` (default: any free one)")
 	return cmd
 }
 
 func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
-	person, err := a.person()
-	if err != nil {
+	if err := a.audience.RequirePerson(); err != nil {
 		return fmt.Errorf("nothing was decided: %w", err)
 	}
-	state, scope, err := a.reviewState(cmd, &f.scope)
+	person := a.audience.Person()
+	state, scope, err := a.reviewState(&f.scope)
 	if err != nil {
 		return err
 	}
@@ -57,9 +57,17 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 		return exitTrouble
 	}
 	if f.terminal {
-		err = (&review.Terminal{State: state, Scope: scope, Person: person, Style: styleFor(person.Out), Me: review.Me(), All: f.all}).Run()
+		terminal := review.Terminal{
+			State:  state,
+			Scope:  scope,
+			Person: person,
+			Style:  styleFor(person.Out),
+			Me:     review.Me(),
+			All:    f.all,
+		}
+		err = terminal.Run()
 	} else {
-		err = a.decideOnPage(cmd, f, state, scope, person)
+		err = a.decideOnPage(cmd, f, state, scope)
 	}
 	if err != nil {
 		return err
@@ -75,7 +83,8 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 	return outcome(waiting > 0, after.Problems)
 }
 
-func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.State, scope review.Scope, person *term.Person) error {
+func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.State, scope review.Scope) error {
+	person := a.audience.Person()
 	p := &page.Page{State: state, Scope: scope, Me: review.Me(), Person: person, Style: styleFor(person.Out)}
 	if home, local := state.(store.Home); local {
 		p.Prepare(home.Keys)
@@ -95,7 +104,13 @@ func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.Stat
 func protection(m *agent.Machine, home store.Home) []page.Protection {
 	var all []page.Protection
 	for _, s := range status.Read(m, home, status.Query{}).Servers {
-		all = append(all, page.Protection{Lock: home.LockID(s.Lock), Server: s.Key, Agent: agent.Of(s.Agent).Title, State: string(s.State), Reason: s.Reason})
+		all = append(all, page.Protection{
+			Lock:   home.LockID(s.Lock),
+			Server: s.Key,
+			Agent:  agent.Of(s.Agent).Title,
+			State:  string(s.State),
+			Reason: s.Reason,
+		})
 	}
 	return all
 }

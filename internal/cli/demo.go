@@ -13,8 +13,9 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch the guard stop a change, in a temporary folder",
-		Long:  "Approve a built-in server, let it change, and watch the real guard refuse it. Nothing of yours is read or written.",
-		Args:  cobra.NoArgs,
+		Long: "Approve a built-in server, let it change, and watch the real guard refuse it. " +
+			"Nothing of yours is read or written.",
+		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if serve != "" {
 				return demo.Serve(a.stdio(), serve)

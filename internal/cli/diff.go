@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,8 +19,9 @@ type changeFlags struct {
 
 func (f *changeFlags) register(cmd *cobra.Command) {
 	f.output.register(cmd, ".md")
-	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil, "exit 1 only for edits of these `CLASSES`: "+strings.Join(drift.GateWords(), ", "))
-	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(drift.GateWords(), cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringSliceVar(&f.failOn, "fail-on", nil,
+		"exit 1 only for edits of these `CLASSES`: "+strings.Join(drift.GateWords(), ", "))
+	complete(cmd, "fail-on", drift.GateWords())
 }
 
 // gate checks the flags before any work is done.
@@ -33,12 +33,23 @@ func (f *changeFlags) gate(cmd *cobra.Command) (drift.Gate, error) {
 	return gate, f.output.check()
 }
 
-func (a *app) emitChanges(f *outputFlags, result *report.Changes, fails bool) error {
-	markdown := map[string]func(io.Writer) error{".md": result.WriteMarkdown}
-	if err := a.emit(f, rendering{result: result, text: result.WriteText, others: markdown, problems: result.Errors}); err != nil {
+func renderChanges(result *report.Changes) rendering {
+	return rendering{text: result.WriteText, files: formats{".md": result.WriteMarkdown}, problems: result.Errors}
+}
+
+// emitFailure still gives a program its JSON, and replaces an earlier report that would read as clean.
+func (a *app) emitFailure(f *outputFlags, failure error) error {
+	result := failedChanges(failure)
+	if err := a.emit(f, result, renderChanges(result)); err != nil {
 		return err
 	}
-	return outcome(fails, result.Errors)
+	return exitTrouble
+}
+
+func failedChanges(err error) *report.Changes {
+	result := report.NewChanges()
+	result.Errors = []report.Problem{{Message: err.Error()}}
+	return result
 }
 
 type diffFlags struct {
@@ -72,9 +83,12 @@ func (a *app) diff(cmd *cobra.Command, args []string, f *diffFlags) error {
 	}
 	result, err := a.diffFiles(args[0], args[1], f)
 	if err != nil {
-		result = failedChanges(err)
+		return a.emitFailure(&f.output, err)
 	}
-	return a.emitChanges(&f.output, result, result.Fails(gate))
+	if err := a.emitWhole(&f.output, result, renderChanges(result)); err != nil {
+		return err
+	}
+	return outcome(result.Fails(gate), result.Errors)
 }
 
 func (a *app) diffFiles(oldPath, newPath string, f *diffFlags) (*report.Changes, error) {
@@ -87,11 +101,4 @@ func (a *app) diffFiles(oldPath, newPath string, f *diffFlags) (*report.Changes,
 		return nil, err
 	}
 	return pinning.Diff(before, after, f.servers, f.skip)
-}
-
-// failedChanges still gives a program its JSON, and replaces an earlier report that would read as clean.
-func failedChanges(err error) *report.Changes {
-	result := report.NewChanges()
-	result.Errors = []report.Problem{{Message: err.Error()}}
-	return result
 }

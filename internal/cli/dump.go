@@ -3,13 +3,11 @@ package cli
 import (
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -23,9 +21,10 @@ type dumpFlags struct {
 func (a *app) dumpCommand() *cobra.Command {
 	var f dumpFlags
 	cmd := &cobra.Command{
-		Use:     "dump [flags] [-- COMMAND ARG...]",
-		Short:   "Print what servers advertise, as a saved catalog",
-		Long:    "Print what servers advertise, as JSON in which equal catalogs give equal bytes. No tool is called.\n" + sourceHelp,
+		Use:   "dump [flags] [-- COMMAND ARG...]",
+		Short: "Print what servers advertise, as a saved catalog",
+		Long: "Print what servers advertise, as JSON in which equal catalogs give equal bytes. No tool is called.\n" +
+			sourceHelp,
 		Example: "  mcptack dump --server memory -- npx -y @modelcontextprotocol/server-memory > memory.json",
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.dump(cmd, args, &f) },
 	}
@@ -39,7 +38,8 @@ func (a *app) dumpCommand() *cobra.Command {
 func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 	// The lock only says which servers of this machine may start unasked, so dump works without one.
 	var l *lock.Lock
-	if home, err := a.home(); err == nil && len(args)+len(f.source.request.Configs)+len(f.source.request.ToolsFile) == 0 {
+	fromMachine := len(args) == 0 && len(f.source.request.Configs) == 0 && f.source.request.ToolsFile == ""
+	if home, err := a.home(); err == nil && fromMachine {
 		l, _ = home.ReadLock(f.lock.path(home))
 	}
 	set, err := a.find(cmd, args, &f.source, l)
@@ -49,20 +49,10 @@ func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 	if set.IsEmpty() {
 		return source.ErrNoServers
 	}
-	if err := a.probe(cmd, &f.source, set, a.startable(set, l)); err != nil {
+	if err := a.probe(cmd, &f.source, set, set.AllowedOrFailed(a.consent(&f.source, l))); err != nil {
 		return err
 	}
-	servers := catalog.Servers{}
-	for _, t := range set.Targets {
-		if !t.Listed {
-			continue
-		}
-		set.Problems = append(set.Problems, pinning.Ambiguities(t.Key, t.Catalog)...)
-		for kind, defs := range t.Catalog {
-			t.Catalog[kind] = slices.DeleteFunc(defs, func(def catalog.Definition) bool { return def.Ambiguity != "" })
-		}
-		servers[t.Key] = t.Catalog
-	}
+	servers := pinning.Dump(set)
 	report.WriteProblems(a.stderr, "warning", set.Warnings)
 	report.WriteProblems(a.stderr, "skipped", set.Skipped)
 	report.WriteProblems(a.stderr, "error", set.Problems)
@@ -72,7 +62,7 @@ func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 	case f.output != "" && len(set.Problems) == 0:
 		err = os.WriteFile(f.output, data, 0o666)
 	case f.output == "" && len(servers) > 0:
-		_, err = a.stdout.Write(a.harmless(data))
+		err = a.emitStored(data)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot write the catalog: %w", err)

@@ -22,7 +22,8 @@ func (f *endpointFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.url, "url", "", "the `URL` of a remote server")
 	flags.StringVar(&f.urlEnv, "url-env", "", "take the URL from this `VARIABLE`")
 	flags.StringArrayVar(&f.headers, "header", nil, "send this header, as `NAME:VALUE`")
-	flags.StringArrayVar(&f.headerEnvs, "header-env", nil, "send a header whose value is in a variable, as `NAME=VARIABLE`")
+	flags.StringArrayVar(&f.headerEnvs, "header-env", nil,
+		"send a header whose value is in a variable, as `NAME=VARIABLE`")
 	flags.StringVar(&f.bearerEnv, "bearer-env", "", "send the token in this `VARIABLE` as the Authorization header")
 	flags.StringVar(&f.transport, "transport", "", "`http|sse` (default: try both)")
 }
@@ -30,7 +31,8 @@ func (f *endpointFlags) register(cmd *cobra.Command) {
 // resolve returns nil if no server is named. Its errors quote no value, which may be a secret.
 func (f *endpointFlags) resolve(cmd *cobra.Command, args []string) (*transport.Endpoint, error) {
 	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
-		return nil, usageError(cmd, "unexpected %q: a server's command goes after --, and a file after its flag", args[0])
+		const advice = "a server's command goes after --, and a file after its flag"
+		return nil, usageError(cmd, "unexpected %q: %s", args[0], advice)
 	}
 	return f.resolveCommand(cmd, args)
 }

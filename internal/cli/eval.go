@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,8 +55,10 @@ Exit codes: 0 no check got worse, 1 one did (with no baseline: one failed), 2 so
 	f := cmd.Flags()
 	f.StringVar(&flags.baseline, "baseline", "", "compare with the baseline in `FILE`")
 	f.StringVar(&flags.writeBaseline, "write-baseline", "", "save the scores and the catalogs to `FILE`")
-	f.BoolVar(&flags.options.FailOnChange, "fail-on-change", false, "exit 1 if any definition differs from the baseline")
-	f.BoolVar(&flags.options.Withhold, "withhold", false, "leave the definitions' text, and the agent's answers, out of the report")
+	f.BoolVar(&flags.options.FailOnChange, "fail-on-change", false,
+		"exit 1 if any definition differs from the baseline")
+	f.BoolVar(&flags.options.Withhold, "withhold", false,
+		"leave the definitions' text, and the agent's answers, out of the report")
 	f.Var(&flags.timeout, "timeout", "how long a server may take to start (default 60s, or its entry's own value)")
 	flags.access.register(cmd)
 	flags.output.register(cmd, ".md", ".html", ".xml")
@@ -78,9 +79,11 @@ func (a *app) runEval(cmd *cobra.Command, file string, flags *evalFlags) (err er
 		return err
 	}
 	result := a.evaluate(cmd, file, flags)
-	err = a.emit(&flags.output, rendering{
-		result: result, text: result.WriteText, problems: result.Errors,
-		others: map[string]func(io.Writer) error{".md": result.WriteMarkdown, ".html": result.WriteHTML, ".xml": result.WriteJUnit},
+	// An eval withholds when --withhold asks it to, whoever reads it.
+	err = a.emitWhole(&flags.output, result, rendering{
+		text:     result.WriteText,
+		files:    formats{".md": result.WriteMarkdown, ".html": result.WriteHTML, ".xml": result.WriteJUnit},
+		problems: result.Errors,
 	})
 	if err != nil {
 		return err
@@ -110,6 +113,7 @@ func (a *app) evaluate(cmd *cobra.Command, file string, flags *evalFlags) *eval.
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	defer transport.AdoptOrphans()()
-	options.Probing.Progress, options.Probing.Timeout = a.stderr, time.Duration(flags.timeout)
+	options.Probing.Progress = a.stderr
+	options.Probing.Timeout = time.Duration(flags.timeout)
 	return suite.Run(ctx, options)
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // databaseVariable keeps a password off the command line.
@@ -30,7 +28,8 @@ func (f databaseFlag) url() string { return cmp.Or(string(f), os.Getenv(database
 // connect refuses where locks must be signed, since pins in a database are not.
 func (f databaseFlag) connect(home store.Home) (*state.Database, error) {
 	if home.RequiresSignature() {
-		return nil, fmt.Errorf("%s allows only signed locks, and pins in a database are not signed: use --lock without --database", home.SignersFiles()[0])
+		return nil, fmt.Errorf("%s allows only signed locks, and pins in a database are not signed: "+
+			"use --lock without --database", home.SignersFiles()[0])
 	}
 	return state.Connect(f.url())
 }
@@ -103,29 +102,35 @@ func (a *app) gatewayImportCommand(f *gatewayFlags) *cobra.Command {
 			if f.lock == "" || f.database.url() == "" {
 				return usageError(cmd, "import needs --lock FILE and --database URL")
 			}
-			if term.InAgentShell() {
-				return fmt.Errorf("cannot import approvals: %w", term.ErrAgentShell)
-			}
-			home, path, err := a.homeAndLock(f.lock)
-			if err != nil {
-				return err
-			}
-			l, err := home.ReadLock(path)
-			if err != nil {
-				return err
-			}
-			database, err := f.database.connect(home)
-			if err != nil {
-				return err
-			}
-			defer database.Close()
-			changed, err := database.Import(l, state.Replace, review.Me())
-			if err == nil {
-				fmt.Fprintf(a.stdout, "The database has the pins of %s. That changed %s.\n", escape.Line(path), report.Count(len(changed), "server"))
-			}
-			return err
+			return a.importLock(f)
 		},
 	}
+}
+
+func (a *app) importLock(f *gatewayFlags) error {
+	if err := a.audience.RefuseAgent("cannot import approvals"); err != nil {
+		return err
+	}
+	home, path, err := a.homeAndLock(f.lock)
+	if err != nil {
+		return err
+	}
+	l, err := home.ReadLock(path)
+	if err != nil {
+		return err
+	}
+	database, err := f.database.connect(home)
+	if err != nil {
+		return err
+	}
+	defer database.Close()
+	changed, err := database.Import(l, state.Replace, review.Me())
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(a.stdout, "The database has the pins of %s. That changed %s.\n",
+		escape.Line(path), report.Count(len(changed), "server"))
+	return nil
 }
 
 func (a *app) gatewayExportCommand(f *gatewayFlags) *cobra.Command {
@@ -140,8 +145,10 @@ func (a *app) gatewayExportCommand(f *gatewayFlags) *cobra.Command {
 					return err
 				}
 				text, err := l.Marshal()
-				_, writeErr := a.stdout.Write(a.harmless(text))
-				return errors.Join(err, writeErr)
+				if err != nil {
+					return err
+				}
+				return a.emitStored(text)
 			})
 		},
 	}

@@ -71,7 +71,7 @@ func (a *app) keyListCommand(f *gatewayFlags) *cobra.Command {
 					return err
 				}
 				keys := gateway.ListKeys(list)
-				return a.emit(&output, rendering{result: keys, text: keys.WriteText})
+				return a.emitWhole(&output, keys, rendering{text: keys.WriteText})
 			})
 		},
 	}
@@ -197,5 +197,5 @@ func (a *app) explainPolicy(admin gateway.Admin, f *gatewayFlags, output *output
 		fmt.Fprintf(a.stderr, "note: %s has no active key; give a token's groups with --team\n", escape.Line(user))
 	}
 	result := gateway.Explain(list, l, user, teams)
-	return a.emit(output, rendering{result: result, text: result.WriteText})
+	return a.emitWhole(output, result, rendering{text: result.WriteText})
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,15 +22,18 @@ type historyFlags struct {
 	refresh bool
 }
 
+//nolint:lll // help is laid out as it is printed
+const historyHelp = `Show how a package's tools changed from version to version.
+For npm:PACKAGE each version is fetched and run in a sandbox, with the arguments after --. That needs Linux and bubblewrap.
+A DIR holds one package's saved catalogs, named VERSION.json.
+It is a report: changes don't make it exit 1. A version that fails is left out, and makes it exit 2.`
+
 func (a *app) historyCommand() *cobra.Command {
 	var f historyFlags
 	cmd := &cobra.Command{
 		Use:   "history (npm:PACKAGE | DIR)... [flags] [-- ARG...]",
 		Short: "Show how a package's tools changed from version to version",
-		Long: `Show how a package's tools changed from version to version.
-For npm:PACKAGE each version is fetched and run in a sandbox, with the arguments after --. That needs Linux and bubblewrap.
-A DIR holds one package's saved catalogs, named VERSION.json.
-It is a report: changes don't make it exit 1. A version that fails is left out, and makes it exit 2.`,
+		Long:  historyHelp,
 		Example: `  mcptack history npm:@modelcontextprotocol/server-memory --last 5 -o memory.html
   mcptack history npm:@modelcontextprotocol/server-filesystem --save catalogs/filesystem -- /tmp
   mcptack history catalogs/*/`,
@@ -40,7 +42,8 @@ It is a report: changes don't make it exit 1. A version that fails is left out, 
 	f.sandbox.register(cmd)
 	f.output.register(cmd, ".html")
 	flags := cmd.Flags()
-	flags.IntVar(&f.choice.Last, "last", 0, fmt.Sprintf("take the newest `N` versions (default: %d releases of a package, all of a folder)", history.DefaultLast))
+	flags.IntVar(&f.choice.Last, "last", 0, fmt.Sprintf(
+		"take the newest `N` versions (default: %d releases of a package, all of a folder)", history.DefaultLast))
 	flags.StringSliceVar(&f.choice.Versions, "versions", nil, "take these versions, as `A,B,...`")
 	flags.StringVar(&f.save, "save", "", "save each version's catalog in `DIR`")
 	flags.BoolVar(&f.refresh, "refresh", false, "run versions again even if their catalogs are cached")
@@ -52,7 +55,8 @@ func (f *historyFlags) check(cmd *cobra.Command, sources []string) error {
 	for i, version := range f.choice.Versions {
 		f.choice.Versions[i] = strings.TrimSpace(version)
 	}
-	switch last := cmd.Flags().Changed("last"); {
+	last := cmd.Flags().Changed("last")
+	switch {
 	case len(sources) == 0:
 		return usageError(cmd, "name a package, as npm:PACKAGE, or folders of saved catalogs")
 	case last && len(f.choice.Versions) > 0:
@@ -70,11 +74,11 @@ func (a *app) history(cmd *cobra.Command, sources []string, f *historyFlags) err
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		sources, runner.Args = sources[:dash], sources[dash:]
 	}
-	err := f.check(cmd, sources)
-	if err == nil {
-		runner.Confinement, err = f.sandbox.options(cmd, f.timeout)
+	if err := f.check(cmd, sources); err != nil {
+		return err
 	}
-	if err != nil {
+	var err error
+	if runner.Confinement, err = f.sandbox.options(cmd, f.timeout); err != nil {
 		return err
 	}
 	ctx, stop := interruptible(cmd)
@@ -86,7 +90,8 @@ func (a *app) history(cmd *cobra.Command, sources []string, f *historyFlags) err
 			return errInterrupted
 		}
 		if err == nil {
-			if result.Add(name, releases); f.save != "" {
+			result.Add(name, releases)
+			if f.save != "" {
 				err = history.Save(f.save, name, releases)
 			}
 		}
@@ -94,14 +99,16 @@ func (a *app) history(cmd *cobra.Command, sources []string, f *historyFlags) err
 			result.Errors = append(result.Errors, report.Problem{Message: err.Error()})
 		}
 	}
-	html := map[string]func(io.Writer) error{".html": result.WriteHTML}
-	if err := a.emit(&f.output, rendering{result: result, text: result.WriteText, others: html, problems: result.Errors}); err != nil {
+	shown := rendering{text: result.WriteText, files: formats{".html": result.WriteHTML}, problems: result.Errors}
+	if err := a.emitWhole(&f.output, result, shown); err != nil {
 		return err
 	}
 	return outcome(false, result.Errors)
 }
 
-func (a *app) releasesOf(ctx context.Context, source string, runner history.Runner, choice history.Choice) (string, []history.Release, error) {
+func (a *app) releasesOf(
+	ctx context.Context, source string, runner history.Runner, choice history.Choice,
+) (string, []history.Release, error) {
 	name, isPackage := strings.CutPrefix(source, npmPrefix)
 	if !isPackage {
 		return history.ReadFolder(source, choice)

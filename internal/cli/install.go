@@ -9,7 +9,6 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/protect/install"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // editFlags are what install and uninstall share.
@@ -50,7 +49,8 @@ It approves nothing: a server that is not pinned is left as it is. Files are bac
 	}
 	f.register(cmd, "edit the repository's shared files instead of your own, in a form that works for everyone")
 	f.lock.register(cmd)
-	cmd.Flags().StringVar(&f.onChange, "on-change", "", "`block|hold|warn`: what the guard does about a changed definition (default block)")
+	cmd.Flags().StringVar(&f.onChange, "on-change", "",
+		"`block|hold|warn`: what the guard does about a changed definition (default block)")
 	cmd.Flags().BoolVar(&f.hookOnly, "hook-only", false, "add the hook, and wrap no server")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "have the hook refuse servers that are not pinned")
 	return cmd
@@ -71,8 +71,10 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 			return usageError(cmd, "--on-change: %v", err)
 		}
 	}
-	if options.Policy == guard.Warn && !f.dryRun && term.InAgentShell() {
-		return fmt.Errorf("nothing was changed: %w", term.ErrAgentShell)
+	if options.Policy == guard.Warn && !f.dryRun { // warn lets every change through
+		if err := a.audience.RefuseAgent("nothing was changed"); err != nil {
+			return err
+		}
 	}
 	if cmd.Flags().Changed("strict") {
 		options.Strict = &f.strict
@@ -100,9 +102,10 @@ func (a *app) confirmEdits(f *editFlags, m *agent.Machine, files []*install.File
 	if f.yes || len(files) == 0 {
 		return nil
 	}
-	person, err := a.person()
-	if err != nil {
-		return errors.New("nothing was changed, since there is nobody to ask: add --yes to go ahead, or --dry-run to see the edits")
+	person := a.audience.Person()
+	if person == nil {
+		return errors.New("nothing was changed, since there is nobody to ask: " +
+			"add --yes to go ahead, or --dry-run to see the edits")
 	}
 	if !install.Confirm(person, styleFor(person.Out), m, files) {
 		fmt.Fprintln(a.stderr, "Nothing was changed.")
@@ -112,7 +115,7 @@ func (a *app) confirmEdits(f *editFlags, m *agent.Machine, files []*install.File
 }
 
 func (a *app) emitEdits(f *editFlags, result *install.Result) error {
-	if err := a.emit(&f.output, rendering{result: result, text: result.WriteText, problems: result.Errors}); err != nil {
+	if err := a.emitWhole(&f.output, result, rendering{text: result.WriteText, problems: result.Errors}); err != nil {
 		return err
 	}
 	return outcome(false, result.Errors)

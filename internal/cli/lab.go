@@ -44,34 +44,42 @@ func (a *app) labCommand() *cobra.Command {
 	}
 	f := cmd.Flags()
 	f.StringSliceVar(&options.Clients, "client", nil, "run only this `CLIENT`: "+strings.Join(lab.ClientNames(), ", "))
-	f.StringArrayVar(&flags.clientPaths, "client-path", nil, "the client's program `FILE`, if it is not on PATH (CLIENT=FILE with several clients)")
+	f.StringArrayVar(&flags.clientPaths, "client-path", nil,
+		"the client's program `FILE`, if it is not on PATH (CLIENT=FILE with several clients)")
 	f.StringSliceVar(&options.Scenarios, "scenario", nil, "run only the scenario `NAME`")
-	f.StringSliceVar(&options.Protections, "protection", nil, "run only with this `PROTECTION`: "+strings.Join(lab.ProtectionNames(), ", "))
+	f.StringSliceVar(&options.Protections, "protection", nil,
+		"run only with this `PROTECTION`: "+strings.Join(lab.ProtectionNames(), ", "))
 	f.StringVar(&options.Out, "out", "", "keep the logs, results.json and report.md in `DIR`")
 	f.BoolVar(&options.Resume, "resume", false, "keep the good runs already in --out, and make only the rest")
-	f.StringVar((*string)(&options.Era), "era", string(lab.Handshake), "the server's protocol `ERA`: handshake or stateless")
-	f.StringVar((*string)(&options.Transport), "transport", string(lab.Stdio), "the `TRANSPORT` to the server: stdio or http")
-	f.StringVar(&flags.upstream, "upstream", "", "pass model requests on to the real API at `URL`, instead of scripting the model")
+	f.StringVar((*string)(&options.Era), "era", string(lab.Handshake),
+		"the server's protocol `ERA`: handshake or stateless")
+	f.StringVar((*string)(&options.Transport), "transport", string(lab.Stdio),
+		"the `TRANSPORT` to the server: stdio or http")
+	f.StringVar(&flags.upstream, "upstream", "",
+		"pass model requests on to the real API at `URL`, instead of scripting the model")
 	f.StringVar(&options.Model, "model", "", "the model `NAME` that the client asks for")
 	f.StringArrayVar(&flags.env, "env", nil, "pass the variable `NAME` (or NAME=VALUE) to the client, such as its key")
 	options.Timeout = 3 * time.Minute
 	f.Var((*seconds)(&options.Timeout), "timeout", "how long a client may take for one prompt")
 	flags.output.register(cmd)
-	for flag, values := range map[string][]string{"client": lab.ClientNames(), "scenario": lab.ScenarioNames(), "protection": lab.ProtectionNames()} {
-		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
-	}
+	complete(cmd, "client", lab.ClientNames())
+	complete(cmd, "scenario", lab.ScenarioNames())
+	complete(cmd, "protection", lab.ProtectionNames())
 	cmd.AddCommand(a.labServerCommand())
 	return cmd
 }
 
-func labHelp() string {
-	var help strings.Builder
-	help.WriteString(`Run real agents against a server that changes, and record what reaches the model: with no protection,
+//nolint:lll // help is laid out as it is printed
+const labIntroduction = `Run real agents against a server that changes, and record what reaches the model: with no protection,
 with the hook alone, and through the guard. Each run has its own home and a scripted model, so it needs
 no account and touches none of your settings. By default it runs every installed client and scenario.
 
 Scenarios:
-`)
+`
+
+func labHelp() string {
+	var help strings.Builder
+	help.WriteString(labIntroduction)
 	for _, s := range lab.Scenarios() {
 		fmt.Fprintf(&help, "  %-14s %s\n", s.Name, s.About)
 	}
@@ -116,16 +124,19 @@ func (a *app) runLab(cmd *cobra.Command, options lab.Options, output *outputFlag
 	if options.Executable, err = os.Executable(); err != nil {
 		return err
 	}
-	options.Version, options.KillOrphans = Version(), transport.AdoptOrphans()
+	options.Version = Version()
+	options.KillOrphans = transport.AdoptOrphans()
 	// A line for each run, in CI logs too, since the whole table takes minutes.
-	options.Progress = func(done, total int, next string) { fmt.Fprintf(a.stderr, "[%d/%d] %s\n", done+1, total, next) }
+	options.Progress = func(done, total int, next string) {
+		fmt.Fprintf(a.stderr, "[%d/%d] %s\n", done+1, total, next)
+	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	results, err := lab.Measure(ctx, options)
 	if err != nil {
 		return err
 	}
-	if err := a.emit(output, rendering{result: results, text: results.WriteText}); err != nil {
+	if err := a.emitWhole(output, results, rendering{text: results.WriteText}); err != nil {
 		return err
 	}
 	if results.Incomplete() {

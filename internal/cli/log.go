@@ -10,7 +10,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) logCommand() *cobra.Command {
@@ -36,11 +35,11 @@ func (a *app) logCommand() *cobra.Command {
 			if filter.Until, err = parseTimeFlag(cmd, "until", until); err != nil {
 				return err
 			}
-			state, within, err := a.reviewState(cmd, &scope)
+			state, within, err := a.reviewState(&scope)
 			if err != nil {
 				return err
 			}
-			filter.Scope, filter.Withhold = within, term.InAgentShell()
+			filter.Scope = within
 			reader := &review.LogReader{State: state, Filter: filter}
 			if follow {
 				return a.followLog(cmd, reader, last, output.json)
@@ -81,39 +80,47 @@ func logWriter(w io.Writer, style report.Style) *review.LogWriter {
 	return &review.LogWriter{Out: w, Style: style, Narrator: review.Narrator{Me: review.Me()}}
 }
 
-func (a *app) printLog(log review.Log, output *outputFlags) error {
-	err := a.emit(output, rendering{result: log, problems: log.Errors, text: func(w io.Writer, style report.Style) {
+func (a *app) printLog(log *review.Log, output *outputFlags) error {
+	text := func(w io.Writer, style report.Style) {
 		if len(log.Entries) == 0 {
 			fmt.Fprintln(w, "Nothing in the log matches.")
 		}
 		_ = logWriter(w, style).Write(log.Entries...) // to a buffer
-	}})
-	if err != nil {
+	}
+	if err := a.emit(output, log, rendering{text: text, problems: log.Errors}); err != nil {
 		return err
 	}
 	return outcome(false, log.Errors)
 }
 
 func (a *app) followLog(cmd *cobra.Command, reader *review.LogReader, last int, asJSON bool) error {
-	const context = 20
+	const usualLast = 20
 	if last == 0 && reader.Filter.Since.IsZero() {
-		last = context
+		last = usualLast
 	}
 	sentences := logWriter(a.stdout, styleFor(a.stdout))
-	show := func(entry store.Entry) error {
+	writeEntry := func(w io.Writer, entry store.Entry) error {
 		if asJSON {
-			return report.JSONLine(a.stdout, entry)
+			return report.JSONLine(w, entry)
 		}
 		return sentences.Write(entry)
+	}
+	show := func(log *review.Log) error {
+		return a.emitNext(log, func(w io.Writer) error {
+			for _, entry := range log.Entries {
+				if err := writeEntry(w, entry); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	log := reader.Collect(last)
-	report.WriteProblems(a.stderr, "error", log.Errors)
-	for _, entry := range log.Entries {
-		if err := show(entry); err != nil {
-			return err
-		}
+	report.WriteProblems(a.stderr, "error", log.Errors) // damaged lines that come later are passed over
+	if err := show(log); err != nil {
+		return err
 	}
 	return reader.Follow(ctx, show)
 }
@@ -125,8 +132,8 @@ func (a *app) logVerifyCommand() *cobra.Command {
 		Use:   "verify",
 		Short: "Check the log's hash chain, and name the first entry that was edited or is missing",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			state, _, err := a.reviewState(cmd, &scope)
+		RunE: func(*cobra.Command, []string) error {
+			state, _, err := a.reviewState(&scope)
 			if err != nil {
 				return err
 			}
@@ -139,7 +146,8 @@ func (a *app) logVerifyCommand() *cobra.Command {
 				Intact         bool `json:"intact"`
 				store.LogProof `json:",inline"`
 			}{store.LogVersion, proof.Break == nil, proof}
-			if err := a.emit(&output, rendering{result: result, text: func(w io.Writer, style report.Style) { review.WriteProof(w, style, proof) }}); err != nil {
+			text := func(w io.Writer, style report.Style) { review.WriteProof(w, style, proof) }
+			if err := a.emitWhole(&output, result, rendering{text: text}); err != nil {
 				return err
 			}
 			return outcome(proof.Break != nil, nil)

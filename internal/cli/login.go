@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,7 +28,8 @@ type loginFlags struct {
 
 func (f *loginFlags) register(cmd *cobra.Command) {
 	cmd.Args = cobra.MaximumNArgs(1)
-	cmd.Flags().StringArrayVar(&f.configs, "config", nil, "look for the server in this client config `FILE` (default: those on this machine)")
+	cmd.Flags().StringArrayVar(&f.configs, "config", nil,
+		"look for the server in this client config `FILE` (default: those on this machine)")
 	cmd.Flags().StringVar(&f.server, "server", "", "the same as the argument")
 	_ = cmd.Flags().MarkHidden("server")
 	f.endpoint.register(cmd)
@@ -53,7 +54,8 @@ every guard and command that reaches it shares them, and running guards pick the
 	}
 	f.register(cmd)
 	f.access.registerOptions(cmd)
-	cmd.Flags().StringSliceVar(&f.access.signIn.Scopes, "scope", nil, "ask for this `SCOPE` in place of those that the server names (repeatable)")
+	cmd.Flags().StringSliceVar(&f.access.signIn.Scopes, "scope", nil,
+		"ask for this `SCOPE` in place of those that the server names (repeatable)")
 	return cmd
 }
 
@@ -81,7 +83,11 @@ type loginResult struct {
 }
 
 func (a *app) login(cmd *cobra.Command, args []string, f *loginFlags) error {
-	key, endpoint, access, err := a.findRemote(cmd, args, f)
+	access, err := a.access(cmd, &f.access)
+	if err != nil {
+		return err
+	}
+	key, endpoint, err := a.findRemote(cmd, args, f)
 	if err != nil {
 		return err
 	}
@@ -96,15 +102,28 @@ func (a *app) login(cmd *cobra.Command, args []string, f *loginFlags) error {
 	case err != nil:
 		return fmt.Errorf("cannot log in to %s: %s", key, endpoint.Secrets().Mask(err.Error()))
 	}
-	result, place := loginResult{Server: key, LoggedIn: true, Issuer: summary.Issuer, Scopes: summary.Scopes, Storage: "keyring"}, "the system keyring"
-	if summary.File != "" {
-		result.Storage, place = "file", summary.File+", which only you can read"
+	result := loginResult{
+		Server:   key,
+		LoggedIn: true,
+		Issuer:   summary.Issuer,
+		Scopes:   summary.Scopes,
+		Storage:  "keyring",
 	}
-	return a.emitLogin(f, result, fmt.Sprintf("Logged in to %s through %s. The tokens are in %s.", key, summary.Issuer, place))
+	place := "the system keyring"
+	if summary.File != "" {
+		result.Storage = "file"
+		place = summary.File + ", which only you can read"
+	}
+	text := fmt.Sprintf("Logged in to %s through %s. The tokens are in %s.", key, summary.Issuer, place)
+	return a.emitLogin(f, result, text)
 }
 
 func (a *app) logout(cmd *cobra.Command, args []string, f *loginFlags) error {
-	key, endpoint, access, err := a.findRemote(cmd, args, f)
+	access, err := a.access(cmd, &f.access)
+	if err != nil {
+		return err
+	}
+	key, endpoint, err := a.findRemote(cmd, args, f)
 	if err != nil {
 		return err
 	}
@@ -120,42 +139,41 @@ func (a *app) logout(cmd *cobra.Command, args []string, f *loginFlags) error {
 	case !existed:
 		text = "There is no login to " + key + "."
 	case !revoked:
-		text = "Logged out of " + key + ". Its authorization server did not revoke the tokens; you can do that in your account there."
+		text = "Logged out of " + key + ". Its authorization server did not revoke the tokens; " +
+			"you can do that in your account there."
 	}
 	return a.emitLogin(f, loginResult{Server: key, Revoked: revoked}, text)
 }
 
 func (a *app) emitLogin(f *loginFlags, result loginResult, text string) error {
 	result.Version = 1
-	return a.emit(&f.output, rendering{result: result, text: func(w io.Writer, _ report.Style) { fmt.Fprintln(w, escape.Line(text)) }})
+	line := func(w io.Writer, _ report.Style) { fmt.Fprintln(w, escape.Line(text)) }
+	return a.emitWhole(&f.output, result, rendering{text: line})
 }
 
-// findRemote returns the one remote server that the arguments name.
-func (a *app) findRemote(cmd *cobra.Command, args []string, f *loginFlags) (key string, endpoint transport.Endpoint, access source.Access, err error) {
-	if key = f.server; len(args) > 0 {
-		key = args[0]
+// findRemote returns the name and the endpoint of the one remote server that the arguments stand for.
+func (a *app) findRemote(cmd *cobra.Command, args []string, f *loginFlags) (string, transport.Endpoint, error) {
+	name := f.server
+	if len(args) > 0 {
+		name = args[0]
 	}
-	if strings.Contains(key, "://") && f.endpoint.url == "" {
-		key, f.endpoint.url = "", key
-	}
-	if access, err = a.access(cmd, &f.access); err != nil {
-		return key, endpoint, access, err
+	if strings.Contains(name, "://") && f.endpoint.url == "" {
+		f.endpoint.url = name
+		name = "" // the URL may hold a key, so it is never shown
 	}
 	typed, err := f.endpoint.resolve(cmd, nil)
 	switch {
 	case err != nil:
+		return "", transport.Endpoint{}, err
 	case typed != nil && len(f.configs) > 0:
-		err = usageError(cmd, "give one of --config and --url")
-	case typed != nil && key == "":
-		key, endpoint = "the server", *typed // the URL may hold a key
+		return "", transport.Endpoint{}, usageError(cmd, "give one of --config and --url")
 	case typed != nil:
-		endpoint = *typed
-	case key == "":
-		err = usageError(cmd, "name the server")
-	default:
-		endpoint, err = a.configuredRemote(key, f)
+		return cmp.Or(name, "the server"), *typed, nil
+	case name == "":
+		return "", transport.Endpoint{}, usageError(cmd, "name the server")
 	}
-	return key, endpoint, access, err
+	endpoint, err := a.configuredRemote(name, f)
+	return name, endpoint, err
 }
 
 func (a *app) configuredRemote(name string, f *loginFlags) (transport.Endpoint, error) {
@@ -168,23 +186,9 @@ func (a *app) configuredRemote(name string, f *loginFlags) (transport.Endpoint, 
 	if err != nil {
 		return transport.Endpoint{}, err
 	}
-	targets := slices.DeleteFunc(slices.Clone(set.Targets), func(t *source.Target) bool { return t.Key != name })
-	if len(targets) == 0 {
-		targets = slices.DeleteFunc(set.Targets, func(t *source.Target) bool { return t.Name != name })
+	endpoint, err := set.Remote(name)
+	if errors.Is(err, source.ErrNotFound) {
+		report.WriteProblems(a.stderr, "warning", set.Problems) // it may be in a file that could not be read
 	}
-	switch {
-	case len(targets) == 0:
-		report.WriteProblems(a.stderr, "warning", set.Problems)
-		return transport.Endpoint{}, fmt.Errorf("found no server %q; name its config with --config FILE, or give its address with --url URL", name)
-	case len(targets) > 1:
-		return transport.Endpoint{}, fmt.Errorf("several servers are called %q; name one, such as %s or %s", name, targets[0].Key, targets[1].Key)
-	}
-	endpoint, err := set.Endpoint(targets[0])
-	if err == nil && endpoint.URL == "" {
-		err = errors.New("it is a local server, and only remote ones have logins")
-	}
-	if err != nil {
-		return endpoint, fmt.Errorf("%s: %w", name, err)
-	}
-	return endpoint, nil
+	return endpoint, err
 }

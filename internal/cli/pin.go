@@ -11,7 +11,6 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 type pinFlags struct {
@@ -41,7 +40,8 @@ Your personal lock changes only after you have agreed at a terminal.
 	a.registerKey(cmd)
 	cmd.Flags().BoolVar(&f.choice.Update, "update", false, "also accept changes to servers that are pinned")
 	cmd.Flags().StringArrayVar(&f.choice.Only, "only", nil, "approve only this `SERVER[/NAME]`")
-	cmd.Flags().BoolVar(&f.requireTerminal, "require-terminal", false, "mark the lock so that only a person at a terminal can change it")
+	cmd.Flags().BoolVar(&f.requireTerminal, "require-terminal", false,
+		"mark the lock so that only a person at a terminal can change it")
 	return cmd
 }
 
@@ -50,17 +50,17 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 	if err != nil {
 		return a.pinFailed(f, path, err)
 	}
-	if f.choice.Update && term.InAgentShell() {
-		return a.pinFailed(f, path, fmt.Errorf("nothing was approved: %w", term.ErrAgentShell))
+	if f.choice.Update {
+		if err := a.audience.RefuseAgent("nothing was approved"); err != nil {
+			return a.pinFailed(f, path, err)
+		}
 	}
-	l, err := home.ReadLockToChange(path)
+	l, err := pinning.ReadToChange(home, path, a.audience)
 	if err != nil {
 		return a.pinFailed(f, path, err)
 	}
-	if _, err := a.person(); l.RequireTerminal && err != nil {
-		return a.pinFailed(f, path, fmt.Errorf("%s was not changed: %w (a project's own lock is made with --lock FILE)", path, err))
-	}
-	set, plan, err := a.planPin(cmd, args, f, l, home.IsPersonalLock(path))
+	f.choice.Personal = home.IsPersonalLock(path)
+	set, plan, err := a.planPin(cmd, args, f, l)
 	if err != nil {
 		return a.pinFailed(f, path, err)
 	}
@@ -70,7 +70,8 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		return outcome(true, plan.Left.Errors)
 	}
 	if !plan.IsEmpty() || f.requireTerminal {
-		if l, err = plan.Save(home, path, pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal}); err != nil {
+		by := pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal}
+		if l, err = plan.Save(home, path, by); err != nil {
 			return a.pinFailed(f, path, err)
 		}
 		warnIfUnsigned(a.stderr, home, path)
@@ -91,16 +92,16 @@ func (a *app) pinFailed(f *pinFlags, path string, err error) error {
 	return err
 }
 
-func (a *app) planPin(cmd *cobra.Command, args []string, f *pinFlags, l *lock.Lock, personal bool) (*source.Set, *pinning.Plan, error) {
+func (a *app) planPin(
+	cmd *cobra.Command, args []string, f *pinFlags, l *lock.Lock,
+) (*source.Set, *pinning.Plan, error) {
 	set, err := a.find(cmd, args, &f.source, l)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := a.probe(cmd, &f.source, set, a.startable(set, l)); err != nil {
+	if err := a.probe(cmd, &f.source, set, set.AllowedOrFailed(a.consent(&f.source, l))); err != nil {
 		return nil, nil, err
 	}
-	// Pinning a second config into a lock must not call the first one's servers removed.
-	f.choice.Whole = f.choice.Update && f.source.whole(set, personal)
 	plan, err := pinning.NewPlan(set, l, f.choice)
 	if err == nil && set.IsEmpty() && plan.IsEmpty() {
 		err = source.ErrNoServers
@@ -108,20 +109,13 @@ func (a *app) planPin(cmd *cobra.Command, args []string, f *pinFlags, l *lock.Lo
 	return set, plan, err
 }
 
-// confirmPlan shows every word that would be approved.
 func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
-	person, err := a.person()
-	if err != nil {
-		return false
-	}
-	style := styleFor(person.Out)
-	for _, t := range plan.New {
-		report.WriteCatalog(person.Out, style, t.Key, t.Catalog)
-	}
-	report.WriteChanges(person.Out, style, plan.Accepted)
-	return person.Confirm("Approve this in " + escape.Line(path) + "?")
+	person := a.audience.Person()
+	return person != nil && plan.Confirm(person, styleFor(person.Out), path)
 }
 
+// emitPin withholds nothing, since an agent gets this far only with a project's lock, as in check.
+// Shown is set if a person has just read the accepted changes.
 func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted}
 	for _, t := range plan.New {
@@ -132,12 +126,11 @@ func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown boo
 			report.WriteChanges(w, style, plan.Accepted)
 		}
 		result.WriteText(w, style)
-		if plan.Left.Fails(nil) && !term.InAgentShell() {
+		if plan.Left.Fails(nil) && !a.audience.IsAgent() {
 			fmt.Fprintln(w, "To accept changes, add --update.")
 		}
 	}
-	err := a.emit(f, rendering{result: result, text: text, problems: plan.Left.Errors})
-	if err != nil {
+	if err := a.emitWhole(f, result, rendering{text: text, problems: plan.Left.Errors}); err != nil {
 		return err
 	}
 	return outcome(plan.Left.Fails(nil), plan.Left.Errors)

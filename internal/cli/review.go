@@ -26,7 +26,7 @@ func (f *reviewFlags) registerState(cmd *cobra.Command) {
 }
 
 // reviewState opens the state that the flags name.
-func (a *app) reviewState(_ *cobra.Command, f *reviewFlags) (review.State, review.Scope, error) {
+func (a *app) reviewState(f *reviewFlags) (review.State, review.Scope, error) {
 	home, err := a.home()
 	scope := review.Scope{Servers: f.servers}
 	if f.database.url() != "" {

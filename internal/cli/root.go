@@ -8,13 +8,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // version is set by release builds.
@@ -33,8 +33,8 @@ func Version() string {
 
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
-	root := a.rootCommand(args)
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, audience: term.FindAudience(stdin, stderr)}
+	root := a.rootCommand()
 	root.SetArgs(args)
 	var status exitStatus
 	switch err := root.Execute(); {
@@ -49,17 +49,19 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 // Command returns the tree of commands, for tools that document it.
-func Command() *cobra.Command { return (&app{}).rootCommand(nil) }
+func Command() *cobra.Command { return (&app{}).rootCommand() }
 
-func (a *app) rootCommand(args []string) *cobra.Command {
-	cobra.EnableCommandSorting = false
-	root := &cobra.Command{
-		Use:   "mcptack",
-		Short: "Pin what MCP servers advertise, and stop changes that nobody approved",
-		Long: `mcptack pins what MCP servers advertise, and stops changes that nobody approved.
+const rootHelp = `mcptack pins what MCP servers advertise, and stops changes that nobody approved.
 With no command, it finds your agents' servers and walks you through protecting them; after that, it shows the status.
 
-Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everything.`,
+Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everything.`
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:           "mcptack",
+		Short:         "Pin what MCP servers advertise, and stop changes that nobody approved",
+		Long:          rootHelp,
 		Version:       Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -72,18 +74,10 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 	root.SetErr(a.stderr)
 	root.SetVersionTemplate("mcptack {{.Version}}\n")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usageError(cmd, "%v", err) })
-	root.PersistentFlags().StringVar(&a.homeFlag, "home", "", "mcptack's own `DIR` (default $MCPTACK_HOME, else ~/.mcptack)")
-	root.PersistentFlags().StringVar(&a.signersFlag, "signers", "", "accept only a lock signed by a key in this allowed-signers `FILE`")
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.homeFlag, "home", "", "mcptack's own `DIR` (default $MCPTACK_HOME, else ~/.mcptack)")
+	flags.StringVar(&a.signersFlag, "signers", "", "accept only a lock signed by a key in this allowed-signers `FILE`")
 
-	// Agents start these two all day, and declaring the other commands' flags would be a tenth of that.
-	switch slices.Concat(args, []string{""})[0] {
-	case "guard":
-		root.AddCommand(a.guardCommand())
-		return root
-	case "hook":
-		root.AddCommand(a.hookCommand())
-		return root
-	}
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
@@ -92,7 +86,8 @@ Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everyt
 		}
 	}
 	group("Start", a.demoCommand())
-	group("Protect", a.serversCommand(), a.installCommand(), a.uninstallCommand(), a.statusCommand(), a.loginCommand(), a.logoutCommand(), a.watchCommand())
+	group("Protect", a.serversCommand(), a.installCommand(), a.uninstallCommand(), a.statusCommand(),
+		a.loginCommand(), a.logoutCommand(), a.watchCommand())
 	group("Review", a.changesCommand(), a.decideCommand(), a.logCommand(), a.signCommand())
 	group("Pin and compare", a.pinCommand(), a.checkCommand(), a.dumpCommand(), a.diffCommand(), a.historyCommand())
 	group("Inspect", a.scanCommand(), a.verifyCommand(), a.evalCommand(), a.labCommand())

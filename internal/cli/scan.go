@@ -40,14 +40,17 @@ func (l *fileList) Set(file string) error {
 	return nil
 }
 
+//nolint:lll // help is laid out as it is printed
+const scanHelp = `Review client configs, definitions, and the instruction files, skills, hooks and settings that steer an agent.
+A PATH is a folder or a file. With no PATH and no other source, the current folder is scanned.
+Nothing is started without --live, and nothing is looked up without --online.`
+
 func (a *app) scanCommand() *cobra.Command {
 	var f scanFlags
 	cmd := &cobra.Command{
 		Use:   "scan [PATH...]",
 		Short: "Review a checkout, its servers and their tools before trusting them",
-		Long: `Review client configs, definitions, and the instruction files, skills, hooks and settings that steer an agent.
-A PATH is a folder or a file. With no PATH and no other source, the current folder is scanned.
-Nothing is started without --live, and nothing is looked up without --online.`,
+		Long:  scanHelp,
 		Example: `  mcptack scan
   mcptack scan --tools-file tools.json --lock mcp.lock
   mcptack scan .mcp.json --live -o scan.html
@@ -59,13 +62,16 @@ Nothing is started without --live, and nothing is looked up without --online.`,
 	flags := cmd.Flags()
 	flags.Lookup("tools-file").Value = &f.toolsFiles
 	flags.BoolVar(&f.machine, "machine", false, "also scan your own agent settings")
-	flags.BoolVar(&f.live, "live", false, "list the servers' definitions, which starts those that are pinned, agreed to, or in a config that you name")
-	flags.BoolVar(&f.startChanged, "start-changed", false, "with --live, also start servers whose launch is new or changed")
+	flags.BoolVar(&f.live, "live", false,
+		"list the servers' definitions, which starts those that are pinned, agreed to, or in a config that you name")
+	flags.BoolVar(&f.startChanged, "start-changed", false,
+		"with --live, also start servers whose launch is new or changed")
 	flags.StringVar(&f.lock, "lock", "", "report what differs from the lock `FILE`, which is never written")
 	flags.StringVar(&f.baseline, "baseline", "", "leave out the findings in the baseline `FILE`")
 	flags.StringVar(&f.writeBaseline, "write-baseline", "", "accept today's findings into the baseline `FILE`")
 	flags.StringVar(&f.policy, "policy", "", "apply the policy `FILE`")
-	flags.StringVar(&f.failOn, "fail-on", "high", "exit 1 on a finding of this `SEVERITY` or above: info, low, medium, high, critical or none")
+	flags.StringVar(&f.failOn, "fail-on", "high",
+		"exit 1 on a finding of this `SEVERITY` or above: info, low, medium, high, critical or none")
 	flags.IntVar(&f.maxTokens, "max-tokens", 0, "report a server whose definitions take more than `N` tokens")
 	flags.BoolVar(&f.online, "online", false, "ask OSV about the packages in launch commands")
 	flags.StringVar(&f.osvURL, "osv-url", osv.DefaultURL, "with --online, ask the OSV API at this `URL`")
@@ -89,14 +95,16 @@ func (a *app) scan(cmd *cobra.Command, args []string, f *scanFlags) error {
 	result, err := a.runScan(cmd, args, f)
 	if err != nil {
 		result = &report.Scan{NotChecked: []string{"everything else"}, Rules: scan.Rules()}
-		result.Version, result.Errors = report.FindingsVersion, []report.Problem{{Message: err.Error()}}
+		result.Version = report.FindingsVersion
+		result.Errors = []report.Problem{{Message: err.Error()}}
 	}
 	dir, _ := os.Getwd() // without it, SARIF keeps paths as they were given
-	err = a.emit(&f.output, rendering{result: result, text: result.WriteText, problems: result.Errors, others: map[string]func(io.Writer) error{
+	files := formats{
 		".sarif": func(w io.Writer) error { return result.WriteSARIF(w, Version(), dir) },
 		".md":    result.WriteMarkdown,
 		".html":  result.WriteHTML,
-	}})
+	}
+	err = a.emitWhole(&f.output, result, rendering{text: result.WriteText, files: files, problems: result.Errors})
 	if err != nil {
 		return err
 	}
@@ -111,12 +119,14 @@ func (f *scanFlags) check(cmd *cobra.Command) error {
 		return usageError(cmd, "--start-changed goes with --live")
 	case f.rules && len(f.output.files) > 0:
 		return usageError(cmd, "--rules prints text or --json, and takes no -o")
-	case f.lock != "" && slices.ContainsFunc(append([]string{f.writeBaseline}, f.output.files...), func(file string) bool {
-		return file != "" && store.RealPath(file) == store.RealPath(f.lock)
-	}):
+	case f.isLock(f.writeBaseline) || slices.ContainsFunc(f.output.files, f.isLock):
 		return usageError(cmd, "a scan never writes the lock: name another file for its output")
 	}
 	return f.output.check()
+}
+
+func (f *scanFlags) isLock(file string) bool {
+	return f.lock != "" && file != "" && store.RealPath(file) == store.RealPath(f.lock)
 }
 
 func (a *app) listRules(f *scanFlags) error {
@@ -124,7 +134,8 @@ func (a *app) listRules(f *scanFlags) error {
 		Version int             `json:"version"`
 		Rules   []*inspect.Rule `json:"rules"`
 	}{report.Version, scan.Rules()}
-	return a.emit(&f.output, rendering{result: list, text: func(w io.Writer, style report.Style) { report.WriteRules(w, style, list.Rules) }})
+	text := func(w io.Writer, style report.Style) { report.WriteRules(w, style, list.Rules) }
+	return a.emitWhole(&f.output, list, rendering{text: text})
 }
 
 func (a *app) runScan(cmd *cobra.Command, args []string, f *scanFlags) (*report.Scan, error) {
@@ -138,20 +149,25 @@ func (a *app) runScan(cmd *cobra.Command, args []string, f *scanFlags) (*report.
 	result := scan.Run(cmd.Context(), options)
 	if f.writeBaseline != "" {
 		baseline = scan.NewBaseline(result.Findings.Findings)
-		var content bytes.Buffer
-		if err = report.JSON(&content, baseline); err == nil {
-			err = store.WriteFile(f.writeBaseline, content.Bytes(), 0o644)
-		}
-		if err != nil {
+		if err := writeBaseline(f.writeBaseline, baseline); err != nil {
 			result.Errors = append(result.Errors, report.Problem{Message: "cannot write the baseline: " + err.Error()})
 			return result, nil //nolint:nilerr // it is among the result's errors, and the findings still print
 		}
-		fmt.Fprintf(a.stderr, "Accepted %s into %s.\n", report.Count(len(baseline.Accepted), "finding"), f.writeBaseline)
+		accepted := report.Count(len(baseline.Accepted), "finding")
+		fmt.Fprintf(a.stderr, "Accepted %s into %s.\n", accepted, f.writeBaseline)
 	}
 	if baseline != nil {
 		baseline.Apply(result)
 	}
 	return result, nil
+}
+
+func writeBaseline(path string, baseline *scan.Baseline) error {
+	var content bytes.Buffer
+	if err := report.JSON(&content, baseline); err != nil {
+		return err
+	}
+	return store.WriteFile(path, content.Bytes(), 0o644)
 }
 
 // scanOptions reads the lock, policy and baseline. They come from flags alone, never from the scanned folder.
@@ -181,7 +197,9 @@ func (a *app) scanOptions(f *scanFlags) (o scan.Options, baseline *scan.Baseline
 
 // gatherForScan reads the paths and catalogs, and with --live lists the servers.
 func (a *app) gatherForScan(cmd *cobra.Command, args []string, f *scanFlags, o *scan.Options) error {
-	request, paths, command := f.source.request, args, []string(nil)
+	request := f.source.request
+	paths := args
+	var command []string
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 		paths, command = args[:dash], args[dash:]
 	}
@@ -199,10 +217,12 @@ func (a *app) gatherForScan(cmd *cobra.Command, args []string, f *scanFlags, o *
 	machine, err := agent.ThisMachine()
 	if err != nil && f.machine {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		machine = agent.MachineWithoutHome()
 	}
-	if paths = slices.Concat(paths, request.Configs); len(paths)+len(f.toolsFiles) == 0 && request.Endpoint == nil {
+	paths = slices.Concat(paths, request.Configs)
+	if len(paths)+len(f.toolsFiles) == 0 && request.Endpoint == nil {
 		paths = []string{"."}
 	}
 	o.Checkout = scan.NewCheckout(machine)
@@ -212,29 +232,16 @@ func (a *app) gatherForScan(cmd *cobra.Command, args []string, f *scanFlags, o *
 	for _, path := range paths {
 		o.Checkout.Add(path)
 	}
-	if o.Set, err = source.Combine(machine, o.Checkout.Inventory, slices.Concat(f.toolsFiles, o.Checkout.Catalogs), request, o.Lock); err != nil || !f.live {
+	saved := slices.Concat(f.toolsFiles, o.Checkout.Catalogs)
+	if o.Set, err = source.Combine(machine, o.Checkout.Inventory, saved, request, o.Lock); err != nil {
 		return err
 	}
-	return a.probe(cmd, &f.source, o.Set, a.startableForScan(f, o, paths))
-}
-
-// startableForScan returns the servers that --live may start. A checkout's own are code that nobody has reviewed yet.
-func (a *app) startableForScan(f *scanFlags, o *scan.Options, paths []string) []*source.Target {
-	l := o.Lock
-	if home, path, err := a.homeAndLock(""); l == nil && err == nil {
-		l, _ = home.ReadLock(path) // with no personal lock, nothing is pinned
+	if !f.live {
+		return nil
 	}
-	var allowed, unapproved []*source.Target
-	for _, t := range o.Set.Startable() {
-		named := slices.ContainsFunc(t.Entries, func(e *agent.Server) bool { return slices.Contains(paths, e.File) })
-		switch {
-		case f.startChanged || t.Approved(l) || named && o.Lock == nil:
-			allowed = append(allowed, t)
-		case o.Lock != nil:
-			o.Set.Skip(t, "not started, since its launch is new or changed; --start-changed starts it")
-		default:
-			unapproved = append(unapproved, t)
-		}
+	consent := source.Consent{Files: paths, All: f.startChanged, Person: a.audience.Person()}
+	if home, err := a.home(); err == nil && o.Lock == nil {
+		consent.Lock, _ = home.ReadLock(home.PersonalLock()) // with no personal lock, nothing is pinned
 	}
-	return append(allowed, a.agreedToStart(o.Set, unapproved)...)
+	return a.probe(cmd, &f.source, o.Set, o.ToStart(consent))
 }

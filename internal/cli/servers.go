@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/protect/status"
 )
 
@@ -13,14 +14,13 @@ import (
 type agentFlag []string
 
 func (f *agentFlag) register(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar((*[]string)(f), "agent", nil, "only the agent of this `NAME`, such as claude or cursor (repeatable)")
-	_ = cmd.RegisterFlagCompletionFunc("agent", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		var ids []string
-		for _, a := range agent.All() {
-			ids = append(ids, a.ID)
-		}
-		return ids, cobra.ShellCompDirectiveNoFileComp
-	})
+	cmd.Flags().StringSliceVar((*[]string)(f), "agent", nil,
+		"only the agent of this `NAME`, such as claude or cursor (repeatable)")
+	var ids []string
+	for _, a := range agent.All() {
+		ids = append(ids, a.ID)
+	}
+	complete(cmd, "agent", ids)
 }
 
 // resolve returns this machine and the agents that were named, which may be none.
@@ -60,13 +60,12 @@ func (a *app) serversCommand() *cobra.Command {
 			var found agent.Inventory
 			if len(configs) == 0 {
 				found = m.Discover(chosen...)
-			}
-			for _, file := range configs {
-				one := m.ReadFile(file)
-				found.Servers, found.Problems = append(found.Servers, one.Servers...), append(found.Problems, one.Problems...)
+			} else {
+				found = source.ReadConfigs(m, configs)
 			}
 			listing := status.List(m, found)
-			if err := a.emit(&output, rendering{result: listing, text: listing.WriteText, problems: listing.Errors}); err != nil {
+			shown := rendering{text: listing.WriteText, problems: listing.Errors}
+			if err := a.emitWhole(&output, listing, shown); err != nil {
 				return err
 			}
 			return outcome(false, listing.Errors)

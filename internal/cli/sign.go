@@ -10,7 +10,6 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/store/signing"
 	"github.com/mcptack/mcptack/internal/ui/escape"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) signCommand() *cobra.Command {
@@ -25,8 +24,8 @@ With --signers FILE, or a machine-wide signers file, the guard, the hook and che
   mcptack check --lock mcptack.lock --signers allowed_signers`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if term.InAgentShell() {
-				return fmt.Errorf("cannot sign: %w", term.ErrAgentShell)
+			if err := a.audience.RefuseAgent("cannot sign"); err != nil {
+				return err
 			}
 			if a.keyFlag == "" {
 				return usageError(cmd, "name the key to sign with: --key FILE")
@@ -35,8 +34,7 @@ With --signers FILE, or a machine-wide signers file, the guard, the hook and che
 			if err != nil {
 				return err
 			}
-			person, _ := a.person() // only some locks need one
-			return review.Sign(home, lockFile.path(home), person, a.stdout)
+			return review.Sign(home, lockFile.path(home), a.audience.Person(), a.stdout)
 		},
 	}
 	lockFile.register(cmd)
@@ -46,22 +44,24 @@ With --signers FILE, or a machine-wide signers file, the guard, the hook and che
 
 // registerKey adds --key to a command that saves a lock.
 func (a *app) registerKey(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&a.keyFlag, "key", "", "sign the lock with this SSH key `FILE`: a private key, or the .pub of one in ssh-agent")
+	cmd.Flags().StringVar(&a.keyFlag, "key", "",
+		"sign the lock with this SSH key `FILE`: a private key, or the .pub of one in ssh-agent")
 }
 
 // warnIfUnsigned is for a signed lock that was just saved, perhaps by someone who cannot sign it.
 func warnIfUnsigned(w io.Writer, home store.Home, path string) {
 	if _, err := home.LockSignature(path); err != nil && store.HasSignature(path) {
-		fmt.Fprintf(w, "warning: the signature of %s no longer matches. Where one is required, calls are refused until a signer runs mcptack sign.\n", escape.Line(path))
+		fmt.Fprintf(w, "warning: the signature of %s no longer matches. "+
+			"Where one is required, calls are refused until a signer runs mcptack sign.\n", escape.Line(path))
 	}
 }
 
 // keyring returns the keys that may sign: the one that was named, or else those of a person at the terminal.
 func (a *app) keyring() *signing.Keyring {
-	switch person, err := a.person(); {
-	case err == nil:
+	switch person := a.audience.Person(); {
+	case person != nil:
 		return &signing.Keyring{File: a.keyFlag, Passphrase: person.AskSecret}
-	case a.keyFlag != "" && !term.InAgentShell():
+	case a.keyFlag != "" && !a.audience.IsAgent():
 		return &signing.Keyring{File: a.keyFlag}
 	}
 	return nil

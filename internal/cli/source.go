@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 const sourceHelp = `
@@ -69,11 +67,6 @@ func (a *app) sourceRequest(cmd *cobra.Command, args []string, f *sourceFlags) (
 	return request, nil
 }
 
-// whole reports whether the source should hold every server of the lock. The personal lock spans many configs.
-func (f *sourceFlags) whole(set *source.Set, personal bool) bool {
-	return len(f.request.Servers) == 0 && !personal && set.Origin != source.Typed
-}
-
 // probe lists the targets, and stops their servers on Ctrl-C.
 func (a *app) probe(cmd *cobra.Command, f *sourceFlags, set *source.Set, targets []*source.Target) error {
 	ctx, stop := interruptible(cmd)
@@ -85,34 +78,8 @@ func (a *app) probe(cmd *cobra.Command, f *sourceFlags, set *source.Set, targets
 	return nil
 }
 
-// startable returns the servers that pin, dump and verify may start: those named to them, those whose launch is
-// pinned, and any others that a person agrees to.
-func (a *app) startable(set *source.Set, l *lock.Lock) []*source.Target {
-	var allowed, unapproved []*source.Target
-	for _, t := range set.Startable() {
-		if set.Origin != source.FromMachine || t.Approved(l) {
-			allowed = append(allowed, t)
-		} else {
-			unapproved = append(unapproved, t)
-		}
-	}
-	return append(allowed, a.agreedToStart(set, unapproved)...)
-}
-
-// agreedToStart returns the targets if a person agrees to start them, and otherwise notes each as not checked.
-func (a *app) agreedToStart(set *source.Set, unapproved []*source.Target) []*source.Target {
-	if person, err := a.person(); err == nil && len(unapproved) > 0 {
-		fmt.Fprintln(person.Out, "These servers are not approved yet, and listing their tools runs their code:")
-		for _, t := range unapproved {
-			entry := t.Entries[0]
-			fmt.Fprintf(person.Out, "  %s\n", escape.Line(fmt.Sprintf("%s: %s  (%s)", t.Key, entry.Redacted(), set.Machine.Short(entry.File))))
-		}
-		if person.Confirm("Start them?") {
-			return unapproved
-		}
-	}
-	for _, t := range unapproved {
-		set.Fail(t, "its launch is not approved, so it was not started; agree at a terminal, or name its file with --config")
-	}
-	return nil
+// consent is what lets pin, dump and verify start a server: its pin in l, the name of its config on the command
+// line, or a person's yes.
+func (a *app) consent(f *sourceFlags, l *lock.Lock) source.Consent {
+	return source.Consent{Lock: l, Files: f.request.Configs, Person: a.audience.Person()}
 }

@@ -38,7 +38,7 @@ func (a *app) status(f *statusFlags) error {
 		return err
 	}
 	result := status.Read(m, home, status.Query{Agents: agents, Lock: path, History: true})
-	if err := a.emit(&f.output, rendering{result: result, text: result.WriteText, problems: result.Errors}); err != nil {
+	if err := a.emitWhole(&f.output, result, rendering{text: result.WriteText, problems: result.Errors}); err != nil {
 		return err
 	}
 	return outcome(result.NeedsAttention(), result.Errors)

@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/protect/install"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) uninstallCommand() *cobra.Command {
@@ -26,8 +23,10 @@ Your approvals and the log stay, in mcptack's home folder.`,
 }
 
 func (a *app) uninstall(f *editFlags) error {
-	if !f.dryRun && term.InAgentShell() {
-		return fmt.Errorf("nothing was changed: %w", term.ErrAgentShell)
+	if !f.dryRun {
+		if err := a.audience.RefuseAgent("nothing was changed"); err != nil {
+			return err
+		}
 	}
 	m, agents, err := f.agents.resolve()
 	if err != nil {
@@ -56,13 +55,18 @@ func (a *app) uninstall(f *editFlags) error {
 	return a.emitEdits(f, result)
 }
 
-// uninstallService returns a note on what became of the watch service. Agreed is set if the person was asked already.
+// uninstallService returns a note on what became of the watch service.
+// Agreed is set if the person was asked already.
 func (a *app) uninstallService(f *editFlags, service watch.Service, agreed bool) string {
 	file := service.Machine.Short(service.File())
 	if f.dryRun {
 		return "The watch service, " + file + ", would be removed."
 	}
-	if person, err := a.person(); !f.yes && !agreed && (err != nil || !person.Confirm("Stop and remove the watch service?")) {
+	agreed = agreed || f.yes
+	if person := a.audience.Person(); !agreed && person != nil {
+		agreed = person.Confirm("Stop and remove the watch service?")
+	}
+	if !agreed {
 		return "The watch service was left running; `mcptack watch uninstall` removes it."
 	}
 	if _, err := service.Uninstall(); err != nil {

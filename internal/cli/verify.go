@@ -19,7 +19,6 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/report"
-	"github.com/mcptack/mcptack/internal/ui/term"
 	"github.com/mcptack/mcptack/internal/verify"
 )
 
@@ -44,7 +43,8 @@ func (f *sandboxFlags) options(cmd *cobra.Command, timeout seconds) (confined.Op
 	if f.memory <= 0 || f.memory > 1<<30 {
 		return confined.Options{}, usageError(cmd, "--memory takes a number of MiB, such as 4096")
 	}
-	return confined.Options{Env: f.env, Timeout: time.Duration(timeout), Limits: sandbox.Limits{Memory: f.memory << 20}}, nil
+	limits := sandbox.Limits{Memory: f.memory << 20}
+	return confined.Options{Env: f.env, Timeout: time.Duration(timeout), Limits: limits}, nil
 }
 
 type verifyFlags struct {
@@ -58,16 +58,19 @@ type verifyFlags struct {
 	update            bool
 }
 
+//nolint:lll // help is laid out as it is printed
+const verifyHelp = `Call each tool of a local server in a sandbox, and report the files, programs, hosts and requests that it uses.
+The server sees decoy credentials, none of your files, and a recorder in place of the network. Needs Linux and bubblewrap.
+With --update the behaviour and the code's hash are pinned, and later runs report what is new.
+
+The servers come from --config FILE, from a command after --, or else from this machine. Remote servers are not called.`
+
 func (a *app) verifyCommand() *cobra.Command {
 	f := verifyFlags{callTimeout: seconds(30 * time.Second), wait: seconds(time.Second)}
 	cmd := &cobra.Command{
 		Use:   "verify [flags] [-- COMMAND ARG...]",
 		Short: "Call a server's tools in a sandbox, and report what they do",
-		Long: `Call each tool of a local server in a sandbox, and report the files, programs, hosts and requests that it uses.
-The server sees decoy credentials, none of your files, and a recorder in place of the network. Needs Linux and bubblewrap.
-With --update the behaviour and the code's hash are pinned, and later runs report what is new.
-
-The servers come from --config FILE, from a command after --, or else from this machine. Remote servers are not called.`,
+		Long:  verifyHelp,
 		Example: `  mcptack verify --server memory -- npx -y @modelcontextprotocol/server-memory
   mcptack verify --config .mcp.json --lock mcp.lock --update
   mcptack verify --config .mcp.json --lock mcp.lock --call 'send={"to": "me@mail.example"}'`,
@@ -83,7 +86,8 @@ The servers come from --config FILE, from a command after --, or else from this 
 	f.output.register(cmd)
 	a.registerKey(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.calls, "call", nil, "call a tool with these arguments instead of made-up ones, as `TOOL=JSON` (repeatable)")
+	flags.StringArrayVar(&f.calls, "call", nil,
+		"call a tool with these arguments instead of made-up ones, as `TOOL=JSON` (repeatable)")
 	flags.StringArrayVar(&f.skipTools, "skip-tool", nil, "don't call this `TOOL`")
 	flags.Var(&f.callTimeout, "call-timeout", "how long one call may take")
 	flags.Var(&f.wait, "wait", "how long to keep watching after the last call")
@@ -94,8 +98,11 @@ The servers come from --config FILE, from a command after --, or else from this 
 
 func (f *verifyFlags) options(cmd *cobra.Command, home store.Home) (options verify.Options, err error) {
 	options = verify.Options{
-		SkipTools: f.skipTools, CallTimeout: time.Duration(f.callTimeout), Wait: time.Duration(f.wait), Updating: f.update,
-		Code: servercode.Options{Cache: home.Path("cache", "packages"), Mounts: f.sandbox.mounts},
+		SkipTools:   f.skipTools,
+		CallTimeout: time.Duration(f.callTimeout),
+		Wait:        time.Duration(f.wait),
+		Updating:    f.update,
+		Code:        servercode.Options{Cache: home.Path("cache", "packages"), Mounts: f.sandbox.mounts},
 	}
 	if options.Calls, err = verify.ParseCalls(f.calls); err != nil {
 		return options, err
@@ -113,10 +120,7 @@ func (a *app) verify(cmd *cobra.Command, args []string, f *verifyFlags) error {
 	if err := a.verifyInto(result, cmd, args, f); err != nil {
 		result.Errors = append(result.Errors, report.Problem{Message: err.Error()})
 	}
-	if term.InAgentShell() {
-		result.Withhold()
-	}
-	if err := a.emit(&f.output, rendering{result: result, text: result.WriteText, problems: result.Errors}); err != nil {
+	if err := a.emit(&f.output, result, rendering{text: result.WriteText, problems: result.Errors}); err != nil {
 		return err
 	}
 	return outcome(report.Worst(result.Findings.Findings) >= threshold, result.Errors)
@@ -145,11 +149,12 @@ func (a *app) verifyInto(result *verify.Result, cmd *cobra.Command, args []strin
 	if err := sandbox.Available(); err != nil {
 		return err
 	}
-	targets := a.startable(set, l)
+	targets := set.AllowedOrFailed(a.consent(&f.source, l))
 	ctx, stop := interruptible(cmd)
 	result.Verify(ctx, set, targets, l, options, a.stderr)
 	interrupted := ctx.Err() != nil
-	switch stop(); {
+	stop()
+	switch {
 	case interrupted:
 		return errInterrupted
 	case f.update:
@@ -162,26 +167,20 @@ func (a *app) verifyInto(result *verify.Result, cmd *cobra.Command, args []strin
 
 // lockForVerify needs a lock to exist only if it was named to be compared with.
 func (a *app) lockForVerify(home store.Home, path string, f *verifyFlags) (*lock.Lock, error) {
-	if !f.update {
-		l, err := home.ReadLock(path)
-		if errors.Is(err, store.ErrNoLock) && f.lock == "" {
-			return lock.New(), nil
-		} else if errors.Is(err, store.ErrNoLock) {
-			err = fmt.Errorf("%w; make it by adding --update", err)
+	if f.update {
+		if err := a.audience.RefuseAgent("nothing was pinned"); err != nil {
+			return nil, err
 		}
+		return pinning.ReadToChange(home, path, a.audience)
+	}
+	l, err := home.ReadLock(path)
+	switch {
+	case !errors.Is(err, store.ErrNoLock):
 		return l, err
+	case f.lock == "":
+		return lock.New(), nil
 	}
-	if term.InAgentShell() {
-		return nil, fmt.Errorf("nothing was pinned: %w", term.ErrAgentShell)
-	}
-	l, err := home.ReadLockToChange(path)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := a.person(); l.RequireTerminal && err != nil {
-		return nil, fmt.Errorf("%s was not changed: %w (a project's own lock is made with --lock FILE)", path, err)
-	}
-	return l, nil
+	return nil, fmt.Errorf("%w; make it by adding --update", err)
 }
 
 // pinBehaviour also pins the definitions of servers that the lock lacks, as pin would.
@@ -195,7 +194,8 @@ func (a *app) pinBehaviour(result *verify.Result, set *source.Set, l *lock.Lock,
 	}
 	by := pinning.Approver{IsPerson: l.RequireTerminal}
 	if by.IsPerson {
-		if result.WriteText(a.stderr, styleFor(a.stderr)); !a.confirmPlan(plan, path) {
+		result.WriteText(a.stderr, styleFor(a.stderr))
+		if !a.confirmPlan(plan, path) {
 			return errors.New("nothing was pinned")
 		}
 	}

@@ -2,22 +2,18 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // watchSettings are the flags that watch shares with watch install.
@@ -29,9 +25,11 @@ type watchSettings struct {
 
 func (f *watchSettings) register(cmd *cobra.Command) {
 	f.lock.register(cmd)
-	cmd.Flags().StringVar(&f.every, "every", "15m", "probe each server about this often: a `DURATION` such as 15m, 2h or 1d")
+	cmd.Flags().StringVar(&f.every, "every", "15m",
+		"probe each server about this often: a `DURATION` such as 15m, 2h or 1d")
 	cmd.Flags().StringVar(&f.webhook, "webhook", "", "also post each notice to this `URL`, as JSON that Slack accepts")
-	cmd.Flags().StringVar(&f.webhookFile, "webhook-file", "", "read that URL from `FILE`, to keep it off the command line")
+	cmd.Flags().StringVar(&f.webhookFile, "webhook-file", "",
+		"read that URL from `FILE`, to keep it off the command line")
 	cmd.MarkFlagsMutuallyExclusive("webhook", "webhook-file")
 }
 
@@ -93,7 +91,8 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 	if err != nil {
 		return err
 	}
-	w := &watch.Watcher{Every: every, Channels: watch.FindDesktop(), Probing: source.Probing{Timeout: time.Duration(f.source.timeout)}}
+	w := &watch.Watcher{Every: every, Channels: watch.FindDesktop()}
+	w.Probing.Timeout = time.Duration(f.source.timeout)
 	if webhook != nil {
 		w.Channels = append(w.Channels, webhook)
 	}
@@ -111,9 +110,18 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 	if f.once {
 		return a.watchOnce(ctx, w, &f.output)
 	}
-	w.Channels = append(w.Channels, watch.NewPrinter(a.stdout, f.output.json, term.InAgentShell()))
+	w.Channels = append(w.Channels, a.noticePrinter(f.output.json))
 	fmt.Fprintf(a.stderr, "Watching the servers of %s, about every %s.\n", escape.Line(w.Lock), f.every)
 	return w.Run(ctx, func(p report.Problem) { report.WriteProblems(a.stderr, "warning", []report.Problem{p}) })
+}
+
+func (a *app) noticePrinter(asJSON bool) watch.Printer {
+	return func(notice *watch.Notice) error {
+		if asJSON {
+			return a.emitNext(notice, notice.WriteJSON)
+		}
+		return a.emitNext(notice, notice.WriteText)
+	}
 }
 
 func (a *app) watchOnce(ctx context.Context, w *watch.Watcher, output *outputFlags) error {
@@ -121,26 +129,17 @@ func (a *app) watchOnce(ctx context.Context, w *watch.Watcher, output *outputFla
 	round, err := w.Once(ctx)
 	if ctx.Err() != nil {
 		return errInterrupted
-	} else if err != nil {
-		return a.emitChanges(output, failedChanges(err), false)
 	}
-	result := review.Load(w.Home, review.Scope{Locks: []string{w.Home.LockID(w.Lock)}, Servers: round.Only}).Changes(time.Time{}, term.InAgentShell())
-	result.Errors, result.Skipped = slices.Concat(round.Problems, result.Errors), round.Skipped
-	if round.Probed+len(result.Errors)+len(result.Changes)+len(result.Skipped) == 0 {
-		result.Errors = []report.Problem{{Message: source.ErrNoServers.Error()}}
+	if err != nil {
+		return a.emitFailure(output, err)
 	}
-	for _, failure := range round.Undelivered {
-		if problem := []report.Problem{{Message: failure.Error()}}; errors.Is(failure, watch.ErrNoDesktop) {
-			report.WriteProblems(a.stderr, "warning", problem)
-		} else {
-			result.Errors = append(result.Errors, problem...)
-		}
-	}
+	result, warnings := w.Changes(round)
+	report.WriteProblems(a.stderr, "warning", warnings)
 	text := func(out io.Writer, style report.Style) {
 		fmt.Fprintf(out, "Probed %s.\n", report.Count(round.Probed, "server"))
 		result.WriteText(out, style)
 	}
-	if err := a.emit(output, rendering{result: result, text: text, problems: result.Errors}); err != nil {
+	if err := a.emit(output, result, rendering{text: text, problems: result.Errors}); err != nil {
 		return err
 	}
 	return outcome(result.Waiting() > 0, result.Errors)

@@ -11,7 +11,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/ui/escape"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 func (a *app) watchInstallCommand() *cobra.Command {
@@ -29,7 +28,8 @@ func (a *app) watchInstallCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			service.Webhook, service.Flags = strings.TrimSpace(f.webhook), []string{"--every", f.every}
+			service.Webhook = strings.TrimSpace(f.webhook)
+			service.Flags = []string{"--every", f.every}
 			for _, name := range skip {
 				service.Flags = append(service.Flags, "--skip", name)
 			}
@@ -45,7 +45,8 @@ func (a *app) watchInstallCommand() *cobra.Command {
 		},
 	}
 	f.register(cmd)
-	cmd.Flags().StringArrayVar(&configs, "config", nil, "watch the servers of this client config `FILE` (default: those found on this machine)")
+	cmd.Flags().StringArrayVar(&configs, "config", nil,
+		"watch the servers of this client config `FILE` (default: those found on this machine)")
 	cmd.Flags().StringArrayVar(&skip, "skip", nil, "leave this `SERVER` out")
 	return cmd
 }
@@ -62,7 +63,8 @@ func (a *app) watchUninstallCommand() *cobra.Command {
 			}
 			removed, err := service.Uninstall()
 			if removed {
-				fmt.Fprintf(a.stdout, "Stopped watch, and removed %s.\n", escape.Line(service.Machine.Short(service.File())))
+				file := service.Machine.Short(service.File())
+				fmt.Fprintf(a.stdout, "Stopped watch, and removed %s.\n", escape.Line(file))
 			} else if err == nil {
 				fmt.Fprintln(a.stdout, "watch is not installed.")
 			}
@@ -73,8 +75,8 @@ func (a *app) watchUninstallCommand() *cobra.Command {
 
 // service refuses in an agent's shell: to replace or remove the service would silence it.
 func (a *app) service() (watch.Service, error) {
-	if term.InAgentShell() {
-		return watch.Service{}, fmt.Errorf("nothing was changed: %w", term.ErrAgentShell)
+	if err := a.audience.RefuseAgent("nothing was changed"); err != nil {
+		return watch.Service{}, err
 	}
 	m, err := agent.ThisMachine()
 	if err != nil {

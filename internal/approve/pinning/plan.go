@@ -1,16 +1,13 @@
 package pinning
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -20,8 +17,19 @@ type Choice struct {
 	Update bool
 	// Only limits the approval to these, each SERVER or SERVER/NAME.
 	Only []string
-	// Whole is as for Check.
-	Whole bool
+	// Personal is set for the personal lock.
+	Personal bool
+}
+
+// covers reports whether a definition is among those to approve.
+func (c Choice) covers(server, name string) bool {
+	return len(c.Only) == 0 || slices.Contains(c.Only, server) || slices.Contains(c.Only, server+"/"+name)
+}
+
+// touches reports whether anything of a server is among those to approve.
+func (c Choice) touches(server string) bool {
+	names := func(only string) bool { return only == server || strings.HasPrefix(only, server+"/") }
+	return len(c.Only) == 0 || slices.ContainsFunc(c.Only, names)
 }
 
 // Plan is exactly what a pin approves, down to each digest, and what it leaves.
@@ -39,125 +47,78 @@ type Plan struct {
 // NewPlan works out a pin. Nothing of a server that could not be listed is approved.
 func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 	p := &Plan{targets: map[string]*source.Target{}}
-	used := map[string]bool{}
-	chosen := func(server, name string) bool {
-		used[server], used[server+"/"+name] = true, true
-		return len(choice.Only) == 0 || slices.Contains(choice.Only, server) || slices.Contains(choice.Only, server+"/"+name)
-	}
 	pinned := *set
 	pinned.Targets = nil
 	for _, t := range set.Targets {
-		p.targets[t.Key], used[t.Key] = t, true
+		p.targets[t.Key] = t
 		pinned.Problems = slices.Concat(pinned.Problems, Ambiguities(t.Key, t.Catalog))
 		if l.Servers[t.Key] != nil {
 			pinned.Targets = append(pinned.Targets, t)
-		} else if t.Listed {
-			p.addNew(t, choice, chosen)
-		}
-		for _, def := range t.Catalog.All() {
-			used[t.Key+"/"+def.Name] = true
+		} else if t.Listed && choice.touches(t.Key) {
+			p.addNew(t, choice)
 		}
 	}
-	p.Left = Check(&pinned, l, choice.Whole)
-	p.Left.Changes = slices.DeleteFunc(p.Left.Changes, func(c report.Change) bool {
-		t := p.targets[c.Server]
-		accepted := chosen(c.Server, c.Name) && choice.Update && c.Matters() && c.Ambiguity == "" && (t == nil || t.Listed)
-		if accepted {
+	// Pinning a second config into a lock must not call the first one's servers removed.
+	p.Left = Check(&pinned, l, choice.Update && set.IsWhole(choice.Personal))
+	if err := checkOnly(choice.Only, set, p.Left.Changes); err != nil {
+		return nil, err
+	}
+	var left []report.Change
+	for _, c := range p.Left.Changes {
+		if choice.Update && choice.covers(c.Server, c.Name) && p.canAccept(c) {
 			p.Accepted = append(p.Accepted, c)
-		}
-		return accepted
-	})
-	for _, name := range choice.Only {
-		if !used[name] && len(set.Problems) == 0 {
-			return nil, fmt.Errorf("--only %s matches no server or definition; nothing was changed", name)
+		} else {
+			left = append(left, c)
 		}
 	}
+	p.Left.Changes = left
 	return p, nil
 }
 
-func (p *Plan) addNew(t *source.Target, choice Choice, chosen func(server, name string) bool) {
-	if len(choice.Only) > 0 && !slices.ContainsFunc(choice.Only, func(name string) bool { return name == t.Key || strings.HasPrefix(name, t.Key+"/") }) {
-		return
+// checkOnly returns an error if a value of --only names nothing, unless that may be in what could not be read.
+func checkOnly(only []string, set *source.Set, changes []report.Change) error {
+	if len(set.Problems) > 0 {
+		return nil
+	}
+	known := map[string]bool{}
+	for _, t := range set.Targets {
+		known[t.Key] = true
+		for _, def := range t.Catalog.All() {
+			known[t.Key+"/"+def.Name] = true
+		}
+	}
+	for _, c := range changes { // these add what was removed
+		known[c.Server], known[c.Server+"/"+c.Name] = true, true
+	}
+	for _, name := range only {
+		if !known[name] {
+			return fmt.Errorf("--only %s matches no server or definition; nothing was changed", name)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) canAccept(c report.Change) bool {
+	if !c.Matters() || c.Ambiguity != "" {
+		return false
+	}
+	t, inSource := p.targets[c.Server]
+	return !inSource || t.Listed
+}
+
+// addNew approves the launch with whatever is chosen of a server, since no definition comes without it.
+func (p *Plan) addNew(t *source.Target, choice Choice) {
+	leftOut := func(def catalog.Definition) bool {
+		wanted := def.Kind == catalog.Launch || choice.covers(t.Key, def.Name)
+		return !wanted || def.Ambiguity != ""
 	}
 	approved := *t
 	approved.Catalog = catalog.Catalog{}
 	for kind, defs := range t.Catalog {
-		approved.Catalog[kind] = slices.DeleteFunc(slices.Clone(defs), func(def catalog.Definition) bool {
-			return def.Ambiguity != "" || !chosen(t.Key, def.Name) && kind != catalog.Launch
-		})
+		approved.Catalog[kind] = slices.DeleteFunc(slices.Clone(defs), leftOut)
 	}
 	p.New = append(p.New, &approved)
 }
 
 // IsEmpty reports whether there is nothing to approve.
 func (p *Plan) IsEmpty() bool { return len(p.New)+len(p.Accepted) == 0 }
-
-// Approver is on whose authority a plan is saved.
-type Approver struct {
-	// IsPerson is set when a person at a terminal has seen the plan and agreed.
-	IsPerson bool
-	// RequireTerminal marks the lock as one that only such a person may change.
-	RequireTerminal bool
-}
-
-// ErrNeedsPerson is returned for a change to a lock that only a person at a terminal may make.
-var ErrNeedsPerson = errors.New("this lock changes only with a person at a terminal")
-
-// Save writes the plan to the lock, and returns the lock as saved.
-func (p *Plan) Save(home store.Home, path string, by Approver) (*lock.Lock, error) {
-	var saved *lock.Lock
-	var entries []store.Entry
-	_, err := home.UpdateLock(path, func(l *lock.Lock) error {
-		if l.RequireTerminal && !by.IsPerson && !p.IsEmpty() {
-			return ErrNeedsPerson
-		}
-		saved, l.RequireTerminal = l, l.RequireTerminal || by.RequireTerminal
-		var err error
-		entries, err = p.apply(l, home.IsPersonalLock(path))
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	for i := range entries {
-		entries[i].Event, entries[i].Lock = store.EventPinned, home.LockID(path)
-	}
-	_ = home.AppendLog(entries...) // the approval stands, and the sighting that follows reports a home that cannot be written
-	return saved, nil
-}
-
-func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.Entry, error) {
-	var entries []store.Entry
-	var failures []error
-	for _, t := range p.New {
-		if existing := l.Servers[t.Key]; existing != nil {
-			if len(existing.Changes(t.Key, t.Catalog)) > 0 {
-				return nil, fmt.Errorf("%s was pinned differently by another process meanwhile; nothing was changed, so run this again", t.Key)
-			}
-			continue
-		}
-		server := l.Server(t.Key)
-		server.Scope = t.ScopeIn(personal)
-		for _, def := range t.Catalog.All() {
-			failures = append(failures, server.Approve(def))
-		}
-		entries = append(entries, store.Entry{Server: t.Key})
-	}
-	for _, c := range p.Accepted {
-		entry := store.Entry{Server: c.Server, Kind: c.Kind, Name: c.Name, Class: c.Class}
-		switch {
-		case c.Type == drift.Removed && c.Kind == catalog.Launch:
-			delete(l.Servers, c.Server)
-		case c.Type == drift.Removed:
-			l.Server(c.Server).Unpin(c.Kind, c.Name)
-		default:
-			entry.Digest = c.New.Digest
-			failures = append(failures, l.Server(c.Server).Approve(*c.New))
-			if c.Kind == catalog.Launch {
-				l.Server(c.Server).Scope = p.targets[c.Server].ScopeIn(personal)
-			}
-		}
-		entries = append(entries, entry)
-	}
-	return entries, errors.Join(failures...)
-}

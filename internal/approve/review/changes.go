@@ -21,8 +21,8 @@ type Changes struct {
 	Errors  []report.Problem `json:"errors"`
 	Skipped []report.Problem `json:"skipped,omitempty"`
 
-	sighted bool // whether there was anything to compare
-	settled int  // changes that are blocked or held, and not listed
+	sighted  bool // whether there was anything to compare
+	unlisted int  // changes that are blocked or held, and not listed
 }
 
 // Change is an Item as it is reported.
@@ -43,29 +43,49 @@ type Change struct {
 }
 
 // Changes reports what waits for review and, if since is not zero, what was settled from then on.
-func (s *Snapshot) Changes(since time.Time, withhold bool) *Changes {
+func (s *Snapshot) Changes(since time.Time) *Changes {
 	r := &Changes{Version: report.Version, Errors: s.Problems, sighted: len(s.Sightings) > 0}
 	for _, id := range s.Gone {
-		r.Skipped = append(r.Skipped, report.Problem{File: s.state.LockPath(id), Message: "this lock has sightings, and no longer exists"})
+		gone := report.Problem{File: s.state.LockPath(id), Message: "this lock has sightings, and no longer exists"}
+		r.Skipped = append(r.Skipped, gone)
 	}
 	for _, item := range s.Told(since) {
-		c := Change{
-			Change: describe(item.Change), Lock: s.state.LockPath(item.Lock), State: item.Standing, Digest: digestOf(item.New),
-			SeenBy: item.Viewers, FirstSeen: item.FirstSeen, LastSeen: item.LastSeen, Refused: item.Refused, item: item,
-		}
-		if item.Outcome != nil {
-			c.SettledAt, c.By, c.Reason = item.Outcome.Time, item.Outcome.By, item.Outcome.Reason
-		}
-		if withhold {
-			c.Change = c.Withhold()
-		}
-		if c.State == Waiting || !since.IsZero() && !later(c.SettledAt, cmp.Or(c.FirstSeen, c.LastSeen)).Before(since) {
+		c := s.changeOf(item)
+		lastEvent := later(c.SettledAt, cmp.Or(c.FirstSeen, c.LastSeen))
+		isRecent := !since.IsZero() && !lastEvent.Before(since)
+		switch {
+		case c.State == Waiting || isRecent:
 			r.Changes = append(r.Changes, c)
-		} else if c.State == Blocked || c.State == Held {
-			r.settled++
+		case c.State == Blocked || c.State == Held:
+			r.unlisted++
 		}
 	}
 	return r
+}
+
+func (s *Snapshot) changeOf(item *Item) Change {
+	c := Change{
+		Change:    describe(item.Change),
+		Lock:      s.state.LockPath(item.Lock),
+		State:     item.Standing,
+		Digest:    digestOf(item.New),
+		SeenBy:    item.Viewers,
+		FirstSeen: item.FirstSeen,
+		LastSeen:  item.LastSeen,
+		Refused:   item.Refused,
+		item:      item,
+	}
+	if item.Outcome != nil {
+		c.SettledAt, c.By, c.Reason = item.Outcome.Time, item.Outcome.By, item.Outcome.Reason
+	}
+	return c
+}
+
+// Withhold leaves out all that a server wrote and nobody approved.
+func (r *Changes) Withhold() {
+	for i, c := range r.Changes {
+		r.Changes[i].Change = c.Withhold()
+	}
 }
 
 // describe allows for a past change whose texts are no longer kept.
@@ -91,8 +111,14 @@ var headings = []struct {
 	Standing
 	text string
 }{
-	{Waiting, "Waiting for review"}, {Blocked, "Kept blocked"}, {Held, "Running on the approved version"}, {Trusted, "Trusted"},
-	{TrustedBoth, "Trusted beside the version before"}, {Reverted, "Taken back by the server"}, {Superseded, "Changed again since"}, {Noted, "No longer listed"},
+	{Waiting, "Waiting for review"},
+	{Blocked, "Kept blocked"},
+	{Held, "Running on the approved version"},
+	{Trusted, "Trusted"},
+	{TrustedBoth, "Trusted beside the version before"},
+	{Reverted, "Taken back by the server"},
+	{Superseded, "Changed again since"},
+	{Noted, "No longer listed"},
 }
 
 // WriteText prints the changes by standing, lock and server, then a summary.
@@ -108,11 +134,13 @@ func (r *Changes) WriteText(w io.Writer, style report.Style) {
 			var changes []report.Change
 			var items []*Item
 			for _, c := range group {
-				changes, items = append(changes, c.Change), append(items, c.item)
+				changes = append(changes, c.Change)
+				items = append(items, c.item)
 			}
 			var diff strings.Builder
 			report.WriteChanges(&diff, style, changes)
-			fmt.Fprintf(w, "%s  %s\n\n", strings.TrimSuffix(diff.String(), "\n"), style.Dim(escape.Line(story(items, me, now))))
+			told := style.Dim(escape.Line(story(items, me, now)))
+			fmt.Fprintf(w, "%s  %s\n\n", strings.TrimSuffix(diff.String(), "\n"), told)
 		}
 	}
 	report.WriteProblems(w, "skipped", r.Skipped)
@@ -130,7 +158,8 @@ func (r *Changes) byServer(standing Standing) [][]Change {
 			return g[0].Lock == c.Lock && g[0].Server == c.Server && g[0].By == c.By && g[0].Reason == c.Reason
 		})
 		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
+			i = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], c)
 	}
@@ -147,12 +176,14 @@ func (r *Changes) summary() string {
 	case len(r.Errors) > 0:
 		return "Not everything could be checked: " + report.Count(len(r.Errors), "error") + "."
 	case !r.sighted:
-		text = "Nothing waits for review, and nothing has been seen yet: the guard, check and watch record what servers list."
+		text = "Nothing waits for review, and nothing has been seen yet: " +
+			"the guard, check and watch record what servers list."
 	default:
 		text = "Nothing waits for review."
 	}
-	if r.settled > 0 {
-		text += fmt.Sprintf("\nAlso still listed: %s that you kept blocked or on hold (mcptack decide --all).", report.Count(r.settled, "change"))
+	if r.unlisted > 0 {
+		text += fmt.Sprintf("\nAlso still listed: %s that you kept blocked or on hold (mcptack decide --all).",
+			report.Count(r.unlisted, "change"))
 	}
 	return text
 }
@@ -164,7 +195,8 @@ func story(items []*Item, me string, now time.Time) string {
 	var outcome *Item
 	refused := 0
 	for _, item := range items {
-		viewers, refused = append(viewers, item.Viewers...), refused+item.Refused
+		viewers = append(viewers, item.Viewers...)
+		refused += item.Refused
 		if seen := cmp.Or(item.FirstSeen, item.LastSeen); first.IsZero() || seen.Before(first) {
 			first = seen
 		}
@@ -176,7 +208,8 @@ func story(items []*Item, me string, now time.Time) string {
 	if len(viewers) > 0 {
 		text += " by " + list(viewerTitles(viewers))
 	}
-	if text += "."; refused > 0 {
+	text += "."
+	if refused > 0 {
 		text += " " + report.Count(refused, "call") + " refused."
 	}
 	switch {
@@ -186,7 +219,8 @@ func story(items []*Item, me string, now time.Time) string {
 	case outcome.Outcome.By == "":
 		text += " Pinned " + Ago(outcome.Outcome.Time, now) + "."
 	default:
-		text += " Decided " + Ago(outcome.Outcome.Time, now) + " by " + (&Narrator{Me: me}).name(outcome.Outcome.By) + because(outcome.Outcome.Reason)
+		who := (&Narrator{Me: me}).name(outcome.Outcome.By)
+		text += " Decided " + Ago(outcome.Outcome.Time, now) + " by " + who + because(outcome.Outcome.Reason)
 	}
 	return text
 }

@@ -52,12 +52,18 @@ func (a Access) Authorizer(endpoint transport.Endpoint, key string) (*oauth.Auth
 		command += " --home " + a.Home
 	}
 	return oauth.New(oauth.Config{
-		URL: endpoint.URL, Store: oauth.NewStore(home.Dir), CAFile: a.CAFile, Command: command, SignIn: a.SignIn, Report: a.Report,
+		URL:     endpoint.URL,
+		Store:   oauth.NewStore(home.Dir),
+		CAFile:  a.CAFile,
+		Command: command,
+		SignIn:  a.SignIn,
+		Report:  a.Report,
 	})
 }
 
 // ErrOwnCredentials says that a login would never be used.
-var ErrOwnCredentials = errors.New("its Authorization header or URL holds credentials, which are sent in place of any login; remove them first")
+var ErrOwnCredentials = errors.New("its Authorization header or URL holds credentials, " +
+	"which are sent in place of any login; remove them first")
 
 // Login signs in to a remote server, and then checks that the server takes the token.
 // It returns oauth.ErrNoOAuth for a server that answers without one and offers no way to get one.
@@ -69,12 +75,14 @@ func (a Access) Login(ctx context.Context, endpoint transport.Endpoint, key stri
 	if err != nil {
 		return oauth.Summary{}, err
 	}
-	stranger := &stranger{}
-	endpoint.CAFile, endpoint.Auth = a.CAFile, stranger
-	if _, err := probe.Probe(ctx, endpoint, transport.Options{}, 0); err != nil && stranger.refusal() == nil {
+	anonymous := &anonymousAuthorizer{}
+	endpoint.CAFile = a.CAFile
+	endpoint.Auth = anonymous
+	_, err = probe.Probe(ctx, endpoint, transport.Options{}, 0)
+	if err != nil && anonymous.challenge() == nil {
 		return oauth.Summary{}, err
 	}
-	summary, err := authorizer.Login(ctx, stranger.refusal())
+	summary, err := authorizer.Login(ctx, anonymous.challenge())
 	if err != nil {
 		return summary, err
 	}
@@ -85,25 +93,25 @@ func (a Access) Login(ctx context.Context, endpoint transport.Endpoint, key stri
 	return summary, nil
 }
 
-// A stranger sends no token, and keeps the server's challenge, which says where to get one.
-type stranger struct {
+// anonymousAuthorizer sends no token, and keeps the server's challenge, which says where to get one.
+type anonymousAuthorizer struct {
 	mu     sync.Mutex
 	header http.Header
 }
 
-func (*stranger) Token(context.Context) (string, error) { return "", nil }
+func (*anonymousAuthorizer) Token(context.Context) (string, error) { return "", nil }
 
-func (s *stranger) Challenged(_ context.Context, reply *http.Response, _ string, _ bool) (bool, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (a *anonymousAuthorizer) Challenged(_ context.Context, reply *http.Response, _ string, _ bool) (bool, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	if reply.StatusCode == http.StatusUnauthorized || reply.Header.Get("WWW-Authenticate") != "" {
-		s.header = reply.Header
+		a.header = reply.Header
 	}
 	return false, nil
 }
 
-func (s *stranger) refusal() http.Header {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.header
+func (a *anonymousAuthorizer) challenge() http.Header {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.header
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -13,24 +12,38 @@ import (
 // Combine is Find for several sources at once: config entries that were read already, saved catalogs, and the
 // request's endpoint. A saved catalog supplies the definitions of the entry of the same name.
 func Combine(m *agent.Machine, found agent.Inventory, savedFiles []string, r Request, l *lock.Lock) (*Set, error) {
-	set := &Set{Origin: FromConfigs, Machine: m, Access: r.Access, Targets: Assign(found.Servers, l), Problems: Problems(found.Problems)}
-	for _, r.ToolsFile = range savedFiles {
+	set := &Set{
+		Origin:   FromConfigs,
+		Machine:  m,
+		Access:   r.Access,
+		Targets:  Assign(found.Servers, l),
+		Problems: Problems(found.Problems),
+	}
+	for _, file := range savedFiles {
+		r.ToolsFile = file
 		var saved Set
 		if err := saved.readSaved(r); err != nil {
 			set.Problems = append(set.Problems, report.Problem{Message: err.Error()})
 		}
 		for _, t := range saved.Targets {
-			i := slices.IndexFunc(set.Targets, func(other *Target) bool { return other.Key == t.Key && !other.Listed })
-			if i < 0 {
-				set.Targets = append(set.Targets, t)
-				continue
-			}
-			maps.Copy(set.Targets[i].Catalog, t.Catalog)
-			set.Targets[i].Listed, set.Targets[i].SavedIn = true, t.SavedIn
+			set.addSaved(t)
 		}
 	}
 	if r.Endpoint != nil {
-		set.Targets = append(set.Targets, &Target{Key: soleName(r), Name: soleName(r), Catalog: catalog.Catalog{}, typed: r.Endpoint})
+		set.Targets = append(set.Targets, typedTarget(r))
 	}
 	return set, set.choose(r.Servers, r.Skip)
+}
+
+// addSaved gives a saved catalog to the entry of its name, or else adds it as a server of its own.
+func (s *Set) addSaved(saved *Target) {
+	i := slices.IndexFunc(s.Targets, func(t *Target) bool { return t.Key == saved.Key && !t.Listed })
+	if i < 0 {
+		s.Targets = append(s.Targets, saved)
+		return
+	}
+	t := s.Targets[i]
+	maps.Copy(t.Catalog, saved.Catalog)
+	t.Listed = true
+	t.SavedIn = saved.SavedIn
 }

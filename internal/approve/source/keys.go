@@ -28,13 +28,12 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 		}
 	}
 	taken := map[string]bool{}
-	for _, fits := range []func(*Target, string) bool{
-		func(t *Target, key string) bool {
-			return l.Servers[key].Pin(catalog.Launch, string(catalog.Launch)).Has(t.Launch().Digest)
-		},
-		(*Target).guardedAs,
-		func(t *Target, key string) bool { return t.configuredIn(l.Servers[key].Scope) },
-	} {
+	sameLaunch := func(t *Target, key string) bool {
+		return l.Servers[key].Pin(catalog.Launch, string(catalog.Launch)).Has(t.Launch().Digest)
+	}
+	sameScope := func(t *Target, key string) bool { return t.configuredIn(l.Servers[key].Scope) }
+	// Every target gets its turn at one reason before any gets a key for a weaker one.
+	for _, fits := range []func(*Target, string) bool{sameLaunch, (*Target).guardedAs, sameScope} {
 		for _, t := range targets {
 			for _, key := range pinned[t.Name] {
 				if t.Key == "" && !taken[key] && fits(t, key) {

@@ -91,7 +91,7 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 // probeOne masks the server's secrets in all that it returns.
 func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (result probe.Result, failure string) {
 	endpoint, err := s.Endpoint(t)
-	if err = cmp.Or(ctx.Err(), err); err != nil {
+	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return result, err.Error()
 	}
 	timeout := how.Timeout
@@ -102,7 +102,8 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (result prob
 		timeout = cmp.Or(timeout, probe.DefaultTimeout) + oauth.SignInTimeout
 	}
 	secrets := endpoint.Secrets()
-	if result, err = probe.Probe(ctx, endpoint, how.Options, timeout); err == nil {
+	result, err = probe.Probe(ctx, endpoint, how.Options, timeout)
+	if err == nil {
 		err = checkForEchoes(result.Catalog, secrets)
 	}
 	if errors.Is(err, oauth.ErrNeedsLogin) {
@@ -124,7 +125,8 @@ func checkForEchoes(c catalog.Catalog, secrets secret.Known) error {
 	for _, def := range c.All() {
 		for _, value := range secrets {
 			if len(value) >= shortest && bytes.Contains(def.JSON, []byte(value)) {
-				return fmt.Errorf("its %s %q repeats a secret that the server was given, which must not be stored", report.KindName(def.Kind), def.Name)
+				return fmt.Errorf("its %s %q repeats a secret that the server was given, which must not be stored",
+					report.KindName(def.Kind), def.Name)
 			}
 		}
 	}

@@ -68,6 +68,8 @@ type Set struct {
 
 	// found holds the keys and names of all that the source has, chosen or not.
 	found map[string]bool
+	// picked is set if --server chose some of them.
+	picked bool
 }
 
 // Find resolves a request without starting anything. Keys follow those that are already in l, which may be nil.
@@ -77,7 +79,7 @@ func Find(r Request, l *lock.Lock) (*Set, error) {
 	switch {
 	case r.Endpoint != nil:
 		set.Origin = Typed
-		set.Targets = []*Target{{Key: soleName(r), Name: soleName(r), Catalog: catalog.Catalog{}, typed: r.Endpoint}}
+		set.Targets = []*Target{typedTarget(r)}
 	case r.ToolsFile != "":
 		set.Origin = FromFile
 		err = set.readSaved(r)
@@ -90,6 +92,11 @@ func Find(r Request, l *lock.Lock) (*Set, error) {
 	return set, set.choose(r.Servers, r.Skip)
 }
 
+func typedTarget(r Request) *Target {
+	return &Target{Key: soleName(r), Name: soleName(r), Catalog: catalog.Catalog{}, typed: r.Endpoint}
+}
+
+// soleName is the name for a server that has none of its own.
 func soleName(r Request) string {
 	if len(r.Servers) > 0 {
 		return r.Servers[0]
@@ -111,23 +118,35 @@ func (s *Set) readSaved(r Request) error {
 
 func (s *Set) readConfigs(files []string, l *lock.Lock) error {
 	var err error
-	if s.Machine, err = agent.ThisMachine(); err != nil && len(files) == 0 {
+	s.Machine, err = agent.ThisMachine()
+	if err != nil && len(files) == 0 {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		s.Machine = agent.MachineWithoutHome()
 	}
 	var found agent.Inventory
 	if len(files) == 0 {
 		found = s.Machine.Discover()
-	}
-	for _, file := range files {
+	} else {
 		s.Origin = FromConfigs
-		one := s.Machine.ReadFile(file)
-		found.Servers, found.Problems = append(found.Servers, one.Servers...), append(found.Problems, one.Problems...)
+		found = ReadConfigs(s.Machine, files)
 	}
 	s.Files = append(found.Files, files...)
-	s.Targets, s.Problems = Assign(found.Servers, l), Problems(found.Problems)
+	s.Targets = Assign(found.Servers, l)
+	s.Problems = Problems(found.Problems)
 	return nil
+}
+
+// ReadConfigs returns the servers of some config files, and what is wrong in them.
+func ReadConfigs(m *agent.Machine, files []string) agent.Inventory {
+	var found agent.Inventory
+	for _, file := range files {
+		one := m.ReadFile(file)
+		found.Servers = append(found.Servers, one.Servers...)
+		found.Problems = append(found.Problems, one.Problems...)
+	}
+	return found
 }
 
 // Problems restates the problems of an inventory for a report.
@@ -142,27 +161,26 @@ func Problems(problems []agent.Problem) []report.Problem {
 
 // choose applies --server and --skip.
 func (s *Set) choose(only, skip []string) error {
+	s.picked = len(only) > 0
 	s.found = map[string]bool{}
 	var keys []string
 	for _, t := range s.Targets {
-		s.found[t.Key], s.found[t.Name], keys = true, true, append(keys, t.Key)
+		s.found[t.Key], s.found[t.Name] = true, true
+		keys = append(keys, t.Key)
 	}
 	for _, p := range s.Problems {
 		s.found[p.Server] = true
 	}
+	unreadableFile := s.found[""] // any server may be in it
 	for _, name := range only {
-		if !s.found[name] && !s.found[""] {
+		if !s.found[name] && !unreadableFile {
 			return fmt.Errorf("there is no server %q here; there is: %s", name, strings.Join(keys, ", "))
 		}
 	}
-	unwanted := func(names ...string) bool {
-		named := func(list []string) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(list, name) })
-		}
-		return named(skip) || len(only) > 0 && !named(only)
-	}
-	s.Targets = slices.DeleteFunc(s.Targets, func(t *Target) bool { return unwanted(t.Key, t.Name) })
-	s.Problems = slices.DeleteFunc(s.Problems, func(p report.Problem) bool { return p.Server != "" && unwanted(p.Server) })
+	s.Targets = slices.DeleteFunc(s.Targets, func(t *Target) bool { return !IsChosen(only, skip, t.Key, t.Name) })
+	s.Problems = slices.DeleteFunc(s.Problems, func(p report.Problem) bool {
+		return p.Server != "" && !IsChosen(only, skip, p.Server)
+	})
 	for _, name := range skip {
 		why := "left out by --skip"
 		if !s.found[name] {
@@ -174,17 +192,33 @@ func (s *Set) choose(only, skip []string) error {
 	return nil
 }
 
+// IsChosen reports whether the values of --server and --skip leave in a server that goes by any of the names.
+func IsChosen(only, skip []string, names ...string) bool {
+	isIn := func(list []string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(list, name) })
+	}
+	if isIn(skip) {
+		return false
+	}
+	return len(only) == 0 || isIn(only)
+}
+
 // ErrNoServers is for commands to which an empty source is an error: checking nothing is not clean.
-var ErrNoServers = errors.New("no MCP servers found: name them with --config FILE, --tools-file FILE, or --server NAME -- COMMAND")
+var ErrNoServers = errors.New("no MCP servers found: " +
+	"name them with --config FILE, --tools-file FILE, or --server NAME -- COMMAND")
 
 // IsEmpty reports whether the source held nothing, not even a problem.
 func (s *Set) IsEmpty() bool { return len(s.Targets)+len(s.Problems)+len(s.Skipped) == 0 }
 
+// IsWhole reports whether the set should hold every server of a lock, so that one that it lacks was removed.
+// That is never so for the personal lock, which spans many configs.
+func (s *Set) IsWhole(personalLock bool) bool { return !s.picked && !personalLock && s.Origin != Typed }
+
 // Lacks reports whether the source was read whole and has no server under that key.
 func (s *Set) Lacks(key string) bool {
 	name := lock.Key(key).Name()
-	broken := slices.ContainsFunc(s.Problems, func(p report.Problem) bool { return p.Server == "" || p.Server == name })
-	return !s.found[key] && !broken
+	mayHide := func(p report.Problem) bool { return p.Server == "" || p.Server == name }
+	return !s.found[key] && !slices.ContainsFunc(s.Problems, mayHide)
 }
 
 // Launch returns the target's launch, or nil if it comes from no config.
@@ -195,25 +229,6 @@ func (t *Target) Launch() *catalog.Definition {
 // Disabled reports whether every entry of the target is switched off.
 func (t *Target) Disabled() bool {
 	return len(t.Entries) > 0 && !slices.ContainsFunc(t.Entries, func(e *agent.Server) bool { return !e.Disabled })
-}
-
-// Approved reports whether the target may be started unasked: it was typed out, or its launch is pinned and unchanged.
-func (t *Target) Approved(l *lock.Lock) bool {
-	launch := t.Launch()
-	return launch == nil || l != nil && l.Servers[t.Key].Pin(catalog.Launch, launch.Name).Has(launch.Digest)
-}
-
-// Startable returns the targets that have yet to be listed, noting those that are disabled as skipped.
-func (s *Set) Startable() []*Target {
-	var targets []*Target
-	for _, t := range s.Targets {
-		if t.Disabled() {
-			s.Skip(t, "disabled in its config, so not started")
-		} else if !t.Listed {
-			targets = append(targets, t)
-		}
-	}
-	return targets
 }
 
 // Skip notes that a target was left out on purpose.

@@ -41,7 +41,8 @@ const (
 	titleWord = "{title}"
 	bodyWord  = "{body}"
 
-	windowsToast = `$m = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, ContentType = WindowsRuntime]; ` +
+	windowsToast = `$m = [Windows.UI.Notifications.ToastNotificationManager, ` +
+		`Windows.UI.Notifications, ContentType = WindowsRuntime]; ` +
 		`$x = $m::GetTemplateContent('ToastText02'); $t = $x.GetElementsByTagName('text'); ` +
 		`$t.Item(0).InnerText = $env:MCPTACK_TITLE; $t.Item(1).InnerText = $env:MCPTACK_BODY; ` +
 		`$m::CreateToastNotifier('{1AC14E77-02E7-4E5D-B744-2EB1AE5198B7}\WindowsPowerShell\v1.0\powershell.exe')` +
@@ -51,14 +52,23 @@ const (
 func desktopPrograms(system string) [][]string {
 	switch system {
 	case "darwin":
-		return [][]string{{"osascript", "-e", "on run argv", "-e", "display notification (item 2 of argv) with title (item 1 of argv)", "-e", "end run", titleWord, bodyWord}}
+		return [][]string{{
+			"osascript",
+			"-e", "on run argv",
+			"-e", "display notification (item 2 of argv) with title (item 1 of argv)",
+			"-e", "end run",
+			titleWord, bodyWord,
+		}}
 	case "windows":
 		return [][]string{{"powershell", "-NoProfile", "-NonInteractive", "-Command", windowsToast}}
 	}
 	const service = "org.freedesktop.Notifications"
 	return [][]string{
 		{"notify-send", "--app-name=mcptack", "--icon=dialog-warning", "--", titleWord, bodyWord},
-		{"busctl", "--user", "call", "--", service, "/org/freedesktop/Notifications", service, "Notify", "susssasa{sv}i", "mcptack", "0", "dialog-warning", titleWord, bodyWord, "0", "0", "-1"},
+		{
+			"busctl", "--user", "call", "--", service, "/org/freedesktop/Notifications", service, "Notify",
+			"susssasa{sv}i", "mcptack", "0", "dialog-warning", titleWord, bodyWord, "0", "0", "-1",
+		},
 	}
 }
 
@@ -94,11 +104,13 @@ func sessionEnvironment() []string {
 	return environment
 }
 
-// GuardNotices returns what a guard calls with its news. An added tool causes no refusal, so nothing else would tell of it.
+// GuardNotices returns what a guard calls with its news.
+// An added tool causes no refusal, so nothing else would tell of it.
 func GuardNotices(home store.Home) func([]store.Entry) {
 	return func(news []store.Entry) {
 		if desktop := FindDesktop(); desktop != nil {
-			_ = Announce(context.Background(), home, news[0].Lock, []string{news[0].Server}, desktop...) // many machines have no desktop
+			// A failure is passed over, since many machines have no desktop.
+			_ = Announce(context.Background(), home, news[0].Lock, []string{news[0].Server}, desktop...)
 		}
 	}
 }

@@ -20,9 +20,10 @@ const (
 
 func systemd(m *agent.Machine) manager {
 	const unit = serviceName + ".service"
+	settings := cmp.Or(m.Getenv("XDG_CONFIG_HOME"), filepath.Join(m.Home, ".config"))
 	return manager{
 		kind:   "systemd user unit",
-		file:   filepath.Join(cmp.Or(m.Getenv("XDG_CONFIG_HOME"), filepath.Join(m.Home, ".config")), "systemd", "user", unit),
+		file:   filepath.Join(settings, "systemd", "user", unit),
 		render: systemdUnit,
 		start:  [][]string{{"systemctl", "--user", "daemon-reload"}, {"systemctl", "--user", "enable", "--now", unit}},
 		stop:   [][]string{{"systemctl", "--user", "disable", "--now", unit}},
@@ -94,8 +95,14 @@ func taskScheduler(home store.Home) manager {
 	file := home.Path("watch", serviceName+".xml")
 	return manager{
 		kind: "scheduled task", file: file, render: scheduledTask,
-		start: [][]string{{"schtasks", "/Create", "/F", "/TN", serviceName, "/XML", file}, {"schtasks", "/Run", "/TN", serviceName}},
-		stop:  [][]string{{"schtasks", "/End", "/TN", serviceName}, {"schtasks", "/Delete", "/F", "/TN", serviceName}},
+		start: [][]string{
+			{"schtasks", "/Create", "/F", "/TN", serviceName, "/XML", file},
+			{"schtasks", "/Run", "/TN", serviceName},
+		},
+		stop: [][]string{
+			{"schtasks", "/End", "/TN", serviceName},
+			{"schtasks", "/Delete", "/F", "/TN", serviceName},
+		},
 	}
 }
 

@@ -39,7 +39,13 @@ type NoticedChange struct {
 func NewNotice(items []*review.Item) Notice {
 	var changes []NoticedChange
 	for _, item := range items {
-		changes = append(changes, NoticedChange{plainName(item.Server), item.Kind, plainName(item.Name), item.Type, item.Class})
+		changes = append(changes, NoticedChange{
+			Server: plainName(item.Server),
+			Kind:   item.Kind,
+			Name:   plainName(item.Name),
+			Change: item.Type,
+			Class:  item.Class,
+		})
 	}
 	return noticeOf(changes)
 }
@@ -132,7 +138,8 @@ func (l ledger) tell(ctx context.Context, channel Channel, items []*review.Item)
 			_ = file.Close()
 		}
 		if !errors.Is(err, fs.ErrExist) {
-			news, marks = append(news, item), append(marks, mark)
+			news = append(news, item)
+			marks = append(marks, mark)
 		}
 	}
 	if len(news) == 0 {
@@ -152,7 +159,8 @@ func (l ledger) marks(servers []string) []string {
 	entries, _ := os.ReadDir(l.dir)
 	var names []string
 	for _, entry := range entries {
-		if len(servers) == 0 || slices.ContainsFunc(servers, func(server string) bool { return strings.HasPrefix(entry.Name(), shortHash(server)) }) {
+		owns := func(server string) bool { return strings.HasPrefix(entry.Name(), shortHash(server)) }
+		if len(servers) == 0 || slices.ContainsFunc(servers, owns) {
 			names = append(names, entry.Name())
 		}
 	}
@@ -161,11 +169,13 @@ func (l ledger) marks(servers []string) []string {
 
 // Announce tells each channel of what waits for review in a lock, or for some servers of it, and was not told before.
 // Changes that no longer wait are forgotten, so that one that comes back is news again.
-func Announce(ctx context.Context, home store.Home, lockID string, servers []string, channels ...Channel) (failures []error) {
+func Announce(ctx context.Context, home store.Home, lockID string, servers []string, channels ...Channel) []error {
 	l := ledgerOf(home, lockID)
 	marks := l.marks(servers) // first, or another process's newer mark would pass for an old one
 	snapshot := review.Load(home, review.Scope{Locks: []string{lockID}, Servers: servers})
-	items := slices.DeleteFunc(snapshot.Waiting(), func(item *review.Item) bool { return len(servers) > 0 && !slices.Contains(servers, item.Server) })
+	items := slices.DeleteFunc(snapshot.Waiting(), func(item *review.Item) bool {
+		return len(servers) > 0 && !slices.Contains(servers, item.Server)
+	})
 	waiting := map[string]bool{}
 	for _, item := range items {
 		waiting[markPrefix(item)] = true
@@ -175,6 +185,7 @@ func Announce(ctx context.Context, home store.Home, lockID string, servers []str
 			_ = os.Remove(filepath.Join(l.dir, mark))
 		}
 	}
+	var failures []error
 	for _, channel := range channels {
 		if err := l.tell(ctx, channel, items); err != nil {
 			failures = append(failures, err)

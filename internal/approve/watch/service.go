@@ -24,7 +24,8 @@ type Service struct {
 	Home    store.Home
 	// Binary is a path to mcptack that will last.
 	Binary string
-	// Flags are further flags of watch, with absolute paths. The home folder and its signers file are added to them.
+	// Flags are further flags of watch, with absolute paths.
+	// The home folder and its signers file are added to them.
 	Flags []string
 	// Dir is the working folder; "" is the person's home.
 	Dir string
@@ -72,7 +73,8 @@ func (s *Service) AddFiles(lockPath string, configs []string) error {
 			path = filepath.Join(s.Machine.Dir, path)
 		}
 		// A project's servers are found, and started, from its folder.
-		s.Flags, s.Dir = append(s.Flags, flag, path), s.Machine.Dir
+		s.Dir = s.Machine.Dir
+		s.Flags = append(s.Flags, flag, path)
 	}
 	if lockPath != "" {
 		add("--lock", lockPath)
@@ -131,7 +133,9 @@ func (s Service) Install() (string, error) {
 		return "", fmt.Errorf("cannot install the service: %w", err)
 	}
 	if err := run(m.start); err != nil {
-		return fmt.Sprintf("Wrote the %s %s, but it is not running (%v). Start it with: %s", m.kind, s.Machine.Short(m.file), err, strings.Join(m.start[len(m.start)-1], " ")), nil
+		command := strings.Join(m.start[len(m.start)-1], " ")
+		return fmt.Sprintf("Wrote the %s %s, but it is not running (%v). Start it with: %s",
+			m.kind, s.Machine.Short(m.file), err, command), nil
 	}
 	return fmt.Sprintf("watch is running, and starts at each login (%s %s).", m.kind, s.Machine.Short(m.file)), nil
 }
@@ -146,10 +150,18 @@ func (s Service) Uninstall() (removed bool, err error) {
 	if err := errors.Join(os.Remove(m.file), removeIfThere(s.webhookFile())); err != nil {
 		return false, fmt.Errorf("cannot remove the service: %w", err)
 	}
-	for dir := filepath.Dir(m.file); dir != s.Machine.Home && agent.Within(dir, s.Machine.Home) && os.Remove(dir) == nil; { // only if empty
+	removeEmptyFolders(filepath.Dir(m.file), s.Machine.Home)
+	return true, nil
+}
+
+// removeEmptyFolders removes dir and the folders above it for as long as they are empty, and below home.
+func removeEmptyFolders(dir, home string) {
+	for dir != home && agent.Within(dir, home) {
+		if os.Remove(dir) != nil {
+			return
+		}
 		dir = filepath.Dir(dir)
 	}
-	return true, nil
 }
 
 func removeIfThere(path string) error {

@@ -42,7 +42,8 @@ func (w *Watcher) survey() (*survey, error) {
 	}
 	slices.Sort(s.files)
 	s.files = slices.Compact(s.files)
-	// Taken before reading, so that an edit meanwhile is not missed. Files that turn up only now make it read once more.
+	// Taken before reading, so that an edit meanwhile is not missed.
+	// Files that turn up only now make it read once more.
 	s.state = stateOf(s.files)
 	var err error
 	if s.lock, err = w.Home.ReadLock(w.Lock); err != nil {
@@ -88,17 +89,20 @@ func (s *survey) addProject(there agent.Machine, folder string, request source.R
 	there.Dir = folder
 	found := there.Discover()
 	targets := slices.DeleteFunc(source.Assign(found.Servers, s.lock), func(t *source.Target) bool {
-		named := func(names []string) bool { return slices.Contains(names, t.Key) || slices.Contains(names, t.Name) }
-		return t.Entries[0].Project == "" || named(request.Skip) || len(request.Servers) > 0 && !named(request.Servers)
+		return t.Entries[0].Project == "" || !source.IsChosen(request.Servers, request.Skip, t.Key, t.Name)
 	})
 	s.sets = append(s.sets, &source.Set{Machine: &there, Targets: targets, Files: found.Files, Access: request.Access})
 }
 
 // underAnotherLock takes the word of the person's own settings only: a project's could name any lock.
 func (w *Watcher) underAnotherLock(t *source.Target) bool {
-	return len(t.Entries) > 0 && !slices.ContainsFunc(t.Entries, func(e *agent.Server) bool {
-		return e.Scope != agent.User || e.Guard == nil || e.Guard.Lock == "" || w.Home.LockID(e.Guard.Lock) == w.Home.LockID(w.Lock)
-	})
+	for _, e := range t.Entries {
+		namesALock := e.Scope == agent.User && e.Guard != nil && e.Guard.Lock != ""
+		if !namesALock || w.Home.LockID(e.Guard.Lock) == w.Home.LockID(w.Lock) {
+			return false
+		}
+	}
+	return len(t.Entries) > 0
 }
 
 // has reports whether a server is in the source, or might be in a file that could not be read.

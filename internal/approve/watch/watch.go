@@ -3,12 +3,14 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
@@ -57,6 +59,27 @@ type Round struct {
 // Once looks at every server, and sends what notices are due.
 func (w *Watcher) Once(ctx context.Context) (Round, error) { return w.step(ctx, time.Now()) }
 
+// Changes returns what waits for review after a round, with all that went wrong in it.
+// A notice that no desktop showed is only a warning, since many machines have none.
+func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []report.Problem) {
+	scope := review.Scope{Locks: []string{w.Home.LockID(w.Lock)}, Servers: round.Only}
+	result = review.Load(w.Home, scope).Changes(time.Time{})
+	result.Errors = slices.Concat(round.Problems, result.Errors)
+	result.Skipped = round.Skipped
+	if round.Probed+len(result.Errors)+len(result.Changes)+len(result.Skipped) == 0 {
+		result.Errors = []report.Problem{{Message: source.ErrNoServers.Error()}}
+	}
+	for _, failure := range round.Undelivered {
+		problem := report.Problem{Message: failure.Error()}
+		if errors.Is(failure, ErrNoDesktop) {
+			warnings = append(warnings, problem)
+		} else {
+			result.Errors = append(result.Errors, problem)
+		}
+	}
+	return result, warnings
+}
+
 // Run watches until ctx ends, calling trouble for each problem when it first appears.
 // It fails only at the start: a lock that is damaged later may well be repaired.
 func (w *Watcher) Run(ctx context.Context, trouble func(report.Problem)) error {
@@ -65,11 +88,13 @@ func (w *Watcher) Run(ctx context.Context, trouble func(report.Problem)) error {
 	known := map[report.Problem]bool{}
 	for first := true; ctx.Err() == nil; first = false {
 		// By the wall clock, which unlike the other goes on while a laptop sleeps.
-		if now := time.Now().Round(0); w.previous.outdated() || w.isDue(now) {
+		now := time.Now().Round(0)
+		if w.previous.outdated() || w.isDue(now) {
 			round, err := w.step(ctx, now)
 			if ctx.Err() != nil {
 				break
-			} else if err != nil && first {
+			}
+			if err != nil && first {
 				return err
 			}
 			w.tellNew(known, round, err, trouble)
@@ -102,7 +127,9 @@ func (w *Watcher) tellNew(known map[report.Problem]bool, round Round, err error,
 		current[key], known[key] = true, true
 	}
 	maps.DeleteFunc(known, func(p report.Problem, _ bool) bool {
-		return !current[p] && (w.schedule[p.Server] == nil || w.schedule[p.Server].failures == 0)
+		next := w.schedule[p.Server]
+		stillFailing := next != nil && next.failures > 0 // though it was not probed in this round
+		return !current[p] && !stillFailing
 	})
 }
 
@@ -133,12 +160,9 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 			w.reschedule(w.schedule[t.Key], t.Listed, now)
 		}
 		round.Problems = slices.Concat(round.Problems, set.Problems, w.record(set))
-		round.Probed, round.Skipped = round.Probed+len(due), append(round.Skipped, set.Skipped...)
-		for _, t := range set.Targets {
-			if len(w.Request.Servers)+len(w.Request.Skip) > 0 && (t.Listed || t.Launch() != nil || w.previous.lock.Servers[t.Key] != nil) {
-				round.Only = append(round.Only, t.Key)
-			}
-		}
+		round.Probed += len(due)
+		round.Skipped = append(round.Skipped, set.Skipped...)
+		round.Only = append(round.Only, w.askedFor(set)...)
 	}
 	round.Problems = append(round.Problems, w.forgetVanished()...)
 	round.Undelivered = Announce(ctx, w.Home, w.Home.LockID(w.Lock), round.Only, w.Channels...)
@@ -146,13 +170,26 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 	return round, nil
 }
 
+// askedFor returns the keys of a set's servers if --server or --skip chose them, and otherwise nothing.
+func (w *Watcher) askedFor(set *source.Set) (keys []string) {
+	if len(w.Request.Servers)+len(w.Request.Skip) == 0 {
+		return nil
+	}
+	for _, t := range set.Targets {
+		if t.Listed || t.Launch() != nil || w.previous.lock.Servers[t.Key] != nil {
+			keys = append(keys, t.Key)
+		}
+	}
+	return keys
+}
+
 // plan carries appointments over, and returns the servers that are due. One whose launch was just approved is.
 func (w *Watcher) plan(set *source.Set, before map[string]*appointment, now time.Time) (due []*source.Target) {
-	for _, t := range set.Targets {
-		if !t.Approved(w.previous.lock) {
-			set.Skip(t, "not started, since its launch is new or changed")
-			continue
-		}
+	allowed, refused := set.MayStart(source.Consent{Lock: w.previous.lock})
+	for _, t := range refused {
+		set.Skip(t, "not started, since its launch is new or changed")
+	}
+	for _, t := range allowed {
 		var launch catalog.Digest
 		if def := t.Launch(); def != nil {
 			launch = def.Digest
@@ -161,7 +198,8 @@ func (w *Watcher) plan(set *source.Set, before map[string]*appointment, now time
 		if next == nil || next.launch != launch {
 			next = &appointment{launch: launch}
 		}
-		if w.schedule[t.Key] = next; !next.due.After(now) {
+		w.schedule[t.Key] = next
+		if !next.due.After(now) {
 			due = append(due, t)
 		}
 	}
@@ -170,54 +208,14 @@ func (w *Watcher) plan(set *source.Set, before map[string]*appointment, now time
 
 // reschedule doubles the wait with each failure in a row. Jitter keeps a team's watchers from calling in step.
 func (w *Watcher) reschedule(next *appointment, listed bool, now time.Time) {
-	if next.failures++; listed {
+	if listed {
 		next.failures = 0
+	} else {
+		next.failures++
 	}
 	wait := w.Every
 	for i := 0; i < next.failures && wait < maxBackoff; i++ {
 		wait = min(2*wait, maxBackoff)
 	}
 	next.due = now.Add(time.Duration(float64(wait) * (0.9 + 0.2*rand.Float64())))
-}
-
-// record saves what was listed, and each launch that is not the one last saved.
-func (w *Watcher) record(set *source.Set) (problems []report.Problem) {
-	for _, t := range set.Targets {
-		if !t.Listed && (t.Launch() == nil || w.hasSeen(t)) {
-			continue
-		}
-		problems = append(problems, w.save(t.Key, t.Catalog)...)
-	}
-	return problems
-}
-
-func (w *Watcher) hasSeen(t *source.Target) bool {
-	sightings, _ := w.Home.Sightings(w.Home.LockID(w.Lock), t.Key) // one that is damaged gets written anew
-	return slices.ContainsFunc(sightings, func(seen store.Sighting) bool {
-		launch := seen.Catalog.Find(catalog.Launch, t.Launch().Name)
-		return launch != nil && launch.Digest == t.Launch().Digest && seen.Approved[launch.Digest] == t.Approved(w.previous.lock)
-	})
-}
-
-func (w *Watcher) save(key string, seen catalog.Catalog) []report.Problem {
-	sighting := store.Sighting{Lock: w.Home.LockID(w.Lock), Server: key, Viewer: store.ProbeViewer, Catalog: seen}
-	if _, err := w.Home.Record(sighting, w.previous.lock.Servers[key]); err != nil {
-		return []report.Problem{{Server: key, Message: err.Error()}}
-	}
-	return nil
-}
-
-// forgetVanished withdraws from review a new server that has left the configs again.
-func (w *Watcher) forgetVanished() (problems []report.Problem) {
-	if w.previous.sets[0].Origin == source.Typed {
-		return nil
-	}
-	sightings, _ := w.Home.AllSightings() // the changes command reports one that is damaged
-	for _, seen := range sightings {
-		isNew := len(seen.Catalog[catalog.Launch]) > 0 && w.previous.lock.Servers[seen.Server] == nil
-		if isNew && seen.Lock == w.Home.LockID(w.Lock) && !w.previous.has(seen.Server) {
-			problems = append(problems, w.save(seen.Server, catalog.Catalog{catalog.Launch: nil})...)
-		}
-	}
-	return problems
 }

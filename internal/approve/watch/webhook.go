@@ -42,7 +42,8 @@ type webhookMessage struct {
 }
 
 func messageOf(notice Notice) webhookMessage {
-	return webhookMessage{Text: notice.Title + "\n" + strings.Join(notice.Lines, "\n"), Version: report.Version, Changes: notice.Changes}
+	text := notice.Title + "\n" + strings.Join(notice.Lines, "\n")
+	return webhookMessage{Text: text, Version: report.Version, Changes: notice.Changes}
 }
 
 // ID implements Channel.

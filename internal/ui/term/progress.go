@@ -40,7 +40,8 @@ func (p *Progress) Begin(name string) (end func()) {
 	return func() {
 		p.update(func() {
 			i := slices.Index(p.running, name)
-			p.running, p.done = slices.Delete(p.running, i, i+1), p.done+1
+			p.running = slices.Delete(p.running, i, i+1)
+			p.done++
 		})
 	}
 }
@@ -52,7 +53,8 @@ func (p *Progress) update(change func()) (drawn bool) {
 	if p.out == nil {
 		return false
 	}
-	line := []rune(fmt.Sprintf("%s %d/%d (%ds): %s", p.verb, p.done, p.total, int(time.Since(p.began).Seconds()), strings.Join(p.running, ", ")))
+	seconds := int(time.Since(p.began).Seconds())
+	line := []rune(fmt.Sprintf("%s %d/%d (%ds): %s", p.verb, p.done, p.total, seconds, strings.Join(p.running, ", ")))
 	fmt.Fprint(p.out, "\r\x1b[K", string(line[:min(len(line), Width(p.out)-1)]))
 	return true
 }

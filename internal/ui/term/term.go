@@ -3,7 +3,6 @@ package term
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -35,46 +34,12 @@ func takesEscapes(stream io.Writer) bool {
 // HasColor reports whether output to a stream should be coloured.
 func HasColor(stream io.Writer) bool { return os.Getenv("NO_COLOR") == "" && takesEscapes(stream) }
 
-// agentVariables are set by agents in the shells that they run commands in.
-var agentVariables = [...]string{
-	"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "CODEX_CI",
-	"GEMINI_CLI", "OPENCODE", "CURSOR_AGENT", "COPILOT_CLI", "COPILOT_AGENT", "CLINE_ACTIVE", "ROO_ACTIVE", "GOOSE_TERMINAL",
-	"AMP_CURRENT_THREAD_ID", "ANTIGRAVITY_AGENT", "QWEN_CODE", "AI_AGENT",
-}
-
-// InAgentShell reports whether an agent is running us, as far as the environment shows it.
-func InAgentShell() bool {
-	for _, name := range agentVariables {
-		if os.Getenv(name) != "" {
-			return true
-		}
-	}
-	return false
-}
-
-// Why there is nobody to ask. Neither names a way round, since an agent may be the reader.
-var (
-	ErrNoTerminal = errors.New("this needs a person at a terminal")
-	ErrAgentShell = errors.New("this cannot be done from an agent's shell: a person must run it in their own terminal")
-)
-
 // Person is someone at a terminal.
 type Person struct {
 	in  *bufio.Reader
 	tty *os.File
 	// Out is their screen.
 	Out io.Writer
-}
-
-// FindPerson returns the person behind standard input and error, or why there is none.
-func FindPerson(stdin io.Reader, stderr io.Writer) (*Person, error) {
-	switch {
-	case InAgentShell():
-		return nil, ErrAgentShell
-	case !IsTerminal(stdin) || !IsTerminal(stderr):
-		return nil, ErrNoTerminal
-	}
-	return &Person{in: bufio.NewReader(stdin), tty: stdin.(*os.File), Out: stderr}, nil
 }
 
 // Ask shows a prompt and returns the line that was typed. It returns io.EOF when input has ended.

@@ -1,0 +1,112 @@
+package pinning
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+// Approver is on whose authority a plan is saved.
+type Approver struct {
+	// IsPerson is set when a person at a terminal has seen the plan and agreed.
+	IsPerson bool
+	// RequireTerminal marks the lock as one that only such a person may change.
+	RequireTerminal bool
+}
+
+// ErrNeedsPerson is returned for a change to a lock that only a person at a terminal may make.
+var ErrNeedsPerson = errors.New("this lock changes only with a person at a terminal")
+
+// ReadToChange reads the lock that a plan will change. It fails before any server is started if the lock changes only
+// with a person at a terminal, and there is none.
+func ReadToChange(home store.Home, path string, audience term.Audience) (*lock.Lock, error) {
+	l, err := home.ReadLockToChange(path)
+	if err != nil {
+		return nil, err
+	}
+	if nobody := audience.RequirePerson(); nobody != nil && l.RequireTerminal {
+		return nil, fmt.Errorf("%s was not changed: %w (a project's own lock is made with --lock FILE)", path, nobody)
+	}
+	return l, nil
+}
+
+// Confirm shows a person every word that the plan would approve in the lock at path, and asks them.
+func (p *Plan) Confirm(person *term.Person, style report.Style, path string) bool {
+	for _, t := range p.New {
+		report.WriteCatalog(person.Out, style, t.Key, t.Catalog)
+	}
+	report.WriteChanges(person.Out, style, p.Accepted)
+	return person.Confirm("Approve this in " + escape.Line(path) + "?")
+}
+
+// Save writes the plan to the lock, and returns the lock as saved.
+func (p *Plan) Save(home store.Home, path string, by Approver) (*lock.Lock, error) {
+	var saved *lock.Lock
+	var entries []store.Entry
+	_, err := home.UpdateLock(path, func(l *lock.Lock) error {
+		if l.RequireTerminal && !by.IsPerson && !p.IsEmpty() {
+			return ErrNeedsPerson
+		}
+		if by.RequireTerminal {
+			l.RequireTerminal = true
+		}
+		saved = l
+		var err error
+		entries, err = p.apply(l, home.IsPersonalLock(path))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i := range entries {
+		entries[i].Event = store.EventPinned
+		entries[i].Lock = home.LockID(path)
+	}
+	// The approval stands, and the sighting that follows reports a home that cannot be written.
+	_ = home.AppendLog(entries...)
+	return saved, nil
+}
+
+func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.Entry, error) {
+	var entries []store.Entry
+	var failures []error
+	for _, t := range p.New {
+		if existing := l.Servers[t.Key]; existing != nil {
+			if len(existing.Changes(t.Key, t.Catalog)) > 0 {
+				return nil, fmt.Errorf("%s was pinned differently by another process meanwhile; "+
+					"nothing was changed, so run this again", t.Key)
+			}
+			continue
+		}
+		server := l.Server(t.Key)
+		server.Scope = t.ScopeIn(personal)
+		for _, def := range t.Catalog.All() {
+			failures = append(failures, server.Approve(def))
+		}
+		entries = append(entries, store.Entry{Server: t.Key})
+	}
+	for _, c := range p.Accepted {
+		entry := store.Entry{Server: c.Server, Kind: c.Kind, Name: c.Name, Class: c.Class}
+		switch {
+		case c.Type == drift.Removed && c.Kind == catalog.Launch:
+			delete(l.Servers, c.Server)
+		case c.Type == drift.Removed:
+			l.Server(c.Server).Unpin(c.Kind, c.Name)
+		default:
+			entry.Digest = c.New.Digest
+			failures = append(failures, l.Server(c.Server).Approve(*c.New))
+			if c.Kind == catalog.Launch {
+				l.Server(c.Server).Scope = p.targets[c.Server].ScopeIn(personal)
+			}
+		}
+		entries = append(entries, entry)
+	}
+	return entries, errors.Join(failures...)
+}

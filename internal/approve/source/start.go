@@ -1,0 +1,89 @@
+package source
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+// Consent is what allows a command to start a server, which runs that server's code.
+// The zero Consent allows only a command or URL that was typed out.
+type Consent struct {
+	// Lock allows each launch that it has pinned, exactly as it is pinned. It may be nil.
+	Lock *lock.Lock
+	// Files allows the servers of these configs, which the person named on the command line.
+	Files []string
+	// All allows every launch, as --start-changed does.
+	All bool
+	// Person, if there is one, is asked about the launches that nothing else allows.
+	Person *term.Person
+}
+
+// MayStart sorts the servers that have yet to be listed into those that may start and those that may not.
+// Disabled ones are in neither list, and are noted as skipped. The caller notes why the refused ones were not checked.
+func (s *Set) MayStart(consent Consent) (allowed, refused []*Target) {
+	for _, t := range s.Startable() {
+		if consent.All || t.Approved(consent.Lock) || t.isIn(consent.Files) {
+			allowed = append(allowed, t)
+		} else {
+			refused = append(refused, t)
+		}
+	}
+	if len(refused) > 0 && consent.Person != nil && s.askToStart(consent.Person, refused) {
+		return append(allowed, refused...), nil
+	}
+	return allowed, refused
+}
+
+// AllowedOrFailed is MayStart for a command that needs every server, so that one that may not start is a problem.
+func (s *Set) AllowedOrFailed(consent Consent) []*Target {
+	allowed, refused := s.MayStart(consent)
+	for _, t := range refused {
+		s.Fail(t, "its launch is not approved, so it was not started; "+
+			"agree at a terminal, or name its file with --config")
+	}
+	return allowed
+}
+
+// Startable returns the targets that have yet to be listed, noting those that are disabled as skipped.
+// It doesn't say that they may start: MayStart does.
+func (s *Set) Startable() []*Target {
+	var targets []*Target
+	for _, t := range s.Targets {
+		if t.Disabled() {
+			s.Skip(t, "disabled in its config, so not started")
+		} else if !t.Listed {
+			targets = append(targets, t)
+		}
+	}
+	return targets
+}
+
+// Approved reports whether the target's launch is pinned in l and unchanged. A target that was typed out has no launch
+// to pin, and counts as approved.
+func (t *Target) Approved(l *lock.Lock) bool {
+	launch := t.Launch()
+	if launch == nil {
+		return true
+	}
+	return l != nil && l.Servers[t.Key].Pin(catalog.Launch, launch.Name).Has(launch.Digest)
+}
+
+func (t *Target) isIn(files []string) bool {
+	return slices.ContainsFunc(t.Entries, func(e *agent.Server) bool { return slices.Contains(files, e.File) })
+}
+
+func (s *Set) askToStart(person *term.Person, targets []*Target) bool {
+	fmt.Fprintln(person.Out, "These servers are not approved yet, and listing their tools runs their code:")
+	for _, t := range targets {
+		entry := t.Entries[0]
+		line := fmt.Sprintf("%s: %s  (%s)", t.Key, entry.Redacted(), s.Machine.Short(entry.File))
+		fmt.Fprintf(person.Out, "  %s\n", escape.Line(line))
+	}
+	return person.Confirm("Start them?")
+}

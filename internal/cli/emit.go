@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+// Results leave the program here, and here the audience is applied to them.
+//
+// An agent that runs mcptack hands the output to its model. So emit and emitNext take only results that can withhold
+// the text that nobody approved, and do that for an agent. A command that shows an agent everything has to say so,
+// by calling emitWhole.
+
+// A withholder is a result that can leave out what a server wrote and nobody approved.
+type withholder interface{ Withhold() }
+
+// formats holds a writer for each extension of a file given with -o, such as ".md".
+type formats map[string]func(w io.Writer) error
+
+// rendering is the ways to write a result, besides JSON.
+type rendering struct {
+	text     func(w io.Writer, style report.Style)
+	files    formats
+	problems []report.Problem
+}
+
+func (a *app) withholdFromAgent(result withholder) {
+	if a.audience.IsAgent() {
+		result.Withhold()
+	}
+}
+
+// emit prints a result on stdout and its problems on stderr, and writes the files given with -o.
+func (a *app) emit(f *outputFlags, result withholder, r rendering) error {
+	a.withholdFromAgent(result)
+	return a.emitWhole(f, result, r)
+}
+
+// emitNext prints one of the results of a command that keeps running.
+func (a *app) emitNext(result withholder, write func(w io.Writer) error) error {
+	a.withholdFromAgent(result)
+	return write(a.stdout)
+}
+
+// emitWhole is emit with nothing withheld. It is for a result that holds no server's text, and for a command whose
+// purpose is to show that text to whoever asks, such as diff and scan.
+func (a *app) emitWhole(f *outputFlags, result any, r rendering) error {
+	var shown bytes.Buffer
+	if !f.json {
+		r.text(&shown, styleFor(a.stdout))
+	} else if err := report.JSON(&shown, result); err != nil {
+		return err
+	}
+	if _, err := a.stdout.Write(shown.Bytes()); err != nil {
+		return err
+	}
+	report.WriteProblems(a.stderr, "error", r.problems)
+	return writeFiles(f.files, result, r)
+}
+
+func writeFiles(files []string, result any, r rendering) error {
+	all := formats{
+		".json": func(w io.Writer) error { return report.JSON(w, result) },
+		".txt": func(w io.Writer) error {
+			buffered := bufio.NewWriter(w)
+			r.text(buffered, report.Style{})
+			report.WriteProblems(buffered, "error", r.problems)
+			return buffered.Flush()
+		},
+	}
+	maps.Copy(all, r.files)
+	for _, file := range files {
+		var content bytes.Buffer
+		if err := all[extensionOf(file)](&content); err != nil {
+			return err
+		}
+		if err := os.WriteFile(file, content.Bytes(), 0o666); err != nil {
+			return fmt.Errorf("cannot write the report: %w", err)
+		}
+	}
+	return nil
+}
+
+// emitStored prints a saved catalog or a lock whole. On a terminal it escapes what that would hide or obey;
+// a file or a pipe gets the exact bytes.
+func (a *app) emitStored(json []byte) error {
+	if term.IsTerminal(a.stdout) {
+		json = escape.JSON(json)
+	}
+	_, err := a.stdout.Write(json)
+	return err
+}
+
+func styleFor(w io.Writer) report.Style { return report.Style{Color: term.HasColor(w)} }
