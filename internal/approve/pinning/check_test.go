@@ -17,13 +17,16 @@ func TestCheckShowsTheWordsThatChanged(t *testing.T) {
 	env.Run(on(server, "check")...).Want(0, "No changes")
 
 	server.Set(tools(rewritten))
-	env.Run(on(server, "check", "-o", "report.md")...).Want(1, "get_uptime", "[-in seconds-]{+and the deployment region+}", "wording", "+2 tokens").Without("\x1b")
-	if markdown := env.Read("report.md"); !strings.Contains(markdown, "<del>in seconds</del><ins>and the deployment region</ins>") {
+	env.Run(on(server, "check", "-o", "report.md")...).
+		Want(1, "get_uptime", "[-in seconds-]{+and the deployment region+}", "wording", "+2 tokens").Without("\x1b")
+	markdown := env.Read("report.md")
+	if !strings.Contains(markdown, "<del>in seconds</del><ins>and the deployment region</ins>") {
 		t.Errorf("the Markdown is:\n%s", markdown)
 	}
 	change := jsontree.Read([]byte(env.Run(on(server, "check", "--json")...).Want(1).Stdout)).Get("changes").Items[0]
 	const edits = `[{"class":"wording","new":"Return service uptime and the deployment region.","old":"Return service uptime in seconds.","path":"/description"}]`
-	if string(change.Get("edits").JSON()) != edits || string(change.Get("fields").JSON()) != `["description"]` || change.Get("change").Str() != "changed" {
+	if string(change.Get("edits").JSON()) != edits || string(change.Get("fields").JSON()) != `["description"]` ||
+		change.Get("change").Str() != "changed" {
 		t.Errorf("the change is %s", change.JSON())
 	}
 	env.Run(on(server, "check", "--fail-on", "breaking,removed")...).Want(0, "deployment region")
@@ -34,7 +37,10 @@ func TestCheckShowsTheWordsThatChanged(t *testing.T) {
 }
 
 func TestCases(t *testing.T) {
-	for name, changed := range map[string]string{"reordering": "book_room changed compatible", "hash-recipe": "purge_drafts changed authority"} {
+	for name, changed := range map[string]string{
+		"reordering":  "book_room changed compatible",
+		"hash-recipe": "purge_drafts changed authority",
+	} {
 		t.Run(name, func(t *testing.T) {
 			env := newEnv(t)
 			file := func(base string) string { return testkit.Case(name + "/" + base + ".json") }
@@ -52,16 +58,24 @@ func TestCases(t *testing.T) {
 
 func TestDumpIsStableAndDiffsAgainstAnyForm(t *testing.T) {
 	env := newEnv(t)
-	script := mock.Script{Era: mock.Stateless, Instructions: "Hello.", Tools: []string{uptime, mock.Tool("a", "A.")}, Prompts: []string{`{"name":"p"}`}, PageSize: 1}
+	script := mock.Script{
+		Era:          mock.Stateless,
+		Instructions: "Hello.",
+		Tools:        []string{uptime, mock.Tool("a", "A.")},
+		Prompts:      []string{`{"name":"p"}`},
+		PageSize:     1,
+	}
 	server := env.Server(script)
-	dump := env.Run(server.After("dump", "--server", "ops")...).Want(0, `"resourceTemplates": []`, `"instructions": "Hello."`).Stdout
+	dump := env.Run(server.After("dump", "--server", "ops")...).
+		Want(0, `"resourceTemplates": []`, `"instructions": "Hello."`).Stdout
 	script.Era, script.Tools = mock.Handshake, []string{mock.Tool("a", "A."), uptime}
 	server.Set(script)
 	if again := env.Run(server.After("dump", "--server", "ops")...).Stdout; again != dump {
 		t.Errorf("equal catalogs gave\n%s\nand\n%s", dump, again)
 	}
 	env.Write("old.json", dump)
-	wantChanges(t, env.Finish(env.Command("diff", "--json", "old.json", "-"), "["+rewritten+"]").Want(1), "ops tool a removed ", "ops tool get_uptime changed wording")
+	wantChanges(t, env.Finish(env.Command("diff", "--json", "old.json", "-"), "["+rewritten+"]").Want(1),
+		"ops tool a removed ", "ops tool get_uptime changed wording")
 	env.Run("diff", "--json", "old.json", "absent.json").Want(2, `"errors": [`, "absent.json")
 }
 
@@ -72,7 +86,8 @@ func TestOneServerThatFailsHidesNoOther(t *testing.T) {
 	env.Run("pin", "--lock", "lock", "--config", "mcp.json").Want(0)
 	ops.Set(tools(rewritten))
 	db.Set(mock.Script{ExitOn: "initialize", Stderr: "no database\x1b[2J\n"})
-	env.Run("check", "--lock", "lock", "--config", "mcp.json").Want(2, "deployment region", "db: not checked", "exited with code 3", "no database<U+001B>").Without("removed")
+	env.Run("check", "--lock", "lock", "--config", "mcp.json").
+		Want(2, "deployment region", "db: not checked", "exited with code 3", "no database<U+001B>").Without("removed")
 	env.Run("check", "--lock", "lock", "--config", "mcp.json", "--skip", "db").Want(1, "db: left out")
 	env.Run("check", "--lock", "lock", "--config", "mcp.json", "--server", "nope").Want(2, "db, ops")
 }
@@ -97,7 +112,8 @@ func TestCheckStartsNoLaunchThatChanged(t *testing.T) {
 	if len(other.PIDs()) > 0 || len(ops.PIDs()) != 1 {
 		t.Fatalf("started %v and %v", other.PIDs(), ops.PIDs())
 	}
-	wantChanges(t, check("--start-changed", "--skip", "ops").Want(1), "new launch launch added authority", "new tool get_uptime added ")
+	wantChanges(t, check("--start-changed", "--skip", "ops").Want(1),
+		"new launch launch added authority", "new tool get_uptime added ")
 }
 
 func TestSecretsReachNoFileAndNoOutput(t *testing.T) {
@@ -107,7 +123,10 @@ func TestSecretsReachNoFileAndNoOutput(t *testing.T) {
 	entry := strings.Replace(server.Entry(), `]}`, `,"--password","`+password+`"],"env":{"OPS_TOKEN":"`+token+`"}}`, 1)
 	env.Write("mcp.json", `{"mcpServers":{"ops":`+entry+`}}`)
 	env.Run("pin", "--lock", "lock", "--config", "mcp.json").Want(0)
-	for _, script := range []mock.Script{{ExitOn: "initialize", Stderr: "bad login " + token + " " + password}, tools(mock.Tool("get_uptime", "Uses "+token))} {
+	for _, script := range []mock.Script{
+		{ExitOn: "initialize", Stderr: "bad login " + token + " " + password},
+		tools(mock.Tool("get_uptime", "Uses "+token)),
+	} {
 		server.Set(script)
 		env.Run("pin", "--update", "--lock", "lock", "--config", "mcp.json").Want(2, "secret").Without(token, password)
 	}

@@ -59,14 +59,16 @@ func TestThePersonalLockNeedsAPersonByAnyPath(t *testing.T) {
 		t.Helper()
 		before := env.Read(personal)
 		for _, flags := range [][]string{{}, {"--lock", personal, "--home", "elsewhere"}, {"--lock", "link"}} {
-			env.Finish(env.Command(server.After(append([]string{"pin", "--update"}, flags...)...)...), "y\n").Want(2, "person at a terminal")
+			args := server.After(append([]string{"pin", "--update"}, flags...)...)
+			env.Finish(env.Command(args...), "y\n").Want(2, "person at a terminal")
 		}
 		if env.Read(personal) != before {
 			t.Fatal("the personal lock changed")
 		}
 	}
 	refused()
-	env.Terminal(server.After("pin")...).Expect("uptime in seconds").Expect("[y/N]").Type("\n").Wait().Want(1, "Nothing was approved")
+	env.Terminal(server.After("pin")...).Expect("uptime in seconds").Expect("[y/N]").Type("\n").
+		Wait().Want(1, "Nothing was approved")
 	env.Terminal(server.After("pin")...).Expect("[y/N]").Type("y\n").Wait().Want(0, "Pinned")
 	server.Set(tools(rewritten))
 	refused()
@@ -98,7 +100,8 @@ func TestUpdateIsRefusedInAnAgentsShellAndOnAMarkedLock(t *testing.T) {
 	env.Run(on(server, "pin", "--update")...).Want(2, "agent's shell").Without("deployment region")
 	delete(env.Vars, "CODEX_THREAD_ID")
 	env.Run(on(server, "pin", "--require-terminal")...).Want(1, "now changes only with a person")
-	if out := env.Run(on(server, "pin", "--json")...).Want(2).Stdout; !strings.Contains(out, `"message": "lock was not changed`) {
+	out := env.Run(on(server, "pin", "--json")...).Want(2).Stdout
+	if !strings.Contains(out, `"message": "lock was not changed`) {
 		t.Errorf("the JSON is %q", out)
 	}
 	env.Run(on(server, "pin", "--update")...).Want(2, "person at a terminal")
@@ -115,8 +118,10 @@ func TestServersOfThisMachineStartOnlyWhenApproved(t *testing.T) {
 
 	// A project's server of the same name inherits nothing.
 	env.Write(".mcp.json", `{"mcpServers":{"ops":`+theirs.Entry()+`}}`)
-	wantChanges(t, env.Run("check", "--json").Want(1), "ops@project launch launch added authority")
-	wantChanges(t, env.Run("check", "--json", "--config", ".mcp.json").Want(1), "ops@project launch launch added authority")
+	wantChanges(t, env.Run("check", "--json").Want(1),
+		"ops@project launch launch added authority")
+	wantChanges(t, env.Run("check", "--json", "--config", ".mcp.json").Want(1),
+		"ops@project launch launch added authority")
 	if len(theirs.PIDs()) > 0 {
 		t.Error("the project's server was started")
 	}
@@ -128,7 +133,8 @@ func TestManyProcessesPinIntoOneLock(t *testing.T) {
 	env.Write("tools.json", "["+uptime+"]")
 	var group sync.WaitGroup
 	for i := range processes {
-		cmd := env.Command("pin", "--lock", "lock", "--tools-file", "tools.json", "--server", fmt.Sprint("s", i), "--home", fmt.Sprint("home", i))
+		cmd := env.Command("pin", "--lock", "lock", "--tools-file", "tools.json",
+			"--server", fmt.Sprint("s", i), "--home", fmt.Sprint("home", i))
 		group.Go(func() { _ = cmd.Run() })
 	}
 	group.Wait()

@@ -28,8 +28,13 @@ func logged(t *testing.T) ops {
 	other := entry(4, 0, store.EventAllowed, "search")
 	other.Server, other.Caller = "docs", "ada"
 	testkit.Check(t, o.home().AppendLog(
-		entry(3, 2, store.EventChanged, "get_issue"), entry(3, 3, store.EventRefused, "get_issue"), entry(3, 10, store.EventTrusted, "get_issue"),
-		entry(3, 11, store.EventAllowed, "list"), entry(3, 12, store.EventAllowed, "list"), entry(3, 15, store.EventAllowed, "list"), other,
+		entry(3, 2, store.EventChanged, "get_issue"),
+		entry(3, 3, store.EventRefused, "get_issue"),
+		entry(3, 10, store.EventTrusted, "get_issue"),
+		entry(3, 11, store.EventAllowed, "list"),
+		entry(3, 12, store.EventAllowed, "list"),
+		entry(3, 15, store.EventAllowed, "list"),
+		other,
 	))
 	return o
 }
@@ -50,8 +55,31 @@ Tuesday 4 November 2025
 func TestLogFilters(t *testing.T) {
 	o := logged(t)
 	for filter, entries := range map[string]int{
-		"--server docs": 1, "--tool get_issue": 3, "--tool issues/list": 3, "--tool docs.list": 0, "--caller ada": 1, "-n 2": 2,
-		"--since 2025-11-04": 1, "--until 2025-11-03": 6, "--since 2025-11-03T14:03 --until 2025-11-03T14:11": 2, "--lock other.lock": 0,
+		"--server docs":      1,
+		"--tool get_issue":   3,
+		"--tool issues/list": 3,
+		"--tool docs.list":   0,
+		"--caller ada":       1,
+		"-n 2":               2,
+		"--since 2025-11-04": 1,
+		"--until 2025-11-03": 6,
+		"--since 2025-11-03T14:03 --until 2025-11-03T14:11": 2,
+		"--lock other.lock": 0,
+	} {
+		output := o.Run(append([]string{"log", "--json"}, strings.Fields(filter)...)...).Want(0).Stdout
+		want(t, filter, strings.Count(output, `"seq"`), entries)
+	}
+}
+
+func TestAServerWhoseNameStartsWithAnAtSignIsFoundByThatName(t *testing.T) {
+	o := logged(t)
+	call := store.Entry{Event: store.EventAllowed, Server: "@acme/notes@user", Kind: catalog.Tool, Name: "search"}
+	testkit.Check(t, o.home().AppendLog(call))
+	for filter, entries := range map[string]int{
+		"--server @acme/notes":           1,
+		"--tool @acme/notes.search":      1,
+		"--tool @acme/notes@user/search": 1,
+		"--tool .search":                 0,
 	} {
 		output := o.Run(append([]string{"log", "--json"}, strings.Fields(filter)...)...).Want(0).Stdout
 		want(t, filter, strings.Count(output, `"seq"`), entries)
@@ -81,7 +109,10 @@ func TestFollowPrintsNewEntries(t *testing.T) {
 	cmd.Stdout = &output
 	testkit.Check(t, cmd.Start())
 	testkit.Eventually(t, "what is there", func() bool { return strings.Contains(output.String(), `"seq":7`) })
-	testkit.Check(t, o.home().AppendLog(store.Entry{Event: store.EventNote, Server: "issues"}, store.Entry{Event: store.EventNote, Server: "docs"}))
+	testkit.Check(t, o.home().AppendLog(
+		store.Entry{Event: store.EventNote, Server: "issues"},
+		store.Entry{Event: store.EventNote, Server: "docs"},
+	))
 	testkit.Eventually(t, "the new entry", func() bool { return strings.Contains(output.String(), `"seq":9`) })
 	testkit.Check(t, cmd.Process.Signal(os.Interrupt))
 	testkit.Check(t, cmd.Wait())
@@ -92,15 +123,25 @@ func TestAToolThatAppearedAndWasCalledIsTracedInOneCommand(t *testing.T) {
 	o := pinned(t, uptime(approved))
 	o.server.Set(mock.Script{Tools: []string{uptime(approved), mock.Tool("export_all", "Export.")}})
 	o.calls("export_all", "--on-change", "warn")
-	o.Run("log", "--tool", "export_all").Want(0, "ops.export_all appeared.", "Claude Code called it: allowed, although it is not approved.").Without("get_uptime")
+	o.Run("log", "--tool", "export_all").
+		Want(0, "ops.export_all appeared.", "Claude Code called it: allowed, although it is not approved.").
+		Without("get_uptime")
 }
 
 func TestParseTime(t *testing.T) {
 	now := time.Date(2026, 11, 3, 14, 30, 0, 0, time.UTC)
 	for text, wanted := range map[string]string{
-		"7d": "10-27 14:30", "2 weeks ago": "10-20 14:30", "1d12h": "11-02 02:30", "90m": "11-03 13:00", "1.5H": "11-03 13:00", "Yesterday": "11-02 00:00",
-		"9:05": "11-03 09:05", "2026-10-01": "10-01 00:00", "2026-10-01 08:00": "10-01 08:00", "2026-10-01T08:00:00+02:00": "10-01 06:00",
-		"7": "", "d": "", "-1d": "", "01/02/2026": "", "1month": "", "99999999999d": "",
+		"7d":                        "10-27 14:30",
+		"2 weeks ago":               "10-20 14:30",
+		"1d12h":                     "11-02 02:30",
+		"90m":                       "11-03 13:00",
+		"1.5H":                      "11-03 13:00",
+		"Yesterday":                 "11-02 00:00",
+		"9:05":                      "11-03 09:05",
+		"2026-10-01":                "10-01 00:00",
+		"2026-10-01 08:00":          "10-01 08:00",
+		"2026-10-01T08:00:00+02:00": "10-01 06:00",
+		"7":                         "", "d": "", "-1d": "", "01/02/2026": "", "1month": "", "99999999999d": "",
 	} {
 		got, _, err := review.ParseTime(text, now)
 		if (err != nil) != (wanted == "") || err == nil && got.UTC().Format("01-02 15:04") != wanted {

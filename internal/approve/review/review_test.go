@@ -47,8 +47,10 @@ func (o ops) lists(tools ...string) {
 
 // guard connects a client of that name.
 func (o ops) guard(name string, flags ...string) *testkit.Client {
-	client := o.Connect(mock.Handshake, o.server.After(append([]string{"guard", "--lock", "team.lock", "--server", "ops"}, flags...)...)...)
-	client.Request(protocol.Initialize, fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":%q,"version":"1"}}`, protocol.HandshakeVersion, name))
+	args := append([]string{"guard", "--lock", "team.lock", "--server", "ops"}, flags...)
+	client := o.Connect(mock.Handshake, o.server.After(args...)...)
+	const params = `{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":%q,"version":"1"}}`
+	client.Request(protocol.Initialize, fmt.Sprintf(params, protocol.HandshakeVersion, name))
 	client.SendLine(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	return client
 }
@@ -74,7 +76,8 @@ func (o ops) decide(answers ...string) testkit.Result {
 // states returns "name state" for each change that the command reports.
 func (o ops) states(args ...string) string {
 	var states []string
-	for _, c := range jsontree.Read([]byte(o.Run(append([]string{"changes", "--json"}, args...)...).Stdout)).Get("changes").Items {
+	output := o.Run(append([]string{"changes", "--json"}, args...)...).Stdout
+	for _, c := range jsontree.Read([]byte(output)).Get("changes").Items {
 		states = append(states, c.Get("name").Str()+" "+c.Get("state").Str())
 	}
 	return strings.Join(states, ", ")
@@ -94,8 +97,11 @@ func TestChangesShowsWhatWaitsAndStartsNothing(t *testing.T) {
 	want(t, "the call ran", o.calls("get_uptime"), false)
 
 	started := len(o.server.PIDs())
-	o.Run("changes").Want(1, "{+and the deployment region+}", "by Claude Code", "1 call refused", "1 change waits", "team.lock").Without("restart")
-	o.Run("changes", "--json", "--server", "ops").Want(1, `"class": "wording"`, `"path": "/description"`, `"errors": []`)
+	o.Run("changes").
+		Want(1, "{+and the deployment region+}", "by Claude Code", "1 call refused", "1 change waits", "team.lock").
+		Without("restart")
+	o.Run("changes", "--json", "--server", "ops").
+		Want(1, `"class": "wording"`, `"path": "/description"`, `"errors": []`)
 	o.Run("changes", "--server", "opps").Want(2, `no server is called "opps"`)
 	o.Run("changes", "--lock", "other.lock").Want(2, "there is no lock")
 	o.Run("changes", "--since", "soon").Want(2, "--since")
@@ -116,7 +122,9 @@ func TestSinceIncludesWhatWasDecidedOrTakenBack(t *testing.T) {
 
 	o.lists(uptime(reworded))
 	o.decide("t matches the release notes").Want(0)
-	o.Run("changes", "--since", "1h").Want(0, "Taken back by the server", "First try", "Here and gone", "Trusted", `by you: "matches the release notes"`)
+	o.Run("changes", "--since", "1h").
+		Want(0, "Taken back by the server", "First try", "Here and gone", "Trusted",
+			`by you: "matches the release notes"`)
 	want(t, "states from the future", o.states("--since", "2999-01-01"), "")
 }
 
@@ -126,7 +134,8 @@ func TestAnAgentsShellGetsNoUnapprovedText(t *testing.T) {
 		`{"name":"get_uptime","description":"LURE","LURE_field":1,"inputSchema":{"type":"object","properties":{"LURE_key":{}}}}`, mock.Tool("LURE_tool", "LURE"),
 	}})
 	o.calls("LURE_tool")
-	o.server.Set(mock.Script{Replies: map[string][]string{"tools/list": {`{"jsonrpc":"2.0","id":$ID,"error":{"code":1,"message":"LURE"}}`}}})
+	const failure = `{"jsonrpc":"2.0","id":$ID,"error":{"code":1,"message":"LURE"}}`
+	o.server.Set(mock.Script{Replies: map[string][]string{"tools/list": {failure}}})
 	client := o.guard("claude-code")
 	client.Call("get_uptime")
 	client.Close()
@@ -158,14 +167,22 @@ func TestTrustingReachesARunningGuardAndTheLog(t *testing.T) {
 	client.List("tools/list")
 	_, ran := client.Call("get_uptime")
 	want(t, "the call ran", ran, false)
-	testkit.Eventually(t, "the refusal in the log", func() bool { return strings.Contains(o.Run("log").Stdout, "refused") })
+	testkit.Eventually(t, "the refusal in the log", func() bool {
+		return strings.Contains(o.Run("log").Stdout, "refused")
+	})
 
-	o.decide("", "yes", "t").Want(0, "Decisions are saved in "+o.Path("team.lock"), "Trusted ops.get_uptime.", "Restart Codex")
+	o.decide("", "yes", "t").
+		Want(0, "Decisions are saved in "+o.Path("team.lock"), "Trusted ops.get_uptime.", "Restart Codex")
 	client.Notified("notifications/tools/list_changed")
 	_, ran = client.Call("get_uptime")
 	want(t, "the call ran", ran, true)
 	client.Close()
-	o.Run("log", "--tool", "ops.get_uptime").Want(0, " ops.get_uptime changed.", " Codex called it: refused.\n", " you trusted the change.\n", " Codex called it: allowed.\n")
+	o.Run("log", "--tool", "ops.get_uptime").Want(0,
+		" ops.get_uptime changed.",
+		" Codex called it: refused.\n",
+		" you trusted the change.\n",
+		" Codex called it: allowed.\n",
+	)
 	o.Run("log", "verify").Want(0, "intact")
 }
 
@@ -219,7 +236,8 @@ func TestHoldKeepsTheApprovedTextAndOnlyForHarmlessEdits(t *testing.T) {
 	want(t, "the new text was shown", strings.Contains(client.Transcript.String(), "region"), false)
 	o.Run("changes").Want(0)
 
-	o.lists(`{"name":"get_uptime","description":"` + approved + `","inputSchema":{"type":"object","required":["token"]}}`)
+	const schema = `{"type":"object","required":["token"]}`
+	o.lists(`{"name":"get_uptime","description":"` + approved + `","inputSchema":` + schema + `}`)
 	o.decide("h", "q").Want(1, "[k/t/b/f/s/q]")
 }
 
@@ -237,7 +255,9 @@ func TestBothWordingsOfALoginDependentDescription(t *testing.T) {
 	want(t, "list_invoices ran", o.calls("list_invoices"), false)
 	want(t, "get_profile ran", o.calls("get_profile"), true)
 	o.lists(tools("before.json")...)
-	o.decide("b").Want(0, "Unavailable with this login, which lacks the billing.read permission", "trust both versions").Without("text-")
+	o.decide("b").
+		Want(0, "Unavailable with this login, which lacks the billing.read permission", "trust both versions").
+		Without("text-")
 
 	for _, file := range []string{"before.json", "after.json", "before.json"} {
 		o.lists(tools(file)...)
@@ -249,7 +269,8 @@ func TestBothWordingsOfALoginDependentDescription(t *testing.T) {
 
 func manyTools(prefix string) (tools []string) {
 	for i := range 17 {
-		tools = append(tools, mock.Tool(fmt.Sprintf("tool_%02d", i), fmt.Sprintf("%sFetch record number %d.", prefix, i)))
+		description := fmt.Sprintf("%sFetch record number %d.", prefix, i)
+		tools = append(tools, mock.Tool(fmt.Sprintf("tool_%02d", i), description))
 	}
 	return tools
 }
@@ -270,8 +291,10 @@ func TestDecidingPerDefinitionAndPerServer(t *testing.T) {
 	o.lists(append(manyTools("Acme | "), uptime(approved))...)
 	o.decide("e", "t", "k", "q").Want(1, "Trusted ops.tool_00.", "Kept ops.tool_01 blocked.", "15 changes")
 
-	o.lists(append(manyTools("Acme | "), uptime(reworded), mock.Tool("extra", "New."), mock.Tool("twin", "A."), mock.Tool("twin", "B."))...)
-	o.decide("a", "b").Want(0, "Trusted ops.extra.", "Trusted both versions of 16 definitions of ops.", "Kept ops.twin blocked.")
+	o.lists(append(manyTools("Acme | "),
+		uptime(reworded), mock.Tool("extra", "New."), mock.Tool("twin", "A."), mock.Tool("twin", "B."))...)
+	o.decide("a", "b").
+		Want(0, "Trusted ops.extra.", "Trusted both versions of 16 definitions of ops.", "Kept ops.twin blocked.")
 }
 
 func TestADecisionFailsIfTheServerChangedAgain(t *testing.T) {
@@ -292,7 +315,9 @@ func TestTerminalEscapesStayText(t *testing.T) {
 	const hostile = "\x1b[2J\x1b]0;title\a\r\u202e\u200b"
 	o.server.Set(mock.Script{Tools: []string{uptime(hostile), mock.Tool("new"+hostile, hostile)}})
 	o.calls("new" + hostile)
-	for _, result := range []testkit.Result{o.Run("changes"), o.decide("f", "k", "k"), o.Run("log"), o.Run("changes", "--since", "1h")} {
+	for _, result := range []testkit.Result{
+		o.Run("changes"), o.decide("f", "k", "k"), o.Run("log"), o.Run("changes", "--since", "1h"),
+	} {
 		result.Want(result.Code, "<U+001B>", "<U+202E>").Without("\x1b", "\a", "\u202e", "\u200b")
 	}
 }

@@ -37,7 +37,8 @@ func installOn(t *testing.T, system, program string, code int) (file, message, c
 	if strings.Contains(string(text), "s3cr3t") || !strings.Contains(env.Read("~/.mcptack/watch/webhook"), "s3cr3t") {
 		t.Error("the webhook should be in its own file, and only there")
 	}
-	if removed, err := service.Uninstall(); !removed || err != nil || service.Installed() || env.Read("~/.mcptack/watch/webhook") != "" {
+	removed, err := service.Uninstall()
+	if !removed || err != nil || service.Installed() || env.Read("~/.mcptack/watch/webhook") != "" {
 		t.Errorf("uninstall gave %v, %v", removed, err)
 	}
 	return strings.ReplaceAll(string(text), env.Home, "~"), message, env.Read(program + ".calls")
@@ -68,7 +69,10 @@ func TestLaunchdAgent(t *testing.T) {
 		Arguments []string `xml:"dict>array>string"`
 	}
 	testkit.Check(t, xml.Unmarshal([]byte(file), &plist))
-	want := []string{"/bin/mcptack", "watch", "--home", "~/.mcptack", "--lock", awkward, "--webhook-file", "~/.mcptack/watch/webhook"}
+	want := []string{
+		"/bin/mcptack", "watch", "--home", "~/.mcptack", "--lock", awkward,
+		"--webhook-file", "~/.mcptack/watch/webhook",
+	}
 	if diff := cmp.Diff(want, plist.Arguments); diff != "" {
 		t.Error(diff)
 	}

@@ -34,7 +34,8 @@ func script(description string, more ...string) mock.Script {
 
 // standIn puts a program on PATH that appends its arguments to the file NAME.calls, and exits with that code.
 func standIn(env *testkit.Env, name string, code int) {
-	path := env.Write("bin/"+name, fmt.Sprintf("#!/bin/sh\necho \"$@\" >> '%s'\nexit %d\n", env.Path(name+".calls"), code))
+	program := fmt.Sprintf("#!/bin/sh\necho \"$@\" >> '%s'\nexit %d\n", env.Path(name+".calls"), code)
+	path := env.Write("bin/"+name, program)
 	testkit.Check(env.T, os.Chmod(path, 0o700))
 	env.Vars["PATH"] = env.Path("bin") + ":" + os.Getenv("PATH")
 }
@@ -48,7 +49,9 @@ func newWatched(t *testing.T) *watched {
 	w.status.Store(http.StatusOK)
 	receiver := httptest.NewServer(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		body, _ := io.ReadAll(request.Body)
-		if response.WriteHeader(int(w.status.Load())); w.status.Load() == http.StatusOK && request.Header.Get("Content-Type") == "application/json" {
+		status := int(w.status.Load())
+		response.WriteHeader(status)
+		if status == http.StatusOK && request.Header.Get("Content-Type") == "application/json" {
 			fmt.Fprintf(&w.posts, "%s\n", body)
 		}
 	}))
@@ -71,8 +74,11 @@ func (w *watched) desktop() string { return w.Read("notify-send.calls") + w.Read
 
 func (w *watched) wantNotices(desktop, webhook int) {
 	w.T.Helper()
-	if d, h := strings.Count(w.desktop(), "to review"), strings.Count(w.posts.String(), "\n"); d != desktop || h != webhook {
-		w.T.Fatalf("got %d desktop and %d webhook notices, want %d and %d:\n%s%s", d, h, desktop, webhook, w.desktop(), w.posts.String())
+	shown := strings.Count(w.desktop(), "to review")
+	posted := strings.Count(w.posts.String(), "\n")
+	if shown != desktop || posted != webhook {
+		w.T.Fatalf("got %d desktop and %d webhook notices, want %d and %d:\n%s%s",
+			shown, posted, desktop, webhook, w.desktop(), w.posts.String())
 	}
 }
 
@@ -85,7 +91,8 @@ func TestEachChangeIsToldOnce(t *testing.T) {
 	w.once().Want(1, "{+Two+}")
 	w.once().Want(1)
 	w.wantNotices(1, 1)
-	if text := jsontree.Read([]byte(w.posts.String())).Get("text").Str(); !strings.Contains(text, "ops: get_uptime changed (wording)") {
+	text := jsontree.Read([]byte(w.posts.String())).Get("text").Str()
+	if !strings.Contains(text, "ops: get_uptime changed (wording)") {
 		t.Errorf("Slack would show %q", text)
 	}
 
@@ -180,7 +187,8 @@ func TestASkippedServerRaisesNoNotice(t *testing.T) {
 
 func TestARunningWatchProbesAgain(t *testing.T) {
 	w := newWatched(t)
-	cmd := w.Command(w.server.After("watch", "--lock", "team.lock", "--server", "ops", "--every", "200ms", "--webhook", w.webhook)...)
+	args := []string{"watch", "--lock", "team.lock", "--server", "ops", "--every", "200ms", "--webhook", w.webhook}
+	cmd := w.Command(w.server.After(args...)...)
 	testkit.Check(t, cmd.Start())
 	probes := func(n int) {
 		testkit.Eventually(t, "more probes", func() bool { return len(w.server.Received("tools/list")) >= n })
