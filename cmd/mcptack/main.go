@@ -4,12 +4,11 @@ package main
 import (
 	"os"
 
-	"github.com/mcptack/mcptack/internal/agent/recall"
 	"github.com/mcptack/mcptack/internal/cli"
 	"github.com/mcptack/mcptack/internal/code/sandbox"
 )
 
 func main() {
 	sandbox.Init()
-	os.Exit(cli.Main(os.Args[1:], recall.Stdin(), os.Stdout, os.Stderr))
+	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -107,7 +107,7 @@ var claudeHook = Hook{
 	handlers:    failClosedHandlers,
 	obstacle:    claudeObstacle,
 	read:        readClaudeCall,
-	Matched:     true,
+	RunsFor:     MCPToolsUnlessShared,
 	Naming:      &doubleUnderscore,
 	Deny:        denyByDecision,
 	Notice:      systemMessage,

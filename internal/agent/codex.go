@@ -70,7 +70,7 @@ var codexHook = Hook{
 	obstacle:    codexObstacle,
 	read:        readEvent,
 	Naming:      &codexNaming,
-	Selective:   true,
+	RunsFor:     MCPTools,
 	Deny:        denyByExit,
 	Notice:      systemMessage,
 }

@@ -32,9 +32,9 @@ var cursorHook = Hook{
 			{list: []string{"hooks", "sessionStart"}, fields: fields},
 		}
 	},
-	read:      readCursorCall,
-	Selective: true,
-	Pass:      Reply{Stdout: "{}\n"}, // with failClosed, silence would deny
+	read:    readCursorCall,
+	RunsFor: MCPTools,
+	Pass:    Reply{Stdout: "{}\n"}, // with failClosed, silence would deny
 	Deny: func(message string) Reply {
 		return jsonReply(`{"permission":"deny","user_message":MESSAGE,"agent_message":MESSAGE}`, message)
 	},

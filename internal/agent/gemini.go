@@ -63,10 +63,10 @@ var geminiHook = Hook{
 		call.MCP = call.MCP || call.Server != ""
 		return call
 	},
-	Naming:    &geminiNaming,
-	Selective: true,
-	Deny:      denyByExit,
-	Notice:    systemMessage,
+	Naming:  &geminiNaming,
+	RunsFor: MCPTools,
+	Deny:    denyByExit,
+	Notice:  systemMessage,
 }
 
 // geminiNaming is mcp_SERVER_TOOL, with the middle of a long name left out.

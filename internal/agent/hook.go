@@ -1,11 +1,9 @@
 package agent
 
 import (
-	"errors"
 	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
-	"github.com/mcptack/mcptack/internal/agent/recall"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
@@ -23,14 +21,12 @@ type Hook struct {
 	// obstacle says why the agent would not run a hook that is in place, or "".
 	obstacle func(*search, *InstalledHook) string
 
-	// read makes out the call from the hook's input, of which it sees the fields that recall.Skim keeps.
+	// read makes out the call from the hook's input, of which it sees only the callFields.
 	read func(input jsontree.Value) Call
 	// Naming is how the agent names a server's tool to the hook. It is nil if the agent gives both names as they are.
 	Naming *Naming
-	// Selective is set if the agent calls the hook for MCP tools only, so that failing closed blocks nothing else.
-	Selective bool
-	// Matched is set if that is true of the agent itself, but not of others that run its hooks.
-	Matched bool
+	// RunsFor says which calls reach the hook, and so whether refusing one that cannot be read blocks other tools.
+	RunsFor Trigger
 
 	// Pass is the reply that leaves the agent's own permission checks in force.
 	Pass Reply
@@ -38,6 +34,19 @@ type Hook struct {
 	// Notice is nil if the agent shows nothing of that hook's output.
 	Deny, Notice func(message string) Reply
 }
+
+// Trigger is the kind of call for which an agent runs its hook.
+type Trigger int
+
+const (
+	// EveryTool includes the agent's built-in tools.
+	EveryTool Trigger = iota
+	// MCPTools means that nothing but a call to an MCP server reaches the hook.
+	MCPTools
+	// MCPToolsUnlessShared is MCPTools, except that another agent may run the same hook for every tool,
+	// as VS Code does with Claude Code's.
+	MCPToolsUnlessShared
+)
 
 // Call is what an agent tells its hook.
 type Call struct {
@@ -53,19 +62,6 @@ type Call struct {
 	From string
 	// MCP is set if this is surely a call to an MCP server. If not, only a known server's name can make it one.
 	MCP bool
-}
-
-// ErrHookInput is returned for input that is no JSON object.
-var ErrHookInput = errors.New("the agent's input to the hook is not a JSON object")
-
-// Read makes out the call from the hook's standard input.
-func (h *Hook) Read(input []byte) (Call, error) {
-	names, valid := recall.Skim(input)
-	fields, err := jsontree.Parse(names)
-	if !valid || err != nil {
-		return Call{}, ErrHookInput
-	}
-	return h.read(fields), nil
 }
 
 // readEvent reads the input that Claude Code introduced and others copied.

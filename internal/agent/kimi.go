@@ -44,10 +44,10 @@ var kimiHook = Hook{
 		start := tree.Fields{}.With("event", "SessionStart").With("command", command.line(m))
 		return []handler{{list: []string{"hooks"}, fields: check}, {list: []string{"hooks"}, fields: start}}
 	},
-	read:      readEvent,
-	Naming:    &kimiNaming,
-	Selective: true,
-	Deny:      denyByExit,
+	read:    readEvent,
+	Naming:  &kimiNaming,
+	RunsFor: MCPTools,
+	Deny:    denyByExit,
 }
 
 // kimiNaming is mcp__SERVER__TOOL with no run of underscores in either, and a hash in place of the end of a long name.

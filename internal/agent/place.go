@@ -31,15 +31,6 @@ func (a *Agent) Working(m *Machine, call Call) *Machine {
 	return &working
 }
 
-// ProjectMarks are the files whose coming or going would change which project the working folder is in.
-func (m *Machine) ProjectMarks() []string {
-	var marks []string
-	for _, folder := range ancestors(m.Dir) {
-		marks = append(marks, join(folder, ".git/HEAD"))
-	}
-	return marks
-}
-
 // Anchor makes a wrapper's paths, which start at the repository's root, hold wherever the agent starts the guard.
 func (s *Server) Anchor(w *Wrapper, repository string) error {
 	variable := Of(s.Agent).WorkspaceVariable

@@ -33,6 +33,6 @@ var windsurfHook = Hook{
 		call.Other = !call.MCP && input.Get("agent_action_name").Str() != "pre_mcp_tool_use" && input.Get("agent_action_name").Exists()
 		return call
 	},
-	Selective: true,
-	Deny:      denyByExit,
+	RunsFor: MCPTools,
+	Deny:    denyByExit,
 }

@@ -37,9 +37,6 @@ func writeDerived(path string, data []byte) error {
 	return replaceFile(path, data, PrivateFile, func(*os.File) error { return nil })
 }
 
-// WriteCache is writeDerived for other packages.
-func WriteCache(path string, data []byte) error { return writeDerived(path, data) }
-
 func replaceFile(path string, data []byte, mode fs.FileMode, sync func(*os.File) error) error {
 	dirMode := PrivateDir
 	if mode != PrivateFile {

@@ -180,12 +180,3 @@ func (h Home) WasUsed() bool {
 	_, err := os.Stat(filepath.Dir(h.sightingsDir("", "")))
 	return err == nil
 }
-
-// SightingFiles returns what changes when these sightings of a server do, or when another joins them.
-func (h Home) SightingFiles(lockID, server string, sightings []Sighting) []string {
-	files := []string{h.sightingsDir(lockID, server)}
-	for _, s := range sightings {
-		files = append(files, h.sightingPath(s))
-	}
-	return files
-}

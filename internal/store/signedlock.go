@@ -50,9 +50,6 @@ func (h Home) SignersFiles() []string {
 	return files
 }
 
-// LockFiles returns the files that decide what an unsigned lock says, and whether it may stay unsigned.
-func (h Home) LockFiles(path string) []string { return []string{path, machineSigners()} }
-
 // RequiresSignature reports whether only a signed lock can be read.
 func (h Home) RequiresSignature() bool { return len(h.SignersFiles()) > 0 }
 

@@ -11,10 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/agent/recall"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/textfile"
@@ -42,14 +40,16 @@ type Hook struct {
 func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 	dialect := h.Agent.Hook
 	input, readErr := textfile.ReadAll(stdin)
-	question := recall.Ask(input)
-	call, err := dialect.Read(input)
-	switch err = cmp.Or(readErr, err); {
-	case err != nil && (dialect.Selective || dialect.Matched || bytes.Contains(input, []byte(`"mcp_`))):
-		return dialect.Deny(cannotCheck(err))
-	case err != nil || call.Other:
+	call, parseErr := dialect.Read(input)
+	if err := cmp.Or(readErr, parseErr); err != nil {
+		call.MCP = call.MCP || dialect.RunsFor != agent.EveryTool || bytes.Contains(input, []byte(`"mcp_`))
+		return h.failed(call, err)
+	}
+	namesNoTool := !call.Start && call.Name == "" && call.Tool == ""
+	switch {
+	case call.Other:
 		return dialect.Pass
-	case !call.Start && call.Name+call.Tool == "" && dialect.Selective:
+	case namesNoTool && dialect.RunsFor == agent.MCPTools:
 		return dialect.Deny(cannotCheck(errors.New("the agent's input to the hook names no tool")))
 	case h.Broken != nil:
 		return h.failed(call, h.Broken)
@@ -59,39 +59,48 @@ func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 			reply = h.failed(call, errors.New("an internal error"))
 		}
 	}()
-	c := h.prepare(call)
-	switch {
-	case call.Start:
-		if line := h.Notice(c.Hook); line != "" && dialect.Notice != nil {
-			return dialect.Notice(line)
-		} else if line != "" {
-			h.Desktop(line)
-			return agent.Reply{Stdout: dialect.Pass.Stdout, Stderr: line + "\n"}
-		}
-		return dialect.Pass
-	case call.MCP || call.Name != "" && dialect.Naming != nil && dialect.Naming.Bare:
-		if refusal := c.judge(); refusal != "" {
-			return dialect.Deny(refusal)
-		}
+	return h.answer(call)
+}
+
+// answer replies to input that could be read.
+func (h Hook) answer(call agent.Call) agent.Reply {
+	dialect := h.Agent.Hook
+	if call.Start {
+		return h.announce(h.Notice(h.forCall(call)))
 	}
-	if answer := question.Answer(dialect.Pass.Stdout, c.files); answer != nil && !c.fleeting && agent.Within(question.Path(), h.Home.Dir) {
-		_ = store.WriteCache(question.Path(), answer) // without it, the next call is judged again
+	// Where a name alone doesn't tell a server's tool from the agent's own, the settings and the lock must.
+	mayBeMCP := call.MCP || call.Name != "" && dialect.Naming != nil && dialect.Naming.Bare
+	if !mayBeMCP {
+		return dialect.Pass
+	}
+	if refusal := h.forCall(call).judge(call); refusal != "" {
+		return dialect.Deny(refusal)
 	}
 	return dialect.Pass
 }
 
-// prepare sets the hook in the folder that the agent works in.
-func (h Hook) prepare(call agent.Call) *check {
-	c := &check{Hook: h, Call: call}
-	c.Machine = h.Agent.Working(h.Machine, call)
-	if h.Lock != "" {
-		c.Lock, c.files = agent.FindUpwards(c.Machine.Dir, h.Lock), []string{filepath.Join(c.Machine.Dir, h.Lock)}
+// announce shows a line at the start of a conversation, unless it is "".
+func (h Hook) announce(line string) agent.Reply {
+	dialect := h.Agent.Hook
+	switch {
+	case line == "":
+		return dialect.Pass
+	case dialect.Notice != nil:
+		return dialect.Notice(line)
 	}
-	c.Home.Signers = agent.FindUpwards(c.Machine.Dir, h.Home.Signers)
+	h.Desktop(line)
+	return agent.Reply{Stdout: dialect.Pass.Stdout, Stderr: line + "\n"}
+}
+
+// forCall returns the hook as set in the folder that the call came from, and for the agent that made it.
+func (h Hook) forCall(call agent.Call) Hook {
+	h.Machine = h.Agent.Working(h.Machine, call)
+	h.Lock = agent.FindUpwards(h.Machine.Dir, h.Lock)
+	h.Home.Signers = agent.FindUpwards(h.Machine.Dir, h.Home.Signers)
 	if call.From != "" {
-		c.Agent = agent.Of(call.From)
+		h.Agent = agent.Of(call.From)
 	}
-	return c
+	return h
 }
 
 func (h Hook) failed(call agent.Call, cause error) agent.Reply {
@@ -103,6 +112,8 @@ func (h Hook) failed(call agent.Call, cause error) agent.Reply {
 
 func (h Hook) lockPath() string { return cmp.Or(h.Lock, h.Home.PersonalLock()) }
 
+func (h Hook) lockID() string { return h.Home.LockID(h.lockPath()) }
+
 // cannotCheck is guard.CannotCheck for a call whose server is not known.
 func cannotCheck(cause error) string {
 	return fmt.Sprintf("mcptack refused this call, because it could not check it: %v. "+
@@ -111,3 +122,6 @@ func cannotCheck(cause error) string {
 
 const notPinned = "mcptack refused this call: its server has not been approved. " +
 	"Tell the user, who can review it by running `mcptack` in their own terminal."
+
+const ambiguousName = " (The name that was called is ambiguous: " +
+	"it stands for more than one tool, and each must be approved.)"

@@ -145,6 +145,51 @@ func TestEachAgentInItsOwnDialect(t *testing.T) {
 	}
 }
 
+// withArguments adds a tool's arguments to the end of an agent's input.
+func withArguments(input, arguments string) string {
+	return strings.TrimSuffix(input, "}") + `,"arguments":` + arguments + "}"
+}
+
+func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+
+func TestArgumentsDoNotSwayTheAnswer(t *testing.T) {
+	w := newWorld(t)
+	w.pin("orders", "same", "edited")
+	w.see("mcptack", "orders", "same", "edited!")
+	for _, arguments := range []string{
+		`"` + strings.Repeat("x", 2<<20) + `"`,
+		nested(9000),
+		`{"a":1,"a":2}`,
+		"{\"\xff\":\"\xc3\\ud800\"}",
+		`{"tool_name":"mcp__orders__same","toolName":"orders-same","text":["}", "\"}"]}`,
+	} {
+		for id := range inputs {
+			w.wantPass(id, withArguments(call(id, "orders", "same"), arguments))
+			w.wantRefusal(id, withArguments(call(id, "orders", "edited"), arguments), changed)
+		}
+	}
+}
+
+func TestArgumentsThatCannotBeReadHideNoMCPCall(t *testing.T) {
+	w := newWorld(t)
+	tooDeep := nested(20_000)
+	for id := range inputs {
+		w.wantRefusal(id, withArguments(call(id, "orders", "a"), tooDeep), "could not check")
+	}
+	w.wantPass("copilot", withArguments(`{"toolName":"bash"}`, tooDeep))
+	w.wantPass("vscode", withArguments(`{"tool_name":"read_file"}`, tooDeep))
+}
+
+func TestInputThatIsNotOneObjectIsRefused(t *testing.T) {
+	w := newWorld(t)
+	for _, input := range []string{
+		"", "[]", `{"a"}`, `{"a":}`, `{"a":1,}`, `{"a":"b`, `{"a":[}`, `{}{}`, "{}\x00",
+		`{"tool_name":"mcp__a__b","tool\u005fname":"read_file"}`,
+	} {
+		w.wantRefusal("codex", input, "not a JSON object")
+	}
+}
+
 func TestTheLatestSightingDecides(t *testing.T) {
 	w := newWorld(t)
 	w.pin("orders", "a")

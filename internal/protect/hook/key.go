@@ -10,22 +10,18 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// discover finds servers, and notes that the answer rests on their files.
-func (c *check) discover(agents ...*agent.Agent) []*agent.Server {
-	found := c.Machine.Discover(agents...)
-	c.files = append(c.files, found.Files...)
-	return found.Servers
-}
-
 // identify finds the entry that the agent runs under a name, or nil, and its key in the lock, which may not be pinned.
-// It agrees with source.Assign, and calls that only where this agent's own entries cannot tell.
-func (c *check) identify(view store.LockView, name string) (*agent.Server, string) {
-	keys := slices.DeleteFunc(slices.Clone(view.Keys), func(key string) bool { return key != name && nameOf(key) != name })
-	namesakes := slices.DeleteFunc(slices.Clone(c.entries), func(e *agent.Server) bool { return e.Name != name })
-	entry := inForce(namesakes, c.Scope)
+// Scope is "" unless the agent says which of its settings the server came from.
+func (h Hook) identify(
+	name string, scope agent.Scope, entries []*agent.Server, view store.LockView,
+) (*agent.Server, string) {
+	namesakes := filter(entries, func(entry *agent.Server) bool { return entry.Name == name })
+	keys := filter(view.Keys, func(key string) bool { return key == name || nameOf(key) == name })
+	entry := inForce(namesakes, scope)
 	if entry == nil {
 		// The agent has it from somewhere that we don't read, such as its command line.
-		if scoped := string(lock.ScopedKey(name, string(c.Scope))); c.Scope != "" && (slices.Contains(keys, scoped) || len(namesakes) > 0) {
+		scoped := string(lock.ScopedKey(name, string(scope)))
+		if scope != "" && (slices.Contains(keys, scoped) || len(namesakes) > 0) {
 			return nil, scoped
 		}
 		return nil, name
@@ -34,25 +30,36 @@ func (c *check) identify(view store.LockView, name string) (*agent.Server, strin
 		return entry, name
 	}
 	launch := entry.Launch().Digest
+	onlyOne := len(keys) == 1 && len(namesakes) == 1
 	for _, key := range keys {
 		pin := view.Servers[key].Pin(catalog.Launch, string(catalog.Launch))
-		if pin.Has(launch) || pin == nil && len(keys) == 1 && len(namesakes) == 1 {
+		if pin.Has(launch) || pin == nil && onlyOne {
 			return entry, key
 		}
 	}
-	for _, t := range source.Assign(c.discover(), &lock.Lock{Servers: view.Servers}) {
-		if t.Name == name && t.Launch().Digest == launch {
-			return entry, t.Key
+	return entry, h.assignedKey(name, launch, view)
+}
+
+// assignedKey asks source.Assign, with which identify agrees. That reads the settings of every agent, so it is
+// left for when this agent's own entries cannot tell.
+func (h Hook) assignedKey(name string, launch catalog.Digest, view store.LockView) string {
+	for _, target := range source.Assign(h.Machine.Discover().Servers, &lock.Lock{Servers: view.Servers}) {
+		if target.Name == name && target.Launch().Digest == launch {
+			return target.Key
 		}
 	}
-	return entry, name
+	return name
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }
 
 // inForce picks, among entries of one name, the one that the agent runs.
 func inForce(namesakes []*agent.Server, scope agent.Scope) *agent.Server {
-	for _, candidate := range []agent.Scope{agent.Local, agent.Project, agent.User, agent.Plugin} {
-		i := slices.IndexFunc(namesakes, func(e *agent.Server) bool { return e.Scope == candidate })
-		if i >= 0 && (scope == "" || scope == candidate) {
+	for _, preferred := range []agent.Scope{agent.Local, agent.Project, agent.User, agent.Plugin} {
+		i := slices.IndexFunc(namesakes, func(e *agent.Server) bool { return e.Scope == preferred })
+		if i >= 0 && (scope == "" || scope == preferred) {
 			return namesakes[i]
 		}
 	}

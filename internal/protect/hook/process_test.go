@@ -49,21 +49,21 @@ func TestAServerIsLeftToItsGuardOnlyWhileThatRuns(t *testing.T) {
 	ask(e, "claude").Want(0, changed)
 }
 
-func TestARecalledPassEndsWithAChange(t *testing.T) {
+func TestAChangeAfterAPassIsRefused(t *testing.T) {
 	e, server := pinned(t)
-	recalled := func() bool {
-		cmd := e.Command("hook", "cursor", "--lock", "lock.json")
-		cmd.Env = append(cmd.Env, "GODEBUG=inittrace=1")
-		result := e.Finish(cmd, call("cursor", "notes", "find")).Want(0, "init os ")
-		return result.Stdout == "{}\n" && !strings.Contains(result.Stderr, "init net/http ")
+	wantPass := func() {
+		t.Helper()
+		if reply := ask(e, "cursor").Stdout; reply != "{}\n" {
+			t.Fatalf("got %q, want a pass", reply)
+		}
 	}
-	testkit.Eventually(t, "a pass from before the libraries start", recalled)
+	wantPass()
 	approved := e.Read("lock.json")
 	e.Write("lock.json", "damaged")
 	ask(e, "cursor").Want(0, "could not check")
 
 	e.Write("lock.json", approved)
-	testkit.Eventually(t, "a recalled pass", recalled)
+	wantPass()
 	server.Set(script("Reworded."))
 	e.Run("check", "--lock", "lock.json").Want(1)
 	ask(e, "cursor").Want(0, changed)

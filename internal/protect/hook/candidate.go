@@ -1,0 +1,113 @@
+package hook
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// candidate is a server that a call may be for.
+type candidate struct {
+	name      string       // in the agent's settings
+	key       string       // in the lock
+	pins      *lock.Server // nil if it is not pinned
+	sightings []store.Sighting
+	guarded   bool // the call would pass through a running guard
+}
+
+// candidates is the result of looking for the servers that a call may be for.
+type candidates struct {
+	query   query
+	servers []*candidate
+	// unlisted stands in for the call's server where that cannot be found in the settings or the lock.
+	unlisted *candidate
+	// err is why the lock or a sighting could not be read. The servers in the settings are listed all the same.
+	err error
+}
+
+func (c candidates) allGuarded() bool {
+	for _, server := range c.servers {
+		if !server.guarded {
+			return false
+		}
+	}
+	return len(c.servers) > 0
+}
+
+// findCandidates reads the agent's settings, the lock and the sightings.
+func (h Hook) findCandidates(call agent.Call) candidates {
+	entries := h.Machine.Discover(h.Agent).Servers
+	entries = slices.DeleteFunc(entries, func(entry *agent.Server) bool { return !entry.AppliesIn(h.Machine) })
+
+	q := newQuery(call, h.Agent.Hook, entries)
+	servers, err := h.loadServers(q, entries)
+	if err == nil && len(servers) == 0 && call.MCP && h.Agent.Hook.Naming.IsServerChosen() {
+		q.anyServer = true // the name may hold the server's own word for itself, which no settings have
+		servers, err = h.loadServers(q, entries)
+	}
+	unlisted := &candidate{key: q.server, guarded: h.isGuarded(nil, q.server)}
+	return candidates{query: q, servers: servers, unlisted: unlisted, err: err}
+}
+
+// loadServers returns the servers that fit a query, sorted by name, and the first error in reading about them.
+func (h Hook) loadServers(q query, entries []*agent.Server) ([]*candidate, error) {
+	view, err := h.viewLock(q)
+	var servers []*candidate
+	for _, name := range serverNames(entries, view) {
+		if !q.fitsServer(name) {
+			continue
+		}
+		entry, key := h.identify(name, q.scope, entries, view)
+		server := &candidate{name: name, key: key, pins: view.Servers[key], guarded: h.isGuarded(entry, key)}
+		if server.pins != nil {
+			sightings, sightingsErr := h.Home.Sightings(h.lockID(), key)
+			server.sightings = sightings
+			err = cmp.Or(err, sightingsErr)
+		}
+		servers = append(servers, server)
+	}
+	return servers, err
+}
+
+func (h Hook) viewLock(q query) (store.LockView, error) {
+	wanted := func(key string) bool { return q.fitsServer(key) || q.fitsServer(nameOf(key)) }
+	view, err := h.Home.ViewLock(h.lockPath(), wanted)
+	if errors.Is(err, store.ErrNoLock) && h.Lock == "" && !h.Home.WasUsed() {
+		return view, nil // nothing was ever pinned, so nothing has gone missing
+	}
+	return view, err
+}
+
+// serverNames returns the names of all servers in the settings or the lock, sorted.
+func serverNames(entries []*agent.Server, view store.LockView) []string {
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name)
+	}
+	for _, key := range view.Keys {
+		names = append(names, nameOf(key))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// isGuarded reports whether a call to a server will pass through a guard. One that merely stands in the settings
+// is not enough: the conversation may be older than the entry. Entry is nil if the settings lack the server.
+func (h Hook) isGuarded(entry *agent.Server, key string) bool {
+	if entry == nil {
+		return h.Home.GuardIsRunning(h.lockID(), key)
+	}
+	if !entry.Guarded {
+		return false
+	}
+	guardLock := h.Home.LockID(cmp.Or(entry.GuardLock(h.Machine), h.Home.PersonalLock()))
+	usesOtherPins := guardLock != h.lockID() || entry.Guard.Key != key
+	if h.Strict && entry.Scope == agent.Project && usesOtherPins {
+		return false // a checkout cannot approve its own servers
+	}
+	return h.Home.GuardIsRunning(guardLock, entry.Guard.Key)
+}
