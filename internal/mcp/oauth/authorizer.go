@@ -49,7 +49,6 @@ type Authorizer struct {
 
 	mu      sync.Mutex // held through a refresh or sign-in, so that requests wait for its outcome
 	record  record
-	looked  time.Time // when Token last read it
 	login   *Login
 	signIns []time.Time
 	failed  bool // the last sign-in
@@ -101,12 +100,8 @@ func (a *Authorizer) reload() error {
 func (a *Authorizer) Token(ctx context.Context) (string, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	// A gateway's requests queue up here, and one look at the file does for all that come within a moment.
-	if time.Since(a.looked) >= time.Millisecond {
-		if err := a.reload(); err != nil {
-			return "", fmt.Errorf("%w: %w", ErrNeedsLogin, err)
-		}
-		a.looked = time.Now()
+	if err := a.reload(); err != nil {
+		return "", fmt.Errorf("%w: %w", ErrNeedsLogin, err)
 	}
 	if a.login.isDue() && a.refresh(ctx, a.login.AccessToken) != nil && a.login != nil {
 		// The token may still be good. If not, the server's 401 brings us back, and that reports the cause.

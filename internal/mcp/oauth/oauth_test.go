@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
 	"github.com/mcptack/mcptack/internal/testkit"
@@ -50,7 +49,6 @@ func (w *world) login(signIn oauth.SignIn) oauth.Summary {
 
 func (w *world) token(a *oauth.Authorizer) string {
 	w.t.Helper()
-	time.Sleep(time.Millisecond) // it looks at the file no more often
 	token, err := a.Token(w.t.Context())
 	testkit.Check(w.t, err)
 	return token

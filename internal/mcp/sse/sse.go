@@ -29,7 +29,6 @@ type Reader struct {
 	// Retry is the delay that the server asked for before a reconnection, or zero.
 	Retry time.Duration
 
-	source  io.Reader
 	in      *bufio.Reader
 	limit   int
 	line    []byte
@@ -38,12 +37,9 @@ type Reader struct {
 	inBlock bool
 }
 
-// Most streams idle, so a reader takes the larger buffer only when a long line comes.
-const quietBuffer, busyBuffer = 512, 32 << 10
-
 // NewReader returns a Reader that refuses events of more than limit bytes.
 func NewReader(r io.Reader, limit int) *Reader {
-	return &Reader{source: r, in: bufio.NewReaderSize(r, quietBuffer), limit: limit}
+	return &Reader{in: bufio.NewReader(r), limit: limit}
 }
 
 // Partial reports whether an event has begun and not ended. Silence is normal between events, but not inside one.
@@ -123,9 +119,6 @@ func (r *Reader) readLine() ([]byte, error) {
 		}
 		if end == len(chunk) {
 			_, _ = r.in.Discard(end)
-			if r.in.Size() < busyBuffer && len(r.line) > 4*quietBuffer {
-				r.in = bufio.NewReaderSize(r.source, busyBuffer)
-			}
 			continue
 		}
 		r.afterCR = chunk[end] == '\r'

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"runtime"
 	"sync"
 	"time"
 
@@ -169,18 +168,9 @@ func (r *Remote) admit(x *exchange) {
 		if !x.IsResponse() { // the server may be waiting for this answer in the middle of the handshake
 			<-after
 		}
-		growStack()
 		r.run(x)
 		release()
 	})
-}
-
-// growStack takes the stack that a request needs in one step, while there are few frames to copy.
-//
-//go:noinline
-func growStack() {
-	var room [5 << 10]byte
-	runtime.KeepAlive(&room)
 }
 
 // abandon stops waiting for the answer to a request. The lock is held.

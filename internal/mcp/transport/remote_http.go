@@ -135,15 +135,15 @@ func (w *requester) once(ctx context.Context, out outgoing) (_ *reply, token str
 	}
 	r := &reply{patience: cmp.Or(out.patience, forever)}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	request, err := http.NewRequestWithContext(r.ctx, out.method, "", bytes.NewReader(out.body))
+	address := cmp.Or(out.url, w.url).String()
+	request, err := http.NewRequestWithContext(r.ctx, out.method, address, bytes.NewReader(out.body))
 	if err != nil {
 		r.cancel(nil)
-		return nil, "", err
+		return nil, "", errors.New("the server's URL is malformed") // err quotes the URL, which may hold a key
 	}
-	request.URL = cmp.Or(out.url, w.url)
 	maps.Copy(request.Header, w.header)
 	maps.Copy(request.Header, out.header)
-	request.Host = cmp.Or(request.Header.Get("Host"), strings.TrimSuffix(request.URL.Host, ":"))
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
