@@ -30,7 +30,6 @@ type process struct {
 	exits sync.WaitGroup
 
 	writing sync.Mutex // held through a start
-	setup   setup
 
 	mu      sync.Mutex
 	running *transport.Process
@@ -40,12 +39,19 @@ type process struct {
 	unsure   bool
 	pending  map[jsonrpc.ID]bool // without subscriptions, which go on with the next process
 	lastUsed time.Time
+	// replay records messages as they are sent, since a process may end before it answers them.
+	replay transport.Replay
 }
 
 var errRestarted = errors.New("it was restarted before the call was sent; try again")
 
 func newProcess(ctx context.Context, p *peer) *process {
-	local := &process{peer: p, wake: make(chan struct{}, 1), pending: map[jsonrpc.ID]bool{}}
+	local := &process{
+		peer:    p,
+		wake:    make(chan struct{}, 1),
+		pending: map[jsonrpc.ID]bool{},
+		replay:  transport.Replay{MaxRequests: maxReplayed},
+	}
 	local.ctx, local.cancel = context.WithCancel(ctx)
 	return local
 }
@@ -122,7 +128,7 @@ func (p *process) settle(from *transport.Process, ids ...jsonrpc.ID) bool {
 		return false
 	}
 	for _, id := range ids {
-		p.setup.answered(id)
+		p.replay.Ended(id)
 		delete(p.pending, id)
 		p.lastUsed = time.Now()
 	}
@@ -196,7 +202,7 @@ func (p *process) admit(m *jsonrpc.Message) (*transport.Process, error) {
 	case m.Method != protocol.Listen:
 		p.pending[m.ID], p.lastUsed = true, time.Now()
 	}
-	p.setup.sent(m)
+	p.replay.Record(m)
 	return p.running, nil
 }
 

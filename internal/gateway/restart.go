@@ -3,11 +3,8 @@ package gateway
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,6 +20,8 @@ const (
 	waitedBackOff = time.Second
 	// steadyRun is how long a process must have run for its crash to count as a first one.
 	steadyRun = 30 * time.Second
+	// maxReplayed bounds what one caller can make us remember for the next process.
+	maxReplayed = 10_000
 )
 
 // backOff spaces out one peer's starts of a server that keeps failing. It is the peer's own, so that a caller
@@ -39,7 +38,8 @@ func (b *backOff) failed(ran time.Duration) {
 	if ran >= steadyRun {
 		b.failures = 0
 	}
-	if b.failures++; b.failures > 1 {
+	b.failures++
+	if b.failures > 1 {
 		b.until = time.Now().Add(min(firstBackOff<<min(b.failures-2, 10), lastBackOff))
 	}
 }
@@ -48,61 +48,6 @@ func (b *backOff) left() time.Duration {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return time.Until(b.until)
-}
-
-// setup is what a client has told a server that the next process must be told too.
-type setup struct {
-	opening     jsonrpc.Fields // of initialize
-	initialized bool
-	requests    map[string]jsonrpc.Message
-}
-
-func (s *setup) sent(m *jsonrpc.Message) {
-	const maxRequests = 10_000
-	keep := func(key string) {
-		if s.requests == nil {
-			s.requests = map[string]jsonrpc.Message{}
-		}
-		if m.IsRequest() && len(s.requests) < maxRequests {
-			s.requests[key] = m.Clone()
-		}
-	}
-	switch m.Method {
-	case protocol.Initialize:
-		s.opening = m.Clone().Body
-	case protocol.Initialized:
-		s.initialized = true
-	case protocol.Listen:
-		keep(string(m.ID))
-	case protocol.Cancelled:
-		s.answered(jsonrpc.ParseID(m.Body.Get("requestId")))
-	case "logging/setLevel":
-		keep(m.Method)
-	case "resources/subscribe":
-		keep("uri " + m.Body.String("uri"))
-	case "resources/unsubscribe":
-		delete(s.requests, "uri "+m.Body.String("uri"))
-	}
-}
-
-// answered forgets a subscription that has ended.
-func (s *setup) answered(id jsonrpc.ID) { delete(s.requests, string(id)) }
-
-func ownID() jsonrpc.ID { return jsonrpc.StringID("mcptack-" + rand.Text()) }
-
-// lines returns what follows the handshake. The guard drops the answers, whose ids it doesn't know.
-func (s *setup) lines() (lines [][]byte) {
-	if s.initialized {
-		lines = append(lines, jsonrpc.Notification(protocol.Initialized, nil))
-	}
-	for _, key := range slices.Sorted(maps.Keys(s.requests)) {
-		if m := s.requests[key]; m.Method == protocol.Listen {
-			lines = append(lines, m.Raw)
-		} else {
-			lines = append(lines, jsonrpc.Request(ownID(), m.Method, m.Body))
-		}
-	}
-	return lines
 }
 
 // start runs the server for a request, and brings it to where the last process was. Callers read its errors.
@@ -114,29 +59,52 @@ func (p *process) start(request *jsonrpc.Message) error {
 	if err != nil {
 		return err
 	}
-	p.mu.Lock()
-	opening, lines := p.setup.opening, p.setup.lines()
-	p.mu.Unlock()
+	opening, rest := p.replayBefore(request)
 	var handshake jsonrpc.Fields
-	if request.Method == protocol.Initialize {
-		lines = nil
-	} else if opening != nil {
-		if handshake, err = p.greet(running, opening); err != nil {
+	if opening != nil {
+		handshake, err = p.initialize(running, opening)
+		if err != nil {
 			running.Terminate()
 			p.failed(err, 0)
 			return err
 		}
 	}
-	p.mu.Lock()
-	p.running, p.started, p.lastUsed = running, time.Now(), time.Now()
-	if p.wakeReader(); handshake != nil {
-		p.tell("", &transport.Interruption{Handshake: handshake})
-	}
-	p.mu.Unlock()
-	for _, line := range lines {
-		_ = running.Write(line) // the reader sees a process that has gone
+	p.attach(running, handshake)
+	for _, m := range rest {
+		// The guard drops the answers to ids that it doesn't know, and the reader sees a process that has gone.
+		_ = running.Write(m.Raw)
 	}
 	return nil
+}
+
+// replayBefore returns what a new process must be told before request: the client's initialize, if there was one,
+// and the messages that follow its answer.
+func (p *process) replayBefore(request *jsonrpc.Message) (opening *jsonrpc.Message, rest []jsonrpc.Message) {
+	if request.Method == protocol.Initialize {
+		return nil, nil // the client is starting over by itself
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if m, recorded := p.replay.Initialize(); recorded {
+		opening = &m
+	}
+	if m, recorded := p.replay.Initialized(); recorded {
+		rest = append(rest, m)
+	}
+	return opening, append(rest, p.replay.Requests()...)
+}
+
+// attach puts a new process to use. Handshake is its answer to a repeated initialize, or nil.
+func (p *process) attach(running *transport.Process, handshake jsonrpc.Fields) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running = running
+	p.started = time.Now()
+	p.lastUsed = p.started
+	p.wakeReader()
+	if handshake != nil {
+		p.tell("", &transport.Interruption{Handshake: handshake})
+	}
 }
 
 func (p *process) mayStart() error {
@@ -187,22 +155,24 @@ func (p *process) failed(cause error, ran time.Duration) {
 	recorder{p.peer}.Noted("its process failed: " + cause.Error())
 }
 
-// greet repeats the client's initialize, and returns the result.
-func (p *process) greet(running *transport.Process, opening jsonrpc.Fields) (jsonrpc.Fields, error) {
-	defer time.AfterFunc(cmp.Or(p.peer.server.startTimeout, probe.DefaultTimeout), running.Terminate).Stop()
-	id := ownID()
-	_ = running.Write(jsonrpc.Request(id, protocol.Initialize, opening))
+// initialize sends a new process the client's initialize, and returns the result.
+func (p *process) initialize(running *transport.Process, request *jsonrpc.Message) (jsonrpc.Fields, error) {
+	overdue := time.AfterFunc(cmp.Or(p.peer.server.startTimeout, probe.DefaultTimeout), running.Terminate)
+	defer overdue.Stop()
+	_ = running.Write(request.Raw)
 	for {
 		line, err := running.Read()
-		if _, usable := errors.AsType[*transport.RequestError](err); err != nil && !usable {
+		_, usable := errors.AsType[*transport.RequestError](err)
+		if err != nil && !usable {
 			return nil, errors.New("it did not complete the handshake when it was started again")
 		}
-		switch m, err := jsonrpc.Parse(bytes.Clone(line)); {
-		case err != nil || !m.IsResponse() || m.ID != id:
-		case m.IsError:
-			return nil, fmt.Errorf("it refused the handshake when it was started again (code %d)", m.Err().Code)
-		default:
-			return m.Body, nil
+		m, err := jsonrpc.Parse(bytes.Clone(line))
+		if err != nil || !m.IsResponse() || m.ID != request.ID {
+			continue
 		}
+		if m.IsError {
+			return nil, fmt.Errorf("it refused the handshake when it was started again (code %d)", m.Err().Code)
+		}
+		return m.Body, nil
 	}
 }

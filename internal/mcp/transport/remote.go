@@ -43,16 +43,16 @@ type Remote struct {
 	renewals singleflight.Group
 	unseen   int // the epoch of the delivery that Read returned last
 
-	mu          sync.Mutex
-	kind        Kind
-	closing     bool
-	exchanges   map[jsonrpc.ID]*exchange
-	asked       map[jsonrpc.ID]*session // the server's own requests, which only their session may be answered on
-	gate        chan struct{}           // closed once the handshake no longer holds later messages back
-	session     *session
-	opening     jsonrpc.Fields             // the client's initialize, to start over with
-	settings    map[string]jsonrpc.Message // requests whose effect a new session must have too
-	lastVersion string                     // of the last stateless request
+	mu        sync.Mutex
+	kind      Kind
+	closing   bool
+	exchanges map[jsonrpc.ID]*exchange
+	asked     map[jsonrpc.ID]*session // the server's own requests, which only their session may be answered on
+	gate      chan struct{}           // closed once the handshake no longer holds later messages back
+	session   *session
+	// replay holds only what the server accepted. It has no subscriptions/listen, which keepSubscribed opens again.
+	replay      Replay
+	lastVersion string // of the last stateless request
 	// epoch counts the sessions lost, and seenEpoch those whose loss the reader has dealt with.
 	epoch, seenEpoch int
 	mirrored         func(tool string) []mirror.Param
@@ -74,9 +74,14 @@ func Dial(endpoint Endpoint, stderr io.Writer) (*Remote, error) {
 		return nil, err
 	}
 	r := &Remote{
-		web: web, timeouts: endpoint.Timeouts.withDefaults(), stderr: stderr, kind: endpoint.Transport,
-		inbox: make(chan delivery), gate: make(chan struct{}),
-		exchanges: map[jsonrpc.ID]*exchange{}, asked: map[jsonrpc.ID]*session{}, settings: map[string]jsonrpc.Message{},
+		web:       web,
+		timeouts:  endpoint.Timeouts.withDefaults(),
+		stderr:    stderr,
+		kind:      endpoint.Transport,
+		inbox:     make(chan delivery),
+		gate:      make(chan struct{}),
+		exchanges: map[jsonrpc.ID]*exchange{},
+		asked:     map[jsonrpc.ID]*session{},
 	}
 	close(r.gate)
 	r.ctx, r.cancel = context.WithCancel(context.Background())

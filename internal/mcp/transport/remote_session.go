@@ -2,7 +2,6 @@ package transport
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,15 +12,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
-	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/mirror"
-)
-
-// Requests that leave state in a session.
-const (
-	setLevel    = "logging/setLevel"
-	subscribe   = "resources/subscribe"
-	unsubscribe = "resources/unsubscribe"
 )
 
 // A session is what one initialize handshake set up. Nil stands for none, as in the stateless era.
@@ -122,7 +113,8 @@ func (r *Remote) handshake(x *exchange) error {
 			if r.session != nil {
 				r.session.end(errSessionEnded)
 			}
-			r.session, r.opening = s, x.Body
+			r.session = s
+			r.replay.Record(&x.Message)
 			r.mu.Unlock()
 		}
 		return true
@@ -181,14 +173,16 @@ func (r *Remote) liveSession(ctx context.Context) (*session, error) {
 // renew repeats the client's handshake and settings. The client notices nothing.
 func (r *Remote) renew() error {
 	r.mu.Lock()
-	old, opening, settings := r.session, r.opening, slices.Collect(maps.Values(r.settings))
+	old := r.session
+	opening, _ := r.replay.Initialize() // there would be no session without one
+	settings := r.replay.Requests()
 	r.mu.Unlock()
 	if old == nil || !old.isLost() {
 		return nil
 	}
 	var s *session
 	var result jsonrpc.Message
-	x := r.ownExchange(protocol.Initialize, opening)
+	x := r.ownExchange(opening)
 	err := r.finish(x, r.initialize(x, func(started *session, answer *jsonrpc.Message) bool {
 		s, result = started, answer.Clone()
 		return false
@@ -197,7 +191,8 @@ func (r *Remote) renew() error {
 		return err
 	}
 	if result.IsError {
-		return fmt.Errorf("the server ended the session and refuses a new one (code %d); restart the agent", result.Err().Code)
+		return fmt.Errorf("the server ended the session and refuses a new one (code %d); restart the agent",
+			result.Err().Code)
 	}
 	if err := r.restore(s, settings); err != nil {
 		s.end(err)
@@ -210,8 +205,11 @@ func (r *Remote) renew() error {
 	return nil
 }
 
+// restore completes the handshake of a new session, and repeats the settings.
 func (r *Remote) restore(s *session, settings []jsonrpc.Message) error {
-	initialized, _ := jsonrpc.Parse(jsonrpc.Notification(protocol.Initialized, nil))
+	r.mu.Lock()
+	initialized, _ := r.replay.Initialized() // sent in any case: the client's own may have been lost with the session
+	r.mu.Unlock()
 	x := r.newExchange(initialized)
 	defer x.cancel()
 	if err := r.post(s, x); err != nil {
@@ -219,15 +217,14 @@ func (r *Remote) restore(s *session, settings []jsonrpc.Message) error {
 	}
 	r.openStream(s)
 	for _, setting := range settings {
-		x := r.ownExchange(setting.Method, setting.Body)
+		x := r.ownExchange(setting)
 		_ = r.finish(x, r.post(s, x)) // a resource that is gone must not keep the tools from working
 	}
 	return nil
 }
 
-// ownExchange returns a request whose answer the reader doesn't see.
-func (r *Remote) ownExchange(method string, params jsonrpc.Fields) *exchange {
-	m, _ := jsonrpc.Parse(jsonrpc.Request(jsonrpc.StringID("mcptack-"+rand.Text()), method, params))
+// ownExchange enters a request whose answer the reader doesn't see.
+func (r *Remote) ownExchange(m jsonrpc.Message) *exchange {
 	x := r.newExchange(m)
 	x.onAnswer = func(*jsonrpc.Message) bool { return false }
 	r.mu.Lock()
@@ -250,12 +247,5 @@ func (r *Remote) finish(x *exchange, err error) error {
 func (r *Remote) remember(x *exchange) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	switch x.Method {
-	case setLevel:
-		r.settings[setLevel] = x.Message
-	case subscribe:
-		r.settings[subscribe+x.Body.String("uri")] = x.Message
-	case unsubscribe:
-		delete(r.settings, subscribe+x.Body.String("uri"))
-	}
+	r.replay.recordSetting(&x.Message)
 }

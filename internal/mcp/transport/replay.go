@@ -1,0 +1,106 @@
+package transport
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+)
+
+// Requests that leave a setting behind in the server.
+const (
+	setLevel    = "logging/setLevel"
+	subscribe   = "resources/subscribe"
+	unsubscribe = "resources/unsubscribe"
+)
+
+// A Replay remembers what a client has told a server, so that a new session or a new process can be told the same.
+// Its user sends Initialize and waits for the answer, then sends Initialized, and then the Requests.
+//
+// The zero value is empty and ready. It is not safe for concurrent use.
+type Replay struct {
+	// MaxRequests is how many requests are kept. Once there are that many, no more are recorded. Zero is no limit.
+	MaxRequests int
+
+	opening     jsonrpc.Fields // the parameters of initialize
+	initialized bool
+	requests    map[string]jsonrpc.Message // by what they set, or by the id of a subscriptions/listen
+}
+
+// Record takes note of any message from the client. It copies what it keeps.
+func (r *Replay) Record(m *jsonrpc.Message) {
+	switch m.Method {
+	case protocol.Initialize:
+		r.opening = m.Clone().Body
+	case protocol.Initialized:
+		r.initialized = true
+	case protocol.Listen:
+		r.keep(string(m.ID), m)
+	case protocol.Cancelled:
+		r.Ended(jsonrpc.ParseID(m.Body.Get("requestId")))
+	default:
+		r.recordSetting(m)
+	}
+}
+
+// recordSetting is Record for the log level and for subscriptions to resources. It ignores other messages.
+func (r *Replay) recordSetting(m *jsonrpc.Message) {
+	switch m.Method {
+	case setLevel:
+		r.keep(setLevel, m)
+	case subscribe:
+		r.keep(resourceKey(m), m)
+	case unsubscribe:
+		delete(r.requests, resourceKey(m))
+	}
+}
+
+func resourceKey(m *jsonrpc.Message) string { return "uri " + m.Body.String("uri") }
+
+func (r *Replay) keep(key string, m *jsonrpc.Message) {
+	full := r.MaxRequests > 0 && len(r.requests) >= r.MaxRequests
+	if full || !m.IsRequest() {
+		return
+	}
+	if r.requests == nil {
+		r.requests = map[string]jsonrpc.Message{}
+	}
+	r.requests[key] = m.Clone()
+}
+
+// Ended takes note that a request was answered or cancelled. A subscriptions/listen is then over, and is forgotten.
+func (r *Replay) Ended(id jsonrpc.ID) { delete(r.requests, string(id)) }
+
+// Initialize returns the client's initialize under a new id, and whether one with parameters was recorded.
+func (r *Replay) Initialize() (request jsonrpc.Message, recorded bool) {
+	return ownRequest(protocol.Initialize, r.opening), r.opening != nil
+}
+
+// Initialized returns the notification that completes the handshake, and whether it was recorded.
+func (r *Replay) Initialized() (notification jsonrpc.Message, recorded bool) {
+	notification, _ = jsonrpc.Parse(jsonrpc.Notification(protocol.Initialized, nil))
+	return notification, r.initialized
+}
+
+// Requests returns the requests whose effect still holds, in a fixed order. A subscriptions/listen keeps its id,
+// which the server's notifications quote. The others get new ids, since the client has had their answers.
+func (r *Replay) Requests() []jsonrpc.Message {
+	var requests []jsonrpc.Message
+	for _, key := range slices.Sorted(maps.Keys(r.requests)) {
+		m := r.requests[key]
+		if m.Method != protocol.Listen {
+			m = ownRequest(m.Method, m.Body)
+		}
+		requests = append(requests, m)
+	}
+	return requests
+}
+
+// ownRequest returns a request under an id that no client uses.
+func ownRequest(method string, params jsonrpc.Fields) jsonrpc.Message {
+	id := jsonrpc.StringID("mcptack-" + rand.Text())
+	m, _ := jsonrpc.Parse(jsonrpc.Request(id, method, params)) // the parameters have been parsed before
+	return m
+}
