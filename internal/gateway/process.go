@@ -34,11 +34,11 @@ type process struct {
 	mu      sync.Mutex
 	running *transport.Process
 	started time.Time
-	news    []error // for the reader, before anything else
-	// unsure is set from the end of a process until the reader has dealt with it.
-	unsure   bool
-	pending  map[jsonrpc.ID]bool // without subscriptions, which go on with the next process
-	lastUsed time.Time
+	errs    []error // queued for the reader, which gets them before any message
+	// awaitingReader is set from the end of a process until the reader has dealt with it. No call runs meanwhile.
+	awaitingReader bool
+	pending        map[jsonrpc.ID]bool // without subscriptions, which go on with the next process
+	lastUsed       time.Time
 	// replay records messages as they are sent, since a process may end before it answers them.
 	replay transport.Replay
 }
@@ -58,7 +58,7 @@ func newProcess(ctx context.Context, p *peer) *process {
 
 // tell queues an error for the reader. The lock is held.
 func (p *process) tell(id jsonrpc.ID, cause error) {
-	p.news = append(p.news, &transport.RequestError{ID: id, Cause: cause})
+	p.errs = append(p.errs, &transport.RequestError{ID: id, Cause: cause})
 	p.wakeReader()
 }
 
@@ -71,9 +71,9 @@ func (p *process) wakeReader() {
 
 func (p *process) Read() ([]byte, error) {
 	for {
-		running, news := p.next()
-		if news != nil {
-			return nil, news
+		running, queued := p.next()
+		if queued != nil {
+			return nil, queued
 		}
 		if running == nil {
 			select {
@@ -84,26 +84,38 @@ func (p *process) Read() ([]byte, error) {
 			}
 		}
 		line, err := running.Read()
-		lost, usable := errors.AsType[*transport.RequestError](err)
-		switch {
-		case err == nil && p.settle(running, answeredIn(line)...):
-			return line, nil
-		case usable && (lost.Incoming && p.settle(running) || !lost.Incoming && p.settle(running, lost.ID)):
-			return nil, err
-		case err != nil && !usable:
+		answered, usable := answeredBy(line, err)
+		if !usable {
 			p.ended(running)
+			continue
+		}
+		if p.recordAnswers(running, answered) {
+			return line, err
 		}
 	}
 }
 
-func (p *process) next() (running *transport.Process, news error) {
+// answeredBy returns the requests that one Read of a process completes, and whether the process can be read again.
+func answeredBy(line []byte, err error) (ids []jsonrpc.ID, usable bool) {
+	if err == nil {
+		return answeredIn(line), true
+	}
+	lost, usable := errors.AsType[*transport.RequestError](err)
+	if usable && !lost.Incoming {
+		ids = append(ids, lost.ID)
+	}
+	return ids, usable
+}
+
+// next returns the first error that is queued for the reader, or else the running process, which may be nil.
+func (p *process) next() (running *transport.Process, queued error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.news) > 0 {
-		news, p.news = p.news[0], p.news[1:]
-		return nil, news
+	if len(p.errs) > 0 {
+		queued, p.errs = p.errs[0], p.errs[1:]
+		return nil, queued
 	}
-	p.unsure = false
+	p.awaitingReader = false
 	return p.running, nil
 }
 
@@ -113,15 +125,17 @@ func answeredIn(line []byte) (ids []jsonrpc.ID) {
 		items, _ = jsontree.Split(line)
 	}
 	for _, item := range items {
-		if m, err := jsonrpc.Parse(item); !errors.Is(err, jsonrpc.ErrNotJSONRPC) && m.IsResponse() {
+		m, err := jsonrpc.Parse(item)
+		if !errors.Is(err, jsonrpc.ErrNotJSONRPC) && m.IsResponse() {
 			ids = append(ids, m.ID)
 		}
 	}
 	return ids
 }
 
-// settle notes that requests have their answers, and reports whether the process is still the one in use.
-func (p *process) settle(from *transport.Process, ids ...jsonrpc.ID) bool {
+// recordAnswers notes that requests have their answers. If from is no longer the process in use, it notes nothing
+// and returns false: what that process says is dropped.
+func (p *process) recordAnswers(from *transport.Process, ids []jsonrpc.ID) (inUse bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.running != from {
@@ -152,7 +166,8 @@ func (p *process) ended(running *transport.Process) {
 
 // detach gives up the running process. The lock is held.
 func (p *process) detach(cause error) {
-	p.running, p.unsure = nil, true
+	p.running = nil
+	p.awaitingReader = true
 	p.tell("", &transport.Interruption{})
 	for id := range p.pending {
 		p.tell(id, cause)
@@ -191,16 +206,18 @@ var errNotRunning = errors.New("it stopped as soon as it had started")
 func (p *process) admit(m *jsonrpc.Message) (*transport.Process, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch isCall := m.Method == protocol.CallTool || m.Method == protocol.GetPrompt; {
+	isCall := m.Method == protocol.CallTool || m.Method == protocol.GetPrompt
+	switch {
 	case m.Method == protocol.Cancelled && !m.IsRequest():
 		delete(p.pending, jsonrpc.ParseID(m.Body.Get("requestId")))
 	case !m.IsRequest():
-	case isCall && (p.unsure || p.running == nil):
+	case isCall && (p.awaitingReader || p.running == nil):
 		return nil, errRestarted
 	case p.running == nil:
 		return nil, errNotRunning
 	case m.Method != protocol.Listen:
-		p.pending[m.ID], p.lastUsed = true, time.Now()
+		p.pending[m.ID] = true
+		p.lastUsed = time.Now()
 	}
 	p.replay.Record(m)
 	return p.running, nil

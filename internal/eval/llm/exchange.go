@@ -75,7 +75,7 @@ func (e *APIError) outOfCredit() bool {
 		func(word string) bool { return strings.Contains(e.Code, word) })
 }
 
-func (e *APIError) passing() bool {
+func (e *APIError) temporary() bool {
 	switch {
 	case e.outOfCredit(), e.retryAfter > maxRetryAfter:
 		return false
@@ -94,7 +94,7 @@ func parseError(member jsontext.Value) *APIError {
 	return &APIError{Code: code, Message: cmp.Or(tree.Get("message").Str(), tree.Str())}
 }
 
-// exchange sends the conversation, again after each passing fault. A reply
+// exchange sends the conversation, again after each temporary fault. A reply
 // counts only when it is whole, so no call of a broken one is ever run.
 func (c *Conversation) exchange(ctx context.Context) (Reply, error) {
 	body, err := jsontree.Marshal(c.dialect.request(c))
@@ -110,15 +110,15 @@ func (c *Conversation) exchange(ctx context.Context) (Reply, error) {
 			return Reply{}, ctx.Err()
 		}
 		wait := min(firstBackoff<<min(try, 8), maxBackoff)
-		_, passing := errors.AsType[*net.OpError](err)
-		passing = passing || errors.Is(err, errCut) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		_, temporary := errors.AsType[*net.OpError](err)
+		temporary = temporary || errors.Is(err, errCut) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		if refusal, ok := errors.AsType[*APIError](err); ok {
-			passing, wait = refusal.passing(), cmp.Or(refusal.retryAfter, wait)
+			temporary, wait = refusal.temporary(), cmp.Or(refusal.retryAfter, wait)
 			if c.model.Key != "" {
 				refusal.Message = strings.ReplaceAll(refusal.Message, c.model.Key, "[key]")
 			}
 		}
-		if !passing || try >= c.model.Retries {
+		if !temporary || try >= c.model.Retries {
 			if try > 0 {
 				err = fmt.Errorf("after %d tries, %w", try+1, err)
 			}

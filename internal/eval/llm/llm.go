@@ -31,7 +31,7 @@ type Model struct {
 	// MaxTokens limits one reply. Zero leaves it to the API, where the API allows that.
 	MaxTokens   int
 	Temperature *float64
-	// Retries is how often a request is repeated after a passing fault.
+	// Retries is how often a request is repeated after a temporary fault.
 	Retries int
 }
 

@@ -154,7 +154,7 @@ func TestAnthropicStream(t *testing.T) {
 		t.Errorf("%v, %s", err, back)
 	}
 	_, err = anthropic{}.readStream(events(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`))
-	if refusal, ok := errors.AsType[*APIError](err); !ok || !refusal.passing() {
+	if refusal, ok := errors.AsType[*APIError](err); !ok || !refusal.temporary() {
 		t.Errorf("an overload within a stream gave %v", err)
 	}
 }

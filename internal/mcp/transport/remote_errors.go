@@ -81,18 +81,18 @@ type UnusableError struct{ cause string }
 
 func (e *UnusableError) Error() string { return e.cause }
 
-// A passingError is a failure that may be gone on the next attempt.
-type passingError struct {
+// A temporaryError is a failure that may be gone on the next attempt.
+type temporaryError struct {
 	cause string
 	after time.Duration // as the server asked
 }
 
-func (e *passingError) Error() string { return e.cause }
+func (e *temporaryError) Error() string { return e.cause }
 
 var (
-	errSessionEnded = &passingError{cause: "the server ended the session, as it does when it restarts, and did not run this request; " +
+	errSessionEnded = &temporaryError{cause: "the server ended the session, as it does when it restarts, and did not run this request; " +
 		"a new session is started by itself, so try again"}
-	errStreamCut = &passingError{cause: "the server's stream was cut before the answer was complete; the request may have run"}
+	errStreamCut = &temporaryError{cause: "the server's stream was cut before the answer was complete; the request may have run"}
 )
 
 func silentError(after time.Duration) error {
@@ -120,8 +120,8 @@ func statusOf(err error) int {
 
 // mayHaveRestarted reports a failure after which the server that answers next may be another one.
 func mayHaveRestarted(err error) bool {
-	_, passing := errors.AsType[*passingError](err)
-	return passing && (statusOf(err) == 0 || statusOf(err) > http.StatusInternalServerError)
+	_, temporary := errors.AsType[*temporaryError](err)
+	return temporary && (statusOf(err) == 0 || statusOf(err) > http.StatusInternalServerError)
 }
 
 // rejected deals with an error status in reply to x.
@@ -137,18 +137,18 @@ func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 		return errSessionEnded
 	}
 	failure := reply.failure(body)
-	_, passing := errors.AsType[*passingError](failure)
+	_, temporary := errors.AsType[*temporaryError](failure)
 	ownAnswer := code != 0 && answer.ID == x.ID
 	switch {
 	case !x.IsRequest(), reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden:
 	case x.Method == protocol.Initialize && reply.StatusCode == http.StatusMethodNotAllowed: // may be HTTP+SSE, whatever the body
-	case ownAnswer && !passing, ownAnswer && reply.StatusCode == http.StatusInternalServerError && !x.repeatable():
+	case ownAnswer && !temporary, ownAnswer && reply.StatusCode == http.StatusInternalServerError && !x.repeatable():
 		r.receive(s, body)
 		return nil
 	case code == jsonrpc.CodeHeaderMismatch, code == jsonrpc.CodeMissingCapability, code == jsonrpc.CodeUnsupportedVersion:
 		r.receive(s, answer.Err().Response(x.ID))
 		return nil
-	case x.Method == protocol.Discover && (!passing || reply.StatusCode == http.StatusInternalServerError):
+	case x.Method == protocol.Discover && (!temporary || reply.StatusCode == http.StatusInternalServerError):
 		return r.refuseStateless(x)
 	}
 	return failure
@@ -189,7 +189,7 @@ func (r *reply) failure(body []byte) error {
 	if after > 0 {
 		cause += fmt.Sprintf(" and asks to wait %v", after)
 	}
-	return &statusError{r.StatusCode, &passingError{cause, after}}
+	return &statusError{r.StatusCode, &temporaryError{cause, after}}
 }
 
 // retryAfter reads a number of seconds or a date. Anything else is zero.

@@ -123,11 +123,11 @@ func (r *Remote) run(x *exchange) {
 func (r *Remote) retrying(x *exchange) error {
 	for attempt := 0; ; attempt++ {
 		err := r.attempt(x)
-		passing, ok := errors.AsType[*passingError](err)
-		if !ok || !x.repeatable() || attempt == maxRetries || passing.after > maxRetryAfter || x.isDone() {
+		temporary, ok := errors.AsType[*temporaryError](err)
+		if !ok || !x.repeatable() || attempt == maxRetries || temporary.after > maxRetryAfter || x.isDone() {
 			return err
 		}
-		if !sleep(x.ctx, max(passing.after, r.timeouts.backOff(attempt))) {
+		if !sleep(x.ctx, max(temporary.after, r.timeouts.backOff(attempt))) {
 			return err
 		}
 	}

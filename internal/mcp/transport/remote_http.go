@@ -161,10 +161,10 @@ func (w *requester) networkError(err error) error {
 	if redirect, ok := errors.AsType[*webclient.RedirectError](err); ok {
 		fmt.Fprintf(w.stderr, "mcptack: the redirect leads to %+.200q\n", redirect.Origin)
 	}
-	if webclient.Lasting(err) {
+	if webclient.IsPermanent(err) {
 		return &UnusableError{webclient.Cause(err)}
 	}
-	return &passingError{cause: webclient.Cause(err)}
+	return &temporaryError{cause: webclient.Cause(err)}
 }
 
 // A reply is a response whose body cannot hang.

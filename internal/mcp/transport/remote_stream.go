@@ -95,8 +95,8 @@ func (r *Remote) readAnswerStream(s *session, x *exchange, reply *reply) error {
 		if errors.Is(failure, errSessionEnded) {
 			r.lose(s, failure)
 		}
-		if _, passing := errors.AsType[*passingError](failure); failure != nil {
-			if passing && !s.isLost() {
+		if _, temporary := errors.AsType[*temporaryError](failure); failure != nil {
+			if temporary && !s.isLost() {
 				continue
 			}
 			return err
@@ -123,23 +123,23 @@ func (r *Remote) openStream(s *session) {
 	}
 	s.stream.Do(func() {
 		ready := make(chan struct{})
-		settle := sync.OnceFunc(func() { close(ready) })
-		defer time.AfterFunc(time.Second, settle).Stop()
+		markReady := sync.OnceFunc(func() { close(ready) })
+		defer time.AfterFunc(time.Second, markReady).Stop()
 		go func() {
-			defer settle()
-			r.keepStream(s, ready, settle)
+			defer markReady()
+			r.keepStream(s, ready, markReady)
 		}()
 		<-ready
 	})
 }
 
 // keepStream holds a session's GET stream open until the session ends, if the server offers one.
-func (r *Remote) keepStream(s *session, ready <-chan struct{}, settle func()) {
+func (r *Remote) keepStream(s *session, ready <-chan struct{}, markReady func()) {
 	var at cursor
 	offered := false
 	for failures := 0; ; failures++ {
 		reply, err := r.get(s.ctx, s, at, forever)
-		passing, retry := errors.AsType[*passingError](err)
+		temporary, retry := errors.AsType[*temporaryError](err)
 		pause := r.timeouts.backOff(failures)
 		switch {
 		case err == nil:
@@ -148,7 +148,7 @@ func (r *Remote) keepStream(s *session, ready <-chan struct{}, settle func()) {
 				r.interrupt(nil, 0) // something may have been announced while we were away
 			default:
 			}
-			settle()
+			markReady()
 			offered = true
 			began := time.Now()
 			reply.patience = forever
@@ -166,13 +166,13 @@ func (r *Remote) keepStream(s *session, ready <-chan struct{}, settle func()) {
 			}
 			return
 		case retry:
-			pause = max(pause, passing.after)
+			pause = max(pause, temporary.after)
 		case !offered && failures > 0, !offered && statusOf(err) != 0, errors.Is(err, errNotSSE):
 			return
 		default:
 			at.lastID = "" // the server may have forgotten that event
 		}
-		settle()
+		markReady()
 		if !sleep(s.ctx, pause) {
 			return
 		}
@@ -197,8 +197,8 @@ func (r *Remote) keepSubscribed(x *exchange) error {
 			r.interruptUnless(x.ctx)
 		}
 		pause := r.timeouts.backOff(failures)
-		if passing, ok := errors.AsType[*passingError](err); ok {
-			pause = max(pause, passing.after)
+		if temporary, ok := errors.AsType[*temporaryError](err); ok {
+			pause = max(pause, temporary.after)
 		}
 		if !sleep(x.ctx, pause) {
 			break

@@ -41,8 +41,8 @@ func Cause(err error) string {
 	return "the connection failed before an HTTP answer arrived"
 }
 
-// Lasting reports whether trying again soon is pointless.
-func Lasting(err error) bool {
+// IsPermanent reports whether trying again soon is pointless.
+func IsPermanent(err error) bool {
 	_, redirect := errors.AsType[*RedirectError](err)
 	return redirect || tlsCause(err) != ""
 }
