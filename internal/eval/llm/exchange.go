@@ -14,12 +14,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/mcp/sse"
+	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
 
 const (
@@ -133,15 +135,31 @@ func (c *Conversation) exchange(ctx context.Context) (Reply, error) {
 	}
 }
 
+// sharedClient lets all conversations use the same connections.
+var sharedClient = sync.OnceValues(newClient)
+
+func newClient() (*http.Client, error) {
+	client, err := webclient.New("")
+	if err != nil {
+		return nil, err
+	}
+	// A redirect would take the key to wherever it points.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return client, nil
+}
+
 func (c *Conversation) post(ctx context.Context, body []byte) (Reply, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.dialect.endpoint(c.model.URL).String(), bytes.NewReader(body))
+	client, err := sharedClient()
+	if err != nil {
+		return Reply{}, err
+	}
+	address := c.dialect.endpoint(c.model.URL).String()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return Reply{}, errors.New("the model's url is not valid")
 	}
 	request.Header.Set("Content-Type", "application/json")
 	c.dialect.authorize(request.Header, c.model.Key)
-	// A redirect would take the key to wherever it points.
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if err != nil {
 		if withURL, ok := errors.AsType[*url.Error](err); ok {

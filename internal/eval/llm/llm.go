@@ -95,7 +95,13 @@ type textMessage struct {
 
 // Start begins a conversation. Nothing is sent until Next.
 func (m *Model) Start(system, prompt string, tools []Tool) *Conversation {
-	c := &Conversation{model: m, dialect: openAI{}, system: system, tools: tools, messages: []any{textMessage{"user", prompt}}}
+	c := &Conversation{
+		model:    m,
+		dialect:  openAI{},
+		system:   system,
+		tools:    tools,
+		messages: []any{textMessage{"user", prompt}},
+	}
 	if m.API == Anthropic {
 		c.dialect = anthropic{}
 	}

@@ -1,12 +1,17 @@
 package llm
 
 import (
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -100,6 +105,36 @@ func TestWhatIsRetried(t *testing.T) {
 				t.Errorf("%s, %+v: %d requests, %q, %v", api, c.replies[0], len(*requests), reply.Text, err)
 			}
 		}
+	}
+}
+
+func TestTheExtraAuthoritiesAreTrusted(t *testing.T) {
+	fine := func(scripted.Request) scripted.Reply { return scripted.Reply{Text: "fine"} }
+	server := httptest.NewTLSServer(&scripted.Model{Script: fine})
+	defer server.Close()
+	address, _ := url.Parse(server.URL)
+	ask := func(t *testing.T) (Reply, error) {
+		sharedClient = sync.OnceValues(newClient) // reads the variables anew
+		model := &Model{API: OpenAI, URL: address, Name: "m"}
+		return model.Start("", "Hi", nil).Next(t.Context(), nil)
+	}
+	_, err := ask(t)
+	_, unknown := errors.AsType[x509.UnknownAuthorityError](err)
+	if !unknown || !strings.HasPrefix(err.Error(), "cannot reach the model at "+address.Host+": tls: ") {
+		t.Fatalf("with no authority named: %v", err)
+	}
+	file := filepath.Join(t.TempDir(), "ca.pem")
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	if err := os.WriteFile(file, authority, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, variable := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"} {
+		t.Run(variable, func(t *testing.T) {
+			t.Setenv(variable, file)
+			if reply, err := ask(t); err != nil || reply.Text != "fine" {
+				t.Errorf("got %q, %v", reply.Text, err)
+			}
+		})
 	}
 }
 

@@ -49,7 +49,8 @@ func IsPermanent(err error) bool {
 
 func tlsCause(err error) string {
 	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
-		return "the TLS certificate is from an unknown authority; name the authority's certificate in SSL_CERT_FILE or with --ca-file"
+		return "the TLS certificate is from an unknown authority; " +
+			"name the authority's certificate in SSL_CERT_FILE or with --ca-file"
 	}
 	if _, ok := errors.AsType[x509.HostnameError](err); ok {
 		return "the TLS certificate is for another host"

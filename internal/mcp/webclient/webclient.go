@@ -1,5 +1,5 @@
-// Package webclient makes the HTTP client with which mcptack reaches remote servers and their
-// authorization servers, and puts its failures into words that hold no URL and no text from the peer.
+// Package webclient makes the HTTP client with which mcptack reaches remote servers, their authorization servers
+// and every other service. It also puts failures into words that hold no URL and no text from the peer.
 package webclient
 
 import (
@@ -25,26 +25,32 @@ var caVariables = []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CER
 
 // New returns a client that honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, also trusts the certificates
 // in caFile (which may be empty) and in caVariables, and follows redirects only within one origin.
+// A caller with another rule for redirects replaces CheckRedirect.
 func New(caFile string) (*http.Client, error) {
 	roots, err := trustedRoots(caFile)
 	if err != nil {
 		return nil, err
 	}
-	return &http.Client{
-		CheckRedirect: checkRedirect,
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 15 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
-			TLSClientConfig:     &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(4)},
-			TLSHandshakeTimeout: 15 * time.Second,
-			ForceAttemptHTTP2:   true,
-			HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute}, // notices a link that died in a laptop's sleep
-			MaxIdleConnsPerHost: 256,
-			// Node and uvicorn close an idle connection after 5 s. A call sent at that moment would fail, and cannot be repeated.
-			IdleConnTimeout:        4 * time.Second,
-			MaxResponseHeaderBytes: 1 << 20,
+	dialer := &net.Dialer{Timeout: 15 * time.Second, KeepAlive: 30 * time.Second}
+	transport := &http.Transport{
+		Proxy:       http.ProxyFromEnvironment,
+		DialContext: dialer.DialContext,
+		TLSClientConfig: &tls.Config{
+			RootCAs:            roots,
+			MinVersion:         tls.VersionTLS12,
+			ClientSessionCache: tls.NewLRUClientSessionCache(4),
 		},
-	}, nil
+		TLSHandshakeTimeout: 15 * time.Second,
+		ForceAttemptHTTP2:   true,
+		// The ping notices a link that died in a laptop's sleep.
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
+		MaxIdleConnsPerHost: 256,
+		// Node and uvicorn close an idle connection after 5 s. A call sent at that moment would fail,
+		// and cannot be repeated.
+		IdleConnTimeout:        4 * time.Second,
+		MaxResponseHeaderBytes: 1 << 20,
+	}
+	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}, nil
 }
 
 // trustedRoots returns nil, which stands for the system's roots, unless more are named.
@@ -94,7 +100,8 @@ func checkRedirect(req *http.Request, via []*http.Request) error {
 	case Origin(req.URL) != Origin(first.URL):
 		return refuse("the server redirects to another origin, which mcptack does not follow; configure the final URL")
 	case req.Method != first.Method:
-		return refuse("the server redirects in a way that drops the request; check the URL, or whether a sign-in page is in the way")
+		return refuse("the server redirects in a way that drops the request; " +
+			"check the URL, or whether a sign-in page is in the way")
 	case len(via) >= 10:
 		return refuse("the server redirects in a loop")
 	}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
 
 // DefaultURL is the public API.
@@ -74,6 +76,24 @@ func (a Advisory) FixedIn(p Package) []string {
 // Client talks to the API at URL.
 type Client struct{ URL string }
 
+// api is the connection that one Lookup uses.
+type api struct {
+	base string // the URL, without the path of any endpoint
+	web  *http.Client
+}
+
+func (c Client) open() (api, error) {
+	web, err := webclient.New("")
+	if err != nil {
+		return api{}, err
+	}
+	web.CheckRedirect = nil // follows net/http's own rule, since a mirror may send us on to another host
+	base := strings.TrimRight(c.URL, "/")
+	base = strings.TrimSuffix(base, "/querybatch")
+	base = strings.TrimSuffix(base, "/v1")
+	return api{base: base, web: web}, nil
+}
+
 type query struct {
 	Package   Package `json:"package"`
 	Version   string  `json:"version,omitzero"`
@@ -94,23 +114,28 @@ type answers struct {
 // Lookup returns the advisories of each package. With an error it still returns what it learned.
 func (c Client) Lookup(ctx context.Context, packages []Package) (map[Package][]Advisory, error) {
 	found := map[Package][]Advisory{}
+	service, err := c.open()
+	if err != nil {
+		return found, err
+	}
+	defer service.web.CloseIdleConnections()
 	for part := range slices.Chunk(packages, batchSize) {
-		if err := c.list(ctx, part, found); err != nil {
+		if err := service.list(ctx, part, found); err != nil {
 			return found, err
 		}
 	}
-	return found, c.describe(ctx, found)
+	return found, service.describe(ctx, found)
 }
 
 // list follows every page. Each query has a token of its own, and only those with one are sent again.
-func (c Client) list(ctx context.Context, packages []Package, found map[Package][]Advisory) error {
+func (s api) list(ctx context.Context, packages []Package, found map[Package][]Advisory) error {
 	var pending []query
 	for _, p := range packages {
 		pending = append(pending, query{Package: p, Version: p.Version})
 	}
 	for range maxPages {
 		var page answers
-		if err := c.call(ctx, "/v1/querybatch", batch{pending}, &page); err != nil {
+		if err := s.call(ctx, "/v1/querybatch", batch{pending}, &page); err != nil {
 			return err
 		}
 		if len(page.Results) != len(pending) {
@@ -124,19 +149,21 @@ func (c Client) list(ctx context.Context, packages []Package, found map[Package]
 					found[q.Package] = append(found[q.Package], a)
 				}
 			}
-			if q.PageToken = result.NextPageToken; q.PageToken != "" {
+			if result.NextPageToken != "" {
+				q.PageToken = result.NextPageToken
 				more = append(more, q)
 			}
 		}
-		if pending = more; len(pending) == 0 {
+		if len(more) == 0 {
 			return nil
 		}
+		pending = more
 	}
 	return fmt.Errorf("its answer has more than %d pages", maxPages)
 }
 
 // describe fetches each advisory's record, since a batch gives ids only, and drops those that were withdrawn.
-func (c Client) describe(ctx context.Context, found map[Package][]Advisory) error {
+func (s api) describe(ctx context.Context, found map[Package][]Advisory) error {
 	records := map[string]*Advisory{}
 	var group errgroup.Group
 	group.SetLimit(8)
@@ -144,7 +171,7 @@ func (c Client) describe(ctx context.Context, found map[Package][]Advisory) erro
 		for _, a := range advisories {
 			if records[a.ID] == nil && (p.Version != "" || a.IsMalware()) {
 				records[a.ID] = &a
-				group.Go(func() error { return c.call(ctx, "/v1/vulns/"+url.PathEscape(a.ID), nil, &a) })
+				group.Go(func() error { return s.call(ctx, "/v1/vulns/"+url.PathEscape(a.ID), nil, &a) })
 			}
 		}
 	}
@@ -161,7 +188,7 @@ func (c Client) describe(ctx context.Context, found map[Package][]Advisory) erro
 }
 
 // call posts request, or gets if it is nil.
-func (c Client) call(ctx context.Context, path string, request, response any) error {
+func (s api) call(ctx context.Context, path string, request, response any) error {
 	method, body := http.MethodGet, []byte(nil)
 	if request != nil {
 		var err error
@@ -172,13 +199,12 @@ func (c Client) call(ctx context.Context, path string, request, response any) er
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	base := strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(c.URL, "/"), "/querybatch"), "/v1")
-	req, err := http.NewRequestWithContext(ctx, method, base+path, bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, method, s.base+path, bytes.NewReader(body))
 	if err != nil {
 		return errors.New("its address is not a valid URL")
 	}
 	req.Header.Set("Content-Type", "application/json")
-	res, err := http.DefaultClient.Do(req)
+	res, err := s.web.Do(req)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		return failure.Err // without the URL, which may hold a password
 	}
