@@ -52,7 +52,9 @@ func TestEveryKindOfServerIsListed(t *testing.T) {
 func TestASlowStatelessServerIsNotMistakenForTheOtherEra(t *testing.T) {
 	t.Parallel()
 	server := testkit.New(t).Server(mock.Script{Era: mock.Stateless, Tools: []string{mock.Tool("a", "A.")}})
-	result, err := run(t, append([]string{"sh", "-c", `sleep 3; exec "$@"`, "sh"}, server.Argv...), testkit.Patience)
+	// The server gets nothing until the probe has lost patience with server/discover, and sent initialize too.
+	const holdTwoLines = `read -r first; read -r second; { printf '%s\n' "$first" "$second"; cat; } | "$@"`
+	result, err := run(t, append([]string{"sh", "-c", holdTwoLines, "sh"}, server.Argv...), testkit.Patience)
 	if err != nil || len(result.Catalog.All()) != 1 || len(server.Received(protocol.Initialize)) != 1 {
 		t.Errorf("got %v, %v", result, err)
 	}

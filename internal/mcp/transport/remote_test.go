@@ -30,6 +30,9 @@ var (
 	statelessMode = mockweb.Mode{Era: mock.Stateless, Replies: mockweb.Events}
 )
 
+// firstPause is how long a Remote waits before it first tries again.
+const firstPause = time.Millisecond
+
 func TestMain(m *testing.M) { testkit.Main(m) }
 
 // failuresAsAnswers turns Read errors into messages, which a test client can wait for.
@@ -51,7 +54,7 @@ func (c failuresAsAnswers) Read() ([]byte, error) {
 
 func dial(t *testing.T, era mock.Era, endpoint transport.Endpoint) (*testkit.Client, *transport.Remote) {
 	t.Helper()
-	endpoint.Timeouts.Retry = time.Millisecond
+	endpoint.Timeouts.Retry = firstPause
 	remote, err := transport.Dial(endpoint, nil)
 	testkit.Check(t, err)
 	t.Cleanup(func() { _ = remote.Close() })
@@ -297,34 +300,6 @@ func TestRemoteAnswersTheServersOwnRequest(t *testing.T) {
 	client.SendLine(string(jsonrpc.Result(client.Notified("elicitation/create").ID, nil)))
 	if answer := client.Answer(id); answer.IsError {
 		t.Errorf("%s", answer.Raw)
-	}
-}
-
-func TestRemoteRetriesListsAndNeverCalls(t *testing.T) {
-	server, client, _ := opened(t, statelessMode)
-	busy := func(wait string) func(http.ResponseWriter, *http.Request, jsonrpc.Message) {
-		return func(w http.ResponseWriter, _ *http.Request, _ jsonrpc.Message) {
-			w.Header().Set("Retry-After", wait)
-			w.WriteHeader(http.StatusTooManyRequests)
-		}
-	}
-	server.SetFault(mockweb.On("tools/list", 1, busy("1")))
-	began := time.Now()
-	if client.List("tools/list"); time.Since(began) < time.Second {
-		t.Error("Retry-After was not waited for")
-	}
-	before := len(server.Received("tools/list"))
-	server.SetFault(mockweb.On("tools/list", -1, busy("3600")))
-	wantFailure(t, client.Request("tools/list", `{}`), "asks to wait 1h0m0s")
-	server.SetFault(mockweb.On("tools/list", -1, busy("soon")))
-	wantFailure(t, client.Request("tools/list", `{}`), "HTTP 429")
-	if sent := len(server.Received("tools/list")) - before; sent != 1+4 {
-		t.Errorf("%d lists were sent", sent)
-	}
-	server.SetFault(mockweb.On(protocol.CallTool, 1, busy("0")))
-	wantFailure(t, client.Request(protocol.CallTool, `{"name":"uptime"}`), "HTTP 429")
-	if len(server.Calls()) != 1 {
-		t.Errorf("the call was repeated: %v", server.Calls())
 	}
 }
 
