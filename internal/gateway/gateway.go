@@ -65,9 +65,8 @@ type gateway struct {
 	processes pool
 	denials   counters
 
-	stopping atomic.Bool  // readiness fails
-	draining atomic.Bool  // new requests are refused
-	requests atomic.Int64 // since the start
+	stopping atomic.Bool // readiness fails
+	draining atomic.Bool // new requests are refused
 	running  atomic.Int64
 	streams  atomic.Int64
 
@@ -91,7 +90,6 @@ func Serve(ctx context.Context, config Config, on Listeners) error {
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	var watcher sync.WaitGroup
 	watcher.Go(func() { g.watch(watching) })
-	watcher.Go(func() { g.paceMemory(watching) })
 	defer watcher.Wait()
 	defer stopWatching()
 

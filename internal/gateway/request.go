@@ -56,7 +56,6 @@ func (g *gateway) serveMCP(w http.ResponseWriter, r *http.Request, name string) 
 	if standing {
 		count = &g.streams
 	}
-	g.requests.Add(1)
 	count.Add(1)
 	defer count.Add(-1)
 	if standing && !p.expires.IsZero() {
