@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/gateway"
 	"github.com/mcptack/mcptack/internal/gateway/access"
-	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
@@ -38,14 +37,16 @@ func (a *app) keyAddCommand(f *gatewayFlags) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				fmt.Fprintf(a.stderr, "Added the key %s for %s. It cannot be shown again.\n", key.ID, escape.Line(key.User))
+				user := escape.Line(key.User)
+				fmt.Fprintf(a.stderr, "Added the key %s for %s. It cannot be shown again.\n", key.ID, user)
 				_, err = fmt.Fprintln(a.stdout, secret)
 				return err
 			})
 		},
 	}
 	cmd.Flags().StringArrayVar(&teams, "team", nil, "the key's holder is in this `TEAM` (repeatable)")
-	cmd.Flags().StringVar(&expires, "expires", "", "the key ends after this `DURATION`, such as 12h or 90d (default: never)")
+	cmd.Flags().StringVar(&expires, "expires", "",
+		"the key ends after this `DURATION`, such as 12h or 90d (default: never)")
 	return cmd
 }
 
@@ -109,47 +110,59 @@ over a team's over everyone's, then the more exact TOOL, then the more exact SER
 disables. With no rule, an approved tool is enabled. Running gateways obey at once.`
 
 func (a *app) gatewayRuleCommands(f *gatewayFlags) []*cobra.Command {
-	command := func(name, short string, effect access.Effect, apply func(gateway.Admin, access.Rule) error) *cobra.Command {
-		var teams, users []string
-		cmd := &cobra.Command{
-			Use:   name + " SERVER/TOOL",
-			Short: short,
-			Long:  short + "." + rulesHelp,
-			Args:  oneArgument("one SERVER/TOOL; quote a glob, or the shell expands it"),
-			RunE: func(cmd *cobra.Command, args []string) error {
-				// An unset shell variable must not turn a rule for one team into a rule for everyone.
-				rule := access.Rule{Effect: effect, Tools: args[0], Team: strings.Join(teams, ""), User: strings.Join(users, "")}
-				if given := len(teams) + len(users); given > 1 || given == 1 && rule.Team+rule.User == "" {
-					return usageError(cmd, "a rule is for everyone, for one --team NAME, or for one --user NAME")
-				}
-				return a.administer(f, func(admin gateway.Admin) error { return apply(admin, rule) })
-			},
-		}
-		cmd.Flags().StringArrayVar(&teams, "team", nil, "only for this `TEAM`")
-		cmd.Flags().StringArrayVar(&users, "user", nil, "only for this `USER`")
-		return cmd
-	}
 	return []*cobra.Command{
-		command("disable", "Keep tools from being listed or called", access.Disable, a.setRule),
-		command("enable", "Let approved tools be used, in spite of a wider rule", access.Enable, a.setRule),
-		command("reset", "Remove a rule", "", a.resetRule),
+		a.ruleCommand(f, "disable", "Keep tools from being listed or called", a.setRule(access.Disable)),
+		a.ruleCommand(f, "enable", "Let approved tools be used, in spite of a wider rule", a.setRule(access.Enable)),
+		a.ruleCommand(f, "reset", "Remove a rule", a.resetRule),
 	}
 }
 
-func (a *app) setRule(admin gateway.Admin, rule access.Rule) error {
-	changed, err := admin.Set(rule)
-	if err != nil {
-		return err
+// ruleAction is what a command does with the rule that its flags name, which has no effect yet.
+type ruleAction func(gateway.Admin, access.Rule) error
+
+func (a *app) ruleCommand(f *gatewayFlags, name, short string, action ruleAction) *cobra.Command {
+	var teams, users []string
+	cmd := &cobra.Command{
+		Use:   name + " SERVER/TOOL",
+		Short: short,
+		Long:  short + "." + rulesHelp,
+		Args:  oneArgument("one SERVER/TOOL; quote a glob, or the shell expands it"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// An unset shell variable must not turn a rule for one team into a rule for everyone.
+			if names := slices.Concat(teams, users); len(names) > 1 || slices.Contains(names, "") {
+				return usageError(cmd, "a rule is for everyone, for one --team NAME, or for one --user NAME")
+			}
+			rule := access.Rule{Tools: args[0], Team: strings.Join(teams, ""), User: strings.Join(users, "")}
+			return a.administer(f, func(admin gateway.Admin) error { return action(admin, rule) })
+		},
 	}
-	tense := "now"
-	if !changed {
-		tense = "already"
+	cmd.Flags().StringArrayVar(&teams, "team", nil, "only for this `TEAM`")
+	cmd.Flags().StringArrayVar(&users, "user", nil, "only for this `USER`")
+	return cmd
+}
+
+func (a *app) setRule(effect access.Effect) ruleAction {
+	return func(admin gateway.Admin, rule access.Rule) error {
+		rule.Effect = effect
+		changed, err := admin.Set(rule)
+		if err != nil {
+			return err
+		}
+		tense := "now"
+		if !changed {
+			tense = "already"
+		}
+		outcome := fmt.Sprintf("%s is %s %sd for %s.", rule.Tools, tense, rule.Effect, rule.Whom())
+		fmt.Fprintln(a.stdout, escape.Line(outcome))
+		a.writeGatewayNotes(admin.Caveats(rule))
+		return nil
 	}
-	fmt.Fprintln(a.stdout, escape.Line(fmt.Sprintf("%s is %s %sd for %s.", rule.Tools, tense, rule.Effect, rule.Whom())))
-	for _, caveat := range admin.Caveats(rule) {
-		fmt.Fprintln(a.stderr, "note: "+escape.Line(caveat))
+}
+
+func (a *app) writeGatewayNotes(notes []string) {
+	for _, note := range notes {
+		fmt.Fprintln(a.stderr, "note: "+escape.Line(note))
 	}
-	return nil
 }
 
 func (a *app) resetRule(admin gateway.Admin, rule access.Rule) error {
@@ -173,29 +186,19 @@ func (a *app) gatewayPolicyCommand(f *gatewayFlags) *cobra.Command {
 				return usageError(cmd, "name one user")
 			}
 			user += strings.Join(args, "")
-			return a.administer(f, func(admin gateway.Admin) error { return a.explainPolicy(admin, f, &output, user, teams) })
+			return a.administer(f, func(admin gateway.Admin) error {
+				result, notes, err := admin.Explain(user, teams, f.lock != "")
+				if err != nil {
+					return err
+				}
+				a.writeGatewayNotes(notes)
+				return a.emitWhole(&output, result, rendering{text: result.WriteText})
+			})
 		},
 	}
 	cmd.Flags().StringVar(&user, "user", "", "explain what this `USER` gets")
-	cmd.Flags().StringArrayVar(&teams, "team", nil, "as a member of this `TEAM` (repeatable; default: the teams of the user's keys)")
+	cmd.Flags().StringArrayVar(&teams, "team", nil,
+		"as a member of this `TEAM` (repeatable; default: the teams of the user's keys)")
 	output.register(cmd)
 	return cmd
-}
-
-func (a *app) explainPolicy(admin gateway.Admin, f *gatewayFlags, output *outputFlags, user string, teams []string) error {
-	list, err := admin.Store.ReadAccess()
-	if err != nil {
-		return err
-	}
-	l, err := admin.Store.ServedLock()
-	if errors.Is(err, store.ErrNoLock) && f.lock == "" {
-		fmt.Fprintln(a.stderr, "note: no lock has been served yet; name one with --lock FILE to see its tools")
-	} else if err != nil {
-		return err
-	}
-	if user != "" && len(teams) == 0 && len(list.TeamsOf(user, time.Now())) == 0 {
-		fmt.Fprintf(a.stderr, "note: %s has no active key; give a token's groups with --team\n", escape.Line(user))
-	}
-	result := gateway.Explain(list, l, user, teams)
-	return a.emitWhole(output, result, rendering{text: result.WriteText})
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -37,16 +39,32 @@ type ToolAccess struct {
 	Rule    *access.Rule `json:"rule,omitzero"`
 }
 
-// Explain says which approved tools a user gets. With no teams given, there is a view for each set of teams
-// that the user's keys have. The lock may be nil.
-func Explain(list *access.List, l *lock.Lock, user string, teams []string) Explanation {
+// Explain says which approved tools a user gets, with notes on what the answer lacks. With no teams given, there is
+// a view for each set of teams that the user's keys have. A missing lock is an error only if it was named.
+func (a Admin) Explain(user string, teams []string, lockNamed bool) (result Explanation, notes []string, err error) {
+	list, err := a.Store.ReadAccess()
+	if err != nil {
+		return Explanation{}, nil, err
+	}
+	served, err := a.Store.ServedLock()
+	switch {
+	case errors.Is(err, store.ErrNoLock) && !lockNamed:
+		served = lock.New()
+		notes = append(notes, "no lock has been served yet; name one with --lock FILE to see its tools")
+	case err != nil:
+		return Explanation{}, nil, err
+	}
+	if user != "" && len(teams) == 0 && len(list.TeamsOf(user, time.Now())) == 0 {
+		notes = append(notes, user+" has no active key; give a token's groups with --team")
+	}
+	return explain(list, served, user, teams), notes, nil
+}
+
+func explain(list *access.List, l *lock.Lock, user string, teams []string) Explanation {
 	result := Explanation{Version: access.Version, Rules: access.Ranked(list.Rules)}
 	sets := list.TeamsOf(user, time.Now())
 	if len(teams) > 0 || len(sets) == 0 {
 		sets = [][]string{teams}
-	}
-	if l == nil {
-		l = lock.New()
 	}
 	for _, teams := range sets {
 		view, policy := View{User: user, Teams: teams}, list.PolicyFor(user, teams)
