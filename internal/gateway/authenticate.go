@@ -31,7 +31,7 @@ var (
 )
 
 func (g *gateway) authenticate(w http.ResponseWriter, r *http.Request) (identity, *listen.Denial) {
-	list, err := g.State.Access()
+	list, err := g.state.Access()
 	if err != nil {
 		return identity{}, g.deny("no_state", http.StatusServiceUnavailable, forCallers(err).Error())
 	}
@@ -66,8 +66,8 @@ func (g *gateway) identify(r *http.Request, list *access.List) (identity, error)
 	}
 	key := list.Find(secret)
 	if key == nil && strings.HasPrefix(secret, access.KeyPrefix) {
-		g.State.CatchUp(r.Context()) // it may be a moment old
-		if list, err := g.State.Access(); err == nil {
+		g.state.CatchUp(r.Context()) // it may be a moment old
+		if list, err := g.state.Access(); err == nil {
 			key = list.Find(secret)
 		}
 	}

@@ -11,80 +11,41 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/core/guard"
-	"github.com/mcptack/mcptack/internal/gateway/oidc"
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/mcp/listen"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-// Config is all that a gateway runs on. Every limit must be set.
-type Config struct {
-	Servers []*Server
-	State   state.Live
-	Log     *slog.Logger
-	Version string
-
-	Policy guard.Policy
-	Fresh  time.Duration
-	// StartChanged serves a server whose launch differs from its pin.
-	StartChanged bool
-
-	Tokens *oidc.Verifier // nil takes keys alone
-	// PublicURL is where callers reach the gateway, if a proxy stands in front. It may be nil.
-	PublicURL *url.URL
-
-	Limits Limits
-}
-
-// Limits bound what callers can make a gateway spend.
-type Limits struct {
-	Rate     float64 // requests a second for one user; 0 is any number
-	Burst    int
-	MaxBody  int64
-	Sessions int // a quarter of them is one caller's limit, for sessions and for open requests
-	// Processes counts those of local servers. One user may have a quarter.
-	Processes int
-	Idle      time.Duration // after which a local server's process is stopped
-	// DrainDelay is how long a gateway that was told to stop still takes requests, and Drain how long they may then run.
-	DrainDelay, Drain time.Duration
-}
-
-// share is one caller's part of a limit.
-func share(limit int) int { return max(limit/4, min(limit, 4)) }
-
+// gateway is a Service while it serves.
 type gateway struct {
 	Config
-	servers   map[string]*Server
+	state     state.Live
+	servers   []*Server
+	byName    map[string]*Server
 	handler   *listen.Handler
 	journal   *journal
 	processes pool
 	denials   counters
 
-	stopping atomic.Bool // readiness fails
-	draining atomic.Bool // new requests are refused
-	running  atomic.Int64
-	streams  atomic.Int64
+	stopping atomic.Bool  // readiness fails
+	draining atomic.Bool  // new requests are refused
+	running  atomic.Int64 // requests that wait for an answer
+	streams  atomic.Int64 // standing streams of notifications
 
 	mu    sync.Mutex
 	peers map[peerName]*peer
 	users map[string]*user
 }
 
-// Listeners are where a gateway is reached.
-type Listeners struct {
-	Callers net.Listener
-	// Operators, if set, takes /metrics away from Callers.
-	Operators net.Listener
-}
-
-// Serve runs a gateway until ctx ends, and then drains it. When it returns, every server that it started has ended.
-func Serve(ctx context.Context, config Config, on Listeners) error {
-	g := newGateway(config, isLoopback(on.Callers))
+// Serve runs the gateway until ctx ends, and then drains it. When it returns, every server that it started has ended.
+func (s *Service) Serve(ctx context.Context) error {
+	transport.SurviveBrokenPipe()
+	s.logListening()
+	g := newGateway(s)
 	g.recordLaunches()
 
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
@@ -97,15 +58,18 @@ func Serve(ctx context.Context, config Config, on Listeners) error {
 	var webs []*http.Server
 	start := func(listener net.Listener, handler http.Handler) {
 		web := &http.Server{
-			Handler: handler, ReadHeaderTimeout: slowCaller, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-			ErrorLog: slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug),
+			Handler:           handler,
+			ReadHeaderTimeout: slowCaller,
+			IdleTimeout:       2 * time.Minute,
+			MaxHeaderBytes:    64 << 10,
+			ErrorLog:          slog.NewLogLogger(g.Log.Handler(), slog.LevelDebug),
 		}
 		webs = append(webs, web)
 		go func() { failed <- web.Serve(listener) }()
 	}
-	start(on.Callers, g.routes(on.Operators == nil))
-	if on.Operators != nil {
-		start(on.Operators, g.operations(true))
+	start(s.callers, g.routes(s.operators == nil))
+	if s.operators != nil {
+		start(s.operators, g.operations(true))
 	}
 
 	var err error
@@ -125,20 +89,30 @@ func Serve(ctx context.Context, config Config, on Listeners) error {
 	return errors.Join(err, g.journal.close())
 }
 
-func newGateway(config Config, loopback bool) *gateway {
+func newGateway(s *Service) *gateway {
+	config := s.config
 	g := &gateway{
-		Config: config, servers: map[string]*Server{}, journal: startJournal(config.State, config.Log),
+		Config:    config,
+		state:     s.state,
+		servers:   s.servers,
+		byName:    map[string]*Server{},
+		journal:   startJournal(s.state, config.Log),
 		processes: pool{limit: config.Limits.Processes, slots: map[*slot]bool{}},
-		peers:     map[peerName]*peer{}, users: map[string]*user{},
+		peers:     map[peerName]*peer{},
+		users:     map[string]*user{},
 	}
-	for _, server := range config.Servers {
-		g.servers[server.Name] = server
+	for _, server := range s.servers {
+		g.byName[server.Name] = server
 	}
-	options := listen.Options{MaxBody: config.Limits.MaxBody, MaxConnections: config.Limits.Sessions, MaxPerKey: share(config.Limits.Sessions)}
+	options := listen.Options{
+		MaxBody:        config.Limits.MaxBody,
+		MaxConnections: config.Limits.Sessions,
+		MaxPerKey:      share(config.Limits.Sessions),
+	}
 	if config.PublicURL != nil {
 		options.Hosts = append(options.Hosts, config.PublicURL.Hostname())
 	}
-	if !loopback {
+	if !isLoopback(s.callers) {
 		options.Hosts = append(options.Hosts, "*")
 	}
 	g.handler = listen.New(options)

@@ -19,8 +19,8 @@ type Address struct {
 	PlainAnywhere bool
 }
 
-// Listen opens the address, and returns its URL too.
-func (a Address) Listen(log *slog.Logger) (net.Listener, string, error) {
+// listen opens the address, and returns its URL too.
+func (a Address) listen(log *slog.Logger) (net.Listener, string, error) {
 	if _, _, err := net.SplitHostPort(a.HostPort); err != nil {
 		a.HostPort = net.JoinHostPort("127.0.0.1", a.HostPort)
 	}

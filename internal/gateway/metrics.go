@@ -92,7 +92,7 @@ func (g *gateway) writeMetrics(w io.Writer) {
 	e := &exposition{w: w}
 	perServer := func(name, kind, help string, samples func(server string, stats *serverStats)) {
 		e.family(name, kind, help)
-		for _, server := range g.Servers {
+		for _, server := range g.servers {
 			samples(server.Name, &server.stats)
 		}
 	}
@@ -127,12 +127,12 @@ func (g *gateway) writeMetrics(w io.Writer) {
 
 func (g *gateway) writeGauges(e *exposition) {
 	number := map[bool]int{true: 1}
-	health := g.State.Health()
+	health := g.state.Health()
 	e.gauge("mcptack_ready", "1 if /readyz succeeds.", number[g.unready() == ""])
 	e.gauge("mcptack_requests_running", "Requests that wait for an answer.", g.running.Load())
 	e.gauge("mcptack_streams", "Standing streams of notifications.", g.streams.Load())
 	e.gauge("mcptack_sessions", "Sessions, and stateless callers' connections.", g.handler.Connections())
-	e.gauge("mcptack_processes", "Running processes of local servers.", len(g.processes.held()))
+	e.gauge("mcptack_processes", "Running processes of local servers.", len(g.processes.occupied()))
 	e.gauge("mcptack_state_reachable", "0 while the database cannot be reached.", number[health.Reachable])
 	e.gauge("mcptack_state_age_seconds", "Time since keys, policy and pins were known to be current.", health.Age.Seconds())
 	e.gauge("mcptack_log_spooled", "Records that wait on this replica's disk for the database.", health.Spooled)

@@ -33,9 +33,9 @@ func (g *gateway) unready() string {
 	if g.journal.failure() != nil {
 		return "the log cannot be written"
 	}
-	_, err := g.State.Access()
+	_, err := g.state.Access()
 	if err == nil {
-		_, err = g.State.Pins(g.Servers[0].Key)
+		_, err = g.state.Pins(g.servers[0].Key)
 	}
 	if err != nil {
 		return forCallers(err).Error()

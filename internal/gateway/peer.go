@@ -26,12 +26,13 @@ const tickEvery = 2 * time.Second
 
 // A peer is one caller's use of one server. Nothing that carries messages is shared between peers.
 type peer struct {
-	gateway *gateway
-	who     identity
-	user    *user
-	server  *Server
-	route   listen.Route
-	log     *slog.Logger
+	gateway  *gateway
+	who      identity
+	user     *user
+	server   *Server
+	route    listen.Route
+	log      *slog.Logger
+	recorder *proxy.Recorder
 
 	lastUsed time.Time // guarded by the gateway's lock
 	lastCall atomic.Pointer[batch]
@@ -68,22 +69,34 @@ func (g *gateway) newPeer(name peerName, who identity, server *Server) *peer {
 	if g.users[who.User] == nil {
 		g.users[who.User] = &user{}
 		if g.Limits.Rate > 0 {
-			g.users[who.User].rate = rate.NewLimiter(rate.Limit(g.Limits.Rate), g.Limits.Burst)
+			g.users[who.User].rate = rate.NewLimiter(rate.Limit(g.Limits.Rate), g.Limits.burst())
 		}
 	}
 	p := &peer{
-		gateway: g, who: who, user: g.users[who.User], server: server, relays: map[*proxy.Relay]bool{},
-		log: g.Log.With("server", server.Name, "caller", who.User, "credential", who.Credential),
+		gateway: g,
+		who:     who,
+		user:    g.users[who.User],
+		server:  server,
+		log:     g.Log.With("server", server.Name, "caller", who.User, "credential", who.Credential),
+		relays:  map[*proxy.Relay]bool{},
 	}
+	p.recorder = newRecorder(p)
 	p.granted.Store(&granted{grant: &grant{server: server.Name}})
 	config := guard.Config{
-		Server: server.Key, Policy: g.Policy, Fresh: g.Fresh, Now: time.Now,
-		Pins: p.pins, Grant: p.grant, Recorder: recorder{p}, Pages: &server.pages,
+		Server:   server.Key,
+		Policy:   g.Policy,
+		Fresh:    g.Fresh,
+		Now:      time.Now,
+		Pins:     p.pins,
+		Grant:    p.grant,
+		Recorder: p.recorder,
+		Pages:    &server.pages,
 	}
 	p.route = listen.Route{
 		Key:    strings.Join([]string{name.credential, name.user, name.teams, name.server}, "\n"),
-		Params: proxy.PinnedParams(config), Admit: p.admit,
-		Run: func(ctx context.Context, client transport.Conn) error { return p.run(ctx, config, client) },
+		Params: proxy.PinnedParams(config),
+		Admit:  p.admit,
+		Run:    func(ctx context.Context, client transport.Conn) error { return p.run(ctx, config, client) },
 	}
 	return p
 }
@@ -98,7 +111,7 @@ func (p *peer) run(ctx context.Context, config guard.Config, client transport.Co
 	} else {
 		remote, err := transport.Dial(p.server.endpoint, &serverOutput{peer: p})
 		if err != nil {
-			config.Recorder.Noted(err.Error())
+			p.recorder.Noted(err.Error())
 			return errors.New("the gateway's entry for this server is unusable; whoever runs it can see why in its log")
 		}
 		relay = proxy.NewRelay(config, client, remote)
@@ -122,7 +135,7 @@ func (p *peer) liveRelays() []*proxy.Relay {
 
 // pins fails when the policy cannot be read too, so that nothing is judged by an old grant.
 func (p *peer) pins() (*lock.Server, error) {
-	if _, err := p.gateway.State.Access(); err != nil {
+	if _, err := p.gateway.state.Access(); err != nil {
 		return nil, forCallers(err)
 	}
 	pins, err := p.gateway.pinsOf(p.server)
@@ -148,7 +161,7 @@ type granted struct {
 
 func (p *peer) grant() guard.Grant {
 	last := p.granted.Load()
-	list, err := p.gateway.State.Access()
+	list, err := p.gateway.state.Access()
 	if err == nil && list != last.from {
 		last = &granted{list, last.grant}
 		if policy := list.PolicyFor(p.who.User, p.who.Teams); !slices.Equal(policy, last.grant.policy) {

@@ -76,14 +76,14 @@ func longestIdle(slots []*slot, asker *user) (victim *process, oldest time.Time)
 	return victim, oldest
 }
 
-func (p *pool) held() []*slot {
+func (p *pool) occupied() []*slot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Collect(maps.Keys(p.slots))
 }
 
 func (p *pool) stopIdle(limit time.Duration) {
-	for _, s := range p.held() {
+	for _, s := range p.occupied() {
 		if since, idle := s.owner.idleSince(); idle && time.Since(since) >= limit {
 			go s.owner.stop(since, "idle")
 		}

@@ -85,7 +85,7 @@ func (g *gateway) peerFor(w http.ResponseWriter, r *http.Request, name string) (
 	if denial != nil {
 		return visit{}, denial
 	}
-	server := g.servers[name]
+	server := g.byName[name]
 	if server == nil {
 		return visit{}, g.deny("unknown_server", http.StatusNotFound, "the gateway has no server of that name")
 	}
@@ -116,7 +116,7 @@ func (p *peer) admit(messages []jsonrpc.Message) *listen.Denial {
 	denial := p.take(count)
 	if denial == nil && lists {
 		// Another replica may be the one that told the client of a change.
-		p.gateway.State.CatchUp(context.Background())
+		p.gateway.state.CatchUp(context.Background())
 	}
 	return denial
 }

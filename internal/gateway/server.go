@@ -3,9 +3,6 @@ package gateway
 import (
 	"errors"
 	"net/http"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
@@ -15,10 +12,14 @@ import (
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
+	"github.com/mcptack/mcptack/internal/protect/proxy"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
+
+// maxViewers is how many of a server's clients get a sighting of their own. They name themselves, so it needs a bound.
+const maxViewers = 32
 
 // Server is one of the servers behind a gateway.
 type Server struct {
@@ -31,13 +32,11 @@ type Server struct {
 	secrets      secret.Known
 	pages        guard.SharedPages
 	stats        serverStats
-
-	mu    sync.Mutex
-	saved map[string]map[catalog.Kind]savedPart // by viewer
+	sightings    proxy.SavedSightings
 }
 
-// Servers prepares those of a config. Any that cannot be served is noted among the set's problems.
-func Servers(set *source.Set) []*Server {
+// prepareServers returns those of a config. Any that cannot be served is noted among the set's problems.
+func prepareServers(set *source.Set) []*Server {
 	var servers []*Server
 	taken := map[string]bool{}
 	for _, target := range set.Startable() {
@@ -48,13 +47,19 @@ func Servers(set *source.Set) []*Server {
 		if taken[target.Name] {
 			err = errors.New("another server has the same name, and a name is a URL here; rename one")
 		}
-		if taken[target.Name] = true; err != nil {
+		taken[target.Name] = true
+		if err != nil {
 			set.Problems = append(set.Problems, problemOf(target, err))
 			continue
 		}
 		servers = append(servers, &Server{
-			Name: target.Name, Key: target.Key, endpoint: endpoint, launch: *target.Launch(), startTimeout: target.Entries[0].StartTimeout,
-			secrets: endpoint.Secrets(), saved: map[string]map[catalog.Kind]savedPart{},
+			Name:         target.Name,
+			Key:          target.Key,
+			endpoint:     endpoint,
+			launch:       *target.Launch(),
+			startTimeout: target.Entries[0].StartTimeout,
+			secrets:      endpoint.Secrets(),
+			sightings:    proxy.SavedSightings{MaxViewers: maxViewers},
 		})
 	}
 	return servers
@@ -66,15 +71,6 @@ func sharedClient(endpoint transport.Endpoint) (*http.Client, error) {
 		return nil, err
 	}
 	return webclient.New(endpoint.CAFile)
-}
-
-// HasCredential reports whether a value is a secret that the server's entry gives it.
-func (s *Server) HasCredential(value string) bool {
-	given := slices.Concat(s.endpoint.Args, s.endpoint.Env, []string{s.endpoint.URL})
-	for _, values := range s.endpoint.Header {
-		given = append(given, values...)
-	}
-	return s.secrets.Mask(value) != value && slices.ContainsFunc(given, func(text string) bool { return strings.Contains(text, value) })
 }
 
 func problemOf(target *source.Target, err error) report.Problem {
@@ -90,7 +86,7 @@ var (
 // pinsOf returns a server's pins, or the true reason why it cannot be served. What was approved for one launch
 // never carries over to another.
 func (g *gateway) pinsOf(server *Server) (*lock.Server, error) {
-	pins, err := g.State.Pins(server.Key)
+	pins, err := g.state.Pins(server.Key)
 	if pin := pins.Pin(catalog.Launch, server.launch.Name); err == nil && pin != nil && !pin.Has(server.launch.Digest) && !g.StartChanged {
 		return nil, errLaunchChanged
 	}
@@ -108,8 +104,8 @@ func forCallers(err error) error {
 // recordLaunches puts changed launches and new servers up for review. A server that was pinned from
 // a command line or a saved catalog has no launch to compare.
 func (g *gateway) recordLaunches() {
-	for _, server := range g.Servers {
-		pins, _ := g.State.Pins(server.Key)
+	for _, server := range g.servers {
+		pins, _ := g.state.Pins(server.Key)
 		if pins == nil {
 			g.Log.Warn("a server has no pins, so callers are shown none of its tools; pin it, or review it with mcptack decide", "server", server.Name)
 		} else if pins.Pin(catalog.Launch, server.launch.Name) == nil {

@@ -46,14 +46,14 @@ func (n *noticed[T]) update(g *gateway, what string, value *T, err error) bool {
 
 func (g *gateway) watch(ctx context.Context) {
 	var list noticed[access.List]
-	pins := make([]noticed[lock.Server], len(g.Servers))
+	pins := make([]noticed[lock.Server], len(g.servers))
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
 	for swept := time.Now(); ctx.Err() == nil; <-ticker.C {
-		current, err := g.State.Access()
+		current, err := g.state.Access()
 		everyone := list.update(g, "every server", current, err)
 		changed := map[*Server]bool{}
-		for i, server := range g.Servers {
+		for i, server := range g.servers {
 			if current, err := g.pinsOf(server); pins[i].update(g, server.Name, current, err) || everyone {
 				changed[server] = true
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"time"
@@ -13,13 +12,14 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/listen"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
-// ListenPath is where a listening guard serves MCP.
-const ListenPath = "/mcp"
+// listenPath is where a listening guard serves MCP.
+const listenPath = "/mcp"
 
-// ListenLocally opens a loopback address. A bare port stands for one on 127.0.0.1.
-func ListenLocally(address string) (net.Listener, error) {
+// listenLocally opens a loopback address. A bare port stands for one on 127.0.0.1.
+func listenLocally(address string) (net.Listener, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		host, port = "", address
@@ -28,8 +28,8 @@ func ListenLocally(address string) (net.Listener, error) {
 		host = "127.0.0.1"
 	}
 	if !webclient.IsLoopback(host) {
-		return nil, errors.New("--listen takes only a loopback address such as 127.0.0.1:8080, since it asks callers for no credentials; " +
-			"to serve other machines, use mcptack gateway")
+		return nil, errors.New("--listen takes only a loopback address such as 127.0.0.1:8080, " +
+			"since it asks callers for no credentials; to serve other machines, use mcptack gateway")
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
 	if err != nil {
@@ -38,14 +38,20 @@ func ListenLocally(address string) (net.Listener, error) {
 	return listener, nil
 }
 
-// Serve guards a server for the clients of listener until ctx ends. Each session gets a connection of its own.
-func Serve(ctx context.Context, listener net.Listener, options listen.Options, config guard.Config, endpoint transport.Endpoint, stderr io.Writer) error {
-	handler := listen.New(options)
+// serveHTTP guards the server for clients that come by URL, until ctx ends. Each session gets a connection of its own.
+func (g Guard) serveHTTP(ctx context.Context, config guard.Config) error {
+	listener, err := listenLocally(g.Listen)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(g.Stderr, "mcptack: guarding %s at http://%s%s\n", escape.Line(g.Server), listener.Addr(), listenPath)
+
+	handler := listen.New(listen.Options{Origins: g.Origins})
 	mux := http.NewServeMux()
 	route := handler.Route(listen.Route{
 		Params: PinnedParams(config),
 		Run: func(ctx context.Context, client transport.Conn) error {
-			server, err := transport.Open(ctx, endpoint, transport.Options{Stderr: stderr})
+			server, err := g.openServer(ctx)
 			if err != nil {
 				config.Recorder.Noted(err.Error())
 				return err
@@ -54,12 +60,11 @@ func Serve(ctx context.Context, listener net.Listener, options listen.Options, c
 			return nil
 		},
 	})
-	mux.Handle(ListenPath, route)
-	mux.Handle(ListenPath+"/{$}", route)
+	mux.Handle(listenPath, route)
+	mux.Handle(listenPath+"/{$}", route)
 	web := &http.Server{Handler: mux, ReadHeaderTimeout: 30 * time.Second}
 	failed := make(chan error, 1)
 	go func() { failed <- web.Serve(listener) }()
-	var err error
 	select {
 	case err = <-failed:
 	case <-ctx.Done():

@@ -1,10 +1,6 @@
 package proxy
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -14,219 +10,153 @@ import (
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 const (
-	// writeInterval gathers a burst of calls into one write. The first after a quiet spell is written at once.
-	writeInterval = 20 * time.Millisecond
-	// resaveInterval is how often a sighting that has not changed is saved again, for its time.
+	// resaveInterval is how often a sighting that has not changed is saved again, to bring its time up to date.
 	resaveInterval = 10 * time.Second
-	// maxBacklog bounds what is kept for later while the home folder cannot be written.
-	maxBacklog = 10_000
-	// maxQuoted bounds text from a peer in the log and on standard error.
-	maxQuoted = 2_000
+	// otherViewers is the one viewer that stands for all clients beyond SavedSightings.MaxViewers.
+	otherViewers = "other clients"
+	// MaxQuoted is how many bytes of a client's or a server's text go into a log or a message.
+	MaxQuoted = 2_000
 )
 
-// Recorder writes what a guard sees and does to the home folder, in order and off the path of the messages.
-// Trouble with the disk is reported, and changes no decision.
+// Recorder is the guard.Recorder of both the guard and the gateway. It decides what is recorded, and builds the
+// log entries. Storing them is up to its Destination.
 type Recorder struct {
-	Home   store.Home
-	Lock   string // as Home.LockID gives it
-	Server string
-	Pins   func() (*lock.Server, error)
-	Stderr io.Writer
-	Mask   func(string) string // optional
-	// News, if set, is told of each change the first time that it is recorded.
-	News func([]store.Entry)
+	Server string // its key in the lock
+	// Caller and Credential go into every entry. Only a gateway knows them.
+	Caller, Credential string
 
-	mu      sync.Mutex
-	queue   []record
-	saved   map[savedKey]savedPart
-	writing chan struct{} // closed when the writer stops; nil while there is none
-	failing bool
+	To    Destination
+	Saved *SavedSightings
+	// Pins, if set, has a refusal save its sighting again. See resaveRefused.
+	Pins func() (*lock.Server, error)
+	// Mask takes secrets out of a server's words.
+	Mask func(string) string
+	Now  func() time.Time
 }
 
-// record is a sighting or else a log entry.
-type record struct {
-	sighting catalog.Catalog
-	entry    store.Entry
+// Destination stores what a Recorder gives it, in that order. It is called in the path of every message, from any
+// goroutine, so it must not wait for a disk or a database.
+type Destination interface {
+	// AddSighting takes what entry.Viewer saw. The entry has no event, and is not for the log.
+	AddSighting(entry store.Entry, seen catalog.Catalog)
+	AddCall(entry store.Entry)
+	// AddNote takes an entry whose text is masked and shortened, but not escaped.
+	AddNote(entry store.Entry)
+	// Dropped takes a line that was not passed on. It is not for the log, and is valid only during the call.
+	Dropped(line []byte)
 }
 
-type savedKey struct {
-	viewer string
-	kind   catalog.Kind
+// SavedSightings remembers what was last saved of one server, for each viewer. All the server's recorders share it.
+// The zero value is ready for use.
+type SavedSightings struct {
+	// MaxViewers is how many clients get a sighting of their own, or 0 for all of them.
+	MaxViewers int
+
+	mu       sync.Mutex
+	byViewer map[string]map[catalog.Kind]savedPart
 }
 
+// savedPart is the definitions of one kind, as one viewer last had them saved.
 type savedPart struct {
 	definitions []catalog.Definition
 	at          time.Time
-	// refusedBy is the pins under which it was last saved because of a refusal.
+	// refusedBy is the pins under which a refusal last saved them again.
 	refusedBy *lock.Server
 }
 
-// Saw queues a sighting, unless it was saved just now.
+// viewerFor returns the name under which a client's sightings are saved, and makes room for it. The lock is held.
+func (s *SavedSightings) viewerFor(client string) string {
+	if s.byViewer == nil {
+		s.byViewer = map[string]map[catalog.Kind]savedPart{}
+	}
+	viewer := client
+	full := s.MaxViewers > 0 && len(s.byViewer) >= s.MaxViewers
+	if full && s.byViewer[client] == nil {
+		viewer = otherViewers
+	}
+	if s.byViewer[viewer] == nil {
+		s.byViewer[viewer] = map[catalog.Kind]savedPart{}
+	}
+	return viewer
+}
+
+// Saw saves each part that has changed, or was last saved a while ago.
 func (r *Recorder) Saw(client string, parts catalog.Catalog) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.saved == nil {
-		r.saved = map[savedKey]savedPart{}
-	}
-	for kind, defs := range parts {
-		last := r.saved[savedKey{client, kind}]
-		same := slices.EqualFunc(last.definitions, defs, func(a, b catalog.Definition) bool { return a.Digest == b.Digest })
-		if !same || time.Since(last.at) > resaveInterval {
-			r.saved[savedKey{client, kind}] = savedPart{defs, time.Now(), last.refusedBy}
-			r.enqueue(record{sighting: catalog.Catalog{kind: defs}, entry: store.Entry{Viewer: client}})
-		}
-	}
-}
-
-// Called queues a call's log entry.
-func (r *Recorder) Called(call guard.Call) {
-	entry := store.Entry{Event: store.EventRefused, Kind: call.Kind, Name: shorten(call.Name), Viewer: call.Client, Digest: call.Digest, Status: string(call.Status)}
-	if call.Ran {
-		entry.Event = store.EventAllowed
-	} else if call.Digest != "" {
-		r.saveAgain(savedKey{call.Client, call.Kind})
-	}
-	r.log(entry)
-}
-
-// saveAgain makes sure that whatever is refused also waits for review, even if it was approved when it was listed.
-func (r *Recorder) saveAgain(key savedKey) {
-	pins, _ := r.Pins()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if last, saved := r.saved[key]; saved && pins != nil && last.refusedBy != pins {
-		last.refusedBy = pins
-		r.saved[key] = last
-		r.enqueue(record{sighting: catalog.Catalog{key.kind: last.definitions}, entry: store.Entry{Viewer: key.viewer}})
-	}
-}
-
-// Noted queues a note, and repeats it on standard error, which agents keep for the person.
-func (r *Recorder) Noted(text string) {
-	if r.Mask != nil {
-		text = r.Mask(text)
-	}
-	r.log(store.Entry{Event: store.EventNote, Text: shorten(text)})
-	r.warn(text)
-}
-
-// Dropped sends stray output to standard error, where the server should have put it.
-func (r *Recorder) Dropped(line []byte) {
-	fmt.Fprintln(r.Stderr, escape.Line(shorten(string(bytes.TrimSpace(line[:min(len(line), 2*maxQuoted)])))))
-}
-
-func (r *Recorder) warn(text string) {
-	fmt.Fprintf(r.Stderr, "mcptack: %s\n", escape.Line(r.Server+": "+shorten(text)))
-}
-
-func shorten(text string) string {
-	if len(text) > maxQuoted {
-		text = text[:maxQuoted] + "…"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
-}
-
-func (r *Recorder) log(entry store.Entry) {
-	entry.Time, entry.Lock, entry.Server = time.Now(), r.Lock, r.Server
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.enqueue(record{entry: entry})
-}
-
-func (r *Recorder) enqueue(item record) {
-	if r.failing && len(r.queue) >= maxBacklog {
-		return
-	}
-	r.queue = append(r.queue, item)
-	if r.writing == nil {
-		r.writing = make(chan struct{})
-		go r.write()
-	}
-}
-
-// write runs for as long as there is something to write.
-func (r *Recorder) write() {
-	var batch []record
-	for {
-		r.mu.Lock()
-		batch, r.queue = r.queue, batch[:0]
-		r.mu.Unlock()
-
-		unsaved, err := r.save(batch)
-		if err == nil {
-			time.Sleep(writeInterval)
-		}
-
-		r.mu.Lock()
-		if err != nil {
-			if !r.failing {
-				r.warn(err.Error())
-			}
-			// Tried again with the next record.
-			r.queue = slices.Concat(unsaved, r.queue)
-		}
-		clear(batch)
-		if r.failing = err != nil; r.failing || len(r.queue) == 0 {
-			close(r.writing)
-			r.writing = nil
-			r.mu.Unlock()
-			return
-		}
-		r.mu.Unlock()
-	}
-}
-
-// save returns the records that it did not get to.
-func (r *Recorder) save(records []record) ([]record, error) {
-	for len(records) > 0 {
-		if first := records[0]; first.sighting != nil {
-			if err := r.saveSighting(first); err != nil {
-				return records, err
-			}
-			records = records[1:]
+	r.Saved.mu.Lock()
+	defer r.Saved.mu.Unlock()
+	viewer := r.Saved.viewerFor(client)
+	saved := r.Saved.byViewer[viewer]
+	now := r.Now()
+	for kind, definitions := range parts {
+		last := saved[kind]
+		unchanged := slices.EqualFunc(last.definitions, definitions, sameDigest)
+		if unchanged && now.Sub(last.at) <= resaveInterval {
 			continue
 		}
-		entries := make([]store.Entry, 0, len(records))
-		for _, item := range records {
-			if item.sighting != nil {
-				break
-			}
-			entries = append(entries, item.entry)
-		}
-		if err := r.Home.AppendLog(entries...); err != nil {
-			return records, err
-		}
-		records = records[len(entries):]
+		saved[kind] = savedPart{definitions: definitions, at: now, refusedBy: last.refusedBy}
+		r.To.AddSighting(r.entry(viewer), catalog.Catalog{kind: definitions})
 	}
-	return nil, nil
 }
 
-func (r *Recorder) saveSighting(item record) error {
-	pins, err := r.Pins() // without a lock, all is new
-	if errors.Is(err, store.ErrNotTrusted) {
-		return nil // but not while its signature is wrong
+func sameDigest(a, b catalog.Definition) bool { return a.Digest == b.Digest }
+
+// Called logs a call.
+func (r *Recorder) Called(call guard.Call) {
+	event := store.EventAllowed
+	if !call.Ran {
+		event = store.EventRefused
+		r.resaveRefused(call)
 	}
-	news, err := r.Home.Record(store.Sighting{Lock: r.Lock, Server: r.Server, Viewer: item.entry.Viewer, Catalog: item.sighting}, pins)
-	if len(news) > 0 && r.News != nil {
-		r.News(news)
-	}
-	return err
+	entry := r.entry(call.Client)
+	entry.Event = event
+	entry.Kind = call.Kind
+	entry.Name = Shorten(call.Name)
+	entry.Digest = call.Digest
+	entry.Status = string(call.Status)
+	r.To.AddCall(entry)
 }
 
-// Flush returns when all that was queued has been written, or has failed to be.
-func (r *Recorder) Flush() {
-	r.mu.Lock()
-	if r.writing == nil && len(r.queue) > 0 {
-		r.writing = make(chan struct{})
-		go r.write()
+// resaveRefused makes sure that a definition which is refused also waits for review. It may have been approved when
+// it was listed, and then its sighting says so. Saving that again once for each state of the pins is enough.
+func (r *Recorder) resaveRefused(call guard.Call) {
+	if r.Pins == nil || call.Digest == "" {
+		return
 	}
-	writing := r.writing
-	r.mu.Unlock()
-	if writing != nil {
-		<-writing
+	pins, _ := r.Pins()
+	r.Saved.mu.Lock()
+	defer r.Saved.mu.Unlock()
+	saved := r.Saved.byViewer[call.Client]
+	last, known := saved[call.Kind]
+	if !known || pins == nil || last.refusedBy == pins {
+		return
 	}
+	last.refusedBy = pins
+	saved[call.Kind] = last
+	r.To.AddSighting(r.entry(call.Client), catalog.Catalog{call.Kind: last.definitions})
+}
+
+// Noted logs trouble. It masks before it shortens, since half a secret would not be recognised.
+func (r *Recorder) Noted(text string) {
+	entry := r.entry("")
+	entry.Event = store.EventNote
+	entry.Text = Shorten(r.Mask(text))
+	r.To.AddNote(entry)
+}
+
+// Dropped logs nothing, since the line may hold a call's arguments or its result.
+func (r *Recorder) Dropped(line []byte) { r.To.Dropped(line) }
+
+func (r *Recorder) entry(viewer string) store.Entry {
+	return store.Entry{Time: r.Now(), Server: r.Server, Viewer: viewer, Caller: r.Caller, Credential: r.Credential}
+}
+
+// Shorten cuts text after MaxQuoted bytes, and makes it valid UTF-8.
+func Shorten(text string) string {
+	if len(text) > MaxQuoted {
+		text = text[:MaxQuoted] + "…"
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
 }

@@ -1,0 +1,66 @@
+package gateway
+
+import (
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/gateway/state"
+	"github.com/mcptack/mcptack/internal/protect/proxy"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+)
+
+// newRecorder returns the recorder of a peer's sessions. A server's callers share their sightings, since to the
+// server they are all the gateway.
+//
+// It has no Pins, so a refusal saves no sighting. The database takes a sighting's time for the time of the listing,
+// and an old listing that was saved again would replace a newer one of another replica's.
+func newRecorder(p *peer) *proxy.Recorder {
+	return &proxy.Recorder{
+		Server:     p.server.Key,
+		Caller:     p.who.User,
+		Credential: p.who.Credential,
+		To:         journalDestination{p},
+		Saved:      &p.server.sightings,
+		Mask:       p.server.secrets.Mask,
+		Now:        time.Now,
+	}
+}
+
+// journalDestination is the proxy.Destination of one peer: the gateway's journal, its metrics and its own log.
+type journalDestination struct{ peer *peer }
+
+func (d journalDestination) AddSighting(entry store.Entry, seen catalog.Catalog) {
+	d.peer.gateway.journal.add(state.Record{Entry: entry, Seen: seen})
+}
+
+// AddCall also notes which batch the peer's answers must wait for.
+func (d journalDestination) AddCall(entry store.Entry) {
+	d.peer.server.stats.calls.add(string(entry.Event), entry.Status)
+	added := d.peer.gateway.journal.add(state.Record{Entry: entry})
+	// A peer's sessions run side by side, and the latest batch must win.
+	for {
+		last := d.peer.lastCall.Load()
+		if last != nil && last.number >= added.number {
+			return
+		}
+		if d.peer.lastCall.CompareAndSwap(last, added) {
+			return
+		}
+	}
+}
+
+func (d journalDestination) AddNote(entry store.Entry) {
+	d.peer.gateway.journal.add(state.Record{Entry: entry})
+	d.peer.log.Warn("trouble with a server", "text", escape.Line(entry.Text))
+}
+
+// Dropped doesn't quote the line, which may hold a caller's arguments or results.
+func (d journalDestination) Dropped(line []byte) {
+	d.peer.log.Debug("dropped a line that is not sound JSON-RPC", "bytes", len(line))
+}
+
+// recorder lets a local server's process note its failures.
+type recorder struct{ peer *peer }
+
+func (r recorder) Noted(text string) { r.peer.recorder.Noted(text) }

@@ -1,0 +1,113 @@
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// Guard is one run of `mcptack guard`: a server, what it is held to, and how its clients reach it.
+type Guard struct {
+	Server   string // its key in the lock
+	Endpoint transport.Endpoint
+
+	Home   store.Home
+	Lock   string // the lock's path
+	Policy guard.Policy
+	Fresh  time.Duration
+
+	// Client is the agent that started the guard. It is not used if Listen is set.
+	Client transport.Conn
+	// Listen is a loopback address at which to serve clients, and Origins are the Origin headers allowed there.
+	Listen  string
+	Origins []string
+
+	Stderr io.Writer
+	// Notify, if set, is told of each change the first time that it is recorded.
+	Notify func([]store.Entry)
+}
+
+// Run guards the server until the client leaves, the server ends or ctx does. It returns a local server's exit code.
+// By then all that the server started has ended, and all that happened is recorded.
+//
+// Run calls releaseSignals before it tidies up, so that a signal can still end a guard whose disk is stuck.
+func (g Guard) Run(ctx context.Context, releaseSignals func()) (exitCode int, err error) {
+	pins := &store.PinReader{Home: g.Home, Lock: g.Lock, Key: g.Server}
+	go func() { _, _ = pins.Pins() }() // read the lock while the server starts
+
+	queue := &homeQueue{
+		home:   g.Home,
+		lockID: g.Home.LockID(g.Lock),
+		server: g.Server,
+		pins:   pins.Pins,
+		stderr: g.Stderr,
+		notify: g.Notify,
+	}
+	defer queue.flush()
+	unmark := g.markRunning(queue.lockID)
+	defer unmark()
+	killOrphans := transport.AdoptOrphans()
+	defer killOrphans()
+	defer releaseSignals()
+	transport.SurviveBrokenPipe()
+
+	config := g.sessionConfig(pins, queue)
+	if g.Listen != "" {
+		return 0, g.serveHTTP(ctx, config)
+	}
+	return g.serveClient(ctx, config)
+}
+
+// markRunning tells the hook that this guard judges the server's calls. It works in the background, and may
+// fail: without the mark, the hook judges the calls too.
+func (g Guard) markRunning(lockID string) (unmark func()) {
+	marked := make(chan func(), 1)
+	go func() {
+		release, _ := g.Home.MarkRunning(lockID, g.Server)
+		marked <- release
+	}()
+	return func() {
+		release := <-marked
+		release()
+	}
+}
+
+// sessionConfig is shared by all the guard's relays.
+func (g Guard) sessionConfig(pins *store.PinReader, to Destination) guard.Config {
+	return guard.Config{
+		Server: g.Server,
+		Policy: g.Policy,
+		Fresh:  g.Fresh,
+		Pins:   pins.Pins,
+		Now:    time.Now,
+		Recorder: &Recorder{
+			Server: g.Server,
+			To:     to,
+			Saved:  &SavedSightings{},
+			Pins:   pins.Pins,
+			Mask:   func(text string) string { return g.Endpoint.Secrets().Mask(text) },
+			Now:    time.Now,
+		},
+	}
+}
+
+func (g Guard) openServer(ctx context.Context) (transport.Conn, error) {
+	return transport.Open(ctx, g.Endpoint, transport.Options{Stderr: g.Stderr})
+}
+
+func (g Guard) serveClient(ctx context.Context, config guard.Config) (exitCode int, err error) {
+	server, err := g.openServer(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", g.Server, err)
+	}
+	NewRelay(config, g.Client, server).Run(ctx)
+	if process, local := server.(*transport.Process); local {
+		return process.ExitCode(), nil
+	}
+	return 0, nil
+}
