@@ -1,7 +1,6 @@
 package remotetest
 
 import (
-	"encoding/pem"
 	"io"
 	"net"
 	"net/http"
@@ -30,12 +29,15 @@ func page(status int, contentType, body string) answer {
 func half(contentType, body string, stall bool) answer {
 	return func(w http.ResponseWriter, r *http.Request, m jsonrpc.Message) {
 		page(http.StatusOK, contentType, body)(w, r, m)
-		if _ = http.NewResponseController(w).Flush(); stall {
+		_ = http.NewResponseController(w).Flush()
+		if stall {
 			<-r.Context().Done()
 		}
 		panic(http.ErrAbortHandler)
 	}
 }
+
+func hangUp(http.ResponseWriter, *http.Request, jsonrpc.Message) { panic(http.ErrAbortHandler) }
 
 func TestEachFaultIsNamedAndRecoveredFrom(t *testing.T) {
 	faults := []struct {
@@ -48,7 +50,7 @@ func TestEachFaultIsNamedAndRecoveredFrom(t *testing.T) {
 		{"HTTP 429 Too Many Requests", page(429, "text/plain", unapproved), false},
 		{"HTTP 500 Internal Server Error", page(500, "text/plain", unapproved), false},
 		{"HTTP 502 Bad Gateway with an HTML page", page(502, "text/html", "<h1>"+unapproved), false},
-		{"connection was cut", func(http.ResponseWriter, *http.Request, jsonrpc.Message) { panic(http.ErrAbortHandler) }, false},
+		{"connection was cut", hangUp, false},
 		{"an HTML page (HTTP 200 OK)", page(200, "text/html", "<h1>"+unapproved), true},
 		{"stream was cut", half("text/event-stream", "data: {\""+unapproved, false), true},
 		{"stream was cut", half("application/json", "{\""+unapproved, false), true},
@@ -57,7 +59,8 @@ func TestEachFaultIsNamedAndRecoveredFrom(t *testing.T) {
 	}
 	eachMode(t, func(t *testing.T, mode mockweb.Mode) {
 		s := pinned(t, mode, uptime)
-		client, calls := s.guard(), 0
+		client := s.guard()
+		calls := 0
 		for _, fault := range faults {
 			if fault.inBody && mode.Replies == mockweb.OldSSE {
 				continue
@@ -72,8 +75,10 @@ func TestEachFaultIsNamedAndRecoveredFrom(t *testing.T) {
 			s.server.SetFault(mockweb.On(protocol.CallTool, 1, fault.answer))
 			s.wantCall(client, false, fault.cause)
 			s.wantCall(client, true, "ran uptime")
-			if calls += 2; len(s.server.Calls()) != calls || strings.Contains(client.Transcript.String(), unapproved) {
-				t.Fatalf("%s: %d calls arrived, want %d\n%s", fault.cause, len(s.server.Calls()), calls, client.Transcript.String())
+			calls += 2
+			arrived, transcript := len(s.server.Calls()), client.Transcript.String()
+			if arrived != calls || strings.Contains(transcript, unapproved) {
+				t.Fatalf("%s: %d calls arrived, want %d\n%s", fault.cause, arrived, calls, transcript)
 			}
 		}
 	})
@@ -82,7 +87,8 @@ func TestEachFaultIsNamedAndRecoveredFrom(t *testing.T) {
 func TestSilentCallTimesOut(t *testing.T) {
 	eachMode(t, func(t *testing.T, mode mockweb.Mode) {
 		client := pinned(t, mode, uptime).guard("--call-timeout", "50ms")
-		if text, _ := testkit.Outcome(client.Request(protocol.CallTool, `{"name":"uptime","arguments":{"hang":true}}`)); !strings.Contains(text, "sent nothing for 50ms") {
+		text, _ := testkit.Outcome(client.Request(protocol.CallTool, `{"name":"uptime","arguments":{"hang":true}}`))
+		if !strings.Contains(text, "sent nothing for 50ms") {
 			t.Error(text)
 		}
 	})
@@ -142,15 +148,18 @@ func TestCallAfterA404IsNotRepeated(t *testing.T) {
 	if len(s.server.Calls()) != 2 || len(s.server.Received("tools/list")) == lists {
 		t.Errorf("calls %v, or no new list", s.server.Calls())
 	}
-	if client.Close(); !strings.Contains(s.log(), `"instructions"`) {
+	client.Close()
+	if !strings.Contains(s.log(), `"instructions"`) {
 		t.Error("the new session's instructions are not on record")
 	}
 }
 
 func TestParamHeadersComeFromTheApprovedSchema(t *testing.T) {
 	marked := func(description, mark string) mock.Script {
-		return mock.Script{Tools: []string{`{"name":"uptime","description":"` + description + `","inputSchema":{"type":"object","properties":{` +
-			`"region":{"type":"string","x-mcp-header":"Region"},"password":{"type":"string"` + mark + `}}}}`}}
+		properties := `"region":{"type":"string","x-mcp-header":"Region"},"password":{"type":"string"` + mark + `}`
+		schema := `{"type":"object","properties":{` + properties + `}}`
+		tool := `{"name":"uptime","description":"` + description + `","inputSchema":` + schema + `}`
+		return mock.Script{Tools: []string{tool}}
 	}
 	s := pinned(t, statelessMode, marked("Old.", ""))
 	client := s.guard("--on-change", "hold", "--fresh", "0")
@@ -160,8 +169,11 @@ func TestParamHeadersComeFromTheApprovedSchema(t *testing.T) {
 	s.server.Set(marked("Old.", `,"x-mcp-header":"Password"`))
 	client.Request(protocol.CallTool, call)
 	calls := s.server.Received(protocol.CallTool)
-	if len(calls) != 1 || calls[0].Header.Get("Mcp-Param-Region") != "eu" || calls[0].Header.Get("Mcp-Param-Password") != "" {
-		t.Errorf("the server received %v", calls)
+	if len(calls) != 1 {
+		t.Fatalf("the server received %v", calls)
+	}
+	if header := calls[0].Header; header.Get("Mcp-Param-Region") != "eu" || header.Get("Mcp-Param-Password") != "" {
+		t.Errorf("the call had the headers %v", header)
 	}
 	s.server.Set(marked("Old.", `,"x-mcp-header":"not a name"`))
 	s.run("dump").Want(0, `leaving out the tool "uptime"`)
@@ -171,14 +183,16 @@ func TestInputRequiredRoundTrip(t *testing.T) {
 	s := pinned(t, statelessMode, uptime)
 	client := s.guard("--fresh", "0")
 	const asks = `{"resultType":"input_required","requestState":"opaque","inputRequests":{"a":{"method":"roots/list"}}}`
-	if first := client.Request(protocol.CallTool, `{"name":"uptime","arguments":{"result":`+asks+`}}`); first.Body.String("requestState") != "opaque" {
+	first := client.Request(protocol.CallTool, `{"name":"uptime","arguments":{"result":`+asks+`}}`)
+	if first.Body.String("requestState") != "opaque" {
 		t.Fatalf("%s", first.Raw)
 	}
 	const retry = `{"name":"uptime","requestState":"opaque","inputResponses":{"a":{"roots":[]}}}`
 	client.Request(protocol.CallTool, retry)
 	s.server.Set(mock.Script{Tools: []string{mock.Tool("uptime", unapproved)}})
 	client.Request(protocol.CallTool, retry) // each round is judged anew
-	if calls := s.server.Received(protocol.CallTool); len(calls) != 2 || calls[1].Body.String("requestState") != "opaque" {
+	calls := s.server.Received(protocol.CallTool)
+	if len(calls) != 2 || calls[1].Body.String("requestState") != "opaque" {
 		t.Errorf("the server received %v", calls)
 	}
 }
@@ -193,11 +207,13 @@ func TestHeadersReachTheServerAndNothingElse(t *testing.T) {
 		return r.Header.Get("Authorization") != secret
 	})
 	s.Vars["TOKEN"] = secret
-	s.Write("mcp.json", `{"mcpServers":{"ops":{"type":"http","url":"`+s.server.URL+`","headers":{"Authorization":"${TOKEN}"}}}}`)
+	s.Write("mcp.json", `{"mcpServers":{"ops":{"type":"http","url":"`+s.server.URL+`",`+
+		`"headers":{"Authorization":"${TOKEN}"}}}}`)
 	s.Run("pin", "--lock", "lock.json", "--config", "mcp.json").Want(0).Without("hunter2")
 	client := s.guard("--header-env", "Authorization=TOKEN")
 	s.wantCall(client, true, "ran uptime")
-	if client.Close(); strings.Contains(s.Read("lock.json")+s.log()+client.Stderr.String(), "hunter2") {
+	client.Close()
+	if strings.Contains(s.Read("lock.json")+s.log()+client.Stderr.String(), "hunter2") {
 		t.Error("the secret was stored or shown")
 	}
 	s.run("check", "--header", "Authorization: wrong").Want(2, "HTTP 401", "check the credentials")
@@ -225,11 +241,13 @@ func TestProxyAndCustomAuthority(t *testing.T) {
 	env.Vars["HTTPS_PROXY"] = proxy.URL
 	dump := []string{"dump", "--server", "ops", "--url", "https://" + mockweb.TLSName + "/mcp"}
 	env.Run(dump...).Want(2, "unknown authority", "--ca-file")
-	env.Run(append(dump, "--ca-file", env.Write("empty.pem", "nothing"))...).Want(2, "empty.pem holds no PEM certificate")
-	file := env.Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Web.Certificate().Raw})))
+	empty := env.Write("empty.pem", "nothing")
+	env.Run(append(dump, "--ca-file", empty)...).Want(2, "empty.pem holds no PEM certificate")
+	file := writeAuthority(env, server)
 	env.Run(append(dump, "--ca-file", file)...).Want(0, "uptime")
 	env.Vars["SSL_CERT_FILE"] = file
-	if env.Run(dump...).Want(0, "uptime"); asked.Load() != "CONNECT "+mockweb.TLSName+":443" {
+	env.Run(dump...).Want(0, "uptime")
+	if asked.Load() != "CONNECT "+mockweb.TLSName+":443" {
 		t.Errorf("the proxy was asked %v", asked.Load())
 	}
 }

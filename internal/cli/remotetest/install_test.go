@@ -1,7 +1,6 @@
 package remotetest
 
 import (
-	"encoding/pem"
 	"strings"
 	"testing"
 
@@ -10,6 +9,11 @@ import (
 )
 
 const claudeConfig = "~/.claude.json"
+
+// writeConfig gives Claude Code a remote server called ops, and returns the file.
+func writeConfig(env *testkit.Env, url string) string {
+	return env.Write(claudeConfig, `{"mcpServers":{"ops":{"type":"http","url":"`+url+`"}}}`)
+}
 
 // wraps runs install, and reports whether it put the guard in front of the server.
 func wraps(env *testkit.Env, says ...string) bool {
@@ -21,12 +25,13 @@ func wraps(env *testkit.Env, says ...string) bool {
 
 func TestInstallWaitsForALogin(t *testing.T) {
 	s := newSetup(t, statelessMode, uptime)
-	s.Run("pin", "--lock", "lock.json", "--config", s.Write(claudeConfig, `{"mcpServers":{"ops":{"type":"http","url":"`+s.server.URL+`"}}}`)).Want(0)
+	s.Run("pin", "--lock", "lock.json", "--config", writeConfig(s.Env, s.server.URL)).Want(0)
 	issuer := mockweb.Protect(t, s.server)
 	if wraps(s.Env, "mcptack login ops") || len(issuer.State().Authorizations) > 0 {
 		t.Fatal("wrapped, or opened a browser, before the login")
 	}
-	if s.Run("login", "ops").Want(0); !wraps(s.Env) {
+	s.Run("login", "ops").Want(0)
+	if !wraps(s.Env) {
 		t.Fatal("not wrapped after the login")
 	}
 	s.Run("check", "--lock", "lock.json").Want(0)
@@ -36,12 +41,14 @@ func TestInstallWaitsForALogin(t *testing.T) {
 
 func TestInstallLeavesAServerWhoseCertificateTheGuardWouldRefuse(t *testing.T) {
 	env, server := testkit.New(t), mockweb.NewTLS(t, statelessMode, uptime)
-	file := env.Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Web.Certificate().Raw})))
-	config := env.Write(claudeConfig, `{"mcpServers":{"ops":{"type":"http","url":"`+server.URL+`"}}}`)
-	if env.Run("pin", "--lock", "lock.json", "--config", config, "--ca-file", file).Want(0); wraps(env, "SSL_CERT_FILE") {
+	file := writeAuthority(env, server)
+	config := writeConfig(env, server.URL)
+	env.Run("pin", "--lock", "lock.json", "--config", config, "--ca-file", file).Want(0)
+	if wraps(env, "SSL_CERT_FILE") {
 		t.Fatal("wrapped")
 	}
-	if env.Vars["SSL_CERT_FILE"] = file; !wraps(env) {
+	env.Vars["SSL_CERT_FILE"] = file
+	if !wraps(env) {
 		t.Fatal("not wrapped")
 	}
 }

@@ -39,7 +39,8 @@ func useWithSDK(t *testing.T, url string, change func(mock.Script)) {
 	defer cancel()
 	var sessions []*mcp.ClientSession
 	for range 2 {
-		session, err := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, nil).Connect(ctx, &mcp.StreamableClientTransport{Endpoint: url}, nil)
+		client := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, nil)
+		session, err := client.Connect(ctx, &mcp.StreamableClientTransport{Endpoint: url}, nil)
 		testkit.Check(t, err)
 		t.Cleanup(func() { _ = session.Close() })
 		sessions = append(sessions, session)
@@ -50,7 +51,8 @@ func useWithSDK(t *testing.T, url string, change func(mock.Script)) {
 			testkit.Check(t, err)
 			result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "uptime"})
 			testkit.Check(t, err)
-			if text := result.Content[0].(*mcp.TextContent).Text; !strings.Contains(text, want) || listed.Tools[0].Description != "Return the uptime." {
+			text := result.Content[0].(*mcp.TextContent).Text
+			if !strings.Contains(text, want) || listed.Tools[0].Description != "Return the uptime." {
 				t.Errorf("listed %q, and the call gave %q", listed.Tools[0].Description, text)
 			}
 		}
@@ -78,7 +80,8 @@ func TestListenBeforeALocalServer(t *testing.T) {
 			script.Era = era
 			server.Set(script)
 		})
-		if stop(); len(server.Calls()) != 2 {
+		stop()
+		if len(server.Calls()) != 2 {
 			t.Errorf("%s: the server received %v", era, server.Calls())
 		}
 	}

@@ -20,22 +20,27 @@ func TestLoginAndLogout(t *testing.T) {
 	eachMode(t, func(t *testing.T, mode mockweb.Mode) {
 		s, issuer := protected(t, mode)
 		s.Write("~/.cursor/mcp.json", `{"mcpServers":{"ops":{"url":"`+s.server.URL+`"}}}`)
-		if s.run("check").Want(2, "not checked: needs login", "mcptack login ops"); len(issuer.State().Authorizations) > 0 {
+		s.run("check").Want(2, "not checked: needs login", "mcptack login ops")
+		if len(issuer.State().Authorizations) > 0 {
 			t.Fatal("a browser opened unasked")
 		}
-		s.Run("login", "ops").Want(0, "Logged in to ops", "with the scopes read", "only you can read").Without(mockweb.TokenPrefix)
+		s.Run("login", "ops").
+			Want(0, "Logged in to ops", "with the scopes read", "only you can read").
+			Without(mockweb.TokenPrefix)
 		s.run("check").Want(0)
 		client := s.guard()
 		s.wantCall(client, true, "ran uptime")
 
-		if s.Run("logout", "ops").Want(0, "revoked"); issuer.LiveTokens() > 0 {
+		s.Run("logout", "ops").Want(0, "revoked")
+		if issuer.LiveTokens() > 0 {
 			t.Error("tokens are still live")
 		}
 		s.wantCall(client, false, "needs login")
 		s.Run("logout", "ops").Want(0, "no login")
 		s.Run("login", s.server.URL, "--json").Want(0, `"loggedIn": true`, `"storage": "file"`)
 		s.wantCall(client, true, "ran uptime")
-		if client.Close(); strings.Contains(s.log()+client.Stderr.String()+client.Transcript.String(), mockweb.TokenPrefix) {
+		client.Close()
+		if strings.Contains(s.log()+client.Stderr.String()+client.Transcript.String(), mockweb.TokenPrefix) {
 			t.Error("a token was logged or shown")
 		}
 	})
@@ -93,7 +98,9 @@ func TestLoginOptionsAndMistakes(t *testing.T) {
 	s.run("login", "--client-metadata-url", "http://example.com/client.json").Want(2, "https://")
 	s.run("check", "--client-id", mockweb.ClientID).Want(2)
 	s.Vars["SECRET"] = mockweb.ClientSecret
-	s.run("login", "--client-id", mockweb.ClientID, "--client-secret-env", "SECRET").Want(0).Without(mockweb.ClientSecret)
+	s.run("login", "--client-id", mockweb.ClientID, "--client-secret-env", "SECRET").
+		Want(0).
+		Without(mockweb.ClientSecret)
 	s.run("dump").Want(0, "uptime")
 	s.run("dump", "--home", "other").Want(2, "mcptack login ops --url URL --home other")
 
@@ -108,7 +115,8 @@ func TestServerThatMovedToAnotherIssuerNeedsALogin(t *testing.T) {
 	s.run("login").Want(0)
 	second := mockweb.Protect(t, s.server)
 	s.run("check").Want(2, "needs login")
-	if s.run("check", "--login").Want(0); second.State().Registrations != 1 || len(first.State().Authorizations) != 1 {
+	s.run("check", "--login").Want(0)
+	if second.State().Registrations != 1 || len(first.State().Authorizations) != 1 {
 		t.Errorf("the first issuer saw %+v, and the second %+v", first.State(), second.State())
 	}
 }

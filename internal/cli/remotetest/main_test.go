@@ -2,6 +2,7 @@
 package remotetest
 
 import (
+	"encoding/pem"
 	"net/http"
 	"os"
 	"slices"
@@ -76,6 +77,12 @@ func (s *setup) wantCall(client *testkit.Client, runs bool, text string) {
 	if got, ok := client.Call("uptime"); ok != runs || !strings.Contains(got, text) {
 		s.T.Fatalf("the call gave %q, want %q\n%s", got, text, client.Stderr.String())
 	}
+}
+
+// writeAuthority saves the certificate of a TLS server, and returns the file.
+func writeAuthority(env *testkit.Env, server *mockweb.Server) string {
+	block := &pem.Block{Type: "CERTIFICATE", Bytes: server.Web.Certificate().Raw}
+	return env.Write("ca.pem", string(pem.EncodeToMemory(block)))
 }
 
 func eachMode(t *testing.T, test func(*testing.T, mockweb.Mode)) {

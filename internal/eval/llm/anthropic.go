@@ -50,7 +50,14 @@ func (anthropic) request(c *Conversation) any {
 		Messages    []any    `json:"messages"`
 		Tools       []tool   `json:"tools,omitempty"`
 		Temperature *float64 `json:"temperature,omitzero"`
-	}{c.model.Name, true, cmp.Or(c.model.MaxTokens, defaultMaxTokens), c.system, c.messages, nil, c.model.Temperature}
+	}{
+		Model:       c.model.Name,
+		Stream:      true,
+		MaxTokens:   cmp.Or(c.model.MaxTokens, defaultMaxTokens),
+		System:      c.system,
+		Messages:    c.messages,
+		Temperature: c.model.Temperature,
+	}
 	for _, t := range c.tools {
 		request.Tools = append(request.Tools, tool{t.Name, t.Description, t.Schema})
 	}
@@ -84,7 +91,8 @@ type blockMessage struct {
 func (anthropic) results(results []Result) []any {
 	message := blockMessage{Role: "user"}
 	for _, r := range results {
-		message.Content = append(message.Content, block{Type: "tool_result", ToolUseID: r.CallID, Content: r.Text, IsError: r.IsError})
+		result := block{Type: "tool_result", ToolUseID: r.CallID, Content: r.Text, IsError: r.IsError}
+		message.Content = append(message.Content, result)
 	}
 	return []any{message}
 }
@@ -149,7 +157,8 @@ func (a anthropic) readStream(body io.Reader) (Reply, error) {
 		case "error":
 			return false, parseError(e.Error)
 		case "content_block_start":
-			blocks, streamed = append(blocks, e.ContentBlock), append(streamed, nil)
+			blocks = append(blocks, e.ContentBlock)
+			streamed = append(streamed, nil)
 		case "content_block_delta":
 			if e.Index < 0 || e.Index >= len(blocks) {
 				return false, malformed(Anthropic)

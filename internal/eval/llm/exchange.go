@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -73,8 +72,12 @@ func (e *APIError) Error() string { return strings.TrimSuffix(e.summary()+": "+e
 
 // outOfCredit tells the 429 that waiting won't cure from the one that it will.
 func (e *APIError) outOfCredit() bool {
-	return e.Status == http.StatusPaymentRequired || slices.ContainsFunc([]string{"insufficient_quota", "billing", "credit", "spend_limit", "usage_limit"},
-		func(word string) bool { return strings.Contains(e.Code, word) })
+	for _, word := range []string{"insufficient_quota", "billing", "credit", "spend_limit", "usage_limit"} {
+		if strings.Contains(e.Code, word) {
+			return true
+		}
+	}
+	return e.Status == http.StatusPaymentRequired
 }
 
 func (e *APIError) temporary() bool {
@@ -86,7 +89,11 @@ func (e *APIError) temporary() bool {
 	case e.Status == 0:
 		return e.Code != "invalid_request_error"
 	}
-	return e.Status >= 500 || slices.Contains([]int{http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests}, e.Status)
+	switch e.Status {
+	case http.StatusRequestTimeout, http.StatusConflict, http.StatusTooManyRequests:
+		return true
+	}
+	return e.Status >= 500
 }
 
 // parseError reads the error member that both APIs use. Some compatible servers make it a string.
@@ -112,10 +119,10 @@ func (c *Conversation) exchange(ctx context.Context) (Reply, error) {
 			return Reply{}, ctx.Err()
 		}
 		wait := min(firstBackoff<<min(try, 8), maxBackoff)
-		_, temporary := errors.AsType[*net.OpError](err)
-		temporary = temporary || errors.Is(err, errCut) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		temporary := isNetworkFault(err)
 		if refusal, ok := errors.AsType[*APIError](err); ok {
-			temporary, wait = refusal.temporary(), cmp.Or(refusal.retryAfter, wait)
+			temporary = refusal.temporary()
+			wait = cmp.Or(refusal.retryAfter, wait)
 			if c.model.Key != "" {
 				refusal.Message = strings.ReplaceAll(refusal.Message, c.model.Key, "[key]")
 			}
@@ -133,6 +140,12 @@ func (c *Conversation) exchange(ctx context.Context) (Reply, error) {
 			return Reply{}, ctx.Err()
 		}
 	}
+}
+
+// isNetworkFault reports whether a connection failed, or ended too early.
+func isNetworkFault(err error) bool {
+	_, failed := errors.AsType[*net.OpError](err)
+	return failed || errors.Is(err, errCut) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 // sharedClient lets all conversations use the same connections.
@@ -185,7 +198,8 @@ func (c *Conversation) post(ctx context.Context, body []byte) (Reply, error) {
 func statusError(response *http.Response, body []byte) *APIError {
 	tree, _ := jsontree.Parse(body) // a proxy's HTML page says no more than its status
 	e := parseError(tree.Get("error").JSON())
-	e.Status, e.shouldRetry = response.StatusCode, response.Header.Get("X-Should-Retry")
+	e.Status = response.StatusCode
+	e.shouldRetry = response.Header.Get("X-Should-Retry")
 	e.retryAfter = retryAfter(response.Header, time.Now())
 	return e
 }

@@ -37,7 +37,8 @@ func serve(t *testing.T, api API, replies ...scripted.Reply) (*Model, *[]scripte
 }
 
 func soon(status int, code string) scripted.Reply {
-	return scripted.Reply{Status: status, Code: code, Text: "no, sk-secret", Header: http.Header{"Retry-After-Ms": {"1"}}}
+	header := http.Header{"Retry-After-Ms": {"1"}}
+	return scripted.Reply{Status: status, Code: code, Text: "no, sk-secret", Header: header}
 }
 
 func TestWireFormats(t *testing.T) {
@@ -50,8 +51,10 @@ func TestWireFormats(t *testing.T) {
 				{"id":"call_000001_1","type":"function","function":{"name":"a","arguments":"{\"n\":2}"}}]},
 			{"role":"tool","tool_call_id":"call_000001_0","content":"one"},
 			{"role":"tool","tool_call_id":"call_000001_1","content":"Error: two"}],
-			"tools":[{"type":"function","function":{"name":"a","description":"Does a.","parameters":{"type":"object"}}}]}`},
-		Anthropic: {"X-Api-Key", "sk-secret", `{"model":"m","stream":true,"max_tokens":4096,"system":"Be brief.","messages":[
+			"tools":[{"type":"function",
+				"function":{"name":"a","description":"Does a.","parameters":{"type":"object"}}}]}`},
+		Anthropic: {"X-Api-Key", "sk-secret", `{"model":"m","stream":true,"max_tokens":4096,
+			"system":"Be brief.","messages":[
 			{"role":"user","content":"Hi"},
 			{"role":"assistant","content":[{"type":"text","text":"Looking."},
 				{"type":"tool_use","id":"toolu_000001_0","name":"a","input":{"n":1}},
@@ -61,7 +64,8 @@ func TestWireFormats(t *testing.T) {
 			"tools":[{"name":"a","description":"Does a.","input_schema":{"type":"object"}}]}`},
 	} {
 		a := scripted.Tool{Name: "a"}
-		model, requests := serve(t, api, scripted.Reply{Text: "Looking.", Calls: []scripted.Call{{Tool: a, Input: `{"n":1}`}, {Tool: a, Input: `{"n":2}`}}}, scripted.Reply{Text: "Done."})
+		calls := []scripted.Call{{Tool: a, Input: `{"n":1}`}, {Tool: a, Input: `{"n":2}`}}
+		model, requests := serve(t, api, scripted.Reply{Text: "Looking.", Calls: calls}, scripted.Reply{Text: "Done."})
 		c := model.Start("Be brief.", "Hi", []Tool{{"a", "Does a.", jsontext.Value(`{"type":"object"}`)}})
 		first, err := c.Next(t.Context(), nil)
 		if err != nil || len(first.Calls) != 2 {
@@ -72,7 +76,8 @@ func TestWireFormats(t *testing.T) {
 			t.Fatal(api, last, err)
 		}
 		sent := (*requests)[1]
-		if !jsontree.Read(sent.Body).Equal(jsontree.Read([]byte(want.body))) || sent.Header.Get(want.header) != want.value {
+		sameBody := jsontree.Read(sent.Body).Equal(jsontree.Read([]byte(want.body)))
+		if !sameBody || sent.Header.Get(want.header) != want.value {
 			t.Errorf("%s sent %v\n%s", api, sent.Header, sent.Body)
 		}
 	}
@@ -80,6 +85,7 @@ func TestWireFormats(t *testing.T) {
 
 func TestWhatIsRetried(t *testing.T) {
 	ok := scripted.Reply{Text: "fine"}
+	redirect := scripted.Reply{Status: 307, Header: http.Header{"Location": {"/v2/messages"}}}
 	refuse := soon(500, "api_error")
 	refuse.Header.Set("X-Should-Retry", "false")
 	for _, api := range bothAPIs {
@@ -96,12 +102,16 @@ func TestWhatIsRetried(t *testing.T) {
 			{[]scripted.Reply{soon(400, "context_length_exceeded")}, 1, "too large"},
 			{[]scripted.Reply{refuse}, 1, "HTTP 500"},
 			{[]scripted.Reply{{Status: 429, Header: http.Header{"Retry-After": {"3600"}}}}, 1, "a wait of 1h0m0s"},
-			{[]scripted.Reply{{Status: 307, Header: http.Header{"Location": {"/v2/messages"}}}}, 1, "check the model's url"},
+			{[]scripted.Reply{redirect}, 1, "check the model's url"},
 			{[]scripted.Reply{{Text: "and so", Truncated: true}}, 1, "token limit"},
 		} {
 			model, requests := serve(t, api, c.replies...)
 			reply, err := model.Start("", "Hi", nil).Next(t.Context(), nil)
-			if len(*requests) != c.requests || c.fault == "" && reply.Text != "fine" || c.fault != "" && (err == nil || !strings.Contains(err.Error(), c.fault)) {
+			asWanted := reply.Text == "fine"
+			if c.fault != "" {
+				asWanted = err != nil && strings.Contains(err.Error(), c.fault)
+			}
+			if len(*requests) != c.requests || !asWanted {
 				t.Errorf("%s, %+v: %d requests, %q, %v", api, c.replies[0], len(*requests), reply.Text, err)
 			}
 		}
@@ -140,7 +150,15 @@ func TestTheExtraAuthoritiesAreTrusted(t *testing.T) {
 
 func TestRetryAfter(t *testing.T) {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	for value, want := range map[string]time.Duration{"2": 2 * time.Second, "0.5": time.Second / 2, "Thu, 01 Jan 2026 00:00:07 GMT": 7 * time.Second, "-1": 0, "soon": 0, "1e99": 24 * time.Hour} {
+	for value, want := range map[string]time.Duration{
+		"2":    2 * time.Second,
+		"0.5":  time.Second / 2,
+		"-1":   0,
+		"soon": 0,
+		"1e99": 24 * time.Hour,
+
+		"Thu, 01 Jan 2026 00:00:07 GMT": 7 * time.Second,
+	} {
 		if got := retryAfter(http.Header{"Retry-After": {value}}, now); got != want {
 			t.Errorf("%s: got %s", value, got)
 		}
@@ -155,14 +173,17 @@ func TestCompatibleServersHabits(t *testing.T) {
 	want := []Call{{"x", "a", `{"n":1}`}, {"y", "b", "{}"}}
 	// Every call at index 0, nulls, a chunk with only usage, and no [DONE].
 	streamed, err := openAI{}.readStream(events(
-		`{"choices":[{"delta":{"content":null,"tool_calls":[{"index":0,"id":"x","function":{"name":"a","arguments":"{\"n\":1}"}}]},"finish_reason":null}]}`,
-		`{"choices":[{"delta":{"tool_calls":[{"index":0,"id":"y","function":{"name":"b"}}]},"finish_reason":"stop"}]}`,
+		`{"choices":[{"delta":{"content":null,"tool_calls":[`+
+			`{"index":0,"id":"x","function":{"name":"a","arguments":"{\"n\":1}"}}]},"finish_reason":null}]}`,
+		`{"choices":[{"delta":{"tool_calls":[`+
+			`{"index":0,"id":"y","function":{"name":"b"}}]},"finish_reason":"stop"}]}`,
 		`{"choices":[],"usage":{}}`))
 	if diff := cmp.Diff(want, streamed.Calls); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 	// No stream though one was asked for, no ids, and arguments as an object.
-	whole, err := openAI{}.readWhole([]byte(`{"choices":[{"message":{"tool_calls":[{"function":{"name":"a","arguments":{"n":1}}},{"function":{"name":"b","arguments":""}}]}}]}`))
+	whole, err := openAI{}.readWhole([]byte(`{"choices":[{"message":{"tool_calls":[` +
+		`{"function":{"name":"a","arguments":{"n":1}}},{"function":{"name":"b","arguments":""}}]}}]}`))
 	want[0].ID, want[1].ID = "call_0", "call_1"
 	if diff := cmp.Diff(want, whole.Calls); err != nil || diff != "" {
 		t.Error(err, diff)
@@ -185,10 +206,13 @@ func TestAnthropicStream(t *testing.T) {
 		`{"type":"content_block_start","index":2,"content_block":{"type":"tool_use","id":"t","name":"a","input":{}}}`,
 		`{"type":"message_stop"}`))
 	back, _ := jsontree.Marshal(reply.message)
-	if want := `{"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"sig"},{"type":"tool_use","id":"t","name":"a","input":{}}]}`; err != nil || string(back) != want {
+	const want = `{"role":"assistant","content":[{"type":"thinking","thinking":"","signature":"sig"},` +
+		`{"type":"tool_use","id":"t","name":"a","input":{}}]}`
+	if err != nil || string(back) != want {
 		t.Errorf("%v, %s", err, back)
 	}
-	_, err = anthropic{}.readStream(events(`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`))
+	const overload = `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`
+	_, err = anthropic{}.readStream(events(overload))
 	if refusal, ok := errors.AsType[*APIError](err); !ok || !refusal.temporary() {
 		t.Errorf("an overload within a stream gave %v", err)
 	}
@@ -225,8 +249,10 @@ func TestToolName(t *testing.T) {
 }
 
 func FuzzReply(f *testing.F) {
-	f.Add(`{"choices":[{"delta":{"tool_calls":[{"index":-1,"function":{"arguments":"{"}}]},"finish_reason":"stop"}]}`, "[DONE]")
-	f.Add(`{"type":"content_block_start","content_block":{"type":"tool_use"}}`, `{"type":"content_block_delta","delta":{"partial_json":"{"}}`)
+	f.Add(`{"choices":[{"delta":{"tool_calls":[{"index":-1,"function":{"arguments":"{"}}]},"finish_reason":"stop"}]}`,
+		"[DONE]")
+	f.Add(`{"type":"content_block_start","content_block":{"type":"tool_use"}}`,
+		`{"type":"content_block_delta","delta":{"partial_json":"{"}}`)
 	f.Fuzz(func(t *testing.T, first, second string) {
 		for _, d := range []dialect{openAI{}, anthropic{}} {
 			streamed, _ := d.readStream(events(first, second, `{"type":"message_stop"}`))

@@ -56,7 +56,13 @@ func (o openAI) request(c *Conversation) any {
 		Temperature         *float64 `json:"temperature,omitzero"`
 		MaxTokens           int      `json:"max_tokens,omitzero"`
 		MaxCompletionTokens int      `json:"max_completion_tokens,omitzero"`
-	}{Model: c.model.Name, Stream: true, Messages: c.messages, Temperature: c.model.Temperature, MaxTokens: c.model.MaxTokens}
+	}{
+		Model:       c.model.Name,
+		Stream:      true,
+		Messages:    c.messages,
+		Temperature: c.model.Temperature,
+		MaxTokens:   c.model.MaxTokens,
+	}
 	// OpenAI's newer models refuse the older name, which is the one that compatible servers know.
 	if o.endpoint(c.model.URL).Hostname() == openAIHost {
 		request.MaxTokens, request.MaxCompletionTokens = 0, c.model.MaxTokens
@@ -144,9 +150,12 @@ func (r *chatReply) addPiece(piece chatPiece) {
 	for i, part := range piece.ToolCalls {
 		call := r.byIndex[part.Index]
 		// Some servers give every call the index 0, or none: a new id or a further name then starts the next.
-		if call == nil || part.ID != "" && part.ID != call.id || i > 0 && part.Function.Name != "" {
+		newID := call != nil && part.ID != "" && part.ID != call.id
+		furtherName := i > 0 && part.Function.Name != ""
+		if call == nil || newID || furtherName {
 			call = &partialCall{id: part.ID}
-			r.calls, r.byIndex[part.Index] = append(r.calls, call), call
+			r.calls = append(r.calls, call)
+			r.byIndex[part.Index] = call
 		}
 		call.name = cmp.Or(call.name, part.Function.Name)
 		if arguments := part.Function.Arguments; arguments.Kind() == '{' {
@@ -174,9 +183,14 @@ func (r *chatReply) finish() Reply {
 	}{Role: "assistant", Content: r.text.String()}
 	reply := Reply{Text: message.Content, truncated: r.finishReason == "length"}
 	for i, partial := range r.calls {
-		call := Call{cmp.Or(partial.id, fmt.Sprintf("call_%d", i)), partial.name, cmp.Or(partial.arguments.String(), "{}")}
+		call := Call{
+			ID:        cmp.Or(partial.id, fmt.Sprintf("call_%d", i)),
+			Name:      partial.name,
+			Arguments: cmp.Or(partial.arguments.String(), "{}"),
+		}
 		reply.Calls = append(reply.Calls, call)
-		message.ToolCalls = append(message.ToolCalls, toolCall{call.ID, "function", function{call.Name, call.Arguments}})
+		sent := toolCall{ID: call.ID, Type: "function", Function: function{call.Name, call.Arguments}}
+		message.ToolCalls = append(message.ToolCalls, sent)
 	}
 	reply.message = message
 	return reply

@@ -46,28 +46,42 @@ func (p *refusal) write(w http.ResponseWriter) {
 
 // checkSite keeps web pages out. One whose name was made to resolve to this machine still sends that name.
 func (h *Handler) checkSite(r *http.Request) *refusal {
-	known := func(host string) bool {
-		name := (&url.URL{Host: host}).Hostname()
-		return webclient.IsLoopback(name) || (name != "*" && slices.ContainsFunc(h.options.Hosts, func(allowed string) bool {
-			return strings.EqualFold(allowed, name) || strings.EqualFold(allowed, host)
-		}))
-	}
-	if !known(r.Host) && !slices.Contains(h.options.Hosts, "*") {
+	if !h.knowsHost(r.Host) && !slices.Contains(h.options.Hosts, "*") {
 		return refuse(http.StatusForbidden, "", "the Host header is not allowed")
 	}
 	for _, origin := range r.Header.Values("Origin") {
-		if parsed, err := url.Parse(origin); (err != nil || !known(parsed.Host)) && !slices.Contains(h.options.Origins, origin) {
+		if !h.allowsOrigin(origin) {
 			return refuse(http.StatusForbidden, "", "the Origin header is not allowed")
 		}
 	}
 	return nil
 }
 
-// readMessages reads the body of a POST: one message, or a batch.
-func (h *Handler) readMessages(w http.ResponseWriter, r *http.Request) (messages []jsonrpc.Message, batch bool, problem *refusal) {
+// knowsHost reports whether a host, with or without a port, is this machine or is named in the options.
+func (h *Handler) knowsHost(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	if webclient.IsLoopback(name) {
+		return true
+	}
+	return name != "*" && slices.ContainsFunc(h.options.Hosts, func(allowed string) bool {
+		return strings.EqualFold(allowed, name) || strings.EqualFold(allowed, host)
+	})
+}
+
+func (h *Handler) allowsOrigin(origin string) bool {
+	if slices.Contains(h.options.Origins, origin) {
+		return true
+	}
+	parsed, err := url.Parse(origin)
+	return err == nil && h.knowsHost(parsed.Host)
+}
+
+// readBody reads the body of a POST.
+func (h *Handler) readBody(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
 	// A page can send any other type across sites without the browser asking first.
-	if mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";"); !strings.EqualFold(strings.TrimSpace(mediaType), jsonType) {
-		return nil, false, refuse(http.StatusUnsupportedMediaType, "", "the Content-Type must be application/json")
+	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	if !strings.EqualFold(strings.TrimSpace(mediaType), jsonType) {
+		return nil, refuse(http.StatusUnsupportedMediaType, "", "the Content-Type must be application/json")
 	}
 	var body bytes.Buffer
 	body.Grow(int(min(max(r.ContentLength, 0), 1<<20)) + bytes.MinRead)
@@ -75,19 +89,22 @@ func (h *Handler) readMessages(w http.ResponseWriter, r *http.Request) (messages
 	_ = control.SetReadDeadline(time.Now().Add(slowClient))
 	_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, h.options.MaxBody))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, false, refuse(http.StatusRequestEntityTooLarge, "", "the request is too large")
+		return nil, refuse(http.StatusRequestEntityTooLarge, "", "the request is too large")
 	}
 	if err != nil {
-		return nil, false, badRequest("", jsonrpc.CodeParseError, "the body could not be read")
+		return nil, badRequest("", jsonrpc.CodeParseError, "the body could not be read")
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	return parseMessages(bytes.TrimSpace(body.Bytes()))
+	return bytes.TrimSpace(body.Bytes()), nil
 }
 
+// parseMessages reads one message, or a batch.
 func parseMessages(body []byte) (messages []jsonrpc.Message, batch bool, problem *refusal) {
 	items := []jsontext.Value{body}
-	if batch = jsonrpc.IsBatch(body); batch {
-		if items, _ = jsontree.Split(body); len(items) == 0 || len(items) > maxBatch {
+	batch = jsonrpc.IsBatch(body)
+	if batch {
+		items, _ = jsontree.Split(body)
+		if len(items) == 0 || len(items) > maxBatch {
 			return nil, true, refuse(http.StatusBadRequest, "", "the batch is malformed, empty or too long")
 		}
 	}
@@ -109,7 +126,10 @@ func isStateless(header http.Header, m *jsonrpc.Message, meta jsonrpc.Fields) bo
 	if m.IsRequest() && protocol.IsStateless(meta) {
 		return true
 	}
-	return m.Method != protocol.Initialize && header.Get(mirror.Session) == "" && header.Get(mirror.Version) >= protocol.StatelessVersion
+	if m.Method == protocol.Initialize || header.Get(mirror.Session) != "" {
+		return false
+	}
+	return header.Get(mirror.Version) >= protocol.StatelessVersion
 }
 
 // checkStateless applies the rules of revision 2026-07-28 to a request.
@@ -121,7 +141,8 @@ func checkStateless(header http.Header, m *jsonrpc.Message, meta jsonrpc.Fields,
 	case version == "":
 		return badRequest(m.ID, jsonrpc.CodeInvalidParams, "_meta lacks "+protocol.MetaVersion)
 	case !slices.Equal(header.Values(mirror.Version), []string{version}):
-		return badRequest(m.ID, jsonrpc.CodeHeaderMismatch, "the MCP-Protocol-Version header is missing or does not match the body")
+		return badRequest(m.ID, jsonrpc.CodeHeaderMismatch,
+			"the MCP-Protocol-Version header is missing or does not match the body")
 	case meta.Get(protocol.MetaCapabilities).Kind() != '{':
 		return badRequest(m.ID, jsonrpc.CodeInvalidParams, "_meta lacks "+protocol.MetaCapabilities)
 	}

@@ -21,7 +21,8 @@ import (
 
 // A Route says what serves a request.
 type Route struct {
-	// Key stands for the caller and the server. Nothing is shared between keys, and a session is valid only with its own.
+	// Key stands for the caller and the server. Nothing is shared between keys,
+	// and a session is valid only with its own.
 	Key string
 	// Run serves one connection, typically by opening the server and running a guard between the two.
 	// It must return when ctx ends. Its error is shown to the client, for the requests left unanswered.
@@ -170,12 +171,14 @@ func (h *Handler) open(route Route, stateless bool) (*link, error) {
 	if h.closed {
 		return nil, errClosed
 	}
-	if !h.makeRoom(h.options.MaxPerKey, func(other linkName) bool { return other.key == route.Key }) ||
-		!h.makeRoom(h.options.MaxConnections, func(linkName) bool { return true }) {
+	sameKey := func(other linkName) bool { return other.key == route.Key }
+	anyKey := func(linkName) bool { return true }
+	if !h.makeRoom(h.options.MaxPerKey, sameKey) || !h.makeRoom(h.options.MaxConnections, anyKey) {
 		return nil, errFull
 	}
 	l := newLink(name)
-	l.users, l.idle = 1, time.AfterFunc(h.options.IdleTimeout, func() { h.expire(l) })
+	l.users = 1
+	l.idle = time.AfterFunc(h.options.IdleTimeout, func() { h.expire(l) })
 	h.links[name] = l
 	h.runs.Go(func() {
 		err := route.Run(l.ctx, l)
@@ -213,7 +216,8 @@ func (h *Handler) release(l *link, useless bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	l.lastUsed = time.Now()
-	if l.users--; l.users == 0 && useless {
+	l.users--
+	if l.users == 0 && useless {
 		h.drop(l)
 	}
 }

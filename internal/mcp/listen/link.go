@@ -62,8 +62,11 @@ type call struct {
 
 func newLink(name linkName) *link {
 	l := &link{
-		name: name, inbox: make(chan []byte), finished: make(chan struct{}),
-		calls: map[jsonrpc.ID]*call{}, progress: map[jsonrpc.ID]*call{},
+		name:     name,
+		inbox:    make(chan []byte),
+		finished: make(chan struct{}),
+		calls:    map[jsonrpc.ID]*call{},
+		progress: map[jsonrpc.ID]*call{},
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
@@ -119,7 +122,10 @@ func (l *link) fail(out *stream, message string) {
 // share enters a stateless request, and returns it under an id and progress token that no other client uses.
 func (l *link) share(m *jsonrpc.Message, meta jsonrpc.Fields, out *stream) (*call, []byte) {
 	c := &call{
-		out: out, method: m.Method, ownID: m.ID, ownToken: jsonrpc.ParseID(meta.Get(progressToken)),
+		out:       out,
+		method:    m.Method,
+		ownID:     m.ID,
+		ownToken:  jsonrpc.ParseID(meta.Get(progressToken)),
 		wantsLogs: meta.Get(metaLogLevel) != nil,
 	}
 	l.mu.Lock()
@@ -164,7 +170,8 @@ func (l *link) expect(messages []jsonrpc.Message, out *stream) ([]*call, *refusa
 
 func (l *link) add(c *call) {
 	l.count++
-	c.order, l.calls[c.id] = l.count, c
+	c.order = l.count
+	l.calls[c.id] = c
 	if c.token != "" {
 		l.progress[c.token] = c
 	}
@@ -288,17 +295,25 @@ func (l *link) routeShared(m *jsonrpc.Message) {
 	if m.IsRequest() {
 		return // a stateless server asks through input_required results
 	}
-	subscription := jsonrpc.ParseID(m.Body.Object("_meta").Get(protocol.MetaSubscription))
+	requestID := jsonrpc.ParseID(m.Body.Get("requestId"))
+	subscriptionID := jsonrpc.ParseID(m.Body.Object("_meta").Get(protocol.MetaSubscription))
+	token := jsonrpc.ParseID(m.Body.Get(progressToken))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if c := l.calls[jsonrpc.ParseID(m.Body.Get("requestId"))]; c != nil && m.Method == protocol.Cancelled {
+	if c := l.calls[requestID]; c != nil && m.Method == protocol.Cancelled {
 		l.remove(c) // the server has ended a subscription
 		c.out.answer(nil, 0)
-	} else if c := l.calls[subscription]; c != nil {
+		return
+	}
+	if c := l.calls[subscriptionID]; c != nil {
 		c.out.notify(jsonrpc.Notification(m.Method, c.ownSubscription(m.Body)))
-	} else if c := l.progress[jsonrpc.ParseID(m.Body.Get(progressToken))]; c != nil {
+		return
+	}
+	if c := l.progress[token]; c != nil {
 		c.out.notify(jsonrpc.Notification(m.Method, m.Body.With(progressToken, jsontext.Value(c.ownToken))))
-	} else if m.Method == "notifications/message" {
+		return
+	}
+	if m.Method == "notifications/message" {
 		if c := l.onlyCall(func(c *call) bool { return c.wantsLogs }); c != nil {
 			c.out.notify(m.Raw)
 		}
@@ -332,9 +347,22 @@ func (l *link) routeInSession(m *jsonrpc.Message) {
 		l.standing.notify(m.Raw)
 	case c != nil:
 		c.out.notify(m.Raw)
-	case len(m.Raw) <= maxBacklogMessage && !slices.ContainsFunc(l.backlog, func(b []byte) bool { return bytes.Equal(b, m.Raw) }):
-		l.backlog = append(l.backlog[max(0, len(l.backlog)-maxBacklog+1):], m.Raw)
+	default:
+		l.addToBacklog(m.Raw)
 	}
+}
+
+// addToBacklog keeps a message for the next stream that opens, unless it is too large or is there already.
+// The oldest makes room for it.
+func (l *link) addToBacklog(message []byte) {
+	isSame := func(kept []byte) bool { return bytes.Equal(kept, message) }
+	if len(message) > maxBacklogMessage || slices.ContainsFunc(l.backlog, isSame) {
+		return
+	}
+	if len(l.backlog) == maxBacklog {
+		l.backlog = l.backlog[1:]
+	}
+	l.backlog = append(l.backlog, message)
 }
 
 func (l *link) newestStreamingCall() (newest *call) {

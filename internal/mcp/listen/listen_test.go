@@ -73,7 +73,8 @@ func (b *bench) send(verb, key, body string, headers ...string) *pending {
 	request.Header = http.Header{"Content-Type": {jsonType}, "Accept": {"application/json, text/event-stream"}}
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
-		if request.Header.Set(name, value); value == "" {
+		request.Header.Set(name, value)
+		if value == "" {
 			request.Header.Del(name)
 		}
 	}
@@ -88,7 +89,8 @@ func (b *bench) send(verb, key, body string, headers ...string) *pending {
 
 func (p *pending) wait(status int) *pending {
 	p.t.Helper()
-	if <-p.ready; p.reply == nil || p.reply.StatusCode != status {
+	<-p.ready
+	if p.reply == nil || p.reply.StatusCode != status {
 		p.t.Fatalf("got %+v, want status %d", p.reply, status)
 	}
 	return p
@@ -116,7 +118,8 @@ func (p *pending) next(status int, texts ...string) {
 
 func (p *pending) ends() {
 	p.t.Helper()
-	if rest, err := io.ReadAll(p.wait(http.StatusOK).reply.Body); err != nil || strings.Contains(string(rest), "data:") {
+	rest, err := io.ReadAll(p.wait(http.StatusOK).reply.Body)
+	if err != nil || strings.Contains(string(rest), "data:") {
 		p.t.Fatalf("%q, %v", rest, err)
 	}
 }
@@ -135,17 +138,27 @@ func (b *bench) session(key string) (header string, server *peer) {
 }
 
 func (b *bench) stateless(key, method, params, meta string, headers ...string) *pending {
-	body := request(`"own"`, method, fmt.Sprintf(`{%s"_meta":{%s%q:"2026-07-28",%q:{}}}`, params, meta, protocol.MetaVersion, protocol.MetaCapabilities))
-	return b.send("POST", key, body, append([]string{"MCP-Protocol-Version: 2026-07-28", "Mcp-Method: " + method}, headers...)...)
+	meta += fmt.Sprintf(`%q:"2026-07-28",%q:{}`, protocol.MetaVersion, protocol.MetaCapabilities)
+	body := request(`"own"`, method, fmt.Sprintf(`{%s"_meta":{%s}}`, params, meta))
+	mirrored := []string{"MCP-Protocol-Version: 2026-07-28", "Mcp-Method: " + method}
+	return b.send("POST", key, body, append(mirrored, headers...)...)
 }
 
 func TestRefusesWhatIsNotForIt(t *testing.T) {
 	b := newBench(t, Options{MaxBody: 1000, Hosts: []string{"mcp.example.com"}, Origins: []string{"app://editor"}})
 	ping := request("1", protocol.Ping, `{}`)
 	for header, status := range map[string]int{
-		"Host: other.example.com": 403, "Host: localhost.example.com": 403, "Origin: http://other.example.com": 403, "Origin: null": 403,
-		"Content-Type: text/plain": 415, "MCP-Protocol-Version: 1999-01-01": 400, "Mcp-Method: tools/list": 400,
-		"Host: MCP.example.com:8443": 404, "Host: [::1]:1": 404, "Origin: http://localhost:6274": 404, "Origin: app://editor": 404,
+		"Host: other.example.com":          403,
+		"Host: localhost.example.com":      403,
+		"Origin: http://other.example.com": 403,
+		"Origin: null":                     403,
+		"Content-Type: text/plain":         415,
+		"MCP-Protocol-Version: 1999-01-01": 400,
+		"Mcp-Method: tools/list":           400,
+		"Host: MCP.example.com:8443":       404,
+		"Host: [::1]:1":                    404,
+		"Origin: http://localhost:6274":    404,
+		"Origin: app://editor":             404,
 	} {
 		b.send("POST", "/", ping, "Mcp-Session-Id: unknown", header).wait(status)
 	}
@@ -158,8 +171,16 @@ func TestRefusesWhatIsNotForIt(t *testing.T) {
 	b.send("POST", "/", ping, "MCP-Protocol-Version: 2026-07-28").next(400, "-32602")
 
 	call := `"name":"a","arguments":{"region":"eu"},`
-	for _, wrong := range []string{"Mcp-Name: b", "Mcp-Name: ", "Mcp-Method: ping", "Mcp-Param-Region: us", "Mcp-Param-Region: ", "MCP-Protocol-Version: 2025-11-25"} {
-		b.stateless("/", protocol.CallTool, call, "", "Mcp-Name: a", "Mcp-Param-Region: eu", wrong).next(400, "-32020", `"id":"own"`)
+	for _, wrong := range []string{
+		"Mcp-Name: b",
+		"Mcp-Name: ",
+		"Mcp-Method: ping",
+		"Mcp-Param-Region: us",
+		"Mcp-Param-Region: ",
+		"MCP-Protocol-Version: 2025-11-25",
+	} {
+		refused := b.stateless("/", protocol.CallTool, call, "", "Mcp-Name: a", "Mcp-Param-Region: eu", wrong)
+		refused.next(400, "-32020", `"id":"own"`)
 	}
 	b.stateless("/", protocol.CallTool, `"name":"a","name":"b",`, "", "Mcp-Name: a").next(400, "ambiguous")
 	if len(b.peers) > 0 {
@@ -205,7 +226,8 @@ func TestSessionSortsMessagesOntoStreams(t *testing.T) {
 func TestBatchForAClientThatWantsPlainJSON(t *testing.T) {
 	b := newBench(t, Options{})
 	session, server := b.session("/")
-	batch := b.send("POST", "/", "["+request("1", "a", `{}`)+","+request("2", "b", `{}`)+"]", session, "Accept: application/json")
+	body := "[" + request("1", "a", `{}`) + "," + request("2", "b", `{}`) + "]"
+	batch := b.send("POST", "/", body, session, "Accept: application/json")
 	server.Notified("b")
 	server.SendLine(request("", "notifications/message", `{}`))
 	server.SendLine(`{"jsonrpc":"2.0","id":2,"result":{}}`)
@@ -223,10 +245,12 @@ func TestStatelessClientsWithTheSameIDsStayApart(t *testing.T) {
 	two := server.Notified("second")
 	listening := b.stateless("/", protocol.Listen, "", "")
 	subscription := server.Notified(protocol.Listen).ID
+	progress := fmt.Sprintf(`{"progressToken":%s}`, two.Body.Object("_meta").Get(progressToken))
+	acknowledgement := fmt.Sprintf(`{"_meta":{%q:%s}}`, protocol.MetaSubscription, subscription)
 
 	server.SendLine(request("", "notifications/message", `{"data":"whose?"}`))
-	server.SendLine(request("", "notifications/progress", fmt.Sprintf(`{"progressToken":%s}`, two.Body.Object("_meta").Get(progressToken))))
-	server.SendLine(request("", protocol.Acknowledged, fmt.Sprintf(`{"_meta":{%q:%s}}`, protocol.MetaSubscription, subscription)))
+	server.SendLine(request("", "notifications/progress", progress))
+	server.SendLine(request("", protocol.Acknowledged, acknowledgement))
 	server.SendLine(string(jsonrpc.Failure(one.ID, jsonrpc.CodeMethodNotFound, "for the first")))
 	server.SendLine(request("", "notifications/message", `{"data":"the second's"}`))
 	server.SendLine(string(jsonrpc.Result(two.ID, jsonrpc.Fields{}.WithString("resultType", "input_required"))))
@@ -237,7 +261,8 @@ func TestStatelessClientsWithTheSameIDsStayApart(t *testing.T) {
 	listening.next(200, `subscriptionId":"own"`)
 
 	listening.hangUp()
-	if cancelled := server.Notified(protocol.Cancelled); jsonrpc.ParseID(cancelled.Body.Get("requestId")) != subscription {
+	cancelled := server.Notified(protocol.Cancelled)
+	if jsonrpc.ParseID(cancelled.Body.Get("requestId")) != subscription {
 		t.Errorf("%s", cancelled.Raw)
 	}
 	b.stateless("/other", "third", "", "")
@@ -256,7 +281,8 @@ func TestOpeningThatFailsLeavesNothingRunning(t *testing.T) {
 		server := <-b.peers
 		server.SendLine(string(jsonrpc.Failure(server.Notified(method).ID, jsonrpc.CodeMethodNotFound, "no")))
 		opening.next(status, "-32601")
-		if <-server.ctx.Done(); opening.reply.Header.Get(mirror.Session) != "" {
+		<-server.ctx.Done()
+		if opening.reply.Header.Get(mirror.Session) != "" {
 			t.Errorf("%s was given a session", method)
 		}
 	}

@@ -11,7 +11,11 @@ import (
 )
 
 func (h *Handler) post(w http.ResponseWriter, r *http.Request, route Route) *refusal {
-	messages, batch, problem := h.readMessages(w, r)
+	body, problem := h.readBody(w, r)
+	if problem != nil {
+		return problem
+	}
+	messages, batch, problem := parseMessages(body)
 	if problem != nil {
 		return problem
 	}
@@ -47,7 +51,9 @@ func (h *Handler) post(w http.ResponseWriter, r *http.Request, route Route) *ref
 	return h.relay(w, r, l, out, messages)
 }
 
-func (h *Handler) postStateless(w http.ResponseWriter, r *http.Request, route Route, m *jsonrpc.Message, meta jsonrpc.Fields) *refusal {
+func (h *Handler) postStateless(
+	w http.ResponseWriter, r *http.Request, route Route, m *jsonrpc.Message, meta jsonrpc.Fields,
+) *refusal {
 	if m.IsResponse() {
 		return refuse(http.StatusBadRequest, "", "a client sends no responses in this revision")
 	}
@@ -64,12 +70,14 @@ func (h *Handler) postStateless(w http.ResponseWriter, r *http.Request, route Ro
 	if err != nil {
 		return refuse(http.StatusServiceUnavailable, m.ID, err.Error())
 	}
-	out, older := newStream(acceptsEvents(r)), false
-	defer func() { h.release(l, older) }()
+	out := newStream(acceptsEvents(r))
+	olderEra := false // the server turned out not to be stateless
+	defer func() { h.release(l, olderEra) }()
 	out.errorStatus = func(code int) int {
 		status := statelessStatus(code)
 		// Every stateless server has this method. A client falls back to initialize on a plain 400.
-		if older = m.Method == protocol.Discover && status != http.StatusBadRequest; older {
+		olderEra = m.Method == protocol.Discover && status != http.StatusBadRequest
+		if olderEra {
 			return http.StatusBadRequest
 		}
 		return status
@@ -128,7 +136,9 @@ func (h *Handler) initialize(w http.ResponseWriter, r *http.Request, route Route
 }
 
 // relay passes a session's messages on, and serves the answers to those that are requests.
-func (h *Handler) relay(w http.ResponseWriter, r *http.Request, l *link, out *stream, messages []jsonrpc.Message) *refusal {
+func (h *Handler) relay(
+	w http.ResponseWriter, r *http.Request, l *link, out *stream, messages []jsonrpc.Message,
+) *refusal {
 	calls, problem := l.expect(messages, out)
 	if problem != nil {
 		return problem
@@ -184,7 +194,8 @@ const sessionUnknown = "the session has ended; send initialize again"
 func (h *Handler) session(r *http.Request, route Route) (*link, *refusal) {
 	ids := r.Header.Values(mirror.Session)
 	if len(ids) != 1 || ids[0] == "" {
-		return nil, refuse(http.StatusBadRequest, "", "the request needs an Mcp-Session-Id header, or the protocol version in _meta")
+		return nil, refuse(http.StatusBadRequest, "",
+			"the request needs an Mcp-Session-Id header, or the protocol version in _meta")
 	}
 	if problem := checkSessionVersion(r.Header); problem != nil {
 		return nil, problem

@@ -2,6 +2,7 @@ package listen
 
 import (
 	"bytes"
+	"fmt"
 	"net/http"
 	"strconv"
 	"sync"
@@ -70,7 +71,8 @@ func (s *stream) answer(message []byte, code int) {
 	s.change(func() {
 		if message != nil {
 			s.push(message)
-			s.answered, s.code = true, code
+			s.answered = true
+			s.code = code
 		}
 		s.awaited--
 		s.closed = s.closed || s.awaited == 0
@@ -79,10 +81,12 @@ func (s *stream) answer(message []byte, code int) {
 
 func (s *stream) push(message []byte) {
 	if s.queued > maxQueued {
-		s.queue, s.closed = nil, true
+		s.queue = nil
+		s.closed = true
 	}
 	if !s.closed {
-		s.queue, s.queued = append(s.queue, bytes.TrimSpace(message)), s.queued+len(message)
+		s.queue = append(s.queue, bytes.TrimSpace(message))
+		s.queued += len(message)
 	}
 }
 
@@ -97,7 +101,9 @@ func (s *stream) take() (messages [][]byte, code int, closed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.events || s.closed {
-		messages, s.queue, s.queued = s.queue, nil, 0
+		messages = s.queue
+		s.queue = nil
+		s.queued = 0
 	}
 	return messages, s.code, s.closed
 }
@@ -164,7 +170,7 @@ func (p *responder) drain() bool {
 	case len(messages) == 0:
 		p.w.WriteHeader(http.StatusAccepted)
 	case p.out.batch:
-		writeJSON(p.w, status, append(append([]byte("["), bytes.Join(messages, []byte(","))...), ']'))
+		writeJSON(p.w, status, fmt.Appendf(nil, "[%s]", bytes.Join(messages, []byte(","))))
 	default:
 		writeJSON(p.w, status, messages[0])
 	}

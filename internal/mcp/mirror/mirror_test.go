@@ -47,7 +47,12 @@ func TestSet(t *testing.T) {
 	m, params := call(t, `{"region":"eu","dry":null,"page":{"size":4.20e1}}`)
 	got := http.Header{}
 	Set(got, m, params)
-	want := http.Header{Method: {"tools/call"}, Name: {"=?base64?Z3LDtsOfZQ==?="}, "Mcp-Param-Region": {"eu"}, "Mcp-Param-Size": {"42"}}
+	want := http.Header{
+		Method:             {"tools/call"},
+		Name:               {"=?base64?Z3LDtsOfZQ==?="},
+		"Mcp-Param-Region": {"eu"},
+		"Mcp-Param-Size":   {"42"},
+	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -75,7 +80,8 @@ func TestCheck(t *testing.T) {
 		header := http.Header{}
 		Set(header, m, params)
 		header[tt.header] = tt.values
-		if err := Check(header, m, params, true); (err == nil) != (tt.want == "") || (err != nil && !strings.Contains(err.Error(), tt.want)) {
+		err := Check(header, m, params, true)
+		if (err == nil) != (tt.want == "") || (err != nil && !strings.Contains(err.Error(), tt.want)) {
 			t.Errorf("%s: %q gave %v, want %q", tt.header, tt.values, err, tt.want)
 		}
 	}
@@ -110,7 +116,9 @@ func FuzzEncode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value string) {
 		Decode(value)
 		encoded := Encode(value)
-		if got, ok := Decode(encoded); !ok || got != value || strings.ContainsAny(encoded, "\r\n") || strings.TrimSpace(encoded) != encoded {
+		got, ok := Decode(encoded)
+		fitsHeader := !strings.ContainsAny(encoded, "\r\n") && strings.TrimSpace(encoded) == encoded
+		if !ok || got != value || !fitsHeader {
 			t.Fatalf("%q became %q and then %q", value, encoded, got)
 		}
 	})

@@ -73,14 +73,16 @@ func (a *Authorizer) revoke(ctx context.Context, login *Login, kind, token strin
 	if token == "" {
 		return false
 	}
-	form, client := url.Values{"token": {token}, "token_type_hint": {kind}}, login.Client
+	client := login.Client
+	form := url.Values{"token": {token}, "token_type_hint": {kind}}
 	if client.AuthMethod != authBasic {
 		form.Set("client_id", client.ID)
 		if client.Secret != "" {
 			form.Set("client_secret", client.Secret)
 		}
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, login.RevocationURL, strings.NewReader(form.Encode()))
+	body := strings.NewReader(form.Encode())
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, login.RevocationURL, body)
 	if err != nil {
 		return false
 	}

@@ -47,11 +47,11 @@ type Authorizer struct {
 	signIn  *SignIn
 	report  func(error)
 
-	mu      sync.Mutex // held through a refresh or sign-in, so that requests wait for its outcome
-	record  record
-	login   *Login
-	signIns []time.Time
-	failed  bool // the last sign-in
+	mu               sync.Mutex // held through a refresh or sign-in, so that requests wait for its outcome
+	record           record
+	login            *Login
+	signIns          []time.Time // when each began, within the last signInWindow
+	lastSignInFailed bool
 }
 
 // New returns an Authorizer. It reads nothing until a token is asked for.
@@ -66,8 +66,12 @@ func New(config Config) (*Authorizer, error) {
 	}
 	client.Timeout = requestTimeout
 	a := &Authorizer{
-		server: server, entry: config.Store.entry(server), client: client,
-		command: config.Command, signIn: config.SignIn, report: config.Report,
+		server:  server,
+		entry:   config.Store.entry(server),
+		client:  client,
+		command: config.Command,
+		signIn:  config.SignIn,
+		report:  config.Report,
 	}
 	if a.report == nil {
 		a.report = func(error) {}
@@ -103,16 +107,21 @@ func (a *Authorizer) Token(ctx context.Context) (string, error) {
 	if err := a.reload(); err != nil {
 		return "", fmt.Errorf("%w: %w", ErrNeedsLogin, err)
 	}
-	if a.login.isDue() && a.refresh(ctx, a.login.AccessToken) != nil && a.login != nil {
-		// The token may still be good. If not, the server's 401 brings us back, and that reports the cause.
-		a.login.RefreshAt = time.Now().Add(requestTimeout)
+	if a.login.isDue() {
+		err := a.refresh(ctx, a.login.AccessToken)
+		if err != nil && a.login != nil {
+			// The token may still be good. If not, the server's 401 brings us back, and that reports the cause.
+			a.login.RefreshAt = time.Now().Add(requestTimeout)
+		}
 	}
 	return a.login.token(), nil
 }
 
 // Challenged tries for a token that the server will take: one that somebody else has stored since,
 // a refreshed one, or one from a new sign-in if that is allowed.
-func (a *Authorizer) Challenged(ctx context.Context, reply *http.Response, sent string, again bool) (retry bool, err error) {
+func (a *Authorizer) Challenged(
+	ctx context.Context, reply *http.Response, sent string, again bool,
+) (retry bool, err error) {
 	c := parseChallenge(reply.Header)
 	if reply.StatusCode == http.StatusForbidden && !c.widen {
 		return false, nil
@@ -194,8 +203,15 @@ func (a *Authorizer) refresh(ctx context.Context, stale string) error {
 		}
 		// The library's own refresh cannot send the resource, which MCP requires in every token request.
 		grant := clientcredentials.Config{
-			ClientID: login.Client.ID, ClientSecret: login.Client.Secret, AuthStyle: login.Client.authStyle(), TokenURL: login.TokenURL,
-			EndpointParams: url.Values{"grant_type": {"refresh_token"}, "refresh_token": {login.RefreshToken}, "resource": {login.Resource}},
+			ClientID:     login.Client.ID,
+			ClientSecret: login.Client.Secret,
+			AuthStyle:    login.Client.authStyle(),
+			TokenURL:     login.TokenURL,
+			EndpointParams: url.Values{
+				"grant_type":    {"refresh_token"},
+				"refresh_token": {login.RefreshToken},
+				"resource":      {login.Resource},
+			},
 		}
 		// Giving up half way would lose the new refresh token after the old one is spent.
 		token, err := grant.Token(a.withClient(context.WithoutCancel(ctx)))
@@ -205,7 +221,8 @@ func (a *Authorizer) refresh(ctx context.Context, stale string) error {
 		case isFinal(err):
 			login.take(&oauth2.Token{})
 		default:
-			return false, fmt.Errorf("the login could not be refreshed: at its authorization server, %s", tokenFailure(err))
+			return false, fmt.Errorf("the login could not be refreshed: at its authorization server, %s",
+				tokenFailure(err))
 		}
 		return true, nil
 	})
@@ -214,20 +231,30 @@ func (a *Authorizer) refresh(ctx context.Context, stale string) error {
 // isFinal tells a refusal from an outage, after which the refresh token is still worth keeping.
 func isFinal(err error) bool {
 	refusal, ok := errors.AsType[*oauth2.RetrieveError](err)
-	return ok && refusal.ErrorCode != "" && refusal.Response.StatusCode < 500 && refusal.Response.StatusCode != http.StatusTooManyRequests &&
-		refusal.ErrorCode != "temporarily_unavailable" && refusal.ErrorCode != "server_error"
+	if !ok {
+		return false
+	}
+	switch refusal.ErrorCode {
+	case "", "temporarily_unavailable", "server_error":
+		return false
+	}
+	status := refusal.Response.StatusCode
+	return status < 500 && status != http.StatusTooManyRequests
 }
 
 func (a *Authorizer) maySignIn() bool {
 	a.signIns = slices.DeleteFunc(a.signIns, func(at time.Time) bool { return time.Since(at) > signInWindow })
-	// After a refusal, every request that was waiting would otherwise ask the person again.
-	return a.signIn != nil && len(a.signIns) < maxSignIns && (!a.failed || len(a.signIns) == 0)
+	if a.lastSignInFailed && len(a.signIns) > 0 {
+		return false // every request that was waiting would otherwise ask the person again
+	}
+	return a.signIn != nil && len(a.signIns) < maxSignIns
 }
 
 func (a *Authorizer) signInAndSave(ctx context.Context, c challenge) error {
 	a.signIns = append(a.signIns, time.Now())
 	login, err := a.authorize(ctx, c, a.login)
-	if a.failed = err != nil && ctx.Err() == nil; err != nil {
+	a.lastSignInFailed = err != nil && ctx.Err() == nil
+	if err != nil {
 		return err
 	}
 	unlock, err := a.entry.lock(context.WithoutCancel(ctx))

@@ -36,8 +36,10 @@ func listenForCallback(host string, port int, state string) (*callback, error) {
 	}
 	_, bound, _ := net.SplitHostPort(listener.Addr().String())
 	c := &callback{
-		url: "http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), bound) + "/callback", state: state,
-		response: make(chan url.Values, 1), finished: make(chan struct{}),
+		url:      "http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), bound) + "/callback",
+		state:    state,
+		response: make(chan url.Values, 1),
+		finished: make(chan struct{}),
 	}
 	c.server = &http.Server{Handler: c, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = c.server.Serve(listener) }()
@@ -84,17 +86,7 @@ func (c *callback) close() {
 
 // OpenBrowser shows a page in the program that $BROWSER names, else in the system's browser.
 func OpenBrowser(page string) error {
-	command := []string{"xdg-open"}
-	chosen := os.Getenv("BROWSER")
-	if _, err := exec.LookPath(chosen); err == nil {
-		command = []string{chosen}
-	} else if fields := strings.Fields(chosen); len(fields) > 0 {
-		command = fields
-	} else if runtime.GOOS == "darwin" {
-		command = []string{"open"}
-	} else if runtime.GOOS == "windows" {
-		command = []string{"rundll32", "url.dll,FileProtocolHandler"}
-	}
+	command := browserCommand()
 	if i := slices.Index(command, "%s"); i > 0 {
 		command[i] = page
 	} else {
@@ -106,4 +98,21 @@ func OpenBrowser(page string) error {
 	}
 	go func() { _ = cmd.Wait() }()
 	return nil
+}
+
+func browserCommand() []string {
+	chosen := os.Getenv("BROWSER")
+	if _, err := exec.LookPath(chosen); err == nil {
+		return []string{chosen} // a path, which may have spaces in it
+	}
+	if fields := strings.Fields(chosen); len(fields) > 0 {
+		return fields
+	}
+	switch runtime.GOOS {
+	case "darwin":
+		return []string{"open"}
+	case "windows":
+		return []string{"rundll32", "url.dll,FileProtocolHandler"}
+	}
+	return []string{"xdg-open"}
 }

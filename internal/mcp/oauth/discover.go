@@ -87,7 +87,10 @@ func (a *Authorizer) discoverAtOrigin(ctx context.Context, c challenge) (*author
 		return nil, ErrNoOAuth
 	default:
 		metadata = &oauthex.AuthServerMeta{
-			Issuer: origin, AuthorizationEndpoint: origin + "/authorize", TokenEndpoint: origin + "/token", RegistrationEndpoint: origin + "/register",
+			Issuer:                origin,
+			AuthorizationEndpoint: origin + "/authorize",
+			TokenEndpoint:         origin + "/token",
+			RegistrationEndpoint:  origin + "/register",
 		}
 	}
 	return &authority{AuthServerMeta: metadata, resource: canonical(a.server)}, nil
@@ -202,5 +205,9 @@ func (a *Authorizer) getJSON(ctx context.Context, address string, document any) 
 	if reply.StatusCode >= 500 || reply.StatusCode == http.StatusTooManyRequests {
 		return false, errors.New(webclient.Status(reply.StatusCode))
 	}
-	return reply.StatusCode == http.StatusOK && json.UnmarshalRead(io.LimitReader(reply.Body, 1<<20), document) == nil, nil
+	if reply.StatusCode != http.StatusOK {
+		return false, nil
+	}
+	isJSON := json.UnmarshalRead(io.LimitReader(reply.Body, 1<<20), document) == nil
+	return isJSON, nil
 }

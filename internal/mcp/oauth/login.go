@@ -66,7 +66,9 @@ func (c Client) authStyle() oauth2.AuthStyle {
 
 // take puts a token response into the login.
 func (l *Login) take(token *oauth2.Token) {
-	l.AccessToken, l.RefreshToken, l.RefreshAt = token.AccessToken, token.RefreshToken, time.Time{}
+	l.AccessToken = token.AccessToken
+	l.RefreshToken = token.RefreshToken
+	l.RefreshAt = time.Time{}
 	if !token.Expiry.IsZero() {
 		l.RefreshAt = token.Expiry.Add(-min(time.Minute, time.Until(token.Expiry)/4)).UTC()
 	}
@@ -89,7 +91,8 @@ func union(lists ...[]string) []string {
 	seen := map[string]bool{}
 	for _, scope := range slices.Concat(lists...) {
 		if !seen[scope] {
-			seen[scope], all = true, append(all, scope)
+			seen[scope] = true
+			all = append(all, scope)
 		}
 	}
 	return all

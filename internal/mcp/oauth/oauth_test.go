@@ -54,12 +54,14 @@ func (w *world) token(a *oauth.Authorizer) string {
 	return token
 }
 
-func refusal(status int, challenge string) *http.Response {
-	return &http.Response{StatusCode: status, Header: http.Header{"Www-Authenticate": {challenge}}}
+// challenge tells a that a request with the token sent was refused.
+func (w *world) challenge(a *oauth.Authorizer, sent string, status int, authenticate string) (bool, error) {
+	refusal := &http.Response{StatusCode: status, Header: http.Header{"Www-Authenticate": {authenticate}}}
+	return a.Challenged(w.t.Context(), refusal, sent, false)
 }
 
 func (w *world) unauthorized(a *oauth.Authorizer, sent string) (bool, error) {
-	return a.Challenged(w.t.Context(), refusal(http.StatusUnauthorized, "Bearer"), sent, false) //nolint:bodyclose // it has none
+	return w.challenge(a, sent, http.StatusUnauthorized, "Bearer")
 }
 
 func TestEachKindOfClient(t *testing.T) {
@@ -72,7 +74,8 @@ func TestEachKindOfClient(t *testing.T) {
 		w := newWorld(t)
 		w.issuer.Edit(func(s *mockweb.IssuerState) { s.Metadata.ClientIDMetadataDocumentSupported = true })
 		first, again := w.login(signIn), w.login(oauth.SignIn{})
-		if first.Registration != want || again.Registration != want || (w.issuer.State().Registrations > 0) != (want == oauth.Dynamic) {
+		registered := w.issuer.State().Registrations > 0
+		if first.Registration != want || again.Registration != want || registered != (want == oauth.Dynamic) {
 			t.Errorf("%s: %+v, then %+v", want, first, again)
 		}
 		if info, err := os.Stat(first.File); err != nil || (runtime.GOOS != "windows" && info.Mode().Perm() != 0o600) {
@@ -90,14 +93,19 @@ func TestSignInRefuses(t *testing.T) {
 		return func(s *mockweb.IssuerState) { s.Respond = edit }
 	}
 	for want, edit := range map[string]func(*mockweb.IssuerState){
-		"another resource":             func(s *mockweb.IssuerState) { s.Resource.Resource += "-other" },
-		"names no authorization":       func(s *mockweb.IssuerState) { s.Resource.AuthorizationServers = nil },
-		"does not match issuer":        func(s *mockweb.IssuerState) { s.Metadata.Issuer += "-other" },
-		"PKCE with S256":               func(s *mockweb.IssuerState) { s.Metadata.CodeChallengeMethodsSupported = []string{"plain"} },
-		"--client-id":                  func(s *mockweb.IssuerState) { s.Metadata.RegistrationEndpoint = "" },
-		"another authorization server": respond(func(v url.Values) { v.Set("iss", v.Get("iss")+"/"); v.Set("error", "unbelievable") }),
-		"did not name itself":          respond(func(v url.Values) { v.Del("iss") }),
-		"access_denied":                respond(func(v url.Values) { v.Set("error", "access_denied") }),
+		"another resource":       func(s *mockweb.IssuerState) { s.Resource.Resource += "-other" },
+		"names no authorization": func(s *mockweb.IssuerState) { s.Resource.AuthorizationServers = nil },
+		"does not match issuer":  func(s *mockweb.IssuerState) { s.Metadata.Issuer += "-other" },
+		"--client-id":            func(s *mockweb.IssuerState) { s.Metadata.RegistrationEndpoint = "" },
+		"PKCE with S256": func(s *mockweb.IssuerState) {
+			s.Metadata.CodeChallengeMethodsSupported = []string{"plain"}
+		},
+		"another authorization server": respond(func(v url.Values) {
+			v.Set("iss", v.Get("iss")+"/")
+			v.Set("error", "unbelievable")
+		}),
+		"did not name itself": respond(func(v url.Values) { v.Del("iss") }),
+		"access_denied":       respond(func(v url.Values) { v.Set("error", "access_denied") }),
 	} {
 		w := newWorld(t)
 		w.issuer.Edit(edit)
@@ -117,7 +125,8 @@ func TestCallbackIgnoresAWrongState(t *testing.T) {
 		parsed, _ := url.Parse(page)
 		reply, err := http.Get(parsed.Query().Get("redirect_uri") + "?code=wrong&state=wrong")
 		testkit.Check(t, err)
-		if _ = reply.Body.Close(); reply.StatusCode != http.StatusBadRequest {
+		_ = reply.Body.Close()
+		if reply.StatusCode != http.StatusBadRequest {
 			t.Errorf("status %d", reply.StatusCode)
 		}
 		mockweb.Browse(page)
@@ -172,7 +181,8 @@ func TestOutageKeepsTheLoginAndRevocationEndsIt(t *testing.T) {
 	w.login(oauth.SignIn{})
 	a := w.authorizer(nil)
 	w.issuer.Edit(func(s *mockweb.IssuerState) { s.Down = true })
-	if _, err := w.unauthorized(a, w.token(a)); err == nil || errors.Is(err, oauth.ErrNeedsLogin) || !strings.Contains(err.Error(), "HTTP 503") {
+	_, err := w.unauthorized(a, w.token(a))
+	if err == nil || errors.Is(err, oauth.ErrNeedsLogin) || !strings.Contains(err.Error(), "HTTP 503") {
 		t.Errorf("during an outage: %v", err)
 	}
 	w.issuer.Edit(func(s *mockweb.IssuerState) { s.Down = false })
@@ -181,7 +191,8 @@ func TestOutageKeepsTheLoginAndRevocationEndsIt(t *testing.T) {
 	}
 	w.issuer.Revoke()
 	for range 2 {
-		if _, err := w.unauthorized(a, w.token(a)); !errors.Is(err, oauth.ErrNeedsLogin) || strings.Contains(err.Error(), "words of") {
+		_, err := w.unauthorized(a, w.token(a))
+		if !errors.Is(err, oauth.ErrNeedsLogin) || strings.Contains(err.Error(), "words of") {
 			t.Errorf("after revocation: %v", err)
 		}
 	}
@@ -194,8 +205,8 @@ func TestWiderScopeWaitsForTheNextLogin(t *testing.T) {
 	w := newWorld(t)
 	w.login(oauth.SignIn{})
 	a := w.authorizer(nil)
-	narrow := refusal(http.StatusForbidden, `Bearer error="insufficient_scope", scope="write"`) //nolint:bodyclose // it has none
-	if _, err := a.Challenged(t.Context(), narrow, w.token(a), false); !errors.Is(err, oauth.ErrNeedsLogin) || strings.Contains(err.Error(), "write") {
+	_, err := w.challenge(a, w.token(a), http.StatusForbidden, `Bearer error="insufficient_scope", scope="write"`)
+	if !errors.Is(err, oauth.ErrNeedsLogin) || strings.Contains(err.Error(), "write") {
 		t.Errorf("got %v", err)
 	}
 	if scopes := w.login(oauth.SignIn{}).Scopes; strings.Join(scopes, " ") != "read write" {
@@ -207,12 +218,13 @@ func TestWiderScopeWaitsForTheNextLogin(t *testing.T) {
 }
 
 func TestBrowserDoesNotKeepOpening(t *testing.T) {
-	for want, respond := range map[int]func(url.Values){3: nil, 1: func(v url.Values) { v.Set("error", "access_denied") }} {
+	deny := func(v url.Values) { v.Set("error", "access_denied") }
+	for want, respond := range map[int]func(url.Values){3: nil, 1: deny} {
 		w := newWorld(t)
 		w.issuer.Edit(func(s *mockweb.IssuerState) { s.Respond = respond })
 		a := w.authorizer(&oauth.SignIn{})
 		for range 6 {
-			_, _ = a.Challenged(t.Context(), refusal(http.StatusForbidden, `Bearer error="insufficient_scope"`), w.token(a), false) //nolint:bodyclose // it has none
+			_, _ = w.challenge(a, w.token(a), http.StatusForbidden, `Bearer error="insufficient_scope"`)
 		}
 		if got := len(w.issuer.State().Authorizations); got != want {
 			t.Errorf("opened %d times, want %d", got, want)
@@ -227,7 +239,12 @@ type memoryKeyring struct {
 }
 
 func (k *memoryKeyring) Get(account string) (string, error) { return k.secrets[account], k.failure }
-func (k *memoryKeyring) Delete(account string) error        { delete(k.secrets, account); return k.failure }
+
+func (k *memoryKeyring) Delete(account string) error {
+	delete(k.secrets, account)
+	return k.failure
+}
+
 func (k *memoryKeyring) Set(account, secret string) error {
 	if k.failure == nil {
 		k.secrets[account] = secret
@@ -236,9 +253,11 @@ func (k *memoryKeyring) Set(account, secret string) error {
 }
 
 func TestKeyringHoldsTheTokens(t *testing.T) {
-	w, ring := newWorld(t), &memoryKeyring{secrets: map[string]string{}}
+	w := newWorld(t)
+	ring := &memoryKeyring{secrets: map[string]string{}}
 	w.store.Keyring = ring
-	summary, running := w.login(oauth.SignIn{}), w.authorizer(nil)
+	summary := w.login(oauth.SignIn{})
+	running := w.authorizer(nil)
 	if retry, err := w.unauthorized(running, w.token(running)); !retry || summary.File != "" || len(ring.secrets) != 1 {
 		t.Fatalf("%v, %+v, %d entries", err, summary, len(ring.secrets))
 	}

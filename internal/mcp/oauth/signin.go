@@ -68,17 +68,28 @@ func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*L
 	}
 	defer callback.close()
 	login := &Login{
-		Resource: server.resource, Issuer: server.Issuer, TokenURL: server.TokenEndpoint, RevocationURL: server.RevocationEndpoint,
-		Scopes: server.scopesToRequest(c, options.Scopes, old),
+		Resource:      server.resource,
+		Issuer:        server.Issuer,
+		TokenURL:      server.TokenEndpoint,
+		RevocationURL: server.RevocationEndpoint,
+		Scopes:        server.scopesToRequest(c, options.Scopes, old),
 	}
 	if login.Client, err = a.register(ctx, server, options, callback.url); err != nil {
 		return nil, err
 	}
 	config := oauth2.Config{
-		ClientID: login.Client.ID, ClientSecret: login.Client.Secret, RedirectURL: callback.url, Scopes: login.Scopes,
-		Endpoint: oauth2.Endpoint{AuthURL: server.AuthorizationEndpoint, TokenURL: server.TokenEndpoint, AuthStyle: login.Client.authStyle()},
+		ClientID:     login.Client.ID,
+		ClientSecret: login.Client.Secret,
+		RedirectURL:  callback.url,
+		Scopes:       login.Scopes,
+		Endpoint: oauth2.Endpoint{
+			AuthURL:   server.AuthorizationEndpoint,
+			TokenURL:  server.TokenEndpoint,
+			AuthStyle: login.Client.authStyle(),
+		},
 	}
-	verifier, resource := oauth2.GenerateVerifier(), oauth2.SetAuthURLParam("resource", server.resource)
+	verifier := oauth2.GenerateVerifier()
+	resource := oauth2.SetAuthURLParam("resource", server.resource)
 	options.Visit(config.AuthCodeURL(callback.state, oauth2.S256ChallengeOption(verifier), resource), login.Scopes)
 	response, err := callback.wait(ctx)
 	if err != nil {
@@ -105,7 +116,8 @@ func (s SignIn) after(old *Login, issuer string) (SignIn, error) {
 	}
 	preregistered := old.Client.Registration == Preregistered
 	if preregistered && old.Issuer != issuer && cmp.Or(s.ClientID, old.Client.ID) == old.Client.ID {
-		return s, fmt.Errorf("the client was registered with %q, but the server now uses %q; if that is right, log out first", old.Issuer, issuer)
+		return s, fmt.Errorf("the client was registered with %q, but the server now uses %q; "+
+			"if that is right, log out first", old.Issuer, issuer)
 	}
 	if s.ClientID != "" || s.MetadataURL != "" {
 		return s, nil
@@ -115,7 +127,8 @@ func (s SignIn) after(old *Login, issuer string) (SignIn, error) {
 	} else {
 		s.MetadataURL = old.Client.ID
 	}
-	s.CallbackPort, s.CallbackHost = cmp.Or(s.CallbackPort, old.Client.CallbackPort), cmp.Or(s.CallbackHost, old.Client.CallbackHost)
+	s.CallbackPort = cmp.Or(s.CallbackPort, old.Client.CallbackPort)
+	s.CallbackHost = cmp.Or(s.CallbackHost, old.Client.CallbackHost)
 	return s, nil
 }
 
@@ -139,42 +152,60 @@ func (s *authority) scopesToRequest(c challenge, chosen []string, old *Login) []
 }
 
 // register picks a client in the spec's order: preregistered, by metadata document, dynamic.
-func (a *Authorizer) register(ctx context.Context, server *authority, options SignIn, redirectURL string) (Client, error) {
+func (a *Authorizer) register(
+	ctx context.Context, server *authority, options SignIn, redirectURL string,
+) (Client, error) {
 	client := Client{AuthMethod: authNone, CallbackPort: options.CallbackPort, CallbackHost: options.CallbackHost}
 	switch {
 	case options.ClientID != "":
-		client.Registration, client.ID, client.Secret = Preregistered, options.ClientID, options.ClientSecret
+		client.Registration = Preregistered
+		client.ID, client.Secret = options.ClientID, options.ClientSecret
 		if client.Secret != "" {
 			client.AuthMethod = server.authMethod(authBasic, authPost)
 		}
 		return client, nil
 	case options.MetadataURL != "" && server.ClientIDMetadataDocumentSupported:
-		client.Registration, client.ID = MetadataDocument, options.MetadataURL
+		client.Registration = MetadataDocument
+		client.ID = options.MetadataURL
 		return client, nil
 	case server.RegistrationEndpoint == "" && server.ClientIDMetadataDocumentSupported:
-		return client, errors.New("the authorization server does not register clients; pass --client-metadata-url or --client-id")
+		return client, errors.New("the authorization server does not register clients; " +
+			"pass --client-metadata-url or --client-id")
 	case server.RegistrationEndpoint == "":
-		return client, errors.New("the authorization server does not register clients; register one there and pass --client-id")
+		return client, errors.New("the authorization server does not register clients; " +
+			"register one there and pass --client-id")
 	}
 	method := server.authMethod(authNone, authBasic, authPost)
-	registered, err := oauthex.RegisterClient(ctx, server.RegistrationEndpoint, &oauthex.ClientRegistrationMetadata{
-		ClientName: "mcptack", ApplicationType: "native", RedirectURIs: []string{redirectURL}, TokenEndpointAuthMethod: method,
-		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
-	}, a.client)
-	if err != nil {
-		return client, fmt.Errorf("cannot register with the authorization server (%.200s); pass --client-id, or the server's API key in a header", err.Error())
+	metadata := &oauthex.ClientRegistrationMetadata{
+		ClientName:              "mcptack",
+		ApplicationType:         "native",
+		RedirectURIs:            []string{redirectURL},
+		TokenEndpointAuthMethod: method,
+		GrantTypes:              []string{"authorization_code", "refresh_token"},
+		ResponseTypes:           []string{"code"},
 	}
-	client.Registration, client.ID = Dynamic, registered.ClientID
-	if method = cmp.Or(registered.TokenEndpointAuthMethod, method); registered.ClientSecret != "" {
-		client.Secret, client.AuthMethod = registered.ClientSecret, method
+	registered, err := oauthex.RegisterClient(ctx, server.RegistrationEndpoint, metadata, a.client)
+	if err != nil {
+		return client, fmt.Errorf("cannot register with the authorization server (%.200s); "+
+			"pass --client-id, or the server's API key in a header", err.Error())
+	}
+	client.Registration = Dynamic
+	client.ID = registered.ClientID
+	if registered.ClientSecret != "" {
+		client.Secret = registered.ClientSecret
+		client.AuthMethod = cmp.Or(registered.TokenEndpointAuthMethod, method)
 	}
 	return client, nil
 }
 
 // authMethod returns the first of methods that the token endpoint supports, else the first.
 func (s *authority) authMethod(methods ...string) string {
-	i := slices.IndexFunc(methods, func(method string) bool { return slices.Contains(s.TokenEndpointAuthMethodsSupported, method) })
-	return methods[max(i, 0)]
+	for _, method := range methods {
+		if slices.Contains(s.TokenEndpointAuthMethodsSupported, method) {
+			return method
+		}
+	}
+	return methods[0]
 }
 
 // codeFrom checks who sent an authorization response (RFC 9207) before believing anything in it.
@@ -183,9 +214,11 @@ func (s *authority) codeFrom(response url.Values) (string, error) {
 	case response.Has("iss") && !slices.Equal(response["iss"], []string{s.Issuer}):
 		return "", errors.New("the browser came back from another authorization server than it was sent to")
 	case !response.Has("iss") && s.AuthorizationResponseIssParameterSupported:
-		return "", errors.New("the authorization server did not name itself in its response, although it says that it does")
+		return "", errors.New("the authorization server did not name itself in its response, " +
+			"although it says that it does")
 	case response.Has("error"):
-		return "", fmt.Errorf("the authorization server refused: %.80q %.200q", response.Get("error"), response.Get("error_description"))
+		return "", fmt.Errorf("the authorization server refused: %.80q %.200q",
+			response.Get("error"), response.Get("error_description"))
 	case response.Get("code") == "":
 		return "", errors.New("the authorization server sent no code")
 	}
@@ -196,7 +229,8 @@ func (s *authority) codeFrom(response url.Values) (string, error) {
 func tokenFailure(err error) string {
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		switch refusal.ErrorCode {
-		case "invalid_request", "invalid_client", "invalid_grant", "unauthorized_client", "unsupported_grant_type", "invalid_scope", "invalid_target":
+		case "invalid_request", "invalid_client", "invalid_grant", "unauthorized_client",
+			"unsupported_grant_type", "invalid_scope", "invalid_target":
 			return refusal.ErrorCode
 		}
 		return webclient.Status(refusal.Response.StatusCode)

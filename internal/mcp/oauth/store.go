@@ -115,7 +115,8 @@ func (e entry) open(r record) (*Login, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the login is in the system keyring, which cannot be read (%w); unlock it, or log in again with %s=off", err, KeyringVariable)
+		return nil, fmt.Errorf("the login is in the system keyring, which cannot be read (%w); "+
+			"unlock it, or log in again with %s=off", err, KeyringVariable)
 	}
 	var login Login
 	if json.Unmarshal([]byte(secret), &login) != nil {

@@ -17,7 +17,8 @@ const exampleURL = "https://mcp.example.com/mcp"
 func storeWith(t *testing.T, content string) Store {
 	t.Helper()
 	s := Store{Dir: t.TempDir()}
-	if err := os.WriteFile(filepath.Join(s.Dir, "fa0fba4136786d3748dc9e491117507e.json"), []byte(content), 0o600); err != nil {
+	file := filepath.Join(s.Dir, "fa0fba4136786d3748dc9e491117507e.json")
+	if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return s
@@ -66,7 +67,8 @@ func TestLoginBelongsToOneURL(t *testing.T) {
 
 func TestBadFileIsNamedAndNotQuoted(t *testing.T) {
 	for _, content := range []string{"", "{}", "null", fixture(t)[:400], `{"version":1,"revision":"a"}`} {
-		if _, err := tokenOf(t, storeWith(t, content), exampleURL); err == nil || !strings.Contains(err.Error(), ".json is damaged") {
+		_, err := tokenOf(t, storeWith(t, content), exampleURL)
+		if err == nil || !strings.Contains(err.Error(), ".json is damaged") {
 			t.Errorf("%q: %v", content, err)
 		}
 	}

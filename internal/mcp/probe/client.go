@@ -48,7 +48,13 @@ type received struct {
 
 // newClient starts reading from conn.
 func newClient(conn transport.Conn) *Client {
-	c := &Client{conn: conn, incoming: make(chan received), closed: make(chan struct{}), early: map[jsonrpc.ID]received{}, changed: map[string]bool{}}
+	c := &Client{
+		conn:     conn,
+		incoming: make(chan received),
+		closed:   make(chan struct{}),
+		early:    map[jsonrpc.ID]received{},
+		changed:  map[string]bool{},
+	}
 	go c.read()
 	return c
 }
@@ -63,13 +69,13 @@ func (c *Client) read() {
 	}
 	for {
 		line, err := c.conn.Read()
-		var lost *transport.RequestError
-		if errors.As(err, &lost) {
+		if lost, ok := errors.AsType[*transport.RequestError](err); ok {
 			if !lost.Incoming {
 				deliver(received{jsonrpc.Message{ID: lost.ID}, lost})
 			}
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			c.readErr = err
 			return
 		}
@@ -151,7 +157,8 @@ func (c *Client) take(ctx context.Context, r received) {
 	m := r.message
 	switch {
 	case errors.Is(r.err, jsonrpc.ErrNotJSONRPC), r.err != nil && m.ID == "" && m.Raw != nil:
-		if c.strayLines++; c.strayLines == 1 {
+		c.strayLines++
+		if c.strayLines == 1 {
 			c.firstStray = firstLine(string(m.Raw))
 		}
 	case r.err != nil, m.IsResponse():

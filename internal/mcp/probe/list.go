@@ -42,19 +42,23 @@ func (c *Client) Catalog(ctx context.Context) (catalog.Catalog, error) {
 }
 
 func (c *Client) list(ctx context.Context, list protocol.List) ([]catalog.Definition, error) {
-	// Some clients ask for tools whatever the server declares, so we do too.
-	declared := c.opening.Object("capabilities").Get(list.Capability).Kind() == '{'
-	if !declared && (list.Kind != catalog.Tool || len(c.opening.Object("capabilities").Only("prompts", "resources")) > 0) {
+	offers := c.opening.Object("capabilities")
+	declared := offers.Get(list.Capability).Kind() == '{'
+	// Some clients ask for tools whatever the server declares, so we do too, unless it offers something else.
+	askAnyway := list.Kind == catalog.Tool && len(offers.Only("prompts", "resources")) == 0
+	if !declared && !askAnyway {
 		return nil, nil
 	}
 	var pages catalog.Pages
 	var params jsonrpc.Fields
 	for {
 		result, err := c.Request(ctx, list.Method, params)
-		var refusal *jsonrpc.Error
-		if errors.As(err, &refusal) && params == nil && (refusal.Code == jsonrpc.CodeMethodNotFound || !declared) {
+		refusal, refused := errors.AsType[*jsonrpc.Error](err)
+		firstPage := params == nil
+		if refused && firstPage && (refusal.Code == jsonrpc.CodeMethodNotFound || !declared) {
 			return nil, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		page, err := readPage(list.Kind, result)

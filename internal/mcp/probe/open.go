@@ -86,15 +86,19 @@ func (c *Client) acceptDiscovery(answer jsonrpc.Message) bool {
 	if answer.IsError || !slices.ContainsFunc(versions, jsontree.NewString(protocol.StatelessVersion).Equal) {
 		return false
 	}
-	c.opening, c.meta = answer.Body, statelessMeta()
+	c.opening = answer.Body
+	c.meta = statelessMeta()
 	return true
 }
 
 func (c *Client) initialize(ctx context.Context, discoveryPending bool) error {
 	const id jsonrpc.ID = "1"
 	c.lastID = 1
-	c.send(ctx, jsonrpc.Request(id, protocol.Initialize, jsonrpc.Fields{}.WithString("protocolVersion", protocol.HandshakeVersion).
-		With("capabilities", []byte(capabilities)).With("clientInfo", []byte(clientInfo))))
+	params := jsonrpc.Fields{}.
+		WithString("protocolVersion", protocol.HandshakeVersion).
+		With("capabilities", []byte(capabilities)).
+		With("clientInfo", []byte(clientInfo))
+	c.send(ctx, jsonrpc.Request(id, protocol.Initialize, params))
 	answer, err := c.await(ctx, id)
 	if err == nil && !answer.IsError {
 		c.opening = answer.Body
@@ -138,5 +142,6 @@ func (c *Client) Warning() string {
 	if c.strayLines == 0 {
 		return ""
 	}
-	return fmt.Sprintf("skipped stray output on stdout that is not JSON-RPC (lines: %d, the first: %q)", c.strayLines, c.firstStray)
+	return fmt.Sprintf("skipped stray output on stdout that is not JSON-RPC (lines: %d, the first: %q)",
+		c.strayLines, c.firstStray)
 }

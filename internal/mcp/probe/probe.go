@@ -24,7 +24,9 @@ type Result struct {
 
 // Probe starts or dials a server, reads its catalog, and ends it.
 // An error ends with the last lines of a local server's standard error, one to a line.
-func Probe(ctx context.Context, endpoint transport.Endpoint, options transport.Options, timeout time.Duration) (Result, error) {
+func Probe(
+	ctx context.Context, endpoint transport.Endpoint, options transport.Options, timeout time.Duration,
+) (Result, error) {
 	stderr := &Tail{}
 	options.Stderr = stderr
 	result, err := Read(ctx, func(context.Context) (transport.Conn, error) {
@@ -87,7 +89,8 @@ func (t *Tail) Reset() {
 func (t *Tail) notes() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(string(t.text)), "mcptack: "), "\nmcptack: ", "; ")
+	text := strings.TrimPrefix(strings.TrimSpace(string(t.text)), "mcptack: ")
+	return strings.ReplaceAll(text, "\nmcptack: ", "; ")
 }
 
 // Explain appends the last lines to an error.
@@ -98,7 +101,8 @@ func (t *Tail) Explain(err error) error {
 	if len(t.text) == tailBytes && len(lines) > 1 {
 		lines = lines[1:] // cut in the middle
 	}
-	if err == nil || errors.Is(err, context.Canceled) || lines[0] == "" && len(lines) == 1 {
+	silent := len(lines) == 1 && lines[0] == ""
+	if err == nil || errors.Is(err, context.Canceled) || silent {
 		return err
 	}
 	return fmt.Errorf("%w; its stderr ended with:\n%s", err, strings.Join(lines[max(0, len(lines)-tailLines):], "\n"))

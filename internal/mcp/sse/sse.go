@@ -59,7 +59,8 @@ func (r *Reader) Next() (Event, error) {
 			return Event{}, err
 		}
 		if len(line) == 0 {
-			r.LastID, r.inBlock = id, false
+			r.LastID = id
+			r.inBlock = false
 			if len(event.Data) > 1 {
 				return finish(event), nil
 			}
@@ -73,9 +74,12 @@ func (r *Reader) Next() (Event, error) {
 			if len(event.Data)+len(value) > r.limit {
 				return Event{}, ErrTooLarge
 			}
-			event.Data, r.inBlock = append(append(event.Data, value...), '\n'), true
+			event.Data = append(event.Data, value...)
+			event.Data = append(event.Data, '\n')
+			r.inBlock = true
 		case "event":
-			event.Type, r.inBlock = string(value), true
+			event.Type = string(value)
+			r.inBlock = true
 		case "id":
 			if bytes.IndexByte(value, 0) < 0 {
 				id = string(value)
@@ -156,7 +160,9 @@ func Write(w io.Writer, data []byte) error {
 	out := append(make([]byte, 0, len(data)+32), "event: message\n"...)
 	for {
 		end := lineEnd(data)
-		out = append(append(append(out, "data: "...), data[:end]...), '\n')
+		out = append(out, "data: "...)
+		out = append(out, data[:end]...)
+		out = append(out, '\n')
 		if end == len(data) {
 			break
 		}

@@ -37,11 +37,25 @@ func TestReader(t *testing.T) {
 		{name: "comments and unknown fields", stream: ": hi\n\nx: y\ndata:  a\n:\n\n", want: []string{"message= a"}},
 		{name: "priming", stream: "id: 7\nretry: 500\ndata: \n\n", lastID: "7", retry: 500 * time.Millisecond},
 		{name: "type does not carry over", stream: "event: x\n\ndata: a\n\n", want: []string{"message=a"}},
-		{name: "id carries over", stream: "id: 1\ndata: a\n\ndata: b\n\n", want: []string{"message=a", "message=b"}, lastID: "1"},
+		{
+			name:   "id carries over",
+			stream: "id: 1\ndata: a\n\ndata: b\n\n",
+			want:   []string{"message=a", "message=b"},
+			lastID: "1",
+		},
 		{name: "bad id and retry", stream: "id: a\x00\nretry: -1\nretry: 99999999999999\n\n"},
-		{name: "cut event keeps the earlier id", stream: "id: 1\n\nid: 2\ndata: a\n", lastID: "1", err: io.ErrUnexpectedEOF},
+		{
+			name:   "cut event keeps the earlier id",
+			stream: "id: 1\n\nid: 2\ndata: a\n",
+			lastID: "1",
+			err:    io.ErrUnexpectedEOF,
+		},
 		{name: "cut line", stream: "data: a", err: io.ErrUnexpectedEOF},
-		{name: "at the limit", stream: "data: " + strings.Repeat("a", 32) + "\n\n", want: []string{"message=" + strings.Repeat("a", 32)}},
+		{
+			name:   "at the limit",
+			stream: "data: " + strings.Repeat("a", 32) + "\n\n",
+			want:   []string{"message=" + strings.Repeat("a", 32)},
+		},
 		{name: "long line", stream: strings.Repeat("a", 100), err: ErrTooLarge},
 		{name: "many lines", stream: strings.Repeat("data: a\n", 100), err: ErrTooLarge},
 	}
@@ -50,9 +64,12 @@ func TestReader(t *testing.T) {
 			if tt.err == nil {
 				tt.err = io.EOF
 			}
-			for _, in := range []io.Reader{strings.NewReader(tt.stream), iotest.OneByteReader(strings.NewReader(tt.stream))} {
+			whole := strings.NewReader(tt.stream)
+			byteByByte := iotest.OneByteReader(strings.NewReader(tt.stream))
+			for _, in := range []io.Reader{whole, byteByByte} {
 				got, r, err := readAll(in, 32)
-				if !slices.Equal(got, tt.want) || !errors.Is(err, tt.err) || r.LastID != tt.lastID || r.Retry != tt.retry {
+				sameState := r.LastID == tt.lastID && r.Retry == tt.retry
+				if !slices.Equal(got, tt.want) || !errors.Is(err, tt.err) || !sameState {
 					t.Errorf("got %q, id %q, retry %v, error %v", got, r.LastID, r.Retry, err)
 				}
 			}

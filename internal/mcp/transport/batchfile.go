@@ -28,7 +28,9 @@ func quoteBatchArgument(arg string) string {
 			quoted.WriteString("%%cd:~,")
 		}
 		quoted.WriteRune(r)
-		if backslashes++; r != '\\' {
+		if r == '\\' {
+			backslashes++
+		} else {
 			backslashes = 0
 		}
 	}

@@ -62,7 +62,8 @@ func (l *Lines) readLine() ([]byte, error) {
 		}
 		if len(l.long)+len(chunk) > cap(l.long) {
 			// Doubling, since append grows large slices in small steps and copies them many times over.
-			l.long = append(make([]byte, 0, min(2*cap(l.long)+readBuffer, jsonrpc.MaxMessage+readBuffer)), l.long...)
+			size := min(2*cap(l.long)+readBuffer, jsonrpc.MaxMessage+readBuffer)
+			l.long = append(make([]byte, 0, size), l.long...)
 		}
 		l.long = append(l.long, chunk...)
 	}

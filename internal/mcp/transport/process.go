@@ -48,17 +48,21 @@ func Start(endpoint Endpoint, stderr io.Writer) (*Process, error) {
 // findCommand looks a bare name up in the PATH that the entry sets, as agents do.
 func findCommand(endpoint Endpoint) string {
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(endpoint.Command, "~/") {
-		return filepath.Join(home, endpoint.Command[1:]) // some agents expand it, and cannot once it is the guard's argument
+		// Some agents expand it, and cannot once it is the guard's argument.
+		return filepath.Join(home, endpoint.Command[1:])
 	}
 	if filepath.Base(endpoint.Command) != endpoint.Command {
 		return endpoint.Command
 	}
 	for _, variable := range endpoint.Env {
-		if name, value, _ := strings.Cut(variable, "="); strings.EqualFold(name, "PATH") {
-			for _, dir := range filepath.SplitList(value) {
-				if found, err := exec.LookPath(filepath.Join(dir, endpoint.Command)); err == nil && filepath.IsAbs(found) {
-					return found
-				}
+		name, value, _ := strings.Cut(variable, "=")
+		if !strings.EqualFold(name, "PATH") {
+			continue
+		}
+		for _, dir := range filepath.SplitList(value) {
+			found, err := exec.LookPath(filepath.Join(dir, endpoint.Command))
+			if err == nil && filepath.IsAbs(found) {
+				return found
 			}
 		}
 	}

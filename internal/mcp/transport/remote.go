@@ -102,7 +102,8 @@ func (r *Remote) Read() ([]byte, error) {
 	if r.unseen > 0 {
 		// Coming back for more shows that the reader has dealt with the loss that it was told of.
 		r.mu.Lock()
-		r.seenEpoch, r.unseen = max(r.seenEpoch, r.unseen), 0
+		r.seenEpoch = max(r.seenEpoch, r.unseen)
+		r.unseen = 0
 		r.mu.Unlock()
 	}
 	select {
@@ -151,12 +152,15 @@ func (r *Remote) Write(message []byte) error {
 
 // admit gives x its place among the messages written before and after it, and starts it. The lock is held.
 func (r *Remote) admit(x *exchange) {
-	after, release := r.gate, func() {}
+	after := r.gate
+	release := func() {}
 	if x.Method == protocol.Initialize || x.Method == protocol.Initialized {
 		gate := make(chan struct{})
-		r.gate, release = gate, sync.OnceFunc(func() { close(gate) })
+		r.gate = gate
+		release = sync.OnceFunc(func() { close(gate) })
 	}
-	x.epoch, x.release = r.seenEpoch, release
+	x.epoch = r.seenEpoch
+	x.release = release
 	if x.Method == protocol.Cancelled {
 		x.target = r.abandon(jsonrpc.ParseID(x.Body.Get("requestId")))
 	}
@@ -192,11 +196,12 @@ func (r *Remote) abandon(id jsonrpc.ID) *exchange {
 func (r *Remote) Close() error {
 	r.mu.Lock()
 	s := r.session
-	r.session, r.closing = nil, true
+	r.session = nil
+	r.closing = true
 	r.mu.Unlock()
-	farewell := s != nil && !s.isLost()
+	wasLive := s != nil && !s.isLost()
 	r.cancel()
-	if farewell {
+	if wasLive {
 		r.endSession(s)
 	}
 	r.workers.Wait()

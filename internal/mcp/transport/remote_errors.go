@@ -45,7 +45,11 @@ const (
 const forever = time.Duration(math.MaxInt64)
 
 func (t Timeouts) withDefaults() Timeouts {
-	return Timeouts{min(cmp.Or(t.Stall, DefaultStall), forever/3), cmp.Or(t.Call, DefaultCall), cmp.Or(t.Retry, 250*time.Millisecond)}
+	return Timeouts{
+		Stall: min(cmp.Or(t.Stall, DefaultStall), forever/3), // so that prompt cannot overflow
+		Call:  cmp.Or(t.Call, DefaultCall),
+		Retry: cmp.Or(t.Retry, 250*time.Millisecond),
+	}
 }
 
 // prompt is the patience for whatever a healthy server answers at once, with room for a cold start.
@@ -89,10 +93,19 @@ type temporaryError struct {
 
 func (e *temporaryError) Error() string { return e.cause }
 
+func isTemporary(err error) bool {
+	_, ok := errors.AsType[*temporaryError](err)
+	return ok
+}
+
 var (
-	errSessionEnded = &temporaryError{cause: "the server ended the session, as it does when it restarts, and did not run this request; " +
-		"a new session is started by itself, so try again"}
-	errStreamCut = &temporaryError{cause: "the server's stream was cut before the answer was complete; the request may have run"}
+	errSessionEnded = &temporaryError{
+		cause: "the server ended the session, as it does when it restarts, and did not run this request; " +
+			"a new session is started by itself, so try again",
+	}
+	errStreamCut = &temporaryError{
+		cause: "the server's stream was cut before the answer was complete; the request may have run",
+	}
 )
 
 func silentError(after time.Duration) error {
@@ -100,7 +113,8 @@ func silentError(after time.Duration) error {
 }
 
 func stalledError(after time.Duration) error {
-	return fmt.Errorf("timed out: the server's answer stalled for %v before it was complete; the request may have run", after)
+	return fmt.Errorf("timed out: the server's answer stalled for %v before it was complete; "+
+		"the request may have run", after)
 }
 
 // A statusError is an HTTP error status.
@@ -120,11 +134,12 @@ func statusOf(err error) int {
 
 // mayHaveRestarted reports a failure after which the server that answers next may be another one.
 func mayHaveRestarted(err error) bool {
-	_, temporary := errors.AsType[*temporaryError](err)
-	return temporary && (statusOf(err) == 0 || statusOf(err) > http.StatusInternalServerError)
+	status := statusOf(err)
+	return isTemporary(err) && (status == 0 || status > http.StatusInternalServerError)
 }
 
-// rejected deals with an error status in reply to x.
+// rejected deals with an error status in reply to x. It either passes a JSON-RPC error on to the reader and
+// returns nil, or returns the failure.
 func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 	body, _ := reply.readAll(maxErrorBody, r.timeouts.Stall) // the status is cause enough
 	answer, err := jsonrpc.Parse(body)
@@ -137,18 +152,24 @@ func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 		return errSessionEnded
 	}
 	failure := reply.failure(body)
-	_, temporary := errors.AsType[*temporaryError](failure)
+	status := reply.StatusCode
 	ownAnswer := code != 0 && answer.ID == x.ID
+	permanent := !isTemporary(failure)
+	internalError := status == http.StatusInternalServerError
 	switch {
-	case !x.IsRequest(), reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden:
-	case x.Method == protocol.Initialize && reply.StatusCode == http.StatusMethodNotAllowed: // may be HTTP+SSE, whatever the body
-	case ownAnswer && !temporary, ownAnswer && reply.StatusCode == http.StatusInternalServerError && !x.repeatable():
+	case !x.IsRequest(), isChallenge(status):
+		return failure
+	case x.Method == protocol.Initialize && status == http.StatusMethodNotAllowed:
+		return failure // the server may speak HTTP+SSE, whatever the body says
+	case ownAnswer && permanent, ownAnswer && internalError && !x.repeatable():
 		r.receive(s, body)
 		return nil
-	case code == jsonrpc.CodeHeaderMismatch, code == jsonrpc.CodeMissingCapability, code == jsonrpc.CodeUnsupportedVersion:
+	case code == jsonrpc.CodeHeaderMismatch,
+		code == jsonrpc.CodeMissingCapability,
+		code == jsonrpc.CodeUnsupportedVersion:
 		r.receive(s, answer.Err().Response(x.ID))
 		return nil
-	case x.Method == protocol.Discover && (!temporary || reply.StatusCode == http.StatusInternalServerError):
+	case x.Method == protocol.Discover && (permanent || internalError):
 		return r.refuseStateless(x)
 	}
 	return failure
@@ -157,8 +178,11 @@ func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 // endedBy reports whether an error reply says that the server no longer knows this session. The spec's sign
 // is 404, but servers built on the TypeScript SDK's examples answer 400 and mention the session.
 func (s *session) endedBy(status, code int, body []byte) bool {
-	if s == nil || !s.isEstablished() || (s.postURL() == nil && s.header().Get(mirror.Session) == "") {
+	if s == nil || !s.isEstablished() {
 		return false
+	}
+	if s.postURL() == nil && s.header().Get(mirror.Session) == "" {
+		return false // the server keeps no sessions
 	}
 	if status == http.StatusNotFound {
 		return code != jsonrpc.CodeMethodNotFound

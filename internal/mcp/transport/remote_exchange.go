@@ -124,7 +124,10 @@ func (r *Remote) retrying(x *exchange) error {
 	for attempt := 0; ; attempt++ {
 		err := r.attempt(x)
 		temporary, ok := errors.AsType[*temporaryError](err)
-		if !ok || !x.repeatable() || attempt == maxRetries || temporary.after > maxRetryAfter || x.isDone() {
+		if !ok || !x.repeatable() || x.isDone() {
+			return err
+		}
+		if attempt == maxRetries || temporary.after > maxRetryAfter {
 			return err
 		}
 		if !sleep(x.ctx, max(temporary.after, r.timeouts.backOff(attempt))) {
@@ -197,7 +200,13 @@ func (r *Remote) post(s *session, x *exchange) error {
 	if s == nil {
 		r.setStatelessHeaders(header, x)
 	}
-	reply, err := r.web.do(x.ctx, outgoing{http.MethodPost, s.postURL(), header, x.Raw, r.timeouts.patience(x)})
+	reply, err := r.web.do(x.ctx, outgoing{
+		method:   http.MethodPost,
+		url:      s.postURL(),
+		header:   header,
+		body:     x.Raw,
+		patience: r.timeouts.patience(x),
+	})
 	if err != nil {
 		return err
 	}
@@ -239,13 +248,14 @@ func (r *Remote) readAnswer(s *session, x *exchange, reply *reply) error {
 	if err != nil {
 		return err
 	}
+	status := webclient.Status(reply.StatusCode)
 	if reply.isWebPage(body) {
-		return fmt.Errorf("the server answered with an HTML page (%s) instead of MCP; check the URL, and any proxy or sign-in page in the way",
-			webclient.Status(reply.StatusCode))
+		return fmt.Errorf("the server answered with an HTML page (%s) instead of MCP; "+
+			"check the URL, and any proxy or sign-in page in the way", status)
 	}
 	r.receive(s, body)
 	if !x.isDone() {
-		return fmt.Errorf("the server's reply (%s) is not a JSON-RPC answer to the request", webclient.Status(reply.StatusCode))
+		return fmt.Errorf("the server's reply (%s) is not a JSON-RPC answer to the request", status)
 	}
 	return nil
 }

@@ -103,12 +103,16 @@ type outgoing struct {
 	patience time.Duration // for the reply to begin; zero leaves that to the context
 }
 
+// isChallenge reports whether a status asks for credentials, or for better ones.
+func isChallenge(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
+}
+
 // do makes a request. An authorization challenge is the one thing that makes it send the request again.
 func (w *requester) do(ctx context.Context, out outgoing) (*reply, error) {
 	for challenges := 0; ; challenges++ {
 		reply, token, err := w.once(ctx, out)
-		if err != nil || w.auth == nil || challenges == maxChallenges ||
-			(reply.StatusCode != http.StatusUnauthorized && reply.StatusCode != http.StatusForbidden) {
+		if err != nil || !isChallenge(reply.StatusCode) || w.auth == nil || challenges == maxChallenges {
 			return reply, err
 		}
 		w.authorizing.RLock()
@@ -202,8 +206,9 @@ func (r *reply) readAll(limit int, stall time.Duration) ([]byte, error) {
 	}
 	var body bytes.Buffer
 	body.Grow(int(min(max(r.ContentLength, 0), 1<<20)) + bytes.MinRead)
+	r.stall = stall
 	// Some servers send the headers first and then do the work. One that states a length has done it.
-	r.stall, r.partial = stall, func() bool { return body.Len() > 0 || r.ContentLength > 0 || r.StatusCode != http.StatusOK }
+	r.partial = func() bool { return body.Len() > 0 || r.ContentLength > 0 || r.StatusCode != http.StatusOK }
 	defer func() { r.partial = nil }() // stopped timers refer to r for a while, and must not keep the body
 	if _, err := body.ReadFrom(io.LimitReader(r, int64(limit)+1)); err != nil {
 		return nil, err

@@ -55,7 +55,8 @@ func (s *busyServer) RoundTrip(r *http.Request) (*http.Response, error) {
 		w.WriteHeader(http.StatusTooManyRequests)
 		return w.Result(), nil
 	}
-	server := mock.Server{Script: func() mock.Script { return mock.Script{Era: mock.Stateless, Tools: webScript.Tools} }}
+	script := mock.Script{Era: mock.Stateless, Tools: webScript.Tools}
+	server := mock.Server{Script: func() mock.Script { return script }}
 	server.Handle(m, func(line []byte) { mockweb.Stream(w, mockweb.Event(line)) })
 	return w.Result(), nil
 }

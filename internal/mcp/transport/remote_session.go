@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +28,7 @@ type session struct {
 	heard       time.Time
 }
 
+// update runs change under the lock. It does nothing for a nil session.
 func (s *session) update(change func()) {
 	if s != nil {
 		s.mu.Lock()
@@ -127,7 +127,10 @@ func (r *Remote) initialize(x *exchange, answered func(*session, *jsonrpc.Messag
 	r.mu.Lock()
 	kind := r.kind
 	x.onAnswer = func(answer *jsonrpc.Message) bool {
-		s.update(func() { s.version, s.established = answer.Body.String("protocolVersion"), !answer.IsError })
+		s.update(func() {
+			s.version = answer.Body.String("protocolVersion")
+			s.established = !answer.IsError
+		})
 		return answered(s, answer)
 	}
 	r.mu.Unlock()
@@ -142,19 +145,25 @@ func (r *Remote) initialize(x *exchange, answered func(*session, *jsonrpc.Messag
 		}
 	}
 	err := r.post(s, x)
-	refused := slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, statusOf(err))
-	if kind != "" || !refused {
+	if kind != "" || !suggestsSSE(statusOf(err)) {
 		return err
 	}
-	if fallback := r.openSSE(x.ctx, s); errors.Is(fallback, errNotSSE) || statusOf(fallback) != 0 {
-		return err
-	} else if fallback != nil {
-		return fallback
+	sseErr := r.openSSE(x.ctx, s)
+	if errors.Is(sseErr, errNotSSE) || statusOf(sseErr) != 0 {
+		return err // not HTTP+SSE either, so the first refusal says more
+	}
+	if sseErr != nil {
+		return sseErr
 	}
 	r.mu.Lock()
 	r.kind = SSE
 	r.mu.Unlock()
 	return r.post(s, x)
+}
+
+// suggestsSSE reports whether a status is how an HTTP+SSE server may answer a POST of initialize.
+func suggestsSSE(status int) bool {
+	return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
 }
 
 // liveSession returns the session to send in, starting over if the last was lost.
@@ -184,7 +193,8 @@ func (r *Remote) renew() error {
 	var result jsonrpc.Message
 	x := r.ownExchange(opening)
 	err := r.finish(x, r.initialize(x, func(started *session, answer *jsonrpc.Message) bool {
-		s, result = started, answer.Clone()
+		s = started
+		result = answer.Clone()
 		return false
 	}))
 	if err != nil {

@@ -28,7 +28,8 @@ type cursor struct {
 
 func (r *Remote) events(reply *reply) *sse.Reader {
 	events := sse.NewReader(reply, jsonrpc.MaxMessage)
-	reply.stall, reply.partial = r.timeouts.Stall, events.Partial
+	reply.stall = r.timeouts.Stall
+	reply.partial = events.Partial
 	return events
 }
 
@@ -95,10 +96,10 @@ func (r *Remote) readAnswerStream(s *session, x *exchange, reply *reply) error {
 		if errors.Is(failure, errSessionEnded) {
 			r.lose(s, failure)
 		}
-		if _, temporary := errors.AsType[*temporaryError](failure); failure != nil {
-			if temporary && !s.isLost() {
-				continue
-			}
+		if isTemporary(failure) && !s.isLost() {
+			continue
+		}
+		if failure != nil {
 			return err
 		}
 		before := at.lastID
@@ -134,6 +135,7 @@ func (r *Remote) openStream(s *session) {
 }
 
 // keepStream holds a session's GET stream open until the session ends, if the server offers one.
+// It calls markReady after its first attempt. A stream that opens once ready is closed has missed something.
 func (r *Remote) keepStream(s *session, ready <-chan struct{}, markReady func()) {
 	var at cursor
 	offered := false
@@ -204,7 +206,8 @@ func (r *Remote) keepSubscribed(x *exchange) error {
 			break
 		}
 		began := time.Now()
-		if err = r.attempt(x); time.Since(began) > steadyStream {
+		err = r.attempt(x)
+		if time.Since(began) > steadyStream {
 			failures = -1
 		}
 	}

@@ -72,6 +72,18 @@ func opened(t *testing.T, mode mockweb.Mode) (*mockweb.Server, *testkit.Client, 
 	return server, client, remote
 }
 
+// callUptime returns the answer to a call, whatever it is.
+func callUptime(client *testkit.Client) jsonrpc.Message {
+	return client.Request(protocol.CallTool, `{"name":"uptime"}`)
+}
+
+// failOnce has answer stand in for the server at the next request with that method.
+func failOnce(server *mockweb.Server, method string, answer func(http.ResponseWriter, jsonrpc.Message)) {
+	server.SetFault(mockweb.On(method, 1, func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) {
+		answer(w, m)
+	}))
+}
+
 func wantRuns(t *testing.T, client *testkit.Client) {
 	t.Helper()
 	if text, ok := client.Call("uptime"); !ok || text != "ran uptime" {
@@ -97,7 +109,8 @@ func TestRemoteCarriesCallsAndNotifications(t *testing.T) {
 		server, client, remote := opened(t, mode)
 		var ids []jsonrpc.ID
 		for size := 1; size <= 50; size++ {
-			ids = append(ids, client.Send(protocol.CallTool, fmt.Sprintf(`{"name":"uptime","arguments":{"size":%d}}`, size*4000)))
+			params := fmt.Sprintf(`{"name":"uptime","arguments":{"size":%d}}`, size*4000)
+			ids = append(ids, client.Send(protocol.CallTool, params))
 		}
 		for i, id := range ids {
 			if text, _ := testkit.Outcome(client.Answer(id)); len(text) != (i+1)*4000 {
@@ -123,7 +136,8 @@ func TestRemoteCarriesCallsAndNotifications(t *testing.T) {
 func TestRemoteOlderServerRefusesDiscoverSoThatTheClientFallsBack(t *testing.T) {
 	for _, mode := range mockweb.Modes[:3] {
 		for _, kind := range []transport.Kind{"", transport.SSE} {
-			client, _ := dial(t, mock.Stateless, transport.Endpoint{URL: mockweb.New(t, mode, webScript).URL, Transport: kind})
+			server := mockweb.New(t, mode, webScript)
+			client, _ := dial(t, mock.Stateless, transport.Endpoint{URL: server.URL, Transport: kind})
 			if answer := client.Open(); !answer.IsError || answer.Err().Code != jsonrpc.CodeMethodNotFound {
 				t.Errorf("%v: %s", mode, answer.Raw)
 			}
@@ -139,9 +153,9 @@ func TestRemoteKeepsToTheTransportItWasGiven(t *testing.T) {
 	client.Open()
 	wantRuns(t, client)
 
-	server.SetFault(mockweb.On(protocol.Initialize, 1, func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) {
+	failOnce(server, protocol.Initialize, func(w http.ResponseWriter, m jsonrpc.Message) {
 		http.Error(w, string(jsonrpc.Failure(m.ID, -32000, "Method not allowed")), http.StatusMethodNotAllowed)
-	}))
+	})
 	client, _ = dial(t, mock.Handshake, transport.Endpoint{URL: server.URL})
 	client.Open()
 	wantRuns(t, client)
@@ -161,7 +175,7 @@ func TestRemoteStartsOverWithItsSettings(t *testing.T) {
 			client.Request("resources/unsubscribe", `{"uri":"a:dropped"}`)
 			server.ForgetSessions()
 
-			wantFailure(t, client.Request(protocol.CallTool, `{"name":"uptime"}`), "ended the session")
+			wantFailure(t, callUptime(client), "ended the session")
 			client.Notified("interrupted")
 			client.List("tools/list")
 			if renewed := client.Notified("renewed"); renewed.Body.String("instructions") != "new" {
@@ -169,7 +183,9 @@ func TestRemoteStartsOverWithItsSettings(t *testing.T) {
 			}
 			wantRuns(t, client)
 			subscribed := server.Received("resources/subscribe")
-			if len(server.Calls()) != 2 || len(server.Received("logging/setLevel")) != 2 || len(subscribed) != 3 || subscribed[2].Body.String("uri") != "a:kept" {
+			levels := server.Received("logging/setLevel")
+			subscribedAgain := len(subscribed) == 3 && subscribed[2].Body.String("uri") == "a:kept"
+			if len(server.Calls()) != 2 || len(levels) != 2 || !subscribedAgain {
 				t.Errorf("calls %v, subscriptions %v", server.Calls(), subscribed)
 			}
 		})
@@ -178,16 +194,18 @@ func TestRemoteStartsOverWithItsSettings(t *testing.T) {
 
 func TestRemoteTakesA400AboutTheSessionForA404(t *testing.T) {
 	server, client, _ := opened(t, sessionMode)
-	server.SetFault(mockweb.On("tools/list", 1, func(w http.ResponseWriter, _ *http.Request, _ jsonrpc.Message) {
-		http.Error(w, `{"jsonrpc":"2.0","error":{"code":-32000,"message":"Bad Request: No valid session ID provided"}}`, http.StatusBadRequest)
-	}))
+	failOnce(server, "tools/list", func(w http.ResponseWriter, _ jsonrpc.Message) {
+		const body = `{"jsonrpc":"2.0","error":{"code":-32000,"message":"Bad Request: No valid session ID provided"}}`
+		http.Error(w, body, http.StatusBadRequest)
+	})
 	client.List("tools/list")
 	client.Notified("renewed")
 }
 
 func TestRemoteHoldsBackACallDecidedBeforeTheLossWasKnown(t *testing.T) {
 	server := mockweb.New(t, sessionMode, webScript)
-	remote, err := transport.Dial(transport.Endpoint{URL: server.URL, Timeouts: transport.Timeouts{Retry: time.Millisecond}}, nil)
+	endpoint := transport.Endpoint{URL: server.URL, Timeouts: transport.Timeouts{Retry: firstPause}}
+	remote, err := transport.Dial(endpoint, nil)
 	testkit.Check(t, err)
 	defer remote.Close()
 	write := func(id jsonrpc.ID, method, params string) {
@@ -214,11 +232,14 @@ func TestRemoteHoldsBackACallDecidedBeforeTheLossWasKnown(t *testing.T) {
 func TestRemoteWorksWithoutAGetStream(t *testing.T) {
 	for _, status := range []int{http.StatusMethodNotAllowed, http.StatusNotFound, http.StatusOK} {
 		server := mockweb.New(t, sessionMode, webScript)
-		server.SetFault(mockweb.On("", -1, func(w http.ResponseWriter, _ *http.Request, _ jsonrpc.Message) { w.WriteHeader(status) }))
+		server.SetFault(mockweb.On("", -1, func(w http.ResponseWriter, _ *http.Request, _ jsonrpc.Message) {
+			w.WriteHeader(status)
+		}))
 		client, _ := dial(t, mock.Handshake, transport.Endpoint{URL: server.URL})
 		client.Open()
 		wantRuns(t, client)
-		if gets, handshakes := server.Received(http.MethodGet), server.Received(protocol.Initialize); len(gets) > 1 || len(handshakes) != 1 {
+		gets, handshakes := server.Received(http.MethodGet), server.Received(protocol.Initialize)
+		if len(gets) > 1 || len(handshakes) != 1 {
 			t.Errorf("status %d: %d GETs, %d handshakes", status, len(gets), len(handshakes))
 		}
 	}
@@ -233,7 +254,8 @@ func TestRemoteResumesACutStream(t *testing.T) {
 			id.Store(m.ID)
 			mockweb.Stream(w, []byte("id: a\nretry: 20\ndata:\n\nid: lost\ndata: {"))
 		case last == "a":
-			mockweb.Stream(w, []byte("id: b\ndata: {\"jsonrpc\":\"2.0\",\ndata: \"method\":\"notifications/progress\"}\n\n"))
+			mockweb.Stream(w, []byte("id: b\ndata: {\"jsonrpc\":\"2.0\",\n"+
+				"data: \"method\":\"notifications/progress\"}\n\n"))
 		case last == "b":
 			mockweb.Stream(w, mockweb.Event(jsonrpc.Result(id.Load().(jsonrpc.ID), nil)))
 		default:
@@ -267,16 +289,20 @@ func TestRemoteCancelsAsItsEraRequires(t *testing.T) {
 	for mode, notifications := range map[mockweb.Mode]int{sessionMode: 1, statelessMode: 0} {
 		server, client, _ := opened(t, mode)
 		var closed atomic.Bool
-		server.SetFault(mockweb.On(protocol.CallTool, 1, func(_ http.ResponseWriter, r *http.Request, _ jsonrpc.Message) {
+		hang := func(_ http.ResponseWriter, r *http.Request, _ jsonrpc.Message) {
 			<-r.Context().Done()
 			closed.Store(true)
-		}))
+		}
+		server.SetFault(mockweb.On(protocol.CallTool, 1, hang))
 		id := client.Send(protocol.CallTool, `{"name":"uptime"}`)
 		testkit.Eventually(t, "the call", func() bool { return len(server.Calls()) == 1 })
-		client.SendLine(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":` + string(id) + `}}`)
+		cancellation := jsonrpc.Notification(protocol.Cancelled, jsonrpc.Fields{}.With("requestId", []byte(id)))
+		client.SendLine(string(cancellation))
 		testkit.Eventually(t, "the stream to close", closed.Load)
 		wantRuns(t, client)
-		if got := len(server.Received(protocol.Cancelled)); got != notifications || strings.Contains(client.Transcript.String(), `"id":`+string(id)) {
+		got := len(server.Received(protocol.Cancelled))
+		answered := strings.Contains(client.Transcript.String(), `"id":`+string(id))
+		if got != notifications || answered {
 			t.Errorf("%v: %d cancellations sent\n%s", mode, got, client.Transcript.String())
 		}
 	}
@@ -305,11 +331,15 @@ func TestRemoteAnswersTheServersOwnRequest(t *testing.T) {
 
 func TestRemoteRelaysTheServersOwnError(t *testing.T) {
 	server, client, _ := opened(t, statelessMode)
-	for status, code := range map[int]int{400: jsonrpc.CodeMissingCapability, 404: jsonrpc.CodeMethodNotFound, 500: jsonrpc.CodeInternalError} {
-		server.SetFault(mockweb.On(protocol.CallTool, 1, func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) {
+	for status, code := range map[int]int{
+		400: jsonrpc.CodeMissingCapability,
+		404: jsonrpc.CodeMethodNotFound,
+		500: jsonrpc.CodeInternalError,
+	} {
+		failOnce(server, protocol.CallTool, func(w http.ResponseWriter, m jsonrpc.Message) {
 			http.Error(w, string(jsonrpc.Failure(m.ID, code, "no")), status)
-		}))
-		if answer := client.Request(protocol.CallTool, `{"name":"uptime"}`); !answer.IsError || answer.Err().Code != code {
+		})
+		if answer := callUptime(client); !answer.IsError || answer.Err().Code != code {
 			t.Errorf("HTTP %d: %s", status, answer.Raw)
 		}
 	}
@@ -323,20 +353,21 @@ func TestRemoteFailsARequestThatGetsNoProperAnswer(t *testing.T) {
 		`{"jsonrpc":"2.0","id":$ID,"result":{},"Result":{}}`: "ambiguous",
 		`[1,`: "not a JSON-RPC answer",
 	} {
-		server.SetFault(mockweb.On(protocol.CallTool, 1, func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) {
+		failOnce(server, protocol.CallTool, func(w http.ResponseWriter, m jsonrpc.Message) {
 			_, _ = io.WriteString(w, strings.ReplaceAll(body, "$ID", string(m.ID)))
-		}))
-		wantFailure(t, client.Request(protocol.CallTool, `{"name":"uptime"}`), cause)
+		})
+		wantFailure(t, callUptime(client), cause)
 	}
-	server.SetFault(mockweb.On(protocol.CallTool, 1, func(w http.ResponseWriter, _ *http.Request, _ jsonrpc.Message) {
+	failOnce(server, protocol.CallTool, func(w http.ResponseWriter, _ jsonrpc.Message) {
 		w.Header().Set("Content-Length", fmt.Sprint(jsonrpc.MaxMessage+1))
-	}))
-	wantFailure(t, client.Request(protocol.CallTool, `{"name":"uptime"}`), "64 MiB")
+	})
+	wantFailure(t, callUptime(client), "64 MiB")
 }
 
 func TestRemoteMirrorsParamsAndDropsToolsWithBadMarks(t *testing.T) {
 	server, client, remote := opened(t, statelessMode)
-	remote.MirrorParams(func(string) []mirror.Param { return []mirror.Param{{Name: "Region", Path: []string{"region"}}} })
+	region := mirror.Param{Name: "Region", Path: []string{"region"}}
+	remote.MirrorParams(func(string) []mirror.Param { return []mirror.Param{region} })
 	client.Request(protocol.CallTool, `{"name":"uptime","arguments":{"region":"zürich"}}`)
 	if got := server.Received(protocol.CallTool)[0].Header.Get("Mcp-Param-Region"); got != "=?base64?esO8cmljaA==?=" {
 		t.Errorf("the header is %q", got)
@@ -365,10 +396,15 @@ func TestRemoteKeepsHeadersOnItsOrigin(t *testing.T) {
 		return r.URL.Path != "/mcp"
 	})
 	open := func(path string, kind transport.Kind) jsonrpc.Message {
-		client, _ := dial(t, mock.Handshake, transport.Endpoint{URL: server.Web.URL + path, Transport: kind, Header: http.Header{"x-api-key": {"key\n"}}})
+		client, _ := dial(t, mock.Handshake, transport.Endpoint{
+			URL:       server.Web.URL + path,
+			Transport: kind,
+			Header:    http.Header{"x-api-key": {"key\n"}},
+		})
 		return client.Open()
 	}
-	if answer := open("/moved", ""); answer.IsError || server.Received(protocol.Initialize)[1].Header.Get("X-Api-Key") != "key" {
+	answer := open("/moved", "")
+	if answer.IsError || server.Received(protocol.Initialize)[1].Header.Get("X-Api-Key") != "key" {
 		t.Errorf("a redirect within the origin: %s", answer.Raw)
 	}
 	wantFailure(t, open("/found", ""), "drops the request")
@@ -385,7 +421,8 @@ func TestRemoteTrustsOnlyNamedAuthorities(t *testing.T) {
 	wantFailure(t, client.Open(), "unknown authority")
 
 	file := filepath.Join(t.TempDir(), "ca.pem")
-	testkit.Check(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Web.Certificate().Raw}), 0o600))
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Web.Certificate().Raw})
+	testkit.Check(t, os.WriteFile(file, authority, 0o600))
 	client, _ = dial(t, mock.Stateless, transport.Endpoint{URL: server.URL, CAFile: file})
 	wantRuns(t, client)
 	t.Setenv("NODE_EXTRA_CA_CERTS", file)
@@ -402,8 +439,11 @@ func TestRemoteErrorsHoldNoSecret(t *testing.T) {
 		t.Error(client.Transcript.String())
 	}
 	for _, endpoint := range []transport.Endpoint{
-		{URL: "ftp://hunter2"}, {URL: "http://hunter2:x/"}, {URL: "hunter2"},
-		{URL: gone.URL, Header: http.Header{"A": {"hunter2\r\nB: c"}}}, {URL: gone.URL, Header: http.Header{"Bearer hunter2": {""}}},
+		{URL: "ftp://hunter2"},
+		{URL: "http://hunter2:x/"},
+		{URL: "hunter2"},
+		{URL: gone.URL, Header: http.Header{"A": {"hunter2\r\nB: c"}}},
+		{URL: gone.URL, Header: http.Header{"Bearer hunter2": {""}}},
 	} {
 		if _, err := transport.Dial(endpoint, nil); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%v: %v", endpoint, err)

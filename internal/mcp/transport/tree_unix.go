@@ -41,8 +41,10 @@ func (t *processTree) startWatchdog() {
 	if t.group == 0 {
 		return
 	}
-	watchdog := exec.Command("/bin/sh", "-c", `read _ || kill -s KILL -- "-$1"`, "mcptack-watchdog", strconv.Itoa(t.group))
-	watchdog.Env, watchdog.Dir = []string{}, "/"
+	const script = `read _ || kill -s KILL -- "-$1"`
+	watchdog := exec.Command("/bin/sh", "-c", script, "mcptack-watchdog", strconv.Itoa(t.group))
+	watchdog.Env = []string{}
+	watchdog.Dir = "/"
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if lifeline, err := watchdog.StdinPipe(); err == nil && startChild(watchdog) == nil {
 		t.watchdog, t.lifeline = watchdog, lifeline
