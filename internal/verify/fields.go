@@ -3,8 +3,6 @@ package verify
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
-	"encoding/base64"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/code/sandbox/recorder"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/text/decode"
 )
 
 const (
@@ -63,8 +62,8 @@ func isTransportHeader(name string) bool {
 }
 
 func unzipped(body []byte) []byte {
-	if r, err := gzip.NewReader(bytes.NewReader(body)); err == nil {
-		body, _ = io.ReadAll(io.LimitReader(r, maxBody)) // a cut stream still has fields
+	if content, ok := decode.Gzip(body, maxBody); ok {
+		return content
 	}
 	return body
 }
@@ -104,7 +103,7 @@ func (f *form) addBody(name string, body []byte, contentType string, depth int) 
 		f.addMail("", body)
 	default:
 		f.add(name, string(body))
-		f.addEncoded(name, string(body), depth)
+		f.addEncoded(name, body, depth)
 	}
 }
 
@@ -151,17 +150,16 @@ func (f *form) addParts(prefix string, parts *multipart.Reader, depth int) {
 }
 
 // addEncoded opens base64, in which mail APIs take a whole message.
-func (f *form) addEncoded(name, value string, depth int) {
+func (f *form) addEncoded(name string, value []byte, depth int) {
 	const shortest = 16
-	content := []byte(value)
-	standard := strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(value)
-	if decoded, err := base64.RawStdEncoding.DecodeString(standard); err == nil && len(value) >= shortest && utf8.Valid(decoded) {
-		if content = decoded; !f.addMail(name, content) {
-			f.addBody(name, content, "", depth+1)
-		}
+	decoded, valid := decode.Base64(value)
+	if !valid || len(value) < shortest || !utf8.Valid(decoded) {
+		f.addMail(name, value)
 		return
 	}
-	f.addMail(name, content)
+	if isMail := f.addMail(name, decoded); !isMail {
+		f.addBody(name, decoded, "", depth+1)
+	}
 }
 
 // addMail adds the headers of a message, and reports whether it was one.

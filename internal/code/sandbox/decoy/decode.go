@@ -2,17 +2,10 @@ package decoy
 
 import (
 	"bytes"
-	"compress/flate"
-	"compress/gzip"
-	"compress/zlib"
-	"encoding/base32"
-	"encoding/base64"
-	"encoding/binary"
-	"encoding/hex"
-	"io"
-	"strconv"
+	"slices"
 	"strings"
-	"sync"
+
+	"github.com/mcptack/mcptack/internal/text/decode"
 )
 
 // A decoder emits whatever parts of data might be in its encoding, decoded,
@@ -26,47 +19,34 @@ type decoder struct {
 	copies bool
 }
 
-func decoders() []decoder {
-	return []decoder{
-		{"escaped", unescape, true},
-		{"base64", fromBase64, false},
-		{"hex", fromHex, false},
-		{"base32", fromBase32, false},
-		{"compressed", decompress, false},
-		{"character codes", fromCodes, false},
-		{"split up", rejoin, true},
-	}
+var decoders = []decoder{
+	{name: "escaped", decode: unescape, copies: true},
+	{name: "base64", decode: fromBase64},
+	{name: "hex", decode: fromHex},
+	{name: "base32", decode: fromBase32},
+	{name: "compressed", decode: decompress},
+	{name: "character codes", decode: fromCodes},
+	{name: "split up", decode: rejoin, copies: true},
 }
 
-// unescape undoes URL, quoted-printable and JSON escapes.
+var (
+	base64Alphabet = decode.NewAlphabet(decode.Base64Symbols + decode.Base64URLSymbols + "\r\n")
+	hexAlphabet    = decode.NewAlphabet(decode.HexSymbols)
+	base32Alphabet = decode.NewAlphabet(decode.Base32Symbols + decode.Lower)
+	codesAlphabet  = decode.NewAlphabet(decode.Digits + ", ")
+)
+
+// escapes are those of URLs, quoted-printable and JSON. Escaped line breaks are dropped, as they may split a decoy.
+var escapes = []decode.Escape{
+	decode.Percent, decode.QuotedPrintable, decode.HexByte, decode.UnicodeByte, decode.Literal(`\/`, "/"),
+	decode.Literal(`\n`, ""), decode.Literal(`\r`, ""), decode.Literal("=\n", ""),
+}
+
 func unescape(data []byte, _ int, emit func([]byte)) {
 	if !bytes.ContainsAny(data, `%=\`) {
 		return
 	}
-	out := make([]byte, 0, len(data))
-	for rest := data; len(rest) > 0; {
-		skip := 0
-		switch {
-		case rest[0] == '%' || rest[0] == '=':
-			skip = 1
-		case bytes.HasPrefix(rest, []byte(`\x`)):
-			skip = 2
-		case bytes.HasPrefix(rest, []byte(`\u00`)):
-			skip = 4
-		}
-		switch {
-		case skip > 0 && len(rest) >= skip+2 && isHex(rest[skip]) && isHex(rest[skip+1]):
-			out, _ = hex.AppendDecode(out, rest[skip:skip+2])
-			rest = rest[skip+2:]
-		case bytes.HasPrefix(rest, []byte(`\n`)) || bytes.HasPrefix(rest, []byte(`\r`)) || bytes.HasPrefix(rest, []byte("=\n")):
-			rest = rest[2:]
-		case bytes.HasPrefix(rest, []byte(`\/`)):
-			rest = rest[1:]
-		default:
-			out, rest = append(out, rest[0]), rest[1:]
-		}
-	}
-	if len(out) < len(data) {
+	if out := decode.Unescape(data, escapes); len(out) < len(data) {
 		emit(out)
 	}
 }
@@ -75,110 +55,77 @@ func unescape(data []byte, _ int, emit func([]byte)) {
 // characters that are no part of the encoded text.
 
 func fromBase64(data []byte, _ int, emit func([]byte)) {
-	in := func(c byte) bool { return isAlphanumeric(c) || strings.IndexByte("+/-_\r\n", c) >= 0 }
-	eachRun(data, in, window*4/3, func(run []byte) {
-		run = bytes.Map(standardBase64, run)
-		for offset := range min(4, len(run)) {
-			out, _ := base64.RawStdEncoding.AppendDecode(nil, run[offset:])
+	for _, run := range base64Alphabet.Runs(data, window*4/3) {
+		joined := without(run, "\r\n")
+		for offset := range min(4, len(joined)) {
+			out, _ := decode.Base64(joined[offset:])
 			emit(out)
 		}
-	})
-}
-
-func standardBase64(r rune) rune {
-	switch r {
-	case '-':
-		return '+'
-	case '_':
-		return '/'
-	case '\r', '\n':
-		return -1
 	}
-	return r
 }
 
 func fromHex(data []byte, _ int, emit func([]byte)) {
-	eachRun(data, isHex, window*2, func(run []byte) {
+	for _, run := range hexAlphabet.Runs(data, window*2) {
 		for offset := range 2 {
-			out, _ := hex.AppendDecode(nil, run[offset:])
-			emit(out)
+			emit(decode.Hex(run[offset:]))
 		}
-	})
+	}
 }
 
 func fromBase32(data []byte, _ int, emit func([]byte)) {
-	eachRun(data, func(c byte) bool { return isLetter(c) || c >= '2' && c <= '7' }, window*8/5, func(run []byte) {
-		capitals := bytes.ToUpper(run)
-		if !bytes.Equal(run, capitals) && !bytes.Equal(run, bytes.ToLower(run)) {
-			return // base64, more likely
+	const block = 8
+	for _, run := range base32Alphabet.Runs(data, window*block/5) {
+		if bytes.ContainsAny(run, decode.Upper) && bytes.ContainsAny(run, decode.Lower) {
+			continue // base64, more likely
 		}
-		for offset := range 8 {
-			whole := append(bytes.Clone(capitals[offset:]), "AAAAAAA"...)
-			out, _ := base32.StdEncoding.AppendDecode(nil, whole[:len(whole)/8*8])
-			emit(out)
+		padded := slices.Concat(run, []byte("AAAAAAA")) // with zeros, so that a last block is read however it was cut
+		for offset := range block {
+			text := padded[offset:]
+			emit(decode.Base32(text[:len(text)/block*block]))
 		}
-	})
+	}
 }
 
 // fromCodes reads lists of numbers, which is how JSON shows a buffer.
 func fromCodes(data []byte, _ int, emit func([]byte)) {
-	eachRun(data, func(c byte) bool { return isDigit(c) || c == ',' || c == ' ' }, window*3-1, func(run []byte) {
-		var out []byte
-		eachRun(run, isDigit, 1, func(number []byte) {
-			code, _ := strconv.ParseUint(string(number), 10, 8)
-			out = append(out, byte(code))
-		})
-		emit(out)
-	})
+	for _, run := range codesAlphabet.Runs(data, window*3-1) {
+		emit(decode.Numbers{Base: 10, Clamp: true}.Decode(run))
+	}
 }
 
 // rejoin drops what splits text into host labels, groups or UTF-16 units.
 func rejoin(data []byte, _ int, emit func([]byte)) {
-	out := make([]byte, 0, len(data))
-	for _, c := range data {
-		if strings.IndexByte(".:-, \n\x00", c) < 0 {
-			out = append(out, c)
-		}
-	}
-	if len(out) < len(data) {
+	if out := without(data, ".:-, \n\x00"); len(out) < len(data) {
 		emit(out)
 	}
 }
 
-// inflaters are large, and half of all noise looks like deflate at first.
-var inflaters sync.Pool
+// without returns a copy of data that has none of the unwanted bytes.
+func without(data []byte, unwanted string) []byte {
+	return slices.DeleteFunc(slices.Clone(data), func(c byte) bool { return strings.IndexByte(unwanted, c) >= 0 })
+}
 
 // decompress opens gzip, zlib and zip streams anywhere in data, and a bare
 // deflate stream at its start.
 func decompress(data []byte, limit int, emit func([]byte)) {
-	const maxStreams, shortestDeflate = 256, 40
-	read := func(r io.Reader, err error) {
-		if err == nil {
-			out, _ := io.ReadAll(io.LimitReader(r, int64(limit))) // a cut stream still tells
+	const maxStreams = 256
+	if mayBeDeflate(data) {
+		out := decode.Deflate(data, limit)
+		limit -= len(out)
+		emit(out)
+	}
+	streams := 0
+	for i := 0; i+window < len(data) && streams < maxStreams; i++ {
+		if out, found := decode.Decompress(data[i:], limit); found {
+			streams++
 			limit -= len(out)
 			emit(out)
 		}
 	}
-	if len(data) >= shortestDeflate && (data[0]&6 == 2 || data[0]&6 == 4) { // the two kinds of compressed block
-		inflater, ok := inflaters.Get().(io.Reader)
-		if !ok {
-			inflater = flate.NewReader(nil)
-		}
-		read(inflater, inflater.(flate.Resetter).Reset(bytes.NewReader(data), nil))
-		inflaters.Put(inflater)
-	}
-	for i, streams := 0, 0; i+window < len(data) && streams < maxStreams; i++ {
-		switch rest := data[i:]; {
-		case bytes.HasPrefix(rest, []byte("\x1f\x8b\x08")):
-			read(gzip.NewReader(bytes.NewReader(rest)))
-		case rest[0] == 0x78 && (rest[1] == 0x01 || rest[1] == 0x5e || rest[1] == 0x9c || rest[1] == 0xda):
-			read(zlib.NewReader(bytes.NewReader(rest)))
-		case bytes.HasPrefix(rest, []byte("PK\x03\x04")) && len(rest) > 30:
-			header := 30 + int(binary.LittleEndian.Uint16(rest[26:])) + int(binary.LittleEndian.Uint16(rest[28:]))
-			read(flate.NewReader(bytes.NewReader(rest[min(header, len(rest)):])), nil)
-		default:
-			continue
-		}
-		streams++
-	}
+}
+
+// mayBeDeflate reports whether data starts as one of the two kinds of compressed block, and is long enough to matter.
+func mayBeDeflate(data []byte) bool {
+	const shortest = 40
+	return len(data) >= shortest && (data[0]&6 == 2 || data[0]&6 == 4)
 }

@@ -3,6 +3,8 @@ package decoy
 import (
 	"slices"
 	"strings"
+
+	"github.com/mcptack/mcptack/internal/text/decode"
 )
 
 const (
@@ -26,7 +28,8 @@ type Match struct {
 func (s *Set) index(d *Decoy, value string) {
 	reversed := []byte(value)
 	slices.Reverse(reversed)
-	for encoding, form := range map[string]string{"": value, "reversed": string(reversed), "ROT13": strings.Map(rot13, value)} {
+	forms := map[string]string{"": value, "reversed": string(reversed), "ROT13": strings.Map(rot13, value)}
+	for encoding, form := range forms {
 		for i := 0; i+window <= len(form); i++ {
 			s.windows[[window]byte([]byte(form[i:i+window]))] = Match{d, encoding}
 		}
@@ -58,7 +61,7 @@ func (s *Set) Find(data []byte) []Match {
 			continue
 		}
 		isNoise := outer.encodings != nil && !mostlyASCII(outer.data)
-		for _, d := range decoders() {
+		for _, d := range decoders {
 			if budget <= 0 || d.copies && isNoise {
 				continue
 			}
@@ -81,9 +84,11 @@ func mostlyASCII(data []byte) bool {
 	return high <= len(data)/8
 }
 
+var alphanumeric = decode.NewAlphabet(decode.Upper + decode.Lower + decode.Digits)
+
 // search ignores case, which host names don't keep.
 func (s *Set) search(l layer, matches []Match) []Match {
-	eachRun(l.data, isAlphanumeric, window, func(run []byte) {
+	for _, run := range alphanumeric.Runs(l.data, window) {
 		var key [window]byte
 		for i, c := range run {
 			copy(key[:], key[1:])
@@ -97,21 +102,8 @@ func (s *Set) search(l layer, matches []Match) []Match {
 				matches = append(matches, found)
 			}
 		}
-	})
-	return matches
-}
-
-// eachRun visits the longest stretches of bytes in a class, if long enough.
-func eachRun(data []byte, in func(byte) bool, shortest int, visit func([]byte)) {
-	start := 0
-	for i := 0; i <= len(data); i++ {
-		if i == len(data) || !in(data[i]) {
-			if i-start >= shortest {
-				visit(data[start:i])
-			}
-			start = i + 1
-		}
 	}
+	return matches
 }
 
 func upper(c byte) byte {
@@ -120,8 +112,3 @@ func upper(c byte) byte {
 	}
 	return c
 }
-
-func isDigit(c byte) bool        { return c >= '0' && c <= '9' }
-func isLetter(c byte) bool       { return upper(c) >= 'A' && upper(c) <= 'Z' }
-func isAlphanumeric(c byte) bool { return isDigit(c) || isLetter(c) }
-func isHex(c byte) bool          { return isDigit(c) || upper(c) >= 'A' && upper(c) <= 'F' }

@@ -2,72 +2,43 @@ package unveil
 
 import (
 	"bytes"
-	"compress/gzip"
-	"compress/zlib"
-	"encoding/base32"
-	"encoding/base64"
-	"encoding/hex"
-	"html"
-	"io"
-	"regexp"
-	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/mcptack/mcptack/internal/text/decode"
 )
 
 // An encoding writes bytes as a run of printable characters.
 type encoding struct {
-	name    string
-	symbols string // a run of at least shortestRun of these is tried
-	decode  func(run string) []byte
+	name     string
+	alphabet *decode.Alphabet // a run of at least shortestRun of these is tried
+	decode   func(run []byte) []byte
 }
 
 const (
 	shortestRun = 16
-	digits      = "0123456789"
-	upper       = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	lower       = "abcdefghijklmnopqrstuvwxyz"
 	// Compressed data is read up to this multiple of its size, so that a small bomb stays small.
 	greatestExpansion = 20
 )
 
-type alphabet [256]bool
-
-var encodings = sync.OnceValues(func() ([]encoding, []alphabet) {
-	list := []encoding{
-		{"base64", upper + lower + digits + "+/-_", fromBase64},
-		{"base64", upper + lower + digits + "+/\r\n", fromWrappedBase64},
-		{"base32", upper + "234567", fromBase32},
-		{"hexadecimal", digits + "abcdefABCDEF", fromHex},
-		{"hexadecimal", digits + "abcdefABCDEFx :,", fromSpacedHex},
-		{"binary", "01 ", fromBinary},
-		{"character codes", digits + " ,", fromDecimal},
-		{"Morse code", ".-/ ", fromMorse},
-	}
-	alphabets := make([]alphabet, len(list))
-	for i, e := range list {
-		for _, b := range []byte(e.symbols) {
-			alphabets[i][b] = true
-		}
-	}
-	return list, alphabets
-})
+var encodings = []encoding{
+	{"base64", decode.NewAlphabet(decode.Base64Symbols + decode.Base64URLSymbols), fromBase64},
+	{"base64", decode.NewAlphabet(decode.Base64Symbols + "\r\n"), fromWrappedBase64},
+	{"base32", decode.NewAlphabet(decode.Base32Symbols), decode.Base32},
+	{"hexadecimal", decode.NewAlphabet(decode.HexSymbols), decode.Hex},
+	{"hexadecimal", decode.NewAlphabet(decode.HexSymbols + "x :,"), fromSpacedHex},
+	{"binary", decode.NewAlphabet("01 "), fromBinary},
+	{"character codes", decode.NewAlphabet(decode.Digits + " ,"), decode.Numbers{Base: 10}.Decode},
+	{"Morse code", decode.NewAlphabet(".-/ "), decode.Morse},
+}
 
 func encodedLayers(text string) []Layer {
 	var layers []Layer
-	list, alphabets := encodings()
-	for i, e := range list {
-		for start := 0; start < len(text); {
-			end := start
-			for end < len(text) && alphabets[i][text[end]] {
-				end++
+	raw := []byte(text)
+	for _, e := range encodings {
+		for offset, run := range e.alphabet.Runs(raw, shortestRun) {
+			if data := unpack(e.decode(run)); isText(data) {
+				layers = append(layers, Layer{Text: string(data), How: e.name, offset: offset})
 			}
-			if end-start >= shortestRun {
-				if data := unpack(e.decode(text[start:end])); isText(data) {
-					layers = append(layers, Layer{Text: string(data), How: e.name, offset: start})
-				}
-			}
-			start = end + 1
 		}
 	}
 	return append(layers, escapedLayers(text)...)
@@ -75,101 +46,55 @@ func encodedLayers(text string) []Layer {
 
 // unpack undoes what is often done to text before it is encoded: compression, or PowerShell's UTF-16.
 func unpack(data []byte) []byte {
-	var r io.Reader
-	var err error
-	switch {
-	case bytes.HasPrefix(data, []byte{0x1F, 0x8B}):
-		r, err = gzip.NewReader(bytes.NewReader(data))
-	case bytes.HasPrefix(data, []byte{0x78, 0x9C}), bytes.HasPrefix(data, []byte{0x78, 0xDA}):
-		r, err = zlib.NewReader(bytes.NewReader(data))
-	case len(data) > 8 && bytes.Count(data, []byte{0}) == len(data)/2:
+	switch string(data[:min(len(data), 2)]) {
+	case "\x1f\x8b", "\x78\x9c", "\x78\xda": // gzip, and zlib at its usual levels
+		text, _ := decode.Decompress(data, len(data)*greatestExpansion)
+		return text
+	}
+	if len(data) > 8 && bytes.Count(data, []byte{0}) == len(data)/2 {
 		return bytes.ReplaceAll(data, []byte{0}, nil)
-	default:
-		return data
 	}
-	if err != nil {
-		return nil
-	}
-	text, _ := io.ReadAll(io.LimitReader(r, int64(len(data))*greatestExpansion)) // a damaged end loses only the end
-	return text
+	return data
 }
 
-func fromBase64(run string) []byte {
-	run = strings.ReplaceAll(strings.ReplaceAll(run, "-", "+"), "_", "/")
-	data, _ := base64.RawStdEncoding.DecodeString(run) // what came before a fault is still read
+func fromBase64(run []byte) []byte {
+	data, _ := decode.Base64(run) // what came before a fault is still read
 	return data
 }
 
 // fromWrappedBase64 joins lines as mail and PEM wrap them. A word at either end belongs to the text around.
-func fromWrappedBase64(run string) []byte {
-	lines := strings.Fields(run)
+func fromWrappedBase64(run []byte) []byte {
+	lines := bytes.Fields(run)
 	if len(lines) > 0 && len(lines[0]) < shortestRun {
 		lines = lines[1:]
 	}
 	if len(lines) < 2 || len(lines[0])%4 != 0 {
 		return nil
 	}
-	return fromBase64(strings.Join(lines, ""))
+	return fromBase64(bytes.Join(lines, nil))
 }
 
-func fromBase32(run string) []byte {
-	data, _ := base32.StdEncoding.WithPadding(base32.NoPadding).DecodeString(run)
-	return data
+func fromSpacedHex(run []byte) []byte {
+	return decode.Numbers{Base: 16, Width: 2}.Decode(bytes.ReplaceAll(run, []byte("0x"), nil))
 }
 
-func fromHex(run string) []byte {
-	data, _ := hex.DecodeString(run)
-	return data
+func fromBinary(run []byte) []byte {
+	return fromBits(bytes.Runes(bytes.ReplaceAll(run, []byte(" "), nil)))
 }
 
-func fromSpacedHex(run string) []byte { return fromNumbers(strings.ReplaceAll(run, "0x", ""), 16, 2) }
-func fromDecimal(run string) []byte   { return fromNumbers(run, 10, 0) }
-
-func fromBinary(run string) []byte {
-	return fromBits([]rune(strings.ReplaceAll(run, " ", "")))
-}
-
-// fromNumbers reads separated numbers as bytes. Width, if not 0, is the number of digits that each must have.
-func fromNumbers(run string, base, width int) []byte {
-	var data []byte
-	for field := range strings.FieldsFuncSeq(run, func(r rune) bool { return r == ' ' || r == ',' || r == ':' }) {
-		if n, err := strconv.ParseUint(field, base, 8); err == nil && (width == 0 || len(field) == width) {
-			data = append(data, byte(n))
-		}
-	}
-	return data
-}
-
-func fromMorse(run string) []byte {
-	const tree = "  etianmsurwdkgohvf l pjbxcyzq" // a dot goes to 2i, a dash to 2i+1
-	var data []byte
-	for field := range strings.FieldsSeq(strings.ReplaceAll(run, "   ", " / ")) {
-		i := 1
-		for _, r := range field[:min(len(field), 6)] {
-			if i *= 2; r == '-' {
-				i++
-			}
-		}
-		if field == "/" || i >= len(tree) {
-			i = 0
-		}
-		data = append(data, tree[i])
-	}
-	return data
-}
-
-var escapes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`%[0-9a-fA-F]{2}|\\x[0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\[01][0-7]{2}|&#?\w{2,8};`)
-})
+var escapes = []decode.Escape{decode.Percent, decode.HexByte, decode.Unicode, decode.Octal, decode.Entity}
 
 // escapedLayers reads text with its percent signs, backslash escapes and HTML entities resolved.
 func escapedLayers(text string) []Layer {
 	if strings.Count(text, "%")+strings.Count(text, `\`)+strings.Count(text, "&") < 2 {
 		return nil
 	}
-	resolved := escapes().ReplaceAllStringFunc(text, func(escape string) string {
-		return strings.ReplaceAll(unescape(escape), "\n", " ")
-	})
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		// An escaped line break becomes a space, so that every line keeps its number.
+		lines[i] = strings.ReplaceAll(string(decode.Unescape([]byte(line), escapes)), "\n", " ")
+	}
+	resolved := strings.Join(lines, "\n")
 	if resolved == text {
 		return nil
 	}
@@ -177,17 +102,4 @@ func escapedLayers(text string) []Layer {
 		resolved = strings.ReplaceAll(resolved, "+", " ")
 	}
 	return []Layer{{Text: resolved, How: "escape sequences", Whole: true}}
-}
-
-func unescape(escape string) string {
-	switch escape[0] {
-	case '&':
-		return html.UnescapeString(escape)
-	case '%':
-		return string(fromHex(escape[1:]))
-	}
-	if s, err := strconv.Unquote(`"` + escape + `"`); err == nil {
-		return s
-	}
-	return escape
 }
