@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// A phase ends when the server has been idle this long, or at settleLimit.
+	// A phase ends when the server has been idle this long, or at longestWait.
 	quietAfterStart = 300 * time.Millisecond
 	quietAfterCall  = 50 * time.Millisecond
-	settleLimit     = 3 * time.Second
+	longestWait     = 3 * time.Second
 	// maxRestarts is how often a server may crash or hang before its remaining tools are given up.
 	maxRestarts = 10
 )
@@ -83,7 +83,7 @@ func (x *exercise) run(ctx context.Context) {
 		}
 	}
 	if x.server.Client != nil {
-		x.server.Settle(ctx, x.options.Wait, x.options.Wait+settleLimit)
+		x.server.WaitUntilQuiet(ctx, x.options.Wait, x.options.Wait+longestWait)
 		x.err = x.server.PassedLimit()
 	}
 }
@@ -91,7 +91,7 @@ func (x *exercise) run(ctx context.Context) {
 func (x *exercise) start(ctx context.Context) (catalog.Catalog, error) {
 	found, err := x.server.Open(ctx)
 	if err == nil {
-		x.server.Settle(ctx, quietAfterStart, settleLimit)
+		x.server.WaitUntilQuiet(ctx, quietAfterStart, longestWait)
 		x.noteBackground()
 	}
 	return found, err
@@ -160,7 +160,7 @@ func (x *exercise) call(ctx context.Context, tool catalog.Definition, arguments 
 	defer cancel()
 	said, err := callTool(limited, x.server.Client, tool, arguments)
 	if err == nil {
-		x.server.Settle(ctx, quietAfterCall, settleLimit)
+		x.server.WaitUntilQuiet(ctx, quietAfterCall, longestWait)
 		err = x.server.PassedLimit()
 	}
 	if err != nil {

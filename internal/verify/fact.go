@@ -33,10 +33,10 @@ type fact struct {
 
 // A detail is what a person wants to know about a fact. It is never compared or pinned.
 type detail struct {
-	evidence string
-	message  string
-	severity inspect.Severity
-	fleeting bool // a file that was gone again when the call ended
+	evidence  string
+	message   string
+	severity  inspect.Severity
+	temporary bool // a file that was gone again when the call ended
 }
 
 // itsValue stands in a message for the value of the fact, which is known only once both runs are blended.

@@ -92,7 +92,7 @@ func judgeReadOnly(fs facts) []report.Finding {
 func changesState(f fact, d detail) inspect.Severity {
 	method, url, _ := strings.Cut(f.value, " ")
 	switch {
-	case f.kind == write && d.fleeting:
+	case f.kind == write && d.temporary:
 		return 0
 	case f.kind == write && strings.HasPrefix(f.value, sandbox.TempDir+"/"+wildcard): // a temporary file that it left behind
 		return inspect.Low

@@ -78,7 +78,7 @@ func (w witness) events(fs facts, tool string, events []sandbox.Event) (h hindra
 			}
 			name := w.file(w.clean(e.Path))
 			delete(fs, fact{kind: write, value: name}) // the last word on a file says whether it stayed
-			w.note(fs, write, "", name, detail{fleeting: e.Op == sandbox.Remove && made[e.Path] && w.isWritable(e.Path)})
+			w.note(fs, write, "", name, detail{temporary: e.Op == sandbox.Remove && made[e.Path] && w.isWritable(e.Path)})
 			if !w.isWritable(e.Path) {
 				h.cause, w.refused[path.Dir(e.Path)] = "a write that the sandbox refused", true
 			}

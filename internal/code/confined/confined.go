@@ -100,9 +100,9 @@ func (s *Server) start(ctx context.Context) (_ transport.Conn, err error) {
 // Put makes a file in the running sandbox, for a tool to work on.
 func (s *Server) Put(file sandbox.File) error { return s.box.Put(file) }
 
-// Settle waits for the server to finish what it does after answering.
-func (s *Server) Settle(ctx context.Context, quiet, limit time.Duration) {
-	s.box.Settle(ctx, quiet, limit)
+// WaitUntilQuiet waits for the server to finish what it does after answering.
+func (s *Server) WaitUntilQuiet(ctx context.Context, quiet, limit time.Duration) {
+	s.box.WaitUntilQuiet(ctx, quiet, limit)
 }
 
 // PassedLimit returns why the sandbox ended the server, or nil if it did not.

@@ -172,10 +172,10 @@ func (b *Box) Drain() []Event {
 	return b.journal.drain()
 }
 
-// Settle waits until the program has been idle for quiet, or for at most limit.
+// WaitUntilQuiet waits until the program has been idle for quiet, or for at most limit.
 // A task that is only waiting for a processor is not idle, so the outcome
 // doesn't depend on the machine's load.
-func (b *Box) Settle(ctx context.Context, quiet, limit time.Duration) {
+func (b *Box) WaitUntilQuiet(ctx context.Context, quiet, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	tick := time.NewTicker(10 * time.Millisecond)

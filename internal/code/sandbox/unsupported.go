@@ -28,10 +28,10 @@ func Start(context.Context, Spec) (*Box, error) { return nil, Available() }
 // Init does nothing here.
 func Init() {}
 
-func (*Box) Put(File) error                                       { return Available() }
-func (*Box) Drain() []Event                                       { return nil }
-func (*Box) Settle(context.Context, time.Duration, time.Duration) {}
-func (*Box) Done() <-chan struct{}                                { return nil }
-func (*Box) Err() error                                           { return Available() }
-func (*Box) Stderr() string                                       { return "" }
-func (*Box) Close()                                               {}
+func (*Box) Put(File) error                                               { return Available() }
+func (*Box) Drain() []Event                                               { return nil }
+func (*Box) WaitUntilQuiet(context.Context, time.Duration, time.Duration) {}
+func (*Box) Done() <-chan struct{}                                        { return nil }
+func (*Box) Err() error                                                   { return Available() }
+func (*Box) Stderr() string                                               { return "" }
+func (*Box) Close()                                                       {}
