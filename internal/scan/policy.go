@@ -38,7 +38,10 @@ type ignore struct {
 // covers is for the allow-list: all that the entry runs must match, so that an allowed package cannot carry another.
 func (m matcher) covers(e *entry) bool {
 	_, isScript := shell.InlineScript(shell.Unwrap(e.argv()))
-	if (m.pkg != "" || m.image != "") && (isScript && m.command == "" || slices.ContainsFunc(e.packages, func(p packageRef) bool { return p.fromURL })) {
+	// The names of packages and images don't tell all that a script runs, nor what code from elsewhere is.
+	hasUncheckedScript := isScript && m.command == ""
+	hasCodeFromElsewhere := len(e.registryPackages()) < len(e.packages)
+	if (m.pkg != "" || m.image != "") && (hasUncheckedScript || hasCodeFromElsewhere) {
 		return false
 	}
 	return m.matches(e, func(values [][]string, fits func([]string) bool) bool {
@@ -53,10 +56,11 @@ func (m matcher) touches(e *entry) bool { return m.matches(e, slices.ContainsFun
 func (m matcher) matches(e *entry, quantify func([][]string, func([]string) bool) bool) bool {
 	var packages, images, hosts, commands [][]string
 	for _, p := range e.packages {
-		packages = append(packages, []string{p.Name, p.Name + "@" + p.Version})
+		name := p.CanonicalName()
+		packages = append(packages, []string{name, name + "@" + p.Exact})
 	}
-	for _, c := range e.images {
-		images = append(images, []string{c.repository(), c.image})
+	for _, c := range e.containers {
+		images = append(images, []string{c.image.Name, c.image.Spec})
 	}
 	if address := e.remote(); address != nil {
 		hosts = [][]string{{strings.TrimSuffix(address.Hostname(), "."), address.Host}}

@@ -17,7 +17,7 @@ var broadFilesystem = rule{
 		Fix:     "Give it only the project folders that it needs. The home folder holds SSH keys and cloud credentials.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
-		if len(e.images) > 0 { // paths in a container are its own, and mounts have their rule
+		if len(e.containers) > 0 { // paths in a container are its own, and mounts have their rule
 			return nil
 		}
 		words := e.words()

@@ -1,10 +1,8 @@
 package scan
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -19,20 +17,22 @@ var packageFromURL = rule{
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		for _, p := range e.packages {
 			switch {
-			case p.fromURL && commitHash().MatchString(p.spec):
+			case p.Commit != "":
 				found = append(found, e.finding(r, inspect.Low, "runs code from a repository, at a fixed commit"))
-			case p.fromURL:
-				found = append(found, e.finding(r, inspect.Medium, "runs code from a repository or URL, which can change at any time"))
+			case p.HasAddress():
+				const message = "runs code from a repository or URL, which can change at any time"
+				found = append(found, e.finding(r, inspect.Medium, message))
 			}
 		}
-		if len(e.packages) > 0 && slices.ContainsFunc(e.words(), func(word string) bool {
-			name, _, _ := strings.Cut(word, "=")
-			return hasWord("--registry --index-url --extra-index-url --default-index", name)
-		}) {
+		// Any word counts, for a script may set the registry in one command and run the package in the next.
+		if len(e.packages) > 0 && slices.ContainsFunc(e.words(), setsRegistry) {
 			found = append(found, e.finding(r, inspect.Low, "fetches its package from a registry of its own choice"))
 		}
 		return found
 	},
 }
 
-var commitHash = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[#@][0-9a-f]{40}\b`) })
+func setsRegistry(word string) bool {
+	name, _, _ := strings.Cut(word, "=")
+	return hasWord("--registry --index-url --extra-index-url --default-index", name)
+}

@@ -11,6 +11,7 @@ func TestPackageFromURL(t *testing.T) {
 		{inspect.Medium, `npx github:someone/server`},
 		{inspect.Medium, `npx someone/server`},
 		{inspect.Medium, `uvx --from git+https://git.example/server server`},
+		{inspect.Medium, `npx server@someone/fork`},
 		{inspect.Medium, `deno run -A https://code.example/server.ts`},
 		{inspect.Low, `npx github:someone/server#0123456789abcdef0123456789abcdef01234567`},
 		{inspect.Low, `npx --registry=https://r.example server@1.0.0`},

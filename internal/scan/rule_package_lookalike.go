@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/inspect/unveil"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -16,37 +17,53 @@ var packageLookalike = rule{
 		Fix:     "Check the name against the project's own documentation before anything installs it.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
-		for _, p := range e.packages {
-			known := strings.Fields(knownNPM)
-			if p.Ecosystem == "PyPI" {
-				known = strings.Fields(knownPython)
+		for _, p := range e.registryPackages() {
+			name, original := p.CanonicalName(), imitatedBy(p)
+			if original == "" {
+				continue
 			}
-			i := slices.IndexFunc(known, func(name string) bool { return imitates(p.Name, name) })
-			if i >= 0 && !slices.Contains(known, p.Name) && !p.fromURL {
-				severity := inspect.High
-				if scope, _, isScoped := strings.Cut(p.Name, "/"); isScoped && strings.HasPrefix(known[i], scope+"/") {
-					severity = inspect.Medium // only the scope's owner could publish it, so it is a slip and no trap
-				}
-				found = append(found, guess(e.finding(r, severity, "runs "+p.Name+", which looks like "+known[i])))
+			severity := inspect.High
+			if scope, _, isScoped := strings.Cut(name, "/"); isScoped && strings.HasPrefix(original, scope+"/") {
+				severity = inspect.Medium // only the scope's owner could publish it, so it is a slip and no trap
 			}
+			found = append(found, guess(e.finding(r, severity, "runs "+name+", which looks like "+original)))
 		}
 		return found
 	},
 }
 
 const (
-	knownNPM = `@modelcontextprotocol/server-filesystem @modelcontextprotocol/server-memory @modelcontextprotocol/server-everything
-		@modelcontextprotocol/server-github @modelcontextprotocol/server-gitlab @modelcontextprotocol/server-slack
-		@modelcontextprotocol/server-postgres @modelcontextprotocol/server-puppeteer @modelcontextprotocol/server-brave-search
-		@modelcontextprotocol/server-google-maps @modelcontextprotocol/server-gdrive @modelcontextprotocol/server-redis
-		@modelcontextprotocol/server-sequential-thinking @modelcontextprotocol/inspector @playwright/mcp @upstash/context7-mcp
-		@notionhq/notion-mcp-server @supabase/mcp-server-supabase @sentry/mcp-server @stripe/mcp @azure/mcp @shopify/dev-mcp
-		@browsermcp/mcp @executeautomation/playwright-mcp-server @wonderwhy-er/desktop-commander @smithery/cli
-		chrome-devtools-mcp mcp-remote firecrawl-mcp tavily-mcp resend-mcp exa-mcp-server figma-developer-mcp
-		mongodb-mcp-server task-master-ai supergateway`
-	knownPython = `mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite mcp-server-sentry mcp-atlassian mcp-proxy
-		fastmcp markitdown-mcp postgres-mcp blender-mcp awslabs-aws-documentation-mcp-server`
+	knownNPM = `@modelcontextprotocol/server-filesystem @modelcontextprotocol/server-memory
+		@modelcontextprotocol/server-everything @modelcontextprotocol/server-github @modelcontextprotocol/server-gitlab
+		@modelcontextprotocol/server-slack @modelcontextprotocol/server-postgres @modelcontextprotocol/server-puppeteer
+		@modelcontextprotocol/server-brave-search @modelcontextprotocol/server-google-maps
+		@modelcontextprotocol/server-gdrive @modelcontextprotocol/server-redis
+		@modelcontextprotocol/server-sequential-thinking @modelcontextprotocol/inspector @playwright/mcp
+		@upstash/context7-mcp @notionhq/notion-mcp-server @supabase/mcp-server-supabase @sentry/mcp-server @stripe/mcp
+		@azure/mcp @shopify/dev-mcp @browsermcp/mcp @executeautomation/playwright-mcp-server
+		@wonderwhy-er/desktop-commander @smithery/cli chrome-devtools-mcp mcp-remote firecrawl-mcp tavily-mcp resend-mcp
+		exa-mcp-server figma-developer-mcp mongodb-mcp-server task-master-ai supergateway`
+	knownPython = `mcp-server-fetch mcp-server-git mcp-server-time mcp-server-sqlite mcp-server-sentry mcp-atlassian
+		mcp-proxy fastmcp markitdown-mcp postgres-mcp blender-mcp awslabs-aws-documentation-mcp-server`
 )
+
+// imitatedBy returns the well-known package that p could be taken for, or "".
+func imitatedBy(p launch.Package) string {
+	known := strings.Fields(knownNPM)
+	if p.Registry == launch.PyPI {
+		known = strings.Fields(knownPython)
+	}
+	name := p.CanonicalName()
+	if slices.Contains(known, name) {
+		return ""
+	}
+	for _, original := range known {
+		if imitates(name, original) {
+			return original
+		}
+	}
+	return ""
+}
 
 // imitates reports whether name could be taken for known. Any name in a near scope could.
 func imitates(name, known string) bool {
@@ -57,9 +74,16 @@ func imitates(name, known string) bool {
 		return true
 	}
 	name = unveil.Skeleton(name)
+	if bare(name) == bare(known) {
+		return true
+	}
+	if !oneEditApart(bare(name), bare(known)) {
+		return false
+	}
 	// Short names differ by one letter in all innocence: exa, eva.
 	distinctive := strings.NewReplacer("mcp", "", "server", "").Replace(bare(known))
-	return bare(name) == bare(known) || oneEditApart(bare(name), bare(known)) && (len(distinctive) >= 5 || strings.Contains(name, distinctive) && !strings.Contains(name, "mcp-server"))
+	slipIsInCommonWords := strings.Contains(name, distinctive) && !strings.Contains(name, "mcp-server")
+	return len(distinctive) >= 5 || slipIsInCommonWords
 }
 
 // oneEditApart reports whether a and b differ at most by one letter added, changed, or swapped with its neighbour.

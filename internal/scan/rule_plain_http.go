@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -33,7 +34,8 @@ var plainHTTP = rule{
 func (e *entry) remote() *url.URL {
 	address := e.URL
 	words := e.words()
-	if slices.ContainsFunc(e.packages, func(p packageRef) bool { return hasWord("mcp-remote mcp-proxy supergateway", p.Name) }) {
+	isBridge := func(p launch.Package) bool { return hasWord("mcp-remote mcp-proxy supergateway", p.CanonicalName()) }
+	if slices.ContainsFunc(e.packages, isBridge) {
 		if i := slices.IndexFunc(words, func(w string) bool { return strings.HasPrefix(w, "http") && strings.Contains(w, "://") }); i >= 0 {
 			address = words[i]
 		}

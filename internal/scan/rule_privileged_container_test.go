@@ -13,6 +13,7 @@ func TestPrivilegedContainer(t *testing.T) {
 		{inspect.High, `docker run -v/var/run/docker.sock:/var/run/docker.sock img`},
 		{inspect.High, `docker run --mount type=bind,src=${HOME}/.aws,dst=/aws img`},
 		{inspect.High, `docker run --cap-add=SYS_ADMIN --pid host img`},
+		{inspect.High, `docker --context mcp run -itv /:/host img`},
 		{inspect.Low, `docker run --network host img`},
 		{none, `docker run -v ${workspaceFolder}:/work -v data:/data img --privileged`},
 	})

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/text/inspect"
@@ -16,11 +15,21 @@ var shellServer = rule{
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		for _, p := range e.packages {
-			words := strings.FieldsFunc(p.Name[strings.LastIndex(p.Name, "/")+1:], func(r rune) bool { return r == '-' || r == '_' })
-			if slices.ContainsFunc(words, func(w string) bool { return hasWord("shell bash terminal commands commander iterm powershell exec", w) }) || p.Name == "cli-mcp-server" {
-				found = append(found, guess(e.finding(r, r.Severity, "runs "+p.Name+", which lets the model run any command")))
+			if name := p.CanonicalName(); isNamedLikeShell(name) {
+				message := "runs " + name + ", which lets the model run any command"
+				found = append(found, guess(e.finding(r, r.Severity, message)))
 			}
 		}
 		return found
 	},
+}
+
+func isNamedLikeShell(name string) bool {
+	unscoped := name[strings.LastIndex(name, "/")+1:]
+	for word := range strings.FieldsFuncSeq(unscoped, func(r rune) bool { return r == '-' || r == '_' }) {
+		if hasWord("shell bash terminal commands commander iterm powershell exec", word) {
+			return true
+		}
+	}
+	return name == "cli-mcp-server"
 }

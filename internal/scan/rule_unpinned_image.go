@@ -1,8 +1,7 @@
 package scan
 
 import (
-	"strings"
-
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -14,13 +13,13 @@ var unpinnedImage = rule{
 		Fix:     "Name the image by digest: image@sha256:...",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
-		for _, c := range e.images {
-			switch {
-			case c.image == "" || strings.Contains(c.image, "sha256:") || strings.HasPrefix(c.image, "$"):
-			case c.image == c.repository() || strings.HasSuffix(c.image, ":latest"):
-				found = append(found, e.finding(r, inspect.Medium, "runs whichever build of "+c.repository()+" is newest"))
+		for _, c := range e.containers {
+			switch image := c.image; {
+			case image.Spec == "" || image.Exact != "" || image.Origin == launch.FromVariable:
+			case image.Spec == image.Name || image.Version == "latest":
+				found = append(found, e.finding(r, inspect.Medium, "runs whichever build of "+image.Name+" is newest"))
 			default:
-				found = append(found, e.finding(r, inspect.Low, "names "+c.repository()+" by a tag, with no digest"))
+				found = append(found, e.finding(r, inspect.Low, "names "+image.Name+" by a tag, with no digest"))
 			}
 		}
 		return found

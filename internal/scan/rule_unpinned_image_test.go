@@ -12,6 +12,7 @@ func TestUnpinnedImage(t *testing.T) {
 		{inspect.Medium, `podman run registry.example:5000/server:latest`},
 		{inspect.Low, `docker run --name x -it registry.example:5000/server:1.2`},
 		{none, `docker run -i --rm org/server@sha256:0a1b2c`},
+		{none, `docker exec -i running npm run server`},
 		{none, `docker mcp gateway run`},
 		{none, `docker exec -i running server`},
 	})

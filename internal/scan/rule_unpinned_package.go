@@ -12,10 +12,12 @@ var unpinnedPackage = rule{
 		Fix:     "Name an exact version, such as package@1.2.3 for npx or package==1.2.3 for uvx, and raise it on purpose.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
-		for _, p := range e.packages {
+		for _, p := range e.registryPackages() {
 			// These start the project's own code, and npx takes the project's copy of them.
-			if p.Version == "" && !p.fromURL && !hasWord("tsx ts-node vite-node", p.spec) {
-				found = append(found, e.finding(r, r.Severity, "fetches whichever release of "+p.Name+" is newest when it starts"))
+			isScriptRunner := hasWord("tsx ts-node vite-node", p.Name) && p.Version == ""
+			if p.Floats() && !isScriptRunner {
+				message := "fetches whichever release of " + p.CanonicalName() + " is newest when it starts"
+				found = append(found, e.finding(r, r.Severity, message))
 			}
 		}
 		return found

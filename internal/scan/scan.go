@@ -135,9 +135,10 @@ func (sc *scanner) lookUpPackages(ctx context.Context) []report.Problem {
 	var packages []osv.Package
 	seen := map[osv.Package]bool{}
 	for _, e := range sc.entries {
-		for _, p := range e.packages {
-			if !p.fromURL && !seen[p.Package] {
-				seen[p.Package], packages = true, append(packages, p.Package)
+		for _, p := range e.osvPackages() {
+			if !seen[p] {
+				seen[p] = true
+				packages = append(packages, p)
 			}
 		}
 	}
@@ -171,8 +172,9 @@ func (sc *scanner) account(result *report.Scan) {
 	}
 	hasPackages := false
 	for _, e := range sc.entries {
-		for _, p := range e.packages {
-			if hasPackages = true; p.Version == "" && sc.OSV != nil && !slices.Contains(floating, p.Name) && !p.fromURL {
+		hasPackages = hasPackages || len(e.packages) > 0
+		for _, p := range e.osvPackages() {
+			if sc.OSV != nil && p.Version == "" && !slices.Contains(floating, p.Name) {
 				floating = append(floating, p.Name)
 			}
 		}

@@ -19,7 +19,7 @@ import (
 // nothing, and returns nil if that code is not on this machine.
 func OnDisk(e transport.Endpoint) (*lock.Package, error) {
 	e = unwrap(e)
-	l, err := newLaunch(e)
+	l, err := newLocalLaunch(e)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func OnDisk(e transport.Endpoint) (*lock.Package, error) {
 }
 
 // identify hashes the launch's code. docs/inspect/verify.md specifies the recipe.
-func (l *launch) identify() (*lock.Package, error) {
+func (l *localLaunch) identify() (*lock.Package, error) {
 	if len(l.codes) == 0 {
 		return nil, nil
 	}

@@ -16,8 +16,8 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-// A launch is a command with its programs and code found on disk.
-type launch struct {
+// A localLaunch is a command with its programs and code found on disk.
+type localLaunch struct {
 	dir     string   // the working folder that it would have had
 	env     []string // as configured
 	runtime string   // the interpreter, or "" for a binary
@@ -49,12 +49,12 @@ func unwrap(e transport.Endpoint) transport.Endpoint {
 	return e
 }
 
-func newLaunch(e transport.Endpoint) (*launch, error) {
+func newLocalLaunch(e transport.Endpoint) (*localLaunch, error) {
 	dir, err := filepath.Abs(e.Dir)
-	return &launch{dir: dir, env: e.Env}, err
+	return &localLaunch{dir: dir, env: e.Env}, err
 }
 
-func (l *launch) getenv(name string) string {
+func (l *localLaunch) getenv(name string) string {
 	for _, pair := range slices.Backward(l.env) {
 		if value, ok := strings.CutPrefix(pair, name+"="); ok {
 			return value
@@ -63,7 +63,7 @@ func (l *launch) getenv(name string) string {
 	return ""
 }
 
-func (l *launch) abs(path string) string {
+func (l *localLaunch) abs(path string) string {
 	if filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
@@ -71,7 +71,7 @@ func (l *launch) abs(path string) string {
 }
 
 // lookPath finds a program as an agent would.
-func (l *launch) lookPath(name string) (string, error) {
+func (l *localLaunch) lookPath(name string) (string, error) {
 	candidates := []string{l.abs(name)}
 	if filepath.Base(name) == name {
 		candidates = nil
@@ -88,7 +88,7 @@ func (l *launch) lookPath(name string) (string, error) {
 }
 
 // locate fills in the launch for a command that is on disk.
-func (l *launch) locate(command string, args []string) error {
+func (l *localLaunch) locate(command string, args []string) error {
 	program, err := l.lookPath(command)
 	if err != nil {
 		return err
@@ -96,7 +96,7 @@ func (l *launch) locate(command string, args []string) error {
 	return l.locateFile(program, args)
 }
 
-func (l *launch) locateFile(program string, args []string) (err error) {
+func (l *localLaunch) locateFile(program string, args []string) (err error) {
 	script := resolve(program)
 	switch interpreter := interpreterOf(script); {
 	case isInterpreter(program):
@@ -127,7 +127,7 @@ func (l *launch) locateFile(program string, args []string) (err error) {
 }
 
 // findScripts looks through an interpreter's arguments, up to its script.
-func (l *launch) findScripts() {
+func (l *localLaunch) findScripts() {
 	for i := max(l.ownArgs, 1); i < len(l.argv); i++ {
 		arg, before := l.argv[i], l.argv[i-1]
 		l.ownArgs = i + 1

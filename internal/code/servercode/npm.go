@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
@@ -69,20 +70,30 @@ func (m manifest) program(command string) (string, error) {
 }
 
 var (
-	npmSpec = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^((?:@\w[\w.-]*/)?\w[\w.-]*)(?:@([\w^~<>=*][\w.+^~<>=*| -]*))?$`)
+	// plainNPMSpec is all that npm is ever given to fetch.
+	plainNPMSpec = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^(@\w[\w.-]*/)?\w[\w.-]*(@[\w^~<>=*][\w.+^~<>=*| -]*)?$`)
 	})
-	exactVersion = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`) })
+	publishedVersion = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
+	})
 )
 
-// SplitNPM splits NAME or NAME@VERSION. It refuses Git, URL and folder sources,
-// whose scripts npm runs to pack them even when told to run none.
-func SplitNPM(spec string) (name, version string, err error) {
-	match := npmSpec().FindStringSubmatch(spec)
-	if match == nil || strings.HasSuffix(spec, ".tgz") || strings.HasSuffix(spec, ".tar") || strings.HasSuffix(spec, ".tar.gz") {
-		return "", "", fmt.Errorf("%q is not a package in an npm registry; install it yourself and name its script", spec)
+// checkNPM refuses Git, URL and folder sources, whose scripts npm runs to pack them even when told to run none.
+func checkNPM(p launch.Package) error {
+	if p.Origin != launch.FromRegistry || !plainNPMSpec().MatchString(p.Spec) {
+		return fmt.Errorf("%q is not a package in an npm registry; install it yourself and name its script", p.Spec)
 	}
-	return match[1], match[2], nil
+	return nil
+}
+
+// SplitNPM splits NAME or NAME@VERSION. It refuses whatever Prepare would not fetch.
+func SplitNPM(spec string) (name, version string, err error) {
+	p := launch.ParsePackage(launch.NPM, spec)
+	if err := checkNPM(p); err != nil {
+		return "", "", err
+	}
+	return p.Name, p.Version, nil
 }
 
 // npm runs no script of any package, and no Git, which a package could configure.
@@ -122,19 +133,19 @@ func npmView(ctx context.Context, spec, field string, options []string) ([]strin
 // fetchNPM returns a folder whose node_modules holds the packages.
 func (r *request) fetchNPM(ctx context.Context, cache string) (string, error) {
 	var exact []string
-	for _, spec := range r.packages {
-		name, version, err := SplitNPM(spec)
-		if err != nil {
+	for _, p := range r.packages {
+		if err := checkNPM(p); err != nil {
 			return "", err
 		}
+		version := p.Version
 		if !IsExactVersion(version) {
-			versions, err := npmView(ctx, spec, "version", r.options)
+			versions, err := npmView(ctx, p.Spec, "version", r.options)
 			if err != nil {
 				return "", err
 			}
 			version = slices.MaxFunc(versions, CompareVersions)
 		}
-		exact = append(exact, name+"@"+version)
+		exact = append(exact, p.At(version))
 	}
 	args := slices.Concat([]string{"install", "--ignore-scripts", "--no-audit", "--no-fund"}, r.options, exact)
 	return cached(cache, args, func(dir string) error {
@@ -147,9 +158,11 @@ func (r *request) fetchNPM(ctx context.Context, cache string) (string, error) {
 
 // programIn finds the requested program among the packages installed in dir.
 func (r *request) programIn(dir string) (program string, err error) {
-	for _, spec := range r.packages {
-		name, _, _ := SplitNPM(spec)
-		root := resolve(filepath.Join(dir, "node_modules", name))
+	for _, p := range r.packages {
+		if err = checkNPM(p); err != nil {
+			continue
+		}
+		root := resolve(filepath.Join(dir, "node_modules", p.Name))
 		var file string
 		if file, err = readManifest(root).program(r.command); err != nil {
 			continue
@@ -158,23 +171,25 @@ func (r *request) programIn(dir string) (program string, err error) {
 		if program = resolve(filepath.Join(root, file)); isFile(program) && within(program, root) {
 			return program, nil
 		}
-		err = fmt.Errorf("the package %s lacks its program %s", name, file)
+		err = fmt.Errorf("the package %s lacks its program %s", p.Name, file)
 	}
 	return "", err
 }
 
 // inProject returns the copy that npx prefers: one installed where it is run.
 func (r *request) inProject(dir string) string {
-	name, version, err := SplitNPM(r.packages[0])
-	if err != nil {
+	p := r.packages[0]
+	if checkNPM(p) != nil {
 		return ""
 	}
 	for _, dir := range ancestors(dir) {
-		if m := readManifest(filepath.Join(dir, "node_modules", name)); m.Name != "" && (version == "" || version == m.Version) {
+		m := readManifest(filepath.Join(dir, "node_modules", p.Name))
+		if m.Name != "" && (p.Version == "" || p.Version == m.Version) {
 			program, _ := r.programIn(dir)
 			return program
 		}
-		if program := filepath.Join(dir, "node_modules", ".bin", name); version == "" && r.command == "" && isFile(program) {
+		program := filepath.Join(dir, "node_modules", ".bin", p.Name)
+		if p.Version == "" && r.command == "" && isFile(program) {
 			return program
 		}
 	}
@@ -183,15 +198,30 @@ func (r *request) inProject(dir string) string {
 
 // inNPXCache returns the copy that npx installed when it last ran this request, or "".
 func (r *request) inNPXCache() string {
-	cache := os.Getenv("npm_config_cache")
-	if home, _ := os.UserHomeDir(); cache == "" && runtime.GOOS == "windows" {
-		cache = filepath.Join(os.Getenv("LocalAppData"), "npm-cache")
-	} else if cache == "" {
-		cache = filepath.Join(home, ".npm")
-	}
-	key := sha512.Sum512([]byte(strings.Join(slices.Sorted(slices.Values(r.packages)), "\n")))
-	program, _ := r.programIn(filepath.Join(cache, "_npx", fmt.Sprintf("%.8x", key)))
+	program, _ := r.programIn(NPXFolder(npmCache(), r.packages...))
 	return program
+}
+
+func npmCache() string {
+	if cache := os.Getenv("npm_config_cache"); cache != "" {
+		return cache
+	}
+	if runtime.GOOS == "windows" {
+		return filepath.Join(os.Getenv("LocalAppData"), "npm-cache")
+	}
+	home, _ := os.UserHomeDir()
+	return filepath.Join(home, ".npm")
+}
+
+// NPXFolder returns where in npm's cache npx installs the packages. Each way of writing them has its own folder.
+func NPXFolder(cache string, packages ...launch.Package) string {
+	var specs []string
+	for _, p := range packages {
+		specs = append(specs, p.Spec)
+	}
+	slices.Sort(specs)
+	key := sha512.Sum512([]byte(strings.Join(specs, "\n")))
+	return filepath.Join(cache, "_npx", fmt.Sprintf("%.8x", key))
 }
 
 // dependencyRoots returns the folder of each package that root needs, at any depth.
@@ -223,5 +253,5 @@ func findDependency(from, name string) string {
 	return ""
 }
 
-// IsExactVersion reports whether version is neither a range nor a tag.
-func IsExactVersion(version string) bool { return exactVersion().MatchString(version) }
+// IsExactVersion reports whether version is written as an npm registry lists it, so is neither a range nor a tag.
+func IsExactVersion(version string) bool { return publishedVersion().MatchString(version) }

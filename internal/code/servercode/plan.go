@@ -36,14 +36,14 @@ type Plan struct {
 	// Withheld are real files that the launch names, and the sandbox doesn't show.
 	Withheld []string
 
-	launch *launch
+	launch *localLaunch
 }
 
 // Prepare finds a server's code, fetching it if a runner such as npx names it.
 // None of that code runs.
 func Prepare(ctx context.Context, e transport.Endpoint, options Options) (*Plan, error) {
 	e = unwrap(e)
-	l, err := newLaunch(e)
+	l, err := newLocalLaunch(e)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func Prepare(ctx context.Context, e transport.Endpoint, options Options) (*Plan,
 // Package hashes the code that the plan runs. It is nil if the launch has none, as with "node -e".
 func (p *Plan) Package() (*lock.Package, error) { return p.launch.identify() }
 
-func (l *launch) fetchAndLocate(ctx context.Context, e transport.Endpoint, options Options) error {
+func (l *localLaunch) fetchAndLocate(ctx context.Context, e transport.Endpoint, options Options) error {
 	r, err := parseRunner(e.Command, e.Args)
 	switch name := programName(e.Command); {
 	case err != nil:
@@ -112,7 +112,7 @@ func (l *launch) fetchAndLocate(ctx context.Context, e transport.Endpoint, optio
 
 // locateNPMProgram runs a package's script with Node unless it asks for another
 // interpreter: its #! line must not get just any real file shown.
-func (l *launch) locateNPMProgram(program string, args []string) error {
+func (l *localLaunch) locateNPMProgram(program string, args []string) error {
 	interpreter := interpreterOf(program)
 	if interpreter == nil && isCode(program) || interpreter != nil && !isInterpreter(interpreter[0]) {
 		return l.locate("node", slices.Concat([]string{program}, args))

@@ -28,7 +28,7 @@ func baseOf(venv, python string) string {
 }
 
 // locateInstalledPython fills in the launch for a program that uv installed for us.
-func (l *launch) locateInstalledPython(python, program string, args []string) {
+func (l *localLaunch) locateInstalledPython(python, program string, args []string) {
 	l.runtime, l.argv, l.ownArgs = python, slices.Concat([]string{python, program}, args), 2
 	if interpreterOf(program) == nil { // a binary that came in a wheel
 		l.argv, l.ownArgs = l.argv[1:], 1
@@ -45,7 +45,7 @@ func userBase() string {
 }
 
 // sitePackages lists the folders of installed packages that this launch's Python reads.
-func (l *launch) sitePackages() []string {
+func (l *localLaunch) sitePackages() []string {
 	prefixes := []string{environmentOf(l.runtime)}
 	if prefixes[0] == "" {
 		prefixes = []string{userBase(), filepath.Dir(filepath.Dir(resolve(l.runtime)))}
@@ -76,7 +76,7 @@ func editableFolders(sites []string) []string {
 }
 
 // pythonModule finds a package as Python would, looking in some folders first.
-func (l *launch) pythonModule(name string, first []string) []code {
+func (l *localLaunch) pythonModule(name string, first []string) []code {
 	top, _, _ := strings.Cut(name, ".")
 	if top == "" || filepath.Base(top) != top {
 		return nil
@@ -100,7 +100,7 @@ func (l *launch) pythonModule(name string, first []string) []code {
 const maxLauncher = 1024
 
 // consoleScriptModule finds the package behind a command that pip or uv wrote.
-func (l *launch) consoleScriptModule(script string) []code {
+func (l *localLaunch) consoleScriptModule(script string) []code {
 	if !isPython(l.runtime) || filepath.Base(filepath.Dir(script)) != "bin" || interpreterOf(script) == nil {
 		return nil
 	}

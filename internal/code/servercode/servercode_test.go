@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/testkit"
@@ -177,7 +178,8 @@ func TestOnDiskFindsTheCopyThatNPXRuns(t *testing.T) {
 
 func TestPackageCannotNameAFileOutsideItself(t *testing.T) {
 	env := machine(t, map[string]string{"node_modules/sly/package.json": `{"name": "sly", "bin": "../../diary.js"}`, "diary.js": ""})
-	if program, err := (&request{packages: []string{"sly"}}).programIn(env.Dir); err == nil {
+	r := &request{packages: []launch.Package{launch.ParsePackage(launch.NPM, "sly")}}
+	if program, err := r.programIn(env.Dir); err == nil {
 		t.Errorf("its program is %s", filepath.Base(program))
 	}
 }
@@ -190,13 +192,25 @@ func TestParseRunner(t *testing.T) {
 		"uvx --python 3.12 --with b --from a==1 c": "[a==1 b] c [] [--python=3.12]",
 		"uvx --python ./evil a":                    "must be a version",
 		"npx --call whoami":                        "--call is not supported",
+		"uvx -w b -i https://i.example -f dir a":   "[a b]  [] [-i=https://i.example -f=dir]",
+		"npx.bat a":                                "[a]  [] []",
+		"npx --from a b":                           "--from is not supported",
+		"uvx --package a b":                        "--package is not supported",
+		"uvx -p3.12 a":                             "-p3.12 is not supported",
+		"uvx --with-editable . a":                  "--with-editable is not supported",
+		"npx -p a":                                 "no package",
+		"uvx --with a":                             "no package",
 		"npx -y":                                   "no package",
 	} {
 		words := strings.Fields(line)
 		r, err := parseRunner(words[0], words[1:])
 		got := fmt.Sprint(err)
 		if err == nil {
-			got = fmt.Sprintf("%v %s %v %v", r.packages, r.command, r.args, r.options)
+			var specs []string
+			for _, p := range r.packages {
+				specs = append(specs, p.Spec)
+			}
+			got = fmt.Sprintf("%v %s %v %v", specs, r.command, r.args, r.options)
 		}
 		if !strings.Contains(got, want) {
 			t.Errorf("%s: got %s", line, got)
@@ -204,16 +218,37 @@ func TestParseRunner(t *testing.T) {
 	}
 }
 
+func TestArchivesAreNotFetched(t *testing.T) {
+	for _, spec := range []string{"a.tgz", "a.TGZ", "a@b.tar.gz", "@s/a.tar"} {
+		if _, _, err := SplitNPM(spec); err == nil {
+			t.Errorf("npm would get %q", spec)
+		}
+	}
+	for _, spec := range []string{"a.whl", "a.tgz", "a.tar.bz2", "a@b.zip"} {
+		if text, err := requirement(launch.ParsePackage(launch.PyPI, spec)); err == nil {
+			t.Errorf("uv would get %q", text)
+		}
+	}
+}
+
 func FuzzOnlyRegistryPackagesAreFetched(f *testing.F) {
-	for _, spec := range []string{"a@^1", "@s/a@latest", "a[cli]>=1", "user/repo", "a@github:u/r", "git+https://git.example/r", "./dir", "a@..", "a@x.tgz", "--flag", "a @ file:x"} {
+	for _, spec := range []string{
+		"a@^1", "@s/a@latest", "a[cli]>=1", "user/repo", "a@github:u/r", "git+https://git.example/r", "./dir", "a@..",
+		"a@x.tgz", "--flag", "a @ file:x",
+	} {
 		f.Add(spec)
 	}
 	f.Fuzz(func(t *testing.T, spec string) {
-		if name, version, err := SplitNPM(spec); err == nil && (strings.ContainsAny(spec[:1], "-./") || strings.ContainsAny(version, ":/") ||
-			strings.HasPrefix(version, ".") || strings.Contains(name, "/") != (name[0] == '@')) {
-			t.Errorf("npm would get %q", spec)
+		if name, version, err := SplitNPM(spec); err == nil {
+			isOptionOrPath := strings.ContainsAny(spec[:1], "-./")
+			versionIsSource := strings.ContainsAny(version, ":/") || strings.HasPrefix(version, ".")
+			nameIsSource := strings.Contains(name, "/") != (name[0] == '@')
+			if isOptionOrPath || versionIsSource || nameIsSource {
+				t.Errorf("npm would get %q", spec)
+			}
 		}
-		if _, text, err := requirement(spec); err == nil && (strings.ContainsAny(text, ":/@\n") || text[0] == '-') {
+		text, err := requirement(launch.ParsePackage(launch.PyPI, spec))
+		if err == nil && (strings.ContainsAny(text, ":/@\n") || text[0] == '-') {
 			t.Errorf("uv would get %q", text)
 		}
 	})

@@ -1,6 +1,7 @@
 package servercode
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,24 +10,28 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
 )
 
-var pythonSpec = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\w[\w.-]*)(\[[\w,. -]+\])?(?:@(\w[\w.!+]*)|([=<>~!][\w=<>~!.,*+ ]+))?$`)
+// plainPythonSpec is all that uv is ever given to fetch.
+var plainPythonSpec = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\w[\w.-]*(\[[\w,. -]+\])?(@\w[\w.!+]*|[=<>~!][\w=<>~!.,*+ ]+)?$`)
 })
 
 // requirement turns uvx's NAME@VERSION into pip's form. It refuses Git, URL and
 // folder sources, which are built by running their code.
-func requirement(spec string) (name, required string, err error) {
-	match := pythonSpec().FindStringSubmatch(spec)
-	if match == nil || containsAny(spec, ".tar.gz", ".zip", ".whl") {
-		return "", "", fmt.Errorf("%q is not a package in a Python index; install it yourself and name its program", spec)
+func requirement(p launch.Package) (string, error) {
+	isPlain := plainPythonSpec().MatchString(p.Spec) && !containsAny(p.Spec, ".tar.gz", ".zip", ".whl")
+	switch {
+	case p.Origin != launch.FromRegistry || !isPlain:
+		return "", fmt.Errorf("%q is not a package in a Python index; install it yourself and name its program", p.Spec)
+	case !strings.Contains(p.Spec, "@"):
+		return p.Spec, nil
+	case p.Version == "latest":
+		return p.Name + p.Extras, nil
 	}
-	name, extras, version, constraint := match[1], match[2], match[3], match[4]
-	if version != "" && version != "latest" {
-		constraint = "==" + version
-	}
-	return name, name + extras + constraint, nil
+	return p.At(p.Version), nil
 }
 
 // fetchPython returns a virtual environment with the packages in it, and their
@@ -35,27 +40,28 @@ func requirement(spec string) (name, required string, err error) {
 // can hook its start-up.
 func (r *request) fetchPython(ctx context.Context, cache string) (python, program string, err error) {
 	var required []string
-	command := r.command
-	for _, spec := range r.packages {
-		name, text, err := requirement(spec)
+	for _, p := range r.packages {
+		text, err := requirement(p)
 		if err != nil {
 			return "", "", err
 		}
-		if required = append(required, text); command == "" {
-			command = name
-		}
+		required = append(required, text)
 	}
 	pinned, err := r.resolvePython(ctx, required)
 	if err != nil {
 		return "", "", err
 	}
-	dir, err := cached(cache, append([]string{pinned}, r.options...), func(dir string) error { return r.installPython(ctx, dir, pinned) })
+	key := append([]string{pinned}, r.options...)
+	dir, err := cached(cache, key, func(dir string) error { return r.installPython(ctx, dir, pinned) })
 	if err != nil {
 		return "", "", err
 	}
+	main := r.packages[0]
+	command := cmp.Or(r.command, main.Name)
 	bin := filepath.Join(dir, "venv", "bin")
 	if program = resolve(filepath.Join(bin, command)); !isFile(program) || !within(program, dir) {
-		return "", "", fmt.Errorf("the package %s has no program %q; name the right one with uvx --from", r.packages[0], command)
+		return "", "", fmt.Errorf("the package %s has no program %q; name the right one with uvx --from",
+			main.Spec, command)
 	}
 	return filepath.Join(bin, "python"), program, nil
 }
@@ -91,7 +97,7 @@ func (r *request) installPython(ctx context.Context, dir, pinned string) error {
 	}
 	for _, args := range [][]string{create, install} {
 		if _, err := uv(ctx, dir, args...); err != nil {
-			return fmt.Errorf("fetching %s: %w", r.packages[0], err)
+			return fmt.Errorf("fetching %s: %w", r.packages[0].Spec, err)
 		}
 	}
 	return nil

@@ -3,9 +3,7 @@ package install
 import (
 	"cmp"
 	"context"
-	"crypto/sha512"
 	"errors"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +13,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/store"
@@ -24,7 +23,10 @@ import (
 func CanFreeze(m *agent.Machine, entries []*agent.Server) bool {
 	return !slices.ContainsFunc(entries, func(s *agent.Server) bool {
 		p := s.Floating()
-		return p == nil || p.IsFromGit() || s.Scope == agent.Plugin || s.Scope == agent.Project && isShared(m, s.File)
+		if p == nil || p.Origin != launch.FromRegistry {
+			return true
+		}
+		return s.Scope == agent.Plugin || s.Scope == agent.Project && isShared(m, s.File)
 	})
 }
 
@@ -67,27 +69,19 @@ func Freeze(m *agent.Machine, home store.Home, entries []*agent.Server, version 
 // RunningVersion finds the version that a floating package came to when its server was last started, or "".
 // It looks where the runner keeps what it fetched, and failing that asks npm.
 func RunningVersion(ctx context.Context, m *agent.Machine, p *agent.Package) string {
-	ask := func(name string, args ...string) string {
-		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-		defer cancel()
-		cmd := exec.CommandContext(ctx, name, args...)
-		cmd.Dir, cmd.Env, cmd.WaitDelay = m.Home, append([]string{}, m.Env...), time.Second // away from a project's own registry settings
-		output, err := cmd.Output()
-		if err != nil {
-			return ""
-		}
-		return strings.TrimSpace(string(output))
-	}
 	version := ""
 	switch p.Registry {
-	case agent.NPM:
-		if version = npxVersion(m, p); version == "" {
-			version = ask("npm", "view", "--", p.Name+"@"+cmp.Or(p.Version, "latest"), "version")
+	case launch.NPM:
+		version = npxVersion(m, p)
+		if version == "" {
+			version = outputOf(ctx, m, "npm", "view", "--", p.Name+"@"+cmp.Or(p.Version, "latest"), "version")
 		}
-	case agent.PyPI:
+	case launch.PyPI:
 		version = uvxVersion(m, p)
-	case agent.Image:
-		_, version, _ = strings.Cut(ask("docker", "image", "inspect", "--format", "{{index .RepoDigests 0}}", "--", p.Name+":"+cmp.Or(p.Version, "latest")), "@")
+	case launch.Image:
+		image := p.Name + ":" + cmp.Or(p.Version, "latest")
+		pinned := outputOf(ctx, m, "docker", "image", "inspect", "--format", "{{index .RepoDigests 0}}", "--", image)
+		version = launch.ParsePackage(launch.Image, pinned).Exact
 	}
 	if strings.Trim(version, "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.+:-") != "" {
 		return ""
@@ -95,15 +89,29 @@ func RunningVersion(ctx context.Context, m *agent.Machine, p *agent.Package) str
 	return version
 }
 
-// npxVersion reads npx's cache, which has a folder for each way that a package was asked for.
+// outputOf runs a program, and returns "" if it fails.
+func outputOf(ctx context.Context, m *agent.Machine, name string, args ...string) string {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, name, args...)
+	cmd.Dir = m.Home                       // away from a project's own registry settings
+	cmd.Env = append([]string{}, m.Env...) // never nil, which would mean our own
+	cmd.WaitDelay = time.Second
+	output, err := cmd.Output()
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(output))
+}
+
+// npxVersion reads npx's cache.
 func npxVersion(m *agent.Machine, p *agent.Package) string {
 	cache := filepath.Join(m.Home, ".npm")
 	if m.OS == "windows" {
 		cache = filepath.Join(m.Getenv("LOCALAPPDATA"), "npm-cache")
 	}
-	spec := strings.TrimSuffix(p.Name+"@"+p.Version, "@")
-	folder := fmt.Sprintf("%.8x", sha512.Sum512([]byte(spec)))
-	data, _ := os.ReadFile(filepath.Join(cmp.Or(m.Getenv("npm_config_cache"), cache), "_npx", folder, "node_modules", p.Name, "package.json"))
+	folder := servercode.NPXFolder(cmp.Or(m.Getenv("npm_config_cache"), cache), p.Package)
+	data, _ := os.ReadFile(filepath.Join(folder, "node_modules", p.Name, "package.json"))
 	manifest, _ := jsontree.Parse(data)
 	return manifest.Get("version").Str()
 }
@@ -117,9 +125,9 @@ func uvxVersion(m *agent.Machine, p *agent.Package) string {
 	if p.Version != "" && p.Version != "latest" {
 		return "" // the newest may lie outside the range
 	}
-	name, _, _ := strings.Cut(p.Name, "[")
-	prefix := strings.ToLower(strings.NewReplacer("-", "_", ".", "_").Replace(name)) + "-"
-	folders, _ := filepath.Glob(filepath.Join(cmp.Or(m.Getenv("UV_CACHE_DIR"), cache), "archive-v*", "*", prefix+"*.dist-info"))
+	cache = cmp.Or(m.Getenv("UV_CACHE_DIR"), cache)
+	prefix := strings.ReplaceAll(p.CanonicalName(), "-", "_") + "-"
+	folders, _ := filepath.Glob(filepath.Join(cache, "archive-v*", "*", prefix+"*.dist-info"))
 	newest := ""
 	for _, folder := range folders {
 		version := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(folder), prefix), ".dist-info")
