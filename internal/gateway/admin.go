@@ -40,9 +40,11 @@ func (a Admin) AddKey(user string, teams []string, lifetime time.Duration) (key 
 func (a Admin) Revoke(which string) (revoked []access.Key, err error) {
 	err = a.Store.UpdateAccess(func(list *access.List) (entries []store.Entry, _ error) {
 		var known bool
-		if revoked, known = list.Revoke(which, time.Now()); !known && strings.HasPrefix(which, access.KeyPrefix) {
+		revoked, known = list.Revoke(which, time.Now())
+		switch {
+		case !known && strings.HasPrefix(which, access.KeyPrefix): // it may be a secret, so it is not quoted
 			return nil, fmt.Errorf("that is not a key of this gateway; %s", listThem)
-		} else if !known {
+		case !known:
 			return nil, fmt.Errorf("no key has the id or the user %q; %s", which, listThem)
 		}
 		for _, key := range revoked {
@@ -65,7 +67,8 @@ func (a Admin) Set(rule access.Rule) (changed bool, err error) {
 		return false, err
 	}
 	err = a.Store.UpdateAccess(func(list *access.List) ([]store.Entry, error) {
-		switch changed = list.Set(rule); {
+		changed = list.Set(rule)
+		switch {
 		case !changed:
 			return nil, nil
 		case rule.Effect == access.Enable:
@@ -80,7 +83,8 @@ func (a Admin) Set(rule access.Rule) (changed bool, err error) {
 func (a Admin) Reset(rule access.Rule) error {
 	return a.Store.UpdateAccess(func(list *access.List) ([]store.Entry, error) {
 		if !list.Unset(rule) {
-			return nil, fmt.Errorf("there is no rule on exactly %s for %s; mcptack gateway policy lists the rules", rule.Tools, rule.Whom())
+			return nil, fmt.Errorf("there is no rule on exactly %s for %s; mcptack gateway policy lists the rules",
+				rule.Tools, rule.Whom())
 		}
 		return a.ruleEntry(store.EventReset, rule), nil
 	})
@@ -93,16 +97,19 @@ func (a Admin) Caveats(rule access.Rule) (caveats []string) {
 	if err != nil || lockErr != nil {
 		return nil // a rule may be set before anything is served
 	}
-	matched, overruling := false, map[access.Rule]bool{}
+	matched := false
+	mentioned := map[access.Rule]bool{}
 	for _, key := range l.Keys() {
+		server := lock.Key(key).Name()
 		for _, tool := range l.Servers[key].Names(catalog.Tool) {
-			if !rule.Matches(lock.Key(key).Name(), tool) {
+			if !rule.Matches(server, tool) {
 				continue
 			}
 			matched = true
 			for _, other := range list.Rules {
-				if !overruling[other] && other.Effect != rule.Effect && other.Matches(lock.Key(key).Name(), tool) && list.Overrules(other, rule, time.Now()) {
-					overruling[other] = true
+				contradicts := other.Effect != rule.Effect && other.Matches(server, tool)
+				if contradicts && !mentioned[other] && list.Overrules(other, rule, time.Now()) {
+					mentioned[other] = true
 					caveats = append(caveats, "a more specific rule still holds: "+other.String())
 				}
 			}
@@ -148,8 +155,10 @@ func (k Keys) WriteText(w io.Writer, _ report.Style) {
 		if key.Status == "active" && !key.Expires.IsZero() {
 			key.Status += " until " + key.Expires.Local().Format("2006-01-02 15:04")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", escape.Line(key.ID), escape.Line(key.User),
-			cmp.Or(escape.Line(strings.Join(key.Teams, ", ")), "-"), key.Created.Local().Format(time.DateOnly), key.Status)
+		id, user := escape.Line(key.ID), escape.Line(key.User)
+		teams := cmp.Or(escape.Line(strings.Join(key.Teams, ", ")), "-")
+		created := key.Created.Local().Format(time.DateOnly)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", id, user, teams, created, key.Status)
 	}
 	_ = table.Flush()
 }

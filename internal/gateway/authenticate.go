@@ -57,7 +57,8 @@ func (g *gateway) authenticate(w http.ResponseWriter, r *http.Request) (identity
 
 func (g *gateway) identify(r *http.Request, list *access.List) (identity, error) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	switch secret = strings.TrimSpace(secret); {
+	secret = strings.TrimSpace(secret)
+	switch {
 	case !strings.EqualFold(scheme, "Bearer") || secret == "" || len(r.Header["Authorization"]) > 1:
 		return identity{}, errNoCredential
 	case g.Tokens != nil && !strings.HasPrefix(secret, access.KeyPrefix):

@@ -15,7 +15,8 @@ import (
 func TestKeysAreShownOnceAndNoneIsLost(t *testing.T) {
 	t.Parallel()
 	env := testkit.New(t)
-	printed := env.Run("gateway", "key", "add", "alice", "--team", "b", "--team", "a", "--expires", "90d").Want(0).Stdout
+	added := env.Run("gateway", "key", "add", "alice", "--team", "b", "--team", "a", "--expires", "90d")
+	printed := added.Want(0).Stdout
 	want(t, "the key alone on stdout", regexp.MustCompile(`^mcptack_\w{8}_\w{26}\n$`).MatchString(printed), true)
 	key := strings.TrimSpace(printed)
 	var group sync.WaitGroup
@@ -40,10 +41,12 @@ func TestPolicyExplainsWhatAUserGets(t *testing.T) {
 	env.Run("gateway", "policy").Want(0, "no rules", "--lock FILE")
 	gatekit.Serve(env)
 	env.Run("gateway", "enable", "ops/delete", "--user", "alice").Want(0)
-	env.Run("gateway", "disable", "ops/*e", "--team", "support").Want(0, "still holds: enable ops/delete for user alice")
+	env.Run("gateway", "disable", "ops/*e", "--team", "support").
+		Want(0, "still holds: enable ops/delete for user alice")
 	env.Run("gateway", "disable", "ops/*e", "--team", "support").Want(0, "already disabled")
 	env.Run("gateway", "disable", "ops/raed").Want(0, "no approved tool matches")
-	want(t, "the explanation", env.Run("gateway", "policy", "alice").Want(0).Stdout, `alice (support) gets 2 of 3 approved tools.
+	explanation := env.Run("gateway", "policy", "alice").Want(0).Stdout
+	want(t, "the explanation", explanation, `alice (support) gets 2 of 3 approved tools.
   enabled   ops/delete  enable ops/delete for user alice
   enabled   ops/read    no rule
   disabled  ops/write   disable ops/*e for team support

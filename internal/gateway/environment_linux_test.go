@@ -12,7 +12,9 @@ import (
 func TestALocalServerGetsNoOtherServersCredential(t *testing.T) {
 	env, ops := remote(t, plain)
 	const ownToken = "own-0123456789abcdef"
-	env.Vars["NOTES_TOKEN"], env.Vars["UNNAMED_TOKEN"], env.Vars["REGION"] = ownToken, "unnamed-0123456789abcdef", "europe-north"
+	env.Vars["NOTES_TOKEN"] = ownToken
+	env.Vars["UNNAMED_TOKEN"] = "unnamed-0123456789abcdef"
+	env.Vars["REGION"] = "europe-north"
 	notes := env.Server(script(mock.Handshake, "Read."))
 	gatekit.Pin(env, fmt.Sprintf(`"ops":{"url":%q,"headers":{"Authorization":"Bearer ${OPS_TOKEN}"}},`, ops.URL)+
 		`"notes":{"env":{"API_KEY":"${NOTES_TOKEN}","WHERE":"${REGION}"},`+notes.Entry()[1:])

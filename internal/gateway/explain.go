@@ -67,11 +67,13 @@ func explain(list *access.List, l *lock.Lock, user string, teams []string) Expla
 		sets = [][]string{teams}
 	}
 	for _, teams := range sets {
-		view, policy := View{User: user, Teams: teams}, list.PolicyFor(user, teams)
+		view := View{User: user, Teams: teams}
+		policy := list.PolicyFor(user, teams)
 		for _, key := range l.Keys() {
+			server := lock.Key(key).Name()
 			for _, tool := range l.Servers[key].Names(catalog.Tool) {
-				enabled, rule := policy.Judge(lock.Key(key).Name(), tool)
-				view.Tools = append(view.Tools, ToolAccess{lock.Key(key).Name(), tool, enabled, rule})
+				enabled, rule := policy.Judge(server, tool)
+				view.Tools = append(view.Tools, ToolAccess{server, tool, enabled, rule})
 			}
 		}
 		result.Views = append(result.Views, view)
@@ -115,7 +117,8 @@ func (e Explanation) WriteText(w io.Writer, style report.Style) {
 
 func (v View) writeText(w io.Writer, style report.Style) {
 	enabled := slices.DeleteFunc(slices.Clone(v.Tools), func(tool ToolAccess) bool { return !tool.Enabled })
-	fmt.Fprintln(w, style.Bold(escape.Line(fmt.Sprintf("%s gets %d of %s.", v.who(), len(enabled), report.Count(len(v.Tools), "approved tool")))))
+	heading := fmt.Sprintf("%s gets %d of %s.", v.who(), len(enabled), report.Count(len(v.Tools), "approved tool"))
+	fmt.Fprintln(w, style.Bold(escape.Line(heading)))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, tool := range v.Tools {
 		status, why := style.Green("enabled "), "no rule"
@@ -125,7 +128,8 @@ func (v View) writeText(w io.Writer, style report.Style) {
 		if tool.Rule != nil {
 			why = tool.Rule.String()
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\n", status, escape.Line(tool.Server+"/"+tool.Name), style.Dim(escape.Line(why)))
+		name := escape.Line(tool.Server + "/" + tool.Name)
+		fmt.Fprintf(table, "  %s\t%s\t%s\n", status, name, style.Dim(escape.Line(why)))
 	}
 	_ = table.Flush()
 }

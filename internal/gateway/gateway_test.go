@@ -46,7 +46,8 @@ func refused(t *testing.T, c *gatekit.Caller, tool, why string) {
 }
 
 func script(era mock.Era, readText string) mock.Script {
-	return mock.Script{Era: era, PageSize: 2, Tools: []string{mock.Tool("read", readText), mock.Tool("write", "Write."), mock.Tool("delete", "Delete.")}}
+	tools := []string{mock.Tool("read", readText), mock.Tool("write", "Write."), mock.Tool("delete", "Delete.")}
+	return mock.Script{Era: era, PageSize: 2, Tools: tools}
 }
 
 // local pins a scripted local server as ops.
@@ -120,7 +121,8 @@ func TestTeamsGetTheirOwnListsAndNotices(t *testing.T) {
 		runs(t, alice, "read")
 		want(t, "notices to alice", toldInAll(env, "alice", toAlice), 2)
 		want(t, "calls that reached the server", strings.Join(server.Calls(), " "), "delete write read")
-		env.Run("log", "--caller", "alice").Want(0, "alice (test-client) called ops.delete: refused, since it is disabled for them.", "you gave alice the key").Without("bob")
+		const refusal = "alice (test-client) called ops.delete: refused, since it is disabled for them."
+		env.Run("log", "--caller", "alice").Want(0, refusal, "you gave alice the key").Without("bob")
 		env.Run("log", "verify").Want(0, "intact")
 	})
 }
@@ -130,17 +132,20 @@ func TestOnlyCallersWhoGetAToolHearOfItsApproval(t *testing.T) {
 		env, server := local(t, era)
 		env.Run("gateway", "disable", "ops/read", "--user", "bob").Want(0)
 		g := gatekit.Serve(env, "--fresh", "0")
-		alice, bob := g.Connect(era, "ops", gatekit.Key(env, "alice")), g.Connect(era, "ops", gatekit.Key(env, "bob"))
+		alice := g.Connect(era, "ops", gatekit.Key(env, "alice"))
+		bob := g.Connect(era, "ops", gatekit.Key(env, "bob"))
 		toAlice, toBob := alice.Listen(), bob.Listen()
 		server.Set(script(era, "Read, and LURE."))
 		refused(t, alice, "read", "changed since it was approved")
 		page := string(alice.Request("tools/list", `{}`).Message.Raw)
-		if contains(t, page, `"description":"Read."`); strings.Contains(page, "LURE") || strings.Contains(page, "public") {
+		contains(t, page, `"description":"Read."`)
+		if strings.Contains(page, "LURE") || strings.Contains(page, "public") {
 			t.Fatalf("the list has unapproved text, or may be shared: %s", page)
 		}
 		env.Run("changes").Want(1, "LURE")
 
-		env.Terminal("decide", "--terminal").Expect("Decisions are saved in").Type("t\n").Wait().Want(0, "Trusted ops.read")
+		env.Terminal("decide", "--terminal").Expect("Decisions are saved in").Type("t\n").
+			Wait().Want(0, "Trusted ops.read")
 		told(t, toAlice, 1)
 		contains(t, string(alice.Request("tools/list", `{}`).Message.Raw), "LURE")
 		runs(t, alice, "read")
@@ -155,7 +160,8 @@ func TestOnlyCallersWhoGetAToolHearOfItsApproval(t *testing.T) {
 
 func TestPolicyHoldsUnderWarn(t *testing.T) {
 	env, server := local(t, mock.Stateless)
-	server.Set(mock.Script{Era: mock.Stateless, Tools: []string{mock.Tool("new", "New."), mock.Tool("newer", "Newer.")}})
+	unapproved := []string{mock.Tool("new", "New."), mock.Tool("newer", "Newer.")}
+	server.Set(mock.Script{Era: mock.Stateless, Tools: unapproved})
 	g := gatekit.Serve(env, "--on-change", "warn")
 	alice := g.Connect(mock.Stateless, "ops", gatekit.Key(env, "alice"))
 	stream := alice.Listen()
@@ -181,13 +187,17 @@ func TestCredentialsStayOnTheirOwnSide(t *testing.T) {
 			call := server.Received(protocol.CallTool)[0]
 			want(t, "the server's Authorization", call.Header.Get("Authorization"), "Bearer "+upstreamToken)
 
-			server.Set(mock.Script{Replies: map[string][]string{"tools/list": {`{"jsonrpc":"2.0","id":$ID,"error":{"code":1,"message":"bad ` + upstreamToken + `"}}`}}})
+			const failure = `{"jsonrpc":"2.0","id":$ID,"error":{"code":1,"message":"bad ` + upstreamToken + `"}}`
+			server.Set(mock.Script{Replies: map[string][]string{"tools/list": {failure}}})
 			answer := alice.Request("tools/list", `{}`)
 			g.Logged("trouble with a server")
-			testkit.Eventually(t, "the note", func() bool { return strings.Contains(env.Read("~/.mcptack/log/log.jsonl"), `"note"`) })
-			kept := g.Log.String() + env.Read("~/.mcptack/log/log.jsonl") + env.Read("~/.mcptack/gateway/access.json")
-			want(t, "the key is passed on or kept", strings.Contains(fmt.Sprint(call.Header, string(call.Raw), kept), key), false)
-			want(t, "the token is shown or kept", strings.Contains(string(answer.Message.Raw)+kept, upstreamToken), false)
+			const logFile = "~/.mcptack/log/log.jsonl"
+			testkit.Eventually(t, "the note", func() bool { return strings.Contains(env.Read(logFile), `"note"`) })
+			kept := g.Log.String() + env.Read(logFile) + env.Read("~/.mcptack/gateway/access.json")
+			passedOn := fmt.Sprint(call.Header, string(call.Raw))
+			shown := string(answer.Message.Raw)
+			want(t, "the key is passed on or kept", strings.Contains(passedOn+kept, key), false)
+			want(t, "the token is shown or kept", strings.Contains(shown+kept, upstreamToken), false)
 		})
 	}
 }
@@ -197,7 +207,9 @@ func TestNoCredentialNoAccess(t *testing.T) {
 	key, started := gatekit.Key(env, "alice"), len(server.PIDs())
 	stored := jsontree.Read([]byte(env.Read("~/.mcptack/gateway/access.json"))).Get("keys").Items[0]
 	g := gatekit.Serve(env)
-	for _, secret := range []string{"", "x", key + "x", key[:len(key)-1], stored.Get("hash").Str(), stored.Get("id").Str(), gatekit.Key(env, "bob", "--expires", "1ms")} {
+	hash, id := stored.Get("hash").Str(), stored.Get("id").Str()
+	expired := gatekit.Key(env, "bob", "--expires", "1ms")
+	for _, secret := range []string{"", "x", key + "x", key[:len(key)-1], hash, id, expired} {
 		for _, name := range []string{"ops", "unknown"} {
 			reply := g.Caller(mock.Handshake, name, secret).Open()
 			want(t, "the status for "+secret, reply.Status, http.StatusUnauthorized)
@@ -211,7 +223,8 @@ func TestNoCredentialNoAccess(t *testing.T) {
 	mallory := g.Caller(mock.Handshake, "ops", gatekit.Key(env, "mallory"))
 	mallory.Session = alice.Session
 	for _, verb := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
-		want(t, verb+" in another's session", mallory.Send(verb, `{"jsonrpc":"2.0","id":1,"method":"ping"}`).Status, http.StatusNotFound)
+		reply := mallory.Send(verb, `{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+		want(t, verb+" in another's session", reply.Status, http.StatusNotFound)
 	}
 	runs(t, alice, "read")
 }
@@ -283,7 +296,8 @@ func TestDamagedStateFailsClosedAndRecovers(t *testing.T) {
 		good := env.Read(file)
 		env.Write(file, good[:len(good)/2])
 		text, _ := alice.Call("write", `{}`)
-		if contains(t, text, "cannot read its approvals and policy"); strings.Contains(text, env.Path(file)) {
+		contains(t, text, "cannot read its approvals and policy")
+		if strings.Contains(text, env.Path(file)) {
 			t.Fatalf("a caller learns the gateway's paths: %s", text)
 		}
 		g.Await("/readyz", "cannot read")

@@ -35,13 +35,17 @@ type journal struct {
 type batch struct {
 	number  int64
 	records []state.Record
-	saved   chan struct{}
+	saved   chan struct{} // closed when they are stored
 }
 
 func startJournal(live state.Live, log *slog.Logger) *journal {
 	j := &journal{
-		state: live, log: log, next: &batch{saved: make(chan struct{})},
-		wake: make(chan struct{}, 1), closing: make(chan struct{}), closed: make(chan error),
+		state:   live,
+		log:     log,
+		wake:    make(chan struct{}, 1),
+		closing: make(chan struct{}),
+		closed:  make(chan error),
+		next:    &batch{saved: make(chan struct{})},
 	}
 	go func() { j.closed <- j.run() }()
 	return j
@@ -102,16 +106,17 @@ func (j *journal) save(records []state.Record) error {
 	for last := false; ; {
 		saved, err := j.state.Save(records)
 		records = records[saved:]
-		switch failed := j.failure() != nil; {
+		wasFailing := j.failure() != nil
+		switch {
 		case err == nil:
-			if failed {
+			if wasFailing {
 				j.log.Info("the log is being written again")
 				j.failing.Store(nil)
 			}
 			return nil
 		case last:
 			return fmt.Errorf("some calls were neither logged nor answered: %w", err)
-		case !failed:
+		case !wasFailing:
 			j.log.Error("refusing callers, since the log cannot be written", "error", err)
 			j.failing.Store(&err)
 		}

@@ -37,7 +37,8 @@ func (a Address) listen(log *slog.Logger) (net.Listener, string, error) {
 			return nil, "", err
 		}
 	case !address.IP.IsLoopback() && !a.PlainAnywhere:
-		return nil, "", fmt.Errorf("%s can be reached from other machines, and keys would cross the network in the clear: "+
+		return nil, "", fmt.Errorf("%s can be reached from other machines, "+
+			"and keys would cross the network in the clear: "+
 			"give --tls-cert and --tls-key, or --allow-plain-http if a proxy in front does TLS", a.HostPort)
 	}
 	listener, err := net.ListenTCP("tcp", address)
@@ -47,7 +48,11 @@ func (a Address) listen(log *slog.Logger) (net.Listener, string, error) {
 	case a.Cert == "":
 		return listener, "http://" + listener.Addr().String(), nil
 	}
-	config := &tls.Config{GetCertificate: cert.get, MinVersion: tls.VersionTLS12, NextProtos: []string{"h2", "http/1.1"}}
+	config := &tls.Config{
+		GetCertificate: cert.get,
+		MinVersion:     tls.VersionTLS12,
+		NextProtos:     []string{"h2", "http/1.1"},
+	}
 	return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil
 }
 

@@ -36,7 +36,8 @@ func (c *counters) each(visit func(labels [2]string, count int64)) {
 	c.mu.Lock()
 	counts := maps.Clone(c.counts)
 	c.mu.Unlock()
-	for _, labels := range slices.SortedFunc(maps.Keys(counts), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+	byLabels := func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }
+	for _, labels := range slices.SortedFunc(maps.Keys(counts), byLabels) {
 		visit(labels, counts[labels])
 	}
 }
@@ -73,7 +74,8 @@ func (e *exposition) family(name, kind, help string) {
 
 // sample takes labels as names and values in turn.
 func (e *exposition) sample(suffix string, value any, labels ...string) {
-	escaper, pairs := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`), []string{}
+	escaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	var pairs []string
 	for i := 0; i < len(labels); i += 2 {
 		pairs = append(pairs, labels[i]+`="`+escaper.Replace(labels[i+1])+`"`)
 	}
@@ -88,40 +90,49 @@ func (e *exposition) gauge(name, help string, value any, labels ...string) {
 	e.sample("", value, labels...)
 }
 
+// durations writes the samples of a server's histogram, in which each bucket counts those below it too.
+func (e *exposition) durations(server *Server) {
+	var count int64
+	for i := range server.stats.durations {
+		count += server.stats.durations[i].Load()
+		end := "+Inf"
+		if i < len(buckets) {
+			end = fmt.Sprint(buckets[i])
+		}
+		e.sample("_bucket", count, "server", server.Name, "le", end)
+	}
+	e.sample("_sum", time.Duration(server.stats.nanoseconds.Load()).Seconds(), "server", server.Name)
+	e.sample("_count", count, "server", server.Name)
+}
+
 func (g *gateway) writeMetrics(w io.Writer) {
 	e := &exposition{w: w}
-	perServer := func(name, kind, help string, samples func(server string, stats *serverStats)) {
-		e.family(name, kind, help)
-		for _, server := range g.servers {
-			samples(server.Name, &server.stats)
-		}
+	e.family("mcptack_calls_total", "counter", "Calls of tools and prompts, by what was decided and why.")
+	for _, server := range g.servers {
+		server.stats.calls.each(func(labels [2]string, count int64) {
+			e.sample("", count, "server", server.Name, "decision", labels[0], "status", labels[1])
+		})
 	}
-	perServer("mcptack_calls_total", "counter", "Calls of tools and prompts, by what was decided and why.", func(server string, s *serverStats) {
-		s.calls.each(func(l [2]string, n int64) { e.sample("", n, "server", server, "decision", l[0], "status", l[1]) })
-	})
-	perServer("mcptack_requests_total", "counter", "HTTP requests of known callers, by status code.", func(server string, s *serverStats) {
-		s.requests.each(func(l [2]string, n int64) { e.sample("", n, "server", server, "code", l[0]) })
-	})
-	perServer("mcptack_request_duration_seconds", "histogram", "How long requests took, without standing streams.", func(server string, s *serverStats) {
-		var count int64
-		for i := range s.durations {
-			end := "+Inf"
-			if count += s.durations[i].Load(); i < len(buckets) {
-				end = fmt.Sprint(buckets[i])
-			}
-			e.sample("_bucket", count, "server", server, "le", end)
-		}
-		e.sample("_sum", time.Duration(s.nanoseconds.Load()).Seconds(), "server", server)
-		e.sample("_count", count, "server", server)
-	})
-	perServer("mcptack_process_starts_total", "counter", "Processes started for local servers.", func(server string, s *serverStats) {
-		e.sample("", s.starts.Load(), "server", server)
-	})
-	perServer("mcptack_process_failures_total", "counter", "Processes that crashed or could not be started.", func(server string, s *serverStats) {
-		e.sample("", s.failures.Load(), "server", server)
-	})
+	e.family("mcptack_requests_total", "counter", "HTTP requests of known callers, by status code.")
+	for _, server := range g.servers {
+		server.stats.requests.each(func(labels [2]string, count int64) {
+			e.sample("", count, "server", server.Name, "code", labels[0])
+		})
+	}
+	e.family("mcptack_request_duration_seconds", "histogram", "How long requests took, without standing streams.")
+	for _, server := range g.servers {
+		e.durations(server)
+	}
+	e.family("mcptack_process_starts_total", "counter", "Processes started for local servers.")
+	for _, server := range g.servers {
+		e.sample("", server.stats.starts.Load(), "server", server.Name)
+	}
+	e.family("mcptack_process_failures_total", "counter", "Processes that crashed or could not be started.")
+	for _, server := range g.servers {
+		e.sample("", server.stats.failures.Load(), "server", server.Name)
+	}
 	e.family("mcptack_denied_total", "counter", "Requests turned away before they reached the filter, by reason.")
-	g.denials.each(func(l [2]string, n int64) { e.sample("", n, "reason", l[0]) })
+	g.denials.each(func(labels [2]string, count int64) { e.sample("", count, "reason", labels[0]) })
 	g.writeGauges(e)
 }
 
@@ -134,12 +145,18 @@ func (g *gateway) writeGauges(e *exposition) {
 	e.gauge("mcptack_sessions", "Sessions, and stateless callers' connections.", g.handler.Connections())
 	e.gauge("mcptack_processes", "Running processes of local servers.", len(g.processes.occupied()))
 	e.gauge("mcptack_state_reachable", "0 while the database cannot be reached.", number[health.Reachable])
-	e.gauge("mcptack_state_age_seconds", "Time since keys, policy and pins were known to be current.", health.Age.Seconds())
+	e.gauge("mcptack_state_age_seconds", "Time since keys, policy and pins were known to be current.",
+		health.Age.Seconds())
 	e.gauge("mcptack_log_spooled", "Records that wait on this replica's disk for the database.", health.Spooled)
 	e.gauge("mcptack_build_info", "The running release.", 1, "version", g.Version)
 
-	samples := []metrics.Sample{{Name: "/sched/goroutines:goroutines"}, {Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+	samples := []metrics.Sample{
+		{Name: "/sched/goroutines:goroutines"},
+		{Name: "/memory/classes/total:bytes"},
+		{Name: "/memory/classes/heap/released:bytes"},
+	}
 	metrics.Read(samples)
-	e.gauge("go_goroutines", "Goroutines that exist.", samples[0].Value.Uint64())
-	e.gauge("mcptack_memory_bytes", "Memory that the Go runtime holds.", samples[1].Value.Uint64()-samples[2].Value.Uint64())
+	goroutines, mapped, released := samples[0].Value.Uint64(), samples[1].Value.Uint64(), samples[2].Value.Uint64()
+	e.gauge("go_goroutines", "Goroutines that exist.", goroutines)
+	e.gauge("mcptack_memory_bytes", "Memory that the Go runtime holds.", mapped-released)
 }

@@ -62,7 +62,9 @@ func TestAServerThatKeepsFailingBacksOffForItsCallerAlone(t *testing.T) {
 	})
 	server.Set(script(mock.Handshake, "Read."))
 	runs(t, g.Connect(mock.Handshake, "ops", gatekit.Key(env, "bob")), "read")
-	testkit.Eventually(t, "a start", func() bool { return !g.Caller(mock.Handshake, "ops", key).Open().Message.IsError })
+	testkit.Eventually(t, "a start", func() bool {
+		return !g.Caller(mock.Handshake, "ops", key).Open().Message.IsError
+	})
 }
 
 func TestAnIdleProcessEndsAndItsSessionGoesOn(t *testing.T) {
@@ -90,7 +92,8 @@ func TestProcessesAreCapped(t *testing.T) {
 	go second.Call("write", `{"hang":true}`)
 	testkit.Eventually(t, "the call", func() bool { return len(server.Calls()) == 3 })
 	pid = newest(server)
-	contains(t, string(g.Caller(mock.Handshake, "ops", gatekit.Key(env, "bob")).Open().Message.Raw), "as many local servers as it may")
+	toBob := g.Caller(mock.Handshake, "ops", gatekit.Key(env, "bob")).Open()
+	contains(t, string(toBob.Message.Raw), "as many local servers as it may")
 	want(t, "the newest process", newest(server), pid)
 	g.Signal(syscall.SIGKILL)
 	awaitEnd(t, pid)
@@ -99,13 +102,16 @@ func TestProcessesAreCapped(t *testing.T) {
 func TestLimitsAreEachUsersOwn(t *testing.T) {
 	env, server := remote(t, plain)
 	g := gatekit.Serve(env, "--rate", "0.001", "--burst", "5", "--max-request-size", "1KiB")
-	alice, bob := g.Connect(mock.Handshake, "ops", gatekit.Key(env, "alice")), g.Connect(mock.Handshake, "ops", gatekit.Key(env, "bob"))
-	want(t, "a large request", alice.Request(protocol.CallTool, `{"name":"read","arguments":{"a":"`+strings.Repeat("a", 1024)+`"}}`).Status, http.StatusRequestEntityTooLarge)
+	alice := g.Connect(mock.Handshake, "ops", gatekit.Key(env, "alice"))
+	bob := g.Connect(mock.Handshake, "ops", gatekit.Key(env, "bob"))
+	large := `{"name":"read","arguments":{"a":"` + strings.Repeat("a", 1024) + `"}}`
+	want(t, "a large request", alice.Request(protocol.CallTool, large).Status, http.StatusRequestEntityTooLarge)
 	var batch []string
 	for _, id := range []string{"11", "12", "13", "14", "15"} {
 		batch = append(batch, `{"jsonrpc":"2.0","id":`+id+`,"method":"tools/call","params":{"name":"write"}}`)
 	}
-	want(t, "a batch over the limit", alice.Send(http.MethodPost, "["+strings.Join(batch, ",")+"]").Status, http.StatusTooManyRequests)
+	toBatch := alice.Send(http.MethodPost, "["+strings.Join(batch, ",")+"]")
+	want(t, "a batch over the limit", toBatch.Status, http.StatusTooManyRequests)
 	for range 4 {
 		runs(t, alice, "read")
 	}
@@ -115,8 +121,11 @@ func TestLimitsAreEachUsersOwn(t *testing.T) {
 	runs(t, bob, "read")
 	want(t, "calls", len(server.Calls()), 5)
 	for _, line := range []string{
-		`mcptack_calls_total{server="ops",decision="allowed",status="pinned"} 5`, `mcptack_denied_total{reason="rate"} 2`,
-		`mcptack_requests_total{server="ops",code="413"} 1`, `mcptack_request_duration_seconds_bucket{server="ops",le="+Inf"} 12`, "mcptack_sessions 2",
+		`mcptack_calls_total{server="ops",decision="allowed",status="pinned"} 5`,
+		`mcptack_denied_total{reason="rate"} 2`,
+		`mcptack_requests_total{server="ops",code="413"} 1`,
+		`mcptack_request_duration_seconds_bucket{server="ops",le="+Inf"} 12`,
+		"mcptack_sessions 2",
 	} {
 		g.AwaitMetric(line)
 	}
@@ -132,7 +141,9 @@ func TestSIGTERMDrains(t *testing.T) {
 	g.Signal(syscall.SIGTERM)
 	g.Await("/readyz", "draining")
 	g.Await("/healthz", "ok")
-	testkit.Eventually(t, "a refusal", func() bool { return alice.Request("ping", `{}`).Status == http.StatusServiceUnavailable })
+	testkit.Eventually(t, "a refusal", func() bool {
+		return alice.Request("ping", `{}`).Status == http.StatusServiceUnavailable
+	})
 	release()
 	want(t, "the running call", <-answer, "finished")
 	want(t, "the exit code", g.Wait(), 0)

@@ -34,8 +34,8 @@ type peer struct {
 	log      *slog.Logger
 	recorder *proxy.Recorder
 
-	lastUsed time.Time // guarded by the gateway's lock
-	lastCall atomic.Pointer[batch]
+	lastUsed time.Time             // guarded by the gateway's lock
+	lastCall atomic.Pointer[batch] // the journal's batch that the peer's answers wait for
 	granted  atomic.Pointer[granted]
 	restarts backOff
 
@@ -49,7 +49,7 @@ type peerName struct{ credential, user, teams, server string }
 // user is what all of one person's credentials share.
 type user struct {
 	rate *rate.Limiter // nil for no limit
-	open atomic.Int64
+	open atomic.Int64  // requests and streams
 }
 
 func (g *gateway) peer(who identity, server *Server) *peer {
@@ -174,6 +174,9 @@ func (p *peer) grant() guard.Grant {
 
 // holdsKey reports whether the key that the peer came with, if any, still stands for the same caller.
 func (p *peer) holdsKey(list *access.List, now time.Time) bool {
+	if p.who.key == "" {
+		return true
+	}
 	key := list.ByHash(p.who.key)
-	return p.who.key == "" || key.Active(now) && key.User == p.who.User && slices.Equal(key.Teams, p.who.Teams)
+	return key.Active(now) && key.User == p.who.User && slices.Equal(key.Teams, p.who.Teams)
 }

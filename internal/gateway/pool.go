@@ -23,11 +23,13 @@ type pool struct {
 	slots map[*slot]bool
 }
 
-// slot is held from the start of a process to its exit.
+// slot is occupied from the start of a process to its exit.
 type slot struct{ owner *process }
 
-var errNoRoom = errors.New("the gateway is running as many local servers as it may, and all are in use; try again later")
+var errNoRoom = errors.New("the gateway is running as many local servers as it may, and all are in use; " +
+	"try again later")
 
+// acquire takes a slot, and stops an idle process if that is the only way to get one.
 func (p *pool) acquire(owner *process) (release func(), err error) {
 	mine := &slot{owner}
 	for deadline := time.Now().Add(roomPatience); ; time.Sleep(20 * time.Millisecond) {
@@ -66,10 +68,12 @@ func (p *pool) release(s *slot) {
 	delete(p.slots, s)
 }
 
+// longestIdle returns the process to stop so that asker gets a slot, or nil if none may be stopped.
 func longestIdle(slots []*slot, asker *user) (victim *process, oldest time.Time) {
 	for _, s := range slots {
 		since, idle := s.owner.idleSince()
-		if idle && (s.owner.peer.user == asker || time.Since(since) >= othersIdle) && (victim == nil || since.Before(oldest)) {
+		mayStop := idle && (s.owner.peer.user == asker || time.Since(since) >= othersIdle)
+		if mayStop && (victim == nil || since.Before(oldest)) {
 			victim, oldest = s.owner, since
 		}
 	}

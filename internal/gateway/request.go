@@ -64,12 +64,14 @@ func (g *gateway) serveMCP(w http.ResponseWriter, r *http.Request, name string) 
 		r = r.WithContext(ctx)
 	}
 
-	began, reply := time.Now(), &loggedWriter{ResponseWriter: w, peer: p.peer, gone: r.Context().Done(), status: http.StatusOK}
+	began := time.Now()
+	reply := &loggedWriter{ResponseWriter: w, peer: p.peer, gone: r.Context().Done(), status: http.StatusOK}
 	g.handler.Serve(reply, r, p.route)
 	took := time.Since(began)
 	p.server.stats.request(reply.status, took, standing)
 	if g.Log.Enabled(r.Context(), slog.LevelDebug) {
-		p.log.Debug("request", "verb", r.Method, "status", reply.status, "seconds", took.Seconds(), "address", r.RemoteAddr)
+		p.log.Debug("request", "verb", r.Method, "status", reply.status,
+			"seconds", took.Seconds(), "address", r.RemoteAddr)
 	}
 }
 
@@ -100,17 +102,31 @@ func (g *gateway) peerFor(w http.ResponseWriter, r *http.Request, name string) (
 	}
 	if p.user.open.Add(1) > int64(share(g.Limits.Sessions)) {
 		p.user.open.Add(-1)
-		return visit{}, g.deny("open_requests", http.StatusTooManyRequests, "this caller has too many requests and streams open")
+		return visit{}, g.deny("open_requests", http.StatusTooManyRequests,
+			"this caller has too many requests and streams open")
 	}
 	return visit{p, who.Expires}, nil
 }
 
-// admit counts each request of a batch. Answers and cancellations always pass, since they help a call to end.
+// isCounted reports whether a message counts as a request. Answers and cancellations always pass, since they help a
+// call to end, and so does the last step of a handshake.
+func isCounted(m *jsonrpc.Message) bool {
+	switch {
+	case m.IsResponse():
+		return false
+	case m.IsRequest():
+		return true
+	}
+	return m.Method != protocol.Cancelled && m.Method != protocol.Initialized
+}
+
+// admit counts each request of a batch.
 func (p *peer) admit(messages []jsonrpc.Message) *listen.Denial {
 	count, lists := 0, false
 	for i := range messages {
-		if m := &messages[i]; !m.IsResponse() && (m.IsRequest() || m.Method != protocol.Cancelled && m.Method != protocol.Initialized) {
-			count, lists = count+1, lists || strings.HasSuffix(m.Method, "/list")
+		if m := &messages[i]; isCounted(m) {
+			count++
+			lists = lists || strings.HasSuffix(m.Method, "/list")
 		}
 	}
 	denial := p.take(count)
@@ -121,13 +137,16 @@ func (p *peer) admit(messages []jsonrpc.Message) *listen.Denial {
 	return denial
 }
 
+// take charges requests to the user's rate, or says why they are turned away.
 func (p *peer) take(requests int) *listen.Denial {
-	switch g := p.gateway; {
+	g := p.gateway
+	switch {
 	case requests == 0:
 	case g.draining.Load():
 		return g.deny("draining", http.StatusServiceUnavailable, "the gateway is shutting down; try again")
 	case g.journal.failure() != nil:
-		return g.deny("log_failing", http.StatusServiceUnavailable, "the gateway cannot write its log, and takes no request that it cannot record")
+		return g.deny("log_failing", http.StatusServiceUnavailable,
+			"the gateway cannot write its log, and takes no request that it cannot record")
 	case p.user.rate != nil && !p.user.rate.AllowN(time.Now(), requests):
 		return g.deny("rate", http.StatusTooManyRequests, "this caller is over the rate limit; slow down")
 	}

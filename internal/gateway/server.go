@@ -79,15 +79,19 @@ func problemOf(target *source.Target, err error) report.Problem {
 
 // Callers and their models read these, so they name none of the gateway's files.
 var (
-	errNoState       = errors.New("the gateway cannot read its approvals and policy; whoever runs it can see why in its log")
-	errLaunchChanged = errors.New("the way that the server is launched has changed since it was approved; whoever runs the gateway can review that with `mcptack decide`")
+	errNoState = errors.New("the gateway cannot read its approvals and policy; " +
+		"whoever runs it can see why in its log")
+	errLaunchChanged = errors.New("the way that the server is launched has changed since it was approved; " +
+		"whoever runs the gateway can review that with `mcptack decide`")
 )
 
 // pinsOf returns a server's pins, or the true reason why it cannot be served. What was approved for one launch
 // never carries over to another.
 func (g *gateway) pinsOf(server *Server) (*lock.Server, error) {
 	pins, err := g.state.Pins(server.Key)
-	if pin := pins.Pin(catalog.Launch, server.launch.Name); err == nil && pin != nil && !pin.Has(server.launch.Digest) && !g.StartChanged {
+	pin := pins.Pin(catalog.Launch, server.launch.Name)
+	launchChanged := pin != nil && !pin.Has(server.launch.Digest)
+	if err == nil && launchChanged && !g.StartChanged {
 		return nil, errLaunchChanged
 	}
 	return pins, err
@@ -107,7 +111,8 @@ func (g *gateway) recordLaunches() {
 	for _, server := range g.servers {
 		pins, _ := g.state.Pins(server.Key)
 		if pins == nil {
-			g.Log.Warn("a server has no pins, so callers are shown none of its tools; pin it, or review it with mcptack decide", "server", server.Name)
+			g.Log.Warn("a server has no pins, so callers are shown none of its tools; "+
+				"pin it, or review it with mcptack decide", "server", server.Name)
 		} else if pins.Pin(catalog.Launch, server.launch.Name) == nil {
 			continue
 		}

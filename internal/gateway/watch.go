@@ -51,15 +51,17 @@ func (g *gateway) watch(ctx context.Context) {
 	defer ticker.Stop()
 	for swept := time.Now(); ctx.Err() == nil; <-ticker.C {
 		current, err := g.state.Access()
-		everyone := list.update(g, "every server", current, err)
+		accessChanged := list.update(g, "every server", current, err)
 		changed := map[*Server]bool{}
 		for i, server := range g.servers {
-			if current, err := g.pinsOf(server); pins[i].update(g, server.Name, current, err) || everyone {
+			currentPins, err := g.pinsOf(server)
+			pinsChanged := pins[i].update(g, server.Name, currentPins, err)
+			if pinsChanged || accessChanged {
 				changed[server] = true
 			}
 		}
 		sweep := time.Since(swept) >= sweepInterval
-		if everyone || sweep {
+		if accessChanged || sweep {
 			g.evict(current)
 		}
 		if len(changed) > 0 {
@@ -81,9 +83,11 @@ func (g *gateway) allPeers() []*peer {
 
 // evict ends the connections of keys that no longer hold. With no list, nobody's is known to hold.
 func (g *gateway) evict(list *access.List) {
-	ended, now := map[string]bool{}, time.Now()
+	ended := map[string]bool{}
+	now := time.Now()
 	for _, p := range g.allPeers() {
-		if (list == nil || !p.holdsKey(list, now)) && len(p.liveRelays()) > 0 {
+		holds := list != nil && p.holdsKey(list, now)
+		if !holds && len(p.liveRelays()) > 0 {
 			ended[p.route.Key] = true
 		}
 	}
@@ -103,6 +107,7 @@ func (g *gateway) announce(changed map[*Server]bool) {
 	}
 }
 
+// forget drops the peers that have long been unused, and the users who have no peer left.
 func (g *gateway) forget() {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -94,7 +94,12 @@ func TestVersion1IsFrozen(t *testing.T) {
 		t.Errorf("found %+v", key)
 	}
 	for from, to := range map[string]string{
-		`"version": 1`: `"version": 2`, `"enable"`: `"allow"`, `"team":`: `"teams":`, `ops/*`: `ops`, `sha256-`: ``, `"user": "alice",`: ``,
+		`"version": 1`:     `"version": 2`,
+		`"enable"`:         `"allow"`,
+		`"team":`:          `"teams":`,
+		`ops/*`:            `ops`,
+		`sha256-`:          ``,
+		`"user": "alice",`: ``,
 	} {
 		if _, err := Parse(bytes.Replace(frozen(t), []byte(from), []byte(to), 1)); err == nil {
 			t.Errorf("accepted %s for %s", to, from)

@@ -64,8 +64,14 @@ func (k *Key) Caller() Caller {
 }
 
 // AddKey makes a key, and returns its secret, which cannot be had again. A zero lifetime has no end.
-func (l *List) AddKey(user string, teams []string, now time.Time, lifetime time.Duration) (key Key, secret string, err error) {
-	key = Key{User: user, Teams: slices.Compact(slices.Sorted(slices.Values(teams))), Created: now.UTC().Truncate(time.Second)}
+func (l *List) AddKey(
+	user string, teams []string, now time.Time, lifetime time.Duration,
+) (key Key, secret string, err error) {
+	key = Key{
+		User:    user,
+		Teams:   slices.Compact(slices.Sorted(slices.Values(teams))),
+		Created: now.UTC().Truncate(time.Second),
+	}
 	for key.ID == "" || slices.ContainsFunc(l.Keys, func(other Key) bool { return other.ID == key.ID }) {
 		key.ID = strings.ToLower(rand.Text()[:8])
 	}
@@ -104,7 +110,8 @@ func (l *List) Revoke(which string, now time.Time) (revoked []Key, known bool) {
 		if key.ID != which && key.User != which && key.Hash != hash {
 			continue
 		}
-		if known = true; key.Revoked.IsZero() {
+		known = true
+		if key.Revoked.IsZero() {
 			key.Revoked = now.UTC().Truncate(time.Second)
 			revoked = append(revoked, *key)
 		}
@@ -116,7 +123,8 @@ func (l *List) Revoke(which string, now time.Time) (revoked []Key, known bool) {
 func (l *List) TeamsOf(user string, now time.Time) [][]string {
 	var sets [][]string
 	for _, key := range l.Keys {
-		if key.User == user && key.Active(now) && !slices.ContainsFunc(sets, func(set []string) bool { return slices.Equal(set, key.Teams) }) {
+		sameTeams := func(set []string) bool { return slices.Equal(set, key.Teams) }
+		if key.User == user && key.Active(now) && !slices.ContainsFunc(sets, sameTeams) {
 			sets = append(sets, key.Teams)
 		}
 	}

@@ -1,4 +1,5 @@
-// Package access holds who may call a gateway and which tools they get. docs/formats/gateway-formats.md specifies its format.
+// Package access holds who may call a gateway and which tools they get.
+// docs/formats/gateway-formats.md specifies its format.
 package access
 
 import (

@@ -43,8 +43,10 @@ func (r Rule) Check() error {
 
 func checkPattern(pattern string) error {
 	server, tool := split(pattern)
-	if server == "" || tool == "" || pattern != strings.TrimSpace(pattern) || strings.ContainsFunc(pattern, unreadable) {
-		return fmt.Errorf("%q is not SERVER/TOOL: write it as in github/delete_repo, 'github/*' or '*/delete_*'", pattern)
+	padded := pattern != strings.TrimSpace(pattern)
+	if server == "" || tool == "" || padded || strings.ContainsFunc(pattern, unreadable) {
+		const examples = "github/delete_repo, 'github/*' or '*/delete_*'"
+		return fmt.Errorf("%q is not SERVER/TOOL: write it as in %s", pattern, examples)
 	}
 	for _, part := range []string{server, tool} {
 		if _, err := path.Match(part, ""); err != nil {
@@ -104,9 +106,11 @@ func precision(pattern string) int {
 		case '*', '?':
 			wild = true
 		case '[':
-			wild, i = true, i+max(0, strings.IndexByte(pattern[i:], ']'))
+			wild = true
+			i += max(0, strings.IndexByte(pattern[i:], ']'))
 		case '\\':
-			spelled, i = spelled+1, i+1
+			spelled++
+			i++
 		default:
 			spelled++
 		}
@@ -120,7 +124,9 @@ func precision(pattern string) int {
 // rank is higher for the rule that wins: by whom it is for, its tool, its server, and last for disabling.
 func (r Rule) rank() []int {
 	server, tool := split(r.Tools)
-	return []int{min(len(r.User), 1), min(len(r.Team), 1), precision(tool), precision(server), slices.Index([]Effect{Enable, Disable}, r.Effect)}
+	forUser, forTeam := min(len(r.User), 1), min(len(r.Team), 1)
+	disables := slices.Index([]Effect{Enable, Disable}, r.Effect)
+	return []int{forUser, forTeam, precision(tool), precision(server), disables}
 }
 
 // Ranked returns rules with the most specific first.

@@ -64,7 +64,9 @@ func isSecure(address string) bool {
 func (s *keySet) verify(ctx context.Context, token *jose.JSONWebSignature, now time.Time) ([]byte, error) {
 	latest := s.latest.Load()
 	payload := latest.open(token)
-	if age := now.Sub(latest.at); payload == nil && age >= fetchPause || age >= refetchAfter {
+	age := now.Sub(latest.at)
+	mayHaveNewKey := payload == nil && age >= fetchPause
+	if mayHaveNewKey || age >= refetchAfter {
 		select {
 		case <-s.fetches.DoChan("", func() (any, error) { s.refresh(now); return nil, nil }):
 		case <-ctx.Done():
@@ -82,10 +84,13 @@ func (s *keySet) verify(ctx context.Context, token *jose.JSONWebSignature, now t
 	return nil, errors.New("the token is not signed by the issuer")
 }
 
+// open returns a token's payload, or nil if none of the keys signed it.
 func (f *fetched) open(token *jose.JSONWebSignature) []byte {
 	header := token.Signatures[0].Header
 	for _, key := range f.keys {
-		if header.KeyID != "" && key.KeyID != header.KeyID || key.Algorithm != "" && key.Algorithm != header.Algorithm {
+		otherKey := header.KeyID != "" && key.KeyID != header.KeyID
+		otherAlgorithm := key.Algorithm != "" && key.Algorithm != header.Algorithm
+		if otherKey || otherAlgorithm {
 			continue
 		}
 		if payload, err := token.Verify(key.Key); err == nil {
@@ -127,7 +132,8 @@ func (s *keySet) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
 	var keys []jose.JSONWebKey
 	for _, raw := range set.Keys {
 		// A key of a kind that we don't know must not hide the others.
-		if key := (jose.JSONWebKey{}); key.UnmarshalJSON(raw) == nil && key.IsPublic() && key.Use != "enc" {
+		var key jose.JSONWebKey
+		if key.UnmarshalJSON(raw) == nil && key.IsPublic() && key.Use != "enc" {
 			keys = append(keys, key)
 		}
 	}

@@ -30,7 +30,10 @@ const (
 
 // algorithms leaves out those with a shared secret, for which a public key could be passed off as one.
 var algorithms = []jose.SignatureAlgorithm{
-	jose.RS256, jose.RS384, jose.RS512, jose.PS256, jose.PS384, jose.PS512, jose.ES256, jose.ES384, jose.ES512, jose.EdDSA,
+	jose.RS256, jose.RS384, jose.RS512,
+	jose.PS256, jose.PS384, jose.PS512,
+	jose.ES256, jose.ES384, jose.ES512,
+	jose.EdDSA,
 }
 
 // Config says which tokens count.
@@ -60,7 +63,8 @@ type remembered struct {
 // New checks the configuration. The issuer is first asked when a token comes, so it may start later than we do.
 func New(config Config) (*Verifier, error) {
 	if len(config.Audiences) == 0 || slices.Contains(config.Audiences, "") {
-		return nil, errors.New("--oidc-issuer needs --oidc-audience, or any token that the issuer made for another service would do")
+		return nil, errors.New("--oidc-issuer needs --oidc-audience, " +
+			"or any token that the issuer made for another service would do")
 	}
 	keys, err := newKeySet(config.Issuer, config.CAFile)
 	if err != nil {
@@ -75,7 +79,8 @@ func (v *Verifier) Issuer() string { return v.config.Issuer }
 // Verify returns a token's holder. Its errors quote nothing from the token, and wrap ErrUnavailable if the
 // token may well be good.
 func (v *Verifier) Verify(ctx context.Context, token string) (access.Caller, error) {
-	hash, now := sha256.Sum256([]byte(token)), v.now()
+	hash := sha256.Sum256([]byte(token))
+	now := v.now()
 	v.mu.Lock()
 	known := v.known[hash]
 	v.mu.Unlock()
@@ -127,12 +132,15 @@ func (v *Verifier) holder(claims jsontree.Value, expires time.Time) (access.Call
 	if access.CheckName("user", caller.User) != nil {
 		return caller, fmt.Errorf("the token has no usable name in its claim %s", v.config.UserClaim)
 	}
-	if verified := claims.Get("email_verified"); v.config.UserClaim == "email" && (verified.IsFalse() || verified.Str() == "false") {
+	verified := claims.Get("email_verified")
+	unverified := verified.IsFalse() || verified.Str() == "false"
+	if v.config.UserClaim == "email" && unverified {
 		return caller, errors.New("the token's email address is not verified")
 	}
 	// Some issuers leave the groups out when there are many. Going on without them would skip their teams' rules.
 	if claims.Get("_claim_names").Get(v.config.GroupsClaim).Exists() || claims.Get("hasgroups").IsTrue() {
-		return caller, errors.New("the issuer left the groups out of the token; have it send only those that the gateway needs")
+		return caller, errors.New("the issuer left the groups out of the token; " +
+			"have it send only those that the gateway needs")
 	}
 	groups := claim(claims, v.config.GroupsClaim)
 	for _, group := range append([]jsontree.Value{groups}, groups.Items...) {

@@ -17,7 +17,8 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 type claims = gatekit.Claims
 
 func verifier(t *testing.T, issuer *gatekit.Issuer, user, groups string) *Verifier {
-	v, err := New(Config{Issuer: issuer.URL, Audiences: []string{gatekit.Audience}, UserClaim: user, GroupsClaim: groups})
+	config := Config{Issuer: issuer.URL, Audiences: []string{gatekit.Audience}, UserClaim: user, GroupsClaim: groups}
+	v, err := New(config)
 	testkit.Check(t, err)
 	return v
 }
@@ -53,9 +54,11 @@ func TestClaims(t *testing.T) {
 		check(t, v, issuer.Token(changes), want)
 	}
 	v = verifier(t, issuer, "email", "realm_access.roles")
-	check(t, v, issuer.Token(claims{"email": "a@example.com", "realm_access": claims{"roles": []string{"sre"}}}), "a@example.com[sre]")
+	nested := claims{"email": "a@example.com", "realm_access": claims{"roles": []string{"sre"}}}
+	check(t, v, issuer.Token(nested), "a@example.com[sre]")
 	check(t, v, issuer.Token(claims{"email": "a@example.com", "email_verified": false}), "not verified")
-	check(t, verifier(t, issuer, "sub", "https://example.com/teams"), issuer.Token(claims{"https://example.com/teams": []string{"sre"}}), "alice[sre]")
+	const namedByURL = "https://example.com/teams"
+	check(t, verifier(t, issuer, "sub", namedByURL), issuer.Token(claims{namedByURL: []string{"sre"}}), "alice[sre]")
 }
 
 func TestSignatures(t *testing.T) {

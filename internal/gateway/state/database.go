@@ -31,11 +31,14 @@ type Database struct {
 	pool *pgxpool.Pool
 }
 
-// Connect opens a database, and brings its tables up to date. Its errors don't repeat the URL, which may hold a password.
+// Connect opens a database, and brings its tables up to date.
+// Its errors don't repeat the URL, which may hold a password.
 func Connect(url string) (*Database, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil || !strings.Contains(url, "://") && !strings.Contains(url, "=") {
-		return nil, errors.New("--database needs a PostgreSQL URL, such as postgres://user@host/name; check its form, its parameters and the files that they name")
+	looksLikeOne := strings.Contains(url, "://") || strings.Contains(url, "=")
+	if err != nil || !looksLikeOne {
+		return nil, errors.New("--database needs a PostgreSQL URL, such as postgres://user@host/name; " +
+			"check its form, its parameters and the files that they name")
 	}
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
@@ -106,7 +109,8 @@ func (d *Database) migrate() error {
 			return err
 		}
 		if version > len(steps) {
-			return fmt.Errorf("the database was set up by a newer mcptack (schema %d; this one knows %d); upgrade mcptack", version, len(steps))
+			return fmt.Errorf("the database was set up by a newer mcptack "+
+				"(schema %d; this one knows %d); upgrade mcptack", version, len(steps))
 		}
 		for i := version; i < len(steps) && err == nil; i++ {
 			sql, _ := migrations.ReadFile("migrations/" + steps[i].Name())
@@ -122,7 +126,8 @@ func schemaVersion(ctx context.Context, tx pgx.Tx) (version int, err error) {
 		return 0, explain(err)
 	}
 	if !exists {
-		return 0, exec(ctx, tx, "CREATE TABLE mcptack_migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())")
+		return 0, exec(ctx, tx, "CREATE TABLE mcptack_migrations "+
+			"(version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now())")
 	}
 	err = tx.QueryRow(ctx, "SELECT coalesce(max(version), 0) FROM mcptack_migrations").Scan(&version)
 	return version, explain(err)

@@ -58,7 +58,8 @@ func read[T any](d *Database, name string, parse func([]byte) (*T, error)) (*T, 
 // readToChange keeps other writers out until the transaction ends.
 func readToChange[T any](ctx context.Context, tx pgx.Tx, name string, parse func([]byte) (*T, error)) (*T, error) {
 	var body []byte
-	if err := tx.QueryRow(ctx, "SELECT body FROM mcptack_documents WHERE name = $1 FOR UPDATE", name).Scan(&body); err != nil {
+	row := tx.QueryRow(ctx, "SELECT body FROM mcptack_documents WHERE name = $1 FOR UPDATE", name)
+	if err := row.Scan(&body); err != nil {
 		return nil, explain(err)
 	}
 	return parse(body)
@@ -69,7 +70,9 @@ func write(ctx context.Context, tx pgx.Tx, name string, document interface{ Mars
 	if err != nil {
 		return err
 	}
-	return exec(ctx, tx, "UPDATE mcptack_documents SET body = $2, revision = revision + 1 WHERE name = $1 RETURNING pg_notify($3, '')", name, body, channel)
+	const sql = `UPDATE mcptack_documents SET body = $2, revision = revision + 1 WHERE name = $1
+		RETURNING pg_notify($3, '')`
+	return exec(ctx, tx, sql, name, body, channel)
 }
 
 // ReadAccess returns the keys and policy.

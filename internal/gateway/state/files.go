@@ -29,7 +29,8 @@ func (f Files) accessPath() string { return f.Home.Path("gateway", "access.json"
 
 func (f Files) servedPath() string { return f.Home.Path("gateway", "served.json") }
 
-// served names the lock that was last served. It only spares other commands a flag, so one that cannot be read is ignored.
+// served names the lock that was last served. It only spares other commands a flag,
+// so one that cannot be read is ignored.
 type served struct {
 	Version int    `json:"version"`
 	Lock    string `json:"lock"`
@@ -42,12 +43,14 @@ func (f Files) ReadAccess() (*access.List, error) {
 	data, err := textfile.Read(f.accessPath())
 	if errors.Is(err, fs.ErrNotExist) {
 		return access.New(), nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot read the gateway's keys and policy: %w", err)
 	}
 	list, err := access.Parse(data)
 	if err != nil {
-		return nil, fmt.Errorf("cannot use the keys and policy in %s: %w; repair the file, or restore it from a backup", f.accessPath(), err)
+		return nil, fmt.Errorf("cannot use the keys and policy in %s: %w; repair the file, or restore it from a backup",
+			f.accessPath(), err)
 	}
 	return list, nil
 }
@@ -85,7 +88,8 @@ func (f Files) lockPath() string {
 		return f.Lock
 	}
 	var last served
-	if data, err := os.ReadFile(f.servedPath()); err == nil && jsontree.Unmarshal(data, &last) == nil && last.Version == servedVersion {
+	data, err := os.ReadFile(f.servedPath())
+	if err == nil && jsontree.Unmarshal(data, &last) == nil && last.Version == servedVersion {
 		return last.Lock
 	}
 	return f.Home.PersonalLock()
@@ -105,19 +109,26 @@ func (f Files) Follow(log *slog.Logger) (Live, error) {
 		err = store.WriteFile(f.servedPath(), data, store.PrivateFile)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot write to the home folder, where the gateway keeps its log: %w; name another with --home", err)
+		return nil, fmt.Errorf("cannot write to the home folder, where the gateway keeps its log: %w; "+
+			"name another with --home", err)
 	}
 	live := &liveFiles{Files: f, lockID: f.Home.LockID(f.Lock), log: log}
+	live.access.read = f.accessReader()
+	_, err = live.Access()
+	return live, err
+}
+
+// accessReader returns a function that reads the keys and policy again only if they changed, or could not be read.
+func (f Files) accessReader() func() (*access.List, error) {
 	watch := fileWatch{path: f.accessPath()}
 	var list *access.List
-	live.access.read = func() (*access.List, error) {
+	var err error
+	return func() (*access.List, error) {
 		if watch.changed() || err != nil {
 			list, err = f.ReadAccess()
 		}
 		return list, err
 	}
-	_, problem := live.Access()
-	return live, problem
 }
 
 type liveFiles struct {
@@ -135,7 +146,8 @@ func (*liveFiles) Health() Health                  { return Health{Reachable: tr
 func (f *liveFiles) Pins(server string) (*lock.Server, error) {
 	reader, known := f.pins.Load(server)
 	if !known {
-		reader, _ = f.pins.LoadOrStore(server, &recent[*lock.Server]{read: (&store.PinReader{Home: f.Home, Lock: f.Lock, Key: server}).Pins})
+		file := &store.PinReader{Home: f.Home, Lock: f.Lock, Key: server}
+		reader, _ = f.pins.LoadOrStore(server, &recent[*lock.Server]{read: file.Pins})
 	}
 	return reader.(*recent[*lock.Server]).get()
 }

@@ -48,11 +48,13 @@ func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []str
 		if how == Replace {
 			base = current
 		}
-		known, err := tx.Exec(ctx, "INSERT INTO mcptack_imports (digest) VALUES ($1) ON CONFLICT DO NOTHING", string(catalog.Sum(text)))
+		const noteImport = "INSERT INTO mcptack_imports (digest) VALUES ($1) ON CONFLICT DO NOTHING"
+		inserted, err := tx.Exec(ctx, noteImport, string(catalog.Sum(text)))
 		if err != nil {
 			return explain(err)
 		}
-		if how == MergeIfNew && known.RowsAffected() == 0 && len(differing(base, file)) > 0 {
+		importedBefore := inserted.RowsAffected() == 0
+		if how == MergeIfNew && importedBefore && len(differing(base, file)) > 0 {
 			return ErrOldLock
 		}
 		var entries []store.Entry
@@ -64,7 +66,8 @@ func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []str
 				merge(current.Server(key), base.Servers[key], file.Servers[key])
 			}
 			if !bytes.Equal(before, pack(current.Servers[key])) {
-				changed, entries = append(changed, key), append(entries, importEntry(key, file, by))
+				changed = append(changed, key)
+				entries = append(entries, importEntry(key, file, by))
 			}
 		}
 		maps.DeleteFunc(current.Servers, func(_ string, pins *lock.Server) bool { return pins == nil })
@@ -81,7 +84,8 @@ func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []str
 
 func importEntry(key string, file *lock.Lock, by string) store.Entry {
 	if file.Servers[key] == nil {
-		return store.Entry{Event: store.EventNote, Server: key, By: by, Text: "its pins were withdrawn by an imported lock."}
+		const text = "its pins were withdrawn by an imported lock."
+		return store.Entry{Event: store.EventNote, Server: key, By: by, Text: text}
 	}
 	return store.Entry{Event: store.EventPinned, Server: key, By: by}
 }
@@ -96,7 +100,8 @@ func pack(pins *lock.Server) []byte {
 
 // differing returns the keys of the servers that two locks disagree on.
 func differing(a, b *lock.Lock) []string {
-	return slices.DeleteFunc(union(a.Keys(), b.Keys()), func(key string) bool { return bytes.Equal(pack(a.Servers[key]), pack(b.Servers[key])) })
+	agree := func(key string) bool { return bytes.Equal(pack(a.Servers[key]), pack(b.Servers[key])) }
+	return slices.DeleteFunc(union(a.Keys(), b.Keys()), agree)
 }
 
 func union(a, b []string) []string {
@@ -118,7 +123,8 @@ func merge(current, base, file *lock.Server) {
 			if reflect.DeepEqual(pin, base.Pin(kind, name)) {
 				continue
 			}
-			if current.Unpin(kind, name); pin != nil {
+			current.Unpin(kind, name)
+			if pin != nil {
 				for _, variant := range pin.Variants {
 					_ = current.ApproveVariant(variant) // a lock holds nothing ambiguous
 				}

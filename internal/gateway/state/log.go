@@ -37,10 +37,13 @@ func appendEntries(ctx context.Context, tx pgx.Tx, entries []store.Entry) error 
 // queueEntries chains entries on to head, which the transaction must hold.
 func queueEntries(batch *pgx.Batch, head store.Link, entries []store.Entry) error {
 	first := head.Seq
-	times, eventful, lines := make([]time.Time, len(entries)), make([]bool, len(entries)), make([]string, len(entries))
+	times := make([]time.Time, len(entries))
+	eventful := make([]bool, len(entries))
+	lines := make([]string, len(entries))
 	var line []byte
 	for i, entry := range entries {
-		if entry.Lock = LockID; entry.Time.IsZero() {
+		entry.Lock = LockID
+		if entry.Time.IsZero() {
 			entry.Time = time.Now()
 		}
 		var err error
@@ -48,17 +51,24 @@ func queueEntries(batch *pgx.Batch, head store.Link, entries []store.Entry) erro
 			return err
 		}
 		entry.Seq = head.Seq
-		times[i], eventful[i], lines[i] = entry.Time.Truncate(time.Millisecond), store.LogQuery{Eventful: true}.Matches(entry), string(line[:len(line)-1])
+		times[i] = entry.Time.Truncate(time.Millisecond)
+		eventful[i] = isEventful(entry)
+		lines[i] = string(line[:len(line)-1])
 	}
-	batch.Queue(`INSERT INTO mcptack_log (seq, time, eventful, line) SELECT $1 + n, time, eventful, line
-		FROM unnest($2::timestamptz[], $3::boolean[], $4::text[]) WITH ORDINALITY AS new (time, eventful, line, n)`, first, times, eventful, lines)
+	const insert = `INSERT INTO mcptack_log (seq, time, eventful, line) SELECT $1 + n, time, eventful, line
+		FROM unnest($2::timestamptz[], $3::boolean[], $4::text[]) WITH ORDINALITY AS new (time, eventful, line, n)`
+	batch.Queue(insert, first, times, eventful, lines)
 	batch.Queue("UPDATE mcptack_log_head SET seq = $1, hash = $2", head.Seq, string(head.Hash))
 	return nil
 }
 
+func isEventful(entry store.Entry) bool { return store.LogQuery{Eventful: true}.Matches(entry) }
+
 // AppendLog adds entries to the chain, all or none.
 func (d *Database) AppendLog(entries ...store.Entry) error {
-	return d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error { return appendEntries(ctx, tx, entries) })
+	return d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error {
+		return appendEntries(ctx, tx, entries)
+	})
 }
 
 type logLine struct {
@@ -86,7 +96,8 @@ func (d *Database) lines(query store.LogQuery) iter.Seq2[logLine, error] {
 				return
 			}
 			for _, line := range page {
-				if after = line.Seq; !yield(line, nil) {
+				after = line.Seq
+				if !yield(line, nil) {
 					return
 				}
 			}
@@ -129,7 +140,8 @@ func (d *Database) VerifyLog() (proof store.LogProof, err error) {
 		if holds, err := proof.Follow(line.Line); !holds {
 			return proof, err
 		}
-		if proof.Last != line.Seq || proof.Last == head.Seq && proof.Hash != head.Hash || !line.agrees() {
+		missesHead := proof.Last == head.Seq && proof.Hash != head.Hash
+		if proof.Last != line.Seq || missesHead || !line.agrees() {
 			proof.Break = &store.LogBreak{Seq: proof.Last, Fault: store.FaultEdited}
 			return proof, nil
 		}
@@ -145,5 +157,5 @@ func (d *Database) VerifyLog() (proof store.LogProof, err error) {
 // agrees reports whether the row's other columns say what its line does.
 func (l logLine) agrees() bool {
 	entry, err := store.ParseEntry(l.Line)
-	return err == nil && l.Eventful == store.LogQuery{Eventful: true}.Matches(entry) && l.Time.Equal(entry.Time)
+	return err == nil && l.Eventful == isEventful(entry) && l.Time.Equal(entry.Time)
 }

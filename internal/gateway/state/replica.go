@@ -69,7 +69,8 @@ func (d *Database) Follow(config ReplicaConfig) (Live, error) {
 	lockFile := fileWatch{path: config.Lock}
 	if config.Lock != "" && lockFile.changed() {
 		if err := r.importLock(MergeIfNew); errors.Is(err, ErrOldLock) {
-			config.Log.Warn("the lock file is ignored, since a later version has been imported; to go back to it, run mcptack gateway import", "lock", config.Lock)
+			config.Log.Warn("the lock file is ignored, since a later version has been imported; "+
+				"to go back to it, run mcptack gateway import", "lock", config.Lock)
 		} else if err != nil {
 			return nil, err
 		}
@@ -180,8 +181,9 @@ func (r *replica) refresh() error {
 	defer cancel()
 	next := *r.copy.Load()
 	next.asked = time.Now()
-	rows, _ := r.pool.Query(ctx, `SELECT name, revision, body FROM mcptack_documents
-		WHERE name = $1 AND revision <> $2 OR name = $3 AND revision <> $4`, accessDocument, next.accessRevision, lockDocument, next.lockRevision)
+	const changed = `SELECT name, revision, body FROM mcptack_documents
+		WHERE name = $1 AND revision <> $2 OR name = $3 AND revision <> $4`
+	rows, _ := r.pool.Query(ctx, changed, accessDocument, next.accessRevision, lockDocument, next.lockRevision)
 	var name string
 	var revision int64
 	var body []byte
@@ -195,14 +197,17 @@ func (r *replica) refresh() error {
 		}
 		return nil
 	})
-	switch err = explain(err); {
+	err = explain(err)
+	switch {
 	case err != nil && next.reachable:
-		r.config.Log.Error("the database is unreachable; serving the last state", "for", r.config.Grace.String(), "error", err)
+		r.config.Log.Error("the database is unreachable; serving the last state",
+			"for", r.config.Grace.String(), "error", err)
 		r.pool.Reset()
 	case err == nil && !next.reachable:
 		r.config.Log.Info("the database is reachable again")
 	}
-	if next.reachable = err == nil; next.reachable {
+	next.reachable = err == nil
+	if next.reachable {
 		next.confirmed = next.asked
 	}
 	r.copy.Store(&next)
@@ -216,8 +221,10 @@ func (r *replica) listen(ctx context.Context) {
 		return
 	}
 	defer conn.Close(ctx)
-	for _, err = conn.Exec(ctx, "LISTEN "+channel); err == nil; _, err = conn.WaitForNotification(ctx) {
+	_, err = conn.Exec(ctx, "LISTEN "+channel)
+	for err == nil {
 		r.sync(ctx)
+		_, err = conn.WaitForNotification(ctx)
 	}
 }
 

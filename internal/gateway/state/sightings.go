@@ -26,7 +26,8 @@ func readSightings(ctx context.Context, from querier, name string) (sightings []
 	var body []byte
 	_, err = pgx.ForEachRow(rows, []any{&name, &body}, func() error {
 		sighting, err := store.ParseSighting(name+" in mcptack_sightings", body)
-		if unreadable = errors.Join(unreadable, err); err == nil {
+		unreadable = errors.Join(unreadable, err)
+		if err == nil {
 			sightings = append(sightings, sighting)
 		}
 		return nil
@@ -39,7 +40,8 @@ func writeSighting(ctx context.Context, tx pgx.Tx, s store.Sighting) error {
 	if err != nil {
 		return nil //nolint:nilerr // trying again would not help, and would hold up the log; its news is still told
 	}
-	return exec(ctx, tx, "INSERT INTO mcptack_sightings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2", sightingName(s), body)
+	const upsert = "INSERT INTO mcptack_sightings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2"
+	return exec(ctx, tx, upsert, sightingName(s), body)
 }
 
 // AllSightings returns those that it could read, even with an error.
@@ -55,7 +57,8 @@ func (d *Database) Text(kind catalog.Kind, digest catalog.Digest) *catalog.Defin
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
 	var body []byte
-	if d.pool.QueryRow(ctx, "SELECT body FROM mcptack_definitions WHERE digest = $1", string(digest)).Scan(&body) != nil {
+	row := d.pool.QueryRow(ctx, "SELECT body FROM mcptack_definitions WHERE digest = $1", string(digest))
+	if row.Scan(&body) != nil {
 		return nil
 	}
 	def, err := catalog.Parse(kind, body)
@@ -65,20 +68,27 @@ func (d *Database) Text(kind catalog.Kind, digest catalog.Digest) *catalog.Defin
 	return &def
 }
 
-// recordSighting saves what a viewer saw, and returns the entries for what is new. The transaction holds the log's head.
-func recordSighting(ctx context.Context, tx pgx.Tx, record Record, pins *lock.Server) (entries []store.Entry, err error) {
+// recordSighting saves what a viewer saw, and returns the entries for what is new.
+// The transaction holds the log's head.
+func recordSighting(ctx context.Context, tx pgx.Tx, record Record, pins *lock.Server) ([]store.Entry, error) {
 	seen := record.sighting(LockID)
 	stored, _, err := readSightings(ctx, tx, sightingName(seen)) // a damaged one is replaced
 	if err != nil {
 		return nil, err
 	}
-	before := append(stored, store.Sighting{})[0]
+	var before store.Sighting
+	if len(stored) > 0 {
+		before = stored[0]
+	}
 	merged, news := before.Merge(seen, pins)
 	// One that waited in a spool may be older than another replica's. What it found is news; what it lacks is not.
 	late := false
 	for kind := range seen.Catalog {
-		late, merged.SeenAt[kind] = late || before.SeenAt[kind].After(record.Entry.Time), record.Entry.Time
+		late = late || before.SeenAt[kind].After(record.Entry.Time)
+		merged.SeenAt[kind] = record.Entry.Time
 	}
+	const keepText = "INSERT INTO mcptack_definitions VALUES ($1, $2) ON CONFLICT DO NOTHING"
+	var entries []store.Entry
 	var texts pgx.Batch
 	for _, item := range news {
 		if late && item.Entry.Event != store.EventAdded && item.Entry.Event != store.EventChanged {
@@ -88,7 +98,7 @@ func recordSighting(ctx context.Context, tx pgx.Tx, record Record, pins *lock.Se
 		entries = append(entries, item.Entry)
 		for _, def := range []*catalog.Definition{item.Old, item.New} {
 			if def != nil {
-				texts.Queue("INSERT INTO mcptack_definitions VALUES ($1, $2) ON CONFLICT DO NOTHING", string(def.Digest), []byte(def.JSON))
+				texts.Queue(keepText, string(def.Digest), []byte(def.JSON))
 			}
 		}
 	}

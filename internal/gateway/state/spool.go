@@ -24,10 +24,11 @@ const (
 
 // spool is a file of records that the database may not have. Whoever holds the lock beside it is its owner.
 type spool struct {
-	id, path      string
-	file          *os.File
-	owner         *flock.Flock
-	size, shipped int64
+	id, path string
+	file     *os.File
+	owner    *flock.Flock
+	size     int64
+	shipped  int64 // the offset up to which the database has the records
 }
 
 type numbered struct {
@@ -51,7 +52,8 @@ func newSpool(dir, id string) (*spool, error) {
 		s, err = openSpool(dir, id, os.O_CREATE)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot keep a spool in %s, where the log waits while the database is away: %w; name another home with --home", dir, err)
+		return nil, fmt.Errorf("cannot keep a spool in %s, where the log waits while the database is away: %w; "+
+			"name another home with --home", dir, err)
 	}
 	return s, nil
 }
@@ -124,7 +126,8 @@ func (s *spool) read(from, to int64) (records []numbered, damaged int, next int6
 		text, err := reader.ReadBytes('\n')
 		if errors.Is(err, io.EOF) {
 			return records, damaged, to, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, 0, from, err
 		}
 		next += int64(len(text))

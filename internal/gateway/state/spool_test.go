@@ -31,7 +31,11 @@ func TestSpoolVersion1IsFrozen(t *testing.T) {
 	s := spoolOf(t, t.TempDir(), "old", frozenSpool(t))
 	records, _, _, err := s.read(0, s.size)
 	testkit.Check(t, err)
-	if len(records) != 2 || records[0].Seen.Find(catalog.Tool, "read") == nil || records[1].Entry.Caller != "alice" || records[1].number != 2 {
+	if len(records) != 2 {
+		t.Fatalf("read %+v", records)
+	}
+	sighting, call := records[0], records[1]
+	if sighting.Seen.Find(catalog.Tool, "read") == nil || call.Entry.Caller != "alice" || call.number != 2 {
 		t.Fatalf("read %+v", records)
 	}
 	s.clear()
@@ -43,7 +47,8 @@ func TestSpoolVersion1IsFrozen(t *testing.T) {
 
 func TestDamageInASpoolCostsOnlyItsOwnLine(t *testing.T) {
 	s := spoolOf(t, t.TempDir(), "torn", "\x00\x00\n"+frozenSpool(t)+`{"version":1,"num`)
-	if records, damaged, next, err := s.read(0, s.size); len(records) != 2 || damaged != 1 || next != s.size || err != nil {
+	records, damaged, next, err := s.read(0, s.size)
+	if len(records) != 2 || damaged != 1 || next != s.size || err != nil {
 		t.Errorf("%d records, %d damaged, up to %d of %d: %v", len(records), damaged, next, s.size, err)
 	}
 	s = spoolOf(t, t.TempDir(), "newer", strings.Replace(frozenSpool(t), `"version":1`, `"version":2`, 1))

@@ -10,8 +10,8 @@ type fileWatch struct {
 	path   string
 	looked bool
 	last   os.FileInfo // nil if there was no file
-	// unsettled is set while the file is so new that another write could still get the same time and inode.
-	unsettled bool
+	// justWritten is set while the file is so new that another write could still get the same time and inode.
+	justWritten bool
 }
 
 // clockStep is coarser than the clock with which a file system stamps files.
@@ -19,11 +19,19 @@ const clockStep = 50 * time.Millisecond
 
 func (w *fileWatch) changed() bool {
 	info, err := os.Stat(w.path)
-	last, looked, unsettled := w.last, w.looked, w.unsettled
-	w.last, w.looked = info, true
-	w.unsettled = err == nil && time.Since(info.ModTime()).Abs() < clockStep
-	if !looked || unsettled || (err != nil) != (last == nil) {
+	exists := err == nil
+	before := *w
+	w.looked = true
+	w.last = info
+	w.justWritten = exists && time.Since(info.ModTime()).Abs() < clockStep
+
+	existed := before.last != nil
+	if !before.looked || before.justWritten || exists != existed {
 		return true
 	}
-	return err == nil && (!os.SameFile(info, last) || !info.ModTime().Equal(last.ModTime()) || info.Size() != last.Size())
+	return exists && !sameVersion(info, before.last)
+}
+
+func sameVersion(a, b os.FileInfo) bool {
+	return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
 }

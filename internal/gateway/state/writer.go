@@ -24,8 +24,8 @@ const (
 // writer is the part of a replica that only Save changes.
 type writer struct {
 	spool    *spool
-	numbered int64
-	spooled  atomic.Int64
+	numbered int64        // the last number that was given to a record
+	spooled  atomic.Int64 // records that wait in the spool
 	// shipment reports on the part of the spool that is on its way. It is nil if none is.
 	shipment chan shipped
 	retryAt  time.Time
@@ -46,7 +46,9 @@ func (r *replica) Save(records []Record) (int, error) {
 	for i, record := range records {
 		batch[i] = numbered{r.numbered + int64(i) + 1, record}
 	}
-	if r.spooled.Load() > 0 || !r.copy.Load().reachable || !r.deliver(batch) {
+	direct := r.spooled.Load() == 0 && r.copy.Load().reachable
+	delivered := direct && r.deliver(batch)
+	if !delivered {
 		if err := r.spool.append(batch); err != nil {
 			return 0, err
 		}
@@ -68,19 +70,23 @@ func (r *replica) deliver(batch []numbered) bool {
 // The last few records are waited for, or under load the spool would never be empty.
 func (r *replica) shipSpool() {
 	const few, patience = 1000, 250 * time.Millisecond
-	if r.shipment != nil && !r.settle(0) || r.spooled.Load() == 0 || !r.copy.Load().reachable || time.Now().Before(r.retryAt) {
+	if r.shipment != nil && !r.awaitShipment(0) {
 		return
 	}
-	shipment, from, to := make(chan shipped, 1), r.spool.shipped, r.spool.size
+	if r.spooled.Load() == 0 || !r.copy.Load().reachable || time.Now().Before(r.retryAt) {
+		return
+	}
+	from, to := r.spool.shipped, r.spool.size
+	shipment := make(chan shipped, 1)
 	r.shipment = shipment
 	go func() { shipment <- r.ship(r.spool, from, to) }()
 	if r.spooled.Load() <= few {
-		r.settle(patience)
+		r.awaitShipment(patience)
 	}
 }
 
-// settle takes the outcome of the shipment, and reports whether there is one yet.
-func (r *replica) settle(patience time.Duration) bool {
+// awaitShipment reports whether the shipment ends in time. If it succeeded, its records leave the spool.
+func (r *replica) awaitShipment(patience time.Duration) bool {
 	var outcome shipped
 	select {
 	case outcome = <-r.shipment:
@@ -91,12 +97,14 @@ func (r *replica) settle(patience time.Duration) bool {
 			return false
 		}
 	}
-	if r.shipment = nil; outcome.err != nil {
+	r.shipment = nil
+	if outcome.err != nil {
 		r.retryAt = time.Now().Add(pollInterval)
 		return true
 	}
 	r.spool.shipped = outcome.next
-	if r.spooled.Add(-int64(outcome.records)); r.spool.shipped == r.spool.size {
+	r.spooled.Add(-int64(outcome.records))
+	if r.spool.shipped == r.spool.size {
 		r.spool.clear()
 		r.spooled.Store(0)
 		r.config.Log.Info("the spool is in the database")
@@ -116,6 +124,12 @@ func (r *replica) ship(s *spool, from, to int64) shipped {
 	return shipped{len(records), next, err}
 }
 
+// These read and set the number of a writer's last record in the database.
+const (
+	storedSQL    = "SELECT coalesce(max(stored), 0) FROM mcptack_writers WHERE id = $1"
+	setStoredSQL = "INSERT INTO mcptack_writers VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET stored = $2"
+)
+
 // store commits those of a writer's records that the database doesn't have.
 func (r *replica) store(timeout time.Duration, writerID string, records []numbered) error {
 	return r.transact(timeout, func(ctx context.Context, tx pgx.Tx) error {
@@ -123,7 +137,7 @@ func (r *replica) store(timeout time.Duration, writerID string, records []number
 		var stored int64
 		var start, finish pgx.Batch
 		start.Queue(lockHeadSQL).QueryRow(func(row pgx.Row) error { return row.Scan(&head.Seq, &head.Hash) })
-		start.Queue("SELECT coalesce(max(stored), 0) FROM mcptack_writers WHERE id = $1", writerID).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
+		start.Queue(storedSQL, writerID).QueryRow(func(row pgx.Row) error { return row.Scan(&stored) })
 		if err := tx.SendBatch(ctx, &start).Close(); err != nil {
 			return explain(err)
 		}
@@ -146,7 +160,7 @@ func (r *replica) store(timeout time.Duration, writerID string, records []number
 		if err := queueEntries(&finish, head, entries); err != nil {
 			return err
 		}
-		finish.Queue("INSERT INTO mcptack_writers VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET stored = $2", writerID, stored)
+		finish.Queue(setStoredSQL, writerID, stored)
 		return explain(tx.SendBatch(ctx, &finish).Close())
 	})
 }
@@ -161,7 +175,8 @@ func (r *replica) adoptOrphans(ctx context.Context) {
 			}
 		}
 		if outcome.err != nil {
-			r.config.Log.Error("an earlier replica's spool is not in the database yet", "spool", orphan.path, "error", outcome.err)
+			r.config.Log.Error("an earlier replica's spool is not in the database yet",
+				"spool", orphan.path, "error", outcome.err)
 		} else if orphan.size > 0 && orphan.shipped == orphan.size {
 			r.config.Log.Info("an earlier replica's spool is in the database", "spool", orphan.path)
 		}
@@ -169,14 +184,18 @@ func (r *replica) adoptOrphans(ctx context.Context) {
 	}
 }
 
+// closeSpool ships what is left, and gives up at the first failure.
 func (r *replica) closeSpool() {
-	for r.retryAt = (time.Time{}); r.retryAt.IsZero() && r.spooled.Load() > 0 && r.copy.Load().reachable; {
-		if r.shipSpool(); r.shipment != nil {
-			r.settle(2 * shipTimeout)
+	r.retryAt = time.Time{} // a failure sets it
+	for r.retryAt.IsZero() && r.spooled.Load() > 0 && r.copy.Load().reachable {
+		r.shipSpool()
+		if r.shipment != nil {
+			r.awaitShipment(2 * shipTimeout)
 		}
 	}
 	if left := r.spooled.Load(); left > 0 {
-		r.config.Log.Warn("log entries stay in the spool; the next gateway with this home folder stores them", "spool", r.spool.path, "records", left)
+		r.config.Log.Warn("log entries stay in the spool; the next gateway with this home folder stores them",
+			"spool", r.spool.path, "records", left)
 	}
 	r.spool.close()
 }

@@ -30,8 +30,10 @@ func (s *Setup) askToStart(targets []*source.Target) []*source.Target {
 		rows = append(rows, []string{"", s.Style.Dim(escape.Line(s.users(t)))})
 	}
 	report.Table(s.out, "  ", rows)
-	fmt.Fprintln(s.out, "To see what they offer, mcptack starts or dials each one as your agent does. It calls no tool.")
-	switch answer, _ := s.Person.Ask("Start them? [y/N, or c to choose]"); strings.ToLower(answer) {
+	fmt.Fprintln(s.out, "To see what they offer, mcptack starts or dials each one as your agent does. "+
+		"It calls no tool.")
+	answer, _ := s.Person.Ask("Start them? [y/N, or c to choose]")
+	switch strings.ToLower(answer) {
 	case "y", "yes":
 		return targets
 	case "c":
@@ -79,9 +81,11 @@ func (s *Setup) askToApprove(targets []*source.Target) []*source.Target {
 		s.describe(i+1, t)
 	}
 	for {
-		answer, _ := s.Person.Ask("Approve them as they are now? [y/N, t for the full text, a number for one server's, c to choose]")
+		answer, _ := s.Person.Ask("Approve them as they are now? " +
+			"[y/N, t for the full text, a number for one server's, c to choose]")
+		answer = strings.ToLower(answer)
 		number, _ := strconv.Atoi(answer)
-		switch answer = strings.ToLower(answer); {
+		switch {
 		case answer == "y" || answer == "yes":
 			return targets
 		case answer == "c":
@@ -98,29 +102,41 @@ func (s *Setup) askToApprove(targets []*source.Target) []*source.Target {
 	}
 }
 
+// indent lines a server's details up under its name.
+const indent = "     "
+
+// shownCapabilities is what a tool may be able to do, in the order in which that is shown.
+var shownCapabilities = []inspect.Capability{
+	inspect.RunsCode, inspect.Destroys, inspect.Writes, inspect.SendsOut, inspect.ReadsPrivate, inspect.ReadsUntrusted,
+}
+
 // describe sums a server up: its size and cost, its tools, what they can do, and anything alarming in its text.
 func (s *Setup) describe(number int, t *source.Target) {
-	const indent = "     "
-	fmt.Fprintf(s.out, "%3d  %s  %s, about %s a request\n",
-		number, s.Style.Bold(escape.Line(t.Key)), report.SizeOf(t.Key, t.Catalog), report.Count(tokens.Catalog(t.Catalog), "token"))
+	name := s.Style.Bold(escape.Line(t.Key))
+	cost := report.Count(tokens.Catalog(t.Catalog), "token")
+	fmt.Fprintf(s.out, "%3d  %s  %s, about %s a request\n", number, name, report.SizeOf(t.Key, t.Catalog), cost)
+	s.describeTools(t)
+	s.describeFindings(t.Catalog)
+}
+
+func (s *Setup) describeTools(t *source.Target) {
 	var names []string
 	able := map[inspect.Capability][]string{}
-	kinds := []inspect.Capability{inspect.RunsCode, inspect.Destroys, inspect.Writes, inspect.SendsOut, inspect.ReadsPrivate, inspect.ReadsUntrusted}
 	for _, tool := range t.Catalog[catalog.Tool] {
 		names = append(names, tool.Name)
 		capabilities := inspect.Capabilities(tool)
-		for _, kind := range kinds {
+		for _, kind := range shownCapabilities {
 			if capabilities.Has(kind) {
 				able[kind] = append(able[kind], tool.Name)
 			}
 		}
 	}
 	width := max(term.Width(s.out), 60) - len(indent)
-	var rows [][]string
 	if len(names) > 0 {
 		fmt.Fprintln(s.out, indent+s.Style.Dim(some(names, 3*width)))
 	}
-	for _, kind := range kinds {
+	var rows [][]string
+	for _, kind := range shownCapabilities {
 		if len(able[kind]) > 0 {
 			rows = append(rows, []string{kind.String(), some(able[kind], width-30)})
 		}
@@ -129,13 +145,17 @@ func (s *Setup) describe(number int, t *source.Target) {
 		rows = append(rows, []string{"calls go to", escape.Line(url)})
 	}
 	report.Table(s.out, indent, rows)
-	for _, def := range t.Catalog.All() {
+}
+
+func (s *Setup) describeFindings(listed catalog.Catalog) {
+	for _, def := range listed.All() {
 		if def.Kind == catalog.Launch {
 			continue
 		}
-		for _, hit := range inspect.Definition(def, t.Catalog) {
+		for _, hit := range inspect.Definition(def, listed) {
 			if hit.Severity >= inspect.Medium {
-				fmt.Fprintf(s.out, "%s%s %s\n", indent, s.Style.Severity(hit.Severity), escape.Line(fmt.Sprintf("%s: %s: %s", def.Name, hit.Message, hit.Evidence)))
+				finding := fmt.Sprintf("%s: %s: %s", def.Name, hit.Message, hit.Evidence)
+				fmt.Fprintf(s.out, "%s%s %s\n", indent, s.Style.Severity(hit.Severity), escape.Line(finding))
 			}
 		}
 	}
@@ -162,16 +182,19 @@ func (s *Setup) offerToFreeze(ctx context.Context, targets []*source.Target) {
 			continue
 		}
 		if !explained {
-			s.heading("Some servers fetch their newest code when they start. Frozen at a version, they change only when you update them.")
+			s.heading("Some servers fetch their newest code when they start. " +
+				"Frozen at a version, they change only when you update them.")
 			explained = true
 		}
 		floating := t.Entries[0].Floating()
-		if !s.Person.Confirm(escape.Line(fmt.Sprintf("Freeze %s (%s) at the version that just ran?", t.Key, floating))) {
+		question := fmt.Sprintf("Freeze %s (%s) at the version that just ran?", t.Key, floating)
+		if !s.Person.Confirm(escape.Line(question)) {
 			continue
 		}
 		version := install.RunningVersion(ctx, s.machine, floating)
 		if version == "" {
-			fmt.Fprintln(s.out, "  Not frozen: its version could not be found. Write one into its entry, and run `mcptack pin --update`.")
+			fmt.Fprintln(s.out, "  Not frozen: its version could not be found. "+
+				"Write one into its entry, and run `mcptack pin --update`.")
 			continue
 		}
 		frozen, err := install.Freeze(s.machine, s.Home, t.Entries, version)
@@ -179,7 +202,8 @@ func (s *Setup) offerToFreeze(ctx context.Context, targets []*source.Target) {
 			fmt.Fprintln(s.out, "  Not frozen:", escape.Line(err.Error()))
 			continue
 		}
-		t.Entries, t.Catalog[catalog.Launch] = frozen, []catalog.Definition{frozen[0].Launch()}
+		t.Entries = frozen
+		t.Catalog[catalog.Launch] = []catalog.Definition{frozen[0].Launch()}
 		fmt.Fprintln(s.out, "  Frozen at", escape.Line(floating.At(version)))
 	}
 }

@@ -53,7 +53,9 @@ func (s *Setup) Run(ctx context.Context) error {
 	if s.set, err = source.Find(source.Request{}, pins); err != nil {
 		return err
 	}
-	s.out, s.machine, s.set.Access = s.Person.Out, s.set.Machine, source.Access{Home: s.Home.Dir}
+	s.out = s.Person.Out
+	s.machine = s.set.Machine
+	s.set.Access = source.Access{Home: s.Home.Dir}
 	s.set.Problems = nil // the status at the end names them
 	fresh := slices.DeleteFunc(s.set.Startable(), func(t *source.Target) bool { return pins.Servers[t.Key] != nil })
 	if len(fresh) > 0 {
@@ -89,7 +91,8 @@ func (s *Setup) pin(ctx context.Context, fresh []*source.Target, pins *lock.Lock
 	}
 	pinning.RecordSightings(s.Home, s.Home.PersonalLock(), pins, chosen)
 	report.WriteProblems(s.out, "warning", slices.Concat(plan.Left.Errors, chosen.Warnings))
-	fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.Count(len(approved), "server"), escape.Line(s.machine.Short(s.Home.PersonalLock())))
+	lockPath := escape.Line(s.machine.Short(s.Home.PersonalLock()))
+	fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.Count(len(approved), "server"), lockPath)
 	return pins, nil
 }
 
@@ -138,7 +141,8 @@ func (s *Setup) askForPolicy() guard.Policy {
 		{"block", "the changed tool is refused until you review it (the default)"},
 		{"hold", "the tool still runs if only its wording or a compatible schema changed (quieter)"},
 	})
-	switch answer, _ := s.Person.Ask("Use hold? [y/N]"); strings.ToLower(answer) {
+	answer, _ := s.Person.Ask("Use hold? [y/N]")
+	switch strings.ToLower(answer) {
 	case "y", "yes", "h", "hold":
 		return guard.Hold
 	}

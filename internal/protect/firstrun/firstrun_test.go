@@ -17,13 +17,23 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 func newcomer(t *testing.T) (e *testkit.Env, notes, files *testkit.Server) {
 	e = testkit.New(t)
 	notes = e.Server(mock.Script{Tools: []string{mock.Tool("find_note", "Find a note by its \x1b[2Jwords.")}})
-	files = e.Server(mock.Script{Tools: []string{mock.Tool("delete_file", "Delete a file."), mock.Tool("read_file", "Read a file.")}})
-	for name, script := range map[string]string{"npx": "exec " + strings.Join(files.Argv, " "), "systemctl": "exit 0", "launchctl": "exit 0"} {
+	files = e.Server(mock.Script{Tools: []string{
+		mock.Tool("delete_file", "Delete a file."),
+		mock.Tool("read_file", "Read a file."),
+	}})
+	for name, script := range map[string]string{
+		"npx":       "exec " + strings.Join(files.Argv, " "),
+		"systemctl": "exit 0",
+		"launchctl": "exit 0",
+	} {
 		testkit.Check(t, os.Chmod(e.Write("~/bin/"+name, "#!/bin/sh\n"+script+"\n"), 0o700))
 	}
-	e.Vars["PATH"], e.Vars["NO_COLOR"] = e.Path("~/bin")+":"+e.Vars["PATH"], "1"
-	e.Write(fmt.Sprintf("~/.npm/_npx/%.8x/node_modules/files/package.json", sha512.Sum512([]byte("files@latest"))), `{"version": "1.2.3"}`)
-	e.Write("~/.claude.json", `{"mcpServers": {"notes": `+notes.Entry()+`, "files": {"command": "npx", "args": ["-y", "files@latest"]}}}`)
+	e.Vars["PATH"] = e.Path("~/bin") + ":" + e.Vars["PATH"]
+	e.Vars["NO_COLOR"] = "1"
+	npxCache := fmt.Sprintf("~/.npm/_npx/%.8x", sha512.Sum512([]byte("files@latest")))
+	e.Write(npxCache+"/node_modules/files/package.json", `{"version": "1.2.3"}`)
+	const filesEntry = `{"command": "npx", "args": ["-y", "files@latest"]}`
+	e.Write("~/.claude.json", `{"mcpServers": {"notes": `+notes.Entry()+`, "files": `+filesEntry+`}}`)
 	return e, notes, files
 }
 
@@ -40,10 +50,12 @@ func TestFromNothingToProtectedAndBack(t *testing.T) {
 		Expect("Use hold?").Type("y\n").
 		Expect("Make these changes?").Type("d\n").Expect(`"guard"`).Expect("Make these changes?").Type("y\n").
 		Expect("whenever you are logged in?").Type("y\n")
-	screen := term.Wait().Want(0, "2 guarded.", "policy hold", "agents run a copy", "watch is running").Without("code not pinned", "waiting")
+	screen := term.Wait().Want(0, "2 guarded.", "policy hold", "agents run a copy", "watch is running").
+		Without("code not pinned", "waiting")
 	t.Log(screen.Stdout)
 
-	if settings := e.Read("~/.claude.json"); !strings.Contains(settings, e.Path("~/.mcptack/bin/mcptack")) || !strings.Contains(settings, "files@1.2.3") {
+	settings := e.Read("~/.claude.json")
+	if !strings.Contains(settings, e.Path("~/.mcptack/bin/mcptack")) || !strings.Contains(settings, "files@1.2.3") {
 		t.Errorf("the settings are now %s", settings)
 	}
 	e.Terminal().Wait().Want(0, "2 guarded.") // later, it is the status
@@ -56,7 +68,8 @@ func TestFromNothingToProtectedAndBack(t *testing.T) {
 
 func TestChoosingSomeAndAddingOneLater(t *testing.T) {
 	e, notes, files := newcomer(t)
-	e.Terminal().Expect("Start them?").Type("c\n").Expect("Start files?").Type("n\n").Expect("Start notes?").Type("y\n").
+	e.Terminal().Expect("Start them?").Type("c\n").
+		Expect("Start files?").Type("n\n").Expect("Start notes?").Type("y\n").
 		Expect("Approve them").Type("y\n").Expect("Use hold?").Type("\n").Expect("Make these changes?").Type("y\n").
 		Expect("whenever you are logged in?").Type("n\n").
 		Wait().Want(0, "1 guarded, 1 unprotected.", "code not pinned: files@latest")
@@ -67,7 +80,8 @@ func TestChoosingSomeAndAddingOneLater(t *testing.T) {
 
 	e.Write("~/.cursor/mcp.json", `{"mcpServers": {"later": `+notes.Entry()+`}}`)
 	e.Run().Want(1, "added after the last install")
-	e.Terminal().Expect("Start them?").Type("c\nn\ny\n").Expect("Approve them").Type("y\n").Expect("Make these changes?").Type("y\n").
+	e.Terminal().Expect("Start them?").Type("c\nn\ny\n").
+		Expect("Approve them").Type("y\n").Expect("Make these changes?").Type("y\n").
 		Wait().Want(0, "2 guarded, 1 unprotected.")
 }
 
@@ -80,7 +94,9 @@ func TestNothingChangesWithoutAYes(t *testing.T) {
 	e.Vars["CLAUDECODE"] = "1"
 	e.Terminal().Wait().Want(1, "in your own terminal")
 	e.Run("uninstall", "--yes").Want(2, "agent's shell")
-	if _, err := os.Stat(e.Path("~/.mcptack")); err == nil || len(notes.PIDs()) > 0 || e.Read("~/.claude.json") != original {
+	_, err := os.Stat(e.Path("~/.mcptack"))
+	madeHome := err == nil
+	if madeHome || len(notes.PIDs()) > 0 || e.Read("~/.claude.json") != original {
 		t.Error("something was started or written")
 	}
 }

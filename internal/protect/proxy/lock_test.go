@@ -28,7 +28,8 @@ func TestARunningGuardObeysTheLock(t *testing.T) {
 
 			p.run("pin", "--update").Want(0)
 			notice := client.Notified("notifications/tools/list_changed")
-			if id := notice.Body.Object("_meta").Get(protocol.MetaSubscription); (string(id) == "2") != (era == mock.Stateless) {
+			id := notice.Body.Object("_meta").Get(protocol.MetaSubscription)
+			if (string(id) == "2") != (era == mock.Stateless) {
 				t.Errorf("the notification has subscription id %q", id)
 			}
 			if listed := client.List("tools/list"); listed[0] != rewritten {
@@ -49,8 +50,10 @@ func TestWithoutAUsableLockTheGuardAnswersAndRefuses(t *testing.T) {
 		"there is no lock":       func(p pinned) { testkit.Check(p.T, os.Remove(p.Path("lock"))) },
 		"ends too early":         func(p pinned) { p.Write("lock", p.Read("lock")[:100]) },
 		"merge conflict markers": func(p pinned) { p.Write("lock", "<<<<<<< "+matrix.Unapproved+"\n"+p.Read("lock")) },
-		"newer mcptack":          func(p pinned) { p.Write("lock", strings.Replace(p.Read("lock"), `"version": 1`, `"version": 2`, 1)) },
 		"no approved tool":       func(p pinned) { p.Write("lock", `{"version":1,"servers":{}}`) },
+		"newer mcptack": func(p pinned) {
+			p.Write("lock", strings.Replace(p.Read("lock"), `"version": 1`, `"version": 2`, 1))
+		},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			p := pin(t, mock.Script{Instructions: matrix.Unapproved, Tools: []string{rewritten}})
@@ -75,7 +78,8 @@ func TestALostOrSpoiledCacheChangesNothing(t *testing.T) {
 		t.Fatalf("caches: %q, %v", caches, err)
 	}
 	whole := p.Read(caches[0])
-	for _, spoiled := range []string{"", whole[:len(whole)-9], strings.Replace(whole, "in seconds.", matrix.Unapproved+".", 1)} {
+	edited := strings.Replace(whole, "in seconds.", matrix.Unapproved+".", 1)
+	for _, spoiled := range []string{"", whole[:len(whole)-9], edited} {
 		p.Write(caches[0], spoiled)
 		client := p.guard()
 		client.List("tools/list")
@@ -108,10 +112,12 @@ func TestGuardsShareOneHomeAndLogNoArguments(t *testing.T) {
 		testkit.Check(t, err)
 		events[entry.Event]++
 	}
-	if events[store.EventAllowed] != guards*calls || events[store.EventRefused] != guards*calls || events[store.EventChanged] != 1 {
+	everyCall := events[store.EventAllowed] == guards*calls && events[store.EventRefused] == guards*calls
+	if !everyCall || events[store.EventChanged] != 1 {
 		t.Errorf("the log holds %v", events)
 	}
-	if log := p.Read("~/.mcptack/log/log.jsonl"); strings.Contains(log, "PRIVATE") || strings.Contains(log, "ran steady") {
+	log := p.Read("~/.mcptack/log/log.jsonl")
+	if strings.Contains(log, "PRIVATE") || strings.Contains(log, "ran steady") {
 		t.Error("the log holds an argument or a result")
 	}
 	sightings, err := home.Sightings(home.LockID(p.Path("lock")), "ops")
@@ -126,7 +132,8 @@ func TestAHomeThatCannotBeWrittenChangesNoDecision(t *testing.T) {
 	client := p.guard("--home", p.Write("a-file", ""))
 	wantRuns(t, client, "steady")
 	wantRefused(t, client, "get_uptime", "changed")
-	if client.Close(); strings.Count(client.Stderr.String(), "cannot record") != 1 {
+	client.Close()
+	if strings.Count(client.Stderr.String(), "cannot record") != 1 {
 		t.Errorf("want one warning, got %q", client.Stderr.String())
 	}
 }

@@ -50,6 +50,11 @@ func (p pinned) guard(flags ...string) *testkit.Client {
 	return client
 }
 
+// guardOf returns the arguments that guard any command as "ops".
+func guardOf(command ...string) []string {
+	return append([]string{"guard", "--lock", "lock", "--server", "ops", "--"}, command...)
+}
+
 func tools(definitions ...string) mock.Script { return mock.Script{Tools: definitions} }
 
 var (

@@ -43,7 +43,8 @@ func TestReorderedKeysAndToolsAreNoAlarm(t *testing.T) {
 
 func TestASchemaChangeDoesNotApproveItself(t *testing.T) {
 	p := pin(t, tools(uptime))
-	p.server.Set(tools(strings.Replace(uptime, `"object"`, `"object","properties":{"`+matrix.Unapproved+`":{"type":"string"}}`, 1)))
+	withParameter := `"object","properties":{"` + matrix.Unapproved + `":{"type":"string"}}`
+	p.server.Set(tools(strings.Replace(uptime, `"object"`, withParameter, 1)))
 	for range 2 {
 		wantRefused(t, p.guard(), "get_uptime", "changed since it was approved")
 	}

@@ -12,11 +12,11 @@ type outbox struct {
 
 	mu        sync.Mutex
 	queue     [][]byte
-	unwritten int
-	scheduled bool
+	unwritten int  // lines in the queue, or being written
+	scheduled bool // a flush in the background has yet to take the queue
 
-	writing sync.Mutex
-	spare   [][]byte
+	writing sync.Mutex // held through a flush
+	spare   [][]byte   // the last queue, emptied for reuse
 }
 
 func (o *outbox) put(line []byte) {
@@ -32,7 +32,8 @@ func (o *outbox) flush() {
 	defer o.writing.Unlock()
 	o.mu.Lock()
 	lines := o.queue
-	o.queue, o.scheduled = o.spare, false
+	o.queue = o.spare
+	o.scheduled = false
 	o.mu.Unlock()
 
 	for _, line := range lines {

@@ -41,8 +41,10 @@ func TestNoProcessOutlivesTheGuard(t *testing.T) {
 			}
 			end(client)
 			client.Wait()
-			testkit.Eventually(t, "the server's processes to end", func() bool { return !slices.ContainsFunc(pids, isRunning) })
-			if answered := strings.Contains(client.Transcript.String(), `"id":`+string(hanging)+`,"error"`); !answered && name != "SIGKILL" {
+			allEnded := func() bool { return !slices.ContainsFunc(pids, isRunning) }
+			testkit.Eventually(t, "the server's processes to end", allEnded)
+			answered := strings.Contains(client.Transcript.String(), `"id":`+string(hanging)+`,"error"`)
+			if !answered && name != "SIGKILL" {
 				t.Errorf("the call in flight got no answer:\n%s", client.Transcript.String())
 			}
 		})
@@ -52,12 +54,13 @@ func TestNoProcessOutlivesTheGuard(t *testing.T) {
 func TestADaemonThatLeftTheProcessGroupEndsToo(t *testing.T) {
 	p := pin(t, tools(uptime))
 	script := `(setsid sh -c 'echo $$ > daemon; exec sleep 120' >/dev/null 2>&1 &); exec "$@"`
-	client := p.Connect(mock.Handshake, append([]string{"guard", "--lock", "lock", "--server", "ops", "--", "sh", "-c", script, "sh"}, p.server.Argv...)...)
+	client := p.Connect(mock.Handshake, append(guardOf("sh", "-c", script, "sh"), p.server.Argv...)...)
 	client.Open()
 	testkit.Eventually(t, "the daemon to start", func() bool { return strings.HasSuffix(p.Read("daemon"), "\n") })
 	pid, err := strconv.Atoi(strings.TrimSpace(p.Read("daemon")))
 	testkit.Check(t, err)
-	if client.Close(); isRunning(pid) {
+	client.Close()
+	if isRunning(pid) {
 		t.Error("the daemon is still running")
 	}
 }
@@ -67,7 +70,7 @@ func TestTheServerGetsOurEnvironmentAndFolder(t *testing.T) {
 	env.Vars["NOTES_MODE"] = "draft"
 	const script = `env | sort; pwd; grep SigIgn /proc/self/status`
 	direct := env.Finish(env.Program("sh", "-c", script), "").Want(0, "NOTES_MODE=draft", env.Dir)
-	guarded := env.Run("guard", "--lock", "lock", "--server", "ops", "--", "sh", "-c", "("+script+") >&2; exit 7").Want(7)
+	guarded := env.Run(guardOf("sh", "-c", "("+script+") >&2; exit 7")...).Want(7)
 	if guarded.Stderr != direct.Stdout {
 		t.Errorf("through the guard:\n%s\ndirectly:\n%s", guarded.Stderr, direct.Stdout)
 	}

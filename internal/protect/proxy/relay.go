@@ -18,7 +18,8 @@ const (
 	tickInterval = 250 * time.Millisecond
 	// lastAnswers is how long requests may still be answered after the client has closed its end.
 	lastAnswers = 5 * time.Second
-	// tidyingTime, with the second that closing a process allows, gives a server the two that the SDKs give it to leave.
+	// tidyingTime is how long a server may tidy up after its input ends. Closing its process allows one more second,
+	// which makes the two that the SDKs give.
 	tidyingTime = time.Second
 )
 
@@ -39,7 +40,12 @@ type Relay struct {
 
 // NewRelay prepares to guard a connection. Nothing is read until Run.
 func NewRelay(config guard.Config, client, server transport.Conn) *Relay {
-	r := &Relay{TickEvery: tickInterval, client: outbox{conn: client}, server: outbox{conn: server}, recorder: config.Recorder}
+	r := &Relay{
+		TickEvery: tickInterval,
+		client:    outbox{conn: client},
+		server:    outbox{conn: server},
+		recorder:  config.Recorder,
+	}
 	r.session = guard.NewSession(config, (*relayOutput)(r))
 	if remote, ok := server.(mirroring); ok {
 		remote.MirrorParams(r.shownParams)
@@ -85,20 +91,7 @@ func (r *Relay) Run(ctx context.Context) {
 		r.step(&r.client, func(s *guard.Session) { s.ServerGone(cause) })
 	}()
 
-	ticker := time.NewTicker(r.TickEvery)
-	defer ticker.Stop()
-	for running := true; running; {
-		select {
-		case <-ticker.C:
-			r.With((*guard.Session).Tick)
-			continue
-		case <-clientGone:
-			r.finishRequests(ctx, serverGone)
-		case <-serverGone:
-		case <-ctx.Done():
-		}
-		running = false
-	}
+	r.tickUntilEnd(ctx, clientGone, serverGone)
 	if process, local := r.server.conn.(*transport.Process); local && ctx.Err() != nil {
 		process.Terminate()
 	}
@@ -109,6 +102,26 @@ func (r *Relay) Run(ctx context.Context) {
 	}
 }
 
+// tickUntilEnd has the session look at the pins now and then, until either side ends or ctx does.
+func (r *Relay) tickUntilEnd(ctx context.Context, clientGone, serverGone <-chan struct{}) {
+	ticker := time.NewTicker(r.TickEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			r.With((*guard.Session).Tick)
+		case <-clientGone:
+			r.finishRequests(ctx, serverGone)
+			return
+		case <-serverGone:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// pump gives the session each line of one side, until that side ends. A request that was lost ends nothing.
 func (r *Relay) pump(from, to *outbox, take func(*guard.Session, []byte), lost func(*transport.RequestError)) error {
 	var line []byte
 	takeLine := func(s *guard.Session) { take(s, line) }

@@ -45,11 +45,16 @@ func PinnedParams(config guard.Config) func(tool string) []mirror.Param {
 		}
 		params := mirror.ToolParams(pin.Approved())
 		for i := 1; i < len(pin.Variants) && len(params) > 0; i++ {
-			others := mirror.ToolParams(&pin.Variants[i])
-			params = slices.DeleteFunc(params, func(p mirror.Param) bool {
-				return !slices.ContainsFunc(others, func(other mirror.Param) bool { return other.Name == p.Name && slices.Equal(other.Path, p.Path) })
-			})
+			params = sharedParams(params, mirror.ToolParams(&pin.Variants[i]))
 		}
 		return params
 	}
+}
+
+// sharedParams removes from params those that others lacks.
+func sharedParams(params, others []mirror.Param) []mirror.Param {
+	return slices.DeleteFunc(params, func(p mirror.Param) bool {
+		same := func(other mirror.Param) bool { return other.Name == p.Name && slices.Equal(other.Path, p.Path) }
+		return !slices.ContainsFunc(others, same)
+	})
 }

@@ -64,7 +64,10 @@ func TestAServerThatDiesMidCallLeavesNothingUnanswered(t *testing.T) {
 	p := pin(t, mock.Script{Tools: []string{uptime}, ExitOn: protocol.Ping})
 	client := p.guard()
 	wantRuns(t, client, "get_uptime")
-	ids := []jsonrpc.ID{client.Send(protocol.CallTool, `{"name":"get_uptime","arguments":{"hang":true}}`), client.Send(protocol.Ping, `{}`)}
+	ids := []jsonrpc.ID{
+		client.Send(protocol.CallTool, `{"name":"get_uptime","arguments":{"hang":true}}`),
+		client.Send(protocol.Ping, `{}`),
+	}
 	for _, id := range ids {
 		if text, ok := testkit.Outcome(client.Answer(id)); ok || !strings.Contains(text, "exited with code 3") {
 			t.Errorf("request %s: %q", id, text)
@@ -84,11 +87,11 @@ func TestRequestsPipedInAreAnsweredAfterInputEnds(t *testing.T) {
 
 func TestAServerMayTidyUpAfterItsInputEnds(t *testing.T) {
 	env := testkit.New(t)
-	env.Finish(env.Command("guard", "--lock", "lock", "--server", "ops", "--", "sh", "-c", "cat; sleep 1.05; echo saved >&2"), "").Want(0, "saved")
+	env.Finish(env.Command(guardOf("sh", "-c", "cat; sleep 1.05; echo saved >&2")...), "").Want(0, "saved")
 }
 
 func TestAServerThatCannotStartIsNamed(t *testing.T) {
-	testkit.New(t).Run("guard", "--lock", "lock", "--server", "ops", "--", "no-such-program").Want(2, "no-such-program", "command not found")
+	testkit.New(t).Run(guardOf("no-such-program")...).Want(2, "no-such-program", "command not found")
 }
 
 func caseText(env *testkit.Env, name string) string {
@@ -101,7 +104,8 @@ func result(body string) []string {
 
 func TestCaseBigMessage(t *testing.T) {
 	line := strings.TrimSpace(testkit.New(t).Read(testkit.Case("big-message/tools.json")))
-	for name, list := range map[string]string{"64 KiB": line, "6 MiB": strings.Replace(line, "Look up", strings.Repeat("Look ", 6<<20/5), 1)} {
+	huge := strings.Replace(line, "Look up", strings.Repeat("Look ", 6<<20/5), 1)
+	for name, list := range map[string]string{"64 KiB": line, "6 MiB": huge} {
 		t.Run(name, func(t *testing.T) {
 			client := pin(t, mock.Script{Replies: map[string][]string{"tools/list": result(list)}}).guard()
 			if got := client.Request("tools/list", `{}`).Body.JSON(); string(got) != list {
@@ -114,7 +118,10 @@ func TestCaseBigMessage(t *testing.T) {
 
 func TestCasePagination(t *testing.T) {
 	env := testkit.New(t)
-	script := mock.Script{Pages: map[string]string{"": caseText(env, "pagination/page1.json"), "p/2==": caseText(env, "pagination/page2.json")}}
+	script := mock.Script{Pages: map[string]string{
+		"":      caseText(env, "pagination/page1.json"),
+		"p/2==": caseText(env, "pagination/page2.json"),
+	}}
 	p := pin(t, script)
 	p.run("check").Want(0, "3 tools")
 	client := p.guard()
@@ -135,7 +142,8 @@ func TestCasePagination(t *testing.T) {
 func TestCaseStdoutNoise(t *testing.T) {
 	env := testkit.New(t)
 	lines := strings.Split(strings.TrimSpace(env.Read(testkit.Case("stdout-noise/stdout.txt"))), "\n")
-	server := env.Server(mock.Script{Replies: map[string][]string{protocol.Initialize: lines[:4], "tools/list": lines[4:]}})
+	replies := map[string][]string{protocol.Initialize: lines[:4], "tools/list": lines[4:]}
+	server := env.Server(mock.Script{Replies: replies})
 	pinning := env.Run(server.After("pin", "--lock", "lock", "--server", "tides")...).Want(0, "1 tool")
 	if strings.Count(pinning.Stderr, "stray output") != 1 || !strings.Contains(env.Read("lock"), "get_tide") {
 		t.Errorf("want get_tide pinned with one warning, got %q", pinning.Stderr)
@@ -145,7 +153,8 @@ func TestCaseStdoutNoise(t *testing.T) {
 	client.Open()
 	client.List("tools/list")
 	client.Close()
-	if got, want := strings.Split(strings.TrimSpace(client.Stderr.String()), "\n"), []string{lines[0], lines[2], lines[4]}; !slices.Equal(got, want) {
+	got := strings.Split(strings.TrimSpace(client.Stderr.String()), "\n")
+	if want := []string{lines[0], lines[2], lines[4]}; !slices.Equal(got, want) {
 		t.Errorf("stderr has %q, want %q", got, want)
 	}
 	if n := strings.Count(client.Transcript.String(), "\n"); n != 2 {

@@ -43,7 +43,18 @@ func List(m *agent.Machine, found agent.Inventory) *Listing {
 	for _, s := range found.Servers {
 		shown := s.Shown()
 		l.Servers = append(l.Servers, Listed{
-			s.Name, s.Agent, s.Scope, s.Project, s.File, s.Line, s.Transport, shown.Command, shown.Args, shown.URL, s.Disabled, s.Guarded,
+			Name:      s.Name,
+			Agent:     s.Agent,
+			Scope:     s.Scope,
+			Project:   s.Project,
+			File:      s.File,
+			Line:      s.Line,
+			Transport: s.Transport,
+			Command:   shown.Command,
+			Args:      shown.Args,
+			URL:       shown.URL,
+			Disabled:  s.Disabled,
+			Guarded:   s.Guarded,
 		})
 	}
 	return l
@@ -68,8 +79,10 @@ func (l *Listing) WriteText(w io.Writer, style report.Style) {
 		}
 		launch := agent.Launch{Command: s.Command, Args: s.Args, URL: s.URL}
 		rows = append(rows, []string{escape.Line(s.Name), strings.Join(notes, ", "), escape.Line(launch.String())})
-		if i+1 == len(l.Servers) || l.Servers[i+1].File != s.File || l.Servers[i+1].Agent != s.Agent {
-			fmt.Fprintf(w, "%s  %s\n", style.Bold(agent.Of(s.Agent).Title), style.Dim(escape.Line(l.machine.Short(s.File))))
+		lastOfFile := i+1 == len(l.Servers) || l.Servers[i+1].File != s.File || l.Servers[i+1].Agent != s.Agent
+		if lastOfFile {
+			file := escape.Line(l.machine.Short(s.File))
+			fmt.Fprintf(w, "%s  %s\n", style.Bold(agent.Of(s.Agent).Title), style.Dim(file))
 			report.Table(w, "  ", rows)
 			rows = nil
 		}

@@ -44,14 +44,18 @@ func (s *survey) lockAt(homeDir, path, signers string) *Lock {
 	view, err := home.ViewLock(path, func(string) bool { return true })
 	switch {
 	case err == nil:
-		l.pins.Servers, l.exists = view.Servers, true
-	case !errors.Is(err, store.ErrNoLock) || path != home.PersonalLock() || home.WasUsed():
+		l.pins.Servers = view.Servers
+		l.exists = true
+	case errors.Is(err, store.ErrNoLock) && path == home.PersonalLock() && !home.WasUsed():
+		// A newcomer has no lock yet, and that is no problem.
+	default:
 		l.Problem = err.Error()
 		s.Errors = append(s.Errors, report.Problem{Message: l.Problem})
 	}
 	if l.exists && s.History && store.HasSignature(path) {
 		signature, err := home.LockSignature(path)
-		l.Signed, l.Signer = err == nil, signature.Principal
+		l.Signed = err == nil
+		l.Signer = signature.Principal
 	}
 	l.standings = install.Match(s.entries, l.pins)
 	return l
@@ -75,7 +79,8 @@ func (l *Lock) fill(server *Server, history bool) {
 	}
 	if l.pins.Servers[server.Key] != nil {
 		waiting := review.NewSnapshot(l.home.LockID(l.File), l.pins, sightings).Waiting()
-		server.Waiting = len(slices.DeleteFunc(waiting, func(item *review.Item) bool { return item.Kind == catalog.Launch }))
+		isLaunch := func(item *review.Item) bool { return item.Kind == catalog.Launch } // counted below
+		server.Waiting = len(slices.DeleteFunc(waiting, isLaunch))
 	}
 	slices.SortFunc(server.Sightings, func(a, b Sighting) int { return b.SeenAt.Compare(a.SeenAt) })
 	if server.LaunchChanged {
@@ -100,10 +105,13 @@ func (l *Lock) timesChanged() map[string]int {
 		server, name string
 		digest       catalog.Digest
 	}
-	id, known, last := l.home.LockID(l.File), map[definition]bool{}, map[string]occasion{}
+	lockID := l.home.LockID(l.File)
+	known := map[definition]bool{}
+	last := map[string]occasion{} // by server
 	for entry, err := range l.home.ReadLog(store.LogQuery{Eventful: true}) {
 		seen := definition{entry.Server, entry.Name, entry.Digest}
-		if err != nil || entry.Lock != id || entry.Event != store.EventAdded && entry.Event != store.EventChanged || known[seen] {
+		isNewText := entry.Event == store.EventAdded || entry.Event == store.EventChanged
+		if err != nil || entry.Lock != lockID || !isNewText || known[seen] {
 			continue
 		}
 		known[seen] = true

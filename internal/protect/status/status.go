@@ -106,13 +106,15 @@ type survey struct {
 // Read takes stock of the machine.
 func Read(m *agent.Machine, home store.Home, query Query) *Result {
 	found := m.Discover()
-	s := &survey{Result: &Result{Version: report.Version, machine: m}, Query: query, home: home, entries: found.Servers}
+	result := &Result{Version: report.Version, machine: m}
+	s := &survey{Result: result, Query: query, home: home, entries: found.Servers}
 	var err error
 	if s.record, err = install.ReadRecord(home); err != nil {
 		s.Errors = append(s.Errors, report.Problem{Message: err.Error()})
 	}
 	wanted := func(id string) bool { return len(query.Agents) == 0 || slices.Contains(query.Agents, agent.Of(id)) }
-	s.Errors = append(s.Errors, source.Problems(slices.DeleteFunc(found.Problems, func(p agent.Problem) bool { return !wanted(p.Agent) }))...)
+	problems := slices.DeleteFunc(found.Problems, func(p agent.Problem) bool { return !wanted(p.Agent) })
+	s.Errors = append(s.Errors, source.Problems(problems)...)
 	var hooks []Hook
 	for i, entry := range found.Servers {
 		if !wanted(entry.Agent) {
@@ -160,8 +162,8 @@ func missingBinary(m *agent.Machine, binary string) string {
 
 func (s *survey) describe(entry *agent.Server, hooks []Hook) *Server {
 	server := &Server{Name: entry.Name, Agent: entry.Agent, Scope: entry.Scope, File: entry.File, entry: entry}
-	left, seen := s.record.Entries[install.EntryID(entry)]
-	wasGuarded := seen && left == ""
+	whyLeftOut, seen := s.record.Entries[install.EntryID(entry)]
+	wasGuarded := seen && whyLeftOut == ""
 	server.New = !seen
 	if entry.Guarded {
 		s.judgeGuard(server)
@@ -176,19 +178,24 @@ func (s *survey) describe(entry *agent.Server, hooks []Hook) *Server {
 		return server
 	}
 	server.lock.fill(server, s.History)
-	server.Lapsed = wasGuarded && server.State != Guarded && server.Policy != string(guard.Warn) ||
-		server.New && server.State == Unprotected && len(s.record.Entries) > 0
+	lostItsGuard := wasGuarded && server.State != Guarded && server.Policy != string(guard.Warn)
+	cameLater := server.New && server.State == Unprotected && len(s.record.Entries) > 0
+	server.Lapsed = lostItsGuard || cameLater
 	return server
 }
 
 func (s *survey) judgeGuard(server *Server) {
 	entry, wrapper := server.entry, server.entry.Guard
-	server.place(s.lockAt(entry.GuardPath(s.machine, wrapper.Home), entry.GuardLock(s.machine), entry.GuardPath(s.machine, wrapper.Signers)))
+	homeDir := entry.GuardPath(s.machine, wrapper.Home)
+	signers := entry.GuardPath(s.machine, wrapper.Signers)
+	server.place(s.lockAt(homeDir, entry.GuardLock(s.machine), signers))
 	if server.Key != wrapper.Key {
-		server.Key, server.LaunchChanged = wrapper.Key, server.lock.launchDiffers(wrapper.Key, entry)
+		server.Key = wrapper.Key
+		server.LaunchChanged = server.lock.launchDiffers(wrapper.Key, entry)
 	}
 	server.Pinned = server.lock.pins.Servers[server.Key] != nil
-	server.State, server.Policy = Guarded, cmp.Or(wrapper.OnChange, string(guard.Block))
+	server.State = Guarded
+	server.Policy = cmp.Or(wrapper.OnChange, string(guard.Block))
 	switch missing := missingBinary(s.machine, wrapper.Binary); {
 	case missing != "":
 		server.State, server.Reason = Unprotected, missing
@@ -210,7 +217,9 @@ func (s *survey) judgeHook(server *Server, hooks []Hook, wasGuarded bool) {
 		if candidate.File != "" {
 			l = s.lockAt(candidate.command.Home, resolve(candidate.command.Lock), resolve(candidate.command.Signers))
 		}
-		if i == 0 || candidate.Active && l.standings[server.entry].Pinned && (!hook.Active || !server.Pinned) {
+		protects := candidate.Active && l.standings[server.entry].Pinned
+		alreadyProtected := hook.Active && server.Pinned
+		if i == 0 || protects && !alreadyProtected {
 			hook = candidate
 			server.place(l)
 		}
@@ -246,10 +255,14 @@ func (s *survey) whyNoGuard(server *Server, wasGuarded bool) string {
 	return s.record.Entries[install.EntryID(server.entry)]
 }
 
+// place says which lock the server is held to, and takes over how it stands there.
 func (server *Server) place(l *Lock) {
 	standing := l.standings[server.entry]
-	server.lock, server.Lock = l, l.File
-	server.Key, server.Pinned, server.LaunchChanged = standing.Key, standing.Pinned, standing.LaunchChanged
+	server.lock = l
+	server.Lock = l.File
+	server.Key = standing.Key
+	server.Pinned = standing.Pinned
+	server.LaunchChanged = standing.LaunchChanged
 }
 
 // NeedsAttention reports whether anything is unprotected, or waits for a person.

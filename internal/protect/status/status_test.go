@@ -29,12 +29,14 @@ func installed(t *testing.T, flags ...string) (*testkit.Env, *testkit.Server) {
 }
 
 func startOfConversation(e *testkit.Env) string {
-	return e.Finish(e.Command("hook", "claude", "--lock", "lock.json"), `{"hook_event_name":"SessionStart"}`).Want(0).Stdout
+	hook := e.Command("hook", "claude", "--lock", "lock.json")
+	return e.Finish(hook, `{"hook_event_name":"SessionStart"}`).Want(0).Stdout
 }
 
 func TestChangesThatWait(t *testing.T) {
 	e, server := installed(t)
-	e.Run("status").Want(0, "guarded", "seen just now by mcptack; never changed", "lock.json are not signed", "1 guarded.")
+	e.Run("status").
+		Want(0, "guarded", "seen just now by mcptack; never changed", "lock.json are not signed", "1 guarded.")
 	if got := startOfConversation(e); got != "" {
 		t.Errorf("with nothing to tell, got %s", got)
 	}
@@ -90,7 +92,8 @@ func TestSignedApprovals(t *testing.T) {
 func TestServersStartsNothingAndShowsNoSecret(t *testing.T) {
 	e := testkit.New(t)
 	file := e.Write("~/.cursor/mcp.json", `{"mcpServers": {
-		"a": {"command": "mcptack", "args": ["guard", "--server", "a", "--", "touch", "started", "${env:DIR}", "--token", "hunter2"], "disabled": true},
+		"a": {"command": "mcptack", "args": ["guard", "--server", "a", "--", "touch", "started", "${env:DIR}", `+
+		`"--token", "hunter2"], "disabled": true},
 		"b": {"url": "https://b.example.invalid/sse?key=hunter2"},
 		"c": {"type": "ws"}}}`)
 	got := strings.Join(strings.Fields(strings.ReplaceAll(e.Run("servers", "--json").Want(2).Stdout, file, "F")), " ")

@@ -54,7 +54,12 @@ func (r *Result) rows(s *Server, style report.Style) [][]string {
 	} else if s.Scope != agent.User && !strings.HasPrefix(name, "plugin:") {
 		name += " (" + string(s.Scope) + ")"
 	}
-	paint := map[State]func(string) string{Guarded: style.Green, HookOnly: style.Yellow, Unprotected: style.Red, Disabled: style.Dim}
+	paint := map[State]func(string) string{
+		Guarded:     style.Green,
+		HookOnly:    style.Yellow,
+		Unprotected: style.Red,
+		Disabled:    style.Dim,
+	}
 	var notes []string
 	if s.Reason != "" {
 		notes = append(notes, escape.Line(s.Reason))
@@ -163,7 +168,17 @@ func (r *Result) waiting() int {
 // Notice is the line for the start of a conversation, or "" if all is well.
 // Some agents show it to the model too, so it holds counts and no names.
 func (r *Result) Notice() string {
-	here := &Result{Servers: slices.DeleteFunc(slices.Clone(r.Servers), func(s *Server) bool { return !s.entry.AppliesIn(r.machine) })}
+	here := &Result{}
+	lapsed := 0
+	for _, s := range r.Servers {
+		if !s.entry.AppliesIn(r.machine) {
+			continue
+		}
+		here.Servers = append(here.Servers, s)
+		if s.Lapsed {
+			lapsed++
+		}
+	}
 	var news []string
 	advice := "status"
 	if n := here.waiting(); n > 0 {
@@ -172,11 +187,13 @@ func (r *Result) Notice() string {
 			advice = "decide"
 		}
 	}
-	if n := len(slices.DeleteFunc(slices.Clone(here.Servers), func(s *Server) bool { return !s.Lapsed })); n > 0 {
-		news, advice = append(news, report.Count(n, "MCP server")+" not protected"), "status"
+	if lapsed > 0 {
+		news = append(news, report.Count(lapsed, "MCP server")+" not protected")
+		advice = "status"
 	}
 	if slices.ContainsFunc(here.Servers, func(s *Server) bool { return s.lock.Problem != "" }) {
-		news, advice = []string{"the lock cannot be used, so MCP calls are refused"}, "status"
+		news = []string{"the lock cannot be used, so MCP calls are refused"}
+		advice = "status"
 	}
 	if len(news) == 0 {
 		return ""
