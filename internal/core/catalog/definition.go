@@ -71,39 +71,42 @@ var ErrUnnamed = errors.New(`not an object with a "name"`)
 
 // Parse reads one raw definition of the given kind.
 func Parse(kind Kind, raw []byte) (Definition, error) {
-	var def Definition
-	var invalid error
-	err := jsontree.Borrow(raw, func(tree jsontree.Value) { def, invalid = fromTree(kind, tree, len(raw)) })
-	switch {
-	case err != nil && !errors.Is(err, jsontree.ErrDuplicateKey):
+	tree, err := jsontree.Parse(raw)
+	repeatsKey := errors.Is(err, jsontree.ErrDuplicateKey)
+	if err != nil && !repeatsKey {
 		return Definition{}, err
-	case invalid != nil:
-		return Definition{}, invalid
-	case err != nil || def.Ambiguity != "":
-		// The canonical form holds one reading only, so it must not lend its digest.
-		def.Ambiguity, def.Digest = repeatedKey, Sum(append([]byte(repeatedKey), raw...))
 	}
+	name, err := nameOf(kind, tree)
+	if err != nil {
+		return Definition{}, err
+	}
+	def := Definition{Kind: kind, Name: name, JSON: tree.Append(make([]byte, 0, len(raw)))}
+	if repeatsKey || hasCaseVariantOfName(tree) {
+		// The canonical form holds one reading only, so it must not lend its digest.
+		def.Ambiguity = repeatedKey
+		def.Digest = Sum(append([]byte(repeatedKey), raw...))
+		return def, nil
+	}
+	def.Digest = Sum(def.JSON)
 	return def, nil
 }
 
-func fromTree(kind Kind, tree jsontree.Value, size int) (Definition, error) {
-	def := Definition{Kind: kind, Name: string(kind), JSON: tree.Append(make([]byte, 0, size))}
-	def.Digest = Sum(def.JSON)
+// nameOf returns a definition's name, or an error if the definition has the wrong shape for its kind.
+func nameOf(kind Kind, tree jsontree.Value) (string, error) {
 	switch {
 	case kind == Instructions && tree.Kind != jsontree.String:
-		return Definition{}, errors.New("not a string")
+		return "", errors.New("not a string")
 	case kind == Launch && tree.Kind != jsontree.Object:
-		return Definition{}, errors.New("not an object")
-	case !kind.Single():
-		// Names are map keys and command-line words, so they are made valid UTF-8.
-		if def.Name = strings.Clone(strings.ToValidUTF8(tree.Get("name").Str(), "\uFFFD")); def.Name == "" {
-			return Definition{}, ErrUnnamed
-		}
+		return "", errors.New("not an object")
+	case kind.Single():
+		return string(kind), nil
 	}
-	if hasCaseVariantOfName(tree) {
-		def.Ambiguity = repeatedKey
+	// Names are map keys and command-line words, so they are made valid UTF-8.
+	name := strings.ToValidUTF8(tree.Get("name").Str(), "\uFFFD")
+	if name == "" {
+		return "", ErrUnnamed
 	}
-	return def, nil
+	return strings.Clone(name), nil // or the name would keep the parser's copy of the whole text in memory
 }
 
 func hasCaseVariantOfName(tree jsontree.Value) bool {

@@ -35,25 +35,10 @@ func readFields(s *jsontree.Scanner) (Fields, error) {
 	fields := make(Fields, 0, 3)
 	err := s.Fields(func(key jsontext.Value) error {
 		value, err := s.Raw()
-		fields = append(fields, Field{unquote(key), value})
+		fields = append(fields, Field{jsontree.Unquote(key), value})
 		return err
 	})
 	return fields, err
-}
-
-// usualWords are those of a call and its result, which unquote spares an allocation each.
-var usualWords = [...]string{
-	"jsonrpc", "id", "method", "params", "result", "name", "arguments", "_meta", "content", "tools/call",
-	"io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/clientInfo", "io.modelcontextprotocol/clientCapabilities",
-}
-
-func unquote(literal jsontext.Value) string {
-	for _, word := range &usualWords {
-		if string(literal[1:len(literal)-1]) == word {
-			return word
-		}
-	}
-	return jsontree.Unquote(literal)
 }
 
 // Get returns the first value under key, or nil.

@@ -136,7 +136,7 @@ type envelopeParser struct {
 }
 
 func (p *envelopeParser) field(key jsontext.Value) error {
-	bit := p.classify(unquote(key))
+	bit := p.classify(jsontree.Unquote(key))
 	kind := p.PeekKind()
 	if kind != 'n' {
 		p.present |= bit
@@ -156,7 +156,7 @@ func (p *envelopeParser) field(key jsontext.Value) error {
 	case bit == hasID:
 		p.message.ID = ParseID(raw)
 	case bit == hasMethod && kind == '"':
-		p.message.Method = unquote(raw)
+		p.message.Method = jsontree.Unquote(raw)
 	}
 	return nil
 }

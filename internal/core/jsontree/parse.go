@@ -3,7 +3,6 @@ package jsontree
 import (
 	"bytes"
 	"slices"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,55 +10,8 @@ import (
 
 // Parse reads one JSON value. Bytes that are not UTF-8 become U+FFFD, as they do in clients.
 // With ErrDuplicateKey the value is returned too, holding the last of the repeated keys.
-func Parse(data []byte) (Value, error) { return new(parser).parse(data) }
-
-// Read is Parse for JSON that was already checked, or whose faults don't matter: bad input is absent.
-func Read(data []byte) Value {
-	v, _ := Parse(data)
-	return v
-}
-
-var parsers = sync.Pool{New: func() any { return new(parser) }}
-
-// Borrow is Parse for a tree that is needed only while use runs, and whose nodes are then reused. Its strings stay valid.
-func Borrow(data []byte, use func(Value)) error {
-	p := parsers.Get().(*parser)
-	defer parsers.Put(p)
-	v, err := p.parse(data)
-	use(v)
-	p.Scanner = Scanner{}
-	p.members.reset()
-	p.items.reset()
-	return err
-}
-
-type parser struct {
-	Scanner
-	text         string // the input, which strings without escapes are slices of
-	validUTF8    bool
-	sawDuplicate bool
-	members      arena[Member]
-	items        arena[Value]
-}
-
-// arena gathers the children of the open containers, and stores those of closed ones side by side.
-type arena[T any] struct{ open, closed []T }
-
-// close moves the children gathered since start into place.
-func (a *arena[T]) close(start int) []T {
-	children := a.open[start:]
-	if len(a.closed)+len(children) > cap(a.closed) {
-		a.closed = make([]T, 0, max(2*cap(a.closed), len(children)))
-	}
-	first := len(a.closed)
-	a.closed, a.open = append(a.closed, children...), a.open[:start]
-	return a.closed[first:len(a.closed):len(a.closed)]
-}
-
-func (a *arena[T]) reset() { a.open, a.closed = a.open[:0], a.closed[:0] }
-
-func (p *parser) parse(data []byte) (Value, error) {
-	p.Scanner, p.text, p.validUTF8, p.sawDuplicate = Scan(data), string(data), utf8.Valid(data), false
+func Parse(data []byte) (Value, error) {
+	p := parser{Scanner: Scan(data), text: string(data), validUTF8: utf8.Valid(data)}
 	v, err := p.value(0)
 	if err == nil {
 		err = p.End()
@@ -71,6 +23,19 @@ func (p *parser) parse(data []byte) (Value, error) {
 		return v, ErrDuplicateKey
 	}
 	return v, nil
+}
+
+// Read is Parse for JSON that was already checked, or whose faults don't matter: bad input is absent.
+func Read(data []byte) Value {
+	v, _ := Parse(data)
+	return v
+}
+
+type parser struct {
+	Scanner
+	text         string // a copy of the input; the tree's strings are slices of it, unless they have escapes
+	validUTF8    bool
+	sawDuplicate bool
 }
 
 func (p *parser) value(depth int) (Value, error) {
@@ -107,7 +72,8 @@ func (p *parser) scalar() (string, error) {
 
 // content returns the text of the literal that was just read, without copying it where it can.
 func (p *parser) content(raw jsontext.Value) string {
-	switch literal := p.text[p.at-len(raw) : p.at]; {
+	literal := p.text[p.at-len(raw) : p.at]
+	switch {
 	case raw[0] != '"':
 		return literal
 	case p.validUTF8 && bytes.IndexByte(raw, '\\') < 0:
@@ -117,17 +83,17 @@ func (p *parser) content(raw jsontext.Value) string {
 }
 
 func (p *parser) array(depth int) (Value, error) {
-	start := len(p.items.open)
+	var items []Value
 	err := p.Elements(func() error {
 		item, err := p.value(depth)
-		p.items.open = append(p.items.open, item)
+		items = append(items, item)
 		return err
 	})
-	return Value{Kind: Array, Items: p.items.close(start)}, err
+	return Value{Kind: Array, Items: slices.Clip(items)}, err
 }
 
 func (p *parser) object(depth int) (Value, error) {
-	start := len(p.members.open)
+	members := make([]Member, 0, 8) // most objects are small; the tree gets a copy of the right size
 	err := p.container('{', '}', "an object", func() error {
 		raw, isKey := p.key()
 		if !isKey {
@@ -138,14 +104,15 @@ func (p *parser) object(depth int) (Value, error) {
 			return p.fault()
 		}
 		v, err := p.value(depth)
-		p.members.open = append(p.members.open, Member{key, v})
+		members = append(members, Member{key, v})
 		return err
 	})
-	members := p.members.close(start)
 	// Reversed first, so that the stable sort and Compact keep the last of equal keys.
 	slices.Reverse(members)
 	slices.SortStableFunc(members, func(a, b Member) int { return compareKeys(a.Key, b.Key) })
 	unique := slices.CompactFunc(members, func(a, b Member) bool { return a.Key == b.Key })
-	p.sawDuplicate = p.sawDuplicate || len(unique) < len(members)
-	return Value{Kind: Object, Members: unique}, err
+	if len(unique) < len(members) {
+		p.sawDuplicate = true
+	}
+	return Value{Kind: Object, Members: slices.Clip(append([]Member(nil), unique...))}, err
 }
