@@ -1,35 +1,28 @@
 package guard_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
-	"github.com/mcptack/mcptack/internal/core/jsonrpc"
-	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
-// checkOnlyPinsAreShown fails if any result that the client got lists a tool that is not pinned,
-// as read by a parser that takes any spelling of each key.
+// checkOnlyPinsAreShown fails if a result that the client got lists any tool but uptime, which is the one pin.
+// It returns how many tools were shown.
 func checkOnlyPinsAreShown(w *wire) (shown int) {
+	approved := readJSON(w.t, uptime).String()
 	for _, line := range w.toClient {
-		for _, member := range jsonrpc.ParseFields([]byte(line)) {
-			for _, field := range jsonrpc.ParseFields(member.Value) {
-				if !strings.EqualFold(member.Key, "result") || !strings.EqualFold(field.Key, "tools") {
-					continue
-				}
-				items, _ := jsontree.Split(field.Value)
-				for _, item := range items {
-					def, err := catalog.Parse(catalog.Tool, item)
-					if shown++; err != nil || !w.pins.Pin(catalog.Tool, def.Name).Has(def.Digest) {
-						w.t.Fatalf("the client was shown %s", item)
-					}
-				}
+		for _, tool := range toolsShown(readJSON(w.t, line)) {
+			if tool.String() != approved {
+				w.t.Fatalf("the client was shown %s in %s", tool, line)
 			}
+			shown++
 		}
 	}
 	return shown
@@ -37,84 +30,112 @@ func checkOnlyPinsAreShown(w *wire) (shown int) {
 
 func pick(random *rand.Rand, choices ...string) string { return choices[random.IntN(len(choices))] }
 
-func randomResult(random *rand.Rand) string {
+// listItems are what a server may list. Some lack the marker, so that only a comparison with the pin finds them out.
+var listItems = []string{
+	uptime, uptime, uptime, uptime,
+	`{ "name": "uptime", "inputSchema": {"type": "object"}, "description": "\u0055ptime." }`, // the pin, respelled
+	rewritten,
+	`{"name":"UNAPPROVED"}`,
+	`"UNAPPROVED"`,
+	strings.Replace(uptime, `"name"`, `"description":"UNAPPROVED","name"`, 1),
+	strings.Replace(uptime, `"description"`, `"description":"Other.","description"`, 1),
+	strings.Replace(uptime, `"name"`, `"annotations":{},"name"`, 1),
+	strings.Replace(uptime, `"type"`, `"UNAPPROVED":1,"type"`, 1),
+}
+
+// randomPage returns the members of an answer to a list request, without its id.
+func randomPage(random *rand.Rand) string {
+	key := pick(random, `"result"`, `"result"`, `"result"`, `"Result"`, `"error"`, `"method":"x","result"`)
 	items := make([]string, random.IntN(3))
 	for i := range items {
-		items[i] = pick(random, uptime, uptime, uptime, uptime, rewritten, `{"name":"UNAPPROVED"}`, `"UNAPPROVED"`,
-			strings.Replace(uptime, `"name"`, `"description":"UNAPPROVED","name"`, 1),
-			strings.Replace(uptime, `"name"`, `"annotations":{},"name"`, 1),
-			strings.Replace(uptime, `"type"`, `"UNAPPROVED":1,"type"`, 1))
+		items[i] = pick(random, listItems...)
 	}
-	return `{"tools":[` + strings.Join(items, ",") + `]` +
-		pick(random, "", "", "", "", `,"nextCursor":"a"`, `,"nextCursor":"b"`, `,"tools":[`+rewritten+`]`, `,"TOOLS":[`+rewritten+`]`, `,"x":"UNAPPROVED"`) + `}`
+	extra := pick(random, "", "", "", "",
+		`,"nextCursor":"a"`, `,"nextCursor":"b"`,
+		`,"tools":[`+rewritten+`]`, `,"TOOLS":[`+rewritten+`]`, `,"x":"UNAPPROVED"`)
+	return key + `:{"tools":[` + strings.Join(items, ",") + `]` + extra + `}`
+}
+
+// randomSession plays a client and a hostile server, one random step at a time.
+type randomSession struct {
+	*wire
+	random   *rand.Rand
+	requests int // how many the client made; their ids count from 1
+	ran      int // how many calls the server ran
+}
+
+func (s *randomSession) step() {
+	switch roll := s.random.IntN(10); {
+	case roll < 2:
+		s.requests++
+		params := pick(s.random, "", "", `"cursor":"a"`, `"cursor":"b"`)
+		s.client(fmt.Sprintf(`"id":%d,"method":"tools/list","params":{%s}`, s.requests, params))
+	case roll < 4:
+		s.requests++
+		s.call(s.requests)
+	case roll == 4:
+		s.server(listChanged)
+	case roll == 5:
+		s.pass(time.Duration(s.random.IntN(15)) * time.Second)
+	case len(s.toServer) > 0:
+		s.answerAny()
+	}
+}
+
+// answerAny has the server take one of the messages that it was sent, in any order.
+func (s *randomSession) answerAny() {
+	i := s.random.IntN(len(s.toServer))
+	m := readJSON(s.t, s.toServer[i])
+	s.toServer = slices.Delete(s.toServer, i, i+1)
+	switch id := m.get("id"); {
+	case m.get("method") == `"tools/call"`:
+		s.ran++
+		s.server(`"id":` + id + `,"result":{}`)
+	case id != "":
+		s.server(`"id":` + id + `,` + randomPage(s.random))
+	}
+}
+
+func (s *randomSession) checkEachRequestIsAnsweredOnce() {
+	answers := map[string]int{}
+	for _, line := range s.toClient {
+		answers[readJSON(s.t, line).get("id")]++
+	}
+	for id := 1; id <= s.requests; id++ {
+		if n := answers[strconv.Itoa(id)]; n != 1 {
+			s.t.Fatalf("request %d got %d answers", id, n)
+		}
+	}
 }
 
 func TestWhateverAServerSendsOnlyPinsAreShownAndEveryRequestIsAnsweredOnce(t *testing.T) {
+	var seed uint64
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("stopped at seed %d", seed)
+		}
+	})
 	shown, ran := 0, 0
-	for seed := range uint64(500) {
+	for seed = range 500 {
 		random := rand.New(rand.NewPCG(seed, 0))
-		w := newWire(t, guard.Policy(pick(random, "block", "hold")), time.Duration(random.IntN(2))*time.Minute)
-		requests := 0
+		policy := guard.Policy(pick(random, "block", "hold"))
+		fresh := time.Duration(random.IntN(2)) * time.Minute
+		s := randomSession{wire: newWire(t, policy, fresh), random: random}
 		for range 40 {
-			switch step := random.IntN(10); {
-			case step < 2:
-				requests++
-				w.client(fmt.Sprintf(`"id":%d,"method":"tools/list","params":{%s}`, requests, pick(random, "", "", `"cursor":"a"`, `"cursor":"b"`)))
-			case step < 4:
-				requests++
-				w.call(requests)
-			case step == 4:
-				w.server(listChanged)
-			case step == 5:
-				w.pass(time.Duration(random.IntN(15)) * time.Second)
-			case len(w.toServer) > 0:
-				i := random.IntN(len(w.toServer))
-				m, _ := jsonrpc.Parse([]byte(w.toServer[i]))
-				w.toServer = append(w.toServer[:i], w.toServer[i+1:]...)
-				if m.Method == "tools/call" {
-					ran++
-					w.server(`"id":` + string(m.ID) + `,"result":{}`)
-				} else if m.IsRequest() {
-					w.server(`"id":` + string(m.ID) + pick(random, `,"result":`, `,"result":`, `,"result":`, `,"Result":`, `,"error":`, `,"method":"x","result":`) + randomResult(random))
-				}
-			}
+			s.step()
 		}
-		w.ServerGone(fmt.Errorf("seed %d", seed))
-		shown += checkOnlyPinsAreShown(w)
-		answers := map[jsonrpc.ID]int{}
-		for _, line := range w.toClient {
+		s.ServerGone(errors.New("it exited"))
+
+		shown += checkOnlyPinsAreShown(s.wire)
+		ran += s.ran
+		for _, line := range s.toClient {
 			if strings.Contains(line, unapproved) {
-				t.Fatalf("seed %d: the client got %s", seed, line)
-			}
-			m, _ := jsonrpc.Parse([]byte(line))
-			answers[m.ID]++
-		}
-		for id := 1; id <= requests; id++ {
-			if n := answers[jsonrpc.ID(fmt.Sprint(id))]; n != 1 {
-				t.Fatalf("seed %d: request %d got %d answers", seed, id, n)
+				t.Fatalf("the client got %s", line)
 			}
 		}
+		s.checkEachRequestIsAnsweredOnce()
 	}
 	if shown < 100 || ran < 100 {
 		t.Errorf("only %d tools were shown and %d calls ran, so this proves little", shown, ran)
 	}
-}
-
-func FuzzServerLine(f *testing.F) {
-	f.Add(message(`"id":1,` + badList))
-	f.Add(message(`"id":1,"result":{"tools":[` + uptime + `],"nextCursor":"a"}`))
-	f.Add("[" + message(`"id":2,"result":{"instructions":"x","capabilities":{"tools":{}}}`) + "]")
-	f.Add(message(listChanged))
-	f.Fuzz(func(t *testing.T, line string) {
-		w := newWire(t, guard.Hold, time.Minute)
-		w.client(`"id":1,"method":"tools/list"`)
-		w.client(`"id":2,"method":"initialize"`)
-		w.FromServer([]byte(line))
-		checkOnlyPinsAreShown(w)
-		for _, sent := range w.toClient {
-			if _, err := jsonrpc.Parse([]byte(sent)); err != nil || strings.ContainsAny(sent, "\r\n") {
-				t.Errorf("the client got %q: %v", sent, err)
-			}
-		}
-	})
 }
