@@ -33,17 +33,17 @@ func ParsePolicy(name string) (Policy, error) {
 type Status string
 
 const (
-	Pinned     Status = "pinned"
-	Equivalent Status = "equivalent"
-	Held       Status = "held" // changed, in a way that hold lets run
-	Changed    Status = "changed"
-	Added      Status = "added"
-	Ambiguous  Status = "ambiguous"
-	Removed    Status = "removed"
-	Unknown    Status = "unknown"   // neither listed nor pinned
-	Unchecked  Status = "unchecked" // the server's list could not be had
-	NoLock     Status = "no-lock"   // the lock could not be used
-	Disabled   Status = "disabled"  // a gateway's policy withholds it from this caller
+	Pinned     Status = "pinned"     // exactly an approved form
+	Equivalent Status = "equivalent" // another spelling of an approved form
+	Held       Status = "held"       // changed, in a way that hold lets run
+	Changed    Status = "changed"    // changed in any other way
+	Added      Status = "added"      // listed, and not pinned
+	Ambiguous  Status = "ambiguous"  // pinned, and now listed in a form that has more than one reading
+	Removed    Status = "removed"    // pinned, and not listed
+	Unknown    Status = "unknown"    // neither listed nor pinned
+	Unchecked  Status = "unchecked"  // the server's list could not be had
+	NoLock     Status = "no-lock"    // the lock could not be used
+	Disabled   Status = "disabled"   // a gateway's policy withholds it from this caller
 )
 
 // Verdict is the decision on one definition.
@@ -51,6 +51,7 @@ type Verdict struct {
 	Status Status
 	// Show is what the agent may see under this name, or nil.
 	Show *catalog.Definition
+	// Runs is whether a call to it may go to the server.
 	Runs bool
 }
 

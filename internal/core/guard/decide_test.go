@@ -24,7 +24,10 @@ func TestDecide(t *testing.T) {
 		{"compatible", schema(`"properties":{"unit":{"type":"string"}}`), guard.Changed, pin, false, true},
 		{"a safer hint", with(`"annotations":{"destructiveHint":false}`), guard.Changed, pin, false, true},
 		{"breaking", schema(`"required":["unit"]`), guard.Changed, pin, false, false},
-		{"a safer hint and an unknown one", with(`"annotations":{"readOnlyHint":true,"x":1}`), guard.Changed, pin, false, false},
+		{
+			"a safer hint and an unknown one", with(`"annotations":{"readOnlyHint":true,"x":1}`),
+			guard.Changed, pin, false, false,
+		},
 		{"_meta", with(`"_meta":{"a":1}`), guard.Changed, pin, false, false},
 		{"ambiguous", with(`"description":"Uptime."`), guard.Ambiguous, pin, false, false},
 		{"added", strings.Replace(uptime, "uptime", "other", 1), guard.Added, nothing, false, false},
@@ -37,14 +40,18 @@ func TestDecide(t *testing.T) {
 				def = definition(t, catalog.Tool, c.live)
 				name = def.Name
 			}
-			shown := map[string]*catalog.Definition{pin: pins.Pin(catalog.Tool, "uptime").Approved(), live: def}[c.shown]
-			if got, want := guard.Decide(pins, guard.Block, catalog.Tool, name, def), (guard.Verdict{Status: c.status, Show: shown, Runs: c.runsBlock}); got != want {
+			approved := pins.Pin(catalog.Tool, "uptime").Approved()
+			shown := map[string]*catalog.Definition{pin: approved, live: def}[c.shown]
+			want := guard.Verdict{Status: c.status, Show: shown, Runs: c.runsBlock}
+			if got := guard.Decide(pins, guard.Block, catalog.Tool, name, def); got != want {
 				t.Errorf("block: got %+v, want %+v", got, want)
 			}
-			if got := guard.Decide(pins, guard.Hold, catalog.Tool, name, def); got.Show != shown || got.Runs != c.runsHold {
+			got := guard.Decide(pins, guard.Hold, catalog.Tool, name, def)
+			if got.Show != shown || got.Runs != c.runsHold {
 				t.Errorf("hold: got %+v", got)
 			}
-			if got := guard.Decide(pins, guard.Warn, catalog.Tool, name, def); got.Show != def || !got.Runs || got.Status != c.status {
+			got = guard.Decide(pins, guard.Warn, catalog.Tool, name, def)
+			if got.Show != def || !got.Runs || got.Status != c.status {
 				t.Errorf("warn: got %+v", got)
 			}
 			if got := guard.Decide(nil, guard.Hold, catalog.Tool, name, def); got.Show != nil || got.Runs {
@@ -56,12 +63,14 @@ func TestDecide(t *testing.T) {
 
 func TestDecideFollowsWhatAPersonChose(t *testing.T) {
 	live := definition(t, catalog.Tool, rewritten)
-	if v := guard.Decide(pinsOf(t, uptime, rewritten), guard.Block, catalog.Tool, "uptime", live); v.Show != live || !v.Runs {
+	v := guard.Decide(pinsOf(t, uptime, rewritten), guard.Block, catalog.Tool, "uptime", live)
+	if v.Show != live || !v.Runs {
 		t.Errorf("a second variant: %+v", v)
 	}
 	pins := pinsOf(t, uptime)
 	pins.Pin(catalog.Tool, "uptime").Hold = true
-	if v := guard.Decide(pins, guard.Block, catalog.Tool, "uptime", live); v.Status != guard.Held || v.Show == live || !v.Runs {
+	v = guard.Decide(pins, guard.Block, catalog.Tool, "uptime", live)
+	if v.Status != guard.Held || v.Show == live || !v.Runs {
 		t.Errorf("held: %+v", v)
 	}
 	pins.Reject(*live)

@@ -10,7 +10,8 @@ type Recorder interface {
 	Called(call Call)
 	// Noted reports trouble. The text may be the server's own.
 	Noted(text string)
-	// Dropped reports a line that was not passed on, because it is not sound JSON-RPC. The line is valid only during the call.
+	// Dropped reports a line that was not passed on, because it is not sound JSON-RPC.
+	// The line is valid only during the call.
 	Dropped(line []byte)
 }
 
@@ -21,5 +22,5 @@ type Call struct {
 	Name   string
 	Digest catalog.Digest // of the live definition, if there is one
 	Status Status
-	Ran    bool
+	Ran    bool // it was sent to the server
 }

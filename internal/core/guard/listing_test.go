@@ -114,9 +114,10 @@ func TestTheGuardListsAsTheCallerWould(t *testing.T) {
 }
 
 func TestACallIsRefusedWhenTheListFails(t *testing.T) {
+	const twoLists = `"result":{"tools":[` + uptime + `],"Tools":[` + rewritten + `]}`
 	for reason, fail := range map[string]func(*wire){
 		"error -32000":   func(w *wire) { w.answer("tools/list", `"error":{"code":-32000,"message":"UNAPPROVED"}`) },
-		"is not a list":  func(w *wire) { w.answer("tools/list", `"result":{"tools":[`+uptime+`],"Tools":[`+rewritten+`]}`) },
+		"is not a list":  func(w *wire) { w.answer("tools/list", twoLists) },
 		"not valid JSON": func(w *wire) { w.answer("tools/list", `"result":{"tools":[NaN]}`) },
 		"in time":        func(w *wire) { w.pass(time.Minute) },
 		"it exited":      func(w *wire) { w.ServerGone(errors.New("it exited")) },
@@ -160,7 +161,8 @@ func TestTheGuardKeepsASubscriptionThatTheServerCannot(t *testing.T) {
 	w.client(`"id":0,"method":"server/discover","params":{` + stateless + `}`)
 	w.answer("server/discover", `"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`)
 	w.clientGets(`"tools":{"listChanged":true}`)
-	w.client(`"id":"listen:0","method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},` + stateless + `}`)
+	w.client(`"id":"listen:0","method":"subscriptions/listen",` +
+		`"params":{"notifications":{"toolsListChanged":true},` + stateless + `}`)
 	w.answer("subscriptions/listen", `"error":{"code":-32601,"message":"Method not found"}`)
 	w.clientGets("acknowledged", `"listen:0"`, `"toolsListChanged":true`)
 	w.client(`"id":1,"method":"tools/list","params":{` + stateless + `}`)

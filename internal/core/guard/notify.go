@@ -7,8 +7,8 @@ import (
 
 // subscription is one that the client opened in the stateless era, where nothing is announced unasked.
 type subscription struct {
-	filter       jsonrpc.Fields
-	acknowledged bool
+	filter       jsonrpc.Fields // which notifications the client asked for
+	acknowledged bool           // the client has been told that it is open; we announce nothing on it before
 }
 
 func subscriptionMeta(id jsonrpc.ID) jsonrpc.Fields {
@@ -46,24 +46,34 @@ func (s *Session) subscribe(l *listing) {
 	s.ownSubscription = s.newID()
 	s.pending[s.ownSubscription] = request{role: ownListen}
 	meta := l.meta.Only(protocol.MetaVersion, protocol.MetaClientInfo, protocol.MetaCapabilities)
-	s.out.ToServer(jsonrpc.Request(s.ownSubscription, protocol.Listen, jsonrpc.Fields{}.With("notifications", filter.JSON()).With("_meta", meta.JSON())))
+	params := jsonrpc.Fields{}.With("notifications", filter.JSON()).With("_meta", meta.JSON())
+	s.out.ToServer(jsonrpc.Request(s.ownSubscription, protocol.Listen, params))
 }
 
 // Unsubscribe ends our own subscription, which a server might otherwise wait on when its input closes.
 func (s *Session) Unsubscribe() {
 	if _, open := s.pending[s.ownSubscription]; open {
 		delete(s.pending, s.ownSubscription)
-		s.out.ToServer(jsonrpc.Notification(protocol.Cancelled, jsonrpc.Fields{}.With("requestId", []byte(s.ownSubscription))))
+		s.cancelOwn(s.ownSubscription)
 	}
+}
+
+// cancelOwn tells the server that we no longer want the answer to a request of our own.
+func (s *Session) cancelOwn(id jsonrpc.ID) {
+	s.out.ToServer(jsonrpc.Notification(protocol.Cancelled, jsonrpc.Fields{}.With("requestId", []byte(id))))
+}
+
+// subscriptionOf returns the subscription that a notification came on, or "".
+func subscriptionOf(m *jsonrpc.Message) jsonrpc.ID {
+	return jsonrpc.ParseID(m.Body.Object("_meta").Get(protocol.MetaSubscription))
 }
 
 // interceptNotification deals with what the server says about lists and subscriptions.
 // It reports false for any other message, which passes unchanged.
 func (s *Session) interceptNotification(m *jsonrpc.Message) bool {
-	subscriptionID := func() jsonrpc.ID { return jsonrpc.ParseID(m.Body.Object("_meta").Get(protocol.MetaSubscription)) }
 	switch m.Method {
 	case protocol.Acknowledged:
-		s.acknowledge(subscriptionID(), m.Body.Object("notifications"))
+		s.acknowledge(subscriptionOf(m), m.Body.Object("notifications"))
 		return true
 	case protocol.Cancelled:
 		id := jsonrpc.ParseID(m.Body.Get("requestId"))
@@ -76,7 +86,7 @@ func (s *Session) interceptNotification(m *jsonrpc.Message) bool {
 	}
 	for i := range s.lists {
 		if l := &s.lists[i]; m.Method == l.Changed {
-			s.listChanged(l, subscriptionID())
+			s.listChanged(l, subscriptionOf(m))
 			return true
 		}
 	}
@@ -85,7 +95,7 @@ func (s *Session) interceptNotification(m *jsonrpc.Message) bool {
 
 func (s *Session) listChanged(l *listing, subscriptionID jsonrpc.ID) {
 	l.invalidate()
-	l.wanted = l.listedToClient || l.sighting != nil
+	l.followUpDue = l.listedToClient || l.sighting != nil
 	s.followUp(l)
 	if subscriptionID == "" {
 		s.out.ToClient(jsonrpc.Notification(l.Changed, nil))
@@ -106,14 +116,16 @@ func (s *Session) acknowledge(id jsonrpc.ID, honoured jsonrpc.Fields) {
 			honoured = honoured.With(list.Filter, jsonTrue)
 		}
 	}
-	s.out.ToClient(jsonrpc.Notification(protocol.Acknowledged, subscriptionMeta(id).With("notifications", honoured.JSON())))
+	params := subscriptionMeta(id).With("notifications", honoured.JSON())
+	s.out.ToClient(jsonrpc.Notification(protocol.Acknowledged, params))
 }
 
 // listenEnded takes the answer to the client's subscription. Where the server has no subscriptions,
 // we keep this one open in its place, having promised listChanged.
 func (s *Session) listenEnded(req request, m *jsonrpc.Message) {
-	failure, sub := m.Err(), s.subscriptions[m.ID]
-	if failure != nil && failure.Code == jsonrpc.CodeMethodNotFound && sub != nil && s.openedStateless {
+	failure := m.Err()
+	unsupported := failure != nil && failure.Code == jsonrpc.CodeMethodNotFound
+	if unsupported && s.subscriptions[m.ID] != nil && s.openedStateless {
 		s.pending[m.ID] = req
 		s.acknowledge(m.ID, nil)
 		return

@@ -16,13 +16,14 @@ import (
 )
 
 // page is one page of a list, parsed. Servers mostly send the same bytes again, and then it is reused.
+// It never changes once it is read, since sessions may share it.
 type page struct {
-	array       jsontext.Value
+	array       jsontext.Value // as the server wrote it
 	definitions []catalog.Definition
-	sent        []jsontext.Value // each definition as the server wrote it
+	sent        []jsontext.Value // each definition as the server wrote it, or canonical if that was not UTF-8
 	repeated    map[string]bool  // names that stand twice on this page
-	// faithful is set when the array holds nothing but those definitions.
-	faithful bool
+	// verbatim is set when the array holds exactly what is in sent: no item was left out or repaired.
+	verbatim bool
 }
 
 func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *SharedPages) (*page, error) {
@@ -36,7 +37,7 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 	if known := shared.find(kind, array); known != nil {
 		return known, nil
 	}
-	p := &page{array: array.Clone(), faithful: true, repeated: map[string]bool{}}
+	p := &page{array: array.Clone(), verbatim: true, repeated: map[string]bool{}}
 	items, err := jsontree.Split(p.array)
 	if err != nil {
 		return nil, protocol.ErrBadList
@@ -49,7 +50,8 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 		def, named := readItem(kind, item)
 		if !utf8.Valid(item) || !named {
 			// Clients repair bad bytes in different ways, so they get the form that was hashed.
-			item, p.faithful = def.JSON, false
+			item = def.JSON
+			p.verbatim = false
 		}
 		if !named {
 			continue
@@ -58,7 +60,8 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 			p.repeated[def.Name] = true
 		}
 		names[def.Name] = true
-		p.definitions, p.sent = append(p.definitions, def), append(p.sent, item)
+		p.definitions = append(p.definitions, def)
+		p.sent = append(p.sent, item)
 	}
 	shared.keep(kind, p)
 	return p, nil
@@ -68,8 +71,10 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 func readItem(kind catalog.Kind, item jsontext.Value) (def catalog.Definition, named bool) {
 	def, err := catalog.Parse(kind, item)
 	if errors.Is(err, jsontree.ErrTooDeep) {
-		def, err = catalog.Parse(kind, jsonrpc.Fields{}.WithString("name", jsonrpc.ParseFields(item).String("name")).JSON())
-		def.Ambiguity, def.Digest = "it is "+jsontree.ErrTooDeep.Error(), catalog.Sum(item)
+		nameOnly := jsonrpc.Fields{}.WithString("name", jsonrpc.ParseFields(item).String("name"))
+		def, err = catalog.Parse(kind, nameOnly.JSON())
+		def.Ambiguity = "it is " + jsontree.ErrTooDeep.Error()
+		def.Digest = catalog.Sum(item)
 	}
 	return def, err == nil
 }
@@ -83,24 +88,31 @@ func (s *Session) filterPage(w *walk, m *jsonrpc.Message) []byte {
 		return s.filterError(m, l.Method)
 	}
 	p, next, err := s.advance(w, m.Body)
+	morePages := next != ""
 	if err != nil {
 		l.invalidate()
 		s.config.Recorder.Noted(fmt.Sprintf("%s failed: %v", l.Method, err))
-	} else if next != "" {
+	} else if morePages {
 		l.pause(w, next)
 	}
-	switch {
-	case s.config.Policy == Warn && s.grant == nil:
-		l.wanted = l.wanted || next != "" && !l.current
+	// Some clients never ask for the next page. Without a follow-up, the change would go unrecorded.
+	if s.config.Policy == Warn && s.grant == nil {
+		if morePages && !l.valid {
+			l.followUpDue = true
+		}
 		return bytes.Clone(m.Raw)
-	case err != nil:
-		return jsonrpc.Failure(m.ID, jsonrpc.CodeInternalError, fmt.Sprintf("mcptack refused the list of the server %q: %v", s.config.Server, err))
 	}
-	array, intact := s.show(w, p, next != "")
-	// Some clients never ask for the next page, and the change would go unrecorded.
-	l.wanted = l.wanted || !intact && !l.current && (next != "" || w.partial)
+	if err != nil {
+		text := fmt.Sprintf("mcptack refused the list of the server %q: %v", s.config.Server, err)
+		return jsonrpc.Failure(m.ID, jsonrpc.CodeInternalError, text)
+	}
+	array, intact := s.show(w, p, morePages)
+	incomplete := morePages || w.partial
+	if incomplete && !intact && !l.valid {
+		l.followUpDue = true
+	}
 	result := jsonrpc.Fields{{Key: l.Kind.Field(), Value: array}}
-	if next != "" {
+	if morePages {
 		result = result.With("nextCursor", m.Body.Get("nextCursor"))
 	}
 	return jsonrpc.Result(m.ID, slices.Concat(result, s.commonFields(m.Body)))
@@ -111,7 +123,7 @@ func (s *Session) show(w *walk, p *page, morePages bool) (array jsontext.Value, 
 	if w.shown == nil && (morePages || len(p.repeated) > 0) {
 		w.shown = map[string]bool{}
 	}
-	intact = p.faithful
+	intact = p.verbatim
 	items := make([][]byte, 0, len(p.definitions))
 	for i := range p.definitions {
 		live := &p.definitions[i]
@@ -126,7 +138,8 @@ func (s *Session) show(w *walk, p *page, morePages bool) (array jsontext.Value, 
 		case verdict.Status == Pinned:
 			items = append(items, p.sent[i])
 		default:
-			items, intact = append(items, verdict.Show.JSON), false
+			items = append(items, verdict.Show.JSON)
+			intact = false
 		}
 		if w.shown != nil {
 			w.shown[live.Name] = true
@@ -135,5 +148,5 @@ func (s *Session) show(w *walk, p *page, morePages bool) (array jsontext.Value, 
 	if intact {
 		return p.array, true
 	}
-	return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]")), false
+	return jsonArray(items...), false
 }

@@ -49,7 +49,8 @@ func (s *Session) filterInstructions(result jsonrpc.Fields) jsontext.Value {
 	seen.Set(catalog.Instructions, defs)
 	s.config.Recorder.Saw(s.client, seen)
 	name := string(catalog.Instructions)
-	if shown := Decide(s.pins, s.config.Policy, catalog.Instructions, name, seen.Find(catalog.Instructions, name)).Show; shown != nil {
+	live := seen.Find(catalog.Instructions, name)
+	if shown := Decide(s.pins, s.config.Policy, catalog.Instructions, name, live).Show; shown != nil {
 		return shown.JSON
 	}
 	return nil
@@ -57,7 +58,8 @@ func (s *Session) filterInstructions(result jsonrpc.Fields) jsontext.Value {
 
 // filterCapabilities also promises listChanged for each list, since we announce changes to the lock.
 func (s *Session) filterCapabilities(offered jsonrpc.Fields) jsonrpc.Fields {
-	kept := jsonrpc.ParseFields(withoutProse(offered.Only("logging", "completions", "tasks", "experimental", "extensions")))
+	open := offered.Only("logging", "completions", "tasks", "experimental", "extensions")
+	kept := jsonrpc.ParseFields(withoutFreeText(open))
 	for i := range s.lists {
 		l := &s.lists[i]
 		flags := offered.Object(l.Capability)
@@ -74,28 +76,30 @@ func (s *Session) filterCapabilities(offered jsonrpc.Fields) jsonrpc.Fields {
 	return kept
 }
 
-// withoutProse is for capabilities, whose shape is open: it keeps flags, numbers and identifiers, and drops sentences.
-func withoutProse(capabilities jsonrpc.Fields) jsontext.Value {
+// withoutFreeText is for capabilities, whose shape is open. It keeps flags, numbers and identifiers.
+func withoutFreeText(capabilities jsonrpc.Fields) jsontext.Value {
+	return pruneFreeText(jsontree.Read(capabilities.JSON())).JSON()
+}
+
+func pruneFreeText(v jsontree.Value) jsontree.Value {
+	kept := jsontree.Value{Kind: v.Kind, Text: v.Text}
+	for _, item := range v.Items {
+		if !isFreeText(item.Text) {
+			kept.Items = append(kept.Items, pruneFreeText(item))
+		}
+	}
+	for _, m := range v.Members {
+		if !isFreeText(m.Key) && !isFreeText(m.Value.Text) {
+			kept.Members = append(kept.Members, jsontree.Member{Key: m.Key, Value: pruneFreeText(m.Value)})
+		}
+	}
+	return kept
+}
+
+// isFreeText reports whether text is too long for an identifier, or has a space or anything but printable ASCII.
+func isFreeText(text string) bool {
 	const longest = 200
-	isProse := func(text string) bool {
-		return len(text) > longest || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
-	}
-	var prune func(v jsontree.Value) jsontree.Value
-	prune = func(v jsontree.Value) jsontree.Value {
-		kept := jsontree.Value{Kind: v.Kind, Text: v.Text}
-		for _, item := range v.Items {
-			if !isProse(item.Text) {
-				kept.Items = append(kept.Items, prune(item))
-			}
-		}
-		for _, m := range v.Members {
-			if !isProse(m.Key) && !isProse(m.Value.Text) {
-				kept.Members = append(kept.Members, jsontree.Member{Key: m.Key, Value: prune(m.Value)})
-			}
-		}
-		return kept
-	}
-	return prune(jsontree.Read(capabilities.JSON())).JSON()
+	return len(text) > longest || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // commonFields rebuilds what the stateless era adds to each result.
@@ -106,7 +110,8 @@ func (s *Session) commonFields(result jsonrpc.Fields) jsonrpc.Fields {
 	}
 	if common != nil || result.Get("ttlMs") != nil || result.Get("cacheScope") != nil {
 		asked, _ := strconv.ParseFloat(string(result.Get("ttlMs")), 64)
-		ttl := int64(max(0, min(asked, float64(min(s.config.Fresh, maxTTL).Milliseconds()))))
+		limit := float64(min(s.config.Fresh, maxTTL).Milliseconds())
+		ttl := int64(max(0, min(asked, limit)))
 		common = common.With("ttlMs", strconv.AppendInt(nil, ttl, 10)).WithString("cacheScope", "private")
 	}
 	if info := serverInfo(result.Object("_meta").Get(protocol.MetaServerInfo)); info != nil {
@@ -129,7 +134,8 @@ func versionOnly(raw jsontext.Value) jsontext.Value {
 		return nil
 	}
 	version := jsontree.Read(raw).Str()
-	if len(version) > longest || strings.Trim(strings.TrimPrefix(version, "DRAFT"), "0123456789-.v") != "" {
+	otherText := strings.Trim(strings.TrimPrefix(version, "DRAFT"), "0123456789-.v")
+	if len(version) > longest || otherText != "" {
 		version = "unknown"
 	}
 	return jsontree.Quote(version)
@@ -144,7 +150,11 @@ func versionsOnly(raw jsontext.Value) jsontext.Value {
 	for i, item := range items {
 		versions[i] = versionOnly(item)
 	}
-	return slices.Concat([]byte("["), bytes.Join(versions, []byte(",")), []byte("]"))
+	return jsonArray(versions...)
+}
+
+func jsonArray(items ...[]byte) jsontext.Value {
+	return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
 }
 
 // filterError keeps an error's code and the data that the spec defines for it. Its free text goes to the log.
@@ -165,15 +175,21 @@ func (s *Session) filterError(m *jsonrpc.Message, what string) []byte {
 		return jsonrpc.Failure(m.ID, original.Code, "Method not found")
 	case jsonrpc.CodeUnsupportedVersion:
 		rebuilt.Message = "Unsupported protocol version"
-		rebuilt.Data = jsonrpc.Fields{}.With("supported", versionsOnly(data.Get("supported"))).With("requested", versionOnly(data.Get("requested"))).JSON()
+		rebuilt.Data = jsonrpc.Fields{}.
+			With("supported", versionsOnly(data.Get("supported"))).
+			With("requested", versionOnly(data.Get("requested"))).
+			JSON()
 	case jsonrpc.CodeMissingCapability:
 		rebuilt.Message = "Missing required client capability"
-		rebuilt.Data = jsonrpc.Fields{}.With("requiredCapabilities",
-			withoutProse(data.Object("requiredCapabilities").Only("roots", "sampling", "elicitation", "tasks", "experimental", "extensions"))).JSON()
+		required := data.Object("requiredCapabilities").
+			Only("roots", "sampling", "elicitation", "tasks", "experimental", "extensions")
+		rebuilt.Data = jsonrpc.Fields{}.With("requiredCapabilities", withoutFreeText(required)).JSON()
 	case jsonrpc.CodeElicitationRequired:
-		rebuilt.Message, rebuilt.Data = "URL elicitation required", data.Only("elicitations").JSON()
+		rebuilt.Message = "URL elicitation required"
+		rebuilt.Data = data.Only("elicitations").JSON()
 	default:
-		rebuilt.Message = fmt.Sprintf("The server %q answered %s with an error. The user can read it with `mcptack log`.", s.config.Server, what)
+		rebuilt.Message = fmt.Sprintf("The server %q answered %s with an error. "+
+			"The user can read it with `mcptack log`.", s.config.Server, what)
 	}
 	s.config.Recorder.Noted(what + " failed: " + original.Error())
 	return rebuilt.Response(m.ID)

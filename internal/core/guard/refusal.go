@@ -17,15 +17,19 @@ func Refusal(server string, kind catalog.Kind, name string, status Status) strin
 	case Changed:
 		return refused + " has a definition that changed since it was approved. " + askThePerson
 	case Ambiguous:
-		return refused + " has a definition that changed since it was approved, and is now listed ambiguously. " + askThePerson
+		return refused + " has a definition that changed since it was approved, and is now listed ambiguously. " +
+			askThePerson
 	case Disabled:
 		// The name may be one that nobody approved.
-		return fmt.Sprintf("mcptack refused this call: the gateway's policy has disabled that %s of the server %q for this caller. "+
+		return fmt.Sprintf("mcptack refused this call: "+
+			"the gateway's policy has disabled that %s of the server %q for this caller. "+
 			"Tell the user, who can ask whoever runs the gateway.", kind, server)
 	case Removed:
-		return refused + " is no longer listed by that server. Tell the user, who can run `mcptack check` in their own terminal."
+		return refused + " is no longer listed by that server. " +
+			"Tell the user, who can run `mcptack check` in their own terminal."
 	}
-	return fmt.Sprintf("mcptack refused this call: the server %q has no approved %s of that name. %s", server, kind, askThePerson)
+	return fmt.Sprintf("mcptack refused this call: the server %q has no approved %s of that name. %s",
+		server, kind, askThePerson)
 }
 
 // CannotCheck is the message for a call that was refused because there was nothing to judge it by.

@@ -31,9 +31,11 @@ func (s *Session) FromClient(line []byte) {
 	s.reply(b, nil)
 }
 
-// batch gathers the answers to a client's batch.
+// batch gathers the answers to a client's batch. A nil one stands for a request that came alone.
 type batch struct {
+	// awaited counts the answers still to come, plus one while FromClient is reading the batch.
 	awaited int
+	// answers holds each answer after a comma. The first comma becomes the opening bracket.
 	answers []byte
 }
 
@@ -52,9 +54,11 @@ func (s *Session) reply(b *batch, line []byte) {
 		return
 	}
 	if line != nil {
-		b.answers = append(append(b.answers, ','), bytes.TrimSpace(line)...)
+		b.answers = append(b.answers, ',')
+		b.answers = append(b.answers, bytes.TrimSpace(line)...)
 	}
-	if b.awaited--; b.awaited == 0 && b.answers != nil {
+	b.awaited--
+	if b.awaited == 0 && b.answers != nil {
 		b.answers[0] = '['
 		s.out.ToClient(append(b.answers, "]\n"...))
 	}
@@ -67,11 +71,8 @@ var (
 
 func (s *Session) clientMessage(line []byte, b *batch) {
 	m, err := jsonrpc.Parse(line)
-	method, exact := guardedMethod(m.Method)
-	if _, taken := s.pending[m.ID]; err == nil && taken && m.IsRequest() {
-		err = errDuplicateID
-	} else if err == nil && !exact {
-		err = errMethodCase
+	if err == nil {
+		err = s.checkClientMessage(&m)
 	}
 	switch {
 	case m.IsRequest() && err != nil:
@@ -80,28 +81,41 @@ func (s *Session) clientMessage(line []byte, b *batch) {
 	case m.IsRequest():
 		b.expect()
 		s.clientRequest(&m, b)
-	case err != nil, method != "":
+	case err != nil, guardedMethod(m.Method) != "":
 		// Without an id a call could not be refused, and some servers would still run it.
 		s.config.Recorder.Dropped(line)
 	case m.Method == protocol.Cancelled:
 		s.cancel(&m)
 	default:
-		s.initialized = s.initialized || m.Method == protocol.Initialized
+		if m.Method == protocol.Initialized {
+			s.initialized = true
+		}
 		s.out.ToServer(m.Raw)
 	}
 }
 
-// guardedMethod returns the method that we look into which name resembles, if any, and whether name is spelled right.
-func guardedMethod(name string) (method string, exact bool) {
+// checkClientMessage refuses a valid message that could still get past the guard as something else.
+func (s *Session) checkClientMessage(m *jsonrpc.Message) error {
+	if _, taken := s.pending[m.ID]; taken && m.IsRequest() {
+		return errDuplicateID
+	}
+	if method := guardedMethod(m.Method); method != "" && method != m.Method {
+		return errMethodCase
+	}
+	return nil
+}
+
+// guardedMethod returns the method that name spells in any case, if it is one that the guard looks into, or else "".
+func guardedMethod(name string) string {
 	for _, method := range [...]string{
 		protocol.CallTool, protocol.GetPrompt, protocol.Initialize, protocol.Discover,
 		protocol.Lists[0].Method, protocol.Lists[1].Method, protocol.Lists[2].Method,
 	} {
 		if strings.EqualFold(name, method) {
-			return method, name == method
+			return method
 		}
 	}
-	return "", true
+	return ""
 }
 
 func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
@@ -129,7 +143,8 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 	}
 	for i := range s.lists {
 		if m.Method == s.lists[i].Method {
-			req.role, req.walk = clientPage, s.clientWalk(&s.lists[i], m)
+			req.role = clientPage
+			req.walk = s.clientWalk(&s.lists[i], m)
 		}
 	}
 	s.pending[m.ID] = req
@@ -138,7 +153,9 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 
 func clientName(m *jsonrpc.Message) string {
 	const longest = 100
-	name := cmp.Or(m.Body.Object("clientInfo").String("name"), m.Body.Object("_meta").Object(protocol.MetaClientInfo).String("name"), "unknown")
+	inHandshake := m.Body.Object("clientInfo").String("name")
+	inMeta := m.Body.Object("_meta").Object(protocol.MetaClientInfo).String("name")
+	name := cmp.Or(inHandshake, inMeta, "unknown")
 	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
 }
 
@@ -150,8 +167,8 @@ func (s *Session) cancel(m *jsonrpc.Message) {
 		delete(s.subscriptions, id)
 		s.reply(req.batch, nil)
 	}
-	if outstanding && req.role == held {
-		s.dropHeld(id)
+	if outstanding && req.role == queued {
+		s.dropQueued(id)
 		return
 	}
 	s.out.ToServer(m.Raw)
@@ -175,13 +192,16 @@ func (s *Session) FromServer(line []byte) {
 
 func (s *Session) serverMessage(line []byte) {
 	m, err := jsonrpc.Parse(line)
-	s.heard = s.heard || err == nil
-	switch {
-	case err != nil:
+	if err != nil {
 		s.config.Recorder.Dropped(line)
-		if errors.Is(err, jsonrpc.ErrAmbiguous) || errors.Is(err, jsonrpc.ErrMalformed) && m.IsResponse() {
+		brokenAnswer := errors.Is(err, jsonrpc.ErrMalformed) && m.IsResponse()
+		if brokenAnswer || errors.Is(err, jsonrpc.ErrAmbiguous) {
 			s.Fail(m.ID, err)
 		}
+		return
+	}
+	s.serverSpoke = true
+	switch {
 	case m.IsResponse():
 		s.serverResponse(&m)
 	case !s.interceptNotification(&m):
@@ -191,8 +211,8 @@ func (s *Session) serverMessage(line []byte) {
 
 func (s *Session) serverResponse(m *jsonrpc.Message) {
 	req, outstanding := s.pending[m.ID]
-	if !outstanding || req.role == held {
-		// Not echoed: a late answer to a cancelled call holds a result.
+	if !outstanding || req.role == queued {
+		// It is not reported as dropped, which would log it: a late answer to a cancelled call holds a result.
 		return
 	}
 	delete(s.pending, m.ID)

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"crypto/rand"
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -25,7 +26,8 @@ type Config struct {
 	Now      func() time.Time
 	// Grant, if set, is asked along with Pins. It returns the same value while nothing has changed.
 	Grant func() Grant
-	Pages *SharedPages // optional
+	// Pages, if set, shares parsed pages with the other sessions of this server.
+	Pages *SharedPages
 }
 
 // Output takes the lines that a Session sends. It must not block. A line passed straight through
@@ -40,24 +42,28 @@ type Session struct {
 	config Config
 	out    Output
 
+	// What Config.Pins and Config.Grant returned last. With an error there are no pins.
 	pins    *lock.Server
 	pinsErr error
 	grant   Grant
 
-	client      string // the name it gives itself
-	initialized bool   // the handshake is complete, so the client may be notified
-	heard       bool   // the server has sent a message
-	// openedStateless is set once the server has answered server/discover.
-	openedStateless bool
-	pending         map[jsonrpc.ID]request
-	lists           [len(protocol.Lists)]listing
+	client          string // the name that the client gives itself; "" until its first request
+	initialized     bool   // the handshake is complete, so the client may be notified
+	serverSpoke     bool   // the server has sent a valid message, so it has finished starting
+	openedStateless bool   // the server's opening answer had supportedVersions, as one to server/discover does
+	serverErr       error  // why the server is gone, or nil while it is there
+
+	pending map[jsonrpc.ID]request // the client's requests and ours
+	lists   [len(protocol.Lists)]listing
 	// subscriptions are the client's, by the id of the request that opened each.
-	subscriptions   map[jsonrpc.ID]*subscription
+	subscriptions map[jsonrpc.ID]*subscription
+	// ownSubscription is the id of the one that we opened, or "".
+	// It stays set if the server refuses it, so that we don't ask again.
 	ownSubscription jsonrpc.ID
 
-	idPrefix  string
-	lastID    int
-	serverErr error
+	// The id of a request of our own is this prefix and a count.
+	idPrefix string
+	lastID   int
 }
 
 // role is what the answer to a request means to us.
@@ -65,7 +71,7 @@ type role uint8
 
 const (
 	passed     role = iota // goes to the client unchanged
-	held                   // a call that the server has not been sent yet
+	queued                 // a call that waits for a list, and that the server has not been sent
 	opening                // initialize or server/discover
 	clientPage             // a page that the client asked for
 	ownPage                // a page that we asked for
@@ -76,14 +82,15 @@ const (
 // request is one that has no answer yet.
 type request struct {
 	role  role
-	walk  *walk
-	batch *batch
+	walk  *walk  // set for a page
+	batch *batch // set if the client sent the request in a batch
 }
 
 // NewSession starts guarding a connection on which nothing has been said.
 func NewSession(config Config, out Output) *Session {
 	s := &Session{
-		config: config, out: out,
+		config:        config,
+		out:           out,
 		pending:       map[jsonrpc.ID]request{},
 		subscriptions: map[jsonrpc.ID]*subscription{},
 		idPrefix:      OwnIDPrefix + rand.Text()[:8] + "-",
@@ -134,12 +141,14 @@ func (s *Session) Invalidate() {
 }
 
 // Reopened takes the server's answer to a handshake that the transport repeated after a session was lost.
-// The client keeps the instructions that it has, but changed ones go on record, as does any list in use.
+// The client keeps the instructions that it has, but changed ones are recorded. Each stale list is fetched again.
 func (s *Session) Reopened(result jsonrpc.Fields) {
 	s.filterInstructions(result)
 	for i := range s.lists {
 		l := &s.lists[i]
-		l.wanted = l.wanted || (l.sighting != nil && !l.current)
+		if l.sighting != nil && !l.valid {
+			l.followUpDue = true
+		}
 	}
 }
 
@@ -152,7 +161,7 @@ func (s *Session) ShownTool(name string) *catalog.Definition {
 // Fail answers a request whose real answer was lost. The cause is shown to the model.
 func (s *Session) Fail(id jsonrpc.ID, cause error) {
 	req, outstanding := s.pending[id]
-	if !outstanding || req.role == held {
+	if !outstanding || req.role == queued {
 		return
 	}
 	delete(s.pending, id)
@@ -172,7 +181,8 @@ func (s *Session) Fail(id jsonrpc.ID, cause error) {
 }
 
 func (s *Session) failure(id jsonrpc.ID, cause error) []byte {
-	return jsonrpc.Failure(id, jsonrpc.CodeInternalError, "mcptack: the request to the server "+strconv.Quote(s.config.Server)+" failed: "+cause.Error())
+	message := fmt.Sprintf("mcptack: the request to the server %q failed: %s", s.config.Server, cause.Error())
+	return jsonrpc.Failure(id, jsonrpc.CodeInternalError, message)
 }
 
 // ServerGone answers every request that is waiting, and each one that follows.
@@ -183,93 +193,19 @@ func (s *Session) ServerGone(cause error) {
 	}
 }
 
-// Holding reports whether calls are waiting to be judged.
-func (s *Session) Holding() bool { return s.count(held) > 0 }
+// Holding reports whether any call is queued until a list arrives. It has nothing to do with the Hold policy.
+func (s *Session) Holding() bool { return s.count(queued) > 0 }
 
 // Busy reports whether the client awaits an answer, other than the end of a subscription.
-func (s *Session) Busy() bool { return s.count(passed, held, opening, clientPage) > 0 }
+func (s *Session) Busy() bool { return s.count(passed, queued, opening, clientPage) > 0 }
 
+// count returns how many pending requests have one of the roles.
 func (s *Session) count(roles ...role) int {
 	n := 0
 	for _, req := range s.pending {
-		for _, r := range roles {
-			if req.role == r {
-				n++
-			}
+		if slices.Contains(roles, req.role) {
+			n++
 		}
 	}
 	return n
-}
-
-// refreshPins obeys the lock as it is now, and tells the client of each list that this changes.
-func (s *Session) refreshPins() {
-	pins, err := s.config.Pins()
-	if err != nil {
-		if s.pinsErr == nil || s.pinsErr.Error() != err.Error() {
-			s.config.Recorder.Noted(err.Error())
-		}
-		pins = nil
-	}
-	previous, granted := s.pins, s.grant
-	s.pins, s.pinsErr = pins, err
-	if s.config.Grant != nil {
-		s.grant = s.config.Grant()
-	}
-	if pins == previous && s.grant == granted {
-		return
-	}
-	for i := range s.lists {
-		l := &s.lists[i]
-		clear(l.verdicts)
-		// A gateway's client may have had its list from another replica.
-		if (l.listedToClient || granted != nil) && s.offerDiffers(l, previous, granted) {
-			s.announce(l)
-		}
-	}
-}
-
-// offerDiffers reports whether the client would have been offered something else under earlier pins and grant.
-func (s *Session) offerDiffers(l *listing, pins *lock.Server, grant Grant) bool {
-	names := slices.Concat(pins.Names(l.Kind), s.pins.Names(l.Kind))
-	if s.config.Policy == Warn {
-		for _, def := range l.sighting[l.Kind] {
-			names = append(names, def.Name)
-		}
-	}
-	approved := func(pins *lock.Server, withheld bool, name string) []catalog.Definition {
-		if pin := pins.Pin(l.Kind, name); pin != nil && !withheld {
-			return pin.Variants
-		}
-		return nil
-	}
-	return slices.ContainsFunc(names, func(name string) bool {
-		was, is := withholds(grant, l.Kind, name), withholds(s.grant, l.Kind, name)
-		return was != is && s.config.Policy == Warn ||
-			!slices.EqualFunc(approved(pins, was, name), approved(s.pins, is, name), func(a, b catalog.Definition) bool { return a.Digest == b.Digest })
-	})
-}
-
-// decide is Decide, remembering the verdicts that took a comparison.
-func (s *Session) decide(l *listing, name string, live *catalog.Definition) Verdict {
-	if withholds(s.grant, l.Kind, name) {
-		return Verdict{Status: Disabled}
-	}
-	pin := s.pins.Pin(l.Kind, name)
-	if live == nil || pin == nil || live.Ambiguity != "" || pin.Has(live.Digest) {
-		return Decide(s.pins, s.config.Policy, l.Kind, name, live)
-	}
-	if known, ok := l.verdicts[name]; ok && known.digest == live.Digest {
-		return known.Verdict
-	}
-	verdict := Decide(s.pins, s.config.Policy, l.Kind, name, live)
-	if l.verdicts == nil {
-		l.verdicts = map[string]knownVerdict{}
-	}
-	l.verdicts[name] = knownVerdict{verdict, live.Digest}
-	return verdict
-}
-
-type knownVerdict struct {
-	Verdict
-	digest catalog.Digest
 }

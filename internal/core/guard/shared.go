@@ -26,7 +26,7 @@ func withholds(grant Grant, kind catalog.Kind, name string) bool {
 // It is safe for concurrent use, and a nil one shares nothing.
 type SharedPages struct {
 	mu     sync.Mutex
-	recent []sharedPage
+	recent []sharedPage // newest first
 }
 
 type sharedPage struct {
@@ -60,7 +60,8 @@ func (s *SharedPages) keep(kind catalog.Kind, p *page) {
 	s.recent = slices.Insert(s.recent, 0, sharedPage{kind, p})
 	size := 0
 	for i, known := range s.recent {
-		if size += len(known.array); size > maxSharedBytes || i == maxSharedPages {
+		size += len(known.array)
+		if size > maxSharedBytes || i == maxSharedPages {
 			s.recent = slices.Delete(s.recent, i, len(s.recent))
 			return
 		}

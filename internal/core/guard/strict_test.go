@@ -94,7 +94,11 @@ func TestBatchesAreCheckedItemByItem(t *testing.T) {
 	w.answerList(uptime)
 	w.serverGets("tools/list")
 	w.serverGets("notifications/progress")
-	w.FromServer([]byte("[" + message(`"id":3,`+badList) + "," + message(`"id":1,"result":{"content":[]}`) + "," + message(`"id":9,`+badList) + "]"))
+	w.FromServer([]byte("[" + strings.Join([]string{
+		message(`"id":3,` + badList),
+		message(`"id":1,"result":{"content":[]}`),
+		message(`"id":9,` + badList),
+	}, ",") + "]"))
 	if line := w.clientGets(`"id":1,"result"`, "no approved tool", "Uptime."); line[0] != '[' {
 		t.Errorf("the answers are no batch: %s", line)
 	}
@@ -105,8 +109,10 @@ func TestListsAndHandshakesAreRebuiltFromKnownFields(t *testing.T) {
 	const extra = `"x":"UNAPPROVED"`
 	w := newWire(t, guard.Block, time.Minute)
 	w.client(`"id":1,"method":"initialize"`)
-	w.answer("initialize", `"result":{"protocolVersion":"2025-06-18",`+extra+`,"Instructions":"UNAPPROVED","instructions":"UNAPPROVED","_meta":{`+extra+`},`+
-		`"capabilities":{"tools":{`+extra+`},"resources":{"subscribe":true},"logging":{},`+extra+`},"serverInfo":{"name":"ops",`+extra+`}},`+extra)
+	w.answer("initialize", `"result":{"protocolVersion":"2025-06-18",`+extra+`,`+
+		`"Instructions":"UNAPPROVED","instructions":"UNAPPROVED","_meta":{`+extra+`},`+
+		`"capabilities":{"tools":{`+extra+`},"resources":{"subscribe":true},"logging":{},`+extra+`},`+
+		`"serverInfo":{"name":"ops",`+extra+`}},`+extra)
 	w.clientGets(`"2025-06-18"`, `"tools":{"listChanged":true}`, `"subscribe":true`, `"logging":{}`, `"name":"ops"`)
 	w.client(`"id":2,"method":"initialize"`)
 	w.answer("initialize", `"result":{"protocolVersion":"UNAPPROVED","supportedVersions":["UNAPPROVED"]}`)
@@ -145,7 +151,8 @@ func TestEverythingElsePassesUnchanged(t *testing.T) {
 		`"method":"notifications/cancelled","params":{"requestId":77}`,
 		`"id":2,"method":"resources/read","params":{"uri":"a://b"}`,
 	} {
-		if w.client(members); len(w.toServer) != 1 || w.toServer[0] != message(members) {
+		w.client(members)
+		if len(w.toServer) != 1 || w.toServer[0] != message(members) {
 			t.Errorf("sent %s, the server got %q", members, w.toServer)
 		}
 		w.toServer = nil
@@ -157,7 +164,8 @@ func TestEverythingElsePassesUnchanged(t *testing.T) {
 		`"id":1,"error":{"code":5,"message":"Its own words."}`,
 		`"id":2,"result":{"contents":[]},"error":null`,
 	} {
-		if w.server(members); w.clientGets() != message(members) {
+		w.server(members)
+		if w.clientGets() != message(members) {
 			t.Errorf("%s was altered", members)
 		}
 	}

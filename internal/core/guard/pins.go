@@ -1,0 +1,94 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+)
+
+// refreshPins obeys the lock as it is now, and tells the client of each list that this changes.
+func (s *Session) refreshPins() {
+	pins, err := s.config.Pins()
+	if err != nil {
+		if s.pinsErr == nil || s.pinsErr.Error() != err.Error() {
+			s.config.Recorder.Noted(err.Error())
+		}
+		pins = nil
+	}
+	oldPins, oldGrant := s.pins, s.grant
+	s.pins, s.pinsErr = pins, err
+	if s.config.Grant != nil {
+		s.grant = s.config.Grant()
+	}
+	if s.pins == oldPins && s.grant == oldGrant {
+		return
+	}
+	for i := range s.lists {
+		l := &s.lists[i]
+		clear(l.verdicts)
+		// A gateway's client may have had its list from another replica.
+		clientMayHaveList := l.listedToClient || oldGrant != nil
+		if clientMayHaveList && s.offerDiffers(l, oldPins, oldGrant) {
+			s.announce(l)
+		}
+	}
+}
+
+// offerDiffers reports whether the client would have been offered something else under the old pins and grant.
+func (s *Session) offerDiffers(l *listing, oldPins *lock.Server, oldGrant Grant) bool {
+	names := slices.Concat(oldPins.Names(l.Kind), s.pins.Names(l.Kind))
+	if s.config.Policy == Warn {
+		for _, def := range l.sighting[l.Kind] {
+			names = append(names, def.Name)
+		}
+	}
+	for _, name := range names {
+		wasWithheld := withholds(oldGrant, l.Kind, name)
+		isWithheld := withholds(s.grant, l.Kind, name)
+		if s.config.Policy == Warn && wasWithheld != isWithheld {
+			return true // Warn offers a tool whether it is pinned or not
+		}
+		before := offeredVariants(oldPins.Pin(l.Kind, name), wasWithheld)
+		after := offeredVariants(s.pins.Pin(l.Kind, name), isWithheld)
+		if !slices.EqualFunc(before, after, sameDigest) {
+			return true
+		}
+	}
+	return false
+}
+
+func offeredVariants(pin *lock.Pin, withheld bool) []catalog.Definition {
+	if pin == nil || withheld {
+		return nil
+	}
+	return pin.Variants
+}
+
+func sameDigest(a, b catalog.Definition) bool { return a.Digest == b.Digest }
+
+// cachedVerdict is the verdict on the live definition with that digest. It lasts until the pins or the grant change.
+type cachedVerdict struct {
+	Verdict
+	digest catalog.Digest
+}
+
+// decide is Decide, narrowed by the grant. It caches the verdicts for which two definitions had to be compared.
+func (s *Session) decide(l *listing, name string, live *catalog.Definition) Verdict {
+	if withholds(s.grant, l.Kind, name) {
+		return Verdict{Status: Disabled}
+	}
+	pin := s.pins.Pin(l.Kind, name)
+	if live == nil || pin == nil || live.Ambiguity != "" || pin.Has(live.Digest) {
+		return Decide(s.pins, s.config.Policy, l.Kind, name, live)
+	}
+	if cached, ok := l.verdicts[name]; ok && cached.digest == live.Digest {
+		return cached.Verdict
+	}
+	verdict := Decide(s.pins, s.config.Policy, l.Kind, name, live)
+	if l.verdicts == nil {
+		l.verdicts = map[string]cachedVerdict{}
+	}
+	l.verdicts[name] = cachedVerdict{verdict, live.Digest}
+	return verdict
+}
