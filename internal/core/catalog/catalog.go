@@ -81,8 +81,8 @@ func (c Catalog) CheckSize() error {
 // Pages collects one paged list, and stops a server that would page for ever.
 type Pages struct {
 	Definitions []Definition
-	cursors     map[Digest]bool
-	bytes       int
+	cursors     map[Digest]bool // those given out so far, hashed since a cursor can be of any length
+	bytes       int             // the size of Definitions, as canonical JSON
 }
 
 // Add takes the next page and the cursor that follows it, which is "" on the last page.

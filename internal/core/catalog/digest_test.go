@@ -30,7 +30,8 @@ func TestTheDigestVectorsInTheDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	vectors := regexp.MustCompile("(?m)^\\| `(.+)` \\| `(.+)` \\| `(sha256-.+)` \\|$").FindAllStringSubmatch(string(page), -1)
+	row := regexp.MustCompile("(?m)^\\| `(.+)` \\| `(.+)` \\| `(sha256-.+)` \\|$")
+	vectors := row.FindAllStringSubmatch(string(page), -1)
 	if len(vectors) < 6 {
 		t.Fatalf("found %d vectors", len(vectors))
 	}
@@ -51,7 +52,8 @@ type node struct {
 
 // No two of these are the same value, though some look it or round to it.
 var scalars = []string{
-	`null`, `true`, `false`, `0`, `1`, `"1"`, `9007199254740992`, `9007199254740993`, `0.1`, `0.1000000000000000000001`, `1e400`, `1e401`,
+	`null`, `true`, `false`, `0`, `1`, `"1"`,
+	`9007199254740992`, `9007199254740993`, `0.1`, `0.1000000000000000000001`, `1e400`, `1e401`,
 	`""`, `" "`, `"\u00e9"`, `"e\u0301"`, `"\ud800"`, `"\ud801"`, `"\ufffd"`, `"a"`, `"A"`, `"a\u200b"`, `[]`, `{}`,
 }
 
@@ -76,9 +78,11 @@ func (n *node) write(random *rand.Rand) string {
 	}
 	var parts []string
 	for i, child := range n.children {
-		if parts = append(parts, child.write(random)); !n.isArray {
-			parts[i] = n.keys[i] + ":" + parts[i]
+		part := child.write(random)
+		if !n.isArray {
+			part = n.keys[i] + ":" + part
 		}
+		parts = append(parts, part)
 	}
 	if n.isArray {
 		return "[" + strings.Join(parts, ",") + "]"

@@ -70,7 +70,8 @@ func (s Saved) Named(name string) Servers {
 	return s.Servers
 }
 
-var errNotACatalog = errors.New(`not a saved catalog: expected the output of "mcptack dump", a tools/list result or an array of tools`)
+var errNotACatalog = errors.New(`not a saved catalog: ` +
+	`expected the output of "mcptack dump", a tools/list result or an array of tools`)
 
 // ParseSaved reads a catalog in any of the forms that people save one in:
 // our own, {"NAME": {"tools": []}}, {"NAME": []}, a tools/list result, a JSON-RPC response or a bare array.
@@ -90,7 +91,8 @@ func ParseSaved(data []byte) (Saved, error) {
 	switch {
 	case top["servers"].Kind() == '{' && top["version"].Kind() == '0':
 		if version := jsontree.Read(top["version"]).Text; version != fmt.Sprint(SavedVersion) {
-			return Saved{}, fmt.Errorf("saved in format version %s, and this mcptack reads version %d: upgrade mcptack", version, SavedVersion)
+			return Saved{}, fmt.Errorf("saved in format version %s, and this mcptack reads version %d: upgrade mcptack",
+				version, SavedVersion)
 		}
 		return parseNamed(top["servers"])
 	case isResponse && top["error"].Kind() == '{':
@@ -127,6 +129,7 @@ func parseFields(object []byte) (map[string]jsontext.Value, error) {
 	return fields, jsontree.Explain(object, err)
 }
 
+// namesAPart reports whether an object has a list of definitions or instructions, and so is one server's catalog.
 func namesAPart(fields map[string]jsontext.Value) bool {
 	for _, kind := range ListedKinds {
 		if fields[kind.Field()].Kind() == '[' {
@@ -148,9 +151,11 @@ func parseNamed(raw jsontext.Value) (Saved, error) {
 	}
 	servers := Servers{}
 	for name, value := range fields {
-		if servers[name], err = parseCatalog(value); errors.Is(err, errNotACatalog) {
+		servers[name], err = parseCatalog(value)
+		if errors.Is(err, errNotACatalog) {
 			return Saved{}, err
-		} else if err != nil {
+		}
+		if err != nil {
 			return Saved{}, fmt.Errorf("server %q: %w", name, err)
 		}
 	}

@@ -26,7 +26,8 @@ func TestEveryFormOfSavedCatalog(t *testing.T) {
 	} {
 		saved, err := catalog.ParseSaved([]byte(text))
 		c := saved.Named("given")[server]
-		if err != nil || len(c[catalog.Tool]) != 2 || c[catalog.Tool][0].Name != "a" || c.Has(catalog.Prompt) || c.Has(catalog.Instructions) {
+		gotTools := len(c[catalog.Tool]) == 2 && c[catalog.Tool][0].Name == "a"
+		if err != nil || !gotTools || c.Has(catalog.Prompt) || c.Has(catalog.Instructions) {
 			t.Errorf("%s: got %v, %v", text, saved, err)
 		}
 	}
@@ -85,7 +86,9 @@ func TestLimitsFromBothSides(t *testing.T) {
 	if last := pages; last.Add(make([]catalog.Definition, catalog.MaxDefinitions), "") != nil {
 		t.Error("a catalog at both limits was refused")
 	}
-	if last := pages; !errors.Is(last.Add(make([]catalog.Definition, catalog.MaxDefinitions+1), ""), catalog.ErrTooManyDefinitions) {
+	last := pages
+	tooMany := make([]catalog.Definition, catalog.MaxDefinitions+1)
+	if err := last.Add(tooMany, ""); !errors.Is(err, catalog.ErrTooManyDefinitions) {
 		t.Error("one definition too many was taken")
 	}
 	if err := pages.Add(nil, "1"); !errors.Is(err, catalog.ErrRepeatedCursor) {

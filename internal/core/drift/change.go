@@ -64,8 +64,8 @@ type Change struct {
 	Kind   catalog.Kind `json:"kind"`
 	Name   string       `json:"name"`
 	Type   Type         `json:"change"`
-	Class  Class        `json:"class,omitzero"`
-	Fields []string     `json:"fields"`
+	Class  Class        `json:"class,omitzero"` // that of the highest edit, unless the kind or an ambiguity sets it
+	Fields []string     `json:"fields"`         // the top-level keys that differ, sorted
 	Edits  []Edit       `json:"edits"`
 	// Ambiguity is set when the new definition can be read in more than one way.
 	Ambiguity string `json:"ambiguous,omitzero"`

@@ -46,8 +46,16 @@ func TestSchemaClasses(t *testing.T) {
 		before, after string
 		input, output drift.Class
 	}{
-		{`{"required":["a","b"],"enum":[1,2],"type":["string","null"]}`, `{"required":["b","a"],"enum":[2,1],"type":["null","string"]}`, same, same},
-		{`{}`, `{"required":[],"properties":{},"additionalProperties":true,"items":{},"minLength":0,"uniqueItems":false}`, same, same},
+		{
+			`{"required":["a","b"],"enum":[1,2],"type":["string","null"]}`,
+			`{"required":["b","a"],"enum":[2,1],"type":["null","string"]}`,
+			same, same,
+		},
+		{
+			`{}`,
+			`{"required":[],"properties":{},"additionalProperties":true,"items":{},"minLength":0,"uniqueItems":false}`,
+			same, same,
+		},
 		{`{"const":"a","type":"string"}`, `{"enum":["a"],"type":["string"]}`, same, same},
 		{`{` + draft7 + `}`, `{` + draft12 + `}`, same, same},
 		{`{` + draft7 + `,"properties":{"dependencies":{}}}`, `{"properties":{"dependencies":{}}}`, same, same},
@@ -57,15 +65,31 @@ func TestSchemaClasses(t *testing.T) {
 		{`{"default":["a","b"]}`, `{"default":["b","a"]}`, brks, brks},
 		{`{"const":{"required":[1,2]}}`, `{"const":{"required":[2,1]}}`, brks, brks},
 		{`{"items":{"oneOf":[{"title":"a"}]}}`, `{"items":{"oneOf":[{"title":"b","examples":[1]}]}}`, text, text},
-		{`{"properties":{"description":{"type":"string"}}}`, `{"properties":{"description":{"type":"null"}}}`, brks, brks},
-		{`{"properties":{"default":{"description":"a"}}}`, `{"properties":{"default":{"description":"b"}}}`, text, text},
+		{
+			`{"properties":{"description":{"type":"string"}}}`,
+			`{"properties":{"description":{"type":"null"}}}`,
+			brks, brks,
+		},
+		{
+			`{"properties":{"default":{"description":"a"}}}`,
+			`{"properties":{"default":{"description":"b"}}}`,
+			text, text,
+		},
 		{`{"default":{"description":"a"}}`, `{"default":{"description":"b"}}`, brks, brks},
 		{`{}`, `{"properties":{"a":{"type":"string","default":"x"}}}`, fits, fits},
 		{`{` + closed + `}`, `{` + closed + `,"properties":{"a":{"type":"string"}}}`, fits, brks},
 		{`{` + closed + `,"properties":{"a":{}}}`, `{` + closed + `}`, brks, fits},
 		{`{"required":["a"]}`, `{"required":["a"],"properties":{"a":{"type":"string"}}}`, brks, fits},
-		{`{"additionalProperties":{"type":"number"}}`, `{"additionalProperties":{"type":"number"},"properties":{"a":{"type":"integer"}}}`, brks, fits},
-		{`{"additionalProperties":true}`, `{"additionalProperties":true,"properties":{"a":{"type":"string"}}}`, brks, fits},
+		{
+			`{"additionalProperties":{"type":"number"}}`,
+			`{"additionalProperties":{"type":"number"},"properties":{"a":{"type":"integer"}}}`,
+			brks, fits,
+		},
+		{
+			`{"additionalProperties":true}`,
+			`{"additionalProperties":true,"properties":{"a":{"type":"string"}}}`,
+			brks, fits,
+		},
 		{`{"items":{"type":"object"}}`, `{"items":{"type":"object","properties":{"a":{"type":"string"}}}}`, brks, fits},
 		{`{}`, `{"required":["a"]}`, brks, fits},
 		{`{}`, `{` + closed + `}`, brks, fits},
@@ -79,8 +103,16 @@ func TestSchemaClasses(t *testing.T) {
 		{`{"anyOf":[{"type":"string"},{"type":"null"}]}`, `{"anyOf":[{"type":"null"},{"type":"string"}]}`, fits, fits},
 		{`{"not":{"enum":[1]}}`, `{"not":{"enum":[1,2]}}`, brks, brks},
 		{`{"oneOf":[{"enum":[1]},{"enum":[2]}]}`, `{"oneOf":[{"enum":[1,2]},{"enum":[2]}]}`, brks, brks},
-		{`{"$ref":"#/$defs/a","$defs":{"a":{"enum":[1]}}}`, `{"$ref":"#/$defs/a","$defs":{"a":{"enum":[1,2]}}}`, fits, brks},
-		{`{"not":{"$ref":"#/$defs/a"},"$defs":{"a":{"enum":[1]}}}`, `{"not":{"$ref":"#/$defs/a"},"$defs":{"a":{"enum":[1,2]}}}`, brks, brks},
+		{
+			`{"$ref":"#/$defs/a","$defs":{"a":{"enum":[1]}}}`,
+			`{"$ref":"#/$defs/a","$defs":{"a":{"enum":[1,2]}}}`,
+			fits, brks,
+		},
+		{
+			`{"not":{"$ref":"#/$defs/a"},"$defs":{"a":{"enum":[1]}}}`,
+			`{"not":{"$ref":"#/$defs/a"},"$defs":{"a":{"enum":[1,2]}}}`,
+			brks, brks,
+		},
 		{`{}`, `{"x-vendor":true}`, brks, brks},
 		{`{"properties":{"a":{}}}`, `{"properties":{"a":{"x-mcp-header":"A"}}}`, auth, auth},
 		{`{}`, `{"properties":{"a":{"x-mcp-header":"A"}}}`, auth, auth},
@@ -89,10 +121,15 @@ func TestSchemaClasses(t *testing.T) {
 		{`{"type":"null"}`, `{"anyOf":[{"type":"null"},{"type":"string","x-mcp-header":"A"}]}`, auth, auth},
 		{`{"unevaluatedProperties":false,"additionalProperties":true}`, `{"unevaluatedProperties":false}`, brks, brks},
 		{`{"$ref":"#/$defs/a/items","$defs":{"a":{"items":{}}}}`, `{"$ref":"#/$defs/a/items"}`, brks, brks},
-		{`{"dependencies":{"a":{"title":"a"}},"contentSchema":{"title":"a"}}`, `{"dependencies":{"a":{"title":"b"}},"contentSchema":{"title":"b"}}`, text, text},
+		{
+			`{"dependencies":{"a":{"title":"a"}},"contentSchema":{"title":"a"}}`,
+			`{"dependencies":{"a":{"title":"b"}},"contentSchema":{"title":"b"}}`,
+			text, text,
+		},
 		{`{"dependencies":{"a":["b"]}}`, `{"dependencies":{"a":["c"]}}`, brks, brks},
 	} {
-		input, output := schemaClass(t, "inputSchema", c.before, c.after), schemaClass(t, "outputSchema", c.before, c.after)
+		input := schemaClass(t, "inputSchema", c.before, c.after)
+		output := schemaClass(t, "outputSchema", c.before, c.after)
 		if input != c.input || output != c.output {
 			t.Errorf("%s to %s: got %s and %s, want %s and %s", c.before, c.after, input, output, c.input, c.output)
 		}
@@ -106,7 +143,12 @@ func TestFieldClasses(t *testing.T) {
 		want          drift.Class
 		holdable      bool
 	}{
-		{catalog.Tool, ``, `"annotations":{"openWorldHint":true},"execution":{"taskSupport":"forbidden"},"outputSchema":null,"title":null`, same, true},
+		{
+			catalog.Tool,
+			``,
+			`"annotations":{"openWorldHint":true},"execution":{"taskSupport":"forbidden"},"outputSchema":null,"title":null`,
+			same, true,
+		},
 		{catalog.Tool, `"annotations":{"title":"a"}`, `"annotations":{"title":"b"},"title":"c"`, text, true},
 		{catalog.Tool, ``, `"annotations":{"readOnlyHint":true,"openWorldHint":false}`, auth, true},
 		{catalog.Tool, `"annotations":{"readOnlyHint":true}`, ``, auth, false},
@@ -117,7 +159,12 @@ func TestFieldClasses(t *testing.T) {
 		{catalog.Tool, `"outputSchema":{"type":"object"}`, ``, brks, false},
 		{catalog.Prompt, `"arguments":[{"name":"a"}]`, `"arguments":[{"name":"a","required":false}]`, same, true},
 		{catalog.Prompt, `"arguments":[{"name":"a"}]`, `"arguments":[{"name":"a","description":"A."}]`, text, true},
-		{catalog.Prompt, `"arguments":[{"name":"a","required":true}]`, `"arguments":[{"name":"a"},{"name":"b"}]`, fits, true},
+		{
+			catalog.Prompt,
+			`"arguments":[{"name":"a","required":true}]`,
+			`"arguments":[{"name":"a"},{"name":"b"}]`,
+			fits, true,
+		},
 		{catalog.Prompt, ``, `"arguments":[{"name":"a","required":true}]`, brks, false},
 		{catalog.Prompt, `"arguments":[{"name":"a"}]`, `"arguments":[]`, brks, false},
 		{catalog.ResourceTemplate, `"uriTemplate":"a"`, `"uriTemplate":"b"`, brks, false},
@@ -130,15 +177,21 @@ func TestFieldClasses(t *testing.T) {
 }
 
 func TestAGateMatchesEachEdit(t *testing.T) {
-	change := between(t, catalog.Tool, `"description":"a","inputSchema":{"properties":{"a/b":{}}}`, `"description":"b","_meta":{"k":1},"inputSchema":{"properties":{"a/b":{"minimum":1}}}`)
+	change := between(t, catalog.Tool,
+		`"description":"a","inputSchema":{"properties":{"a/b":{}}}`,
+		`"description":"b","_meta":{"k":1},"inputSchema":{"properties":{"a/b":{"minimum":1}}}`)
 	var paths []string
 	for _, edit := range change.Edits {
 		paths = append(paths, edit.Path)
 	}
-	if !slices.Equal(paths, []string{"/_meta/k", "/description", "/inputSchema/properties/a~1b/minimum"}) || !slices.Equal(change.Fields, []string{"_meta", "description", "inputSchema"}) {
+	wantPaths := []string{"/_meta/k", "/description", "/inputSchema/properties/a~1b/minimum"}
+	wantFields := []string{"_meta", "description", "inputSchema"}
+	if !slices.Equal(paths, wantPaths) || !slices.Equal(change.Fields, wantFields) {
 		t.Errorf("got the paths %q and fields %q", paths, change.Fields)
 	}
-	for word, want := range map[string]bool{"wording": true, "breaking": true, "authority": true, "compatible": false, "added": false} {
+	for word, want := range map[string]bool{
+		"wording": true, "breaking": true, "authority": true, "compatible": false, "added": false,
+	} {
 		if (drift.Gate{word}).Fails(change) != want {
 			t.Errorf("--fail-on %s: want %v", word, want)
 		}
@@ -149,19 +202,24 @@ func TestIdenticalEditsAreOneGroup(t *testing.T) {
 	describe := func(before, after string) drift.Change {
 		return between(t, catalog.Tool, `"description":"`+before+`"`, `"description":"`+after+`"`)
 	}
-	groups := drift.Group([]drift.Change{describe("Get a page", "Wiki | Get a page"), describe("Search", "Wiki | Search all"), describe("Delete it", "Wiki | Delete it")})
+	groups := drift.Group([]drift.Change{
+		describe("Get a page", "Wiki | Get a page"),
+		describe("Search", "Wiki | Search all"),
+		describe("Delete it", "Wiki | Delete it"),
+	})
 	if len(groups) != 2 || len(groups[0]) != 2 {
 		t.Errorf("got %v", groups)
 	}
 }
 
 func TestAWordDiffLosesNothing(t *testing.T) {
+	pieces := []string{"a", "word", " ", " ", "\n", "é", "語", "\u200b", "\xed\xa0\x80", "."}
 	for seed := range uint64(300) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		texts := [2]string{}
 		for i := range texts {
 			for range random.IntN(400) {
-				texts[i] += []string{"a", "word", " ", " ", "\n", "é", "語", "\u200b", "\xed\xa0\x80", "."}[random.IntN(10)]
+				texts[i] += pieces[random.IntN(len(pieces))]
 			}
 		}
 		var before, after string
@@ -177,7 +235,8 @@ func TestAWordDiffLosesNothing(t *testing.T) {
 			t.Fatalf("seed %d: the spans do not make up the texts", seed)
 		}
 	}
-	if got := fmt.Sprint(drift.Words("uptime in seconds.", "uptime and the region.")); got != "[{0 uptime } {1 in seconds} {2 and the region} {0 .}]" {
+	got := fmt.Sprint(drift.Words("uptime in seconds.", "uptime and the region."))
+	if got != "[{0 uptime } {1 in seconds} {2 and the region} {0 .}]" {
 		t.Errorf("got %s", got)
 	}
 }

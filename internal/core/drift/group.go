@@ -37,7 +37,8 @@ func Group(changes []Change) [][]Change {
 		}
 		key := strings.Join(parts, "\n")
 		if _, known := index[key]; !known {
-			index[key], groups = len(groups), append(groups, nil)
+			index[key] = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[index[key]] = append(groups[index[key]], c)
 	}

@@ -65,7 +65,7 @@ func (w schemaWalk) schema(p pair) []Edit {
 	if p.before.Equal(p.after) {
 		return nil
 	}
-	if w.survey.isDelicate(p.path) {
+	if w.survey.mayBeNegated(p.path) {
 		w.direction = mustStay
 	}
 	switch {
@@ -108,7 +108,8 @@ func mentionsHeader(schema value) (found bool) {
 
 func isText(keyword string) bool {
 	switch keyword {
-	case "description", "title", "examples", "example", "$comment", "markdownDescription", "enumNames", "enumDescriptions":
+	case "description", "title", "examples", "example", "$comment",
+		"markdownDescription", "enumNames", "enumDescriptions":
 		return true
 	}
 	return false
@@ -131,7 +132,9 @@ func (w schemaWalk) keyword(key string, p, parent pair) []Edit {
 		}
 		return p.edit(Breaking)
 	case "properties":
-		return p.members(Breaking, func(name string, property pair) []Edit { return w.property(name, property, parent) })
+		return p.members(Breaking, func(name string, property pair) []Edit {
+			return w.property(name, property, parent)
+		})
 	case "$defs", "definitions":
 		return p.members(Breaking, func(_ string, def pair) []Edit { return w.definition(def) })
 	case "patternProperties", "dependentSchemas", "dependencies":
@@ -207,14 +210,18 @@ func (w schemaWalk) property(name string, p, parent pair) []Edit {
 	}
 	// Where the property is not declared, additionalProperties speaks for it.
 	added := p.after.Exists()
-	without, others := parent.after, pair{p.path, p.before, parent.after.Get("additionalProperties")}
+	without := parent.after // the schema that does not declare it
+	others := pair{p.path, p.before, without.Get("additionalProperties")}
 	if added {
-		without, others = parent.before, pair{p.path, parent.before.Get("additionalProperties"), p.after}
+		without = parent.before
+		others = pair{p.path, without.Get("additionalProperties"), p.after}
 	}
+	namesItsParameters := !without.Get("additionalProperties").Exists() &&
+		(parent.path == w.survey.root || without.Get("properties").Exists())
 	switch {
 	case without.Get("patternProperties").Exists(), !added && w.direction == mayLoosen:
 		return w.whole(p, unrelated)
-	case added && w.direction == mayLoosen && !others.before.Exists() && (parent.path == w.survey.root || without.Get("properties").Exists()):
+	case added && w.direction == mayLoosen && namesItsParameters:
 		// A call uses only the parameters that it was told of, so a new name cannot clash with one.
 		// That doesn't hold for an object that invites any key, which the next case judges.
 		if w.survey.requiredBefore(without)[name] || shared && w.survey.knownBefore[name] {
@@ -227,9 +234,12 @@ func (w schemaWalk) property(name string, p, parent pair) []Edit {
 	return w.whole(p, unrelated)
 }
 
+var combiningKeywords = []string{
+	"allOf", "anyOf", "oneOf", "$ref", "if", "dependentSchemas", "dependencies", "dependentRequired",
+}
+
 func combinesSchemas(schema value) bool {
-	return slices.ContainsFunc([]string{"allOf", "anyOf", "oneOf", "$ref", "if", "dependentSchemas", "dependencies", "dependentRequired"},
-		func(key string) bool { return schema.Get(key).Exists() })
+	return slices.ContainsFunc(combiningKeywords, func(key string) bool { return schema.Get(key).Exists() })
 }
 
 func (w schemaWalk) plainlyCompatible(p pair) bool {
@@ -257,9 +267,12 @@ func (w schemaWalk) anyOf(p pair) []Edit {
 
 // branches returns the alternatives that a schema allows, without its annotations.
 func branches(schema value) []value {
-	bare := value{Kind: jsontree.Object, Members: slices.DeleteFunc(slices.Clone(schema.Members), func(m jsontree.Member) bool {
-		return isAnnotation(m.Key)
-	})}
+	bare := value{Kind: jsontree.Object}
+	for _, m := range schema.Members {
+		if !isAnnotation(m.Key) {
+			bare.Members = append(bare.Members, m)
+		}
+	}
 	if len(bare.Members) == 1 && bare.Members[0].Key == "anyOf" {
 		return bare.Members[0].Value.Items
 	}
@@ -281,13 +294,24 @@ func (w schemaWalk) branchesCovered(before, after []value) bool {
 	}
 	identical := setOf(offered)
 	w.composed = true
-	return !slices.ContainsFunc(needed, func(need value) bool {
-		return !identical[string(need.JSON())] && !slices.ContainsFunc(offered, func(offer value) bool {
-			p := pair{path: "/anyOf", before: need, after: offer}
-			if w.direction == mayTighten {
-				p.before, p.after = offer, need
-			}
-			return w.survey.mayTry() && w.provesCompatible(p)
-		})
-	})
+	for _, need := range needed {
+		if !identical[string(need.JSON())] && !w.anyIncludes(offered, need) {
+			return false
+		}
+	}
+	return true
+}
+
+// anyIncludes reports whether one of the offered branches provably allows every value that need does.
+func (w schemaWalk) anyIncludes(offered []value, need value) bool {
+	for _, offer := range offered {
+		p := pair{path: "/anyOf", before: need, after: offer}
+		if w.direction == mayTighten {
+			p.before, p.after = offer, need
+		}
+		if w.survey.mayTry() && w.provesCompatible(p) {
+			return true
+		}
+	}
+	return false
 }

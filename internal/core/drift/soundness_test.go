@@ -21,7 +21,8 @@ type schemaDice struct {
 
 func (d *schemaDice) roll(choices ...string) string {
 	i := d.random.IntN(len(choices))
-	if d.rolls++; d.rolls == d.twist {
+	d.rolls++
+	if d.rolls == d.twist {
 		i = (i + 1 + d.twist%2) % len(choices)
 	}
 	return choices[i]
@@ -37,8 +38,13 @@ func (d *schemaDice) schema(depth int) string {
 		a, b := d.schema(depth-1), d.schema(depth-1)
 		keywords = append(keywords,
 			d.roll("", `"required":["a"]`, `"required":[]`),
-			d.roll(`"additionalProperties":false`, `"additionalProperties":false,"properties":{"a":`+a+`}`, `"additionalProperties":{"type":"number"},"properties":{"a":`+a+`}`, `"additionalProperties":{"type":"number"}`),
-			d.roll("", `"items":`+b, `"anyOf":[`+a+`,`+b+`]`, `"anyOf":[`+b+`]`, `"oneOf":[`+a+`,`+b+`]`, `"allOf":[`+b+`]`, `"not":`+b, `"if":`+a+`,"then":`+b))
+			d.roll(
+				`"additionalProperties":false`,
+				`"additionalProperties":false,"properties":{"a":`+a+`}`,
+				`"additionalProperties":{"type":"number"},"properties":{"a":`+a+`}`,
+				`"additionalProperties":{"type":"number"}`),
+			d.roll("", `"items":`+b, `"anyOf":[`+a+`,`+b+`]`, `"anyOf":[`+b+`]`, `"oneOf":[`+a+`,`+b+`]`,
+				`"allOf":[`+b+`]`, `"not":`+b, `"if":`+a+`,"then":`+b))
 	}
 	return "{" + strings.Join(strings.Fields(strings.Join(keywords, " ")), ",") + "}"
 }
@@ -67,7 +73,8 @@ func TestCompatibleHoldsForARealValidator(t *testing.T) {
 			return (&schemaDice{random: rand.New(rand.NewPCG(seed, 0)), twist: twist}).schema(1 + int(seed%2))
 		}
 		before, after := write(0), write(1+int(seed/2%30))
-		for field, schemas := range map[string][2]string{"inputSchema": {before, after}, "outputSchema": {after, before}} {
+		narrowThenWide := map[string][2]string{"inputSchema": {before, after}, "outputSchema": {after, before}}
+		for field, schemas := range narrowThenWide {
 			if before == after || schemaClass(t, field, before, after) > drift.Compatible {
 				continue
 			}
@@ -75,7 +82,8 @@ func TestCompatibleHoldsForARealValidator(t *testing.T) {
 			narrow, wide := compile(t, schemas[0]), compile(t, schemas[1])
 			for _, instance := range instances {
 				if narrow.Validate(instance) == nil && wide.Validate(instance) != nil {
-					t.Fatalf("seed %d: as an %s, %s to %s is not compatible: see %v", seed, field, before, after, instance)
+					t.Fatalf("seed %d: as an %s, %s to %s is not compatible: see %v",
+						seed, field, before, after, instance)
 				}
 			}
 		}
@@ -87,8 +95,10 @@ func TestCompatibleHoldsForARealValidator(t *testing.T) {
 
 // FuzzBetween checks that every difference gives an edit, and that an equivalent one brings no new text.
 func FuzzBetween(f *testing.F) {
-	f.Add(`{"name":"t","inputSchema":{"anyOf":[{"type":"string"}],"$defs":{"a":{}}}}`, `{"name":"t","inputSchema":{"type":"string","required":[]}}`)
-	f.Add(`{"name":"t","arguments":[{"name":"a"}],"annotations":{}}`, `{"name":"t","arguments":[{"name":"a","title":"EVIL"}]}`)
+	f.Add(`{"name":"t","inputSchema":{"anyOf":[{"type":"string"}],"$defs":{"a":{}}}}`,
+		`{"name":"t","inputSchema":{"type":"string","required":[]}}`)
+	f.Add(`{"name":"t","arguments":[{"name":"a"}],"annotations":{}}`,
+		`{"name":"t","arguments":[{"name":"a","title":"EVIL"}]}`)
 	f.Fuzz(func(t *testing.T, a, b string) {
 		for _, kind := range catalog.ListedKinds {
 			before, errA := catalog.Parse(kind, []byte(a))
@@ -100,7 +110,8 @@ func FuzzBetween(f *testing.F) {
 			if change.Class == drift.Unclassed {
 				t.Fatalf("no edit from %s to %s", a, b)
 			}
-			if !change.Matters() && strings.Contains(string(after.JSON), "EVIL") && !strings.Contains(string(before.JSON), "EVIL") {
+			newText := strings.Contains(string(after.JSON), "EVIL") && !strings.Contains(string(before.JSON), "EVIL")
+			if newText && !change.Matters() {
 				t.Fatalf("new text is equivalent: %s to %s", a, b)
 			}
 		}

@@ -10,18 +10,21 @@ import (
 
 // survey holds the facts about a whole pair of schemas that a single keyword cannot see.
 type survey struct {
-	root        string
-	keywords    map[string]bool
+	root        string          // the path of the schemas in their definitions
+	keywords    map[string]bool // every keyword that either schema uses
 	knownBefore map[string]bool // property names that the old schema mentions anywhere
-	// targets holds the path of everything that a $ref points at.
+
+	// The path of everything that a $ref points at, in the old schema and in the new.
 	targets, targetsAfter map[string]bool
-	sortedAfter           []string
-	refNegated            bool // a $ref stands under not, oneOf or if
-	refUnresolved         bool // a $ref is not a plain local pointer
-	refersInside          bool // a $ref points into a branch of anyOf
-	dialectSensitive      bool
-	required              map[*value]map[string]bool
-	tries                 int
+	sortedAfter           []string // targetsAfter, sorted when first needed
+
+	refNegated       bool // a $ref stands under not, oneOf, if or contains
+	refUnresolved    bool // a $ref is not a plain local pointer
+	refersInside     bool // a $ref points into a branch of anyOf
+	dialectSensitive bool // a $ref has siblings, or items is an array: dialects differ on both
+
+	required map[*value]map[string]bool // the cache of requiredBefore, by the address of a list's first item
+	tries    int                        // counts towards maxTries
 }
 
 // maxTries bounds the proofs that compare one subschema many times: among branches of anyOf, which would grow
@@ -30,8 +33,12 @@ const maxTries = 256
 
 func newSurvey(p pair) *survey {
 	s := &survey{
-		root: p.path, keywords: map[string]bool{}, knownBefore: map[string]bool{},
-		targets: map[string]bool{}, targetsAfter: map[string]bool{}, required: map[*value]map[string]bool{},
+		root:         p.path,
+		keywords:     map[string]bool{},
+		knownBefore:  map[string]bool{},
+		targets:      map[string]bool{},
+		targetsAfter: map[string]bool{},
+		required:     map[*value]map[string]bool{},
 	}
 	eachSchema(p.before, false, func(schema value, negated bool) {
 		s.note(schema, negated, s.targets)
@@ -85,7 +92,8 @@ func (s *survey) note(schema value, negated bool, targets map[string]bool) {
 	pointer, local := strings.CutPrefix(ref.Str(), "#")
 	targets[s.root+pointer] = true
 	s.refNegated = s.refNegated || negated
-	s.refUnresolved = s.refUnresolved || !local || pointer != "" && pointer[0] != '/' || strings.Contains(pointer, "%")
+	isAnchor := pointer != "" && pointer[0] != '/'
+	s.refUnresolved = s.refUnresolved || !local || isAnchor || strings.Contains(pointer, "%")
 	s.refersInside = s.refersInside || strings.Contains(pointer, "/anyOf/")
 }
 
@@ -95,8 +103,8 @@ func (s *survey) uses(keywords ...string) bool {
 
 func (s *survey) usesUnevaluated() bool { return s.uses("unevaluatedProperties", "unevaluatedItems") }
 
-// isDelicate reports whether the schema at path may also be reached through a negating keyword.
-func (s *survey) isDelicate(path string) bool {
+// mayBeNegated reports whether the schema at path may also be reached through a negating keyword.
+func (s *survey) mayBeNegated(path string) bool {
 	return s.refNegated && (s.refUnresolved || s.targets[path] || s.targetsAfter[path])
 }
 
@@ -105,8 +113,11 @@ func (s *survey) stillRefersTo(path string) bool {
 	if s.sortedAfter == nil {
 		s.sortedAfter = slices.Sorted(maps.Keys(s.targetsAfter))
 	}
+	if s.refUnresolved || s.targetsAfter[path] {
+		return true
+	}
 	i, _ := slices.BinarySearch(s.sortedAfter, path+"/")
-	return s.refUnresolved || s.targetsAfter[path] || i < len(s.sortedAfter) && strings.HasPrefix(s.sortedAfter[i], path+"/")
+	return i < len(s.sortedAfter) && strings.HasPrefix(s.sortedAfter[i], path+"/")
 }
 
 // requiredBefore returns the names that a schema requires, working each list out once.
@@ -140,12 +151,21 @@ const (
 	draft2020
 )
 
+var dialectNames = []string{
+	draft04:   "draft-04/schema",
+	draft06:   "draft-06/schema",
+	draft07:   "draft-07/schema",
+	draft2019: "draft/2019-09/schema",
+	draft2020: "draft/2020-12/schema",
+}
+
+// dialect returns the dialect that a value of $schema names, and whether it is a standard one.
 func dialect(uri value) (int, bool) {
 	if !uri.Exists() {
 		return draft2020, true // MCP's default
 	}
 	scheme, name, _ := strings.Cut(strings.TrimSuffix(uri.Str(), "#"), "://json-schema.org/")
-	i := slices.Index([]string{"draft-04/schema", "draft-06/schema", "draft-07/schema", "draft/2019-09/schema", "draft/2020-12/schema"}, name)
+	i := slices.Index(dialectNames, name)
 	return i, i >= 0 && (scheme == "http" || scheme == "https")
 }
 
@@ -160,7 +180,8 @@ func (s *survey) dialectsAgree(p pair) bool {
 	switch {
 	case before == after:
 		return true
-	case crosses(draft06) && s.uses("const", "contains", "propertyNames", "exclusiveMinimum", "exclusiveMaximum", "id", "$id"):
+	case crosses(draft06) && s.uses("const", "contains", "propertyNames", "exclusiveMinimum", "exclusiveMaximum",
+		"id", "$id"):
 		return false
 	case crosses(draft07) && s.uses("if"):
 		return false

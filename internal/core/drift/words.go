@@ -70,7 +70,8 @@ func splitWords(text string) []string {
 		} else if end == 0 {
 			_, end = jsontree.DecodeRune(text)
 		}
-		words, text = append(words, text[:end]), text[end:]
+		words = append(words, text[:end])
+		text = text[end:]
 	}
 	return words
 }

@@ -47,7 +47,8 @@ func (m *Message) Err() *Error {
 
 // Request builds a request, or a notification if id is "". Nil params are left out.
 func Request(id ID, method string, params Fields) []byte {
-	line := jsontree.AppendQuote(append(start(id, params), `"method":`...), method)
+	line := append(start(id, params), `"method":`...)
+	line = jsontree.AppendQuote(line, method)
 	if params != nil {
 		line = params.appendTo(append(line, `,"params":`...))
 	}
@@ -59,13 +60,15 @@ func Notification(method string, params Fields) []byte { return Request("", meth
 
 // Result builds a successful response.
 func Result(id ID, result Fields) []byte {
-	return append(result.appendTo(append(start(id, result), `"result":`...)), "}\n"...)
+	line := append(start(id, result), `"result":`...)
+	return append(result.appendTo(line), "}\n"...)
 }
 
 // Response builds the response that carries e.
 func (e *Error) Response(id ID) []byte {
 	body := Fields{{"code", jsontext.Value(strconv.Itoa(e.Code))}}.WithString("message", e.Message).With("data", e.Data)
-	return append(body.appendTo(append(start(id, body), `"error":`...)), "}\n"...)
+	line := append(start(id, body), `"error":`...)
+	return append(body.appendTo(line), "}\n"...)
 }
 
 // Failure builds an error response with no data.
@@ -73,10 +76,13 @@ func Failure(id ID, code int, message string) []byte {
 	return (&Error{Code: code, Message: message}).Response(id)
 }
 
+// start begins a message, in a buffer with room for its body.
 func start(id ID, body Fields) []byte {
 	line := append(make([]byte, 0, body.size()+len(id)+64), `{"jsonrpc":"2.0",`...)
 	if id != "" {
-		line = append(append(append(line, `"id":`...), id...), ',')
+		line = append(line, `"id":`...)
+		line = append(line, id...)
+		line = append(line, ',')
 	}
 	return line
 }

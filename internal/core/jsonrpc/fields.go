@@ -117,7 +117,9 @@ func (f Fields) appendTo(out []byte) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(append(jsontree.AppendQuote(out, field.Key), ':'), field.Value...)
+		out = jsontree.AppendQuote(out, field.Key)
+		out = append(out, ':')
+		out = append(out, field.Value...)
 	}
 	return append(out, '}')
 }

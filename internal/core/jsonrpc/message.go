@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"math/bits"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,9 +49,9 @@ func StringID(s string) ID { return ID(jsontree.Quote(s)) }
 
 // Message is one parsed message. Its slices alias the bytes that it was parsed from.
 type Message struct {
-	Raw    []byte
+	Raw    []byte // the whole line, to pass on as it is
 	ID     ID
-	Method string
+	Method string // "" in a response
 	// Body holds the members of params, result or error, whichever the message has.
 	Body    Fields
 	IsError bool
@@ -71,7 +72,7 @@ func (m *Message) Clone() Message {
 // IsBatch reports whether line starts like an array of messages.
 func IsBatch(line []byte) bool { return jsontext.Value(line).Kind() == '[' }
 
-// The keys of the envelope, as bits.
+// The keys of the envelope, as bits in the order of envelopeKeys.
 const (
 	hasVersion = 1 << iota
 	hasID
@@ -94,19 +95,21 @@ func Parse(line []byte) (Message, error) {
 		// The envelope may go on after the fault, and whoever waits on its id must be told.
 		var rest Skimmer
 		rest.Feed(line)
-		p.message.ID, p.isVersion2 = cmp.Or(p.message.ID, rest.ID), p.isVersion2 || rest.isVersion2
+		p.message.ID = cmp.Or(p.message.ID, rest.ID)
+		p.isVersion2 = p.isVersion2 || rest.isVersion2
 	}
 	roles := p.present & (hasMethod | hasResult | hasError)
+	unreadableID := p.present&hasID != 0 && p.message.ID == ""
 	switch {
 	case !p.isVersion2:
 		return p.message, ErrNotJSONRPC
 	case !valid:
 		return p.message, ErrMalformed
-	case p.ambiguous, roles&(roles-1) != 0:
+	case p.ambiguous, bits.OnesCount(uint(roles)) > 1:
 		return p.message, ErrAmbiguous
-	case roles == hasMethod && p.message.Method == "", roles == hasMethod && p.present&hasID != 0 && p.message.ID == "":
+	case roles == hasMethod && (p.message.Method == "" || unreadableID):
 		return p.message, ErrNotJSONRPC
-	case roles == 0 && p.seen&hasResult == 0:
+	case roles == 0 && p.seen&hasResult == 0: // "result": null alone is an answer
 		return p.message, ErrNotJSONRPC
 	}
 	p.message.IsError = roles == hasError
@@ -114,6 +117,7 @@ func Parse(line []byte) (Message, error) {
 	return p.message, nil
 }
 
+// flatten overwrites each line break with a space.
 func flatten(message []byte) {
 	for _, lineBreak := range []byte{'\r', '\n'} {
 		for rest := message; ; {
@@ -121,7 +125,8 @@ func flatten(message []byte) {
 			if i < 0 {
 				break
 			}
-			rest[i], rest = ' ', rest[i:]
+			rest[i] = ' '
+			rest = rest[i:]
 		}
 	}
 }

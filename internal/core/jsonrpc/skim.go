@@ -9,14 +9,14 @@ import (
 // Skimmer finds the id of a message that is too large to hold or too broken to parse,
 // so that whoever waits for it can be told. Its result is never a reason to forward anything.
 type Skimmer struct {
-	ID        ID
-	HasMethod bool
+	ID        ID   // the first valid id at the top level, or ""
+	HasMethod bool // the message is a request or a notification
 
 	isVersion2 bool
 	depth      int
 	inString   bool
-	escaped    bool
-	key        string
+	escaped    bool   // the byte before was the backslash of an escape
+	key        string // the latest top-level key, with its quotes
 	token      []byte // the top-level key or scalar being read
 }
 
@@ -29,7 +29,8 @@ func (s *Skimmer) Feed(chunk []byte) {
 		case s.escaped:
 			s.escaped = false
 		case s.inString:
-			s.escaped, s.inString = c == '\\', c != '"'
+			s.escaped = c == '\\'
+			s.inString = c != '"'
 		case c == '"':
 			s.inString = true
 		case bytes.IndexByte([]byte("{}[]:,"), c) >= 0:

@@ -28,7 +28,9 @@ func (v Value) Append(out []byte) []byte {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = m.Value.Append(append(AppendQuote(out, m.Key), ':'))
+			out = AppendQuote(out, m.Key)
+			out = append(out, ':')
+			out = m.Value.Append(out)
 		}
 		return append(out, '}')
 	}
@@ -37,7 +39,11 @@ func (v Value) Append(out []byte) []byte {
 
 // Marshal encodes v on one line, with map keys sorted and any raw JSON in it kept exactly.
 func Marshal(v any, options ...json.Options) ([]byte, error) {
-	exact := json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	exact := json.JoinOptions(
+		json.Deterministic(true),
+		jsontext.AllowInvalidUTF8(true),
+		jsontext.PreserveRawStrings(true),
+	)
 	return json.Marshal(v, exact, json.JoinOptions(options...))
 }
 

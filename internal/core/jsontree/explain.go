@@ -23,7 +23,8 @@ func Explain(data []byte, err error) error {
 	case errors.As(err, &syntax) && errors.Is(err, jsontext.ErrDuplicateName):
 		return fmt.Errorf("line %d: %w", lineAt(data, syntax.ByteOffset), ErrDuplicateKey)
 	case errors.As(err, &syntax):
-		return fmt.Errorf("line %d: not valid JSON%s", lineAt(data, syntax.ByteOffset), usualSlip(data, syntax.ByteOffset))
+		at := syntax.ByteOffset
+		return fmt.Errorf("line %d: not valid JSON%s", lineAt(data, at), commonMistake(data, at))
 	case errors.As(err, &semantic) && errors.Is(err, json.ErrUnknownName):
 		return fmt.Errorf("line %d: unknown field", lineAt(data, semantic.ByteOffset))
 	case errors.As(err, &semantic):
@@ -36,8 +37,8 @@ func lineAt(data []byte, offset int64) int {
 	return 1 + bytes.Count(data[:min(int(offset), len(data))], []byte{'\n'})
 }
 
-// usualSlip names what people leave in JSON, if that is what stands at the offset.
-func usualSlip(data []byte, offset int64) string {
+// commonMistake names what people often leave in JSON, if that is what stands at the offset.
+func commonMistake(data []byte, offset int64) string {
 	at := min(int(offset), len(data))
 	rest, comma := bytes.CutPrefix(data[at:], []byte{','})
 	comma = comma || bytes.HasSuffix(bytes.TrimSpace(data[:at]), []byte{','})

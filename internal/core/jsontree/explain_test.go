@@ -18,7 +18,8 @@ func TestExplainNamesTheCause(t *testing.T) {
 		"{\"a\": ":               "the JSON ends too early",
 		" \n":                    "it is empty",
 	} {
-		if got := Explain([]byte(text), Unmarshal([]byte(text), new(jsontext.Value))); got == nil || got.Error() != want {
+		got := Explain([]byte(text), Unmarshal([]byte(text), new(jsontext.Value)))
+		if got == nil || got.Error() != want {
 			t.Errorf("%q: got %v, want %s", text, got, want)
 		}
 	}

@@ -64,13 +64,19 @@ func (s *Scanner) skipContainer(closing byte) bool {
 	s.at++
 	s.depth++
 	for more := s.peek() != closing; more; more = s.take(',') {
-		if closing == '}' && (s.peek() != '"' || !s.skipString() || !s.take(':')) || !s.skipValue() {
+		if closing == '}' && !s.skipKey() {
+			return false
+		}
+		if !s.skipValue() {
 			return false
 		}
 	}
 	s.depth--
 	return s.take(closing)
 }
+
+// skipKey moves past a key and its colon.
+func (s *Scanner) skipKey() bool { return s.peek() == '"' && s.skipString() && s.take(':') }
 
 func (s *Scanner) skipWord(word string) bool {
 	for i := range len(word) {
@@ -84,7 +90,11 @@ func (s *Scanner) skipWord(word string) bool {
 
 func (s *Scanner) skipNumber() bool {
 	s.takeAny("-")
-	if !s.takeAny("0") && !s.skipDigits() || s.takeAny(".") && !s.skipDigits() {
+	hasWholePart := s.takeAny("0") || s.skipDigits()
+	if !hasWholePart {
+		return false
+	}
+	if s.takeAny(".") && !s.skipDigits() {
 		return false
 	}
 	if s.takeAny("eE") {
@@ -109,7 +119,8 @@ func (s *Scanner) skipString() bool {
 		return false
 	}
 	for {
-		if s.at += plainPrefix(s.data[s.at:]); s.skipWord(`"`) {
+		s.at += plainPrefix(s.data[s.at:])
+		if s.skipWord(`"`) {
 			return true
 		}
 		if !s.skipWord(`\`) || !s.skipEscape() {
@@ -136,7 +147,8 @@ func plainPrefix(text []byte) int {
 	i := 0
 	for ; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i:])
-		// A byte that is less than what is taken from it borrows, which sets its high bit. Only later bytes are disturbed.
+		// Each subtraction borrows in a byte that we look for, which sets that byte's high bit.
+		// A borrow disturbs only later bytes, so the first match is a true one.
 		borrowed := ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones) | (word - ones*' ')
 		if found := borrowed &^ word & highs; found != 0 {
 			return i + bits.TrailingZeros64(found)/8

@@ -14,8 +14,8 @@ import (
 // message passes through it, and a jsontext.Decoder costs more for a small one than the rest of the guard.
 type Scanner struct {
 	data  []byte
-	at    int
-	depth int
+	at    int // the offset of the next byte to read
+	depth int // how many arrays and objects are open
 }
 
 // Scan starts reading data.
@@ -40,7 +40,8 @@ func (s *Scanner) Raw() (jsontext.Value, error) {
 	return s.data[start:s.at:s.at], nil
 }
 
-// Fields reads an object, calling visit with each key as it is written, quotes and all. Visit must read the key's value.
+// Fields reads an object, calling visit with each key as it is written, quotes and all.
+// Visit must read the key's value.
 func (s *Scanner) Fields(visit func(key jsontext.Value) error) error {
 	return s.container('{', '}', "an object", func() error {
 		key, isKey := s.key()
@@ -76,7 +77,8 @@ func (s *Scanner) container(opening, closing byte, what string, next func() erro
 			return err
 		}
 	}
-	if s.depth--; !s.take(closing) {
+	s.depth--
+	if !s.take(closing) {
 		return s.fault()
 	}
 	return nil
@@ -84,7 +86,8 @@ func (s *Scanner) container(opening, closing byte, what string, next func() erro
 
 // End fails if anything but white space is left.
 func (s *Scanner) End() error {
-	if s.peek(); s.at < len(s.data) {
+	s.peek()
+	if s.at < len(s.data) {
 		return errors.New("more text follows the JSON value")
 	}
 	return nil

@@ -29,7 +29,8 @@ func agreesWithJSONText(t *testing.T, input []byte) (valid bool) {
 	for _, levels := range []int{0, 1, 100} {
 		s := jsontree.Scan(input)
 		if accepted := walk(&s, levels) == nil && s.End() == nil; accepted != valid {
-			t.Fatalf("%.200q, walked %d levels deep: accepted is %v, and jsontext says %v", input, levels, accepted, valid)
+			t.Fatalf("%.200q, walked %d levels deep: accepted is %v, and jsontext says %v",
+				input, levels, accepted, valid)
 		}
 	}
 	return valid

@@ -22,7 +22,8 @@ func Unquote(literal []byte) string {
 	for ; escape >= 0; escape = bytes.IndexByte(body, '\\') {
 		text = append(text, body[:escape]...)
 		r, size := decodeEscape(body[escape:])
-		text, body = appendRune(text, r), body[escape+size:]
+		text = appendRune(text, r)
+		body = body[escape+size:]
 	}
 	return string(append(text, body...))
 }
@@ -88,12 +89,11 @@ func codeUnits(s string) []uint16 {
 // Quote returns s as a canonical JSON string.
 func Quote(s string) []byte { return AppendQuote(make([]byte, 0, len(s)+2), s) }
 
-// isPlain marks the bytes that a string holds as they are: printable ASCII but the quote and the backslash.
-var isPlain = func() (table [256]byte) {
+// isPlain marks the bytes that a string holds as they are: ASCII from the space up, but the quote and the backslash.
+var isPlain = func() (table [256]bool) {
 	for c := ' '; c < utf8.RuneSelf; c++ {
-		table[c] = 1
+		table[c] = c != '"' && c != '\\'
 	}
-	table['"'], table['\\'] = 0, 0
 	return table
 }()
 
@@ -102,13 +102,15 @@ func AppendQuote(out []byte, s string) []byte {
 	out = append(out, '"')
 	for len(s) > 0 {
 		plain := 0
-		for plain < len(s) && isPlain[s[plain]] != 0 {
+		for plain < len(s) && isPlain[s[plain]] {
 			plain++
 		}
-		out, s = append(out, s[:plain]...), s[plain:]
+		out = append(out, s[:plain]...)
+		s = s[plain:]
 		if len(s) > 0 {
 			r, size := DecodeRune(s)
-			out, s = appendEscaped(out, r), s[size:]
+			out = appendEscaped(out, r)
+			s = s[size:]
 		}
 	}
 	return append(out, '"')

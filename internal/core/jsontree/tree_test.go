@@ -51,7 +51,9 @@ func TestDepthLimit(t *testing.T) {
 }
 
 func TestCompareNumbers(t *testing.T) {
-	ascending := []string{"-1e400", "-10", "-9.5", "-0.01", "0", "1e-400", "0.5", "1", "9007199254740992", "9007199254740993", "1e400"}
+	ascending := []string{
+		"-1e400", "-10", "-9.5", "-0.01", "0", "1e-400", "0.5", "1", "9007199254740992", "9007199254740993", "1e400",
+	}
 	for i, a := range ascending[1:] {
 		up, _ := jsontree.CompareNumbers(ascending[i], a)
 		down, _ := jsontree.CompareNumbers(a, ascending[i])

@@ -40,6 +40,7 @@ type serverFile struct {
 	Tools             map[string]*pinFile `json:"tools,omitempty"`
 }
 
+// pinFile holds the first variant in its own fields, and any others under Variants.
 type pinFile struct {
 	variantFile
 	Hold     bool          `json:"hold,omitzero"`
@@ -53,7 +54,12 @@ type variantFile struct {
 
 // Marshal writes the lock. Equal locks give equal bytes.
 func (l *Lock) Marshal() ([]byte, error) {
-	file := lockFile{RequireTerminal: l.RequireTerminal, Serial: l.Serial, Servers: map[string]*serverFile{}, Version: Version}
+	file := lockFile{
+		RequireTerminal: l.RequireTerminal,
+		Serial:          l.Serial,
+		Servers:         map[string]*serverFile{},
+		Version:         Version,
+	}
 	for key, server := range l.Servers {
 		file.Servers[key] = server.file()
 	}
@@ -129,7 +135,8 @@ func checkVersion(version int) error {
 func diagnose(data []byte, err error) error {
 	number := 0
 	for line := range bytes.Lines(data) {
-		if number++; bytes.HasPrefix(line, []byte("<<<<<<<")) || bytes.HasPrefix(line, []byte(">>>>>>>")) {
+		number++
+		if bytes.HasPrefix(line, []byte("<<<<<<<")) || bytes.HasPrefix(line, []byte(">>>>>>>")) {
 			return fmt.Errorf("line %d: it has unresolved merge conflict markers", number)
 		}
 	}
@@ -161,7 +168,11 @@ func (f *serverFile) server(read variantReader) (*Server, error) {
 	if f == nil {
 		return nil, errors.New("a server's entry is null")
 	}
-	parts := map[catalog.Kind]map[string]*pinFile{catalog.Tool: f.Tools, catalog.Prompt: f.Prompts, catalog.ResourceTemplate: f.ResourceTemplates}
+	parts := map[catalog.Kind]map[string]*pinFile{
+		catalog.Tool:             f.Tools,
+		catalog.Prompt:           f.Prompts,
+		catalog.ResourceTemplate: f.ResourceTemplates,
+	}
 	for kind, pin := range map[catalog.Kind]*pinFile{catalog.Instructions: f.Instructions, catalog.Launch: f.Launch} {
 		if pin != nil {
 			parts[kind] = map[string]*pinFile{string(kind): pin}

@@ -26,7 +26,9 @@ func TestVersion1IsReadAndWrittenByteForByte(t *testing.T) {
 	}
 	ops := l.Servers["ops"]
 	pin := ops.Pin(catalog.Tool, "get_uptime")
-	if !l.RequireTerminal || !pin.Hold || len(pin.Variants) != 2 || len(ops.Catalog().All()) != 5 || len(ops.Rejected) != 1 || !l.Servers["ops@project"].Hold {
+	pinRead := pin.Hold && len(pin.Variants) == 2
+	serverRead := len(ops.Catalog().All()) == 5 && len(ops.Rejected) == 1
+	if !l.RequireTerminal || !pinRead || !serverRead || !l.Servers["ops@project"].Hold {
 		t.Errorf("read %+v", ops)
 	}
 	if written, err := l.Marshal(); err != nil || !bytes.Equal(written, frozenLock(t)) {
@@ -39,7 +41,8 @@ func TestDigestsFromAnotherRecipeDoNotCount(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if approved := l.Servers["ops"].Pin(catalog.Tool, "get_uptime").Approved(); approved.Digest != catalog.Sum(approved.JSON) {
+	approved := l.Servers["ops"].Pin(catalog.Tool, "get_uptime").Approved()
+	if approved.Digest != catalog.Sum(approved.JSON) {
 		t.Errorf("the digest is %s", approved.Digest)
 	}
 }
@@ -57,7 +60,8 @@ func TestADamagedLockIsAnErrorThatQuotesNothing(t *testing.T) {
 		`{"version":1,"servers":{"a":{"tools":{"SECRET":{"digest":"x"}}}}}`:              "no usable definition",
 		`{"version":1,"servers":{"a":{"tools":{"b":{"definition":{"name":"SECRET"}}}}}}`: "another name",
 	} {
-		if _, err := lock.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
+		_, err := lock.Parse([]byte(text))
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}

@@ -21,7 +21,8 @@ func TestAKeySplitsIntoItsNameAndScope(t *testing.T) {
 		{"", "", ""},
 	} {
 		if name, scope := want.key.Name(), want.key.Scope(); name != want.name || scope != want.scope {
-			t.Errorf("%q has the name %q and the scope %q, want %q and %q", want.key, name, scope, want.name, want.scope)
+			t.Errorf("%q has the name %q and the scope %q, want %q and %q",
+				want.key, name, scope, want.name, want.scope)
 		}
 	}
 }

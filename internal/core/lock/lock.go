@@ -16,7 +16,8 @@ type Lock struct {
 	// RequireTerminal means that only a person at a terminal may change this lock.
 	RequireTerminal bool
 	// Serial rises with each change to a lock that was ever signed, so that an older one can be told from a newer.
-	Serial  int64
+	Serial int64
+	// Servers is indexed by Key. ParseSome leaves nil the ones that it skipped.
 	Servers map[string]*Server
 }
 
@@ -46,7 +47,7 @@ type Server struct {
 	Behaviour *Profile
 	Package   *Package
 
-	pins map[catalog.Kind]map[string]*Pin
+	pins map[catalog.Kind]map[string]*Pin // by kind and name
 }
 
 // Rejection is one exact definition that a person turned down.

@@ -45,17 +45,35 @@ const (
 // List says how one kind of definition is listed and announced.
 type List struct {
 	Kind       catalog.Kind
-	Capability string
-	Method     string
+	Capability string // the key under which a server offers the list in its capabilities
+	Method     string // the request for a page
 	Changed    string // the notification that the list has changed
 	Filter     string // the key that subscribes to that notification
 }
 
 // Lists describes every paged list of definitions.
 var Lists = [...]List{
-	{catalog.Tool, "tools", "tools/list", "notifications/tools/list_changed", "toolsListChanged"},
-	{catalog.Prompt, "prompts", "prompts/list", "notifications/prompts/list_changed", "promptsListChanged"},
-	{catalog.ResourceTemplate, "resources", "resources/templates/list", "notifications/resources/list_changed", "resourcesListChanged"},
+	{
+		Kind:       catalog.Tool,
+		Capability: "tools",
+		Method:     "tools/list",
+		Changed:    "notifications/tools/list_changed",
+		Filter:     "toolsListChanged",
+	},
+	{
+		Kind:       catalog.Prompt,
+		Capability: "prompts",
+		Method:     "prompts/list",
+		Changed:    "notifications/prompts/list_changed",
+		Filter:     "promptsListChanged",
+	},
+	{
+		Kind:       catalog.ResourceTemplate,
+		Capability: "resources",
+		Method:     "resources/templates/list",
+		Changed:    "notifications/resources/list_changed",
+		Filter:     "resourcesListChanged",
+	},
 }
 
 // IsStateless reports whether a request with that _meta belongs to the stateless era.
