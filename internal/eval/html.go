@@ -6,7 +6,6 @@ import (
 	"io"
 
 	"github.com/mcptack/mcptack/internal/core/drift"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -15,19 +14,15 @@ var pageTemplate string
 
 // WriteHTML writes one page that needs no other file and runs no script.
 func (r *Result) WriteHTML(w io.Writer) error {
-	page, err := template.New("report").Funcs(template.FuncMap{
-		"visible":  escape.Visible,
+	funcs := template.FuncMap{
 		"headline": headline,
 		"details":  details,
 		"scores":   Check.scores,
 		"explain":  r.explain,
 		"lost":     func(s drift.Span) bool { return s.Op == drift.Lost },
 		"gained":   func(s drift.Span) bool { return s.Op == drift.Gained },
-	}).Parse(pageTemplate)
-	if err != nil {
-		return err
 	}
-	return page.Execute(w, struct {
+	return report.WriteHTML(w, pageTemplate, funcs, struct {
 		*Result
 		Summary, ChangesTitle string
 		Material              []report.Change

@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -15,14 +14,8 @@ var timeline string
 
 // WriteHTML writes one page that needs no script and no other file.
 func (r *Result) WriteHTML(w io.Writer) error {
-	page, err := template.New("timeline").Funcs(template.FuncMap{
-		"line": escape.Line, "number": report.Number, "signed": report.Signed,
-		"steps": Package.steps, "changes": changesHTML,
-	}).Parse(timeline)
-	if err != nil {
-		return err
-	}
-	return page.Execute(w, r)
+	funcs := template.FuncMap{"steps": Package.steps, "changes": changesHTML}
+	return report.WriteHTML(w, timeline, funcs, r)
 }
 
 func changesHTML(changes []report.Change) template.HTML {
@@ -41,7 +34,8 @@ type step struct {
 func (p Package) steps() []step {
 	mostTools, mostTokens, mostRewrites := 1, 1, 1
 	for _, v := range p.Versions {
-		mostTools, mostTokens = max(mostTools, v.Tools), max(mostTokens, v.Tokens)
+		mostTools = max(mostTools, v.Tools)
+		mostTokens = max(mostTokens, v.Tokens)
 	}
 	for _, pair := range p.Pairs {
 		mostRewrites = max(mostRewrites, pair.Rewrites)
@@ -50,7 +44,9 @@ func (p Package) steps() []step {
 	for i, v := range p.Versions {
 		steps[i] = step{Version: v, ToolsHeight: 100 * v.Tools / mostTools, TokensHeight: 100 * v.Tokens / mostTokens}
 		if i > 0 {
-			steps[i].Pair, steps[i].RewritesHeight = &p.Pairs[i-1], 100*p.Pairs[i-1].Rewrites/mostRewrites
+			pair := &p.Pairs[i-1]
+			steps[i].Pair = pair
+			steps[i].RewritesHeight = 100 * pair.Rewrites / mostRewrites
 		}
 	}
 	return steps

@@ -154,15 +154,29 @@ func Tally(findings []Finding) string {
 	if len(findings) == 0 {
 		return "No findings"
 	}
-	var counts [inspect.Critical + 1]int
-	for _, f := range findings {
-		counts[f.Severity]++
-	}
 	var parts []string
-	for severity := inspect.Critical; severity >= inspect.Info; severity-- {
-		if counts[severity] > 0 {
-			parts = append(parts, Number(counts[severity])+" "+severity.String())
+	for _, count := range countBySeverity(findings) {
+		if count.N > 0 {
+			parts = append(parts, Number(count.N)+" "+count.Severity.String())
 		}
 	}
 	return Count(len(findings), "finding") + " (" + strings.Join(parts, ", ") + ")"
+}
+
+type severityCount struct {
+	Severity inspect.Severity
+	N        int
+}
+
+// countBySeverity returns a count for every severity, the worst first.
+func countBySeverity(findings []Finding) []severityCount {
+	found := map[inspect.Severity]int{}
+	for _, f := range findings {
+		found[f.Severity]++
+	}
+	var counts []severityCount
+	for severity := inspect.Critical; severity >= inspect.Info; severity-- {
+		counts = append(counts, severityCount{severity, found[severity]})
+	}
+	return counts
 }
