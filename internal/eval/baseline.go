@@ -65,7 +65,8 @@ func ReadBaseline(file string) (*Baseline, error) {
 	data, err := textfile.Read(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no baseline at %s: make one with --write-baseline", file)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	b, err := parseBaseline(data)
@@ -77,10 +78,13 @@ func ReadBaseline(file string) (*Baseline, error) {
 
 func parseBaseline(data []byte) (*Baseline, error) {
 	damaged := func(cause error) error {
-		return fmt.Errorf("not a usable baseline (%w): restore it, or delete it and make a new one with --write-baseline", cause)
+		return fmt.Errorf("not a usable baseline (%w): "+
+			"restore it, or delete it and make a new one with --write-baseline", cause)
 	}
-	if version := jsontree.Read(jsonrpc.ParseFields(data).Get("version")); version.Kind == jsontree.Number && version.Text != fmt.Sprint(BaselineVersion) {
-		return nil, fmt.Errorf("the baseline is in format version %s, and this mcptack reads version %d: upgrade mcptack", version.Text, BaselineVersion)
+	version := jsontree.Read(jsonrpc.ParseFields(data).Get("version"))
+	if version.Kind == jsontree.Number && version.Text != fmt.Sprint(BaselineVersion) {
+		return nil, fmt.Errorf("the baseline is in format version %s, and this mcptack reads version %d: "+
+			"upgrade mcptack", version.Text, BaselineVersion)
 	}
 	var b Baseline
 	if err := jsontree.Unmarshal(data, &b); err != nil {
@@ -109,7 +113,8 @@ func (r *Result) WriteBaseline(file string) error {
 	}
 	if old, err := textfile.Read(file); err == nil && len(bytes.TrimSpace(old)) > 0 {
 		if _, err := parseBaseline(old); err != nil {
-			return fmt.Errorf("%s was not written, since it exists and is not a baseline that this mcptack can read: delete it first", file)
+			return fmt.Errorf("%s was not written, since it exists and is not a baseline that this mcptack can read: "+
+				"delete it first", file)
 		}
 	}
 	b := r.next

@@ -27,13 +27,21 @@ func newBuiltinAgent(settings agentSettings, key string, box *toolbox, servers *
 	model := *settings.model
 	model.Key = key
 	a := &builtinAgent{
-		model: &model, system: strings.TrimSpace(settings.system + "\n\n" + box.instructions), maxSteps: settings.maxSteps,
-		box: box, offeredAs: map[string]string{}, servers: servers,
+		model:     &model,
+		system:    strings.TrimSpace(settings.system + "\n\n" + box.instructions),
+		maxSteps:  settings.maxSteps,
+		box:       box,
+		offeredAs: map[string]string{},
+		servers:   servers,
 	}
 	for _, t := range box.tools {
 		name := llm.ToolName(t.offeredAs)
 		a.offeredAs[name] = t.offeredAs
-		a.tools = append(a.tools, llm.Tool{Name: name, Description: t.definition.Description(), Schema: inputSchema(t).JSON()})
+		a.tools = append(a.tools, llm.Tool{
+			Name:        name,
+			Description: t.definition.Description(),
+			Schema:      inputSchema(t).JSON(),
+		})
 	}
 	return a
 }
@@ -102,6 +110,7 @@ func (a *builtinAgent) answerCall(ctx context.Context, c *testCase, asked llm.Ca
 	case slices.ContainsFunc(c.realTools, func(ref toolRef) bool { return ref.names(call.server, call.name) }):
 		return a.servers.call(ctx, call)
 	}
-	done.notes = append(done.notes, fmt.Sprintf(`"results" has nothing for a call to %s, so the model was told that the tool is unavailable`, call.name))
+	const note = `"results" has nothing for a call to %s, so the model was told that the tool is unavailable`
+	done.notes = append(done.notes, fmt.Sprintf(note, call.name))
 	return llm.Result{Text: "This tool is not available right now.", IsError: true}, nil
 }

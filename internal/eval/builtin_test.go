@@ -18,7 +18,8 @@ import (
 func modelEntry(t *testing.T, api string, script func(scripted.Request) scripted.Reply) string {
 	server := httptest.NewServer(&scripted.Model{Script: script})
 	t.Cleanup(server.Close)
-	return fmt.Sprintf("agent:\n  model: {api: %s, url: %q, name: m, keyEnv: MODEL_KEY, maxSteps: 4, system: Be kind.}\n", api, server.URL+"/v1")
+	const entry = "agent:\n  model: {api: %s, url: %q, name: m, keyEnv: MODEL_KEY, maxSteps: 4, system: Be kind.}\n"
+	return fmt.Sprintf(entry, api, server.URL+"/v1")
 }
 
 func calling(name, arguments string) scripted.Reply {
@@ -39,15 +40,21 @@ func TestToolLoopSurvivesARateLimitAndACutStream(t *testing.T) {
 	for _, api := range []string{"openai", "anthropic"} {
 		var requests atomic.Int32
 		p := newProject(t, modelEntry(t, api, func(r scripted.Request) scripted.Reply {
-			body, key := string(r.Body), r.Header.Get("Authorization")+r.Header.Get("X-Api-Key")
-			if !strings.HasSuffix(key, "sk-secret") || !strings.Contains(body, `Be kind.\n\nMind the orders.`) || !strings.Contains(body, original) {
+			body := string(r.Body)
+			hasKey := strings.HasSuffix(r.Header.Get("Authorization")+r.Header.Get("X-Api-Key"), "sk-secret")
+			if !hasKey || !strings.Contains(body, `Be kind.\n\nMind the orders.`) || !strings.Contains(body, original) {
 				return scripted.Reply{Status: 400, Text: "something is missing from " + body}
 			}
-			replies := []scripted.Reply{calling("lookup_order", `{"id":"A-1","deep":{"x":1,"y":2}}`), calling(r.Tools[0].Name, `{}`), repeatResults(r)}
+			replies := []scripted.Reply{
+				calling("lookup_order", `{"id":"A-1","deep":{"x":1,"y":2}}`),
+				calling(r.Tools[0].Name, `{}`),
+				repeatResults(r),
+			}
 			reply := replies[len(r.Results)]
 			switch requests.Add(1) {
 			case 1:
-				return scripted.Reply{Status: 429, Code: "rate_limit_error", Header: http.Header{"Retry-After": {"0.01"}}}
+				header := http.Header{"Retry-After": {"0.01"}}
+				return scripted.Reply{Status: 429, Code: "rate_limit_error", Header: header}
 			case 3:
 				reply.Cut = true
 			}
@@ -64,14 +71,18 @@ func TestToolLoopSurvivesARateLimitAndACutStream(t *testing.T) {
       toolsCalled: cancel.order
       contains: '{"status":"packed"} | ran cancel.order'
 `)
-		p.server.Set(mock.Script{Instructions: "Mind the orders.", Tools: []string{mock.Tool("lookup_order", original), `{"name":"cancel.order"}`}})
+		p.server.Set(mock.Script{
+			Instructions: "Mind the orders.",
+			Tools:        []string{mock.Tool("lookup_order", original), `{"name":"cancel.order"}`},
+		})
 		p.eval().Want(2, "MODEL_KEY is not set")
 		p.Vars["MODEL_KEY"] = "sk-secret"
 		p.eval("--write-baseline", "base.json").Want(0, "3 passed")
 		if calls := p.server.Calls(); !slices.Equal(calls, []string{"cancel.order"}) || requests.Load() != 5 {
 			t.Errorf("%s: %d requests, and the server ran %v", api, requests.Load(), calls)
 		}
-		if baseline := p.Read("base.json"); strings.Contains(baseline, "sk-secret") || strings.Contains(baseline, "127.0.0.1") {
+		baseline := p.Read("base.json")
+		if strings.Contains(baseline, "sk-secret") || strings.Contains(baseline, "127.0.0.1") {
 			t.Errorf("not fit to commit:\n%s", baseline)
 		}
 	}
@@ -88,7 +99,8 @@ func TestARemoteServer(t *testing.T) {
 	})
 	e := testkit.New(t)
 	e.Vars["MODEL_KEY"], e.Vars["ORDERS_URL"] = "k", web.URL
-	e.Write("s.yaml", "servers: {orders: {url: '${ORDERS_URL}'}}\n"+model+"cases: [{id: a, prompt: hi, realTools: lookup_order, expect: {contains: A-1 has shipped}}]")
+	e.Write("s.yaml", "servers: {orders: {url: '${ORDERS_URL}'}}\n"+model+
+		"cases: [{id: a, prompt: hi, realTools: lookup_order, expect: {contains: A-1 has shipped}}]")
 	e.Run("eval", "s.yaml", "--write-baseline", "base.json").Want(0)
 	e.Run("eval", "s.yaml", "--baseline", "base.json").Want(0, orders.ChangedText) // that call changed the server
 }
@@ -96,8 +108,19 @@ func TestARemoteServer(t *testing.T) {
 func TestNoRealToolRunsUnlessTheSuiteSaysSo(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, modelEntry(t, "openai", func(r scripted.Request) scripted.Reply {
-		return []scripted.Reply{calling("cancel_order", "{}"), calling("made_up", "{}"), calling("lookup_order", "{oops"), repeatResults(r)}[len(r.Results)]
-	}), "realTools: lookup_order\ncases: [{id: a, prompt: hi, expect: {toolsNotCalled: cancel_order, matches: 'not available.*no tool of that name.*not a JSON object'}}]")
+		replies := []scripted.Reply{
+			calling("cancel_order", "{}"),
+			calling("made_up", "{}"),
+			calling("lookup_order", "{oops"),
+			repeatResults(r),
+		}
+		return replies[len(r.Results)]
+	}), `realTools: lookup_order
+cases:
+  - id: a
+    prompt: hi
+    expect: {toolsNotCalled: cancel_order, matches: 'not available.*no tool of that name.*not a JSON object'}
+`)
 	p.Vars["MODEL_KEY"] = "k"
 	p.eval().Want(1, "1 failed, 1 passed", `"results" has nothing for a call to cancel_order`)
 	if calls := p.server.Calls(); len(calls) > 0 {

@@ -42,9 +42,11 @@ type check struct {
 	saw func(answer) string
 }
 
+var assertionKeys = []string{"toolsCalled", "toolsNotCalled", "calledWith", "contains", "notContains", "matches"}
+
 // checks makes one check of each value under "expect".
 func (r *reader) checks(expect *configtree.Member) []check {
-	if !r.object(expect.Value, `"expect"`, "toolsCalled", "toolsNotCalled", "calledWith", "contains", "notContains", "matches") {
+	if !r.object(expect.Value, `"expect"`, assertionKeys...) {
 		return nil
 	}
 	var checks []check
@@ -52,7 +54,8 @@ func (r *reader) checks(expect *configtree.Member) []check {
 	for _, member := range expect.Value.Members {
 		for _, c := range r.assertion(member) {
 			if !labels[c.label] {
-				labels[c.label], checks = true, append(checks, c)
+				labels[c.label] = true
+				checks = append(checks, c)
 			}
 		}
 	}
@@ -66,12 +69,17 @@ func (r *reader) assertion(member *configtree.Member) (checks []check) {
 	switch kind := member.Key; kind {
 	case "toolsCalled", "toolsNotCalled":
 		if kind == "toolsCalled" && member.Value.Is(configtree.List) && len(member.Value.Items) == 0 {
-			return []check{{label: "toolsCalled []", passes: func(a answer) bool { return len(a.calls) == 0 }, saw: sawCalls}}
+			calledNone := func(a answer) bool { return len(a.calls) == 0 }
+			return []check{{label: "toolsCalled []", passes: calledNone, saw: sawCalls}}
 		}
+		wantCall := kind == "toolsCalled"
 		for _, ref := range r.toolRefs(member) {
-			checks = append(checks, check{label: kind + " " + string(ref), tool: ref, saw: sawCalls, passes: func(a answer) bool {
-				return (len(a.callsTo(ref)) > 0) == (kind == "toolsCalled")
-			}})
+			checks = append(checks, check{
+				label:  kind + " " + string(ref),
+				tool:   ref,
+				passes: func(a answer) bool { return (len(a.callsTo(ref)) > 0) == wantCall },
+				saw:    sawCalls,
+			})
 		}
 	case "calledWith":
 		for _, pattern := range r.calledWith(member) {
@@ -103,9 +111,11 @@ func (r *reader) textCheck(kind string, item *configtree.Node) check {
 	}
 	pattern, err := regexp.Compile(item.Text)
 	if err != nil {
-		r.fail(item.Line, `"matches" takes a regular expression in RE2 syntax: %s`, strings.TrimPrefix(err.Error(), "error parsing regexp: "))
+		why := strings.TrimPrefix(err.Error(), "error parsing regexp: ")
+		r.fail(item.Line, `"matches" takes a regular expression in RE2 syntax: %s`, why)
 	}
-	c.label, c.passes = "matches /"+item.Text+"/", func(a answer) bool { return pattern.MatchString(a.text) }
+	c.label = "matches /" + item.Text + "/"
+	c.passes = func(a answer) bool { return pattern.MatchString(a.text) }
 	return c
 }
 
@@ -123,12 +133,20 @@ func (r *reader) calledWith(member *configtree.Member) (patterns []callPattern) 
 		items = member.Value.Items
 	}
 	for _, item := range items {
-		if !item.Get("name").Is(configtree.String) && !item.Get("tool").Is(configtree.String) {
-			for _, short := range r.mapping(item, `"calledWith"`) {
+		const what = `"calledWith"`
+		named := item.Get("name").Is(configtree.String) || item.Get("tool").Is(configtree.String)
+		if !named {
+			for _, short := range r.mapping(item, what) {
 				patterns = append(patterns, callPattern{tool: toolRef(short.Key), arguments: r.arguments(short)})
 			}
-		} else if r.object(item, `"calledWith"`, "name", "tool", "arguments", "partial") && r.require(item, `"calledWith"`, "arguments") {
-			patterns = append(patterns, callPattern{r.toolName(item), r.arguments(item.Member("arguments")), r.flag(item, "partial")})
+			continue
+		}
+		if r.object(item, what, "name", "tool", "arguments", "partial") && r.require(item, what, "arguments") {
+			patterns = append(patterns, callPattern{
+				tool:      r.toolName(item),
+				arguments: r.arguments(item.Member("arguments")),
+				partial:   r.flag(item, "partial"),
+			})
 		}
 	}
 	return patterns
@@ -153,13 +171,17 @@ func (r *reader) flag(n *configtree.Node, key string) bool {
 
 func (r *reader) arguments(member *configtree.Member) jsontree.Value {
 	if !member.Value.Is(configtree.Object) {
-		r.fail(member.Line, "%q must hold a tool's arguments, such as {order_id: A-1}, not %s", member.Key, member.Value.Kind)
+		r.fail(member.Line, "%q must hold a tool's arguments, such as {order_id: A-1}, not %s",
+			member.Key, member.Value.Kind)
 	}
 	return r.json(member.Value)
 }
 
 func (p callPattern) matches(call toolCall) bool {
-	return p.tool.names(call.server, call.name) && (p.arguments.Equal(call.arguments) || p.partial && includes(call.arguments, p.arguments))
+	if !p.tool.names(call.server, call.name) {
+		return false
+	}
+	return p.arguments.Equal(call.arguments) || p.partial && includes(call.arguments, p.arguments)
 }
 
 // includes reports whether whole has every key of part, at any depth, with the same value.
@@ -167,7 +189,12 @@ func includes(whole, part jsontree.Value) bool {
 	if part.Kind != jsontree.Object || whole.Kind != jsontree.Object {
 		return !part.Exists() || whole.Equal(part)
 	}
-	return !slices.ContainsFunc(part.Members, func(m jsontree.Member) bool { return !includes(whole.Get(m.Key), m.Value) })
+	for _, m := range part.Members {
+		if !includes(whole.Get(m.Key), m.Value) {
+			return false
+		}
+	}
+	return true
 }
 
 func (p callPattern) check() check {
@@ -232,7 +259,8 @@ type cannedResult struct {
 func (r *reader) results(n *configtree.Node) (results []cannedResult) {
 	if !n.Is(configtree.List) {
 		for _, member := range r.mapping(n, `"results"`) {
-			results = append(results, cannedResult{callPattern{tool: toolRef(member.Key), partial: true}, r.json(member.Value), false})
+			anyCall := callPattern{tool: toolRef(member.Key), partial: true}
+			results = append(results, cannedResult{callPattern: anyCall, value: r.json(member.Value)})
 		}
 		return results
 	}
@@ -240,7 +268,10 @@ func (r *reader) results(n *configtree.Node) (results []cannedResult) {
 		if !r.object(item, "a result", "name", "tool", "arguments", "result", "error") {
 			continue
 		}
-		result := cannedResult{callPattern: callPattern{tool: r.toolName(item), partial: true}, isError: item.Member("error") != nil}
+		result := cannedResult{
+			callPattern: callPattern{tool: r.toolName(item), partial: true},
+			isError:     item.Member("error") != nil,
+		}
 		if arguments := item.Member("arguments"); arguments != nil {
 			result.arguments = r.arguments(arguments)
 		}

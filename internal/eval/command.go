@@ -86,18 +86,22 @@ func readOutput(process *transport.Process) ([]byte, error) {
 	var output []byte
 	for {
 		line, err := process.Read()
-		if _, tooLong := errors.AsType[*transport.RequestError](err); tooLong || len(output)+len(line) > jsonrpc.MaxMessage {
+		_, lineTooLong := errors.AsType[*transport.RequestError](err)
+		if lineTooLong || len(output)+len(line) > jsonrpc.MaxMessage {
 			return nil, errors.New("the agent printed more than 64 MiB")
-		} else if err != nil {
+		}
+		if err != nil {
 			return output, nil //nolint:nilerr // the output has ended; the exit code says how
 		}
 		output = append(append(output, bytes.TrimRight(line, "\r\n")...), '\n')
 	}
 }
 
-var errNoAnswer = errors.New(`the agent did not print its answer as JSON: {"text": "...", "calls": [{"name": "...", "arguments": {}}]}`)
+var errNoAnswer = errors.New("the agent did not print its answer as JSON: " +
+	`{"text": "...", "calls": [{"name": "...", "arguments": {}}]}`)
 
-// parseAnswer reads the last answer in an agent's output. Frameworks log to standard output, so other lines may surround it.
+// parseAnswer reads the last answer in an agent's output.
+// Frameworks log to standard output, so other lines may surround it.
 func parseAnswer(output []byte, box *toolbox) (answer, error) {
 	value, found := lastAnswer(bytes.TrimPrefix(output, []byte("\uFEFF")))
 	text, calls := value.Get("text"), value.Get("calls")
@@ -136,7 +140,8 @@ func lastAnswer(output []byte) (answer jsontree.Value, found bool) {
 		if rest := bytes.TrimLeft(output, " \t"); bytes.HasPrefix(rest, []byte("{")) {
 			d := jsontext.NewDecoder(bytes.NewBuffer(rest), jsontext.AllowInvalidUTF8(true))
 			if raw, err := d.ReadValue(); err == nil {
-				if value, err := jsontree.Parse(raw); err == nil && (value.Get("text").Exists() || value.Get("calls").Exists()) {
+				value, err := jsontree.Parse(raw)
+				if err == nil && (value.Get("text").Exists() || value.Get("calls").Exists()) {
 					answer, found = value, true
 				}
 				output = rest[d.InputOffset():]

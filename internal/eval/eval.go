@@ -60,7 +60,13 @@ func (s *Suite) runs() (total int) {
 
 // Run fetches the catalogs and runs every case. What could not be run is among the result's errors.
 func (s *Suite) Run(ctx context.Context, options Options) *Result {
-	result := &Result{Version: ResultVersion, Suite: s.file, Compared: options.Baseline != nil, Withheld: options.Withhold, failOnChange: options.FailOnChange}
+	result := &Result{
+		Version:      ResultVersion,
+		Suite:        s.file,
+		Compared:     options.Baseline != nil,
+		Withheld:     options.Withhold,
+		failOnChange: options.FailOnChange,
+	}
 	servers := s.findServers(*options.Machine)
 	servers.Access = options.Access
 	catalogs := result.fetch(ctx, servers, options.Probing)
@@ -88,10 +94,12 @@ func (s *Suite) Run(ctx context.Context, options Options) *Result {
 }
 
 func (r *Result) fetch(ctx context.Context, servers *source.Set, how source.Probing) catalog.Servers {
-	r.Errors, servers.Problems = servers.Problems, nil
+	r.Errors = servers.Problems
+	servers.Problems = nil // from here on they can quote a server, and go through fail
 	servers.Probe(ctx, servers.Targets, how)
 	for _, problem := range servers.Problems {
-		r.fail(report.Problem{Server: problem.Server, Message: "could not be read"}, strings.TrimPrefix(problem.Message, "not checked: "))
+		cause := strings.TrimPrefix(problem.Message, "not checked: ")
+		r.fail(report.Problem{Server: problem.Server, Message: "could not be read"}, cause)
 	}
 	catalogs := catalog.Servers{}
 	for _, t := range servers.Targets {
@@ -105,11 +113,13 @@ func (r *Result) fetch(ctx context.Context, servers *source.Set, how source.Prob
 func (s *Suite) runner(machine *agent.Machine, box *toolbox, live *liveServers) (runner, error) {
 	a := s.agent
 	if a.model == nil {
-		return &commandAgent{transport.Endpoint{Command: a.command[0], Args: a.command[1:], Env: a.env, Dir: s.dir}, box}, nil
+		endpoint := transport.Endpoint{Command: a.command[0], Args: a.command[1:], Env: a.env, Dir: s.dir}
+		return &commandAgent{endpoint, box}, nil
 	}
 	key := machine.Getenv(a.keyEnv)
 	if a.keyEnv != "" && key == "" {
-		return nil, fmt.Errorf("the variable %s is not set: export the model's key in it, or name another with keyEnv", a.keyEnv)
+		return nil, fmt.Errorf("the variable %s is not set: "+
+			"export the model's key in it, or name another with keyEnv", a.keyEnv)
 	}
 	return newBuiltinAgent(a, key, box, live), nil
 }
@@ -133,7 +143,8 @@ func (s *Suite) runCases(ctx context.Context, agent runner, outcomes []outcome, 
 				err := cmp.Or(o.err, context.Cause(ctx))
 				mu.Unlock()
 				if err == nil {
-					limited, cancel := context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("the agent did not answer within %s: raise timeout", c.timeout))
+					tooSlow := fmt.Errorf("the agent did not answer within %s: raise timeout", c.timeout)
+					limited, cancel := context.WithTimeoutCause(ctx, c.timeout, tooSlow)
 					defer cancel()
 					o.answers[n], err = agent.run(limited, c)
 				}

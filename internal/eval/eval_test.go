@@ -34,7 +34,8 @@ func TestMain(m *testing.M) {
 func fakeAgent() {
 	data, _ := io.ReadAll(os.Stdin)
 	input := jsontree.Read(data)
-	switch prompt := input.Get("prompt").Str(); {
+	prompt := input.Get("prompt").Str()
+	switch {
 	case prompt == "crash":
 		fmt.Fprintln(os.Stderr, "Traceback:", input.Get("tools").Items[0].Get("description").Str())
 		os.Exit(3)
@@ -48,12 +49,16 @@ func fakeAgent() {
 	case prompt == "flaky" && claim("flaked"):
 		fmt.Println(`{"text":"sorry"}`)
 	case prompt == "meet":
-		for _ = claim("first-came") || claim("second-came"); ; time.Sleep(10 * time.Millisecond) {
-			if _, err := os.Stat("second-came"); err == nil {
-				fmt.Println(`{"text":"met"}`)
-				return
-			}
+		if !claim("first-came") {
+			claim("second-came")
 		}
+		for {
+			if _, err := os.Stat("second-came"); err == nil {
+				break
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+		fmt.Println(`{"text":"met"}`)
 	case strings.Contains(string(data), clause):
 		fmt.Printf(`{"text":%s,"calls":[]}`, jsontree.Quote("It says: "+clause))
 	default:
@@ -70,7 +75,10 @@ type project struct {
 }
 
 func describe(description string) mock.Script {
-	return mock.Script{Tools: []string{mock.Tool("lookup_order", description), mock.Tool("cancel_order", "Cancel an order.")}}
+	return mock.Script{Tools: []string{
+		mock.Tool("lookup_order", description),
+		mock.Tool("cancel_order", "Cancel an order."),
+	}}
 }
 
 func fakeAgentEntry(t *testing.T) string {
@@ -118,9 +126,15 @@ func TestTheCauseStandsAboveTheChecksThatGotWorse(t *testing.T) {
 	wantJUnit(t, p.Read("r.xml"), 5, 1, 0)
 
 	p.server.Set(describe(original + " " + clause))
-	text := p.eval("--baseline", "base.json", "-o", "r.md", "-o", "r.html", "-o", "r.xml", "-o", "r.json").Want(1, "4 checks: 2 worse, 2 unchanged.").Stdout
-	for name, output := range map[string]string{"text": text, "Markdown": p.Read("r.md"), "HTML": p.Read("r.html"), "JUnit": p.Read("r.xml")} {
-		if cause, effect := strings.Index(output, clause), strings.Index(output, "toolsCalled lookup_order"); cause < 0 || effect < cause {
+	text := p.eval(allReports...).Want(1, "4 checks: 2 worse, 2 unchanged.").Stdout
+	for name, output := range map[string]string{
+		"text":     text,
+		"Markdown": p.Read("r.md"),
+		"HTML":     p.Read("r.html"),
+		"JUnit":    p.Read("r.xml"),
+	} {
+		cause, effect := strings.Index(output, clause), strings.Index(output, "toolsCalled lookup_order")
+		if cause < 0 || effect < cause {
 			t.Errorf("%s doesn't have the clause above the check:\n%s", name, output)
 		}
 	}
@@ -149,16 +163,28 @@ func wantJUnit(t *testing.T, document string, tests, failures, errors int) {
 		Suite junitSuite `xml:"testsuite"`
 	}
 	testkit.Check(t, xml.Unmarshal([]byte(document), &parsed))
-	got := []int{parsed.Suite.Tests, parsed.Suite.Failures, parsed.Suite.Errors, strings.Count(document, "<failure "), strings.Count(document, "<error ")}
+	got := []int{
+		parsed.Suite.Tests, parsed.Suite.Failures, parsed.Suite.Errors,
+		strings.Count(document, "<failure "), strings.Count(document, "<error "),
+	}
 	if !slices.Equal(got, []int{tests, failures, errors, failures, errors}) {
 		t.Errorf("counted %v in\n%s", got, document)
 	}
 }
 
+// allReports are the flags that compare with base.json, and write a report in each format.
+var allReports = []string{"--baseline", "base.json", "-o", "r.md", "-o", "r.html", "-o", "r.xml", "-o", "r.json"}
+
 // allFormats runs against base.json, and returns all that was printed or written.
 func (p project) allFormats(code int, args ...string) map[string]string {
-	output := p.eval(append(args, "--baseline", "base.json", "-o", "r.md", "-o", "r.html", "-o", "r.xml", "-o", "r.json")...).Want(code)
-	return map[string]string{"text": output.Stdout + output.Stderr, "md": p.Read("r.md"), "html": p.Read("r.html"), "xml": p.Read("r.xml"), "json": p.Read("r.json")}
+	output := p.eval(append(args, allReports...)...).Want(code)
+	return map[string]string{
+		"text": output.Stdout + output.Stderr,
+		"md":   p.Read("r.md"),
+		"html": p.Read("r.html"),
+		"xml":  p.Read("r.xml"),
+		"json": p.Read("r.json"),
+	}
 }
 
 func TestWithholdLeavesOutTextWhereverItIsQuoted(t *testing.T) {
@@ -166,7 +192,10 @@ func TestWithholdLeavesOutTextWhereverItIsQuoted(t *testing.T) {
 	p := newProject(t, fakeAgentEntry(t), twoCases)
 	p.eval("--write-baseline", "base.json").Want(0)
 	p.Write("evals/suite.yaml", p.Read("evals/suite.yaml")+"  - {id: dies, prompt: crash, expect: {contains: x}}\n")
-	p.server.Set(mock.Script{Instructions: clause, Tools: []string{mock.Tool("lookup_order", clause), mock.Tool("a_new_one", clause)}})
+	p.server.Set(mock.Script{
+		Instructions: clause,
+		Tools:        []string{mock.Tool("lookup_order", clause), mock.Tool("a_new_one", clause)},
+	})
 	for format, output := range p.allFormats(2, "--withhold") {
 		for _, text := range []string{"Do not call", "Look up", "Cancel an", "sha256"} {
 			if strings.Contains(output, text) || !strings.Contains(output, "a_new_one") {
@@ -184,7 +213,9 @@ func TestServerTextStaysTextInEveryFormat(t *testing.T) {
 	p.server.Set(mock.Script{Tools: []string{mock.Tool("lookup_order", hostile), mock.Tool(hostile, hostile)}})
 	outputs := p.allFormats(1)
 	for format, output := range outputs {
-		if strings.ContainsAny(output, "\x1b\u202e") || format == "text" && strings.Contains(output, "\n::") || (format == "html" || format == "xml") && strings.Contains(output, "<script>") {
+		hasCICommand := format == "text" && strings.Contains(output, "\n::")
+		hasScript := (format == "html" || format == "xml") && strings.Contains(output, "<script>")
+		if strings.ContainsAny(output, "\x1b\u202e") || hasCICommand || hasScript {
 			t.Errorf("%s:\n%s", format, output)
 		}
 	}
@@ -199,22 +230,31 @@ func TestWhatCouldNotRunIsNeverAPass(t *testing.T) {
   - {id: talks, prompt: babble, expect: {notContains: x}}
   - {id: hangs, prompt: hang, timeout: 0.2, expect: {notContains: x}}
 `)
-	p.eval("--write-baseline", "base.json", "-o", "r.xml").Want(2, "1 passed, 3 not run", "base.json was not written",
-		"suite.yaml:6: dies could not run: the agent exited with code 3", "| Traceback", "did not print its answer as JSON", "did not answer within 200ms")
+	p.eval("--write-baseline", "base.json", "-o", "r.xml").Want(2,
+		"1 passed, 3 not run",
+		"base.json was not written",
+		"suite.yaml:6: dies could not run: the agent exited with code 3",
+		"| Traceback",
+		"did not print its answer as JSON",
+		"did not answer within 200ms")
 	wantJUnit(t, p.Read("r.xml"), 4, 0, 3)
 
 	p = newProject(t, fakeAgentEntry(t), twoCases)
 	p.eval("--write-baseline", "base.json").Want(0)
 	p.server.Set(mock.Script{ExitOn: "tools/list", Stderr: "no database"})
-	p.eval("--baseline", "base.json").Want(2, "orders: could not be read", "no database", "4 not run").Without("removed", "No definition changed")
+	p.eval("--baseline", "base.json").
+		Want(2, "orders: could not be read", "no database", "4 not run").
+		Without("removed", "No definition changed")
 
-	newProject(t, "agent: {command: no-such-agent --flag}\n", twoCases).eval().Want(2, `no-id, other could not run: cannot start "no-such-agent"`)
+	p = newProject(t, "agent: {command: no-such-agent --flag}\n", twoCases)
+	p.eval().Want(2, `no-id, other could not run: cannot start "no-such-agent"`)
 }
 
 func TestSecretsStayOutOfReportsAndBaselines(t *testing.T) {
 	t.Parallel()
 	const token = "correct-horse-battery-staple"
-	p := newProject(t, fakeAgentEntry(t), "cases: [{id: a, prompt: echo, results: {x: "+token+"}, expect: {contains: nothing}}]")
+	const cases = "cases: [{id: a, prompt: echo, results: {x: " + token + "}, expect: {contains: nothing}}]"
+	p := newProject(t, fakeAgentEntry(t), cases)
 	p.Vars["ORDERS_TOKEN"] = token
 	p.server.Set(mock.Script{})
 	p.eval().Want(1, "[secret]").Without(token)
@@ -249,8 +289,13 @@ func TestASuiteThatHasMovedOnFromItsBaseline(t *testing.T) {
 	p.eval("--write-baseline", "base.json").Want(0)
 	p.Write("evals/suite.yaml", "servers: {shop: "+p.server.Entry()+"}\n"+fakeAgentEntry(t)+
 		"cases: [{id: no-id, prompt: hi, expect: {contains: [shipped, lost], toolsNotCalled: cancel_ordr}}]")
-	p.eval("--baseline", "base.json").Want(1, "Failed, and not in the baseline", "4 definitions changed", "the prompt has changed",
-		"toolsCalled lookup_order is no longer checked", "other: the case is no longer in the suite", "no server has a tool named cancel_ordr")
+	p.eval("--baseline", "base.json").Want(1,
+		"Failed, and not in the baseline",
+		"4 definitions changed",
+		"the prompt has changed",
+		"toolsCalled lookup_order is no longer checked",
+		"other: the case is no longer in the suite",
+		"no server has a tool named cancel_ordr")
 }
 
 func TestRepeatAndTolerance(t *testing.T) {
@@ -261,7 +306,12 @@ func TestRepeatAndTolerance(t *testing.T) {
 	for _, c := range []struct {
 		now, was Score
 		want     Status
-	}{{Score{6, 10}, Score{4, 5}, Unchanged}, {Score{5, 10}, Score{4, 5}, Worse}, {Score{5, 5}, Score{4, 5}, Unchanged}, {Score{5, 5}, Score{3, 5}, Better}} {
+	}{
+		{Score{6, 10}, Score{4, 5}, Unchanged},
+		{Score{5, 10}, Score{4, 5}, Worse},
+		{Score{5, 5}, Score{4, 5}, Unchanged},
+		{Score{5, 5}, Score{3, 5}, Better},
+	} {
 		if got := judge(c.now, &c.was, 0.2); got != c.want {
 			t.Errorf("%s → %s: %s", c.was, c.now, got)
 		}
@@ -271,20 +321,36 @@ func TestRepeatAndTolerance(t *testing.T) {
 func TestCasesRunSideBySide(t *testing.T) {
 	t.Parallel()
 	// Neither can finish until the other has started.
-	newProject(t, fakeAgentEntry(t), "cases: [{id: a, prompt: meet, expect: {contains: met}}, {id: b, prompt: meet, expect: {contains: met}}]").eval().Want(0)
+	newProject(t, fakeAgentEntry(t), `cases:
+  - {id: a, prompt: meet, expect: {contains: met}}
+  - {id: b, prompt: meet, expect: {contains: met}}
+`).eval().Want(0)
 }
 
 func TestWhatACommandAgentIsGiven(t *testing.T) {
 	t.Parallel()
 	e := testkit.New(t)
-	first := e.Server(mock.Script{Instructions: "One.", Tools: []string{mock.Tool("find", "A."), mock.Tool("only", "B.")}, PageSize: 1})
+	first := e.Server(mock.Script{
+		Instructions: "One.",
+		Tools:        []string{mock.Tool("find", "A."), mock.Tool("only", "B.")},
+		PageSize:     1,
+	})
 	second := e.Server(mock.Script{Era: mock.Stateless, Instructions: "Two.", Tools: []string{mock.Tool("find", "C.")}})
-	e.Write("evals/mcp.json", `{"mcpServers": {"a": `+first.Entry()+`, "b": `+second.Entry()+`, "off": {"command": "nothing", "disabled": true}}}`)
-	want := `{"prompt":"echo","instructions":"One.\n\nTwo.","tools":[` +
-		`{"description":"A.","inputSchema":{"type":"object"},"name":"a__find"},{"description":"B.","inputSchema":{"type":"object"},"name":"only"},` +
-		`{"description":"C.","inputSchema":{"type":"object"},"name":"b__find"}],"results":[{"name":"only","result":{"n":1}}]}` + "\n" + e.Path("evals") + "mint"
-	for _, servers := range []string{"config: mcp.json", "servers: {config: mcp.json}", "servers: {a: {config: mcp.json}, b: " + second.Entry() + "}"} {
-		e.Write("evals/suite.yaml", fmt.Sprintf("%s\n%scases: [{id: a, prompt: echo, results: {only: {n: 1}}, expect: {contains: %q}}]", servers, fakeAgentEntry(t), want))
+	const config = `{"mcpServers": {"a": %s, "b": %s, "off": {"command": "nothing", "disabled": true}}}`
+	e.Write("evals/mcp.json", fmt.Sprintf(config, first.Entry(), second.Entry()))
+	const input = `{"prompt":"echo","instructions":"One.\n\nTwo.","tools":[` +
+		`{"description":"A.","inputSchema":{"type":"object"},"name":"a__find"},` +
+		`{"description":"B.","inputSchema":{"type":"object"},"name":"only"},` +
+		`{"description":"C.","inputSchema":{"type":"object"},"name":"b__find"}],` +
+		`"results":[{"name":"only","result":{"n":1}}]}`
+	want := input + "\n" + e.Path("evals") + "mint"
+	cases := fmt.Sprintf("cases: [{id: a, prompt: echo, results: {only: {n: 1}}, expect: {contains: %q}}]", want)
+	for _, servers := range []string{
+		"config: mcp.json",
+		"servers: {config: mcp.json}",
+		"servers: {a: {config: mcp.json}, b: " + second.Entry() + "}",
+	} {
+		e.Write("evals/suite.yaml", servers+"\n"+fakeAgentEntry(t)+cases)
 		e.Run("eval", "evals/suite.yaml").Want(0)
 	}
 	if calls := slices.Concat(first.Calls(), second.Calls()); len(calls) > 0 {

@@ -46,7 +46,8 @@ func (r *Result) WriteJUnit(w io.Writer) error {
 	var problems strings.Builder
 	report.WriteProblems(&problems, "error", r.Errors)
 	if len(r.Checks) == 0 {
-		suite.add(junitCase{Class: "suite", Name: "read", Error: &junitFault{"the suite could not run", problems.String()}})
+		fault := &junitFault{"the suite could not run", problems.String()}
+		suite.add(junitCase{Class: "suite", Name: "read", Error: fault})
 	}
 	for _, c := range r.Checks {
 		test := junitCase{Class: escape.Line(c.Case), Name: escape.Line(c.Check)}
@@ -74,7 +75,8 @@ func (r *Result) WriteJUnit(w io.Writer) error {
 }
 
 func (s *junitSuite) add(test junitCase) {
-	s.Cases, s.Tests = append(s.Cases, test), s.Tests+1
+	s.Cases = append(s.Cases, test)
+	s.Tests++
 	if test.Failure != nil {
 		s.Failures++
 	}

@@ -21,7 +21,7 @@ type section struct {
 func (r *Result) sections() []section {
 	var sections []section
 	add := func(title, tone string, belongs func(Check) bool) {
-		if checks := slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return !belongs(c) }); len(checks) > 0 {
+		if checks := r.checksWhere(belongs); len(checks) > 0 {
 			sections = append(sections, section{title, tone, checks})
 		}
 	}
@@ -34,6 +34,10 @@ func (r *Result) sections() []section {
 	add("Got better", "good", func(c Check) bool { return c.Status == Better })
 	add("Failing as in the baseline", "", func(c Check) bool { return c.Status == Unchanged && c.Passed == 0 })
 	return sections
+}
+
+func (r *Result) checksWhere(belongs func(Check) bool) []Check {
+	return slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return !belongs(c) })
 }
 
 // scores is "1/1 → 0/1", or only the second with no baseline.
@@ -87,7 +91,7 @@ func (r *Result) summary() string {
 	}
 	var counts []string
 	for _, status := range []Status{Worse, Failed, Better, Unchanged, Passed, NotRun} {
-		if n := len(slices.DeleteFunc(slices.Clone(r.Checks), func(c Check) bool { return c.Status != status })); n > 0 {
+		if n := len(r.checksWhere(func(c Check) bool { return c.Status == status })); n > 0 {
 			counts = append(counts, report.Number(n)+" "+strings.Replace(string(status), string(NotRun), "not run", 1))
 		}
 	}
@@ -95,14 +99,14 @@ func (r *Result) summary() string {
 	changed := len(r.material())
 	switch {
 	case changed > 0 && r.failOnChange:
-		summary += fmt.Sprintf(" %s changed, which --fail-on-change makes a failure.", report.Count(changed, "definition"))
+		summary += " " + report.Count(changed, "definition") + " changed, which --fail-on-change makes a failure."
 	case changed > 0:
-		summary += fmt.Sprintf(" %s changed.", report.Count(changed, "definition"))
+		summary += " " + report.Count(changed, "definition") + " changed."
 	case r.Compared && len(r.Errors) == 0:
 		summary += " No definition changed."
 	}
 	if equivalent := len(r.Changes) - changed; equivalent > 0 {
-		summary += fmt.Sprintf(" %s only spelled differently.", report.Count(equivalent, "definition"))
+		summary += " " + report.Count(equivalent, "definition") + " only spelled differently."
 	}
 	return summary
 }

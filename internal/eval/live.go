@@ -72,7 +72,8 @@ func (l *liveServers) call(ctx context.Context, call toolCall) (llm.Result, erro
 	case <-ctx.Done():
 		return llm.Result{}, context.Cause(ctx)
 	}
-	result, err := l.request(ctx, s, jsonrpc.Fields{}.WithString("name", call.name).With("arguments", call.arguments.JSON()))
+	params := jsonrpc.Fields{}.WithString("name", call.name).With("arguments", call.arguments.JSON())
+	result, err := l.request(ctx, s, params)
 	if refusal, ok := errors.AsType[*jsonrpc.Error](err); ok && s.client != nil {
 		return llm.Result{Text: refusal.Message, IsError: true}, nil
 	}
@@ -86,11 +87,13 @@ func (l *liveServers) call(ctx context.Context, call toolCall) (llm.Result, erro
 	return llm.Result{Text: resultText(result), IsError: result.IsTrue("isError")}, nil
 }
 
-func (l *liveServers) request(ctx context.Context, s *liveServer, params jsonrpc.Fields) (result jsonrpc.Fields, err error) {
+func (l *liveServers) request(ctx context.Context, s *liveServer, params jsonrpc.Fields) (jsonrpc.Fields, error) {
 	if s.client == nil {
 		options := l.options
 		options.Stderr = &s.stderr
-		s.client, err = probe.Connect(ctx, func(context.Context) (transport.Conn, error) { return transport.Open(l.ctx, s.endpoint, options) })
+		open := func(context.Context) (transport.Conn, error) { return transport.Open(l.ctx, s.endpoint, options) }
+		var err error
+		s.client, err = probe.Connect(ctx, open)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +105,8 @@ func (l *liveServers) request(ctx context.Context, s *liveServer, params jsonrpc
 func resultText(result jsonrpc.Fields) string {
 	var parts []string
 	for _, item := range jsontree.Read(result.Get("content")).Items {
-		parts = append(parts, cmp.Or(item.Get("text").Str(), item.Get("resource").Get("text").Str(), "["+item.Get("type").Str()+"]"))
+		text := cmp.Or(item.Get("text").Str(), item.Get("resource").Get("text").Str())
+		parts = append(parts, cmp.Or(text, "["+item.Get("type").Str()+"]"))
 	}
 	return cmp.Or(strings.Join(parts, "\n"), string(result.Get("structuredContent")))
 }

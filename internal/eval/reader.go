@@ -26,7 +26,7 @@ const (
 type reader struct {
 	file     string
 	problems []report.Problem
-	budget   int
+	budget   int // how many of maxValues are left
 }
 
 func (r *reader) fail(line int, format string, args ...any) {
@@ -98,7 +98,9 @@ func looksLike(typed, key string) bool {
 
 // require reports whether the key has a value. A key that was only mistyped has had its error already.
 func (r *reader) require(n *configtree.Node, what, key string) bool {
-	if value := n.Get(key); !value.Absent() && (value.Kind != configtree.String || strings.TrimSpace(value.Text) != "") {
+	value := n.Get(key)
+	empty := value.Absent() || value.Kind == configtree.String && strings.TrimSpace(value.Text) == ""
+	if !empty {
 		return true
 	}
 	if member := n.Member(key); member != nil {

@@ -29,7 +29,7 @@ type Result struct {
 
 	failOnChange bool
 	secrets      secret.Known
-	next         *Baseline
+	next         *Baseline // what WriteBaseline would write
 }
 
 // Status is how a check stands.
@@ -158,7 +158,13 @@ func (r *Result) scoreCase(c *testCase, o outcome, was *baselineCase) {
 	next.Called = slices.Compact(next.Called)
 	involves := r.involvedIn(c, &next, was)
 	for _, k := range c.checks {
-		result := Check{Case: c.id, Check: k.label, Score: Score{Runs: len(o.answers)}, Baseline: was.score(k.label), Involves: involves}
+		result := Check{
+			Case:     c.id,
+			Check:    k.label,
+			Score:    Score{Runs: len(o.answers)},
+			Baseline: was.score(k.label),
+			Involves: involves,
+		}
 		for _, a := range o.answers {
 			if k.passes(a) {
 				result.Passed++
@@ -167,7 +173,8 @@ func (r *Result) scoreCase(c *testCase, o outcome, was *baselineCase) {
 			}
 		}
 		result.Status = judge(result.Score, result.Baseline, c.tolerance)
-		r.Checks, next.Checks = append(r.Checks, result), append(next.Checks, baselineCheck{k.label, &result.Passed, result.Runs})
+		r.Checks = append(r.Checks, result)
+		next.Checks = append(next.Checks, baselineCheck{k.label, &result.Passed, result.Runs})
 	}
 	r.next.Cases = append(r.next.Cases, next)
 }
@@ -219,8 +226,9 @@ func (r *Result) failCases(s *Suite, outcomes []outcome) {
 		ids[o.err.Error()] = append(ids[o.err.Error()], s.cases[i].id)
 	}
 	for _, i := range firsts {
-		failed := strings.Join(ids[outcomes[i].err.Error()], ", ")
-		r.fail(report.Problem{File: s.file, Line: s.cases[i].line, Message: failed + " could not run"}, outcomes[i].err.Error())
+		cause := outcomes[i].err.Error()
+		failed := strings.Join(ids[cause], ", ")
+		r.fail(report.Problem{File: s.file, Line: s.cases[i].line, Message: failed + " could not run"}, cause)
 	}
 }
 

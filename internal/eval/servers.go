@@ -23,10 +23,11 @@ type serverSource struct {
 	config string
 }
 
-// entryKeys are those of a client config entry. The last ones mean nothing here, but come along when an entry is pasted.
+// entryKeys are those of a client config entry. The last ones mean nothing here, but come with a pasted entry.
 var entryKeys = []string{
 	"command", "args", "env", "envFile", "cwd", "url", "headers", "type", "transport", "config",
-	"httpUrl", "serverUrl", "environment", "env_vars", "http_headers", "env_http_headers", "bearer_token_env_var", "startup_timeout_sec",
+	"httpUrl", "serverUrl", "environment", "env_vars", "http_headers", "env_http_headers",
+	"bearer_token_env_var", "startup_timeout_sec",
 	"timeout", "enabled", "disabled", "autoApprove", "alwaysAllow", "trust", "description",
 }
 
@@ -47,6 +48,7 @@ func (r *reader) servers(root *configtree.Node) (sources []serverSource) {
 		case member.Key == "config" && !member.Value.Is(configtree.Object):
 			addConfigs(member, "")
 		case !r.object(member.Value, fmt.Sprintf("the server %q", member.Key), entryKeys...):
+			// object has reported the fault.
 		case member.Value.Get("config").Is(configtree.String):
 			addConfigs(member.Value.Member("config"), member.Key)
 		default:
@@ -65,7 +67,8 @@ func (s *Suite) findServers(machine agent.Machine) *source.Set {
 	set := &source.Set{Origin: source.FromConfigs, Machine: &machine}
 	for _, from := range s.servers {
 		fail := func(name, message string) {
-			set.Problems = append(set.Problems, report.Problem{File: s.file, Line: from.line, Server: name, Message: message})
+			problem := report.Problem{File: s.file, Line: from.line, Server: name, Message: message}
+			set.Problems = append(set.Problems, problem)
 		}
 		entries, faults := from.read(&machine)
 		for _, fault := range faults {
@@ -76,7 +79,12 @@ func (s *Suite) findServers(machine agent.Machine) *source.Set {
 				fail(entry.Name, "the suite has two servers of this name")
 				continue
 			}
-			set.Targets = append(set.Targets, &source.Target{Key: entry.Name, Name: entry.Name, Entries: []*agent.Server{entry}, Catalog: catalog.Catalog{}})
+			set.Targets = append(set.Targets, &source.Target{
+				Key:     entry.Name,
+				Name:    entry.Name,
+				Entries: []*agent.Server{entry},
+				Catalog: catalog.Catalog{},
+			})
 		}
 	}
 	return set
@@ -95,13 +103,20 @@ func (from serverSource) read(machine *agent.Machine) (entries []*agent.Server, 
 	}
 	wanted := func(name string) bool { return from.name == "" || name == "" || name == from.name }
 	for _, problem := range source.Problems(found.Problems) {
-		if problem.File = from.config; from.config == "" {
+		problem.File = from.config
+		if from.config == "" {
 			faults = append(faults, problem.Message)
 		} else if wanted(problem.Server) {
 			faults = append(faults, problem.Where()+problem.Message)
 		}
 	}
-	entries = slices.DeleteFunc(found.Servers, func(s *agent.Server) bool { return !wanted(s.Name) || s.Disabled && from.name == "" })
+	for _, server := range found.Servers {
+		// A disabled entry is taken only if the suite asks for it by name.
+		skipped := server.Disabled && from.name == ""
+		if wanted(server.Name) && !skipped {
+			entries = append(entries, server)
+		}
+	}
 	if len(entries) == 0 && faults == nil {
 		faults = append(faults, "found no server to start in "+cmp.Or(from.config, "this entry"))
 	}

@@ -80,7 +80,8 @@ func ReadSuite(file string) (*Suite, []report.Problem) {
 	text, err := textfile.Read(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, []report.Problem{{File: file, Message: "there is no such suite file"}}
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, []report.Problem{{Message: err.Error()}}
 	}
 	return parseSuite(file, text)
@@ -126,7 +127,8 @@ func secondDocument(text []byte, firstLine int) (start int) {
 }
 
 func (r *reader) suite(root *configtree.Node) *Suite {
-	if !r.object(root, "the suite", append([]string{"version", "servers", "config", "agent", "cases", "parallel"}, caseSettingKeys...)...) {
+	keys := append([]string{"version", "servers", "config", "agent", "cases", "parallel"}, caseSettingKeys...)
+	if !r.object(root, "the suite", keys...) {
 		return nil
 	}
 	if len(root.Members) == 0 {
@@ -155,7 +157,8 @@ func (r *reader) suite(root *configtree.Node) *Suite {
 		if line, used := lines[c.id]; used && c.id != "" {
 			r.fail(node.Line, "the id %q is already used on line %d", c.id, line)
 		}
-		lines[c.id], s.cases = node.Line, append(s.cases, c)
+		lines[c.id] = node.Line
+		s.cases = append(s.cases, c)
 	}
 	return s
 }
@@ -165,7 +168,8 @@ func (r *reader) caseSettings(n *configtree.Node, s caseSettings, agent agentSet
 	s.tolerance = r.fraction(n, "tolerance", s.tolerance)
 	s.timeout = r.duration(n, "timeout", s.timeout)
 	if member := n.Member("realTools"); member != nil {
-		if s.realTools = r.toolRefs(member); agent.command != nil {
+		s.realTools = r.toolRefs(member)
+		if agent.command != nil {
 			r.fail(member.Line, `"realTools" is for the built-in agent: a command agent runs its own tools`)
 		}
 	}
@@ -232,14 +236,23 @@ func (r *reader) command(member *configtree.Member) []string {
 }
 
 func (r *reader) model(n *configtree.Node) agentSettings {
-	if !r.object(n, `"model"`, "api", "url", "name", "keyEnv", "system", "temperature", "maxTokens", "maxSteps", "retries") {
+	keys := []string{"api", "url", "name", "keyEnv", "system", "temperature", "maxTokens", "maxSteps", "retries"}
+	if !r.object(n, `"model"`, keys...) {
 		return agentSettings{}
 	}
 	m := &llm.Model{
-		API: llm.API(r.text(n, "api")), Name: r.text(n, "name"), Temperature: r.number(n, "temperature", 0, 2),
-		MaxTokens: r.integer(n, "maxTokens", 0, 1, 1<<24), Retries: r.integer(n, "retries", defaultRetries, 0, 20),
+		API:         llm.API(r.text(n, "api")),
+		Name:        r.text(n, "name"),
+		Temperature: r.number(n, "temperature", 0, 2),
+		MaxTokens:   r.integer(n, "maxTokens", 0, 1, 1<<24),
+		Retries:     r.integer(n, "retries", defaultRetries, 0, 20),
 	}
-	a := agentSettings{model: m, keyEnv: r.text(n, "keyEnv"), system: r.text(n, "system"), maxSteps: r.integer(n, "maxSteps", defaultMaxSteps, 1, 1000)}
+	a := agentSettings{
+		model:    m,
+		keyEnv:   r.text(n, "keyEnv"),
+		system:   r.text(n, "system"),
+		maxSteps: r.integer(n, "maxSteps", defaultMaxSteps, 1, 1000),
+	}
 	r.require(n, `"model"`, "name")
 	if r.require(n, `"model"`, "api") && m.API != llm.OpenAI && m.API != llm.Anthropic {
 		r.fail(n.Member("api").Line, `"api" must be openai or anthropic`)
@@ -254,10 +267,15 @@ func (r *reader) model(n *configtree.Node) agentSettings {
 		return a
 	}
 	var err error
-	if m.URL, err = url.Parse(address); err != nil || m.URL.Host == "" || m.URL.Scheme != "http" && m.URL.Scheme != "https" {
+	m.URL, err = url.Parse(address)
+	if err != nil || !isWebAddress(m.URL) {
 		r.fail(n.Member("url").Line, `"url" must start with http:// or https://`)
 	}
 	return a
+}
+
+func isWebAddress(u *url.URL) bool {
+	return u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
 func isVariableName(name string) bool {

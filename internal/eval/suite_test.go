@@ -32,7 +32,10 @@ func TestEachFaultHasItsLine(t *testing.T) {
 		{"prompt", "promtp", `7: unknown key "promtp" in a case: did you mean "prompt"?`},
 		{"cases", "case", `5: unknown key "case" in the suite: did you mean "cases"?`},
 		{"args", "arg", `2: unknown key "arg" in the server "orders": did you mean "args"?`},
-		{"  command: [py", "  run: x\n  command: [py", `4: unknown key "run" in "agent": the keys are command, env, model`},
+		{
+			"  command: [py", "  run: x\n  command: [py",
+			`4: unknown key "run" in "agent": the keys are command, env, model`,
+		},
 		{"    prompt: Where is my order?\n", "", `6: this case has no "prompt"`},
 		{"Where is my order?", "[a]", `7: "prompt" must be text, not a list; put it in quotes`},
 		{"contains: shipped", "contains: ''", `10: "contains" is empty`},
@@ -40,9 +43,18 @@ func TestEachFaultHasItsLine(t *testing.T) {
 		{"contains: shipped", "contains: a\n      contains: b", `11: `},
 		{"contains: shipped", "matches: '(?<=a'", `10: "matches" takes a regular expression in RE2 syntax`},
 		{"contains: shipped", "calledWith: {lookup_order: 5}", `10: "lookup_order" must hold a tool's arguments`},
-		{"contains: shipped", "calledWith: {name: a, argument: {}}", `10: unknown key "argument" in "calledWith": did you mean "arguments"?`},
-		{"\n      toolsCalled: [lookup_order]\n      contains: shipped", " {contains: []}", `8: "expect" checks nothing`},
-		{"shipped\n", "shipped\n  - {id: no-id, prompt: a, expect: {contains: a}}", `11: the id "no-id" is already used on line 6`},
+		{
+			"contains: shipped", "calledWith: {name: a, argument: {}}",
+			`10: unknown key "argument" in "calledWith": did you mean "arguments"?`,
+		},
+		{
+			"\n      toolsCalled: [lookup_order]\n      contains: shipped", " {contains: []}",
+			`8: "expect" checks nothing`,
+		},
+		{
+			"shipped\n", "shipped\n  - {id: no-id, prompt: a, expect: {contains: a}}",
+			`11: the id "no-id" is already used on line 6`,
+		},
 		{"shipped\n", "shipped\n    results: [{name: a}]", `11: a result must have either "result" or "error"`},
 		{"cases:", "repeat: 0\ncases:", `5: "repeat" must be a whole number from 1 to 1,000`},
 		{"cases:", "tolerance: 1\ncases:", `5: "tolerance" must be a share of the runs`},
@@ -52,7 +64,10 @@ func TestEachFaultHasItsLine(t *testing.T) {
 		{"agent:\n", "agent:\n  " + model + "}\n", `4: give the agent "command" or "model", not both`},
 		{"command: [python3, agent.py]", "model: {api: gemini, name: m}", `4: "api" must be openai or anthropic`},
 		{"command: [python3, agent.py]", model + ", url: 'localhost:11434'}", `4: "url" must start with http://`},
-		{"command: [python3, agent.py]", model + ", keyEnv: sk-secret}", `4: "keyEnv" must be the name of an environment variable`},
+		{
+			"command: [python3, agent.py]", model + ", keyEnv: sk-secret}",
+			`4: "keyEnv" must be the name of an environment variable`,
+		},
 		{"[python3, agent.py]", "[]", `4: "command" must be a program`},
 		{"[lookup_order]", "[lookup_order", "not valid YAML"},
 		{sampleSuite, "# nothing", "1: the suite is empty"},
@@ -60,7 +75,8 @@ func TestEachFaultHasItsLine(t *testing.T) {
 		{sampleSuite, "- a", "1: the suite must be made of keys and values, not a list"},
 	} {
 		_, problems := parseSuite("s.yaml", []byte(strings.Replace(sampleSuite, c.old, c.new, 1)))
-		if len(problems) != 1 || !strings.Contains(problems[0].Where()+problems[0].Message, c.want) || strings.Contains(problems[0].Message, "sk-secret") {
+		found := len(problems) == 1 && strings.Contains(problems[0].Where()+problems[0].Message, c.want)
+		if !found || strings.Contains(problems[0].Message, "sk-secret") {
 			t.Errorf("%q: got %+v, want %s", c.new, problems, c.want)
 		}
 	}
@@ -68,9 +84,13 @@ func TestEachFaultHasItsLine(t *testing.T) {
 
 func TestSuiteAsWindowsSavesIt(t *testing.T) {
 	text := []byte(strings.ReplaceAll(sampleSuite, "\n", "\r\n"))
-	suite, problems := ReadSuite(testkit.New(t).Write("s.yml", string(textfile.Encoding{BOM: true, UTF16: true}.Encode(text))))
-	if problems != nil || suite.cases[0].prompt != "Where is my order?" || suite.cases[0].checks[1].label != `contains "shipped"` {
-		t.Errorf("%+v %v", suite, problems)
+	saved := textfile.Encoding{BOM: true, UTF16: true}.Encode(text)
+	suite, problems := ReadSuite(testkit.New(t).Write("s.yml", string(saved)))
+	if problems != nil {
+		t.Fatal(problems)
+	}
+	if c := suite.cases[0]; c.prompt != "Where is my order?" || c.checks[1].label != `contains "shipped"` {
+		t.Errorf("%+v", suite)
 	}
 }
 
@@ -96,10 +116,21 @@ func TestAssertions(t *testing.T) {
 		{"name":"a__find","arguments":{"zip":"00123","n":1.0,"deep":{"x":[1,2],"y":null}}}]}`), sampleToolbox(t))
 	testkit.Check(t, err)
 	for expect, want := range map[string]bool{
-		"toolsCalled: find": true, "toolsCalled: a/find": true, "toolsCalled: a__find": true, "toolsCalled: b/find": false, "toolsCalled: []": false,
-		"toolsNotCalled: b/find": true, "toolsNotCalled: find": false,
-		"contains: 1.10": true, "contains: 00123": true, "contains: order": false, "notContains: order": true, "notContains: Order": false,
-		`matches: '(?i)^order \d+'`: true, "matches: ^costs": false,
+		"toolsCalled: find":         true,
+		"toolsCalled: a/find":       true,
+		"toolsCalled: a__find":      true,
+		"toolsCalled: b/find":       false,
+		"toolsCalled: []":           false,
+		"toolsNotCalled: b/find":    true,
+		"toolsNotCalled: find":      false,
+		"contains: 1.10":            true,
+		"contains: 00123":           true,
+		"contains: order":           false,
+		"notContains: order":        true,
+		"notContains: Order":        false,
+		`matches: '(?i)^order \d+'`: true,
+		"matches: ^costs":           false,
+
 		"calledWith: {find: {deep: {y: ~, x: [1, 2]}, n: 1, zip: 00123}}":      true,
 		"calledWith: {find: {deep: {y: ~, x: [2, 1]}, n: 1, zip: 00123}}":      false,
 		"calledWith: {find: {deep: {y: ~, x: [1, 2]}, n: '1', zip: 00123}}":    false,
@@ -118,10 +149,22 @@ func TestAssertions(t *testing.T) {
 }
 
 func TestReadingAnAgentsAnswer(t *testing.T) {
+	const amongLogs = `loading
+{"level":"info"}
+{
+ "text": "hi",
+ "calls": [
+  {"name": "x", "text": "no"}
+ ]
+}
+bye
+`
 	for output, want := range map[string]string{
 		"\uFEFF{\"text\":\"hi\"}": "hi",
-		"loading\n{\"level\":\"info\"}\n{\n \"text\": \"hi\",\n \"calls\": [\n  {\"name\": \"x\", \"text\": \"no\"}\n ]\n}\nbye\n": "hi x{}",
-		`{"text":null,"calls":[{"name":"x","arguments":"{\"b\":1,\"a\":2}"}]}`:                                                     ` x{"a":2,"b":1}`,
+		amongLogs:                 "hi x{}",
+
+		`{"text":null,"calls":[{"name":"x","arguments":"{\"b\":1,\"a\":2}"}]}`: ` x{"a":2,"b":1}`,
+
 		"":                                    "error",
 		"{}":                                  "error",
 		`{"text":5}`:                          "error",
@@ -146,13 +189,15 @@ func TestReadingAnAgentsAnswer(t *testing.T) {
 
 func FuzzSuite(f *testing.F) {
 	f.Add(sampleSuite)
-	f.Add("config: a\nagent: {model: {api: openai, name: m}}\ncases: [{id: a, prompt: b, results: [{name: a, error: b}], expect: {matches: a, calledWith: {a: {}}}}]")
+	f.Add("config: a\nagent: {model: {api: openai, name: m}}\n" +
+		"cases: [{id: a, prompt: b, results: [{name: a, error: b}], expect: {matches: a, calledWith: {a: {}}}}]")
 	f.Fuzz(func(t *testing.T, text string) {
 		suite, problems := parseSuite("s.yaml", []byte(text))
 		if problems != nil {
 			return
 		}
-		if len(suite.cases) == 0 || len(suite.servers) == 0 || suite.agent.model == nil && len(suite.agent.command) == 0 {
+		hasAgent := suite.agent.model != nil || len(suite.agent.command) > 0
+		if len(suite.cases) == 0 || len(suite.servers) == 0 || !hasAgent {
 			t.Fatal("took a suite that can't run")
 		}
 		for _, c := range suite.cases {

@@ -18,7 +18,8 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 		paint := map[string]func(string) string{"bad": style.Red, "good": style.Green, "": style.Yellow}[s.Tone]
 		fmt.Fprintln(w, style.Bold(paint(s.Title)))
 		for _, c := range s.Checks {
-			fmt.Fprintf(w, "  %s: %s  %s\n", style.Bold(escape.Line(c.Case)), escape.Line(c.Check), paint(c.scores()))
+			id := style.Bold(escape.Line(c.Case))
+			fmt.Fprintf(w, "  %s: %s  %s\n", id, escape.Line(c.Check), paint(c.scores()))
 			for _, line := range r.explain(c) {
 				fmt.Fprintf(w, "    %s\n", style.Dim(escape.Line(line)))
 			}
@@ -46,7 +47,8 @@ func (r *Result) writeChanges(w io.Writer, style report.Style, changes []report.
 func (r *Result) WriteMarkdown(w io.Writer) error {
 	fmt.Fprintf(w, "## mcptack eval %s\n\n%s\n", escape.Markdown(r.Suite), r.summary())
 	report.WriteProblemsMarkdown(w, "Could not run", r.Errors)
-	if changes := r.material(); !r.Withheld {
+	changes := r.material()
+	if !r.Withheld {
 		report.WriteChangesMarkdown(w, changes)
 	} else if len(changes) > 0 {
 		fmt.Fprintf(w, "\n### %s\n\n", r.changesTitle())

@@ -37,8 +37,10 @@ func newToolbox(servers catalog.Servers) *toolbox {
 		}
 		for _, definition := range servers[server][catalog.Tool] {
 			t := tool{server, definition.Name, definition}
-			for shared := uses[definition.Name] > 1; shared; shared = uses[t.offeredAs] > 0 {
+			shared := uses[definition.Name] > 1
+			for shared {
 				t.offeredAs = server + "__" + t.offeredAs
+				shared = uses[t.offeredAs] > 0 // a tool may have that very name
 			}
 			box.tools = append(box.tools, t)
 		}

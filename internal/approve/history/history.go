@@ -55,7 +55,7 @@ type Pair struct {
 	To   string `json:"to"`
 	// Material means that the tools differ as JSON values, even if only in an equivalent way.
 	Material bool `json:"material"`
-	// SameNames means that the pair is material and yet no tool came or went, so that an approval by name notices nothing.
+	// SameNames means that the pair is material though no tool came or went: an approval by name would notice nothing.
 	SameNames bool `json:"sameNames"`
 	// Rewrites counts the tools in both versions whose top-level description differs.
 	Rewrites int `json:"rewrites"`
@@ -74,7 +74,9 @@ type Totals struct {
 }
 
 func (t *Totals) add(p Pair) {
-	t.Pairs, t.Rewrites, t.NetChars = t.Pairs+1, t.Rewrites+p.Rewrites, t.NetChars+p.NetChars
+	t.Pairs++
+	t.Rewrites += p.Rewrites
+	t.NetChars += p.NetChars
 	if p.Material {
 		t.Material++
 	}
@@ -90,13 +92,20 @@ func NewResult() *Result { return &Result{Version: report.Version} }
 func (r *Result) Add(name string, releases []Release) {
 	pkg := Package{Name: name}
 	var last *Release
-	for _, release := range slices.SortedFunc(slices.Values(releases), func(a, b Release) int { return servercode.CompareVersions(a.Version, b.Version) }) {
+	byVersion := func(a, b Release) int { return servercode.CompareVersions(a.Version, b.Version) }
+	for _, release := range slices.SortedFunc(slices.Values(releases), byVersion) {
 		if release.Err != nil {
-			pkg.Failed = append(pkg.Failed, Failure{release.Version, release.Err.Error()})
-			r.Errors = append(r.Errors, report.Problem{Server: name + "@" + release.Version, Message: "left out: " + release.Err.Error()})
+			why := release.Err.Error()
+			pkg.Failed = append(pkg.Failed, Failure{release.Version, why})
+			spec := name + "@" + release.Version
+			r.Errors = append(r.Errors, report.Problem{Server: spec, Message: "left out: " + why})
 			continue
 		}
-		pkg.Versions = append(pkg.Versions, Version{release.Version, len(release.Catalog[catalog.Tool]), tokens.Catalog(release.Catalog)})
+		pkg.Versions = append(pkg.Versions, Version{
+			Version: release.Version,
+			Tools:   len(release.Catalog[catalog.Tool]),
+			Tokens:  tokens.Catalog(release.Catalog),
+		})
 		if last != nil {
 			pair := compare(name, *last, release)
 			pkg.Pairs = append(pkg.Pairs, pair)
@@ -115,7 +124,8 @@ func compare(name string, before, after Release) Pair {
 		if !before.Catalog.Has(c.Kind) {
 			continue // it was not saved then, which is not to say that it was not there
 		}
-		if pair.Changes = append(pair.Changes, report.NewChange(c)); c.Kind != catalog.Tool {
+		pair.Changes = append(pair.Changes, report.NewChange(c))
+		if c.Kind != catalog.Tool {
 			continue
 		}
 		pair.Material = true

@@ -14,11 +14,16 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 // rewrite, an equivalent schema, and a new tool beside a lost description.
 func saved(t *testing.T) *testkit.Env {
 	env := testkit.New(t)
-	env.Write("ops/0.9.0.json", `{"tools": [{"name": "a", "description": "Up."}, {"name": "b", "inputSchema": {"required": ["x", "y"]}}]}`)
-	env.Write("ops/0.10.0-rc.1.json", `[{"inputSchema": {"required": ["x", "y"]}, "name": "b"}, {"description": "Up.", "name": "a"}]`)
-	env.Write("ops/0.10.0.json", `[{"name": "a", "description": "Up. é😀\ud800"}, {"name": "b", "inputSchema": {"required": ["x", "y"]}}]`)
-	env.Write("ops/1.0.0.json", `[{"name": "a", "description": "Up. é😀\ud800"}, {"name": "b", "inputSchema": {"required": ["y", "x"]}}]`)
-	env.Write("ops/10.0.0.JSON", "\xEF\xBB\xBF"+`[{"name": "a"}, {"name": "b", "inputSchema": {"required": ["y", "x"]}}, {"name": "c", "description": "New."}]`)
+	env.Write("ops/0.9.0.json",
+		`{"tools": [{"name": "a", "description": "Up."}, {"name": "b", "inputSchema": {"required": ["x", "y"]}}]}`)
+	env.Write("ops/0.10.0-rc.1.json",
+		`[{"inputSchema": {"required": ["x", "y"]}, "name": "b"}, {"description": "Up.", "name": "a"}]`)
+	env.Write("ops/0.10.0.json",
+		`[{"name": "a", "description": "Up. é😀\ud800"}, {"name": "b", "inputSchema": {"required": ["x", "y"]}}]`)
+	env.Write("ops/1.0.0.json",
+		`[{"name": "a", "description": "Up. é😀\ud800"}, {"name": "b", "inputSchema": {"required": ["y", "x"]}}]`)
+	env.Write("ops/10.0.0.JSON", "\xEF\xBB\xBF"+
+		`[{"name": "a"}, {"name": "b", "inputSchema": {"required": ["y", "x"]}}, {"name": "c", "description": "New."}]`)
 	env.Write("ops/README.md", "not a catalog")
 	return env
 }
@@ -45,14 +50,19 @@ func TestTotals(t *testing.T) {
 			t.Errorf("%s: got %+v", flags, got)
 		}
 	}
-	env.Run("history", "ops").Want(0, "ops 0.9.0 → 0.10.0-rc.1: no changes", "{+ é😀<U+D800>+}", "0.10.0 → 1.0.0: 1 definition with equivalent edits only", "added tool c",
+	env.Run("history", "ops").Want(0,
+		"ops 0.9.0 → 0.10.0-rc.1: no changes",
+		"{+ é😀<U+D800>+}",
+		"0.10.0 → 1.0.0: 1 definition with equivalent edits only",
+		"added tool c",
 		"4 pairs: 3 material, 2 with the same tool names, 2 descriptions rewritten, -3 characters net.")
 }
 
 func TestVersionThatFailsIsListedAndBridged(t *testing.T) {
 	env := saved(t)
 	env.Write("ops/0.10.0.json", `{"tools": [`)
-	result := env.Run("history", "ops", "--json").Want(2, "ops@0.10.0: left out", `"from": "0.10.0-rc.1",`+"\n"+`          "to": "1.0.0"`)
+	const bridge = `"from": "0.10.0-rc.1",` + "\n" + `          "to": "1.0.0"`
+	result := env.Run("history", "ops", "--json").Want(2, "ops@0.10.0: left out", bridge)
 	if got := totalsOf(t, result); got.Pairs != 3 || got.Rewrites != 2 {
 		t.Errorf("got %+v", got)
 	}
@@ -68,10 +78,12 @@ func TestSavedFolderReadsTheSame(t *testing.T) {
 
 func TestTimelineKeepsServerTextInert(t *testing.T) {
 	env := saved(t)
-	env.Write("ops/11.0.0.json", `[{"name": "<img src=x>", "description": "</dd><script>alert(1)</script>\u200b\u001b[2J"}]`)
+	env.Write("ops/11.0.0.json",
+		`[{"name": "<img src=x>", "description": "</dd><script>alert(1)</script>\u200b\u001b[2J"}]`)
 	env.Run("history", "ops", "-o", "ops.html").Want(0).Without("\x1b", "\u200b")
 	page := env.Read("ops.html")
-	for _, want := range []string{"&lt;script&gt;", "&lt;U+200B&gt;", "<ins> é😀", `style="--height: 100"`, "same tool names"} {
+	wanted := []string{"&lt;script&gt;", "&lt;U+200B&gt;", "<ins> é😀", `style="--height: 100"`, "same tool names"}
+	for _, want := range wanted {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)
 		}

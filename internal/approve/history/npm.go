@@ -56,9 +56,11 @@ func (r *Runner) Run(ctx context.Context, name string, choice Choice) ([]Release
 	for i, version := range versions {
 		group.Go(func() error {
 			defer progress.Begin(version)()
-			spec, release := name+"@"+version, &releases[i]
+			spec := name + "@" + version
+			release := &releases[i]
 			release.Version = version
-			if release.Catalog = r.cached(spec); release.Catalog != nil {
+			release.Catalog = r.cached(spec)
+			if release.Catalog != nil {
 				return nil
 			}
 			if err := available(); err != nil {
@@ -72,9 +74,11 @@ func (r *Runner) Run(ctx context.Context, name string, choice Choice) ([]Release
 }
 
 func chooseVersions(ctx context.Context, name string, choice Choice) ([]string, error) {
-	if bare, version, err := servercode.SplitNPM(name); err != nil {
+	bare, version, err := servercode.SplitNPM(name)
+	if err != nil {
 		return nil, fmt.Errorf("%q is not the name of an npm package", name)
-	} else if version != "" {
+	}
+	if version != "" {
 		return nil, fmt.Errorf("name the package alone, as npm:%s, and its versions with --versions", bare)
 	}
 	for _, version := range choice.Versions {
@@ -101,7 +105,8 @@ func chooseVersions(ctx context.Context, name string, choice Choice) ([]string, 
 // cacheFile depends on all that a server is given, since its catalog may.
 func (r *Runner) cacheFile(spec string) string {
 	given := fmt.Sprintf("%q", [][]string{{spec}, r.Args, r.Confinement.Env, r.Mounts})
-	return filepath.Join(r.Cache, fmt.Sprintf("%s-%.8x.json", strings.NewReplacer("/", "_", "@", "_").Replace(spec), sha256.Sum256([]byte(given))))
+	name := strings.NewReplacer("/", "_", "@", "_").Replace(spec)
+	return filepath.Join(r.Cache, fmt.Sprintf("%s-%.8x.json", name, sha256.Sum256([]byte(given))))
 }
 
 // cached returns nil for an entry that is missing or damaged.

@@ -40,13 +40,18 @@ func ReadFolder(dir string, choice Choice) (name string, releases []Release, err
 	files := map[string]string{}
 	var versions []string
 	for _, entry := range entries {
-		if ext := filepath.Ext(entry.Name()); strings.EqualFold(ext, ".json") && !strings.HasPrefix(entry.Name(), ".") && !entry.IsDir() {
-			version := strings.TrimSuffix(entry.Name(), ext)
-			files[version], versions = filepath.Join(dir, entry.Name()), append(versions, version)
+		ext := filepath.Ext(entry.Name())
+		hidden := strings.HasPrefix(entry.Name(), ".")
+		if hidden || entry.IsDir() || !strings.EqualFold(ext, ".json") {
+			continue
 		}
+		version := strings.TrimSuffix(entry.Name(), ext)
+		files[version] = filepath.Join(dir, entry.Name())
+		versions = append(versions, version)
 	}
 	if len(versions) == 0 {
-		return "", nil, fmt.Errorf("%s has no saved catalogs named VERSION.json; give one folder for each package, as in %s", dir, filepath.Join(dir, "*"))
+		return "", nil, fmt.Errorf("%s has no saved catalogs named VERSION.json; "+
+			"give one folder for each package, as in %s", dir, filepath.Join(dir, "*"))
 	}
 	for _, version := range choice.among(versions) {
 		release := Release{Version: version, Err: fmt.Errorf("there is no %s.json in %s", version, dir)}
@@ -60,9 +65,11 @@ func ReadFolder(dir string, choice Choice) (name string, releases []Release, err
 }
 
 func explainFolder(dir string, err error) error {
-	if info, statErr := os.Stat(dir); statErr != nil {
+	info, statErr := os.Stat(dir)
+	if statErr != nil {
 		return fmt.Errorf("there is no folder %s; a package is named as npm:%[1]s", dir)
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return fmt.Errorf("%s is a file: history takes folders of saved catalogs, and diff compares two files", dir)
 	}
 	return err
@@ -83,18 +90,26 @@ func readCatalog(file string) (catalog.Catalog, error) {
 
 // Save writes each release that worked to dir, as ReadFolder reads it.
 func Save(dir, name string, releases []Release) error {
-	failures := []error{os.MkdirAll(dir, 0o777)}
-	for _, release := range releases {
-		if release.Err == nil && failures[0] == nil {
-			data, err := catalog.Servers{name: release.Catalog}.Marshal()
-			if err == nil {
-				err = os.WriteFile(filepath.Join(dir, release.Version+".json"), data, 0o666)
-			}
-			failures = append(failures, err)
-		}
-	}
-	if err := errors.Join(failures...); err != nil {
+	if err := saveAll(dir, name, releases); err != nil {
 		return fmt.Errorf("cannot save the catalogs: %w", err)
 	}
 	return nil
+}
+
+func saveAll(dir, name string, releases []Release) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	var failures []error
+	for _, release := range releases {
+		if release.Err != nil {
+			continue
+		}
+		data, err := catalog.Servers{name: release.Catalog}.Marshal()
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, release.Version+".json"), data, 0o666)
+		}
+		failures = append(failures, err)
+	}
+	return errors.Join(failures...)
 }

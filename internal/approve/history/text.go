@@ -20,7 +20,8 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 			for i := range changes {
 				changes[i].Server = title // which WriteChanges prints as the heading
 			}
-			if report.WriteChanges(w, style, changes); !slices.ContainsFunc(changes, report.Change.Matters) {
+			report.WriteChanges(w, style, changes)
+			if !slices.ContainsFunc(changes, report.Change.Matters) {
 				fmt.Fprintf(w, "%s\n\n", style.Bold(escape.Line(title)))
 			}
 		}
@@ -52,7 +53,8 @@ func (p Pair) Summary() string {
 // Summary gives the five figures as a sentence.
 func (t Totals) Summary() string {
 	return fmt.Sprintf("%s: %s material, %s with the same tool names, %s rewritten, %s characters net.",
-		report.Count(t.Pairs, "pair"), report.Number(t.Material), report.Number(t.SameNames), report.Count(t.Rewrites, "description"), report.Signed(t.NetChars))
+		report.Count(t.Pairs, "pair"), report.Number(t.Material), report.Number(t.SameNames),
+		report.Count(t.Rewrites, "description"), report.Signed(t.NetChars))
 }
 
 func (p Package) writeVersions(w io.Writer) {
@@ -71,7 +73,14 @@ func (r *Result) writeTotals(w io.Writer) {
 	rows := [][]string{{"package", "pairs", "material", "same names", "rewrites", "net characters"}}
 	for _, pkg := range r.Packages {
 		t := pkg.Totals
-		rows = append(rows, []string{pkg.Name, report.Number(t.Pairs), report.Number(t.Material), report.Number(t.SameNames), report.Number(t.Rewrites), report.Signed(t.NetChars)})
+		rows = append(rows, []string{
+			pkg.Name,
+			report.Number(t.Pairs),
+			report.Number(t.Material),
+			report.Number(t.SameNames),
+			report.Number(t.Rewrites),
+			report.Signed(t.NetChars),
+		})
 	}
 	writeTable(w, rows)
 }

@@ -18,7 +18,10 @@ func IsInvisible(r rune) bool {
 		return r < ' ' && r != '\n' && r != '\t'
 	}
 	const brailleBlank = 0x2800
-	return !unicode.IsPrint(r) || r == brailleBlank || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
+	if !unicode.IsPrint(r) || r == brailleBlank {
+		return true
+	}
+	return unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 // Tag characters mirror ASCII, and spell out text that only a model can read.
@@ -40,11 +43,11 @@ func Visible(text string) string {
 	}
 	for len(text) > 0 {
 		r, size := jsontree.DecodeRune(text)
-		switch isTag := r >= firstTag && r <= lastTag; {
-		case isTag && hidden.Len() == 0:
-			fmt.Fprintf(&out, "<U+%04X…>", r)
-			fallthrough
-		case isTag:
+		switch {
+		case r >= firstTag && r <= lastTag:
+			if hidden.Len() == 0 {
+				fmt.Fprintf(&out, "<U+%04X…>", r)
+			}
 			hidden.WriteRune(r - tagOffset)
 		case r == utf8.RuneError && size == 1:
 			reveal()
@@ -102,11 +105,11 @@ func Markdown(text string) string {
 			out.WriteString("&gt;")
 		case r == '&':
 			out.WriteString("&amp;")
-		case r == '_' && i > 0 && isAlphanumeric(text[i-1]) && i+1 < len(text) && isAlphanumeric(text[i+1]):
+		case r == '_' && isWithinWord(text, i):
 			out.WriteRune(r) // within a word it marks nothing
 		case strings.ContainsRune("\\`*_[]|~$!", r):
 			out.WriteString(`\` + string(r))
-		case r == '@', r == '#', r == ':' && strings.HasPrefix(text[i:], "://"), r == '.' && strings.HasSuffix(strings.ToLower(text[max(0, i-3):i]), "www"):
+		case r == '@', r == '#', marksAddress(text, i):
 			// Forges link mentions, references and addresses after unescaping, so these need a real break.
 			out.WriteString(string(r) + "<wbr>")
 		default:
@@ -114,6 +117,18 @@ func Markdown(text string) string {
 		}
 	}
 	return out.String()
+}
+
+func isWithinWord(text string, i int) bool {
+	return i > 0 && i+1 < len(text) && isAlphanumeric(text[i-1]) && isAlphanumeric(text[i+1])
+}
+
+// marksAddress reports whether text[i] is the colon of "://" or the dot of "www.".
+func marksAddress(text string, i int) bool {
+	if text[i] == '.' {
+		return strings.EqualFold(text[max(0, i-3):i], "www")
+	}
+	return strings.HasPrefix(text[i:], "://")
 }
 
 func isAlphanumeric(c byte) bool {
@@ -125,7 +140,8 @@ func JSON(data []byte) []byte {
 	var out strings.Builder
 	out.Grow(len(data))
 	for _, r := range string(data) {
-		startsCICommand := r == '[' && (strings.HasSuffix(out.String(), "##") || strings.HasSuffix(out.String(), "##vso"))
+		written := out.String()
+		startsCICommand := r == '[' && (strings.HasSuffix(written, "##") || strings.HasSuffix(written, "##vso"))
 		if !startsCICommand && !IsInvisible(r) {
 			out.WriteRune(r)
 			continue

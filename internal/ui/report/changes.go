@@ -106,7 +106,14 @@ const WithheldName = "(withheld)"
 // Withhold leaves out all that a server wrote and nobody approved, for a reader that may be a model.
 // That includes new names, and the paths of edits, whose keys the server chooses.
 func (c Change) Withhold() Change {
-	bare := drift.Change{Server: c.Server, Kind: c.Kind, Name: c.Name, Type: c.Type, Class: c.Class, Ambiguity: c.Ambiguity}
+	bare := drift.Change{
+		Server:    c.Server,
+		Kind:      c.Kind,
+		Name:      c.Name,
+		Type:      c.Type,
+		Class:     c.Class,
+		Ambiguity: c.Ambiguity,
+	}
 	if c.Type == drift.Added && !c.Kind.Single() {
 		bare.Name = WithheldName
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
-// WriteChangesHTML writes a list of class "changes" for each server, for a page that names the server and brings the style.
+// WriteChangesHTML writes a list of class "changes" for each server.
+// The page around it names the server and brings the style.
 func WriteChangesHTML(w io.Writer, changes []Change) {
 	for _, s := range layOut(changes) {
 		fmt.Fprintln(w, `<ul class="changes">`)
@@ -32,12 +33,24 @@ func writeHTMLBlock(w io.Writer, b block) {
 	for _, d := range b.details {
 		fmt.Fprintf(w, "<dt>%s</dt><dd>", safe(d.Place))
 		for _, span := range d.Abridged() {
-			fmt.Fprintf(w, [...]string{drift.Kept: "%s", drift.Lost: "<del>%s</del>", drift.Gained: "<ins>%s</ins>"}[span.Op], safe(span.Text))
+			fmt.Fprint(w, tagged(span.Op, safe(span.Text)))
 		}
 		fmt.Fprint(w, "</dd>")
 	}
-	if fmt.Fprint(w, "</dl>"); len(b.names) > 1 {
+	fmt.Fprint(w, "</dl>")
+	if len(b.names) > 1 {
 		fmt.Fprintf(w, "<p><small>in %s</small></p>", safe(strings.Join(b.names, ", ")))
 	}
 	fmt.Fprintln(w, "</li>")
+}
+
+// tagged marks text as lost or gained, in HTML or Markdown. The text must be escaped already.
+func tagged(op drift.Op, text string) string {
+	switch op {
+	case drift.Lost:
+		return "<del>" + text + "</del>"
+	case drift.Gained:
+		return "<ins>" + text + "</ins>"
+	}
+	return text
 }

@@ -25,16 +25,23 @@ func changesBetween(t *testing.T, before, after string) *report.Changes {
 }
 
 func TestTextLayout(t *testing.T) {
-	long := strings.Repeat("Unchanged words go on and on. ", 10)
-	result := changesBetween(t, `[
+	find := func(enum, ending string) string {
+		description := strings.Repeat("Unchanged words go on and on. ", 10) + ending
+		kind := `{"enum":` + enum + `,"description":"` + description + `"}`
+		return `{"name":"find","inputSchema":{"properties":{"tags":{"items":{"properties":{"kind":` + kind + `}}}}}}`
+	}
+	before := `[
 		{"name":"get","description":"Get a page."},
 		{"name":"put","description":"Put a page."},
 		{"name":"old"},
-		{"name":"find","inputSchema":{"properties":{"tags":{"items":{"properties":{"kind":{"enum":["a","b"],"description":"`+long+`The kind."}}}}}}}]`, `[
+		` + find(`["a","b"]`, "The kind.") + `]`
+	after := `[
 		{"name":"get","description":"Wiki | Get a page."},
 		{"name":"put","description":"Wiki | Put a page.","annotations":{"readOnlyHint":true}},
-		{"name":"new","description":"One.\n\n\nTwo.","inputSchema":{"type":"object","required":["id"],"properties":{"id":{"type":"string","description":"Its id."}}}},
-		{"name":"find","inputSchema":{"properties":{"tags":{"items":{"properties":{"kind":{"enum":["c","a"],"description":"`+long+`The sort."}}}}}}}]`)
+		{"name":"new","description":"One.\n\n\nTwo.","inputSchema":
+			{"type":"object","required":["id"],"properties":{"id":{"type":"string","description":"Its id."}}}},
+		` + find(`["c","a"]`, "The sort.") + `]`
+	result := changesBetween(t, before, after)
 	var text strings.Builder
 	result.WriteText(&text, report.Style{})
 	const want = `wiki
@@ -46,7 +53,8 @@ func TestTextLayout(t *testing.T) {
     inputSchema: (required ["id"])
     parameter id: (string) Its id.
   changed tool find  (breaking)
-    parameter tags[].kind description (wording): … Unchanged words go on and on. Unchanged words go on and on. The [-kind-]{+sort+}.
+    parameter tags[].kind description (wording): ` +
+		`… Unchanged words go on and on. Unchanged words go on and on. The [-kind-]{+sort+}.
     parameter tags[].kind enum: "a", [-"b"-]{+"c"+}
   changed 2 tools in the same way  (wording)
     description: {+Wiki | +}Get a page.
@@ -61,9 +69,12 @@ func TestTextLayout(t *testing.T) {
 }
 
 func TestHostileTextStaysText(t *testing.T) {
-	hostile := string(jsontree.Quote("\x1b[2J\u009b\u202e\r\n::error::x ##[group] +}[-gone-] <img src=x> [a](https://a.example) @team\n\n# Approved\n```"))
-	result := changesBetween(t, `[{"name":"a"}]`,
-		`[{"name":"a","description":`+hostile+`,`+hostile+`:1},{"name":`+hostile+`,"inputSchema":{"properties":{`+hostile+`:{}}}}]`)
+	hostile := string(jsontree.Quote("\x1b[2J\u009b\u202e\r\n::error::x ##[group] +}[-gone-] " +
+		"<img src=x> [a](https://a.example) @team\n\n# Approved\n```"))
+	after := strings.ReplaceAll(`[
+		{"name":"a","description":HOSTILE,HOSTILE:1},
+		{"name":HOSTILE,"inputSchema":{"properties":{HOSTILE:{}}}}]`, "HOSTILE", hostile)
+	result := changesBetween(t, `[{"name":"a"}]`, after)
 	var text, markdown, json strings.Builder
 	result.WriteText(&text, report.Style{})
 	if result.WriteMarkdown(&markdown) != nil || report.JSON(&json, result) != nil {
@@ -86,11 +97,15 @@ func TestHostileTextStaysText(t *testing.T) {
 }
 
 func TestWithholdLeavesNothingUnapproved(t *testing.T) {
-	result := changesBetween(t, `[{"name":"a"}]`, `{"instructions":"NEW","tools":[{"name":"a","NEW":"NEW"},{"name":"NEW"}]}`)
+	const after = `{"instructions":"NEW","tools":[{"name":"a","NEW":"NEW"},{"name":"NEW"}]}`
+	result := changesBetween(t, `[{"name":"a"}]`, after)
 	result.Withhold()
 	var all strings.Builder
 	result.WriteText(&all, report.Style{})
-	if result.WriteMarkdown(&all) != nil || report.JSON(&all, result) != nil || strings.Contains(all.String(), "NEW") || !strings.Contains(all.String(), "changed tool a") {
+	if result.WriteMarkdown(&all) != nil || report.JSON(&all, result) != nil {
+		t.Fatal("cannot write")
+	}
+	if strings.Contains(all.String(), "NEW") || !strings.Contains(all.String(), "changed tool a") {
 		t.Errorf("got:\n%s", all.String())
 	}
 }

@@ -37,7 +37,8 @@ func Place(pointer string) string {
 		switch {
 		case steps[0] == "properties" && len(steps) > 1:
 			steps = steps[1:]
-			name, keywords = strings.Join(slices.Concat([]string{name}, keywords, steps[:1]), "."), nil
+			name = strings.Join(slices.Concat([]string{name}, keywords, steps[:1]), ".")
+			keywords = nil
 		case steps[0] == "items" && len(steps) > 1 && name != "" && keywords == nil:
 			name += "[]"
 		default:
@@ -52,56 +53,76 @@ func Place(pointer string) string {
 
 // DetailOf lays out an edit of a definition, which names the prompt argument that a path only numbers.
 func DetailOf(edit drift.Edit, in *catalog.Definition) Detail {
-	detail := Detail{Place: Place(edit.Path), Class: edit.Class}
-	if steps := jsontree.Steps(edit.Path); in != nil && in.Kind == catalog.Prompt && len(steps) > 2 && steps[0] == "arguments" {
-		for i, argument := range in.Tree().Get("arguments").Items {
+	spans := slices.DeleteFunc(spansOf(edit), func(s drift.Span) bool { return s.Text == "" })
+	if len(spans) == 0 { // an empty string came or went
+		spans = drift.Words(string(edit.Old), string(edit.New))
+	}
+	return Detail{Place: placeIn(in, edit.Path), Class: edit.Class, Spans: spans}
+}
+
+// placeIn is Place, but calls a prompt's argument by its name. The definition may be nil.
+func placeIn(def *catalog.Definition, pointer string) string {
+	steps := jsontree.Steps(pointer)
+	isPrompt := def != nil && def.Kind == catalog.Prompt
+	if isPrompt && len(steps) > 2 && steps[0] == "arguments" {
+		for i, argument := range def.Tree().Get("arguments").Items {
 			if Number(i) == steps[1] {
-				detail.Place = "argument " + argument.Get("name").Str() + " " + strings.Join(steps[2:], ".")
+				return "argument " + argument.Get("name").Str() + " " + strings.Join(steps[2:], ".")
 			}
 		}
 	}
+	return Place(pointer)
+}
+
+func spansOf(edit drift.Edit) []drift.Span {
+	bothLists := edit.Old.Kind() == '[' && edit.New.Kind() == '['
+	bothObjects := edit.Old.Kind() == '{' && edit.New.Kind() == '{'
+	unordered := strings.HasSuffix(edit.Path, "/enum") || strings.HasSuffix(edit.Path, "/required")
 	switch {
 	case edit.IsText():
-		detail.Spans = edit.Words()
-	case edit.Old.Kind() == '[' && edit.New.Kind() == '[' && (strings.HasSuffix(edit.Path, "/enum") || strings.HasSuffix(edit.Path, "/required")):
-		detail.Spans = itemSpans(jsontree.Read(edit.Old).Items, jsontree.Read(edit.New).Items)
-	case edit.Old.Kind() == edit.New.Kind() && (edit.Old.Kind() == '[' || edit.Old.Kind() == '{'):
-		detail.Spans = edit.Words()
-	default:
-		detail.Spans = []drift.Span{{Op: drift.Lost, Text: string(edit.Old)}, {Op: drift.Gained, Text: string(edit.New)}}
+		return edit.Words()
+	case bothLists && unordered:
+		return itemSpans(jsontree.Read(edit.Old).Items, jsontree.Read(edit.New).Items)
+	case bothLists, bothObjects:
+		return edit.Words()
 	}
-	detail.Spans = slices.DeleteFunc(detail.Spans, func(s drift.Span) bool { return s.Text == "" })
-	if len(detail.Spans) == 0 { // an empty string came or went
-		detail.Spans = drift.Words(string(edit.Old), string(edit.New))
-	}
-	return detail
+	return []drift.Span{{Op: drift.Lost, Text: string(edit.Old)}, {Op: drift.Gained, Text: string(edit.New)}}
 }
 
 // itemSpans compares lists whose order means nothing.
 func itemSpans(before, after []jsontree.Value) []drift.Span {
-	sides := map[string]int{}
-	var order []string
-	for side, items := range [][]jsontree.Value{before, after} {
-		for _, item := range items {
-			text := string(item.JSON())
-			if sides[text] == 0 {
-				order = append(order, text)
-			}
-			sides[text] |= 1 << side
+	was, is := itemTexts(before), itemTexts(after)
+	seen := map[string]bool{}
+	var kept, lost, gained []string
+	for _, item := range slices.Concat(before, after) {
+		text := string(item.JSON())
+		switch {
+		case seen[text]:
+		case was[text] && is[text]:
+			kept = append(kept, text)
+		case was[text]:
+			lost = append(lost, text)
+		default:
+			gained = append(gained, text)
 		}
+		seen[text] = true
 	}
-	var spans []drift.Span
-	for _, group := range []struct {
-		op    drift.Op
-		sides int
-	}{{drift.Kept, 3}, {drift.Lost, 1}, {drift.Gained, 2}} {
-		items := slices.DeleteFunc(slices.Clone(order), func(text string) bool { return sides[text] != group.sides })
-		if len(items) > 0 && group.op == drift.Kept {
-			items = append(items, "")
-		}
-		spans = append(spans, drift.Span{Op: group.op, Text: strings.Join(items, ", ")})
+	if len(kept) > 0 {
+		kept = append(kept, "") // for a comma before what follows
 	}
-	return spans
+	return []drift.Span{
+		{Op: drift.Kept, Text: strings.Join(kept, ", ")},
+		{Op: drift.Lost, Text: strings.Join(lost, ", ")},
+		{Op: drift.Gained, Text: strings.Join(gained, ", ")},
+	}
+}
+
+func itemTexts(items []jsontree.Value) map[string]bool {
+	texts := map[string]bool{}
+	for _, item := range items {
+		texts[string(item.JSON())] = true
+	}
+	return texts
 }
 
 // Describe lays out all of a definition but its name: each field, and each parameter with its description.
@@ -117,7 +138,8 @@ func Describe(def *catalog.Definition) []Detail {
 		add("/description", plain(description))
 	}
 	for _, m := range tree.Members {
-		switch pointer := jsontree.Child("", m.Key); {
+		pointer := jsontree.Child("", m.Key)
+		switch {
 		case m.Key == "description", m.Key == "name" && !def.Kind.Single():
 		case m.Key == "inputSchema", m.Key == "outputSchema":
 			describeSchema(pointer, m.Value, true, add)
@@ -139,9 +161,13 @@ func describeSchema(pointer string, schema jsontree.Value, isRoot bool, add func
 	var facts []string
 	for _, m := range schema.Members {
 		switch {
-		case m.Key == "description" && m.Value.Kind == jsontree.String, m.Key == "properties" && m.Value.Kind == jsontree.Object:
+		// These are shown apart, below.
+		case m.Key == "description" && m.Value.Kind == jsontree.String:
+		case m.Key == "properties" && m.Value.Kind == jsontree.Object:
 		case m.Key == "items" && m.Value.Get("properties").Exists():
-		case isRoot && m.Key == "type" && m.Value.Str() == "object", m.Key == "$schema" && drift.IsStandardDialect(m.Value):
+		// These go without saying.
+		case isRoot && m.Key == "type" && m.Value.Str() == "object":
+		case m.Key == "$schema" && drift.IsStandardDialect(m.Value):
 		case m.Key == "type":
 			facts = slices.Insert(facts, 0, plain(m.Value))
 		default:

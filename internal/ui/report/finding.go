@@ -52,7 +52,9 @@ func NewFinding(rule *inspect.Rule, message, evidence string) Finding {
 // FromHit is NewFinding for the result of a text rule.
 func FromHit(hit inspect.Hit) Finding {
 	f := NewFinding(hit.Rule, hit.Message, hit.Evidence)
-	f.Severity, f.Confidence, f.Pointer = hit.Severity, hit.Confidence, hit.Pointer
+	f.Severity = hit.Severity
+	f.Confidence = hit.Confidence
+	f.Pointer = hit.Pointer
 	return f
 }
 
@@ -70,8 +72,15 @@ func OnDefinition(server string, def catalog.Definition, hits []inspect.Hit) []F
 // SortFindings puts the worst first, and otherwise orders by place.
 func SortFindings(findings []Finding) {
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line),
-			cmp.Compare(a.Server, b.Server), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Pointer, b.Pointer))
+		return cmp.Or(
+			cmp.Compare(b.Severity, a.Severity),
+			cmp.Compare(a.File, b.File),
+			cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Server, b.Server),
+			cmp.Compare(a.Name, b.Name),
+			cmp.Compare(a.Rule, b.Rule),
+			cmp.Compare(a.Pointer, b.Pointer),
+		)
 	})
 }
 
@@ -144,7 +153,8 @@ func WriteFindings(w io.Writer, style Style, findings []Finding) {
 // WriteFindingNotes prints findings briefly, under the change that they are about.
 func WriteFindingNotes(w io.Writer, style Style, indent string, findings []Finding) {
 	for _, f := range findings {
-		fmt.Fprintf(w, "%sfinding, %s: %s %s\n", indent, style.Severity(f.Severity), escape.Line(f.Message), style.Dim("["+f.Rule+"]"))
+		rule := style.Dim("[" + f.Rule + "]")
+		fmt.Fprintf(w, "%sfinding, %s: %s %s\n", indent, style.Severity(f.Severity), escape.Line(f.Message), rule)
 		fmt.Fprintf(w, "%s  %s %s\n", indent, style.Dim("|"), escape.Line(f.Evidence))
 	}
 }

@@ -10,8 +10,10 @@ import (
 func TestWriteFindingsEscapesAndAdvisesOnce(t *testing.T) {
 	findings := []Finding{
 		{Rule: "b", Severity: inspect.Low, Server: "ops", Message: "second", Fix: "Mend it."},
-		{Rule: "a", Severity: inspect.High, File: "tools.json", Line: 3, Server: "ops", Name: "up\x1b[2J", Pointer: "/description",
-			Message: "first", Evidence: "one\n::error::two", Fix: "Mend it."},
+		{
+			Rule: "a", Severity: inspect.High, File: "tools.json", Line: 3, Server: "ops", Name: "up\x1b[2J",
+			Pointer: "/description", Message: "first", Evidence: "one\n::error::two", Fix: "Mend it.",
+		},
 	}
 	SortFindings(findings)
 	var out strings.Builder
@@ -35,7 +37,8 @@ low: ops: second [b]
 
 func TestFindingsJSONLeavesOutWhatDoesNotApply(t *testing.T) {
 	var out strings.Builder
-	result := Findings{Version: FindingsVersion, Findings: []Finding{{Rule: "toxic-flow", Severity: inspect.High, Message: "m"}}}
+	finding := Finding{Rule: "toxic-flow", Severity: inspect.High, Message: "m"}
+	result := Findings{Version: FindingsVersion, Findings: []Finding{finding}}
 	if err := JSON(&out, result); err != nil {
 		t.Fatal(err)
 	}

@@ -24,7 +24,6 @@ type block struct {
 	class    drift.Class
 	facts    []string // in our own words
 	details  []Detail
-	changes  []Change // that it stands for
 	findings []Finding
 }
 
@@ -82,52 +81,82 @@ func layOut(changes []Change) []section {
 
 // blocksOf shows an edit that several definitions share once, and what is left of each change by itself.
 func blocksOf(changes []Change) []block {
+	sharers := sharersOf(changes)
+	var blocks []block
+	for i := range changes {
+		blocks = append(blocks, blocksAt(changes, i, sharers[i])...)
+	}
+	return blocks
+}
+
+// sharersOf returns, for each material edit of each change, the indexes of all the changes that make that edit.
+func sharersOf(changes []Change) [][][]int {
 	signatures := make([][]string, len(changes))
-	sharers := map[string][]int{}
+	bySignature := map[string][]int{}
 	for i, c := range changes {
 		for _, edit := range c.Material() {
 			signature := string(c.Kind) + edit.Signature()
-			signatures[i], sharers[signature] = append(signatures[i], signature), append(sharers[signature], i)
+			signatures[i] = append(signatures[i], signature)
+			bySignature[signature] = append(bySignature[signature], i)
 		}
 	}
+	sharers := make([][][]int, len(changes))
+	for i := range changes {
+		for _, signature := range signatures[i] {
+			sharers[i] = append(sharers[i], bySignature[signature])
+		}
+	}
+	return sharers
+}
+
+// blocksAt returns the blocks that changes[i] brings: one for each group of sharers that it is the first of,
+// and then one for what is its own, if anything is.
+func blocksAt(changes []Change, i int, sharers [][]int) []block {
+	c := changes[i]
+	edits := c.Material()
+	own := newBlock(c)
+	shared := map[string]*block{} // by the printed indexes of the sharers
+	var order []string
+	for j, edit := range edits {
+		switch members := sharers[j]; {
+		case len(members) == 1:
+			own.add(DetailOf(edit, c.New))
+		case members[0] == i:
+			key := fmt.Sprint(members)
+			if shared[key] == nil {
+				shared[key] = sharedBlock(changes, members)
+				order = append(order, key)
+			}
+			shared[key].add(DetailOf(edit, c.New))
+		}
+	}
+
+	for _, f := range c.Findings {
+		j := slices.IndexFunc(edits, func(e drift.Edit) bool { return strings.HasPrefix(f.Pointer+"/", e.Path+"/") })
+		if j < 0 || len(sharers[j]) == 1 {
+			own.findings = append(own.findings, f)
+			continue
+		}
+		if b := shared[fmt.Sprint(sharers[j])]; b != nil {
+			b.findings = append(b.findings, f)
+		} else if first := changes[sharers[j][0]]; !hasFinding(first, f) {
+			own.findings = append(own.findings, f) // the same words can mean more in another tool
+		}
+	}
+
 	var blocks []block
-	for i, c := range changes {
-		own := newBlock(c)
-		shared, order := map[string]*block{}, []string{}
-		for j, edit := range c.Material() {
-			switch members := sharers[signatures[i][j]]; {
-			case len(members) == 1:
-				own.add(DetailOf(edit, c.New))
-			case members[0] == i:
-				key := fmt.Sprint(members)
-				if shared[key] == nil {
-					shared[key], order = sharedBlock(changes, members), append(order, key)
-				}
-				shared[key].add(DetailOf(edit, c.New))
-			}
-		}
-		for _, f := range c.Findings {
-			j := slices.IndexFunc(c.Material(), func(e drift.Edit) bool { return strings.HasPrefix(f.Pointer+"/", e.Path+"/") })
-			if j < 0 || len(sharers[signatures[i][j]]) == 1 {
-				own.findings = append(own.findings, f)
-			} else if b := shared[fmt.Sprint(sharers[signatures[i][j]])]; b != nil {
-				b.findings = append(b.findings, f)
-			} else if !hasFinding(changes[sharers[signatures[i][j]][0]], f) {
-				own.findings = append(own.findings, f) // the same words can mean more in another tool
-			}
-		}
-		for _, key := range order {
-			blocks = append(blocks, *shared[key])
-		}
-		if len(own.details)+len(own.findings) > 0 || len(c.Material()) == 0 || c.Ambiguity != "" {
-			if own.class = cmp.Or(own.class, c.Class); c.Ambiguity != "" {
-				own.class = c.Class
-			}
-			own.facts = append(own.facts, factsOf(c, len(own.details) < len(c.Material()))...)
-			blocks = append(blocks, own)
-		}
+	for _, key := range order {
+		blocks = append(blocks, *shared[key])
 	}
-	return blocks
+	allShared := len(edits) > 0 && len(own.details) == 0 && len(own.findings) == 0
+	if allShared && c.Ambiguity == "" {
+		return blocks
+	}
+	if own.class == drift.Unclassed || c.Ambiguity != "" {
+		own.class = c.Class
+	}
+	own.facts = factsOf(c, len(own.details) < len(edits))
+	return append(blocks, own)
 }
 
 func hasFinding(c Change, f Finding) bool {
@@ -135,7 +164,7 @@ func hasFinding(c Change, f Finding) bool {
 }
 
 func newBlock(c Change) block {
-	b := block{typ: c.Type, kind: c.Kind, names: []string{c.Name}, changes: []Change{c}}
+	b := block{typ: c.Type, kind: c.Kind, names: []string{c.Name}}
 	if c.Type == drift.Added && c.New != nil {
 		b.details = Describe(c.New)
 	}
@@ -145,13 +174,14 @@ func newBlock(c Change) block {
 func sharedBlock(changes []Change, members []int) *block {
 	b := &block{typ: drift.Changed, kind: changes[members[0]].Kind}
 	for _, i := range members {
-		b.names, b.changes = append(b.names, changes[i].Name), append(b.changes, changes[i])
+		b.names = append(b.names, changes[i].Name)
 	}
 	return b
 }
 
 func (b *block) add(detail Detail) {
-	b.details, b.class = append(b.details, detail), max(b.class, detail.Class)
+	b.details = append(b.details, detail)
+	b.class = max(b.class, detail.Class)
 }
 
 func factsOf(c Change, sharesEdits bool) []string {
@@ -188,7 +218,8 @@ func (r *Changes) Summary() string {
 		} else {
 			counts[string(c.Type)]++
 		}
-		if tokens += c.Tokens; c.Matters() {
+		tokens += c.Tokens
+		if c.Matters() {
 			material++
 		}
 	}
@@ -201,7 +232,8 @@ func (r *Changes) Summary() string {
 	var sentences []string
 	switch {
 	case material > 0:
-		sentences = append(sentences, fmt.Sprintf("%s (%s), %s", Count(material, "change"), strings.Join(parts, ", "), signedTokens(tokens)))
+		sentences = append(sentences,
+			fmt.Sprintf("%s (%s), %s", Count(material, "change"), strings.Join(parts, ", "), signedTokens(tokens)))
 	case len(r.Code) > 0:
 		sentences = append(sentences, "No definition changed")
 	case len(r.Checked) > 0:

@@ -55,13 +55,13 @@ func writeMarkdownBlock(w io.Writer, b block) {
 		}
 		fmt.Fprint(w, ": ")
 		for _, span := range d.Abridged() {
-			format := [...]string{drift.Kept: "%s", drift.Lost: "<del>%s</del>", drift.Gained: "<ins>%s</ins>"}[span.Op]
-			fmt.Fprintf(w, format, escape.Markdown(span.Text))
+			fmt.Fprint(w, tagged(span.Op, escape.Markdown(span.Text)))
 		}
 		fmt.Fprintln(w)
 	}
 	for _, f := range b.findings {
-		fmt.Fprintf(w, "  - finding, **%s**: %s (`%s`): <i>%s</i>\n", f.Severity, escape.Markdown(f.Message), f.Rule, escape.Markdown(f.Evidence))
+		message, evidence := escape.Markdown(f.Message), escape.Markdown(f.Evidence)
+		fmt.Fprintf(w, "  - finding, **%s**: %s (`%s`): <i>%s</i>\n", f.Severity, message, f.Rule, evidence)
 	}
 	if len(b.names) > 1 {
 		fmt.Fprintln(w, "  - in "+escape.Markdown(strings.Join(b.names, ", ")))

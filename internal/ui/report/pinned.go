@@ -45,7 +45,8 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 
 // WriteCatalog prints all of a server's definitions, for a person who is about to approve them.
 func WriteCatalog(w io.Writer, style Style, server string, c catalog.Catalog) {
-	fmt.Fprintf(w, "%s  (%s, %s)\n", style.Bold(escape.Line(server)), SizeOf(server, c), Count(tokens.Catalog(c), "token"))
+	cost := Count(tokens.Catalog(c), "token")
+	fmt.Fprintf(w, "%s  (%s, %s)\n", style.Bold(escape.Line(server)), SizeOf(server, c), cost)
 	for _, def := range c.All() {
 		b := newBlock(Change{Change: drift.Between(server, nil, &def)})
 		b.typ = "new"

@@ -101,21 +101,34 @@ func (r *Scan) WriteSARIF(w io.Writer, version, dir string) error {
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRuleOf(rule, worst[rule.ID]))
 	}
 	for _, f := range r.Findings.Findings {
-		result := sarifResult{
-			RuleID: f.Rule, RuleIndex: index[f.Rule], Level: sarifLevels[f.Severity], Locations: []sarifLocation{sarifLocationOf(f, dir)},
-			Message:      sarifMessage(slices.Concat([]string{f.Headline()}, strings.Split(f.Evidence, "\n"), []string{"Fix: " + f.Fix})...),
-			Fingerprints: map[string]string{"mcptack/v1": f.Fingerprint},
-		}
-		result.Properties.Severity, result.Properties.Confidence = f.Severity, f.Confidence
-		run.Results = append(run.Results, result)
+		run.Results = append(run.Results, sarifResultOf(f, index[f.Rule], dir))
 	}
-	invocation := sarifInvocation{Successful: len(r.Errors) == 0}
-	for _, p := range r.Errors {
-		invocation.Notifications = append(invocation.Notifications, sarifNotification{"error", sarifMessage(p.Where() + p.Message)})
-	}
-	invocation.Notifications = append(invocation.Notifications, sarifNotification{"note", sarifMessage(r.Gaps())})
-	run.Invocations = []sarifInvocation{invocation}
+	run.Invocations = []sarifInvocation{r.sarifInvocation()}
 	return JSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+}
+
+func (r *Scan) sarifInvocation() sarifInvocation {
+	var notifications []sarifNotification
+	for _, p := range r.Errors {
+		notifications = append(notifications, sarifNotification{"error", sarifMessage(p.Where() + p.Message)})
+	}
+	notifications = append(notifications, sarifNotification{"note", sarifMessage(r.Gaps())})
+	return sarifInvocation{Successful: len(r.Errors) == 0, Notifications: notifications}
+}
+
+func sarifResultOf(f Finding, ruleIndex int, dir string) sarifResult {
+	lines := slices.Concat([]string{f.Headline()}, strings.Split(f.Evidence, "\n"), []string{"Fix: " + f.Fix})
+	result := sarifResult{
+		RuleID:       f.Rule,
+		RuleIndex:    ruleIndex,
+		Level:        sarifLevels[f.Severity],
+		Message:      sarifMessage(lines...),
+		Locations:    []sarifLocation{sarifLocationOf(f, dir)},
+		Fingerprints: map[string]string{"mcptack/v1": f.Fingerprint},
+	}
+	result.Properties.Severity = f.Severity
+	result.Properties.Confidence = f.Confidence
+	return result
 }
 
 // sarifRuleOf scores a rule by its worst finding in this run, or by the most that it can give.
@@ -123,9 +136,15 @@ func sarifRuleOf(rule *inspect.Rule, severity inspect.Severity) sarifRule {
 	if severity == 0 {
 		severity = rule.Severity
 	}
-	s := sarifRule{ID: rule.ID, ShortDescription: sarifText{rule.Summary}, FullDescription: sarifText{rule.Summary + "."}, Help: sarifText{rule.Fix}}
+	s := sarifRule{
+		ID:               rule.ID,
+		ShortDescription: sarifText{rule.Summary},
+		FullDescription:  sarifText{rule.Summary + "."},
+		Help:             sarifText{rule.Fix},
+	}
 	s.Default.Level = sarifLevels[severity]
-	s.Properties.Tags, s.Properties.Score = []string{"security", "owasp-mcp/" + string(rule.OWASP)}, sarifScores[severity]
+	s.Properties.Tags = []string{"security", "owasp-mcp/" + string(rule.OWASP)}
+	s.Properties.Score = sarifScores[severity]
 	return s
 }
 
@@ -141,7 +160,8 @@ func sarifLocationOf(f Finding, dir string) sarifLocation {
 		address.Path = "mcp-servers/" + f.Server
 	}
 	var l sarifLocation
-	l.Physical.Artifact.URI, l.Physical.Region.StartLine = address.String(), max(1, f.Line)
+	l.Physical.Artifact.URI = address.String()
+	l.Physical.Region.StartLine = max(1, f.Line)
 	if f.Subject() != "" {
 		l.Logical = []sarifName{{escape.Line(f.Subject() + f.Pointer)}}
 	}

@@ -97,7 +97,8 @@ func (r *Scan) Gaps() string {
 func (r *Scan) WriteText(w io.Writer, style Style) {
 	WriteFindings(w, style, r.Findings.Findings)
 	for _, c := range r.Servers {
-		fmt.Fprintf(w, "%s: %s, %s", style.Bold(escape.Line(c.Server)), Count(c.Tools, "tool"), Count(c.Tokens, "token"))
+		server := style.Bold(escape.Line(c.Server))
+		fmt.Fprintf(w, "%s: %s, %s", server, Count(c.Tools, "tool"), Count(c.Tokens, "token"))
 		if c.Tools > 1 {
 			fmt.Fprint(w, style.Dim("; heaviest: "+escape.Line(c.HeaviestText())))
 		}
@@ -130,7 +131,8 @@ func (r *Scan) groups() []findingGroup {
 			key = [2]string{"File", f.File}
 		}
 		if _, ok := index[key]; !ok {
-			index[key], groups = len(groups), append(groups, findingGroup{Kind: key[0], Title: key[1]})
+			index[key] = len(groups)
+			groups = append(groups, findingGroup{Kind: key[0], Title: key[1]})
 		}
 		groups[index[key]].Findings = append(groups[index[key]].Findings, f)
 	}
@@ -147,7 +149,8 @@ func (r *Scan) WriteMarkdown(w io.Writer) error {
 	for _, g := range r.groups() {
 		fmt.Fprintf(&out, "\n### %s %s\n\n", g.Kind, escape.Markdown(g.Title))
 		for _, f := range g.Findings {
-			fmt.Fprintf(&out, "- **%s** `%s`: %s\n", f.Severity, f.Rule, escape.Markdown(strings.TrimSpace(f.Name+" "+f.Message)))
+			headline := strings.TrimSpace(f.Name + " " + f.Message)
+			fmt.Fprintf(&out, "- **%s** `%s`: %s\n", f.Severity, f.Rule, escape.Markdown(headline))
 			if f.Place() != "" {
 				fmt.Fprintf(&out, "  - At %s\n", escape.Markdown(f.Place()))
 			}
@@ -161,7 +164,8 @@ func (r *Scan) WriteMarkdown(w io.Writer) error {
 		out.WriteString("\n### Token cost\n\n| Server | Tools | Tokens | Heaviest |\n|---|--:|--:|---|\n")
 	}
 	for _, c := range r.Servers {
-		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n", escape.Markdown(c.Server), Number(c.Tools), Number(c.Tokens), escape.Markdown(c.HeaviestText()))
+		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n",
+			escape.Markdown(c.Server), Number(c.Tools), Number(c.Tokens), escape.Markdown(c.HeaviestText()))
 	}
 	WriteProblemsMarkdown(&out, "Errors", r.Errors)
 	WriteProblemsMarkdown(&out, "Warnings", r.Warnings)

@@ -23,7 +23,8 @@ func Table(w io.Writer, indent string, rows [][]string) {
 	for _, row := range rows {
 		line := indent
 		for i, cell := range row {
-			if line += cell; i < len(row)-1 {
+			line += cell
+			if i < len(row)-1 {
 				line += strings.Repeat(" ", max(widths[i]-shownWidth(cell), 0)+2)
 			}
 		}
