@@ -105,7 +105,7 @@ func (h Home) saveLock(path string, l *lock.Lock, data []byte) error {
 		return fmt.Errorf("cannot save the lock %s, which is unchanged: %w", path, err)
 	}
 	if written, err := stampOf(path); err == nil {
-		h.writeCache(path, written, l)
+		h.writeIndex(path, written, data)
 	}
 	h.markApproved(h.LockID(path), l)
 	return nil

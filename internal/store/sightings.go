@@ -49,7 +49,10 @@ func (h Home) LockPath(id string) string {
 }
 
 // A sighting's file is this header on one line, then a line for each definition that it lists, in that order.
-// The hook reads it on every call, and this way parses no definition that is pinned.
+// The hook reads it on every call, and this way only hashes a definition that is pinned, and doesn't parse it.
+//
+// A sighting is evidence, and approves nothing for the guard, which sees the live list. The hook has only this
+// evidence, so whoever can write to the home folder can hide a change from it, as by deleting the file.
 type sightingHeader struct {
 	Version int            `json:"version"`
 	Lock    string         `json:"lock,omitzero"`
@@ -69,6 +72,16 @@ type sightingEntry struct {
 	Digest    catalog.Digest `json:"digest"`
 	Ambiguity string         `json:"ambiguous,omitzero"`
 	Approved  bool           `json:"approved,omitzero"`
+}
+
+// definition joins an entry to its line, which is canonical JSON. The digest is worked out from that text,
+// so that a header cannot give a changed definition the digest of its pin.
+func (e sightingEntry) definition(kind catalog.Kind, text []byte) catalog.Definition {
+	def := catalog.Definition{Kind: kind, Name: e.Name, JSON: text, Digest: catalog.Sum(text), Ambiguity: e.Ambiguity}
+	if def.Ambiguity != "" {
+		def.Digest = e.Digest // of what the server sent, which is not kept; an ambiguous definition matches no pin
+	}
+	return def
 }
 
 func (h Home) sightingsDir(lockID, server string) string {
@@ -119,27 +132,41 @@ func readSighting(path string) (Sighting, error) {
 	return ParseSighting(path, data)
 }
 
+func newSighting(lockID, server, viewer string) Sighting {
+	return Sighting{
+		Lock:     lockID,
+		Server:   server,
+		Viewer:   viewer,
+		Catalog:  catalog.Catalog{},
+		SeenAt:   map[catalog.Kind]time.Time{},
+		Approved: map[catalog.Digest]bool{},
+	}
+}
+
 // ParseSighting reads what Marshal wrote. Path is for its errors.
 func ParseSighting(path string, data []byte) (Sighting, error) {
 	damaged := fmt.Errorf("the sighting %s is damaged; delete it, and it is recorded again", path)
-	line, data, _ := bytes.Cut(data, []byte{'\n'})
+	headerLine, lines, _ := bytes.Cut(data, []byte{'\n'})
 	var header sightingHeader
-	if err := jsontree.Unmarshal(line, &header); header.Version > SightingVersion {
+	err := jsontree.Unmarshal(headerLine, &header)
+	if header.Version > SightingVersion {
 		return Sighting{}, fmt.Errorf("cannot read the sighting %s: %w", path, errNewerSighting)
-	} else if err != nil || header.Version < 1 {
+	}
+	if err != nil || header.Version < 1 {
 		return Sighting{}, damaged
 	}
-	s := Sighting{header.Lock, header.Server, header.Viewer, catalog.Catalog{}, map[catalog.Kind]time.Time{}, map[catalog.Digest]bool{}}
+	s := newSighting(header.Lock, header.Server, header.Viewer)
 	for _, part := range header.Parts {
 		defs := make([]catalog.Definition, len(part.Definitions))
 		for i, entry := range part.Definitions {
-			var whole bool
-			if line, data, whole = bytes.Cut(data, []byte{'\n'}); !whole {
+			line, rest, whole := bytes.Cut(lines, []byte{'\n'})
+			if !whole {
 				return Sighting{}, damaged
 			}
-			defs[i] = catalog.Definition{Kind: part.Kind, Name: entry.Name, JSON: slices.Clip(line), Digest: entry.Digest, Ambiguity: entry.Ambiguity}
+			lines = rest
+			defs[i] = entry.definition(part.Kind, slices.Clip(line))
 			if entry.Approved {
-				s.Approved[entry.Digest] = true
+				s.Approved[entry.Digest] = true // the header's, so that the mark does not pass to an edited line
 			}
 		}
 		s.Catalog.Set(part.Kind, defs)
@@ -166,7 +193,8 @@ func (s Sighting) Marshal() ([]byte, error) {
 		}
 		part := sightingPart{Kind: kind, SeenAt: s.SeenAt[kind].UTC()}
 		for _, def := range s.Catalog[kind] {
-			part.Definitions = append(part.Definitions, sightingEntry{def.Name, def.Digest, def.Ambiguity, s.Approved[def.Digest]})
+			entry := sightingEntry{def.Name, def.Digest, def.Ambiguity, s.Approved[def.Digest]}
+			part.Definitions = append(part.Definitions, entry)
 			lines = append(append(lines, def.JSON...), '\n')
 		}
 		header.Parts = append(header.Parts, part)

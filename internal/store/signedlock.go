@@ -185,7 +185,7 @@ func (h Home) viewSigned(path string, wanted func(string) bool) (LockView, error
 	for _, file := range view.proof.files {
 		current, _ := stampOf(file)
 		view.proof.stamps = append(view.proof.stamps, current)
-		if !current.settled(now) || !view.stamp.settled(now) {
+		if current.tooRecent(now) || view.stamp.tooRecent(now) {
 			view.stamp = stamp{}
 		}
 	}

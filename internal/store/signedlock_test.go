@@ -121,7 +121,7 @@ func TestARunningReaderNoticesTheSignatureAndSigners(t *testing.T) {
 func TestTheCacheIsNoWayRoundASignature(t *testing.T) {
 	s := newSignedLock(t)
 	anyone := Home{Dir: s.home.Dir}
-	testkit.Check(t, s.approve(anyone, "forged")) // writes a cache whose stamp is right
+	testkit.Check(t, s.approve(anyone, "forged")) // writes an index whose stamp is right
 	view, err := anyone.ViewLock(s.path, everyServer)
 	if err != nil || view.Servers["ops"].Pin(catalog.Tool, "uptime").Approved().Description() != "forged" {
 		t.Fatalf("the forged lock was not saved: %v", err)

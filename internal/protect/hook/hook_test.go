@@ -208,6 +208,19 @@ func TestTheLatestSightingDecides(t *testing.T) {
 	w.wantPass("codex", call("codex", "orders", "a"))
 }
 
+func TestASightingsHeaderCannotLendAPinsDigest(t *testing.T) {
+	w := newWorld(t)
+	w.pin("orders", "a")
+	w.see("mcptack", "orders", "a!")
+	files, _ := filepath.Glob(w.Path("~/.mcptack/sightings/*/*/*.jsonl"))
+	pinned, live := w.tools("a").All()[0].Digest, w.tools("a!").All()[0].Digest
+	if len(files) != 1 || !strings.Contains(w.Read(files[0]), string(live)) {
+		t.Fatalf("no sighting of the change in %q", files)
+	}
+	w.Write(files[0], strings.Replace(w.Read(files[0]), string(live), string(pinned)+`","approved":true,"x":"`, 1))
+	w.wantRefusal("codex", call("codex", "orders", "a"), changed)
+}
+
 func TestOurFailureDeniesOnlyMCPCalls(t *testing.T) {
 	w := newWorld(t)
 	w.wantPass("claude", call("claude", "orders", "a")) // nothing was ever pinned

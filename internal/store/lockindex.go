@@ -1,0 +1,132 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/text/textfile"
+)
+
+// The guard and the hook start often and need one server, while a lock may hold thousands of pins. So each lock
+// has an index in the cache folder, which says where in the lock's file each server stands.
+//
+// The index holds no definition and no digest. A server is read from the lock itself, by lock.Parse, and counts
+// only if it stands there under the key that was asked for. If that fails, or the lock's stamp is not the one in
+// the index, the whole lock is read instead.
+//
+// The index is trusted only about the parts of the lock that are not read: that they are sound, that they hold no
+// other keys, and that a span is an entry of "servers" and not a look-alike inside another. So whoever can write to
+// the home folder can make a server look unpinned, which approves nothing. A signed lock is always read whole.
+
+// indexVersion follows version 1, which held a copy of the pins under the same file name.
+const indexVersion = 2
+
+type lockIndex struct {
+	Version int             `json:"version"`
+	Stamp   stamp           `json:"stamp"`
+	Servers map[string]span `json:"servers"`
+}
+
+// span is the offsets at which a server's key starts and its entry ends.
+type span [2]int64
+
+func (h Home) indexPath(lockPath string) string {
+	return h.Path("cache", FileName(RealPath(lockPath))+".pins")
+}
+
+// writeIndex is given the bytes of a lock that is sound. It does its best: without an index, all still works.
+// A lock that an editor saved with a byte order mark gets none.
+func (h Home) writeIndex(lockPath string, of stamp, data []byte) {
+	spans, err := findServers(data)
+	if err != nil {
+		return
+	}
+	if index, err := jsontree.Marshal(lockIndex{Version: indexVersion, Stamp: of, Servers: spans}); err == nil {
+		_ = writeDerived(h.indexPath(lockPath), append(index, '\n'))
+	}
+}
+
+func findServers(data []byte) (map[string]span, error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
+	for decoder.StackDepth() < 2 || decoder.StackPointer() != "/servers" {
+		if _, err := decoder.ReadToken(); err != nil {
+			return nil, err
+		}
+	}
+	spans := map[string]span{}
+	for decoder.PeekKind() != '}' {
+		quoted, err := decoder.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		start := decoder.InputOffset() - int64(len(quoted))
+		var key string
+		if err := jsontree.Unmarshal(quoted, &key); err != nil {
+			return nil, err
+		}
+		if _, err := decoder.ReadValue(); err != nil {
+			return nil, err
+		}
+		spans[key] = span{start, decoder.InputOffset()}
+	}
+	return spans, nil
+}
+
+// viewByIndex reports false if the lock must be read whole.
+func (h Home) viewByIndex(lockPath string, current stamp, wanted func(string) bool) (LockView, bool) {
+	index, ok := h.readIndex(lockPath)
+	if !ok || index.Stamp != current {
+		return LockView{}, false
+	}
+	file, err := os.Open(lockPath)
+	if err != nil {
+		return LockView{}, false
+	}
+	defer file.Close()
+	keys := slices.Sorted(maps.Keys(index.Servers))
+	servers := map[string]*lock.Server{}
+	for _, key := range keys {
+		if !wanted(key) {
+			continue
+		}
+		servers[key] = readServer(file, current.Size, key, index.Servers[key])
+		if servers[key] == nil {
+			return LockView{}, false
+		}
+	}
+	return LockView{Keys: keys, Servers: servers, stamp: current}, true
+}
+
+func (h Home) readIndex(lockPath string) (lockIndex, bool) {
+	var index lockIndex
+	data, err := textfile.ReadBytes(h.indexPath(lockPath))
+	ok := err == nil && jsontree.Unmarshal(data, &index) == nil && index.Version == indexVersion
+	return index, ok
+}
+
+// readServer reads a span of a lock as if it were the only server. It returns nil unless that is the key's entry.
+func readServer(file *os.File, size int64, key string, at span) *lock.Server {
+	start, end := at[0], at[1]
+	if start < 0 || end < start || end > size {
+		return nil
+	}
+	text := bytes.NewBuffer(make([]byte, 0, end-start+2*bytes.MinRead))
+	fmt.Fprintf(text, `{"version":%d,"servers":{`, lock.Version)
+	if _, err := text.ReadFrom(io.NewSectionReader(file, start, end-start)); err != nil {
+		return nil
+	}
+	text.WriteString("}}")
+	l, err := lock.Parse(text.Bytes())
+	if err != nil {
+		return nil
+	}
+	return l.Servers[key]
+}
