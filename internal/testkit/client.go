@@ -28,7 +28,7 @@ type Client struct {
 	conn   transport.Conn
 	stdin  io.Closer
 	lines  chan []byte
-	unread []jsonrpc.Message
+	unread []jsonrpc.Message // messages that came while the test waited for another
 	lastID int
 }
 
@@ -43,7 +43,9 @@ func (e *Env) Connect(era mock.Era, args ...string) *Client {
 	stdout, err := cmd.StdoutPipe()
 	Check(e.T, err)
 	c := NewClient(e.T, era, transport.NewLines(stdout, stdin))
-	c.Cmd, c.stdin, cmd.Stderr = cmd, stdin, &c.Stderr
+	c.Cmd = cmd
+	c.stdin = stdin
+	cmd.Stderr = &c.Stderr
 	Check(e.T, cmd.Start())
 	e.T.Cleanup(func() { c.Close() })
 	return c
@@ -72,7 +74,9 @@ func (c *Client) Open() jsonrpc.Message {
 	if c.era == mock.Stateless {
 		return c.Request(protocol.Discover, `{}`)
 	}
-	answer := c.Request(protocol.Initialize, fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{},"clientInfo":%s}`, protocol.HandshakeVersion, clientInfo))
+	params := fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{},"clientInfo":%s}`,
+		protocol.HandshakeVersion, clientInfo)
+	answer := c.Request(protocol.Initialize, params)
 	c.SendLine(string(jsonrpc.Notification(protocol.Initialized, nil)))
 	return answer
 }
@@ -87,7 +91,8 @@ func (c *Client) SendLine(line string) {
 func (c *Client) Send(method, params string) jsonrpc.ID {
 	c.t.Helper()
 	c.lastID++
-	id, fields := jsonrpc.ID(strconv.Itoa(c.lastID)), jsonrpc.ParseFields([]byte(params))
+	id := jsonrpc.ID(strconv.Itoa(c.lastID))
+	fields := jsonrpc.ParseFields([]byte(params))
 	if c.era == mock.Stateless {
 		meta := fields.Object("_meta").WithString(protocol.MetaVersion, protocol.StatelessVersion).
 			With(protocol.MetaClientInfo, []byte(clientInfo)).With(protocol.MetaCapabilities, []byte(`{}`))
@@ -122,7 +127,8 @@ func (c *Client) await(what string, wanted func(jsonrpc.Message) bool) jsonrpc.M
 		c.unread = slices.Delete(c.unread, i, i+1)
 		return m
 	}
-	for deadline := time.After(Patience); ; {
+	deadline := time.After(Patience)
+	for {
 		select {
 		case line, open := <-c.lines:
 			if !open {
@@ -142,7 +148,8 @@ func (c *Client) await(what string, wanted func(jsonrpc.Message) bool) jsonrpc.M
 // List follows every page of a list such as "tools/list", and returns the items as they were sent.
 func (c *Client) List(method string) []string {
 	c.t.Helper()
-	list := protocol.Lists[slices.IndexFunc(protocol.Lists[:], func(l protocol.List) bool { return l.Method == method })]
+	i := slices.IndexFunc(protocol.Lists[:], func(l protocol.List) bool { return l.Method == method })
+	list := protocol.Lists[i]
 	var all []string
 	for params := `{}`; ; {
 		page := c.Request(method, params)

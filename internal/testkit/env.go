@@ -89,7 +89,9 @@ func (e *Env) Program(argv ...string) *exec.Cmd {
 	ctx, cancel := context.WithCancel(context.Background())
 	e.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = e.Dir, []string{}, Patience
+	cmd.Dir = e.Dir
+	cmd.WaitDelay = Patience
+	cmd.Env = []string{} // nil would inherit ours
 	for name, value := range e.Vars {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
@@ -110,7 +112,7 @@ type Result struct {
 	Code           int
 	Stdout, Stderr string
 	t              testing.TB
-	line           string
+	line           string // the arguments, for a failure's message
 }
 
 // Run runs mcptack with no terminal and no input.
@@ -121,7 +123,8 @@ func (e *Env) Finish(cmd *exec.Cmd, stdin string) Result {
 	e.T.Helper()
 	var stdout, stderr strings.Builder
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil { // it never started
 		e.T.Fatal(err)
 	}
 	return Result{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String(), e.T, strings.Join(cmd.Args[1:], " ")}

@@ -23,6 +23,7 @@ func Isolated(t *testing.T, prepare func() []string, test func(paths []string)) 
 	Check(t, err)
 	env.Vars["PATH"] += ":/usr/sbin:/sbin"
 	pattern := "^" + strings.ReplaceAll(t.Name(), "/", "$/^") + "$"
-	inner := env.Program(Offline(self, "-test.run", pattern, "-test.v", "-test.parallel=4", "-isolated", strings.Join(prepare(), "\n"))...)
+	paths := strings.Join(prepare(), "\n")
+	inner := env.Program(Offline(self, "-test.run", pattern, "-test.v", "-test.parallel=4", "-isolated", paths)...)
 	t.Log(env.Finish(inner, "").Want(0, "--- PASS: "+t.Name()).Stdout)
 }

@@ -57,8 +57,10 @@ func baseVars(home string) map[string]string {
 		vars["GORACE"] = "halt_on_error=1 atexit_sleep_ms=0"
 	}
 	if runtime.GOOS == "windows" {
-		vars["USERPROFILE"], vars["APPDATA"] = home, filepath.Join(home, "AppData", "Roaming")
-		vars["SystemRoot"], vars["TEMP"] = os.Getenv("SystemRoot"), os.TempDir()
+		vars["USERPROFILE"] = home
+		vars["APPDATA"] = filepath.Join(home, "AppData", "Roaming")
+		vars["SystemRoot"] = os.Getenv("SystemRoot")
+		vars["TEMP"] = os.TempDir()
 	}
 	return vars
 }
@@ -105,7 +107,8 @@ func build(pkg string) (string, error) {
 	}
 	var path string
 	err := inCache(fmt.Sprint(Root(), pkg, raceEnabled), func(dir string) error {
-		if path = filepath.Join(dir, filepath.Base(pkg)); runtime.GOOS == "windows" {
+		path = filepath.Join(dir, filepath.Base(pkg))
+		if runtime.GOOS == "windows" {
 			path += ".exe"
 		}
 		return runTool(Root(), "go", "build", fmt.Sprint("-race=", raceEnabled), "-ldflags=-s -w", "-o", path, pkg)
@@ -115,7 +118,8 @@ func build(pkg string) (string, error) {
 
 // inCache runs fill in a folder that all test processes share for that key, one at a time.
 func inCache(key string, fill func(dir string) error) error {
-	dir := filepath.Join(os.TempDir(), fmt.Sprintf("mcptack-testkit-%d", os.Getuid()), fmt.Sprintf("%.8x", sha256.Sum256([]byte(key))))
+	cache := filepath.Join(os.TempDir(), fmt.Sprintf("mcptack-testkit-%d", os.Getuid()))
+	dir := filepath.Join(cache, fmt.Sprintf("%.8x", sha256.Sum256([]byte(key))))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ type Terminal struct {
 	cmd     *exec.Cmd
 	tty     *os.File
 	ended   chan struct{}
-	matched int
+	matched int // where on the screen the last expected text ended
 }
 
 // Terminal starts mcptack on a pseudo-terminal.
@@ -58,14 +58,21 @@ func (e *Env) Terminal(args ...string) *Terminal {
 // FirstRun agrees to all that the first run asks, but for hold and watch, and waits for it to end.
 func (e *Env) FirstRun() Result {
 	e.T.Helper()
-	return e.Terminal().Expect("Start them?").Type("y\n").Expect("Approve them").Type("y\n").Expect("Use hold?").Type("n\n").
-		Expect("Make these changes?").Type("y\n").Expect("whenever you are logged in?").Type("n\n").Wait()
+	return e.Terminal().
+		Expect("Start them?").Type("y\n").
+		Expect("Approve them").Type("y\n").
+		Expect("Use hold?").Type("n\n").
+		Expect("Make these changes?").Type("y\n").
+		Expect("whenever you are logged in?").Type("n\n").
+		Wait()
 }
 
 // Expect waits for text to appear after whatever was last expected.
 func (t *Terminal) Expect(text string) *Terminal {
 	t.env.T.Helper()
-	for deadline, over := time.After(Patience), false; ; {
+	deadline := time.After(Patience)
+	over := false // the screen gets one more look after the program or our patience has ended
+	for {
 		if i := strings.Index(t.Screen.String()[t.matched:], text); i >= 0 {
 			t.matched += i + len(text)
 			return t
@@ -99,5 +106,10 @@ func (t *Terminal) Wait() Result {
 	case <-time.After(Patience):
 		t.env.T.Fatalf("the program never ended:\n%s", t.Screen.String())
 	}
-	return Result{Code: t.cmd.ProcessState.ExitCode(), Stdout: t.Screen.String(), t: t.env.T, line: strings.Join(t.cmd.Args[1:], " ")}
+	return Result{
+		Code:   t.cmd.ProcessState.ExitCode(),
+		Stdout: t.Screen.String(),
+		t:      t.env.T,
+		line:   strings.Join(t.cmd.Args[1:], " "),
+	}
 }

@@ -19,7 +19,7 @@ import (
 
 // Caller is a client of one server of a gateway. It repeats nothing and hides no status.
 type Caller struct {
-	Session string
+	Session string // the Mcp-Session-Id that Open was given, if any
 
 	gateway     *Gateway
 	era         mock.Era
@@ -56,8 +56,11 @@ func (c *Caller) Open() Reply {
 	if c.era == mock.Stateless {
 		return c.Request(protocol.Discover, `{}`)
 	}
-	reply := c.Request(protocol.Initialize, fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{},"clientInfo":%s}`, protocol.HandshakeVersion, clientInfo))
-	if c.Session = reply.Header.Get("Mcp-Session-Id"); c.Session != "" {
+	params := fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{},"clientInfo":%s}`,
+		protocol.HandshakeVersion, clientInfo)
+	reply := c.Request(protocol.Initialize, params)
+	c.Session = reply.Header.Get("Mcp-Session-Id")
+	if c.Session != "" {
 		c.Send(http.MethodPost, string(jsonrpc.Notification(protocol.Initialized, nil)))
 	}
 	return reply
@@ -66,8 +69,11 @@ func (c *Caller) Open() Reply {
 func (c *Caller) message(method, params string) string {
 	fields := jsonrpc.ParseFields([]byte(params))
 	if c.era == mock.Stateless {
-		fields = fields.With("_meta", fmt.Appendf(nil, `{%q:%q,%q:%s,%q:{}}`,
-			protocol.MetaVersion, protocol.StatelessVersion, protocol.MetaClientInfo, clientInfo, protocol.MetaCapabilities))
+		meta := jsonrpc.Fields{}.
+			WithString(protocol.MetaVersion, protocol.StatelessVersion).
+			With(protocol.MetaClientInfo, []byte(clientInfo)).
+			With(protocol.MetaCapabilities, []byte(`{}`))
+		fields = fields.With("_meta", meta.JSON())
 	}
 	return string(jsonrpc.Request(jsonrpc.ID(strconv.FormatInt(c.lastID.Add(1), 10)), method, fields))
 }
@@ -77,12 +83,19 @@ func (c *Caller) do(verb, body string) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	headers := map[string]string{"Content-Type": "application/json", "Accept": "application/json, text/event-stream", "Mcp-Session-Id": c.Session}
+	headers := map[string]string{
+		"Content-Type":   "application/json",
+		"Accept":         "application/json, text/event-stream",
+		"Mcp-Session-Id": c.Session,
+	}
 	if c.secret != "" {
 		headers["Authorization"] = "Bearer " + c.secret
 	}
-	if m, _ := jsonrpc.Parse([]byte(body)); c.era == mock.Stateless {
-		headers["Mcp-Protocol-Version"], headers["Mcp-Method"], headers["Mcp-Name"] = protocol.StatelessVersion, m.Method, m.Body.String("name")
+	if c.era == mock.Stateless {
+		m, _ := jsonrpc.Parse([]byte(body))
+		headers["Mcp-Protocol-Version"] = protocol.StatelessVersion
+		headers["Mcp-Method"] = m.Method
+		headers["Mcp-Name"] = m.Body.String("name")
 	}
 	for name, value := range headers {
 		if value != "" {
@@ -153,7 +166,8 @@ func (c *Caller) Listen() *Stream {
 	t.Helper()
 	verb, body := http.MethodGet, ""
 	if c.era == mock.Stateless {
-		verb, body = http.MethodPost, c.message(protocol.Listen, `{"notifications":{"toolsListChanged":true,"promptsListChanged":true}}`)
+		verb = http.MethodPost
+		body = c.message(protocol.Listen, `{"notifications":{"toolsListChanged":true,"promptsListChanged":true}}`)
 	}
 	response, err := c.do(verb, body) //nolint:bodyclose // when the test ends
 	testkit.Check(t, err)

@@ -27,8 +27,13 @@ type Gateway struct {
 // Serve starts a gateway on a free loopback port, for the mcp.json and mcp.lock of the working folder.
 func Serve(env *testkit.Env, args ...string) *Gateway {
 	env.T.Helper()
-	g := &Gateway{t: env.T, ended: make(chan struct{}), Client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: testkit.Patience}}
-	g.cmd = env.Command(append([]string{"gateway", "serve", "--config", "mcp.json", "--lock", "mcp.lock", "--listen", "127.0.0.1:0"}, args...)...)
+	g := &Gateway{
+		Client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}, Timeout: testkit.Patience},
+		t:      env.T,
+		ended:  make(chan struct{}),
+	}
+	serve := []string{"gateway", "serve", "--config", "mcp.json", "--lock", "mcp.lock", "--listen", "127.0.0.1:0"}
+	g.cmd = env.Command(append(serve, args...)...)
 	g.cmd.Stderr = &g.Log
 	testkit.Check(env.T, g.cmd.Start())
 	go func() {
@@ -37,7 +42,8 @@ func Serve(env *testkit.Env, args ...string) *Gateway {
 	}()
 	env.T.Cleanup(func() {
 		g.Client.CloseIdleConnections()
-		if g.Stop(os.Kill); env.T.Failed() {
+		g.Stop(os.Kill)
+		if env.T.Failed() {
 			env.T.Logf("the gateway's log:\n%s", g.Log.String())
 		}
 	})
@@ -51,7 +57,8 @@ func (g *Gateway) Logged(message string) (found jsontree.Value) {
 	testkit.Eventually(g.t, "the log line "+message, func() bool {
 		over := g.hasEnded()
 		for line := range strings.Lines(g.Log.String()) {
-			if found = jsontree.Read([]byte(line)); strings.HasPrefix(found.Get("msg").Str(), message) {
+			found = jsontree.Read([]byte(line))
+			if strings.HasPrefix(found.Get("msg").Str(), message) {
 				return true
 			}
 		}
@@ -130,5 +137,6 @@ func Pin(env *testkit.Env, servers string) {
 // Entries returns the log, as `mcptack log --json` prints it.
 func Entries(env *testkit.Env, args ...string) []jsontree.Value {
 	env.T.Helper()
-	return jsontree.Read([]byte(env.Run(append([]string{"log", "--json"}, args...)...).Want(0).Stdout)).Get("entries").Items
+	log := env.Run(append([]string{"log", "--json"}, args...)...).Want(0).Stdout
+	return jsontree.Read([]byte(log)).Get("entries").Items
 }

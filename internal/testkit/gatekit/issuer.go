@@ -24,7 +24,7 @@ const Audience = "gateway"
 // Issuer is an OpenID Connect issuer on loopback. It shares no JOSE code with the product.
 type Issuer struct {
 	URL     string
-	Down    atomic.Bool
+	Down    atomic.Bool  // set it to answer every request with 503
 	Fetches atomic.Int64 // of its keys
 
 	t   testing.TB
@@ -49,7 +49,8 @@ func NewIssuer(t testing.TB) *Issuer {
 		default:
 			i.Fetches.Add(1)
 			modulus := encode(i.key.Load().N.Bytes())
-			fmt.Fprintf(w, `{"keys":[{"kty":"future"},{"kty":"RSA","use":"sig","kid":%q,"n":%q,"e":"AQAB"}]}`, modulus[:12], modulus)
+			key := fmt.Sprintf(`{"kty":"RSA","use":"sig","kid":%q,"n":%q,"e":"AQAB"}`, modulus[:12], modulus)
+			fmt.Fprintf(w, `{"keys":[{"kty":"future"},%s]}`, key)
 		}
 	}))
 	t.Cleanup(web.Close)

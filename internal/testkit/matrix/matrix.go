@@ -17,8 +17,10 @@ const Unapproved = "UNAPPROVED"
 
 const (
 	lookup = `{"name":"lookup","title":"Lookup","description":"Look up an order.",` +
-		`"inputSchema":{"type":"object","properties":{"filter":{"type":"object","properties":{"id":{"type":"string","description":"The id."}}}}},` +
-		`"outputSchema":{"type":"object","properties":{"state":{"type":"string"}}},"annotations":{"readOnlyHint":true},"_meta":{"team":"orders"}}`
+		`"inputSchema":{"type":"object","properties":` +
+		`{"filter":{"type":"object","properties":{"id":{"type":"string","description":"The id."}}}}},` +
+		`"outputSchema":{"type":"object","properties":{"state":{"type":"string"}}},` +
+		`"annotations":{"readOnlyHint":true},"_meta":{"team":"orders"}}`
 	summarise = `{"name":"summarise","description":"Summarise an order."}`
 )
 
@@ -51,8 +53,15 @@ var changes = []change{
 	editLookup("_meta", `"orders"`, `"`+Unapproved+`"`),
 	editLookup("unknown field", `"title":`, `"x-note":"`+Unapproved+`","title":`),
 	{"instructions", func(s *mock.Script) { s.Instructions += Unapproved }, ""},
-	{"prompt", func(s *mock.Script) { s.Prompts[0] = strings.Replace(summarise, "an order.", Unapproved, 1) }, "summarise"},
-	{"resource template", func(s *mock.Script) { s.Templates[0] = strings.Replace(s.Templates[0], "One", Unapproved, 1) }, ""},
+	{
+		name:    "prompt",
+		apply:   func(s *mock.Script) { s.Prompts[0] = strings.Replace(summarise, "an order.", Unapproved, 1) },
+		refused: "summarise",
+	},
+	{
+		name:  "resource template",
+		apply: func(s *mock.Script) { s.Templates[0] = strings.Replace(s.Templates[0], "One", Unapproved, 1) },
+	},
 	{"tool on page 2", func(s *mock.Script) { s.Tools[2] = mock.Tool("refund", Unapproved) }, "refund"},
 	{"added tool", func(s *mock.Script) { s.Tools = append(s.Tools, mock.Tool(Unapproved, Unapproved)) }, Unapproved},
 }
@@ -88,7 +97,8 @@ func Run(t *testing.T, era mock.Era, serve func(*testkit.Env, mock.Script) Serve
 }
 
 func try(env *testkit.Env, server Server, era mock.Era, c change, when timing) {
-	t, changed := env.T, Approved(era)
+	t := env.T
+	changed := Approved(era)
 	c.apply(&changed)
 	env.Run(server.After("pin", "--lock", "lock", "--server", "orders")...).Want(0)
 	fresh := "1h"
@@ -135,8 +145,11 @@ func wantOutcome(t testing.TB, client *testkit.Client, name string, runs bool) {
 }
 
 func wantApprovedView(t testing.TB, client *testkit.Client, instructions string) {
-	tools, prompts, templates := client.List("tools/list"), client.List("prompts/list"), client.List("resources/templates/list")
-	if len(tools) != 3 || len(prompts) != 1 || len(templates) != 1 || instructions != "Use the order's id." || !strings.Contains(tools[0], "The id.") {
+	tools := client.List("tools/list")
+	prompts := client.List("prompts/list")
+	templates := client.List("resources/templates/list")
+	allListed := len(tools) == 3 && len(prompts) == 1 && len(templates) == 1
+	if !allListed || instructions != "Use the order's id." || !strings.Contains(tools[0], "The id.") {
 		t.Errorf("the client is not shown all that was approved: %q %q %q %q", instructions, tools, prompts, templates)
 	}
 }

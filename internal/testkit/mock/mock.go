@@ -46,12 +46,14 @@ type Script struct {
 	ExitOn string
 	// Stubborn makes the process start children, and ignore the end of its input and SIGTERM.
 	Stubborn bool
-	Stderr   string
+	// Stderr is printed when the process starts.
+	Stderr string
 }
 
 // Tool returns a tool with no parameters.
 func Tool(name, description string) string {
-	return fmt.Sprintf(`{"name":%s,"description":%s,"inputSchema":{"type":"object"}}`, jsontree.Quote(name), jsontree.Quote(description))
+	return fmt.Sprintf(`{"name":%s,"description":%s,"inputSchema":{"type":"object"}}`,
+		jsontree.Quote(name), jsontree.Quote(description))
 }
 
 // Server answers one connection, over any transport.
@@ -79,7 +81,8 @@ func (s *Server) Handle(m jsonrpc.Message, send func(line []byte)) {
 		return
 	}
 	stateless := protocol.IsStateless(m.Body.Object("_meta"))
-	switch result, known := s.answer(script, m, send); {
+	result, known := s.answer(script, m, send)
+	switch {
 	case !known || stateless != (script.Era == Stateless):
 		send(jsonrpc.Failure(m.ID, jsonrpc.CodeMethodNotFound, "Method not found"))
 	case result != nil && stateless:
@@ -101,13 +104,17 @@ func object(format string, args ...any) jsonrpc.Fields {
 func (s *Server) answer(script Script, m jsonrpc.Message, send func([]byte)) (result jsonrpc.Fields, known bool) {
 	switch m.Method {
 	case protocol.Initialize:
-		return instructed(script, object(`{"protocolVersion":%s,"capabilities":%s,"serverInfo":%s}`, m.Body.Get("protocolVersion"), capabilities, serverInfo)), true
+		result = object(`{"protocolVersion":%s,"capabilities":%s,"serverInfo":%s}`,
+			m.Body.Get("protocolVersion"), capabilities, serverInfo)
+		return withInstructions(script, result), true
 	case protocol.Discover:
-		return instructed(script, cacheable(script, object(`{"supportedVersions":[%q],"capabilities":%s,"_meta":{%q:%s}}`,
-			protocol.StatelessVersion, capabilities, protocol.MetaServerInfo, serverInfo))), true
+		result = object(`{"supportedVersions":[%q],"capabilities":%s,"_meta":{%q:%s}}`,
+			protocol.StatelessVersion, capabilities, protocol.MetaServerInfo, serverInfo)
+		return withInstructions(script, cacheable(script, result)), true
 	case protocol.Listen:
 		s.subscriptions = append(s.subscriptions, m.ID)
-		send(jsonrpc.Notification(protocol.Acknowledged, subscription(m.ID).With("notifications", m.Body.Get("notifications"))))
+		params := subscription(m.ID).With("notifications", m.Body.Get("notifications"))
+		send(jsonrpc.Notification(protocol.Acknowledged, params))
 		return nil, true
 	case Announce:
 		s.announce(script, send)
@@ -126,13 +133,14 @@ func (s *Server) answer(script Script, m jsonrpc.Message, send func([]byte)) (re
 	}
 	for i, items := range [][]string{script.Tools, script.Prompts, script.Templates} {
 		if m.Method == protocol.Lists[i].Method {
-			return cacheable(script, page(protocol.Lists[i].Kind, items, script.PageSize, m.Body.String("cursor"))), true
+			result = page(protocol.Lists[i].Kind, items, script.PageSize, m.Body.String("cursor"))
+			return cacheable(script, result), true
 		}
 	}
 	return nil, false
 }
 
-func instructed(script Script, result jsonrpc.Fields) jsonrpc.Fields {
+func withInstructions(script Script, result jsonrpc.Fields) jsonrpc.Fields {
 	if script.Instructions == "" {
 		return result
 	}
@@ -175,7 +183,8 @@ func page(kind catalog.Kind, items []string, size int, cursor string) jsonrpc.Fi
 func call(params jsonrpc.Fields) jsonrpc.Fields {
 	arguments := params.Object("arguments")
 	text := "ran " + params.String("name")
-	switch size, _ := strconv.Atoi(string(arguments.Get("size"))); {
+	size, _ := strconv.Atoi(string(arguments.Get("size")))
+	switch {
 	case arguments.IsTrue("hang"):
 		return nil
 	case arguments.Get("result") != nil:

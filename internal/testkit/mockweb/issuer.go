@@ -33,9 +33,9 @@ type Issuer struct {
 
 	mu      sync.Mutex
 	state   IssuerState
-	codes   map[string]url.Values
-	access  map[string][]string // token → scopes
-	refresh map[string][]string
+	codes   map[string]url.Values // unspent code → the authorization request that it answers
+	access  map[string][]string   // token → scopes
+	refresh map[string][]string   // token → scopes
 }
 
 // IssuerState is what a test can set and see.
@@ -47,8 +47,9 @@ type IssuerState struct {
 	Down      bool             // the token endpoint answers 503
 	Respond   func(url.Values) // edits the authorization response
 
-	Authorizations                          []url.Values
-	Registrations, Grants, Refreshes, Reuse int
+	Authorizations                   []url.Values // the query of each authorization request
+	Registrations, Grants, Refreshes int
+	Reuse                            int // how often a refresh token that is not live was presented
 }
 
 // Protect makes a server require tokens from a new Issuer. It uses the server's Fault.
@@ -59,11 +60,20 @@ func Protect(t testing.TB, server *Server) *Issuer {
 	i.URL = web.URL + "/tenant"
 	i.state = IssuerState{
 		Lifetime: 3600,
-		Resource: oauthex.ProtectedResourceMetadata{Resource: server.URL, AuthorizationServers: []string{i.URL}, ScopesSupported: []string{"read"}},
+		Resource: oauthex.ProtectedResourceMetadata{
+			Resource:             server.URL,
+			AuthorizationServers: []string{i.URL},
+			ScopesSupported:      []string{"read"},
+		},
 		Metadata: oauthex.AuthServerMeta{
-			Issuer: i.URL, AuthorizationEndpoint: web.URL + "/authorize", TokenEndpoint: web.URL + "/token",
-			RegistrationEndpoint: web.URL + "/register", RevocationEndpoint: web.URL + "/revoke",
-			CodeChallengeMethodsSupported: []string{"S256"}, AuthorizationResponseIssParameterSupported: true,
+			Issuer:                        i.URL,
+			AuthorizationEndpoint:         web.URL + "/authorize",
+			TokenEndpoint:                 web.URL + "/token",
+			RegistrationEndpoint:          web.URL + "/register",
+			RevocationEndpoint:            web.URL + "/revoke",
+			CodeChallengeMethodsSupported: []string{"S256"},
+
+			AuthorizationResponseIssParameterSupported: true,
 		},
 	}
 	server.SetFault(i.check)
@@ -110,10 +120,12 @@ func (i *Issuer) check(w http.ResponseWriter, r *http.Request, m jsonrpc.Message
 	case r.URL.Path == metadata:
 		sendJSON(w, http.StatusOK, i.state.Resource)
 	case !valid:
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer realm="", resource_metadata="http://%s%s"`, r.Host, metadata))
+		challenge := fmt.Sprintf(`Bearer realm="", resource_metadata="http://%s%s"`, r.Host, metadata)
+		w.Header().Set("WWW-Authenticate", challenge)
 		w.WriteHeader(http.StatusUnauthorized)
 	case m.Method == protocol.CallTool && i.state.CallScope != "" && !slices.Contains(scopes, i.state.CallScope):
-		w.Header().Set("WWW-Authenticate", fmt.Sprintf(`Bearer error="insufficient_scope", scope=%q`, i.state.CallScope))
+		challenge := fmt.Sprintf(`Bearer error="insufficient_scope", scope=%q`, i.state.CallScope)
+		w.Header().Set("WWW-Authenticate", challenge)
 		w.WriteHeader(http.StatusForbidden)
 	default:
 		return false
@@ -143,13 +155,22 @@ func (i *Issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (i *Issuer) authorize(w http.ResponseWriter, r *http.Request) {
-	request, code := r.URL.Query(), rand.Text()
-	i.codes[code], i.state.Authorizations = request, append(i.state.Authorizations, request)
+	request := r.URL.Query()
+	code := rand.Text()
+	i.codes[code] = request
+	i.state.Authorizations = append(i.state.Authorizations, request)
 	response := url.Values{"code": {code}, "state": {request.Get("state")}, "iss": {i.URL}}
 	if i.state.Respond != nil {
 		i.state.Respond(response)
 	}
 	http.Redirect(w, r, request.Get("redirect_uri")+"?"+response.Encode(), http.StatusFound)
+}
+
+type tokenResponse struct {
+	TokenType    string `json:"token_type"`
+	AccessToken  string `json:"access_token"`
+	RefreshToken string `json:"refresh_token"`
+	ExpiresIn    int    `json:"expires_in"`
 }
 
 func (i *Issuer) token(w http.ResponseWriter, r *http.Request) {
@@ -159,12 +180,18 @@ func (i *Issuer) token(w http.ResponseWriter, r *http.Request) {
 	}
 	scopes, failure := i.grant(r)
 	if failure != "" {
-		sendJSON(w, http.StatusBadRequest, map[string]string{"error": failure, "error_description": "words of the issuer"})
+		body := map[string]string{"error": failure, "error_description": "words of the issuer"}
+		sendJSON(w, http.StatusBadRequest, body)
 		return
 	}
 	access, refresh := TokenPrefix+rand.Text(), TokenPrefix+rand.Text()
 	i.access[access], i.refresh[refresh] = scopes, scopes
-	sendJSON(w, http.StatusOK, map[string]any{"token_type": "Bearer", "access_token": access, "refresh_token": refresh, "expires_in": i.state.Lifetime})
+	sendJSON(w, http.StatusOK, tokenResponse{
+		TokenType:    "Bearer",
+		AccessToken:  access,
+		RefreshToken: refresh,
+		ExpiresIn:    i.state.Lifetime,
+	})
 }
 
 func (i *Issuer) grant(r *http.Request) (scopes []string, failure string) {
@@ -191,10 +218,14 @@ func (i *Issuer) grant(r *http.Request) (scopes []string, failure string) {
 		return scopes, ""
 	}
 	i.state.Grants++
-	request, proof := i.codes[r.PostFormValue("code")], sha256.Sum256([]byte(r.PostFormValue("code_verifier")))
+	request := i.codes[r.PostFormValue("code")]
 	delete(i.codes, r.PostFormValue("code"))
-	if request.Get("code_challenge") != base64.RawURLEncoding.EncodeToString(proof[:]) || request.Get("client_id") != id ||
-		request.Get("resource") != r.PostFormValue("resource") || request.Get("redirect_uri") != r.PostFormValue("redirect_uri") {
+	proof := sha256.Sum256([]byte(r.PostFormValue("code_verifier")))
+	sameRequest := request.Get("code_challenge") == base64.RawURLEncoding.EncodeToString(proof[:]) &&
+		request.Get("client_id") == id &&
+		request.Get("resource") == r.PostFormValue("resource") &&
+		request.Get("redirect_uri") == r.PostFormValue("redirect_uri")
+	if !sameRequest {
 		return nil, "invalid_grant"
 	}
 	return strings.Fields(request.Get("scope")), ""

@@ -43,7 +43,13 @@ type Mode struct {
 func (m Mode) String() string { return string(m.Era) + "-" + string(m.Replies) }
 
 // Modes lists every remote transport.
-var Modes = []Mode{{mock.Handshake, JSON}, {mock.Handshake, Events}, {mock.Handshake, OldSSE}, {mock.Stateless, JSON}, {mock.Stateless, Events}}
+var Modes = []Mode{
+	{mock.Handshake, JSON},
+	{mock.Handshake, Events},
+	{mock.Handshake, OldSSE},
+	{mock.Stateless, JSON},
+	{mock.Stateless, Events},
+}
 
 // Request is an HTTP request that reached the server. Its Message is empty unless it was a POST.
 type Request struct {
@@ -90,15 +96,21 @@ const TLSName = "mcp.invalid"
 // NewTLS is New with a certificate that nobody trusts yet.
 func NewTLS(t testing.TB, mode Mode, script mock.Script) *Server {
 	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{DNSNames: []string{TLSName}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	template := &x509.Certificate{
+		DNSNames:    []string{TLSName},
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotAfter:    time.Now().Add(time.Hour),
+	}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return start(t, mode, script, func(handler http.Handler) *httptest.Server {
 		web := httptest.NewUnstartedServer(handler)
-		web.EnableHTTP2, web.Config.ErrorLog = true, log.New(io.Discard, "", 0)
-		web.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}}}
+		web.EnableHTTP2 = true
+		web.Config.ErrorLog = log.New(io.Discard, "", 0)
+		keyPair := tls.Certificate{Certificate: [][]byte{certificate}, PrivateKey: private}
+		web.TLS = &tls.Config{Certificates: []tls.Certificate{keyPair}}
 		web.StartTLS()
 		return web
 	})
@@ -208,7 +220,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *Server) handle(m jsonrpc.Message) (lines [][]byte) {
 	var script mock.Script
 	s.locked(func() { script = s.script })
-	(&mock.Server{Script: func() mock.Script { return script }}).Handle(m, func(line []byte) { lines = append(lines, line) })
+	server := mock.Server{Script: func() mock.Script { return script }}
+	server.Handle(m, func(line []byte) { lines = append(lines, line) })
 	return lines
 }
 
@@ -230,7 +243,8 @@ func (s *Server) serveSession(w http.ResponseWriter, r *http.Request, m jsonrpc.
 		w.Header().Set("Mcp-Session-Id", s.newSession())
 		s.reply(w, r, m)
 	case session == "" || r.Header.Get("MCP-Protocol-Version") == "":
-		http.Error(w, `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"Bad Request"}}`, http.StatusBadRequest)
+		const body = `{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"Bad Request"}}`
+		http.Error(w, body, http.StatusBadRequest)
 	case !s.knows(session):
 		http.NotFound(w, r)
 	case r.Method == http.MethodGet:
@@ -248,7 +262,8 @@ func (s *Server) serveStateless(w http.ResponseWriter, r *http.Request, m jsonrp
 		w.WriteHeader(http.StatusMethodNotAllowed)
 	case r.Header.Get("MCP-Protocol-Version") != protocol.StatelessVersion, r.Header.Get("Mcp-Method") != m.Method,
 		m.Method == protocol.CallTool && r.Header.Get("Mcp-Name") != m.Body.String("name"):
-		http.Error(w, string(jsonrpc.Failure(m.ID, jsonrpc.CodeHeaderMismatch, "Header mismatch")), http.StatusBadRequest)
+		body := jsonrpc.Failure(m.ID, jsonrpc.CodeHeaderMismatch, "Header mismatch")
+		http.Error(w, string(body), http.StatusBadRequest)
 	case m.Method == protocol.Listen:
 		s.serveStream(w, r, &stream{subscription: m.ID}, Event(s.handle(m)[0]))
 	default:
@@ -261,7 +276,8 @@ func (s *Server) serveOldSSE(w http.ResponseWriter, r *http.Request, m jsonrpc.M
 	switch {
 	case r.Method == http.MethodGet && r.URL.Path == "/mcp":
 		session = s.newSession()
-		s.serveStream(w, r, &stream{session: session}, []byte("event: endpoint\ndata: /messages?session="+session+"\n\n"))
+		endpoint := "event: endpoint\ndata: /messages?session=" + session + "\n\n"
+		s.serveStream(w, r, &stream{session: session}, []byte(endpoint))
 	case r.URL.Path != "/messages" || !s.knows(session):
 		http.NotFound(w, r)
 	default:
