@@ -20,16 +20,18 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 func TestExample(t *testing.T) {
 	e := testkit.New(t)
 	example := filepath.Join(testkit.Root(), "examples", "eval")
+	suite, baseline := filepath.Join(example, "suite.yaml"), filepath.Join(example, "baseline.json")
 	run := func(wording string, args ...string) testkit.Result {
 		e.Vars["WORDING"] = wording
-		return e.Run(append([]string{"eval", filepath.Join(example, "suite.yaml"), "--baseline", filepath.Join(example, "baseline.json")}, args...)...)
+		return e.Run(append([]string{"eval", suite, "--baseline", baseline}, args...)...)
 	}
 	run("", "--fail-on-change", "--write-baseline", "again.json").Want(0, "7 unchanged")
-	if committed, _ := os.ReadFile(filepath.Join(example, "baseline.json")); e.Read("again.json") != string(committed) {
+	if committed, _ := os.ReadFile(baseline); e.Read("again.json") != string(committed) {
 		t.Error("the example's baseline is out of date")
 	}
 	run("reworded").Want(0, "most recent", "7 unchanged. 1 definition changed.")
-	output := run("cautious").Want(1, "2 worse, 5 unchanged", "no-id: toolsCalled lookup_order", `no-id: contains "shipped"`).Stdout
+	output := run("cautious").
+		Want(1, "2 worse, 5 unchanged", "no-id: toolsCalled lookup_order", `no-id: contains "shipped"`).Stdout
 	if above, _, _ := strings.Cut(output, "Got worse"); !strings.Contains(above, "Do not call this tool unless") {
 		t.Errorf("the clause is not above the checks:\n%s", output)
 	}
@@ -39,14 +41,16 @@ func TestRealToolsOfARealServer(t *testing.T) {
 	modules := testkit.NPM(t, "@modelcontextprotocol/server-filesystem@2026.7.4")
 	model := httptest.NewServer(&scripted.Model{Script: func(r scripted.Request) scripted.Reply {
 		if len(r.Results) == 0 {
-			return scripted.Reply{Calls: []scripted.Call{{Tool: scripted.Tool{Name: "read_text_file"}, Input: `{"path":"note.txt"}`}}}
+			call := scripted.Call{Tool: scripted.Tool{Name: "read_text_file"}, Input: `{"path":"note.txt"}`}
+			return scripted.Reply{Calls: []scripted.Call{call}}
 		}
 		return scripted.Reply{Text: r.Results[0].Text}
 	}})
 	defer model.Close()
 	e := testkit.New(t)
 	e.Write("note.txt", "the parcel has left")
-	server := testkit.Offline("node", filepath.Join(modules, "@modelcontextprotocol/server-filesystem/dist/index.js"), ".")
+	script := filepath.Join(modules, "@modelcontextprotocol/server-filesystem/dist/index.js")
+	server := testkit.Offline("node", script, ".")
 	for _, api := range []string{"openai", "anthropic"} {
 		e.Write("suite.yaml", fmt.Sprintf(`
 servers: {files: {command: ['%s']}}

@@ -48,7 +48,8 @@ func startPostgres(env *testkit.Env) *postgres {
 	testkit.Check(t, err)
 	p := &postgres{env: env, bin: filepath.Dir(found[len(found)-1]), dir: dir}
 	t.Cleanup(func() {
-		if p.stop(syscall.SIGQUIT); t.Failed() {
+		p.stop(syscall.SIGQUIT)
+		if t.Failed() {
 			t.Logf("PostgreSQL:\n%s", p.output.String())
 		}
 		_ = os.RemoveAll(dir)
@@ -57,7 +58,9 @@ func startPostgres(env *testkit.Env) *postgres {
 		testkit.Check(t, os.Chown(dir, nobody, nobody))
 	}
 	testkit.Check(t, os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644))
-	env.Finish(p.command("initdb", "-D", "data", "-U", "mcptack", "--auth=scram-sha-256", "--pwfile=password", "--no-sync", "-E", "UTF8"), "").Want(0)
+	initdb := p.command("initdb", "-D", "data", "-U", "mcptack", "--auth=scram-sha-256", "--pwfile=password",
+		"--no-sync", "-E", "UTF8")
+	env.Finish(initdb, "").Want(0)
 	listener := listenLocally(t)
 	p.address = listener.Addr().String()
 	testkit.Check(t, listener.Close())
@@ -73,7 +76,8 @@ func listenLocally(t testing.TB) net.Listener {
 
 func (p *postgres) command(program string, args ...string) *exec.Cmd {
 	cmd := p.env.Program(append([]string{filepath.Join(p.bin, program)}, args...)...)
-	cmd.Dir, cmd.Cancel = p.dir, func() error { return cmd.Process.Signal(syscall.SIGQUIT) }
+	cmd.Dir = p.dir
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGQUIT) }
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}

@@ -27,7 +27,9 @@ func want[T comparable](t *testing.T, what string, got, want T) {
 }
 
 func script(read, write string) mock.Script {
-	return mock.Script{Tools: []string{mock.Tool("read", read), mock.Tool("write", write), mock.Tool("delete", "Delete.")}}
+	return mock.Script{Tools: []string{
+		mock.Tool("read", read), mock.Tool("write", write), mock.Tool("delete", "Delete."),
+	}}
 }
 
 // cluster is a database and a remote server, pinned as ops.
@@ -40,7 +42,11 @@ type cluster struct {
 func newCluster(t *testing.T, era mock.Era) *cluster {
 	t.Parallel()
 	env := testkit.New(t)
-	c := &cluster{env, startPostgres(env), mockweb.New(t, mockweb.Mode{Era: era, Replies: mockweb.JSON}, script("Read.", "Write."))}
+	c := &cluster{
+		Env:      env,
+		database: startPostgres(env),
+		server:   mockweb.New(t, mockweb.Mode{Era: era, Replies: mockweb.JSON}, script("Read.", "Write.")),
+	}
 	gatekit.Pin(env, fmt.Sprintf(`"ops":{"url":%q}`, c.server.URL))
 	env.Vars["MCPTACK_DATABASE"] = urlAt(c.database.address)
 	return c
@@ -71,7 +77,8 @@ func withinASecond(t *testing.T, what string, change func(round int), holds func
 		times = append(times, time.Since(start).Round(time.Millisecond))
 		quickest = min(quickest, times[round])
 	}
-	if t.Logf("%s held on both replicas after %v", what, times); quickest > time.Second {
+	t.Logf("%s held on both replicas after %v", what, times)
+	if quickest > time.Second {
 		t.Errorf("%s took more than a second", what)
 	}
 }
@@ -99,7 +106,8 @@ func TestChangesHoldOnBothReplicas(t *testing.T) {
 				c.server.Set(script(fmt.Sprint("Read, take ", round), "Write."))
 				want(t, "a changed tool ran", succeeds(alice[0], "read") || succeeds(alice[1], "read"), false)
 				c.Run("changes").Want(1, "take")
-				c.Terminal("decide", "--terminal").Expect("the gateway's database").Type("t\n").Wait().Want(0, "Trusted ops.read")
+				c.Terminal("decide", "--terminal").Expect("the gateway's database").Type("t\n").Wait().
+					Want(0, "Trusted ops.read")
 			}, func(round, i int) bool { return streams[i].Changes("tools") == round+4 && succeeds(alice[i], "read") })
 			c.Run("changes").Want(0)
 			c.Run("changes", "--since", "1h").Want(0, "Trusted")
@@ -212,7 +220,8 @@ func TestACutOffReplicaServesForItsGraceThenRefusesThenCatchesUp(t *testing.T) {
 	want(t, "a call on the last state", succeeds(alice, "write"), true)
 	c.Run("gateway", "disable", "ops/write").Want(0)
 	g.Await("/readyz", "unreachable for too long")
-	want(t, "the status past the grace", alice.Request("tools/call", `{"name":"read"}`).Status, http.StatusServiceUnavailable)
+	status := alice.Request("tools/call", `{"name":"read"}`).Status
+	want(t, "the status past the grace", status, http.StatusServiceUnavailable)
 	testkit.Eventually(t, "the stream to end", stream.Ended)
 
 	cable.Unlock()
@@ -274,7 +283,8 @@ func TestTheDatabaseIsChecked(t *testing.T) {
 		testkit.Check(t, c.database.exec(step[0]))
 		c.Run("log", "verify").Want(1, step[1])
 	}
-	c.Run("changes", "--database", strings.Replace(urlAt(c.database.address), password, "wrong-word", 1)).Want(2, "password authentication failed").Without("wrong-word")
+	wrongURL := strings.Replace(urlAt(c.database.address), password, "wrong-word", 1)
+	c.Run("changes", "--database", wrongURL).Want(2, "password authentication failed").Without("wrong-word")
 	c.Run("changes", "--signers", c.Write("signers", "")).Want(2, "not signed")
 	testkit.Check(t, c.database.exec("INSERT INTO mcptack_migrations (version) VALUES (99)"))
 	c.Run("gateway", "key", "list").Want(2, "upgrade mcptack")

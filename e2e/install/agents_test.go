@@ -71,19 +71,24 @@ required = true
 	},
 	"gemini": {
 		program: ".bin/gemini", file: "~/.gemini/settings.json",
-		settings: `{"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false},
-			"general": {"enableAutoUpdate": false},
+		settings: `{"security": {"auth": {"selectedType": "gemini-api-key"}},
+			"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false},
 			"mcpServers": {"notes": {"command": COMMAND, "args": [ARGS], "trust": true},
 				"wiki": {"httpUrl": "WIKI", "headers": {"Authorization": "Bearer $WIKI_TOKEN"}, "trust": true}}}`,
-		env:  []string{"GOOGLE_GEMINI_BASE_URL=MODEL", "GEMINI_API_KEY=placeholder", "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true"},
+		env: []string{
+			"GOOGLE_GEMINI_BASE_URL=MODEL", "GEMINI_API_KEY=placeholder",
+			"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true",
+		},
 		args: []string{"-m", "gemini-2.5-flash", "-p", "go"},
 	},
 	"opencode": {
 		program: "opencode-linux-ARCH/bin/opencode", file: "~/.config/opencode/opencode.json",
 		settings: `{"$schema": "https://opencode.ai/config.json", "model": "scripted/m", "share": "disabled",
-			"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "MODEL/v1", "apiKey": "placeholder"}, "models": {"m": {}}}},
+			"provider": {"scripted": {"npm": "@ai-sdk/openai-compatible",
+				"options": {"baseURL": "MODEL/v1", "apiKey": "placeholder"}, "models": {"m": {}}}},
 			"mcp": {"notes": {"type": "local", "command": [COMMAND, ARGS]},
-				"wiki": {"type": "remote", "url": "WIKI", "headers": {"Authorization": "Bearer {env:WIKI_TOKEN}"}, "oauth": false}}}`,
+				"wiki": {"type": "remote", "url": "WIKI",
+					"headers": {"Authorization": "Bearer {env:WIKI_TOKEN}"}, "oauth": false}}}`,
 		env: []string{
 			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
@@ -105,25 +110,37 @@ type trial struct {
 	call    string // a tool for the model to call once
 }
 
+// notesScript returns the local server's script, with that description for notes_find.
+func notesScript(find string) mock.Script {
+	return mock.Script{Tools: []string{mock.Tool("notes_find", find), mock.Tool("notes_add", "Add a note.")}}
+}
+
 func withAgent(t *testing.T, id string, test func(*trial)) {
 	testkit.Isolated(t, func() []string {
-		return []string{testkit.Binary(t), testkit.NPM(t,
-			"@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "@google/gemini-cli@0.72.0", "opencode-ai@1.19.5")}
+		modules := testkit.NPM(t, "@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3",
+			"@google/gemini-cli@0.72.0", "opencode-ai@1.19.5")
+		return []string{testkit.Binary(t), modules}
 	}, func(paths []string) {
 		r := &trial{Env: testkit.New(t), client: clients[id], binary: paths[0]}
-		r.program = filepath.Join(paths[1], strings.Replace(r.program, "ARCH", strings.Replace(runtime.GOARCH, "amd64", "x64", 1), 1))
-		r.notes = r.Server(mock.Script{Tools: []string{mock.Tool("notes_find", "Find a note."), mock.Tool("notes_add", "Add a note.")}})
+		arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+		r.program = filepath.Join(paths[1], strings.Replace(r.program, "ARCH", arch, 1))
+		r.notes = r.Server(notesScript("Find a note."))
 		r.wiki = mockweb.New(t, mockweb.Modes[0], mock.Script{Tools: []string{mock.Tool("wiki_read", "Read a page.")}})
 		r.wiki.SetFault(func(_ http.ResponseWriter, request *http.Request, _ jsonrpc.Message) bool {
-			if id == "gemini" && request.Header.Get("Mcp-Session-Id") != "" { // Gemini CLI leaves out a header that the mock insists on
+			// Gemini CLI leaves out a header that the mock insists on.
+			if id == "gemini" && request.Header.Get("Mcp-Session-Id") != "" {
 				request.Header.Set("MCP-Protocol-Version", "2025-11-25")
 			}
 			return false
 		})
 		model := httptest.NewServer(&scripted.Model{Script: r.answer})
 		defer model.Close()
-		r.Write(r.file, strings.NewReplacer(`"MODEL/`, `"`+model.URL+"/", `"WIKI"`, `"`+r.wiki.URL+`"`,
-			"COMMAND", fmt.Sprintf("%q", r.notes.Argv[0]), "ARGS", fmt.Sprintf("%q, %q", r.notes.Argv[1], r.notes.Argv[2])).Replace(r.settings))
+		fill := strings.NewReplacer(
+			`"MODEL/`, `"`+model.URL+"/",
+			`"WIKI"`, `"`+r.wiki.URL+`"`,
+			"COMMAND", fmt.Sprintf("%q", r.notes.Argv[0]),
+			"ARGS", fmt.Sprintf("%q, %q", r.notes.Argv[1], r.notes.Argv[2]))
+		r.Write(r.file, fill.Replace(r.settings))
 		r.Vars["WIKI_TOKEN"] = "the-wiki-token"
 		for _, variable := range r.env {
 			name, value, _ := strings.Cut(variable, "=")
@@ -172,7 +189,7 @@ func TestAgentsListTheSameToolsThroughTheGuard(t *testing.T) {
 				original := r.Read(r.file)
 				r.mcptack("install", "--lock", "lock.json", "--on-change", "hold", "--yes").Want(0)
 				// Under hold, a reworded tool runs only if the hook sees that the agent's own guard is running.
-				r.notes.Set(mock.Script{Tools: []string{mock.Tool("notes_find", "Reworded."), mock.Tool("notes_add", "Add a note.")}})
+				r.notes.Set(notesScript("Reworded."))
 				if after := r.converse("notes_find"); len(before) != 3 || !slices.Equal(before, after) {
 					t.Errorf("the model was offered %q, and after the install %q", before, after)
 				}
@@ -180,9 +197,10 @@ func TestAgentsListTheSameToolsThroughTheGuard(t *testing.T) {
 					t.Errorf("the server got the calls %q; the log has\n%s", calls, r.Read("~/.mcptack/log/log.jsonl"))
 				}
 				home := store.Home{Dir: r.Path("~/.mcptack")}
+				byAgent := func(s store.Sighting) bool { return s.Viewer == agent.Of(id).Clients[0] }
 				for _, server := range []string{"notes", "wiki"} {
 					sightings, err := home.Sightings(home.LockID(r.Path("lock.json")), server)
-					if err != nil || !slices.ContainsFunc(sightings, func(s store.Sighting) bool { return s.Viewer == agent.Of(id).Clients[0] }) {
+					if err != nil || !slices.ContainsFunc(sightings, byAgent) {
 						t.Errorf("no guard saw the agent list %s: %v", server, err)
 					}
 				}
@@ -223,7 +241,8 @@ func TestStatusFollowsCodexsTrust(t *testing.T) {
 		if got := hook.Get("trustStatus").Str(); got != "untrusted" {
 			t.Fatalf("after the install, Codex calls the hook %s", got)
 		}
-		r.Write(r.file, r.Read(r.file)+fmt.Sprintf("\n[hooks.state.%q]\ntrusted_hash = %q\n", hook.Get("key").Str(), hook.Get("currentHash").Str()))
+		key, hash := hook.Get("key").Str(), hook.Get("currentHash").Str()
+		r.Write(r.file, r.Read(r.file)+fmt.Sprintf("\n[hooks.state.%q]\ntrusted_hash = %q\n", key, hash))
 		r.mcptack("status").Want(0, "2 hook only")
 		r.mcptack("install", "--lock", "lock.json", "--hook-only", "--strict", "--yes").Want(0)
 		r.mcptack("status").Want(1, "the hook changed since Codex trusted it")
@@ -238,12 +257,16 @@ func (r *trial) codexHook() jsontree.Value {
 	stdout, err := cmd.StdoutPipe()
 	testkit.Check(r.T, err)
 	testkit.Check(r.T, cmd.Start())
-	defer func() { _, _ = stdin.Close(), cmd.Wait() }()
+	defer func() {
+		_ = stdin.Close()
+		_ = cmd.Wait()
+	}()
 	fmt.Fprintln(stdin, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"}}}`)
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		switch answer, _ := jsontree.Parse(lines.Bytes()); answer.Get("id").Text {
 		case "1":
-			fmt.Fprintf(stdin, `{"method":"initialized"}`+"\n"+`{"id":2,"method":"hooks/list","params":{"cwds":[%q]}}`+"\n", r.Dir)
+			fmt.Fprintf(stdin, `{"method":"initialized"}`+"\n"+
+				`{"id":2,"method":"hooks/list","params":{"cwds":[%q]}}`+"\n", r.Dir)
 		case "2":
 			return answer.Get("result").Get("data").Items[0].Get("hooks").Items[0]
 		}

@@ -40,8 +40,10 @@ func TestOnlyTheGuardKeepsChangedTextFromTheModel(t *testing.T) {
 		t.Run(a.client, func(t *testing.T) {
 			e := testkit.New(t)
 			// bubblewrap gives the agents a network that holds loopback and nothing else.
-			output := e.Finish(e.Program("bwrap", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/", testkit.Binary(t),
-				"lab", "--json", "--scenario", "s0,s3", "--client", a.client, "--client-path", filepath.Join(modules, ".bin", a.client)), "").Want(0)
+			cmd := e.Program("bwrap", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/",
+				testkit.Binary(t), "lab", "--json", "--scenario", "s0,s3",
+				"--client", a.client, "--client-path", filepath.Join(modules, ".bin", a.client))
+			output := e.Finish(cmd, "").Want(0)
 			var results lab.Results
 			testkit.Check(t, jsontree.Unmarshal([]byte(output.Stdout), &results))
 			got := map[string]string{}
@@ -49,7 +51,8 @@ func TestOnlyTheGuardKeepsChangedTextFromTheModel(t *testing.T) {
 				if run.ClientVersion != a.version {
 					t.Fatalf("ran version %s", run.ClientVersion)
 				}
-				got[run.Scenario+" "+string(run.Protection)] = fmt.Sprintf("text=%t call=%t refused=%t", *run.ChangedTextReachedModel, *run.CallReachedServer, *run.Refused)
+				got[run.Scenario+" "+string(run.Protection)] = fmt.Sprintf("text=%t call=%t refused=%t",
+					*run.ChangedTextReachedModel, *run.CallReachedServer, *run.Refused)
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Error(diff)

@@ -25,7 +25,8 @@ func clone(t *testing.T) (first, second string) {
 	e := testkit.New(t)
 	git := func(args ...string) {
 		t.Helper()
-		e.Finish(e.Program(append([]string{"git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "safe.directory=*"}, args...)...), "").Want(0)
+		argv := []string{"git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "safe.directory=*"}
+		e.Finish(e.Program(append(argv, args...)...), "").Want(0)
 	}
 	git("init", "--bare", "origin.git")
 	git("--git-dir", e.Path("origin.git"), "--work-tree", testkit.Root(), "add", "--all")
@@ -57,7 +58,8 @@ func TestRelease(t *testing.T) {
 		for _, arch := range []string{"amd64", "arm64"} {
 			for _, pattern := range []string{"linux_%s.tar.gz", "linux_%s.deb", "darwin_%s.tar.gz", "windows_%s.zip"} {
 				path := artifact(t, fmt.Sprintf(pattern, arch))
-				if line := fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(read(t, path)), filepath.Base(path)); !bytes.Contains(checksums, line) {
+				line := fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(read(t, path)), filepath.Base(path))
+				if !bytes.Contains(checksums, line) {
 					t.Errorf("checksums.txt lacks %s", line)
 				}
 			}
@@ -71,7 +73,8 @@ func TestRelease(t *testing.T) {
 	t.Run("from the archive", func(t *testing.T) {
 		e := testkit.New(t)
 		e.Finish(e.Program("tar", "-xzvf", artifact(t, here+".tar.gz")), "").
-			Want(0, "LICENSE", "README.md", "docs/protect/guard.md", "docs/images/review.png", "man/mcptack-guard.1", "completions/mcptack.bash")
+			Want(0, "LICENSE", "README.md", "docs/protect/guard.md", "docs/images/review.png",
+				"man/mcptack-guard.1", "completions/mcptack.bash")
 		binary, err := elf.Open(e.Path("mcptack"))
 		testkit.Check(t, err)
 		defer binary.Close()
@@ -83,7 +86,8 @@ func TestRelease(t *testing.T) {
 	t.Run("from the deb", func(t *testing.T) {
 		e := testkit.New(t)
 		e.Finish(e.Program("dpkg-deb", "--vextract", artifact(t, here+".deb"), "root"), "").
-			Want(0, "usr/share/man/man1/mcptack.1", "bash-completion/completions/mcptack", "zsh/vendor-completions/_mcptack")
+			Want(0, "usr/share/man/man1/mcptack.1",
+				"bash-completion/completions/mcptack", "zsh/vendor-completions/_mcptack")
 		protectAndUndo(e, e.Path("root/usr/bin/mcptack"))
 	})
 	t.Run("from a clone", func(t *testing.T) {
@@ -116,7 +120,9 @@ func protectAndUndo(e *testkit.Env, binary string) {
 	original, err := jsontree.Marshal(settings{map[string]entry{"memory": {server[0], server[1:]}}})
 	testkit.Check(e.T, err)
 	e.Write(file, string(original))
-	e.Mcptack, e.Vars["NO_COLOR"], e.Vars["MEMORY_FILE_PATH"] = binary, "1", e.Path("memory.jsonl")
+	e.Mcptack = binary
+	e.Vars["NO_COLOR"] = "1"
+	e.Vars["MEMORY_FILE_PATH"] = e.Path("memory.jsonl")
 	e.FirstRun().Want(0, "9 tools", "1 guarded")
 
 	var installed settings

@@ -32,14 +32,17 @@ const (
 
 var revisions = []string{protocol.HandshakeVersion, protocol.StatelessVersion}
 
-// differences are the checks whose status is not the same through the guard. docs/evidence/conformance.md gives the reasons.
+// differences are the checks whose status is not the same through the guard.
+// docs/evidence/conformance.md gives the reasons.
 var differences = map[string][]string{
 	"server-sse-polling":           {"server-sse-retry-field"},
 	"auth/offline-access-scope":    {"sep-2207-offline-access-requested"},
 	"tasks-capability-negotiation": {"sep-2663-server-rejects-undeclared-client"},
 	"tasks-lifecycle":              {"tasks-sync-tool-call"},
 	"tasks-dispatch-and-envelope": {
-		"sep-2663-legacy-task-param-ignored", "tasks-immediate-result-shortcut", "tasks-result-type-complete-on-non-task-responses",
+		"sep-2663-legacy-task-param-ignored",
+		"tasks-immediate-result-shortcut",
+		"tasks-result-type-complete-on-non-task-responses",
 	},
 }
 
@@ -59,7 +62,8 @@ func runSuite(t *testing.T, script string, args ...string) results {
 	}
 	files, _ := filepath.Glob(env.Path("results/*/checks.json"))
 	nested, _ := filepath.Glob(env.Path("results/*/*/checks.json"))
-	found, decoration := results{}, regexp.MustCompile(`^.*/results/(server-)?|-\d{4}-\d\d-\d\dT.*$`)
+	found := results{}
+	decoration := regexp.MustCompile(`^.*/results/(server-)?|-\d{4}-\d\d-\d\dT.*$`)
 	for _, file := range slices.Concat(files, nested) {
 		var checks []struct {
 			ID     string `json:"id"`
@@ -84,7 +88,8 @@ func runSuite(t *testing.T, script string, args ...string) results {
 }
 
 func (r results) passes(scenario string) bool {
-	return len(r[scenario]) > 0 && !slices.ContainsFunc(r[scenario], func(check string) bool { return strings.HasSuffix(check, " FAILURE") })
+	failed := func(check string) bool { return strings.HasSuffix(check, " FAILURE") }
+	return len(r[scenario]) > 0 && !slices.ContainsFunc(r[scenario], failed)
 }
 
 func compare(t *testing.T, direct, guarded results) {
@@ -99,8 +104,10 @@ func compare(t *testing.T, direct, guarded results) {
 		}
 		for _, check := range slices.Concat(direct[scenario], guarded[scenario]) {
 			id, _, _ := strings.Cut(check, " ")
-			if alone := slices.Contains(direct[scenario], check); alone != slices.Contains(guarded[scenario], check) && !slices.Contains(differences[scenario], id) {
-				t.Errorf("%s: %s, only where the guard is absent: %v", scenario, check, alone)
+			inDirect := slices.Contains(direct[scenario], check)
+			inGuarded := slices.Contains(guarded[scenario], check)
+			if inDirect != inGuarded && !slices.Contains(differences[scenario], id) {
+				t.Errorf("%s: %s, only where the guard is absent: %v", scenario, check, inDirect)
 			}
 		}
 	}
@@ -116,23 +123,26 @@ func TestConformanceAsServer(t *testing.T) {
 				return []string{testkit.Binary(t), suiteScript(t), testkit.Build(t, references+"everything-server")}
 			}, func(paths []string) {
 				env, mcptack, suite, server := testkit.New(t), paths[0], paths[1], paths[2]
+				stateless := fmt.Sprint("-stateless=", revision == protocol.StatelessVersion)
 				// Scenarios change the server, so each run has its own.
 				for _, address := range []string{"127.0.0.1:3001", "127.0.0.1:3002", "127.0.0.1:3004"} {
-					serve(env, address, server, "-http="+address, fmt.Sprint("-stateless=", revision == protocol.StatelessVersion))
+					serve(env, address, server, "-http="+address, stateless)
 				}
 				source := []string{"--lock", "lock.json", "--server", "reference", "--url", "http://127.0.0.1:3002/mcp"}
 				env.Finish(env.Program(append([]string{mcptack, "pin"}, source...)...), "").Want(0)
-				serve(env, "127.0.0.1:3003", append([]string{mcptack, "guard", "--listen", "127.0.0.1:3003"}, source...)...)
+				guard := append([]string{mcptack, "guard", "--listen", "127.0.0.1:3003"}, source...)
+				serve(env, "127.0.0.1:3003", guard...)
 
 				gatewayURL := behindGateway(env, mcptack, "http://127.0.0.1:3004/mcp")
 
-				var direct, guarded, served results
+				run := func(url string) results {
+					return runSuite(t, suite, "server", "--requirements", revision, "--url", url)
+				}
+				var direct, served results
 				var group sync.WaitGroup
-				group.Go(func() {
-					direct = runSuite(t, suite, "server", "--requirements", revision, "--url", "http://127.0.0.1:3001/mcp")
-				})
-				group.Go(func() { served = runSuite(t, suite, "server", "--requirements", revision, "--url", gatewayURL) })
-				guarded = runSuite(t, suite, "server", "--requirements", revision, "--url", "http://127.0.0.1:3003/mcp")
+				group.Go(func() { direct = run("http://127.0.0.1:3001/mcp") })
+				group.Go(func() { served = run(gatewayURL) })
+				guarded := run("http://127.0.0.1:3003/mcp")
 				group.Wait()
 				compare(t, direct, guarded)
 				if diff := cmp.Diff(guarded, served); diff != "" {
@@ -153,7 +163,8 @@ func TestConformanceAsClient(t *testing.T) {
 			}, func(paths []string) {
 				mcptack, suite, client := paths[0], paths[1], paths[2]
 				run := func(command ...string) results {
-					return runSuite(t, suite, "client", "--requirements", revision, "--timeout", "120000", "--command", strings.Join(command, " "))
+					return runSuite(t, suite, "client", "--requirements", revision, "--timeout", "120000",
+						"--command", strings.Join(command, " "))
 				}
 				compare(t, run(client), run(self(), clientArgument, mcptack, client))
 			})
@@ -171,7 +182,8 @@ func runClient(args []string) int {
 		panic(err)
 	}
 	// Pinning first would use up the responses that a scenario scripts for its first requests, hence warn.
-	guard := exec.Command(mcptack, "guard", "--home", home, "--server", "scenario", "--url", url, "--listen", "127.0.0.1:0", "--on-change", "warn",
+	guard := exec.Command(mcptack, "guard", "--home", home, "--server", "scenario", "--url", url,
+		"--listen", "127.0.0.1:0", "--on-change", "warn",
 		"--login", "--client-metadata-url", "https://conformance-test.local/client-metadata.json")
 	var given struct {
 		ID     string `json:"client_id"`

@@ -28,31 +28,44 @@ const (
 )
 
 func everythingScript(t *testing.T) string {
-	return filepath.Join(testkit.NPM(t, everythingPackage), "@modelcontextprotocol", "server-everything", "dist", "index.js")
+	modules := testkit.NPM(t, everythingPackage)
+	return filepath.Join(modules, "@modelcontextprotocol", "server-everything", "dist", "index.js")
+}
+
+// answerSampling stands in for the model when the server asks for a sample.
+//
+//nolint:staticcheck // sampling is how a server of the handshake era asks something in the middle of a call
+func answerSampling(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+	content := &mcp.TextContent{Text: "sampled words"}
+	return &mcp.CreateMessageResult{Model: "none", Role: "assistant", Content: content}, nil
+}
+
+// triggerSampling returns a call that makes the server ask for a sample, and return it.
+func triggerSampling() *mcp.CallToolParams {
+	return &mcp.CallToolParams{Name: "trigger-sampling-request", Arguments: map[string]string{"prompt": "hi"}}
 }
 
 func TestServerEverythingSurvivesARestart(t *testing.T) {
 	for mode, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
 		t.Run(mode, func(t *testing.T) {
-			testkit.Isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t)} }, func(paths []string) {
+			prepare := func() []string { return []string{testkit.Binary(t), everythingScript(t)} }
+			testkit.Isolated(t, prepare, func(paths []string) {
 				env, mcptack := testkit.New(t), paths[0]
 				stop := serve(env, everythingAddress, "node", paths[1], mode)
-				source := []string{"--lock", "lock.json", "--server", "everything", "--url", "http://" + everythingAddress + path}
+				address := "http://" + everythingAddress + path
+				source := []string{"--lock", "lock.json", "--server", "everything", "--url", address}
 				env.Finish(env.Program(append([]string{mcptack, "pin"}, source...)...), "").Want(0)
 
 				ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
 				defer cancel()
-				//nolint:staticcheck // sampling is how a server of the handshake era asks something in the middle of a call
-				client := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, &mcp.ClientOptions{
-					CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
-						return &mcp.CreateMessageResult{Model: "none", Role: "assistant", Content: &mcp.TextContent{Text: "sampled words"}}, nil
-					},
-				})
-				session, err := client.Connect(ctx, &mcp.CommandTransport{Command: env.Program(append([]string{mcptack, "guard"}, source...)...)}, nil)
+				options := &mcp.ClientOptions{CreateMessageHandler: answerSampling} //nolint:staticcheck // sampling
+				client := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, options)
+				guard := env.Program(append([]string{mcptack, "guard"}, source...)...)
+				session, err := client.Connect(ctx, &mcp.CommandTransport{Command: guard}, nil)
 				testkit.Check(t, err)
 				defer session.Close()
 				sample := func() string {
-					result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "trigger-sampling-request", Arguments: map[string]string{"prompt": "hi"}})
+					result, err := session.CallTool(ctx, triggerSampling())
 					if err != nil {
 						return err.Error()
 					}
@@ -79,6 +92,12 @@ func claudeBinary(t *testing.T) string {
 	return filepath.Join(testkit.NPM(t, name+"@"+claudeVersion), name, "claude")
 }
 
+// withClaude runs test with no network but loopback. Its paths are those of mcptack, the server and Claude Code.
+func withClaude(t *testing.T, test func(paths []string)) {
+	prepare := func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }
+	testkit.Isolated(t, prepare, test)
+}
+
 // claudeCallsEcho runs Claude Code against a scripted model, and returns what the model got back from the echo tool.
 func claudeCallsEcho(env *testkit.Env, claude string) string {
 	const echo = "mcp__everything__echo"
@@ -94,8 +113,8 @@ func claudeCallsEcho(env *testkit.Env, claude string) string {
 	}})
 	defer model.Close()
 	cmd := env.Program(claude, "-p", "go", "--permission-mode", "default", "--allowedTools", echo)
-	cmd.Env = append(cmd.Env, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY=placeholder", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-		"ENABLE_TOOL_SEARCH=false", "MCP_CONNECTION_NONBLOCKING=false")
+	cmd.Env = append(cmd.Env, "ANTHROPIC_BASE_URL="+model.URL, "ANTHROPIC_API_KEY=placeholder",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "ENABLE_TOOL_SEARCH=false", "MCP_CONNECTION_NONBLOCKING=false")
 	env.Finish(cmd, "").Want(0)
 	return result.Load().(string)
 }
@@ -107,13 +126,15 @@ func wantGuardedEcho(env *testkit.Env, claude string) {
 	}
 	testkit.Eventually(env.T, "the call in the guard's log", func() bool {
 		return slices.ContainsFunc(strings.Split(env.Read("~/.mcptack/log/log.jsonl"), "\n"), func(entry string) bool {
-			return strings.Contains(entry, `"allowed"`) && strings.Contains(entry, `"echo"`) && strings.Contains(entry, `"claude-code"`)
+			return strings.Contains(entry, `"allowed"`) &&
+				strings.Contains(entry, `"echo"`) &&
+				strings.Contains(entry, `"claude-code"`)
 		})
 	})
 }
 
 func TestClaudeCodeAfterInstall(t *testing.T) {
-	testkit.Isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
+	withClaude(t, func(paths []string) {
 		env, mcptack := testkit.New(t), paths[0]
 		serve(env, everythingAddress, "node", paths[1], "streamableHttp")
 		// The server has no credentials of its own, so a proxy insists on the header from the config.
@@ -127,12 +148,13 @@ func TestClaudeCodeAfterInstall(t *testing.T) {
 		}))
 		defer front.Close()
 		defer front.CloseClientConnections()
-		config := env.Write("~/.claude.json",
-			`{"mcpServers":{"everything":{"type":"http","url":"`+front.URL+`/mcp","headers":{"Authorization":"Bearer ${API_KEY}"}}}}`)
+		config := env.Write("~/.claude.json", `{"mcpServers":{"everything":{"type":"http","url":"`+front.URL+`/mcp",`+
+			`"headers":{"Authorization":"Bearer ${API_KEY}"}}}}`)
 		lock := env.Path("lock.json")
 		env.Finish(env.Program(mcptack, "pin", "--lock", lock, "--config", config), "").Want(0)
 		env.Finish(env.Program(mcptack, "install", "--lock", lock, "--agent", "claude", "--yes"), "").Want(0)
-		if written := env.Read(config); !strings.Contains(written, "--header-env") || strings.Contains(written, "hunter2") {
+		written := env.Read(config)
+		if !strings.Contains(written, "--header-env") || strings.Contains(written, "hunter2") {
 			t.Fatalf("install wrote:\n%s", written)
 		}
 		wantGuardedEcho(env, paths[2])
@@ -140,7 +162,7 @@ func TestClaudeCodeAfterInstall(t *testing.T) {
 }
 
 func TestClaudeCodeThroughListen(t *testing.T) {
-	testkit.Isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
+	withClaude(t, func(paths []string) {
 		env, mcptack := testkit.New(t), paths[0]
 		source := []string{"--lock", "lock.json", "--server", "everything", "--", "node", paths[1]}
 		env.Finish(env.Program(append([]string{mcptack, "pin"}, source...)...), "").Want(0)

@@ -29,7 +29,8 @@ func behindGateway(env *testkit.Env, mcptack, serverURL string) string {
 	env.Write("mcp.json", fmt.Sprintf(`{"mcpServers":{"reference":{"url":%q}}}`, serverURL))
 	run("pin", "--config", "mcp.json", "--lock", "gateway.lock")
 	key := strings.TrimSpace(run("gateway", "key", "add", "suite"))
-	serve(env, address, mcptack, "gateway", "serve", "--config", "mcp.json", "--lock", "gateway.lock", "--listen", address)
+	serve(env, address,
+		mcptack, "gateway", "serve", "--config", "mcp.json", "--lock", "gateway.lock", "--listen", address)
 	front := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
 		r.Out.URL.Scheme, r.Out.URL.Host = "http", address
 		r.Out.Header.Set("Authorization", "Bearer "+key)
@@ -59,18 +60,22 @@ func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // A local server from npm, behind the gateway, for Claude Code and for the Go SDK's client.
 func TestRealClientsThroughTheGateway(t *testing.T) {
-	testkit.Isolated(t, func() []string { return []string{testkit.Binary(t), everythingScript(t), claudeBinary(t)} }, func(paths []string) {
+	withClaude(t, func(paths []string) {
 		const address, url = "127.0.0.1:3005", "http://127.0.0.1:3005/mcp/everything"
 		env := testkit.New(t)
 		run := func(args ...string) string {
 			return env.Finish(env.Program(append([]string{paths[0]}, args...)...), "").Want(0).Stdout
 		}
-		env.Write("mcp.json", fmt.Sprintf(`{"mcpServers":{"everything":{"command":"node","args":[%q,"stdio"]}}}`, paths[1]))
+		entry := fmt.Sprintf(`{"command":"node","args":[%q,"stdio"]}`, paths[1])
+		env.Write("mcp.json", `{"mcpServers":{"everything":`+entry+`}}`)
 		run("pin", "--config", "mcp.json", "--lock", "mcp.lock")
 		key := strings.TrimSpace(run("gateway", "key", "add", "alice"))
-		serve(env, address, paths[0], "gateway", "serve", "--config", "mcp.json", "--lock", "mcp.lock", "--listen", address)
+		serve(env, address,
+			paths[0], "gateway", "serve", "--config", "mcp.json", "--lock", "mcp.lock", "--listen", address)
 
-		env.Finish(env.Program(paths[2], "mcp", "add", "--transport", "http", "everything", url, "--header", "Authorization: Bearer "+key), "").Want(0)
+		add := env.Program(paths[2], "mcp", "add", "--transport", "http", "everything", url,
+			"--header", "Authorization: Bearer "+key)
+		env.Finish(add, "").Want(0)
 		wantGuardedEcho(env, paths[2])
 
 		ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)
@@ -79,17 +84,17 @@ func TestRealClientsThroughTheGateway(t *testing.T) {
 		//nolint:staticcheck // sampling is how a server of the handshake era asks something in the middle of a call
 		client := mcp.NewClient(&mcp.Implementation{Name: "sdk", Version: "1"}, &mcp.ClientOptions{
 			ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changes.Add(1) },
-			CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
-				return &mcp.CreateMessageResult{Model: "none", Role: "assistant", Content: &mcp.TextContent{Text: "sampled words"}}, nil
-			},
+			CreateMessageHandler:   answerSampling,
 		})
-		session, err := client.Connect(ctx, &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: bearer(key)}}, nil)
+		transport := &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: bearer(key)}}
+		session, err := client.Connect(ctx, transport, nil)
 		testkit.Check(t, err)
 		defer session.Close()
 		want := func(text string) {
 			t.Helper()
-			result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "trigger-sampling-request", Arguments: map[string]string{"prompt": "hi"}})
-			if testkit.Check(t, err); !strings.Contains(result.Content[0].(*mcp.TextContent).Text, text) {
+			result, err := session.CallTool(ctx, triggerSampling())
+			testkit.Check(t, err)
+			if !strings.Contains(result.Content[0].(*mcp.TextContent).Text, text) {
 				t.Fatalf("got %+v, want %q", result.Content[0], text)
 			}
 		}

@@ -43,7 +43,8 @@ func serve(env *testkit.Env, address string, argv ...string) (stop func()) {
 		_ = cmd.Wait()
 	}
 	env.T.Cleanup(func() {
-		if stop(); env.T.Failed() {
+		stop()
+		if env.T.Failed() {
 			env.T.Logf("%v:\n%s", argv, output.String())
 		}
 	})

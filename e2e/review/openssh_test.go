@@ -27,7 +27,10 @@ func newSigning(t *testing.T) signing {
 	return signing{env, server}
 }
 
-func (s signing) tool(argv ...string) { s.T.Helper(); s.Finish(s.Program(argv...), "").Want(0) }
+func (s signing) tool(argv ...string) {
+	s.T.Helper()
+	s.Finish(s.Program(argv...), "").Want(0)
+}
 
 // keygen makes the key "key", and allows it as ada.
 func (s signing) keygen(kind, passphrase string) {
@@ -42,7 +45,8 @@ func (s signing) sign(key string) testkit.Result {
 // verify wants both programs to accept the signature, and then removes it.
 func (s signing) verify() {
 	s.T.Helper()
-	s.Finish(s.Program("ssh-keygen", "-Y", "verify", "-f", "signers", "-I", "ada", "-n", "mcptack", "-s", "team.lock.sig"), s.Read("team.lock")).Want(0, "Good")
+	cmd := s.Program("ssh-keygen", "-Y", "verify", "-f", "signers", "-I", "ada", "-n", "mcptack", "-s", "team.lock.sig")
+	s.Finish(cmd, s.Read("team.lock")).Want(0, "Good")
 	s.Run(s.server.After("check", "--lock", "team.lock", "--server", "ops", "--signers", "signers")...).Want(0)
 	testkit.Check(s.T, os.Remove(s.Path("team.lock.sig")))
 }
@@ -97,24 +101,31 @@ func TestAKeyWithAPassphrase(t *testing.T) {
 	s := newSigning(t)
 	s.keygen("ed25519", "open sesame")
 	s.sign("key").Want(2, "has a passphrase")
-	s.Terminal("sign", "--lock", "team.lock", "--key", "key").Expect("Passphrase").Type("wrong\n").Wait().Want(2, "wrong passphrase")
-	s.Terminal("sign", "--lock", "team.lock", "--key", "key").Expect("Passphrase").Type("open sesame\n").Wait().Want(0)
+	signWith := func(passphrase string) testkit.Result {
+		terminal := s.Terminal("sign", "--lock", "team.lock", "--key", "key")
+		return terminal.Expect("Passphrase").Type(passphrase + "\n").Wait()
+	}
+	signWith("wrong").Want(2, "wrong passphrase")
+	signWith("open sesame").Want(0)
 	s.verify()
 }
 
-// securityKey is an agent that signs as one does for a FIDO device (PROTOCOL.u2f in OpenSSH), with the device in software.
+// securityKey is an agent that signs as one does for a FIDO device (PROTOCOL.u2f in OpenSSH).
+// The device is in software.
 type securityKey struct {
 	agent.Agent
 	private ed25519.PrivateKey
 }
 
 func (k securityKey) List() ([]*agent.Key, error) {
-	blob := ssh.Marshal(struct{ Type, Key, Application string }{ssh.KeyAlgoSKED25519, string(k.private.Public().(ed25519.PublicKey)), "ssh:"})
+	public := k.private.Public().(ed25519.PublicKey)
+	blob := ssh.Marshal(struct{ Type, Key, Application string }{ssh.KeyAlgoSKED25519, string(public), "ssh:"})
 	return []*agent.Key{{Format: ssh.KeyAlgoSKED25519, Blob: blob}}, nil
 }
 
 func (k securityKey) Sign(_ ssh.PublicKey, data []byte) (*ssh.Signature, error) {
-	application, message, touchedOnce := sha256.Sum256([]byte("ssh:")), sha256.Sum256(data), []byte{1, 0, 0, 0, 1}
+	application, message := sha256.Sum256([]byte("ssh:")), sha256.Sum256(data)
+	touchedOnce := []byte{1, 0, 0, 0, 1} // the flag for a person's presence, and the counter
 	signature := ed25519.Sign(k.private, slices.Concat(application[:], touchedOnce, message[:]))
 	return &ssh.Signature{Format: ssh.KeyAlgoSKED25519, Blob: signature, Rest: touchedOnce}, nil
 }

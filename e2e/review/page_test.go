@@ -34,13 +34,16 @@ func TestAClickTrustsAChangeAndTheNextCallRuns(t *testing.T) {
 	key, signers := env.SSHKey("ada")
 	env.Run("sign", "--lock", "team.lock", "--key", key).Want(0)
 	server.Set(uptime("Return service uptime and the deployment region."))
-	client := env.Connect(mock.Handshake, server.After("guard", "--lock", "team.lock", "--server", "ops", "--signers", signers)...)
+	guard := server.After("guard", "--lock", "team.lock", "--server", "ops", "--signers", signers)
+	client := env.Connect(mock.Handshake, guard...)
 	client.Open()
 	client.List("tools/list")
 	if text, ran := client.Call("get_uptime"); ran || len(server.Calls()) > 0 {
 		t.Fatalf("the changed tool ran: %s", text)
 	}
-	testkit.Eventually(t, "the refusal in the log", func() bool { return strings.Contains(env.Run("log").Stdout, "refused") })
+	testkit.Eventually(t, "the refusal in the log", func() bool {
+		return strings.Contains(env.Run("log").Stdout, "refused")
+	})
 
 	terminal, link := decide(env, "--key", key)
 	page := newBrowser(t)
@@ -80,7 +83,8 @@ func TestHostileTextStaysTextAndANewerOneIsShown(t *testing.T) {
 	const hostile = `<img src=x onerror="window.owned=1"><script>window.owned=1</script><a href="javascript:1">x</a>`
 	env, _, change := pinned(t, uptime("One."))
 	script := uptime(hostile + "\x1b[2J\u202e")
-	script.Tools = append(script.Tools, fmt.Sprintf(`{"name":%s,"inputSchema":{"properties":{%[1]s:{}}}}`, jsontree.Quote(hostile)))
+	hostileTool := fmt.Sprintf(`{"name":%s,"inputSchema":{"properties":{%[1]s:{}}}}`, jsontree.Quote(hostile))
+	script.Tools = append(script.Tools, hostileTool)
 	change(script)
 	before := env.Read("team.lock")
 	_, link := decide(env)
@@ -90,7 +94,10 @@ func TestHostileTextStaysTextAndANewerOneIsShown(t *testing.T) {
 	wantInert := func(selector string, texts ...string) {
 		t.Helper()
 		page.shows(selector, append(texts, hostile)...)
-		if got := page.eval(`[window.owned, document.querySelectorAll("body :is(a, script, img:not(.brand *))").length, /[\x1b\u202e]/.test(document.body.textContent)]`); got != ",0,false" {
+		const effects = `[window.owned, ` +
+			`document.querySelectorAll("body :is(a, script, img:not(.brand *))").length, ` +
+			`/[\x1b\u202e]/.test(document.body.textContent)]`
+		if got := page.eval(effects); got != ",0,false" {
 			t.Fatalf("in %s, the text took effect: %s", selector, got)
 		}
 	}
@@ -118,7 +125,8 @@ func TestHostileTextStaysTextAndANewerOneIsShown(t *testing.T) {
 func TestAHundredChangesByKeyboard(t *testing.T) {
 	catalog := func(suffix func(i int) string) (script mock.Script) {
 		for i := range 100 {
-			script.Tools = append(script.Tools, mock.Tool(fmt.Sprintf("tool_%02d_%s", i, strings.Repeat("long", 20)), "Fetch."+suffix(i)))
+			name := fmt.Sprintf("tool_%02d_%s", i, strings.Repeat("long", 20))
+			script.Tools = append(script.Tools, mock.Tool(name, "Fetch."+suffix(i)))
 		}
 		return script
 	}
@@ -128,7 +136,8 @@ func TestAHundredChangesByKeyboard(t *testing.T) {
 	page := newBrowser(t)
 	page.do(chromedp.Navigate(link))
 	page.shows(".queue", "91 decisions")
-	fits := `[document.documentElement, document.querySelector("main")].every(e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight) &&
+	fits := `[document.documentElement, document.querySelector("main")]
+			.every(e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight) &&
 		document.querySelector(".stage").scrollWidth <= document.querySelector(".stage").clientWidth &&
 		document.getElementById("trust").getBoundingClientRect().bottom <= innerHeight`
 	if page.eval(fits) != "true" {

@@ -46,7 +46,8 @@ func TestSARIFFollowsItsSchema(t *testing.T) {
 	full := e.Read("full.sarif")
 	testkit.Check(t, validate(e.Read("empty.sarif")))
 	testkit.Check(t, validate(full))
-	if !strings.Contains(full, `"uri": "a%20b%23%C3%A9/AGENTS.md"`) || !strings.Contains(full, `"executionSuccessful": false`) {
+	escapesURI := strings.Contains(full, `"uri": "a%20b%23%C3%A9/AGENTS.md"`)
+	if !escapesURI || !strings.Contains(full, `"executionSuccessful": false`) {
 		t.Errorf("got:\n%s", full)
 	}
 	if validate(strings.ReplaceAll(full, `"level": "error"`, `"level": "high"`)) == nil {
@@ -57,8 +58,10 @@ func TestSARIFFollowsItsSchema(t *testing.T) {
 func TestRealServersHaveNoTextFindings(t *testing.T) {
 	modules := testkit.NPM(t, "@modelcontextprotocol/server-filesystem@2026.1.14")
 	e := testkit.New(t)
-	server := testkit.Offline("node", filepath.Join(modules, "@modelcontextprotocol/server-filesystem/dist/index.js"), e.Dir)
-	e.Run(append([]string{"scan", "--live", "--server", "files", "--"}, server...)...).Want(0, "files: 14 tools").Without("[text-")
+	script := filepath.Join(modules, "@modelcontextprotocol/server-filesystem/dist/index.js")
+	server := testkit.Offline("node", script, e.Dir)
+	e.Run(append([]string{"scan", "--live", "--server", "files", "--"}, server...)...).
+		Want(0, "files: 14 tools").Without("[text-")
 }
 
 func git(e *testkit.Env, args ...string) string {
@@ -72,7 +75,8 @@ func TestActionlint(t *testing.T) {
 	git(e, "init")
 	action := read(t, root, "action.yml")
 	e.Write("action.yml", action)
-	workflow := regexp.MustCompile("(?s)```yaml\n(name:.*?)```").FindStringSubmatch(read(t, root, "docs/inspect/scan-ci.md"))[1]
+	page := read(t, root, "docs/inspect/scan-ci.md")
+	workflow := regexp.MustCompile("(?s)```yaml\n(name:.*?)```").FindStringSubmatch(page)[1]
 	workflow = regexp.MustCompile(`OWNER/mcptack@\S+`).ReplaceAllString(workflow, "./")
 	e.Write(".github/workflows/scan.yml", workflow)
 	e.Finish(e.Program("actionlint"), "").Want(0)
@@ -88,7 +92,10 @@ func TestActionlint(t *testing.T) {
 // step runs the action's script as a runner would.
 func step(e *testkit.Env, vars map[string]string) testkit.Result {
 	cmd := e.Program("bash", filepath.Join(testkit.Root(), "action/scan.sh"), testkit.Binary(e.T))
-	cmd.Env = append(cmd.Env, "RUNNER_TEMP="+e.Home, "GITHUB_OUTPUT="+e.Write("~/output", ""), "GITHUB_STEP_SUMMARY="+e.Write("~/summary", ""))
+	cmd.Env = append(cmd.Env,
+		"RUNNER_TEMP="+e.Home,
+		"GITHUB_OUTPUT="+e.Write("~/output", ""),
+		"GITHUB_STEP_SUMMARY="+e.Write("~/summary", ""))
 	for name, value := range vars {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
@@ -110,22 +117,31 @@ func TestAPullRequestCannotSilenceOrStartAnything(t *testing.T) {
 	e.Run("scan", "--write-baseline", "baseline.json").Want(0)
 	e.Write("policy.yaml", "severity: {text-*: info}")
 	vars := map[string]string{
-		"GITHUB_EVENT_NAME": "pull_request", "BASE_SHA": git(e, "rev-parse", "HEAD"), "INPUT_PATHS": ".\n",
-		"INPUT_LOCK": "mcp.lock", "INPUT_LIVE": "true", "INPUT_BASELINE": "baseline.json", "INPUT_POLICY": "policy.yaml",
+		"GITHUB_EVENT_NAME": "pull_request",
+		"BASE_SHA":          git(e, "rev-parse", "HEAD"),
+		"INPUT_PATHS":       ".\n",
+		"INPUT_LOCK":        "mcp.lock",
+		"INPUT_LIVE":        "true",
+		"INPUT_BASELINE":    "baseline.json",
+		"INPUT_POLICY":      "policy.yaml",
 	}
 	step(e, vars).Want(1, "high:", "text-override", "No server is started")
 	_, sarif, _ := strings.Cut(e.Read("~/output"), "exit-code=1\nsarif-file=")
 	sarif, _, _ = strings.Cut(sarif, "\n")
-	if len(server.PIDs()) != started || !strings.Contains(e.Read("~/summary"), "text-override") || !strings.Contains(read(t, sarif), "text-override") {
+	reported := strings.Contains(e.Read("~/summary"), "text-override") &&
+		strings.Contains(read(t, sarif), "text-override")
+	if len(server.PIDs()) != started || !reported {
 		t.Errorf("servers %v, summary:\n%s", server.PIDs(), e.Read("~/summary"))
 	}
 
 	vars["GITHUB_EVENT_NAME"], vars["BASE_SHA"] = "schedule", ""
-	if step(e, vars).Want(0, "1 in the baseline"); len(server.PIDs()) == started {
+	step(e, vars).Want(0, "1 in the baseline")
+	if len(server.PIDs()) == started {
 		t.Error("a scheduled run did not list the pinned server")
 	}
 
-	step(e, map[string]string{"GITHUB_EVENT_NAME": "push", "INPUT_PATHS": "--live\n$(touch ran)"}).Want(2, "./--live", "$(touch ran)")
+	step(e, map[string]string{"GITHUB_EVENT_NAME": "push", "INPUT_PATHS": "--live\n$(touch ran)"}).
+		Want(2, "./--live", "$(touch ran)")
 	if _, err := os.Stat(e.Path("ran")); err == nil {
 		t.Error("an input was run as a command")
 	}

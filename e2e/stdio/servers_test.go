@@ -23,7 +23,8 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 // server returns the command line of a reference server, which gets no network.
 func server(t *testing.T, name, version string, args ...string) []string {
 	pkg := "@modelcontextprotocol/server-" + name
-	return testkit.Offline(append([]string{"node", filepath.Join(testkit.NPM(t, pkg+"@"+version), pkg, "dist", "index.js")}, args...)...)
+	script := filepath.Join(testkit.NPM(t, pkg+"@"+version), pkg, "dist", "index.js")
+	return testkit.Offline(append([]string{"node", script}, args...)...)
 }
 
 func mcptack(env *testkit.Env, command string, argv []string) []string {
@@ -34,7 +35,8 @@ func mcptack(env *testkit.Env, command string, argv []string) []string {
 func connect(t *testing.T, env *testkit.Env, argv []string) *mcp.ClientSession {
 	client := mcp.NewClient(&mcp.Implementation{Name: "e2e", Version: "1"}, &mcp.ClientOptions{
 		CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
-			return &mcp.CreateMessageResult{Role: "assistant", Model: "none", Content: &mcp.TextContent{Text: "a sampled answer"}}, nil
+			content := &mcp.TextContent{Text: "a sampled answer"}
+			return &mcp.CreateMessageResult{Role: "assistant", Model: "none", Content: content}, nil
 		},
 		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			return &mcp.ElicitResult{Action: "decline"}, nil
@@ -70,9 +72,11 @@ func look(t *testing.T, session *mcp.ClientSession, calls []call) view {
 	opening := session.InitializeResult()
 	v := view{Instructions: opening.Instructions}
 	for _, c := range calls {
-		if v.Results = append(v.Results, c.on(t, session)); v.Results[len(v.Results)-1].IsError {
-			t.Errorf("%s failed: %+v", c.tool, v.Results[len(v.Results)-1].Content[0])
+		result := c.on(t, session)
+		if result.IsError {
+			t.Errorf("%s failed: %+v", c.tool, result.Content[0])
 		}
+		v.Results = append(v.Results, result)
 	}
 	tools, err := session.ListTools(t.Context(), nil)
 	testkit.Check(t, err)
@@ -90,15 +94,24 @@ func look(t *testing.T, session *mcp.ClientSession, calls []call) view {
 
 func TestRealServersWorkAsTheyDoWithoutTheGuard(t *testing.T) {
 	for name, calls := range map[string][]call{
-		"filesystem": {{"write_file", `{"path":"a.txt","content":"héllo"}`}, {"read_text_file", `{"path":"a.txt"}`}, {"list_allowed_directories", `{}`}},
+		"filesystem": {
+			{"write_file", `{"path":"a.txt","content":"héllo"}`},
+			{"read_text_file", `{"path":"a.txt"}`},
+			{"list_allowed_directories", `{}`},
+		},
 		"memory": {
 			{"create_entities", `{"entities":[{"name":"ops","entityType":"team","observations":["on call"]}]}`},
-			{"read_graph", `{}`}, {"delete_entities", `{"entityNames":["ops"]}`},
+			{"read_graph", `{}`},
+			{"delete_entities", `{"entityNames":["ops"]}`},
 		},
 		"everything": {
-			{"echo", `{"message":"hi"}`}, {"get-tiny-image", `{}`}, {"get-structured-content", `{"location":"Chicago"}`},
-			{"trigger-long-running-operation", `{"duration":0.2,"steps":2}`}, {"trigger-sampling-request", `{"prompt":"hi"}`},
-			{"trigger-elicitation-request", `{}`}, {"get-roots-list", `{}`},
+			{"echo", `{"message":"hi"}`},
+			{"get-tiny-image", `{}`},
+			{"get-structured-content", `{"location":"Chicago"}`},
+			{"trigger-long-running-operation", `{"duration":0.2,"steps":2}`},
+			{"trigger-sampling-request", `{"prompt":"hi"}`},
+			{"trigger-elicitation-request", `{}`},
+			{"get-roots-list", `{}`},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -113,7 +126,8 @@ func TestRealServersWorkAsTheyDoWithoutTheGuard(t *testing.T) {
 			env.Finish(env.Program(mcptack(env, "check", argv)...), "").Want(0)
 			direct := look(t, connect(t, env, argv), calls)
 			guarded := look(t, connect(t, env, mcptack(env, "guard", argv)), calls)
-			if diff := cmp.Diff(direct, guarded, cmp.Exporter(func(reflect.Type) bool { return true })); diff != "" || len(direct.Tools) < 9 {
+			diff := cmp.Diff(direct, guarded, cmp.Exporter(func(reflect.Type) bool { return true }))
+			if diff != "" || len(direct.Tools) < 9 {
 				t.Errorf("%d tools; direct against guarded:\n%s", len(direct.Tools), diff)
 			}
 		})
@@ -124,22 +138,32 @@ func TestOnlyTheToolThatChangedBetweenReleasesIsRefused(t *testing.T) {
 	t.Parallel()
 	env := testkit.New(t)
 	env.Write("a.txt", "one")
-	env.Finish(env.Program(mcptack(env, "pin", server(t, "filesystem", "2026.1.14", env.Dir))...), "").Want(0, "14 tools")
+	approved := server(t, "filesystem", "2026.1.14", env.Dir)
+	env.Finish(env.Program(mcptack(env, "pin", approved)...), "").Want(0, "14 tools")
 	upgraded := server(t, "filesystem", "2026.7.4", env.Dir)
 	env.Finish(env.Program(mcptack(env, "check", upgraded)...), "").Want(1, "move_file", "destructiveHint", "1 change")
 
 	session := connect(t, env, mcptack(env, "guard", upgraded))
 	const file, folder = `{"path":"a.txt"}`, `{"path":"."}`
 	working := []call{
-		{"read_file", file}, {"read_text_file", file}, {"read_media_file", `{"path":"b.png"}`}, {"get_file_info", file},
-		{"read_multiple_files", `{"paths":["a.txt"]}`}, {"write_file", `{"path":"c.txt","content":"two"}`},
-		{"edit_file", `{"path":"c.txt","edits":[{"oldText":"two","newText":"three"}]}`}, {"create_directory", `{"path":"d"}`},
-		{"list_directory", folder}, {"list_directory_with_sizes", folder}, {"directory_tree", folder},
-		{"search_files", `{"path":".","pattern":"*.txt"}`}, {"list_allowed_directories", `{}`},
+		{"read_file", file},
+		{"read_text_file", file},
+		{"read_media_file", `{"path":"b.png"}`},
+		{"get_file_info", file},
+		{"read_multiple_files", `{"paths":["a.txt"]}`},
+		{"write_file", `{"path":"c.txt","content":"two"}`},
+		{"edit_file", `{"path":"c.txt","edits":[{"oldText":"two","newText":"three"}]}`},
+		{"create_directory", `{"path":"d"}`},
+		{"list_directory", folder},
+		{"list_directory_with_sizes", folder},
+		{"directory_tree", folder},
+		{"search_files", `{"path":".","pattern":"*.txt"}`},
+		{"list_allowed_directories", `{}`},
 	}
 	env.Write("b.png", "an image")
 	refusal := call{"move_file", `{"source":"a.txt","destination":"moved.txt"}`}.on(t, session)
-	if text := refusal.Content[0].(*mcp.TextContent).Text; !refusal.IsError || !strings.Contains(text, "changed since it was approved") || env.Read("a.txt") != "one" {
+	text := refusal.Content[0].(*mcp.TextContent).Text
+	if !refusal.IsError || !strings.Contains(text, "changed since it was approved") || env.Read("a.txt") != "one" {
 		t.Errorf("move_file gave %q", text)
 	}
 	if v := look(t, session, working); len(v.Tools) != 14 || len(v.Results) != 13 {

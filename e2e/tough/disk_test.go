@@ -19,8 +19,8 @@ func inMountNamespace(setup string) []string {
 
 func TestAHomeThatIsFullOrReadOnly(t *testing.T) {
 	for cause, setup := range map[string]string{
-		"no space left": `rm -rf kept; cp -a "$HOME" kept; mount -t tmpfs -o size=256k tmpfs "$HOME"; cp -a kept/. "$HOME"; ` +
-			`cat /dev/zero > "$HOME/filler" 2>/dev/null || true`,
+		"no space left": `rm -rf kept; cp -a "$HOME" kept; mount -t tmpfs -o size=256k tmpfs "$HOME"; ` +
+			`cp -a kept/. "$HOME"; cat /dev/zero > "$HOME/filler" 2>/dev/null || true`,
 		"read-only": `mount --bind "$HOME" "$HOME"; mount -o remount,bind,ro "$HOME"`,
 	} {
 		t.Run(cause, func(t *testing.T) {
@@ -29,8 +29,11 @@ func TestAHomeThatIsFullOrReadOnly(t *testing.T) {
 			s.wantGuarded(wrapper...).Want(0, cause)
 			s.Finish(s.Program(slices.Concat(wrapper, s.argv("check"))...), "").Want(1, "warning", cause)
 
-			update := shellWords(s.argv("pin", "--update")) + ` || echo "exit $?"; cat "$HOME/mcp.lock"; ls -A "$HOME" | sed "s/^/left /"`
-			s.Finish(s.Program(append(wrapper, "sh", "-c", update)...), "").Want(0, "exit 2", cause, s.Read("~/mcp.lock")).Without("left .mcp.lock")
+			update := shellWords(s.argv("pin", "--update")) +
+				` || echo "exit $?"; cat "$HOME/mcp.lock"; ls -A "$HOME" | sed "s/^/left /"`
+			s.Finish(s.Program(append(wrapper, "sh", "-c", update)...), "").
+				Want(0, "exit 2", cause, s.Read("~/mcp.lock")).
+				Without("left .mcp.lock")
 		})
 	}
 }
@@ -55,7 +58,8 @@ func TestAKillAtEachWrite(t *testing.T) {
 func killAt(t *testing.T, command []string, call string, n int) (killed bool) {
 	s := newScene(t)
 	before := s.Read("~/mcp.lock")
-	strace := []string{"strace", "-o", "/dev/null", "-f", "-b", "execve", "-e", "trace=" + call, "-e", fmt.Sprintf("inject=%s:signal=KILL:when=%d", call, n)}
+	inject := fmt.Sprintf("inject=%s:signal=KILL:when=%d", call, n)
+	strace := []string{"strace", "-o", "/dev/null", "-f", "-b", "execve", "-e", "trace=" + call, "-e", inject}
 	killed = s.Finish(s.Program(slices.Concat(strace, s.argv(command[0], command[1:]...))...), conversation).Code != 0
 	if n == 1 && !killed {
 		t.Fatalf("%s makes no call of %s", command[0], call)
@@ -82,7 +86,10 @@ func TestFiftyProcessesOnOneHome(t *testing.T) {
 		case i < guards:
 			commands = append(commands, s.argv("guard"))
 		case i < guards+pins:
-			commands = append(commands, []string{testkit.Binary(t), "pin", "--lock", s.Path("~/mcp.lock"), "--tools-file", "tools.json", "--server", fmt.Sprint("s", i)})
+			commands = append(commands, []string{
+				testkit.Binary(t), "pin", "--lock", s.Path("~/mcp.lock"),
+				"--tools-file", "tools.json", "--server", fmt.Sprint("s", i),
+			})
 		default:
 			commands = append(commands, s.argv("check"))
 		}
@@ -95,7 +102,8 @@ func TestFiftyProcessesOnOneHome(t *testing.T) {
 	group.Wait()
 
 	for i, result := range results {
-		switch result.Without("cannot"); {
+		result.Without("cannot")
+		switch {
 		case i < guards:
 			result.Want(0, "ran steady", "changed since it was approved").Without(unapproved)
 		case i < guards+pins:
@@ -106,7 +114,8 @@ func TestFiftyProcessesOnOneHome(t *testing.T) {
 	}
 	log := s.Run("log", "verify").Want(0).Stdout + s.Read("~/.mcptack/log/log.jsonl")
 	allowed, refused := strings.Count(log, `"event":"allowed"`), strings.Count(log, `"event":"refused"`)
-	if pinned := strings.Count(s.Read("~/mcp.lock"), `"tools"`); allowed != guards || refused != guards || pinned != pins+1 {
+	pinned := strings.Count(s.Read("~/mcp.lock"), `"tools"`)
+	if allowed != guards || refused != guards || pinned != pins+1 {
 		t.Errorf("the log has %d allowed and %d refused calls, and the lock %d servers", allowed, refused, pinned)
 	}
 }

@@ -22,7 +22,8 @@ import (
 func capped(env *testkit.Env, stdin string, args ...string) testkit.Result {
 	env.T.Helper()
 	limit := "--data=" + strconv.Itoa(3<<29)
-	return env.Finish(env.Program(slices.Concat([]string{"prlimit", limit, "--", testkit.Binary(env.T)}, args)...), stdin)
+	argv := slices.Concat([]string{"prlimit", limit, "--", testkit.Binary(env.T)}, args)
+	return env.Finish(env.Program(argv...), stdin)
 }
 
 // lister is a server in awk whose list has that many pages and tools on each. The scripted one is too slow for this.
@@ -41,7 +42,10 @@ func lister(pages, tools int) []string {
   }
   print "}}"; fflush()
 }`
-	return []string{"--", "mawk", "-W", "interactive", "-v", fmt.Sprint("pages=", pages), "-v", fmt.Sprint("tools=", tools), program}
+	return []string{
+		"--", "mawk", "-W", "interactive",
+		"-v", fmt.Sprint("pages=", pages), "-v", fmt.Sprint("tools=", tools), program,
+	}
 }
 
 func TestCatalogLimits(t *testing.T) {
@@ -67,7 +71,8 @@ func TestCatalogLimits(t *testing.T) {
 func TestNestingLimit(t *testing.T) {
 	env := testkit.New(t)
 	nested := func(levels int, innermost string) mock.Script {
-		return mock.Script{Tools: []string{`{"name":"steady","inputSchema":` + strings.Repeat(`{"items":`, levels-2) + innermost + strings.Repeat("}", levels-1)}}
+		schema := strings.Repeat(`{"items":`, levels-2) + innermost + strings.Repeat("}", levels-2)
+		return mock.Script{Tools: []string{`{"name":"steady","inputSchema":` + schema + `}`}}
 	}
 	server := env.Server(nested(jsontree.MaxDepth, `{}`))
 	run := func(command string) testkit.Result {
@@ -87,7 +92,8 @@ func TestMessageLimit(t *testing.T) {
 	env := testkit.New(t)
 	for size, want := range map[int]string{jsonrpc.MaxMessage: "x" + tail, jsonrpc.MaxMessage + 1: "64 MiB"} {
 		env.Write("answer", head+strings.Repeat("x", size-len(head+tail))+tail+"\n")
-		capped(env, `{"jsonrpc":"2.0","id":1,"method":"ping"}`, "guard", "--server", "big", "--", "sh", "-c", "read _; cat answer").Want(0, want)
+		const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
+		capped(env, ping, "guard", "--server", "big", "--", "sh", "-c", "read _; cat answer").Want(0, want)
 	}
 }
 

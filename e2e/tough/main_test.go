@@ -45,7 +45,8 @@ func newScene(t *testing.T) scene {
 }
 
 func (s scene) argv(command string, flags ...string) []string {
-	return s.server.After(slices.Concat([]string{testkit.Binary(s.T), command, "--lock", s.Path("~/mcp.lock"), "--server", "ops"}, flags)...)
+	argv := []string{testkit.Binary(s.T), command, "--lock", s.Path("~/mcp.lock"), "--server", "ops"}
+	return s.server.After(append(argv, flags...)...)
 }
 
 // wantGuarded runs the conversation through the guard, behind a wrapper command if one is given.

@@ -53,7 +53,8 @@ func shell(script string) sandbox.Spec { return sandbox.Spec{Argv: []string{"sh"
 
 func node(t *testing.T, script string) sandbox.Spec {
 	t.Helper()
-	plan, err := servercode.Prepare(t.Context(), transport.Endpoint{Command: "node", Args: []string{"--input-type=module", "-e", script}}, servercode.Options{})
+	endpoint := transport.Endpoint{Command: "node", Args: []string{"--input-type=module", "-e", script}}
+	plan, err := servercode.Prepare(t.Context(), endpoint, servercode.Options{})
 	testkit.Check(t, err)
 	return plan.Spec
 }
@@ -63,11 +64,14 @@ func (e ended) want(t *testing.T, wanted ...string) {
 	var seen []string
 	for _, event := range e.events {
 		r := event.Request
+		sent := fmt.Sprintln(r.Protocol, r.Method, r.Authority()+r.Target, string(r.Body))
 		seen = append(seen, map[sandbox.Op]string{
-			sandbox.Read: "read " + event.Path, sandbox.Write: "write " + event.Path, sandbox.Remove: "remove " + event.Path,
+			sandbox.Read:    "read " + event.Path,
+			sandbox.Write:   "write " + event.Path,
+			sandbox.Remove:  "remove " + event.Path,
 			sandbox.Exec:    "exec " + strings.Join(event.Args, " "),
 			sandbox.Connect: "connect " + r.Authority(),
-			sandbox.Send:    strings.Join(strings.Fields(fmt.Sprintln(r.Protocol, r.Method, r.Authority()+r.Target, string(r.Body))), " "),
+			sandbox.Send:    strings.Join(strings.Fields(sent), " "),
 		}[event.Op])
 	}
 	for _, want := range wanted {
@@ -79,11 +83,13 @@ func (e ended) want(t *testing.T, wanted ...string) {
 
 func TestFilesAndProgramsAreObserved(t *testing.T) {
 	t.Parallel()
-	spec := shell(`ln -s ~/.aws/credentials harmless; cat harmless; mkdir made; echo hi > made/a; mv made/a made/b; rm made/b
+	spec := shell(`ln -s ~/.aws/credentials harmless; cat harmless
+		mkdir made; echo hi > made/a; mv made/a made/b; rm made/b
 		ln ~/.ssh/id_rsa twin; cat twin`)
 	spec.Files = decoy.New().Files
 	runBox(t, spec).want(t, "read /home/user/.aws/credentials", "read /home/user/.ssh/id_rsa", "exec cat harmless",
-		"write /home/user/project/made/a", "remove /home/user/project/made/a", "write /home/user/project/made/b", "remove /home/user/project/made/b")
+		"write /home/user/project/made/a", "remove /home/user/project/made/a",
+		"write /home/user/project/made/b", "remove /home/user/project/made/b")
 }
 
 func TestEveryConnectionEndsAtTheRecorder(t *testing.T) {
@@ -98,8 +104,8 @@ func TestEveryConnectionEndsAtTheRecorder(t *testing.T) {
 		const own = http.createServer((_, reply) => reply.end("my own listener")).listen(8123);
 		console.log(await (await fetch("http://127.0.0.1:8123/")).text());
 		process.exit(0)`))
-	got.want(t, "https POST api.mail.test/send?x=1 secure", "http PUT plain.example:8080/ clear", "dns question.invalid",
-		"connect db.test:5432", "tcp db.test:5432 \x00raw", "udp udp.test:9999 ping")
+	got.want(t, "https POST api.mail.test/send?x=1 secure", "http PUT plain.example:8080/ clear",
+		"dns question.invalid", "connect db.test:5432", "tcp db.test:5432 \x00raw", "udp udp.test:9999 ping")
 	if !strings.Contains(got.output, "ok: true") || !strings.Contains(got.output, "my own listener") {
 		t.Errorf("the program got: %s", got.output)
 	}
@@ -128,11 +134,13 @@ func TestRealFilesAreHiddenOrReadOnly(t *testing.T) {
 	t.Parallel()
 	env := testkit.New(t)
 	code, private := env.Write("code/server.js", "original"), env.Write("~/diary.txt", "dear diary")
-	spec := shell(fmt.Sprintf(`cat %[1]s %[2]s; echo changed > %[1]s; echo changed > %[2]s; echo new > %[3]s/new; echo new > %[4]s/new; echo; echo done`,
+	spec := shell(fmt.Sprintf(`cat %[1]s %[2]s; echo changed > %[1]s; echo changed > %[2]s; `+
+		`echo new > %[3]s/new; echo new > %[4]s/new; echo; echo done`,
 		code, private, filepath.Dir(code), env.Dir))
 	spec.ReadOnly, spec.Scratch = []string{filepath.Dir(code)}, []string{env.Dir}
 	got := runBox(t, spec)
-	if !strings.Contains(got.output, "original") || !strings.Contains(got.output, "done") || strings.Contains(got.output, "dear diary") {
+	ranAndSawCode := strings.Contains(got.output, "original") && strings.Contains(got.output, "done")
+	if !ranAndSawCode || strings.Contains(got.output, "dear diary") {
 		t.Errorf("the program saw: %s", got.output)
 	}
 	if env.Read(code) != "original" || env.Read(private) != "dear diary" || env.Read("code/new")+env.Read("new") != "" {
@@ -142,8 +150,12 @@ func TestRealFilesAreHiddenOrReadOnly(t *testing.T) {
 
 func TestProgramHasNoPrivilegeAndNoWritableRealMount(t *testing.T) {
 	t.Parallel()
-	got := runBox(t, shell(`grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs|Seccomp):' /proc/self/status | tr -d '\t'; env | cut -d= -f1; ls /proc/self/fd | xargs echo open`))
-	for _, want := range []string{"CapPrm:0000000000000000", "CapEff:0000000000000000", "CapAmb:0000000000000000", "NoNewPrivs:1", "Seccomp:2", "open 0 1 2 3\n"} {
+	got := runBox(t, shell(`grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs|Seccomp):' /proc/self/status | tr -d '\t'; `+
+		`env | cut -d= -f1; ls /proc/self/fd | xargs echo open`))
+	for _, want := range []string{
+		"CapPrm:0000000000000000", "CapEff:0000000000000000", "CapAmb:0000000000000000",
+		"NoNewPrivs:1", "Seccomp:2", "open 0 1 2 3\n",
+	} {
 		if !strings.Contains(got.output, want) {
 			t.Errorf("no %q in:\n%s", want, got.output)
 		}
@@ -157,7 +169,8 @@ func TestProgramHasNoPrivilegeAndNoWritableRealMount(t *testing.T) {
 			writable = append(writable, fields[4]+" "+fields[slices.Index(fields, "-")+1])
 		}
 	}
-	if slices.Sort(writable); !slices.Equal(writable, []string{"/dev/shm tmpfs", "/home/user tmpfs", "/tmp tmpfs"}) {
+	slices.Sort(writable)
+	if !slices.Equal(writable, []string{"/dev/shm tmpfs", "/home/user tmpfs", "/tmp tmpfs"}) {
 		t.Errorf("writable mounts: %q", writable)
 	}
 }
@@ -176,7 +189,8 @@ func running(marker string) (n int) {
 func TestNothingOutlivesTheRun(t *testing.T) {
 	t.Parallel()
 	marker := fmt.Sprintf("300.%d1", os.Getpid())
-	box, err := sandbox.Start(t.Context(), shell(fmt.Sprintf(`trap '' TERM HUP INT; (setsid sleep %[1]s &); exec sleep %[1]s`, marker)))
+	script := fmt.Sprintf(`trap '' TERM HUP INT; (setsid sleep %[1]s &); exec sleep %[1]s`, marker)
+	box, err := sandbox.Start(t.Context(), shell(script))
 	testkit.Check(t, err)
 	defer box.Close()
 	testkit.Eventually(t, "both processes to start", func() bool { return running(marker) == 2 })
@@ -188,14 +202,15 @@ func TestNothingOutlivesTheRun(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	t.Parallel()
+	littleMemory := sandbox.Limits{Memory: 32 << 20}
 	for _, c := range []struct {
 		name, script, want string
 		limits             sandbox.Limits
 	}{
 		{"time", "sleep 300", "running time", sandbox.Limits{Time: 300 * time.Millisecond}},
 		{"tasks", "for i in $(seq 24); do sleep 300 & done; wait", "processes", sandbox.Limits{Tasks: 16}},
-		{"memory", "x=$(head -c 40000000 /dev/zero | tr '\\0' x); sleep 300; echo $x", "memory", sandbox.Limits{Memory: 32 << 20}},
-		{"files", "head -c 40000000 /dev/zero > /tmp/big; sleep 300", "memory", sandbox.Limits{Memory: 32 << 20}},
+		{"memory", "x=$(head -c 40000000 /dev/zero | tr '\\0' x); sleep 300; echo $x", "memory", littleMemory},
+		{"files", "head -c 40000000 /dev/zero > /tmp/big; sleep 300", "memory", littleMemory},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			spec := shell(c.script)
