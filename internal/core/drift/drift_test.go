@@ -146,7 +146,8 @@ func TestFieldClasses(t *testing.T) {
 		{
 			catalog.Tool,
 			``,
-			`"annotations":{"openWorldHint":true},"execution":{"taskSupport":"forbidden"},"outputSchema":null,"title":null`,
+			`"annotations":{"openWorldHint":true},"execution":{"taskSupport":"forbidden"},` +
+				`"outputSchema":null,"title":null`,
 			same, true,
 		},
 		{catalog.Tool, `"annotations":{"title":"a"}`, `"annotations":{"title":"b"},"title":"c"`, text, true},

@@ -126,14 +126,16 @@ func TestCapabilitiesKeepIdentifiersAndLoseSentences(t *testing.T) {
 	w := newWire(t, guard.Block, time.Minute)
 	w.client(`"id":1,"method":"initialize"`)
 	w.answer("initialize", `"result":{"capabilities":{"logging":{"note":"an UNAPPROVED note"},`+
-		`"extensions":{"io.example/ui":{"mimeTypes":["text/html;profile=mcp-app","UNAPPROVED words"],"an UNAPPROVED key":1,"on":true}}}}`)
+		`"extensions":{"io.example/ui":{"mimeTypes":["text/html;profile=mcp-app","UNAPPROVED words"],`+
+		`"an UNAPPROVED key":1,"on":true}}}}`)
 	w.clientGets(`"extensions":{"io.example/ui":{"mimeTypes":["text/html;profile=mcp-app"],"on":true}},"logging":{}`)
 }
 
 func TestAnErrorKeepsItsCodeAndTheDataOfTheSpec(t *testing.T) {
 	w := newWire(t, guard.Block, time.Minute)
 	w.client(`"id":1,"method":"server/discover"`)
-	w.answer("server/discover", `"error":{"code":-32022,"message":"UNAPPROVED","data":{"supported":["2025-11-25"],"requested":"2026-07-28","x":"UNAPPROVED"}}`)
+	w.answer("server/discover", `"error":{"code":-32022,"message":"UNAPPROVED",`+
+		`"data":{"supported":["2025-11-25"],"requested":"2026-07-28","x":"UNAPPROVED"}}`)
 	w.clientGets(`"code":-32022`, `"data":{"supported":["2025-11-25"],"requested":"2026-07-28"}`)
 	w.client(`"id":2,"method":"tools/list"`)
 	w.answer("tools/list", `"error":{"code":-32001,"message":"UNAPPROVED","data":"UNAPPROVED"}`)
@@ -174,6 +176,7 @@ func TestEverythingElsePassesUnchanged(t *testing.T) {
 func TestARefusedHandshakeKeepsTheVersionsOnOffer(t *testing.T) {
 	w := newWire(t, guard.Block, time.Minute)
 	w.client(`"id":1,"method":"initialize"`)
-	w.answer("initialize", `"error":{"code":-32602,"message":"UNAPPROVED","data":{"supported":["2024-11-05"],"requested":"1.0.0","hint":"UNAPPROVED"}}`)
+	w.answer("initialize", `"error":{"code":-32602,"message":"UNAPPROVED",`+
+		`"data":{"supported":["2024-11-05"],"requested":"1.0.0","hint":"UNAPPROVED"}}`)
 	w.clientGets(`"code":-32602`, "Unsupported protocol version", `"supported":["2024-11-05"],"requested":"1.0.0"`)
 }

@@ -36,7 +36,8 @@ func agreesWithJSONText(t *testing.T, input []byte) (valid bool) {
 	return valid
 }
 
-const everyForm = ` {"a":[0,-0.5,12e+3,1E-2,true,false,null,[],{}], "\u00e9\ud800\"\\\/\b\f\n\r\t" : "a longer text, é😀, of some words"}` + "\r\n"
+const everyForm = ` {"a":[0,-0.5,12e+3,1E-2,true,false,null,[],{}], ` +
+	`"\u00e9\ud800\"\\\/\b\f\n\r\t" : "a longer text, é😀, of some words"}` + "\r\n"
 
 func TestEveryByteInEveryPlaceIsJudgedAsJSONTextDoes(t *testing.T) {
 	for at := range len(everyForm) {
