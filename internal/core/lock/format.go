@@ -112,7 +112,7 @@ func ParseSome(data []byte, wanted func(key string) bool) (*Lock, error) {
 			l.Servers[key] = nil
 			continue
 		}
-		server, err := entry.server(readVariant)
+		server, err := entry.server()
 		if err != nil {
 			return nil, err
 		}
@@ -151,8 +151,7 @@ func diagnose(data []byte, err error) error {
 	return jsontree.Explain(data, err)
 }
 
-type variantReader func(kind catalog.Kind, name string, variant variantFile) (catalog.Definition, error)
-
+// readVariant works the digest out from the text, and ignores the one in the file.
 func readVariant(kind catalog.Kind, name string, variant variantFile) (catalog.Definition, error) {
 	def, err := catalog.Parse(kind, variant.Definition)
 	if err != nil || def.Ambiguity != "" {
@@ -164,7 +163,7 @@ func readVariant(kind catalog.Kind, name string, variant variantFile) (catalog.D
 	return def, nil
 }
 
-func (f *serverFile) server(read variantReader) (*Server, error) {
+func (f *serverFile) server() (*Server, error) {
 	if f == nil {
 		return nil, errors.New("a server's entry is null")
 	}
@@ -186,7 +185,7 @@ func (f *serverFile) server(read variantReader) (*Server, error) {
 			}
 			pin := &Pin{Hold: file.Hold}
 			for _, variant := range append([]variantFile{file.variantFile}, file.Variants...) {
-				def, err := read(kind, name, variant)
+				def, err := readVariant(kind, name, variant)
 				if err != nil {
 					return nil, err
 				}
@@ -198,16 +197,5 @@ func (f *serverFile) server(read variantReader) (*Server, error) {
 	return s, nil
 }
 
-// Pack writes one server for a cache.
+// Pack writes one server's entry on one line. Equal servers give equal bytes.
 func (s *Server) Pack() ([]byte, error) { return jsontree.Marshal(s.file()) }
-
-// Unpack reads what Pack wrote. It is quick because it takes the digests as they stand.
-func Unpack(data []byte) (*Server, error) {
-	var file serverFile
-	if err := jsontree.Unmarshal(data, &file, jsontext.AllowDuplicateNames(true)); err != nil {
-		return nil, err
-	}
-	return file.server(func(kind catalog.Kind, name string, variant variantFile) (catalog.Definition, error) {
-		return catalog.Definition{Kind: kind, Name: name, JSON: variant.Definition, Digest: variant.Digest}, nil
-	})
-}
