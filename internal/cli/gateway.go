@@ -10,29 +10,17 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/gateway"
 	"github.com/mcptack/mcptack/internal/gateway/state"
-	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// databaseVariable keeps a password off the command line.
-const databaseVariable = "MCPTACK_DATABASE"
-
 // databaseFlag is --database.
 type databaseFlag string
 
-const databaseUsage = "use the gateway's state in the PostgreSQL database at `URL` (default $" + databaseVariable + ")"
+const databaseUsage = "use the gateway's state in the PostgreSQL database at `URL` (default $" +
+	gateway.DatabaseVariable + ")"
 
-func (f databaseFlag) url() string { return cmp.Or(string(f), os.Getenv(databaseVariable)) }
-
-// connect refuses where locks must be signed, since pins in a database are not.
-func (f databaseFlag) connect(home store.Home) (*state.Database, error) {
-	if home.RequiresSignature() {
-		return nil, fmt.Errorf("%s allows only signed locks, and pins in a database are not signed: "+
-			"use --lock without --database", home.SignersFiles()[0])
-	}
-	return state.Connect(f.url())
-}
+func (f databaseFlag) url() string { return cmp.Or(string(f), os.Getenv(gateway.DatabaseVariable)) }
 
 // gatewayFlags say where a gateway's state is kept.
 type gatewayFlags struct {
@@ -119,7 +107,7 @@ func (a *app) importLock(f *gatewayFlags) error {
 	if err != nil {
 		return err
 	}
-	database, err := f.database.connect(home)
+	database, err := state.ConnectForPins(home, f.database.url())
 	if err != nil {
 		return err
 	}

@@ -128,9 +128,11 @@ func (a *app) completeConfig(f *serveFlags) {
 	c.Fresh = time.Duration(f.fresh)
 	c.Source.Access.Home = a.homeFlag
 
-	c.Storage = gateway.Storage{Home: a.home, Lock: string(f.lock), Grace: time.Duration(f.grace)}
-	if f.database.url() != "" {
-		c.Storage.Connect = f.database.connect
+	c.Storage = gateway.Storage{
+		Home:     a.home,
+		Lock:     string(f.lock),
+		Database: f.database.url(),
+		Grace:    time.Duration(f.grace),
 	}
 
 	c.Limits.MaxBody = int64(f.maxBody)

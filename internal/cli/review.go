@@ -32,7 +32,7 @@ func (a *app) reviewState(f *reviewFlags) (review.State, review.Scope, error) {
 	if f.database.url() != "" {
 		// A database has one lock, whichever file it came from. Its connections end with the command.
 		scope.Locks = []string{state.LockID}
-		database, err := f.database.connect(home)
+		database, err := state.ConnectForPins(home, f.database.url())
 		return database, scope, err
 	}
 	if f.lock != "" {

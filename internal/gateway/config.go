@@ -12,7 +12,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/gateway/oidc"
-	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -45,8 +44,8 @@ type Storage struct {
 	Home func() (store.Home, error)
 	// Lock is the lock's path. If it is "", that is the personal lock, or with a database no file at all.
 	Lock string
-	// Connect opens the database. It is nil if the state is kept in the home folder.
-	Connect func(store.Home) (*state.Database, error)
+	// Database is the URL of the database, or "" if the state is kept in the home folder.
+	Database string
 	// Grace is how long the last state is served while the database is unreachable.
 	Grace time.Duration
 }

@@ -59,8 +59,3 @@ func (d journalDestination) AddNote(entry store.Entry) {
 func (d journalDestination) Dropped(line []byte) {
 	d.peer.log.Debug("dropped a line that is not sound JSON-RPC", "bytes", len(line))
 }
-
-// recorder lets a local server's process note its failures.
-type recorder struct{ peer *peer }
-
-func (r recorder) Noted(text string) { r.peer.recorder.Noted(text) }

@@ -46,7 +46,7 @@ func (s *Service) open() error {
 	if s.servers, err = s.findServers(served); err != nil {
 		return err
 	}
-	hasDatabase := s.config.Storage.Connect != nil
+	hasDatabase := s.config.Storage.Database != ""
 	withholdCredentials(s.servers, hasDatabase)
 	return nil
 }
@@ -85,7 +85,7 @@ func (s *Service) followState() (*lock.Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.config.Storage.Connect != nil {
+	if s.config.Storage.Database != "" {
 		return s.followDatabase(home)
 	}
 	return s.followFiles(home)
@@ -109,7 +109,7 @@ func (s *Service) followFiles(home store.Home) (*lock.Lock, error) {
 
 func (s *Service) followDatabase(home store.Home) (*lock.Lock, error) {
 	storage := s.config.Storage
-	database, err := storage.Connect(home)
+	database, err := state.ConnectForPins(home, storage.Database)
 	if err != nil {
 		return nil, err
 	}

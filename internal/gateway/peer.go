@@ -107,7 +107,7 @@ func (p *peer) run(ctx context.Context, config guard.Config, client transport.Co
 	if p.server.endpoint.URL == "" {
 		local := newProcess(ctx, p)
 		relay = proxy.NewRelay(config, client, local)
-		local.doubt = func() { relay.With((*guard.Session).Invalidate) }
+		local.invalidateLists = func() { relay.With((*guard.Session).Invalidate) }
 	} else {
 		remote, err := transport.Dial(p.server.endpoint, &serverOutput{peer: p})
 		if err != nil {

@@ -24,8 +24,10 @@ type process struct {
 	peer   *peer
 	ctx    context.Context
 	cancel context.CancelFunc
-	// doubt tells the guard at once what Read can tell it only when the process has gone.
-	doubt func()
+	// invalidateLists tells the guard that the process's lists no longer hold. It is called when the process is being
+	// stopped, since Read can say so only once it has gone.
+	invalidateLists func()
+
 	wake  chan struct{}
 	exits sync.WaitGroup
 
@@ -240,7 +242,7 @@ func (p *process) stop(since time.Time, why string) {
 	}
 	p.detach(nil)
 	p.mu.Unlock()
-	p.doubt()
+	p.invalidateLists()
 	p.peer.log.Info("stopping a server's process", "why", why)
 	_ = running.Close()
 }

@@ -152,7 +152,7 @@ func (p *process) launch() (*transport.Process, error) {
 func (p *process) failed(cause error, ran time.Duration) {
 	p.peer.restarts.failed(ran)
 	p.peer.server.stats.failures.Add(1)
-	recorder{p.peer}.Noted("its process failed: " + cause.Error())
+	p.peer.recorder.Noted("its process failed: " + cause.Error())
 }
 
 // initialize sends a new process the client's initialize, and returns the result.

@@ -193,8 +193,8 @@ func (s *Session) ServerGone(cause error) {
 	}
 }
 
-// Holding reports whether any call is queued until a list arrives. It has nothing to do with the Hold policy.
-func (s *Session) Holding() bool { return s.count(queued) > 0 }
+// HasQueuedCalls reports whether any call is queued until a list arrives. It has nothing to do with the Hold policy.
+func (s *Session) HasQueuedCalls() bool { return s.count(queued) > 0 }
 
 // Busy reports whether the client awaits an answer, other than the end of a subscription.
 func (s *Session) Busy() bool { return s.count(passed, queued, opening, clientPage) > 0 }

@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 //go:embed migrations/*.sql
@@ -29,6 +31,16 @@ const (
 // Database is a gateway's state in PostgreSQL. It is a Store, and what changes, decide and log work on.
 type Database struct {
 	pool *pgxpool.Pool
+}
+
+// ConnectForPins is Connect for a command that serves, reviews or changes the pins in the database.
+// It refuses on a machine where locks must be signed, since those pins are not.
+func ConnectForPins(home store.Home, url string) (*Database, error) {
+	if home.RequiresSignature() {
+		return nil, fmt.Errorf("%s allows only signed locks, and pins in a database are not signed: "+
+			"use --lock without --database", home.SignersFiles()[0])
+	}
+	return Connect(url)
 }
 
 // Connect opens a database, and brings its tables up to date.

@@ -205,7 +205,7 @@ func (r *Relay) finishRequests(ctx context.Context, serverGone <-chan struct{}) 
 			}
 		}
 	}
-	waitWhile((*guard.Session).Holding)
+	waitWhile((*guard.Session).HasQueuedCalls)
 	r.With((*guard.Session).Unsubscribe)
 	waitWhile(func(*guard.Session) bool { return !r.server.drained() })
 	leaveBy := time.Now()
