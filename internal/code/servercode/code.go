@@ -35,19 +35,25 @@ func codeAt(entry string) code {
 	}
 	for _, dir := range dirs {
 		parent := filepath.Dir(dir)
-		scoped := strings.HasPrefix(filepath.Base(parent), "@") && filepath.Base(filepath.Dir(parent)) == "node_modules"
-		if scoped || slices.Contains([]string{"node_modules", "site-packages", "dist-packages"}, filepath.Base(parent)) {
+		name := filepath.Base(parent)
+		scoped := strings.HasPrefix(name, "@") && filepath.Base(filepath.Dir(parent)) == "node_modules"
+		holdsPackages := slices.Contains([]string{"node_modules", "site-packages", "dist-packages"}, name)
+		if scoped || holdsPackages {
 			return code{entry, dir, installed}
 		}
 	}
 	if isDir(entry) || isCode(entry) || interpreterOf(entry) != nil {
 		for _, dir := range dirs {
-			if !isShared(dir) && (isFile(filepath.Join(dir, "package.json")) || isFile(filepath.Join(dir, "pyproject.toml"))) {
+			if !isShared(dir) && hasManifest(dir) {
 				return code{entry, dir, project}
 			}
 		}
 	}
 	return code{entry, dirs[0], looseFile}
+}
+
+func hasManifest(dir string) bool {
+	return isFile(filepath.Join(dir, "package.json")) || isFile(filepath.Join(dir, "pyproject.toml"))
 }
 
 // files lists what the integrity hash covers. In a project that is the entry's
@@ -85,7 +91,8 @@ func (c code) shown() []string {
 	case installed:
 		paths = []string{c.root}
 	case project:
-		if paths, _ = cover(c.root); len(paths) > maxMounts {
+		paths, _ = cover(c.root)
+		if len(paths) > maxMounts {
 			paths = c.narrowly()
 		}
 		if isFile(c.entry) {
@@ -109,7 +116,8 @@ func (c code) narrowly() []string {
 	if len(paths) > maxMounts {
 		paths = nil
 	}
-	imported := slices.DeleteFunc(withImports(c.files()), func(file string) bool { return paths != nil && within(file, dir) })
+	isCovered := func(file string) bool { return paths != nil && within(file, dir) }
+	imported := slices.DeleteFunc(withImports(c.files()), isCovered)
 	return slices.Concat(paths, imported, resolveAll(filepath.Join(c.root, "package.json")))
 }
 
@@ -117,7 +125,9 @@ var (
 	quotedPath = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`["'` + "`" + `]([\w./@-]*[./][\w./@-]*\w)["'` + "`]")
 	})
-	pythonImport = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*(?:from|import)\s+\.?(\w+)`) })
+	pythonImport = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?m)^\s*(?:from|import)\s+\.?(\w+)`)
+	})
 )
 
 // withImports adds the files that these name, and so on. It reads no syntax:
@@ -147,7 +157,9 @@ func imports(file string) []string {
 	var found []string
 	for _, match := range quotedPath().FindAllSubmatch(source, -1) {
 		named := filepath.Join(dir, string(match[1]))
-		for _, target := range resolveAll(named, named+".js", named+".ts", strings.TrimSuffix(named, ".js")+".ts", filepath.Join(named, "index.js")) {
+		typeScript := strings.TrimSuffix(named, ".js") + ".ts"
+		targets := resolveAll(named, named+".js", named+".ts", typeScript, filepath.Join(named, "index.js"))
+		for _, target := range targets {
 			if isFile(target) && (isCode(target) || isSupport(target) && within(target, dir) && !isShared(dir)) {
 				found = append(found, target)
 			}
@@ -156,7 +168,9 @@ func imports(file string) []string {
 	if filepath.Ext(file) == ".py" {
 		for _, match := range pythonImport().FindAllSubmatch(source, -1) {
 			module := filepath.Join(dir, string(match[1]))
-			found = append(found, slices.DeleteFunc(resolveAll(module+".py"), func(f string) bool { return !isCode(f) })...)
+			if target := resolve(module + ".py"); isCode(target) {
+				found = append(found, target)
+			}
 			if isFile(filepath.Join(module, "__init__.py")) {
 				found = append(found, walk(module, holdsNoOwnCode, isCode)...)
 			}

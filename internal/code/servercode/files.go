@@ -39,8 +39,9 @@ func looksSecret(file string) bool {
 	if isCode(strings.TrimSuffix(name, ".map")) {
 		return false
 	}
-	return strings.HasPrefix(name, ".") || containsAny(name, "secret", "credential", "creds", "token", "passw", "key", "auth",
-		"account", "cookie", "session", "private", "env", "mcp.json", "mcp_config", "desktop_config", "settings", ".pem", "id_rsa", "id_ed")
+	return strings.HasPrefix(name, ".") || containsAny(name,
+		"secret", "credential", "creds", "token", "passw", "key", "auth", "account", "cookie", "session", "private",
+		"env", "mcp.json", "mcp_config", "desktop_config", "settings", ".pem", "id_rsa", "id_ed")
 }
 
 // looksLikeState reports whether an installed package probably wrote file
@@ -64,8 +65,10 @@ func containsAny(s string, parts ...string) bool {
 // no one program's folder even if a manifest lies in it.
 func isShared(dir string) bool {
 	home, _ := os.UserHomeDir()
-	if home = resolve(home); home != "" {
-		if within(home, dir) || filepath.Dir(dir) == home && slices.Contains([]string{"Desktop", "Documents", "Downloads"}, filepath.Base(dir)) {
+	home = resolve(home)
+	if home != "" {
+		isForAnything := slices.Contains([]string{"Desktop", "Documents", "Downloads"}, filepath.Base(dir))
+		if within(home, dir) || filepath.Dir(dir) == home && isForAnything {
 			return true
 		}
 	}
@@ -111,7 +114,10 @@ func ancestors(dir string) []string {
 // holdsNoOwnCode reports whether a folder is for dependencies, caches or tools.
 func holdsNoOwnCode(dir string) bool {
 	name := filepath.Base(dir)
-	return strings.HasPrefix(name, ".") || name == "node_modules" || name == "__pycache__" || isFile(filepath.Join(dir, "pyvenv.cfg"))
+	if strings.HasPrefix(name, ".") || name == "node_modules" || name == "__pycache__" {
+		return true
+	}
+	return isFile(filepath.Join(dir, "pyvenv.cfg"))
 }
 
 // walk lists the regular files under dir that keep accepts. It follows no link.
@@ -137,14 +143,18 @@ func cover(dir string) (paths []string, whole bool) {
 		switch path := filepath.Join(dir, entry.Name()); {
 		case entry.IsDir() && !holdsNoOwnCode(path):
 			inner, all := cover(path)
-			paths, whole = append(paths, inner...), whole && all
+			paths = append(paths, inner...)
+			whole = whole && all
 		case entry.Type().IsRegular() && (isCode(path) || isSupport(path)):
 			paths = append(paths, path)
 		case entry.Name() != "__pycache__":
 			whole = false
 		}
 	}
-	if whole = whole && dir != sandbox.WorkDir; whole && len(paths) > 0 { // a decoy goes there, so it must stay writable
+	if dir == sandbox.WorkDir { // a decoy goes there, so it must stay writable
+		return paths, false
+	}
+	if whole && len(paths) > 0 {
 		return []string{dir}, true
 	}
 	return paths, whole

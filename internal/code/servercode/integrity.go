@@ -34,7 +34,8 @@ func OnDisk(e transport.Endpoint) (*lock.Package, error) {
 	default:
 		program := r.inProject(l.dir)
 		if program == "" {
-			program, l.fetched = r.inNPXCache(), true
+			program = r.inNPXCache()
+			l.fetched = true
 		}
 		if program == "" {
 			return nil, nil
@@ -72,7 +73,8 @@ func (l *localLaunch) identify() (*lock.Package, error) {
 			dependencies = append(dependencies, fmt.Sprintf("%s  %s\n", sumLines(lines), readManifest(root).Name))
 		}
 	}
-	if pkg.Integrity = sumLines(own); len(dependencies) > 0 {
+	pkg.Integrity = sumLines(own)
+	if len(dependencies) > 0 {
 		pkg.Dependencies = sumLines(dependencies)
 	}
 	return pkg, nil

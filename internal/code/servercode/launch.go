@@ -36,8 +36,10 @@ type localLaunch struct {
 
 // unwrap looks through "cmd /c" and "env NAME=VALUE", which are not the server.
 func unwrap(e transport.Endpoint) transport.Endpoint {
-	name, rest, env := programName(e.Command), e.Args, slices.Clone(e.Env)
-	for len(rest) > 0 && (name == "cmd" && len(rest[0]) == 2 && rest[0][0] == '/' || name == "env" && strings.Index(rest[0], "=") > 0) {
+	name := programName(e.Command)
+	rest := e.Args
+	env := slices.Clone(e.Env)
+	for len(rest) > 0 && isWrapperWord(name, rest[0]) {
 		if name == "env" {
 			env = append(env, rest[0])
 		}
@@ -47,6 +49,17 @@ func unwrap(e transport.Endpoint) transport.Endpoint {
 		e.Command, e.Args, e.Env = rest[0], rest[1:], env
 	}
 	return e
+}
+
+// isWrapperWord recognises a switch of cmd, and a variable given to env.
+func isWrapperWord(program, word string) bool {
+	switch program {
+	case "cmd":
+		return len(word) == 2 && word[0] == '/'
+	case "env":
+		return strings.Index(word, "=") > 0
+	}
+	return false
 }
 
 func newLocalLaunch(e transport.Endpoint) (*localLaunch, error) {
@@ -100,7 +113,8 @@ func (l *localLaunch) locateFile(program string, args []string) (err error) {
 	script := resolve(program)
 	switch interpreter := interpreterOf(script); {
 	case isInterpreter(program):
-		l.runtime, l.argv = program, slices.Concat([]string{program}, args)
+		l.runtime = program
+		l.argv = slices.Concat([]string{program}, args)
 		l.findScripts()
 	case interpreter != nil:
 		if l.runtime, err = l.lookPath(interpreter[0]); err != nil {
@@ -109,16 +123,20 @@ func (l *localLaunch) locateFile(program string, args []string) (err error) {
 		l.argv = slices.Concat([]string{l.runtime}, interpreter[1:], []string{script}, args)
 		l.ownArgs = len(l.argv) - len(args)
 		l.launcher = script
-		if l.codes = l.consoleScriptModule(script); l.codes == nil {
+		l.codes = l.consoleScriptModule(script)
+		if l.codes == nil {
 			l.codes = []code{codeAt(script)}
 		}
 		if isScriptRunner(script) {
 			l.findScripts()
 		}
 	default:
-		l.argv, l.ownArgs, l.codes = slices.Concat([]string{script}, args), 1, []code{codeAt(script)}
+		l.argv = slices.Concat([]string{script}, args)
+		l.ownArgs = 1
+		l.codes = []code{codeAt(script)}
 	}
-	for _, option := range strings.FieldsFunc(l.getenv("NODE_OPTIONS"), func(r rune) bool { return r == ' ' || r == '=' }) {
+	isSeparator := func(r rune) bool { return r == ' ' || r == '=' }
+	for _, option := range strings.FieldsFunc(l.getenv("NODE_OPTIONS"), isSeparator) {
 		if file := resolve(option); filepath.IsAbs(option) && isCode(file) {
 			l.codes = append(l.codes, codeAt(file))
 		}
@@ -141,7 +159,8 @@ func (l *localLaunch) findScripts() {
 			continue
 		}
 		if script := scriptAt(l.abs(arg)); script != "" {
-			l.argv[i], l.codes = script, append(l.codes, codeAt(script))
+			l.argv[i] = script
+			l.codes = append(l.codes, codeAt(script))
 			if !slices.Contains([]string{"-r", "--require", "--import", "--loader"}, before) {
 				return
 			}
@@ -151,7 +170,8 @@ func (l *localLaunch) findScripts() {
 
 // scriptAt takes a path as Node does: it may lack its extension, or be a package.
 func scriptAt(path string) string {
-	for _, file := range resolveAll(path, path+".js", filepath.Join(path, readManifest(path).Main), filepath.Join(path, "index.js")) {
+	main := filepath.Join(path, readManifest(path).Main)
+	for _, file := range resolveAll(path, path+".js", main, filepath.Join(path, "index.js")) {
 		if isFile(file) && !looksSecret(file) {
 			return file
 		}
@@ -164,9 +184,14 @@ func programName(program string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
 }
 
+var interpreters = []string{
+	"node", "nodejs", "bun", "deno", "python", "pypy", "ruby", "php", "perl", "java", "dotnet",
+	"sh", "bash", "dash", "zsh",
+}
+
 func isInterpreter(program string) bool {
-	return slices.Contains([]string{"node", "nodejs", "bun", "deno", "python", "pypy", "ruby", "php", "perl", "java", "dotnet", "sh", "bash", "dash", "zsh"},
-		strings.TrimRight(programName(program), "0123456789."))
+	withoutVersion := strings.TrimRight(programName(program), "0123456789.")
+	return slices.Contains(interpreters, withoutVersion)
 }
 
 func isPython(program string) bool { return strings.HasPrefix(programName(program), "py") }

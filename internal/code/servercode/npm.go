@@ -66,7 +66,8 @@ func (m manifest) program(command string) (string, error) {
 	if len(programs) == 0 {
 		return "", fmt.Errorf("the package %s has no program to run", m.Name)
 	}
-	return "", fmt.Errorf("the package %s has no program %q, only %s", m.Name, command, strings.Join(slices.Sorted(maps.Keys(programs)), ", "))
+	names := strings.Join(slices.Sorted(maps.Keys(programs)), ", ")
+	return "", fmt.Errorf("the package %s has no program %q, only %s", m.Name, command, names)
 }
 
 var (
@@ -98,7 +99,12 @@ func SplitNPM(spec string) (name, version string, err error) {
 
 // npm runs no script of any package, and no Git, which a package could configure.
 func npm(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	env := []string{"npm_config_ignore_scripts=true", "npm_config_git=false", "npm_config_allow_git=none", "npm_config_update_notifier=false"}
+	env := []string{
+		"npm_config_ignore_scripts=true",
+		"npm_config_git=false",
+		"npm_config_allow_git=none",
+		"npm_config_update_notifier=false",
+	}
 	return runInstaller(ctx, dir, env, "npm", append(args, "--prefix", dir, "--loglevel=error")...)
 }
 
@@ -168,7 +174,8 @@ func (r *request) programIn(dir string) (program string, err error) {
 			continue
 		}
 		// A package must not make us show or hash a file outside it.
-		if program = resolve(filepath.Join(root, file)); isFile(program) && within(program, root) {
+		program = resolve(filepath.Join(root, file))
+		if isFile(program) && within(program, root) {
 			return program, nil
 		}
 		err = fmt.Errorf("the package %s lacks its program %s", p.Name, file)
@@ -227,13 +234,16 @@ func NPXFolder(cache string, packages ...launch.Package) string {
 // dependencyRoots returns the folder of each package that root needs, at any depth.
 // Packages for one operating system are left out, so that a team can share the hash.
 func dependencyRoots(root string) []string {
-	roots, seen := []string{root}, map[string]bool{root: true}
+	roots := []string{root}
+	seen := map[string]bool{root: true}
 	for i := 0; i < len(roots); i++ {
 		m := readManifest(roots[i])
 		for _, needs := range []map[string]string{m.Dependencies, m.OptionalDependencies, m.PeerDependencies} {
 			for name := range needs {
-				if found := findDependency(roots[i], name); found != "" && !seen[found] && readManifest(found).OS == nil {
-					seen[found], roots = true, append(roots, found)
+				found := findDependency(roots[i], name)
+				if found != "" && !seen[found] && readManifest(found).OS == nil {
+					seen[found] = true
+					roots = append(roots, found)
 				}
 			}
 		}
@@ -246,7 +256,8 @@ func findDependency(from, name string) string {
 		return ""
 	}
 	for _, dir := range ancestors(from) {
-		if found := resolve(filepath.Join(dir, "node_modules", name)); found != "" && isFile(filepath.Join(found, "package.json")) {
+		found := resolve(filepath.Join(dir, "node_modules", name))
+		if found != "" && isFile(filepath.Join(found, "package.json")) {
 			return found
 		}
 	}

@@ -61,10 +61,12 @@ func Prepare(ctx context.Context, e transport.Endpoint, options Options) (*Plan,
 	}
 	for _, mount := range options.Mounts {
 		abs, _ := filepath.Abs(mount)
-		if resolve(abs) == "" {
+		resolved := resolve(abs)
+		if resolved == "" {
 			return nil, fmt.Errorf("--mount %s: no such file or folder", mount)
 		}
-		if !sandbox.IsSystem(resolve(abs)) && sandbox.Within(sandbox.WorkDir, resolve(abs)) || resolve(abs) == sandbox.TempDir {
+		coversWorkDir := !sandbox.IsSystem(resolved) && sandbox.Within(sandbox.WorkDir, resolved)
+		if coversWorkDir || resolved == sandbox.TempDir {
 			return nil, fmt.Errorf("--mount %s would cover the sandbox's own folders: name something inside it", mount)
 		}
 		p.show(abs)
@@ -78,13 +80,17 @@ func Prepare(ctx context.Context, e transport.Endpoint, options Options) (*Plan,
 // Package hashes the code that the plan runs. It is nil if the launch has none, as with "node -e".
 func (p *Plan) Package() (*lock.Package, error) { return p.launch.identify() }
 
+// needNetwork lists tools that would fetch code or ask a daemon before they start a server.
+var needNetwork = []string{"docker", "podman", "uv", "npm", "pnpm", "yarn", "go", "cargo", "poetry"}
+
 func (l *localLaunch) fetchAndLocate(ctx context.Context, e transport.Endpoint, options Options) error {
 	r, err := parseRunner(e.Command, e.Args)
 	switch name := programName(e.Command); {
 	case err != nil:
 		return err
-	case r == nil && slices.Contains([]string{"docker", "podman", "uv", "npm", "pnpm", "yarn", "go", "cargo", "poetry"}, name):
-		return fmt.Errorf("%s cannot work in the sandbox, which has no network and no daemon: name the program that it would start, such as .venv/bin/python server.py", name)
+	case r == nil && slices.Contains(needNetwork, name):
+		return fmt.Errorf("%s cannot work in the sandbox, which has no network and no daemon: "+
+			"name the program that it would start, such as .venv/bin/python server.py", name)
 	case r == nil:
 		return l.locate(e.Command, e.Args)
 	case r.python:
@@ -135,12 +141,15 @@ func (p *Plan) showRuntime(ctx context.Context) {
 		program = runtime // sh and busybox go by their name
 	}
 	p.show(program)
-	if p.Spec.Path = []string{filepath.Dir(program)}; p.Spec.Argv[0] == l.runtime {
+	p.Spec.Path = []string{filepath.Dir(program)}
+	if p.Spec.Argv[0] == l.runtime {
 		p.Spec.Argv[0] = program
 	}
 	for _, prefix := range prefixes {
 		if !isShared(prefix) && isInterpreter(runtime) {
-			p.show(filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64"), filepath.Join(prefix, "conf", "security"))
+			for _, folder := range []string{"lib", "lib64", "conf/security"} {
+				p.show(filepath.Join(prefix, folder))
+			}
 		}
 	}
 	if isPython(runtime) {

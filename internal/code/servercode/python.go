@@ -20,7 +20,8 @@ func baseOf(venv, python string) string {
 	settings, _ := os.ReadFile(filepath.Join(venv, "pyvenv.cfg")) // Python will say what is wrong with it
 	for line := range strings.Lines(string(settings)) {
 		key, home, _ := strings.Cut(line, "=")
-		if known := filepath.Join(strings.TrimSpace(home), filepath.Base(python)); strings.TrimSpace(key) == "home" && resolve(known) == python {
+		known := filepath.Join(strings.TrimSpace(home), filepath.Base(python))
+		if strings.TrimSpace(key) == "home" && resolve(known) == python {
 			return known
 		}
 	}
@@ -29,11 +30,15 @@ func baseOf(venv, python string) string {
 
 // locateInstalledPython fills in the launch for a program that uv installed for us.
 func (l *localLaunch) locateInstalledPython(python, program string, args []string) {
-	l.runtime, l.argv, l.ownArgs = python, slices.Concat([]string{python, program}, args), 2
+	l.runtime = python
+	l.argv = slices.Concat([]string{python, program}, args)
+	l.ownArgs = 2
 	if interpreterOf(program) == nil { // a binary that came in a wheel
-		l.argv, l.ownArgs = l.argv[1:], 1
+		l.argv = l.argv[1:]
+		l.ownArgs = 1
 	}
-	if l.codes = l.consoleScriptModule(program); l.codes == nil {
+	l.codes = l.consoleScriptModule(program)
+	if l.codes == nil {
 		l.codes = []code{{entry: program, root: filepath.Dir(program)}}
 	}
 }
@@ -82,10 +87,11 @@ func (l *localLaunch) pythonModule(name string, first []string) []code {
 		return nil
 	}
 	sites := l.sitePackages()
-	for _, dir := range slices.Concat(first, filepath.SplitList(l.getenv("PYTHONPATH")), sites, editableFolders(sites)) {
+	searchPath := slices.Concat(first, filepath.SplitList(l.getenv("PYTHONPATH")), sites, editableFolders(sites))
+	for _, dir := range searchPath {
 		module := filepath.Join(l.abs(dir), top)
 		for _, entry := range resolveAll(module, module+".py") {
-			if isCode(entry) || isFile(filepath.Join(entry, "__init__.py")) || isFile(filepath.Join(entry, "__main__.py")) {
+			if isCode(entry) || isPythonPackage(entry) {
 				if !slices.Contains(sites, dir) {
 					l.searched = append(l.searched, filepath.Dir(entry))
 				}
@@ -94,6 +100,10 @@ func (l *localLaunch) pythonModule(name string, first []string) []code {
 		}
 	}
 	return nil
+}
+
+func isPythonPackage(dir string) bool {
+	return isFile(filepath.Join(dir, "__init__.py")) || isFile(filepath.Join(dir, "__main__.py"))
 }
 
 // maxLauncher is more than any installer writes to call a package's entry point.

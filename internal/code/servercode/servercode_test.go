@@ -59,12 +59,21 @@ func TestOnlyCodeIsShown(t *testing.T) {
 	}{
 		"project": {
 			[]string{"node", "--env-file", ".env", "dist/index.js"},
-			map[string]string{"package.json": "{}", "dist/index.js": "", "dist/token.js": "", "schema.json": "", "node_modules/a/README.md": ""},
-			map[string]string{".env": "", ".git/config": "", "notes.txt": "", "dist/credentials.json": "", ".mcp.json": "", "data/customers.db": ""},
+			map[string]string{
+				"package.json": "{}", "dist/index.js": "", "dist/token.js": "", "schema.json": "",
+				"node_modules/a/README.md": "",
+			},
+			map[string]string{
+				".env": "", ".git/config": "", "notes.txt": "", "dist/credentials.json": "", ".mcp.json": "",
+				"data/customers.db": "",
+			},
 		},
 		"large repository": {
 			[]string{"node", "mcp/index.js"},
-			map[string]string{"package.json": "{}", "mcp/index.js": `import "../lib/db.js"`, "mcp/tools/a.js": "", "lib/db.js": ""},
+			map[string]string{
+				"package.json": "{}", "mcp/tools/a.js": "", "lib/db.js": "",
+				"mcp/index.js": `import "../lib/db.js"`,
+			},
 			elsewhere,
 		},
 		"loose script": {
@@ -137,8 +146,13 @@ func installedMailer() map[string]string {
 func TestIntegrityFollowsTheCodeAndNothingElse(t *testing.T) {
 	const script = "node_modules/@acme/mail/dist/index.js"
 	pinned := onDisk(t, machine(t, installedMailer()), "node", script)
-	if want := (lock.Package{Name: "@acme/mail", Version: "1.0.0",
-		Integrity: "sha256-mP2TF2F3OFieiAPeT9STnTl7W70OP-vH4YG12mkcb8g", Dependencies: "sha256-45uedsT6fAPuVgTTuiNgTJDQkXbb1TL8YyMhyTkI4xw"}); pinned != want {
+	want := lock.Package{
+		Name:         "@acme/mail",
+		Version:      "1.0.0",
+		Integrity:    "sha256-mP2TF2F3OFieiAPeT9STnTl7W70OP-vH4YG12mkcb8g",
+		Dependencies: "sha256-45uedsT6fAPuVgTTuiNgTJDQkXbb1TL8YyMhyTkI4xw",
+	}
+	if pinned != want {
 		t.Fatalf("the recipe changed, which would fail every pinned package: %+v", pinned)
 	}
 	for _, c := range []struct {
@@ -154,9 +168,15 @@ func TestIntegrityFollowsTheCodeAndNothingElse(t *testing.T) {
 	} {
 		env := machine(t, installedMailer())
 		env.Write(c.file, c.content)
-		for _, argv := range [][]string{{"node", script}, {"cmd", "/c", "npx", "-y", "@acme/mail"}, {"env", "A=b", "node", script}} {
+		for _, argv := range [][]string{
+			{"node", script},
+			{"cmd", "/c", "npx", "-y", "@acme/mail"},
+			{"env", "A=b", "node", script},
+		} {
 			now := onDisk(t, env, argv...)
-			if own, dependency := now.Integrity != pinned.Integrity, now.Dependencies != pinned.Dependencies; own != c.own || dependency != c.dependency {
+			own := now.Integrity != pinned.Integrity
+			dependency := now.Dependencies != pinned.Dependencies
+			if own != c.own || dependency != c.dependency {
 				t.Errorf("%v after writing %s: own code changed %t, dependencies %t", argv, c.file, own, dependency)
 			}
 		}
@@ -177,7 +197,10 @@ func TestOnDiskFindsTheCopyThatNPXRuns(t *testing.T) {
 }
 
 func TestPackageCannotNameAFileOutsideItself(t *testing.T) {
-	env := machine(t, map[string]string{"node_modules/sly/package.json": `{"name": "sly", "bin": "../../diary.js"}`, "diary.js": ""})
+	env := machine(t, map[string]string{
+		"node_modules/sly/package.json": `{"name": "sly", "bin": "../../diary.js"}`,
+		"diary.js":                      "",
+	})
 	r := &request{packages: []launch.Package{launch.ParsePackage(launch.NPM, "sly")}}
 	if program, err := r.programIn(env.Dir); err == nil {
 		t.Errorf("its program is %s", filepath.Base(program))
@@ -256,13 +279,17 @@ func FuzzOnlyRegistryPackagesAreFetched(f *testing.F) {
 
 func TestCompareVersions(t *testing.T) {
 	for _, want := range [][]string{
-		{"0.6.2", "v0.9", "0.10.0", "1.0.0-alpha", "1.0.0-alpha.2", "1.0.0-alpha.10", "1.0.0-rc1", "1.0.0", "1.0.0+b", "2025.4.28", "2025.11.25"},
+		{
+			"0.6.2", "v0.9", "0.10.0", "1.0.0-alpha", "1.0.0-alpha.2", "1.0.0-alpha.10", "1.0.0-rc1", "1.0.0",
+			"1.0.0+b", "2025.4.28", "2025.11.25",
+		},
 		{"2025-9-30", "2025-11-05"},
 		{"run2", "run10"},
 	} {
 		got := slices.Clone(want)
 		slices.Reverse(got)
-		if slices.SortFunc(got, CompareVersions); !slices.Equal(got, want) {
+		slices.SortFunc(got, CompareVersions)
+		if !slices.Equal(got, want) {
 			t.Errorf("got %v", got)
 		}
 	}

@@ -19,7 +19,8 @@ func (p *Plan) standInForPaths() {
 		p.Spec.Argv[i] = flag + p.standInFor(value, true)
 	}
 	for i, pair := range p.launch.env {
-		if name, value, _ := strings.Cut(pair, "="); filepath.IsAbs(value) && !slices.Contains([]string{"HOME", "PATH", "TMPDIR", "PWD"}, name) {
+		name, value, _ := strings.Cut(pair, "=")
+		if filepath.IsAbs(value) && !slices.Contains([]string{"HOME", "PATH", "TMPDIR", "PWD"}, name) {
 			p.Spec.Env[i] = name + "=" + p.standInFor(value, false)
 		}
 	}
@@ -43,7 +44,8 @@ func (p *Plan) standInFor(value string, isArgument bool) string {
 		return value
 	case p.Shows(resolved):
 	case isDir(resolved):
-		if p.addScratch(resolved) || resolved == sandbox.TempDir {
+		added := p.addScratch(resolved)
+		if added || resolved == sandbox.TempDir {
 			p.Folders = append(p.Folders, resolved)
 		}
 	case isArgument && isFile(resolved) && p.belongsToCode(resolved):
@@ -62,7 +64,8 @@ func (p *Plan) belongsToCode(file string) bool {
 
 // Shows reports whether the real file is visible in the sandbox.
 func (p *Plan) Shows(file string) bool {
-	return sandbox.IsSystem(file) || slices.ContainsFunc(p.Spec.ReadOnly, func(dir string) bool { return sandbox.Within(file, dir) })
+	holdsFile := func(dir string) bool { return sandbox.Within(file, dir) }
+	return sandbox.IsSystem(file) || slices.ContainsFunc(p.Spec.ReadOnly, holdsFile)
 }
 
 func (p *Plan) addScratch(dir string) bool {

@@ -59,7 +59,8 @@ func (r *request) fetchPython(ctx context.Context, cache string) (python, progra
 	main := r.packages[0]
 	command := cmp.Or(r.command, main.Name)
 	bin := filepath.Join(dir, "venv", "bin")
-	if program = resolve(filepath.Join(bin, command)); !isFile(program) || !within(program, dir) {
+	program = resolve(filepath.Join(bin, command))
+	if !isFile(program) || !within(program, dir) {
 		return "", "", fmt.Errorf("the package %s has no program %q; name the right one with uvx --from",
 			main.Spec, command)
 	}
@@ -76,7 +77,8 @@ func (r *request) resolvePython(ctx context.Context, required []string) (string,
 	if err := os.WriteFile(filepath.Join(dir, "wanted.in"), []byte(strings.Join(required, "\n")), 0o600); err != nil {
 		return "", err
 	}
-	out, err := uv(ctx, dir, slices.Concat([]string{"pip", "compile", "wanted.in", "--only-binary=:all:", "--no-header", "--no-annotate"}, r.options)...)
+	compile := []string{"pip", "compile", "wanted.in", "--only-binary=:all:", "--no-header", "--no-annotate"}
+	out, err := uv(ctx, dir, slices.Concat(compile, r.options)...)
 	if err != nil {
 		return "", fmt.Errorf("looking up %s: %w", required[0], err)
 	}
@@ -84,7 +86,8 @@ func (r *request) resolvePython(ctx context.Context, required []string) (string,
 }
 
 func (r *request) installPython(ctx context.Context, dir, pinned string) error {
-	create, install := []string{"venv", "venv", "--no-project", "--relocatable"}, []string{"pip", "install", "--python=venv", "--only-binary=:all:", "--no-deps", "-r", "pinned.txt"}
+	create := []string{"venv", "venv", "--no-project", "--relocatable"}
+	install := []string{"pip", "install", "--python=venv", "--only-binary=:all:", "--no-deps", "-r", "pinned.txt"}
 	for _, option := range r.options {
 		if strings.HasPrefix(option, "--python=") {
 			create = append(create, option)
@@ -105,5 +108,6 @@ func (r *request) installPython(ctx context.Context, dir, pinned string) error {
 
 func uv(ctx context.Context, dir string, args ...string) ([]byte, error) {
 	// Compiling bytecode would start the environment's Python.
-	return runInstaller(ctx, dir, []string{"UV_COMPILE_BYTECODE=0", "NO_COLOR=1"}, "uv", append(args, "--no-progress")...)
+	env := []string{"UV_COMPILE_BYTECODE=0", "NO_COLOR=1"}
+	return runInstaller(ctx, dir, env, "uv", append(args, "--no-progress")...)
 }

@@ -41,7 +41,8 @@ func parts(text string) []string {
 		start := 0
 		for i := 1; i <= len(field); i++ {
 			if i == len(field) || isNumber(field[i:]) != isNumber(field[start:]) {
-				out, start = append(out, field[start:i]), i
+				out = append(out, field[start:i])
+				start = i
 			}
 		}
 	}
