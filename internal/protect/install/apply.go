@@ -61,7 +61,8 @@ func (p *Plan) backUp(f *File, record *Record) error {
 	} else if f.Before == nil || !slices.Contains(written.Written, catalog.Sum(f.Before)) {
 		// Someone edited it since the last install, and an uninstall must keep that.
 		theirs := *f
-		theirs.After, theirs.Agents = f.Before, written.Agents
+		theirs.After = f.Before
+		theirs.Agents = written.Agents
 		if f.document != nil {
 			theirs.document, _, _ = parse(f.Path, f.Before) // it parsed before
 		}
@@ -80,7 +81,8 @@ func (p *Plan) backUp(f *File, record *Record) error {
 }
 
 func (p *Plan) keep(written *FileRecord, original []byte) error {
-	if written.Backup = ""; original == nil {
+	if original == nil {
+		written.Backup = ""
 		return nil
 	}
 	written.Backup = backupName(written.Path, original)
@@ -111,7 +113,9 @@ func (p *Plan) remember(record *Record) {
 	if p.Project {
 		return
 	}
-	record.OnChange, record.Strict, record.Signers = "", *p.Strict, p.home.Signers
+	record.Strict = *p.Strict
+	record.Signers = p.home.Signers
+	record.OnChange = ""
 	if p.Policy != guard.Block {
 		record.OnChange = string(p.Policy)
 	}

@@ -28,7 +28,8 @@ func FindBinary(m *agent.Machine, home store.Home) (Binary, error) {
 		return Binary{}, fmt.Errorf("cannot find mcptack's own program: %w", err)
 	}
 	// A package manager's link stays while the version that it points to goes.
-	if listed, err := exec.LookPath("mcptack"); err == nil && store.RealPath(listed) == store.RealPath(self) && isLasting(m, store.RealPath(self)) {
+	listed, err := exec.LookPath("mcptack")
+	if err == nil && store.RealPath(listed) == store.RealPath(self) && isPermanent(m, store.RealPath(self)) {
 		self = listed
 	}
 	stable := home.Path("bin", "mcptack")
@@ -38,16 +39,19 @@ func FindBinary(m *agent.Machine, home store.Home) (Binary, error) {
 	switch {
 	case store.RealPath(self) == store.RealPath(stable):
 		return Binary{Path: stable}, nil
-	case isLasting(m, self) && agent.IsProgram(self, ""):
+	case isPermanent(m, self) && agent.IsProgram(self, ""):
 		return Binary{Path: self}, nil
 	}
 	return Binary{Path: stable, CopyOf: self}, nil
 }
 
-func isLasting(m *agent.Machine, path string) bool {
+// isPermanent reports whether path is outside the places that get rebuilt or cleaned.
+func isPermanent(m *agent.Machine, path string) bool {
 	within := func(dir string) bool { return dir != "" && agent.Within(store.RealPath(path), store.RealPath(dir)) }
-	if slices.ContainsFunc([]string{"go-build", "_npx", "Downloads"}, func(part string) bool { return strings.Contains(path, part) }) {
-		return false
+	for _, part := range []string{"go-build", "_npx", "Downloads"} {
+		if strings.Contains(path, part) {
+			return false
+		}
 	}
 	if checkout := agent.Repository(m.Dir); within(checkout) && !agent.Within(m.Home, checkout) {
 		return false

@@ -27,7 +27,8 @@ func (f *File) diff() string {
 
 func writeDiff(w io.Writer, style report.Style, diff string) {
 	for line := range strings.Lines(diff) {
-		switch line = strings.ReplaceAll(escape.Line(strings.TrimRight(line, "\r\n")), "⇥", "\t"); {
+		line = strings.ReplaceAll(escape.Line(strings.TrimRight(line, "\r\n")), "⇥", "\t")
+		switch {
 		case strings.HasPrefix(line, "+"):
 			line = style.Green(line)
 		case strings.HasPrefix(line, "-"):
@@ -49,8 +50,9 @@ func masked(path string, data []byte) string {
 		if _, seen := hidden[n]; seen {
 			return
 		}
-		switch hidden[n] = n.Text; {
+		switch {
 		case n.Kind != configtree.String:
+			hidden[n] = n.Text
 		case secret.Name(key) || isValueTable(parentKey):
 			hidden[n] = secret.Value(n.Text)
 		default:
@@ -60,8 +62,10 @@ func masked(path string, data []byte) string {
 			walk(member.Value, member.Key, key)
 		}
 		for i, arg := range secret.Args(n.Strings()) {
-			if walk(n.Items[i], "", ""); n.Items[i].Kind == configtree.String && arg != n.Items[i].Text {
-				hidden[n.Items[i]] = arg
+			item := n.Items[i]
+			walk(item, "", "")
+			if item.Kind == configtree.String && arg != item.Text {
+				hidden[item] = arg
 			}
 		}
 	}

@@ -77,7 +77,8 @@ func sameBytes(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equa
 // adopt makes an edited document the file's future.
 func (f *File) adopt(document *configtree.Document) {
 	if document != f.document {
-		f.document, f.After = document, f.encoding.Encode(document.Text)
+		f.document = document
+		f.After = f.encoding.Encode(document.Text)
 	}
 }
 
@@ -126,7 +127,8 @@ func (f *File) sweep() {
 	entries, _ := os.ReadDir(filepath.Dir(f.real))
 	for _, entry := range entries {
 		rest, ours := strings.CutPrefix(entry.Name(), "."+filepath.Base(f.real)+".")
-		if number, temporary := strings.CutSuffix(rest, ".tmp"); ours && temporary && strings.Trim(number, "0123456789") == "" {
+		number, temporary := strings.CutSuffix(rest, ".tmp")
+		if ours && temporary && strings.Trim(number, "0123456789") == "" {
 			_ = os.Remove(filepath.Join(filepath.Dir(f.real), entry.Name()))
 		}
 	}
@@ -178,7 +180,8 @@ func (s *fileSet) fail(path string, err error) {
 	}
 	problem := report.Problem{File: path, Message: err.Error()}
 	if syntax, ok := errors.AsType[*configtree.SyntaxError](err); ok {
-		problem.Line, problem.Message = syntax.Line, fmt.Sprintf("%v; it was left alone: repair it and run the command again", err)
+		problem.Line = syntax.Line
+		problem.Message = fmt.Sprintf("%v; it was left alone: repair it and run the command again", err)
 	}
 	s.Problems = append(s.Problems, problem)
 }

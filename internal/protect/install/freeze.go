@@ -41,15 +41,13 @@ func Freeze(m *agent.Machine, home store.Home, entries []*agent.Server, version 
 			return nil, err
 		}
 		f.usedBy(s.Agent)
-		if now := agent.Reread(f.document.Root, s)[0]; now != nil && now.SameAs(s) {
-			edit, err := now.Freeze(version)
-			if err == nil {
-				err = f.edit([]configtree.Edit{edit})
-			}
-			if err != nil {
+		now := agent.Reread(f.document.Root, s)[0]
+		switch {
+		case now != nil && now.SameAs(s):
+			if err := f.freeze(now, version); err != nil {
 				return nil, err
 			}
-		} else if !f.changes() { // or else another agent reads the same entry, and it is done
+		case !f.changes(): // or else another agent reads the same entry, and it is done
 			return nil, errChanged
 		}
 		frozen = append(frozen, agent.Reread(f.document.Root, s)[0])
@@ -64,6 +62,14 @@ func Freeze(m *agent.Machine, home store.Home, entries []*agent.Server, version 
 		return nil, errors.New(p.Problems[0].Where() + p.Problems[0].Message)
 	}
 	return frozen, nil
+}
+
+func (f *File) freeze(s *agent.Server, version string) error {
+	edit, err := s.Freeze(version)
+	if err != nil {
+		return err
+	}
+	return f.edit([]configtree.Edit{edit})
 }
 
 // RunningVersion finds the version that a floating package came to when its server was last started, or "".

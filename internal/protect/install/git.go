@@ -16,8 +16,10 @@ func isShared(m *agent.Machine, file string) bool {
 	}
 	git := func(args ...string) int {
 		// A checkout's own configuration may name a monitor program, which git would run.
-		cmd := exec.Command("git", append([]string{"-c", "core.fsmonitor=false"}, append(args, "--", filepath.Base(file))...)...)
-		cmd.Dir, cmd.Env = filepath.Dir(file), append([]string{}, m.Env...)
+		args = append([]string{"-c", "core.fsmonitor=false"}, args...)
+		cmd := exec.Command("git", append(args, "--", filepath.Base(file))...)
+		cmd.Dir = filepath.Dir(file)
+		cmd.Env = append([]string{}, m.Env...)
 		_ = cmd.Run()
 		return cmd.ProcessState.ExitCode()
 	}

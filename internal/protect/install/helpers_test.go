@@ -31,7 +31,11 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	e := testkit.New(t)
-	return &world{e, &agent.Machine{Home: e.Home, Dir: e.Dir, OS: "linux"}, store.Home{Dir: e.Path("~/.mcptack")}, false}
+	return &world{
+		Env:     e,
+		machine: &agent.Machine{Home: e.Home, Dir: e.Dir, OS: "linux"},
+		home:    store.Home{Dir: e.Path("~/.mcptack")},
+	}
 }
 
 // pin approves the launch of every server on the machine but those named.

@@ -38,7 +38,9 @@ var everyAgent = map[string]string{
   },
   "projects": {"/elsewhere": {"mcpServers": {"win": {"command": "cmd", "args": ["/c", "npx", "x"]}}}}
 }`,
-	"~/.claude/settings.json": "{\n\t\"hooks\": {\n\t\t\"PreToolUse\": [\n\t\t\t{\"matcher\": \"Bash\", \"hooks\": [{\"type\": \"command\", \"command\": \"mine\"}]}\n\t\t]\n\t}\n}\n",
+	"~/.claude/settings.json": "{\n\t\"hooks\": {\n\t\t\"PreToolUse\": [\n" +
+		"\t\t\t{\"matcher\": \"Bash\", \"hooks\": [{\"type\": \"command\", \"command\": \"mine\"}]}\n" +
+		"\t\t]\n\t}\n}\n",
 	"~/.codex/config.toml": `# mine
 [mcp_servers.atlas]
 command = 'C:\atlas.exe' # slow
@@ -54,22 +56,25 @@ bearer_token_env_var = "WIKI_TOKEN"
 [mcp_servers.wiki.http_headers]
 X-Team = "hunter2"
 `,
-	"~/.gemini/settings.json": "{\r\n    \"mcpServers\": {\r\n        " + local + ",\r\n        " + strings.Replace(remote, `"type": "http", "url"`, `"httpUrl"`, 1) + "\r\n    }\r\n}",
+	"~/.gemini/settings.json": "{\r\n    \"mcpServers\": {\r\n        " + local + ",\r\n        " +
+		strings.Replace(remote, `"type": "http", "url"`, `"httpUrl"`, 1) + "\r\n    }\r\n}",
 	"~/.config/opencode/opencode.jsonc": `{"mcp": {"notes": {"type": "local", "command": ["node", "{env:NOTES}"]},
-  "wiki": {"type": "remote", "url": "https://wiki.example.invalid/mcp", "headers": {"Authorization": "{env:WIKI}"}, "oauth": false}}}`,
-	"~/.cursor/mcp.json":                             usual,
-	"~/.cursor/hooks.json":                           `{"version": 1, "hooks": {}}`,
-	"~/.codeium/windsurf/mcp_config.json":            strings.Replace(usual, `"url"`, `"serverUrl"`, 1),
-	"~/.kimi-code/mcp.json":                          usual,
-	"~/.kimi-code/config.toml":                       "model = 'k'\n\n[[hooks]]\nevent = 'Stop'\ncommand = 'mine'\n",
-	"~/.config/Code/User/mcp.json":                   strings.Replace(usual, "mcpServers", "servers", 1),
-	"~/.copilot/mcp-config.json":                     usual,
-	"~/.config/Claude/claude_desktop_config.json":    "\uFEFF" + strings.ReplaceAll(usual, "\n", "\r\n"),
-	"~/.config/zed/settings.json":                    `{"context_servers": {"old": {"command": {"path": "node", "args": ["old.js"]}}, ` + local + `}}`,
+  "wiki": {"type": "remote", "url": "https://wiki.example.invalid/mcp", ` +
+		`"headers": {"Authorization": "{env:WIKI}"}, "oauth": false}}}`,
+	"~/.cursor/mcp.json":                          usual,
+	"~/.cursor/hooks.json":                        `{"version": 1, "hooks": {}}`,
+	"~/.codeium/windsurf/mcp_config.json":         strings.Replace(usual, `"url"`, `"serverUrl"`, 1),
+	"~/.kimi-code/mcp.json":                       usual,
+	"~/.kimi-code/config.toml":                    "model = 'k'\n\n[[hooks]]\nevent = 'Stop'\ncommand = 'mine'\n",
+	"~/.config/Code/User/mcp.json":                strings.Replace(usual, "mcpServers", "servers", 1),
+	"~/.copilot/mcp-config.json":                  usual,
+	"~/.config/Claude/claude_desktop_config.json": "\uFEFF" + strings.ReplaceAll(usual, "\n", "\r\n"),
+	"~/.config/zed/settings.json": `{"context_servers": ` +
+		`{"old": {"command": {"path": "node", "args": ["old.js"]}}, ` + local + `}}`,
 	"~/.cline/data/settings/cline_mcp_settings.json": `{"mcpServers": {"nested": {"transport": {"type": "stdio", "command": "node", "args": []}}}}`,
-	".roo/mcp.json":                                  usual,
-	"~/.kiro/settings/mcp.json":                      usual,
-	"~/.config/amp/settings.json":                    strings.Replace(usual, "mcpServers", "amp.mcpServers", 1),
+	".roo/mcp.json":               usual,
+	"~/.kiro/settings/mcp.json":   usual,
+	"~/.config/amp/settings.json": strings.Replace(usual, "mcpServers", "amp.mcpServers", 1),
 	"~/.config/goose/config.yaml": `extensions:
   developer: {type: builtin}
   notes:
@@ -84,7 +89,8 @@ X-Team = "hunter2"
     headers:
       Authorization: Bearer hunter2
 `,
-	"~/.continue/config.yaml":               "mcpServers:\n  - command: \"node\"\n    name: é\n  - name: b\n    command: node\n    args: [b.js, '1']\n",
+	"~/.continue/config.yaml": "mcpServers:\n  - command: \"node\"\n    name: é\n" +
+		"  - name: b\n    command: node\n    args: [b.js, '1']\n",
 	"~/.junie/mcp/mcp.json":                 usual,
 	"~/.lmstudio/mcp.json":                  usual,
 	"~/.warp/.mcp.json":                     usual,
@@ -115,7 +121,8 @@ func TestEveryAgentIsGuardedAndRestored(t *testing.T) {
 		if !s.Guarded || !s.SameAs(before[i]) || s.Launch().Digest != before[i].Launch().Digest {
 			t.Errorf("%s of %s: guarded %v, launch %s", s.Name, s.Agent, s.Guarded, s.Launch().JSON)
 		}
-		if line := strings.Join(slices.Concat(s.Entry.Get("args").Strings(), s.Entry.Get("command").Strings()), " "); strings.Contains(line, "hunter2") {
+		words := slices.Concat(s.Entry.Get("args").Strings(), s.Entry.Get("command").Strings())
+		if line := strings.Join(words, " "); strings.Contains(line, "hunter2") {
 			t.Errorf("%s of %s has a secret on its command line: %s", s.Name, s.Agent, line)
 		}
 	}
@@ -163,7 +170,8 @@ func TestUninstallKeepsLaterEdits(t *testing.T) {
 			w.Write(name, text)
 		}
 		w.install(Options{})
-		if touch(); again {
+		touch()
+		if again {
 			w.install(Options{Policy: guard.Hold})
 		}
 		w.uninstall()
@@ -203,8 +211,10 @@ KEY = "hunter2"
 
 [mcp_servers.wiki]
 command = "/opt/my tools/mcptack"
-args = ["guard", "--server", "wiki@user", "--url", "https://wiki.example.invalid/mcp", "--header-env", "X-Team=MCPTACK_HEADER_X_TEAM", "--bearer-env", "WIKI_TOKEN"]
-env_vars = ["WIKI_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR", "CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "DBUS_SESSION_BUS_ADDRESS"]
+args = ["guard", "--server", "wiki@user", "--url", "https://wiki.example.invalid/mcp", `+
+		`"--header-env", "X-Team=MCPTACK_HEADER_X_TEAM", "--bearer-env", "WIKI_TOKEN"]
+env_vars = ["WIKI_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", `+
+		`"SSL_CERT_FILE", "SSL_CERT_DIR", "CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "DBUS_SESSION_BUS_ADDRESS"]
 
 [mcp_servers.wiki.env]
 MCPTACK_HEADER_X_TEAM = "hunter2"
@@ -290,7 +300,8 @@ func TestBrokenAndChangedFilesAreNotWritten(t *testing.T) {
 	for _, p := range plan.Problems {
 		got = append(got, w.machine.Short(p.Where() + p.Message)[:40])
 	}
-	if diff := cmp.Diff([]string{"~/.claude/settings.json:2: not valid JSO", "~/.claude.json: it changed while mcptack"}, got); diff != "" {
+	want := []string{"~/.claude/settings.json:2: not valid JSO", "~/.claude.json: it changed while mcptack"}
+	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
 	w.wantText("~/.claude/settings.json", broken)
@@ -354,12 +365,14 @@ func TestHomeIsWrittenWhereItWouldNotBeFound(t *testing.T) {
 
 func TestDiffShowsNoSecret(t *testing.T) {
 	w := fullWorld(t)
-	w.Write("~/.warp/.mcp.json", "{\"mcpServers\": {\"a\": {\"command\": \"a\", // token=hunter2\n\"args\": [\"--key\",\n\"hunter2\"]}}}")
+	w.Write("~/.warp/.mcp.json", "{\"mcpServers\": {\"a\": {\"command\": \"a\", // token=hunter2\n"+
+		"\"args\": [\"--key\",\n\"hunter2\"]}}}")
 	w.pin(w.home.PersonalLock())
 	original := w.snapshot()
 	var text strings.Builder
 	w.plan(Options{}).Result(true).WriteText(&text, report.Style{})
-	if got := text.String(); strings.Contains(got, "hunter2") || !strings.Contains(got, "+command = \"/opt/my tools/mcptack\" # slow\n") {
+	got := text.String()
+	if strings.Contains(got, "hunter2") || !strings.Contains(got, "+command = \"/opt/my tools/mcptack\" # slow\n") {
 		t.Errorf("got:\n%s", got)
 	}
 	w.wantSame("a dry run", original)

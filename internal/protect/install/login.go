@@ -31,9 +31,11 @@ func (p *Plan) leaveThoseNeedingLogin(ctx context.Context, servers []*Server) {
 				_, err = probe.Probe(ctx, endpoint, transport.Options{}, patience)
 			}
 			if errors.Is(err, oauth.ErrNeedsLogin) {
-				s.file, s.Left = nil, fmt.Sprintf("it needs a login; run `mcptack login %s`, then `mcptack install`", s.Key)
+				s.file = nil
+				s.Left = fmt.Sprintf("it needs a login; run `mcptack login %s`, then `mcptack install`", s.Key)
 			} else if unusable, ok := errors.AsType[*transport.UnusableError](err); ok {
-				s.file, s.Left = nil, "the guard could not reach it: "+unusable.Error()
+				s.file = nil
+				s.Left = "the guard could not reach it: " + unusable.Error()
 			}
 			return nil
 		})

@@ -20,7 +20,13 @@ func Match(entries []*agent.Server, l *lock.Lock) map[*agent.Server]Standing {
 	standings := map[*agent.Server]Standing{}
 	for _, t := range source.Assign(entries, l) {
 		pins := l.Servers[t.Key]
-		standing := Standing{t.Key, pins != nil, t.Approved(l), len(pins.Names(catalog.Launch)) > 0 && !t.Approved(l)}
+		approved := t.Approved(l)
+		standing := Standing{
+			Key:           t.Key,
+			Pinned:        pins != nil,
+			LaunchPinned:  approved,
+			LaunchChanged: len(pins.Names(catalog.Launch)) > 0 && !approved,
+		}
 		for _, entry := range t.Entries {
 			standings[entry] = standing
 		}

@@ -71,7 +71,7 @@ type Plan struct {
 // NewPlan works out what to change. It writes nothing.
 func NewPlan(ctx context.Context, m *agent.Machine, home store.Home, options Options) (*Plan, error) {
 	p := &Plan{Options: options, machine: m, home: home}
-	if err := p.settle(); err != nil {
+	if err := p.resolveOptions(); err != nil {
 		return nil, err
 	}
 	pins, err := p.home.ReadLock(cmp.Or(p.Lock, home.PersonalLock()))
@@ -99,8 +99,8 @@ func NewPlan(ctx context.Context, m *agent.Machine, home store.Home, options Opt
 	return p, nil
 }
 
-// settle checks the options, and fills in those that are remembered.
-func (p *Plan) settle() error {
+// resolveOptions checks the options, and fills in those that are remembered.
+func (p *Plan) resolveOptions() error {
 	record, err := ReadRecord(p.home)
 	if err != nil {
 		return err
@@ -111,19 +111,23 @@ func (p *Plan) settle() error {
 	p.Policy = cmp.Or(p.Policy, guard.Policy(record.OnChange), guard.Block)
 	p.Strict = cmp.Or(p.Strict, &record.Strict)
 	p.home.Signers = cmp.Or(p.absolute(p.home.Signers), record.Signers)
-	if p.Lock = p.absolute(p.Lock); p.Lock != "" && p.home.LockID(p.Lock) == "" {
+	p.Lock = p.absolute(p.Lock)
+	if p.Lock != "" && p.home.LockID(p.Lock) == "" { // the personal lock, named by its path
 		p.Lock = ""
 	}
 	if !p.Project {
 		return nil
 	}
-	p.repository, p.Binary = cmp.Or(agent.Repository(p.machine.Dir), p.machine.Dir), Binary{Path: "mcptack"}
+	p.repository = cmp.Or(agent.Repository(p.machine.Dir), p.machine.Dir)
+	p.Binary = Binary{Path: "mcptack"}
 	if p.Lock == "" {
-		return errors.New("--project needs a lock that the repository holds: make one with `mcptack pin --config FILE --lock mcptack.lock`, and pass it with --lock")
+		return errors.New("--project needs a lock that the repository holds: " +
+			"make one with `mcptack pin --config FILE --lock mcptack.lock`, and pass it with --lock")
 	}
 	for _, file := range []string{p.Lock, p.home.Signers} {
 		if file != "" && !agent.Within(store.RealPath(file), store.RealPath(p.repository)) {
-			return fmt.Errorf("with --project, %s must be inside the repository %s, so that everyone has it", file, p.repository)
+			return fmt.Errorf("with --project, %s must be inside the repository %s, so that everyone has it",
+				file, p.repository)
 		}
 	}
 	return nil
@@ -145,7 +149,8 @@ func (p *Plan) portable(path string) string {
 	if !p.Project || path == "" {
 		return path
 	}
-	relative, _ := filepath.Rel(store.RealPath(p.repository), store.RealPath(path)) // settle saw that it is inside
+	// resolveOptions saw that it is inside.
+	relative, _ := filepath.Rel(store.RealPath(p.repository), store.RealPath(path))
 	return filepath.ToSlash(relative)
 }
 
@@ -178,7 +183,8 @@ func (p *Plan) choose(ctx context.Context, servers []*agent.Server, pins *lock.L
 			s.Left = NotPinned
 		case match.LaunchChanged:
 			s.Left = "its launch changed since it was pinned; see `mcptack check`"
-		case s.Scope == agent.Project && s.URL != "" && !match.LaunchPinned: // or the checkout would choose whom we dial
+		case s.Scope == agent.Project && s.URL != "" && !match.LaunchPinned:
+			// The checkout must not choose whom we dial.
 			s.Left = "its URL is not pinned; run `mcptack pin --update`"
 		case s.Scope == agent.Plugin:
 			s.Left = "it is a plugin's, whose files are left alone"
@@ -200,7 +206,13 @@ func (p *Plan) choose(ctx context.Context, servers []*agent.Server, pins *lock.L
 
 // prepare gives an entry its wrapper and its file, or the reason why it cannot have them.
 func (p *Plan) prepare(s *Server) {
-	s.wrapper = agent.Wrapper{Binary: p.Binary.Path, Key: s.Key, Lock: p.portable(p.Lock), Home: p.homeFlag(s.Env), Signers: p.portable(p.home.Signers)}
+	s.wrapper = agent.Wrapper{
+		Binary:  p.Binary.Path,
+		Key:     s.Key,
+		Lock:    p.portable(p.Lock),
+		Home:    p.homeFlag(s.Env),
+		Signers: p.portable(p.home.Signers),
+	}
 	if p.Policy != guard.Block {
 		s.wrapper.OnChange = string(p.Policy)
 	}
@@ -218,7 +230,8 @@ func (p *Plan) prepare(s *Server) {
 		s.Left = "its file cannot be edited"
 		return
 	}
-	s.file, f.shared = f, p.Project
+	s.file = f
+	f.shared = p.Project
 	f.usedBy(s.Agent)
 }
 
@@ -230,23 +243,32 @@ func (p *Plan) wrap(f *File) {
 		if s.file != f || s.Guarded && s.Guard.Equal(s.wrapper) {
 			continue
 		}
-		if i := slices.IndexFunc(servers, func(other *Server) bool { return other.Line == s.Line && slices.Equal(other.Path, s.Path) }); i >= 0 {
+		isSameEntry := func(other *Server) bool { return other.Line == s.Line && slices.Equal(other.Path, s.Path) }
+		if i := slices.IndexFunc(servers, isSameEntry); i >= 0 {
 			twins[s] = servers[i]
 		} else {
 			servers = append(servers, s)
 		}
 	}
-	if len(servers) > 0 && f.wrap(servers) != nil {
-		for _, s := range servers {
-			if err := f.wrap([]*Server{s}); err != nil && !s.Guarded {
-				s.Left = err.Error()
-			} else if err != nil {
-				p.fail(f.Path, fmt.Errorf("the guard of server %q cannot be updated: %w", s.Name, err))
-			}
+	if len(servers) > 0 {
+		if err := f.wrap(servers); err != nil {
+			p.wrapOneByOne(f, servers)
 		}
 	}
 	for s, twin := range twins {
 		s.Left = twin.Left
+	}
+}
+
+func (p *Plan) wrapOneByOne(f *File, servers []*Server) {
+	for _, s := range servers {
+		switch err := f.wrap([]*Server{s}); {
+		case err == nil:
+		case s.Guarded:
+			p.fail(f.Path, fmt.Errorf("the guard of server %q cannot be updated: %w", s.Name, err))
+		default:
+			s.Left = err.Error()
+		}
 	}
 }
 
@@ -315,7 +337,12 @@ func (p *Plan) addHook(a *agent.Agent, path string) error {
 	f.usedBy(a.ID)
 	f.shared = p.Project
 	command := agent.HookCommand{
-		Binary: p.Binary.Path, Agent: a.ID, Lock: p.portable(p.Lock), Home: p.homeFlag(nil), Signers: p.portable(p.home.Signers), Strict: *p.Strict,
+		Binary:  p.Binary.Path,
+		Agent:   a.ID,
+		Lock:    p.portable(p.Lock),
+		Home:    p.homeFlag(nil),
+		Signers: p.portable(p.home.Signers),
+		Strict:  *p.Strict,
 	}
 	if p.Policy == guard.Warn {
 		command.OnChange = string(p.Policy)
@@ -326,7 +353,9 @@ func (p *Plan) addHook(a *agent.Agent, path string) error {
 	if f.Before != nil && !a.OwnsScript(f.Before) {
 		return errors.New("another plugin has this name; rename it")
 	}
-	if script := []byte(a.Hook.Script(command)); !bytes.Equal(bytes.ReplaceAll(f.Before, []byte("\r\n"), []byte("\n")), script) {
+	script := []byte(a.Hook.Script(command))
+	installed := bytes.ReplaceAll(f.Before, []byte("\r\n"), []byte("\n"))
+	if !bytes.Equal(installed, script) {
 		f.After = script
 	}
 	return nil

@@ -26,7 +26,10 @@ func TestAKillLeavesEveryFileWholeAndUndoable(t *testing.T) {
 	finished := w.snapshot()
 	w.uninstall()
 	cutShort := 0
-	for _, watched := range []string{"~/.mcptack/install.json", "~/.claude.json", "~/.cursor/mcp.json", "~/.config/goose/config.yaml", "~/.codex/hooks.json"} {
+	for _, watched := range []string{
+		"~/.mcptack/install.json", "~/.claude.json", "~/.cursor/mcp.json", "~/.config/goose/config.yaml",
+		"~/.codex/hooks.json",
+	} {
 		before, cmd := w.Read(watched), w.Command("install", "--yes")
 		testkit.Check(t, cmd.Start())
 		for deadline := time.Now().Add(testkit.Patience); w.Read(watched) == before && time.Now().Before(deadline); {
@@ -69,9 +72,13 @@ func TestRemoteServerIsNotWrappedUntilItsLoginWorks(t *testing.T) {
 
 func TestReducedBugReportsSurviveWrapping(t *testing.T) {
 	for sample, place := range map[string]string{
-		"jsonc/mcp.json": "~/.cursor/mcp.json", "bom/claude_desktop_config.json": "~/.config/Claude/claude_desktop_config.json",
-		"placeholders/claude-mcp.json": ".mcp.json", "placeholders/vscode-mcp.json": ".vscode/mcp.json",
-		"envfile/vscode-mcp.json": ".vscode/mcp.json", "slow-start/config.toml": "~/.codex/config.toml", "type-spellings/mcp.json": "~/.claude.json",
+		"jsonc/mcp.json":                 "~/.cursor/mcp.json",
+		"bom/claude_desktop_config.json": "~/.config/Claude/claude_desktop_config.json",
+		"placeholders/claude-mcp.json":   ".mcp.json",
+		"placeholders/vscode-mcp.json":   ".vscode/mcp.json",
+		"envfile/vscode-mcp.json":        ".vscode/mcp.json",
+		"slow-start/config.toml":         "~/.codex/config.toml",
+		"type-spellings/mcp.json":        "~/.claude.json",
 	} {
 		text, err := os.ReadFile("../../agent/testdata/" + sample)
 		testkit.Check(t, err)
@@ -112,7 +119,8 @@ func TestAWrappedServerGetsItsEnvironmentAndASharedLockIsFoundFromBelow(t *testi
 	if text, ok := client.Call("find"); !ok {
 		t.Errorf("got %s", text)
 	}
-	if seen := w.Read("seen"); strings.Count(seen, "draft attic\n") != strings.Count(seen, "\n") || strings.Count(seen, "\n") < 2 {
+	seen := w.Read("seen")
+	if starts := strings.Count(seen, "\n"); starts < 2 || strings.Count(seen, "draft attic\n") != starts {
 		t.Errorf("the probe and the guard gave the server %q", seen)
 	}
 }

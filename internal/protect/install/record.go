@@ -38,7 +38,8 @@ type FileRecord struct {
 	Backup string `json:"backup,omitzero"`
 	// Folders are those that we made for it, deepest first.
 	Folders []string `json:"folders,omitzero"`
-	// Written are the digests of all that we made of that backup. While the file has one of them, nobody else touched it.
+	// Written are the digests of all that we made of that backup.
+	// While the file has one of them, nobody else touched it.
 	Written []catalog.Digest `json:"written"`
 }
 
@@ -75,7 +76,8 @@ func ReadRecord(home store.Home) (*Record, error) {
 	case record.Version > RecordVersion:
 		return empty(), fmt.Errorf("%s was written by a newer mcptack; upgrade mcptack", recordPath(home))
 	case err != nil || record.Files == nil || record.Entries == nil:
-		return empty(), fmt.Errorf("%s is damaged or unreadable; delete it, and uninstall will remove mcptack's edits without the backups", recordPath(home))
+		return empty(), fmt.Errorf("%s is damaged or unreadable; "+
+			"delete it, and uninstall will remove mcptack's edits without the backups", recordPath(home))
 	}
 	return record, nil
 }

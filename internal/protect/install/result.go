@@ -82,7 +82,12 @@ func (p *Plan) Result(dryRun bool) *Result {
 		r.Servers = append(r.Servers, ServerResult{s.Name, s.Agent, s.File, s.Pinned, s.Left == "", s.Left})
 	}
 	for _, problem := range p.Unread {
-		r.Servers = append(r.Servers, ServerResult{Name: problem.Server, Agent: problem.Agent, File: problem.File, Reason: problem.Error()})
+		r.Servers = append(r.Servers, ServerResult{
+			Name:   problem.Server,
+			Agent:  problem.Agent,
+			File:   problem.File,
+			Reason: problem.Error(),
+		})
 	}
 	for _, hook := range p.Hooks {
 		result := HookResult{Agent: hook.Agent.ID, File: hook.File}
@@ -109,10 +114,12 @@ func (p *Plan) notes() []string {
 		notes = append(notes, "Commit these files and the lock. Everyone who uses them needs mcptack on their PATH.")
 	default:
 		if p.Binary.CopyOf != "" {
-			notes = append(notes, "This program is not in a lasting place, so agents run a copy: "+p.machine.Short(p.Binary.Path))
+			copied := p.machine.Short(p.Binary.Path)
+			notes = append(notes, "This program is not in a lasting place, so agents run a copy: "+copied)
 		}
 		if _, err := exec.LookPath("mcptack"); err != nil {
-			notes = append(notes, "Add "+p.machine.Short(filepath.Dir(p.Binary.Path))+" to your PATH, since a refusal will ask you to run `mcptack decide`.")
+			folder := p.machine.Short(filepath.Dir(p.Binary.Path))
+			notes = append(notes, "Add "+folder+" to your PATH, since a refusal will ask you to run `mcptack decide`.")
 		}
 		notes = append(notes, "Restart your agents. `mcptack uninstall` undoes this.")
 	}
@@ -126,10 +133,12 @@ func (p *Plan) notes() []string {
 func (u *Undo) Result(dryRun bool) *Result {
 	r := newResult(u.machine, &u.fileSet, dryRun)
 	for _, file := range u.Kept {
-		r.Notes = append(r.Notes, u.machine.Short(file)+" is shared through git and was left alone; --project edits it too.")
+		note := u.machine.Short(file) + " is shared through git and was left alone; --project edits it too."
+		r.Notes = append(r.Notes, note)
 	}
 	if !dryRun && len(r.Files) > 0 {
-		r.Notes = append(r.Notes, "Restart your agents. Your approvals and the log stay in "+u.machine.Short(u.home.Dir)+".")
+		home := u.machine.Short(u.home.Dir)
+		r.Notes = append(r.Notes, "Restart your agents. Your approvals and the log stay in "+home+".")
 	}
 	return r
 }
@@ -164,7 +173,8 @@ func (r *Result) rows(a *agent.Agent, style report.Style) [][]string {
 	hook := slices.IndexFunc(r.Hooks, func(h HookResult) bool { return h.Agent == a.ID })
 	var rows [][]string
 	for _, s := range r.Servers {
-		switch name := escape.Line(s.Name); {
+		name := escape.Line(s.Name)
+		switch {
 		case s.Agent != a.ID:
 		case s.Guarded:
 			rows = append(rows, []string{name, style.Green("guarded"), ""})
@@ -190,7 +200,8 @@ func Confirm(person *term.Person, style report.Style, m *agent.Machine, files []
 		fmt.Fprintf(person.Out, "  %-7s %s\n", f.action(), escape.Line(m.Short(f.Path)))
 	}
 	for {
-		switch answer, _ := person.Ask("Make these changes? [y/N, or d for the diff]"); strings.ToLower(answer) {
+		answer, _ := person.Ask("Make these changes? [y/N, or d for the diff]")
+		switch strings.ToLower(answer) {
 		case "y", "yes":
 			return true
 		case "d":

@@ -91,7 +91,8 @@ func (f *File) undo(m *agent.Machine, home store.Home, written *FileRecord) erro
 		known = err == nil && backupName(f.Path, backup) == written.Backup
 	}
 	if known && slices.Contains(written.Written, catalog.Sum(f.Before)) {
-		f.After, f.Exact = backup, true
+		f.After = backup
+		f.Exact = true
 		return nil
 	}
 	if !known {
@@ -108,7 +109,9 @@ func (f *File) undo(m *agent.Machine, home store.Home, written *FileRecord) erro
 		return err
 	}
 	madeByUs := written != nil && written.Backup == "" || strings.HasPrefix(filepath.Base(f.Path), "mcptack")
-	if rest := strings.Join(strings.Fields(string(f.document.Text)), ""); madeByUs && slices.Contains([]string{"", "{}", `{"version":1}`}, rest) {
+	rest := strings.Join(strings.Fields(string(f.document.Text)), "")
+	isEmpty := slices.Contains([]string{"", "{}", `{"version":1}`}, rest)
+	if madeByUs && isEmpty {
 		f.After = nil
 	}
 	return nil
@@ -129,7 +132,8 @@ func (f *File) removeEdits(m *agent.Machine, backup []byte) error {
 	var unwrapped []*agent.Server
 	for _, s := range m.ReadText(f.Path, f.document.Text).Servers {
 		if was := before[s.Project+" "+s.Name]; s.Guarded && (was == nil || !was.Guarded) {
-			sequences, unwrapped = append(sequences, s.Unwrap(was)), append(unwrapped, s)
+			sequences = append(sequences, s.Unwrap(was))
+			unwrapped = append(unwrapped, s)
 		}
 	}
 	if err := f.edit(sequences...); err != nil {
@@ -160,7 +164,8 @@ func (u *Undo) Apply() error {
 		}
 		var folders []string
 		for _, f := range u.files {
-			if f.sweep(); f.changes() {
+			f.sweep()
+			if f.changes() {
 				if err := f.write(); err != nil {
 					f.After = f.Before
 					u.fail(f.Path, err)
@@ -178,9 +183,13 @@ func (u *Undo) Apply() error {
 		for _, folder := range slices.Backward(folders) {
 			_ = os.Remove(folder) // fails, as it should, unless it is empty
 		}
-		maps.DeleteFunc(record.Entries, func(id string, _ string) bool { return u.covers(strings.Fields(id + " -")[0]) })
+		maps.DeleteFunc(record.Entries, func(id, _ string) bool {
+			agentID := strings.Fields(id + " -")[0] // an EntryID starts with it
+			return u.covers(agentID)
+		})
 		if err := record.save(u.home); err != nil {
-			return errors.Join(errors.New("the settings are restored, but the record of the install could not be updated"), err)
+			const message = "the settings are restored, but the record of the install could not be updated"
+			return errors.Join(errors.New(message), err)
 		}
 		return nil
 	})
