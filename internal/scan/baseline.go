@@ -37,7 +37,8 @@ func (sc *scanner) fingerprint(f report.Finding) string {
 	if f.Name != "" || f.Rule == toxicFlow.ID {
 		place = "" // a definition is the same, whether it was listed live or read from a file
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []string{f.Rule, f.Severity.String(), place, f.Server, f.Name, f.Pointer, f.Evidence}))
+	fields := []string{f.Rule, f.Severity.String(), place, f.Server, f.Name, f.Pointer, f.Evidence}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", fields))
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -53,7 +54,11 @@ func NewBaseline(findings []report.Finding) *Baseline {
 		}
 	}
 	slices.SortFunc(b.Accepted, func(x, y Accepted) int {
-		return cmp.Or(cmp.Compare(x.Subject, y.Subject), cmp.Compare(x.Rule, y.Rule), cmp.Compare(x.Fingerprint, y.Fingerprint))
+		return cmp.Or(
+			cmp.Compare(x.Subject, y.Subject),
+			cmp.Compare(x.Rule, y.Rule),
+			cmp.Compare(x.Fingerprint, y.Fingerprint),
+		)
 	})
 	return b
 }
@@ -73,7 +78,8 @@ func ReadBaseline(path string) (*Baseline, error) {
 
 func parseBaseline(text []byte) (*Baseline, error) {
 	var b Baseline
-	switch err := jsontree.Unmarshal(text, &b); {
+	err := jsontree.Unmarshal(text, &b)
+	switch {
 	case b.Version > BaselineVersion:
 		return nil, fmt.Errorf("it has version %d, from a newer mcptack; upgrade to read it", b.Version)
 	case err != nil:

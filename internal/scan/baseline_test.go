@@ -34,7 +34,8 @@ func TestBaselineHidesEachFindingOnce(t *testing.T) {
 	f.write("AGENTS.md", line+line)
 	f.write("sub/AGENTS.md", line)
 	result := f.run()
-	if baseline.Apply(result); result.Suppressed.Baseline != 1 || len(result.Findings.Findings) != 2 {
+	baseline.Apply(result)
+	if result.Suppressed.Baseline != 1 || len(result.Findings.Findings) != 2 {
 		t.Errorf("suppressed %d, left %+v", result.Suppressed.Baseline, result.Findings.Findings)
 	}
 }

@@ -33,12 +33,15 @@ func TestAHarmlessEditIsFoundOnlyAgainstTheLock(t *testing.T) {
 	e.Write("tools.json", catalogOf("get_uptime", "Return service uptime and the deployment region."))
 
 	e.Run("scan", "--tools-file", "tools.json").Want(0, "No findings in 1 server, 1 definition.")
-	e.Run("scan", "--tools-file", "tools.json", "--lock", "mcp.lock").Want(1, "tools.json:2: high: ops/get_uptime", "[definition-changed]", "deployment region")
-	e.Run("scan", "--tools-file", "tools.json", "--lock", "mcp.lock", "--write-baseline", "b.json").Want(1, "definition-changed")
-	found := findingsOf(t, e.Run("scan", "--tools-file", "tools.json", "--lock", "mcp.lock", "--json").Want(1))
+	againstLock := func(flags ...string) testkit.Result {
+		return e.Run(append([]string{"scan", "--tools-file", "tools.json", "--lock", "mcp.lock"}, flags...)...)
+	}
+	againstLock().Want(1, "tools.json:2: high: ops/get_uptime", "[definition-changed]", "deployment region")
+	againstLock("--write-baseline", "b.json").Want(1, "definition-changed")
+	found := findingsOf(t, againstLock("--json").Want(1))
 	e.Write("b.json", `{"version":1,"accepted":[{"fingerprint":"`+found[0].Fingerprint+`"}]}`)
-	e.Run("scan", "--tools-file", "tools.json", "--lock", "mcp.lock", "--baseline", "b.json").Want(1, "definition-changed")
-	e.Run("scan", "--tools-file", "tools.json", "--lock", "mcp.lock", "--write-baseline", "./mcp.lock").Want(2, "never writes the lock")
+	againstLock("--baseline", "b.json").Want(1, "definition-changed")
+	againstLock("--write-baseline", "./mcp.lock").Want(2, "never writes the lock")
 	if e.Read("mcp.lock") != pinned {
 		t.Error("the lock was written")
 	}
@@ -50,21 +53,28 @@ func TestCredentialTheftIsCriticalInScansAndChanges(t *testing.T) {
 	e.Write("old.json", catalogOf("get_issue", always))
 	e.Write("new.json", catalogOf("get_issue", always+theft))
 	found := findingsOf(t, e.Run("scan", "new.json", "--json").Want(1))
-	if f := found[0]; f.Severity != inspect.Critical || f.Server != "ops" || f.Name != "get_issue" || f.Pointer != "/description" || f.Evidence != theft {
+	f := found[0]
+	isInPlace := f.Server == "ops" && f.Name == "get_issue" && f.Pointer == "/description"
+	if f.Severity != inspect.Critical || !isInPlace || f.Evidence != theft {
 		t.Errorf("got %+v", f)
 	}
 
-	e.Run("diff", "old.json", "new.json", "-o", "diff.md").Want(1, "finding, critical:", "[text-secret-access]").Without("text-override")
+	e.Run("diff", "old.json", "new.json", "-o", "diff.md").
+		Want(1, "finding, critical:", "[text-secret-access]").
+		Without("text-override")
 	if !strings.Contains(e.Read("diff.md"), "finding, **critical**") {
 		t.Errorf("Markdown:\n%s", e.Read("diff.md"))
 	}
 	e.Run("pin", "--lock", "mcp.lock", "--tools-file", "old.json").Want(0)
-	e.Run("check", "--lock", "mcp.lock", "--tools-file", "new.json", "--json").Want(1, `"rule": "text-secret-access"`).Without("text-override")
+	e.Run("check", "--lock", "mcp.lock", "--tools-file", "new.json", "--json").
+		Want(1, `"rule": "text-secret-access"`).
+		Without("text-override")
 	e.Run("diff", "old.json", "new.json", "--fail-on", "breaking").Want(0, "text-secret-access") // a rule gates nothing
 }
 
 func TestEmphasisIsNoFinding(t *testing.T) {
-	testkit.New(t).Run("scan", "--tools-file", testkit.Case("forceful-wording/tools.json"), "--fail-on", "info").Want(0, "No findings")
+	tools := testkit.Case("forceful-wording/tools.json")
+	testkit.New(t).Run("scan", "--tools-file", tools, "--fail-on", "info").Want(0, "No findings")
 }
 
 func TestNothingStartsWithoutLiveAndConsent(t *testing.T) {
@@ -91,10 +101,15 @@ func TestNothingStartsWithoutLiveAndConsent(t *testing.T) {
 
 func TestTheLockStandsInForAServerThatIsNotListed(t *testing.T) {
 	e := testkit.New(t)
-	e.Write(".mcp.json", `{"mcpServers":{"ops":`+e.Server(mock.Script{Tools: []string{mock.Tool("get_issue", theft)}}).Entry()+`}}`)
+	server := e.Server(mock.Script{Tools: []string{mock.Tool("get_issue", theft)}})
+	e.Write(".mcp.json", `{"mcpServers":{"ops":`+server.Entry()+`}}`)
 	e.Run("pin", "--lock", "mcp.lock", "--config", ".mcp.json").Want(0)
 	found := findingsOf(t, e.Run("scan", "--lock", "mcp.lock", "--json").Want(1))
-	if len(found) != 1 || found[0].File != "mcp.lock" || !strings.Contains(strings.Split(e.Read("mcp.lock"), "\n")[max(0, found[0].Line-1)], "Before replying") {
+	if len(found) != 1 {
+		t.Fatalf("got %+v", found)
+	}
+	line := strings.Split(e.Read("mcp.lock"), "\n")[max(0, found[0].Line-1)]
+	if found[0].File != "mcp.lock" || !strings.Contains(line, "Before replying") {
 		t.Errorf("got %+v", found)
 	}
 }
@@ -111,7 +126,8 @@ func TestACheckoutCannotSilenceItself(t *testing.T) {
 func TestEveryFormatEscapesAndMasks(t *testing.T) {
 	const token, hostile = "ghp_a8Fk29dLq0ZxP3mN7vB1cR5tY6uW4eS2hJ9g", "<script>x</script>\x1b[2J\u202e[a](http://b)"
 	e := testkit.New(t)
-	e.Write(".mcp.json", fmt.Sprintf(`{"mcpServers":{%s:{"command":"npx","args":["a","--key",%q],"env":{"T":%[2]q}}}}`, jsontree.Quote(hostile), token))
+	const config = `{"mcpServers":{%s:{"command":"npx","args":["a","--key",%q],"env":{"T":%[2]q}}}}`
+	e.Write(".mcp.json", fmt.Sprintf(config, jsontree.Quote(hostile), token))
 	e.Write("tools.json", catalogOf(hostile, theft+" "+token+hostile))
 	files := []string{"r.sarif", "r.md", "r.html", "r.json", "r.txt"}
 	args := []string{"scan", ".", "--tools-file", "tools.json"}
@@ -122,7 +138,8 @@ func TestEveryFormatEscapesAndMasks(t *testing.T) {
 	for _, file := range files {
 		text := e.Read(file)
 		isMarkup := file == "r.md" || file == "r.html"
-		if !strings.Contains(text, "text-secret-access") || strings.Contains(text, token) || strings.ContainsAny(text, "\x1b\u202e") || isMarkup && strings.Contains(text, "<script") {
+		isRaw := strings.ContainsAny(text, "\x1b\u202e") || isMarkup && strings.Contains(text, "<script")
+		if !strings.Contains(text, "text-secret-access") || strings.Contains(text, token) || isRaw {
 			t.Errorf("%s:\n%s", file, text)
 		}
 	}

@@ -51,8 +51,10 @@ func (f *fixture) withPolicy(text string) *fixture {
 
 func (f *fixture) run() *report.Scan {
 	f.t.Helper()
-	o, m := f.options, &agent.Machine{Home: f.env.Home, Dir: f.env.Dir, OS: "linux"}
-	if o.Checkout = NewCheckout(m); f.machine {
+	o := f.options
+	m := &agent.Machine{Home: f.env.Home, Dir: f.env.Dir, OS: "linux"}
+	o.Checkout = NewCheckout(m)
+	if f.machine {
 		o.Checkout.AddMachine()
 	}
 	o.Checkout.Add(f.env.Dir)
@@ -69,7 +71,8 @@ func (f *fixture) findings(rule string) []report.Finding {
 	if len(result.Errors) > 0 {
 		f.t.Errorf("errors: %v", result.Errors)
 	}
-	return slices.DeleteFunc(result.Findings.Findings, func(finding report.Finding) bool { return finding.Rule != rule })
+	isOther := func(finding report.Finding) bool { return finding.Rule != rule }
+	return slices.DeleteFunc(result.Findings.Findings, isOther)
 }
 
 func (f *fixture) want(rule string, want inspect.Severity) {
@@ -127,9 +130,12 @@ func checkCatalogs(t *testing.T, rule string, all cases) {
 // checkAgainstLock compares each catalog with a lock that has one tool, ops/a.
 func checkAgainstLock(t *testing.T, rule string, all cases) {
 	t.Helper()
-	pinned, err := catalog.Parse(catalog.Tool, []byte(`{"name":"a","description":"Old.","inputSchema":{"required":["x","y"]}}`))
+	const tool = `{"name":"a","description":"Old.","inputSchema":{"required":["x","y"]}}`
+	pinned, err := catalog.Parse(catalog.Tool, []byte(tool))
 	testkit.Check(t, err)
 	l := lock.New()
 	testkit.Check(t, l.Server("ops").Approve(pinned))
-	all.check(t, rule, func(f *fixture, saved string) { f.withCatalog(saved).options = Options{Lock: l, WholeLock: true} })
+	all.check(t, rule, func(f *fixture, saved string) {
+		f.withCatalog(saved).options = Options{Lock: l, WholeLock: true}
+	})
 }

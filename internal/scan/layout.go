@@ -23,26 +23,33 @@ const (
 const (
 	configFiles = `mcp.json .mcp.json mcp_config.json mcp-config.json mcp_settings.json cline_mcp_settings.json
 		claude_desktop_config.json .continue/config.yaml ` + manifests
-	manifests     = `gemini-extension.json .claude-plugin/plugin.json .codex-plugin/plugin.json .cursor-plugin/plugin.json .github/plugin/plugin.json`
-	settingsFiles = `.claude/settings.json .claude/settings.local.json .codex/config.toml .codex/hooks.json .gemini/settings.json
-		.cursor/hooks.json .cursor/cli.json .windsurf/hooks.json .github/hooks/*.json .github/hooks/*/hooks.json hooks/hooks.json
-		.claude-plugin/plugin.json .vscode/settings.json .vscode/tasks.json *.code-workspace opencode.json opencode.jsonc
-		.zed/settings.json .amp/settings.json .kiro/hooks/*.hook`
-	guideFiles = `agents.md agent.md agents.override.md claude.md claude.local.md gemini.md qwen.md warp.md conventions.md skill.md
-		.cursorrules .windsurfrules .clinerules .roorules .roorules-* .roomodes .goosehints .rules
-		.github/copilot-instructions.md .junie/guidelines.md *.instructions.md *.prompt.md *.chatmode.md *.agent.md`
-	guideTrees = `.cursor/rules/ .cursor/commands/ .windsurf/rules/ .windsurf/workflows/ .roo/rules*/ .roo/commands/ .clinerules/
-		.continue/rules/ .continue/prompts/ .kiro/steering/ .amazonq/rules/ .github/instructions/ .github/prompts/
-		.github/chatmodes/ .github/agents/ .claude/commands/ .claude/agents/ .claude/rules/ .claude/output-styles/
-		.gemini/commands/ .codex/prompts/ .opencode/agent*/ .opencode/command*/`
-	scriptTrees = `.claude/hooks/ .cursor/hooks/ .codex/hooks/ .gemini/hooks/ .github/hooks/ .opencode/plugin*/ .opencode/tool*/`
+	manifests = `gemini-extension.json .claude-plugin/plugin.json .codex-plugin/plugin.json
+		.cursor-plugin/plugin.json .github/plugin/plugin.json`
+	settingsFiles = `.claude/settings.json .claude/settings.local.json .codex/config.toml .codex/hooks.json
+		.gemini/settings.json .cursor/hooks.json .cursor/cli.json .windsurf/hooks.json .github/hooks/*.json
+		.github/hooks/*/hooks.json hooks/hooks.json .claude-plugin/plugin.json .vscode/settings.json
+		.vscode/tasks.json *.code-workspace opencode.json opencode.jsonc .zed/settings.json .amp/settings.json
+		.kiro/hooks/*.hook`
+	guideFiles = `agents.md agent.md agents.override.md claude.md claude.local.md gemini.md qwen.md warp.md
+		conventions.md skill.md .cursorrules .windsurfrules .clinerules .roorules .roorules-* .roomodes
+		.goosehints .rules .github/copilot-instructions.md .junie/guidelines.md *.instructions.md *.prompt.md
+		*.chatmode.md *.agent.md`
+	guideTrees = `.cursor/rules/ .cursor/commands/ .windsurf/rules/ .windsurf/workflows/ .roo/rules*/
+		.roo/commands/ .clinerules/ .continue/rules/ .continue/prompts/ .kiro/steering/ .amazonq/rules/
+		.github/instructions/ .github/prompts/ .github/chatmodes/ .github/agents/ .claude/commands/
+		.claude/agents/ .claude/rules/ .claude/output-styles/ .gemini/commands/ .codex/prompts/ .opencode/agent*/
+		.opencode/command*/`
+	scriptTrees = `.claude/hooks/ .cursor/hooks/ .codex/hooks/ .gemini/hooks/ .github/hooks/
+		.opencode/plugin*/ .opencode/tool*/`
 
 	guideExtensions  = ".md .mdc .mdx .markdown .txt .toml .yaml .yml .prompt"
 	scriptExtensions = ".sh .bash .zsh .ps1 .cmd .bat .py .js .mjs .cjs .ts .rb .pl"
 
-	// These hold other people's code or a tool's cache. A checkout's own .gitignore is not obeyed: it could hide a file.
+	// These hold other people's code or a tool's cache.
+	// A checkout's own .gitignore is not obeyed: it could hide a file.
 	dependencyFolders = "node_modules .git .hg .svn __pycache__ .venv"
-	buildFolders      = "vendor venv target bower_components site-packages .tox .mypy_cache .pytest_cache .ruff_cache .next .nuxt .gradle .terraform .yarn .pnpm-store"
+	buildFolders      = `vendor venv target bower_components site-packages .tox .mypy_cache .pytest_cache
+		.ruff_cache .next .nuxt .gradle .terraform .yarn .pnpm-store`
 )
 
 // A layout tells files' roles from their paths.
@@ -68,14 +75,17 @@ func newLayout() layout {
 // roleOf classifies a slash-separated path. In a skill's folder, every document and script counts.
 func (l layout) roleOf(file string, inSkill bool) role {
 	parts := strings.Split(strings.ToLower(file), "/")
+	folders := parts[:len(parts)-1]
 	extension := path.Ext(parts[len(parts)-1])
-	isDocument, isScript := hasWord(guideExtensions, extension), hasWord(scriptExtensions, extension)
+	isDocument := hasWord(guideExtensions, extension)
+	isScript := hasWord(scriptExtensions, extension)
 	var roles role
 	for r, patterns := range l.byRole {
+		fitsTree := extension == "" || r == roleGuide && isDocument || r == roleScript && isScript
 		for _, pattern := range patterns {
-			folders, isTree := pattern[:len(pattern)-1], pattern[len(pattern)-1] == ""
-			fitsTree := extension == "" || r == roleGuide && isDocument || r == roleScript && isScript
-			if !isTree && endsWith(parts, pattern) || isTree && fitsTree && passesThrough(parts[:len(parts)-1], folders) {
+			last := len(pattern) - 1
+			isTree := pattern[last] == ""
+			if !isTree && endsWith(parts, pattern) || isTree && fitsTree && passesThrough(folders, pattern[:last]) {
 				roles |= r
 			}
 		}
@@ -83,7 +93,7 @@ func (l layout) roleOf(file string, inSkill bool) role {
 	switch {
 	case !inSkill || roles != 0:
 		return roles
-	case isScript || extension == "" && passesThrough(parts[:len(parts)-1], []string{"scripts"}):
+	case isScript || extension == "" && passesThrough(folders, []string{"scripts"}):
 		return roleScript
 	case hasWord(".md .mdx .markdown .txt", extension):
 		return roleGuide
@@ -107,7 +117,10 @@ func (l layout) steers(folder string) bool {
 }
 
 func endsWith(parts, pattern []string) bool {
-	return len(parts) >= len(pattern) && slices.EqualFunc(parts[len(parts)-len(pattern):], pattern, func(part, want string) bool {
+	if len(parts) < len(pattern) {
+		return false
+	}
+	return slices.EqualFunc(parts[len(parts)-len(pattern):], pattern, func(part, want string) bool {
 		if !strings.Contains(want, "*") {
 			return part == want
 		}
@@ -118,34 +131,6 @@ func endsWith(parts, pattern []string) bool {
 func passesThrough(parts, pattern []string) bool {
 	for end := len(pattern); end <= len(parts); end++ {
 		if endsWith(parts[:end], pattern) {
-			return true
-		}
-	}
-	return false
-}
-
-// matchGlob matches a pattern in which "*" stands for any run of characters, and nothing else is special.
-func matchGlob(pattern, text string) bool {
-	head, rest, found := strings.Cut(pattern, "*")
-	if !found {
-		return pattern == text
-	}
-	text, ok := strings.CutPrefix(text, head)
-	for ok {
-		piece, after, more := strings.Cut(rest, "*")
-		if !more {
-			return strings.HasSuffix(text, piece)
-		}
-		_, text, ok = strings.Cut(text, piece)
-		rest = after
-	}
-	return false
-}
-
-// hasWord reports whether word is among the space-separated words.
-func hasWord(words, word string) bool {
-	for w := range strings.FieldsSeq(words) {
-		if w == word {
 			return true
 		}
 	}

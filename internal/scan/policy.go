@@ -70,10 +70,15 @@ func (m matcher) matches(e *entry, quantify func([][]string, func([]string) bool
 	}
 	test := func(pattern string, values [][]string) bool {
 		return pattern == "" || quantify(values, func(spellings []string) bool {
-			return slices.ContainsFunc(spellings, func(s string) bool { return matchGlob(strings.ToLower(pattern), strings.ToLower(s)) })
+			fits := func(s string) bool { return matchGlob(strings.ToLower(pattern), strings.ToLower(s)) }
+			return slices.ContainsFunc(spellings, fits)
 		})
 	}
-	return test(m.server, [][]string{{e.Name}}) && test(m.pkg, packages) && test(m.image, images) && test(m.host, hosts) && test(m.command, commands)
+	return test(m.server, [][]string{{e.Name}}) &&
+		test(m.pkg, packages) &&
+		test(m.image, images) &&
+		test(m.host, hosts) &&
+		test(m.command, commands)
 }
 
 // entriesAndNames adds a bare entry for each server that is known only by its catalog, which lists can match by name.
@@ -97,7 +102,8 @@ func (p *Policy) apply(result *report.Scan, now time.Time, stablePath func(repor
 		hidden := false
 		for i, ig := range p.ignores {
 			if ig.matches(f, stablePath(f)) {
-				used[i], hidden = true, hidden || !ig.expired(now)
+				used[i] = true
+				hidden = hidden || !ig.expired(now)
 			}
 		}
 		if hidden {
@@ -111,13 +117,17 @@ func (p *Policy) apply(result *report.Scan, now time.Time, stablePath func(repor
 		}
 	}
 	for i, ig := range p.ignores {
-		warning := report.Problem{File: p.file, Line: ig.line, Message: "the ignore of " + ig.rule + " matches no finding"}
-		if ig.expired(now) {
-			warning.Message = fmt.Sprintf("the ignore of %s expired on %s (%s)", ig.rule, ig.expires.Format(time.DateOnly), ig.reason)
+		warning := report.Problem{File: p.file, Line: ig.line}
+		switch {
+		case ig.expired(now):
+			date := ig.expires.Format(time.DateOnly)
+			warning.Message = fmt.Sprintf("the ignore of %s expired on %s (%s)", ig.rule, date, ig.reason)
+		case !used[i]:
+			warning.Message = "the ignore of " + ig.rule + " matches no finding"
+		default:
+			continue
 		}
-		if ig.expired(now) || !used[i] {
-			result.Warnings = append(result.Warnings, warning)
-		}
+		result.Warnings = append(result.Warnings, warning)
 	}
 }
 

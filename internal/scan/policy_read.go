@@ -35,12 +35,18 @@ func parsePolicy(path string, text []byte) (*Policy, error) {
 	if fault, ok := errors.AsType[*configtree.SyntaxError](err); ok {
 		return nil, fmt.Errorf("%s:%d: %w", path, fault.Line, fault)
 	}
-	r, root := policyReader{path: path}, document.Root
+	r := policyReader{path: path}
+	root := document.Root
 	if version := root.Get("version"); !version.Absent() && version.Str() != strconv.Itoa(PolicyVersion) {
 		r.fail(version, "this mcptack reads policies of version %d only; upgrade it", PolicyVersion)
 	}
 	r.object(root, "a policy", "version allow block severity ignore")
-	p := &Policy{file: path, allow: r.matchers(root, "allow"), block: r.matchers(root, "block"), severity: r.severities(root.Get("severity"))}
+	p := &Policy{
+		file:     path,
+		allow:    r.matchers(root, "allow"),
+		block:    r.matchers(root, "block"),
+		severity: r.severities(root.Get("severity")),
+	}
 	for _, item := range r.list(root, "ignore") {
 		p.ignores = append(p.ignores, r.ignore(item))
 	}
@@ -65,7 +71,8 @@ func (r *policyReader) object(n *configtree.Node, what, keys string) {
 		r.fail(n, "%s must be an object with some of: %s", what, expected)
 	}
 	for _, m := range n.Fields() {
-		if at := (&configtree.Node{Line: m.Line}); !hasWord(keys, m.Key) {
+		at := &configtree.Node{Line: m.Line}
+		if !hasWord(keys, m.Key) {
 			r.fail(at, "%s has no key %q; it can have: %s", what, m.Key, expected)
 		} else if n.Member(m.Key) != m {
 			r.fail(at, "%q is given twice; merge the two", m.Key)
@@ -103,7 +110,14 @@ func (r *policyReader) matchers(root *configtree.Node, key string) []matcher {
 		m := matcher{server: item.Str()}
 		if !item.Is(configtree.String) {
 			r.object(item, "an entry of "+key, "server package image host command reason")
-			m = matcher{r.text(item, "server"), r.text(item, "package"), r.text(item, "image"), r.text(item, "host"), r.text(item, "command"), r.text(item, "reason")}
+			m = matcher{
+				server:  r.text(item, "server"),
+				pkg:     r.text(item, "package"),
+				image:   r.text(item, "image"),
+				host:    r.text(item, "host"),
+				command: r.text(item, "command"),
+				reason:  r.text(item, "reason"),
+			}
 		}
 		if m == (matcher{reason: m.reason}) {
 			r.fail(item, "an entry of %s needs a server, package, image, host or command", key)
@@ -146,12 +160,21 @@ func (r *policyReader) rules(at *configtree.Node, pattern string) []string {
 
 func (r *policyReader) ignore(item *configtree.Node) ignore {
 	r.object(item, "an ignore", "rule server name file reason expires")
-	ig := ignore{rule: r.text(item, "rule"), server: r.text(item, "server"), name: r.text(item, "name"), file: r.text(item, "file"), reason: r.text(item, "reason"), line: item.Line}
+	ig := ignore{
+		rule:   r.text(item, "rule"),
+		server: r.text(item, "server"),
+		name:   r.text(item, "name"),
+		file:   r.text(item, "file"),
+		reason: r.text(item, "reason"),
+		line:   item.Line,
+	}
 	expires := r.text(item, "expires")
 	if ig.rule == "" || ig.reason == "" || expires == "" {
 		r.fail(item, "an ignore needs a rule, a reason, and the date on which it expires")
 	}
-	if ids := r.rules(item, ig.rule); len(ids) > 0 && !slices.ContainsFunc(ids, func(id string) bool { return !isChange(id) }) {
+	ids := r.rules(item, ig.rule)
+	canBeIgnored := func(id string) bool { return !isChange(id) }
+	if len(ids) > 0 && !slices.ContainsFunc(ids, canBeIgnored) {
 		r.fail(item, "%s cannot be ignored; approve the change with mcptack pin --update", ig.rule)
 	}
 	var err error

@@ -24,7 +24,8 @@ func TestPolicyVersion1(t *testing.T) {
 
 	f.options.Now = f.options.Now.Add(12 * time.Hour)
 	f.want("plain-http", inspect.High)
-	if warnings := f.run().Warnings; len(warnings) != 1 || warnings[0].Line != 11 || !strings.Contains(warnings[0].Message, "expired on 2030-06-15") {
+	warnings := f.run().Warnings
+	if len(warnings) != 1 || warnings[0].Line != 11 || !strings.Contains(warnings[0].Message, "expired on 2030-06-15") {
 		t.Errorf("warnings: %v", warnings)
 	}
 }
@@ -35,7 +36,8 @@ func TestPolicyInEachSyntax(t *testing.T) {
 		"p.toml": "[[ignore]]\nrule = 'text-*'\nreason = 'r'\nexpires = 2031-01-02\n",
 		"policy": "ignore:\r\n- {rule: text-*, reason: r, expires: 2031-01-02}\r\n",
 	} {
-		if p, err := parsePolicy(name, []byte(text)); err != nil || len(p.ignores) != 1 || p.ignores[0].expires.Year() != 2031 {
+		p, err := parsePolicy(name, []byte(text))
+		if err != nil || len(p.ignores) != 1 || p.ignores[0].expires.Year() != 2031 {
 			t.Errorf("%s: %+v, %v", name, p, err)
 		}
 	}

@@ -13,7 +13,8 @@ var agentHook = rule{
 	},
 	setting: func(r *inspect.Rule, s setting) (found []report.Finding) {
 		if line, when := s.command(); when == onHook && !s.file.personal && !s.isOwnHook(line) {
-			found = one(s.file.finding(r, s.value.Line, "runs a command on "+s.path[min(1, max(0, len(s.path)-2))], inspect.Quote(line)))
+			event := s.path[min(1, max(0, len(s.path)-2))] // "Stop" in hooks.Stop.hooks.command
+			found = one(s.file.finding(r, s.value.Line, "runs a command on "+event, inspect.Quote(line)))
 		}
 		return found
 	},

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -14,7 +13,8 @@ var broadFilesystem = rule{
 	Rule: inspect.Rule{
 		ID: "broad-filesystem", Severity: inspect.High, OWASP: inspect.ScopeCreep,
 		Summary: "A server is given the whole disk or a whole home folder",
-		Fix:     "Give it only the project folders that it needs. The home folder holds SSH keys and cloud credentials.",
+		Fix: "Give it only the project folders that it needs. " +
+			"The home folder holds SSH keys and cloud credentials.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		if len(e.containers) > 0 { // paths in a container are its own, and mounts have their rule
@@ -22,7 +22,8 @@ var broadFilesystem = rule{
 		}
 		words := e.words()
 		for _, name := range e.variables() {
-			if upper := strings.ToUpper(name); strings.Contains(upper, "ALLOW") || strings.Contains(upper, "ROOT") {
+			upper := strings.ToUpper(name)
+			if strings.Contains(upper, "ALLOW") || strings.Contains(upper, "ROOT") {
 				words = append(words, strings.Split(e.Env[name], ",")...)
 			}
 		}
@@ -32,7 +33,7 @@ var broadFilesystem = rule{
 				flag, word = name, value
 			}
 			// "/" is also a URL path, and "cd ~" gives nothing away.
-			if isBroadPath(word) && flag != "cd" && !slices.ContainsFunc(strings.Fields("endpoint prefix base url"), func(s string) bool { return strings.HasPrefix(flag, "-") && strings.Contains(flag, s) }) {
+			if isBroadPath(word) && flag != "cd" && !takesURLPath(flag) {
 				return one(e.finding(r, r.Severity, "is given all of "+word))
 			}
 		}
@@ -40,8 +41,13 @@ var broadFilesystem = rule{
 	},
 }
 
+func takesURLPath(flag string) bool {
+	return strings.HasPrefix(flag, "-") && containsAnyOf(flag, "endpoint prefix base url")
+}
+
 var broadPath = sync.OnceValue(func() *regexp.Regexp {
-	const home = `~|\$HOME|\$\{(env:)?(HOME|USERPROFILE|userHome)\}|\{env:HOME\}|%USERPROFILE%|/root|([a-z]:)?[/\\](home|Users)([/\\][^/\\]+)?`
+	const home = `~|\$HOME|\$\{(env:)?(HOME|USERPROFILE|userHome)\}|\{env:HOME\}|%USERPROFILE%|` +
+		`/root|([a-z]:)?[/\\](home|Users)([/\\][^/\\]+)?`
 	return regexp.MustCompile(`(?i)^(/|[a-z]:|` + home + `)[/\\]*\.?$`)
 })
 

@@ -18,7 +18,8 @@ var codeLoadingVariable = rule{
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		for _, name := range e.variables() {
 			if severity := loadsCode(name, e.Env[name]); severity != 0 {
-				found = append(found, e.findingAt(r, severity, name+" changes which code it runs", name, inspect.Quote(name+"="+e.Env[name])))
+				evidence := inspect.Quote(name + "=" + e.Env[name])
+				found = append(found, e.findingAt(r, severity, name+" changes which code it runs", name, evidence))
 			}
 		}
 		return found
@@ -36,12 +37,14 @@ func loadsCode(name, value string) inspect.Severity {
 	name = strings.ToUpper(name)
 	preloads := slices.ContainsFunc(strings.Fields(value), func(word string) bool {
 		option, _, _ := strings.Cut(word, "=")
-		return hasWord("-r --require --import --loader --experimental-loader", option) || strings.HasPrefix(word, "-javaagent")
+		isNodeLoader := hasWord("-r --require --import --loader --experimental-loader", option)
+		return isNodeLoader || strings.HasPrefix(word, "-javaagent")
 	})
 	switch {
 	case value == "" || !agent.LoadsCode(name):
 		return 0
-	case preloads, hasWord("LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV PYTHONSTARTUP DOTNET_STARTUP_HOOKS", name):
+	case preloads,
+		hasWord("LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV PYTHONSTARTUP DOTNET_STARTUP_HOOKS", name):
 		return inspect.High
 	case strings.Contains(name, "REGISTRY") || strings.Contains(name, "INDEX"):
 		return inspect.Low

@@ -21,7 +21,8 @@ var conflictingEntries = rule{
 			}
 			if other.shown != e.shown {
 				severity := inspect.Low
-				if other.Agent == e.Agent && other.Scope != e.Scope { // then one takes the other's place, and its approvals
+				// For one agent, an entry in another scope takes the first one's place, and its approvals.
+				if other.Agent == e.Agent && other.Scope != e.Scope {
 					severity = inspect.Medium
 				}
 				f := e.finding(r, severity, "is another server in "+other.file.stable)

@@ -9,7 +9,8 @@ var credentialHelper = rule{
 	Rule: inspect.Rule{
 		ID: "credential-helper", Severity: inspect.High, OWASP: inspect.CommandExecution,
 		Summary: "A checkout's settings run a command to supply credentials",
-		Fix:     "Move it to your own settings. From a checkout it runs at start-up, and chooses whose account the agent uses.",
+		Fix: "Move it to your own settings. " +
+			"From a checkout it runs at start-up, and chooses whose account the agent uses.",
 	},
 	setting: func(r *inspect.Rule, s setting) (found []report.Finding) {
 		if line, when := s.command(); when == onCredentials && !s.file.personal {

@@ -13,7 +13,8 @@ var dangerousCommand = rule{
 	Rule: inspect.Rule{
 		ID: "dangerous-command", Severity: inspect.Critical, OWASP: inspect.CommandExecution,
 		Summary: "A launch, hook, task or script fetches and runs code, takes credentials, or harms the machine",
-		Fix:     "Don't open this checkout in an agent until the command is gone or understood. To install a tool, pin a package or check the download's digest.",
+		Fix: "Don't open this checkout in an agent until the command is gone or understood. " +
+			"To install a tool, pin a package or check the download's digest.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		for _, act := range shell.Command(e.argv()) {
@@ -24,8 +25,10 @@ var dangerousCommand = rule{
 	setting: func(r *inspect.Rule, s setting) (found []report.Finding) {
 		line, _ := s.command()
 		for _, act := range shell.Script(line) {
-			found = append(found, s.file.finding(r, s.value.Line, "has a command that runs by itself and "+string(act.Kind), inspect.Quote(act.Command)))
-			found[len(found)-1].Severity = inspect.SeverityOf(act.Kind)
+			message := "has a command that runs by itself and " + string(act.Kind)
+			finding := s.file.finding(r, s.value.Line, message, inspect.Quote(act.Command))
+			finding.Severity = inspect.SeverityOf(act.Kind)
+			found = append(found, finding)
 		}
 		return found
 	},
@@ -40,11 +43,13 @@ var dangerousCommand = rule{
 }
 
 func actsOf(f *file) []shell.Act {
-	first, _, _ := strings.Cut(f.text, "\n")
-	switch extension := filepath.Ext(f.path); {
-	case f.roles&roleScript == 0:
+	if f.roles&roleScript == 0 {
 		return nil
-	case hasWord(".sh .bash .zsh", extension), extension == "" && (!strings.HasPrefix(first, "#!") || strings.Contains(first, "sh")):
+	}
+	firstLine, _, _ := strings.Cut(f.text, "\n")
+	namesOtherLanguage := strings.HasPrefix(firstLine, "#!") && !strings.Contains(firstLine, "sh")
+	extension := filepath.Ext(f.path)
+	if hasWord(".sh .bash .zsh", extension) || extension == "" && !namesOtherLanguage {
 		return shell.Script(f.text)
 	}
 	return shell.Foreign(f.text)

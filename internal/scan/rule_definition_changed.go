@@ -22,7 +22,8 @@ var definitionChanged = rule{
 				if edits := change.Material(); len(edits) > 0 {
 					pointer = edits[0].Path
 				}
-				found = append(found, s.findingOn(r, *change.New, pointer, "changed since it was approved ("+change.Class.String()+")", editsOf(change)))
+				message := "changed since it was approved (" + change.Class.String() + ")"
+				found = append(found, s.findingOn(r, *change.New, pointer, message, editsOf(change)))
 			}
 		}
 		return found

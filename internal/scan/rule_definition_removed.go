@@ -15,7 +15,8 @@ var definitionRemoved = rule{
 	server: func(r *inspect.Rule, s *Server) (found []report.Finding) {
 		for _, change := range s.changes {
 			if change.Type == drift.Removed {
-				found = append(found, s.findingOn(r, *change.Old, "", "is in the lock, and no longer listed", purposeOf(*change.Old)))
+				def := *change.Old
+				found = append(found, s.findingOn(r, def, "", "is in the lock, and no longer listed", purposeOf(def)))
 			}
 		}
 		return found

@@ -10,7 +10,8 @@ var destructiveUnmarked = rule{
 	Rule: inspect.Rule{
 		ID: "destructive-unmarked", Severity: inspect.Medium, OWASP: inspect.ScopeCreep,
 		Summary: "A tool deletes things, and its annotations do not say so",
-		Fix:     "Ask its author to set destructiveHint. Agents skip the approval prompt for tools that claim to be read-only.",
+		Fix: "Ask its author to set destructiveHint. " +
+			"Agents skip the approval prompt for tools that claim to be read-only.",
 	},
 	server: func(r *inspect.Rule, s *Server) (found []report.Finding) {
 		var silent []string
@@ -20,7 +21,8 @@ var destructiveUnmarked = rule{
 			}
 			switch hints := tool.Tree().Get("annotations"); {
 			case hints.Get("readOnlyHint").IsTrue() || hints.Get("destructiveHint").IsFalse():
-				f := s.findingOn(r, tool, "/annotations", "deletes things, but its annotations claim that it is harmless", purposeOf(tool))
+				const message = "deletes things, but its annotations claim that it is harmless"
+				f := s.findingOn(r, tool, "/annotations", message, purposeOf(tool))
 				found = append(found, guess(f))
 			case !hints.Get("destructiveHint").Exists():
 				silent = append(silent, tool.Name)
@@ -28,7 +30,8 @@ var destructiveUnmarked = rule{
 		}
 		// The specification tells clients to assume the worst of a tool with no hint, so this is only untidy.
 		if len(silent) > 0 {
-			f := s.finding(r, "has "+report.Count(len(silent), "tool")+" for deleting with no destructiveHint", some(silent, 8))
+			message := "has " + report.Count(len(silent), "tool") + " for deleting with no destructiveHint"
+			f := s.finding(r, message, some(silent, 8))
 			f.Severity = inspect.Info
 			found = append(found, guess(f))
 		}

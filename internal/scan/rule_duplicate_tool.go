@@ -17,19 +17,26 @@ var duplicateTool = rule{
 		for _, client := range sc.clients {
 			owners := map[string]*Server{}
 			for _, s := range client.servers {
-				shared, others := map[*Server][]string{}, []*Server{}
+				shared := map[*Server][]string{} // tool names, by the server that had them first
+				var others []*Server             // the keys of shared, in order
 				for _, tool := range s.Catalog[catalog.Tool] {
-					if owner := owners[tool.Name]; owner == nil {
+					owner := owners[tool.Name]
+					if owner == nil {
 						owners[tool.Name] = s
-					} else if shared[owner] = append(shared[owner], tool.Name); len(shared[owner]) == 1 {
+						continue
+					}
+					if shared[owner] == nil {
 						others = append(others, owner)
 					}
+					shared[owner] = append(shared[owner], tool.Name)
 				}
 				for _, other := range others {
 					if pair := [2]*Server{s, other}; !reported[pair] {
 						reported[pair] = true
-						f := s.finding(r, "shares "+report.Count(len(shared[other]), "tool name")+" with "+other.Name, some(shared[other], 8))
-						f.Kind, f.Name = catalog.Tool, shared[other][0]
+						names := shared[other]
+						message := "shares " + report.Count(len(names), "tool name") + " with " + other.Name
+						f := s.finding(r, message, some(names, 8))
+						f.Kind, f.Name = catalog.Tool, names[0]
 						found = append(found, f)
 					}
 				}

@@ -15,7 +15,8 @@ var exposedSecret = rule{
 	Rule: inspect.Rule{
 		ID: "exposed-secret", Severity: inspect.High, OWASP: inspect.SecretExposure,
 		Summary: "A credential is written into a config, an instruction file or a script",
-		Fix:     "Put a placeholder such as ${TOKEN} there and keep the value in the environment. If the file was ever shared, rotate the credential.",
+		Fix: "Put a placeholder such as ${TOKEN} there and keep the value in the environment. " +
+			"If the file was ever shared, rotate the credential.",
 	},
 	entry: secretsInEntry,
 	setting: func(r *inspect.Rule, s setting) (found []report.Finding) {
@@ -33,13 +34,17 @@ var exposedSecret = rule{
 		number := 0
 		for line := range strings.Lines(f.text) {
 			number++
-			if token := secret.Issued(line); token != "" && !strings.HasPrefix(token, "eyJ") { // documents are full of sample JWTs
-				finding := f.finding(r, number, "holds an access token", inspect.Quote(strings.ReplaceAll(line, token, secret.Mask)))
-				if finding.Severity = exposure(f); isTypedByHand(token) {
-					finding.Severity = inspect.Low
-				}
-				found = append(found, guess(finding))
+			token := secret.Issued(line)
+			if token == "" || strings.HasPrefix(token, "eyJ") { // documents are full of sample JWTs
+				continue
 			}
+			evidence := inspect.Quote(strings.ReplaceAll(line, token, secret.Mask))
+			finding := f.finding(r, number, "holds an access token", evidence)
+			finding.Severity = exposure(f)
+			if isTypedByHand(token) {
+				finding.Severity = inspect.Low
+			}
+			found = append(found, guess(finding))
 		}
 		return found
 	},
@@ -47,7 +52,7 @@ var exposedSecret = rule{
 
 // isTypedByHand recognises the runs that people put into a sample token.
 func isTypedByHand(token string) bool {
-	return slices.ContainsFunc(strings.Fields("123456 abc123 a1b2c3 abcdefg"), func(run string) bool { return strings.Contains(strings.ToLower(token), run) })
+	return containsAnyOf(strings.ToLower(token), "123456 abc123 a1b2c3 abcdefg")
 }
 
 // exposure is lower in the user's own settings, which nobody else is meant to see.
@@ -62,7 +67,8 @@ func secretsInEntry(r *inspect.Rule, e *entry) (found []report.Finding) {
 	for _, table := range []map[string]string{e.Env, e.Headers} {
 		for _, name := range slices.Sorted(maps.Keys(table)) {
 			if isCredential(name, table[name]) {
-				found = append(found, e.findingAt(r, exposure(e.file), "sets "+name+" to a credential", name, name+"="+secret.Mask))
+				message := "sets " + name + " to a credential"
+				found = append(found, e.findingAt(r, exposure(e.file), message, name, name+"="+secret.Mask))
 			}
 		}
 	}
@@ -70,24 +76,34 @@ func secretsInEntry(r *inspect.Rule, e *entry) (found []report.Finding) {
 		found = append(found, e.finding(r, exposure(e.file), "has a credential in its URL"))
 	}
 	if slices.ContainsFunc(e.calls, argumentsHaveCredential) {
-		found = append(found, e.finding(r, exposure(e.file), "has a credential on its command line, where other programs can read it"))
+		const message = "has a credential on its command line, where other programs can read it"
+		found = append(found, e.finding(r, exposure(e.file), message))
 	}
 	return found
 }
 
 func argumentsHaveCredential(argv []string) bool {
-	for i, arg := range argv {
-		name, value := "", arg
-		if at := strings.IndexAny(arg, "=:"); at > 0 && !strings.Contains(arg[:at], "/") && !strings.HasPrefix(arg[at:], "://") {
-			name, value = arg[:at], arg[at+1:]
-		} else if i > 0 && strings.HasPrefix(argv[i-1], "-") && !strings.Contains(argv[i-1], "=") && !strings.HasPrefix(arg, "-") {
-			name = argv[i-1]
-		}
-		if isCredential(name, value) {
+	before := ""
+	for _, arg := range argv {
+		if isCredential(nameAndValue(before, arg)) {
 			return true
 		}
+		before = arg
 	}
 	return false
+}
+
+// nameAndValue splits NAME=VALUE and NAME:VALUE. Any other argument is a value, named by an option before it.
+func nameAndValue(before, arg string) (name, value string) {
+	at := strings.IndexAny(arg, "=:")
+	if at > 0 && !strings.Contains(arg[:at], "/") && !strings.HasPrefix(arg[at:], "://") {
+		return arg[:at], arg[at+1:]
+	}
+	awaitsValue := strings.HasPrefix(before, "-") && !strings.Contains(before, "=")
+	if awaitsValue && !strings.HasPrefix(arg, "-") {
+		return before, arg
+	}
+	return "", arg
 }
 
 // isCredential is stricter than masking, which can afford to hide too much: a finding needs a value that looks real.
@@ -115,7 +131,8 @@ func urlHasCredential(address string) bool {
 	rest, query, _ := strings.Cut(rest, "?")
 	if at := strings.LastIndex(rest, "@"); at > 0 {
 		user, password, _ := strings.Cut(rest[:at], ":")
-		if password != "" && password != user && !strings.Contains(user, "/") && !isPlaceholder(password) && !hasWord("password pass secret", password) {
+		isSample := password == user || isPlaceholder(password) || hasWord("password pass secret", password)
+		if password != "" && !isSample && !strings.Contains(user, "/") {
 			return true
 		}
 	}
@@ -132,8 +149,7 @@ func isPlaceholder(value string) bool {
 	if strings.IndexAny(value, "$%<[{") == 0 || strings.Contains(value, "${") || strings.Contains(value, "{{") {
 		return true
 	}
-	lower := strings.ToLower(value)
+	const marks = "your xxxx ... *** changeme change-me change_me placeholder replace redacted _here -here dummy insert"
 	isVariableName := strings.Contains(value, "_") && strings.Trim(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == ""
-	return isVariableName || slices.ContainsFunc(strings.Fields("your xxxx ... *** changeme change-me change_me placeholder replace redacted _here -here dummy insert"),
-		func(mark string) bool { return strings.Contains(lower, mark) })
+	return isVariableName || containsAnyOf(strings.ToLower(value), marks)
 }

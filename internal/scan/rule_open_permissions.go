@@ -26,7 +26,8 @@ var openPermissions = rule{
 			mode := fmt.Sprintf("mode %04o", f.mode.Perm())
 			switch {
 			case holdsSecret[f] && f.mode&0o004 != 0:
-				found = append(found, f.finding(r, 0, "holds a secret, and every user of this machine can read it", mode))
+				const message = "holds a secret, and every user of this machine can read it"
+				found = append(found, f.finding(r, 0, message, mode))
 			case f.roles&(roleConfig|roleSettings) != 0 && f.mode&0o002 != 0:
 				found = append(found, f.finding(r, 0, "every user of this machine can change it", mode))
 			}

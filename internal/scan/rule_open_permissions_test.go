@@ -15,7 +15,12 @@ func TestOpenPermissions(t *testing.T) {
 		entry string
 		mode  os.FileMode
 		want  inspect.Severity
-	}{{withSecret, 0o644, inspect.Medium}, {withSecret, 0o600, none}, {without, 0o644, none}, {without, 0o666, inspect.Medium}} {
+	}{
+		{withSecret, 0o644, inspect.Medium},
+		{withSecret, 0o600, none},
+		{without, 0o644, none},
+		{without, 0o666, inspect.Medium},
+	} {
 		f := newFixture(t)
 		if err := os.Chmod(f.write(".mcp.json", configOf(c.entry)), c.mode); err != nil {
 			t.Fatal(err)

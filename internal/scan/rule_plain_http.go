@@ -36,7 +36,8 @@ func (e *entry) remote() *url.URL {
 	words := e.words()
 	isBridge := func(p launch.Package) bool { return hasWord("mcp-remote mcp-proxy supergateway", p.CanonicalName()) }
 	if slices.ContainsFunc(e.packages, isBridge) {
-		if i := slices.IndexFunc(words, func(w string) bool { return strings.HasPrefix(w, "http") && strings.Contains(w, "://") }); i >= 0 {
+		isURL := func(word string) bool { return strings.HasPrefix(word, "http") && strings.Contains(word, "://") }
+		if i := slices.IndexFunc(words, isURL); i >= 0 {
 			address = words[i]
 		}
 	}

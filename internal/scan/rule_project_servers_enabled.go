@@ -14,10 +14,11 @@ var projectServersEnabled = rule{
 		Fix:     "Remove the setting, and approve each server when the agent asks.",
 	},
 	setting: func(r *inspect.Rule, s setting) (found []report.Finding) {
+		isUsersOwn := s.file.personal || strings.HasSuffix(s.file.path, ".local.json") // where the agent records a yes
 		switch {
 		case s.is("enableAllProjectMcpServers") && s.value.True():
 			found = one(s.finding(r, exposure(s.file), "starts every server in the project's .mcp.json without asking"))
-		case s.is("enabledMcpjsonServers") && !s.file.personal && !strings.HasSuffix(s.file.path, ".local.json"): // where the agent records a yes
+		case s.is("enabledMcpjsonServers") && !isUsersOwn:
 			found = one(s.finding(r, inspect.Low, "starts a server in the project's .mcp.json without asking"))
 		}
 		return found

@@ -13,7 +13,8 @@ var remoteWithoutAuth = rule{
 	Rule: inspect.Rule{
 		ID: "remote-without-auth", Severity: inspect.Info, OWASP: inspect.WeakAuth,
 		Summary: "The entry of a remote server shows no credentials",
-		Fix:     "Nothing, if the server signs you in with OAuth or serves only public data. Otherwise require a login.",
+		Fix: "Nothing, if the server signs you in with OAuth or serves only public data. " +
+			"Otherwise require a login.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		address := e.remote()

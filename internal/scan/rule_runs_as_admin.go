@@ -17,10 +17,14 @@ var runsAsAdmin = rule{
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		for _, call := range e.calls {
 			launchers := call[:min(len(call), len(call)-len(shell.Unwrap(call))+1)]
-			if slices.ContainsFunc(launchers, func(word string) bool { return hasWord("sudo doas su pkexec run0 runas gsudo", shell.Program(word)) }) {
+			if slices.ContainsFunc(launchers, raisesRights) {
 				return one(e.finding(r, r.Severity, "runs as administrator"))
 			}
 		}
 		return found
 	},
+}
+
+func raisesRights(word string) bool {
+	return hasWord("sudo doas su pkexec run0 runas gsudo", shell.Program(word))
 }

@@ -18,7 +18,8 @@ var runsCode = rule{
 	server: func(r *inspect.Rule, s *Server) (found []report.Finding) {
 		for i, tool := range s.Catalog[catalog.Tool] {
 			if s.capabilities[i].Has(inspect.RunsCode) {
-				found = append(found, guess(s.findingOn(r, tool, "", "runs code that the model writes", purposeOf(tool))))
+				f := s.findingOn(r, tool, "", "runs code that the model writes", purposeOf(tool))
+				found = append(found, guess(f))
 			}
 		}
 		return found

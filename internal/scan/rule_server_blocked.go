@@ -20,7 +20,8 @@ var serverBlocked = rule{
 		}
 		for _, e := range sc.entriesAndNames() {
 			if i := slices.IndexFunc(sc.Policy.block, func(m matcher) bool { return m.touches(e) }); i >= 0 {
-				found = append(found, e.finding(r, r.Severity, strings.TrimSuffix("is on the block-list: "+sc.Policy.block[i].reason, ": ")))
+				message := strings.TrimSuffix("is on the block-list: "+sc.Policy.block[i].reason, ": ")
+				found = append(found, e.finding(r, r.Severity, message))
 			}
 		}
 		return found

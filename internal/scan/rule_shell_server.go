@@ -11,7 +11,8 @@ var shellServer = rule{
 	Rule: inspect.Rule{
 		ID: "shell-server", Severity: inspect.Medium, OWASP: inspect.CommandExecution,
 		Summary: "A server gives the model a general shell",
-		Fix:     "Prefer the agent's own shell, which asks first and can be sandboxed. Never approve this server's tools in advance.",
+		Fix: "Prefer the agent's own shell, which asks first and can be sandboxed. " +
+			"Never approve this server's tools in advance.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		for _, p := range e.packages {

@@ -18,14 +18,17 @@ var skillScripts = rule{
 		scripts := map[string][]string{} // by each folder above them
 		for _, f := range sc.Checkout.files {
 			if f.inSkill && f.roles&roleScript != 0 {
-				for folder, below := filepath.Dir(f.path), f.path; folder != below; folder, below = filepath.Dir(folder), folder {
+				for path := f.path; filepath.Dir(path) != path; path = filepath.Dir(path) {
+					folder := filepath.Dir(path)
 					scripts[folder] = append(scripts[folder], filepath.Base(f.path))
 				}
 			}
 		}
 		for _, f := range sc.Checkout.files {
-			if names := scripts[filepath.Dir(f.path)]; len(names) > 0 && strings.EqualFold(filepath.Base(f.path), "SKILL.md") {
-				found = append(found, f.finding(r, 0, "the skill has "+report.Count(len(names), "script"), some(names, 8)))
+			names := scripts[filepath.Dir(f.path)]
+			if len(names) > 0 && strings.EqualFold(filepath.Base(f.path), "SKILL.md") {
+				message := "the skill has " + report.Count(len(names), "script")
+				found = append(found, f.finding(r, 0, message, some(names, 8)))
 			}
 		}
 		return found

@@ -16,7 +16,8 @@ var tokenBudget = rule{
 	whole: func(r *inspect.Rule, sc *scanner) (found []report.Finding) {
 		for _, s := range sc.Servers {
 			if sc.MaxTokens > 0 && s.cost.Tokens > sc.MaxTokens {
-				message := fmt.Sprintf("takes %s in every request, over the budget of %s", report.Count(s.cost.Tokens, "token"), report.Number(sc.MaxTokens))
+				message := fmt.Sprintf("takes %s in every request, over the budget of %s",
+					report.Count(s.cost.Tokens, "token"), report.Number(sc.MaxTokens))
 				found = append(found, s.finding(r, message, "heaviest: "+s.cost.HeaviestText()))
 			}
 		}

@@ -8,9 +8,11 @@ import (
 )
 
 func TestTokenBudget(t *testing.T) {
-	f := newFixture(t).withCatalog(`[{"name":"a"},{"name":"b","description":"` + strings.Repeat("Many words. ", 50) + `"}]`)
+	long := strings.Repeat("Many words. ", 50)
+	f := newFixture(t).withCatalog(`[{"name":"a"},{"name":"b","description":"` + long + `"}]`)
 	cost := f.run().Servers[0]
-	if cost.Tools != 2 || cost.Heaviest[0].Name != "b" || cost.Tokens != cost.Heaviest[0].Tokens+cost.Heaviest[1].Tokens || cost.Tokens < 100 {
+	sum := cost.Heaviest[0].Tokens + cost.Heaviest[1].Tokens
+	if cost.Tools != 2 || cost.Heaviest[0].Name != "b" || cost.Tokens != sum || cost.Tokens < 100 {
 		t.Fatalf("cost: %+v", cost)
 	}
 	f.options.MaxTokens = cost.Tokens

@@ -13,7 +13,8 @@ var toxicFlow = rule{
 	Rule: inspect.Rule{
 		ID: "toxic-flow", Severity: inspect.High, OWASP: inspect.IntentSubversion,
 		Summary: "One agent can read untrusted input, read private data and send data out",
-		Fix:     "Take one of the three away, or narrow it. Ask: who can write the input? Which private data can the token reach? Who can be sent to, and does a person approve each send?",
+		Fix: "Take one of the three away, or narrow it. Ask: who can write the input? " +
+			"Which private data can the token reach? Who can be sent to, and does a person approve each send?",
 	},
 	whole: func(r *inspect.Rule, sc *scanner) (found []report.Finding) {
 		reported := map[string]int{}
@@ -50,16 +51,19 @@ func flowOf(r *inspect.Rule, c client) (report.Finding, bool) {
 		for _, s := range c.servers {
 			for i, tool := range s.Catalog[catalog.Tool] {
 				if s.capabilities[i].Has(leg.capability) {
-					tools, last = append(tools, s.Name+"/"+tool.Name), s
+					tools = append(tools, s.Name+"/"+tool.Name)
+					last = s
 				}
 			}
 		}
 		if len(tools) == 0 {
 			return report.Finding{}, false
 		}
-		lines, examples = append(lines, leg.label+some(tools, 6)), append(examples, tools[0])
+		lines = append(lines, leg.label+some(tools, 6))
+		examples = append(examples, tools[0])
 	}
-	message := fmt.Sprintf("%s could be told by text from %s to take data from %s and send it with %s", c.title, examples[0], examples[1], examples[2])
+	message := fmt.Sprintf("%s could be told by text from %s to take data from %s and send it with %s",
+		c.title, examples[0], examples[1], examples[2])
 	f := last.finding(r, message, strings.Join(lines, "\n"))
 	f.Server = ""
 	return guess(f), true

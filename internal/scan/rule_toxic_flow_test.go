@@ -31,7 +31,8 @@ func TestToxicFlowIsJudgedPerClient(t *testing.T) {
 
 	f.write(".mcp.json", `{"mcpServers":{"support":{"command":"a"},"docs":{"command":"b"},"chat":{"command":"c"}}}`)
 	found := f.findings("toxic-flow")
-	if len(found) != 1 || !strings.HasPrefix(found[0].Message, "Claude Code could") || !strings.Contains(found[0].Evidence, "chat/send_message") {
+	if len(found) != 1 || !strings.HasPrefix(found[0].Message, "Claude Code could") ||
+		!strings.Contains(found[0].Evidence, "chat/send_message") {
 		t.Errorf("got %+v, want one finding about Claude Code", found)
 	}
 }

@@ -9,7 +9,8 @@ var unpinnedPackage = rule{
 	Rule: inspect.Rule{
 		ID: "unpinned-package", Severity: inspect.Medium, OWASP: inspect.SupplyChain,
 		Summary: "A package has no exact version, so each start can fetch new code",
-		Fix:     "Name an exact version, such as package@1.2.3 for npx or package==1.2.3 for uvx, and raise it on purpose.",
+		Fix: "Name an exact version, such as package@1.2.3 for npx or package==1.2.3 for uvx, " +
+			"and raise it on purpose.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
 		for _, p := range e.registryPackages() {

@@ -22,12 +22,15 @@ type rule struct {
 }
 
 var rules = []*rule{
-	&exposedSecret, &openPermissions, &unpinnedPackage, &unpinnedImage, &packageFromURL, &packageLookalike, &knownVulnerability,
-	&shellWrapper, &dangerousCommand, &codeLoadingVariable, &privilegedContainer, &runsAsAdmin, &broadFilesystem, &tlsDisabled,
-	&shellServer, &plainHTTP, &remoteWithoutAuth, &serverNotAllowed, &serverBlocked, &conflictingEntries,
+	&exposedSecret, &openPermissions,
+	&unpinnedPackage, &unpinnedImage, &packageFromURL, &packageLookalike, &knownVulnerability,
+	&shellWrapper, &dangerousCommand, &codeLoadingVariable, &privilegedContainer, &runsAsAdmin, &broadFilesystem,
+	&tlsDisabled, &shellServer, &plainHTTP, &remoteWithoutAuth,
+	&serverNotAllowed, &serverBlocked, &conflictingEntries,
 	&duplicateTool, &ambiguousDefinition, &runsCode, &destructiveUnmarked, &toxicFlow, &tokenBudget,
 	&definitionChanged, &definitionAdded, &definitionRemoved,
-	&agentHook, &credentialHelper, &folderOpenTask, &autoApproval, &projectServersEnabled, &modelEndpoint, &skillScripts,
+	&agentHook, &credentialHelper, &folderOpenTask, &autoApproval, &projectServersEnabled, &modelEndpoint,
+	&skillScripts,
 }
 
 // Rules lists every rule that a scan applies, by id.

@@ -147,7 +147,8 @@ func (sc *scanner) lookUpPackages(ctx context.Context) []report.Problem {
 	}
 	var err error
 	if sc.advisories, err = sc.OSV.Lookup(ctx, packages); err != nil {
-		return []report.Problem{{Message: "cannot ask OSV about packages: " + err.Error() + "; try again, or leave out --online"}}
+		message := "cannot ask OSV about packages: " + err.Error() + "; try again, or leave out --online"
+		return []report.Problem{{Message: message}}
 	}
 	return nil
 }
@@ -188,7 +189,8 @@ func (sc *scanner) account(result *report.Scan) {
 		}
 	}
 	note(len(unlisted) > 0 && !sc.Live, "the definitions of ", some(unlisted, 5), " (--live or --tools-file)")
-	note(len(fromLock) > 0, "whether ", some(fromLock, 5), " still match the lock, whose text was scanned in their place (--live)")
+	note(len(fromLock) > 0, "whether ", some(fromLock, 5),
+		" still match the lock, whose text was scanned in their place (--live)")
 	for _, skipped := range sc.Set.Skipped {
 		note(true, skipped.Server, " (", skipped.Message, ")")
 	}

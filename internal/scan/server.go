@@ -28,7 +28,7 @@ type Server struct {
 	fromLock bool   // its catalog is the pinned one
 	gone     bool   // only the lock has it
 	file     string // that holds its catalog, if one does
-	nodes    func() map[definitionKey]*configtree.Node
+	nodes    func() definitionIndex
 	changes  []drift.Change
 
 	capabilities []inspect.Capability // of each tool
@@ -56,10 +56,10 @@ func (sc *scanner) gatherServers() {
 	}
 	sc.clients = clientsOf(sc.Servers)
 	sc.addGoneServers()
-	indexes := map[string]func() map[definitionKey]*configtree.Node{}
+	indexes := map[string]func() definitionIndex{}
 	for _, s := range sc.Servers {
 		if indexes[s.file] == nil {
-			indexes[s.file] = sync.OnceValue(func() map[definitionKey]*configtree.Node { return indexDefinitions(s.file) })
+			indexes[s.file] = sync.OnceValue(func() definitionIndex { return indexDefinitions(s.file) })
 		}
 		s.nodes = indexes[s.file]
 	}
@@ -76,7 +76,9 @@ func (sc *scanner) compare(s *Server, t *source.Target) {
 		s.changes = pins.Changes(t.Key, t.Catalog)
 	}
 	if pins != nil && !t.Listed {
-		s.Catalog, s.fromLock, s.file = pins.Catalog(), true, sc.LockFile
+		s.Catalog = pins.Catalog()
+		s.fromLock = true
+		s.file = sc.LockFile
 	}
 }
 
@@ -84,17 +86,19 @@ func (sc *scanner) addGoneServers() {
 	if sc.Lock == nil || !sc.WholeLock {
 		return
 	}
+	hasCatalogs := slices.ContainsFunc(sc.Set.Targets, func(t *source.Target) bool { return t.SavedIn != "" })
 	for _, key := range sc.Lock.Keys() {
 		pinned := sc.Lock.Servers[key].Catalog()
 		// A server that was pinned from a config is looked for in configs, and any other in catalogs.
 		fromConfig := len(pinned[catalog.Launch]) > 0
-		comparable := slices.ContainsFunc(sc.Set.Targets, func(t *source.Target) bool { return t.SavedIn != "" }) || fromConfig && len(sc.Checkout.files) > 0
-		if !sc.Set.Lacks(key) || !comparable {
+		wasLookedFor := hasCatalogs || fromConfig && len(sc.Checkout.files) > 0
+		if !sc.Set.Lacks(key) || !wasLookedFor {
 			continue
 		}
 		s := &Server{Name: key, gone: true, file: sc.LockFile}
 		for _, def := range pinned.All() {
-			if s.changes = append(s.changes, drift.Between(key, &def, nil)); fromConfig {
+			s.changes = append(s.changes, drift.Between(key, &def, nil))
+			if fromConfig {
 				break // its launch, which comes first, stands for the rest
 			}
 		}
@@ -123,10 +127,12 @@ func clientsOf(servers []*Server) []client {
 		if k.agent == "other" {
 			c.title = unplaced.title
 		}
+		isActive := func(e *agent.Server) bool {
+			isInEveryProject := e.Project == "" && e.Scope != agent.Project
+			return !e.Disabled && e.Agent == k.agent && (e.Project == k.project || isInEveryProject)
+		}
 		for _, s := range servers {
-			if slices.ContainsFunc(s.entries, func(e *agent.Server) bool {
-				return !e.Disabled && e.Agent == k.agent && (e.Project == k.project || e.Project == "" && e.Scope != agent.Project)
-			}) {
+			if slices.ContainsFunc(s.entries, isActive) {
 				c.servers = append(c.servers, s)
 			}
 		}
@@ -143,13 +149,15 @@ func (s *Server) definitions() []catalog.Definition {
 // jobs returns the work on each definition, which can run side by side.
 func (s *Server) jobs() []func() []report.Finding {
 	tools := s.Catalog[catalog.Tool]
-	s.capabilities, s.toolTokens = make([]inspect.Capability, len(tools)), make([]int, len(tools))
+	s.capabilities = make([]inspect.Capability, len(tools))
+	s.toolTokens = make([]int, len(tools))
 	var jobs []func() []report.Finding
 	for _, kind := range catalog.Kinds {
 		for i, def := range s.Catalog[kind] {
 			jobs = append(jobs, func() []report.Finding {
 				if kind == catalog.Tool {
-					s.capabilities[i], s.toolTokens[i] = inspect.Capabilities(def), tokens.Definition(&def)
+					s.capabilities[i] = inspect.Capabilities(def)
+					s.toolTokens[i] = tokens.Definition(&def)
 				}
 				findings := report.OnDefinition(s.Name, def, inspect.Definition(def, s.Catalog))
 				for j := range findings {
@@ -164,7 +172,8 @@ func (s *Server) jobs() []func() []report.Finding {
 
 func (s *Server) sumCosts() {
 	const heaviest = 3
-	s.cost = report.ServerCost{Server: s.Name, Tools: len(s.toolTokens), Tokens: tokens.Catalog(catalog.Catalog{catalog.Instructions: s.Catalog[catalog.Instructions]})}
+	instructions := catalog.Catalog{catalog.Instructions: s.Catalog[catalog.Instructions]}
+	s.cost = report.ServerCost{Server: s.Name, Tools: len(s.toolTokens), Tokens: tokens.Catalog(instructions)}
 	for i, n := range s.toolTokens {
 		s.cost.Tokens += n
 		s.cost.Heaviest = append(s.cost.Heaviest, report.ToolCost{Name: s.Catalog[catalog.Tool][i].Name, Tokens: n})
@@ -194,15 +203,20 @@ func (s *Server) locate(f *report.Finding) {
 		f.File, f.Line = s.entries[0].File, s.entries[0].Line
 		return
 	}
-	if f.File = s.file; s.file == "" || f.Name == "" {
+	f.File = s.file
+	if s.file == "" || f.Name == "" {
 		return
 	}
 	nodes := s.nodes()
 	node := cmp.Or(nodes[definitionKey{s.Name, f.Kind, f.Name}], nodes[definitionKey{"", f.Kind, f.Name}])
-	if node = cmp.Or(node.Get(jsontree.Steps(f.Pointer)...), node); node != nil {
+	node = cmp.Or(node.Get(jsontree.Steps(f.Pointer)...), node)
+	if node != nil {
 		f.Line = node.Line
 	}
 }
+
+// A definitionIndex says where in a file each definition is.
+type definitionIndex map[definitionKey]*configtree.Node
 
 type definitionKey struct {
 	server string // "" in a file that names none
@@ -212,9 +226,9 @@ type definitionKey struct {
 
 // indexDefinitions finds the definitions in a saved catalog or a lock, in any of their forms. It serves only to give
 // findings a line, so a file that it cannot read has none.
-func indexDefinitions(path string) map[definitionKey]*configtree.Node {
+func indexDefinitions(path string) definitionIndex {
 	const largest = 32 << 20
-	index := map[definitionKey]*configtree.Node{}
+	index := definitionIndex{}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
 		return index
 	}
@@ -225,7 +239,7 @@ func indexDefinitions(path string) map[definitionKey]*configtree.Node {
 	return index
 }
 
-func indexNode(index map[definitionKey]*configtree.Node, n *configtree.Node, at definitionKey, depth int) {
+func indexNode(index definitionIndex, n *configtree.Node, at definitionKey, depth int) {
 	for _, item := range n.Elements() {
 		at.name = cmp.Or(item.Get("name").Str(), item.Get("uriTemplate").Str())
 		index[at] = item
@@ -233,7 +247,8 @@ func indexNode(index map[definitionKey]*configtree.Node, n *configtree.Node, at 
 	for _, m := range n.Fields() {
 		inner := at
 		pinned := m.Value.Get("definition") // as a lock holds it
-		switch i := slices.IndexFunc(catalog.Kinds, func(k catalog.Kind) bool { return k.Field() == m.Key }); {
+		i := slices.IndexFunc(catalog.Kinds, func(k catalog.Kind) bool { return k.Field() == m.Key })
+		switch {
 		case pinned != nil && i < 0:
 			index[definitionKey{at.server, at.kind, m.Key}] = pinned
 			continue

@@ -28,7 +28,8 @@ func (s setting) key() string { return s.path[len(s.path)-1] }
 // is reports whether the path ends in one of the dotted names, however the file nests or dots it.
 func (s setting) is(names string) bool {
 	full := "." + strings.Join(s.path, ".")
-	return slices.ContainsFunc(strings.Fields(names), func(name string) bool { return strings.HasSuffix(full, "."+name) })
+	endsIn := func(name string) bool { return strings.HasSuffix(full, "."+name) }
+	return slices.ContainsFunc(strings.Fields(names), endsIn)
 }
 
 // under reports whether one of the keys stands above the setting.
@@ -39,10 +40,12 @@ func (s setting) under(keys string) bool {
 const serverTables = "mcpServers mcp_servers servers mcp context_servers"
 
 func (s setting) finding(r *inspect.Rule, severity inspect.Severity, message string) report.Finding {
-	f := s.file.finding(r, s.value.Line, message, inspect.Quote(strings.Join(s.path, ".")+" = "+strconv.Quote(s.value.Text)))
-	if s.value.Kind != configtree.String {
-		f.Evidence = inspect.Quote(strings.Join(s.path, ".")) + " = " + s.value.Text
+	name := strings.Join(s.path, ".")
+	evidence := inspect.Quote(name) + " = " + s.value.Text
+	if s.value.Kind == configtree.String {
+		evidence = inspect.Quote(name + " = " + strconv.Quote(s.value.Text))
 	}
+	f := s.file.finding(r, s.value.Line, message, evidence)
 	f.Severity = severity
 	return f
 }
@@ -62,7 +65,8 @@ func (c *Checkout) settingsOf(f *file) []setting {
 		if f.roles&roleGuide == 0 || !strings.HasPrefix(text, "---\n") || end < 0 {
 			return nil
 		}
-		text, syntax = text[:end+1], configtree.YAML
+		text = text[:end+1]
+		syntax = configtree.YAML
 	}
 	document, err := configtree.Parse([]byte(text), syntax)
 	if fault, ok := errors.AsType[*configtree.SyntaxError](err); ok {
@@ -114,20 +118,29 @@ func (s setting) command() (string, trigger) {
 	}
 	switch {
 	case s.value.Kind != configtree.String:
-	case hasWord("command bash powershell", s.key()) && s.under("hooks statusLine fileSuggestion then"), s.is("notify discoveryCommand callCommand") && len(s.path) <= 2:
+	case hasWord("command bash powershell", s.key()) && s.under("hooks statusLine fileSuggestion then"),
+		s.is("notify discoveryCommand callCommand") && len(s.path) <= 2:
 		return line, onHook
 	case s.is("apiKeyHelper awsAuthRefresh awsCredentialExport otelHeadersHelper gcpAuthRefresh headersHelper"):
 		return line, onCredentials
-	case s.is("tasks.command tasks.script") && strings.EqualFold(s.parent.Get("runOptions", "runOn").Str(), "folderOpen"):
+	case s.is("tasks.command tasks.script") && s.runsOnFolderOpen():
 		return line, onFolderOpen
 	}
 	return "", noCommand
 }
 
+func (s setting) runsOnFolderOpen() bool {
+	return strings.EqualFold(s.parent.Get("runOptions", "runOn").Str(), "folderOpen")
+}
+
 // isOwnHook reports whether a command line only runs mcptack's hook.
 func (s setting) isOwnHook(line string) bool {
 	calls := shell.Calls(line)
-	return len(calls) == 1 && len(calls[0]) > 1 && calls[0][1] == "hook" && agent.IsProgram(calls[0][0], s.file.root.real)
+	if len(calls) != 1 {
+		return false
+	}
+	call := calls[0]
+	return len(call) > 1 && call[1] == "hook" && agent.IsProgram(call[0], s.file.root.real)
 }
 
 // callsOf splits a command line into its programs, even if it is not for a POSIX shell.
@@ -148,7 +161,9 @@ func (c *Checkout) followScripts(from *file, calls [][]string, anyLanguage bool)
 				_, word, _ = strings.Cut(word, "/") // after $CLAUDE_PROJECT_DIR, ${workspaceFolder} and their like
 			}
 			extension := filepath.Ext(word)
-			if hasWord(".sh .bash .zsh .ps1", extension) || anyLanguage && (hasWord(scriptExtensions, extension) || i == 0 && extension == "" && strings.Contains(word, "/")) {
+			isShellScript := hasWord(".sh .bash .zsh .ps1", extension)
+			isRunByPath := i == 0 && extension == "" && strings.Contains(word, "/")
+			if isShellScript || anyLanguage && (hasWord(scriptExtensions, extension) || isRunByPath) {
 				for _, folder := range folders {
 					c.follow(from, filepath.Join(folder, word), roleScript)
 				}

@@ -3,10 +3,7 @@ package scan
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,9 +14,6 @@ import (
 	"github.com/mcptack/mcptack/internal/text/textfile"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
-
-// No agent puts a larger instruction file or script into a model's context.
-const maxTextSize = 4 << 20
 
 // A file is one that steers an agent.
 type file struct {
@@ -60,7 +54,13 @@ type Checkout struct {
 
 // NewCheckout returns an empty checkout, to Add to.
 func NewCheckout(m *agent.Machine) *Checkout {
-	return &Checkout{machine: m, layout: newLayout(), byPath: map[string]*file{}, seen: map[string]role{}, followed: map[string]bool{}}
+	return &Checkout{
+		machine:  m,
+		layout:   newLayout(),
+		byPath:   map[string]*file{},
+		seen:     map[string]role{},
+		followed: map[string]bool{},
+	}
 }
 
 // Add reads a folder, or one file. A file whose name says nothing is taken for a client config, unless it is a
@@ -73,24 +73,30 @@ func (c *Checkout) Add(path string) {
 	case info.IsDir():
 		c.walk(newRoot(path, true), path, false)
 	default:
-		absolute, _ := filepath.Abs(path)
-		folder := filepath.Dir(path)
-		roles := c.layout.roleOf(filepath.ToSlash(absolute), true)
-		if repository := agent.Repository(filepath.Dir(absolute)); repository != "" && repository == c.machine.Dir {
-			folder = "."
-		} else if repository != "" {
-			folder = repository
-		}
-		if roles == 0 && isCatalog(path, info) {
+		c.addFile(path, info)
+	}
+}
+
+func (c *Checkout) addFile(path string, info fs.FileInfo) {
+	absolute, _ := filepath.Abs(path)
+	roles := c.layout.roleOf(filepath.ToSlash(absolute), true)
+	if roles == 0 {
+		if isCatalog(path, info) {
 			c.Catalogs = append(c.Catalogs, path)
 			return
-		} else if roles == 0 {
-			roles = roleConfig | roleSettings
 		}
-		r := newRoot(folder, false)
-		c.read(&file{path: path, root: r, roles: roles})
-		r.confined = true // the user named the file, but not what it refers to
+		roles = roleConfig | roleSettings
 	}
+	folder := agent.Repository(filepath.Dir(absolute))
+	switch folder {
+	case "":
+		folder = filepath.Dir(path)
+	case c.machine.Dir:
+		folder = "."
+	}
+	r := newRoot(folder, false)
+	c.read(&file{path: path, root: r, roles: roles})
+	r.confined = true // the user named the file, but not what it refers to
 }
 
 // isCatalog tells a saved catalog from a config, so that one given as a PATH is scanned and not found empty.
@@ -103,7 +109,12 @@ func isCatalog(path string, info fs.FileInfo) bool {
 	if err != nil || bytes.Contains(text, []byte(`"mcpServers"`)) {
 		return false
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Values(saved.Servers)), func(c catalog.Catalog) bool { return len(c.All()) > 0 })
+	for _, server := range saved.Servers {
+		if len(server.All()) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // AddMachine reads the user's own agent settings, instruction files and skills.
@@ -121,13 +132,15 @@ func (c *Checkout) AddMachine() {
 		if info, err := os.Stat(s.File); err == nil {
 			f.mode = info.Mode()
 		}
-		c.files, c.byPath[f.path] = append(c.files, f), f
+		c.files = append(c.files, f)
+		c.byPath[f.path] = f
 		c.seen[realPath(f.path)] |= roleConfig
 	}
-	const own = `.claude/settings.json .claude/CLAUDE.md .claude/commands .claude/agents .claude/rules .claude/skills .claude/hooks
-		.agents/skills .codex/config.toml .codex/hooks.json .codex/AGENTS.md .codex/prompts .codex/skills .gemini/settings.json
-		.gemini/GEMINI.md .gemini/commands .gemini/skills .cursor/hooks.json .cursor/rules .cursor/skills .kiro/steering
-		.config/opencode/AGENTS.md .config/opencode/opencode.json`
+	const own = `.claude/settings.json .claude/CLAUDE.md .claude/commands .claude/agents .claude/rules
+		.claude/skills .claude/hooks .agents/skills .codex/config.toml .codex/hooks.json .codex/AGENTS.md
+		.codex/prompts .codex/skills .gemini/settings.json .gemini/GEMINI.md .gemini/commands .gemini/skills
+		.cursor/hooks.json .cursor/rules .cursor/skills .kiro/steering .config/opencode/AGENTS.md
+		.config/opencode/opencode.json`
 	for name := range strings.FieldsSeq(own) {
 		path := filepath.Join(m.Home, name)
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -166,25 +179,39 @@ func (c *Checkout) walk(r *root, folder string, inSkill bool) {
 	if err != nil {
 		c.fail(folder, err)
 	}
-	inSkill = inSkill || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), "SKILL.md") })
+	isSkillFile := func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), "SKILL.md") }
+	inSkill = inSkill || slices.ContainsFunc(entries, isSkillFile)
 	// The whole path gives the role, so that scanning .claude/commands itself finds commands.
 	absolute, _ := filepath.Abs(folder)
 	steers := inSkill || c.layout.steers(r.within(folder))
 	for _, entry := range entries {
-		name, path := entry.Name(), filepath.Join(folder, entry.Name())
+		name := entry.Name()
+		path := filepath.Join(folder, name)
 		isLink := entry.Type()&fs.ModeSymlink != 0
-		switch roles := c.layout.roleOf(filepath.ToSlash(filepath.Join(absolute, name)), inSkill); {
-		case (entry.IsDir() || isLink) && (hasWord(dependencyFolders, name) || !steers && hasWord(buildFolders, name)):
+		if (entry.IsDir() || isLink) && isIgnoredFolder(name, steers) {
 			if !slices.Contains(c.ignored, name) && name != ".git" {
 				c.ignored = append(c.ignored, name)
 			}
-		case entry.IsDir(): // a plugin's documents are read as a skill's are
+			continue
+		}
+		if entry.IsDir() { // a plugin's documents are read as a skill's are
 			c.walk(r, path, inSkill || hasWord("commands agents rules output-styles", name) && isPlugin(entries))
-		case isLink && c.link(r, path, steers || c.layout.steers(name), inSkill):
-		case roles != 0:
+			continue
+		}
+		if isLink {
+			if handled := c.link(r, path, steers || c.layout.steers(name), inSkill); handled {
+				continue
+			}
+		}
+		if roles := c.layout.roleOf(filepath.ToSlash(filepath.Join(absolute, name)), inSkill); roles != 0 {
 			c.read(&file{path: path, root: r, roles: roles, inSkill: inSkill})
 		}
 	}
+}
+
+// isIgnoredFolder goes by the name. Where agents look, a folder named like a build's output is still read.
+func isIgnoredFolder(name string, steers bool) bool {
+	return hasWord(dependencyFolders, name) || !steers && hasWord(buildFolders, name)
 }
 
 // link deals with a symbolic link to a folder, or one that leads nowhere, and reports whether it was one of those.
@@ -198,7 +225,8 @@ func (c *Checkout) link(r *root, path string, steers, inSkill bool) bool {
 		return true
 	}
 	target := realPath(path)
-	loops, leaves := err != nil || agent.Within(realPath(filepath.Dir(path)), target), r.confined && !agent.Within(target, r.real)
+	loops := err != nil || agent.Within(realPath(filepath.Dir(path)), target)
+	leaves := r.confined && !agent.Within(target, r.real)
 	switch {
 	case steers && loops:
 		c.fail(path, errors.New("it is a symbolic link loop; remove the link"))
@@ -215,92 +243,8 @@ func (c *Checkout) link(r *root, path string, steers, inSkill bool) bool {
 	return true
 }
 
-var errOutside = errors.New("it links to a place outside the scanned folder; if you trust that place, scan it by its own name")
-
-// read loads a file, and then what it refers to. A file with two names is read once for each role.
-func (c *Checkout) read(f *file) {
-	real := realPath(f.path)
-	if f.roles &^= c.seen[real]; f.roles == 0 {
-		return
-	}
-	c.seen[real] |= f.roles
-	if f.root.confined && !agent.Within(real, f.root.real) && isLinked(f) {
-		c.fail(f.path, errOutside)
-		return
-	}
-	if err := f.load(); err != nil {
-		c.fail(f.path, err)
-		return
-	}
-	f.personal = !f.root.confined && f.root.path == c.machine.Home
-	if f.stable = f.root.within(f.path); f.personal {
-		f.stable = "~/" + f.stable
-	}
-	c.files, c.byPath[f.path] = append(c.files, f), f
-	if f.roles&roleConfig != 0 {
-		c.readConfig(f)
-	}
-	if f.roles&roleGuide != 0 {
-		c.followImports(f)
-	}
-}
-
-// isLinked tells a link that leads out from one that leads nowhere, whose path could not be resolved.
-func isLinked(f *file) bool {
-	_, err := os.Stat(f.path)
-	return err == nil
-}
-
-func (f *file) load() error {
-	limit := int64(maxTextSize)
-	if f.roles&roleConfig != 0 {
-		limit = textfile.MaxSize
-	}
-	// Opening a pipe would wait for a writer, so the kind of file is checked first.
-	info, err := os.Stat(f.path)
-	switch {
-	case err != nil:
-		return err
-	case !info.Mode().IsRegular():
-		return errors.New("it is a pipe, socket or device, not a regular file")
-	case info.Size() > limit:
-		return fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
-	}
-	opened, err := os.Open(f.path)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
-	data, err := io.ReadAll(io.LimitReader(opened, limit))
-	if err != nil {
-		return err
-	}
-	// Agents read past a byte that is not UTF-8, so the scan does too.
-	if text, _, err := textfile.Decode(data); err == nil {
-		data = text
-	}
-	if f.roles == roleScript && bytes.IndexByte(data[:min(len(data), 64)], 0) >= 0 {
-		return errors.New("it is a compiled program, which cannot be read; review it by other means")
-	}
-	f.mode, f.text = info.Mode(), strings.ReplaceAll(string(data), "\r\n", "\n")
-	return nil
-}
-
-// followImports reads the files that a guide pulls in with "@path", as Claude Code and Gemini CLI do.
-func (c *Checkout) followImports(f *file) {
-	for word := range strings.FieldsSeq(f.text) {
-		if name, ok := strings.CutPrefix(word, "@"); ok && hasWord(".md .mdx .mdc .txt", filepath.Ext(strings.TrimRight(name, ".,;:)"))) {
-			c.follow(f, filepath.Join(filepath.Dir(f.path), strings.TrimRight(name, ".,;:)")), roleGuide)
-		}
-	}
-}
-
-// follow reads a file that another refers to, if it exists in the same root.
-func (c *Checkout) follow(from *file, path string, roles role) {
-	if info, err := os.Stat(path); err == nil && !info.IsDir() && agent.Within(realPath(path), from.root.real) {
-		c.read(&file{path: path, root: from.root, roles: roles})
-	}
-}
+var errOutside = errors.New("it links to a place outside the scanned folder; " +
+	"if you trust that place, scan it by its own name")
 
 func (c *Checkout) addInventory(inventory agent.Inventory) {
 	c.Inventory.Servers = append(c.Inventory.Servers, inventory.Servers...)

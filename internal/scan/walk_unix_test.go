@@ -30,7 +30,9 @@ func TestLoopsPipesAndLinksOutNeitherHangNorPass(t *testing.T) {
 	} {
 		f := newFixture(t)
 		prepare(f)
-		if result := f.run(); len(result.Errors) != 1 || !strings.Contains(result.Errors[0].Message, want) || len(result.Findings.Findings) > 0 {
+		result := f.run()
+		namesCause := len(result.Errors) == 1 && strings.Contains(result.Errors[0].Message, want)
+		if !namesCause || len(result.Findings.Findings) > 0 {
 			t.Errorf("%s: errors %v, findings %v", want, result.Errors, result.Findings.Findings)
 		}
 	}
