@@ -39,7 +39,8 @@ func Cards(items []*Item) []*Card {
 		if piles[key] == nil {
 			order = append(order, key)
 		}
-		piles[key], itemOf[item.New] = append(piles[key], item.Change), item
+		piles[key] = append(piles[key], item.Change)
+		itemOf[item.New] = item
 	}
 	var cards []*Card
 	for _, key := range order {
@@ -58,11 +59,30 @@ func Cards(items []*Item) []*Card {
 
 func (c *Card) add(item *Item) {
 	change := report.NewChange(item.Change)
-	c.Items, c.Changes, c.Findings = append(c.Items, item), append(c.Changes, change), append(c.Findings, change.Findings...)
-	for _, detail := range Details(item.Change) {
-		c.Hidden = c.Hidden || hasHidden(detail.Place) || slices.ContainsFunc(detail.Spans, func(s drift.Span) bool { return s.Op == drift.Gained && hasHidden(s.Text) })
+	c.Items = append(c.Items, item)
+	c.Changes = append(c.Changes, change)
+	c.Findings = append(c.Findings, change.Findings...)
+	if gainsHidden(item.Change) {
+		c.Hidden = true
 	}
-	c.Hidden = c.Hidden || item.Type == drift.Added && hasHidden(item.Name)
+}
+
+// gainsHidden reports whether a change brings in characters that a reader would not see.
+func gainsHidden(change drift.Change) bool {
+	if change.Type == drift.Added && hasHidden(change.Name) {
+		return true
+	}
+	for _, detail := range Details(change) {
+		if hasHidden(detail.Place) {
+			return true
+		}
+		for _, span := range detail.Spans {
+			if span.Op == drift.Gained && hasHidden(span.Text) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func hasHidden(text string) bool {
@@ -78,10 +98,12 @@ func Details(c drift.Change) []report.Detail {
 	}
 	if whole := cmp.Or(c.New, c.Old); c.Type != drift.Changed && whole != nil {
 		details = report.Describe(whole)
+		op := drift.Gained
+		if c.Type == drift.Removed {
+			op = drift.Lost
+		}
 		for _, detail := range details {
-			if detail.Spans[0].Op = drift.Gained; c.Type == drift.Removed {
-				detail.Spans[0].Op = drift.Lost
-			}
+			detail.Spans[0].Op = op
 		}
 	}
 	return details
@@ -128,7 +150,9 @@ func (c *Card) Story(me string) string { return story(c.Items, me, time.Now()) }
 
 // Effect says what agents get while the change is not approved.
 func (c *Card) Effect() string {
-	switch first := c.Items[0]; {
+	first := c.Items[0]
+	wasRefused := slices.ContainsFunc(c.Items, func(item *Item) bool { return item.Refused > 0 })
+	switch {
 	case first.Kind == catalog.Launch && first.Type == drift.Added:
 		return "Trusting a new server lets check and watch start it. Its tools then come up for review."
 	case first.Kind == catalog.Launch:
@@ -139,7 +163,7 @@ func (c *Card) Effect() string {
 		return "Through the guard, agents are shown the approved text."
 	case first.Runs:
 		return "Through the guard, agents are shown the approved text, and calls run."
-	case first.Holdable() && first.Standing == Waiting && !slices.ContainsFunc(c.Items, func(item *Item) bool { return item.Refused > 0 }):
+	case first.Holdable() && first.Standing == Waiting && !wasRefused:
 		return "Through the guard, agents are shown the approved text. Calls run only if its policy is hold."
 	}
 	return "Through the guard, agents are shown the approved text, and calls are refused."
@@ -147,17 +171,18 @@ func (c *Card) Effect() string {
 
 // Advice points out what bears on the choice, or is "".
 func (c *Card) Advice() string {
-	var dissent []string
+	var shownApproved []string
 	for _, item := range c.Items {
-		dissent = append(dissent, item.Dissent...)
+		shownApproved = append(shownApproved, item.ApprovedShownTo...)
 	}
 	switch first := c.Items[0]; {
 	case first.Ambiguity != "":
 		return first.WhyNot(Trust)
 	case first.Overtaken:
 		return "Since then the server has listed yet another version of it, which is a decision of its own."
-	case len(dissent) > 0:
-		return fmt.Sprintf("Since then the server has shown the approved version to %s. If the text depends on the login or the client, trust both versions.", list(viewerTitles(dissent)))
+	case len(shownApproved) > 0:
+		return "Since then the server has shown the approved version to " + list(viewerTitles(shownApproved)) + ". " +
+			"If the text depends on the login or the client, trust both versions."
 	}
 	return ""
 }
@@ -174,21 +199,29 @@ func (c Choice) Decision(items []*Item, by, reason string) Decision {
 // Summary says what a decision did. It is not escaped.
 func (o Outcome) Summary() string {
 	var sentences []string
-	for _, form := range []struct {
-		Standing
-		text string
-	}{{Trusted, "Trusted %s."}, {TrustedBoth, "Trusted both versions of %s."}, {Held, "Calls run on the approved version of %s."}, {Blocked, "Kept %s blocked."}} {
-		items := slices.DeleteFunc(slices.Clone(o.Items), func(item *Item) bool { return item.Standing != form.Standing })
-		if len(items) == 1 {
-			sentences = append(sentences, fmt.Sprintf(form.text, Title(items[0].Server, items[0].Kind, items[0].Name)))
-		} else if len(items) > 1 {
-			sentences = append(sentences, fmt.Sprintf(form.text, report.Count(len(items), "definition")+" of "+items[0].Server))
+	say := func(standing Standing, format string) {
+		items := slices.DeleteFunc(slices.Clone(o.Items), func(item *Item) bool { return item.Standing != standing })
+		if len(items) > 0 {
+			sentences = append(sentences, fmt.Sprintf(format, titleOfAll(items)))
 		}
 	}
+	say(Trusted, "Trusted %s.")
+	say(TrustedBoth, "Trusted both versions of %s.")
+	say(Held, "Calls run on the approved version of %s.")
+	say(Blocked, "Kept %s blocked.")
 	if o.Unlogged != nil {
-		sentences = append(sentences, fmt.Sprintf("The lock is saved, but the decision is not in the log: %v.", o.Unlogged))
+		sentences = append(sentences, "The lock is saved, but the decision is not in the log: "+o.Unlogged.Error()+".")
 	}
 	return strings.Join(sentences, " ")
+}
+
+// titleOfAll names one item, or counts several of one server.
+func titleOfAll(items []*Item) string {
+	first := items[0]
+	if len(items) == 1 {
+		return Title(first.Server, first.Kind, first.Name)
+	}
+	return report.Count(len(items), "definition") + " of " + first.Server
 }
 
 // Destination says which lock decisions go into, and how it is signed. It is not escaped.

@@ -27,7 +27,12 @@ var Choices = []Choice{Block, Trust, TrustBoth, Hold}
 
 // Label is the choice as a person is offered it.
 func (c Choice) Label() string {
-	return map[Choice]string{Block: "Keep blocking", Trust: "Trust this change", TrustBoth: "Trust both versions", Hold: "Keep using the approved version"}[c]
+	return map[Choice]string{
+		Block:     "Keep blocking",
+		Trust:     "Trust this change",
+		TrustBoth: "Trust both versions",
+		Hold:      "Keep using the approved version",
+	}[c]
 }
 
 // WhyNot says why a choice is not open for the item, or is "" if it is.
@@ -73,7 +78,7 @@ var ErrStale = errors.New("nothing was saved: the server or the lock changed aga
 
 // Outcome is what a decision did.
 type Outcome struct {
-	// Items are those that it settled, each with its new standing.
+	// Items are those that it decided, each with its new standing.
 	Items []*Item
 	// Unlogged is why the decision, which stands, is not in the log.
 	Unlogged error
@@ -132,7 +137,8 @@ func SigningKey(state State, lockID string) (*signing.Key, error) {
 // items finds what was shown among the changes that are open now, against the lock that is about to be changed.
 func (d Decision) items(state State, l *lock.Lock) ([]*Item, error) {
 	sightings, _ := state.AllSightings() // what cannot be read now makes its items stale
-	now := NewSnapshot(d.Lock, l, slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return seen.Lock != d.Lock }))
+	sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return seen.Lock != d.Lock })
+	now := NewSnapshot(d.Lock, l, sightings)
 	shown := map[catalog.Digest]bool{}
 	for _, basis := range d.Shown {
 		shown[basis] = true
@@ -158,7 +164,9 @@ func apply(pins *lock.Server, choice Choice, def catalog.Definition) (store.Even
 	case TrustBoth:
 		return store.EventTrustedBoth, pins.ApproveVariant(def)
 	case Hold:
-		pins.Rejected = slices.DeleteFunc(pins.Rejected, func(r lock.Rejection) bool { return r.Kind == def.Kind && r.Digest == def.Digest })
+		pins.Rejected = slices.DeleteFunc(pins.Rejected, func(r lock.Rejection) bool {
+			return r.Kind == def.Kind && r.Digest == def.Digest
+		})
 		return store.EventHeld, nil
 	}
 	pins.Reject(def)

@@ -1,7 +1,6 @@
 package review
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -27,12 +26,11 @@ func (s *Snapshot) Servers() []Server {
 		key := serverKey{item.Lock, item.Server}
 		open[key] = append(open[key], item)
 	}
-	latest := func(sighting store.Sighting) time.Time {
-		return slices.MaxFunc(append(slices.Collect(maps.Values(sighting.SeenAt)), time.Time{}), time.Time.Compare)
-	}
-	for _, sighting := range slices.SortedFunc(slices.Values(s.Sightings), func(a, b store.Sighting) int { return latest(b).Compare(latest(a)) }) {
-		if key := (serverKey{sighting.Lock, sighting.Server}); len(sighting.Catalog.All()) > 0 {
-			seen[key] = append(seen[key], ViewerTitle(sighting.Viewer)+", "+Ago(latest(sighting), time.Now()))
+	latestFirst := func(a, b store.Sighting) int { return lastSeen(b).Compare(lastSeen(a)) }
+	for _, sighting := range slices.SortedFunc(slices.Values(s.Sightings), latestFirst) {
+		if len(sighting.Catalog.All()) > 0 {
+			key := serverKey{sighting.Lock, sighting.Server}
+			seen[key] = append(seen[key], ViewerTitle(sighting.Viewer)+", "+Ago(lastSeen(sighting), time.Now()))
 		}
 	}
 	var servers []Server
@@ -42,6 +40,15 @@ func (s *Snapshot) Servers() []Server {
 		}
 	}
 	return servers
+}
+
+// lastSeen is when the viewer last listed any kind of definition.
+func lastSeen(sighting store.Sighting) time.Time {
+	var last time.Time
+	for _, at := range sighting.SeenAt {
+		last = later(last, at)
+	}
+	return last
 }
 
 // History is all that is known of one definition.
@@ -64,12 +71,15 @@ func (s *Snapshot) History(lockID, server string, kind catalog.Kind, name, me st
 	history := History{Pin: s.pins(lockID, server).Pin(kind, name)}
 	var entries []store.Entry
 	for entry, err := range s.state.ReadLog(store.LogQuery{}) {
-		pinsServer := entry.Event == store.EventPinned && subjectOf(entry) == subject{lock: lockID, server: server}
-		switch {
-		case err != nil || !pinsServer && subjectOf(entry) != (subject{lockID, server, kind, name}):
-		case (store.LogQuery{Eventful: true}).Matches(entry):
+		about := subjectOf(entry)
+		pinsServer := entry.Event == store.EventPinned && about == subject{lock: lockID, server: server}
+		relevant := pinsServer || about == subject{lockID, server, kind, name}
+		if err != nil || !relevant {
+			continue
+		}
+		if (store.LogQuery{Eventful: true}).Matches(entry) {
 			entries = append(entries, entry)
-		default:
+		} else {
 			history.Calls++
 		}
 	}
@@ -77,7 +87,8 @@ func (s *Snapshot) History(lockID, server string, kind catalog.Kind, name, me st
 	for _, line := range (&Narrator{Me: me, Alone: true}).Lines(entries) {
 		moment := Moment{LogLine: line}
 		if (line.Event == store.EventAdded || line.Event == store.EventChanged) && line.Digest != told {
-			moment.Change, told = new(s.changeAt(line.Entry)), line.Digest
+			moment.Change = new(s.changeAt(line.Entry))
+			told = line.Digest
 		}
 		history.Moments = append(history.Moments, moment)
 	}

@@ -41,8 +41,9 @@ type Item struct {
 
 	Viewers  []string // who saw it
 	LastSeen time.Time
-	// Dissent lists the viewers that have seen the approved version since: the server may tell them apart.
-	Dissent []string
+	// ApprovedShownTo lists the viewers that the server has shown the approved version since LastSeen.
+	// It may be giving different viewers different text.
+	ApprovedShownTo []string
 	// Overtaken is set if another viewer has since seen a further version.
 	Overtaken bool
 	// Runs is set if the lock lets calls run on the approved version meanwhile.
@@ -106,7 +107,7 @@ func (s *Snapshot) Open() []*Item {
 	}
 	slices.SortFunc(items, compareItems)
 	s.setBases(items)
-	s.findDissent(items)
+	s.setApprovedShownTo(items)
 	return items
 }
 
@@ -146,21 +147,25 @@ func (s *Snapshot) setBases(items []*Item) {
 		versions[item.subject()] = append(versions[item.subject()], string(item.New.Digest))
 	}
 	for _, item := range items {
-		parts := append([]string{item.Lock, item.Server, string(item.New.Digest), string(digestOf(item.Old))}, versions[item.subject()]...)
+		parts := []string{item.Lock, item.Server, string(item.New.Digest), string(digestOf(item.Old))}
+		parts = append(parts, versions[item.subject()]...)
 		item.Basis = catalog.Sum([]byte(strings.Join(parts, "\x00")))
 		item.Overtaken = item.LastSeen.Before(latest[item.subject()])
 	}
 }
 
-func (s *Snapshot) findDissent(items []*Item) {
+func (s *Snapshot) setApprovedShownTo(items []*Item) {
 	sightings := map[serverKey][]store.Sighting{}
 	for _, seen := range s.Sightings {
-		sightings[serverKey{seen.Lock, seen.Server}] = append(sightings[serverKey{seen.Lock, seen.Server}], seen)
+		key := serverKey{seen.Lock, seen.Server}
+		sightings[key] = append(sightings[key], seen)
 	}
 	for _, item := range items {
 		for _, seen := range sightings[serverKey{item.Lock, item.Server}] {
-			if def := seen.Catalog.Find(item.Kind, item.Name); def != nil && def.Digest == digestOf(item.Old) && seen.SeenAt[item.Kind].After(item.LastSeen) {
-				item.Dissent = append(item.Dissent, seen.Viewer)
+			def := seen.Catalog.Find(item.Kind, item.Name)
+			isApproved := def != nil && def.Digest == digestOf(item.Old)
+			if isApproved && seen.SeenAt[item.Kind].After(item.LastSeen) {
+				item.ApprovedShownTo = append(item.ApprovedShownTo, seen.Viewer)
 			}
 		}
 	}

@@ -19,9 +19,25 @@ type episode struct {
 	outcome *store.Entry
 }
 
+// isOver reports whether the episode has an outcome after which a new sighting starts another.
+// A version that was kept blocked or held is still open.
+func (e *episode) isOver() bool {
+	return e.outcome != nil && e.outcome.Event != store.EventBlocked && e.outcome.Event != store.EventHeld
+}
+
+// standingAfter holds the events that give an episode its outcome.
 var standingAfter = map[store.Event]Standing{
-	store.EventTrusted: Trusted, store.EventTrustedBoth: TrustedBoth, store.EventHeld: Held, store.EventBlocked: Blocked,
-	store.EventReverted: Reverted, store.EventRemoved: Noted, store.EventPinned: Trusted,
+	store.EventTrusted:     Trusted,
+	store.EventTrustedBoth: TrustedBoth,
+	store.EventHeld:        Held,
+	store.EventBlocked:     Blocked,
+	store.EventReverted:    Reverted,
+	store.EventRemoved:     Noted,
+	store.EventPinned:      Trusted,
+}
+
+func beginsEpisode(event store.Event) bool {
+	return event == store.EventAdded || event == store.EventChanged || event == store.EventRemoved
 }
 
 // episodes reads the log. Its damaged lines are for "log verify" to report: no decision rests on them.
@@ -34,18 +50,23 @@ func (s *Snapshot) episodes() map[version]*episode {
 		key := version{subjectOf(entry), entry.Digest}
 		e := all[key]
 		_, ends := standingAfter[entry.Event]
-		begins := entry.Event == store.EventAdded || entry.Event == store.EventChanged || entry.Event == store.EventRemoved
+		begins := beginsEpisode(entry.Event)
 		if e != nil && entry.Event == store.EventRefused {
 			e.refused++
 		}
-		if !begins && !ends || entry.Event == store.EventPinned && (e == nil || entry.Digest == "") {
+		if !begins && !ends {
 			continue
 		}
-		if e == nil || begins && e.outcome != nil && e.outcome.Event != store.EventBlocked && e.outcome.Event != store.EventHeld {
+		// Pinning ends only a change that was seen. With no digest, the entry tells of unpinning.
+		if entry.Event == store.EventPinned && (e == nil || entry.Digest == "") {
+			continue
+		}
+		if e == nil || begins && e.isOver() {
 			e = &episode{first: entry}
 			all[key] = e
 		}
-		if e.last = entry.Time; ends {
+		e.last = entry.Time
+		if ends {
 			e.outcome = &entry
 		}
 		if begins && e.began.IsZero() {
@@ -68,7 +89,8 @@ func (s *Snapshot) Told(since time.Time) []*Item {
 	episodes := s.episodes()
 	for _, item := range items {
 		if e := episodes[item.version()]; e != nil {
-			item.FirstSeen, item.Refused = e.began, e.refused
+			item.FirstSeen = e.began
+			item.Refused = e.refused
 			if e.outcome != nil && standingAfter[e.outcome.Event] == item.Standing {
 				item.Outcome = e.outcome
 			}
@@ -87,7 +109,15 @@ func (s *Snapshot) Told(since time.Time) []*Item {
 }
 
 func (s *Snapshot) pastItem(e *episode) *Item {
-	item := &Item{Change: s.changeAt(e.first), Lock: e.first.Lock, Viewers: e.viewers, FirstSeen: e.began, LastSeen: e.last, Refused: e.refused, Outcome: e.outcome}
+	item := &Item{
+		Change:    s.changeAt(e.first),
+		Lock:      e.first.Lock,
+		Viewers:   e.viewers,
+		FirstSeen: e.began,
+		LastSeen:  e.last,
+		Refused:   e.refused,
+		Outcome:   e.outcome,
+	}
 	switch {
 	case e.outcome != nil:
 		item.Standing = standingAfter[e.outcome.Event]

@@ -50,7 +50,8 @@ func (n *Narrator) heardBefore(e store.Entry) bool {
 	}
 	before := n.news[subjectOf(e)]
 	n.news[subjectOf(e)] = e
-	return e.Name != "" && before.Event == e.Event && before.Digest == e.Digest && before.Pin == e.Pin && before.Viewer != e.Viewer
+	sameChange := before.Event == e.Event && before.Digest == e.Digest && before.Pin == e.Pin
+	return e.Name != "" && sameChange && before.Viewer != e.Viewer
 }
 
 // Forget makes the next sentence stand by itself.
@@ -103,7 +104,9 @@ func (n *Narrator) Tell(e store.Entry) string {
 		return strings.TrimPrefix(title+": ", ": ") + cmp.Or(e.Text, "a note, which is not shown here.")
 	}
 	// An event that a gateway or a later release writes.
-	return strings.Join(slices.DeleteFunc([]string{cmp.Or(e.By, e.Caller), string(e.Event), title, e.Text}, func(s string) bool { return s == "" }), " ") + "."
+	words := []string{cmp.Or(e.By, e.Caller), string(e.Event), title, e.Text}
+	words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
+	return strings.Join(words, " ") + "."
 }
 
 func sighted(e store.Entry, title string) string {

@@ -32,7 +32,8 @@ func Sign(home store.Home, path string, person *term.Person, out io.Writer) erro
 			return fmt.Errorf("the lock %s was not signed", path)
 		}
 		for _, server := range l.Servers {
-			servers, pins = servers+1, pins+len(server.Catalog().All())
+			servers++
+			pins += len(server.Catalog().All())
 		}
 		return nil
 	})
@@ -44,16 +45,21 @@ func Sign(home store.Home, path string, person *term.Person, out io.Writer) erro
 		fmt.Fprintf(out, "%s is signed by %s already.\n", escape.Line(path), fingerprint)
 		return nil
 	}
-	fmt.Fprintf(out, "Signed %s (%s of %s) with %s.\nThe signature is in %s. Keep the two files together.\n",
-		escape.Line(path), report.Count(pins, "pin"), report.Count(servers, "server"), fingerprint, escape.Line(store.SignaturePath(path)))
+	fmt.Fprintf(out, "Signed %s (%s of %s) with %s.\n",
+		escape.Line(path), report.Count(pins, "pin"), report.Count(servers, "server"), fingerprint)
+	fmt.Fprintf(out, "The signature is in %s. Keep the two files together.\n", escape.Line(store.SignaturePath(path)))
 	return home.AppendLog(store.Entry{Event: store.EventSigned, Lock: home.LockID(path), By: Me(), Text: fingerprint})
 }
 
-// agreesToEdits shows how a lock differs from what was signed last, so that nobody is talked into signing an edit unseen.
+// agreesToEdits shows how a lock differs from what was signed last,
+// so that nobody is talked into signing an edit unseen.
 func agreesToEdits(person *term.Person, before []byte, l *lock.Lock) bool {
 	after, err := l.Marshal()
-	if err != nil || bytes.Equal(before, after) {
-		return err == nil
+	if err != nil {
+		return false
+	}
+	if bytes.Equal(before, after) {
+		return true
 	}
 	if person == nil {
 		return false

@@ -56,7 +56,8 @@ func TestDecideSignsAsItSaves(t *testing.T) {
 	o.decide("t").Want(2, "Trusted default.get_uptime", "pass --key")
 	want(t, "the lock", o.Read("team.lock"), before)
 
-	o.Terminal("decide", "--terminal", "--lock", "team.lock", "--key", key, "--signers", signers).Expect("signed with SHA256:").Expect(prompt).Type("t\n").Wait().Want(0)
+	o.Terminal("decide", "--terminal", "--lock", "team.lock", "--key", key, "--signers", signers).
+		Expect("signed with SHA256:").Expect(prompt).Type("t\n").Wait().Want(0)
 	want(t, "the call ran", o.calls("get_uptime", "--signers", signers), true)
 
 	// With no flags, it finds the key that signed last.
@@ -78,17 +79,17 @@ func TestAnUpdateWithNoKeyWaitsForASigner(t *testing.T) {
 
 func TestSignRefuses(t *testing.T) {
 	o, key, signers := signed(t)
-	stranger, _ := o.SSHKey("bob")
+	otherKey, _ := o.SSHKey("bob")
 	before := o.Read("team.lock") + o.Read("team.lock.sig")
 	o.Run("sign", "--lock", "team.lock", "--key", key).Want(0, "already")
 	o.Run("sign", "--lock", "team.lock").Want(2, "--key")
 	o.Run("sign", "--lock", "none.lock", "--key", key).Want(2, "there is no lock")
 	o.Run("sign", "--lock", "team.lock", "--key", "team.lock").Want(2, "not an SSH key")
-	o.Run("sign", "--lock", "team.lock", "--key", stranger, "--signers", signers).Want(2, "not in the signers file")
+	o.Run("sign", "--lock", "team.lock", "--key", otherKey, "--signers", signers).Want(2, "not in the signers file")
 	o.Write("~/.mcptack/lock.json", o.Read("team.lock"))
 	o.Run("sign", "--key", key).Want(2, "needs a person")
 	o.Vars["CLAUDECODE"] = "1"
-	o.Run("sign", "--lock", "team.lock", "--key", stranger).Want(2, "agent's shell")
+	o.Run("sign", "--lock", "team.lock", "--key", otherKey).Want(2, "agent's shell")
 	want(t, "the lock and its signature", o.Read("team.lock")+o.Read("team.lock.sig"), before)
 }
 
@@ -100,7 +101,8 @@ func TestSignShowsEditsMadeBehindAPersonsBack(t *testing.T) {
 	signature := o.Read(personal + ".sig")
 
 	o.Write(personal, strings.Replace(o.Read(personal), approved, reworded, 1))
-	o.Terminal("sign", "--key", key).Expect(reworded).Expect("Sign these edits?").Type("\n").Wait().Want(2, "not signed")
+	o.Terminal("sign", "--key", key).Expect(reworded).Expect("Sign these edits?").
+		Type("\n").Wait().Want(2, "not signed")
 	want(t, "the signature", o.Read(personal+".sig"), signature)
 	o.Terminal("sign", "--key", key).Expect("Sign these edits?").Type("y\n").Wait().Want(0, "Signed")
 }

@@ -78,13 +78,19 @@ func Load(state State, scope Scope) *Snapshot {
 	for _, id := range ids {
 		s.loadLock(id, sighted[id])
 	}
-	s.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return s.Locks[seen.Lock] == nil || !scope.has(seen.Lock, seen.Server) })
+	s.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool {
+		return s.Locks[seen.Lock] == nil || !scope.has(seen.Lock, seen.Server)
+	})
 	for _, name := range scope.Servers {
-		if len(s.Problems) == 0 && !slices.ContainsFunc(s.servers(), func(known serverKey) bool { return lock.Key(known.server).IsCalled(name) }) {
+		if len(s.Problems) == 0 && !s.knowsServer(name) {
 			s.problem(fmt.Errorf("no server is called %q in a lock or a sighting; mcptack status lists them", name))
 		}
 	}
 	return s
+}
+
+func (s *Snapshot) knowsServer(name string) bool {
+	return slices.ContainsFunc(s.servers(), func(known serverKey) bool { return lock.Key(known.server).IsCalled(name) })
 }
 
 // NewSnapshot is for a caller that has read one lock and its sightings already, and asks only what is open or waiting.
@@ -106,13 +112,18 @@ func (s *Snapshot) loadLock(id string, sighted bool) {
 	}
 }
 
+// problem records an error, or each of several that errors.Join has put together.
 func (s *Snapshot) problem(err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") { //nolint:errorlint // only a list at the top
-		for _, one := range joined.Unwrap() {
-			s.problem(one)
-		}
-	} else if err != nil {
+	if err == nil {
+		return
+	}
+	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only a list at the top
+	if !ok || !strings.Contains(err.Error(), "\n") {
 		s.Problems = append(s.Problems, report.Problem{Message: err.Error()})
+		return
+	}
+	for _, one := range joined.Unwrap() {
+		s.problem(one)
 	}
 }
 
@@ -132,7 +143,9 @@ func (s *Snapshot) servers() []serverKey {
 	for _, seen := range s.Sightings {
 		keys = append(keys, serverKey{seen.Lock, seen.Server})
 	}
-	slices.SortFunc(keys, func(a, b serverKey) int { return strings.Compare(a.server+"\x00"+a.lock, b.server+"\x00"+b.lock) })
+	slices.SortFunc(keys, func(a, b serverKey) int {
+		return strings.Compare(a.server+"\x00"+a.lock, b.server+"\x00"+b.lock)
+	})
 	return slices.Compact(keys)
 }
 

@@ -27,8 +27,8 @@ type Terminal struct {
 	stale  map[subject]catalog.Digest // what the last decision was about, if it failed
 
 	destinations map[string]string // by lock; "" for one that cannot be saved
-	unsaveable   error
-	named        string // the destination that was said last
+	unsaveable   error             // why those cannot be
+	named        string            // the destination that was said last
 }
 
 // errQuit ends a review early.
@@ -36,19 +36,23 @@ var errQuit = errors.New("quit")
 
 // Run asks about each change until none is left or the person quits. It looks afresh after every answer.
 func (t *Terminal) Run() error {
-	t.passed, t.destinations = map[version]bool{}, map[string]string{}
+	t.passed = map[version]bool{}
+	t.destinations = map[string]string{}
 	for {
 		snapshot := Load(t.State, t.Scope)
 		items := slices.DeleteFunc(snapshot.Told(time.Time{}), func(item *Item) bool {
-			return t.passed[item.version()] || item.Standing != Waiting && !t.All || !t.canSave(item.Lock)
+			offered := item.Standing == Waiting || t.All
+			return t.passed[item.version()] || !offered || !t.canSave(item.Lock)
 		})
 		if len(items) == 0 {
 			return t.unsaveable
 		}
 		cards := Cards(items)
-		if err := t.review(snapshot, t.next(cards), cards); errors.Is(err, errQuit) {
+		err := t.review(snapshot, t.next(cards), cards)
+		if errors.Is(err, errQuit) {
 			return t.unsaveable
-		} else if err != nil && !errors.Is(err, ErrStale) {
+		}
+		if err != nil && !errors.Is(err, ErrStale) {
 			return err
 		}
 	}
@@ -59,7 +63,8 @@ func (t *Terminal) canSave(lockID string) bool {
 	if _, known := t.destinations[lockID]; !known {
 		destination, err := Destination(t.State, lockID)
 		if err != nil {
-			destination, t.unsaveable = "", errors.Join(t.unsaveable, err)
+			destination = ""
+			t.unsaveable = errors.Join(t.unsaveable, err)
 		}
 		t.destinations[lockID] = destination
 	}
@@ -93,7 +98,9 @@ func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
 	for _, card := range cards {
 		t.show(card)
 	}
-	sameServer := slices.DeleteFunc(slices.Clone(queue), func(c *Card) bool { return c.Items[0].Lock != items[0].Lock || c.Items[0].Server != items[0].Server })
+	sameServer := slices.DeleteFunc(slices.Clone(queue), func(c *Card) bool {
+		return c.Items[0].Lock != items[0].Lock || c.Items[0].Server != items[0].Server
+	})
 	options := t.options(items, len(itemsOf(sameServer))-len(items))
 	for {
 		key, reason, err := t.ask(options)
@@ -171,9 +178,13 @@ func (t *Terminal) options(items []*Item, others int) []option {
 		options = append(options, option{"e", "each", fmt.Sprintf("Decide each of the %d by itself", len(items))})
 	}
 	if others > 0 {
-		options = append(options, option{"a", "all", fmt.Sprintf("Show all %d changes of this server, to decide them at once", len(items)+others)})
+		label := fmt.Sprintf("Show all %d changes of this server, to decide them at once", len(items)+others)
+		options = append(options, option{"a", "all", label})
 	}
-	return append(options, option{"f", "full", "Show the full text"}, option{"s", "skip", "Skip for now"}, option{"q", "quit", "Quit"})
+	return append(options,
+		option{"f", "full", "Show the full text"},
+		option{"s", "skip", "Skip for now"},
+		option{"q", "quit", "Quit"})
 }
 
 // ask has no default: a stray Enter decides nothing.
@@ -184,8 +195,9 @@ func (t *Terminal) ask(options []option) (key, reason string, err error) {
 		t.say("  %s  %s", t.Style.Bold(o.key), o.label)
 		keys = append(keys, o.key)
 	}
+	question := fmt.Sprintf("Your choice, with a reason after it if you like [%s]:", strings.Join(keys, "/"))
 	for {
-		answer, err := t.Person.Ask(fmt.Sprintf("Your choice, with a reason after it if you like [%s]:", strings.Join(keys, "/")))
+		answer, err := t.Person.Ask(question)
 		if err != nil {
 			return "", "", errQuit
 		}

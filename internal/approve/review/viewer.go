@@ -31,11 +31,12 @@ func viewerTitles(viewers []string) []string {
 // Restarts says which agents will not see an approval until they are restarted, or is "". It is not escaped.
 func (s *Snapshot) Restarts(o Outcome) string {
 	approved := map[serverKey]bool{}
-	var listed, instructions bool
+	var listed, instructions bool // whether anything from a list was approved, and any instructions
 	for _, item := range o.Items {
 		if item.Standing == Trusted || item.Standing == TrustedBoth {
 			approved[serverKey{item.Lock, item.Server}] = true
-			listed, instructions = listed || !item.Kind.Single(), instructions || item.Kind == catalog.Instructions
+			listed = listed || !item.Kind.Single()
+			instructions = instructions || item.Kind == catalog.Instructions
 		}
 	}
 	viewers := map[agent.Relisting][]string{}
@@ -55,7 +56,8 @@ func (s *Snapshot) Restarts(o Outcome) string {
 	say(agent.RelistingUntried, "Restart %s if the new text doesn't show.")
 	say(agent.ListsAgain, "No restart is needed for %s.")
 	if instructions {
-		sentences = append(sentences, "Agents read instructions only when they connect, so restart any that should see them.")
+		sentences = append(sentences,
+			"Agents read instructions only when they connect, so restart any that should see them.")
 	}
 	return strings.Join(sentences, " ")
 }

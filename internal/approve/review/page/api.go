@@ -48,7 +48,8 @@ func (p *Page) openSession(w http.ResponseWriter, r *http.Request) {
 	_ = readJSON(r, &request) // no code is a wrong one
 	session := p.gate.redeem(request.Code)
 	if session == "" {
-		reply(w, http.StatusUnauthorized, failure{"That code is wrong, or has been used. Press Enter in the terminal for a new one."})
+		const wrongCode = "That code is wrong, or has been used. Press Enter in the terminal for a new one."
+		reply(w, http.StatusUnauthorized, failure{wrongCode})
 		return
 	}
 	p.say("The page is open, and the code is used up.")
@@ -117,7 +118,11 @@ type lockView struct {
 func (p *Page) review(*http.Request) (any, error) {
 	snapshot := p.load()
 	items := snapshot.Told(time.Time{})
-	view := reviewView{stampView: stampOf(items), Locks: map[string]lockView{}, Problems: problemViews(snapshot.Problems)}
+	view := reviewView{
+		stampView: stampOf(items),
+		Locks:     map[string]lockView{},
+		Problems:  problemViews(snapshot.Problems),
+	}
 	for _, card := range review.Cards(items) {
 		view.Cards = append(view.Cards, cardViewOf(card, p.Me))
 		if id := card.Items[0].Lock; view.Locks[id].Title == "" {
@@ -141,9 +146,16 @@ func (p *Page) decide(r *http.Request) (any, error) {
 	}
 	snapshot := p.load()
 	if snapshot.Locks[request.Lock] == nil {
-		return nil, fmt.Errorf("nothing was saved: the lock cannot be read, or is not part of this review. %s", strings.Join(problemViews(snapshot.Problems), " "))
+		why := strings.Join(problemViews(snapshot.Problems), " ")
+		return nil, fmt.Errorf("nothing was saved: the lock cannot be read, or is not part of this review. %s", why)
 	}
-	outcome, err := review.Decide(p.State, review.Decision{Choice: request.Choice, Lock: request.Lock, Shown: request.Shown, By: p.Me, Reason: strings.TrimSpace(request.Reason)})
+	outcome, err := review.Decide(p.State, review.Decision{
+		Choice: request.Choice,
+		Lock:   request.Lock,
+		Shown:  request.Shown,
+		By:     p.Me,
+		Reason: strings.TrimSpace(request.Reason),
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,8 @@ const (
 
 // contentPolicy allows our own files and calls and nothing else, and forbids scripts to turn text into markup.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // gate trades the code on the terminal, once, for a session. The session travels in a header and not in a cookie,
 // since a browser sends cookies to every port of a host, and so to any other local program.
@@ -33,7 +34,9 @@ type gate struct {
 func (g *gate) renew() string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.code, g.guesses, g.session = rand.Text()[:codeLength], 0, ""
+	g.code = rand.Text()[:codeLength]
+	g.guesses = 0
+	g.session = ""
 	return g.code[:codeLength/2] + "-" + g.code[codeLength/2:]
 }
 
@@ -42,10 +45,12 @@ func (g *gate) redeem(code string) (session string) {
 	code = strings.NewReplacer("-", "", " ", "", "0", "O", "1", "I").Replace(strings.ToUpper(code))
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.guesses++; g.guesses > maxGuesses || !matches(g.code, code) {
+	g.guesses++
+	if g.guesses > maxGuesses || !matches(g.code, code) {
 		return ""
 	}
-	g.code, g.session = "", rand.Text()
+	g.code = ""
+	g.session = rand.Text()
 	return g.session
 }
 
@@ -62,18 +67,26 @@ func matches(secret, given string) bool {
 // sameOrigin turns away other sites, also one whose name has been pointed at this address.
 func (g *gate) sameOrigin(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		for name, value := range map[string]string{
-			"Content-Security-Policy": contentPolicy, "X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin",
-			"Cache-Control": "no-store", "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Resource-Policy": "same-origin",
-		} {
-			w.Header().Set(name, value)
-		}
-		origins := r.Header.Values("Origin")
-		ours := len(origins) == 1 && origins[0] == "http://"+g.host
-		if r.Host != g.host || !ours && (len(origins) > 0 || r.Method != http.MethodGet) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", contentPolicy)
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		header.Set("Cross-Origin-Opener-Policy", "same-origin")
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		if r.Host != g.host || !g.allowsOrigin(r) {
 			http.Error(w, "This page answers only to itself, at http://"+g.host+"/", http.StatusForbidden)
 			return
 		}
 		next.ServeHTTP(w, r)
 	})
+}
+
+// allowsOrigin wants the page's own origin. Only a GET may name none, as browsers leave it out there.
+func (g *gate) allowsOrigin(r *http.Request) bool {
+	origins := r.Header.Values("Origin")
+	if len(origins) == 0 {
+		return r.Method == http.MethodGet
+	}
+	return len(origins) == 1 && origins[0] == "http://"+g.host
 }

@@ -43,7 +43,7 @@ func (p *Page) servers(*http.Request) (any, error) {
 	}
 	servers := p.load().Servers()
 	for _, one := range protection {
-		known := slices.ContainsFunc(servers, func(s review.Server) bool { return s.Lock == one.Lock && s.Key == one.Server })
+		known := slices.ContainsFunc(servers, one.isOf)
 		if !known && len(p.Scope.Locks)+len(p.Scope.Servers) == 0 { // in an agent's settings, and nowhere else
 			servers = append(servers, review.Server{Lock: one.Lock, Key: one.Server})
 		}
@@ -52,13 +52,17 @@ func (p *Page) servers(*http.Request) (any, error) {
 	for _, server := range servers {
 		view := p.serverViewOf(server)
 		for _, one := range protection {
-			if one.Lock == server.Lock && one.Server == server.Key {
+			if one.isOf(server) {
 				view.Protection = append(view.Protection, protectionView{one.Agent, one.State, escape.Line(one.Reason)})
 			}
 		}
 		views = append(views, view)
 	}
 	return views, nil
+}
+
+func (p Protection) isOf(server review.Server) bool {
+	return p.Lock == server.Lock && p.Server == server.Key
 }
 
 func (p *Page) serverViewOf(server review.Server) serverView {
@@ -86,7 +90,8 @@ func (p *Page) serverViewOf(server review.Server) serverView {
 		view.Definitions = append(view.Definitions, definitionView{key, escape.Line(key.Name), standing})
 	}
 	slices.SortFunc(view.Definitions, func(a, b definitionView) int {
-		return cmp.Or(cmp.Compare(slices.Index(catalog.Kinds, a.Ref.Kind), slices.Index(catalog.Kinds, b.Ref.Kind)), cmp.Compare(a.Name, b.Name))
+		byKind := cmp.Compare(slices.Index(catalog.Kinds, a.Ref.Kind), slices.Index(catalog.Kinds, b.Ref.Kind))
+		return cmp.Or(byKind, cmp.Compare(a.Name, b.Name))
 	})
 	return view
 }
@@ -103,7 +108,12 @@ type historyView struct {
 func (p *Page) history(r *http.Request) (any, error) {
 	of := ref{r.FormValue("lock"), r.FormValue("server"), catalog.Kind(r.FormValue("kind")), r.FormValue("name")}
 	history := p.load().History(of.Lock, of.Server, of.Kind, of.Name, p.Me)
-	view := historyView{Server: escape.Line(of.Server), Name: escape.Line(of.Name), Kind: report.KindName(of.Kind), Calls: history.Calls}
+	view := historyView{
+		Server: escape.Line(of.Server),
+		Name:   escape.Line(of.Name),
+		Kind:   report.KindName(of.Kind),
+		Calls:  history.Calls,
+	}
 	if history.Pin != nil {
 		for _, variant := range history.Pin.Variants {
 			view.Approved = append(view.Approved, rowViews(report.Describe(&variant)))
@@ -111,8 +121,10 @@ func (p *Page) history(r *http.Request) (any, error) {
 	}
 	for _, moment := range slices.Backward(history.Moments) {
 		line := lineViewOf(moment.LogLine)
-		if line.Ref = nil; moment.Change != nil {
-			line.Rows, line.Added = rowViews(review.Details(*moment.Change)), moment.Change.Type == drift.Added
+		line.Ref = nil // it would link to this very history
+		if moment.Change != nil {
+			line.Rows = rowViews(review.Details(*moment.Change))
+			line.Added = moment.Change.Type == drift.Added
 		}
 		view.Lines = append(view.Lines, line)
 	}

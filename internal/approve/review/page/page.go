@@ -121,7 +121,8 @@ func (p *Page) introduce() {
 
 func (p *Page) showCode() {
 	code := p.gate.renew()
-	p.say("\n  Open  %s\n  or type this code into the page:  %s\n", p.Style.Bold("http://"+p.gate.host+"/#"+code), p.Style.Bold(code))
+	link := "http://" + p.gate.host + "/#" + code
+	p.say("\n  Open  %s\n  or type this code into the page:  %s\n", p.Style.Bold(link), p.Style.Bold(code))
 }
 
 func (p *Page) renewOnEnter() {
@@ -139,12 +140,13 @@ func (p *Page) handler() http.Handler {
 	mux.HandleFunc("GET /{$}", serveAsset)
 	mux.HandleFunc("GET /assets/{name}", serveAsset)
 	mux.HandleFunc("POST /api/session", p.openSession)
-	for pattern, answer := range map[string]func(*http.Request) (any, error){
-		"GET /api/review": p.review, "GET /api/stamp": p.stamp, "POST /api/decide": p.decide,
-		"GET /api/servers": p.servers, "GET /api/history": p.history, "GET /api/log": p.log, "POST /api/done": p.done,
-	} {
-		mux.Handle(pattern, p.private(answer))
-	}
+	mux.Handle("GET /api/review", p.private(p.review))
+	mux.Handle("GET /api/stamp", p.private(p.stamp))
+	mux.Handle("GET /api/servers", p.private(p.servers))
+	mux.Handle("GET /api/history", p.private(p.history))
+	mux.Handle("GET /api/log", p.private(p.log))
+	mux.Handle("POST /api/decide", p.private(p.decide))
+	mux.Handle("POST /api/done", p.private(p.done))
 	return p.gate.sameOrigin(mux)
 }
 
@@ -160,7 +162,12 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// Not the system's table, which on Windows may call a script plain text.
-	types := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+	types := map[string]string{
+		".html": "text/html",
+		".css":  "text/css",
+		".js":   "text/javascript",
+		".svg":  "image/svg+xml",
+	}
 	w.Header().Set("Content-Type", types[path.Ext(name)]+"; charset=utf-8")
 	_, _ = w.Write(data)
 }

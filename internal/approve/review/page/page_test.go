@@ -45,7 +45,8 @@ func (s *served) change(description string) {
 }
 
 func (s *served) readLink() {
-	links := regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/#([\w-]+)`).FindAllStringSubmatch(s.terminal.Screen.String(), -1)
+	link := regexp.MustCompile(`(http://127\.0\.0\.1:\d+)/#([\w-]+)`)
+	links := link.FindAllStringSubmatch(s.terminal.Screen.String(), -1)
 	s.origin, s.code = links[len(links)-1][1], links[len(links)-1][2]
 }
 
@@ -87,32 +88,43 @@ func (s *served) want(status int, path, body string, headers ...string) jsontree
 
 func (s *served) redeem(status int, headers ...string) (authorization string) {
 	s.T.Helper()
-	return "Authorization: Bearer " + s.want(status, "/api/session", `{"code":"`+s.code+`"}`, headers...).Get("session").Str()
+	answer := s.want(status, "/api/session", `{"code":"`+s.code+`"}`, headers...)
+	return "Authorization: Bearer " + answer.Get("session").Str()
 }
 
 // trust returns the request that would trust what is shown now.
 func (s *served) trust(session string) string {
 	card := s.want(200, "/api/review", "", session).Get("cards").Items[0]
-	return fmt.Sprintf(`{"choice":"trust","lock":%s,"shown":[%s]}`, card.Get("lock").JSON(), card.Get("members").Items[0].Get("basis").JSON())
+	basis := card.Get("members").Items[0].Get("basis")
+	return fmt.Sprintf(`{"choice":"trust","lock":%s,"shown":[%s]}`, card.Get("lock").JSON(), basis.JSON())
 }
 
 func TestOnlyThePageWithItsCodeCanReadOrDecide(t *testing.T) {
 	s := serve(t, "Two.")
-	before, port := s.Read("team.lock"), s.origin[strings.LastIndexByte(s.origin, ':'):]
-	strangers := []string{"Origin: http://evil.example", "Origin: null", "Origin: http://127.0.0.1:1", "Origin: ", "Host: evil.example" + port, "Host: localhost" + port}
-	for _, stranger := range strangers {
-		s.redeem(403, stranger)
+	before := s.Read("team.lock")
+	port := s.origin[strings.LastIndexByte(s.origin, ':'):]
+	foreignHeaders := []string{
+		"Origin: http://evil.example",
+		"Origin: null",
+		"Origin: http://127.0.0.1:1",
+		"Origin: ",
+		"Host: evil.example" + port,
+		"Host: localhost" + port,
+	}
+	for _, header := range foreignHeaders {
+		s.redeem(403, header)
 	}
 	session := s.redeem(200)
 	s.redeem(401)
 	trust := s.trust(session)
 
-	for _, stranger := range strangers {
-		s.want(403, "/api/decide", trust, session, stranger)
+	for _, header := range foreignHeaders {
+		s.want(403, "/api/decide", trust, session, header)
 	}
-	s.want(403, "/api/review", "", session, strangers[0])
-	s.want(403, "/", "", strangers[4])
-	for _, credentials := range []string{"Authorization: ", "Authorization: Bearer ", "Authorization: Bearer " + s.code, session + "A"} {
+	s.want(403, "/api/review", "", session, foreignHeaders[0])
+	s.want(403, "/", "", foreignHeaders[4])
+	wrong := []string{"Authorization: ", "Authorization: Bearer ", "Authorization: Bearer " + s.code, session + "A"}
+	for _, credentials := range wrong {
 		s.want(401, "/api/decide", trust, credentials)
 		s.want(401, "/api/done", "{}", credentials)
 		for _, path := range []string{"review", "stamp", "servers", "history", "log"} {
@@ -168,10 +180,12 @@ func TestThePageLoadsNothingFromElsewhereAndMakesNoMarkup(t *testing.T) {
 	for _, file := range files {
 		status, text, header := s.ask("/assets/"+file.Name(), "")
 		text = strings.ReplaceAll(text, `xmlns="http://www.w3.org/2000/svg"`, "")
-		if found := regexp.MustCompile(`https?:|innerHTML|outerHTML|insertAdjacentHTML|eval\(`).FindString(text); status != 200 || found != "" {
+		found := regexp.MustCompile(`https?:|innerHTML|outerHTML|insertAdjacentHTML|eval\(`).FindString(text)
+		if status != 200 || found != "" {
 			t.Errorf("%s: status %d, and it has %q", file.Name(), status, found)
 		}
-		if policy := header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+		policy := header.Get("Content-Security-Policy")
+		if !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 			t.Errorf("%s has the policy %q", file.Name(), policy)
 		}
 	}
@@ -180,7 +194,9 @@ func TestThePageLoadsNothingFromElsewhereAndMakesNoMarkup(t *testing.T) {
 func TestBlankLinesAndHiddenCharactersAreMarked(t *testing.T) {
 	s := serve(t, "One.\n\n  \n\n  far\u200b\x1b below")
 	var got string
-	for _, span := range s.want(200, "/api/review", "", s.redeem(200)).Get("cards").Items[0].Get("members").Items[0].Get("rows").Items[0].Get("spans").Items {
+	card := s.want(200, "/api/review", "", s.redeem(200)).Get("cards").Items[0]
+	row := card.Get("members").Items[0].Get("rows").Items[0]
+	for _, span := range row.Get("spans").Items {
 		got += fmt.Sprintf("[%s:%s]", span.Get("mark").Str(), span.Get("text").Str())
 	}
 	if want := "[:One.][break:↵↵↵↵][:  far][hidden:<U+200B><U+001B>][: below]"; got != want {

@@ -90,30 +90,49 @@ type lineView struct {
 func cardViewOf(card *review.Card, me string) cardView {
 	first := card.Items[0]
 	view := cardView{
-		Lock: first.Lock, Server: escape.Line(first.Server), Title: escape.Line(card.Title()), Kind: report.KindName(first.Kind),
-		Change: first.Type, Class: first.Class, Standing: first.Standing, Tokens: card.Tokens(), Hidden: card.Hidden,
-		Gist: gistOf(review.Details(first.Change)), Story: escape.Line(card.Story(me)), Effect: card.Effect(), Advice: escape.Line(card.Advice()),
+		Lock:     first.Lock,
+		Server:   escape.Line(first.Server),
+		Title:    escape.Line(card.Title()),
+		Kind:     report.KindName(first.Kind),
+		Change:   first.Type,
+		Class:    first.Class,
+		Standing: first.Standing,
+		Tokens:   card.Tokens(),
+		Hidden:   card.Hidden,
+		Gist:     gistOf(review.Details(first.Change)),
+		Story:    escape.Line(card.Story(me)),
+		Effect:   card.Effect(),
+		Advice:   escape.Line(card.Advice()),
 	}
 	if first.Type == drift.Added && first.New.Description() != "" {
 		view.Gist = gistOf(review.Details(first.Change)[:1])
 	}
 	for _, f := range card.Findings {
-		if finding := (findingView{f.Severity, f.Rule, escape.Line(f.Message), escape.Line(f.Evidence)}); !slices.Contains(view.Findings, finding) {
+		finding := findingView{f.Severity, f.Rule, escape.Line(f.Message), escape.Line(f.Evidence)}
+		if !slices.Contains(view.Findings, finding) {
 			view.Findings = append(view.Findings, finding)
 		}
 	}
 	for _, item := range card.Items {
-		member := memberView{
-			Ref: ref{item.Lock, item.Server, item.Kind, item.Name}, Name: escape.Line(item.Name), Basis: item.Basis,
-			Rows: rowViews(review.Details(item.Change)), Equivalent: len(item.Edits) - len(item.Material()), Closed: map[review.Choice]string{},
-		}
-		if item.Type == drift.Changed {
-			member.Whole = rowViews(report.Describe(item.New))
-		}
-		for _, choice := range review.Choices {
-			member.Closed[choice] = item.WhyNot(choice)
-		}
-		view.Members = append(view.Members, member)
+		view.Members = append(view.Members, memberViewOf(item))
+	}
+	return view
+}
+
+func memberViewOf(item *review.Item) memberView {
+	view := memberView{
+		Ref:        ref{item.Lock, item.Server, item.Kind, item.Name},
+		Name:       escape.Line(item.Name),
+		Basis:      item.Basis,
+		Rows:       rowViews(review.Details(item.Change)),
+		Equivalent: len(item.Edits) - len(item.Material()),
+		Closed:     map[review.Choice]string{},
+	}
+	if item.Type == drift.Changed {
+		view.Whole = rowViews(report.Describe(item.New))
+	}
+	for _, choice := range review.Choices {
+		view.Closed[choice] = item.WhyNot(choice)
 	}
 	return view
 }
@@ -130,7 +149,8 @@ func gistOf(details []report.Detail) []spanView {
 			}
 		}
 	}
-	gist := []spanView{{Op: opName(best.Op), Text: escape.Line(strings.ToValidUTF8(best.Text[:min(len(best.Text), shown)], ""))}}
+	start := strings.ToValidUTF8(best.Text[:min(len(best.Text), shown)], "")
+	gist := []spanView{{Op: opName(best.Op), Text: escape.Line(start)}}
 	if place != "description" && place != "text" && place != "" {
 		gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: escape.Line(place) + ": "})
 	}
@@ -139,10 +159,11 @@ func gistOf(details []report.Detail) []spanView {
 
 func rowViews(details []report.Detail) []rowView {
 	const long = 700 // bytes of unchanged text that fit on a screen beside the rest
+	isLongAndKept := func(s drift.Span) bool { return s.Op == drift.Kept && len(s.Text) > long }
 	var rows []rowView
 	for _, detail := range details {
 		row := rowView{Place: escape.Line(detail.Place), Class: detail.Class, Spans: spanViews(detail.Spans)}
-		if len(detail.Spans) > 1 && slices.ContainsFunc(detail.Spans, func(s drift.Span) bool { return s.Op == drift.Kept && len(s.Text) > long }) {
+		if len(detail.Spans) > 1 && slices.ContainsFunc(detail.Spans, isLongAndKept) {
 			row.Brief = spanViews(detail.Abridged())
 		}
 		rows = append(rows, row)
@@ -154,7 +175,8 @@ func opName(op drift.Op) string {
 	return [...]string{drift.Kept: "kept", drift.Lost: "lost", drift.Gained: "gained"}[op]
 }
 
-// spanViews cuts text into runs of one sort. A run of blank lines takes up one line, so that it cannot push text out of sight.
+// spanViews cuts text into runs of one sort.
+// A run of blank lines takes up one line, so that it cannot push text out of sight.
 func spanViews(spans []drift.Span) []spanView {
 	var views []spanView
 	for _, span := range spans {
@@ -164,7 +186,8 @@ func spanViews(spans []drift.Span) []spanView {
 			if mark == "break" {
 				view.Text = strings.Repeat("↵", strings.Count(view.Text, "\n"))
 			}
-			views, text = append(views, view), text[length:]
+			views = append(views, view)
+			text = text[length:]
 		}
 	}
 	return views
@@ -177,7 +200,8 @@ func firstRun(text string) (mark string, length int) {
 	}
 	for length < len(text) && text[length] != '\n' {
 		r, size := jsontree.DecodeRune(text[length:])
-		if hidden := escape.IsInvisible(r) || r == utf8.RuneError && size == 1; hidden && length == 0 {
+		hidden := escape.IsInvisible(r) || r == utf8.RuneError && size == 1
+		if hidden && length == 0 {
 			mark = "hidden"
 		} else if hidden != (mark == "hidden") {
 			break
