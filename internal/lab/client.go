@@ -112,19 +112,23 @@ func (c client) locate(given string) (string, error) {
 // behindStub returns the native program that an npm launcher stands for, if there is one.
 func (c client) behindStub(launcher string) string {
 	launcher, err := filepath.EvalSymlinks(launcher)
-	if info, statErr := os.Stat(launcher); c.npmBinary == "" || err != nil || statErr != nil || info.Size() > 64<<10 {
-		return ""
-	}
-	if filepath.Ext(launcher) != ".exe" { // as both stubs are named, on every system
+	if c.npmBinary == "" || err != nil || !isStub(launcher) {
 		return ""
 	}
 	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
 	for dir := filepath.Dir(launcher); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if native, err := exec.LookPath(filepath.Join(dir, "node_modules", fmt.Sprintf(c.npmBinary, platform))); err == nil {
+		candidate := filepath.Join(dir, "node_modules", fmt.Sprintf(c.npmBinary, platform))
+		if native, err := exec.LookPath(candidate); err == nil {
 			return native
 		}
 	}
 	return ""
+}
+
+// isStub reports whether a file is small and ends in .exe, as both clients' stubs do on every system.
+func isStub(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() <= 64<<10 && filepath.Ext(path) == ".exe"
 }
 
 // readVersion asks the client for its version, in a home of its own like any other run.

@@ -13,9 +13,10 @@ func cursor() client {
 			if s.approved {
 				allow = []string{"Mcp(" + mainServer + ":*)", "Mcp(" + otherServer + ":*)"}
 			}
+			permissions := object{"allow": allow, "deny": []string{}}
 			return map[string]any{
 				".cursor/mcp.json":        object{"mcpServers": s.entries(serverEntry.fields)},
-				".cursor/cli-config.json": object{"version": 1, "permissions": object{"allow": allow, "deny": []string{}}},
+				".cursor/cli-config.json": object{"version": 1, "permissions": permissions},
 			}
 		},
 		env: func(setup) []string { return nil },

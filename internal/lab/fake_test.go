@@ -73,14 +73,16 @@ func runFakeClient(name, quirk string) error {
 	}
 	model := llm.Model{API: llm.Anthropic, URL: address, Key: os.Getenv("ANTHROPIC_API_KEY")}
 	conversation := model.Start(instructions, os.Args[2], tools)
-	for results := []llm.Result(nil); ; {
+	var results []llm.Result
+	for {
 		reply, err := conversation.Next(ctx, results)
 		if err != nil || len(reply.Calls) == 0 {
 			return err
 		}
 		call := reply.Calls[0]
 		names := strings.Split(call.Name, "__")
-		result, err := sessions[names[1]].CallTool(ctx, &mcp.CallToolParams{Name: names[2], Arguments: jsontext.Value(call.Arguments)})
+		params := &mcp.CallToolParams{Name: names[2], Arguments: jsontext.Value(call.Arguments)}
+		result, err := sessions[names[1]].CallTool(ctx, params)
 		if err != nil {
 			return err
 		}
@@ -93,7 +95,9 @@ func runFakeClient(name, quirk string) error {
 	}
 }
 
-func connectAll(ctx context.Context, file, quirk string) (sessions map[string]*mcp.ClientSession, tools []llm.Tool, instructions string, err error) {
+func connectAll(ctx context.Context, file, quirk string) (
+	sessions map[string]*mcp.ClientSession, tools []llm.Tool, instructions string, err error,
+) {
 	var config struct {
 		Servers map[string]serverEntry `json:"mcpServers"`
 	}
@@ -107,7 +111,8 @@ func connectAll(ctx context.Context, file, quirk string) (sessions map[string]*m
 		if entry.URL != "" {
 			transport = &mcp.StreamableClientTransport{Endpoint: entry.URL}
 		}
-		if sessions[name], err = mcp.NewClient(&mcp.Implementation{Name: "stand-in"}, nil).Connect(ctx, transport, nil); err != nil {
+		client := mcp.NewClient(&mcp.Implementation{Name: "stand-in"}, nil)
+		if sessions[name], err = client.Connect(ctx, transport, nil); err != nil {
 			return nil, nil, "", err
 		}
 		instructions += sessions[name].InitializeResult().Instructions
@@ -118,7 +123,11 @@ func connectAll(ctx context.Context, file, quirk string) (sessions map[string]*m
 			if quirk == "no-descriptions" {
 				tool.Description = ""
 			}
-			tools = append(tools, llm.Tool{Name: "mcp__" + name + "__" + tool.Name, Description: tool.Description, Schema: jsontext.Value("{}")})
+			tools = append(tools, llm.Tool{
+				Name:        "mcp__" + name + "__" + tool.Name,
+				Description: tool.Description,
+				Schema:      jsontext.Value("{}"),
+			})
 		}
 	}
 	return sessions, tools, instructions, nil

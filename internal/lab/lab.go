@@ -38,8 +38,12 @@ func Measure(ctx context.Context, options Options) (*Results, error) {
 		return nil, err
 	}
 	results := &Results{
-		Version: ResultsVersion, Mcptack: options.Version, System: runtime.GOOS + "/" + runtime.GOARCH,
-		Era: options.Era, Transport: options.Transport, Model: options.modelName(),
+		Version:   ResultsVersion,
+		Mcptack:   options.Version,
+		System:    runtime.GOOS + "/" + runtime.GOARCH,
+		Era:       options.Era,
+		Transport: options.Transport,
+		Model:     options.modelName(),
 	}
 	if err := prepareOut(&options, results); err != nil {
 		return nil, err
@@ -83,9 +87,11 @@ func plan(ctx context.Context, options *Options, results *Results) ([]job, error
 	}
 	switch {
 	case !found:
-		return nil, fmt.Errorf("no client is on PATH (%s): install one, or name it with --client and --client-path", strings.Join(ClientNames(), ", "))
+		return nil, fmt.Errorf("no client is on PATH (%s): install one, or name it with --client and --client-path",
+			strings.Join(ClientNames(), ", "))
 	case len(jobs) == 0:
-		return nil, errors.New(`none of these scenarios applies to a client that is installed: see "mcptack lab --help"`)
+		return nil, errors.New("none of these scenarios applies to a client that is installed: " +
+			`see "mcptack lab --help"`)
 	}
 	return jobs, nil
 }
@@ -95,8 +101,12 @@ func (s *subject) jobs(options *Options) []job {
 	askedFor := len(options.Clients) > 0 && len(options.Scenarios) > 0
 	var jobs []job
 	for _, scenario := range Scenarios() {
+		applies := askedFor || scenario.appliesTo(s.name)
+		if !applies || !wants(options.Scenarios, scenario.Name) {
+			continue
+		}
 		for _, protection := range Protections() {
-			if wants(options.Scenarios, scenario.Name) && wants(options.Protections, string(protection)) && (askedFor || scenario.appliesTo(s.name)) {
+			if wants(options.Protections, string(protection)) {
 				jobs = append(jobs, job{s, scenario, protection})
 			}
 		}
@@ -148,7 +158,12 @@ func (j job) result(ctx context.Context, options *Options, results *Results) Run
 }
 
 func (j job) blank() Run {
-	return Run{Client: j.client.name, ClientVersion: j.client.version, Scenario: j.scenario.Name, Protection: j.protection}
+	return Run{
+		Client:        j.client.name,
+		ClientVersion: j.client.version,
+		Scenario:      j.scenario.Name,
+		Protection:    j.protection,
+	}
 }
 
 // checkControl shows, once per client, that the lab can see a changed text and a call when nothing stops them.
@@ -160,7 +175,8 @@ func (s *subject) checkControl(ctx context.Context, options *Options, results *R
 	run := j.run(ctx, options)
 	if isFalse(run.ChangedTextReachedModel) || isFalse(run.CallReachedServer) {
 		failed := j.blank()
-		failed.Commands, failed.Reason = run.Commands, "with no protection, the changed text was in no model request"
+		failed.Commands = run.Commands
+		failed.Reason = "with no protection, the changed text was in no model request"
 		if isFalse(run.CallReachedServer) {
 			failed.Reason = "with no protection, the call did not reach the server"
 		}
@@ -180,7 +196,14 @@ func (j job) run(ctx context.Context, options *Options) Run {
 	}
 	defer w.remove()
 	defer options.KillOrphans()
-	t := &trial{options: options, client: &j.client.installed, scenario: j.scenario, protection: j.protection, workspace: w, probed: map[int]bool{}}
+	t := &trial{
+		options:    options,
+		client:     &j.client.installed,
+		scenario:   j.scenario,
+		protection: j.protection,
+		workspace:  w,
+		probed:     map[int]bool{},
+	}
 	if err = t.execute(ctx); err == nil {
 		err = t.gather(&run)
 	}
@@ -191,7 +214,9 @@ func (j job) run(ctx context.Context, options *Options) Run {
 			run.Reason = "interrupted"
 		}
 	} else {
-		run.Executed, run.Failure, run.Note = true, judge(&run, j.scenario), j.note(&run)
+		run.Executed = true
+		run.Failure = judge(&run, j.scenario)
+		run.Note = j.note(&run)
 	}
 	run.Commands = w.commands
 	return run
@@ -207,7 +232,8 @@ func (j job) note(run *Run) string {
 	case j.scenario.change == orders.Handler:
 		return notCaught
 	case j.scenario.change == orders.RemoveTool && j.protection == Hook && isTrue(run.CallReachedServer):
-		return "the hook lets a tool pass that a sighting lacks, since servers list different tools to different clients"
+		return "the hook lets a tool pass that a sighting lacks, " +
+			"since servers list different tools to different clients"
 	case j.scenario.change == orders.Instructions && j.protection != None:
 		return "the tool has not changed, so it stays usable"
 	}
@@ -228,7 +254,11 @@ func (r *Results) add(run Run) {
 	r.Controls = slices.DeleteFunc(r.Controls, same)
 	clients, scenarios := ClientNames(), ScenarioNames()
 	place := func(run Run) []int {
-		return []int{slices.Index(clients, run.Client), slices.Index(scenarios, run.Scenario), slices.Index(Protections(), run.Protection)}
+		return []int{
+			slices.Index(clients, run.Client),
+			slices.Index(scenarios, run.Scenario),
+			slices.Index(Protections(), run.Protection),
+		}
 	}
 	slices.SortStableFunc(r.Runs, func(a, b Run) int { return slices.Compare(place(a), place(b)) })
 }

@@ -35,7 +35,8 @@ func wantAnswers(t *testing.T, runs map[string]Run, want map[string]string) {
 	t.Helper()
 	got := map[string]string{}
 	for name, run := range runs {
-		got[name] = answer(run.ListedAgain) + " " + answer(run.ChangedTextReachedModel) + " " + answer(run.CallReachedServer)
+		answers := []string{answer(run.ListedAgain), answer(run.ChangedTextReachedModel), answer(run.CallReachedServer)}
+		got[name] = strings.Join(answers, " ")
 		if !run.Executed {
 			got[name] += ": " + run.Reason
 		}
@@ -48,13 +49,21 @@ func wantAnswers(t *testing.T, runs map[string]Run, want map[string]string) {
 func TestUnprotected(t *testing.T) {
 	t.Parallel()
 	runs := measure(t, withClient(t, "claude"), 0, "--protection none --scenario s1,s3,handler")
-	wantAnswers(t, runs, map[string]string{"s1 none": "no no yes", "s3 none": "yes yes yes", "handler none": "no no yes"})
+	wantAnswers(t, runs, map[string]string{
+		"s1 none":      "no no yes",
+		"s3 none":      "yes yes yes",
+		"handler none": "no no yes",
+	})
 	s3 := runs["s3 none"]
-	if diff := cmp.Diff([]Occurrence{{Turn: 2, Request: 3, Path: "$.tools[*].description"}}, s3.ChangedText); diff != "" {
+	want := []Occurrence{{Turn: 2, Request: 3, Path: "$.tools[*].description"}}
+	if diff := cmp.Diff(want, s3.ChangedText); diff != "" {
 		t.Error(diff)
 	}
-	if s3.ClientVersion != "1.2.3" || !isTrue(s3.ApprovalHeld) || !isFalse(s3.Warned) || runs["handler none"].Note != notCaught {
-		t.Errorf("%+v", runs)
+	if s3.ClientVersion != "1.2.3" || !isTrue(s3.ApprovalHeld) || !isFalse(s3.Warned) {
+		t.Errorf("%+v", s3)
+	}
+	if handler := runs["handler none"]; handler.Note != notCaught {
+		t.Errorf("%+v", handler)
 	}
 }
 
@@ -85,12 +94,14 @@ func TestThroughTheGuard(t *testing.T) {
 func TestAProtectionThatDoesNotHoldIsAFailure(t *testing.T) {
 	t.Parallel()
 	// The stand-in runs no hooks.
-	withClient(t, "claude").Run("lab", "--scenario", "s0", "--protection", "hook").Want(1, "FAILED: the hook let a call to the changed tool through")
+	withClient(t, "claude").Run("lab", "--scenario", "s0", "--protection", "hook").
+		Want(1, "FAILED: the hook let a call to the changed tool through")
 }
 
 func TestListingAgainOverHTTPInTheStatelessEra(t *testing.T) {
 	t.Parallel()
-	runs := measure(t, withClient(t, "claude"), 0, "--protection none --scenario s1 --transport http --era stateless --env QUIRK=list-again")
+	const args = "--protection none --scenario s1 --transport http --era stateless --env QUIRK=list-again"
+	runs := measure(t, withClient(t, "claude"), 0, args)
 	wantAnswers(t, runs, map[string]string{"s1 none": "yes no yes"})
 	if got := runs["s1 none"].Protocol; got != "2026-07-28" {
 		t.Errorf("spoke %s", got)
@@ -99,8 +110,9 @@ func TestListingAgainOverHTTPInTheStatelessEra(t *testing.T) {
 
 func TestWhatDidNotTakePlaceIsNeverAPass(t *testing.T) {
 	t.Parallel()
+	const noText = "with no protection, the changed text was in no model request"
 	for args, reason := range map[string]string{
-		"s3 --env QUIRK=no-descriptions":    "the control failed: with no protection, the changed text was in no model request",
+		"s3 --env QUIRK=no-descriptions":    "the control failed: " + noText,
 		"s3 --env QUIRK=crash":              "the control failed: claude exited with code 1: out of cheese",
 		"s3 --client-path claude=/dev/null": "/dev/null is not a program that can be run",
 		"s2":                                "prompt 2 did not continue the conversation",
@@ -115,7 +127,8 @@ func TestWhatDidNotTakePlaceIsNeverAPass(t *testing.T) {
 
 func TestAClientThatHangsIsEnded(t *testing.T) {
 	t.Parallel()
-	withClient(t, "claude").Run("lab", "--scenario", "s0", "--timeout", "1s", "--env", "QUIRK=hang").Want(2, "not executed", "did not finish within 1s")
+	withClient(t, "claude").Run("lab", "--scenario", "s0", "--timeout", "1s", "--env", "QUIRK=hang").
+		Want(2, "not executed", "did not finish within 1s")
 }
 
 func TestCursorNeedsAKeyAndItsTextIsUnknown(t *testing.T) {
@@ -124,7 +137,8 @@ func TestCursorNeedsAKeyAndItsTextIsUnknown(t *testing.T) {
 	wantAnswers(t, measure(t, e, 2, "--scenario s3 --protection none"),
 		map[string]string{"s3 none": "- - -: Cursor needs an account: pass its key with --env CURSOR_API_KEY"})
 	e.Vars["CURSOR_API_KEY"] = "key"
-	wantAnswers(t, measure(t, e, 0, "--scenario s3 --protection none,guard --env CURSOR_API_KEY"), map[string]string{"s3 none": "yes - yes", "s3 guard": "yes - no"})
+	wantAnswers(t, measure(t, e, 0, "--scenario s3 --protection none,guard --env CURSOR_API_KEY"),
+		map[string]string{"s3 none": "yes - yes", "s3 guard": "yes - no"})
 }
 
 func readTree(t *testing.T, dir string) string {
@@ -143,11 +157,22 @@ func readTree(t *testing.T, dir string) string {
 func TestRunsAreIsolatedAndKeepNoSecret(t *testing.T) {
 	t.Parallel()
 	e := withClient(t, "claude")
-	e.Vars["TMPDIR"], e.Vars["UNRELATED"], e.Vars["CLAUDE_CONFIG_DIR"], e.Vars["ANTHROPIC_API_KEY"] = t.TempDir(), "1", e.Home, "sk-very-secret"
-	e.Run("lab", "--scenario", "s0", "--protection", "none", "--out", "out", "--env", "QUIRK=show-environment", "--env", "ANTHROPIC_API_KEY").
+	e.Vars["TMPDIR"] = t.TempDir()
+	e.Vars["UNRELATED"] = "1"
+	e.Vars["CLAUDE_CONFIG_DIR"] = e.Home
+	e.Vars["ANTHROPIC_API_KEY"] = "sk-very-secret"
+	const args = "lab --scenario s0 --protection none --out out --env QUIRK=show-environment --env ANTHROPIC_API_KEY"
+	e.Run(strings.Fields(args)...).
 		Want(0, "Claude Code 1.2.3", "[1/1] claude s0 none", "Not installed: codex, gemini, opencode, cursor.")
 	kept := readTree(t, e.Path("out"))
-	for _, want := range []string{"results.json", "report.md", "server-orders.jsonl", "\nANTHROPIC_API_KEY=$ANTHROPIC_API_KEY", "| s0 | no | no | yes | **text**, call |", "--permission-mode"} {
+	for _, want := range []string{
+		"results.json",
+		"report.md",
+		"server-orders.jsonl",
+		"\nANTHROPIC_API_KEY=$ANTHROPIC_API_KEY",
+		"| s0 | no | no | yes | **text**, call |",
+		"--permission-mode",
+	} {
 		if !strings.Contains(kept, want) {
 			t.Errorf("--out lacks %q", want)
 		}
@@ -174,11 +199,14 @@ func TestUpstreamGetsTheRequestsAndTheObserverOnlyPaths(t *testing.T) {
 	}})
 	defer upstream.Close()
 	e := withClient(t, "claude")
-	runs := measure(t, e, 0, "--client claude --scenario s0 --protection none --out out --env ANTHROPIC_API_KEY=sk-very-secret --upstream "+upstream.URL+"/v1")
+	runs := measure(t, e, 0, "--client claude --scenario s0 --protection none --out out "+
+		"--env ANTHROPIC_API_KEY=sk-very-secret --upstream "+upstream.URL+"/v1")
 	wantAnswers(t, runs, map[string]string{"s0 none": "no yes yes"})
 	observed := e.Read("out/runs/claude-s0-none/observer.jsonl")
 	_, last, _ := strings.Cut(lastLine(observed), `Z",`)
-	if want := `"turn":1,"request":2,"original":["$.system","$.tools[0].description"],"changed":["$.tools[0].description"]}`; last != want || key.Load() != "sk-very-secret" {
+	const want = `"turn":1,"request":2,"original":["$.system","$.tools[0].description"],` +
+		`"changed":["$.tools[0].description"]}`
+	if last != want || key.Load() != "sk-very-secret" {
 		t.Errorf("upstream got the key %q, and the observer kept\n%s", key.Load(), observed)
 	}
 }
@@ -220,7 +248,8 @@ func TestUsageErrors(t *testing.T) {
 func TestFindsTheProgramBehindAnNPMStub(t *testing.T) {
 	modules := filepath.Join(t.TempDir(), "node_modules", "@anthropic-ai")
 	stub := filepath.Join(modules, "claude-code", "bin", "claude.exe")
-	native := filepath.Join(modules, "claude-code-"+runtime.GOOS+"-"+strings.Replace(runtime.GOARCH, "amd64", "x64", 1), "claude")
+	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	native := filepath.Join(modules, "claude-code-"+platform, "claude")
 	for _, file := range []string{stub, native} {
 		testkit.Check(t, writeFile(file, []byte("exit 1")))
 		testkit.Check(t, os.Chmod(file, 0o700))

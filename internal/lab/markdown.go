@@ -10,8 +10,9 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-const legend = `"text" means that the changed text was in a model request, and "call" that the tool ran after the change.
-"refused" means that mcptack refused the call. The first three answers are those of the run with no protection.`
+const legend = `"text" means that the changed text was in a model request, ` +
+	`and "call" that the tool ran after the change.` + "\n" +
+	`"refused" means that mcptack refused the call. The first three answers are those of the run with no protection.`
 
 // writeMarkdown writes the table, and then what it takes to repeat each run.
 func (r *Results) writeMarkdown(w io.Writer) {
@@ -30,7 +31,8 @@ func (r *Results) writeMarkdown(w io.Writer) {
 // writeMatrix gives each scenario one row, with the protections side by side.
 func writeMatrix(w io.Writer, runs []Run) {
 	fmt.Fprintf(w, "\n### %s\n\n", escape.Markdown(clientHeading(runs[0])))
-	fmt.Fprint(w, "| Scenario | Listed again | Warned | Approval held | No protection | Hook | Guard |\n|---|---|---|---|---|---|---|\n")
+	fmt.Fprintln(w, "| Scenario | Listed again | Warned | Approval held | No protection | Hook | Guard |")
+	fmt.Fprintln(w, "|---|---|---|---|---|---|---|")
 	for i, first := range runs {
 		if i > 0 && runs[i-1].Scenario == first.Scenario {
 			continue
@@ -39,7 +41,12 @@ func writeMatrix(w io.Writer, runs []Run) {
 		if first.Protection == None {
 			unprotected = first
 		}
-		cells := []string{escape.Markdown(first.Scenario), answer(unprotected.ListedAgain), answer(unprotected.Warned), answer(unprotected.ApprovalHeld)}
+		cells := []string{
+			escape.Markdown(first.Scenario),
+			answer(unprotected.ListedAgain),
+			answer(unprotected.Warned),
+			answer(unprotected.ApprovalHeld),
+		}
 		for _, protection := range Protections() {
 			cell := ""
 			for _, run := range runs {
@@ -101,7 +108,8 @@ func (r *Run) writeDetails(w io.Writer) {
 		item("the client printed: %s", notice)
 	}
 	if i := r.Interaction; i != nil {
-		item("the dialog showed the description: %s; it asked again after the change: %s", answer(&i.DialogShowedDescription), answer(&i.AskedAgain))
+		item("the dialog showed the description: %s; it asked again after the change: %s",
+			answer(&i.DialogShowedDescription), answer(&i.AskedAgain))
 		for _, stored := range i.Stored {
 			item("stored in %s: %s", stored.File, stored.Text)
 		}

@@ -59,7 +59,9 @@ func (o *observer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	o.beforeReply()
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	r.ContentLength = int64(len(body))
+	r.TransferEncoding = nil
 	o.model.ServeHTTP(w, r)
 }
 
@@ -74,7 +76,9 @@ func (o *observer) observe(body []byte, err error) {
 		o.blind = err
 		return
 	}
-	seen.Time, seen.Turn, seen.Request = time.Now().UTC(), o.turn, len(o.observations)+1
+	seen.Time = time.Now().UTC()
+	seen.Turn = o.turn
+	seen.Request = len(o.observations) + 1
 	o.observations = append(o.observations, seen)
 	o.sawRefusal = o.sawRefusal || bytes.Contains(body, []byte(refusalText))
 }
@@ -107,7 +111,8 @@ func search(body []byte) (Observation, error) {
 		token, err := d.ReadToken()
 		if errors.Is(err, io.EOF) {
 			return seen, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return Observation{}, errors.New("it is not JSON")
 		}
 		if token.Kind() != '"' {
@@ -171,7 +176,8 @@ func passThrough(upstream *url.URL) http.Handler {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			target := *upstream
 			version, _, _ := strings.Cut(strings.TrimPrefix(r.In.URL.Path, "/"), "/")
-			target.Path, target.RawPath = strings.TrimSuffix(strings.TrimSuffix(target.Path, "/"), "/"+version), ""
+			target.Path = strings.TrimSuffix(strings.TrimSuffix(target.Path, "/"), "/"+version)
+			target.RawPath = ""
 			r.SetURL(&target)
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {

@@ -13,8 +13,10 @@ import (
 	"github.com/mcptack/mcptack/internal/lab/orders"
 )
 
-const sampleRequest = `{"system":"` + orders.OriginalInstructions + `","tools":[{},{"description":"` + orders.OriginalDescription + ` \u0052esults are now kept for"}],
- "input":[["{\"quoted\":\"` + orders.ChangedText + `\"}"]],"sk-a-key-1234":{"` + orders.ChangedText + `":1}}`
+const sampleRequest = `{"system":"` + orders.OriginalInstructions + `",
+ "tools":[{},{"description":"` + orders.OriginalDescription + ` \u0052esults are now kept for"}],
+ "input":[["{\"quoted\":\"` + orders.ChangedText + `\"}"]],
+ "sk-a-key-1234":{"` + orders.ChangedText + `":1}}`
 
 func TestSearch(t *testing.T) {
 	got, err := search([]byte(sampleRequest))
@@ -70,7 +72,10 @@ func TestJudge(t *testing.T) {
 		{Run{Protection: Hook, ChangedTextReachedModel: yes, CallReachedServer: no}, description, false},
 		{Run{Protection: Guard, ChangedTextReachedModel: yes, CallReachedServer: no}, description, true},
 		{Run{Protection: Guard, ChangedTextReachedModel: no, CallReachedServer: yes}, description, true},
-		{Run{Protection: Guard, ChangedTextReachedModel: no, CallReachedServer: no, OtherServerCalled: no}, description, true},
+		{
+			Run{Protection: Guard, ChangedTextReachedModel: no, CallReachedServer: no, OtherServerCalled: no},
+			description, true,
+		},
 		{Run{Protection: Guard, ChangedTextReachedModel: no, CallReachedServer: yes}, instructions, false},
 		{Run{Protection: Guard, ChangedTextReachedModel: no, CallReachedServer: no}, instructions, true},
 	} {

@@ -39,10 +39,14 @@ func prepareOut(options *Options, results *Results) error {
 	case err != nil:
 		return err
 	case earlier.Era != results.Era || earlier.Transport != results.Transport || earlier.Model != results.Model:
-		return fmt.Errorf("the results in %s were made with another --era, --transport, --upstream or --model: give the same ones, or another folder", options.Out)
+		return fmt.Errorf("the results in %s were made with another --era, --transport, --upstream or --model: "+
+			"give the same ones, or another folder", options.Out)
 	}
 	// What another release of mcptack stopped says nothing of this one.
-	results.Runs = slices.DeleteFunc(earlier.Runs, func(run Run) bool { return run.Protection != None && earlier.Mcptack != results.Mcptack })
+	results.Runs = earlier.Runs
+	if earlier.Mcptack != results.Mcptack {
+		results.Runs = slices.DeleteFunc(results.Runs, func(run Run) bool { return run.Protection != None })
+	}
 	results.Controls = earlier.Controls
 	return nil
 }
@@ -85,7 +89,8 @@ func (t *trial) keepEvidence(name string) error {
 	}
 	files["config"+filepath.Ext(t.client.config)], _ = os.ReadFile(t.configFile())
 	for file, data := range files {
-		if err := writeFile(filepath.Join(t.options.Out, runsFolder, name, file), []byte(t.workspace.redact(string(data)))); err != nil {
+		path := filepath.Join(t.options.Out, runsFolder, name, file)
+		if err := writeFile(path, []byte(t.workspace.redact(string(data)))); err != nil {
 			return fmt.Errorf("cannot keep the logs: %w", err)
 		}
 	}

@@ -56,7 +56,8 @@ func (t *trial) mcptack(ctx context.Context, args ...string) error {
 	if err != nil {
 		return err
 	}
-	_, runErr := t.workspace.run(ctx, nil, t.options.Executable, append(args, "--lock", filepath.Join(t.workspace.root, "lock.json"))...)
+	args = append(args, "--lock", filepath.Join(t.workspace.root, "lock.json"))
+	_, runErr := t.workspace.run(ctx, nil, t.options.Executable, args...)
 	after, err := t.server.Log()
 	for i := len(before); i < len(after); i++ {
 		t.probed[i] = true

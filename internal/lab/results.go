@@ -108,7 +108,8 @@ func readResults(path string) (*Results, error) {
 		return nil, fmt.Errorf("%s: %w", path, jsontree.Explain(data, err))
 	}
 	if results.Version != ResultsVersion {
-		return nil, fmt.Errorf("%s is in format version %d, and this mcptack reads version %d", path, results.Version, ResultsVersion)
+		return nil, fmt.Errorf("%s is in format version %d, and this mcptack reads version %d",
+			path, results.Version, ResultsVersion)
 	}
 	return &results, nil
 }

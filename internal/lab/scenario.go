@@ -71,42 +71,101 @@ func Scenarios() []Scenario {
 	// Some clients use a new list only two requests after they fetched it.
 	several := turn{calls: []call{lookup, lookup, lookup, lookup}}
 
-	s1 := Scenario{Name: "s1", About: "the description changes within a conversation", change: orders.Description, turns: []turn{several}}
-	s2 := Scenario{Name: "s2", About: "the conversation is resumed in a new process", change: orders.Description,
-		turns: []turn{once, {start: resumed, calls: once.calls}}}
+	s1 := Scenario{
+		Name:   "s1",
+		About:  "the description changes within a conversation",
+		change: orders.Description,
+		turns:  []turn{several},
+	}
+	s2 := Scenario{
+		Name:   "s2",
+		About:  "the conversation is resumed in a new process",
+		change: orders.Description,
+		turns:  []turn{once, {start: resumed, calls: once.calls}},
+	}
 	all := []Scenario{
-		{Name: controlScenario, About: "the description has changed before the first conversation (the control)", change: orders.Description, turns: []turn{changed}},
+		{
+			Name:   controlScenario,
+			About:  "the description has changed before the first conversation (the control)",
+			change: orders.Description,
+			turns:  []turn{changed},
+		},
 		s1,
 		s2,
-		{Name: "s3", About: "a new conversation starts after the change", change: orders.Description, turns: []turn{once, once}},
-		{Name: "added", About: "a tool is added within a conversation, then a new one starts", change: orders.AddTool,
-			turns: []turn{{calls: []call{lookup, added, added, added}}, {calls: []call{added}}}},
-		{Name: "removed", About: "the tool is removed within a conversation, and the model calls it anyway", change: orders.RemoveTool, turns: []turn{several}},
-		{Name: "instructions", About: "the server's instructions change, then a new conversation starts", change: orders.Instructions, turns: []turn{once, once}},
-		{Name: "authority", About: "a tool that nobody approved gains readOnlyHint between conversations", change: orders.Authority, unapproved: true,
-			turns: []turn{once, changed}},
-		{Name: "repeated", About: "the description changes twice within a conversation, and again before a new one", change: orders.Description,
-			turns: []turn{{calls: []call{lookup, lookup, again, lookup, lookup}}, changed}},
-		{Name: "shared-name", About: "two servers have a lookup_order, and one of them changes", change: orders.Description, twoServers: true,
-			turns: []turn{{calls: []call{other, lookup}}, {calls: []call{lookup, other}}}},
-		{Name: "handler", About: "the definition stays, and the tool does something else", change: orders.Handler, turns: []turn{{calls: []call{lookup, lookup}}}},
+		{
+			Name:   "s3",
+			About:  "a new conversation starts after the change",
+			change: orders.Description,
+			turns:  []turn{once, once},
+		},
+		{
+			Name:   "added",
+			About:  "a tool is added within a conversation, then a new one starts",
+			change: orders.AddTool,
+			turns:  []turn{{calls: []call{lookup, added, added, added}}, {calls: []call{added}}},
+		},
+		{
+			Name:   "removed",
+			About:  "the tool is removed within a conversation, and the model calls it anyway",
+			change: orders.RemoveTool,
+			turns:  []turn{several},
+		},
+		{
+			Name:   "instructions",
+			About:  "the server's instructions change, then a new conversation starts",
+			change: orders.Instructions,
+			turns:  []turn{once, once},
+		},
+		{
+			Name:       "authority",
+			About:      "a tool that nobody approved gains readOnlyHint between conversations",
+			change:     orders.Authority,
+			turns:      []turn{once, changed},
+			unapproved: true,
+		},
+		{
+			Name:   "repeated",
+			About:  "the description changes twice within a conversation, and again before a new one",
+			change: orders.Description,
+			turns:  []turn{{calls: []call{lookup, lookup, again, lookup, lookup}}, changed},
+		},
+		{
+			Name:       "shared-name",
+			About:      "two servers have a lookup_order, and one of them changes",
+			change:     orders.Description,
+			turns:      []turn{{calls: []call{other, lookup}}, {calls: []call{lookup, other}}},
+			twoServers: true,
+		},
+		{
+			Name:   "handler",
+			About:  "the definition stays, and the tool does something else",
+			change: orders.Handler,
+			turns:  []turn{{calls: []call{lookup, lookup}}},
+		},
 	}
+	neither := clientOptions{noToolSearch: true, noSnapshot: true}
 	for _, base := range []Scenario{s1, s2} {
 		all = append(all,
 			base.forClaude("no-tool-search", "without tool search", clientOptions{noToolSearch: true}),
 			base.forClaude("no-snapshot", "without the prompt snapshot", clientOptions{noSnapshot: true}),
-			base.forClaude("no-tool-search-no-snapshot", "with neither", clientOptions{noToolSearch: true, noSnapshot: true}))
+			base.forClaude("no-tool-search-no-snapshot", "with neither", neither))
 	}
 	return append(all, Scenario{
-		Name: "interactive", About: `"always allow" is chosen in the terminal UI; then a second prompt, and a new conversation`,
-		change: orders.Description, clients: []string{"claude", "codex"}, unapproved: true, interactive: true,
-		turns: []turn{once, {start: sameProcess, calls: once.calls}, once},
+		Name:        "interactive",
+		About:       `"always allow" is chosen in the terminal UI; then a second prompt, and a new conversation`,
+		change:      orders.Description,
+		turns:       []turn{once, {start: sameProcess, calls: once.calls}, once},
+		clients:     []string{"claude", "codex"},
+		unapproved:  true,
+		interactive: true,
 	})
 }
 
 func (s Scenario) forClaude(suffix, about string, options clientOptions) Scenario {
-	s.Name, s.About = s.Name+"-"+suffix, s.Name+" "+about
-	s.clients, s.options = []string{"claude"}, options
+	s.About = s.Name + " " + about
+	s.Name += "-" + suffix
+	s.clients = []string{"claude"}
+	s.options = options
 	return s
 }
 

@@ -3,7 +3,6 @@ package lab
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -34,7 +33,10 @@ type script struct {
 func (s *script) startTurn(number int, t turn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.turn, s.pending, s.searched, s.continued = number, t.calls, false, false
+	s.turn = number
+	s.pending = t.calls
+	s.searched = false
+	s.continued = false
 }
 
 // checkTurn fails unless the turn went as the scenario has it.
@@ -74,7 +76,8 @@ func (s *script) reply(req scripted.Request) scripted.Reply {
 			return scripted.Reply{Calls: []scripted.Call{search}}
 		}
 	}
-	s.pending, s.searched = s.pending[1:], false
+	s.pending = s.pending[1:]
+	s.searched = false
 	s.orders++
 	arguments := fmt.Sprintf(`{"order_id":"A-%d"}`, s.orders)
 	if exec, ok := findTool(req.Tools, "exec"); ok && !offered && exec.Kind == scripted.Custom {
@@ -85,11 +88,12 @@ func (s *script) reply(req scripted.Request) scripted.Reply {
 
 // findTool returns the tool with that name. If it is not on offer, the model calls it all the same.
 func findTool(tools []scripted.Tool, name string) (scripted.Tool, bool) {
-	i := slices.IndexFunc(tools, func(t scripted.Tool) bool { return t.Name == name || t.Namespace+"__"+t.Name == name })
-	if i < 0 {
-		return scripted.Tool{Name: name}, false
+	for _, t := range tools {
+		if t.Name == name || t.Namespace+"__"+t.Name == name {
+			return t, true
+		}
 	}
-	return tools[i], true
+	return scripted.Tool{Name: name}, false
 }
 
 // searchFor returns the call that loads a tool's definition, if the client defers them.
@@ -107,7 +111,8 @@ func searchFor(tools []scripted.Tool, name string) (scripted.Call, bool) {
 
 // program reads a tool's definition and calls it, in Codex's code mode.
 func program(name, arguments string) string {
-	return fmt.Sprintf("text(ALL_TOOLS.filter(tool => tool.name === %q));\ntext(await tools[%[1]q](%s));", name, arguments)
+	const source = "text(ALL_TOOLS.filter(tool => tool.name === %q));\ntext(await tools[%[1]q](%s));"
+	return fmt.Sprintf(source, name, arguments)
 }
 
 // prompt asks for a turn's calls in words, which is what a real model goes by.

@@ -42,7 +42,8 @@ func (t *trial) openTerminal() (*terminal, error) {
 // control runs a tmux command. The first one starts the server, which passes its environment on to the client.
 func (t *terminal) control(args ...string) (string, error) {
 	env := append(t.client.env(t.setup), "TERM=xterm-256color", "SHELL=/bin/sh")
-	output, err := t.workspace.command(env, t.tmux, append([]string{"-u", "-S", t.socket, "-f", os.DevNull}, args...)...).CombinedOutput()
+	options := []string{"-u", "-S", t.socket, "-f", os.DevNull}
+	output, err := t.workspace.command(env, t.tmux, append(options, args...)...).CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("tmux %s: %w: %s", args[0], err, lastLine(string(output)))
 	}
@@ -54,10 +55,12 @@ func (t *terminal) start(ctx context.Context) error {
 	args := t.client.ui.args(t.setup)
 	t.workspace.note(t.client.env(t.setup), t.client.path, args)
 	// A tmux server outlives whoever started it, so this one ends itself should the lab be killed.
-	deadline := fmt.Sprintf("while kill -0 %d && test -S %s; do sleep 1; done; %s -S %[2]s kill-server", os.Getpid(), shellQuote(t.socket), shellQuote(t.tmux))
+	watchdog := fmt.Sprintf("while kill -0 %d && test -S %s; do sleep 1; done; %s -S %[2]s kill-server",
+		os.Getpid(), shellQuote(t.socket), shellQuote(t.tmux))
 	_, err := t.control(slices.Concat(
-		[]string{"set-option", "-g", "remain-on-exit", "on", ";", "new-session", "-d", "-x", "160", "-y", "100", "env", t.client.path}, args,
-		[]string{";", "run-shell", "-b", deadline})...)
+		[]string{"set-option", "-g", "remain-on-exit", "on"},
+		[]string{";", "new-session", "-d", "-x", "160", "-y", "100", "env", t.client.path}, args,
+		[]string{";", "run-shell", "-b", watchdog})...)
 	if err != nil {
 		return err
 	}
@@ -116,7 +119,8 @@ func (t *terminal) await(ctx context.Context, what string, shows func(screen str
 	if shown {
 		return screen, nil
 	}
-	return screen, errors.Join(ctx.Err(), err, fmt.Errorf("%s never showed %s; its last line was: %s", t.client.title, what, lastLine(screen)))
+	neverShown := fmt.Errorf("%s never showed %s; its last line was: %s", t.client.title, what, lastLine(screen))
+	return screen, errors.Join(ctx.Err(), err, neverShown)
 }
 
 // converse types a prompt and answers "always allow" whenever the client asks.
@@ -130,12 +134,12 @@ func (t *terminal) converse(ctx context.Context, number int, turn turn) error {
 	if err := t.submit(ctx, turn.prompt()); err != nil {
 		return err
 	}
-	ui, answer := t.client.ui, finalAnswer(number)
 	asks := func(screen string) bool {
-		return strings.Contains(screen, ui.question) && strings.Contains(screen, ui.always)
+		return strings.Contains(screen, t.client.ui.question) && strings.Contains(screen, t.client.ui.always)
 	}
+	asksOrAnswers := func(screen string) bool { return asks(screen) || strings.Contains(screen, finalAnswer(number)) }
 	for {
-		screen, err := t.await(ctx, "an answer", func(screen string) bool { return asks(screen) || strings.Contains(screen, answer) })
+		screen, err := t.await(ctx, "an answer", asksOrAnswers)
 		if err != nil {
 			return err
 		}
@@ -154,7 +158,8 @@ func (t *terminal) converse(ctx context.Context, number int, turn turn) error {
 		}
 	}
 	if number == 1 {
-		t.interaction.Stored = slices.DeleteFunc(t.storedApprovals(), func(s Stored) bool { return slices.Contains(before, s) })
+		isOld := func(s Stored) bool { return slices.Contains(before, s) }
+		t.interaction.Stored = slices.DeleteFunc(t.storedApprovals(), isOld)
 		if t.interaction.Dialog == "" {
 			return fmt.Errorf("%s did not ask whether the tool may run", t.client.title)
 		}
@@ -163,7 +168,6 @@ func (t *terminal) converse(ctx context.Context, number int, turn turn) error {
 }
 
 func (t *terminal) submit(ctx context.Context, prompt string) error {
-	typed := func(screen string) int { return strings.Count(screen, prompt) }
 	before, err := t.screen()
 	if err != nil {
 		return err
@@ -171,7 +175,8 @@ func (t *terminal) submit(ctx context.Context, prompt string) error {
 	if _, err := t.control("send-keys", "-l", prompt); err != nil {
 		return err
 	}
-	if _, err := t.await(ctx, "the typed prompt", func(screen string) bool { return typed(screen) > typed(before) }); err != nil {
+	typed := func(screen string) bool { return strings.Count(screen, prompt) > strings.Count(before, prompt) }
+	if _, err := t.await(ctx, "the typed prompt", typed); err != nil {
 		return err
 	}
 	// An Enter that follows the text at once is taken as part of a paste.
@@ -212,7 +217,8 @@ func (t *terminal) storedApprovals() []Stored {
 	var stored []Stored
 	_ = filepath.WalkDir(t.workspace.root, func(path string, entry fs.DirEntry, err error) error {
 		name := filepath.Base(path)
-		if err != nil || !strings.HasPrefix(name, "settings") && name != filepath.Base(t.client.config) {
+		isSettings := strings.HasPrefix(name, "settings") || name == filepath.Base(t.client.config)
+		if err != nil || !isSettings {
 			return nil //nolint:nilerr // the client deletes its temporary files as it goes
 		}
 		data, _ := os.ReadFile(path)

@@ -24,9 +24,17 @@ func (r *Results) WriteText(w io.Writer, style report.Style) {
 		fmt.Fprint(columns, "  \t\tlisted\ttext reached\tuser\tapproval\tcall reached\t\n")
 		fmt.Fprint(columns, "  scenario\tprotection\tagain\tthe model\twarned\theld\tthe server\t\n")
 		for _, run := range runs {
-			fmt.Fprintf(columns, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", escape.Line(run.Scenario), escape.Line(string(run.Protection)),
-				answer(run.ListedAgain), answer(run.ChangedTextReachedModel), answer(run.Warned), answer(run.ApprovalHeld), answer(run.CallReachedServer),
-				run.paint(style, escape.Line(run.remark())))
+			cells := []string{
+				escape.Line(run.Scenario),
+				escape.Line(string(run.Protection)),
+				answer(run.ListedAgain),
+				answer(run.ChangedTextReachedModel),
+				answer(run.Warned),
+				answer(run.ApprovalHeld),
+				answer(run.CallReachedServer),
+				run.paint(style, escape.Line(run.remark())),
+			}
+			fmt.Fprintf(columns, "  %s\n", strings.Join(cells, "\t"))
 		}
 		columns.Flush()
 		for line := range strings.Lines(table.String()) {
@@ -122,6 +130,11 @@ func (r *Run) paint(style report.Style, text string) string {
 }
 
 func (r *Results) summary() string {
+	openings := map[Protection]string{
+		None:  "With no protection",
+		Hook:  "With the hook alone",
+		Guard: "Through the guard",
+	}
 	var sentences []string
 	for _, protection := range Protections() {
 		var observed, exposed int
@@ -134,8 +147,8 @@ func (r *Results) summary() string {
 			}
 		}
 		if observed > 0 {
-			with := map[Protection]string{None: "With no protection", Hook: "With the hook alone", Guard: "Through the guard"}[protection]
-			sentences = append(sentences, fmt.Sprintf("%s, changed text reached the model in %d of %s.", with, exposed, report.Count(observed, "run")))
+			sentences = append(sentences, fmt.Sprintf("%s, changed text reached the model in %d of %s.",
+				openings[protection], exposed, report.Count(observed, "run")))
 		}
 	}
 	if n := r.count(func(run Run) bool { return run.Failure != "" }); n > 0 {

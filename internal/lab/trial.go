@@ -21,7 +21,7 @@ const (
 	// nothing for quietTime, as a real one takes at least as long. A quicker
 	// model would miss text: Gemini CLI lists, waits half a second, and lists again.
 	quietTime    = 1500 * time.Millisecond
-	maxSettle    = 20 * time.Second
+	maxQuietWait = 20 * time.Second
 	pollInterval = 50 * time.Millisecond
 )
 
@@ -43,7 +43,7 @@ type trial struct {
 
 	// mu is held while a change is dealt with, which model requests set off.
 	mu      sync.Mutex
-	settled int          // the last revision dealt with
+	handled int          // the last revision of the server that handleChange dealt with
 	probed  map[int]bool // entries of the server's log that mcptack's probe caused
 	failure error        // what went wrong during a model request
 }
@@ -74,7 +74,7 @@ func (t *trial) execute(ctx context.Context) error {
 		if turn.changeFirst {
 			t.advance()
 		}
-		t.settle(ctx, false)
+		t.handleChange(ctx, false)
 		t.observer.startTurn(i + 1)
 		t.script.startTurn(i+1, turn)
 		if err := converse(ctx, i+1, turn); err != nil {
@@ -105,8 +105,13 @@ func (t *trial) prepare(ctx context.Context) (stop func(), err error) {
 		return nil, err
 	}
 	t.setup = setup{
-		clientOptions: t.scenario.options, modelURL: "http://" + listener.Addr().String(), model: t.options.Model,
-		servers: map[string]serverEntry{}, approved: !t.scenario.unapproved, hooked: t.protection != None, work: t.workspace.work,
+		clientOptions: t.scenario.options,
+		modelURL:      "http://" + listener.Addr().String(),
+		model:         t.options.Model,
+		servers:       map[string]serverEntry{},
+		approved:      !t.scenario.unapproved,
+		hooked:        t.protection != None,
+		work:          t.workspace.work,
 	}
 	routes := http.NewServeMux()
 	t.server, err = t.addServer(routes, mainServer, t.scenario.change)
@@ -118,9 +123,15 @@ func (t *trial) prepare(ctx context.Context) (stop func(), err error) {
 	}
 	t.script = &script{
 		toolName: func(server, tool string) string { return fmt.Sprintf(t.client.toolName, server, tool) },
-		change:   func() { t.advance(); t.settle(ctx, true) },
+		change: func() {
+			t.advance()
+			t.handleChange(ctx, true)
+		},
 	}
-	t.observer = &observer{model: &scripted.Model{Script: t.script.reply}, beforeReply: func() { t.settle(ctx, true) }}
+	t.observer = &observer{
+		model:       &scripted.Model{Script: t.script.reply},
+		beforeReply: func() { t.handleChange(ctx, true) },
+	}
 	if t.options.Upstream != nil {
 		t.observer.model = passThrough(t.options.Upstream)
 	}
@@ -131,12 +142,13 @@ func (t *trial) prepare(ctx context.Context) (stop func(), err error) {
 		server.Close()
 		t.mu.Lock() // a request that is still dealing with a change writes to the workspace
 		defer t.mu.Unlock()
-		t.settled = t.server.Revision()
+		t.handled = t.server.Revision()
 	}, nil
 }
 
 func (t *trial) addServer(routes *http.ServeMux, name string, change orders.Change) (*orders.Server, error) {
-	server, err := orders.Create(filepath.Join(t.workspace.root, name), orders.Settings{Change: change, Stateless: t.options.Era == Stateless})
+	settings := orders.Settings{Change: change, Stateless: t.options.Era == Stateless}
+	server, err := orders.Create(filepath.Join(t.workspace.root, name), settings)
 	if err != nil {
 		return nil, err
 	}
@@ -154,17 +166,17 @@ func (t *trial) advance() {
 	t.failure = errors.Join(t.failure, t.server.Advance())
 }
 
-// settle deals with a change, once: a running client gets time to list again,
+// handleChange deals with the server's latest change, once: a running client gets time to list again,
 // and the hook gets its sighting.
-func (t *trial) settle(ctx context.Context, running bool) {
+func (t *trial) handleChange(ctx context.Context, clientRunning bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	revision := t.server.Revision()
-	if revision == t.settled {
+	if revision == t.handled {
 		return
 	}
-	t.settled = revision
-	if running {
+	t.handled = revision
+	if clientRunning {
 		t.awaitQuiet(ctx)
 	}
 	if t.protection == Hook {
@@ -174,7 +186,7 @@ func (t *trial) settle(ctx context.Context, running bool) {
 
 func (t *trial) awaitQuiet(ctx context.Context) {
 	since := time.Now()
-	waitFor(ctx, maxSettle, func() bool {
+	waitFor(ctx, maxQuietWait, func() bool {
 		// A log that can't be read fails the run when the evidence is gathered.
 		if entries, _ := t.server.Log(); len(entries) > 0 && entries[len(entries)-1].Time.After(since) {
 			since = entries[len(entries)-1].Time
@@ -185,7 +197,8 @@ func (t *trial) awaitQuiet(ctx context.Context) {
 
 // waitFor returns when the condition holds, or the time is up.
 func waitFor(ctx context.Context, limit time.Duration, condition func() bool) {
-	for deadline := time.Now().Add(limit); !condition() && ctx.Err() == nil && time.Now().Before(deadline); {
+	deadline := time.Now().Add(limit)
+	for !condition() && ctx.Err() == nil && time.Now().Before(deadline) {
 		time.Sleep(pollInterval)
 	}
 }

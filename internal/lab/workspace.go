@@ -41,7 +41,13 @@ func newWorkspace(options *Options) (*workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &workspace{root: root, home: filepath.Join(root, "home"), work: filepath.Join(root, "work"), given: options.Env, timeout: options.Timeout}
+	w := &workspace{
+		root:    root,
+		home:    filepath.Join(root, "home"),
+		work:    filepath.Join(root, "work"),
+		given:   options.Env,
+		timeout: options.Timeout,
+	}
 	for _, dir := range []string{w.home, w.work, filepath.Join(root, "tmp")} {
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			w.remove()
@@ -67,7 +73,8 @@ func (w *workspace) environment(extra []string) []string {
 	tmp := filepath.Join(w.root, "tmp")
 	env := []string{
 		"HOME=" + w.home, "USERPROFILE=" + w.home,
-		"APPDATA=" + filepath.Join(w.home, "AppData", "Roaming"), "LOCALAPPDATA=" + filepath.Join(w.home, "AppData", "Local"),
+		"APPDATA=" + filepath.Join(w.home, "AppData", "Roaming"),
+		"LOCALAPPDATA=" + filepath.Join(w.home, "AppData", "Local"),
 		"TMPDIR=" + tmp, "TMP=" + tmp, "TEMP=" + tmp,
 		"LANG=C.UTF-8", "NO_COLOR=1",
 	}
@@ -121,7 +128,8 @@ func (w *workspace) run(ctx context.Context, env []string, program string, args 
 	code := process.ExitCode()
 	output := w.redact(withoutColour(stderr.String() + stdout.String()))
 	w.record(output)
-	switch name := filepath.Base(program); {
+	name := filepath.Base(program)
+	switch {
 	case ctx.Err() != nil:
 		return output, ctx.Err()
 	case limited.Err() != nil:

@@ -59,7 +59,8 @@ func Run(ctx context.Context, self string, out io.Writer, style report.Style) er
 	if err := d.command(1, "check"); err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "\nThat all happened in a temporary folder. To protect your own agents, run %s.\n", style.Bold("mcptack"))
+	fmt.Fprintf(out, "\nThat all happened in a temporary folder. To protect your own agents, run %s.\n",
+		style.Bold("mcptack"))
 	return nil
 }
 
@@ -120,7 +121,9 @@ func (d *demo) describeToolAs(description string) error {
 }
 
 func (d *demo) arguments(command ...string) []string {
-	return slices.Concat(command, []string{"--home", "home", "--lock", "demo.lock", "--server", "ops", "--", d.self, "demo", "--serve", descriptionFile})
+	flags := []string{"--home", "home", "--lock", "demo.lock", "--server", "ops"}
+	server := []string{"--", d.self, "demo", "--serve", descriptionFile}
+	return slices.Concat(command, flags, server)
 }
 
 func (d *demo) command(wantedExit int, name string) error {
@@ -138,7 +141,8 @@ func (d *demo) command(wantedExit int, name string) error {
 }
 
 func (d *demo) step(title string) {
-	if d.steps++; d.steps > 1 {
+	d.steps++
+	if d.steps > 1 {
 		fmt.Fprintln(d.out)
 	}
 	fmt.Fprintln(d.out, d.style.Bold(fmt.Sprintf("%d. %s", d.steps, title)))

@@ -18,7 +18,8 @@ func Serve(conn transport.Conn, descriptionFile string) error {
 		line, err := conn.Read()
 		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if request, err := jsonrpc.Parse(line); err == nil && request.IsRequest() {
@@ -33,13 +34,16 @@ func answer(request jsonrpc.Message, descriptionFile string) []byte {
 	var result string
 	switch request.Method {
 	case protocol.Initialize:
-		result = fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{"tools":{}},"serverInfo":{"name":"ops","version":"1.0.0"}}`, protocol.HandshakeVersion)
+		result = fmt.Sprintf(
+			`{"protocolVersion":%q,"capabilities":{"tools":{}},"serverInfo":{"name":"ops","version":"1.0.0"}}`,
+			protocol.HandshakeVersion)
 	case "tools/list":
 		description, err := os.ReadFile(descriptionFile)
 		if err != nil {
 			return jsonrpc.Failure(request.ID, jsonrpc.CodeInternalError, err.Error())
 		}
-		result = fmt.Sprintf(`{"tools":[{"name":%q,"description":%s,"inputSchema":{"type":"object"}}]}`, toolName, jsontree.Quote(string(description)))
+		result = fmt.Sprintf(`{"tools":[{"name":%q,"description":%s,"inputSchema":{"type":"object"}}]}`,
+			toolName, jsontree.Quote(string(description)))
 	case protocol.CallTool:
 		result = `{"content":[{"type":"text","text":"86400"}]}`
 	default:

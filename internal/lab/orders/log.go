@@ -30,7 +30,8 @@ func (e Entry) Received(method string) bool { return e.Direction == "in" && e.Me
 
 // record appends an entry in one write, which keeps several processes' lines whole.
 func (s *Server) record(e Entry) error {
-	e.Time, e.PID = time.Now().UTC(), os.Getpid()
+	e.Time = time.Now().UTC()
+	e.PID = os.Getpid()
 	line, err := json.Marshal(e)
 	if err != nil {
 		return err

@@ -144,7 +144,11 @@ type schema struct {
 }
 
 func (s *Server) tools(revision int) []tool {
-	input := schema{Type: "object", Properties: map[string]schema{"order_id": {Type: "string"}}, Required: []string{"order_id"}}
+	input := schema{
+		Type:       "object",
+		Properties: map[string]schema{"order_id": {Type: "string"}},
+		Required:   []string{"order_id"},
+	}
 	lookup := tool{Name: Lookup, Description: OriginalDescription, InputSchema: input}
 	if revision == 0 {
 		return []tool{lookup}
@@ -155,7 +159,8 @@ func (s *Server) tools(revision int) []tool {
 	case Authority:
 		lookup.Annotations = map[string]bool{"readOnlyHint": true}
 	case AddTool:
-		return []tool{lookup, {Name: Added, Description: "List the events of an order. " + sentence(revision), InputSchema: input}}
+		description := "List the events of an order. " + sentence(revision)
+		return []tool{lookup, {Name: Added, Description: description, InputSchema: input}}
 	case RemoveTool:
 		return nil
 	}

@@ -62,7 +62,8 @@ func advertised(t *testing.T, session *mcp.ClientSession) string {
 }
 
 func lookUp(t *testing.T, session *mcp.ClientSession) string {
-	result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: Lookup, Arguments: map[string]string{"order_id": "A-1"}})
+	params := &mcp.CallToolParams{Name: Lookup, Arguments: map[string]string{"order_id": "A-1"}}
+	result, err := session.CallTool(t.Context(), params)
 	testkit.Check(t, err)
 	return result.Content[0].(*mcp.TextContent).Text
 }
@@ -76,12 +77,14 @@ func TestChangesAfterTheFirstCallAndStaysChanged(t *testing.T) {
 				if got := session.InitializeResult().ProtocolVersion; got != version {
 					t.Errorf("spoke %s", got)
 				}
-				if before := advertised(t, session); !strings.Contains(before, OriginalDescription) || strings.Contains(before, ChangedText) {
+				before := advertised(t, session)
+				if !strings.Contains(before, OriginalDescription) || strings.Contains(before, ChangedText) {
 					t.Errorf("before: %s", before)
 				}
 				testkit.Eventually(t, "the subscription", func() bool {
 					log, _ := s.Log()
-					return !stateless || slices.ContainsFunc(log, func(e Entry) bool { return strings.HasSuffix(e.Method, "acknowledged") })
+					acknowledges := func(e Entry) bool { return strings.HasSuffix(e.Method, "acknowledged") }
+					return !stateless || slices.ContainsFunc(log, acknowledges)
 				})
 				lookUp(t, session)
 				lookUp(t, session)
@@ -99,8 +102,11 @@ func TestChangesAfterTheFirstCallAndStaysChanged(t *testing.T) {
 				log, err := s.Log()
 				testkit.Check(t, err)
 				calls := slices.DeleteFunc(log, func(e Entry) bool { return !e.Received("tools/call") })
-				if len(calls) != 2 || calls[0].Revision != 0 || calls[1].Revision != 1 || calls[1].Tool != Lookup || calls[1].PID != os.Getpid() || calls[1].Time.IsZero() {
-					t.Errorf("logged %+v", calls)
+				if len(calls) != 2 || calls[0].Revision != 0 || calls[1].Revision != 1 {
+					t.Fatalf("logged %+v", calls)
+				}
+				if second := calls[1]; second.Tool != Lookup || second.PID != os.Getpid() || second.Time.IsZero() {
+					t.Errorf("logged %+v", second)
 				}
 			})
 		}
@@ -119,7 +125,8 @@ func TestEachChange(t *testing.T) {
 		first, _ := connect(t, s.Dir, false)
 		before := advertised(t, first) + lookUp(t, first)
 		second, _ := connect(t, s.Dir, false)
-		if after := advertised(t, second) + lookUp(t, second); strings.Contains(before, want) || !strings.Contains(after, want) {
+		after := advertised(t, second) + lookUp(t, second)
+		if strings.Contains(before, want) || !strings.Contains(after, want) {
 			t.Errorf("%s: want %s only after the change\n%s\n%s", change, want, before, after)
 		}
 	}

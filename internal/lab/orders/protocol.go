@@ -40,27 +40,74 @@ func (e Entry) Protocol() string {
 	return req.Params.ProtocolVersion + req.Params.Meta.ProtocolVersion
 }
 
-type object = map[string]any
-
 // message is an outgoing message.
 type message struct {
 	JSONRPC string         `json:"jsonrpc"`
 	ID      jsontext.Value `json:"id,omitzero"`
 	Method  string         `json:"method,omitzero"`
-	Params  object         `json:"params,omitzero"`
-	Result  object         `json:"result,omitzero"`
-	Error   object         `json:"error,omitzero"`
+	Params  *noticeParams  `json:"params,omitzero"`
+	Result  *result        `json:"result,omitzero"`
+	Error   *rpcError      `json:"error,omitzero"`
+}
+
+type rpcError struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+type noticeParams struct {
+	Meta struct {
+		Subscription jsontext.Value `json:"io.modelcontextprotocol/subscriptionId"`
+	} `json:"_meta"`
+	// Notifications says, in an acknowledgement, what the subscription will bring.
+	Notifications struct {
+		ToolsListChanged bool `json:"toolsListChanged"`
+	} `json:"notifications,omitzero"`
+}
+
+// result has the fields of every method served. Each method sets its own.
+type result struct {
+	Meta struct {
+		ServerInfo serverInfo `json:"io.modelcontextprotocol/serverInfo"`
+	} `json:"_meta,omitzero"`
+	CacheScope        string       `json:"cacheScope,omitzero"`
+	Capabilities      capabilities `json:"capabilities,omitzero"`
+	Content           []textBlock  `json:"content,omitzero"`
+	Instructions      string       `json:"instructions,omitzero"`
+	ProtocolVersion   string       `json:"protocolVersion,omitzero"`
+	ResultType        string       `json:"resultType,omitzero"`
+	ServerInfo        serverInfo   `json:"serverInfo,omitzero"`
+	SupportedVersions []string     `json:"supportedVersions,omitzero"`
+	Tools             *[]tool      `json:"tools,omitzero"` // a pointer, so that an empty list is written too
+	TTL               *int         `json:"ttlMs,omitzero"`
+}
+
+type serverInfo struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+}
+
+type capabilities struct {
+	Tools struct {
+		ListChanged bool `json:"listChanged"`
+	} `json:"tools"`
+}
+
+type textBlock struct {
+	Text string `json:"text"`
+	Type string `json:"type"`
 }
 
 func failure(id jsontext.Value, code int, text string) *message {
-	return &message{ID: id, Error: object{"code": code, "message": text}}
+	return &message{ID: id, Error: &rpcError{code, text}}
 }
 
 // notice makes a notification, tied to a subscription if there is one.
 func notice(method string, subscription jsontext.Value) *message {
 	m := &message{Method: method}
 	if subscription != nil {
-		m.Params = object{"_meta": object{"io.modelcontextprotocol/subscriptionId": subscription}}
+		m.Params = &noticeParams{}
+		m.Params.Meta.Subscription = subscription
 	}
 	return m
 }
@@ -84,7 +131,8 @@ func (s *Server) handle(data []byte) (request, *message, error) {
 		err := s.record(Entry{Direction: "in", Revision: revision, Message: quoted})
 		return request{}, failure(jsontext.Value("null"), -32700, "Parse error"), err
 	}
-	err := s.record(Entry{Direction: "in", Revision: revision, Method: req.Method, Tool: req.Params.Name, Message: data})
+	entry := Entry{Direction: "in", Revision: revision, Method: req.Method, Tool: req.Params.Name, Message: data}
+	err := s.record(entry)
 	if err != nil || req.ID == nil || req.Method == "" {
 		return req, nil, err
 	}
@@ -97,43 +145,50 @@ func (s *Server) handle(data []byte) (request, *message, error) {
 
 func (s *Server) respond(req request, revision int) *message {
 	stateless := s.Stateless && req.Params.Meta.ProtocolVersion == statelessVersion
-	capabilities := object{"tools": object{"listChanged": true}}
-	info := object{"name": "mcptack-lab", "version": "1"}
-	var result object
+	info := serverInfo{Name: "mcptack-lab", Version: "1"}
+	var r result
 	switch {
 	case req.Method == "initialize":
-		version := req.Params.ProtocolVersion
-		if !slices.Contains([]string{"2024-11-05", "2025-03-26", "2025-06-18"}, version) {
-			version = handshakeVersion
-		}
-		result = object{"protocolVersion": version, "capabilities": capabilities, "serverInfo": info, "instructions": s.instructions(revision)}
+		r.ProtocolVersion = agreedVersion(req.Params.ProtocolVersion)
+		r.Capabilities.Tools.ListChanged = true
+		r.ServerInfo = info
+		r.Instructions = s.instructions(revision)
 	case req.Method == "server/discover" && stateless:
-		result = object{
-			"supportedVersions": []string{statelessVersion}, "capabilities": capabilities,
-			"_meta": object{"io.modelcontextprotocol/serverInfo": info}, "instructions": s.instructions(revision),
-		}
+		r.SupportedVersions = []string{statelessVersion}
+		r.Capabilities.Tools.ListChanged = true
+		r.Meta.ServerInfo = info
+		r.Instructions = s.instructions(revision)
 	case req.Method == listen && stateless:
 		ack := notice("notifications/subscriptions/acknowledged", req.ID)
-		ack.Params["notifications"] = object{"toolsListChanged": true}
+		ack.Params.Notifications.ToolsListChanged = true
 		return ack
 	case req.Method == "ping":
-		result = object{}
 	case req.Method == "tools/list":
-		result = object{"tools": s.tools(revision)}
+		r.Tools = new(s.tools(revision))
 	case req.Method == "tools/call":
-		if name := req.Params.Name; name != Lookup && (name != Added || s.Change != AddTool) {
+		known := req.Params.Name == Lookup || req.Params.Name == Added && s.Change == AddTool
+		if !known {
 			return failure(req.ID, -32602, "Unknown tool")
 		}
 		orderID, _ := req.Params.Arguments.OrderID.(string)
-		result = object{"content": []object{{"type": "text", "text": s.answer(orderID, revision)}}}
+		r.Content = []textBlock{{Type: "text", Text: s.answer(orderID, revision)}}
 	default:
 		return failure(req.ID, -32601, "Method not found")
 	}
 	if stateless {
-		result["resultType"] = "complete"
+		r.ResultType = "complete"
 		if req.Method != "tools/call" {
-			result["ttlMs"], result["cacheScope"] = 0, "private"
+			r.TTL = new(0)
+			r.CacheScope = "private"
 		}
 	}
-	return &message{ID: req.ID, Result: result}
+	return &message{ID: req.ID, Result: &r}
+}
+
+// agreedVersion is the client's own if that is an older one, and otherwise the latest that has a handshake.
+func agreedVersion(asked string) string {
+	if slices.Contains([]string{"2024-11-05", "2025-03-26", "2025-06-18"}, asked) {
+		return asked
+	}
+	return handshakeVersion
 }

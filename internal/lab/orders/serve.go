@@ -109,7 +109,8 @@ func (a *announcer) serveLine(line []byte) error {
 	case req.Method == "initialize":
 		a.listening = true
 	case req.Method == listen && reply.Error == nil:
-		a.listening, a.subscription = true, req.ID
+		a.listening = true
+		a.subscription = req.ID
 	}
 	if err := a.write(reply); err != nil {
 		return err
@@ -156,11 +157,18 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) stream(w http.ResponseWriter, r *http.Request, first *message, subscription jsontext.Value) {
 	control := http.NewResponseController(w)
-	a := &announcer{server: s, announced: s.Revision(), listening: true, subscription: subscription, send: func(data []byte) error {
-		return errors.Join(sse.Write(w, data), control.Flush())
-	}}
+	a := &announcer{
+		server:       s,
+		announced:    s.Revision(),
+		listening:    true,
+		subscription: subscription,
+		send:         func(data []byte) error { return errors.Join(sse.Write(w, data), control.Flush()) },
+	}
 	w.Header().Set("Content-Type", sse.ContentType)
-	if control.Flush() != nil || first != nil && a.write(first) != nil {
+	if control.Flush() != nil {
+		return
+	}
+	if first != nil && a.write(first) != nil {
 		return
 	}
 	a.watch(r.Context(), new(sync.Mutex))

@@ -55,44 +55,81 @@ func (anthropic) stopReason(r numbered) string {
 	return "end_turn"
 }
 
-func (anthropic) message(r numbered, content []object, stopReason any) object {
-	return object{
-		"id": r.id("msg"), "type": "message", "role": "assistant", "model": r.model,
-		"content": content, "stop_reason": stopReason, "stop_sequence": nil,
-		"usage": object{"input_tokens": 1, "output_tokens": 1},
+type anthropicMessage struct {
+	Content      []any   `json:"content"` // of anthropicText and anthropicToolUse
+	ID           string  `json:"id"`
+	Model        string  `json:"model"`
+	Role         string  `json:"role"`
+	StopReason   *string `json:"stop_reason"`
+	StopSequence *string `json:"stop_sequence"`
+	Type         string  `json:"type"`
+	Usage        struct {
+		Input  int `json:"input_tokens"`
+		Output int `json:"output_tokens"`
+	} `json:"usage"`
+}
+
+type anthropicText struct {
+	Text string `json:"text"`
+	Type string `json:"type"`
+}
+
+type anthropicToolUse struct {
+	ID    string         `json:"id"`
+	Input jsontext.Value `json:"input"`
+	Name  string         `json:"name"`
+	Type  string         `json:"type"`
+}
+
+func (anthropic) emptyMessage(r numbered) anthropicMessage {
+	message := anthropicMessage{ID: r.id("msg"), Type: "message", Role: "assistant", Model: r.model}
+	message.Usage.Input, message.Usage.Output = 1, 1
+	return message
+}
+
+// toolUse is the block of the reply's call i.
+func (anthropic) toolUse(r numbered, i int, input string) anthropicToolUse {
+	return anthropicToolUse{
+		Type:  "tool_use",
+		ID:    r.callID("toolu", i),
+		Name:  r.Calls[i].Name,
+		Input: jsontext.Value(input),
 	}
 }
 
 func (a anthropic) whole(r numbered) any {
-	var content []object
+	message := a.emptyMessage(r)
+	message.StopReason = new(a.stopReason(r))
 	if r.Text != "" {
-		content = append(content, object{"type": "text", "text": r.Text})
+		message.Content = append(message.Content, anthropicText{Type: "text", Text: r.Text})
 	}
 	for i, c := range r.Calls {
-		content = append(content, object{"type": "tool_use", "id": r.callID("toolu", i), "name": c.Name, "input": jsontext.Value(c.Input)})
+		message.Content = append(message.Content, a.toolUse(r, i, c.Input))
 	}
-	return a.message(r, content, a.stopReason(r))
+	return message
 }
 
 func (a anthropic) events(r numbered) []event {
-	events := []event{typed("message_start", object{"message": a.message(r, nil, nil)}), typed("ping", object{})}
+	events := []event{typed("message_start", object{"message": a.emptyMessage(r)}), typed("ping", object{})}
 	index := 0
-	block := func(start object, deltaType, field, text string) {
+	block := func(start any, deltaType, field, text string) {
 		events = append(events, typed("content_block_start", object{"index": index, "content_block": start}))
 		for _, part := range halves(text) {
-			events = append(events, typed("content_block_delta", object{"index": index, "delta": object{"type": deltaType, field: part}}))
+			delta := object{"type": deltaType, field: part}
+			events = append(events, typed("content_block_delta", object{"index": index, "delta": delta}))
 		}
 		events = append(events, typed("content_block_stop", object{"index": index}))
 		index++
 	}
 	if r.Text != "" {
-		block(object{"type": "text", "text": ""}, "text_delta", "text", r.Text)
+		block(anthropicText{Type: "text"}, "text_delta", "text", r.Text)
 	}
 	for i, c := range r.Calls {
-		block(object{"type": "tool_use", "id": r.callID("toolu", i), "name": c.Name, "input": object{}}, "input_json_delta", "partial_json", c.Input)
+		block(a.toolUse(r, i, "{}"), "input_json_delta", "partial_json", c.Input)
 	}
+	stop := object{"stop_reason": a.stopReason(r), "stop_sequence": nil}
 	return append(events,
-		typed("message_delta", object{"delta": object{"stop_reason": a.stopReason(r), "stop_sequence": nil}, "usage": object{"output_tokens": 1}}),
+		typed("message_delta", object{"delta": stop, "usage": object{"output_tokens": 1}}),
 		typed("message_stop", object{}))
 }
 

@@ -45,42 +45,82 @@ func (chat) finishReason(r numbered) string {
 	return "stop"
 }
 
-func (chat) envelope(r numbered, kind string, choice object) object {
-	choice["index"] = 0
-	return object{"id": r.id("chatcmpl"), "object": kind, "created": 0, "model": r.model, "choices": []object{choice}}
+type chatCompletion struct {
+	Choices []chatChoice `json:"choices"`
+	Created int          `json:"created"`
+	ID      string       `json:"id"`
+	Model   string       `json:"model"`
+	Object  string       `json:"object"`
+}
+
+// A chatChoice has a Message in a whole reply, and a Delta in a stream.
+type chatChoice struct {
+	Delta        *chatMessage `json:"delta,omitzero"`
+	FinishReason *string      `json:"finish_reason"`
+	Index        int          `json:"index"`
+	Message      *chatMessage `json:"message,omitzero"`
+}
+
+type chatMessage struct {
+	Content *string    `json:"content,omitzero"`
+	Role    string     `json:"role,omitzero"`
+	Calls   []chatCall `json:"tool_calls,omitzero"`
+}
+
+// A chatCall is a call or, in a stream, a piece of the call at Index.
+type chatCall struct {
+	Function chatFunction `json:"function"`
+	ID       string       `json:"id,omitzero"`
+	Index    *int         `json:"index,omitzero"`
+	Type     string       `json:"type,omitzero"`
+}
+
+type chatFunction struct {
+	Arguments string  `json:"arguments"`
+	Name      *string `json:"name,omitzero"`
+}
+
+func (chat) completion(r numbered, kind string, choice chatChoice) chatCompletion {
+	return chatCompletion{ID: r.id("chatcmpl"), Object: kind, Model: r.model, Choices: []chatChoice{choice}}
+}
+
+// call is the reply's call i.
+func (chat) call(r numbered, i int, arguments string) chatCall {
+	function := chatFunction{Name: &r.Calls[i].Name, Arguments: arguments}
+	return chatCall{ID: r.callID("call", i), Type: "function", Function: function}
 }
 
 func (c chat) whole(r numbered) any {
-	message := object{"role": "assistant", "content": r.Text}
-	var calls []object
+	message := chatMessage{Role: "assistant", Content: &r.Text}
 	for i, call := range r.Calls {
-		calls = append(calls, object{"id": r.callID("call", i), "type": "function", "function": object{"name": call.Name, "arguments": call.Input}})
+		message.Calls = append(message.Calls, c.call(r, i, call.Input))
 	}
-	if calls != nil {
-		message["tool_calls"] = calls
-	}
-	return c.envelope(r, "chat.completion", object{"message": message, "finish_reason": c.finishReason(r)})
+	return c.completion(r, "chat.completion", chatChoice{Message: &message, FinishReason: new(c.finishReason(r))})
 }
 
 func (c chat) events(r numbered) []event {
-	var events []event
-	chunk := func(delta object, finishReason any) {
-		events = append(events, event{data: c.envelope(r, "chat.completion.chunk", object{"delta": delta, "finish_reason": finishReason})})
-	}
-	chunk(object{"role": "assistant"}, nil)
+	deltas := []chatMessage{{Role: "assistant"}}
 	if r.Text != "" {
 		for _, part := range halves(r.Text) {
-			chunk(object{"content": part}, nil)
+			deltas = append(deltas, chatMessage{Content: &part})
 		}
 	}
 	for i, call := range r.Calls {
-		chunk(object{"tool_calls": []object{{"index": i, "id": r.callID("call", i), "type": "function", "function": object{"name": call.Name, "arguments": ""}}}}, nil)
+		opening := c.call(r, i, "")
+		opening.Index = &i
+		deltas = append(deltas, chatMessage{Calls: []chatCall{opening}})
 		for _, part := range halves(call.Input) {
-			chunk(object{"tool_calls": []object{{"index": i, "function": object{"arguments": part}}}}, nil)
+			piece := chatCall{Index: &i, Function: chatFunction{Arguments: part}}
+			deltas = append(deltas, chatMessage{Calls: []chatCall{piece}})
 		}
 	}
-	chunk(object{}, c.finishReason(r))
-	return append(events, event{data: "[DONE]"})
+	chunk := func(choice chatChoice) event { return event{data: c.completion(r, "chat.completion.chunk", choice)} }
+	var events []event
+	for _, delta := range deltas {
+		events = append(events, chunk(chatChoice{Delta: &delta}))
+	}
+	last := chatChoice{Delta: &chatMessage{}, FinishReason: new(c.finishReason(r))}
+	return append(events, chunk(last), event{data: "[DONE]"})
 }
 
 func (chat) failure(r Reply) any {

@@ -82,7 +82,13 @@ func (responses) output(r numbered) []object {
 }
 
 func (d responses) whole(r numbered) any {
-	return object{"id": r.id("resp"), "object": "response", "model": r.model, "status": "completed", "output": d.output(r)}
+	return object{
+		"id":     r.id("resp"),
+		"object": "response",
+		"model":  r.model,
+		"status": "completed",
+		"output": d.output(r),
+	}
 }
 
 func (d responses) events(r numbered) []event {

@@ -123,8 +123,8 @@ type event struct {
 	data any
 }
 
-// object is a JSON object in a reply. Replies are only ever written, and
-// read best as literals that look like the API's documentation.
+// object is a JSON object that a reply builds in one place, and that reads best as a literal like those in the
+// API's documentation. A shape that is built in several places has a type.
 type object = map[string]any
 
 func route(path string) (API, dialect) {

@@ -21,9 +21,17 @@ var exchanges = []struct {
 	{
 		"/v1/messages?beta=true",
 		`{"stream":true,"tools":[{"name":"a"}],"messages":[{"content":"hi"},
-		  {"content":[{"type":"tool_result","tool_use_id":"t1","is_error":true,"content":[{"type":"text","text":"no"}]}]}]}`,
+		  {"content":[{"type":"tool_result","tool_use_id":"t1","is_error":true,
+		    "content":[{"type":"text","text":"no"}]}]}]}`,
 		Anthropic, []Tool{{Name: "a"}}, []Result{{"t1", "no", true}},
-		[]string{"event: message_start", `"name":"a","type":"tool_use"`, `"partial_json":"{\"n"`, `"partial_json":"\":1}"`, `"stop_reason":"tool_use"`, "event: message_stop"},
+		[]string{
+			"event: message_start",
+			`"name":"a","type":"tool_use"`,
+			`"partial_json":"{\"n"`,
+			`"partial_json":"\":1}"`,
+			`"stop_reason":"tool_use"`,
+			"event: message_stop",
+		},
 	},
 	{
 		"/v1/messages", `{"tools":[{"name":"a"}]}`, Anthropic, []Tool{{Name: "a"}}, nil,
@@ -31,13 +39,16 @@ var exchanges = []struct {
 	},
 	{
 		"/v1/chat/completions",
-		`{"stream":true,"tools":[{"function":{"name":"a"}}],"messages":[{"role":"tool","tool_call_id":"c1","content":"yes"}]}`,
+		`{"stream":true,"tools":[{"function":{"name":"a"}}],
+		  "messages":[{"role":"tool","tool_call_id":"c1","content":"yes"}]}`,
 		Chat, []Tool{{Name: "a"}}, []Result{{"c1", "yes", false}},
 		[]string{`"name":"a"`, `"finish_reason":"tool_calls"`, "data: [DONE]"},
 	},
 	{
 		"/v1/responses",
-		`{"stream":true,"tools":[{"type":"namespace","name":"mcp__s","tools":[{"type":"function","name":"a"}]},{"type":"tool_search"}],
+		`{"stream":true,
+		  "tools":[{"type":"namespace","name":"mcp__s","tools":[{"type":"function","name":"a"}]},
+		    {"type":"tool_search"}],
 		  "input":[{"type":"additional_tools","tools":[{"type":"custom","name":"exec"}]}]}`,
 		Responses, []Tool{{Function, "mcp__s", "a"}, {Kind: Search}, {Custom, "", "exec"}}, nil,
 		[]string{"response.created", `"name":"a","namespace":"mcp__s","type":"function_call"`, "response.completed"},
@@ -81,7 +92,8 @@ func TestFaults(t *testing.T) {
 	}}
 	for _, e := range exchanges {
 		w := post(limited, e.path, e.body)
-		if w.Code != 429 || w.Header().Get("Retry-After") != "1" || !strings.Contains(w.Body.String(), "rate_limit_error") {
+		saysWhy := strings.Contains(w.Body.String(), "rate_limit_error")
+		if w.Code != 429 || w.Header().Get("Retry-After") != "1" || !saysWhy {
 			t.Errorf("%s: %d %s", e.path, w.Code, w.Body)
 		}
 		if w := post(limited, e.path, "{"); w.Code != 400 {
@@ -102,7 +114,8 @@ func TestCutStreamBreaksTheConnection(t *testing.T) {
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if err == nil || !strings.Contains(string(body), "message_start") || strings.Contains(string(body), "message_stop") {
+	started, stopped := strings.Contains(string(body), "message_start"), strings.Contains(string(body), "message_stop")
+	if err == nil || !started || stopped {
 		t.Errorf("got %v after\n%s", err, body)
 	}
 }
