@@ -10,7 +10,12 @@ var amazonQ = Agent{
 			m.home(".aws/amazonq/agents/*.json"), m.home(".aws/amazonq/cli-agents/*.json"),
 		}
 	},
-	projectFiles: []string{".amazonq/mcp.json", ".amazonq/default.json", ".amazonq/agents/*.json", ".amazonq/cli-agents/*.json"},
-	expands:      editorVariables,
-	timeoutUnit:  time.Millisecond,
+	projectFiles: []string{
+		".amazonq/mcp.json",
+		".amazonq/default.json",
+		".amazonq/agents/*.json",
+		".amazonq/cli-agents/*.json",
+	},
+	expands:     editorVariables,
+	timeoutUnit: time.Millisecond,
 }

@@ -52,7 +52,8 @@ func extendClaude(s *search) {
 	var off []string
 	for _, folder := range s.projectFolders() {
 		project := state.Get("projects", filepath.ToSlash(folder))
-		off = slices.Concat(off, project.Get("disabledMcpjsonServers").Strings(), project.Get("disabledMcpServers").Strings())
+		off = append(off, project.Get("disabledMcpjsonServers").Strings()...)
+		off = append(off, project.Get("disabledMcpServers").Strings()...)
 	}
 	for _, file := range claudeSettings(s.Machine) {
 		off = append(off, s.load(file).Get("disabledMcpjsonServers").Strings()...)
@@ -69,9 +70,11 @@ func (s *search) readClaudeProjects(state *tree.Node, file string) {
 			continue
 		}
 		first := len(s.Servers)
-		s.readTable(state, []string{"projects", project.Key, "mcpServers"}, origin{scope: Local, file: file, project: filepath.FromSlash(project.Key)})
+		from := origin{scope: Local, file: file, project: filepath.FromSlash(project.Key)}
+		s.readTable(state, []string{"projects", project.Key, "mcpServers"}, from)
+		off := project.Value.Get("disabledMcpServers").Strings()
 		for _, server := range s.Servers[first:] {
-			server.Disabled = server.Disabled || slices.Contains(project.Value.Get("disabledMcpServers").Strings(), server.Name)
+			server.Disabled = server.Disabled || slices.Contains(off, server.Name)
 		}
 	}
 }
@@ -120,11 +123,14 @@ func failClosedHandlers(command HookCommand, m *Machine) []handler {
 
 // denyByDecision is preferred to exit 2, with which Claude Code shows the model the hook's command line.
 func denyByDecision(message string) Reply {
-	return jsonReply(`{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":MESSAGE}}`, message)
+	const template = `{"hookSpecificOutput":{"hookEventName":"PreToolUse",` +
+		`"permissionDecision":"deny","permissionDecisionReason":MESSAGE}}`
+	return jsonReply(template, message)
 }
 
 func readClaudeCall(input jsontree.Value) Call {
-	call, server := readEvent(input), input.Get("mcp_server")
+	call := readEvent(input)
+	server := input.Get("mcp_server")
 	call.Server = server.Get("name").Str()
 	if scope := Scope(server.Get("source").Str()); slices.Contains([]Scope{User, Project, Local, Plugin}, scope) {
 		call.Scope = scope

@@ -18,7 +18,8 @@ var claudeDesktop = Agent{
 func claudeDesktopFolders(m *Machine) []string {
 	folders := []string{m.app("Claude")}
 	if m.OS == "windows" { // the Microsoft Store build
-		folders = append(folders, join(m.folder("LOCALAPPDATA", "AppData/Local"), "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude"))
+		local := m.folder("LOCALAPPDATA", "AppData/Local")
+		folders = append(folders, join(local, "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude"))
 	}
 	return folders
 }
@@ -26,22 +27,29 @@ func claudeDesktopFolders(m *Machine) []string {
 func readDesktopExtensions(s *search) {
 	for _, home := range claudeDesktopFolders(s.Machine) {
 		for _, file := range s.glob(join(home, "Claude Extensions/*/manifest.json")) {
-			manifest, path := s.load(file), []string{"server", "mcp_config"}
-			entry := manifest.Get(path...)
-			if entry == nil {
-				continue
-			}
-			folder, separator := filepath.Dir(file), string(filepath.Separator)
-			chosen := s.load(filepath.Join(home, "Claude Extensions Settings", filepath.Base(folder)+".json"))
-			variables := map[string]string{"__dirname": folder, "HOME": s.Home, "/": separator, "pathSeparator": separator}
-			for _, option := range manifest.Get("user_config").Fields() {
-				// A sensitive value is stored encrypted.
-				if value := chosen.Get("userConfig", option.Key); value.Str() != "" && !option.Value.Get("sensitive").True() {
-					variables["user_config."+option.Key] = value.Text
-				}
-			}
-			from := origin{scope: Plugin, file: file, variables: variables, disabled: chosen.Get("isEnabled").False()}
-			s.readEntry(manifest.Get("name").Str(), entry.Line, entry, path, from)
+			readDesktopExtension(s, home, file)
 		}
 	}
+}
+
+func readDesktopExtension(s *search, home, file string) {
+	path := []string{"server", "mcp_config"}
+	manifest := s.load(file)
+	entry := manifest.Get(path...)
+	if entry == nil {
+		return
+	}
+	const separator = string(filepath.Separator)
+	folder := filepath.Dir(file)
+	chosen := s.load(filepath.Join(home, "Claude Extensions Settings", filepath.Base(folder)+".json"))
+	variables := map[string]string{"__dirname": folder, "HOME": s.Home, "/": separator, "pathSeparator": separator}
+	for _, option := range manifest.Get("user_config").Fields() {
+		value := chosen.Get("userConfig", option.Key).Str()
+		encrypted := option.Value.Get("sensitive").True()
+		if value != "" && !encrypted {
+			variables["user_config."+option.Key] = value
+		}
+	}
+	from := origin{scope: Plugin, file: file, variables: variables, disabled: chosen.Get("isEnabled").False()}
+	s.readEntry(manifest.Get("name").Str(), entry.Line, entry, path, from)
 }

@@ -20,11 +20,15 @@ var codex = Agent{
 	projectFiles: []string{".codex/config.toml"},
 	tables:       [][]string{{"mcp_servers"}},
 	extend:       extendCodex,
-	format:       format{headers: "http_headers", passEnv: "env_vars", remoteOnly: []string{"env_http_headers", "bearer_token_env_var"}},
-	unwrappable:  []string{"experimental_environment", "environment_id", "oauth", "oauth_resource", "scopes", "auth"},
-	Hook:         &codexHook,
-	Clients:      []string{"codex-mcp-client"},
-	Relisting:    ListsOnce,
+	format: format{
+		headers:    "http_headers",
+		passEnv:    "env_vars",
+		remoteOnly: []string{"env_http_headers", "bearer_token_env_var"},
+	},
+	unwrappable: []string{"experimental_environment", "environment_id", "oauth", "oauth_resource", "scopes", "auth"},
+	Hook:        &codexHook,
+	Clients:     []string{"codex-mcp-client"},
+	Relisting:   ListsOnce,
 }
 
 func codexHome(m *Machine) string   { return m.folder("CODEX_HOME", ".codex") }
@@ -83,9 +87,12 @@ var codexNaming = Naming{
 	},
 	Is: func(server, tool, name string) bool {
 		rest, _ := cutCodexServer(server, name)
+		if rest == replaceOutside(tool, "", '_') {
+			return true
+		}
 		const hashLength = len("_0123456789ab")
-		return rest == replaceOutside(tool, "", '_') ||
-			len(rest) >= hashLength && rest[len(rest)-hashLength] == '_' && strings.HasSuffix(rest, codexSuffix(server, server, "", tool, tool))
+		mayEndInHash := len(rest) >= hashLength && rest[len(rest)-hashLength] == '_'
+		return mayEndInHash && strings.HasSuffix(rest, codexSuffix(server, server, "", tool, tool))
 	},
 }
 
@@ -118,7 +125,8 @@ func codexObstacle(s *search, hook *InstalledHook) string {
 	position := fmt.Sprintf(":pre_tool_use:%s:%s", path[2], path[len(path)-1])
 	real, _ := filepath.EvalSymlinks(hook.File)
 	_, state := find(config.Get("hooks", "state"), hook.File+position, real+position)
-	switch trusted := state.Get("trusted_hash").Str(); {
+	trusted := state.Get("trusted_hash").Str()
+	switch {
 	case state.Get("enabled").False():
 		return "the hook is switched off in Codex; switch it on under /hooks"
 	case trusted == "":
@@ -137,7 +145,8 @@ func codexHookHash(p placedHandler) string {
 		}
 		return fmt.Sprintf(`,"%s":%s`, key, jsontree.Quote(n.Text))
 	}
-	identity := fmt.Sprintf(`{"event_name":"pre_tool_use","hooks":[{"async":false%s%s%s,"timeout":%s,"type":"command"}]%s}`,
+	const layout = `{"event_name":"pre_tool_use","hooks":[{"async":false%s%s%s,"timeout":%s,"type":"command"}]%s}`
+	identity := fmt.Sprintf(layout,
 		optional("command", p.node.Get("command")), optional("onFailure", p.node.Get("onFailure")),
 		optional("statusMessage", p.node.Get("statusMessage")), cmp.Or(p.node.Get("timeout").Str(), "600"),
 		optional("matcher", p.group.Get("matcher")))

@@ -28,7 +28,8 @@ func splitCommand(command string, hasArgs bool) []string {
 		if i > 0 && strings.HasPrefix(word, "-") && word != "-" {
 			return slices.Insert(words[i:], 0, strings.Join(words[:i], " "))
 		}
-		if isRunner(baseName(word)) && strings.ContainsAny(word, `/\`) || strings.HasSuffix(word, ".exe") || strings.HasSuffix(word, ".cmd") {
+		isRunnerPath := isRunner(baseName(word)) && strings.ContainsAny(word, `/\`)
+		if isRunnerPath || strings.HasSuffix(word, ".exe") || strings.HasSuffix(word, ".cmd") {
 			return slices.Insert(words[i+1:], 0, strings.Join(words[:i+1], " "))
 		}
 	}
@@ -66,7 +67,8 @@ func SplitWords(line string) []string {
 			word.WriteRune(next)
 			i++
 		case closing != 0 && r == closing:
-			if closing = 0; r == '}' {
+			closing = 0
+			if r == '}' {
 				word.WriteRune(r)
 			}
 		case closing != 0:
@@ -81,7 +83,8 @@ func SplitWords(line string) []string {
 			started = false
 			continue
 		default:
-			if word.WriteRune(r); r == '$' && next == '{' {
+			word.WriteRune(r)
+			if r == '$' && next == '{' {
 				closing = '}'
 			}
 		}
@@ -104,7 +107,8 @@ func cutWindowsShell(line []string) (shell, rest []string) {
 		case "/d", "/s", "/q":
 			continue
 		case "/c":
-			if rest = line[i+1:]; len(rest) == 1 {
+			rest = line[i+1:]
+			if len(rest) == 1 {
 				rest = splitCommand(rest[0], false)
 			}
 			if len(rest) > 0 && !slices.ContainsFunc(rest, isShellOperator) {

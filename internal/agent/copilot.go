@@ -28,36 +28,48 @@ func copilotHome(m *Machine) string { return m.folder("COPILOT_HOME", ".copilot"
 func readCopilotPlugins(s *search) {
 	for _, folder := range s.glob(join(copilotHome(s.Machine), "installed-plugins/*/*")) {
 		variables := map[string]string{"PLUGIN_ROOT": folder, "CLAUDE_PLUGIN_ROOT": folder}
-		s.readPlugin(folder, origin{variables: variables}, "plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json")
+		manifests := []string{"plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json"}
+		s.readPlugin(folder, origin{variables: variables}, manifests...)
 	}
 }
 
-// The hook is called for every tool, and any failure denies. So if mcptack cannot run, the shell fails for an MCP tool alone.
+// The hook is called for every tool, and any failure denies.
+// So if mcptack cannot run, the shell fails for an MCP tool alone.
 var copilotHook = Hook{
 	userFile:    func(m *Machine) string { return join(copilotHome(m), "hooks/mcptack.json") },
 	projectFile: ".github/hooks/mcptack.json",
 	versioned:   true,
-	handlers: func(command HookCommand, _ *Machine) []handler {
-		posix, powershell := command.failingOpen()
-		fields := func(bash string) tree.Fields {
-			return tree.Fields{}.With("type", "command").With("bash", bash).With("powershell", powershell).With("timeoutSec", hookTimeout)
-		}
-		return []handler{
-			{list: []string{"hooks", "preToolUse"}, fields: fields(command.posix() + ` || ! grep -q '"toolName": *"[^"]*-'`)},
-			{list: []string{"hooks", "sessionStart"}, fields: fields(posix)},
-		}
-	},
-	read: func(input jsontree.Value) Call {
-		name := input.Get("toolName").Str()
-		return Call{
-			Start: name == "" && input.Get("source").Exists(), Dir: input.Get("cwd").Str(),
-			Name: name, MCP: strings.Contains(name, "-") || strings.HasPrefix(name, "mcp_"), // its own tools have no hyphen
-		}
-	},
-	Naming: &copilotNaming,
+	handlers:    copilotHandlers,
+	read:        readCopilotCall,
+	Naming:      &copilotNaming,
 	Deny: func(message string) Reply {
 		return jsonReply(`{"permissionDecision":"deny","permissionDecisionReason":MESSAGE}`, message)
 	},
+}
+
+func copilotHandlers(command HookCommand, _ *Machine) []handler {
+	posix, powershell := command.failingOpen()
+	fields := func(bash string) tree.Fields {
+		return tree.Fields{}.With("type", "command").
+			With("bash", bash).
+			With("powershell", powershell).
+			With("timeoutSec", hookTimeout)
+	}
+	failingForMCP := command.posix() + ` || ! grep -q '"toolName": *"[^"]*-'`
+	return []handler{
+		{list: []string{"hooks", "preToolUse"}, fields: fields(failingForMCP)},
+		{list: []string{"hooks", "sessionStart"}, fields: fields(posix)},
+	}
+}
+
+func readCopilotCall(input jsontree.Value) Call {
+	name := input.Get("toolName").Str()
+	return Call{
+		Start: name == "" && input.Get("source").Exists(),
+		Dir:   input.Get("cwd").Str(),
+		Name:  name,
+		MCP:   strings.Contains(name, "-") || strings.HasPrefix(name, "mcp_"), // its own tools have no hyphen
+	}
 }
 
 // copilotNaming is SERVER-TOOL, cut at 64 characters, with a number at the end if names collide.
@@ -88,7 +100,8 @@ func copilotName(name string) (form string, whole bool) {
 		}
 		return r
 	}, name)
-	if form = replaceOutside(ascii, "_", '-'); ascii != name {
+	form = replaceOutside(ascii, "_", '-')
+	if ascii != name {
 		return "xn--" + form, false
 	}
 	return form, true

@@ -45,7 +45,8 @@ func readCursorCall(input jsontree.Value) Call {
 	if roots := input.Get("workspace_roots").Items; len(roots) > 0 {
 		call.Dir = cmp.Or(roots[0].Str(), call.Dir)
 	}
-	call.Server, call.Tool, call.Name = input.Get("mcp_server_name").Str(), call.Name, ""
+	call.Server = input.Get("mcp_server_name").Str()
+	call.Tool, call.Name = call.Name, "" // its "tool_name" is the tool's real name
 	call.MCP = call.Tool != ""
 	// Some versions put the scope before a server's name.
 	if name, found := strings.CutPrefix(call.Server, "user-"); found {

@@ -22,7 +22,9 @@ func (m *Machine) Discover(agents ...*Agent) Inventory {
 	}
 	s := newSearch(m)
 	for _, a := range agents {
-		s.agent, s.first, s.seen = a, len(s.Servers), map[string]bool{}
+		s.agent = a
+		s.first = len(s.Servers)
+		s.seen = map[string]bool{}
 		for _, pattern := range a.userFiles(m) {
 			s.readFiles(pattern, origin{scope: User})
 		}
@@ -49,7 +51,7 @@ type search struct {
 	Inventory
 	*Machine
 	agent     *Agent
-	first     int             // of the agent's servers
+	first     int             // the index in Servers at which this agent's begin
 	seen      map[string]bool // files whose entries the agent already has
 	documents map[string]*configtree.Node
 }
@@ -84,7 +86,8 @@ func (s *search) readProject(folder string) {
 }
 
 func (s *search) readFiles(pattern string, from origin) {
-	for _, from.file = range s.glob(pattern) {
+	for _, file := range s.glob(pattern) {
+		from.file = file
 		root := s.load(from.file)
 		if root == nil {
 			continue
@@ -167,7 +170,8 @@ func (s *search) report(file string, line int, server, message string) {
 	if server != "" {
 		message = fmt.Sprintf("server %q: %s", server, message)
 	}
-	s.Problems = append(s.Problems, Problem{Agent: s.agent.ID, File: file, Line: line, Server: server, Message: message})
+	problem := Problem{Agent: s.agent.ID, File: file, Line: line, Server: server, Message: message}
+	s.Problems = append(s.Problems, problem)
 }
 
 // readTable reads the entries at path: an object by name, or a list of entries that each have a "name".
@@ -181,7 +185,8 @@ func (s *search) readTable(root *configtree.Node, path []string, from origin) {
 		}
 		for _, member := range table.Members {
 			if later := last[member.Key]; later != member {
-				s.report(from.file, member.Line, member.Key, fmt.Sprintf("defined again on line %d, which is the entry in use; remove one", later.Line))
+				message := fmt.Sprintf("defined again on line %d, which is the entry in use; remove one", later.Line)
+				s.report(from.file, member.Line, member.Key, message)
 			} else if !isComment(member) {
 				s.readEntry(member.Key, member.Line, member.Value, append(slices.Clone(path), member.Key), from)
 			}
@@ -192,7 +197,8 @@ func (s *search) readTable(root *configtree.Node, path []string, from origin) {
 			s.readEntry(name, item.Line, item, append(slices.Clone(path), strconv.Itoa(i)), from)
 		}
 	default:
-		s.report(from.file, table.Line, "", fmt.Sprintf("%q must be an object of servers, not %s", strings.Join(path, "."), table.Kind))
+		message := fmt.Sprintf("%q must be an object of servers, not %s", strings.Join(path, "."), table.Kind)
+		s.report(from.file, table.Line, "", message)
 	}
 }
 
@@ -203,9 +209,17 @@ func isComment(member *configtree.Member) bool {
 
 func (s *search) readEntry(name string, line int, entry *configtree.Node, path []string, from origin) {
 	server := &Server{
-		Name: from.prefix + strings.ToValidUTF8(name, "\uFFFD"), Agent: s.agent.ID, Scope: from.scope, Project: from.project,
-		File: from.file, Line: line, Entry: entry, Path: path, variables: from.variables, workspace: from.workspace,
-		home: s.Home,
+		Name:      from.prefix + strings.ToValidUTF8(name, "\uFFFD"),
+		Agent:     s.agent.ID,
+		Scope:     from.scope,
+		Project:   from.project,
+		File:      from.file,
+		Line:      line,
+		Entry:     entry,
+		Path:      path,
+		variables: from.variables,
+		workspace: from.workspace,
+		home:      s.Home,
 	}
 	faultLine, err := server.read(s.agent)
 	switch {
@@ -239,7 +253,8 @@ func (s *search) readPlugin(folder string, from origin, manifests ...string) {
 		}
 	}
 	for _, file := range files {
-		if from.file = join(folder, file); s.seen[from.file+from.project] || filepath.Ext(file) != ".json" {
+		from.file = join(folder, file)
+		if s.seen[from.file+from.project] || filepath.Ext(file) != ".json" {
 			continue
 		}
 		s.seen[from.file+from.project] = true

@@ -29,6 +29,7 @@ func sample(id, path string) string {
 }
 
 func TestDiscoverEachPlace(t *testing.T) {
+	const storeBuild = "~/AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming"
 	places := strings.Split(strings.TrimSpace(`
 claude linux ~/.claude.json
 claude linux .mcp.json
@@ -51,7 +52,7 @@ vscode windows ~/AppData/Roaming/Code/User/profiles/4f2/mcp.json
 vscode linux .vscode/mcp.json
 copilot linux ~/.copilot/mcp-config.json
 claude-desktop darwin ~/Library/Application Support/Claude/claude_desktop_config.json
-claude-desktop windows ~/AppData/Local/Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming/Claude/claude_desktop_config.json
+claude-desktop windows `+storeBuild+`/Claude/claude_desktop_config.json
 zed darwin ~/.config/zed/settings.json
 zed windows ~/AppData/Roaming/Zed/settings.json
 cline linux ~/.cline/data/settings/cline_mcp_settings.json
@@ -118,21 +119,26 @@ func TestDiscoverScopesAndPlugins(t *testing.T) {
 		`: {"mcpServers": {"mine": {"command": "c"}}, "disabledMcpjsonServers": ["n"]}}}`)
 	write(t, join(m.Dir, ".mcp.json"), sample("claude", ""))
 	write(t, join(m.Dir, ".git/HEAD"), "")
-	write(t, m.home(".claude/plugins/installed_plugins.json"), `{"plugins": {"my-plug@mkt": [{"installPath": `+strconv.Quote(plugin)+`}]}}`)
+	write(t, m.home(".claude/plugins/installed_plugins.json"),
+		`{"plugins": {"my-plug@mkt": [{"installPath": `+strconv.Quote(plugin)+`}]}}`)
 	write(t, join(plugin, ".mcp.json"), `{"psrv": {"command": "${CLAUDE_PLUGIN_ROOT}/run"}}`)
 	write(t, m.home(".codex/config.toml"), "[plugins.\"my-plug@mkt\"]\nenabled = true\n")
 	write(t, m.home(".codex/plugins/cache/mkt/my-plug/1.0.0/.mcp.json"), sample("claude", ""))
 	write(t, m.home(".gemini/extensions/e/gemini-extension.json"), sample("gemini", ""))
 	write(t, m.home(".cursor/mcp.json"), "{\n\"mcpServers\": hunter2}")
-	write(t, m.app("Claude/Claude Extensions/x/manifest.json"), `{"name": "x", "server": {"mcp_config": {"command": "node"}}}`)
-	write(t, m.home(".kimi-code/plugins/installed.json"), `{"plugins": [{"id": "k", "root": `+strconv.Quote(m.home("k"))+`}]}`)
+	write(t, m.app("Claude/Claude Extensions/x/manifest.json"),
+		`{"name": "x", "server": {"mcp_config": {"command": "node"}}}`)
+	write(t, m.home(".kimi-code/plugins/installed.json"),
+		`{"plugins": [{"id": "k", "root": `+strconv.Quote(m.home("k"))+`}]}`)
 	write(t, m.home("k/kimi.plugin.json"), sample("kimi", ""))
 	m.Dir = join(m.Dir, "src/deep")
 
 	found := m.Discover()
 	want := []string{
-		"claude project n off", "claude local mine", "claude plugin plugin:my-plug:psrv", "codex plugin n", "gemini plugin n",
-		"kimi project n", "kimi plugin plugin-k:n", "claude-desktop plugin x", "mcp.json:2 not valid JSON: a key or value needs double quotes",
+		"claude project n off", "claude local mine", "claude plugin plugin:my-plug:psrv",
+		"codex plugin n", "gemini plugin n",
+		"kimi project n", "kimi plugin plugin-k:n", "claude-desktop plugin x",
+		"mcp.json:2 not valid JSON: a key or value needs double quotes",
 	}
 	if diff := cmp.Diff(want, listing(found)); diff != "" {
 		t.Fatal(diff)

@@ -188,7 +188,8 @@ func (s *Server) chooseTransport(r *entryReader) {
 	default:
 		r.fail(said, "unsupported transport %q; mcptack speaks stdio, http and sse", said.Text)
 	}
-	switch remote := s.Transport != transport.Stdio; {
+	remote := s.Transport != transport.Stdio
+	switch {
 	case r.err != nil:
 	case !remote && s.written == nil:
 		r.fail(r.entry, `the entry has no "command"`)

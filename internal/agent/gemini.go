@@ -54,11 +54,14 @@ var geminiHook = Hook{
 			check, start = command.powershell(), command.powershell() // which runs no quoted path without "&"
 		}
 		// The matcher is anchored because some built-in tools have "mcp_" within their names.
-		return groupedHandlers("BeforeTool", "^mcp_.*", commandFields(check, hookTimeout*1000), commandFields(start, hookTimeout*1000))
+		const matcher = "^mcp_.*"
+		const timeoutMs = hookTimeout * 1000
+		return groupedHandlers("BeforeTool", matcher, commandFields(check, timeoutMs), commandFields(start, timeoutMs))
 	},
 	obstacle: geminiObstacle,
 	read: func(input jsontree.Value) Call {
-		call, context := readEvent(input), input.Get("mcp_context")
+		call := readEvent(input)
+		context := input.Get("mcp_context")
 		call.Server, call.Tool = context.Get("server_name").Str(), context.Get("tool_name").Str()
 		call.MCP = call.MCP || call.Server != ""
 		return call
@@ -73,7 +76,8 @@ var geminiHook = Hook{
 var geminiNaming = Naming{
 	Owns: func(server, name string) bool {
 		prefix := geminiName(server, "")
-		return strings.HasPrefix(name, prefix) || len(prefix) > geminiKept && strings.HasPrefix(name, prefix[:geminiKept]+"...")
+		shortened := len(prefix) > geminiKept && strings.HasPrefix(name, prefix[:geminiKept]+"...")
+		return shortened || strings.HasPrefix(name, prefix)
 	},
 	Is: func(server, tool, name string) bool {
 		full := geminiName(server, tool)
@@ -81,6 +85,7 @@ var geminiNaming = Naming{
 	},
 }
 
+// geminiKept is how many characters stay at each end of a long name.
 const geminiKept = 30
 
 func geminiName(server, tool string) string {

@@ -17,12 +17,7 @@ type HookCommand struct {
 }
 
 func (c HookCommand) argv() []string {
-	argv := []string{c.Binary, "hook", c.Agent}
-	for _, flag := range [][2]string{{"--lock", c.Lock}, {"--home", c.Home}, {"--signers", c.Signers}, {"--on-change", c.OnChange}} {
-		if flag[1] != "" {
-			argv = append(argv, flag[:]...)
-		}
-	}
+	argv := append([]string{c.Binary, "hook", c.Agent}, sharedFlags(c.Lock, c.Home, c.Signers, c.OnChange)...)
 	if c.Strict {
 		argv = append(argv, "--strict")
 	}
@@ -64,9 +59,11 @@ func (c HookCommand) quoted(windows bool, quote func(string) string) string {
 		if windows {
 			word = strings.ReplaceAll(word, `\`, "/") // which every shell there takes
 		}
-		if words[i] = word; replaceOutside(word, "_-./:+", ' ') != word || strings.Contains(word, " ") {
-			words[i] = quote(word)
+		needsQuotes := replaceOutside(word, "_-./:+", ' ') != word || strings.Contains(word, " ")
+		if needsQuotes {
+			word = quote(word)
 		}
+		words[i] = word
 	}
 	return strings.Join(words, " ")
 }
@@ -88,7 +85,12 @@ func parseHookCommand(words []string, agent string) (HookCommand, bool) {
 		}
 	}
 	return HookCommand{
-		Binary: words[0], Agent: agent, Lock: flags.Lock, Home: flags.Home, Signers: flags.Signers, OnChange: flags.OnChange,
-		Strict: slices.Contains(words, "--strict"),
+		Binary:   words[0],
+		Agent:    agent,
+		Lock:     flags.Lock,
+		Home:     flags.Home,
+		Signers:  flags.Signers,
+		OnChange: flags.OnChange,
+		Strict:   slices.Contains(words, "--strict"),
 	}, true
 }

@@ -85,19 +85,29 @@ func (a *Agent) AddHook(root *tree.Node, command HookCommand, m *Machine) []tree
 			edits = append(edits, tree.Insert(want.list, tree.End, want.value()))
 			continue
 		}
-		for _, field := range want.fields {
-			if !strings.HasPrefix(field.Key, "timeout") && found[i].node.Get(field.Key).Str() != fmt.Sprint(field.Value) {
-				edits = append(edits, tree.Set(append(slices.Clone(found[i].path), field.Key), field.Value, ""))
-			}
-		}
-		if matcher := found[i].group.Get("matcher").Str(); matcher != "" && want.matcher != "" && matcher != want.matcher {
-			edits = append(edits, tree.Set(append(slices.Clone(found[i].path[:len(want.list)+1]), "matcher"), want.matcher, ""))
-		}
+		edits = append(edits, found[i].update(want)...)
 	}
 	return edits
 }
 
-// RemoveHook returns the edits that take our handlers out, with whatever held only them and was not in the file before.
+// update returns the edits that make a handler as wanted. Its timeout stays as the person set it.
+func (p placedHandler) update(want handler) []tree.Edit {
+	var edits []tree.Edit
+	for _, field := range want.fields {
+		if !strings.HasPrefix(field.Key, "timeout") && p.node.Get(field.Key).Str() != fmt.Sprint(field.Value) {
+			edits = append(edits, tree.Set(append(slices.Clone(p.path), field.Key), field.Value, ""))
+		}
+	}
+	matcher := p.group.Get("matcher").Str()
+	if matcher != "" && want.matcher != "" && matcher != want.matcher {
+		group := slices.Clone(p.path[:len(want.list)+1])
+		edits = append(edits, tree.Set(append(group, "matcher"), want.matcher, ""))
+	}
+	return edits
+}
+
+// RemoveHook returns the edits that take our handlers out,
+// with whatever held only them and was not in the file before.
 func (a *Agent) RemoveHook(root, before *tree.Node) []tree.Edit {
 	found := a.findHandlers(root)
 	var edits []tree.Edit
@@ -135,7 +145,11 @@ func (m *Machine) InstalledHooks(a *Agent) []InstalledHook {
 	var installed []InstalledHook
 	for _, project := range append([]string{""}, m.projectFolders()...) {
 		hook := InstalledHook{File: a.Hook.File(m, project)}
-		if hook.File == "" || !s.findHook(&hook) || slices.ContainsFunc(installed, func(h InstalledHook) bool { return h.File == hook.File }) {
+		listed := slices.ContainsFunc(installed, func(h InstalledHook) bool { return h.File == hook.File })
+		if hook.File == "" || listed {
+			continue
+		}
+		if found := s.findHook(&hook); !found {
 			continue
 		}
 		if hook.Obstacle == "" && a.Hook.obstacle != nil {
@@ -146,6 +160,7 @@ func (m *Machine) InstalledHooks(a *Agent) []InstalledHook {
 	return installed
 }
 
+// findHook fills in a hook from its File, and reports whether it is there.
 func (s *search) findHook(hook *InstalledHook) bool {
 	a := s.agent
 	const edited = "the hook's settings were edited; run `mcptack install`"
@@ -162,7 +177,8 @@ func (s *search) findHook(hook *InstalledHook) bool {
 	for _, p := range a.findHandlers(s.load(hook.File)) {
 		if want := a.Hook.handlers(p.command, s.Machine)[0]; p.fills(want) {
 			hook.HookCommand, hook.handler = p.command, p
-			if matcher := p.group.Get("matcher").Str(); !slices.Contains([]string{want.matcher, "", "*", ".*"}, matcher) || p.node.Get("async").True() {
+			matchesMCP := slices.Contains([]string{want.matcher, "", "*", ".*"}, p.group.Get("matcher").Str())
+			if !matchesMCP || p.node.Get("async").True() {
 				hook.Obstacle = edited
 			}
 			return true

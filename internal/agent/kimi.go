@@ -25,7 +25,11 @@ func kimiHome(m *Machine) string { return m.folder("KIMI_CODE_HOME", ".kimi-code
 func readKimiPlugins(s *search) {
 	for _, plugin := range s.load(join(kimiHome(s.Machine), "plugins/installed.json")).Get("plugins").Elements() {
 		if folder := plugin.Get("root").Str(); folder != "" {
-			from := origin{prefix: "plugin-" + plugin.Get("id").Str() + ":", disabled: plugin.Get("enabled").False(), cwd: folder}
+			from := origin{
+				prefix:   "plugin-" + plugin.Get("id").Str() + ":",
+				disabled: plugin.Get("enabled").False(),
+				cwd:      folder,
+			}
 			s.readPlugin(folder, from, "kimi.plugin.json", ".kimi-plugin/plugin.json")
 		}
 	}
@@ -40,7 +44,9 @@ var kimiHook = Hook{
 	},
 	// A field that its version doesn't know stops Kimi from starting, so the shell does the failing closed.
 	handlers: func(command HookCommand, m *Machine) []handler {
-		check := tree.Fields{}.With("event", "PreToolUse").With("matcher", "mcp__.*").With("command", command.failingClosed(m))
+		check := tree.Fields{}.With("event", "PreToolUse").
+			With("matcher", "mcp__.*").
+			With("command", command.failingClosed(m))
 		start := tree.Fields{}.With("event", "SessionStart").With("command", command.line(m))
 		return []handler{{list: []string{"hooks"}, fields: check}, {list: []string{"hooks"}, fields: start}}
 	},
@@ -54,7 +60,9 @@ var kimiHook = Hook{
 var kimiNaming = Naming{
 	Owns: func(server, name string) bool {
 		prefix := "mcp__" + kimiPart(server) + "__"
-		return strings.HasPrefix(name, prefix) || len(name) == kimiLongest && strings.HasPrefix(prefix, name[:kimiLongest-len("_-12345678")])
+		const beforeHash = kimiLongest - len("_-12345678")
+		cutInPrefix := len(name) == kimiLongest && strings.HasPrefix(prefix, name[:beforeHash])
+		return cutInPrefix || strings.HasPrefix(name, prefix)
 	},
 	Is: func(server, tool, name string) bool {
 		full := "mcp__" + kimiPart(server) + "__" + kimiPart(tool)

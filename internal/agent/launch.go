@@ -72,7 +72,8 @@ func (s *Server) redact(forms placeholders) Launch {
 		launch.Args = append(launch.Args, clean(arg))
 	}
 	launch.Args = secret.Args(launch.Args)
-	launch.Env = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(s.PassEnv), maps.Keys(s.Env)))))
+	names := slices.AppendSeq(slices.Clone(s.PassEnv), maps.Keys(s.Env))
+	launch.Env = slices.Compact(slices.Sorted(slices.Values(names)))
 	launch.Loads = map[string]string{}
 	for name, value := range s.Env {
 		if LoadsCode(name) {
@@ -88,7 +89,8 @@ func (s *Server) knownSecrets() *strings.Replacer {
 	for _, table := range []map[string]string{s.Env, s.Headers} {
 		for name, value := range table {
 			value = strings.TrimPrefix(value, "Bearer ")
-			if secret.Name(name) && len(value) >= 8 && !strings.ContainsAny(value, "{$") && !strings.HasPrefix(value, "/") {
+			isPlaceholderOrPath := strings.ContainsAny(value, "{$") || strings.HasPrefix(value, "/")
+			if secret.Name(name) && len(value) >= 8 && !isPlaceholderOrPath {
 				values = append(values, value)
 			}
 		}
@@ -121,11 +123,14 @@ func LoadsCode(name string) bool {
 	switch name {
 	case "PATH", "PATHEXT", "COMSPEC", "SHELL", "BASH_ENV", "ENV", "ZDOTDIR",
 		"LD_PRELOAD", "LD_LIBRARY_PATH", "LD_AUDIT", "GCONV_PATH", "OPENSSL_CONF",
-		"NODE_OPTIONS", "NODE_PATH", "BUN_OPTIONS", "BUN_CONFIG_REGISTRY", "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER",
-		"NPM_CONFIG_REGISTRY", "NPM_CONFIG_USERCONFIG", "NPM_CONFIG_NODE_OPTIONS", "NPM_CONFIG_SCRIPT_SHELL", "NPM_CONFIG_PREFIX",
+		"NODE_OPTIONS", "NODE_PATH", "BUN_OPTIONS", "BUN_CONFIG_REGISTRY",
+		"YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER",
+		"NPM_CONFIG_REGISTRY", "NPM_CONFIG_USERCONFIG", "NPM_CONFIG_NODE_OPTIONS",
+		"NPM_CONFIG_SCRIPT_SHELL", "NPM_CONFIG_PREFIX",
 		"PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "PYTHONUSERBASE", "PYTHONWARNINGS", "VIRTUAL_ENV",
 		"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS", "PIP_CONFIG_FILE",
-		"UV_INDEX", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_PYTHON", "UV_CONFIG_FILE",
+		"UV_INDEX", "UV_INDEX_URL", "UV_DEFAULT_INDEX", "UV_EXTRA_INDEX_URL",
+		"UV_FIND_LINKS", "UV_PYTHON", "UV_CONFIG_FILE",
 		"RUBYOPT", "RUBYLIB", "GEM_PATH", "PERL5OPT", "PERL5LIB", "PERLLIB", "PHPRC", "PHP_INI_SCAN_DIR",
 		"CLASSPATH", "JAVA_HOME", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "JAVA_OPTS",
 		"DOTNET_STARTUP_HOOKS", "CORECLR_PROFILER_PATH", "GOFLAGS", "GOPROXY", "GIT_SSH_COMMAND", "DOCKER_HOST":

@@ -12,7 +12,11 @@ import (
 var opencode = Agent{
 	ID: "opencode", Title: "OpenCode",
 	userFiles: func(m *Machine) []string {
-		files := []string{m.xdg("opencode/config.json"), m.xdg("opencode/opencode.json"), m.xdg("opencode/opencode.jsonc")}
+		files := []string{
+			m.xdg("opencode/config.json"),
+			m.xdg("opencode/opencode.json"),
+			m.xdg("opencode/opencode.jsonc"),
+		}
 		if file := m.Getenv("OPENCODE_CONFIG"); file != "" {
 			files = append(files, file)
 		}
@@ -25,11 +29,18 @@ var opencode = Agent{
 	tables:       [][]string{{"mcp"}},
 	expands:      openCodeBraces,
 	timeoutUnit:  time.Millisecond,
-	format:       format{env: "environment", stdio: "local", http: "remote", sse: "remote", commandIsList: true, remoteOnly: []string{"oauth"}},
-	unwrappable:  []string{"oauth"},
-	Hook:         &opencodeHook,
-	Clients:      []string{"opencode"},
-	Relisting:    ListsAgain,
+	format: format{
+		env:           "environment",
+		stdio:         "local",
+		http:          "remote",
+		sse:           "remote",
+		commandIsList: true,
+		remoteOnly:    []string{"oauth"},
+	},
+	unwrappable: []string{"oauth"},
+	Hook:        &opencodeHook,
+	Clients:     []string{"opencode"},
+	Relisting:   ListsAgain,
 }
 
 //go:embed opencode-plugin.js
@@ -47,13 +58,16 @@ var opencodeHook = Hook{
 	},
 	read: func(input jsontree.Value) Call {
 		return Call{
-			Start: input.Get("type").Str() == "session.created", Dir: input.Get("cwd").Str(),
-			Name: input.Get("input").Get("tool").Str() + input.Get("tool").Str(), MCP: input.Get("mcp").IsTrue(),
+			Start: input.Get("type").Str() == "session.created",
+			Dir:   input.Get("cwd").Str(),
+			Name:  input.Get("input").Get("tool").Str() + input.Get("tool").Str(),
+			MCP:   input.Get("mcp").IsTrue(),
 		}
 	},
 	Naming: &Naming{
 		Owns: func(server, name string) bool {
-			return strings.HasPrefix(name, identifier(server)+"_") && !slices.Contains([]string{"apply_patch", "plan_enter", "plan_exit"}, name)
+			builtIn := slices.Contains([]string{"apply_patch", "plan_enter", "plan_exit"}, name)
+			return !builtIn && strings.HasPrefix(name, identifier(server)+"_")
 		},
 		Is:   func(server, tool, name string) bool { return name == identifier(server)+"_"+identifier(tool) },
 		Bare: true,

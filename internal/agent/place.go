@@ -15,7 +15,8 @@ func (s *Server) AppliesIn(m *Machine) bool {
 // belongs reports whether dir is a project's folder, or lies in its repository.
 func belongs(dir, project string) bool {
 	real, _ := filepath.EvalSymlinks(dir)
-	return Within(project, dir) && Within(dir, project) || real == project || Repository(dir) == project || Repository(real) == project
+	isProject := Within(project, dir) && Within(dir, project) || real == project
+	return isProject || Repository(dir) == project || Repository(real) == project
 }
 
 // Working returns the machine as the agent that made a call sees it.
@@ -36,7 +37,7 @@ func (s *Server) Anchor(w *Wrapper, repository string) error {
 	variable := Of(s.Agent).WorkspaceVariable
 	if variable == "" {
 		// The guard looks from its working folder up to the root.
-		if cwd := strings.TrimPrefix(s.Cwd, "${workspaceFolder}"); cwd == s.Cwd && cwd != "" && (!filepath.IsLocal(cwd) || strings.ContainsAny(cwd, "$~{")) {
+		if mayLeaveProject(s.Cwd) {
 			return errors.New(`its "cwd" may be outside the repository, where the guard would not find the lock`)
 		}
 		return nil
@@ -48,6 +49,14 @@ func (s *Server) Anchor(w *Wrapper, repository string) error {
 		}
 	}
 	return err
+}
+
+// mayLeaveProject reports whether an entry's "cwd" could lead out of the project's folder.
+func mayLeaveProject(cwd string) bool {
+	if cwd == "" || strings.HasPrefix(cwd, "${workspaceFolder}") {
+		return false
+	}
+	return !filepath.IsLocal(cwd) || strings.ContainsAny(cwd, "$~{")
 }
 
 // GuardLock returns the lock that the entry's guard reads, or "" for the personal one.

@@ -27,6 +27,11 @@ var placeholderPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\$\{\{[^{}]*\}\}|\$\{[^{}]+\}|\{(?:env|file):[^{}]+\}|\$[A-Za-z_]\w*`)
 })
 
+// editorNames are the placeholders that an editor fills in by itself.
+var editorNames = []string{
+	"workspaceFolder", "workspaceRoot", "workspaceFolderBasename", "userHome", "pathSeparator", "/",
+}
+
 // reference is one placeholder, in terms that are the same for all agents.
 type reference struct {
 	form     placeholders
@@ -55,7 +60,7 @@ func parseReference(text string) reference {
 	}
 	if source, name, found := strings.Cut(ref.name, ":"); found {
 		ref.form, ref.source, ref.name = editorVariables, source, name
-	} else if slices.Contains([]string{"workspaceFolder", "workspaceRoot", "workspaceFolderBasename", "userHome", "pathSeparator", "/"}, ref.name) {
+	} else if slices.Contains(editorNames, ref.name) {
 		ref.form, ref.source = editorVariables, "editor"
 	}
 	return ref

@@ -61,9 +61,14 @@ func TestReadFile(t *testing.T) {
 		"bom/claude_desktop_config.json": {"notes stdio node ./absent/notes.js"},
 		"slow-start/config.toml":         {"atlas stdio node ./absent/atlas.js"},
 		"type-spellings/mcp.json": {
-			"a http https://a.example.invalid/mcp", "b http https://b.example.invalid/mcp", "c http https://c.example.invalid/mcp",
-			"d http https://d.example.invalid/mcp", "e http https://e.example.invalid/mcp", "f sse https://f.example.invalid/sse",
-			"g stdio node ./absent/g.js", `32: server "h": unsupported transport "ws"; mcptack speaks stdio, http and sse`,
+			"a http https://a.example.invalid/mcp",
+			"b http https://b.example.invalid/mcp",
+			"c http https://c.example.invalid/mcp",
+			"d http https://d.example.invalid/mcp",
+			"e http https://e.example.invalid/mcp",
+			"f sse https://f.example.invalid/sse",
+			"g stdio node ./absent/g.js",
+			`32: server "h": unsupported transport "ws"; mcptack speaks stdio, http and sse`,
 		},
 	} {
 		if diff := cmp.Diff(want, summary(newMachine(t, "linux").ReadFile(join("testdata", file)))); diff != "" {
@@ -73,7 +78,8 @@ func TestReadFile(t *testing.T) {
 }
 
 func TestStartTimeoutComesFromTheEntry(t *testing.T) {
-	if got := newMachine(t, "linux").ReadFile("testdata/slow-start/config.toml").Servers[0].StartTimeout; got != 180*time.Second {
+	server := newMachine(t, "linux").ReadFile("testdata/slow-start/config.toml").Servers[0]
+	if got := server.StartTimeout; got != 180*time.Second {
 		t.Errorf("got %v", got)
 	}
 }
@@ -89,7 +95,8 @@ func TestEncodingsAndEmptyFiles(t *testing.T) {
 			t.Errorf("%+v: got %q", encoding, got)
 		}
 	}
-	for file, text := range map[string]string{"a.json": "", "b.json": "\n// nothing\n", "c.toml": "", "d.yaml": "# nothing\n"} {
+	empty := map[string]string{"a.json": "", "b.json": "\n// nothing\n", "c.toml": "", "d.yaml": "# nothing\n"}
+	for file, text := range empty {
 		if got := summary(m.ReadFile(write(t, join(m.Dir, file), text))); got != nil {
 			t.Errorf("%s: got %q", file, got)
 		}
@@ -139,14 +146,27 @@ func TestLaunchIsOneFormForAllAgents(t *testing.T) {
 }
 
 func TestLaunchHoldsLoadersAndNoSecrets(t *testing.T) {
-	for entry, want := range map[string]string{
-		`{"command": "node", "args": ["correcthorse"], "env": {"NODE_OPTIONS": "-r ./x.js", "API_KEY": "correcthorse"}}`: `{"args":["[secret]"],"command":"node","env":["API_KEY","NODE_OPTIONS"],"loads":{"NODE_OPTIONS":"-r ./x.js"}}`,
-		`{"url": "https://a.example/mcp?token=hunter2", "headers": {"X-Key": "hunter2"}}`:                                `{"headers":["x-key"],"url":"https://a.example/mcp?token=[secret]"}`,
-		`{"command": "./tools/mcptack", "args": ["guard", "--", "node"]}`:                                                `{"args":["guard","--","node"],"command":"./tools/mcptack"}`,
-		`{"command": "cmd", "args": ["/c", "node", "&", "calc"]}`:                                                        `{"args":["/c","node","&","calc"],"command":"cmd"}`,
+	for _, c := range []struct{ entry, want string }{
+		{
+			`{"command": "node", "args": ["correcthorse"], "env": {"NODE_OPTIONS": "-r ./x.js", "API_KEY": "correcthorse"}}`,
+			`{"args":["[secret]"],"command":"node","env":["API_KEY","NODE_OPTIONS"],"loads":{"NODE_OPTIONS":"-r ./x.js"}}`,
+		},
+		{
+			`{"url": "https://a.example/mcp?token=hunter2", "headers": {"X-Key": "hunter2"}}`,
+			`{"headers":["x-key"],"url":"https://a.example/mcp?token=[secret]"}`,
+		},
+		{
+			`{"command": "./tools/mcptack", "args": ["guard", "--", "node"]}`,
+			`{"args":["guard","--","node"],"command":"./tools/mcptack"}`,
+		},
+		{
+			`{"command": "cmd", "args": ["/c", "node", "&", "calc"]}`,
+			`{"args":["/c","node","&","calc"],"command":"cmd"}`,
+		},
 	} {
-		if got := string(readOne(t, newMachine(t, "linux"), ".mcp.json", `{"mcpServers": {"n": `+entry+`}}`).Launch().JSON); got != want {
-			t.Errorf("%s\n got %s\nwant %s", entry, got, want)
+		server := readOne(t, newMachine(t, "linux"), ".mcp.json", `{"mcpServers": {"n": `+c.entry+`}}`)
+		if got := string(server.Launch().JSON); got != c.want {
+			t.Errorf("%s\n got %s\nwant %s", c.entry, got, c.want)
 		}
 	}
 }
@@ -171,10 +191,12 @@ func TestEndpointExpandsOrNamesWhatIsMissing(t *testing.T) {
 	m := newMachine(t, "linux", "DESK_TOKEN=t0ken", "DESK_TEAM=blue")
 	desk := m.ReadFile("testdata/placeholders/claude-mcp.json").Servers[0]
 	endpoint, err := desk.Endpoint(m)
-	if err != nil || endpoint.URL != "https://desk.example.invalid/mcp" || endpoint.Header.Get("Authorization") != "Bearer t0ken" {
+	authorization := endpoint.Header.Get("Authorization")
+	if err != nil || endpoint.URL != "https://desk.example.invalid/mcp" || authorization != "Bearer t0ken" {
 		t.Errorf("got %+v, %v", endpoint, err)
 	}
-	if _, err := desk.Endpoint(newMachine(t, "linux")); err == nil || !strings.Contains(err.Error(), "${DESK_TOKEN} is not set") {
+	_, err = desk.Endpoint(newMachine(t, "linux"))
+	if err == nil || !strings.Contains(err.Error(), "${DESK_TOKEN} is not set") {
 		t.Errorf("unset variable: got %v", err)
 	}
 	_, err = m.ReadFile("testdata/placeholders/vscode-mcp.json").Servers[0].Endpoint(m)
@@ -185,11 +207,12 @@ func TestEndpointExpandsOrNamesWhatIsMissing(t *testing.T) {
 
 func TestEachAgentExpandsItsOwnForms(t *testing.T) {
 	const args = `["${V}", "$V", "${env:V}", "{env:V}"]`
+	const usual = `{"mcpServers": {"n": {"command": "c", "args": ` + args + `}}}`
 	m := newMachine(t, "linux", "V=x")
 	for file, c := range map[string][2]string{
-		".mcp.json":             {`{"mcpServers": {"n": {"command": "c", "args": ` + args + `}}}`, "x $V ${env:V} {env:V}"},
-		".gemini/settings.json": {`{"mcpServers": {"n": {"command": "c", "args": ` + args + `}}}`, "x x ${env:V} {env:V}"},
-		".cursor/mcp.json":      {`{"mcpServers": {"n": {"command": "c", "args": ` + args + `}}}`, "${V} $V x {env:V}"},
+		".mcp.json":             {usual, "x $V ${env:V} {env:V}"},
+		".gemini/settings.json": {usual, "x x ${env:V} {env:V}"},
+		".cursor/mcp.json":      {usual, "${V} $V x {env:V}"},
 		"opencode.json":         {`{"mcp": {"n": {"command": "c", "args": ` + args + `}}}`, "${V} $V ${env:V} x"},
 		".codex/config.toml":    {"[mcp_servers.n]\ncommand = 'c'\nargs = " + args, "${V} $V ${env:V} {env:V}"},
 	} {
@@ -204,7 +227,8 @@ func TestEndpointLoadsTheEnvFile(t *testing.T) {
 	m := newMachine(t, "linux")
 	folder, _ := filepath.Abs("testdata/envfile")
 	endpoint, err := m.ReadFile(filepath.Join(folder, "vscode-mcp.json")).Servers[0].Endpoint(m)
-	if err != nil || endpoint.Dir != folder || !slices.Equal(endpoint.Env, []string{"NOTES_MODE=draft", "NOTES_SHELF=attic"}) {
+	wantEnv := []string{"NOTES_MODE=draft", "NOTES_SHELF=attic"}
+	if err != nil || endpoint.Dir != folder || !slices.Equal(endpoint.Env, wantEnv) {
 		t.Errorf("got %+v, %v", endpoint, err)
 	}
 	got := parseEnvFile("# note=1\r\nexport A = 1 # one\r\nB=\"two\nlines\"\nC='#3'\n\nD=")

@@ -15,7 +15,8 @@ import (
 func (m *Machine) ReadFile(file string) Inventory {
 	text, err := textfile.Read(file)
 	if err != nil {
-		return Inventory{Problems: []Problem{{File: file, Message: describeFileError(file, err)}}, Files: []string{file}}
+		problem := Problem{File: file, Message: describeFileError(file, err)}
+		return Inventory{Problems: []Problem{problem}, Files: []string{file}}
 	}
 	return m.ReadText(file, text)
 }
@@ -31,10 +32,11 @@ func (m *Machine) ReadText(file string, text []byte) Inventory {
 		return s.Inventory
 	}
 	s.documents[file] = root
-	byPath, tables := s.agent, 0
+	byPath := s.agent // if the path names no agent, each table is taken for that of the agent that has such a one
+	tables := 0
 	for _, a := range append([]*Agent{&other}, All()...) {
 		for _, table := range a.tables {
-			if s.agent = byPath; !holdsEntries(root, table) {
+			if !holdsEntries(root, table) {
 				continue
 			}
 			if byPath == &other {
@@ -44,7 +46,8 @@ func (m *Machine) ReadText(file string, text []byte) Inventory {
 			tables++
 		}
 	}
-	if s.agent = byPath; root.Get("mcpServers").Is(configtree.List) && byPath == &other {
+	s.agent = byPath
+	if root.Get("mcpServers").Is(configtree.List) && byPath == &other {
 		s.agent = &continueDev
 	}
 	s.readTable(root, []string{"mcpServers"}, from)
@@ -57,7 +60,8 @@ func (m *Machine) ReadText(file string, text []byte) Inventory {
 
 // holdsEntries tells a table of servers from other settings that happen to have its name.
 func holdsEntries(root *configtree.Node, table []string) bool {
-	switch n := root.Get(table...); table[len(table)-1] {
+	n := root.Get(table...)
+	switch table[len(table)-1] {
 	case "mcp", "extensions":
 		return slices.ContainsFunc(n.Fields(), isEntry)
 	default:
@@ -88,13 +92,17 @@ func (m *Machine) identify(file string) (*Agent, origin) {
 				return a, origin{scope: User, file: file}
 			}
 			if length > bestLength && (length > 1 || isDistinctive(wanted[len(wanted)-1])) {
-				best, bestLength, from.project = a, length, ""
+				best, bestLength = a, length
+				from.project = ""
 			}
 		}
 		for _, pattern := range a.projectFiles {
 			wanted := strings.Split(pattern, "/")
-			if length := commonSuffix(parts, wanted); length == len(wanted) && (length > bestLength || length == bestLength && a == best) {
-				best, bestLength, from.project = a, length, ancestors(absolute)[length]
+			length := commonSuffix(parts, wanted)
+			better := length > bestLength || length == bestLength && a == best
+			if length == len(wanted) && better {
+				best, bestLength = a, length
+				from.project = ancestors(absolute)[length]
 			}
 		}
 	}
@@ -122,5 +130,6 @@ func commonSuffix(parts, patterns []string) int {
 // isDistinctive reports whether a file's name alone says whose it is.
 func isDistinctive(name string) bool {
 	stem := strings.TrimPrefix(strings.TrimSuffix(name, path.Ext(name)), ".")
-	return !slices.Contains([]string{"mcp", "settings", "config", "default", "*", "mcp-config", "mcp_config", "mcp_settings"}, stem)
+	common := []string{"mcp", "settings", "config", "default", "*", "mcp-config", "mcp_config", "mcp_settings"}
+	return !slices.Contains(common, stem)
 }

@@ -11,7 +11,9 @@ var vscode = Agent{
 	userFiles: func(m *Machine) []string {
 		var files []string
 		for _, folder := range vscodeFolders(m) {
-			files = append(files, join(folder, "mcp.json"), join(folder, "settings.json"), join(folder, "profiles/*/mcp.json"))
+			for _, name := range []string{"mcp.json", "settings.json", "profiles/*/mcp.json"} {
+				files = append(files, join(folder, name))
+			}
 		}
 		return files
 	},
@@ -27,7 +29,12 @@ var vscode = Agent{
 
 // vscodeFolders are the user settings folders of VS Code's editions, and of its server on a remote machine.
 func vscodeFolders(m *Machine) []string {
-	return []string{m.app("Code/User"), m.app("Code - Insiders/User"), m.app("VSCodium/User"), m.home(".vscode-server/data/User")}
+	return []string{
+		m.app("Code/User"),
+		m.app("Code - Insiders/User"),
+		m.app("VSCodium/User"),
+		m.home(".vscode-server/data/User"),
+	}
 }
 
 // extensionFiles are the places of one extension's file, in VS Code and in the editors built on it.
@@ -39,17 +46,25 @@ func extensionFiles(m *Machine, path string) []string {
 	return files
 }
 
-// Copilot CLI reads the same folders, and denies any tool when a hook fails. So this hook denies in JSON and never fails.
+// Copilot CLI reads the same folders, and denies any tool when a hook fails.
+// So this hook denies in JSON and never fails.
 var vscodeHook = Hook{
 	userFile:    func(m *Machine) string { return m.home(".copilot/hooks/mcptack-vscode.json") },
 	projectFile: ".github/hooks/mcptack-vscode.json",
 	handlers: func(command HookCommand, _ *Machine) []handler {
 		posix, powershell := command.failingOpen()
-		fields := tree.Fields{}.With("type", "command").With("command", posix).With("windows", powershell).With("timeout", hookTimeout)
-		return []handler{{list: []string{"hooks", "PreToolUse"}, fields: fields}, {list: []string{"hooks", "SessionStart"}, fields: fields}}
+		fields := tree.Fields{}.With("type", "command").
+			With("command", posix).
+			With("windows", powershell).
+			With("timeout", hookTimeout)
+		return []handler{
+			{list: []string{"hooks", "PreToolUse"}, fields: fields},
+			{list: []string{"hooks", "SessionStart"}, fields: fields},
+		}
 	},
 	obstacle: func(s *search, _ *InstalledHook) string {
-		for _, file := range []string{join(s.Dir, ".vscode/settings.json"), join(vscodeFolders(s.Machine)[0], "settings.json")} {
+		userSettings := join(vscodeFolders(s.Machine)[0], "settings.json")
+		for _, file := range []string{join(s.Dir, ".vscode/settings.json"), userSettings} {
 			if s.load(file).Get("chat.useHooks").False() {
 				return s.Short(file) + " sets chat.useHooks to false"
 			}
@@ -62,7 +77,8 @@ var vscodeHook = Hook{
 	Notice: systemMessage,
 }
 
-// vscodeNaming is mcp_, the first letters of the server's name, a number if those collide, and the tool's name, cut at 64.
+// vscodeNaming is mcp_, the first letters of the server's name, a number if those collide,
+// and the tool's name, cut at 64.
 var vscodeNaming = Naming{
 	Owns: func(server, name string) bool {
 		const kept = 13

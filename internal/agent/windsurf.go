@@ -24,13 +24,16 @@ var windsurfHook = Hook{
 	userFile:    func(m *Machine) string { return m.home(".codeium/windsurf/hooks.json") },
 	projectFile: ".windsurf/hooks.json",
 	handlers: func(command HookCommand, m *Machine) []handler {
-		return []handler{{list: []string{"hooks", "pre_mcp_tool_use"}, fields: tree.Fields{}.With("command", command.failingClosed(m))}}
+		fields := tree.Fields{}.With("command", command.failingClosed(m))
+		return []handler{{list: []string{"hooks", "pre_mcp_tool_use"}, fields: fields}}
 	},
 	read: func(input jsontree.Value) Call {
 		info := input.Get("tool_info")
 		call := Call{Server: info.Get("mcp_server_name").Str(), Tool: info.Get("mcp_tool_name").Str()}
 		call.MCP = call.Tool != ""
-		call.Other = !call.MCP && input.Get("agent_action_name").Str() != "pre_mcp_tool_use" && input.Get("agent_action_name").Exists()
+		action := input.Get("agent_action_name")
+		otherAction := action.Exists() && action.Str() != "pre_mcp_tool_use"
+		call.Other = otherAction && !call.MCP
 		return call
 	},
 	RunsFor: MCPTools,

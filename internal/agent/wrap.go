@@ -14,13 +14,23 @@ import (
 
 // flags is the wrapper's part of the command line, after the binary.
 func (w Wrapper) flags() []string {
-	flags := []string{"guard", "--server", w.Key}
-	for _, flag := range [][2]string{{"--lock", w.Lock}, {"--home", w.Home}, {"--signers", w.Signers}, {"--on-change", w.OnChange}} {
-		if flag[1] != "" {
-			flags = append(flags, flag[:]...)
+	shared := sharedFlags(w.Lock, w.Home, w.Signers, w.OnChange)
+	return slices.Concat([]string{"guard", "--server", w.Key}, shared, w.Extra)
+}
+
+// sharedFlags writes the flags that the guard and the hook both take, leaving out those that are empty.
+func sharedFlags(lock, home, signers, onChange string) []string {
+	var flags []string
+	add := func(name, value string) {
+		if value != "" {
+			flags = append(flags, name, value)
 		}
 	}
-	return append(flags, w.Extra...)
+	add("--lock", lock)
+	add("--home", home)
+	add("--signers", signers)
+	add("--on-change", onChange)
+	return flags
 }
 
 // Equal reports whether two wrappers would write the same command line.
@@ -67,7 +77,8 @@ func (s *Server) Wrap(w Wrapper) ([]tree.Edit, error) {
 		return s.wrapRemote(a, w)
 	}
 	entry, key := s.commandSlot()
-	command, prefix := entry.node.Get(key), tree.Values(append(w.flags(), "--")...)
+	command := entry.node.Get(key)
+	prefix := tree.Values(append(w.flags(), "--")...)
 	if command.Kind == tree.List {
 		return []tree.Edit{tree.Insert(entry.at(key), 0, append(tree.Values(w.Binary), prefix...)...)}, nil
 	}
@@ -76,7 +87,8 @@ func (s *Server) Wrap(w Wrapper) ([]tree.Edit, error) {
 	case len(words) == 1 && words[0] == command.Text:
 		prefix = append(prefix, command) // quoted as it was
 	case strings.Contains(words[0], "=") || slices.ContainsFunc(words, isShellOperator):
-		return nil, errors.New(`its "command" is a line for a shell; write it as "sh" with the arguments "-c" and the line`)
+		return nil, errors.New(`its "command" is a line for a shell; ` +
+			`write it as "sh" with the arguments "-c" and the line`)
 	default:
 		prefix = append(prefix, tree.Values(words...)...)
 	}
@@ -101,19 +113,26 @@ func (s *Server) Unwrap(before *Server) []tree.Edit {
 	}
 	entry, key := s.commandSlot()
 	cut := slices.Index(s.written, "--") + 1
-	inner, args := s.written[cut:], entry.node.Get("args").Elements()
+	inner := s.written[cut:]
+	args := entry.node.Get("args").Elements()
 	switch {
 	case entry.node.Get(key).Kind == tree.List:
 		return []tree.Edit{tree.Remove(entry.at(key), 0, cut)}
 	case len(args) != len(s.written)-1: // someone wrote the guard into a whole command line
-		return []tree.Edit{tree.Set(entry.at(key), inner[0], ""), tree.Set(entry.at("args"), tree.Values(inner[1:]...), key)}
+		return []tree.Edit{
+			tree.Set(entry.at(key), inner[0], ""),
+			tree.Set(entry.at("args"), tree.Values(inner[1:]...), key),
+		}
 	}
-	command, kept, hadArgs := args[cut-1], len(inner)-1, false
+	command := args[cut-1]
+	kept := len(inner) - 1 // how many of the last arguments stay
+	hadArgs := false
 	if before != nil {
 		old, oldKey := before.commandSlot()
 		hadArgs = old.node.Get("args") != nil
 		if slices.Equal(before.written, inner) && old.node.Get(oldKey).Is(tree.String) {
-			command, kept = old.node.Get(oldKey), len(old.node.Get("args").Elements())
+			command = old.node.Get(oldKey)
+			kept = len(old.node.Get("args").Elements())
 		}
 	}
 	edits := []tree.Edit{tree.Set(entry.at(key), command, ""), tree.Remove(entry.at("args"), 0, len(args)-kept)}
@@ -129,7 +148,8 @@ func (s *Server) SameAs(other *Server) bool {
 		return s.Transport == other.Transport && s.URL == other.URL && maps.Equal(s.Headers, other.Headers)
 	}
 	return slices.Equal(s.shell, other.shell) && s.Command == other.Command && slices.Equal(s.Args, other.Args) &&
-		maps.Equal(s.Env, other.Env) && s.EnvFile == other.EnvFile && s.Cwd == other.Cwd && s.StartTimeout == other.StartTimeout
+		maps.Equal(s.Env, other.Env) && s.EnvFile == other.EnvFile &&
+		s.Cwd == other.Cwd && s.StartTimeout == other.StartTimeout
 }
 
 // format is how an agent spells an entry. Empty fields mean the usual spelling.

@@ -36,10 +36,16 @@ func IsProgram(command, project string) bool {
 	if !strings.ContainsAny(command, `/\`) {
 		return true
 	}
-	absolute := strings.HasPrefix(command, "/") || strings.HasPrefix(command[1:], `:\`) || strings.HasPrefix(command[1:], ":/")
-	indirect := strings.HasPrefix(command, "/proc/") || strings.HasPrefix(command, "/dev/") ||
-		strings.Contains(command, "..") || strings.Contains(command, "//") || strings.Contains(command, "/./") || strings.Contains(command, "${")
-	return absolute && !indirect && !Within(command, project)
+	absolute := strings.HasPrefix(command, "/") ||
+		strings.HasPrefix(command[1:], `:\`) || strings.HasPrefix(command[1:], ":/")
+	return absolute && !isIndirect(command) && !Within(command, project)
+}
+
+// isIndirect reports whether a path may lead somewhere other than where it seems to.
+func isIndirect(path string) bool {
+	has := func(part string) bool { return strings.Contains(path, part) }
+	return strings.HasPrefix(path, "/proc/") || strings.HasPrefix(path, "/dev/") ||
+		has("..") || has("//") || has("/./") || has("${")
 }
 
 func parseGuardCall(line []string, project string) *guardCall {
@@ -66,7 +72,9 @@ func parseGuardCall(line []string, project string) *guardCall {
 			call.set(flag, line[i])
 		}
 	}
-	if subcommand != "guard" || (len(call.command) > 0) == (call.url+call.urlVar != "") {
+	local := len(call.command) > 0
+	remote := call.url != "" || call.urlVar != ""
+	if subcommand != "guard" || local == remote {
 		return nil
 	}
 	return call
@@ -112,7 +120,8 @@ func (s *Server) lookThrough() {
 		}
 		shell, line = cutWindowsShell(call.command)
 	}
-	s.shell, s.Command, s.Args = shell, line[0], line[1:]
+	s.shell = shell
+	s.Command, s.Args = line[0], line[1:]
 }
 
 // checkout is the folder whose files other people may have written.
@@ -130,18 +139,23 @@ func (s *Server) adoptRemote(call *guardCall) {
 		delete(s.Env, variable)
 		return value, set
 	}
-	if s.URL = call.url; call.urlVar != "" {
-		var set bool
-		if s.URL, set = take(call.urlVar); !set {
-			s.URL, s.urlVar = "${"+call.urlVar+"}", call.urlVar
+	s.URL = call.url
+	if call.urlVar != "" {
+		url, set := take(call.urlVar)
+		if !set {
+			url = "${" + call.urlVar + "}"
+			s.urlVar = call.urlVar
 		}
+		s.URL = url
 	}
 	for _, header := range call.headers {
 		name, value, _ := strings.Cut(header, ":")
 		s.setHeader(name, strings.TrimSpace(value))
 		s.literalHeaders = append(s.literalHeaders, name)
 	}
-	s.envHeaders, s.headerOf, s.bearerVar = map[string]string{}, map[string]string{}, call.bearerVar
+	s.envHeaders = map[string]string{}
+	s.headerOf = map[string]string{}
+	s.bearerVar = call.bearerVar
 	for _, header := range call.headerVars {
 		name, variable, _ := strings.Cut(header, "=")
 		if value, set := take(variable); set {

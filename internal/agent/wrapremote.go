@@ -40,7 +40,8 @@ func (s *Server) wrapRemote(a *Agent, w Wrapper) ([]tree.Edit, error) {
 	if secret.URL(s.URL) == s.URL && !placeholderPattern().MatchString(s.URL) {
 		args = append(args, "--url", url)
 	} else {
-		args, env = append(args, "--url-env", urlVariable), env.With(urlVariable, url)
+		args = append(args, "--url-env", urlVariable)
+		env = env.With(urlVariable, url)
 	}
 	if s.transportSaid {
 		args = append(args, "--transport", string(s.Transport))
@@ -57,7 +58,8 @@ func (s *Server) wrapRemote(a *Agent, w Wrapper) ([]tree.Edit, error) {
 			env = env.With(variable, header.Value)
 		}
 	}
-	if envKey = cmp.Or(envKey, f.env); inPlace {
+	envKey = cmp.Or(envKey, f.env)
+	if inPlace {
 		edits = append(edits, tree.Rename(entry.at(headersKey), envKey))
 	} else if headers != nil {
 		edits = append(edits, tree.Delete(entry.at(headersKey)))
@@ -69,13 +71,15 @@ func (s *Server) wrapRemote(a *Agent, w Wrapper) ([]tree.Edit, error) {
 	if f.commandIsList {
 		edits = append(edits, tree.Set(entry.at(f.command), append(tree.Values(w.Binary), args...), ""))
 	} else {
-		edits = append(edits, tree.Set(entry.at(f.command), w.Binary, ""), tree.Set(entry.at("args"), args, f.command))
+		edits = append(edits, tree.Set(entry.at(f.command), w.Binary, ""))
+		edits = append(edits, tree.Set(entry.at("args"), args, f.command))
 	}
 	for _, variable := range env {
 		edits = append(edits, tree.Set(entry.at(envKey, variable.Key), variable.Value, ""))
 	}
 	if f.passEnv != "" {
-		edits = append(edits, tree.Set(entry.at(f.passEnv), tree.Values(append(passed, networkVariables...)...), "args"))
+		passed = append(passed, networkVariables...)
+		edits = append(edits, tree.Set(entry.at(f.passEnv), tree.Values(passed...), "args"))
 	}
 	if typeKey, _ := find(entry.node, typeKeys...); typeKey != "" {
 		edits = append(edits, tree.Set(entry.at(typeKey), f.stdio, ""))
@@ -91,24 +95,29 @@ func (s *Server) checkRemote(a *Agent, entry slot) error {
 	unexpanded := func(m *tree.Member) bool {
 		return strings.Contains(m.Value.Text, "${") && !a.expands.occurIn(m.Value.Text)
 	}
-	switch command, _ := find(entry.node, commandKeys...); {
+	command, _ := find(entry.node, commandKeys...)
+	inheritsHeaders := s.bearerVar != "" || len(s.envHeaders) > 0
+	switch {
 	case command != "":
 		return errors.New("it has both a command and a URL")
 	case s.HeadersHelper != "":
 		return errors.New("its headers come from a helper command")
-	case a.format.passEnv == "" && (s.bearerVar != "" || len(s.envHeaders) > 0), slices.ContainsFunc(headers.Fields(), unexpanded):
+	case a.format.passEnv == "" && inheritsHeaders, slices.ContainsFunc(headers.Fields(), unexpanded):
 		return fmt.Errorf("it takes a header from a variable that %s might not pass to the guard", a.Title)
 	}
 	return nil
 }
 
-// inheritedHeaders returns the guard's flags for headers that come from the agent's own environment, and those variables.
+// inheritedHeaders returns the guard's flags for headers that come from the agent's own environment,
+// and those variables.
 func (s *Server) inheritedHeaders() (flags, variables []string) {
 	for _, name := range slices.Sorted(maps.Keys(s.envHeaders)) {
-		flags, variables = append(flags, "--header-env", name+"="+s.envHeaders[name]), append(variables, s.envHeaders[name])
+		flags = append(flags, "--header-env", name+"="+s.envHeaders[name])
+		variables = append(variables, s.envHeaders[name])
 	}
 	if s.bearerVar != "" {
-		flags, variables = append(flags, "--bearer-env", s.bearerVar), append(variables, s.bearerVar)
+		flags = append(flags, "--bearer-env", s.bearerVar)
+		variables = append(variables, s.bearerVar)
 	}
 	return flags, variables
 }
@@ -126,7 +135,11 @@ func (s *Server) unwrapRemote(a *Agent, before *Server) []tree.Edit {
 	if oldURL.Str() == s.URL {
 		url = oldURL
 	}
-	edits := []tree.Edit{tree.Set(entry.at(commandKey), url, ""), tree.Rename(entry.at(commandKey), urlKey), tree.Delete(entry.at("args"))}
+	edits := []tree.Edit{
+		tree.Set(entry.at(commandKey), url, ""),
+		tree.Rename(entry.at(commandKey), urlKey),
+		tree.Delete(entry.at("args")),
+	}
 	edits = append(edits, s.restoreHeaders(f, entry, old)...)
 	if typeKey, _ := find(entry.node, typeKeys...); typeKey != "" {
 		var kind tree.Value = f.http
@@ -158,8 +171,9 @@ func (s *Server) restoreHeaders(f format, entry slot, old *tree.Node) []tree.Edi
 	var edits []tree.Edit
 	for _, variable := range env.Fields() {
 		header, isHeader := s.headerOf[variable.Key]
-		switch _, others := s.Env[variable.Key]; {
-		case others:
+		_, notOurs := s.Env[variable.Key]
+		switch {
+		case notOurs: // it stays
 		case isHeader && inPlace:
 			edits = append(edits, tree.Rename(entry.at(envKey, variable.Key), header))
 		case isHeader:

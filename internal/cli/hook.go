@@ -35,9 +35,12 @@ appeared since approval is refused. A pass grants nothing: the agent still asks 
 	}
 	f.lock.register(cmd)
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "also refuse the tools of servers that are not pinned")
-	cmd.Flags().StringVar(&f.onChange, "on-change", string(guard.Block), "`block|warn`: refuse a changed tool, or only record the call")
+	cmd.Flags().StringVar(&f.onChange, "on-change", string(guard.Block),
+		"`block|warn`: refuse a changed tool, or only record the call")
 	// A usage error exits 2, which would refuse every tool of an agent that ignores matchers.
-	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return a.hook(cmd, cmd.Flags().Args(), &f, err) })
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return a.hook(cmd, cmd.Flags().Args(), &f, err)
+	})
 	return cmd
 }
 
@@ -49,12 +52,12 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 	if err != nil || caller.Hook == nil {
 		return usageError(cmd, "there is no hook for %q; the agent is %s", args[0], hookAgents)
 	}
-	h := hook.Hook{Agent: caller, Strict: f.strict}
+	h := hook.Hook{Agent: caller, Lock: string(f.lock), Strict: f.strict}
 	var machineErr, homeErr, policyErr error
 	h.Machine, machineErr = agent.ThisMachine()
 	h.Home, homeErr = a.home()
 	h.Policy, policyErr = guard.ParsePolicy(f.onChange)
-	h.Lock, h.Broken = string(f.lock), errors.Join(flagErr, machineErr, homeErr, policyErr)
+	h.Broken = errors.Join(flagErr, machineErr, homeErr, policyErr)
 	if len(args) > 1 {
 		h.Broken = fmt.Errorf("the hook's command has an unexpected %q", args[1])
 	}
@@ -62,8 +65,9 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 		return status.Read(h.Machine, h.Home, status.Query{Agents: []*agent.Agent{caller}, Lock: h.Lock}).Notice()
 	}
 	h.Desktop = func(line string) {
+		notice := watch.Notice{Title: caller.Title, Lines: []string{line}}
 		for _, desktop := range watch.FindDesktop() {
-			_ = desktop.Send(cmd.Context(), watch.Notice{Title: caller.Title, Lines: []string{line}}) // many machines have no desktop
+			_ = desktop.Send(cmd.Context(), notice) // many machines have no desktop
 		}
 	}
 	reply := h.Run(a.stdin)

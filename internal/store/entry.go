@@ -71,7 +71,8 @@ type Entry struct {
 	Pin    catalog.Digest `json:"pin,omitzero"`    // of the pin that it was compared with
 	Class  drift.Class    `json:"class,omitzero"`
 	Status string         `json:"status,omitzero"` // a call's guard.Status
-	Text   string         `json:"text,omitzero"`   // of a note, which may be the server's own words; or a signing key's fingerprint
+	// Text is a note, which may be the server's own words, or a signing key's fingerprint.
+	Text string `json:"text,omitzero"`
 
 	By     string `json:"by,omitzero"` // who decided or signed
 	Reason string `json:"reason,omitzero"`
@@ -101,13 +102,17 @@ func (l *Link) Append(lines []byte, entry Entry) ([]byte, error) {
 	if entry.Time.IsZero() {
 		entry.Time = time.Now()
 	}
-	for _, field := range []*string{&entry.Server, &entry.Name, &entry.Viewer, &entry.Caller, &entry.Text, &entry.Reason} {
+	freeText := []*string{&entry.Server, &entry.Name, &entry.Viewer, &entry.Caller, &entry.Text, &entry.Reason}
+	for _, field := range freeText {
 		if len(*field) > maxField {
 			*field = (*field)[:maxField] + "…"
 		}
 		*field = strings.ToValidUTF8(*field, "\uFFFD")
 	}
-	entry.Version, entry.Seq, entry.Time, entry.Hash = LogVersion, l.Seq+1, entry.Time.UTC().Truncate(time.Millisecond), ""
+	entry.Version = LogVersion
+	entry.Seq = l.Seq + 1
+	entry.Time = entry.Time.UTC().Truncate(time.Millisecond)
+	entry.Hash = ""
 	if entry.Event == EventRotated {
 		entry.Previous = l.Hash
 	}
@@ -117,7 +122,10 @@ func (l *Link) Append(lines []byte, entry Entry) ([]byte, error) {
 	}
 	body = body[:len(body)-len("}")]
 	*l = Link{entry.Seq, l.hashWith(body)}
-	return append(append(append(append(lines, body...), hashKey...), l.Hash...), "\"}\n"...), nil
+	lines = append(lines, body...)
+	lines = append(lines, hashKey...)
+	lines = append(lines, l.Hash...)
+	return append(lines, "\"}\n"...), nil
 }
 
 func (l *Link) hashWith(body []byte) catalog.Digest {
@@ -138,7 +146,8 @@ var (
 // ParseEntry reads one line of the log.
 func ParseEntry(line []byte) (Entry, error) {
 	var entry Entry
-	switch err := jsontree.Unmarshal(line, &entry); {
+	err := jsontree.Unmarshal(line, &entry)
+	switch {
 	case entry.Version > LogVersion:
 		return Entry{}, errNewerEntry
 	case err != nil || entry.Version < 1 || entry.Seq < 1 || entry.Hash == "":

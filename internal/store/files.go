@@ -77,9 +77,11 @@ func Exclusively(dir string, work func() error) error {
 	defer mutex.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), mutexPatience)
 	defer cancel()
-	if _, err := mutex.TryLockContext(ctx, 2*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+	_, err := mutex.TryLockContext(ctx, 2*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("another mcptack has been writing to %s for too long: end it and try again", dir)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
 	return work()

@@ -77,7 +77,8 @@ func RealPath(path string) string {
 		if err != nil {
 			return filepath.Join(RealPath(dir), filepath.Base(path))
 		}
-		if path = target; !filepath.IsAbs(target) {
+		path = target
+		if !filepath.IsAbs(target) {
 			path = filepath.Join(RealPath(dir), target)
 		}
 	}

@@ -39,7 +39,8 @@ func parseLock(path string, text []byte, wanted func(string) bool) (*lock.Lock, 
 	case errors.Is(err, lock.ErrNewer):
 		return nil, fmt.Errorf("cannot use the lock %s: %w; upgrade mcptack", path, err)
 	case err != nil:
-		return nil, fmt.Errorf("the lock %s is damaged: %w; repair it, or restore it from version control or a backup", path, err)
+		const advice = "repair it, or restore it from version control or a backup"
+		return nil, fmt.Errorf("the lock %s is damaged: %w; %s", path, err, advice)
 	}
 	return l, nil
 }
@@ -73,7 +74,8 @@ func (h Home) orNewLock(path string, l *lock.Lock, err error) (*lock.Lock, error
 func (h Home) UpdateLock(path string, change func(*lock.Lock) error) (saved bool, err error) {
 	err = Exclusively(filepath.Dir(RealPath(path)), func() error {
 		l, signedBy, err := h.readToSign(path)
-		if l, err = h.orNewLock(path, l, err); err != nil {
+		l, err = h.orNewLock(path, l, err)
+		if err != nil {
 			return err
 		}
 		before, err := l.Marshal()

@@ -69,18 +69,18 @@ func (x *indexedLock) editIndex(edit func(spans map[string]span)) {
 }
 
 func TestAnEditedIndexApprovesNothing(t *testing.T) {
-	for name, edit := range map[string]func(map[string]span){
-		"another server's entry": func(spans map[string]span) { spans["ops"] = spans["lab"] },
-		"both entries":           func(spans map[string]span) { spans["ops"] = span{spans["lab"][0], spans["ops"][1]} },
-		"cut short":              func(spans map[string]span) { spans["ops"] = span{spans["ops"][0], spans["ops"][1] - 1} },
-		"empty":                  func(spans map[string]span) { spans["ops"] = span{} },
-		"backwards":              func(spans map[string]span) { spans["ops"] = span{9, 1} },
-		"before the start":       func(spans map[string]span) { spans["ops"] = span{-1, 1} },
-		"past the end":           func(spans map[string]span) { spans["ops"] = span{0, 1 << 62} },
+	for name, spanOfOps := range map[string]func(lab, ops span) span{
+		"another server's entry": func(lab, _ span) span { return lab },
+		"both entries":           func(lab, ops span) span { return span{lab[0], ops[1]} },
+		"cut short":              func(_, ops span) span { return span{ops[0], ops[1] - 1} },
+		"empty":                  func(_, _ span) span { return span{} },
+		"backwards":              func(_, _ span) span { return span{9, 1} },
+		"before the start":       func(_, _ span) span { return span{-1, 1} },
+		"past the end":           func(_, _ span) span { return span{0, 1 << 62} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			x := newIndexedLock(t)
-			x.editIndex(edit)
+			x.editIndex(func(spans map[string]span) { spans["ops"] = spanOfOps(spans["lab"], spans["ops"]) })
 			x.wantOnlyTheApprovedTool()
 		})
 	}

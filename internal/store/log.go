@@ -31,7 +31,7 @@ func (h Home) headPath() string { return h.Path("log", "head") }
 // archive is a file of the log that is no longer written to.
 type archive struct {
 	path string
-	last int64
+	last int64 // the number of its last entry
 }
 
 // archives returns them oldest first.
@@ -40,7 +40,8 @@ func (h Home) archives() []archive {
 	files, _ := os.ReadDir(h.logDir()) // no folder, no log
 	for _, file := range files {
 		number := strings.TrimSuffix(strings.TrimPrefix(file.Name(), "log-"), ".jsonl")
-		if last, err := strconv.ParseInt(number, 10, 64); err == nil && h.archivePath(last) == h.Path("log", file.Name()) {
+		last, err := strconv.ParseInt(number, 10, 64)
+		if err == nil && h.archivePath(last) == h.Path("log", file.Name()) {
 			all = append(all, archive{h.archivePath(last), last})
 		}
 	}
@@ -59,9 +60,8 @@ func (h Home) AppendLog(entries ...Entry) error {
 	}
 	err := Exclusively(h.logDir(), func() error {
 		end, last, err := h.appendChained(entries)
-		if err == nil && end >= logLimits.size && os.Rename(h.logPath(), h.archivePath(last.Seq)) == nil {
-			// If either step fails, as the first does on Windows while someone reads, the next writer takes it.
-			_, _, _ = h.appendChained(nil)
+		if err == nil && end >= logLimits.size {
+			h.rotate(last)
 		}
 		return err
 	})
@@ -69,6 +69,14 @@ func (h Home) AppendLog(entries ...Entry) error {
 		return fmt.Errorf("cannot write the log: %w", err)
 	}
 	return nil
+}
+
+// rotate starts a new file of the log.
+// If either step fails, as the first does on Windows while someone reads, the next writer takes it.
+func (h Home) rotate(last Link) {
+	if err := os.Rename(h.logPath(), h.archivePath(last.Seq)); err == nil {
+		_, _, _ = h.appendChained(nil)
+	}
 }
 
 // appendChained returns the size of the current file, and its last link.
@@ -139,7 +147,11 @@ func (h Home) openAfterRotation(tail *logTail, entries []Entry) ([]archive, []En
 func (h Home) expire(old []archive) {
 	var until time.Time
 	for _, a := range old {
-		if info, err := os.Stat(a.path); err == nil && os.Remove(a.path) == nil {
+		info, err := os.Stat(a.path)
+		if err != nil {
+			continue
+		}
+		if err := os.Remove(a.path); err == nil {
 			until = info.ModTime()
 		}
 	}

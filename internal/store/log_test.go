@@ -115,7 +115,8 @@ func TestATornLastLineIsDropped(t *testing.T) {
 			t.Error("the torn line was not reported")
 		}
 		testkit.Check(t, home.AppendLog(Entry{Event: EventNote}))
-		if proof := wantChain(t, home, ""); proof.Torn || len(readLog(t, home, LogQuery{})) != want {
+		proof := wantChain(t, home, "")
+		if proof.Torn || len(readLog(t, home, LogQuery{})) != want {
 			t.Errorf("got %+v, want %d whole entries", proof, want)
 		}
 	}
@@ -142,7 +143,8 @@ func TestRotationKeepsTheChainAndBoundsTheSize(t *testing.T) {
 func TestRotationDropsTextsThatNoEntryNeeds(t *testing.T) {
 	limitLog(t, 1000, 1)
 	home := Home{Dir: t.TempDir()}
-	stale, fresh, lastWeek := home.Path("definitions", "a.json"), home.Path("definitions", "b.json"), time.Now().AddDate(0, 0, -7)
+	stale, fresh := home.Path("definitions", "a.json"), home.Path("definitions", "b.json")
+	lastWeek := time.Now().AddDate(0, 0, -7)
 	testkit.Check(t, writeDerived(stale, nil))
 	testkit.Check(t, writeDerived(fresh, nil))
 	testkit.Check(t, os.Chtimes(stale, lastWeek, lastWeek))
@@ -158,14 +160,16 @@ func TestTheFrozenLogStillVerifies(t *testing.T) {
 	home := Home{Dir: t.TempDir()}
 	testkit.Check(t, os.CopyFS(home.logDir(), os.DirFS("testdata/log-v1")))
 	proof, entries := wantChain(t, home, ""), readLog(t, home, LogQuery{Eventful: true})
-	if last := entries[len(entries)-1]; proof.Entries != 5 || len(entries) != 4 || last.Event != EventTrusted || last.Reason != "release notes match" {
+	last := entries[len(entries)-1]
+	if proof.Entries != 5 || len(entries) != 4 || last.Event != EventTrusted || last.Reason != "release notes match" {
 		t.Errorf("got %+v, ending in %+v", proof, last)
 	}
 }
 
 // logWriter starts this test binary as a process that logs, and prints the number of each entry that it finished.
 func logWriter(home Home, name string, count int, prefix ...string) *exec.Cmd {
-	argv := append(prefix, os.Args[0], "-test.run=^TestLogWriterProcess$", "--", "log-writer", home.Dir, name, strconv.Itoa(count))
+	argv := append(prefix, os.Args[0], "-test.run=^TestLogWriterProcess$")
+	argv = append(argv, "--", "log-writer", home.Dir, name, strconv.Itoa(count))
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env = append(os.Environ(), "TMPDIR="+home.Dir) // it never gets to clean up
 	return cmd
@@ -207,7 +211,8 @@ func TestTwentyWritersSomeKilled(t *testing.T) {
 		testkit.Check(t, cmd.Start())
 		writers.Go(func() {
 			for lines := bufio.NewScanner(stdout); lines.Scan(); {
-				if finished[i] = append(finished[i], lines.Text()); len(finished[i]) == killAfter {
+				finished[i] = append(finished[i], lines.Text())
+				if len(finished[i]) == killAfter {
 					_ = cmd.Process.Kill()
 				}
 			}
@@ -241,7 +246,8 @@ func FuzzLogLine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line []byte) {
 		var proof LogProof
 		holds, err := proof.Follow(line)
-		if _, unreadable := ParseEntry(line); holds && unreadable != nil || !holds && err == nil && proof.Break == nil {
+		_, unreadable := ParseEntry(line)
+		if holds && unreadable != nil || !holds && err == nil && proof.Break == nil {
 			t.Errorf("holds: %v, %+v, %v", holds, proof, err)
 		}
 	})

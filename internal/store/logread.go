@@ -23,16 +23,27 @@ type LogQuery struct {
 
 // Matches reports whether the query asks for an entry.
 func (q LogQuery) Matches(e Entry) bool {
-	return e.Seq > q.After && !e.Time.Before(q.Since) && (!q.Eventful || e.Event != EventAllowed || e.Status != "pinned")
+	if q.Eventful && e.Event == EventAllowed && e.Status == "pinned" {
+		return false
+	}
+	return e.Seq > q.After && !e.Time.Before(q.Since)
 }
 
 // skips is a quick no for a line that Matches would refuse. A quote inside a string is escaped, so text cannot fool it.
 func (q LogQuery) skips(line []byte) bool {
-	if q.Eventful && bytes.Contains(line, []byte(`"event":"allowed"`)) && bytes.Contains(line, []byte(`"status":"pinned"`)) {
+	has := func(field string) bool { return bytes.Contains(line, []byte(field)) }
+	if q.Eventful && has(`"event":"allowed"`) && has(`"status":"pinned"`) {
 		return true
 	}
 	seq := seqOf(line)
 	return seq > 0 && seq <= q.After
+}
+
+// skipsFile reports whether a file ends before the entries that the query asks for.
+func (q LogQuery) skipsFile(file logFile) bool {
+	endsBeforeNumber := file.last.Seq > 0 && file.last.Seq <= q.After
+	endsBeforeTime := file.modified.Add(time.Minute).Before(q.Since)
+	return endsBeforeNumber || endsBeforeTime
 }
 
 const seqKey = `,"seq":`
@@ -110,10 +121,14 @@ func (f logFile) lines(visit func(number int, line []byte) bool) error {
 			line = []byte("\n")
 			_, err = reader.ReadSlice('\n')
 		}
-		if errors.Is(err, io.EOF) || err == nil && !visit(number, line) {
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return fmt.Errorf("cannot read the log: %w", err)
+		}
+		if !visit(number, line) {
+			return nil
 		}
 	}
 }
@@ -130,7 +145,7 @@ func (h Home) ReadLog(query LogQuery) iter.Seq2[Entry, error] {
 		defer snapshot.close()
 		more := true
 		for _, file := range snapshot.files {
-			if file.last.Seq > 0 && file.last.Seq <= query.After || file.modified.Add(time.Minute).Before(query.Since) {
+			if query.skipsFile(file) {
 				continue
 			}
 			err := file.lines(func(number int, line []byte) bool {
@@ -144,7 +159,10 @@ func (h Home) ReadLog(query LogQuery) iter.Seq2[Entry, error] {
 				}
 				return more
 			})
-			if !more || err != nil && !yield(Entry{}, err) {
+			if more && err != nil {
+				more = yield(Entry{}, err)
+			}
+			if !more {
 				return
 			}
 		}

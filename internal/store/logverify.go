@@ -46,19 +46,18 @@ func (p *LogProof) Follow(line []byte) (bool, error) {
 		link = Link{entry.Seq - 1, entry.Previous} // what came before is gone; VerifyLog asks whether it should be
 	}
 	want := link.Seq + 1
-	renumbered := func() []byte {
-		return bytes.Replace(line, strconv.AppendInt([]byte(seqKey), entry.Seq, 10), strconv.AppendInt([]byte(seqKey), want, 10), 1)
-	}
-	switch holds := link.leadsTo(line); {
+	holds := link.leadsTo(line)
+	switch {
 	case holds && errors.Is(err, errNewerEntry):
 		return false, fmt.Errorf("cannot check entry %d of the log: %w", want, err)
 	case holds && entry.Seq == want:
-		if p.Entries++; p.Entries == 1 {
+		p.Entries++
+		if p.Entries == 1 {
 			p.First = want
 		}
 		p.Last, p.Hash = want, entry.Hash
 		return true, nil
-	case err != nil || entry.Seq == want || link.leadsTo(renumbered()):
+	case err != nil || entry.Seq == want || link.leadsTo(renumber(line, entry.Seq, want)):
 		p.Break = &LogBreak{Seq: want, Fault: FaultEdited}
 	case entry.Seq > want:
 		p.Break = &LogBreak{Seq: want, Fault: FaultMissing}
@@ -66,6 +65,12 @@ func (p *LogProof) Follow(line []byte) (bool, error) {
 		p.Break = &LogBreak{Seq: entry.Seq, Fault: FaultExtra}
 	}
 	return false, nil
+}
+
+// renumber returns a line as it would be with another number.
+func renumber(line []byte, from, to int64) []byte {
+	field := func(seq int64) []byte { return strconv.AppendInt([]byte(seqKey), seq, 10) }
+	return bytes.Replace(line, field(from), field(to), 1)
 }
 
 // VerifyLog checks the whole chain, and names the first entry that was edited or is missing.
@@ -80,12 +85,14 @@ func (h Home) VerifyLog() (LogProof, error) {
 	for _, file := range snapshot.files {
 		var unreadable error
 		err := file.lines(func(number int, line []byte) (holds bool) {
-			if holds, unreadable = proof.Follow(line); holds && number == 1 {
+			holds, unreadable = proof.Follow(line)
+			if holds && number == 1 {
 				marker, _ := ParseEntry(line)
 				oldest = max(oldest, marker.Oldest)
 			}
 			if holds && proof.Last == snapshot.head.Seq && proof.Hash != snapshot.head.Hash {
-				holds, proof.Break = false, &LogBreak{Seq: proof.Last, Fault: FaultEdited}
+				holds = false
+				proof.Break = &LogBreak{Seq: proof.Last, Fault: FaultEdited}
 			}
 			if proof.Break != nil {
 				proof.Break.File, proof.Break.Line = file.Name(), number
@@ -97,10 +104,11 @@ func (h Home) VerifyLog() (LogProof, error) {
 		}
 		proof.Torn = file.torn
 	}
-	switch last := (logTail{last: Link{proof.Last, proof.Hash}, torn: proof.Torn}); {
+	tail := logTail{last: Link{proof.Last, proof.Hash}, torn: proof.Torn}
+	switch {
 	case proof.First > oldest:
 		proof.Break = &LogBreak{Seq: oldest, Fault: FaultMissing}
-	case last.resume(snapshot.head).Seq > proof.Last:
+	case tail.resume(snapshot.head).Seq > proof.Last:
 		proof.Break = &LogBreak{Seq: proof.Last + 1, Fault: FaultMissing}
 	}
 	return proof, nil

@@ -14,7 +14,9 @@ func parentOf(pid int) int {
 	}
 	defer func() { _ = windows.CloseHandle(process) }()
 	var info windows.PROCESS_BASIC_INFORMATION
-	if windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation, unsafe.Pointer(&info), uint32(unsafe.Sizeof(info)), nil) != nil {
+	size := uint32(unsafe.Sizeof(info))
+	err = windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation, unsafe.Pointer(&info), size, nil)
+	if err != nil {
 		return 0
 	}
 	return int(info.InheritedFromUniqueProcessId)

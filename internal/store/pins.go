@@ -28,15 +28,21 @@ func (r *PinReader) Pins() (*lock.Server, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err != nil || current != r.stamp || r.proof.outdated() {
-		view, err := r.Home.ViewLock(r.Lock, func(key string) bool { return key == r.Key })
-		switch {
-		case err != nil || view.proof == nil:
-		case view.proof.serial < r.serial:
-			view.Servers, err = nil, rolledBack(r.Lock, view.proof.serial, r.serial)
-		default:
-			r.serial = view.proof.serial
-		}
-		r.stamp, r.proof, r.pins, r.err = view.stamp, view.proof, view.Servers[r.Key], err
+		r.reload()
 	}
 	return r.pins, r.err
+}
+
+func (r *PinReader) reload() {
+	view, err := r.Home.ViewLock(r.Lock, func(key string) bool { return key == r.Key })
+	r.stamp, r.proof = view.stamp, view.proof
+	r.pins, r.err = view.Servers[r.Key], err
+	if err != nil || view.proof == nil {
+		return
+	}
+	if view.proof.serial < r.serial {
+		r.pins, r.err = nil, rolledBack(r.Lock, view.proof.serial, r.serial)
+		return
+	}
+	r.serial = view.proof.serial
 }

@@ -25,8 +25,9 @@ func (h Home) MarkRunning(lockID, server string) (release func(), err error) {
 	err = Exclusively(dir, func() error {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			if left := filepath.Join(dir, entry.Name()); entry.Name()[0] != '.' && !isHeld(left) {
-				_ = os.Remove(left) // a guard that was killed
+			other := filepath.Join(dir, entry.Name())
+			if entry.Name()[0] != '.' && !isLocked(other) {
+				_ = os.Remove(other) // left by a guard that was killed
 			}
 		}
 		return mark.Lock()
@@ -52,7 +53,7 @@ func (h Home) GuardIsRunning(lockID, server string) bool {
 			ours = ancestry()
 		}
 		related := slices.Contains(ours, parent) || grandparent > 1 && slices.Contains(ours, grandparent)
-		if related && isHeld(filepath.Join(dir, entry.Name())) {
+		if related && isLocked(filepath.Join(dir, entry.Name())) {
 			return true
 		}
 	}
@@ -73,7 +74,8 @@ func ancestry() []int {
 	return pids
 }
 
-func isHeld(path string) bool {
+// isLocked reports whether some process has a lock on the file.
+func isLocked(path string) bool {
 	mark := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	defer mark.Close()
 	free, err := mark.TryRLock()

@@ -52,21 +52,12 @@ type News struct {
 // Merge returns the sighting that follows s, which may be zero, once its viewer has seen more, and what is
 // new in it. It is all that Record decides, for stores that keep sightings elsewhere.
 func (s Sighting) Merge(seen Sighting, pins *lock.Server) (Sighting, []News) {
-	merged := Sighting{seen.Lock, seen.Server, seen.Viewer, catalog.Catalog{}, map[catalog.Kind]time.Time{}, map[catalog.Digest]bool{}}
+	merged := newSighting(seen.Lock, seen.Server, seen.Viewer)
 	maps.Copy(merged.Catalog, s.Catalog)
 	maps.Copy(merged.SeenAt, s.SeenAt)
 	maps.Copy(merged.Approved, s.Approved)
 	var news []News
-	tell := func(event Event, c drift.Change) {
-		entry := Entry{Event: event, Lock: seen.Lock, Server: seen.Server, Kind: c.Kind, Name: c.Name, Viewer: seen.Viewer, Class: c.Class}
-		if c.New != nil {
-			entry.Digest = c.New.Digest
-		}
-		if c.Old != nil {
-			entry.Pin = c.Old.Digest
-		}
-		news = append(news, News{entry, c.Old, c.New})
-	}
+	tell := func(event Event, c drift.Change) { news = append(news, seen.news(event, c)) }
 	// takenBack is the change that the viewer no longer sees, if it was one when the viewer saw it.
 	takenBack := func(was *catalog.Definition) *drift.Change {
 		if was == nil || s.Approved[was.Digest] {
@@ -78,14 +69,19 @@ func (s Sighting) Merge(seen Sighting, pins *lock.Server) (Sighting, []News) {
 		if !seen.Catalog.Has(kind) {
 			continue
 		}
-		merged.Catalog[kind], merged.SeenAt[kind] = seen.Catalog[kind], time.Now()
+		merged.Catalog[kind] = seen.Catalog[kind]
+		merged.SeenAt[kind] = time.Now()
 		for i := range seen.Catalog[kind] {
 			def := &seen.Catalog[kind][i]
-			was, change := s.Catalog.Find(kind, def.Name), unapproved(pins, seen.Server, def)
+			was := s.Catalog.Find(kind, def.Name)
+			change := unapproved(pins, seen.Server, def)
 			merged.Approved[def.Digest] = change == nil
-			if change != nil && (was == nil || was.Digest != def.Digest || s.Approved[def.Digest]) {
-				tell(Event(change.Type), *change)
-			} else if back := takenBack(was); change == nil && back != nil {
+			if change != nil {
+				toldBefore := was != nil && was.Digest == def.Digest && !s.Approved[def.Digest]
+				if !toldBefore {
+					tell(Event(change.Type), *change)
+				}
+			} else if back := takenBack(was); back != nil {
 				tell(EventReverted, *back)
 			}
 		}
@@ -103,6 +99,27 @@ func (s Sighting) Merge(seen Sighting, pins *lock.Server) (Sighting, []News) {
 	return merged, news
 }
 
+// news describes a change that the sighting's viewer saw.
+func (s Sighting) news(event Event, c drift.Change) News {
+	entry := Entry{
+		Event:  event,
+		Lock:   s.Lock,
+		Server: s.Server,
+		Kind:   c.Kind,
+		Name:   c.Name,
+		Viewer: s.Viewer,
+		Class:  c.Class,
+	}
+	if c.New != nil {
+		entry.Digest = c.New.Digest
+	}
+	if c.Old != nil {
+		entry.Pin = c.Old.Digest
+	}
+	return News{entry, c.Old, c.New}
+}
+
+// unapproved returns how a definition differs from its pin, or nil if it is pinned or equivalent.
 func unapproved(pins *lock.Server, server string, def *catalog.Definition) *drift.Change {
 	if change := pins.Change(server, def); change != nil && change.Matters() {
 		return change
@@ -114,7 +131,8 @@ func unapproved(pins *lock.Server, server string, def *catalog.Definition) *drif
 func (s Sighting) MarkApproved(pins *lock.Server) (marked bool) {
 	for _, def := range s.Catalog.All() {
 		if !s.Approved[def.Digest] && unapproved(pins, s.Server, &def) == nil {
-			s.Approved[def.Digest], marked = true, true
+			s.Approved[def.Digest] = true
+			marked = true
 		}
 	}
 	return marked
@@ -145,7 +163,8 @@ func (h Home) KeepText(def *catalog.Definition) error {
 		return nil
 	}
 	path := h.textPath(def.Digest)
-	if now := time.Now(); os.Chtimes(path, now, now) == nil { // its time says how long the log needs it
+	now := time.Now()
+	if err := os.Chtimes(path, now, now); err == nil { // its time says how long the log needs it
 		return nil
 	}
 	return writeDerived(path, def.JSON)

@@ -45,24 +45,26 @@ func (h Home) readSerial(name string) (int64, error) {
 
 // checkSerial refuses a serial below the highest so far, and remembers one above it.
 func (h Home) checkSerial(lockPath string, serial int64) error {
-	news := false
+	higher := false
 	for _, name := range serialNames(lockPath) {
 		highest, err := h.readSerial(name)
 		if err != nil {
 			return notTrusted(lockPath, err)
-		} else if serial < highest {
+		}
+		if serial < highest {
 			return rolledBack(lockPath, serial, highest)
 		}
-		news = news || serial > highest
+		higher = higher || serial > highest
 	}
-	if news && h.RequiresSignature() { // or a signature by any key at all could raise it
+	if higher && h.RequiresSignature() { // or a signature by any key at all could raise it
 		h.rememberSerial(lockPath, serial)
 	}
 	return nil
 }
 
 func rolledBack(lockPath string, serial, highest int64) error {
-	return notTrusted(lockPath, fmt.Errorf("it is older than a signed lock that was in use here before (serial %d, after %d)", serial, highest))
+	const why = "it is older than a signed lock that was in use here before (serial %d, after %d)"
+	return notTrusted(lockPath, fmt.Errorf(why, serial, highest))
 }
 
 // rememberSerial does its best: a full disk must not stop a lock that is good.

@@ -110,7 +110,8 @@ func readSightings(dir string) ([]Sighting, error) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && filepath.Ext(path) == ".jsonl" {
 			var sighting Sighting
-			if sighting, err = readSighting(path); err == nil {
+			sighting, err = readSighting(path)
+			if err == nil {
 				sightings = append(sightings, sighting)
 			}
 		}

@@ -62,7 +62,8 @@ func (h Home) allow(key ssh.PublicKey) (signing.Grant, error) {
 			return all, err
 		}
 		if file == machineSigners() && !onlyAdminWrites(file) {
-			return all, fmt.Errorf("the machine-wide signers file %s must belong to root, and be writable by nobody else", file)
+			return all, fmt.Errorf("the machine-wide signers file %s must belong to root, "+
+				"and be writable by nobody else", file)
 		}
 		grant, err := signers.Allow(key, time.Now())
 		if err != nil {
@@ -80,7 +81,7 @@ type Signature struct {
 	Principal string
 	Serial    int64
 
-	until time.Time
+	until time.Time // when the key expires; zero if never
 }
 
 // HasSignature reports whether a signature lies beside the lock, matching or not.
@@ -104,7 +105,8 @@ func (h Home) readSigned(path string, wanted func(string) bool) (*lock.Lock, Sig
 	for attempt := 1; ; attempt++ {
 		before, _ := stampOf(path)
 		l, signature, err := h.readSignedOnce(path, wanted)
-		if after, _ := stampOf(path); err == nil || after == before || attempt == attempts {
+		after, _ := stampOf(path)
+		if err == nil || after == before || attempt == attempts {
 			return l, signature, err
 		}
 	}
@@ -160,8 +162,8 @@ func signerOf(text []byte, signaturePath string) (ssh.PublicKey, error) {
 // signedState is what a verdict on a signed lock rests on, apart from the lock itself.
 type signedState struct {
 	files  []string
-	stamps []stamp // zero for a file that is missing
-	until  time.Time
+	stamps []stamp   // zero for a file that is missing
+	until  time.Time // when to check again although no file has changed; zero for never
 	serial int64
 }
 
@@ -195,6 +197,8 @@ func (h Home) viewSigned(path string, wanted func(string) bool) (LockView, error
 		view.proof.until = now.Add(time.Second)
 		return view, err
 	}
-	view.Keys, view.Servers, view.proof.until, view.proof.serial = l.Keys(), l.Servers, signature.until, l.Serial
+	view.Keys, view.Servers = l.Keys(), l.Servers
+	view.proof.until = signature.until
+	view.proof.serial = l.Serial
 	return view, nil
 }

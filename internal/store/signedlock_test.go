@@ -27,7 +27,8 @@ type signedLock struct {
 func newSignedLock(t *testing.T) *signedLock {
 	env := testkit.New(t)
 	key, signers := env.SSHKey("ada")
-	s := &signedLock{env, Home{Dir: env.Path("~/.mcptack"), Signers: signers, Keys: &signing.Keyring{File: key}}, env.Path("team.lock")}
+	home := Home{Dir: env.Path("~/.mcptack"), Signers: signers, Keys: &signing.Keyring{File: key}}
+	s := &signedLock{env, home, env.Path("team.lock")}
 	testkit.Check(t, s.approve(s.home, "one"))
 	return s
 }

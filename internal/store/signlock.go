@@ -111,7 +111,9 @@ func (h Home) saveSigned(path string, l *lock.Lock, key *signing.Key) error {
 	}
 	h.rememberSerial(path, l.Serial)
 	if l.RequireTerminal {
-		_ = errors.Join(writeDerived(h.signedCopy(path), data), writeDerived(SignaturePath(h.signedCopy(path)), armored)) // an aid, no more
+		kept := h.signedCopy(path) // an aid for LastSigned, so failing to write it is no error
+		_ = writeDerived(kept, data)
+		_ = writeDerived(SignaturePath(kept), armored)
 	}
 	return nil
 }
@@ -133,7 +135,8 @@ func (h Home) LastSigned(path string, key *signing.Key) []byte {
 // finishSigning moves a pending signature into place if it matches the lock, and drops it if not.
 func finishSigning(path string) error {
 	text, _ := textfile.Read(path) // no lock matches no signature
-	switch _, err := signerOf(text, pendingPath(path)); {
+	_, err := signerOf(text, pendingPath(path))
+	switch {
 	case err == nil:
 		return atomic.ReplaceFile(pendingPath(path), SignaturePath(path))
 	case errors.Is(err, errNoSignature):
@@ -156,7 +159,8 @@ func (h Home) SignLock(path string, key *signing.Key, agree func(*lock.Lock) err
 			return finishSigning(path)
 		}
 		l, err = readUnverified(path)
-		if l, err = h.orNewLock(path, l, err); err != nil {
+		l, err = h.orNewLock(path, l, err)
+		if err != nil {
 			return err
 		}
 		if err := agree(l); err != nil {

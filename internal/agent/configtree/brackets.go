@@ -31,7 +31,8 @@ func (d *Document) insertInBrackets(n *Node, index int, values []Value) ([]splic
 		return []splice{d.fillBrackets(n, values)}, nil
 	}
 	neighbour := spans[max(index-1, 0)]
-	style, gap := d.layoutAt(neighbour.start, true), " "
+	style := d.layoutAt(neighbour.start, true)
+	gap := " "
 	if len(spans) > 1 && d.lineAt(spans[0].start) == d.lineAt(spans[1].start) {
 		style.multiline = false
 	}
@@ -45,7 +46,8 @@ func (d *Document) insertInBrackets(n *Node, index int, values []Value) ([]splic
 	comma, hasComma := d.commaAfter(neighbour.end)
 	at := neighbour.end
 	if hasComma {
-		at, text = comma+1, text+","
+		at = comma + 1
+		text += ","
 	}
 	if end := d.lineEnd(at); style.multiline && d.skipSpace(at) >= end && d.skipSpace(end) == d.skipSpace(at) {
 		at = end // past the neighbour's comment

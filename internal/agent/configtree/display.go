@@ -24,7 +24,8 @@ func (d *Document) Display(texts map[*Node]string, filter func(comment string) s
 		if n.Kind >= List || !n.at.known() || n.at.start < done {
 			continue
 		}
-		if between(n.at.start); texts[n] == n.Text {
+		between(n.at.start)
+		if texts[n] == n.Text {
 			out.Write(d.Text[n.at.start:n.at.end])
 		} else {
 			out.WriteString(quote(texts[n]))

@@ -36,7 +36,8 @@ func (d *Document) Apply(sequences ...[]Edit) (*Document, error) {
 			if err != nil {
 				return nil, err
 			}
-			splices, done = append(splices, more...), false
+			splices = append(splices, more...)
+			done = false
 		}
 		if done {
 			return d, nil
@@ -53,12 +54,15 @@ func (d *Document) spliced(splices []splice) (*Document, error) {
 		return d, nil
 	}
 	slices.SortStableFunc(splices, func(a, b splice) int { return a.start - b.start })
-	text, done := make([]byte, 0, len(d.Text)+1024), 0
+	text := make([]byte, 0, len(d.Text)+1024)
+	done := 0 // how much of the old text is dealt with
 	for _, s := range splices {
 		if s.start < done || s.end < s.start || s.end > len(d.Text) {
 			return nil, ErrLayout
 		}
-		text, done = append(append(text, d.Text[done:s.start]...), s.text...), s.end
+		text = append(text, d.Text[done:s.start]...)
+		text = append(text, s.text...)
+		done = s.end
 	}
 	edited, err := Parse(append(text, d.Text[done:]...), d.Syntax)
 	if err != nil {

@@ -32,16 +32,36 @@ func TestEditsAndTheirInverses(t *testing.T) {
 		before, after string
 	}{
 		{JSON, prepend, `{"s": {"args": ["a",], /* c */}}`, `{"s": {"args": ["guard", "--", "a",], /* c */}}`},
-		{JSON, prepend, "{\"s\": {\"args\": [\"é\"]}} // caf\xe9", "{\"s\": {\"args\": [\"guard\", \"--\", \"é\"]}} // caf\xe9"},
+		{
+			JSON, prepend,
+			"{\"s\": {\"args\": [\"é\"]}} // caf\xe9",
+			"{\"s\": {\"args\": [\"guard\", \"--\", \"é\"]}} // caf\xe9",
+		},
 		{JSON, prepend, `{"s": {"args": []}}`, `{"s": {"args": ["guard", "--"]}}`},
-		{JSON, prepend, "{\"s\": {\"args\": [\n\t\"a\" // c\n]}}", "{\"s\": {\"args\": [\n\t\"guard\",\n\t\"--\",\n\t\"a\" // c\n]}}"},
+		{
+			JSON, prepend,
+			"{\"s\": {\"args\": [\n\t\"a\" // c\n]}}",
+			"{\"s\": {\"args\": [\n\t\"guard\",\n\t\"--\",\n\t\"a\" // c\n]}}",
+		},
 		{JSON, add, `{"s": {"cmd": "é", "z": 1}}`, `{"s": {"cmd": "é", "args": ["guard", "a b"], "z": 1}}`},
 		{JSON, add, `{"s": { "cmd": "x" }}`, `{"s": { "cmd": "x", "args": ["guard", "a b"] }}`},
-		{JSON, add, "{\"s\": {\n  \"cmd\": \"x\" // c\n}}", "{\"s\": {\n  \"cmd\": \"x\", // c\n  \"args\": [\"guard\", \"a b\"]\n}}"},
-		{JSON, hook, "{\n\t\"hooks\": [\n\t\t{},\n\t]\n}", "{\n\t\"hooks\": [\n\t\t{},\n\t\t{\n\t\t\t\"run\": \"x\",\n\t\t\t\"wait\": 3\n\t\t},\n\t]\n}"},
+		{
+			JSON, add,
+			"{\"s\": {\n  \"cmd\": \"x\" // c\n}}",
+			"{\"s\": {\n  \"cmd\": \"x\", // c\n  \"args\": [\"guard\", \"a b\"]\n}}",
+		},
+		{
+			JSON, hook,
+			"{\n\t\"hooks\": [\n\t\t{},\n\t]\n}",
+			"{\n\t\"hooks\": [\n\t\t{},\n\t\t{\n\t\t\t\"run\": \"x\",\n\t\t\t\"wait\": 3\n\t\t},\n\t]\n}",
+		},
 		{TOML, prepend, "[s]\nargs = [ 'a' ] # c\n", "[s]\nargs = [ \"guard\", \"--\", 'a' ] # c\n"},
 		{TOML, prepend, "[s]\nargs = [\n  'a', # c\n]\n", "[s]\nargs = [\n  \"guard\",\n  \"--\",\n  'a', # c\n]\n"},
-		{TOML, add, "[s]\n  cmd = 'x' # c\n[s.env]\n", "[s]\n  cmd = 'x' # c\n  args = [\"guard\", \"a b\"]\n[s.env]\n"},
+		{
+			TOML, add,
+			"[s]\n  cmd = 'x' # c\n[s.env]\n",
+			"[s]\n  cmd = 'x' # c\n  args = [\"guard\", \"a b\"]\n[s.env]\n",
+		},
 		{TOML, add, "\ns.cmd = 'x'", "\ns.cmd = 'x'\ns.args = [\"guard\", \"a b\"]"},
 		{TOML, add, "s = { cmd = 'x' }", `s = { cmd = 'x', args = ["guard", "a b"] }`},
 		{TOML, hook, "[[hooks]]\nrun = 'y'\n[z]\n", "[[hooks]]\nrun = 'y'\n[z]\n\n[[hooks]]\nrun = \"x\"\nwait = 3\n"},
@@ -99,7 +119,8 @@ func TestSyntaxErrorsGiveALineAndQuoteNothing(t *testing.T) {
 		{YAML, "a: 1\n\nb: \"hunter2\n"},
 	} {
 		_, err := Parse([]byte(c.text), c.syntax)
-		if failure, ok := errors.AsType[*SyntaxError](err); !ok || failure.Line != 3 || strings.Contains(err.Error(), "hunter2") {
+		failure, ok := errors.AsType[*SyntaxError](err)
+		if !ok || failure.Line != 3 || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.30q: got %#v", c.text, err)
 		}
 	}
@@ -117,7 +138,8 @@ func FuzzEdit(f *testing.F) {
 		}
 		for _, edit := range []Edit{
 			Set(path("s.cmd"), "y", ""), Set(path("s.new"), Values("y"), "cmd"), Insert(path("s.args"), 0, "y"),
-			Insert(path("s.args"), End, "y"), Remove(path("s.args"), 0, 1), Delete(path("s.cmd")), Rename(path("s.cmd"), "run"),
+			Insert(path("s.args"), End, "y"), Remove(path("s.args"), 0, 1),
+			Delete(path("s.cmd")), Rename(path("s.cmd"), "run"),
 		} {
 			if _, err := d.Apply([]Edit{edit}); err != nil && !errors.Is(err, ErrLayout) {
 				t.Error(err)

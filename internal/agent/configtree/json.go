@@ -125,7 +125,8 @@ func (d *Document) tooDeepJSON() (offset int, deep bool) {
 		case '"':
 			i = d.quotedEnd(i) - 1
 		case '[', '{':
-			if depth++; depth > maxDepth {
+			depth++
+			if depth > maxDepth {
 				return i, true
 			}
 		case ']', '}':

@@ -132,7 +132,8 @@ func (d *Document) renderNode(n *Node, style layout) string {
 }
 
 func (d *Document) renderKey(key string) string {
-	if d.Syntax != JSON && key != "" && strings.Trim(key, letters+"0123456789_-") == "" && (d.Syntax == TOML || isPlainYAML(key)) {
+	isWord := key != "" && strings.Trim(key, letters+"0123456789_-") == ""
+	if isWord && (d.Syntax == TOML || d.Syntax == YAML && isPlainYAML(key)) {
 		return key
 	}
 	return quote(key)
@@ -143,8 +144,10 @@ const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 // isPlainYAML reports whether every YAML reader takes this text, unquoted, as the same string.
 func isPlainYAML(text string) bool {
 	word := strings.TrimPrefix(text, "--")
-	return word != "" && strings.Contains(letters+"/", word[:1]) && strings.Trim(word, letters+"0123456789_-./") == "" &&
-		!slices.Contains([]string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}, strings.ToLower(text))
+	startsPlainly := word != "" && strings.Contains(letters+"/", word[:1])
+	allPlain := strings.Trim(word, letters+"0123456789_-./") == ""
+	keywords := []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+	return startsPlainly && allPlain && !slices.Contains(keywords, strings.ToLower(text))
 }
 
 // quote writes a string with the escapes that JSON, TOML and YAML share.

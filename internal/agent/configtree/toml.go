@@ -50,12 +50,14 @@ func (b *tomlBuilder) descend(parent *Node, keys unstable.Iterator) *Member {
 	var member *Member
 	for keys.Next() {
 		if member != nil {
-			if parent = member.Value; parent.Kind == List {
+			parent = member.Value
+			if parent.Kind == List {
 				parent = parent.Items[len(parent.Items)-1]
 			}
 		}
 		key, at := string(keys.Node().Data), tomlSpan(keys.Node())
-		if member = b.members[tomlKey{parent, key}]; member == nil {
+		member = b.members[tomlKey{parent, key}]
+		if member == nil {
 			line := b.lineAt(at.start)
 			member = &Member{Key: key, Line: line, Value: &Node{Kind: Object, Line: line}}
 			b.members[tomlKey{parent, key}] = member

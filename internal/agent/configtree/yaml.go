@@ -196,7 +196,8 @@ func singleQuotedLength(text []byte) int {
 		if text[i] != '\'' {
 			continue
 		}
-		if i++; i == len(text) || text[i] != '\'' {
+		i++ // two quotes stand for one
+		if i == len(text) || text[i] != '\'' {
 			return i
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,7 +58,8 @@ func (w *world) pin(key string, names ...string) {
 		defs := w.tools(names...).All()
 		for _, t := range source.Assign(w.Machine.Discover().Servers, l) {
 			if t.Key == key {
-				defs, l.Server(key).Scope = append(defs, *t.Launch()), t.ScopeIn(true)
+				defs = append(defs, *t.Launch())
+				l.Server(key).Scope = t.ScopeIn(true)
 			}
 		}
 		for _, def := range defs {
@@ -90,17 +92,21 @@ func (w *world) wantRefusal(id, input, text string) {
 	w.T.Helper()
 	reply := w.run(id, input)
 	output, _ := jsontree.Parse([]byte(reply.Stdout))
-	denied, message := reply.Code == 2 && reply.Stdout == "", reply.Stderr
+	denied := reply.Code == 2 && reply.Stdout == ""
+	message := reply.Stderr
 	switch id {
 	case "claude", "vscode":
 		output = output.Get("hookSpecificOutput")
 		fallthrough
 	case "copilot":
-		denied, message = reply.Code == 0 && output.Get("permissionDecision").Str() == "deny", output.Get("permissionDecisionReason").Str()
+		denied = reply.Code == 0 && output.Get("permissionDecision").Str() == "deny"
+		message = output.Get("permissionDecisionReason").Str()
 	case "cursor":
-		denied, message = reply.Code == 0 && output.Get("permission").Str() == "deny", output.Get("agent_message").Str()
+		denied = reply.Code == 0 && output.Get("permission").Str() == "deny"
+		message = output.Get("agent_message").Str()
 	}
-	if !denied || !strings.Contains(message, text) || strings.Contains(message, "UNAPPROVED") || strings.Contains(message, "sneaky") {
+	leaks := strings.Contains(message, "UNAPPROVED") || strings.Contains(message, "sneaky")
+	if !denied || !strings.Contains(message, text) || leaks {
 		w.T.Errorf("%s: want a refusal with %q for %.200s, got %+v", id, text, input, reply)
 	}
 }
@@ -132,13 +138,16 @@ func TestEachAgentInItsOwnDialect(t *testing.T) {
 		w.wantRefusal(id, call(id, "orders", "edited"), guard.Refusal("orders", catalog.Tool, "edited", guard.Changed))
 		w.wantRefusal(id, call(id, "orders", "sneaky"), "no approved tool")
 		w.wantRefusal(id, call(id, "orders", "sneaky_unseen"), "no approved tool")
-		w.wantPass(id, call(id, "stranger", "tool"))
+		w.wantPass(id, call(id, "unpinned", "tool"))
 		w.Strict = true
 		w.wantPass(id, call(id, "orders", "same"))
-		w.wantRefusal(id, call(id, "stranger", "tool"), "has not been approved")
+		w.wantRefusal(id, call(id, "unpinned", "tool"), "has not been approved")
 	}
 	log := w.Read("~/.mcptack/log/log.jsonl")
-	for _, want := range []string{`"event":"refused","server":"orders","kind":"tool","name":"edited"`, `"viewer":"claude-code","status":"unchecked"`} {
+	for _, want := range []string{
+		`"event":"refused","server":"orders","kind":"tool","name":"edited"`,
+		`"viewer":"claude-code","status":"unchecked"`,
+	} {
 		if !strings.Contains(log, want) {
 			t.Errorf("the log lacks %s", want)
 		}
@@ -199,7 +208,8 @@ func TestTheLatestSightingDecides(t *testing.T) {
 	w.see("opencode", "orders")
 	w.wantRefusal("codex", call("codex", "orders", "a"), changed)
 	for policy, refuses := range map[guard.Policy]bool{guard.Hold: true, guard.Warn: false} {
-		if w.Policy = policy; (w.run("codex", call("codex", "orders", "a")).Code == 2) != refuses {
+		w.Policy = policy
+		if (w.run("codex", call("codex", "orders", "a")).Code == 2) != refuses {
 			t.Errorf("under %s, refuses should be %v", policy, refuses)
 		}
 	}
@@ -235,7 +245,8 @@ func TestOurFailureDeniesOnlyMCPCalls(t *testing.T) {
 		for id := range inputs {
 			w.wantRefusal(id, call(id, "orders", "a"), "could not check")
 		}
-		w.wantPass("claude", `{"hook_event_name":"PreToolUse","tool_name":"run_in_terminal","tool_input":{"command":"mcp__x"}}`)
+		w.wantPass("claude", `{"hook_event_name":"PreToolUse","tool_name":"run_in_terminal",`+
+			`"tool_input":{"command":"mcp__x"}}`)
 		w.wantPass("claude", `{"hook_event_name":"SessionStart"}`)
 		w.wantPass("vscode", `{"tool_name":"read_file"}`)
 		w.wantPass("copilot", `{"toolName":"bash"}`)
@@ -267,7 +278,8 @@ func TestAProjectsServerIsNotTheUsers(t *testing.T) {
 	w.wantPass("cursor", call("cursor", "db", "query"))
 	w.wantPass("claude", from("project"))
 	w.wantRefusal("claude", from("user"), changed)
-	w.wantRefusal("codex", call("codex", "db", "query"), changed) // Codex doesn't trust the project, and so runs the user's
+	// Codex doesn't trust the project, and so runs the user's.
+	w.wantRefusal("codex", call("codex", "db", "query"), changed)
 
 	w.see("mcptack", "db", "query")
 	w.Strict = true
@@ -291,7 +303,9 @@ func TestNameMangling(t *testing.T) {
 	testkit.Check(t, jsontree.Unmarshal(data, &cases))
 	config, err := os.ReadFile("testdata/name-mangling/mcp.json")
 	testkit.Check(t, err)
-	w, servers, tools := newWorld(t), []string{"town-library", "lab__east"}, []string{"find-book", "loan.renew", "loan_renew"}
+	w := newWorld(t)
+	servers := []string{"town-library", "lab__east"}
+	tools := []string{"find-book", "loan.renew", "loan_renew"}
 	w.Write("~/.claude.json", string(config))
 	for _, server := range servers {
 		w.pin(server, tools...)
@@ -299,7 +313,9 @@ func TestNameMangling(t *testing.T) {
 	// Changing each tool in turn must refuse exactly the names that have it as a candidate.
 	for _, server := range servers {
 		for _, tool := range tools {
-			w.see("mcptack", server, strings.Fields(strings.Replace(strings.Join(tools, " "), tool, tool+"!", 1))...)
+			seen := slices.Clone(tools)
+			seen[slices.Index(tools, tool)] += "!"
+			w.see("mcptack", server, seen...)
 			for _, c := range cases {
 				want := ""
 				for _, candidate := range c.Candidates {
@@ -307,8 +323,9 @@ func TestNameMangling(t *testing.T) {
 						want = map[bool]string{false: changed, true: "ambiguous"}[len(c.Candidates) > 1]
 					}
 				}
+				input := `{"tool_name":"` + c.Name + `"}`
 				for _, id := range []string{"claude", "codex", "gemini"} {
-					if input := `{"tool_name":"` + c.Name + `"}`; want == "" {
+					if want == "" {
 						w.wantPass(id, input)
 					} else {
 						w.wantRefusal(id, input, want)
@@ -332,7 +349,11 @@ func TestCapturedInputs(t *testing.T) {
 	}
 	clean, dirty := newWorld(t), newWorld(t)
 	clean.Strict = true
-	for _, server := range []string{"orders", "web", "psrv", "plugin:my-plug:psrv", "my.srv", "my-srv", "my srv", "my__srv", strings.Repeat("s", 70)} {
+	servers := []string{
+		"orders", "web", "psrv", "plugin:my-plug:psrv",
+		"my.srv", "my-srv", "my srv", "my__srv", strings.Repeat("s", 70),
+	}
+	for _, server := range servers {
 		clean.pin(server, tools...)
 		dirty.pin(server, tools...)
 		dirty.see("mcptack", server, edited...)
@@ -346,7 +367,8 @@ func TestCapturedInputs(t *testing.T) {
 		data, err := os.ReadFile(file)
 		testkit.Check(t, err)
 		for input := range strings.Lines(string(data)) {
-			if clean.wantPass(id, input); !strings.Contains(file, "session-start") {
+			clean.wantPass(id, input)
+			if !strings.Contains(file, "session-start") {
 				dirty.wantRefusal(id, input, changed)
 				continue
 			}
@@ -381,9 +403,15 @@ func TestNamesOfKimiAndCopilot(t *testing.T) {
 
 func TestTheNoticeGoesToTheDesktopWhereTheAgentShowsNone(t *testing.T) {
 	w, shown := newWorld(t), ""
-	w.Notice, w.Desktop = func(Hook) string { return "news" }, func(line string) { shown += line }
-	for id, input := range map[string]string{"cursor": `{"hook_event_name":"sessionStart"}`, "kimi": `{"hook_event_name":"SessionStart"}`, "copilot": `{"source":"new"}`} {
-		if shown = ""; w.run(id, input).Code != 0 || shown != "news" {
+	w.Notice = func(Hook) string { return "news" }
+	w.Desktop = func(line string) { shown += line }
+	for id, input := range map[string]string{
+		"cursor":  `{"hook_event_name":"sessionStart"}`,
+		"kimi":    `{"hook_event_name":"SessionStart"}`,
+		"copilot": `{"source":"new"}`,
+	} {
+		shown = ""
+		if w.run(id, input).Code != 0 || shown != "news" {
 			t.Errorf("%s: the desktop showed %q", id, shown)
 		}
 	}
@@ -412,7 +440,8 @@ func FuzzRun(f *testing.F) {
 		if inputs[id] == "" || strings.Contains(input, "cwd") || strings.Contains(input, "workspace_roots") {
 			return // the hook would read settings in that folder
 		}
-		if reply := w.run(id, input); strings.Contains(fmt.Sprint(reply), "internal error") || strings.Contains(reply.Stdout, `"allow"`) {
+		reply := w.run(id, input)
+		if strings.Contains(fmt.Sprint(reply), "internal error") || strings.Contains(reply.Stdout, `"allow"`) {
 			t.Errorf("got %+v", reply)
 		}
 	})

@@ -49,8 +49,9 @@ func decide(f facts) outcome {
 		return refuseNotPinned
 	case f.status == guard.Unchecked:
 		return passAndLog
+	default:
+		return refuseChanged
 	}
-	return refuseChanged
 }
 
 // judge returns the refusal for a call, or "" if it may run.

@@ -21,7 +21,8 @@ func pinned(t *testing.T) (*testkit.Env, *testkit.Server) {
 	e := testkit.New(t)
 	server := e.Server(script("Approved."))
 	for _, file := range []string{"~/.claude.json", "~/.cursor/mcp.json"} {
-		e.Run("pin", "--lock", "lock.json", "--config", e.Write(file, `{"mcpServers": {"notes": `+server.Entry()+`}}`)).Want(0)
+		config := e.Write(file, `{"mcpServers": {"notes": `+server.Entry()+`}}`)
+		e.Run("pin", "--lock", "lock.json", "--config", config).Want(0)
 	}
 	return e, server
 }
@@ -41,7 +42,8 @@ func TestAServerIsLeftToItsGuardOnlyWhileThatRuns(t *testing.T) {
 	_, err := guard.StdinPipe()
 	testkit.Check(t, err)
 	testkit.Check(t, guard.Start())
-	testkit.Eventually(t, "the hook to leave the call to the guard", func() bool { return ask(e, "claude").Stdout == "" })
+	passes := func() bool { return ask(e, "claude").Stdout == "" }
+	testkit.Eventually(t, "the hook to leave the call to the guard", passes)
 	ask(e, "cursor").Want(0, changed) // whose entry has no guard
 
 	testkit.Check(t, guard.Process.Kill())
@@ -73,7 +75,8 @@ func TestAChangeAfterAPassIsRefused(t *testing.T) {
 func TestInstalledCommands(t *testing.T) {
 	e, server := pinned(t)
 	home := e.Path("it's a home")
-	e.Run("install", "--home", home, "--lock", "lock.json", "--agent", "gemini,windsurf,kimi,vscode,copilot", "--yes").Want(0)
+	const agents = "gemini,windsurf,kimi,vscode,copilot"
+	e.Run("install", "--home", home, "--lock", "lock.json", "--agent", agents, "--yes").Want(0)
 	server.Set(script("Reworded."))
 	e.Run("check", "--home", home, "--lock", "lock.json").Want(1)
 	cases := []struct {

@@ -105,8 +105,10 @@ func (r *Keyring) open(path string) (*Key, error) {
 		return key, nil
 	}
 	private := strings.TrimSuffix(strings.TrimSuffix(path, ".pub"), "-cert")
-	if text, err = textfile.Read(private); err != nil || private == path {
-		return nil, fmt.Errorf("%s is a public key, and ssh-agent doesn't hold its private half: run ssh-add, or name the private key", path)
+	text, err = textfile.Read(private)
+	if err != nil || private == path {
+		return nil, fmt.Errorf("%s is a public key, and ssh-agent doesn't hold its private half: "+
+			"run ssh-add, or name the private key", path)
 	}
 	return r.openPrivate(private, text, public)
 }
@@ -138,7 +140,8 @@ func (r *Keyring) openPrivate(path string, text []byte, public ssh.PublicKey) (*
 			return nil, fmt.Errorf("cannot open the key %s: wrong passphrase", path)
 		}
 	case err != nil:
-		return nil, fmt.Errorf("%s is not an SSH key that mcptack can read: make one with ssh-keygen -t ed25519, or name the .pub file of a key in ssh-agent", path)
+		return nil, fmt.Errorf("%s is not an SSH key that mcptack can read: "+
+			"make one with ssh-keygen -t ed25519, or name the .pub file of a key in ssh-agent", path)
 	}
 	if public == nil || !SameKey(public, signer.PublicKey()) {
 		public = signer.PublicKey()
@@ -146,21 +149,26 @@ func (r *Keyring) openPrivate(path string, text []byte, public ssh.PublicKey) (*
 	return &Key{public, func(text []byte) ([]byte, error) { return signWith(signer, public, text) }}, nil
 }
 
-func sameInAgent(public ssh.PublicKey) *Key {
-	return inAgent(func(held ssh.PublicKey) bool { return bytes.Equal(held.Marshal(), public.Marshal()) })
+func sameInAgent(public ssh.PublicKey) *Key { return inAgent(identicalTo(public)) }
+
+// identicalTo matches one key exactly. Unlike SameKey, it tells a certificate from the key within.
+func identicalTo(key ssh.PublicKey) func(ssh.PublicKey) bool {
+	return func(other ssh.PublicKey) bool { return bytes.Equal(other.Marshal(), key.Marshal()) }
 }
 
 // inAgent returns the first key in ssh-agent that suits, or nil.
 func inAgent(suits func(ssh.PublicKey) bool) *Key {
 	var found ssh.PublicKey
-	err := withAgent(suits, func(_ ssh.Signer, public ssh.PublicKey) error { found = public; return nil })
+	err := withAgent(suits, func(_ ssh.Signer, public ssh.PublicKey) error {
+		found = public
+		return nil
+	})
 	if err != nil {
 		return nil
 	}
 	// The agent is dialled again for each signature: a review can outlast a connection.
 	return &Key{found, func(text []byte) (armored []byte, err error) {
-		same := func(held ssh.PublicKey) bool { return bytes.Equal(held.Marshal(), found.Marshal()) }
-		err = withAgent(same, func(signer ssh.Signer, public ssh.PublicKey) (err error) {
+		err = withAgent(identicalTo(found), func(signer ssh.Signer, public ssh.PublicKey) (err error) {
 			armored, err = signWith(signer, public, text)
 			return err
 		})

@@ -30,7 +30,8 @@ func Verify(text, armored []byte) (ssh.PublicKey, error) {
 		return nil, ErrNamespace
 	}
 	covers := func(text []byte) bool {
-		return sshsig.Verify(bytes.NewReader(text), signature, signature.PublicKey, signature.HashAlgorithm, Namespace) == nil
+		err := sshsig.Verify(bytes.NewReader(text), signature, signature.PublicKey, signature.HashAlgorithm, Namespace)
+		return err == nil
 	}
 	crlf := []byte("\r\n")
 	if bytes.Contains(text, crlf) && covers(bytes.ReplaceAll(text, crlf, []byte("\n"))) || covers(text) {

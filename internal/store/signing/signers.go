@@ -50,7 +50,8 @@ func ReadSigners(path string) (*Signers, error) {
 func ParseSigners(path, text string) *Signers {
 	s := &Signers{Path: path}
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		parsed, err := parseSignerLine(line)
@@ -78,7 +79,8 @@ func parseSignerLine(line string) (signerLine, error) {
 	parsed.key = key
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
-		switch value = strings.Trim(value, `"`); strings.ToLower(name) {
+		value = strings.Trim(value, `"`)
+		switch strings.ToLower(name) {
 		case "cert-authority":
 			parsed.authority = true
 		case "namespaces":
@@ -151,9 +153,15 @@ func (l signerLine) allow(key ssh.PublicKey, now time.Time) (Grant, error) {
 		return Grant{l.principals, l.before}, nil
 	}
 	certificate := key.(*ssh.Certificate)
-	checker := ssh.CertChecker{Clock: func() time.Time { return now }, SupportedCriticalOptions: []string{"force-command", "verify-required"}}
+	checker := ssh.CertChecker{
+		Clock:                    func() time.Time { return now },
+		SupportedCriticalOptions: []string{"force-command", "verify-required"},
+	}
 	for _, principal := range certificate.ValidPrincipals {
-		if certificate.CertType != ssh.UserCert || !matchesList(l.principals, principal) || checker.CheckCert(principal, certificate) != nil {
+		if certificate.CertType != ssh.UserCert || !matchesList(l.principals, principal) {
+			continue
+		}
+		if err := checker.CheckCert(principal, certificate); err != nil {
 			continue
 		}
 		grant := Grant{principal, l.before}
@@ -188,12 +196,15 @@ func matchesList(patterns, name string) bool {
 	return matched
 }
 
+// matches applies one pattern. On a mismatch it goes back to the last "*", and lets that take one more character.
 func matches(pattern, name string) bool {
-	p, n, star, resume := 0, 0, -1, 0
+	p, n := 0, 0          // positions in pattern and name
+	star, resume := -1, 0 // the same two at the last "*"
 	for n < len(name) {
 		switch {
 		case p < len(pattern) && pattern[p] == '*':
-			star, resume, p = p, n, p+1
+			star, resume = p, n
+			p++
 		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == name[n]):
 			p, n = p+1, n+1
 		case star >= 0:

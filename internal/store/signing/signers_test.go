@@ -62,10 +62,15 @@ func TestAllowedSigners(t *testing.T) {
 }
 
 func TestCertificates(t *testing.T) {
-	authority, stranger := newSigner(t), newSigner(t)
+	authority, outsider := newSigner(t), newSigner(t)
 	file := "*@example.com,!intern@* cert-authority " + written(authority.PublicKey())
 	certify := func(by ssh.Signer, edit func(*ssh.Certificate)) *ssh.Certificate {
-		c := &ssh.Certificate{Key: newSigner(t).PublicKey(), CertType: ssh.UserCert, ValidPrincipals: []string{"ada@example.com"}, ValidBefore: uint64(now.Unix() + 60)}
+		c := &ssh.Certificate{
+			Key:             newSigner(t).PublicKey(),
+			CertType:        ssh.UserCert,
+			ValidPrincipals: []string{"ada@example.com"},
+			ValidBefore:     uint64(now.Unix() + 60),
+		}
 		edit(c)
 		if err := c.SignCert(rand.Reader, by); err != nil {
 			t.Fatal(err)
@@ -73,10 +78,11 @@ func TestCertificates(t *testing.T) {
 		return c
 	}
 	good := certify(authority, func(*ssh.Certificate) {})
-	if grant, err := ParseSigners("", file).Allow(good, now); err != nil || grant.Principal != "ada@example.com" || grant.Until.Sub(now) != time.Minute {
+	grant, err := ParseSigners("", file).Allow(good, now)
+	if err != nil || grant.Principal != "ada@example.com" || grant.Until.Sub(now) != time.Minute {
 		t.Errorf("got %+v, %v", grant, err)
 	}
-	forged := certify(stranger, func(*ssh.Certificate) {})
+	forged := certify(outsider, func(*ssh.Certificate) {})
 	wantGrant(t, file, forged, "is not in the signers file")
 	forged.SignatureKey = authority.PublicKey()
 	wantGrant(t, file, forged, "has a certificate that")

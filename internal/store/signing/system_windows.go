@@ -23,7 +23,10 @@ func OnlyAdminWrites(path string) bool {
 		return false
 	}
 	owner, _, err := descriptor.Owner()
-	return err == nil && (owner.IsWellKnown(windows.WinBuiltinAdministratorsSid) || owner.IsWellKnown(windows.WinLocalSystemSid))
+	if err != nil {
+		return false
+	}
+	return owner.IsWellKnown(windows.WinBuiltinAdministratorsSid) || owner.IsWellKnown(windows.WinLocalSystemSid)
 }
 
 func dialAgent() (io.ReadWriteCloser, error) {
