@@ -43,9 +43,17 @@ func prose(t *testing.T, page string) string { return codeBlock.ReplaceAllString
 func anchors(t *testing.T, page string) []string {
 	var all []string
 	for _, match := range heading.FindAllStringSubmatch(prose(t, page), -1) {
-		all = append(all, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+		words := notInAnchor.ReplaceAllString(strings.ToLower(match[1]), "")
+		all = append(all, strings.ReplaceAll(words, " ", "-"))
 	}
 	return all
+}
+
+func leadsSomewhere(t *testing.T, target, anchor string) bool {
+	if _, err := os.Stat(target); err != nil {
+		return false
+	}
+	return anchor == "" || slices.Contains(anchors(t, target), anchor)
 }
 
 func TestLinksAndPathsLeadSomewhere(t *testing.T) {
@@ -55,7 +63,7 @@ func TestLinksAndPathsLeadSomewhere(t *testing.T) {
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(page), match[1])
 			}
-			if _, err := os.Stat(target); err != nil || anchor != "" && !slices.Contains(anchors(t, target), anchor) {
+			if !leadsSomewhere(t, target, anchor) {
 				t.Errorf("%s: the link %s leads nowhere", page, match[0][1:])
 			}
 		}
@@ -64,26 +72,54 @@ func TestLinksAndPathsLeadSomewhere(t *testing.T) {
 				t.Errorf("%s: there is no %s", page, match[1])
 			}
 		}
-		if page != "README.md" && !strings.Contains(read(t, "README.md"), "("+filepath.ToSlash(page)+")") {
+	}
+}
+
+func TestTheIndexAndTheREADMELinkToEveryPage(t *testing.T) {
+	const indexPage = "docs/README.md"
+	readme, index := read(t, "README.md"), read(t, indexPage)
+	for _, page := range pages(t) {
+		page = filepath.ToSlash(page)
+		inDocs, found := strings.CutPrefix(page, "docs/")
+		if !found {
+			continue
+		}
+		if !strings.Contains(readme, "("+page+")") {
 			t.Errorf("the README doesn't link to %s", page)
 		}
+		if page != indexPage && !strings.Contains(index, "("+inDocs+")") {
+			t.Errorf("%s doesn't link to %s", indexPage, page)
+		}
 	}
+	for _, group := range heading.FindAllStringSubmatch(index, -1)[1:] {
+		if !strings.Contains(readme, "\n| "+group[1]+" |") {
+			t.Errorf("the README's table has no row for the index's group %q", group[1])
+		}
+	}
+}
+
+// blocksOf returns the text of each of a page's code blocks that is marked with that language.
+func blocksOf(t *testing.T, page, language string) []string {
+	var blocks []string
+	for _, match := range codeBlock.FindAllStringSubmatch(read(t, page), -1) {
+		if match[1] == language {
+			blocks = append(blocks, match[2])
+		}
+	}
+	return blocks
 }
 
 // commandsOf returns the words of each command in a page's shell blocks.
 func commandsOf(t *testing.T, page string) [][]string {
 	var commands [][]string
-	for _, block := range codeBlock.FindAllStringSubmatch(read(t, page), -1) {
-		if block[1] != "sh" {
-			continue
-		}
-		script, err := syntax.NewParser().Parse(strings.NewReader(block[2]), page)
+	for _, block := range blocksOf(t, page, "sh") {
+		script, err := syntax.NewParser().Parse(strings.NewReader(block), page)
 		testkit.Check(t, err)
 		for node := range syntax.Preorder(script) {
 			if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 				var words []string
 				for _, word := range call.Args {
-					words = append(words, strings.Trim(block[2][word.Pos().Offset():word.End().Offset()], `"'`))
+					words = append(words, strings.Trim(block[word.Pos().Offset():word.End().Offset()], `"'`))
 				}
 				commands = append(commands, words)
 			}

@@ -29,7 +29,9 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 			e.Run(args...).Want(1, "quickly")
 		},
 		"decide": func(args []string) {
-			e.Terminal(args...).Expect("http://127.0.0.1:").Type("\x03").Wait().Want(1, "Still waiting for review: 1 change")
+			const ctrlC = "\x03"
+			review := e.Terminal(args...).Expect("http://127.0.0.1:")
+			review.Type(ctrlC).Wait().Want(1, "Still waiting for review: 1 change")
 		},
 		"log": func(args []string) { e.Run(args...).Want(0, "notes.find_note changed") },
 		"uninstall": func(args []string) {
