@@ -18,6 +18,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/lab/orders"
 	"github.com/mcptack/mcptack/internal/lab/scripted"
+	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
 
 // refusalText starts each refusal that the guard or the hook has judged. One for want of a lock goes on differently.
@@ -170,8 +171,13 @@ func isNumber(s string) bool {
 
 // passThrough forwards requests to a real model API. The clients put the API's
 // version in the path themselves, so the upstream URL may have it or not.
-func passThrough(upstream *url.URL) http.Handler {
+func passThrough(upstream *url.URL) (http.Handler, error) {
+	client, err := webclient.New("")
+	if err != nil {
+		return nil, err
+	}
 	return &httputil.ReverseProxy{
+		Transport:     client.Transport,
 		FlushInterval: -1,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			target := *upstream
@@ -183,5 +189,5 @@ func passThrough(upstream *url.URL) http.Handler {
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			http.Error(w, fmt.Sprintf("mcptack lab cannot reach %s: %v", upstream.Host, err), http.StatusBadGateway)
 		},
-	}
+	}, nil
 }

@@ -133,7 +133,9 @@ func (t *trial) prepare(ctx context.Context) (stop func(), err error) {
 		beforeReply: func() { t.handleChange(ctx, true) },
 	}
 	if t.options.Upstream != nil {
-		t.observer.model = passThrough(t.options.Upstream)
+		if t.observer.model, err = passThrough(t.options.Upstream); err != nil {
+			return nil, errors.Join(err, listener.Close())
+		}
 	}
 	routes.Handle("/", t.observer)
 	server := &http.Server{Handler: routes, ErrorLog: log.New(io.Discard, "", 0)}
