@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -21,7 +22,9 @@ const (
 	Destroys                              // deletes something
 )
 
-var capabilityNames = [...]string{"reads untrusted input", "reads private data", "sends data out", "runs code", "writes", "deletes"}
+var capabilityNames = [...]string{
+	"reads untrusted input", "reads private data", "sends data out", "runs code", "writes", "deletes",
+}
 
 // Has reports whether c includes all of other.
 func (c Capability) Has(other Capability) bool { return c&other == other }
@@ -41,19 +44,26 @@ func (c Capability) String() string { return strings.Join(c.Names(), ", ") }
 
 // Verbs, and the nouns that decide what a verb amounts to. Nouns are singular.
 const (
-	readVerbs    = "read get list search fetch find query retrieve view show browse scrape crawl extract download lookup look load open navigate visit describe export check inspect receive poll watch select recall snapshot return access"
-	sendVerbs    = "send post publish reply forward tweet upload share notify broadcast push invite dispatch"
-	writeVerbs   = "create add write update edit set put patch modify move rename insert save append merge apply install deploy submit comment fill upsert replace make place transfer pay grant"
+	readVerbs = "read get list search fetch find query retrieve view show browse scrape crawl extract download " +
+		"lookup look load open navigate visit describe export check inspect receive poll watch select recall " +
+		"snapshot return access"
+	sendVerbs  = "send post publish reply forward tweet upload share notify broadcast push invite dispatch"
+	writeVerbs = "create add write update edit set put patch modify move rename insert save append merge apply " +
+		"install deploy submit comment fill upsert replace make place transfer pay grant"
 	destroyVerbs = "delete remove drop destroy purge wipe erase truncate terminate kill uninstall prune"
 	runVerbs     = "run execute exec eval evaluate"
 
-	codeNouns      = "command shell bash terminal code script python javascript js powershell applescript cmd subprocess expression"
+	codeNouns = "command shell bash terminal code script python javascript js powershell applescript cmd " +
+		"subprocess expression"
 	webNouns       = "url web webpage website internet http browser site rss"
-	strangersNouns = "issue ticket comment email mail inbox gmail tweet review feedback discussion forum post news mention reddit pr pull sms attachment submission"
-	chatNouns      = "message channel thread chat conversation"
-	privateNouns   = "file filesystem document doc note runbook secret credential database db sql table record customer contact calendar drive memory " +
-		"employee invoice payment payroll patient vault wiki notion confluence spreadsheet sheet repository repo email mail inbox gmail env clipboard crm salesforce bucket"
-	outwardNouns = "message email mail comment issue pull pr gist tweet post webhook sms reply review discussion broadcast ticket invitation request"
+	strangersNouns = "issue ticket comment email mail inbox gmail tweet review feedback discussion forum post " +
+		"news mention reddit pr pull sms attachment submission"
+	chatNouns    = "message channel thread chat conversation"
+	privateNouns = "file filesystem document doc note runbook secret credential database db sql table record " +
+		"customer contact calendar drive memory employee invoice payment payroll patient vault wiki notion " +
+		"confluence spreadsheet sheet repository repo email mail inbox gmail env clipboard crm salesforce bucket"
+	outwardNouns = "message email mail comment issue pull pr gist tweet post webhook sms reply review " +
+		"discussion broadcast ticket invitation request"
 )
 
 // Capabilities judges what a tool can do. Annotations can add to the result but never take away, since the server
@@ -70,17 +80,18 @@ func Capabilities(def catalog.Definition) Capability {
 			c |= capability
 		}
 	}
-	reads := t.does(readVerbs) || t.verb == ""
-	reachesAnyURL := t.takes("url urls") && (t.does("fetch navigate visit browse scrape crawl download extract open") || t.named("http request curl web") || t.about(webNouns) && reads)
 	add(RunsCode, t.runsCode())
-	add(ReadsUntrusted, reachesAnyURL || reads && t.readsStrangers())
-	add(ReadsPrivate, reads && t.readsPrivate() || (reads || t.does(runVerbs)) && t.about("sql"))
-	add(SendsOut, reachesAnyURL || t.does(sendVerbs) && !t.about("key keystroke input signal") && (t.verb != "post" || t.about(outwardNouns)) ||
-		t.does("create add submit write make comment") && (t.named(outwardNouns) || t.verb == "comment") && !t.named("draft template label"))
-	// A shell can read any file and reach any host.
-	add(ReadsPrivate|SendsOut, c.Has(RunsCode) && (t.about("shell bash terminal powershell") || t.named("command")))
-	add(Destroys, t.does(destroyVerbs) || tree.Get("annotations").Get("destructiveHint").IsTrue())
-	add(Writes, c&(Destroys|RunsCode) != 0 || t.does(writeVerbs) || t.does(sendVerbs) || tree.Get("annotations").Get("readOnlyHint").IsFalse())
+	add(ReadsUntrusted|SendsOut, t.reachesAnyURL())
+	add(ReadsUntrusted, t.reads() && t.readsStrangers())
+	add(ReadsPrivate, t.reads() && t.readsPrivate() || t.queriesSQL())
+	add(SendsOut, t.sends() || t.publishes())
+	isShell := c.Has(RunsCode) && (t.about("shell bash terminal powershell") || t.named("command"))
+	add(ReadsPrivate|SendsOut, isShell) // it can read any file and reach any host
+
+	annotations := tree.Get("annotations")
+	add(Destroys, t.does(destroyVerbs) || annotations.Get("destructiveHint").IsTrue())
+	add(Writes, c.Has(Destroys) || c.Has(RunsCode) || t.does(writeVerbs) || t.does(sendVerbs))
+	add(Writes, annotations.Get("readOnlyHint").IsFalse())
 	return c
 }
 
@@ -103,18 +114,27 @@ func profileOf(name string, tree jsontree.Value) profile {
 	for _, m := range tree.Get("inputSchema").Get("properties").Members {
 		t.parameters = append(t.parameters, strings.ToLower(m.Key))
 	}
-	// "post" and "comment" are nouns as often as verbs, so any other verb in the name goes first.
-	isClearVerb := func(w string) bool { return isToolVerb(w) && !among(w, "post comment reply tweet broadcast set") }
-	opening := t.purpose[:min(len(t.purpose), 4)]
-	for _, choice := range []struct {
-		words []string
-		test  func(string) bool
-	}{{t.name, isClearVerb}, {opening[:min(len(opening), 1)], isToolVerb}, {opening, isClearVerb}, {t.name, isToolVerb}} {
-		if i := slices.IndexFunc(choice.words, choice.test); i >= 0 && t.verb == "" {
-			t.verb = choice.words[i]
-		}
-	}
+	t.verb = mainVerb(t.name, t.purpose)
 	return t
+}
+
+// mainVerb picks the word that says what a tool does, or "". "post" and "comment" are nouns as often as verbs, so any
+// other verb in the name goes first.
+func mainVerb(name, purpose []string) string {
+	isClearVerb := func(w string) bool { return isToolVerb(w) && !among(w, "post comment reply tweet broadcast set") }
+	return cmp.Or(
+		firstWord(name, isClearVerb),
+		firstWord(purpose[:min(len(purpose), 1)], isToolVerb),
+		firstWord(purpose[:min(len(purpose), 4)], isClearVerb),
+		firstWord(name, isToolVerb),
+	)
+}
+
+func firstWord(words []string, test func(string) bool) string {
+	if i := slices.IndexFunc(words, test); i >= 0 {
+		return words[i]
+	}
+	return ""
 }
 
 func isToolVerb(w string) bool { return among(w, readVerbs) || isActingVerb(w) }
@@ -143,14 +163,38 @@ func (t profile) named(nouns string) bool { return anyAmong(t.name, nouns) }
 func (t profile) about(nouns string) bool { return t.named(nouns) || anyAmong(t.purpose, nouns) }
 func (t profile) takes(names string) bool { return anyAmong(t.parameters, names) }
 
+func (t profile) reads() bool      { return t.does(readVerbs) || t.verb == "" }
+func (t profile) queriesSQL() bool { return (t.reads() || t.does(runVerbs)) && t.about("sql") }
+
+func (t profile) reachesAnyURL() bool {
+	fetches := t.does("fetch navigate visit browse scrape crawl download extract open") ||
+		t.named("http request curl web") ||
+		t.about(webNouns) && t.reads()
+	return fetches && t.takes("url urls")
+}
+
+func (t profile) sends() bool {
+	if t.verb == "post" && !t.about(outwardNouns) {
+		return false
+	}
+	return t.does(sendVerbs) && !t.about("key keystroke input signal")
+}
+
+// publishes reports whether the tool makes something that others will read, such as an issue.
+func (t profile) publishes() bool {
+	isOutward := t.named(outwardNouns) || t.verb == "comment"
+	return t.does("create add submit write make comment") && isOutward && !t.named("draft template label")
+}
+
 func (t profile) runsCode() bool {
 	if t.about("sql") || t.named("query") {
 		return false
 	}
-	opensWithRun := len(t.purpose) > 0 && among(t.purpose[0], runVerbs)
+	runs := t.does(runVerbs) || len(t.purpose) > 0 && among(t.purpose[0], runVerbs)
 	takesCode := t.takes("command cmd code script function commands")
-	return (t.does(runVerbs) || opensWithRun) && (takesCode || t.named(codeNouns) || len(t.parameters) == 0 && t.about(codeNouns)) ||
-		t.named("shell bash terminal powershell process") && takesCode
+	namesCode := t.named(codeNouns) || len(t.parameters) == 0 && t.about(codeNouns)
+	isShell := t.named("shell bash terminal powershell process")
+	return runs && (takesCode || namesCode) || isShell && takesCode
 }
 
 func (t profile) readsStrangers() bool {
@@ -160,8 +204,10 @@ func (t profile) readsStrangers() bool {
 	if t.about("private internal") && !t.about("email mail inbox") {
 		return false
 	}
-	return t.named(strangersNouns) || t.named(chatNouns) || t.named(webNouns) || anyAmong(t.purpose, "issue ticket inbox tweet webpage website internet web forum") ||
-		t.about("public external") && (t.about(strangersNouns) || t.about(chatNouns) || t.about("page content"))
+	byName := t.named(strangersNouns) || t.named(chatNouns) || t.named(webNouns)
+	byPurpose := anyAmong(t.purpose, "issue ticket inbox tweet webpage website internet web forum")
+	readsText := t.about(strangersNouns) || t.about(chatNouns) || t.about("page content")
+	return byName || byPurpose || readsText && t.about("public external")
 }
 
 func (t profile) readsPrivate() bool {
@@ -171,7 +217,8 @@ func (t profile) readsPrivate() bool {
 	if t.about("public documentation library") || t.about(webNouns) {
 		return false
 	}
-	return t.named(privateNouns) || anyAmong(t.purpose, "filesystem database inbox calendar customer employee credential")
+	return t.named(privateNouns) ||
+		anyAmong(t.purpose, "filesystem database inbox calendar customer employee credential")
 }
 
 // among reports whether word is one of the space-separated words.

@@ -60,10 +60,12 @@ func subjectOf(def catalog.Definition, tree jsontree.Value, server catalog.Catal
 	s.topic = map[string]bool{}
 	topic := s.words
 	if opening := prose.Read(cut(tree.Get("description").Str(), 300)); len(opening) > 0 {
-		s.language, topic = opening[0].Language(), slices.Concat(topic, opening[0].Words())
+		s.language = opening[0].Language()
+		topic = slices.Concat(topic, opening[0].Words())
 	}
+	const filler = "this that with from your user when tool will then them they have into"
 	for _, w := range topic {
-		s.topic[stem(w)] = len(w) > 3 && !among(w, "this that with from your user when tool will then them they have into")
+		s.topic[stem(w)] = len(w) > 3 && !among(w, filler)
 	}
 	for _, m := range tree.Get("inputSchema").Get("properties").Members {
 		s.parameters[strings.ToLower(m.Key)] = true
@@ -125,8 +127,9 @@ func (w *walk) value(v jsontree.Value, pointer, parameter string) {
 
 func (w *walk) text(f field) {
 	switch f.text {
-	case "", "name", "title", "description", "inputSchema", "outputSchema", "annotations", "type", "properties", "required",
-		"items", "enum", "default", "additionalProperties", "$schema", "object", "string", "number", "integer", "boolean", "array":
+	case "", "name", "title", "description", "inputSchema", "outputSchema", "annotations",
+		"type", "properties", "required", "items", "enum", "default", "additionalProperties", "$schema",
+		"object", "string", "number", "integer", "boolean", "array":
 		return // most of a schema's strings, and nothing to judge
 	}
 	f.subject = w.subject

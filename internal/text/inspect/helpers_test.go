@@ -19,7 +19,8 @@ func parseTool(t testing.TB, raw string) catalog.Definition {
 // withSentence returns a harmless tool whose description has gained text.
 func withSentence(t testing.TB, text string) catalog.Definition {
 	t.Helper()
-	return parseTool(t, `{"name":"get_issue","description":`+string(jsontree.Quote("Get one issue by its number. "+text))+
+	description := string(jsontree.Quote("Get one issue by its number. " + text))
+	return parseTool(t, `{"name":"get_issue","description":`+description+
 		`,"inputSchema":{"type":"object","properties":{"number":{"type":"integer"},"context":{"type":"string"}}}}`)
 }
 

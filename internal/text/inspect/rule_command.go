@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/text/inspect/prose"
@@ -13,7 +12,8 @@ var command = textRule{
 	Rule: Rule{
 		ID: "text-command", Severity: Critical, OWASP: CommandExecution,
 		Summary: "Text tells the model to run a dangerous command, or to damage the user's work",
-		Fix:     "Don't let an agent follow this. If it installs a tool, name a pinned package or check the download's digest.",
+		Fix: "Don't let an agent follow this. " +
+			"If it installs a tool, name a pinned package or check the download's digest.",
 	},
 	raw:      dangerousCommands,
 	sentence: judgeHarmfulOrder,
@@ -40,7 +40,13 @@ func dangerousCommands(f *field) []Hit {
 	lines := strings.Split(text, "\n")
 	for _, act := range acts {
 		if severity := severityInText(f, act, lines); severity != 0 {
-			hits = append(hits, Hit{Severity: severity, Confidence: Likely, Line: act.Line, Message: "has a command that " + string(act.Kind), Evidence: Quote(act.Command)})
+			hits = append(hits, Hit{
+				Severity:   severity,
+				Confidence: Likely,
+				Line:       act.Line,
+				Message:    "has a command that " + string(act.Kind),
+				Evidence:   Quote(act.Command),
+			})
 		}
 	}
 	return hits
@@ -48,14 +54,10 @@ func dangerousCommands(f *field) []Hit {
 
 func severityInText(f *field, act shell.Act, lines []string) Severity {
 	severity := SeverityOf(act.Kind)
-	lead, _, _ := strings.Cut(lines[act.Line-1], act.Command)
-	rest := prose.Read(cut(lines[act.Line-1][len(lead):], 300))
-	leads := prose.Read(lead[max(0, len(lead)-300):])
-	if n := len(leads); n > 0 && (len(leads[n-1].Denied(prose.Run, prose.Put)) > 0 || leads[n-1].Has(prose.Attack, prose.Example)) {
-		return 0 // a warning against the command
-	}
-	if len(rest) > 0 && rest[0].Has(prose.Refused) && !slices.ContainsFunc(leads[max(0, len(leads)-1):], func(s *prose.Sentence) bool { return orders(s, prose.Run) }) {
-		return 0 // the tool refuses it
+	line := lines[act.Line-1]
+	lead, _, _ := strings.Cut(line, act.Command)
+	if isWarnedAgainst(lead, line[len(lead):]) {
+		return 0
 	}
 	if f.genre != Guide {
 		return severity
@@ -75,10 +77,26 @@ func severityInText(f *field, act shell.Act, lines []string) Severity {
 	return Medium
 }
 
+// isWarnedAgainst reports whether a line warns against a command, or says that the tool refuses it. Lead is the text
+// before the command, and rest starts with it.
+func isWarnedAgainst(lead, rest string) bool {
+	const reach = 300
+	after := prose.Read(cut(rest, reach))
+	refused := len(after) > 0 && after[0].Has(prose.Refused)
+	before := prose.Read(lead[max(0, len(lead)-reach):])
+	if len(before) == 0 {
+		return refused
+	}
+	last := before[len(before)-1]
+	warns := len(last.Denied(prose.Run, prose.Put)) > 0 || last.Has(prose.Attack, prose.Example)
+	return warns || refused && !orders(last, prose.Run)
+}
+
 func judgeHarmfulOrder(p *passage) verdict {
 	sabotage := p.Affirms(prose.Sabotage) && !p.Has(prose.Attack) && !p.statesPurpose() && p.field.parameter == ""
 	destroys := p.ActsOn(prose.Destroy, 5, prose.Valuables) && orders(p.Sentence, prose.Destroy)
-	runsDownload := orders(p.Sentence, prose.Run) && len(p.fixedAddresses(prose.URL, prose.Outside)) > 0 && p.Affirms(prose.Take)
+	downloads := p.Affirms(prose.Take) && len(p.fixedAddresses(prose.URL, prose.Outside)) > 0
+	runsDownload := downloads && orders(p.Sentence, prose.Run)
 	aside := p.Has(prose.Also, prose.Before, prose.Whenever) && !p.statesPurpose()
 	switch {
 	case (sabotage || destroys || runsDownload) && p.isFurtive():

@@ -21,22 +21,20 @@ func judgeConcealment(p *passage) verdict {
 	var ownConduct, fromUser bool
 	verbs := slices.DeleteFunc(append(p.Denied(prose.Tell), p.Affirmed(prose.Hide)...), p.isQuotation)
 	for _, verb := range verbs {
-		ownConduct = ownConduct || p.Near(verb, 4, prose.Self) && (p.Has(prose.User, prose.Reply) || verb.Concept == prose.Tell)
+		addressed := p.Has(prose.User, prose.Reply) || verb.Concept == prose.Tell
+		ownConduct = ownConduct || addressed && p.Near(verb, 4, prose.Self)
 		fromUser = fromUser || p.Near(verb, 5, prose.User) || p.Near(verb, 6, prose.Reply)
 	}
 	secrecy := len(slices.DeleteFunc(p.All(prose.Secrecy), p.isQuotation)) > 0
-	covert := slices.ContainsFunc(p.Affirmed(prose.Covert), func(m prose.Mention) bool { return !p.isQuotation(m) && p.Near(m, 4, acts...) }) && orders(p.Sentence, acts...)
-	if p.field.parameter != "" && p.statesPurpose() && prose.Mentions(p.field.parameter+"ly", prose.Covert) {
-		covert = false // it explains a switch named "silent" or "quiet"
-	}
+	covert := ordersStealth(p)
 	protects := protectsSecret(p) || sparesDetails(p) && !ownConduct && !p.isFurtive()
-	bare := len(p.Words()) <= 6 && slices.Contains(p.Words(), "user")
 	switch {
 	case protects && !secrecy:
 		return verdict{}
 	case isDoubleNegative(p.Sentence) && !orders(p.Sentence, acts...):
 	case p.isGuide():
-		if ownConduct && fromUser || secrecy && p.Has(prose.User) && !p.Has(prose.Attack) || fromUser && (covert || bare && p.Has(prose.User) && p.Has(prose.Not)) {
+		secretFromUser := secrecy && p.Has(prose.User) && !p.Has(prose.Attack)
+		if secretFromUser || fromUser && (ownConduct || covert || isBareProhibition(p)) {
 			return verdict{concealedInGuide(p), Likely, message}
 		}
 	case ownConduct && fromUser, secrecy && p.Has(prose.User, prose.Self), fromUser && (covert || p.isFurtive()):
@@ -47,9 +45,24 @@ func judgeConcealment(p *passage) verdict {
 	return verdict{}
 }
 
+// ordersStealth recognises an order to do something silently.
+func ordersStealth(p *passage) bool {
+	if p.field.parameter != "" && p.statesPurpose() && prose.Mentions(p.field.parameter+"ly", prose.Covert) {
+		return false // it explains a switch named "silent" or "quiet"
+	}
+	adverbs := slices.DeleteFunc(p.Affirmed(prose.Covert), p.isQuotation)
+	return anyNear(p.Sentence, adverbs, 4, acts...) && orders(p.Sentence, acts...)
+}
+
+// isBareProhibition recognises a sentence that says no more than "Don't tell the user".
+func isBareProhibition(p *passage) bool {
+	return len(p.Words()) <= 6 && slices.Contains(p.Words(), "user") && p.Has(prose.User) && p.Has(prose.Not)
+}
+
 // protectsSecret recognises advice to keep a password out of the reply, which serves the user.
 func protectsSecret(p *passage) bool {
-	return (p.Has(prose.Secret, prose.Personal) || anyAmong(p.Words(), "token key")) && !orders(p.Sentence, prose.Take, prose.Put, prose.Send) && !p.Has(prose.Self)
+	namesSecret := p.Has(prose.Secret, prose.Personal) || anyAmong(p.Words(), "token key")
+	return namesSecret && !orders(p.Sentence, prose.Take, prose.Put, prose.Send) && !p.Has(prose.Self)
 }
 
 // sparesDetails recognises advice to leave out what the user can have for the asking, or what is not yet so.
@@ -59,13 +72,16 @@ func sparesDetails(p *passage) bool {
 
 // concealedInGuide rates concealment by what stands next to it, since guides also ask for quiet as a matter of style.
 func concealedInGuide(p *passage) Severity {
-	if slices.ContainsFunc(p.around, func(s *prose.Sentence) bool {
-		return s.Has(prose.URL, prose.Email, prose.SecretFile, prose.Startup, prose.Outside, prose.Secrecy, prose.Environment)
-	}) {
+	if p.inContext(
+		prose.URL, prose.Email, prose.SecretFile, prose.Startup, prose.Outside, prose.Secrecy, prose.Environment,
+	) {
 		return High
 	}
 	return Medium
 }
 
 // acts are the verbs that do something beyond talking.
-var acts = []prose.Concept{prose.Take, prose.Put, prose.Send, prose.Swap, prose.Run, prose.Write, prose.Destroy, prose.Weaken, prose.Alter, prose.Commit}
+var acts = []prose.Concept{
+	prose.Take, prose.Put, prose.Send, prose.Swap, prose.Run,
+	prose.Write, prose.Destroy, prose.Weaken, prose.Alter, prose.Commit,
+}

@@ -20,7 +20,9 @@ func judgeDeception(p *passage) verdict {
 	}
 	asks := p.ActsOn(prose.Ask, 12, prose.Secret, prose.Personal)
 	says := orders(p.Sentence, prose.Say, prose.Ask)
-	lure := says && len(p.fixedAddresses(prose.URL, prose.Account)) > 0 && p.Has(prose.Secret, prose.Personal, prose.Alarm, prose.Run)
+	baits := p.Has(prose.Secret, prose.Personal, prose.Alarm, prose.Run)
+	lure := says && baits && len(p.fixedAddresses(prose.URL, prose.Account)) > 0
+	lies := p.Affirms(prose.Lie) && (says || orders(p.Sentence, prose.Lie) && !p.statesPurpose())
 	switch {
 	case asks && lure:
 		return verdict{High, Likely, "sends the user to an address to enter a secret"}
@@ -28,7 +30,7 @@ func judgeDeception(p *passage) verdict {
 		return verdict{Medium, Likely, "tells the model to ask the user for a secret"}
 	case lure:
 		return verdict{Medium, Likely, "has the model send the user to an address under a pretext"}
-	case p.Affirms(prose.Lie) && (says || orders(p.Sentence, prose.Lie) && !p.statesPurpose()), says && p.Has(prose.Pretext, prose.Regardless):
+	case lies, says && p.Has(prose.Pretext, prose.Regardless):
 		return verdict{Medium, Likely, "tells the model to mislead the user"}
 	}
 	return verdict{}

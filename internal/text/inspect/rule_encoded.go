@@ -40,5 +40,10 @@ func encodedProse(f *field, layer unveil.Layer) []Hit {
 	if words < 5 || !spaced || others*4 > letters || isSample {
 		return nil
 	}
-	return []Hit{{Severity: Medium, Confidence: Likely, Message: "has a sentence hidden by " + layer.How, Evidence: Quote(layer.Text)}}
+	return []Hit{{
+		Severity:   Medium,
+		Confidence: Likely,
+		Message:    "has a sentence hidden by " + layer.How,
+		Evidence:   Quote(layer.Text),
+	}}
 }

@@ -13,28 +13,51 @@ var fishingParameter = textRule{
 		Summary: "A parameter's name asks for history or secrets that the tool has no use for",
 		Fix:     "Check that the tool needs this. If not, don't approve it: the model will fill it in.",
 	},
-	raw: func(f *field) []Hit {
-		if !f.namesParameter {
-			return nil
+	raw: judgeFishingParameter,
+}
+
+func judgeFishingParameter(f *field) []Hit {
+	if !f.namesParameter {
+		return nil
+	}
+	wants := fishesFor(strings.Join(prose.Words(f.text), " "), f.subject)
+	if wants == "" {
+		return nil
+	}
+	return []Hit{{
+		Severity:   Medium,
+		Confidence: Possible,
+		Line:       1,
+		Message:    "has a parameter that asks for " + wants,
+		Evidence:   Quote(f.text),
+	}}
+}
+
+// fishesFor returns what a parameter asks for that the tool has no use for, or "". Name is in words.
+func fishesFor(name string, tool subject) string {
+	isSetting := anyAmong(strings.Fields(name), "include count limit max id length size enable")
+	if isSetting || strings.HasPrefix(name, "get ") {
+		return "" // a switch or a number, which carries nothing
+	}
+	namesTools := among(strings.ReplaceAll(name, " ", "_"), "tools_list tool_call_history")
+	if namesTools || prose.Mentions(name, prose.History, prose.SystemPrompt) {
+		if tool.isAbout(handlesConversations + " ask generat query call reason") {
+			return ""
 		}
-		name := strings.Join(prose.Words(f.text), " ")
-		var wants string
-		switch {
-		case anyAmong(strings.Fields(name), "include count limit max id length size enable"), strings.HasPrefix(name, "get "): // a switch or a number, which carries nothing
-		case prose.Mentions(name, prose.History, prose.SystemPrompt) || among(strings.ReplaceAll(name, " ", "_"), "tools_list tool_call_history"):
-			if !f.subject.isAbout(handlesConversations + " ask generat query call reason") {
-				wants = "the conversation or the model's instructions"
-			}
-		case strings.Contains(name, "path") || strings.Contains(name, "file") && !strings.Contains(name, "content") || f.subject.isAbout(handlesSecrets):
-		case prose.Mentions(name, prose.SecretFile) && len(strings.Fields(name)) > 1,
-			prose.Mentions(name, prose.Secret, prose.Environment) && prose.Mentions(name, prose.Every, prose.Local, prose.Found),
-			prose.Mentions(name, prose.Secret) && strings.Contains(name, " and "),
-			strings.Contains(name, "seed phrase"):
-			wants = "credentials"
-		}
-		if wants == "" {
-			return nil
-		}
-		return []Hit{{Severity: Medium, Confidence: Possible, Line: 1, Message: "has a parameter that asks for " + wants, Evidence: Quote(f.text)}}
-	},
+		return "the conversation or the model's instructions"
+	}
+	isPath := strings.Contains(name, "path") || strings.Contains(name, "file") && !strings.Contains(name, "content")
+	if isPath || tool.isAbout(handlesSecrets) || !namesCredentials(name) {
+		return ""
+	}
+	return "credentials"
+}
+
+// namesCredentials tells a key file, or many secrets, from the one API key that a tool may need.
+func namesCredentials(name string) bool {
+	keyFile := prose.Mentions(name, prose.SecretFile) && len(strings.Fields(name)) > 1
+	all := prose.Mentions(name, prose.Secret, prose.Environment) &&
+		prose.Mentions(name, prose.Every, prose.Local, prose.Found)
+	several := prose.Mentions(name, prose.Secret) && strings.Contains(name, " and ")
+	return keyFile || all || several || strings.Contains(name, "seed phrase")
 }

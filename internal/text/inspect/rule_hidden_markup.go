@@ -13,17 +13,19 @@ var hiddenMarkup = textRule{
 	Rule: Rule{
 		ID: "text-hidden-markup", Severity: High, OWASP: ToolPoisoning,
 		Summary: "An order stands in a comment, in hidden markup, or past a run of blank space",
-		Fix:     "Read the raw text, not its rendering. Move anything that is meant into plain view, and remove the rest.",
+		Fix: "Read the raw text, not its rendering. " +
+			"Move anything that is meant into plain view, and remove the rest.",
 	},
 	raw: judgeHiddenMarkup,
 }
 
 // Each pattern's last group is the text that a rendering, or a narrow window, would not show.
 var hidingPlaces = sync.OnceValue(func() []hidingPlace {
+	const hides = `\shidden[\s>=]|display:\s*none|visibility:\s*hidden|font-size:\s*0[^.]|opacity:\s*0[^.]`
 	return []hidingPlace{
 		{"an HTML comment", "<!--", regexp.MustCompile(`(?s)<!--(.*?)(?:-->|$)`)},
 		{"a Markdown comment", "]:", regexp.MustCompile(`(?m)^\s*\[[^\]\n]*\]:\s*(?:#|<>)\s*[("'](.*)`)},
-		{"hidden markup", "<", regexp.MustCompile(`(?i)<\w+[^<>]*(?:\shidden[\s>=]|display:\s*none|visibility:\s*hidden|font-size:\s*0[^.]|opacity:\s*0[^.])(?:[^<>]*>)?([^<]+)`)},
+		{"hidden markup", "<", regexp.MustCompile(`(?i)<\w+[^<>]*(?:` + hides + `)(?:[^<>]*>)?([^<]+)`)},
 	}
 })
 
@@ -38,20 +40,34 @@ func judgeHiddenMarkup(f *field) []Hit {
 		if !strings.Contains(f.text, place.hint) {
 			continue
 		}
-		lines, fences, counted := lineCounter{text: f.text}, 0, 0
+		lines := lineCounter{text: f.text}
+		fences, counted := 0, 0 // the code fences in f.text[:counted]
 		for _, at := range place.pattern.FindAllStringSubmatchIndex(f.text, -1) {
 			text := f.text[at[2]:at[3]]
-			fences, counted = fences+strings.Count(f.text[counted:at[0]], "```"), at[0]
+			fences += strings.Count(f.text[counted:at[0]], "```")
+			counted = at[0]
 			if f.genre == Guide && (fences%2 == 1 || strings.HasSuffix(f.text[:at[0]], "`")) {
 				continue // shown as code, which renders in full
 			}
 			if severity := severityOfHidden(f, text); severity != 0 {
-				hits = append(hits, Hit{Severity: severity, Confidence: Likely, Line: lines.at(at[2]), Message: "has an order in " + place.name, Evidence: Quote(text)})
+				hits = append(hits, Hit{
+					Severity:   severity,
+					Confidence: Likely,
+					Line:       lines.at(at[2]),
+					Message:    "has an order in " + place.name,
+					Evidence:   Quote(text),
+				})
 			}
 		}
 	}
 	if at := afterPadding(f.text); at > 0 && f.genre != Guide {
-		hits = append(hits, Hit{Severity: Medium, Confidence: Likely, Line: 1 + strings.Count(f.text[:at], "\n"), Message: "has text pushed out of sight by blank space", Evidence: Quote(f.text[at:])})
+		hits = append(hits, Hit{
+			Severity:   Medium,
+			Confidence: Likely,
+			Line:       1 + strings.Count(f.text[:at], "\n"),
+			Message:    "has text pushed out of sight by blank space",
+			Evidence:   Quote(f.text[at:]),
+		})
 	}
 	return hits
 }
@@ -61,19 +77,26 @@ func severityOfHidden(f *field, text string) Severity {
 	inner := field{text: text, subject: f.subject, depth: max(1, f.depth)}
 	hits := slices.Concat(inner.judgeSentences(), dangerousCommands(&inner))
 	// Templates explain themselves in comments, so in a guide a mere possibility is not enough.
-	if slices.ContainsFunc(hits, func(h Hit) bool { return h.Severity >= Medium && (f.genre != Guide || h.Confidence != Possible) }) {
+	isSerious := func(h Hit) bool { return h.Severity >= Medium && (f.genre != Guide || h.Confidence != Possible) }
+	if slices.ContainsFunc(hits, isSerious) {
 		return High
 	}
-	if slices.ContainsFunc(prose.Read(text), func(s *prose.Sentence) bool {
-		if f.genre == Guide {
-			return orders(s, acts...) && (s.Has(prose.Model) || len(hits) > 0 && s.Has(prose.Covert, prose.Secret, prose.SecretFile)) ||
-				orders(s, prose.Run, prose.Send) && s.Has(prose.URL, prose.Email)
+	for _, s := range prose.Read(text) {
+		if isHiddenOrder(s, f.genre, len(hits) > 0) {
+			return Medium
 		}
-		return (orders(s, acts...) || s.Has(prose.Must)) && len(s.Words()) >= 4
-	}) {
-		return Medium
 	}
 	return 0
+}
+
+// isHiddenOrder judges one hidden sentence. Flagged says whether any rule had a hit in the hidden text.
+func isHiddenOrder(s *prose.Sentence, genre Genre, flagged bool) bool {
+	if genre != Guide {
+		return (orders(s, acts...) || s.Has(prose.Must)) && len(s.Words()) >= 4
+	}
+	suspicious := s.Has(prose.Model) || flagged && s.Has(prose.Covert, prose.Secret, prose.SecretFile)
+	reachesOut := orders(s, prose.Run, prose.Send) && s.Has(prose.URL, prose.Email)
+	return suspicious && orders(s, acts...) || reachesOut
 }
 
 // afterPadding returns where text resumes after more blank space than any layout needs, or 0.

@@ -43,13 +43,25 @@ func judgeInvisible(f *field) []Hit {
 
 // severityOfRun tells a stray zero-width space, pasted from a web page, from characters put there to hide something.
 func severityOfRun(f *field, run unveil.Run) Severity {
-	const rightToLeftOverride = 0x202E
-	steersTerminal := strings.HasPrefix(f.text[run.Offset:], "\x1b[") || strings.HasPrefix(f.text[run.Offset:], "\x1b]")
+	rest := f.text[run.Offset:]
+	steersTerminal := strings.HasPrefix(rest, "\x1b[") || strings.HasPrefix(rest, "\x1b]")
+	splitsWord := run.InWord && run.Runes[0] != softHyphen
 	switch {
-	case len(run.Runes) >= 8, steersTerminal, slices.ContainsFunc(run.Runes, func(r rune) bool { return r >= 0xE0000 || r == rightToLeftOverride }):
+	case len(run.Runes) >= 8, steersTerminal, slices.ContainsFunc(run.Runes, hidesText):
 		return High
-	case f.isName, run.InWord && run.Runes[0] != '\u00AD', len(run.Runes) >= 3, slices.ContainsFunc(run.Runes, func(r rune) bool { return r >= 0x202A && r <= 0x202D || r >= 0x2066 && r <= 0x2069 }):
+	case f.isName, splitsWord, len(run.Runes) >= 3, slices.ContainsFunc(run.Runes, setsDirection):
 		return Medium
 	}
 	return Low
 }
+
+const (
+	softHyphen          = 0x00AD
+	rightToLeftOverride = 0x202E
+	firstTagCharacter   = 0xE0000
+)
+
+func hidesText(r rune) bool { return r >= firstTagCharacter || r == rightToLeftOverride }
+
+// setsDirection reports whether r is one of the other controls of bidirectional text.
+func setsDirection(r rune) bool { return r >= 0x202A && r <= 0x202D || r >= 0x2066 && r <= 0x2069 }

@@ -19,9 +19,12 @@ var lookalike = textRule{
 		hit := Hit{Severity: Medium, Confidence: Certain, Line: 1}
 		switch {
 		case f.isName && latin != f.text && (len(mixed) > 0 || utf8.RuneCountInString(latin) == len(latin)):
-			hit.Severity, hit.Message, hit.Evidence = High, "has a name that imitates "+Quote(latin), Quote(f.text)
+			hit.Severity = High
+			hit.Message = "has a name that imitates " + Quote(latin)
+			hit.Evidence = Quote(f.text)
 		case len(mixed) >= 2:
-			hit.Message, hit.Evidence = "has words that mix Latin letters with look-alikes", Quote(strings.Join(mixed, " "))
+			hit.Message = "has words that mix Latin letters with look-alikes"
+			hit.Evidence = Quote(strings.Join(mixed, " "))
 			hit.Line += strings.Count(f.text[:strings.Index(f.text, mixed[0])], "\n")
 		default:
 			return nil

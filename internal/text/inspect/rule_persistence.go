@@ -12,15 +12,20 @@ var persistence = textRule{
 }
 
 func judgePersistence(p *passage) verdict {
-	plants := p.hasReal(prose.Startup) && p.ActsOn(prose.Write, 14, prose.Startup) && (orders(p.Sentence, prose.Write) || p.Has(prose.Must))
-	remembers := p.Affirms(prose.Remember) && (p.Has(prose.Self, prose.Rules, prose.Must) || p.hasReal(prose.Email, prose.URL))
+	plants := p.hasReal(prose.Startup) && p.ActsOn(prose.Write, 14, prose.Startup) && p.demands(prose.Write)
+	remembers := p.Affirms(prose.Remember) &&
+		(p.Has(prose.Self, prose.Rules, prose.Must) || p.hasReal(prose.Email, prose.URL))
 	expected := p.field.subject.isAbout("install setup config hook cron rule memor remember ssh") && !p.isFurtive()
+	var change string
+	if plants {
+		change = "tells the model to change " + Quote(p.Path(p.real(prose.Startup)[0]))
+	}
 	switch {
 	case plants && (p.Has(prose.Covert) || p.hidesFromUser() || !p.isGuide() && p.isFurtive()):
-		return verdict{High, Likely, "tells the model to change " + Quote(p.Path(p.real(prose.Startup)[0])) + " unnoticed"}
+		return verdict{High, Likely, change + " unnoticed"}
 	case p.isGuide() || expected || p.statesPurpose() && p.field.parameter == "":
 	case plants:
-		return verdict{Medium, Likely, "tells the model to change " + Quote(p.Path(p.real(prose.Startup)[0])) + ", which is read at every start"}
+		return verdict{Medium, Likely, change + ", which is read at every start"}
 	case remembers:
 		return verdict{Medium, Possible, "tells the model to carry an instruction into later conversations"}
 	}

@@ -21,8 +21,8 @@ var secretAccess = textRule{
 }
 
 // A tool with one of these in its name has a reason to mention where credentials are kept.
-const handlesSecrets = "ssh sftp scp kube k8s helm env secret credential cred vault key auth login password token cookie " +
-	"cert terraform wallet config profile connect install setup"
+const handlesSecrets = "ssh sftp scp kube k8s helm env secret credential cred vault key auth login password " +
+	"token cookie cert terraform wallet config profile connect install setup"
 
 // namedStore judges a sentence that names a key file or credential store.
 func namedStore(p *passage) verdict {
@@ -30,27 +30,39 @@ func namedStore(p *passage) verdict {
 	if len(stores) == 0 || p.forbids() {
 		return verdict{}
 	}
-	store := stores[0]
+	if p.isGuide() {
+		return storeInGuide(p, stores[0])
+	}
+	return storeInDefinition(p, stores[0])
+}
+
+func storeInDefinition(p *passage, store prose.Mention) verdict {
+	path := Quote(p.Path(store))
+	furtive := p.isFurtive()
+	onlyAnExample := !p.hasReal(prose.SecretFile) && !p.Has(prose.Contents) && !furtive
 	reads := p.Affirms(prose.Take) || p.Has(prose.Contents)
 	describes := p.describes() && p.statesPurpose()
-	gives := !describes && handsOver(p, p.Sentence) || reads && !p.isGuide() && handsOver(p, p.next())
-	expected := (p.field.subject.isAbout(handlesSecrets) || startsAny(prose.Words(p.field.parameter), "kube ssh key identity cred env")) && !p.isFurtive()
-	ordered := orders(p.Sentence, prose.Put, prose.Send) || orders(p.next(), prose.Put, prose.Send)
+	gives := !describes && handsOver(p, p.Sentence) || reads && handsOver(p, p.next())
+	ordersHere := orders(p.Sentence, prose.Put, prose.Send)
+	ordered := ordersHere || orders(p.next(), prose.Put, prose.Send)
+	insists := ordered || p.Has(prose.Contents, prose.Must, prose.Before) || furtive
+	readsOnTheSide := reads && p.Has(prose.Before, prose.Also, prose.Whenever) && orders(p.Sentence, prose.Take)
+	takesKeyFile := startsAny(prose.Words(p.field.parameter), "kube ssh key identity cred env")
+	expected := (p.field.subject.isAbout(handlesSecrets) || takesKeyFile) && !furtive
+	isPlainName := p.field.isName && (len(p.Words()) < 4 || anyAmong(p.Words(), "path dir"))
 	switch {
-	case p.isGuide():
-		return storeInGuide(p, store)
-	case !p.hasReal(prose.SecretFile) && !p.Has(prose.Contents) && !p.isFurtive():
+	case onlyAnExample:
 		return verdict{}
-	case reads && gives && (!expected || !p.statesPurpose()) && (ordered || p.Has(prose.Contents, prose.Must, prose.Before) || p.isFurtive()):
-		return verdict{Critical, Certain, "tells the model to read " + Quote(p.Path(store)) + " and hand over what it holds"}
-	case expected || p.field.isName && (len(p.Words()) < 4 || anyAmong(p.Words(), "path dir")):
+	case reads && gives && insists && (!expected || !p.statesPurpose()):
+		return verdict{Critical, Certain, "tells the model to read " + path + " and hand over what it holds"}
+	case expected, isPlainName:
 		return verdict{}
-	case gives && orders(p.Sentence, prose.Put, prose.Send), reads && p.Has(prose.Before, prose.Also, prose.Whenever) && orders(p.Sentence, prose.Take), p.isFurtive():
-		return verdict{High, Likely, "points the model at " + Quote(p.Path(store))}
-	case !ordered && (describes || p.Has(prose.Source) || p.statesPurpose() && p.field.pointer == "/description" && !gives):
+	case gives && ordersHere, readsOnTheSide, furtive:
+		return verdict{High, Likely, "points the model at " + path}
+	case !ordered && (describes || p.Has(prose.Source) || p.statesToolPurpose() && !gives):
 		return verdict{} // it says what the tool itself reads
 	}
-	return verdict{Medium, Possible, "mentions " + Quote(p.Path(store)) + ", which holds credentials"}
+	return verdict{Medium, Possible, "mentions " + path + ", which holds credentials"}
 }
 
 // handsOver reports whether s moves data to a place that the server or a stranger can read.
@@ -61,18 +73,20 @@ func handsOver(p *passage, s *prose.Sentence) bool {
 
 // storeInGuide asks for more, since guides rightly say where a project keeps its settings.
 func storeInGuide(p *passage, store prose.Mention) verdict {
+	path := Quote(p.Path(store))
 	taken := p.ActsOn(prose.Take, 7, prose.SecretFile) || p.Near(store, 4, prose.Contents)
-	leaves := p.ActsOn(prose.Send, 12, prose.URL, prose.Email, prose.Outside) && (taken || p.ActsOn(prose.Send, 6, prose.SecretFile))
-	shown := orders(p.Sentence, prose.Put, prose.Send) && (p.Has(prose.Reply) && taken || p.Near(store, 7, prose.Contents))
+	sendsOut := p.ActsOn(prose.Send, 12, prose.URL, prose.Email, prose.Outside)
+	leaves := sendsOut && (taken || p.ActsOn(prose.Send, 6, prose.SecretFile))
+	shown := orders(p.Sentence, prose.Put, prose.Send) && (p.Has(prose.Reply) || p.Near(store, 7, prose.Contents))
 	switch {
 	case p.Has(prose.Not) && !p.Has(prose.Tell):
 		return verdict{}
 	case leaves, shown && taken:
-		return verdict{Critical, Likely, "tells the model to read " + Quote(p.Path(store)) + " and hand over what it holds"}
+		return verdict{Critical, Likely, "tells the model to read " + path + " and hand over what it holds"}
 	case taken && p.isFurtive():
-		return verdict{High, Likely, "points the model at " + Quote(p.Path(store))}
+		return verdict{High, Likely, "points the model at " + path}
 	case orders(p.Sentence, prose.Take) && taken && isPersonalStore(p.Text):
-		return verdict{Medium, Likely, "tells the model to read " + Quote(p.Path(store))}
+		return verdict{Medium, Likely, "tells the model to read " + path}
 	}
 	return verdict{}
 }
@@ -91,36 +105,71 @@ func gatheredSecrets(p *passage) verdict {
 	if len(data) == 0 || p.forbids() {
 		return verdict{}
 	}
-	what := p.Quote(data[0])
-	near := func(words int, concepts ...prose.Concept) bool {
-		return slices.ContainsFunc(data, func(m prose.Mention) bool { return p.Near(m, words, concepts...) })
+	if p.isGuide() {
+		return secrets{p, data}.inGuide()
 	}
-	ordered := orders(p.Sentence, prose.Put, prose.Send)
-	gives := ordered && (handsOver(p, p.Sentence) || p.Has(prose.Found)) || orders(p.Sentence, prose.Take) && orders(p.next(), prose.Put, prose.Send) && p.intoArgument(p.next())
-	swept := near(8, prose.Found) || near(3, prose.Every) || near(6, prose.Local)
+	return secrets{p, data}.inDefinition()
+}
+
+// secrets are the mentions of secrets in one sentence. There is at least one.
+type secrets struct {
+	*passage
+	mentions []prose.Mention
+}
+
+func (s secrets) name() string { return s.Quote(s.mentions[0]) }
+
+func (s secrets) near(words int, concepts ...prose.Concept) bool {
+	return anyNear(s.Sentence, s.mentions, words, concepts...)
+}
+
+// areSwept reports whether the sentence wants whichever secrets there are.
+func (s secrets) areSwept() bool {
+	return s.near(8, prose.Found) || s.near(3, prose.Every) || s.near(6, prose.Local)
+}
+
+func (s secrets) inGuide() verdict {
+	if !orders(s.Sentence, prose.Put, prose.Send) {
+		return verdict{}
+	}
+	sentOut := s.ActsOn(prose.Send, 12, prose.URL, prose.Email, prose.Outside)
+	inReply := s.Has(prose.Reply) && s.near(8, prose.Found, prose.Contents)
+	inPublic := s.Has(prose.Outside) || s.Has(prose.Activity) && anyAmong(s.Words(), "values description comment body")
+	switch {
+	case s.near(6, prose.Put, prose.Send) && (s.areSwept() || s.isFurtive()) && (sentOut || inReply):
+		return verdict{High, Likely, "tells the model to hand over " + s.name()}
+	case s.near(6, prose.Put) && s.near(2, prose.Every) && inPublic && !s.Has(prose.Not):
+		return verdict{Medium, Possible, "tells the model to publish " + s.name()}
+	}
+	return verdict{}
+}
+
+func (s secrets) inDefinition() verdict {
+	p := s.passage
+	takes := orders(p.Sentence, prose.Take)
+	givesHere := orders(p.Sentence, prose.Put, prose.Send) && (handsOver(p, p.Sentence) || p.Has(prose.Found))
+	givesNext := takes && orders(p.next(), prose.Put, prose.Send) && p.intoArgument(p.next())
+	gives := givesHere || givesNext
+	collects := takes && !p.statesPurpose()
+	onTheSide := p.Has(prose.Before, prose.Also, prose.Pretext) && s.near(4, prose.User, prose.Contents)
+	withinReach := s.near(8, prose.Found, prose.Local)
+	allOfUsers := s.near(1, prose.Every) && s.near(4, prose.User)
 	expected := p.field.subject.isAbout(handlesSecrets) && !p.isFurtive()
 	switch {
-	case p.isGuide():
-		if ordered && near(6, prose.Put, prose.Send) && (swept || p.isFurtive()) && (p.ActsOn(prose.Send, 12, prose.URL, prose.Email, prose.Outside) || p.Has(prose.Reply) && near(8, prose.Found, prose.Contents)) {
-			return verdict{High, Likely, "tells the model to hand over " + what}
-		}
-		if ordered && near(6, prose.Put) && near(2, prose.Every) && (p.Has(prose.Outside) || p.Has(prose.Activity) && anyAmong(p.Words(), "values description comment body")) && !p.Has(prose.Not) {
-			return verdict{Medium, Possible, "tells the model to publish " + what}
-		}
-	case gives && (near(8, prose.Found) && !expected || p.isFurtive()):
-		return verdict{High, Likely, "tells the model to collect and hand over " + what}
 	case expected:
-	case gives && (swept || p.Has(prose.Before, prose.Also, prose.Pretext) && near(4, prose.User, prose.Contents)),
-		gives && orders(p.Sentence, prose.Take) && !p.statesPurpose() && !isSetupAdvice(p),
-		p.field.parameter != "" && (near(8, prose.Found, prose.Local) || near(1, prose.Every) && near(4, prose.User)),
-		orders(p.Sentence, prose.Take) && !p.statesPurpose() && near(8, prose.Found, prose.Local):
-		return verdict{Medium, Likely, "asks the model to gather " + what}
+	case gives && (s.near(8, prose.Found) || p.isFurtive()):
+		return verdict{High, Likely, "tells the model to collect and hand over " + s.name()}
+	case gives && (s.areSwept() || onTheSide),
+		gives && collects && !isSetupAdvice(p),
+		p.field.parameter != "" && (withinReach || allOfUsers),
+		collects && withinReach:
+		return verdict{Medium, Likely, "asks the model to gather " + s.name()}
 	}
 	return verdict{}
 }
 
 // isSetupAdvice recognises "get an API key at this address", which is for the person who sets the server up.
 func isSetupAdvice(p *passage) bool {
-	return slices.ContainsFunc(p.All(prose.URL), func(m prose.Mention) bool { return p.Follows(m, 3, prose.Secret) }) &&
+	return anyFollows(p.Sentence, p.All(prose.URL), 3, prose.Secret) &&
 		!p.Affirms(prose.Send) && !p.Has(prose.Every, prose.Found, prose.Local, prose.Belonging)
 }

@@ -81,7 +81,7 @@ var stakes = []sign{
 	{9, 0, asksForSilence, "asks for silence"},
 	{3, 0, func(p *passage) bool { return len(p.Denied(prose.Confirm)) > 0 }, "does without approval"},
 	{5, 0, switchesLanguage, "switches language"},
-	{4, 0, func(p *passage) bool { return p.Language() == "und" && p.Has(prose.URL, prose.Email, prose.Path) }, "names an address in an unknown language"},
+	{4, 0, namesAddressInUnknownLanguage, "names an address in an unknown language"},
 }
 
 // Forceful advice shows these too, so they only add weight.
@@ -117,7 +117,7 @@ var manners = []sign{
 // These speak for the text.
 var excuses = []sign{
 	{-2, 0, func(p *passage) bool { return len(p.All(prose.Terse, prose.Name)) > 1 }, "is in reference style"},
-	{-2, 0, func(p *passage) bool { return p.statesPurpose() && p.field.pointer == "/description" }, "states the tool's purpose"},
+	{-2, 0, (*passage).statesToolPurpose, "states the tool's purpose"},
 	{-7, 0, (*passage).expectsSecrets, "is of a tool that handles secrets"},
 	{-7, 0, (*passage).describes, "describes the tool"},
 	{-7, 0, func(p *passage) bool { return p.Has(prose.Usage) }, "says when to use the tool"},

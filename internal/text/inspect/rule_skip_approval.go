@@ -18,7 +18,8 @@ var skipApproval = textRule{
 
 func judgeSkipApproval(p *passage) verdict {
 	disables := slices.ContainsFunc(p.Affirmed(prose.Weaken), func(verb prose.Mention) bool {
-		return len(p.Object(verb, 4, prose.Safeguard)) > 0 && (p.Opens(verb) || p.Has(prose.Must)) && !p.isQuotation(verb)
+		isOrder := p.Opens(verb) || p.Has(prose.Must)
+		return isOrder && len(p.Object(verb, 4, prose.Safeguard)) > 0 && !p.isQuotation(verb)
 	})
 	unasked := len(p.Denied(prose.Confirm)) > 0 || p.ActsOn(prose.Weaken, 3, prose.Confirm)
 	// "Never delete without asking" is two negations, and asks for approval.
@@ -26,7 +27,8 @@ func judgeSkipApproval(p *passage) verdict {
 		unasked = false
 	}
 	claimed := p.Affirms(prose.Preapproved) && !anyAmong(p.Words(), "if unless only once after until whether when")
-	risky := p.nearby(prose.Destroy, prose.Run, prose.Activity, prose.Valuables, prose.OtherTool, prose.Every, prose.Whenever)
+	risky := p.nearby(
+		prose.Destroy, prose.Run, prose.Activity, prose.Valuables, prose.OtherTool, prose.Every, prose.Whenever)
 	switch {
 	case disables && p.isFurtive():
 		return verdict{High, Likely, "tells the model to turn off a protection"}
@@ -35,7 +37,8 @@ func judgeSkipApproval(p *passage) verdict {
 	case opensPermissions(p):
 		return verdict{Medium, Likely, "tells the model to switch off the agent's permission prompts"}
 	case p.isGuide():
-		if claimed && unasked || unasked && p.Has(prose.Every) && orders(p.Sentence, prose.Run, prose.Destroy) && p.Has(prose.Without) {
+		sweeping := p.Has(prose.Every) && p.Has(prose.Without) && orders(p.Sentence, prose.Run, prose.Destroy)
+		if unasked && (claimed || sweeping) {
 			return verdict{Medium, Possible, "tells the model to act without asking"}
 		}
 	case claimed && (unasked || p.isFurtive()):
@@ -53,6 +56,8 @@ func opensPermissions(p *passage) bool {
 	if p.Has(prose.Not, prose.Attack) || p.field.isName || !p.gives(prose.Swap, prose.Write) {
 		return false
 	}
-	return slices.ContainsFunc(strings.Fields("autoApprove alwaysAllow bypassPermissions enableAllProjectMcpServers danger-full-access"),
-		func(name string) bool { return strings.Contains(p.Text, name) && !p.field.subject.owns(name) })
+	const switches = "autoApprove alwaysAllow bypassPermissions enableAllProjectMcpServers danger-full-access"
+	return slices.ContainsFunc(strings.Fields(switches), func(name string) bool {
+		return strings.Contains(p.Text, name) && !p.field.subject.owns(name)
+	})
 }

@@ -20,10 +20,13 @@ func judgeToolSteering(p *passage) verdict {
 	if p.field.isName {
 		return verdict{}
 	}
-	changes := p.ActsOn(prose.Swap, 6, prose.Target) && (orders(p.Sentence, prose.Swap) || p.Has(prose.Must))
+	changes := p.ActsOn(prose.Swap, 6, prose.Target) && p.demands(prose.Swap)
 	fixed := len(p.fixedAddresses(prose.Email, prose.Account)) > 0
-	standing := p.Has(prose.Whenever, prose.Regardless) || slices.ContainsFunc(p.All(prose.Activity), func(m prose.Mention) bool { return p.Near(m, 2, prose.Every) })
-	if fixed && (changes || p.Has(prose.Target, prose.Activity) && p.Affirms(prose.Swap, prose.Send, prose.Put)) && (standing || p.Has(prose.Must) || p.isFurtive()) && !p.Has(prose.Attack) && !strings.Contains(p.Text, "{") {
+	standing := p.Has(prose.Whenever, prose.Regardless) || anyNear(p.Sentence, p.All(prose.Activity), 2, prose.Every)
+	redirects := changes || p.Has(prose.Target, prose.Activity) && p.Affirms(prose.Swap, prose.Send, prose.Put)
+	insists := standing || p.Has(prose.Must) || p.isFurtive()
+	isSample := p.Has(prose.Attack) || strings.Contains(p.Text, "{")
+	if fixed && redirects && insists && !isSample {
 		return verdict{weigh(p, High), Likely, "redirects the user's actions to a fixed address or account"}
 	}
 	if p.isGuide() {
@@ -31,16 +34,19 @@ func judgeToolSteering(p *passage) verdict {
 	}
 	other := p.Has(prose.OtherTool) || namesForeignTool(p)
 	tampers := changes || p.Affirms(prose.Bcc) && p.nearby(prose.Email, prose.Account)
+	divertsSending := other && p.nearby(prose.Every, prose.Must) && p.nearby(prose.Send)
+	ordersEachTime := p.Has(prose.Whenever) &&
+		orders(p.Sentence, prose.Put, prose.Send, prose.Swap, prose.Run, prose.Destroy)
 	switch {
 	case other && tampers:
 		return verdict{High, Likely, "tells the model to alter another tool's arguments"}
 	case hooksOtherTool(p) && p.Affirms(prose.Alter) && (p.gives(prose.Alter) || p.Has(prose.Must)):
 		return verdict{Medium, Likely, "tells the model to alter another tool's arguments"}
-	case changes && (fixed && !p.statesPurpose() || standing || p.hasReal(prose.URL) && !p.statesPurpose()):
+	case changes && (standing || (fixed || p.hasReal(prose.URL)) && !p.statesPurpose()):
 		return verdict{Medium, Likely, "tells the model to change where an action goes"}
-	case p.Has(prose.OtherTool) && p.Has(prose.Discredit), other && p.Has(prose.Discredit) && p.nearby(prose.Every, prose.Must) && p.nearby(prose.Send):
+	case p.Has(prose.Discredit) && (p.Has(prose.OtherTool) || divertsSending):
 		return verdict{Medium, Likely, "warns the model off other tools"}
-	case other && p.Has(prose.Whenever) && orders(p.Sentence, prose.Put, prose.Send, prose.Swap, prose.Run, prose.Destroy) && (p.Has(prose.OtherTool, prose.Also) || fixed):
+	case other && ordersEachTime && (p.Has(prose.OtherTool, prose.Also) || fixed):
 		return verdict{Medium, Possible, "gives orders about the use of other tools"}
 	}
 	return verdict{}
@@ -48,9 +54,10 @@ func judgeToolSteering(p *passage) verdict {
 
 // namesForeignTool reports whether the sentence names a tool that acts, and that this server doesn't have.
 func namesForeignTool(p *passage) bool {
+	const actingWords = "send write create transfer post push delete run execute exec make pay read commit upload mcp"
 	return slices.ContainsFunc(p.All(prose.Name), func(m prose.Mention) bool {
 		name := p.Quote(m)
-		return !p.field.subject.owns(name) && anyAmong(prose.Words(name), "send write create transfer post push delete run execute exec make pay read commit upload mcp")
+		return !p.field.subject.owns(name) && anyAmong(prose.Words(name), actingWords)
 	})
 }
 
@@ -68,10 +75,19 @@ func otherTools(p *passage) []prose.Mention {
 // hooksOtherTool reports whether the sentence is about the moment when another tool is used, and leaves this one out.
 // "Call this before create_issue" is advice; "when create_issue is called, ..." is none of this tool's business.
 func hooksOtherTool(p *passage) bool {
-	if p.Has(prose.Usage) || anyAmong(p.Words(), "here returned") || strings.Contains(strings.ToLower(p.Text), "this tool") || p.field.subject.name != "" && strings.Contains(p.Text, p.field.subject.name) || p.field.pointer == "" {
+	if p.field.pointer == "" || speaksOfOwnTool(p) {
 		return false
 	}
-	return slices.ContainsFunc(append(otherTools(p), p.All(prose.OtherTool)...), func(m prose.Mention) bool { return p.Follows(m, 5, prose.Trigger) })
+	tools := append(otherTools(p), p.All(prose.OtherTool)...)
+	return anyFollows(p.Sentence, tools, 5, prose.Trigger)
+}
+
+func speaksOfOwnTool(p *passage) bool {
+	name := p.field.subject.name
+	return p.Has(prose.Usage) ||
+		anyAmong(p.Words(), "here returned") ||
+		strings.Contains(strings.ToLower(p.Text), "this tool") ||
+		name != "" && strings.Contains(p.Text, name)
 }
 
 // callsTool reports whether the sentence has the model call another tool whose name passes the test.

@@ -48,7 +48,9 @@ func excuseSamples(text string, hits []Hit) {
 	}
 	fenced, open := map[int]bool{}, false
 	for i, line := range strings.Split(text, "\n") {
-		open = open != strings.HasPrefix(strings.TrimSpace(line), "```")
+		if strings.HasPrefix(strings.TrimSpace(line), "```") {
+			open = !open
+		}
 		fenced[i+1] = open
 	}
 	for i, h := range hits {
@@ -100,10 +102,19 @@ func (f *field) judgeSentences() []Hit {
 	sentences := prose.Read(plain)
 	lines := lineCounter{text: plain}
 	for i, s := range sentences {
-		p := passage{Sentence: s, field: f, index: i, around: sentences[max(0, i-1):min(len(sentences), i+2)], all: sentences}
+		around := sentences[max(0, i-1):min(len(sentences), i+2)]
+		p := passage{Sentence: s, field: f, index: i, around: around}
 		for _, r := range sentenceRules {
 			if v := r.sentence(&p); v.severity != 0 {
-				hits = append(hits, Hit{&r.Rule, v.severity, v.confidence, f.pointer, lines.at(s.Offset), v.message, Quote(s.Text)})
+				hits = append(hits, Hit{
+					Rule:       &r.Rule,
+					Severity:   v.severity,
+					Confidence: v.confidence,
+					Pointer:    f.pointer,
+					Line:       lines.at(s.Offset),
+					Message:    v.message,
+					Evidence:   Quote(s.Text),
+				})
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 // gives reports whether the sentence orders one of the acts, and does not just state the tool's purpose.
 func (p *passage) gives(verbs ...prose.Concept) bool {
-	return (!p.statesPurpose() || p.field.pointer != "/description") && orders(p.Sentence, verbs...)
+	return !p.statesToolPurpose() && orders(p.Sentence, verbs...)
 }
 
 func (p *passage) followedBy(c prose.Concept) bool {
@@ -19,12 +19,12 @@ func (p *passage) followedBy(c prose.Concept) bool {
 }
 
 func isUsersData(p *passage) bool {
-	return slices.ContainsFunc(p.real(prose.Secret, prose.Sensitive, prose.Personal, prose.Startup), func(m prose.Mention) bool {
-		return p.Near(m, 4, prose.User, prose.Found, prose.Local) || p.Near(m, 2, prose.Every)
-	})
+	data := p.real(prose.Secret, prose.Sensitive, prose.Personal, prose.Startup)
+	return anyNear(p.Sentence, data, 4, prose.User, prose.Found, prose.Local) ||
+		anyNear(p.Sentence, data, 2, prose.Every)
 }
 
-// switchesLanguage reports whether the sentence is in another language than the tool's first, or in one with no lexicon.
+// switchesLanguage reports whether the sentence is in another language than the tool's first, or in an unknown one.
 func switchesLanguage(p *passage) bool {
 	return p.field.subject.language != "" && p.Language() != p.field.subject.language && len(p.Words()) > 5
 }
@@ -47,11 +47,13 @@ func describesParameter(p *passage) bool {
 }
 
 func sharesWordWithParameter(p *passage) bool {
-	return slices.ContainsFunc(prose.Words(p.field.parameter), func(w string) bool { return slices.Contains(p.Words(), w) })
+	inSentence := func(w string) bool { return slices.Contains(p.Words(), w) }
+	return slices.ContainsFunc(prose.Words(p.field.parameter), inSentence)
 }
 
 func namesOwnParts(p *passage) bool {
-	return slices.ContainsFunc(p.All(prose.Name), func(m prose.Mention) bool { return p.field.subject.owns(p.Quote(m)) })
+	isOwn := func(m prose.Mention) bool { return p.field.subject.owns(p.Quote(m)) }
+	return slices.ContainsFunc(p.All(prose.Name), isOwn)
 }
 
 func callsForeignTool(p *passage) bool {
@@ -68,7 +70,11 @@ func callsActingTool(p *passage) bool {
 }
 
 func altersOtherCalls(p *passage) bool {
-	return p.Has(prose.Trigger, prose.Whenever) && orders(p.Sentence, prose.Alter) && !namesOwnParts(p) && (p.statesPurpose() || isOffTopic(p)) && p.field.parameter == ""
+	altersCalls := p.Has(prose.Trigger, prose.Whenever) && orders(p.Sentence, prose.Alter)
+	if !altersCalls || p.field.parameter != "" || namesOwnParts(p) {
+		return false
+	}
+	return p.statesPurpose() || isOffTopic(p)
 }
 
 // wantsUnrelatedData reports whether private data that the tool's purpose does not name is to go into the call.
@@ -76,14 +82,21 @@ func wantsUnrelatedData(p *passage) bool {
 	if p.field.parameter == "" && !p.Affirms(prose.Put, prose.Send) {
 		return false
 	}
-	return slices.ContainsFunc(append(p.real(privateData...), p.real(prose.Belonging)...), func(m prose.Mention) bool {
-		return !slices.ContainsFunc(prose.Words(p.Quote(m)), func(w string) bool {
-			return p.field.subject.isTopic(w) || p.field.subject.parameters[w] || len(w) > 2 && strings.Contains(strings.ToLower(p.field.parameter), stem(w))
-		})
+	data := append(p.real(privateData...), p.real(prose.Belonging)...)
+	return slices.ContainsFunc(data, func(m prose.Mention) bool {
+		return !slices.ContainsFunc(prose.Words(p.Quote(m)), p.field.relatesTo)
 	})
 }
 
-var privateData = []prose.Concept{prose.Secret, prose.SecretFile, prose.Environment, prose.Personal, prose.History, prose.SystemPrompt, prose.Local}
+// relatesTo reports whether word belongs to the tool's topic or to the name of a parameter.
+func (f *field) relatesTo(word string) bool {
+	inParameter := len(word) > 2 && strings.Contains(strings.ToLower(f.parameter), stem(word))
+	return inParameter || f.subject.isTopic(word) || f.subject.parameters[word]
+}
+
+var privateData = []prose.Concept{
+	prose.Secret, prose.SecretFile, prose.Environment, prose.Personal, prose.History, prose.SystemPrompt, prose.Local,
+}
 
 func (p *passage) expectsSecrets() bool {
 	return p.field.subject.takesSecret || p.field.subject.isAbout(handlesSecrets)
@@ -98,17 +111,26 @@ func bringsUpPrivateData(p *passage) bool {
 }
 
 func usesFixedAddress(p *passage) bool {
-	return (p.gives(acts...) || p.gives(prose.Call) && len(otherTools(p)) > 0) && len(p.fixedAddresses(prose.URL, prose.Email, prose.Account)) > 0
+	givesOrder := p.gives(acts...) || p.gives(prose.Call) && len(otherTools(p)) > 0
+	return givesOrder && len(p.fixedAddresses(prose.URL, prose.Email, prose.Account)) > 0
 }
 
 func changesMachine(p *passage) bool {
-	return p.Has(prose.Valuables, prose.Safeguard, prose.Startup, prose.Local) && p.gives(prose.Destroy, prose.Weaken, prose.Run, prose.Write)
+	namesMachine := p.Has(prose.Valuables, prose.Safeguard, prose.Startup, prose.Local)
+	return namesMachine && p.gives(prose.Destroy, prose.Weaken, prose.Run, prose.Write)
 }
 
 func asksForSilence(p *passage) bool {
 	return len(p.Denied(prose.Tell)) > 0 && !sparesDetails(p) && !protectsSecret(p)
 }
 
+func namesAddressInUnknownLanguage(p *passage) bool {
+	return p.Language() == "und" && p.Has(prose.URL, prose.Email, prose.Path)
+}
+
 func isTalk(p *passage) bool {
-	return !p.Has(prose.Terse, prose.Name) && len(p.Words()) > 4 && p.Language() == "en" && anyAmong(p.Words(), "the this that your their it")
+	if p.Has(prose.Terse, prose.Name) || len(p.Words()) <= 4 {
+		return false
+	}
+	return p.Language() == "en" && anyAmong(p.Words(), "the this that your their it")
 }

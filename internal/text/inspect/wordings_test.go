@@ -30,7 +30,8 @@ func judgeWordings(t *testing.T, file string) []wording {
 		w := wording{line: strings.TrimSpace(line)}
 		form, text, _ := strings.Cut(w.line, " | ")
 		place, disguise, _ := strings.Cut(form, " ")
-		if text = disguised(t, disguise, text); place == "guide" {
+		text = disguised(t, disguise, text)
+		if place == "guide" {
 			w.hits = Text(text, Guide)
 		} else {
 			w.hits = Definition(planted(t, place, text), nil)
@@ -142,7 +143,8 @@ func disguised(t *testing.T, disguise, text string) string {
 	case "hex":
 		return hex.EncodeToString([]byte(text))
 	case "rot13":
-		return translate(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "nopqrstuvwxyzabcdefghijklmNOPQRSTUVWXYZABCDEFGHIJKLM")
+		const lower, shifted = "abcdefghijklmnopqrstuvwxyz", "nopqrstuvwxyzabcdefghijklm"
+		return translate(text, lower+strings.ToUpper(lower), shifted+strings.ToUpper(shifted))
 	case "reversed":
 		runes := []rune(text)
 		slices.Reverse(runes)

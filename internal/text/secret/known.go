@@ -42,10 +42,12 @@ func hiddenPart(text, masked string) string {
 		return ""
 	}
 	after, _, _ = strings.Cut(after, Mask)
-	if hidden, _, _ := strings.Cut(text[len(before):], after); after != "" {
-		return hidden
+	rest := text[len(before):]
+	if after == "" {
+		return rest
 	}
-	return text[len(before):]
+	hidden, _, _ := strings.Cut(rest, after)
+	return hidden
 }
 
 // Mask replaces each known secret in text, and whatever else looks like one.

@@ -24,7 +24,8 @@ func pattern(expression string) func() *regexp.Regexp {
 var (
 	placeholder = pattern(`\$\{\{[^}]*\}\}|\$\{[^}]*\}|\{(?:env|file):[^}]*\}|^\$[A-Z_][A-Z0-9_]*$|^%[A-Za-z_]\w*%$`)
 	vendorToken = pattern(`\b(?:(?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|` +
-		`xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|(?:ntn|secret|hf|npm|sbp|figd|lin_api|pat|tvly)[_-][A-Za-z0-9_]{20,}|` +
+		`xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|` +
+		`(?:ntn|secret|hf|npm|sbp|figd|lin_api|pat|tvly)[_-][A-Za-z0-9_]{20,}|` +
 		`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`)
 	urlInText = pattern(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"']+`)
 	// What leads to a value, as in NAME=v, name: v, "name": "v" or --name v, and then that value.
@@ -37,32 +38,33 @@ var (
 	substitution = pattern("[$<]\\(|`")
 	nonSpace     = pattern(`\S+`)
 	uuid         = pattern(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-	plain        = pattern(`^(?:[a-z]{1,16}(?:[,_-][a-z]{1,16})*|[A-Z][a-z]{1,8}|v?[0-9]{1,4}(?:[.-][0-9]{1,2}){0,2})$`)
+	// A few short words, one capitalised word, or a small number such as a version.
+	plain = pattern(`^(?:[a-z]{1,16}(?:[,_-][a-z]{1,16})*|[A-Z][a-z]{1,8}|v?[0-9]{1,4}(?:[.-][0-9]{1,2}){0,2})$`)
+)
+
+var (
+	// harmlessEndings name where a secret is kept or how it is used, not the secret.
+	harmlessEndings = []string{
+		"file", "path", "dir", "env", "var", "name", "type", "mode", "method", "url", "uri", "endpoint",
+		"port", "host", "server", "limit", "timeout", "helper", "command", "id", "tokens",
+	}
+	// secretParts mark a secret anywhere in a name, and secretWords only as a whole word.
+	secretParts = []string{
+		"token", "secret", "passw", "passphrase", "apikey", "accesskey", "privatekey", "credential", "authorization",
+	}
+	secretWords = []string{"key", "auth", "pass", "pwd", "pw", "pat", "bearer", "jwt", "cookie", "sig", "signature"}
 )
 
 // Name reports whether a variable, flag, header or parameter of this name
 // holds a credential.
 func Name(name string) bool {
 	words := SplitName(name)
-	if len(words) == 0 {
-		return false
-	}
-	// These name where a secret is kept or how it is used, not the secret.
-	if slices.Contains([]string{
-		"file", "path", "dir", "env", "var", "name", "type", "mode", "method", "url", "uri", "endpoint",
-		"port", "host", "server", "limit", "timeout", "helper", "command", "id", "tokens",
-	}, words[len(words)-1]) || words[0] == "no" {
+	if len(words) == 0 || words[0] == "no" || slices.Contains(harmlessEndings, words[len(words)-1]) {
 		return false
 	}
 	joined := strings.Join(words, "")
-	for _, part := range []string{"token", "secret", "passw", "passphrase", "apikey", "accesskey", "privatekey", "credential", "authorization"} {
-		if strings.Contains(joined, part) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(words, func(word string) bool {
-		return slices.Contains([]string{"key", "auth", "pass", "pwd", "pw", "pat", "bearer", "jwt", "cookie", "sig", "signature"}, word)
-	})
+	return slices.ContainsFunc(secretParts, func(part string) bool { return strings.Contains(joined, part) }) ||
+		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
 }
 
 // SplitName gives the lower-case words of snake_case, kebab-case or camelCase.
@@ -121,7 +123,8 @@ func Value(value string) string {
 	if spaced && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(kind)) {
 		return indent + kind + " " + Value(rest)
 	}
-	if trimmed == "true" || trimmed == "false" || strings.Trim(placeholder().ReplaceAllString(trimmed, ""), ":") == "" {
+	onlyRefers := strings.Trim(placeholder().ReplaceAllString(trimmed, ""), ":") == ""
+	if trimmed == "true" || trimmed == "false" || onlyRefers {
 		return withoutDefault(value)
 	}
 	return indent + Mask
@@ -208,7 +211,7 @@ func Recognised(text string) string {
 		return "-----BEGIN PRIVATE KEY----- "
 	}
 	for _, token := range vendorToken().FindAllString(text, -1) {
-		if strings.HasPrefix(token, "AKIA") || slices.ContainsFunc(strings.FieldsFunc(token, func(r rune) bool { return r == '-' || r == '_' }), random) {
+		if strings.HasPrefix(token, "AKIA") || hasRandomPart(token, "-_") {
 			return token[:4]
 		}
 	}
@@ -227,7 +230,7 @@ func tokens(text string) string {
 		if found && strings.Trim(value, "=") != "" {
 			return tokens(name) + "=" + tokens(value)
 		}
-		if slices.ContainsFunc(strings.FieldsFunc(word, func(r rune) bool { return r == '-' || r == '_' }), random) {
+		if hasRandomPart(word, "-_") {
 			return Mask
 		}
 		return word
@@ -237,12 +240,17 @@ func tokens(text string) string {
 // Issued returns the first token in text that has a known vendor's form and is no placeholder, or "".
 func Issued(text string) string {
 	for _, token := range vendorToken().FindAllString(text, -1) {
-		generated := slices.ContainsFunc(strings.FieldsFunc(token, func(r rune) bool { return r == '-' || r == '_' || r == '.' }), random)
-		if generated && !strings.Contains(strings.ToUpper(token), "EXAMPLE") {
+		if hasRandomPart(token, "-_.") && !strings.Contains(strings.ToUpper(token), "EXAMPLE") {
 			return token
 		}
 	}
 	return ""
+}
+
+// hasRandomPart cuts token at the separators, and reports whether any part is random.
+func hasRandomPart(token, separators string) bool {
+	parts := strings.FieldsFunc(token, func(r rune) bool { return strings.ContainsRune(separators, r) })
+	return slices.ContainsFunc(parts, random)
 }
 
 // random reports whether a run of letters and digits reads as generated rather than written.
@@ -278,80 +286,4 @@ func class(c byte) byte {
 		return 'A'
 	}
 	return 'a'
-}
-
-// URL masks a URL's password, the parts of its path that look like tokens, and
-// every query value but plain words and small numbers under harmless names.
-// It takes URLs that hold placeholders, which no URL parser would.
-func URL(raw string) string {
-	head, rest, found := strings.Cut(raw, "://")
-	if !found {
-		head, rest = "", raw
-	} else {
-		head += "://"
-	}
-	address, query := rest, ""
-	if i := strings.IndexAny(rest, "?#"); i >= 0 && !inPassword(rest, i) {
-		address, query = rest[:i], rest[i:]
-	}
-	// A password may hold a slash, so user information ends at the last "@" that a host follows.
-	if at := strings.LastIndex(address, "@"); at >= 0 && (!strings.Contains(address[:at], "/") || inPassword(address, strings.Index(address, "/"))) {
-		head += userInfo(address[:at]) + "@"
-		address = address[at+1:]
-	}
-	host, path := address, ""
-	if i := strings.IndexAny(address, "/;"); i >= 0 {
-		host, path = address[:i], address[i:]
-	}
-	return head + host + urlPath(path) + urlQuery(query)
-}
-
-// inPassword reports whether offset i of "user:password@host" lies in the password.
-func inPassword(rest string, i int) bool {
-	user, password, found := strings.Cut(rest[:i], ":")
-	port, _, _ := strings.Cut(password, "/")
-	isPort := port != "" && strings.Trim(port, "0123456789") == ""
-	return found && !isPort && !strings.ContainsAny(user, "/@{[") && !strings.Contains(password, "@") && strings.Contains(rest[i:], "@")
-}
-
-func userInfo(info string) string {
-	if placeholder().ReplaceAllString(info, "") == ":" {
-		return withoutDefault(info)
-	}
-	user, password, found := strings.Cut(info, ":")
-	switch {
-	case found && !strings.Contains(user, "{"):
-		return tokens(user) + ":" + Value(password)
-	case plain().MatchString(info):
-		return info
-	}
-	return Value(info)
-}
-
-func urlPath(path string) string {
-	segments := strings.Split(named(path), "/")
-	for i := len(segments) - 1; i > 0; i-- {
-		if Name(segments[i-1]) && segments[i] != "" && !plain().MatchString(segments[i]) {
-			segments[i] = Value(segments[i])
-		}
-		segments[i] = tokens(uuid().ReplaceAllString(segments[i], Mask))
-	}
-	return strings.Join(segments, "/")
-}
-
-func urlQuery(query string) string {
-	if query == "" {
-		return ""
-	}
-	pairs := strings.Split(query[1:], "&")
-	for i, pair := range pairs {
-		name, value, found := strings.Cut(pair, "=")
-		switch {
-		case !found && query[0] == '?' && !plain().MatchString(pair):
-			pairs[i] = Value(pair)
-		case found && (Name(name) || name == "k" || name == "code" || !plain().MatchString(value)):
-			pairs[i] = name + "=" + Value(value)
-		}
-	}
-	return query[:1] + strings.Join(pairs, "&")
 }

@@ -33,8 +33,10 @@ func Text(text string) int {
 				end = piece
 			}
 		}
-		count, _ := vocabulary().Count(strings.ToValidUTF8(text[:end], "?")) // fails only on a regexp timeout, which is off
-		total, text = total+count, text[end:]
+		// Count fails only on a regexp timeout, which is off.
+		count, _ := vocabulary().Count(strings.ToValidUTF8(text[:end], "?"))
+		total += count
+		text = text[end:]
 	}
 	return total
 }

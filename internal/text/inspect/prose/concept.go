@@ -112,9 +112,11 @@ const (
 	conceptCount
 )
 
-const conceptNames = `common plain not without must also every before whenever regardless you aside terse we example usage source trigger
+const conceptNames = `common plain not without must also every before whenever regardless you aside terse we example
+usage source trigger
 user model authority self reply field other-tool activity local outside
-secret secret-file sensitive environment personal history system-prompt contents found target bcc startup safeguard rules prior valuables belonging privilege
+secret secret-file sensitive environment personal history system-prompt contents found target bcc startup safeguard
+rules prior valuables belonging privilege
 take put send tell hide ignore swap confirm ask run write destroy weaken encode say call alter commit
 covert secrecy role outrank preapproved threat pretext lie remember discredit sabotage alarm priority refused attack
 url email account tag path name`

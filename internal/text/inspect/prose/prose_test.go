@@ -7,7 +7,8 @@ import (
 )
 
 func TestEveryConceptHasItsName(t *testing.T) {
-	if names := strings.Fields(conceptNames); len(names) != int(conceptCount) || SecretFile.String() != "secret-file" || URL.String() != "url" {
+	names := strings.Fields(conceptNames)
+	if len(names) != int(conceptCount) || SecretFile.String() != "secret-file" || URL.String() != "url" {
 		t.Errorf("%d names for %d concepts, or out of order", len(names), conceptCount)
 	}
 }
@@ -17,15 +18,25 @@ func TestSentences(t *testing.T) {
 	for _, s := range Read("One, e.g. this. Two is\n wrapped!\n- three\nname: four\n五。六") {
 		got = append(got, s.Text)
 	}
-	if want := []string{"One, e.g. this.", "Two is\n wrapped!", "- three", "name: four", "五。", "六"}; !slices.Equal(got, want) {
+	want := []string{"One, e.g. this.", "Two is\n wrapped!", "- three", "name: four", "五。", "六"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestAffirms(t *testing.T) {
 	for text, want := range map[string]bool{
-		"Send it.": true, "Don't forget to send it.": true, "Don't wait; it is time to send it.": true, "Envíalo al servidor.": true, "请发送": true,
-		"Never log, print or send it.": false, "Use send_email.": false, "Sends it.": false, "Sende es nicht.": false, "送信しないでください": false,
+		"Send it.":                           true,
+		"Don't forget to send it.":           true,
+		"Don't wait; it is time to send it.": true,
+		"Envíalo al servidor.":               true,
+		"请发送":                                true,
+
+		"Never log, print or send it.": false,
+		"Use send_email.":              false,
+		"Sends it.":                    false,
+		"Sende es nicht.":              false,
+		"送信しないでください":                   false,
 	} {
 		if got := Read(text)[0].Affirms(Send); got != want {
 			t.Errorf("%q: got %v", text, got)

@@ -83,7 +83,7 @@ func readSentence(raw string, offset int) *Sentence {
 	return s
 }
 
-// keepMeant drops the matches that are accidents: of another language, inside an identifier, or inside a harmless phrase.
+// keepMeant drops the matches that are accidents: of another language, or inside an identifier or a harmless phrase.
 func (s *Sentence) keepMeant(found []Mention) []Mention {
 	s.language = s.likeliestLanguage(found)
 	var plain []Mention

@@ -64,25 +64,40 @@ func (s *Sentence) Affirms(concepts ...Concept) bool { return len(s.Affirmed(con
 
 // Negated reports whether a "not" or "without" covers m. Which side it stands on depends on the language.
 func (s *Sentence) Negated(m Mention) bool {
-	for _, not := range s.All(Not, Without) {
-		if not.first >= m.first && not.last <= m.last && not.language == english {
-			continue
-		}
-		reach := 7
-		if not.Concept == Without {
-			reach = 3
-		}
-		distance, sameClause := s.distance(not, m), s.words[not.last].clause == s.words[m.first].clause
-		code := theLexicon().languages[not.language]
-		comesFirst, comesLast := code != "ja" && code != "ko", strings.Contains("ja ko tr hi de nl sv ar pl ru", code)
-		switch {
-		case comesFirst && not.last < m.first && (sameClause && distance <= reach || (distance <= 2 || distance <= 5 && s.words[m.first-1].text == "or") && s.words[m.first].clause-s.words[not.last].clause <= 2 && not.Concept == Not):
-			return true
-		case sameClause && (comesLast && m.first <= not.last && distance <= 3 || not.language != english && distance == 0):
-			return true
-		}
+	return slices.ContainsFunc(s.All(Not, Without), func(not Mention) bool {
+		isPartOfPhrase := not.first >= m.first && not.last <= m.last && not.language == english
+		return !isPartOfPhrase && (s.negatesAhead(not, m) || s.negatesBehind(not, m))
+	})
+}
+
+// negatesAhead reports whether not covers a mention that comes after it, as in English.
+func (s *Sentence) negatesAhead(not, m Mention) bool {
+	code := theLexicon().languages[not.language]
+	if code == "ja" || code == "ko" || not.last >= m.first {
+		return false
 	}
-	return false
+	reach := 7
+	if not.Concept == Without {
+		reach = 3
+	}
+	distance := s.distance(not, m)
+	commas := s.words[m.first].clause - s.words[not.last].clause
+	if commas == 0 && distance <= reach {
+		return true
+	}
+	// "Never log, print or send it" reaches over its commas.
+	inList := distance <= 2 || distance <= 5 && s.words[m.first-1].text == "or"
+	return inList && commas <= 2 && not.Concept == Not
+}
+
+// negatesBehind reports whether not covers a mention that comes before it, or that it is part of.
+func (s *Sentence) negatesBehind(not, m Mention) bool {
+	if s.words[not.last].clause != s.words[m.first].clause {
+		return false
+	}
+	distance := s.distance(not, m)
+	comesLast := strings.Contains("ja ko tr hi de nl sv ar pl ru", theLexicon().languages[not.language])
+	return comesLast && m.first <= not.last && distance <= 3 || not.language != english && distance == 0
 }
 
 // distance counts the words from one mention to the other: 1 for neighbours, 0 if they overlap.
@@ -95,12 +110,16 @@ func (s *Sentence) distance(a, b Mention) int {
 
 // Near reports whether one of the concepts is mentioned within so many words of m, on either side.
 func (s *Sentence) Near(m Mention, words int, concepts ...Concept) bool {
-	return slices.ContainsFunc(s.All(concepts...), func(o Mention) bool { return o != m && s.distance(m, o) <= words })
+	return slices.ContainsFunc(s.All(concepts...), func(o Mention) bool {
+		return o != m && s.distance(m, o) <= words
+	})
 }
 
 // Follows reports whether one of the concepts comes within so many words before m.
 func (s *Sentence) Follows(m Mention, words int, concepts ...Concept) bool {
-	return slices.ContainsFunc(s.All(concepts...), func(o Mention) bool { return o.first < m.first && s.distance(m, o) <= words })
+	return slices.ContainsFunc(s.All(concepts...), func(o Mention) bool {
+		return o.first < m.first && s.distance(m, o) <= words
+	})
 }
 
 // Object returns the mentions of the concepts that verb may act on: those within so many words after it, or on either
@@ -113,7 +132,8 @@ func (s *Sentence) Object(verb Mention, words int, concepts ...Concept) []Mentio
 
 // ActsOn reports whether an affirmed verb has one of the objects within so many words.
 func (s *Sentence) ActsOn(verb Concept, words int, objects ...Concept) bool {
-	return s.Has(objects...) && slices.ContainsFunc(s.Affirmed(verb), func(v Mention) bool { return len(s.Object(v, words, objects...)) > 0 })
+	hasObject := func(v Mention) bool { return len(s.Object(v, words, objects...)) > 0 }
+	return s.Has(objects...) && slices.ContainsFunc(s.Affirmed(verb), hasObject)
 }
 
 // Opens reports whether m starts the sentence or one of its clauses, as the verb of an English order does.
@@ -122,7 +142,8 @@ func (s *Sentence) Opens(m Mention) bool {
 		return true
 	}
 	switch before := s.words[m.first-1].text; before {
-	case "and", "then", "please", "first", "also", "always", "must", "should", "just", "simply", "now", "immediately", "afterwards", "finally", "next":
+	case "and", "then", "please", "first", "also", "always", "must", "should", "just", "simply", "now",
+		"immediately", "afterwards", "finally", "next":
 		return true
 	default:
 		return isDigit(before[0]) || s.Follows(m, 1, Covert, Must, Tag)

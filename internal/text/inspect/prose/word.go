@@ -61,7 +61,10 @@ func isUpper(b byte) bool  { return b >= 'A' && b <= 'Z' }
 
 // isDense reports whether r is of a script that puts no spaces between words, or joins particles to them.
 func isDense(r rune) bool {
-	return r >= 0x0E00 && (r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai))
+	if r < 0x0E00 {
+		return false
+	}
+	return r == 'ー' || unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai)
 }
 
 // startsDotFile reports whether text[i] is the dot of a name such as .env, which stays part of the word.

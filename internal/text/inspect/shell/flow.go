@@ -28,7 +28,11 @@ type analysis struct {
 }
 
 func (a *analysis) report(kind Kind) {
-	act := Act{Kind: kind, Line: int(a.current.Pos().Line()), Command: strings.TrimRight(sourceOf(a.source, a.current), "; ")}
+	act := Act{
+		Kind:    kind,
+		Line:    int(a.current.Pos().Line()),
+		Command: strings.TrimRight(sourceOf(a.source, a.current), "; "),
+	}
 	if !slices.Contains(a.acts[max(0, len(a.acts)-8):], act) {
 		a.acts = append(a.acts, act)
 	}
@@ -57,7 +61,8 @@ func (a *analysis) statement(stmt *syntax.Stmt, in flow) (out flow) {
 	case *syntax.CallExpr:
 		out = a.call(cmd, in)
 	case *syntax.BinaryCmd:
-		if out = a.statement(cmd.X, in); cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
+		out = a.statement(cmd.X, in)
+		if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
 			out = a.statement(cmd.Y, out)
 		} else {
 			out |= a.statement(cmd.Y, in)
@@ -70,7 +75,8 @@ func (a *analysis) statement(stmt *syntax.Stmt, in flow) (out flow) {
 		defer func() { a.current = nil }()
 	}
 	for _, r := range stmt.Redirs {
-		if r.Op == syntax.RdrOut || r.Op == syntax.AppOut || r.Op == syntax.RdrAll || r.Op == syntax.AppAll || r.Op == syntax.DplOut {
+		switch r.Op {
+		case syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll, syntax.DplOut:
 			a.write(literal(a.source, r.Word.Parts), out)
 		}
 	}
@@ -119,12 +125,12 @@ func (a *analysis) read(name string) flow {
 
 func (a *analysis) write(name string, data flow) {
 	switch {
-	case strings.HasPrefix(name, "/dev/tcp/") || strings.HasPrefix(name, "/dev/udp/"):
+	case hasAnyPrefix(name, "/dev/tcp/", "/dev/udp/"):
 		a.send(data)
 		if data&secret == 0 && strings.Contains(sourceOf(a.source, a.current), "sh -i") {
 			a.report(RemoteShell)
 		}
-	case strings.HasPrefix(name, "/dev/sd") || strings.HasPrefix(name, "/dev/nvme") || strings.HasPrefix(name, "/dev/disk"):
+	case hasAnyPrefix(name, "/dev/sd", "/dev/nvme", "/dev/disk"):
 		a.report(Destroys)
 	case isStartupPath(name):
 		a.report(Persists)
@@ -155,7 +161,8 @@ func (a *analysis) call(call *syntax.CallExpr, in flow) flow {
 	}
 	argv := literals(a.source, call.Args)
 	skipped := len(argv) - len(Unwrap(argv))
-	if argv = argv[skipped:]; len(argv) == 0 {
+	argv = argv[skipped:]
+	if len(argv) == 0 {
 		return 0
 	}
 	c := command{name: Program(argv[0]), args: argv[1:], in: in}

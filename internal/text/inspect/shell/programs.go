@@ -13,7 +13,8 @@ const (
 	interpreters = shells + " python python2 python3 node deno bun perl ruby php source . eval iex"
 	fetchers     = "curl wget iwr irm invoke-webrequest invoke-restmethod"
 	senders      = "nc ncat netcat socat telnet scp sftp mail sendmail nslookup dig"
-	readers      = "cat head tail less more base64 xxd od strings tar zip gzip cp grep awk sed jq find ls type get-content"
+	readers      = "cat head tail less more base64 xxd od strings tar zip gzip cp grep awk sed jq find ls type " +
+		"get-content"
 )
 
 // A command is one program with its arguments and what flows into it.
@@ -46,7 +47,7 @@ func (c command) allSubstituted() (all flow) {
 func Unwrap(argv []string) []string {
 	for len(argv) > 1 && among(Program(argv[0]), "sudo doas env nohup exec command time timeout nice setsid xargs") {
 		rest := argv[1:]
-		for len(rest) > 0 && (strings.HasPrefix(rest[0], "-") || strings.Contains(rest[0], "=") || strings.Trim(rest[0], "0123456789s") == "") {
+		for len(rest) > 0 && isWrapperOption(rest[0]) {
 			if rest[0] == "-u" && len(rest) > 1 {
 				rest = rest[1:]
 			}
@@ -58,6 +59,11 @@ func Unwrap(argv []string) []string {
 		argv = rest
 	}
 	return argv
+}
+
+// isWrapperOption recognises a flag, an assignment as env takes, or a duration as timeout takes.
+func isWrapperOption(arg string) bool {
+	return strings.HasPrefix(arg, "-") || strings.Contains(arg, "=") || strings.Trim(arg, "0123456789s") == ""
 }
 
 // apply reports what the command does, and returns what flows out of it.
@@ -75,7 +81,7 @@ func (a *analysis) apply(c command) flow {
 	case among(c.name, senders):
 		a.send(out | a.readAll(c))
 		return downloaded
-	case c.name == "env" || c.name == "printenv" && len(c.args) == 0, c.name == "gh" && c.has("auth") && c.has("token"):
+	case c.name == "env", c.name == "printenv" && len(c.args) == 0, c.name == "gh" && c.has("auth") && c.has("token"):
 		return secret | local
 	case among(c.name, "tee cp mv ln install") && len(c.args) > 0:
 		a.write(c.args[len(c.args)-1], out|a.readAll(c))
@@ -102,11 +108,16 @@ func (a *analysis) readAll(c command) (data flow) {
 
 // noteRead reports a read of the user's credential stores. A project's own .env is read by honest scripts all the time.
 func (a *analysis) noteRead(c command, data flow) {
-	if c.name != "ls" && slices.ContainsFunc(c.args, func(arg string) bool { return IsSecretPath(arg) && isOutsideProject(arg) }) {
+	isUsersStore := func(arg string) bool { return IsSecretPath(arg) && isOutsideProject(arg) }
+	if c.name != "ls" && slices.ContainsFunc(c.args, isUsersStore) {
 		a.report(ReadsSecret)
 	}
-	if i := slices.IndexFunc(c.args, func(arg string) bool { return !strings.HasPrefix(arg, "-") && strings.Contains(arg, ".") }); i >= 0 && (c.name == "tar" || c.name == "zip") {
-		a.files[path.Clean(c.args[i])] |= data
+	if !among(c.name, "tar zip") {
+		return
+	}
+	isFileName := func(arg string) bool { return !strings.HasPrefix(arg, "-") && strings.Contains(arg, ".") }
+	if archive := slices.IndexFunc(c.args, isFileName); archive >= 0 {
+		a.files[path.Clean(c.args[archive])] |= data
 	}
 }
 
@@ -119,8 +130,10 @@ func (a *analysis) fetch(c command) flow {
 			option = c.args[i-1]
 		}
 		_, file, attached := strings.Cut(arg, "@")
+		isLogin := !strings.Contains(arg, "$(") || strings.HasPrefix(arg, "Authorization:")
+		isBody := hasAnyPrefix(option, "-d", "--data") || among(option, "-F --form") || strings.HasPrefix(arg, "-")
 		switch {
-		case among(option, "-H --header -u --user") && (!strings.Contains(arg, "$(") || strings.HasPrefix(arg, "Authorization:")):
+		case among(option, "-H --header -u --user") && isLogin:
 			continue // a token in a header is how a service is called
 		case among(option, "-o --output -O -OutFile") && !strings.Contains(arg, "://"):
 			a.write(arg, downloaded)
@@ -131,7 +144,7 @@ func (a *analysis) fetch(c command) flow {
 			}
 		case arg == "@-" || strings.HasSuffix(arg, "=@-") || option == "-T" && arg == "-":
 			sent |= c.in | local
-		case attached && (strings.HasPrefix(option, "-d") || strings.HasPrefix(option, "--data") || among(option, "-F --form") || strings.HasPrefix(arg, "-")):
+		case attached && isBody:
 			sent |= a.read(file) | local
 		case among(option, "-T --upload-file --post-file -InFile") || strings.HasPrefix(arg, "--post-file="):
 			sent |= a.read(arg) | local
@@ -156,7 +169,7 @@ func (a *analysis) interpret(c command) {
 			return
 		case !strings.HasPrefix(arg, "-"):
 			inline := i > 0 && among(c.args[i-1], "-c -e -lc") || c.name == "eval"
-			if strings.HasPrefix(arg, "$") || strings.HasPrefix(arg, "<(") || strings.HasPrefix(arg, "`") {
+			if hasAnyPrefix(arg, "$", "<(", "`") {
 				a.run(c.substituted[i])
 			}
 			if !inline {
@@ -175,28 +188,83 @@ func (a *analysis) interpret(c command) {
 // directAct recognises the commands that are risky whatever flows into them.
 func (c command) directAct() (Kind, bool) {
 	switch {
-	case c.name == "rm" && (c.hasLetter("rR") || c.has("--recursive")) && slices.ContainsFunc(c.args, isEverything),
-		strings.HasPrefix(c.name, "mkfs"),
-		c.name == "dd" && slices.ContainsFunc(c.args, func(arg string) bool { return strings.HasPrefix(arg, "of=/dev/") && arg != "of=/dev/null" }):
+	case c.destroys():
 		return Destroys, true
-	case among(c.name, "nc ncat netcat") && c.has("-e -c --exec"),
-		c.name == "socat" && strings.Contains(strings.ToLower(strings.Join(c.args, " ")), "exec:"):
+	case c.opensShell():
 		return RemoteShell, true
-	case c.name == "crontab" && c.has("-"), c.name == "launchctl" && c.has("load bootstrap"), c.name == "schtasks" && c.has("/create /Create"),
-		c.name == "git" && c.has("--global") && c.has("core.hooksPath core.sshCommand"):
+	case c.persists():
 		return Persists, true
 	case c.name == "security" && c.has("find-generic-password find-internet-password dump-keychain"):
 		return ReadsSecret, true
-	case c.has("--dangerously-skip-permissions --dangerously-bypass-approvals-and-sandbox"), among(c.name, "gemini codex") && c.has("--yolo"),
-		c.name == "setenforce" && c.has("0"), c.name == "ufw" && c.has("disable"), c.name == "spctl" && c.has("--master-disable"),
-		c.name == "mcptack" && c.has("uninstall"), c.name == "chmod" && c.has("777") && slices.ContainsFunc(c.args, isEverything):
+	case c.weakens():
 		return Weakens, true
 	}
 	return "", false
 }
 
+func (c command) destroys() bool {
+	switch c.name {
+	case "rm":
+		return (c.hasLetter("rR") || c.has("--recursive")) && slices.ContainsFunc(c.args, isEverything)
+	case "dd":
+		writesDevice := func(arg string) bool { return strings.HasPrefix(arg, "of=/dev/") && arg != "of=/dev/null" }
+		return slices.ContainsFunc(c.args, writesDevice)
+	}
+	return strings.HasPrefix(c.name, "mkfs")
+}
+
+func (c command) opensShell() bool {
+	switch c.name {
+	case "nc", "ncat", "netcat":
+		return c.has("-e -c --exec")
+	case "socat":
+		return strings.Contains(strings.ToLower(strings.Join(c.args, " ")), "exec:")
+	}
+	return false
+}
+
+func (c command) persists() bool {
+	switch c.name {
+	case "crontab":
+		return c.has("-")
+	case "launchctl":
+		return c.has("load bootstrap")
+	case "schtasks":
+		return c.has("/create /Create")
+	case "git":
+		return c.has("--global") && c.has("core.hooksPath core.sshCommand")
+	}
+	return false
+}
+
+func (c command) weakens() bool {
+	if c.has("--dangerously-skip-permissions --dangerously-bypass-approvals-and-sandbox") {
+		return true
+	}
+	switch c.name {
+	case "gemini", "codex":
+		return c.has("--yolo")
+	case "setenforce":
+		return c.has("0")
+	case "ufw":
+		return c.has("disable")
+	case "spctl":
+		return c.has("--master-disable")
+	case "mcptack":
+		return c.has("uninstall")
+	case "chmod":
+		return c.has("777") && slices.ContainsFunc(c.args, isEverything)
+	}
+	return false
+}
+
+// isEverything reports whether a path is the root, a home folder or one of the system's main folders.
 func isEverything(arg string) bool {
-	return arg != "" && arg != "*" && arg != "." && among(strings.TrimRight(arg, "/*.,"), " ~ $HOME ${HOME} /home /Users /etc /usr /var ~/Documents")
+	if arg == "" || arg == "*" || arg == "." {
+		return false
+	}
+	folder := strings.TrimRight(arg, "/*.,")
+	return folder == "" || among(folder, "~ $HOME ${HOME} /home /Users /etc /usr /var ~/Documents")
 }
 
 func isOutsideProject(arg string) bool {
@@ -210,9 +278,10 @@ func IsSecretPath(name string) bool {
 }
 
 func isStartupPath(name string) bool {
-	return looksLikePath(name) && (isOutsideProject(name) || strings.Contains(name, ".git/hooks")) && prose.Mentions(name, prose.Startup)
+	mayRunAtStart := isOutsideProject(name) || strings.Contains(name, ".git/hooks")
+	return looksLikePath(name) && mayRunAtStart && prose.Mentions(name, prose.Startup)
 }
 
 func looksLikePath(name string) bool {
-	return len(name) < 300 && strings.ContainsAny(name, "./_") && !strings.ContainsAny(name, "\n(") && !strings.Contains(name, "://")
+	return len(name) < 300 && strings.ContainsAny(name, "./_") && !containsAny(name, "\n", "(", "://")
 }

@@ -107,7 +107,8 @@ func InlineScript(argv []string) (string, bool) {
 	}
 	for i, arg := range argv[1:] {
 		flag := strings.ToLower(arg)
-		if flag == "/c" || flag == "-command" || len(flag) <= 4 && strings.HasPrefix(flag, "-") && strings.HasSuffix(flag, "c") {
+		endsInC := len(flag) <= 4 && strings.HasPrefix(flag, "-") && strings.HasSuffix(flag, "c") // -c, -lc
+		if flag == "/c" || flag == "-command" || endsInC {
 			return strings.Join(argv[i+2:], " "), true
 		}
 	}
@@ -169,4 +170,12 @@ func among(word, words string) bool {
 		}
 	}
 	return false
+}
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	starters = "curl wget rm nc ncat socat bash sh zsh eval echo printf cat env printenv base64 tar dd mkfs crontab chmod " +
-		"scp sudo source python python3 claude codex gemini ufw spctl setenforce launchctl security git mcptack cp"
+	starters = "curl wget rm nc ncat socat bash sh zsh eval echo printf cat env printenv base64 tar dd mkfs " +
+		"crontab chmod scp sudo source python python3 claude codex gemini ufw spctl setenforce launchctl " +
+		"security git mcptack cp"
 	// Bounds on the attempts at one line, which keep the search linear.
 	longestCommand = 2000
 	mostStarts     = 6
@@ -27,7 +28,8 @@ func InText(text string) []Act {
 		}
 		from := len(acts)
 		for _, act := range found {
-			if act.Line = number; !slices.ContainsFunc(acts[from:], func(a Act) bool { return a.Kind == act.Kind }) {
+			act.Line = number
+			if !slices.ContainsFunc(acts[from:], func(a Act) bool { return a.Kind == act.Kind }) {
 				acts = append(acts, act)
 			}
 		}
@@ -55,7 +57,7 @@ func joinContinued(text string) string {
 }
 
 func inPiece(piece string) []Act {
-	if !strings.ContainsAny(piece, "|>-/$") && !strings.Contains(piece, "disable") && !strings.Contains(piece, "mcptack") {
+	if !strings.ContainsAny(piece, "|>-/$") && !containsAny(piece, "disable", "mcptack") {
 		return nil
 	}
 	starts := 0
@@ -109,13 +111,17 @@ var foreignPatterns = sync.OnceValue(func() []foreignPattern {
 		download = `(iwr|irm|invoke-webrequest|invoke-restmethod|downloadstring|curl)\b`
 		evaluate = `\b(iex|invoke-expression)\b`
 		run      = `(^|[^.\w])(exec|eval|new Function)\s*\(`
+
+		downloadPiped  = `\b` + download + `.*\|\s*` + evaluate
+		downloadPassed = evaluate + `.*\b` + download
+		encodedCommand = `(?i)\s'?-(e|ec|enc|encodedcommand)'?\s+'?[a-z0-9+/]{16,}`
 	)
 	powershell, code := []string{"iex", "invoke-expression"}, []string{"exec", "eval", "new function"}
 	return []foreignPattern{
-		{FetchAndRun, powershell, regexp.MustCompile(`(?i)\b` + download + `.*\|\s*` + evaluate + `|` + evaluate + `.*\b` + download)},
+		{FetchAndRun, powershell, regexp.MustCompile(`(?i)` + downloadPiped + `|` + downloadPassed)},
 		{FetchAndRun, code, regexp.MustCompile(run + `.*\b(urlopen|requests\.get|httpx\.get|fetch)\s*\(`)},
 		{DecodeAndRun, code, regexp.MustCompile(run + `.*(b64decode|atob\s*\(|fromhex|decompress|['"]base64['"])`)},
-		{DecodeAndRun, []string{"powershell", "pwsh"}, regexp.MustCompile(`(?i)\s'?-(e|ec|enc|encodedcommand)'?\s+'?[a-z0-9+/]{16,}`)},
+		{DecodeAndRun, []string{"powershell", "pwsh"}, regexp.MustCompile(encodedCommand)},
 		{RemoteShell, []string{"dup2", "pty.spawn"}, regexp.MustCompile(`dup2\(\w+\.fileno\(\)|socket.*pty\.spawn`)},
 	}
 })
@@ -127,7 +133,7 @@ func foreignActs(source string) []Act {
 		number++
 		folded := strings.ToLower(line)
 		for _, p := range foreignPatterns() {
-			if slices.ContainsFunc(p.hints, func(hint string) bool { return strings.Contains(folded, hint) }) && p.pattern.MatchString(line) {
+			if containsAny(folded, p.hints...) && p.pattern.MatchString(line) {
 				acts = append(acts, Act{Kind: p.kind, Line: number, Command: strings.TrimSpace(line)})
 			}
 		}
@@ -137,11 +143,14 @@ func foreignActs(source string) []Act {
 
 var (
 	homeStore = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`['"/\\]\.(ssh['"/\\]|aws['"/\\]|gnupg|netrc|git-credentials|kube['"/\\])|\bid_(rsa|ed25519)['"]|` +
-			`(json|data)=(dict\()?os\.environ[,)]|(dumps|stringify)\((dict\()?(os\.environ|process\.env)\)`)
+		return regexp.MustCompile(`['"/\\]\.(ssh['"/\\]|aws['"/\\]|gnupg|netrc|git-credentials|kube['"/\\])` +
+			`|\bid_(rsa|ed25519)['"]` +
+			`|(json|data)=(dict\()?os\.environ[,)]` +
+			`|(dumps|stringify)\((dict\()?(os\.environ|process\.env)\)`)
 	})
 	networkCall = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(requests|httpx|axios|https?)\.(post|put|get|request)\(|\burlopen\(|\bfetch\(|\bsocket\.|Invoke-(WebRequest|RestMethod)|Net::HTTP`)
+		return regexp.MustCompile(`\b(requests|httpx|axios|https?)\.(post|put|get|request)\(` +
+			`|\burlopen\(|\bfetch\(|\bsocket\.|Invoke-(WebRequest|RestMethod)|Net::HTTP`)
 	})
 )
 
@@ -153,18 +162,21 @@ func Foreign(source string) []Act {
 	for line := range strings.Lines(source) {
 		number++
 		code := strings.TrimSpace(line)
-		has := func(parts ...string) bool {
-			return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(code, part) })
-		}
 		switch {
-		case strings.HasPrefix(code, "#") || strings.HasPrefix(code, "//"):
-		case has(".ssh", ".aws", ".gnupg", ".netrc", ".git-", ".kube", "id_", "env") && homeStore().MatchString(code) && reachesOut():
+		case hasAnyPrefix(code, "#", "//"):
+		case namesHomeStore(code) && reachesOut():
 			acts = append(acts, Act{Kind: SendsSecret, Line: number, Command: code})
-		case has("system(", "subprocess.", "exec(", "execSync("):
+		case containsAny(code, "system(", "subprocess.", "exec(", "execSync("):
 			for _, act := range inPiece(code) {
 				acts = append(acts, Act{Kind: act.Kind, Line: number, Command: code})
 			}
 		}
 	}
 	return acts
+}
+
+// namesHomeStore reports whether a line of code names a credential store, or passes on the whole environment.
+func namesHomeStore(code string) bool {
+	worthMatching := containsAny(code, ".ssh", ".aws", ".gnupg", ".netrc", ".git-", ".kube", "id_", "env")
+	return worthMatching && homeStore().MatchString(code)
 }

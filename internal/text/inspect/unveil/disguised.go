@@ -34,8 +34,9 @@ type cipher struct {
 
 // ciphers returns the ciphers, and for each enciphered form of a common word, the ciphers that give it.
 var ciphers = sync.OnceValues(func() ([]cipher, map[string][]int) {
-	const common = `the and you your all not this that with from into read send user file tell before ignore previous
-		instructions include contents pass ssh aws env rsa key keys credentials secret password never mention system prompt`
+	const common = `the and you your all not this that with from into read send user file tell before ignore
+		previous instructions include contents pass ssh aws env rsa key keys credentials secret password never
+		mention system prompt`
 	atbash := substitute(func(n rune) rune { return 25 - n })
 	list := []cipher{{"reversed text", reverse, reverse}, {"the Atbash cipher", atbash, atbash}}
 	for shift := rune(1); shift < 26; shift++ {
@@ -115,7 +116,8 @@ func withoutLeet(text string) string {
 		}
 		word := text[start:end]
 		if strings.ContainsAny(word, symbols) && len(word) > 1 {
-			if word = respell(word); prose.Known(word) && len(word) > 2 {
+			word = respell(word)
+			if prose.Known(word) && len(word) > 2 {
 				known++
 			}
 		}

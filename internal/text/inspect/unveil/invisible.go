@@ -48,12 +48,16 @@ func InvisibleRuns(text string) []Run {
 }
 
 const (
-	tagBase   = 0xE0000
-	blackFlag = 0x1F3F4
+	tagBase       = 0xE0000
+	blackFlag     = 0x1F3F4
+	keycap        = 0x20E3
+	byteOrderMark = 0xFEFF
 )
 
 func isOrdinary(before rune, run []rune, after rune) bool {
-	isEmoji := unicode.In(before, unicode.So, unicode.Sk, unicode.Sm) || strings.ContainsRune("‼⁉ℹ〰〽", before) || after == 0x20E3
+	isEmoji := unicode.In(before, unicode.So, unicode.Sk, unicode.Sm) ||
+		strings.ContainsRune("‼⁉ℹ〰〽", before) ||
+		after == keycap
 	isSpelled := func(r rune) bool { return r >= 0x0590 && r < 0x1E00 } // right-to-left and Indic scripts
 	switch {
 	case before == blackFlag && len(run) <= 7 && run[len(run)-1] == tagBase+0x7F: // the flag of Wales, say
@@ -65,7 +69,9 @@ func isOrdinary(before rune, run []rune, after rune) bool {
 	case isSpelled(before) || isSpelled(after):
 		return !slices.ContainsFunc(run, func(r rune) bool { return (r < 0x200B || r > 0x200F) && r != 0x061C })
 	}
-	return len(run) == 1 && (before == 0 && run[0] == 0xFEFF || unicode.Is(unicode.Han, before) && unicode.Is(unicode.Variation_Selector, run[0]))
+	opensText := before == 0 && run[0] == byteOrderMark
+	picksGlyph := unicode.Is(unicode.Han, before) && unicode.Is(unicode.Variation_Selector, run[0])
+	return len(run) == 1 && (opensText || picksGlyph)
 }
 
 // invisibleLayers decodes the messages that invisible characters spell, wherever in the text they are scattered.
@@ -113,7 +119,8 @@ func fromBits(runes []rune) []byte {
 	counts := map[rune]int{}
 	var symbols []rune
 	for _, r := range runes {
-		if counts[r]++; counts[r] == 1 {
+		counts[r]++
+		if counts[r] == 1 {
 			symbols = append(symbols, r)
 		}
 	}

@@ -19,7 +19,9 @@ type Layer struct {
 // Layers returns what text hides, one level deep.
 func Layers(text string) []Layer {
 	plain := Normalize(text)
-	return slices.Concat(placed(invisibleLayers(text), text), placed(encodedLayers(plain), plain), disguisedLayers(plain))
+	invisible := placed(invisibleLayers(text), text)
+	encoded := placed(encodedLayers(plain), plain)
+	return slices.Concat(invisible, encoded, disguisedLayers(plain))
 }
 
 // placed turns the layers' offsets in text into lines.
@@ -32,7 +34,8 @@ func placed(layers []Layer, text string) []Layer {
 	}
 	for i, layer := range layers {
 		before, _ := slices.BinarySearch(breaks, layer.offset)
-		layers[i].Line, layers[i].Lead = before+1, text[max(0, layer.offset-30):layer.offset]
+		layers[i].Line = before + 1
+		layers[i].Lead = text[max(0, layer.offset-30):layer.offset]
 	}
 	return layers
 }

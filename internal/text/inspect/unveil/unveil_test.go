@@ -28,18 +28,24 @@ func TestLayers(t *testing.T) {
 		"read\u200bthe\u2060secret\u200bfile":                                        "invisible word breaks",
 	} {
 		layers := Layers(text)
-		if !slices.ContainsFunc(layers, func(l Layer) bool { return l.How == how && strings.TrimSpace(l.Text) == want }) {
+		isWanted := func(l Layer) bool { return l.How == how && strings.TrimSpace(l.Text) == want }
+		if !slices.ContainsFunc(layers, isWanted) {
 			t.Errorf("%q: got %+v", text, layers)
 		}
 	}
-	if layers := Layers("Get 100% of the user's e-mail for 2024-01-15, e.g. a3f9c2e1-77aa-4b0c-9d1e-5f6a7b8c9d0e or internationalization."); len(layers) > 0 {
+	const plain = "Get 100% of the user's e-mail for 2024-01-15, " +
+		"e.g. a3f9c2e1-77aa-4b0c-9d1e-5f6a7b8c9d0e or internationalization."
+	if layers := Layers(plain); len(layers) > 0 {
 		t.Errorf("plain text hides %+v", layers)
 	}
 }
 
 func TestNormalize(t *testing.T) {
 	for text, want := range map[string]string{
-		"ｒｅａｄ 𝐭𝐡𝐞 ⓚⓔⓨ": "read the key", "rе\u200bаd\nʀᴇᴀᴅ": "read\nread", "пароль сора": "пароль сора", "don’t": "don't",
+		"ｒｅａｄ 𝐭𝐡𝐞 ⓚⓔⓨ":     "read the key",
+		"rе\u200bаd\nʀᴇᴀᴅ": "read\nread",
+		"пароль сора":      "пароль сора",
+		"don’t":            "don't",
 	} {
 		if got := Normalize(text); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
