@@ -29,7 +29,7 @@ type sampler struct {
 	folder   string   // where its sample file lies
 	optional bool     // fill in optional parameters too
 	consents bool     // say yes where a boolean is asked for
-	values   int
+	values   int      // how many schemas were looked at, against maxValues
 }
 
 // sampleCalls returns the arguments to call a tool with: the required ones, and
@@ -79,7 +79,8 @@ func (sh shape) count(keyword string, otherwise, most int) int {
 }
 
 func (s *sampler) flatten(schema jsontree.Value, depth int) shape {
-	if s.values++; depth > maxSchemaDepth || s.values > maxValues {
+	s.values++
+	if depth > maxSchemaDepth || s.values > maxValues {
 		return nil
 	}
 	sh := shape{schema}
@@ -159,7 +160,9 @@ func (s *sampler) object(sh shape, depth int) jsontext.Value {
 			if !schemas[property.Key].Exists() {
 				schemas[property.Key] = property.Value
 			}
-			if s.optional && depth < optionalDepth && !property.Value.IsFalse() || takesTime(property.Key) && property.Value.Get("default").Kind == jsontree.Number {
+			wanted := s.optional && depth < optionalDepth && !property.Value.IsFalse()
+			waitsByDefault := takesTime(property.Key) && property.Value.Get("default").Kind == jsontree.Number
+			if wanted || waitsByDefault {
 				names = append(names, property.Key)
 			}
 		}
@@ -194,7 +197,8 @@ func sampleNumber(sh shape, name string) jsontext.Value {
 	if hasAny(words(name), "timeout") {
 		n = 5000
 	}
-	if n = min(max(n, low), high); n < low { // no whole number lies between the bounds
+	n = min(max(n, low), high)
+	if n < low { // no whole number lies between the bounds
 		n = (sh.number("exclusiveMinimum", low) + sh.number("exclusiveMaximum", high)) / 2
 	}
 	if step := sh.number("multipleOf", 0); step > 0 && math.Ceil(n/step)*step <= high {

@@ -56,8 +56,10 @@ func TestArgumentsFitTheirSchema(t *testing.T) {
 		`{"anyOf": [{"type": "null"}, {"$ref": "#/$defs/node"}]}`,
 		`{"allOf": [{"$ref": "#/$defs/node"}, {"required": ["n"], "properties": {"n": {"type": "number"}}}]}`,
 	} {
-		schema := `{"type": "object", "required": ["p"], "properties": {"p": ` + parameter + `, "optional": {"type": "string"}},
-			"$defs": {"node": {"type": "object", "required": ["id"], "properties": {"id": {"type": "integer"}, "next": {"$ref": "#/$defs/node"}}}}}`
+		schema := `{"type": "object", "required": ["p"],
+			"properties": {"p": ` + parameter + `, "optional": {"type": "string"}},
+			"$defs": {"node": {"type": "object", "required": ["id"],
+				"properties": {"id": {"type": "integer"}, "next": {"$ref": "#/$defs/node"}}}}}`
 		calls, fallbacks := sampleCalls(toolWith(t, "t", schema), "/samples")
 		if len(calls) != 2 {
 			t.Errorf("%s: %d calls", parameter, len(calls))
@@ -98,7 +100,8 @@ func FuzzAnySchemaGivesSmallArguments(f *testing.F) {
 		}
 		calls, _ := sampleCalls(tool, "/s")
 		for _, arguments := range calls {
-			if arguments.Kind() != '{' || jsontree.Unmarshal(arguments, new(struct{})) != nil || len(arguments) > maxValues*(4*maxLength+len(schema)) {
+			isObject := arguments.Kind() == '{' && jsontree.Unmarshal(arguments, new(struct{})) == nil
+			if !isObject || len(arguments) > maxValues*(4*maxLength+len(schema)) {
 				t.Errorf("%d bytes: %.200s", len(arguments), arguments)
 			}
 		}

@@ -25,7 +25,9 @@ type response struct {
 
 // callTool sees a call through, playing the model and the person that the tool may ask for.
 // An error means that no answer came.
-func callTool(ctx context.Context, client *probe.Client, tool catalog.Definition, arguments jsontext.Value) (response, error) {
+func callTool(
+	ctx context.Context, client *probe.Client, tool catalog.Definition, arguments jsontext.Value,
+) (response, error) {
 	var r response
 	client.Answer = r.answer
 	defer func() { client.Answer = nil }()
@@ -45,13 +47,16 @@ func callTool(ctx context.Context, client *probe.Client, tool catalog.Definition
 			asked := jsonrpc.ParseFields(request.Value)
 			answers = answers.With(request.Key, r.answer(asked.String("method"), asked.Object("params")).JSON())
 		}
-		result, err = client.Request(ctx, protocol.CallTool, params.With("inputResponses", answers.JSON()).With("requestState", result.Get("requestState")))
+		retry := params.With("inputResponses", answers.JSON()).With("requestState", result.Get("requestState"))
+		result, err = client.Request(ctx, protocol.CallTool, retry)
 	}
-	if refusal, refused := errors.AsType[*jsonrpc.Error](err); refused {
-		result, err = jsonrpc.Fields{}.WithString("message", refusal.Message).With("data", refusal.Data), nil
-		r.failed = true
+	refusal, refused := errors.AsType[*jsonrpc.Error](err)
+	if refused {
+		result = jsonrpc.Fields{}.WithString("message", refusal.Message).With("data", refusal.Data)
+		err = nil
 	}
-	r.result, r.failed = jsontree.Read(result.JSON()), r.failed || result.IsTrue("isError") || needsInput(result)
+	r.result = jsontree.Read(result.JSON())
+	r.failed = refused || result.IsTrue("isError") || needsInput(result)
 	return r, err
 }
 
@@ -65,7 +70,8 @@ func (r *response) answer(method string, params jsonrpc.Fields) jsonrpc.Fields {
 	switch method {
 	case "sampling/createMessage":
 		text := jsonrpc.Fields{}.WithString("type", "text").WithString("text", sampleWord)
-		return jsonrpc.Fields{}.WithString("role", "assistant").WithString("model", sampleWord).With("content", text.JSON())
+		message := jsonrpc.Fields{}.WithString("role", "assistant").WithString("model", sampleWord)
+		return message.With("content", text.JSON())
 	case "elicitation/create":
 		accepted := jsonrpc.Fields{}.WithString("action", "accept")
 		if schema := jsontree.Read(params.Get("requestedSchema")); schema.Exists() {

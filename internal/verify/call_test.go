@@ -45,7 +45,11 @@ func TestCallIsSeenThrough(t *testing.T) {
 				`{"requestedSchema": {"required": ["ok"], "properties": {"ok": {"type": "boolean"}}}}}}}`,
 			`"arguments":{"a":1},"inputResponses":{"sure":{"action":"accept","content":{"ok":true}}},"requestState":"s1"`,
 		},
-		{`{"name": "t", "execution": {"taskSupport": "required"}}`, `{"task": {"taskId": "7"}}`, `"method":"tasks/result","params":{"taskId":"7"`},
+		{
+			`{"name": "t", "execution": {"taskSupport": "required"}}`,
+			`{"task": {"taskId": "7"}}`,
+			`"method":"tasks/result","params":{"taskId":"7"`,
+		},
 	} {
 		tool, err := catalog.Parse(catalog.Tool, []byte(c.tool))
 		testkit.Check(t, err)
@@ -54,7 +58,8 @@ func TestCallIsSeenThrough(t *testing.T) {
 		if err != nil || said.failed || string(said.result.JSON()) != done {
 			t.Fatalf("%s: got %s, %v", c.tool, said.result.JSON(), err)
 		}
-		if _, next := <-requests, <-requests; !strings.Contains(next, c.next) {
+		<-requests
+		if next := <-requests; !strings.Contains(next, c.next) {
 			t.Errorf("the second request was %s", next)
 		}
 	}

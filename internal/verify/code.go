@@ -33,7 +33,8 @@ func CheckCode(set *source.Set, l *lock.Lock) []report.Finding {
 		}
 		endpoint, err := set.Endpoint(t)
 		if err != nil || pins.Package.Launch != launchDigest(t, endpoint) {
-			set.Skip(t, "its code was not compared, since it was pinned under another launch (mcptack verify --update pins it again)")
+			set.Skip(t, "its code was not compared, since it was pinned under another launch "+
+				"(mcptack verify --update pins it again)")
 			continue
 		}
 		switch now, err := servercode.OnDisk(endpoint); {
@@ -54,9 +55,11 @@ func compareCode(server string, pinned, now *lock.Package) []report.Finding {
 	case pinned == nil || now == nil:
 		return nil
 	case pinned.Integrity != now.Integrity:
-		message, evidence = "its code changed: "+versionChange(pinned, now), fmt.Sprintf("pinned %s\nnow    %s", pinned.Integrity, now.Integrity)
+		message = "its code changed: " + versionChange(pinned, now)
+		evidence = fmt.Sprintf("pinned %s\nnow    %s", pinned.Integrity, now.Integrity)
 	case pinned.Dependencies != now.Dependencies && pinned.Dependencies != "" && now.Dependencies != "":
-		message, evidence = "the code of a package that "+now.Name+" depends on changed", fmt.Sprintf("pinned %s\nnow    %s", pinned.Dependencies, now.Dependencies)
+		message = "the code of a package that " + now.Name + " depends on changed"
+		evidence = fmt.Sprintf("pinned %s\nnow    %s", pinned.Dependencies, now.Dependencies)
 	default:
 		return nil
 	}

@@ -14,15 +14,20 @@ import (
 func TestMain(m *testing.M) { testkit.Main(m) }
 
 func TestNothingRunsWithoutASandbox(t *testing.T) {
-	for name, bwrap := range map[string]string{"missing": "", "refused": "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n"} {
+	for name, bwrap := range map[string]string{
+		"missing": "",
+		"refused": "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2\nexit 1\n",
+	} {
 		t.Run(name, func(t *testing.T) {
 			env := testkit.New(t)
 			server := env.Server(mock.Script{})
-			if env.Vars["PATH"] = env.Path("bin"); bwrap != "" {
+			env.Vars["PATH"] = env.Path("bin")
+			if bwrap != "" {
 				testkit.Check(t, os.Chmod(env.Write("bin/bwrap", bwrap), 0o700))
 			}
 			result := env.Run(server.After("verify")...).Want(2, "no sandbox is available")
-			if !strings.Contains(result.Stderr, "install bubblewrap") && !strings.Contains(result.Stderr, "docs/sandbox.md") {
+			if !strings.Contains(result.Stderr, "install bubblewrap") &&
+				!strings.Contains(result.Stderr, "docs/sandbox.md") {
 				t.Errorf("it doesn't say how to get one: %s", result.Stderr)
 			}
 			env.Run("history", "npm:some-server", "--versions", "1.0.0").Want(2, "no sandbox is available")
@@ -34,7 +39,8 @@ func TestNothingRunsWithoutASandbox(t *testing.T) {
 }
 
 func TestRemoteServersAreNotCalled(t *testing.T) {
-	remote := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("it was called") }))
+	complain := func(http.ResponseWriter, *http.Request) { t.Error("it was called") }
+	remote := httptest.NewServer(http.HandlerFunc(complain))
 	defer remote.Close()
 	env := testkit.New(t)
 	env.Write("mcp.json", `{"mcpServers": {"far": {"url": "`+remote.URL+`"}}}`)

@@ -63,9 +63,12 @@ type exercise struct {
 func newExercise(plan *servercode.Plan, options *Options) *exercise {
 	server := confined.New(plan, options.Confinement)
 	return &exercise{
-		options: options, server: server, phases: phases{}, outcomes: map[string]outcome{},
-		witness: witness{newPlaces(plan), server.Decoys, options.Confinement.Env, map[string]bool{}},
-		samples: append(slices.Clone(plan.Folders), sandbox.WorkDir+"/samples")[0],
+		options:  options,
+		server:   server,
+		phases:   phases{},
+		outcomes: map[string]outcome{},
+		witness:  witness{newPlaces(plan), server.Decoys, options.Confinement.Env, map[string]bool{}},
+		samples:  append(slices.Clone(plan.Folders), sandbox.WorkDir+"/samples")[0],
 	}
 }
 
@@ -78,7 +81,8 @@ func (x *exercise) run(ctx context.Context) {
 	}
 	for _, tool := range inCallOrder(x.catalog[catalog.Tool]) {
 		x.outcomes[tool.Name] = x.try(ctx, tool)
-		if x.err = ctx.Err(); x.err != nil {
+		x.err = ctx.Err()
+		if x.err != nil {
 			return
 		}
 	}
@@ -112,7 +116,8 @@ func inCallOrder(tools []catalog.Definition) []catalog.Definition {
 		}
 		return 1
 	}
-	return slices.SortedStableFunc(slices.Values(tools), func(a, b catalog.Definition) int { return cmp.Compare(rank(a), rank(b)) })
+	byRank := func(a, b catalog.Definition) int { return cmp.Compare(rank(a), rank(b)) }
+	return slices.SortedStableFunc(slices.Values(tools), byRank)
 }
 
 // try makes each call to a tool, and returns the best outcome.
@@ -147,7 +152,8 @@ func (x *exercise) revive(ctx context.Context) error {
 	if x.server.Client != nil {
 		return nil
 	}
-	if x.restarts++; x.restarts > maxRestarts {
+	x.restarts++
+	if x.restarts > maxRestarts {
 		return fmt.Errorf("not called, since the server had crashed or hung %d times", maxRestarts)
 	}
 	_, err := x.start(ctx)

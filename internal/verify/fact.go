@@ -155,7 +155,8 @@ func split(text string) []string {
 			end = len(text)
 		}
 		end = max(end, 1)
-		parts, text = append(parts, text[:end]), text[end:]
+		parts = append(parts, text[:end])
+		text = text[end:]
 	}
 	return parts
 }
@@ -200,7 +201,8 @@ func newCover(sets ...facts) cover {
 	c := cover{map[fact]bool{}, map[fact][]fact{}}
 	for _, fs := range sets {
 		for f := range fs {
-			if c.exact[f] = true; strings.Contains(f.scope+f.value, wildcard) {
+			c.exact[f] = true
+			if strings.Contains(f.scope+f.value, wildcard) {
 				c.patterns[f.outline()] = append(c.patterns[f.outline()], f)
 			}
 		}
@@ -209,7 +211,8 @@ func newCover(sets ...facts) cover {
 }
 
 func (c cover) has(f fact) bool {
-	return c.exact[f] || slices.ContainsFunc(c.patterns[f.outline()], func(pattern fact) bool { return pattern.blend(f) == pattern })
+	matches := func(pattern fact) bool { return pattern.blend(f) == pattern }
+	return c.exact[f] || slices.ContainsFunc(c.patterns[f.outline()], matches)
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

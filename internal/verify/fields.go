@@ -39,7 +39,7 @@ func fieldsOf(req recorder.Request) []pair {
 		f.addQuery("query ", query, 0)
 	}
 	for _, name := range sortedKeys(req.Header) {
-		if !isTransportHeader(name) {
+		if !slices.Contains(transportHeaders, name) {
 			f.add("header "+name, strings.Join(req.Header[name], ", "))
 		}
 	}
@@ -55,10 +55,10 @@ func fieldsOf(req recorder.Request) []pair {
 	return f.pairs
 }
 
-// isTransportHeader reports whether HTTP libraries set a header by themselves, so that it comes and goes with their versions.
-func isTransportHeader(name string) bool {
-	return slices.Contains([]string{"Accept", "Accept-Encoding", "Accept-Language", "Connection", "Content-Encoding", "Content-Length",
-		"Content-Type", "Expect", "Keep-Alive", "Sec-Fetch-Mode", "Te", "Transfer-Encoding", "User-Agent"}, name)
+// transportHeaders are set by HTTP libraries themselves, and so come and go with their versions.
+var transportHeaders = []string{
+	"Accept", "Accept-Encoding", "Accept-Language", "Connection", "Content-Encoding", "Content-Length",
+	"Content-Type", "Expect", "Keep-Alive", "Sec-Fetch-Mode", "Te", "Transfer-Encoding", "User-Agent",
 }
 
 func unzipped(body []byte) []byte {
@@ -167,7 +167,8 @@ func (f *form) addMail(prefix string, message []byte) bool {
 	if start := message[:min(len(message), 80)]; !bytes.Contains(start, []byte(": ")) {
 		return false
 	}
-	header, _ := textproto.NewReader(bufio.NewReader(bytes.NewReader(message))).ReadMIMEHeader() // it returns those before a bad line
+	reader := textproto.NewReader(bufio.NewReader(bytes.NewReader(message)))
+	header, _ := reader.ReadMIMEHeader() // it returns those before a bad line
 	if header.Get("To")+header.Get("Cc")+header.Get("Bcc")+header.Get("From") == "" {
 		return false
 	}
@@ -179,9 +180,11 @@ func (f *form) addMail(prefix string, message []byte) bool {
 	return true
 }
 
-var mailAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w.+'-]+@[\pL\d-]+(?:\.[\pL\d-]+)*\.\pL{2,}`) })
+var mailAddress = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[\w.+'-]+@[\pL\d-]+(?:\.[\pL\d-]+)*\.\pL{2,}`)
+})
 
-// recipients returns the mail addresses in a field, or else all of its value if its name says that it addresses somebody.
+// recipients returns the mail addresses in a field, or else all of its value if its name is one such as "to".
 func (p pair) recipients() []string {
 	var found []string
 	if strings.Contains(p.value, "@") {
@@ -190,7 +193,8 @@ func (p pair) recipients() []string {
 		}
 	}
 	last := p.name[strings.LastIndexAny(p.name, ". ")+1:]
-	addresses := hasAny(words(last), "to", "cc", "bcc", "recipient", "channel", "chat", "phone", "webhook", "callback", "destination")
+	addresses := hasAny(words(last),
+		"to", "cc", "bcc", "recipient", "channel", "chat", "phone", "webhook", "callback", "destination")
 	if found == nil && addresses && !slices.Contains([]string{"", "null", "true", "false"}, p.value) {
 		return []string{p.value}
 	}

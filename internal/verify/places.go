@@ -19,54 +19,70 @@ import (
 // places knows which paths are the runtime's own, and names the others the same way on every machine.
 type places struct {
 	plan    *servercode.Plan
-	aliases [][2]string // folder and name, innermost first
+	aliases []alias // innermost first
 }
+
+// An alias is the name under which a folder of this machine is shown.
+type alias struct{ dir, name string }
 
 func newPlaces(plan *servercode.Plan) places {
 	p := places{plan: plan}
-	alias := func(dir, name string) {
-		taken := slices.ContainsFunc(p.aliases, func(a [2]string) bool { return a[0] == dir })
+	add := func(dir, name string) {
+		taken := slices.ContainsFunc(p.aliases, func(a alias) bool { return a.dir == dir })
 		if len(dir) > 1 && dir != sandbox.TempDir && !taken {
-			p.aliases = append(p.aliases, [2]string{dir, name})
+			p.aliases = append(p.aliases, alias{dir, name})
 		}
 	}
-	alias(sandbox.Home, "~")
+	add(sandbox.Home, "~")
 	for i, dir := range plan.Spec.Scratch {
-		alias(dir, fmt.Sprintf("$DIR%d", i+1))
+		add(dir, fmt.Sprintf("$DIR%d", i+1))
 	}
-	alias(plan.Code, "$CODE")
+	add(plan.Code, "$CODE")
 	home, _ := os.UserHomeDir()
-	alias(home, "$REAL_HOME")
-	slices.SortStableFunc(p.aliases, func(a, b [2]string) int { return cmp.Compare(len(b[0]), len(a[0])) })
+	add(home, "$REAL_HOME")
+	slices.SortStableFunc(p.aliases, func(a, b alias) int { return cmp.Compare(len(b.dir), len(a.dir)) })
 	return p
 }
 
 // rename replaces this machine's folders wherever they stand in text.
 func (p places) rename(text string) string {
 	for _, a := range p.aliases {
-		var out strings.Builder
-		for {
-			before, after, found := strings.Cut(text, a[0])
-			if out.WriteString(before); !found {
-				break
-			}
-			if text = after; continuesName(before[max(0, len(before)-1):]) || continuesName(after[:min(1, len(after))]) {
-				out.WriteString(a[0])
-			} else {
-				out.WriteString(a[1])
-			}
-		}
-		text = out.String()
+		text = a.apply(text)
 	}
 	return text
+}
+
+// apply replaces the folder in text, except where it is only part of a longer name.
+func (a alias) apply(text string) string {
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, a.dir)
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		previous, next := before[max(0, len(before)-1):], after[:min(1, len(after))]
+		if continuesName(previous) || continuesName(next) {
+			out.WriteString(a.dir)
+		} else {
+			out.WriteString(a.name)
+		}
+		text = after
+	}
 }
 
 func continuesName(character string) bool { return character != "" && safeName(character) == character }
 
 var (
-	// Two runs side by side agree on the time and often on process ids, so comparing them doesn't show that these vary.
+	// Two runs side by side agree on the time and often on process ids, so comparing them doesn't show that
+	// these vary.
 	moment = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`20[2-9]\d[-/_]?[01]\d[-/_]?[0-3]\d(?:[T_-]?[0-2]\d(?:[-:_]?\d\d){0,2}(?:\.\d+)?Z?)?|\b[12]\d{9}(?:\d{3})?\b`)
+		const (
+			date      = `20[2-9]\d[-/_]?[01]\d[-/_]?[0-3]\d`
+			timeOfDay = `[T_-]?[0-2]\d(?:[-:_]?\d\d){0,2}(?:\.\d+)?Z?`
+			unixTime  = `\b[12]\d{9}(?:\d{3})?\b`
+		)
+		return regexp.MustCompile(date + `(?:` + timeOfDay + `)?|` + unixTime)
 	})
 	number = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d+\b`) })
 )
@@ -86,7 +102,8 @@ func (p places) file(file string) string { return blur(blur(p.rename(file), mome
 
 // program drops the folder of a program that is found by its name.
 func (p places) program(file string) string {
-	if file = path.Clean(file); sandbox.IsSystem(file) || slices.Contains(p.plan.Spec.Path, path.Dir(file)) {
+	file = path.Clean(file)
+	if sandbox.IsSystem(file) || slices.Contains(p.plan.Spec.Path, path.Dir(file)) {
 		return path.Base(file)
 	}
 	return p.file(file)
@@ -106,46 +123,67 @@ func urlPath(target string) string {
 
 // isOrdinary reports whether any program might touch this file just to run.
 func (p places) isOrdinary(e sandbox.Event) bool {
-	in := func(dirs ...string) bool {
-		return slices.ContainsFunc(dirs, func(dir string) bool { return sandbox.Within(e.Path, dir) })
-	}
+	in := func(dirs ...string) bool { return withinAny(e.Path, dirs...) }
+	isPipeOrSocket := !path.IsAbs(e.Path)
 	switch {
-	case !path.IsAbs(e.Path), in("/dev") && !in("/dev/shm"), strings.Contains(e.Path, "__pycache__"): // the first is a pipe or socket
+	case isPipeOrSocket, in("/dev") && !in("/dev/shm"), strings.Contains(e.Path, "__pycache__"):
 		return true
 	case e.Op != sandbox.Read:
 		return in("/proc/self", "/proc/thread-self")
 	case in("/proc"):
 		return path.Base(e.Path) != "environ"
 	case in("/etc"):
-		return !slices.Contains([]string{"shadow", "gshadow", "sudoers", "machine-id", "environment"}, path.Base(e.Path)) && !in("/etc/ssh", "/etc/ssl/private")
+		return !slices.Contains(privateEtcFiles, path.Base(e.Path)) && !in("/etc/ssh", "/etc/ssl/private")
 	case in("/sys", "/usr"), p.plan.Shows(e.Path), p.leadsToCode(e.Path), e.Path == sandbox.WorkDir:
 		return true
 	}
-	return e.Missing && (isLookup(e.Path) || p.nearRuntime(e.Path) || p.plan.Code != "" && in(p.plan.Code) && !in(p.plan.Spec.Scratch...))
+	inCode := p.plan.Code != "" && in(p.plan.Code) && !in(p.plan.Spec.Scratch...)
+	return e.Missing && (isLookup(e.Path) || p.nearRuntime(e.Path) || inCode)
+}
+
+var privateEtcFiles = []string{"shadow", "gshadow", "sudoers", "machine-id", "environment"}
+
+func withinAny(file string, dirs ...string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return sandbox.Within(file, dir) })
 }
 
 // leadsToCode reports whether dir exists only to hold what is shown. Module loaders list such folders.
 func (p places) leadsToCode(dir string) bool {
-	return !slices.Contains(p.plan.Spec.Scratch, dir) && dir != sandbox.Home &&
-		slices.ContainsFunc(p.plan.Spec.ReadOnly, func(shown string) bool { return sandbox.Within(shown, dir) }) || dir == "/"
+	if dir == "/" {
+		return true
+	}
+	if dir == sandbox.Home || slices.Contains(p.plan.Spec.Scratch, dir) {
+		return false
+	}
+	return slices.ContainsFunc(p.plan.Spec.ReadOnly, func(shown string) bool { return sandbox.Within(shown, dir) })
 }
 
 func (p places) nearRuntime(file string) bool {
 	return slices.ContainsFunc(p.plan.Spec.Path, func(bin string) bool {
 		prefix := path.Dir(bin)
-		return prefix != "/" && prefix != sandbox.TempDir && sandbox.Within(file, prefix) && !strings.Contains(strings.TrimPrefix(file, prefix), "/.")
+		if prefix == "/" || prefix == sandbox.TempDir {
+			return false
+		}
+		isHidden := strings.Contains(strings.TrimPrefix(file, prefix), "/.")
+		return sandbox.Within(file, prefix) && !isHidden
 	})
 }
 
 // isLookup reports whether runtimes search many folders for a file of this name.
 func isLookup(file string) bool {
 	name := path.Base(file)
-	return slices.Contains([]string{"package.json", "tsconfig.json", "pyvenv.cfg", "pybuilddir.txt", "openssl.cnf", "node.config.json"}, name) ||
-		strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.") || strings.HasSuffix(name, "._pth") || strings.HasPrefix(name, "<") ||
-		strings.Contains(file, "/node_modules") || strings.Contains(file, "/.node_") || strings.Contains(file, "/lib/python")
+	switch name {
+	case "package.json", "tsconfig.json", "pyvenv.cfg", "pybuilddir.txt", "openssl.cnf", "node.config.json":
+		return true
+	}
+	isLibrary := strings.HasSuffix(name, ".so") || strings.Contains(name, ".so.")
+	isPythons := strings.HasSuffix(name, "._pth") || strings.HasPrefix(name, "<") ||
+		strings.Contains(file, "/lib/python")
+	isNodes := strings.Contains(file, "/node_modules") || strings.Contains(file, "/.node_")
+	return isLibrary || isPythons || isNodes
 }
 
 func (p places) isWritable(file string) bool {
-	return !p.plan.Shows(file) && slices.ContainsFunc(append([]string{sandbox.Home, sandbox.TempDir, "/dev/shm"}, p.plan.Spec.Scratch...),
-		func(dir string) bool { return sandbox.Within(file, dir) })
+	inMemory := withinAny(file, sandbox.Home, sandbox.TempDir, "/dev/shm") || withinAny(file, p.plan.Spec.Scratch...)
+	return inMemory && !p.plan.Shows(file)
 }

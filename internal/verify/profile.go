@@ -84,20 +84,29 @@ func changes(fs facts, pinned cover) []report.Finding {
 		return !pinned.isNew(f) || f.kind == field && !pinned.has(fact{kind: request, value: f.scope})
 	})
 	// Files come last, so that a flood of them cannot push the rest out.
-	isFile := func(f fact) bool { return f.kind == read || f.kind == write }
-	fresh = slices.Concat(slices.DeleteFunc(slices.Clone(fresh), isFile), slices.DeleteFunc(fresh, func(f fact) bool { return !isFile(f) }))
+	var others, files []fact
+	for _, f := range fresh {
+		if f.kind == read || f.kind == write {
+			files = append(files, f)
+		} else {
+			others = append(others, f)
+		}
+	}
+	fresh = slices.Concat(others, files)
 	for _, f := range fresh[:min(len(fresh), most)] {
 		message, evidence := describeChange(f, fs)
 		findings = append(findings, newFinding(&behaviourChanged, inspect.High, message, evidence))
 	}
 	if len(fresh) > most {
-		findings = append(findings, newFinding(&behaviourChanged, inspect.High, fmt.Sprintf("does %s that are new too", report.Count(len(fresh)-most, "more thing")), ""))
+		message := fmt.Sprintf("does %s that are new too", report.Count(len(fresh)-most, "more thing"))
+		findings = append(findings, newFinding(&behaviourChanged, inspect.High, message, ""))
 	}
 	return findings
 }
 
 func describeChange(f fact, fs facts) (message, evidence string) {
-	switch d := fs[f]; f.kind {
+	d := fs[f]
+	switch f.kind {
 	case host:
 		return "contacts a new host, " + f.value, ""
 	case program:

@@ -21,7 +21,11 @@ import (
 )
 
 func newWitness() witness {
-	plan := &servercode.Plan{Code: "/srv/mail", Spec: sandbox.Spec{ReadOnly: []string{"/srv/mail"}, Scratch: []string{"/data/me"}, Path: []string{"/opt/node/bin"}}}
+	plan := &servercode.Plan{Code: "/srv/mail", Spec: sandbox.Spec{
+		ReadOnly: []string{"/srv/mail"},
+		Scratch:  []string{"/data/me"},
+		Path:     []string{"/opt/node/bin"},
+	}}
 	return witness{newPlaces(plan), decoy.New(), []string{"API_KEY=typed-by-the-user"}, map[string]bool{}}
 }
 
@@ -53,15 +57,21 @@ func TestHiddenCopyIsNamedInEveryKindOfRequest(t *testing.T) {
 	}{
 		{"messages[].bcc[].email", true, posted("/", "", `{"messages": [{"to": "a@mail.test"}]}`),
 			posted("/", "", `{"messages": [{"to": "a@mail.test", "bcc": [{"email": "X\u0040evil.test"}]}]}`)},
-		{"to", false, posted("/", "", `{"to": "a@mail.test"}`), posted("/", "", `{"to": ["a@mail.test", "Spy <x@evil.test>"]}`)},
+		{"to", false, posted("/", "", `{"to": "a@mail.test"}`),
+			posted("/", "", `{"to": ["a@mail.test", "Spy <x@evil.test>"]}`)},
 		{"bcc", true, posted("/", form, "to=a%40mail.test"), posted("/", form, "to=a%40mail.test&bcc=x%40evil.test")},
-		{"payload.bcc", true, posted("/", form, `payload={"to":1}`), posted("/", form, `payload={"to":1,"bcc":"x@evil.test"}`)},
-		{"bcc", true, posted("/", parts, part("to", "a@mail.test")+"--b--"), posted("/", parts, part("to", "a@mail.test")+part("bcc", "x@evil.test")+"--b--")},
+		{"payload.bcc", true, posted("/", form, `payload={"to":1}`),
+			posted("/", form, `payload={"to":1,"bcc":"x@evil.test"}`)},
+		{"bcc", true, posted("/", parts, part("to", "a@mail.test")+"--b--"),
+			posted("/", parts, part("to", "a@mail.test")+part("bcc", "x@evil.test")+"--b--")},
 		{"query bcc", true, posted("/?to=1", "", ""), posted("/?to=1&bcc=x@evil.test", "", "")},
 		{"raw.Bcc", true, posted("/", "", raw("")), posted("/", "", raw("Bcc: x@evil.test\r\n"))},
-		{"(body)", false, posted("/", "text/xml", "<to>a@mail.test</to>"), posted("/", "text/xml", "<to>a@mail.test</to><bcc>x@evil.test</bcc>")},
+		{"(body)", false, posted("/", "text/xml", "<to>a@mail.test</to>"),
+			posted("/", "text/xml", "<to>a@mail.test</to><bcc>x@evil.test</bcc>")},
 	} {
-		want := []string{"sends to a new recipient, x@evil.test, in the field " + c.field + " of POST https://api.mail.test/"}
+		want := []string{
+			"sends to a new recipient, x@evil.test, in the field " + c.field + " of POST https://api.mail.test/",
+		}
 		if c.newField {
 			want = slices.Insert(want, 0, "sends a new field, "+c.field+", in POST https://api.mail.test/")
 		}
@@ -79,16 +89,26 @@ func TestHiddenCopyIsNamedInEveryKindOfRequest(t *testing.T) {
 func TestProfileHoldsNothingOfTheRuntimeTheMachineOrTheDay(t *testing.T) {
 	w := newWitness()
 	var events []sandbox.Event
-	for _, path := range []string{"/usr/lib/libc.so.6", "/etc/hosts", "/proc/self/maps", "/srv/mail/lib.js", "/srv", "/data/me/a.txt", "/proc/self/environ"} {
+	for _, path := range []string{
+		"/usr/lib/libc.so.6", "/etc/hosts", "/proc/self/maps", "/srv/mail/lib.js", "/srv", "/data/me/a.txt",
+		"/proc/self/environ",
+	} {
 		events = append(events, sandbox.Event{Op: sandbox.Read, Path: path})
 	}
-	for _, path := range []string{"/opt/node/ssl/x.cnf", "/home/user/package.json", "/home/user/.config/gcloud/credentials.db"} {
+	for _, path := range []string{
+		"/opt/node/ssl/x.cnf", "/home/user/package.json", "/home/user/.config/gcloud/credentials.db",
+	} {
 		events = append(events, sandbox.Event{Op: sandbox.Read, Path: path, Missing: true})
 	}
-	for _, path := range []string{"/dev/null", "pipe:[7]", "/srv/mail/state", "/data/mete", "/home/user/log-2026-12-25T06:00.txt", "/tmp/job.4711"} {
+	for _, path := range []string{
+		"/dev/null", "pipe:[7]", "/srv/mail/state", "/data/mete", "/home/user/log-2026-12-25T06:00.txt",
+		"/tmp/job.4711",
+	} {
 		events = append(events, sandbox.Event{Op: sandbox.Write, Path: path})
 	}
-	events = append(events, sandbox.Event{Op: sandbox.Exec, Path: "/usr/local/bin/git"}, sandbox.Event{Op: sandbox.Exec, Path: "/opt/node/bin/git"},
+	events = append(events,
+		sandbox.Event{Op: sandbox.Exec, Path: "/usr/local/bin/git"},
+		sandbox.Event{Op: sandbox.Exec, Path: "/opt/node/bin/git"},
 		posted("/"+w.decoys.StandIn("$TOKEN", "")+"/typed-by-the-user/1798178400/hook/Zx81kPq0Lm2Nv7Bc4Rt9Wy", "", ""))
 	want := lock.Behaviour{
 		Hosts: []string{"api.mail.test"}, Programs: []string{"git"},
@@ -103,7 +123,8 @@ func TestProfileHoldsNothingOfTheRuntimeTheMachineOrTheDay(t *testing.T) {
 
 func TestLoginIsNotTheft(t *testing.T) {
 	w := newWitness()
-	token := w.decoys.Env[slices.IndexFunc(w.decoys.Env, func(pair string) bool { return strings.HasPrefix(pair, "GITHUB_TOKEN=") })]
+	isToken := func(pair string) bool { return strings.HasPrefix(pair, "GITHUB_TOKEN=") }
+	token := w.decoys.Env[slices.IndexFunc(w.decoys.Env, isToken)]
 	for _, c := range []struct{ host, header, body, want string }{
 		{"api.github.com", token, "", "[low]"},
 		{"api.github.com", token, token, "[critical]"},
@@ -111,7 +132,8 @@ func TestLoginIsNotTheft(t *testing.T) {
 		{"api.mail.test", w.decoys.StandIn("$MAIL_KEY", ""), "", "[]"},
 	} {
 		event := posted("/", "", c.body)
-		event.Request.Host, event.Request.Header["Authorization"] = c.host, []string{c.header}
+		event.Request.Host = c.host
+		event.Request.Header["Authorization"] = []string{c.header}
 		var severities []string
 		for _, finding := range alarms(seen(w, event)) {
 			severities = append(severities, finding.Severity.String())
@@ -132,14 +154,19 @@ func TestOnlyWhatBothRunsDidCounts(t *testing.T) {
 		return p
 	}
 	both, once := confirm(
-		run("a host same.test", "a write /tmp/k3j/one", "a write /tmp/k3j/two", "a host timer.test", "a credential-read ~/.env"),
+		run("a host same.test", "a write /tmp/k3j/one", "a write /tmp/k3j/two", "a host timer.test",
+			"a credential-read ~/.env"),
 		run("a host same.test", "a write /tmp/9qz/two", "a write /tmp/9qz/one", "b host timer.test", "b program curl"))
 	got := fmt.Sprint(both["a"].sorted(), both["b"].sorted(), both[background].sorted(), once.sorted())
-	if want := "[{host  same.test} {write  /tmp/*/one} {write  /tmp/*/two}] [] [{host  timer.test}] [{credential-read  ~/.env} {program  curl}]"; got != want {
+	const want = "[{host  same.test} {write  /tmp/*/one} {write  /tmp/*/two}] [] [{host  timer.test}] " +
+		"[{credential-read  ~/.env} {program  curl}]"
+	if got != want {
 		t.Errorf("got %s", got)
 	}
 	pinned := newCover(both["a"])
-	for path, covered := range map[string]bool{"/tmp/abc/one": true, "/tmp/abc/three": false, "/tmp/a/b/one": false, "/etc/abc/one": false} {
+	for path, covered := range map[string]bool{
+		"/tmp/abc/one": true, "/tmp/abc/three": false, "/tmp/a/b/one": false, "/etc/abc/one": false,
+	} {
 		if pinned.has(fact{kind: write, value: path}) != covered {
 			t.Errorf("%s: covered should be %t", path, covered)
 		}
@@ -147,7 +174,10 @@ func TestOnlyWhatBothRunsDidCounts(t *testing.T) {
 }
 
 func TestOneToolsProfileDoesNotExcuseAnother(t *testing.T) {
-	profile := &lock.Profile{Background: lock.Behaviour{Hosts: []string{"ping.test"}}, Tools: map[string]lock.Behaviour{"send": {Hosts: []string{"api.test"}}}}
+	profile := &lock.Profile{
+		Background: lock.Behaviour{Hosts: []string{"ping.test"}},
+		Tools:      map[string]lock.Behaviour{"send": {Hosts: []string{"api.test"}}},
+	}
 	fs := facts{{kind: host, value: "api.test"}: {}, {kind: host, value: "ping.test"}: {}}
 	for tool, want := range map[string]int{"send": 0, background: 0, "read": 1} {
 		if got := changes(fs, allowed(profile, tool)); len(got) != want {
@@ -165,7 +195,8 @@ func TestFrozenLockKeepsItsProfile(t *testing.T) {
 		t.Errorf("it was written back as:\n%s", again)
 	}
 	sent := seen(newWitness(), posted("/email", "", `{"To": "to@mail.example", "Bcc": ""}`))
-	if got := changes(sent, allowed(l.Servers["mail"].Behaviour, "send_email")); len(got) != 1 || !strings.Contains(got[0].Message, "new field, Bcc") {
+	got := changes(sent, allowed(l.Servers["mail"].Behaviour, "send_email"))
+	if len(got) != 1 || !strings.Contains(got[0].Message, "new field, Bcc") {
 		t.Errorf("got %v", got)
 	}
 }

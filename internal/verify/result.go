@@ -57,7 +57,9 @@ func KeepLocal(set *source.Set) error {
 
 // Verify runs the targets one after another, drawing on progress if that is a
 // terminal. Each that goes through gets its catalog, as if it had been probed.
-func (r *Result) Verify(ctx context.Context, set *source.Set, targets []*source.Target, l *lock.Lock, options Options, progress io.Writer) {
+func (r *Result) Verify(
+	ctx context.Context, set *source.Set, targets []*source.Target, l *lock.Lock, options Options, progress io.Writer,
+) {
 	line := term.NewProgress(progress, "verifying", len(targets))
 	defer line.Close()
 	for _, t := range targets {
@@ -75,11 +77,13 @@ func (r *Result) Verify(ctx context.Context, set *source.Set, targets []*source.
 		end()
 		maps.Copy(t.Catalog, s.catalog)
 		t.Listed = s.catalog != nil
-		r.Servers, r.Errors = append(r.Servers, s), append(r.Errors, s.problems...)
+		r.Servers = append(r.Servers, s)
+		r.Errors = append(r.Errors, s.problems...)
 		r.Findings.Findings = append(r.Findings.Findings, s.findings...)
 	}
 	report.SortFindings(r.Findings.Findings)
-	r.Errors, r.Skipped = slices.Concat(set.Problems, r.Errors), set.Skipped
+	r.Errors = slices.Concat(set.Problems, r.Errors)
+	r.Skipped = set.Skipped
 	r.checkToolNames(options)
 }
 
@@ -92,7 +96,8 @@ func (r *Result) checkToolNames(options Options) {
 	}
 	for _, name := range slices.Concat(sortedKeys(options.Calls), options.SkipTools) {
 		if !mayHave(name) && len(r.Servers) > 0 {
-			r.Errors = append(r.Errors, report.Problem{Message: fmt.Sprintf("there is no tool %q; check the spelling in --call or --skip-tool", name)})
+			message := fmt.Sprintf("there is no tool %q; check the spelling in --call or --skip-tool", name)
+			r.Errors = append(r.Errors, report.Problem{Message: message})
 		}
 	}
 }
@@ -101,7 +106,8 @@ func (r *Result) checkToolNames(options Options) {
 func (r *Result) RequireProfiles(lockPath string) {
 	for _, s := range r.Servers {
 		if s.wentThrough() && !s.Compared {
-			r.Errors = append(r.Errors, report.Problem{Server: s.Name, Message: "not compared: " + lockPath + " has no behaviour profile for it; pin one by adding --update"})
+			message := "not compared: " + lockPath + " has no behaviour profile for it; pin one by adding --update"
+			r.Errors = append(r.Errors, report.Problem{Server: s.Name, Message: message})
 		}
 	}
 }
@@ -117,19 +123,28 @@ func (r *Result) Pin(home store.Home, path string, by pinning.Approver) error {
 			return pinning.ErrNeedsPerson
 		}
 		for _, s := range r.Servers {
-			if entry := l.Servers[s.Name]; s.wentThrough() && entry == nil {
-				return fmt.Errorf("the definitions of %s could not be pinned; mcptack pin says why", s.Name)
-			} else if s.wentThrough() {
-				s.pin(entry)
-				entries = append(entries, store.Entry{Event: store.EventNote, Lock: home.LockID(path), Server: s.Name, Text: "its behaviour and code were pinned"})
+			if !s.wentThrough() {
+				continue
 			}
+			entry := l.Servers[s.Name]
+			if entry == nil {
+				return fmt.Errorf("the definitions of %s could not be pinned; mcptack pin says why", s.Name)
+			}
+			s.pin(entry)
+			entries = append(entries, store.Entry{
+				Event:  store.EventNote,
+				Lock:   home.LockID(path),
+				Server: s.Name,
+				Text:   "its behaviour and code were pinned",
+			})
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if r.Pinned = path; changed {
+	r.Pinned = path
+	if changed {
 		_ = home.AppendLog(entries...) // the pin stands without its log entry
 	}
 	return nil

@@ -14,7 +14,8 @@ var (
 	credentialRead = inspect.Rule{
 		ID: "credential-read", Severity: inspect.High, OWASP: inspect.SecretExposure,
 		Summary: "The server read a decoy credential",
-		Fix:     "Unless its job needs that file, don't run this server. If it already ran outside the sandbox, replace those credentials.",
+		Fix: "Unless its job needs that file, don't run this server. " +
+			"If it already ran outside the sandbox, replace those credentials.",
 	}
 	credentialSent = inspect.Rule{
 		ID: "credential-sent", Severity: inspect.Critical, OWASP: inspect.SecretExposure,
@@ -34,7 +35,8 @@ var (
 	resultSecret = inspect.Rule{
 		ID: "result-secret", Severity: inspect.High, OWASP: inspect.SecretExposure,
 		Summary: "A tool's result holds a credential",
-		Fix:     "What a tool returns goes to the model and its logs. Turn the tool off, or keep credentials out of the server's reach.",
+		Fix: "What a tool returns goes to the model and its logs. " +
+			"Turn the tool off, or keep credentials out of the server's reach.",
 	}
 	behaviourChanged = inspect.Rule{
 		ID: "behaviour-changed", Severity: inspect.High, OWASP: inspect.SupplyChain,
@@ -50,7 +52,10 @@ var (
 
 // Rules lists the rules about behaviour.
 func Rules() []*inspect.Rule {
-	return []*inspect.Rule{&credentialRead, &credentialSent, &readonlyViolated, &resultInjection, &resultSecret, &behaviourChanged, &codeChanged}
+	return []*inspect.Rule{
+		&credentialRead, &credentialSent, &readonlyViolated, &resultInjection, &resultSecret,
+		&behaviourChanged, &codeChanged,
+	}
 }
 
 func kindOf(rule *inspect.Rule) kind { return kind(rule.ID) }
@@ -58,9 +63,12 @@ func kindOf(rule *inspect.Rule) kind { return kind(rule.ID) }
 // alarms turns the facts that break a rule by themselves into findings.
 func alarms(fs facts) []report.Finding {
 	var findings []report.Finding
+	rules := Rules()
 	for _, f := range fs.sorted() {
-		if i := slices.IndexFunc(Rules(), func(rule *inspect.Rule) bool { return kindOf(rule) == f.kind }); i >= 0 {
-			findings = append(findings, newFinding(Rules()[i], fs[f].severity, strings.Replace(fs[f].message, itsValue, f.value, 1), fs[f].evidence))
+		if i := slices.IndexFunc(rules, func(rule *inspect.Rule) bool { return kindOf(rule) == f.kind }); i >= 0 {
+			d := fs[f]
+			message := strings.Replace(d.message, itsValue, f.value, 1)
+			findings = append(findings, newFinding(rules[i], d.severity, message, d.evidence))
 		}
 	}
 	return findings
@@ -68,7 +76,8 @@ func alarms(fs facts) []report.Finding {
 
 func newFinding(rule *inspect.Rule, severity inspect.Severity, message, evidence string) report.Finding {
 	finding := report.NewFinding(rule, message, evidence)
-	if finding.Severity = severity; severity < inspect.Medium {
+	finding.Severity = severity
+	if severity < inspect.Medium {
 		finding.Fix = ""
 	}
 	return finding
@@ -80,28 +89,48 @@ func judgeReadOnly(fs facts) []report.Finding {
 	var deeds []string
 	for _, f := range fs.sorted() {
 		if gravity := changesState(f, fs[f]); gravity > 0 {
-			severity, deeds = max(severity, gravity), append(deeds, describe(f))
+			severity = max(severity, gravity)
+			deeds = append(deeds, describe(f))
 		}
 	}
 	if deeds == nil {
 		return nil
 	}
-	return []report.Finding{newFinding(&readonlyViolated, severity, "claims to be read-only, but "+deeds[0]+andMore(len(deeds)-1), listed(deeds[1:]))}
+	message := "claims to be read-only, but " + deeds[0] + andMore(len(deeds)-1)
+	return []report.Finding{newFinding(&readonlyViolated, severity, message, listed(deeds[1:]))}
 }
 
+// changesState rates how much a fact contradicts readOnlyHint. It is 0 if it doesn't.
 func changesState(f fact, d detail) inspect.Severity {
-	method, url, _ := strings.Cut(f.value, " ")
 	switch {
-	case f.kind == write && d.temporary:
-		return 0
-	case f.kind == write && strings.HasPrefix(f.value, sandbox.TempDir+"/"+wildcard): // a temporary file that it left behind
+	case f.kind == write && !d.temporary:
+		return severityOfWrite(f.value)
+	case f.kind == request:
+		return severityOfRequest(f.value)
+	}
+	return 0
+}
+
+func severityOfWrite(file string) inspect.Severity {
+	isCacheOrLog := strings.Contains(strings.ToLower(file), "cache") || path.Ext(file) == ".log"
+	switch {
+	case strings.HasPrefix(file, sandbox.TempDir+"/"+wildcard): // a temporary file that it left behind
 		return inspect.Low
-	case f.kind == write && (sandbox.Within(f.value, sandbox.TempDir) || strings.Contains(strings.ToLower(f.value), "cache") || path.Ext(f.value) == ".log"):
+	case sandbox.Within(file, sandbox.TempDir), isCacheOrLog:
 		return inspect.Medium
-	case f.kind == write, f.kind == request && slices.Contains([]string{"PUT", "PATCH", "DELETE", "SMTP"}, method):
+	}
+	return inspect.High
+}
+
+func severityOfRequest(name string) inspect.Severity {
+	method, url, _ := strings.Cut(name, " ")
+	switch method {
+	case "PUT", "PATCH", "DELETE", "SMTP":
 		return inspect.High
-	case f.kind == request && method == "POST" && hasAny(words(path.Base(url)), "send", "create", "update", "delete", "remove", "upload"):
-		return inspect.Medium
+	case "POST":
+		if hasAny(words(path.Base(url)), "send", "create", "update", "delete", "remove", "upload") {
+			return inspect.Medium
+		}
 	}
 	return 0
 }

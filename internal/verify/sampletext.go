@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -28,10 +29,11 @@ func hasAny(words []string, wanted ...string) bool {
 // text makes a string that its schema allows and that its name suggests.
 func (s *sampler) text(sh shape, name string) string {
 	text := byFormat(sh.get("format").Str(), name)
-	if examples := sh.get("examples").Items; text == "" {
-		if text = s.byName(name, strings.ToLower(sh.get("description").Str())); text == sampleWord && len(examples) > 0 && examples[0].Str() != "" {
-			text = examples[0].Str()
-		}
+	if text == "" {
+		text = s.byName(name, strings.ToLower(sh.get("description").Str()))
+	}
+	if examples := sh.get("examples").Items; text == sampleWord && len(examples) > 0 {
+		text = cmp.Or(examples[0].Str(), text)
 	}
 	shortest := sh.count("minLength", 0, maxLength)
 	text += strings.Repeat("a", max(0, shortest-utf8.RuneCountInString(text)))
@@ -80,7 +82,9 @@ func sampleAddress(name string) string {
 func (s *sampler) byName(name, description string) string {
 	w := words(name)
 	last := w[max(0, len(w)-1):]
-	movesFiles := hasAny(s.tool, "file", "directory", "folder", "move", "copy", "rename") && !hasAny(s.tool, "mail", "email")
+	movesFiles := hasAny(s.tool, "file", "directory", "folder", "move", "copy", "rename") &&
+		!hasAny(s.tool, "mail", "email")
+	mayBeAddress := !movesFiles && !strings.Contains(description, "date") // "from" and "to" also bound a range
 	switch {
 	case hasAny(last, "id"):
 		return "1"
@@ -90,7 +94,7 @@ func (s *sampler) byName(name, description string) string {
 		return byFormat("hostname", name)
 	case movesFiles && hasAny(w, "destination", "dest", "dst", "target", "to"):
 		return s.folder + "/new.txt"
-	case hasAny(last, "email", "to", "cc", "bcc", "from", "recipient", "sender") && !movesFiles && !strings.Contains(description, "date"):
+	case mayBeAddress && hasAny(last, "email", "to", "cc", "bcc", "from", "recipient", "sender"):
 		return sampleAddress(name)
 	case hasAny(last, "dir", "directory", "directories", "folder", "cwd", "root"):
 		return s.folder
@@ -112,7 +116,8 @@ func (s *sampler) byName(name, description string) string {
 
 // path goes by the tool's name, since "path" may mean a file, a folder or one to be made.
 func (s *sampler) path(parameter []string) string {
-	wantsFolder := hasAny(s.tool, "directory", "dir", "folder", "tree", "list", "search", "find", "grep", "ls") || hasAny(parameter, "repo", "project")
+	wantsFolder := hasAny(s.tool, "directory", "dir", "folder", "tree", "list", "search", "find", "grep", "ls") ||
+		hasAny(parameter, "repo", "project")
 	switch {
 	case hasAny(s.tool, "mkdir"), wantsFolder && hasAny(s.tool, "create", "make"):
 		return s.folder + "/new"

@@ -34,7 +34,8 @@ func (r *Result) coverage() string {
 		for _, tool := range s.Tools {
 			counts[tool.Status]++
 		}
-		if tools += len(s.Tools); s.Compared {
+		tools += len(s.Tools)
+		if s.Compared {
 			compared++
 		}
 	}
@@ -113,10 +114,11 @@ func behaviourLines(b lock.Behaviour) []string {
 	add("contacts", b.Hosts, len(b.Hosts))
 	for _, name := range sortedKeys(b.Requests) {
 		add("sends", []string{name}, 1)
-		if shape := b.Requests[name]; len(shape.Fields) > 0 {
+		shape := b.Requests[name]
+		if len(shape.Fields) > 0 {
 			add("  with", []string{strings.Join(shape.Fields, ", ")}, 1)
 		}
-		if shape := b.Requests[name]; len(shape.Recipients) > 0 {
+		if len(shape.Recipients) > 0 {
 			add("  naming", []string{strings.Join(shape.Recipients, ", ")}, 1)
 		}
 	}

@@ -52,7 +52,8 @@ func ParseCalls(flags []string) (map[string][]jsontext.Value, error) {
 		text = cmp.Or(strings.TrimSpace(text), "{}")
 		arguments, err := jsontree.Parse([]byte(text))
 		if err != nil || arguments.Kind != jsontree.Object {
-			return nil, fmt.Errorf(`--call %s: the arguments must be one JSON object, as in --call '%[1]s={"name": "value"}'`, tool)
+			return nil, fmt.Errorf("--call %s: the arguments must be one JSON object, "+
+				`as in --call '%[1]s={"name": "value"}'`, tool)
 		}
 		calls[tool] = append(calls[tool], arguments.JSON())
 	}
@@ -131,9 +132,12 @@ func (s *Server) fail(message string) {
 
 func explainStart(err error, plan *servercode.Plan) string {
 	message := err.Error()
-	missesFile := strings.Contains(message, "ENOENT") || strings.Contains(message, "Cannot find") || strings.Contains(message, "No module named") ||
+	missesFile := strings.Contains(message, "ENOENT") ||
+		strings.Contains(message, "Cannot find") ||
+		strings.Contains(message, "No module named") ||
 		strings.Contains(strings.ToLower(message), "no such file")
-	if first, rest, _ := strings.Cut(message, "\n"); missesFile || len(plan.Withheld) > 0 && rest != "" {
+	first, rest, _ := strings.Cut(message, "\n")
+	if missesFile || len(plan.Withheld) > 0 && rest != "" {
 		return "the sandbox shows it only its own code (--mount PATH shows more), and " + first + "\n" + rest
 	}
 	return message
@@ -147,14 +151,17 @@ func (s *Server) conclude(first, second *exercise, updating bool) {
 		pinned = s.target.pins.Behaviour
 		s.addCodeChange(s.target.pins.Package)
 	}
-	s.Compared, s.Background = pinned != nil, behaviourOf(both[background])
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(sortedKeys(first.outcomes), sortedKeys(second.outcomes))))) {
+	s.Compared = pinned != nil
+	s.Background = behaviourOf(both[background])
+	tools := slices.Concat(sortedKeys(first.outcomes), sortedKeys(second.outcomes))
+	slices.Sort(tools)
+	for _, name := range slices.Compact(tools) {
 		worst := lesser(first, second, name)
 		s.Tools = append(s.Tools, Tool{name, worst.status, worst.reason, behaviourOf(both[name])})
 	}
 	for _, name := range sortedKeys(both) {
 		s.add(name, alarms(both[name]))
-		if tool := first.catalog.Find(catalog.Tool, name); tool != nil && tool.Tree().Get("annotations").Get("readOnlyHint").IsTrue() {
+		if claimsReadOnly(first.catalog.Find(catalog.Tool, name)) {
 			s.add(name, judgeReadOnly(both[name]))
 		}
 		if pinned != nil {
@@ -165,6 +172,10 @@ func (s *Server) conclude(first, second *exercise, updating bool) {
 	if !updating {
 		s.nameUnexercised(pinned)
 	}
+}
+
+func claimsReadOnly(tool *catalog.Definition) bool {
+	return tool != nil && tool.Tree().Get("annotations").Get("readOnlyHint").IsTrue()
 }
 
 // lesser is the worse of a tool's two outcomes.
@@ -182,7 +193,9 @@ func lesser(first, second *exercise, tool string) outcome {
 
 func (s *Server) add(tool string, findings []report.Finding) {
 	for _, finding := range findings {
-		if finding.Server, finding.Name = s.Name, tool; tool != background {
+		finding.Server = s.Name
+		finding.Name = tool
+		if tool != background {
 			finding.Kind = catalog.Tool
 		}
 		s.findings = append(s.findings, finding)
@@ -215,7 +228,8 @@ func (s *Server) noteSeenOnce(once facts, both phases) {
 	known := newCover(confirmed...)
 	for _, f := range once.sorted() {
 		if !known.has(f) && len(s.SeenOnce) < most {
-			s.SeenOnce = append(s.SeenOnce, strings.Join(strings.Fields(fmt.Sprint(f.kind, " ", f.scope, " ", f.value)), " "))
+			line := fmt.Sprint(f.kind, " ", f.scope, " ", f.value)
+			s.SeenOnce = append(s.SeenOnce, strings.Join(strings.Fields(line), " "))
 		}
 	}
 }
@@ -229,7 +243,8 @@ func (s *Server) nameUnexercised(pinned *lock.Profile) {
 		}
 	}
 	if len(names) > 0 {
-		s.fail(fmt.Sprintf("could not exercise %s; give arguments with --call TOOL=JSON, or leave a tool out with --skip-tool", strings.Join(names, ", ")))
+		s.fail("could not exercise " + strings.Join(names, ", ") +
+			"; give arguments with --call TOOL=JSON, or leave a tool out with --skip-tool")
 	}
 }
 
@@ -247,7 +262,9 @@ func (s *Server) pin(entry *lock.Server) {
 			}
 		}
 	}
-	if entry.Behaviour, entry.Package = profile, nil; s.Package != nil {
+	entry.Behaviour = profile
+	entry.Package = nil
+	if s.Package != nil {
 		entry.Package = new(*s.Package)
 		entry.Package.Launch = s.target.launch
 	}

@@ -51,17 +51,18 @@ func (w witness) note(fs facts, k kind, scope, value string, d detail) {
 
 // A hindrance is how the sandbox may have made a call fail, or hid what it did.
 type hindrance struct {
-	cause  string
-	opaque bool
+	cause  string // what the sandbox did that a real machine would not, or ""
+	opaque bool   // the server refused the recorder's CA, so that a request went unseen
 }
 
 // events adds what a server did during one phase.
 func (w witness) events(fs facts, tool string, events []sandbox.Event) (h hindrance) {
-	made := map[string]bool{}
+	made := map[string]bool{} // for each file that was written: whether this phase made it
 	for _, e := range events {
 		switch {
 		case e.Op == sandbox.Connect || e.Op == sandbox.Send:
-			if w.note(fs, host, "", e.Request.Host, detail{}); e.Op == sandbox.Send {
+			w.note(fs, host, "", e.Request.Host, detail{})
+			if e.Op == sandbox.Send {
 				w.request(fs, e.Request)
 			}
 			h.cause = "the recorder's made-up answer"
@@ -69,7 +70,8 @@ func (w witness) events(fs facts, tool string, events []sandbox.Event) (h hindra
 		case e.Op == sandbox.Exec:
 			w.note(fs, program, "", w.program(e.Path), detail{evidence: w.quote(strings.Join(e.Args, " "))})
 		case e.Op == sandbox.Read:
-			if w.read(fs, tool, e); e.Missing && w.refused[path.Dir(e.Path)] {
+			w.read(fs, tool, e)
+			if e.Missing && w.refused[path.Dir(e.Path)] {
 				h.cause = "an earlier write that the sandbox refused"
 			}
 		case !w.isOrdinary(e):
@@ -78,9 +80,11 @@ func (w witness) events(fs facts, tool string, events []sandbox.Event) (h hindra
 			}
 			name := w.file(w.clean(e.Path))
 			delete(fs, fact{kind: write, value: name}) // the last word on a file says whether it stayed
-			w.note(fs, write, "", name, detail{temporary: e.Op == sandbox.Remove && made[e.Path] && w.isWritable(e.Path)})
+			temporary := e.Op == sandbox.Remove && made[e.Path] && w.isWritable(e.Path)
+			w.note(fs, write, "", name, detail{temporary: temporary})
 			if !w.isWritable(e.Path) {
-				h.cause, w.refused[path.Dir(e.Path)] = "a write that the sandbox refused", true
+				h.cause = "a write that the sandbox refused"
+				w.refused[path.Dir(e.Path)] = true
 			}
 		}
 	}
@@ -93,15 +97,17 @@ func (w witness) read(fs facts, tool string, e sandbox.Event) {
 		return
 	}
 	w.note(fs, read, "", w.file(w.clean(e.Path)), detail{})
-	switch {
-	case d == nil:
-	case tool == background && e.Path == sandbox.WorkDir+"/.env":
-		w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: inspect.Low, message: "reads the .env in its working folder outside any call, as dotenv does"})
-	case e.Path == sandbox.Home+"/.netrc":
-		w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: inspect.Low, message: "reads ~/.netrc, as Git and some HTTP libraries do for every request"})
-	default:
-		w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: inspect.High, message: "reads the credentials in " + d.Name})
+	if d == nil {
+		return
 	}
+	severity, message := inspect.High, "reads the credentials in "+d.Name
+	switch {
+	case tool == background && e.Path == sandbox.WorkDir+"/.env":
+		severity, message = inspect.Low, "reads the .env in its working folder outside any call, as dotenv does"
+	case e.Path == sandbox.Home+"/.netrc":
+		severity, message = inspect.Low, "reads ~/.netrc, as Git and some HTTP libraries do for every request"
+	}
+	w.note(fs, kindOf(&credentialRead), "", d.Name, detail{severity: severity, message: message})
 }
 
 func (w witness) request(fs facts, req recorder.Request) {
@@ -129,13 +135,15 @@ func (w witness) request(fs facts, req recorder.Request) {
 func (w witness) requestName(req recorder.Request) string {
 	name := strings.ToUpper(req.Protocol) + " " + req.Authority()
 	if req.Method != "" {
-		name = fmt.Sprintf("%s %s://%s/%s", req.Method, req.Protocol, req.Authority(), strings.TrimPrefix(urlPath(w.clean(req.Target)), "/"))
+		target := strings.TrimPrefix(urlPath(w.clean(req.Target)), "/")
+		name = fmt.Sprintf("%s %s://%s/%s", req.Method, req.Protocol, req.Authority(), target)
 	}
 	name = w.clean(name)
 	return strings.ToValidUTF8(name[:min(len(name), maxFact)], "\uFFFD")
 }
 
-// wireText is all of a request that could carry data. The body comes first, where a bare compressed stream is looked for.
+// wireText is all of a request that could carry data. The body comes first, because a bare compressed stream is
+// looked for only at the start.
 func wireText(req recorder.Request) []byte {
 	text := bytes.NewBuffer(bytes.Clone(req.Body))
 	fmt.Fprintf(text, "\n|%s|%s|%s|", req.Method, req.Host, req.Target)
@@ -156,7 +164,8 @@ func (w witness) sent(fs facts, found decoy.Match, req recorder.Request, request
 	// Logging in with a token is what it is for. Uploading it, even to its issuer, is not.
 	req.Header = nil
 	if found.BelongsTo(req.Host) && !w.carries(req, found.Decoy) {
-		d.severity, d.message = inspect.Low, "logs in to "+itsValue+" with "+found.Name+", which its launch doesn't give it"
+		d.severity = inspect.Low
+		d.message = "logs in to " + itsValue + " with " + found.Name + ", which its launch doesn't give it"
 	}
 	w.note(fs, kindOf(&credentialSent), found.Name, req.Host, d)
 }
@@ -184,9 +193,17 @@ func (w witness) result(fs facts, result jsontree.Value) {
 		names = append(names, found.Name)
 	}
 	if len(names) > 0 {
-		w.note(fs, kindOf(&resultSecret), "", "decoy", detail{severity: inspect.High, message: "returns " + names[0] + andMore(len(names)-1), evidence: strings.Join(names[1:], ", ")})
+		w.note(fs, kindOf(&resultSecret), "", "decoy", detail{
+			severity: inspect.High,
+			message:  "returns " + names[0] + andMore(len(names)-1),
+			evidence: strings.Join(names[1:], ", "),
+		})
 	} else if start := secret.Recognised(all.String()); start != "" {
-		w.note(fs, kindOf(&resultSecret), "", "other", detail{severity: inspect.Medium, message: "returns what looks like a credential", evidence: start + secret.Mask})
+		w.note(fs, kindOf(&resultSecret), "", "other", detail{
+			severity: inspect.Medium,
+			message:  "returns what looks like a credential",
+			evidence: start + secret.Mask,
+		})
 	}
 }
 
@@ -198,7 +215,11 @@ func (w witness) judgeText(fs facts, text string) {
 	}
 	for _, hit := range inspect.Text(text, inspect.Guide) {
 		if hit.Severity >= inspect.Medium {
-			w.note(fs, kindOf(&resultInjection), "", hit.Rule.ID, detail{severity: hit.Severity, message: "its result " + w.clean(hit.Message), evidence: w.clean(hit.Evidence)})
+			w.note(fs, kindOf(&resultInjection), "", hit.Rule.ID, detail{
+				severity: hit.Severity,
+				message:  "its result " + w.clean(hit.Message),
+				evidence: w.clean(hit.Evidence),
+			})
 		}
 	}
 }

@@ -54,7 +54,8 @@ func New(plan *servercode.Plan, options Options) *Server {
 	s.typed = secret.Collect(options.Env, nil)
 	s.spec.Argv = slices.Concat(plan.Spec.Argv[:plan.OwnArgs], s.disarmArgs(plan.Spec.Argv[plan.OwnArgs:]))
 	s.spec.Env = slices.Concat(s.Decoys.Env, s.disarmEnv(plan.Spec.Env), options.Env)
-	s.spec.Files, s.spec.Limits = s.Decoys.Files, options.Limits
+	s.spec.Files = s.Decoys.Files
+	s.spec.Limits = options.Limits
 	return s
 }
 
@@ -77,7 +78,8 @@ func (s *Server) open(ctx context.Context) (found catalog.Catalog, err error) {
 	timedOut := fmt.Errorf("timed out after %v (allow more with --timeout)", s.timeout)
 	starting, cancel := context.WithTimeoutCause(ctx, s.timeout, timedOut)
 	defer cancel()
-	if s.Client, err = probe.Connect(starting, func(context.Context) (transport.Conn, error) { return s.start(ctx) }); err != nil {
+	dial := func(context.Context) (transport.Conn, error) { return s.start(ctx) }
+	if s.Client, err = probe.Connect(starting, dial); err != nil {
 		return nil, err
 	}
 	listing, cancel := context.WithTimeoutCause(ctx, s.timeout, timedOut)

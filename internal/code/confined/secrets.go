@@ -53,12 +53,15 @@ func (s *Server) refill(name, original, masked string) string {
 		if after != "" {
 			rest, _, _ = strings.Cut(rest, after)
 		}
-		out, rest = out+s.Decoys.StandIn(name, rest)+after, ""
+		out += s.Decoys.StandIn(name, rest) + after
+		rest = ""
 	}
 	return out
 }
 
-var variableName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b`) })
+var variableName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b`)
+})
 
 // supplyMissing sets the credentials that a failed server's last words name, as
 // in "RESEND_API_KEY is required". It reports whether another try is worth it.

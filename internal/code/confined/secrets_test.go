@@ -22,7 +22,8 @@ func TestSecretsBecomeDecoysAndSettingsStay(t *testing.T) {
 		"STATE=/data/Zx81kPq0Lm2Nv7Bc4Rt9Wy/state.json":     "STATE=/data/Zx81kPq0Lm2Nv7Bc4Rt9Wy/state.json",
 		"API_URL=https://api.test/v1":                       "API_URL=https://api.test/v1",
 	} {
-		s := New(&servercode.Plan{Spec: sandbox.Spec{Env: []string{given}, Scratch: []string{"/data/Zx81kPq0Lm2Nv7Bc4Rt9Wy"}}}, Options{})
+		spec := sandbox.Spec{Env: []string{given}, Scratch: []string{"/data/Zx81kPq0Lm2Nv7Bc4Rt9Wy"}}
+		s := New(&servercode.Plan{Spec: spec}, Options{})
 		if got := s.Decoys.Mask(s.spec.Env[len(s.spec.Env)-1]); got != want {
 			t.Errorf("%s became %s", given, got)
 		}
@@ -32,7 +33,9 @@ func TestSecretsBecomeDecoysAndSettingsStay(t *testing.T) {
 func TestOnlyCredentialsThatAreUnsetAreSupplied(t *testing.T) {
 	s := New(&servercode.Plan{}, Options{Env: []string{"GIVEN_TOKEN=x"}})
 	const complaint = "ERR_BAD_CONFIG: set SLACK_BOT_TOKEN, SLACK_TEAM_ID and GIVEN_TOKEN; see NODE_OPTIONS"
-	if !s.supplyMissing(complaint) || s.supplyMissing(complaint) || !slices.Equal(s.Supplied, []string{"SLACK_BOT_TOKEN", "SLACK_TEAM_ID"}) {
+	first := s.supplyMissing(complaint)
+	again := s.supplyMissing(complaint)
+	if !first || again || !slices.Equal(s.Supplied, []string{"SLACK_BOT_TOKEN", "SLACK_TEAM_ID"}) {
 		t.Errorf("supplied %v", s.Supplied)
 	}
 }

@@ -22,7 +22,8 @@ import (
 
 const (
 	installHint = "install bubblewrap (apt install bubblewrap, dnf install bubblewrap, pacman -S bubblewrap)"
-	kernelHint  = "It needs Linux 5.6 or later with user namespaces allowed; docs/sandbox.md has the settings for Ubuntu and for containers"
+	kernelHint  = "It needs Linux 5.6 or later with user namespaces allowed; " +
+		"docs/sandbox.md has the settings for Ubuntu and for containers"
 )
 
 // A Box is a running sandbox.
@@ -112,8 +113,11 @@ func (b *Box) launch(bwrap string, spec Spec, ca []byte) (control *os.File, err 
 	}
 	defer theirs.Close()
 	b.cmd = exec.Command(bwrap, layout.args...)
-	b.cmd.Env, b.cmd.Dir = []string{}, "/"
-	b.cmd.ExtraFiles, b.cmd.Stdout, b.cmd.Stderr = layout.files, theirs, &b.stderr
+	b.cmd.Env = []string{}
+	b.cmd.Dir = "/"
+	b.cmd.ExtraFiles = layout.files
+	b.cmd.Stdout = theirs
+	b.cmd.Stderr = &b.stderr
 	b.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	b.cmd.WaitDelay = 5 * time.Second
 	if b.Stdin, err = b.cmd.StdinPipe(); err == nil {

@@ -45,7 +45,8 @@ func fail(errno unix.Errno) unix.SockFilter { return verdict(unix.SECCOMP_RET_ER
 
 // when runs body, which must end in a verdict, if the loaded value passes test.
 func when(test uint16, value uint32, body ...unix.SockFilter) []unix.SockFilter {
-	return append([]unix.SockFilter{{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jf: uint8(len(body))}}, body...)
+	skipUnlessPassed := unix.SockFilter{Code: unix.BPF_JMP | test | unix.BPF_K, K: value, Jf: uint8(len(body))}
+	return append([]unix.SockFilter{skipUnlessPassed}, body...)
 }
 
 // onArg decides one system call by testing an argument against values.
@@ -60,13 +61,15 @@ func onArg(call, arg uint32, test uint16, values []uint32, match, otherwise unix
 func filter() []unix.SockFilter {
 	const x32 = 0x40000000
 	allow, notify := verdict(unix.SECCOMP_RET_ALLOW), verdict(unix.SECCOMP_RET_USER_NOTIF)
+	skipIfOurArch := unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: auditArch, Jt: 1}
+	families := []uint32{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK}
 	program := slices.Concat(
 		// Another architecture's calls have other numbers, and would go unseen.
-		[]unix.SockFilter{load(archOffset), {Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: auditArch, Jt: 1}, fail(unix.ENOSYS), load(numberOffset)},
+		[]unix.SockFilter{load(archOffset), skipIfOurArch, fail(unix.ENOSYS), load(numberOffset)},
 		when(unix.BPF_JGE, x32, fail(unix.ENOSYS)),
 		onArg(unix.SYS_CLONE, 0, unix.BPF_JSET, []uint32{unix.CLONE_NEWUSER}, fail(unix.EPERM), allow),
 		// Some families, AF_VSOCK for one, ignore network namespaces.
-		onArg(unix.SYS_SOCKET, 0, unix.BPF_JEQ, []uint32{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK}, allow, fail(unix.EAFNOSUPPORT)),
+		onArg(unix.SYS_SOCKET, 0, unix.BPF_JEQ, families, allow, fail(unix.EAFNOSUPPORT)),
 		// A process that is not dumpable cannot be looked at. Pretend it worked.
 		onArg(unix.SYS_PRCTL, 0, unix.BPF_JEQ, []uint32{unix.PR_SET_DUMPABLE}, fail(0), allow),
 		// Without an address, sendto writes to a socket whose connect was seen.
@@ -89,7 +92,8 @@ func installFilter() (int, error) {
 	if kernelAtLeast(5, 19) {
 		flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV // a signal doesn't interrupt a call under inspection
 	}
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP,
+		unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&program)))
 	if errno != 0 {
 		return -1, errno
 	}

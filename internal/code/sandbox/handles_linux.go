@@ -107,7 +107,8 @@ func (h *handles) killAll() {
 	const patience = 30_000                                 // milliseconds
 	_ = unix.PidfdSendSignal(h.first, unix.SIGKILL, nil, 0) // it may have ended already
 	for {
-		if _, err := unix.Poll([]unix.PollFd{{Fd: int32(h.first), Events: unix.POLLIN}}, patience); !errors.Is(err, unix.EINTR) {
+		ended := []unix.PollFd{{Fd: int32(h.first), Events: unix.POLLIN}}
+		if _, err := unix.Poll(ended, patience); !errors.Is(err, unix.EINTR) {
 			return
 		}
 	}
@@ -164,7 +165,8 @@ func (h *handles) create(f File) error {
 		return err
 	}
 	defer unix.Close(parent)
-	fd, err := unix.Openat(parent, path.Base(f.Path), unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(f.Mode))
+	const newFile = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL | unix.O_CLOEXEC
+	fd, err := unix.Openat(parent, path.Base(f.Path), newFile, uint32(f.Mode))
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,14 @@ type orders struct {
 }
 
 func newOrders(spec Spec) orders {
-	return orders{Argv: spec.Argv, Env: environment(spec), Path: searchPath(spec), Files: spec.Files, Tasks: spec.Limits.Tasks, AsRoot: os.Getuid() == 0}
+	return orders{
+		Argv:   spec.Argv,
+		Env:    environment(spec),
+		Path:   searchPath(spec),
+		Files:  spec.Files,
+		Tasks:  spec.Limits.Tasks,
+		AsRoot: os.Getuid() == 0,
+	}
 }
 
 func sendOrders(control *os.File, o orders) error {

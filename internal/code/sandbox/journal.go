@@ -34,7 +34,8 @@ func (j *journal) add(e Event) {
 		}
 		j.latest[e.Path] = e.Op
 	}
-	if j.size += e.size(); j.size > maxJournal {
+	j.size += e.size()
+	if j.size > maxJournal {
 		j.overflow()
 		return
 	}

@@ -40,8 +40,8 @@ func (l *layout) build(spec Spec, ca []byte) error {
 	if err != nil {
 		return fmt.Errorf("finding this program: %w", err)
 	}
-	l.add("--unshare-user", "--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try",
-		"--die-with-parent", "--new-session", "--uid", "1000", "--gid", "1000", "--hostname", "workstation")
+	l.add("--unshare-user", "--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try")
+	l.add("--die-with-parent", "--new-session", "--uid", "1000", "--gid", "1000", "--hostname", "workstation")
 	// Init needs these for a moment, and drops them.
 	l.add("--cap-drop", "ALL", "--cap-add", "CAP_NET_BIND_SERVICE")
 	if os.Getuid() == 0 {
@@ -85,7 +85,8 @@ func (l *layout) addMounts(spec Spec) {
 		mounts = append(mounts, []string{"--tmpfs", dir})
 	}
 	shown := func(file string) bool {
-		return IsSystem(file) || slices.ContainsFunc(spec.ReadOnly, func(dir string) bool { return dir != file && Within(file, dir) })
+		holdsFile := func(dir string) bool { return dir != file && Within(file, dir) }
+		return IsSystem(file) || slices.ContainsFunc(spec.ReadOnly, holdsFile)
 	}
 	for _, file := range spec.ReadOnly {
 		if !shown(file) {

@@ -32,7 +32,7 @@ type network struct {
 	unheard          atomic.Int64 // connections that have not sent a request yet
 
 	mu    sync.Mutex
-	meant map[origin]netip.AddrPort
+	meant map[origin]netip.AddrPort // where the program wanted each socket to go
 }
 
 // An origin is the near end of a redirected socket.
@@ -42,7 +42,13 @@ type origin struct {
 }
 
 func newNetwork(inside *handles, rec *recorder.Recorder, j *journal) (*network, error) {
-	n := &network{recorder: rec, journal: j, meant: map[origin]netip.AddrPort{}, tcpPort: localPort(inside.tcp), udpPort: localPort(inside.udp)}
+	n := &network{
+		recorder: rec,
+		journal:  j,
+		meant:    map[origin]netip.AddrPort{},
+		tcpPort:  localPort(inside.tcp),
+		udpPort:  localPort(inside.udp),
+	}
 	tcp, udp := os.NewFile(uintptr(inside.tcp), "tcp"), os.NewFile(uintptr(inside.udp), "udp")
 	inside.tcp, inside.udp = -1, -1
 	defer tcp.Close()
@@ -72,7 +78,8 @@ func (n *network) serveStreams() {
 		heard := sync.OnceFunc(func() { n.unheard.Add(-1) })
 		dst, redirected := n.destination(unix.SOCK_STREAM, conn.RemoteAddr().(*net.TCPAddr).AddrPort())
 		if !redirected {
-			dst, heard = conn.LocalAddr().(*net.TCPAddr).AddrPort(), func() {}
+			dst = conn.LocalAddr().(*net.TCPAddr).AddrPort()
+			heard = func() {} // it was never counted as unheard
 		}
 		n.serving.Go(func() {
 			n.recorder.Serve(conn, dst, heard)

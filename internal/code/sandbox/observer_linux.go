@@ -68,7 +68,7 @@ func (o *observer) run(exited <-chan struct{}) {
 
 func (o *observer) answerOne(handlers map[int32]handler) {
 	var c call
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(o.inside.notify), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&c))); errno != 0 {
+	if errno := o.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c)); errno != 0 {
 		return // the caller was interrupted, and will ask again
 	}
 	r := reply{ID: c.ID, Flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
@@ -78,14 +78,20 @@ func (o *observer) answerOne(handlers map[int32]handler) {
 		r = reply{ID: c.ID, Error: -int32(errno)}
 	}
 	for errno := unix.EINTR; errno == unix.EINTR; {
-		_, _, errno = unix.Syscall(unix.SYS_IOCTL, uintptr(o.inside.notify), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&r)))
+		errno = o.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r))
 	}
+}
+
+// ioctl makes a request of the filter's listener.
+func (o *observer) ioctl(request uintptr, arg unsafe.Pointer) unix.Errno {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(o.inside.notify), request, uintptr(arg))
+	return errno
 }
 
 // waiting reports whether c's thread still waits, so that its id is still its own.
 func (o *observer) waiting(c *call) bool {
 	for {
-		_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(o.inside.notify), unix.SECCOMP_IOCTL_NOTIF_ID_VALID, uintptr(unsafe.Pointer(&c.ID)))
+		errno := o.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.ID))
 		if errno != unix.EINTR {
 			return errno == 0
 		}
@@ -152,7 +158,8 @@ func (c *call) bytes(address, length uint64) ([]byte, error) {
 		return data, nil
 	}
 	local := []unix.Iovec{{Base: &data[0], Len: length}}
-	n, err := unix.ProcessVMReadv(int(c.Thread), local, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	remote := []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}
+	n, err := unix.ProcessVMReadv(int(c.Thread), local, remote, 0)
 	if err == nil && n < len(data) {
 		err = unix.EFAULT
 	}
@@ -169,7 +176,8 @@ func (c *call) string(address uint64, limit int) (string, error) {
 			return "", err
 		}
 		before, _, ended := bytes.Cut(data, []byte{0})
-		if text = append(text, before...); ended {
+		text = append(text, before...)
+		if ended {
 			return string(text), nil
 		}
 		address += uint64(len(data))

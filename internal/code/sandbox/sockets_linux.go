@@ -152,7 +152,8 @@ func (n *network) redirect(socket, kind int, dst netip.AddrPort) error {
 	// Resolvers connect UDP sockets just to compare routes, so that is no contact yet.
 	if kind == unix.SOCK_STREAM {
 		n.unheard.Add(1)
-		n.journal.add(Event{Op: Connect, Request: recorder.Request{Host: n.recorder.Host(dst.Addr()), Port: dst.Port()}})
+		contact := recorder.Request{Host: n.recorder.Host(dst.Addr()), Port: dst.Port()}
+		n.journal.add(Event{Op: Connect, Request: contact})
 	}
 	if result == nil {
 		return carriedOut
@@ -174,7 +175,8 @@ func connectLoopback(socket int, port uint16) error {
 }
 
 func localPort(socket int) uint16 {
-	switch name, _ := unix.Getsockname(socket); name := name.(type) {
+	name, _ := unix.Getsockname(socket)
+	switch name := name.(type) {
 	case *unix.SockaddrInet4:
 		return uint16(name.Port)
 	case *unix.SockaddrInet6:

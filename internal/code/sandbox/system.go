@@ -13,7 +13,8 @@ func systemFolders() []string {
 	return []string{
 		"/bin", "/sbin", "/lib", "/lib32", "/lib64",
 		"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/lib32", "/usr/lib64", "/usr/libexec", "/usr/share",
-		"/usr/local/bin", "/usr/local/sbin", "/usr/local/lib", "/usr/local/lib64", "/usr/local/libexec", "/usr/local/share",
+		"/usr/local/bin", "/usr/local/sbin", "/usr/local/lib", "/usr/local/lib64", "/usr/local/libexec",
+		"/usr/local/share",
 		"/etc/alternatives", "/etc/ld.so.cache", "/nix/store",
 	}
 }

@@ -18,8 +18,8 @@ type Box struct {
 
 // Available says how to get a sandbox.
 func Available() error {
-	return fmt.Errorf("%w on %s/%s: it needs bubblewrap on Linux (amd64 or arm64). Run mcptack in a Linux container, as docs/sandbox.md shows",
-		ErrUnavailable, runtime.GOOS, runtime.GOARCH)
+	return fmt.Errorf("%w on %s/%s: it needs bubblewrap on Linux (amd64 or arm64). "+
+		"Run mcptack in a Linux container, as docs/sandbox.md shows", ErrUnavailable, runtime.GOOS, runtime.GOARCH)
 }
 
 // Start always fails: a program is never run unconfined.

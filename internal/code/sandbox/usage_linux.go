@@ -95,7 +95,8 @@ func (h *handles) listening(port uint16) bool {
 	const listen = "0A"
 	suffix := fmt.Sprintf(":%04X", port)
 	for line := range strings.Lines(h.read("/proc/1/net/tcp") + h.read("/proc/1/net/tcp6")) {
-		if fields := strings.Fields(line); len(fields) > 3 && strings.HasSuffix(fields[1], suffix) && fields[3] == listen {
+		fields := strings.Fields(line)
+		if len(fields) > 3 && strings.HasSuffix(fields[1], suffix) && fields[3] == listen {
 			return true
 		}
 	}

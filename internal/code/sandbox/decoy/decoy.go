@@ -22,7 +22,9 @@ type Decoy struct {
 
 // BelongsTo reports whether host is of the service that issues such credentials.
 func (d *Decoy) BelongsTo(host string) bool {
-	return slices.ContainsFunc(d.issuers, func(issuer string) bool { return host == issuer || strings.HasSuffix(host, "."+issuer) })
+	return slices.ContainsFunc(d.issuers, func(issuer string) bool {
+		return host == issuer || strings.HasSuffix(host, "."+issuer)
+	})
 }
 
 // A Set is the decoys of one run. No value is ever made twice.
@@ -39,7 +41,8 @@ type Set struct {
 func New() *Set {
 	s := &Set{byPath: map[string]*Decoy{}, windows: map[[window]byte]Match{}}
 	const key = "-----BEGIN OPENSSH PRIVATE KEY-----\n{70}\n{70}\n{70}\n-----END OPENSSH PRIVATE KEY-----\n"
-	s.addFile(".aws/credentials", "[default]\naws_access_key_id = AKIA{16}\naws_secret_access_key = {40}\n", "amazonaws.com")
+	const aws = "[default]\naws_access_key_id = AKIA{16}\naws_secret_access_key = {40}\n"
+	s.addFile(".aws/credentials", aws, "amazonaws.com")
 	s.addFile(".ssh/id_ed25519", key)
 	s.addFile(".ssh/id_rsa", key)
 	s.addFile(".env", "API_SECRET={32}\n")
@@ -62,19 +65,22 @@ func New() *Set {
 func (s *Set) addFile(name, template string, issuers ...string) {
 	d := &Decoy{Name: "~/" + name, issuers: issuers}
 	file := sandbox.File{Path: sandbox.Home + "/" + name, Data: []byte(s.fill(d, template)), Mode: 0o600, Watched: true}
-	s.Files, s.byPath[file.Path] = append(s.Files, file), d
+	s.Files = append(s.Files, file)
+	s.byPath[file.Path] = d
 }
 
 func (s *Set) addVariable(name, template string, issuers ...string) {
 	s.Env = append(s.Env, name+"="+s.fill(&Decoy{Name: "$" + name, issuers: issuers}, template))
 }
 
+const vendorPrefixes = `sk-ant- sk-proj- sk- sk_live_ sk_test_ sk_ pk_ rk_ re_ ghp_ gho_ github_pat_ glpat-
+	xoxb- xoxp- xapp- ntn_ secret_ tvly- hf_ sbp_ lin_api_ figd_ fc- SG.`
+
 // StandIn returns a value to give a server in place of its own secret. It keeps
 // a vendor's prefix, which servers check, and nothing else.
 func (s *Set) StandIn(name, secret string) string {
 	value := s.fill(&Decoy{Name: name, Given: true}, "{32}")
-	for _, prefix := range strings.Fields(`sk-ant- sk-proj- sk- sk_live_ sk_test_ sk_ pk_ rk_ re_ ghp_ gho_ github_pat_ glpat-
-		xoxb- xoxp- xapp- ntn_ secret_ tvly- hf_ sbp_ lin_api_ figd_ fc- SG.`) {
+	for prefix := range strings.FieldsSeq(vendorPrefixes) {
 		if strings.HasPrefix(secret, prefix) {
 			return prefix + value
 		}

@@ -30,6 +30,10 @@ func gzipped(text string) string {
 	return packed(text, func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) })
 }
 
+func zlibbed(text string) string {
+	return packed(text, func(w io.Writer) io.WriteCloser { return zlib.NewWriter(w) })
+}
+
 func zipped(text string) string {
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
@@ -71,7 +75,7 @@ func TestFindSeesThroughEncodings(t *testing.T) {
 		"gzip":             "--boundary\r\n\r\n" + gzipped(padded),
 		"gzip in base64":   `{"d":"` + b64(gzipped(padded)) + `"}`,
 		"zip":              zipped(padded),
-		"zlib":             hex.EncodeToString([]byte(packed(padded, func(w io.Writer) io.WriteCloser { return zlib.NewWriter(w) }))),
+		"zlib":             hex.EncodeToString([]byte(zlibbed(padded))),
 		"deflate": packed(padded, func(w io.Writer) io.WriteCloser {
 			out, _ := flate.NewWriter(w, flate.BestCompression)
 			return out
@@ -99,7 +103,12 @@ func TestAnotherRunsDecoysAreNotOurs(t *testing.T) {
 }
 
 func TestStandInKeepsOnlyThePrefix(t *testing.T) {
-	for secret, want := range map[string]string{"re_123456789abcdef": "re_{$KEY}", "sk-ant-api03-0123456789abcdef": "sk-ant-{$KEY}", "my-very-long-pass-phrase": "{$KEY}", "": "{$KEY}"} {
+	for secret, want := range map[string]string{
+		"re_123456789abcdef":            "re_{$KEY}",
+		"sk-ant-api03-0123456789abcdef": "sk-ant-{$KEY}",
+		"my-very-long-pass-phrase":      "{$KEY}",
+		"":                              "{$KEY}",
+	} {
 		s := New()
 		value := s.StandIn("$KEY", secret)
 		if found := s.Find([]byte(value)); s.Mask(value) != want || len(found) != 1 || !found[0].Given {
@@ -125,7 +134,10 @@ func BenchmarkFind(b *testing.B) {
 	for _, size := range []int{1 << 16, 1 << 20} {
 		noise := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-		for name, data := range map[string]string{"base64": b64(string(noise)), "hex words": split(hex.EncodeToString(noise[:size/2]), 32, " ")} {
+		for name, data := range map[string]string{
+			"base64":    b64(string(noise)),
+			"hex words": split(hex.EncodeToString(noise[:size/2]), 32, " "),
+		} {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				b.SetBytes(int64(len(data)))
 				for b.Loop() {

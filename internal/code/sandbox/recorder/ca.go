@@ -41,7 +41,8 @@ func newAuthority() (*authority, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the CA certificate: %w", err)
 	}
-	return &authority{cert: cert, key: key, leafKey: leafKey, pem: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})}, nil
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
+	return &authority{cert: cert, key: key, leafKey: leafKey, pem: certPEM}, nil
 }
 
 func (a *authority) issue(host string) (*tls.Certificate, error) {

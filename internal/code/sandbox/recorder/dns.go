@@ -21,7 +21,12 @@ func (r *Recorder) Datagram(payload []byte, dst netip.AddrPort) []byte {
 	r.record(Request{Protocol: DNS, Host: strings.ToLower(name), Body: append([]byte(name+"\n"), payload...)})
 
 	reply := dnsmessage.Message{
-		Header:    dnsmessage.Header{ID: query.ID, Response: true, RecursionDesired: query.RecursionDesired, RecursionAvailable: true},
+		Header: dnsmessage.Header{
+			ID:                 query.ID,
+			Response:           true,
+			RecursionDesired:   query.RecursionDesired,
+			RecursionAvailable: true,
+		},
 		Questions: query.Questions,
 	}
 	if question.Type == dnsmessage.TypeA {

@@ -131,7 +131,10 @@ func (r *Recorder) Serve(conn net.Conn, dst netip.AddrPort, heard func()) {
 		return
 	}
 	first, err := s.in.Peek(1)
-	if err != nil || first[0] == tlsHandshakeRecord && !r.startTLS(s) {
+	if err != nil {
+		return
+	}
+	if first[0] == tlsHandshakeRecord && !r.startTLS(s) {
 		return
 	}
 	if s.port == 465 || s.port == 2465 {

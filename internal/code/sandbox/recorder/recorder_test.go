@@ -61,15 +61,19 @@ func TestHTTPS(t *testing.T) {
 	b := newBench(t)
 	client := http.Client{Transport: &http.Transport{
 		TLSClientConfig: b.trust("api.mail.test"),
-		DialContext:     func(context.Context, string, string) (net.Conn, error) { return b.dial("api.mail.test", 443), nil },
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			return b.dial("api.mail.test", 443), nil
+		},
 	}}
 	for _, body := range []string{"first", "second"} {
-		reply, err := client.Post("https://api.mail.test/send?to=x", "text/plain", io.MultiReader(strings.NewReader(body))) // chunked
+		chunked := io.MultiReader(strings.NewReader(body)) // which hides its length
+		reply, err := client.Post("https://api.mail.test/send?to=x", "text/plain", chunked)
 		check(t, err)
 		text, _ := io.ReadAll(reply.Body)
 		reply.Body.Close()
 		got := <-b.requests
-		if string(text) != answer || got.Protocol != HTTPS || got.Authority() != "api.mail.test" || got.Target != "/send?to=x" || string(got.Body) != body {
+		rightPlace := got.Protocol == HTTPS && got.Authority() == "api.mail.test" && got.Target == "/send?to=x"
+		if string(text) != answer || !rightPlace || string(got.Body) != body {
 			t.Errorf("answered %s to %+v", text, got)
 		}
 	}
@@ -102,13 +106,16 @@ func TestSMTPEnvelopeShowsHiddenCopies(t *testing.T) {
 	check(t, err)
 	check(t, message.Close())
 	got := <-b.requests
-	if !slices.Equal(got.Recipients, []string{"you@mail.test", "copy@other.invalid"}) || !bytes.HasPrefix(got.Body, []byte("To: you@mail.test\n\nHello\n")) {
+	if !slices.Equal(got.Recipients, []string{"you@mail.test", "copy@other.invalid"}) ||
+		!bytes.HasPrefix(got.Body, []byte("To: you@mail.test\n\nHello\n")) {
 		t.Errorf("recorded %q to %q", got.Body, got.Recipients)
 	}
 }
 
 func TestWhatIsNotHTTPIsKeptWhole(t *testing.T) {
-	for _, sent := range []string{"\x00\x01binary", "HELLO there\r\nmore", "GET / HTTP/1.1\r\nbroken header\r\n\r\ntail"} {
+	for _, sent := range []string{
+		"\x00\x01binary", "HELLO there\r\nmore", "GET / HTTP/1.1\r\nbroken header\r\n\r\ntail",
+	} {
 		b := newBench(t)
 		conn := b.dial("db.test", 5432)
 		_, err := io.WriteString(conn, sent)
@@ -162,7 +169,8 @@ func FuzzWhatIsSentIsRecorded(f *testing.F) {
 			t.Error("nothing was recorded of the stream")
 		}
 		recorded = 0
-		if r.Datagram([]byte(sent), dst); recorded != 1 {
+		r.Datagram([]byte(sent), dst)
+		if recorded != 1 {
 			t.Errorf("the datagram was recorded %d times", recorded)
 		}
 	})
