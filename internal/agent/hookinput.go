@@ -27,8 +27,11 @@ func (h *Hook) Read(input []byte) (Call, error) {
 	scanner := jsontree.Scan(input)
 	fields, err := readCallFields(&scanner, levels)
 	if _, invalid := errors.AsType[*jsontext.SyntacticError](err); invalid {
-		// The model writes the arguments. By nesting them past the scanner's limit it must not hide what it calls.
-		return Call{MCP: h.read(fields).MCP}, ErrHookInput
+		// The model writes the arguments. By nesting them past the scanner's limit it must not hide what it calls,
+		// so if the tool's name comes after them, the call counts as one to an MCP server.
+		partial := h.read(fields)
+		nameIsHidden := scanner.TooDeep() && partial.Name == "" && partial.Tool == ""
+		return Call{MCP: partial.MCP || nameIsHidden}, ErrHookInput
 	}
 	if err != nil || scanner.End() != nil {
 		return Call{}, ErrHookInput

@@ -96,6 +96,9 @@ func (s *Scanner) End() error {
 var errGrammar = errors.New("not valid JSON")
 
 // fault is the error for the place where reading stopped.
+// TooDeep reports, after an error, whether the scanner stopped at its limit on nesting.
+func (s *Scanner) TooDeep() bool { return s.depth == maxNesting }
+
 func (s *Scanner) fault() error {
 	if s.at >= len(s.data) {
 		return io.ErrUnexpectedEOF

@@ -184,6 +184,8 @@ func TestArgumentsThatCannotBeReadHideNoMCPCall(t *testing.T) {
 	tooDeep := nested(20_000)
 	for id := range inputs {
 		w.wantRefusal(id, withArguments(call(id, "orders", "a"), tooDeep), "could not check")
+		argumentsFirst := `{"arguments":` + tooDeep + "," + strings.TrimPrefix(call(id, "orders", "a"), "{")
+		w.wantRefusal(id, argumentsFirst, "could not check")
 	}
 	w.wantPass("copilot", withArguments(`{"toolName":"bash"}`, tooDeep))
 	w.wantPass("vscode", withArguments(`{"tool_name":"read_file"}`, tooDeep))
