@@ -113,43 +113,43 @@ func (f Files) Follow(log *slog.Logger) (Live, error) {
 			"name another with --home", err)
 	}
 	live := &liveFiles{Files: f, lockID: f.Home.LockID(f.Lock), log: log}
-	live.access.read = f.accessReader()
+	live.accessFile = fileWatch{path: f.accessPath()}
 	_, err = live.Access()
 	return live, err
 }
 
-// accessReader returns a function that reads the keys and policy again only if they changed, or could not be read.
-func (f Files) accessReader() func() (*access.List, error) {
-	watch := fileWatch{path: f.accessPath()}
-	var list *access.List
-	var err error
-	return func() (*access.List, error) {
-		if watch.changed() || err != nil {
-			list, err = f.ReadAccess()
-		}
-		return list, err
-	}
-}
-
+// liveFiles looks at its files for every decision, so that a change to one holds from the very next request.
 type liveFiles struct {
 	Files
 	lockID string
 	log    *slog.Logger
-	access recent[*access.List]
-	pins   sync.Map // by server, of *recent[*lock.Server]
+	pins   sync.Map // by server, of *store.PinReader
+
+	mu         sync.Mutex
+	accessFile fileWatch
+	access     *access.List
+	accessErr  error
 }
 
-func (f *liveFiles) Access() (*access.List, error) { return f.access.get() }
-func (*liveFiles) CatchUp(context.Context)         {}
-func (*liveFiles) Health() Health                  { return Health{Reachable: true} }
+// Access reads the keys and policy again only if they changed, or could not be read.
+func (f *liveFiles) Access() (*access.List, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.accessFile.changed() || f.accessErr != nil {
+		f.access, f.accessErr = f.ReadAccess()
+	}
+	return f.access, f.accessErr
+}
+
+func (*liveFiles) CatchUp(context.Context) {}
+func (*liveFiles) Health() Health          { return Health{Reachable: true} }
 
 func (f *liveFiles) Pins(server string) (*lock.Server, error) {
 	reader, known := f.pins.Load(server)
 	if !known {
-		file := &store.PinReader{Home: f.Home, Lock: f.Lock, Key: server}
-		reader, _ = f.pins.LoadOrStore(server, &recent[*lock.Server]{read: file.Pins})
+		reader, _ = f.pins.LoadOrStore(server, &store.PinReader{Home: f.Home, Lock: f.Lock, Key: server})
 	}
-	return reader.(*recent[*lock.Server]).get()
+	return reader.(*store.PinReader).Pins()
 }
 
 func (f *liveFiles) Save(records []Record) (saved int, err error) {

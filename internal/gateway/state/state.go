@@ -5,8 +5,6 @@ package state
 import (
 	"context"
 	"errors"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -59,34 +57,3 @@ type Health struct {
 
 // ErrStale marks a state that has been out of touch with the database for too long to be served.
 var ErrStale = errors.New("the database has been unreachable for too long")
-
-// recent shares one look at a file among all the decisions of the same moment.
-type recent[T any] struct {
-	read func() (T, error)
-	mu   sync.Mutex
-	last atomic.Pointer[reading[T]]
-}
-
-type reading[T any] struct {
-	value T
-	err   error
-	at    time.Time
-}
-
-// sameMoment is shorter than a command takes to end after it has changed a file.
-const sameMoment = 250 * time.Microsecond
-
-func (r *recent[T]) get() (T, error) {
-	asked := time.Now()
-	last := r.last.Load()
-	if last == nil || asked.Sub(last.at) > sameMoment {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if last = r.last.Load(); last == nil || asked.Sub(last.at) > sameMoment {
-			last = &reading[T]{at: time.Now()}
-			last.value, last.err = r.read()
-			r.last.Store(last)
-		}
-	}
-	return last.value, last.err
-}
