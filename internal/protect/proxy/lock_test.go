@@ -78,7 +78,10 @@ func TestALostOrSpoiledCacheChangesNothing(t *testing.T) {
 		t.Fatalf("caches: %q, %v", caches, err)
 	}
 	whole := p.Read(caches[0])
-	edited := strings.Replace(whole, "in seconds.", matrix.Unapproved+".", 1)
+	edited := strings.Replace(whole, `":[`, `":[1`, 1) // the server now starts elsewhere in the lock
+	if edited == whole {
+		t.Fatalf("found no offset to edit in %s", whole)
+	}
 	for _, spoiled := range []string{"", whole[:len(whole)-9], edited} {
 		p.Write(caches[0], spoiled)
 		client := p.guard()
