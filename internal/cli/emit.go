@@ -44,10 +44,10 @@ func (a *app) emit(f *outputFlags, result withholder, r rendering) error {
 	return a.emitWhole(f, result, r)
 }
 
-// emitNext prints one of the results of a command that keeps running.
-func (a *app) emitNext(result withholder, write func(w io.Writer) error) error {
+// emitNext prints one of the results of a command that keeps running, by calling write.
+func (a *app) emitNext(result withholder, write func() error) error {
 	a.withholdFromAgent(result)
-	return write(a.stdout)
+	return write()
 }
 
 // emitWhole is emit with nothing withheld. It is for a result that holds no server's text, and for a command whose

@@ -68,8 +68,7 @@ It exits with the server's exit code.`,
 		"serve Streamable HTTP at /mcp on this loopback `ADDRESS`, in place of stdio")
 	flags.StringArrayVar(&f.origins, "allow-origin", nil,
 		"with --listen, also take requests that have this `ORIGIN` header")
-	policies := cobra.FixedCompletions([]string{"block", "hold", "warn"}, cobra.ShellCompDirectiveNoFileComp)
-	_ = cmd.RegisterFlagCompletionFunc("on-change", policies)
+	complete(cmd, "on-change", []string{"block", "hold", "warn"})
 	return cmd
 }
 

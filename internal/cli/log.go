@@ -99,16 +99,16 @@ func (a *app) followLog(cmd *cobra.Command, reader *review.LogReader, last int, 
 		last = usualLast
 	}
 	sentences := logWriter(a.stdout, styleFor(a.stdout))
-	writeEntry := func(w io.Writer, entry store.Entry) error {
+	writeEntry := func(entry store.Entry) error {
 		if asJSON {
-			return report.JSONLine(w, entry)
+			return report.JSONLine(a.stdout, entry)
 		}
 		return sentences.Write(entry)
 	}
 	show := func(log *review.Log) error {
-		return a.emitNext(log, func(w io.Writer) error {
+		return a.emitNext(log, func() error {
 			for _, entry := range log.Entries {
-				if err := writeEntry(w, entry); err != nil {
+				if err := writeEntry(entry); err != nil {
 					return err
 				}
 			}

@@ -117,10 +117,12 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 
 func (a *app) noticePrinter(asJSON bool) watch.Printer {
 	return func(notice *watch.Notice) error {
-		if asJSON {
-			return a.emitNext(notice, notice.WriteJSON)
-		}
-		return a.emitNext(notice, notice.WriteText)
+		return a.emitNext(notice, func() error {
+			if asJSON {
+				return notice.WriteJSON(a.stdout)
+			}
+			return notice.WriteText(a.stdout)
+		})
 	}
 }
 

@@ -50,7 +50,7 @@ type Storage struct {
 	Grace time.Duration
 }
 
-// Limits bound what callers can make a gateway spend.
+// Limits bound what callers can make a gateway spend. The zero Limits let nobody in: Check says what must be set.
 type Limits struct {
 	Rate     float64 // requests a second for one user; 0 is any number
 	Burst    int     // requests at once after a pause; 0 is twice the rate, and at least 10

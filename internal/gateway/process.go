@@ -58,8 +58,8 @@ func newProcess(ctx context.Context, p *peer) *process {
 	return local
 }
 
-// tell queues an error for the reader. The lock is held.
-func (p *process) tell(id jsonrpc.ID, cause error) {
+// queueError queues an error for the reader. The lock is held.
+func (p *process) queueError(id jsonrpc.ID, cause error) {
 	p.errs = append(p.errs, &transport.RequestError{ID: id, Cause: cause})
 	p.wakeReader()
 }
@@ -170,9 +170,9 @@ func (p *process) ended(running *transport.Process) {
 func (p *process) detach(cause error) {
 	p.running = nil
 	p.awaitingReader = true
-	p.tell("", &transport.Interruption{})
+	p.queueError("", &transport.Interruption{})
 	for id := range p.pending {
-		p.tell(id, cause)
+		p.queueError(id, cause)
 	}
 	clear(p.pending)
 }
@@ -193,7 +193,7 @@ func (p *process) Write(message []byte) error {
 	if err != nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.tell(m.ID, err)
+		p.queueError(m.ID, err)
 		return nil
 	}
 	if running == nil {

@@ -103,7 +103,7 @@ func (p *process) attach(running *transport.Process, handshake jsonrpc.Fields) {
 	p.lastUsed = p.started
 	p.wakeReader()
 	if handshake != nil {
-		p.tell("", &transport.Interruption{Handshake: handshake})
+		p.queueError("", &transport.Interruption{Handshake: handshake})
 	}
 }
 

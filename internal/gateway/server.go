@@ -39,7 +39,7 @@ type Server struct {
 func prepareServers(set *source.Set) []*Server {
 	var servers []*Server
 	taken := map[string]bool{}
-	for _, target := range set.Startable() {
+	for _, target := range set.Unlisted() {
 		endpoint, err := set.Endpoint(target)
 		if err == nil && endpoint.URL != "" {
 			endpoint.Client, err = sharedClient(endpoint)

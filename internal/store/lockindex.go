@@ -22,9 +22,10 @@ import (
 // only if it stands there under the key that was asked for. If that fails, or the lock's stamp is not the one in
 // the index, the whole lock is read instead.
 //
-// The index is trusted only about the parts of the lock that are not read: that they are sound, that they hold no
-// other keys, and that a span is an entry of "servers" and not a look-alike inside another. So whoever can write to
-// the home folder can make a server look unpinned, which approves nothing. A signed lock is always read whole.
+// The index is trusted about the parts of the lock that are not read: that they are sound, that they hold no other
+// keys, and that a span is an entry of "servers". So whoever can write to the home folder can make a server look
+// unpinned, and the hook passes such a server unless it is strict. That person could also edit the personal lock.
+// Only a signature protects against them, and a signed lock is always read whole.
 
 // indexVersion follows version 1, which held a copy of the pins under the same file name.
 const indexVersion = 2

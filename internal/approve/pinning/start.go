@@ -17,7 +17,7 @@ type CheckOptions struct {
 // Naming a config allows nothing here, and nobody is asked, since a pull request may have written the launch.
 func (o CheckOptions) ToStart(set *source.Set, l *lock.Lock) []*source.Target {
 	if o.Offline {
-		for _, t := range set.Startable() {
+		for _, t := range set.Unlisted() {
 			set.Skip(t, "only its launch was compared (--offline)")
 		}
 		return nil

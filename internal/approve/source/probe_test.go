@@ -24,7 +24,7 @@ func TestAFailingServerHidesNoOtherAndShowsNoSecret(t *testing.T) {
 
 	set.Probe(t.Context(), set.Targets, source.Probing{Timeout: testkit.Patience})
 
-	want(t, "not listed", keys(set.Startable()), "crashes echoes")
+	want(t, "not listed", keys(set.Unlisted()), "crashes echoes")
 	for _, target := range set.Targets {
 		want(t, target.Key+" has its tool", target.Catalog.Find(catalog.Tool, "search") != nil, target.Key == "works")
 	}

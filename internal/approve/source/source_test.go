@@ -119,7 +119,7 @@ func TestASavedCatalogTakesTheNameThatIsGiven(t *testing.T) {
 	tools := "[" + mock.Tool("search", "Search.") + "]"
 	set := find(t, source.Request{ToolsFile: "-", Stdin: strings.NewReader(tools), Servers: []string{"notes"}}, nil)
 	want(t, "targets", keys(set.Targets), "notes")
-	want(t, "left to list", keys(set.Startable()), "")
+	want(t, "left to list", keys(set.Unlisted()), "")
 
 	_, err := source.Find(source.Request{ToolsFile: "-", Stdin: strings.NewReader(`{"a":5}`)}, nil)
 	wantError(t, err, "standard input: ")
@@ -135,7 +135,7 @@ func TestCombineGivesASavedCatalogToTheEntryOfItsName(t *testing.T) {
 	set, err := source.Combine(m, found, saved, source.Request{}, nil)
 	testkit.Check(t, err)
 	want(t, "targets", keys(set.Targets), "notes wiki other")
-	want(t, "left to list", keys(set.Startable()), "wiki")
+	want(t, "left to list", keys(set.Unlisted()), "wiki")
 	want(t, "problems", len(set.Problems), 1)
 	notes := set.Targets[0]
 	if notes.Launch() == nil || notes.Catalog.Find(catalog.Tool, "search") == nil {

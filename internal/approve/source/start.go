@@ -26,8 +26,11 @@ type Consent struct {
 
 // MayStart sorts the servers that have yet to be listed into those that may start and those that may not.
 // Disabled ones are in neither list, and are noted as skipped. The caller notes why the refused ones were not checked.
+//
+// Every command that lists servers asks here, except the first run, which starts only what a person picks. The
+// gateway lists nothing in advance, and compares a launch with its pin on each request.
 func (s *Set) MayStart(consent Consent) (allowed, refused []*Target) {
-	for _, t := range s.Startable() {
+	for _, t := range s.Unlisted() {
 		if consent.All || t.Approved(consent.Lock) || t.isIn(consent.Files) {
 			allowed = append(allowed, t)
 		} else {
@@ -50,9 +53,8 @@ func (s *Set) AllowedOrFailed(consent Consent) []*Target {
 	return allowed
 }
 
-// Startable returns the targets that have yet to be listed, noting those that are disabled as skipped.
-// It doesn't say that they may start: MayStart does.
-func (s *Set) Startable() []*Target {
+// Unlisted returns the targets that have yet to be listed, noting those that are disabled as skipped.
+func (s *Set) Unlisted() []*Target {
 	var targets []*Target
 	for _, t := range s.Targets {
 		if t.Disabled() {

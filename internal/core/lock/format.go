@@ -197,5 +197,5 @@ func (f *serverFile) server() (*Server, error) {
 	return s, nil
 }
 
-// Pack writes one server's entry on one line. Equal servers give equal bytes.
-func (s *Server) Pack() ([]byte, error) { return jsontree.Marshal(s.file()) }
+// MarshalEntry writes one server's entry on one line. Equal servers give equal bytes.
+func (s *Server) MarshalEntry() ([]byte, error) { return jsontree.Marshal(s.file()) }

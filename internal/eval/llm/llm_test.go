@@ -123,6 +123,7 @@ func TestTheExtraAuthoritiesAreTrusted(t *testing.T) {
 	server := httptest.NewTLSServer(&scripted.Model{Script: fine})
 	defer server.Close()
 	address, _ := url.Parse(server.URL)
+	t.Cleanup(func() { sharedClient = sync.OnceValues(newClient) })
 	ask := func(t *testing.T) (Reply, error) {
 		sharedClient = sync.OnceValues(newClient) // reads the variables anew
 		model := &Model{API: OpenAI, URL: address, Name: "m"}

@@ -94,7 +94,7 @@ func pack(pins *lock.Server) []byte {
 	if pins == nil {
 		return nil
 	}
-	packed, _ := pins.Pack() // what was parsed can be written
+	packed, _ := pins.MarshalEntry() // what was parsed can be written
 	return packed
 }
 

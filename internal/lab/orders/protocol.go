@@ -162,7 +162,7 @@ func (s *Server) respond(req request, revision int) *message {
 		ack := notice("notifications/subscriptions/acknowledged", req.ID)
 		ack.Params.Notifications.ToolsListChanged = true
 		return ack
-	case req.Method == "ping":
+	case req.Method == "ping": // its result is empty
 	case req.Method == "tools/list":
 		r.Tools = new(s.tools(revision))
 	case req.Method == "tools/call":

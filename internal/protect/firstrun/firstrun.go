@@ -57,7 +57,7 @@ func (s *Setup) Run(ctx context.Context) error {
 	s.machine = s.set.Machine
 	s.set.Access = source.Access{Home: s.Home.Dir}
 	s.set.Problems = nil // the status at the end names them
-	fresh := slices.DeleteFunc(s.set.Startable(), func(t *source.Target) bool { return pins.Servers[t.Key] != nil })
+	fresh := slices.DeleteFunc(s.set.Unlisted(), func(t *source.Target) bool { return pins.Servers[t.Key] != nil })
 	if len(fresh) > 0 {
 		if pins, err = s.pin(ctx, fresh, pins); err != nil {
 			return err
