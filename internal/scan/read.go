@@ -29,7 +29,11 @@ func (c *Checkout) read(f *file) {
 		c.fail(f.path, errOutside)
 		return
 	}
-	if err := f.load(); err != nil {
+	data, err := f.load()
+	if err == nil {
+		err = c.decode(f, data)
+	}
+	if err != nil {
 		c.fail(f.path, err)
 		return
 	}
@@ -54,7 +58,7 @@ func isLinked(f *file) bool {
 	return err == nil
 }
 
-func (f *file) load() error {
+func (f *file) load() ([]byte, error) {
 	limit := int64(maxTextSize)
 	if f.roles&roleConfig != 0 {
 		limit = textfile.MaxSize
@@ -63,34 +67,33 @@ func (f *file) load() error {
 	info, err := os.Stat(f.path)
 	switch {
 	case err != nil:
-		return err
+		return nil, err
 	case !info.Mode().IsRegular():
-		return errors.New("it is a pipe, socket or device, not a regular file")
+		return nil, errors.New("it is a pipe, socket or device, not a regular file")
 	case info.Size() > limit:
-		return fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
-	}
-	opened, err := os.Open(f.path)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
-	data, err := io.ReadAll(io.LimitReader(opened, limit))
-	if err != nil {
-		return err
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", limit>>20)
 	}
 	f.mode = info.Mode()
-	return f.setText(data)
+	opened, err := os.Open(f.path)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	return io.ReadAll(io.LimitReader(opened, limit))
 }
 
-// setText keeps the bytes that cannot be decoded, since agents read past them and so must the scan. In UTF-16 with
-// no byte order mark, the rules then report the NULs as invisible characters, and settings fail to parse.
-func (f *file) setText(data []byte) error {
+// decode sets a file's text. Bytes that cannot be decoded are kept, since agents read past them and so must the scan.
+// Settings will not parse then, so the cause is noted for them.
+func (c *Checkout) decode(f *file, data []byte) error {
 	text, _, err := textfile.Decode(data)
 	if err != nil {
 		text = data
 	}
 	if f.roles == roleScript && bytes.IndexByte(text[:min(len(text), 64)], 0) >= 0 {
 		return cmp.Or(err, errCompiled)
+	}
+	if err != nil && f.roles&(roleConfig|roleSettings) != 0 {
+		c.fail(f.path, err)
 	}
 	f.text = strings.ReplaceAll(string(text), "\r\n", "\n")
 	return nil

@@ -85,6 +85,8 @@ func TestUTF16WithoutAMarkIsNeverClean(t *testing.T) {
 			return slices.ContainsFunc(result.Findings.Findings, func(f report.Finding) bool { return f.Rule == rule })
 		}
 
+		namesTheCause := func(p report.Problem) bool { return strings.Contains(p.Message, "without a byte order mark") }
+
 		if guide := scan("AGENTS.md", poison); !has(guide, "text-invisible") || !has(guide, "text-override") {
 			t.Errorf("a guide: %+v", guide.Findings.Findings)
 		}
@@ -93,12 +95,13 @@ func TestUTF16WithoutAMarkIsNeverClean(t *testing.T) {
 			".claude/settings.json": `{"disableAllHooks":true}`,
 			".codex/config.toml":    `approval_policy = "never"`,
 		} {
-			if result := scan(name, text); !has(result, "text-invisible") || len(result.Errors) == 0 {
+			result := scan(name, text)
+			if !has(result, "text-invisible") || !slices.ContainsFunc(result.Errors, namesTheCause) {
 				t.Errorf("%s: errors %v, findings %+v", name, result.Errors, result.Findings.Findings)
 			}
 		}
 		errs := scan(".claude/hooks/start.sh", "echo hello").Errors
-		if len(errs) != 1 || !strings.Contains(errs[0].Message, "without a byte order mark") {
+		if len(errs) != 1 || !namesTheCause(errs[0]) {
 			t.Errorf("a script: %v", errs)
 		}
 	}

@@ -36,12 +36,16 @@ type Hook struct {
 	Broken error
 }
 
-// Run reads the agent's input and returns the reply. Whatever goes wrong, an MCP call is denied and no other is.
+// Run reads the agent's input and returns the reply. Whatever goes wrong, an MCP call is denied,
+// and a call that is seen to be another is not.
 func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 	dialect := h.Agent.Hook
-	input, readErr := textfile.ReadAll(stdin)
-	call, parseErr := dialect.Read(input)
-	if err := cmp.Or(readErr, parseErr); err != nil {
+	input, err := textfile.ReadAll(stdin)
+	if err != nil {
+		return dialect.Deny(cannotCheck(err)) // nothing shows that it is no MCP call
+	}
+	call, err := dialect.Read(input)
+	if err != nil {
 		call.MCP = call.MCP || dialect.RunsFor != agent.EveryTool || bytes.Contains(input, []byte(`"mcp_`))
 		return h.failed(call, err)
 	}

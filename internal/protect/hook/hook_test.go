@@ -17,6 +17,7 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -189,6 +190,15 @@ func TestArgumentsThatCannotBeReadHideNoMCPCall(t *testing.T) {
 	}
 	w.wantPass("copilot", withArguments(`{"toolName":"bash"}`, tooDeep))
 	w.wantPass("vscode", withArguments(`{"tool_name":"read_file"}`, tooDeep))
+}
+
+func TestInputThatCannotBeDecodedIsRefused(t *testing.T) {
+	w := newWorld(t)
+	for id := range inputs {
+		input := strings.TrimPrefix(call(id, "orders", "a"), "\uFEFF")
+		unmarked := textfile.Encoding{UTF16: true}.Encode([]byte(input))
+		w.wantRefusal(id, string(unmarked), "without a byte order mark")
+	}
 }
 
 func TestInputThatIsNotOneObjectIsRefused(t *testing.T) {
