@@ -94,7 +94,7 @@ func (g *gateway) newPeer(name peerName, who identity, server *Server) *peer {
 	}
 	p.route = listen.Route{
 		Key:    strings.Join([]string{name.credential, name.user, name.teams, name.server}, "\n"),
-		Params: proxy.PinnedParams(config),
+		Params: proxy.PinnedParams(g.Policy, func() (*lock.Server, error) { return g.pinsOf(server) }),
 		Admit:  p.admit,
 		Run:    func(ctx context.Context, client transport.Conn) error { return p.run(ctx, config, client) },
 	}

@@ -101,7 +101,8 @@ func (h Home) appendChained(entries []Entry) (int64, Link, error) {
 		expired, entries = h.openAfterRotation(&tail, entries)
 	}
 	last := tail.resume(readHead(head))
-	var lines []byte
+	const usualLine = 512
+	lines := make([]byte, 0, usualLine*len(entries))
 	for _, entry := range entries {
 		if lines, err = last.Append(lines, entry); err != nil {
 			return 0, Link{}, err

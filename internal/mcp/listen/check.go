@@ -159,7 +159,8 @@ func checkMirror(header http.Header, m *jsonrpc.Message, route Route, required b
 		return refuse(http.StatusBadRequest, id, jsonrpc.ErrAmbiguous.Error())
 	}
 	var params []mirror.Param
-	if m.Method == protocol.CallTool && route.Params != nil {
+	hasParamsToCheck := required || mirror.HasParams(header)
+	if m.Method == protocol.CallTool && route.Params != nil && hasParamsToCheck {
 		params = route.Params(m.Body.String("name"))
 	}
 	if err := mirror.Check(header, m, params, required); err != nil {

@@ -188,6 +188,15 @@ func TestRefusesWhatIsNotForIt(t *testing.T) {
 	}
 }
 
+func TestASessionsCallNeedsNoParamHeaderButMayNotHaveAWrongOne(t *testing.T) {
+	b := newBench(t, Options{})
+	session, server := b.session("/")
+	call := request("1", protocol.CallTool, `{"name":"a","arguments":{"region":"eu"}}`)
+	b.send("POST", "/", call, session, "mcp-param-region: us").next(400, "-32020")
+	b.send("POST", "/", call, session)
+	server.Notified(protocol.CallTool)
+}
+
 func TestSessionSortsMessagesOntoStreams(t *testing.T) {
 	b := newBench(t, Options{})
 	session, server := b.session("/")

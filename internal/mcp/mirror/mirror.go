@@ -57,6 +57,16 @@ func Set(header http.Header, m *jsonrpc.Message, params []Param) {
 	}
 }
 
+// HasParams reports whether a request repeats any of a call's arguments in its headers.
+func HasParams(header http.Header) bool {
+	for name := range header {
+		if strings.HasPrefix(name, ParamPrefix) {
+			return true
+		}
+	}
+	return false
+}
+
 // Check reports a header that disagrees with m. If required is set, a missing one is an error too.
 func Check(header http.Header, m *jsonrpc.Message, params []Param, required bool) error {
 	if err := check(header, Method, jsontree.NewString(m.Method), required); err != nil {

@@ -49,7 +49,7 @@ func (g Guard) serveHTTP(ctx context.Context, config guard.Config) error {
 	handler := listen.New(listen.Options{Origins: g.Origins})
 	mux := http.NewServeMux()
 	route := handler.Route(listen.Route{
-		Params: PinnedParams(config),
+		Params: PinnedParams(config.Policy, config.Pins),
 		Run: func(ctx context.Context, client transport.Conn) error {
 			server, err := g.openServer(ctx)
 			if err != nil {

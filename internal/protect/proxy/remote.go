@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/mirror"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
@@ -36,11 +37,11 @@ func (r *Relay) interrupted(interruption *transport.Interruption) {
 
 // PinnedParams returns, for a listener, the parameters whose headers a client must send with a call:
 // those that every approved form of the tool marks. Under Warn the client may have seen any form, so there are none.
-func PinnedParams(config guard.Config) func(tool string) []mirror.Param {
+func PinnedParams(policy guard.Policy, readPins func() (*lock.Server, error)) func(tool string) []mirror.Param {
 	return func(tool string) []mirror.Param {
-		pins, _ := config.Pins() // without pins the call is refused anyway
+		pins, _ := readPins() // without pins the call is refused anyway
 		pin := pins.Pin(catalog.Tool, tool)
-		if pin == nil || config.Policy == guard.Warn {
+		if pin == nil || policy == guard.Warn {
 			return nil
 		}
 		params := mirror.ToolParams(pin.Approved())
