@@ -19,21 +19,19 @@ func (h Home) ReadLock(path string) (*lock.Lock, error) {
 	if !h.RequiresSignature() {
 		return readUnverified(path)
 	}
-	l, _, err := h.readSigned(path, everyServer)
+	l, _, err := h.readSigned(path, lock.Selection{})
 	return l, err
 }
-
-func everyServer(string) bool { return true }
 
 func readUnverified(path string) (*lock.Lock, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
 		return nil, unreadableLock(path, err)
 	}
-	return parseLock(path, text, everyServer)
+	return parseLock(path, text, lock.Selection{})
 }
 
-func parseLock(path string, text []byte, wanted func(string) bool) (*lock.Lock, error) {
+func parseLock(path string, text []byte, wanted lock.Selection) (*lock.Lock, error) {
 	l, err := lock.ParseSome(text, wanted)
 	switch {
 	case errors.Is(err, lock.ErrNewer):

@@ -18,7 +18,7 @@ import (
 // The guard and the hook start often and need one server, while a lock may hold thousands of pins. So each lock
 // has an index in the cache folder, which says where in the lock's file each server stands.
 //
-// The index holds no definition and no digest. A server is read from the lock itself, by lock.Parse, and counts
+// The index holds no definition and no digest. A server is read from the lock itself, by lock.ParseSome, and counts
 // only if it stands there under the key that was asked for. If that fails, or the lock's stamp is not the one in
 // the index, the whole lock is read instead.
 //
@@ -82,7 +82,7 @@ func findServers(data []byte) (map[string]span, error) {
 }
 
 // viewByIndex reports false if the lock must be read whole.
-func (h Home) viewByIndex(lockPath string, current stamp, wanted func(string) bool) (LockView, bool) {
+func (h Home) viewByIndex(lockPath string, current stamp, wanted lock.Selection) (LockView, bool) {
 	index, ok := h.readIndex(lockPath)
 	if !ok || index.Stamp != current {
 		return LockView{}, false
@@ -95,10 +95,10 @@ func (h Home) viewByIndex(lockPath string, current stamp, wanted func(string) bo
 	keys := slices.Sorted(maps.Keys(index.Servers))
 	servers := map[string]*lock.Server{}
 	for _, key := range keys {
-		if !wanted(key) {
+		if !wanted.HasServer(key) {
 			continue
 		}
-		servers[key] = readServer(file, current.Size, key, index.Servers[key])
+		servers[key] = readServer(file, current.Size, key, index.Servers[key], wanted)
 		if servers[key] == nil {
 			return LockView{}, false
 		}
@@ -114,7 +114,7 @@ func (h Home) readIndex(lockPath string) (lockIndex, bool) {
 }
 
 // readServer reads a span of a lock as if it were the only server. It returns nil unless that is the key's entry.
-func readServer(file *os.File, size int64, key string, at span) *lock.Server {
+func readServer(file *os.File, size int64, key string, at span, wanted lock.Selection) *lock.Server {
 	start, end := at[0], at[1]
 	if start < 0 || end < start || end > size {
 		return nil
@@ -125,7 +125,7 @@ func readServer(file *os.File, size int64, key string, at span) *lock.Server {
 		return nil
 	}
 	text.WriteString("}}")
-	l, err := lock.Parse(text.Bytes())
+	l, err := lock.ParseSome(text.Bytes(), wanted)
 	if err != nil {
 		return nil
 	}

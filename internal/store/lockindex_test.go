@@ -35,7 +35,7 @@ func newIndexedLock(t *testing.T) *indexedLock {
 }
 
 func (x *indexedLock) view() LockView {
-	view, err := x.home.ViewLock(x.path, func(key string) bool { return key == "ops" })
+	view, err := x.home.ViewLock(x.path, lock.Selection{Servers: func(key string) bool { return key == "ops" }})
 	testkit.Check(x.t, err)
 	return view
 }
@@ -89,7 +89,7 @@ func TestAnEditedIndexApprovesNothing(t *testing.T) {
 func TestAnIndexCannotPinAServer(t *testing.T) {
 	x := newIndexedLock(t)
 	x.editIndex(func(spans map[string]span) { spans["new"] = spans["ops"] })
-	view, err := x.home.ViewLock(x.path, everyServer)
+	view, err := x.home.ViewLock(x.path, lock.Selection{})
 	if err != nil || view.Servers["new"] != nil || len(view.Keys) != 2 {
 		t.Errorf("got the servers %q, %v", view.Keys, err)
 	}

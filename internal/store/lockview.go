@@ -18,9 +18,9 @@ type LockView struct {
 	proof *signedState // nil unless a signature is required
 }
 
-// ViewLock loads the servers of a lock whose keys are wanted, at a cost that doesn't grow with the others.
+// ViewLock loads at least the wanted part of a lock, at a cost that doesn't grow with the other servers.
 // Where a signature is required, the whole lock is checked against it, and the index is not used.
-func (h Home) ViewLock(path string, wanted func(key string) bool) (LockView, error) {
+func (h Home) ViewLock(path string, wanted lock.Selection) (LockView, error) {
 	if h.RequiresSignature() {
 		return h.viewSigned(path, wanted)
 	}

@@ -34,7 +34,7 @@ func (r *PinReader) Pins() (*lock.Server, error) {
 }
 
 func (r *PinReader) reload() {
-	view, err := r.Home.ViewLock(r.Lock, func(key string) bool { return key == r.Key })
+	view, err := r.Home.ViewLock(r.Lock, lock.Selection{Servers: func(key string) bool { return key == r.Key }})
 	r.stamp, r.proof = view.stamp, view.proof
 	r.pins, r.err = view.Servers[r.Key], err
 	if err != nil || view.proof == nil {

@@ -94,13 +94,13 @@ func HasSignature(lockPath string) bool {
 
 // LockSignature returns a lock's signature, or why it has none that counts.
 func (h Home) LockSignature(path string) (Signature, error) {
-	_, signature, err := h.readSigned(path, func(string) bool { return false })
+	_, signature, err := h.readSigned(path, lock.Selection{Servers: func(string) bool { return false }})
 	return signature, err
 }
 
 // readSigned parses the very bytes that it checked. With no signers file in force, any key will do.
 // Readers take no mutex, so a refusal of a lock that was being replaced is tried again.
-func (h Home) readSigned(path string, wanted func(string) bool) (*lock.Lock, Signature, error) {
+func (h Home) readSigned(path string, wanted lock.Selection) (*lock.Lock, Signature, error) {
 	const attempts = 20
 	for attempt := 1; ; attempt++ {
 		before, _ := stampOf(path)
@@ -112,7 +112,7 @@ func (h Home) readSigned(path string, wanted func(string) bool) (*lock.Lock, Sig
 	}
 }
 
-func (h Home) readSignedOnce(path string, wanted func(string) bool) (*lock.Lock, Signature, error) {
+func (h Home) readSignedOnce(path string, wanted lock.Selection) (*lock.Lock, Signature, error) {
 	text, key, err := readWithSigner(path)
 	if err != nil {
 		return nil, Signature{}, err
@@ -180,7 +180,7 @@ func (s *signedState) outdated() bool {
 	return !s.until.IsZero() && time.Now().After(s.until)
 }
 
-func (h Home) viewSigned(path string, wanted func(string) bool) (LockView, error) {
+func (h Home) viewSigned(path string, wanted lock.Selection) (LockView, error) {
 	now := time.Now()
 	view := LockView{proof: &signedState{files: append(h.SignersFiles(), SignaturePath(path), pendingPath(path))}}
 	view.stamp, _ = stampOf(path) // reading it says what is wrong

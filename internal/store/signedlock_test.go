@@ -123,7 +123,7 @@ func TestTheCacheIsNoWayRoundASignature(t *testing.T) {
 	s := newSignedLock(t)
 	anyone := Home{Dir: s.home.Dir}
 	testkit.Check(t, s.approve(anyone, "forged")) // writes an index whose stamp is right
-	view, err := anyone.ViewLock(s.path, everyServer)
+	view, err := anyone.ViewLock(s.path, lock.Selection{})
 	if err != nil || view.Servers["ops"].Pin(catalog.Tool, "uptime").Approved().Description() != "forged" {
 		t.Fatalf("the forged lock was not saved: %v", err)
 	}

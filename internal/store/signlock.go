@@ -17,7 +17,7 @@ import (
 
 // readToSign reads a lock that is about to be changed, with the key whose signature matches it, if one does.
 func (h Home) readToSign(path string) (*lock.Lock, ssh.PublicKey, error) {
-	l, signature, err := h.readSigned(path, everyServer)
+	l, signature, err := h.readSigned(path, lock.Selection{})
 	if errors.Is(err, ErrNotTrusted) && !h.RequiresSignature() {
 		l, err = readUnverified(path)
 	}
@@ -154,7 +154,7 @@ func (h Home) SignLock(path string, key *signing.Key, agree func(*lock.Lock) err
 		return false, unreadableLock(path, err)
 	}
 	err = Exclusively(filepath.Dir(RealPath(path)), func() error {
-		l, signature, err := h.readSigned(path, everyServer)
+		l, signature, err := h.readSigned(path, lock.Selection{})
 		if err == nil && l.Serial > 0 && bytes.Equal(signature.Key.Marshal(), key.Public.Marshal()) {
 			return finishSigning(path)
 		}

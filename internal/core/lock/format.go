@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -94,10 +95,22 @@ func (s *Server) file() *serverFile {
 
 // Parse reads a lock. The definitions are what was approved: each digest is worked out again from its text,
 // so a lock written with another recipe keeps its meaning. Errors quote nothing from the file.
-func Parse(data []byte) (*Lock, error) { return ParseSome(data, func(string) bool { return true }) }
+func Parse(data []byte) (*Lock, error) { return ParseSome(data, Selection{}) }
 
-// ParseSome is Parse that leaves nil the servers whose keys are not wanted, and so is quicker.
-func ParseSome(data []byte, wanted func(key string) bool) (*Lock, error) {
+// A Selection is the part of a lock that a reader needs. Working out digests is most of the cost of reading one.
+// The zero Selection is the whole lock.
+type Selection struct {
+	// Servers, if set, picks servers by their keys. The others are nil in the lock.
+	Servers func(key string) bool
+	// Tools, if set, picks tools of those servers. The others look as if they were not pinned.
+	Tools func(key, name string) bool
+}
+
+// HasServer reports whether the server with that key is selected.
+func (s Selection) HasServer(key string) bool { return s.Servers == nil || s.Servers(key) }
+
+// ParseSome is Parse for a part of the lock. A lock that lacks the rest must never be saved.
+func ParseSome(data []byte, wanted Selection) (*Lock, error) {
 	var file lockFile
 	if err := jsontree.Unmarshal(data, &file, json.RejectUnknownMembers(true)); err != nil {
 		return nil, diagnose(data, err)
@@ -108,9 +121,12 @@ func ParseSome(data []byte, wanted func(key string) bool) (*Lock, error) {
 	l := New()
 	l.RequireTerminal, l.Serial = file.RequireTerminal, file.Serial
 	for key, entry := range file.Servers {
-		if !wanted(key) {
+		if !wanted.HasServer(key) {
 			l.Servers[key] = nil
 			continue
+		}
+		if entry != nil && wanted.Tools != nil {
+			maps.DeleteFunc(entry.Tools, func(name string, _ *pinFile) bool { return !wanted.Tools(key, name) })
 		}
 		server, err := entry.server()
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 type candidate struct {
 	name      string       // in the agent's settings
 	key       string       // in the lock
-	pins      *lock.Server // nil if it is not pinned
+	pins      *lock.Server // nil if it is not pinned; tools that the call cannot be for may be left out
 	sightings []store.Sighting
 	guarded   bool // the call would pass through a running guard
 }
@@ -74,8 +74,13 @@ func (h Hook) loadServers(q query, entries []*agent.Server) ([]*candidate, error
 }
 
 func (h Hook) viewLock(q query) (store.LockView, error) {
-	wanted := func(key string) bool { return q.fitsServer(key) || q.fitsServer(nameOf(key)) }
-	view, err := h.Home.ViewLock(h.lockPath(), wanted)
+	view, err := h.Home.ViewLock(h.lockPath(), lock.Selection{
+		Servers: func(key string) bool { return q.fitsServer(key) || q.fitsServer(nameOf(key)) },
+		Tools: func(key, tool string) bool {
+			name := lock.Key(key).Name()
+			return q.fitsTool(key, tool) || name != key && q.fitsTool(name, tool)
+		},
+	})
 	if errors.Is(err, store.ErrNoLock) && h.Lock == "" && !h.Home.WasUsed() {
 		return view, nil // nothing was ever pinned, so nothing has gone missing
 	}

@@ -41,7 +41,7 @@ func (s *survey) lockAt(homeDir, path, signers string) *Lock {
 	}
 	l := &Lock{File: path, Enforced: home.RequiresSignature(), home: home, pins: lock.New(), survey: s}
 	s.Locks = append(s.Locks, l)
-	view, err := home.ViewLock(path, func(string) bool { return true })
+	view, err := home.ViewLock(path, lock.Selection{})
 	switch {
 	case err == nil:
 		l.pins.Servers = view.Servers
