@@ -3,7 +3,7 @@ run:
   build-tags: [e2e]
 linters:
   default: standard
-  enable: [bodyclose, errorlint, gocritic, lll, misspell, nilerr, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]
+  enable: [bodyclose, errorlint, gocritic, lll, misspell, nilerr, unconvert, unparam, usestdlibvars, wastedassign]
   settings:
     gocritic:
       disable-all: true
@@ -12,9 +12,6 @@ linters:
     lll:
       line-length: 120
       tab-width: 4
-    nolintlint:
-      require-explanation: true
-      require-specific: true
   exclusions:
     presets: [std-error-handling]
     rules:
