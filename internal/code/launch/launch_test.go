@@ -54,6 +54,7 @@ func TestRunners(t *testing.T) {
 		"docker --context mcp run a":          "docker run",
 		"podman --url=u --remote run a":       "podman run",
 		"docker":                              "",
+		"docker --debug compose run a":        "",
 		"docker compose run a":                "",
 		"docker -H=h mcp gateway run":         "",
 		"docker exec -i running npm run mail": "",

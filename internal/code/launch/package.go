@@ -61,8 +61,11 @@ func ParsePackage(registry Registry, spec string) Package {
 		p.Name, p.Version, _ = strings.Cut(spec, "@")
 		p.Exact = firstGroup(exactGoVersion(), p.Version)
 	}
-	if p.HasAddress() {
-		p.Commit = firstGroup(commitHash(), spec)
+	switch p.Origin {
+	case FromGit:
+		p.Commit = firstGroup(commitAsRef(), spec)
+	case FromURL:
+		p.Commit = firstGroup(commitInURL(), spec)
 	}
 	return p
 }
@@ -102,7 +105,10 @@ var (
 	exactNPMVersion    = lazyRegexp(`^[=v ]*(\d+\.\d+\.\d+([-+A-Za-z][\w.+-]*)?)$`)
 	exactPythonVersion = lazyRegexp(`^v?((\d+!)?\d+(\.\d+)*([_.]?[a-wA-W][\w.+-]*|[-+]\w[\w.+-]*)?)$`)
 	exactGoVersion     = lazyRegexp(`^v?(\d+(\.\d+)*([-+]?[a-wA-W][\w.+-]*|-\d[\w.+-]*)?)$`)
-	commitHash         = lazyRegexp(`[#@]([0-9a-f]{40})($|[#&; \[]|::)`)
+
+	// A ref that only starts with a hash is a branch. In a URL, a path or an archive's ending may follow the hash.
+	commitAsRef = lazyRegexp(`[#@]([0-9a-f]{40})($|[#&; \[]|::)`)
+	commitInURL = lazyRegexp(`[#@]([0-9a-f]{40})($|[#&; \[/.?]|::)`)
 
 	npmArchive    = lazyRegexp(`(?i)\.(tgz|tar|tar\.gz)$`)
 	pythonArchive = lazyRegexp(`\.(whl|zip|tar|t[gblx]z|tar\.(gz|bz2|lz|lzma|xz|zst))$`)

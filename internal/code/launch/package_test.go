@@ -70,6 +70,8 @@ func TestPackagesFromElsewhere(t *testing.T) {
 	}{
 		{NPM, FromGit, floats, []string{"u/r", "u/r#fix/it", "a@u/r", "a@github:u/r", "gitlab:u/r", "git@h.example:r"}},
 		{NPM, FromGit, floats, []string{"git+https://h.example/r#" + commit + "-branch"}},
+		{NPM, FromURL, fixed, []string{"https://h.example/r@" + commit + "/mod.ts"}},
+		{NPM, FromURL, fixed, []string{"https://h.example/r@" + commit + ".tgz"}},
 		{NPM, FromGit, fixed, []string{"u/r#" + commit, "git+ssh://git@h.example/r#" + commit}},
 		{NPM, FromURL, floats, []string{"https://h.example/a.tgz", "a@https://h.example/a.tgz", "jsr:@s/a"}},
 		{NPM, FromURL, fixed, []string{"jsr:@s/a@1.2.3"}},

@@ -92,7 +92,7 @@ func containerSubcommand(args []string) int {
 		switch {
 		case strings.HasPrefix(arg, "-"):
 			mayBeValue = !strings.Contains(arg, "=")
-		case arg == "container", mayBeValue && arg != "run":
+		case arg == "container", mayBeValue && arg != "run" && arg != "compose":
 			mayBeValue = false
 		default:
 			return i

@@ -95,10 +95,10 @@ func (s *Scanner) End() error {
 
 var errGrammar = errors.New("not valid JSON")
 
-// fault is the error for the place where reading stopped.
 // TooDeep reports, after an error, whether the scanner stopped at its limit on nesting.
 func (s *Scanner) TooDeep() bool { return s.depth == maxNesting }
 
+// fault is the error for the place where reading stopped.
 func (s *Scanner) fault() error {
 	if s.at >= len(s.data) {
 		return io.ErrUnexpectedEOF
