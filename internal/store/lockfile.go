@@ -17,18 +17,21 @@ var ErrNoLock = errors.New("there is no lock")
 // ReadLock reads a whole lock, and checks its signature if one is required. Its errors quote nothing from the file.
 func (h Home) ReadLock(path string) (*lock.Lock, error) {
 	if !h.RequiresSignature() {
-		return readUnverified(path)
+		l, _, err := readUnverified(path)
+		return l, err
 	}
 	l, _, err := h.readSigned(path, lock.Selection{})
 	return l, err
 }
 
-func readUnverified(path string) (*lock.Lock, error) {
+// readUnverified also returns the lock's text.
+func readUnverified(path string) (*lock.Lock, []byte, error) {
 	text, err := textfile.Read(path)
 	if err != nil {
-		return nil, unreadableLock(path, err)
+		return nil, nil, unreadableLock(path, err)
 	}
-	return parseLock(path, text, lock.Selection{})
+	l, err := parseLock(path, text, lock.Selection{})
+	return l, text, err
 }
 
 func parseLock(path string, text []byte, wanted lock.Selection) (*lock.Lock, error) {

@@ -44,7 +44,6 @@ func (h Home) indexPath(lockPath string) string {
 }
 
 // writeIndex is given the bytes of a lock that is sound. It does its best: without an index, all still works.
-// A lock that an editor saved with a byte order mark gets none.
 func (h Home) writeIndex(lockPath string, of stamp, data []byte) {
 	spans, err := findServers(data)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // LockView is a lock with only some of its servers loaded.
@@ -35,13 +34,13 @@ func (h Home) ViewLock(path string, wanted lock.Selection) (LockView, error) {
 	if current.tooRecent(now) {
 		current = stamp{}
 	}
-	l, err := readUnverified(path)
+	l, text, err := readUnverified(path)
 	if err != nil {
 		return LockView{stamp: current}, err
 	}
-	if current != (stamp{}) {
-		data, _ := textfile.ReadBytes(path) // what cannot be read gets no index
-		h.writeIndex(path, current, data)
+	// Offsets in the text hold for the file only if no byte order mark was taken off.
+	if current != (stamp{}) && int64(len(text)) == current.Size {
+		h.writeIndex(path, current, text)
 	}
 	return LockView{Keys: l.Keys(), Servers: l.Servers, stamp: current}, nil
 }

@@ -19,7 +19,7 @@ import (
 func (h Home) readToSign(path string) (*lock.Lock, ssh.PublicKey, error) {
 	l, signature, err := h.readSigned(path, lock.Selection{})
 	if errors.Is(err, ErrNotTrusted) && !h.RequiresSignature() {
-		l, err = readUnverified(path)
+		l, _, err = readUnverified(path)
 	}
 	return l, signature.Key, err
 }
@@ -158,7 +158,7 @@ func (h Home) SignLock(path string, key *signing.Key, agree func(*lock.Lock) err
 		if err == nil && l.Serial > 0 && bytes.Equal(signature.Key.Marshal(), key.Public.Marshal()) {
 			return finishSigning(path)
 		}
-		l, err = readUnverified(path)
+		l, _, err = readUnverified(path)
 		l, err = h.orNewLock(path, l, err)
 		if err != nil {
 			return err
