@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
 )
 
 // splitCommand splits a "command" that holds a whole command line, and leaves
@@ -28,7 +30,7 @@ func splitCommand(command string, hasArgs bool) []string {
 		if i > 0 && strings.HasPrefix(word, "-") && word != "-" {
 			return slices.Insert(words[i:], 0, strings.Join(words[:i], " "))
 		}
-		isRunnerPath := isRunner(baseName(word)) && strings.ContainsAny(word, `/\`)
+		isRunnerPath := isRunner(launch.ProgramName(word)) && strings.ContainsAny(word, `/\`)
 		if isRunnerPath || strings.HasSuffix(word, ".exe") || strings.HasSuffix(word, ".cmd") {
 			return slices.Insert(words[i+1:], 0, strings.Join(words[:i+1], " "))
 		}
@@ -99,7 +101,7 @@ func SplitWords(line string) []string {
 // cutWindowsShell takes "cmd /c" off a command line. It keeps the shell where
 // the line needs one, so that a second command cannot hide in an argument.
 func cutWindowsShell(line []string) (shell, rest []string) {
-	if baseName(line[0]) != "cmd" || !isSystemShell(line[0]) {
+	if launch.ProgramName(line[0]) != "cmd" || !isSystemShell(line[0]) {
 		return nil, line
 	}
 	for i := 1; i < len(line)-1; i++ {

@@ -3,6 +3,8 @@ package agent
 import (
 	"slices"
 	"strings"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
 )
 
 // HookCommand is an "mcptack hook" command line. Empty fields are the hook's defaults.
@@ -73,7 +75,7 @@ func parseHookCommand(words []string, agent string) (HookCommand, bool) {
 	for len(words) > 0 && slices.Contains([]string{"try", "{", "&"}, words[0]) {
 		words = words[1:]
 	}
-	if len(words) < 3 || baseName(words[0]) != "mcptack" || words[1] != "hook" || words[2] != agent {
+	if len(words) < 3 || launch.ProgramName(words[0]) != "mcptack" || words[1] != "hook" || words[2] != agent {
 		return HookCommand{}, false
 	}
 	var flags guardCall

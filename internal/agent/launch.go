@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/secret"
@@ -42,11 +43,11 @@ func (s *Server) Launch() catalog.Definition {
 
 // Redacted returns the entry in a form that is safe to store and to show.
 func (s *Server) Redacted() Launch {
-	launch := s.redact(Of(s.Agent).expands)
-	if !strings.ContainsAny(s.Command, `/\`) && isRunner(baseName(s.Command)) {
-		launch.Command = baseName(s.Command) // npx.cmd on Windows is npx elsewhere
+	redacted := s.redact(Of(s.Agent).expands)
+	if !strings.ContainsAny(s.Command, `/\`) && isRunner(launch.ProgramName(s.Command)) {
+		redacted.Command = launch.ProgramName(s.Command) // npx.cmd on Windows is npx elsewhere
 	}
-	return launch
+	return redacted
 }
 
 // Shown is Redacted in the entry's own spelling.

@@ -3,6 +3,7 @@ package agent
 import (
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
@@ -30,7 +31,7 @@ type guardCall struct {
 // IsProgram reports whether a command is mcptack. A relative path is not, nor
 // is one into the project: a pull request could bring a program of that name.
 func IsProgram(command, project string) bool {
-	if baseName(command) != "mcptack" {
+	if launch.ProgramName(command) != "mcptack" {
 		return false
 	}
 	if !strings.ContainsAny(command, `/\`) {

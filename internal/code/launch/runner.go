@@ -56,7 +56,7 @@ var runners = []Runner{
 
 // findRunner also returns where in args the words after the runner's name begin.
 func findRunner(command string, args []string) (runner Runner, start int, ok bool) {
-	program := programName(command)
+	program := ProgramName(command)
 	for _, runner := range runners {
 		name, subcommand, _ := strings.Cut(runner.Name, " ")
 		if name != program {
@@ -75,8 +75,9 @@ func findRunner(command string, args []string) (runner Runner, start int, ok boo
 	return Runner{}, 0, false
 }
 
-// programName takes off the folder and the Windows extension, for a config may be from another system.
-func programName(command string) string {
+// ProgramName is a command's name in lower case, without its folder and its Windows extension, for a config may be
+// from another system. A launch's digest depends on it, so its results must not change.
+func ProgramName(command string) string {
 	name := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
 	for _, extension := range []string{".exe", ".cmd", ".bat"} {
 		name = strings.TrimSuffix(name, extension)

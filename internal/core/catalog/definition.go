@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,6 +66,11 @@ const (
 	repeatedKey  = "it repeats a JSON key"
 	repeatedName = "its name is listed more than once"
 )
+
+// SameDigests reports whether two lists hold the same definitions in the same order.
+func SameDigests(a, b []Definition) bool {
+	return slices.EqualFunc(a, b, func(x, y Definition) bool { return x.Digest == y.Digest })
+}
 
 // ErrUnnamed is returned for a list item that no client could call.
 var ErrUnnamed = errors.New(`not an object with a "name"`)

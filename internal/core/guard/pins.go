@@ -51,7 +51,7 @@ func (s *Session) offerDiffers(l *listing, oldPins *lock.Server, oldGrant Grant)
 		}
 		before := offeredVariants(oldPins.Pin(l.Kind, name), wasWithheld)
 		after := offeredVariants(s.pins.Pin(l.Kind, name), isWithheld)
-		if !slices.EqualFunc(before, after, sameDigest) {
+		if !catalog.SameDigests(before, after) {
 			return true
 		}
 	}
@@ -64,8 +64,6 @@ func offeredVariants(pin *lock.Pin, withheld bool) []catalog.Definition {
 	}
 	return pin.Variants
 }
-
-func sameDigest(a, b catalog.Definition) bool { return a.Digest == b.Digest }
 
 // cachedVerdict is the verdict on the live definition with that digest. It lasts until the pins or the grant change.
 type cachedVerdict struct {

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -92,7 +91,7 @@ func (r *Recorder) Saw(client string, parts catalog.Catalog) {
 	now := r.Now()
 	for kind, definitions := range parts {
 		last := saved[kind]
-		unchanged := slices.EqualFunc(last.definitions, definitions, sameDigest)
+		unchanged := catalog.SameDigests(last.definitions, definitions)
 		if unchanged && now.Sub(last.at) <= resaveInterval {
 			continue
 		}
@@ -100,8 +99,6 @@ func (r *Recorder) Saw(client string, parts catalog.Catalog) {
 		r.To.AddSighting(r.entry(viewer), catalog.Catalog{kind: definitions})
 	}
 }
-
-func sameDigest(a, b catalog.Definition) bool { return a.Digest == b.Digest }
 
 // Called logs a call.
 func (r *Recorder) Called(call guard.Call) {
