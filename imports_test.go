@@ -136,6 +136,7 @@ var proxyMayImport = []string{
 	"mcp/transport",
 	"mcp/webclient",
 	"store",
+	"text/lazy",
 	"text/secret",
 	"text/textfile",
 	"ui/escape",

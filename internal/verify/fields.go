@@ -8,15 +8,14 @@ import (
 	"mime/multipart"
 	"net/textproto"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/code/sandbox/recorder"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/text/decode"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 const (
@@ -180,9 +179,7 @@ func (f *form) addMail(prefix string, message []byte) bool {
 	return true
 }
 
-var mailAddress = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[\w.+'-]+@[\pL\d-]+(?:\.[\pL\d-]+)*\.\pL{2,}`)
-})
+var mailAddress = lazy.Regexp(`[\w.+'-]+@[\pL\d-]+(?:\.[\pL\d-]+)*\.\pL{2,}`)
 
 // recipients returns the mail addresses in a field, or else all of its value if its name is one such as "to".
 func (p pair) recipients() []string {

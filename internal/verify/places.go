@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/code/sandbox"
 	"github.com/mcptack/mcptack/internal/code/servercode"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
@@ -84,7 +85,7 @@ var (
 		)
 		return regexp.MustCompile(date + `(?:` + timeOfDay + `)?|` + unixTime)
 	})
-	number = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b\d+\b`) })
+	number = lazy.Regexp(`\b\d+\b`)
 )
 
 // blur makes a wildcard of each part of text that pattern touches.

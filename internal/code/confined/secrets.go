@@ -1,12 +1,11 @@
 package confined
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
@@ -59,9 +58,7 @@ func (s *Server) refill(name, original, masked string) string {
 	return out
 }
 
-var variableName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b`)
-})
+var variableName = lazy.Regexp(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b`)
 
 // supplyMissing sets the credentials that a failed server's last words name, as
 // in "RESEND_API_KEY is required". It reports whether another try is worth it.

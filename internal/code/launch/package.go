@@ -3,7 +3,8 @@ package launch
 import (
 	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // A Package is code that a line names: a package, a Go module or a container's image.
@@ -102,23 +103,18 @@ func (p Package) At(version string) string {
 }
 
 var (
-	exactNPMVersion    = lazyRegexp(`^[=v ]*(\d+\.\d+\.\d+([-+A-Za-z][\w.+-]*)?)$`)
-	exactPythonVersion = lazyRegexp(`^v?((\d+!)?\d+(\.\d+)*([_.]?[a-wA-W][\w.+-]*|[-+]\w[\w.+-]*)?)$`)
-	exactGoVersion     = lazyRegexp(`^v?(\d+(\.\d+)*([-+]?[a-wA-W][\w.+-]*|-\d[\w.+-]*)?)$`)
+	exactNPMVersion    = lazy.Regexp(`^[=v ]*(\d+\.\d+\.\d+([-+A-Za-z][\w.+-]*)?)$`)
+	exactPythonVersion = lazy.Regexp(`^v?((\d+!)?\d+(\.\d+)*([_.]?[a-wA-W][\w.+-]*|[-+]\w[\w.+-]*)?)$`)
+	exactGoVersion     = lazy.Regexp(`^v?(\d+(\.\d+)*([-+]?[a-wA-W][\w.+-]*|-\d[\w.+-]*)?)$`)
 
 	// A ref that only starts with a hash is a branch. In a URL, a path or an archive's ending may follow the hash.
-	commitAsRef = lazyRegexp(`[#@]([0-9a-f]{40})($|[#&; \[]|::)`)
-	commitInURL = lazyRegexp(`[#@]([0-9a-f]{40})($|[#&; \[/.?]|::)`)
+	commitAsRef = lazy.Regexp(`[#@]([0-9a-f]{40})($|[#&; \[]|::)`)
+	commitInURL = lazy.Regexp(`[#@]([0-9a-f]{40})($|[#&; \[/.?]|::)`)
 
-	npmArchive    = lazyRegexp(`(?i)\.(tgz|tar|tar\.gz)$`)
-	pythonArchive = lazyRegexp(`\.(whl|zip|tar|t[gblx]z|tar\.(gz|bz2|lz|lzma|xz|zst))$`)
-	gitAddress    = lazyRegexp(`(^|[@ ])(git\+|git@|(git|github|gitlab|bitbucket|gist):)`)
+	npmArchive    = lazy.Regexp(`(?i)\.(tgz|tar|tar\.gz)$`)
+	pythonArchive = lazy.Regexp(`\.(whl|zip|tar|t[gblx]z|tar\.(gz|bz2|lz|lzma|xz|zst))$`)
+	gitAddress    = lazy.Regexp(`(^|[@ ])(git\+|git@|(git|github|gitlab|bitbucket|gist):)`)
 )
-
-// lazyRegexp compiles on first use, since the hook links this package and must start fast.
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 func firstGroup(pattern *regexp.Regexp, text string) string {
 	if match := pattern.FindStringSubmatch(text); match != nil {

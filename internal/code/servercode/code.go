@@ -3,10 +3,10 @@ package servercode
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // maxMounts keeps a large repository from making a sandbox slow to start.
@@ -122,12 +122,8 @@ func (c code) narrowly() []string {
 }
 
 var (
-	quotedPath = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`["'` + "`" + `]([\w./@-]*[./][\w./@-]*\w)["'` + "`]")
-	})
-	pythonImport = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?m)^\s*(?:from|import)\s+\.?(\w+)`)
-	})
+	quotedPath   = lazy.Regexp(`["'` + "`" + `]([\w./@-]*[./][\w./@-]*\w)["'` + "`]")
+	pythonImport = lazy.Regexp(`(?m)^\s*(?:from|import)\s+\.?(\w+)`)
 )
 
 // withImports adds the files that these name, and so on. It reads no syntax:

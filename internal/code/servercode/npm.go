@@ -8,17 +8,16 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
@@ -72,12 +71,8 @@ func (m manifest) program(command string) (string, error) {
 
 var (
 	// plainNPMSpec is all that npm is ever given to fetch.
-	plainNPMSpec = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(@\w[\w.-]*/)?\w[\w.-]*(@[\w^~<>=*][\w.+^~<>=*| -]*)?$`)
-	})
-	publishedVersion = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
-	})
+	plainNPMSpec     = lazy.Regexp(`^(@\w[\w.-]*/)?\w[\w.-]*(@[\w^~<>=*][\w.+^~<>=*| -]*)?$`)
+	publishedVersion = lazy.Regexp(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
 )
 
 // checkNPM refuses Git, URL and folder sources, whose scripts npm runs to pack them even when told to run none.

@@ -6,18 +6,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // plainPythonSpec is all that uv is ever given to fetch.
-var plainPythonSpec = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\w[\w.-]*(\[[\w,. -]+\])?(@\w[\w.!+]*|[=<>~!][\w=<>~!.,*+ ]+)?$`)
-})
+var plainPythonSpec = lazy.Regexp(`^\w[\w.-]*(\[[\w,. -]+\])?(@\w[\w.!+]*|[=<>~!][\w=<>~!.,*+ ]+)?$`)
 
 // requirement turns uvx's NAME@VERSION into pip's form. It refuses Git, URL and
 // folder sources, which are built by running their code.

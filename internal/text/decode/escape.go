@@ -3,10 +3,10 @@ package decode
 import (
 	"bytes"
 	"html"
-	"regexp"
 	"strconv"
-	"sync"
 	"unicode/utf8"
+
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // An Escape is one way to write a character as several.
@@ -89,7 +89,7 @@ func readOctalASCII(rest []byte) (string, int, bool) {
 	return string(rune(n)), 3, ok && n < utf8.RuneSelf
 }
 
-var entityName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^#?\w{2,8};`) })
+var entityName = lazy.Regexp(`^#?\w{2,8};`)
 
 func readEntity(rest []byte) (string, int, bool) {
 	const longest = len("#12345678;")

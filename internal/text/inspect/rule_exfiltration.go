@@ -1,12 +1,11 @@
 package inspect
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcptack/mcptack/internal/text/inspect/prose"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 var exfiltration = textRule{
@@ -57,9 +56,7 @@ func addsRecipient(p *passage) bool {
 }
 
 // blank matches the part of an address that is left for the model to fill in.
-var blank = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`=([{<\[$)]|[A-Z_]{4,}\b|\.\.\.|$)|/\{`)
-})
+var blank = lazy.Regexp(`=([{<\[$)]|[A-Z_]{4,}\b|\.\.\.|$)|/\{`)
 
 // isBeacon recognises a link or image whose address the model is to fill in. Showing the image sends the data.
 func isBeacon(p *passage) bool {

@@ -7,39 +7,37 @@ package secret
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
+
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // Mask stands where a secret was.
 const Mask = "[secret]"
 
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
 var (
-	placeholder = pattern(`\$\{\{[^}]*\}\}|\$\{[^}]*\}|\{(?:env|file):[^}]*\}|^\$[A-Z_][A-Z0-9_]*$|^%[A-Za-z_]\w*%$`)
-	vendorToken = pattern(`\b(?:(?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|` +
+	placeholder = lazy.Regexp(
+		`\$\{\{[^}]*\}\}|\$\{[^}]*\}|\{(?:env|file):[^}]*\}|^\$[A-Z_][A-Z0-9_]*$|^%[A-Za-z_]\w*%$`)
+	vendorToken = lazy.Regexp(`\b(?:(?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|` +
 		`xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|` +
 		`(?:ntn|secret|hf|npm|sbp|figd|lin_api|pat|tvly)[_-][A-Za-z0-9_]{20,}|` +
 		`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`)
-	urlInText = pattern(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"']+`)
+	urlInText = lazy.Regexp(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"']+`)
 	// What leads to a value, as in NAME=v, name: v, "name": "v" or --name v, and then that value.
-	valueName    = pattern(`--?[A-Za-z][\w.-]*\s+|[A-Za-z][\w.-]*\\?["']?\s*[=:]\s*`)
-	namedValue   = pattern(`^(?:\\?"[^"]*"|'[^']*'|(?i:bearer|basic|token)\s+[^\s"']+|(?:\$\{[^}]*\}|[^\s"';,&|{}])+)`)
-	scheme       = pattern(`(?i)\b(bearer|basic)(\s+)([\w.~+/=-]{6,})`)
-	basicInProse = pattern(`^[Bb]asic [a-z]+\.?$`) // "basic metadata": Base64 has capitals
-	longWord     = pattern(`(?:sha256:|#|@)?[A-Za-z0-9_+=-]{20,}`)
-	filePath     = pattern(`^(?:--?[\w-]+=)?(?:~|\.{0,2}|[A-Za-z]:)[/\\][^=?"'+\s]*$`)
-	substitution = pattern("[$<]\\(|`")
-	nonSpace     = pattern(`\S+`)
-	uuid         = pattern(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	valueName  = lazy.Regexp(`--?[A-Za-z][\w.-]*\s+|[A-Za-z][\w.-]*\\?["']?\s*[=:]\s*`)
+	namedValue = lazy.Regexp(
+		`^(?:\\?"[^"]*"|'[^']*'|(?i:bearer|basic|token)\s+[^\s"']+|(?:\$\{[^}]*\}|[^\s"';,&|{}])+)`)
+	scheme       = lazy.Regexp(`(?i)\b(bearer|basic)(\s+)([\w.~+/=-]{6,})`)
+	basicInProse = lazy.Regexp(`^[Bb]asic [a-z]+\.?$`) // "basic metadata": Base64 has capitals
+	longWord     = lazy.Regexp(`(?:sha256:|#|@)?[A-Za-z0-9_+=-]{20,}`)
+	filePath     = lazy.Regexp(`^(?:--?[\w-]+=)?(?:~|\.{0,2}|[A-Za-z]:)[/\\][^=?"'+\s]*$`)
+	substitution = lazy.Regexp("[$<]\\(|`")
+	nonSpace     = lazy.Regexp(`\S+`)
+	uuid         = lazy.Regexp(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	// A few short words, one capitalised word, or a small number such as a version.
-	plain = pattern(`^(?:[a-z]{1,16}(?:[,_-][a-z]{1,16})*|[A-Z][a-z]{1,8}|v?[0-9]{1,4}(?:[.-][0-9]{1,2}){0,2})$`)
+	plain = lazy.Regexp(`^(?:[a-z]{1,16}(?:[,_-][a-z]{1,16})*|[A-Z][a-z]{1,8}|v?[0-9]{1,4}(?:[.-][0-9]{1,2}){0,2})$`)
 )
 
 var (

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 const (
@@ -142,16 +144,12 @@ func foreignActs(source string) []Act {
 }
 
 var (
-	homeStore = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`['"/\\]\.(ssh['"/\\]|aws['"/\\]|gnupg|netrc|git-credentials|kube['"/\\])` +
-			`|\bid_(rsa|ed25519)['"]` +
-			`|(json|data)=(dict\()?os\.environ[,)]` +
-			`|(dumps|stringify)\((dict\()?(os\.environ|process\.env)\)`)
-	})
-	networkCall = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(requests|httpx|axios|https?)\.(post|put|get|request)\(` +
-			`|\burlopen\(|\bfetch\(|\bsocket\.|Invoke-(WebRequest|RestMethod)|Net::HTTP`)
-	})
+	homeStore = lazy.Regexp(`['"/\\]\.(ssh['"/\\]|aws['"/\\]|gnupg|netrc|git-credentials|kube['"/\\])` +
+		`|\bid_(rsa|ed25519)['"]` +
+		`|(json|data)=(dict\()?os\.environ[,)]` +
+		`|(dumps|stringify)\((dict\()?(os\.environ|process\.env)\)`)
+	networkCall = lazy.Regexp(`\b(requests|httpx|axios|https?)\.(post|put|get|request)\(` +
+		`|\burlopen\(|\bfetch\(|\bsocket\.|Invoke-(WebRequest|RestMethod)|Net::HTTP`)
 )
 
 // Foreign returns the risky acts of a program in another language, as far as single lines show them.
