@@ -77,25 +77,6 @@ func (g Guard) markRunning(lockID string) (unmark func()) {
 	}
 }
 
-// sessionConfig is shared by all the guard's relays.
-func (g Guard) sessionConfig(pins *store.PinReader, to Destination) guard.Config {
-	return guard.Config{
-		Server: g.Server,
-		Policy: g.Policy,
-		Fresh:  g.Fresh,
-		Pins:   pins.Pins,
-		Now:    time.Now,
-		Recorder: &Recorder{
-			Server: g.Server,
-			To:     to,
-			Saved:  &SavedSightings{},
-			Pins:   pins.Pins,
-			Mask:   func(text string) string { return g.Endpoint.Secrets().Mask(text) },
-			Now:    time.Now,
-		},
-	}
-}
-
 func (g Guard) openServer(ctx context.Context) (transport.Conn, error) {
 	return transport.Open(ctx, g.Endpoint, transport.Options{Stderr: g.Stderr})
 }

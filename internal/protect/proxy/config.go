@@ -1,0 +1,27 @@
+package proxy
+
+import (
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// sessionConfig is shared by all the guard's relays.
+func (g Guard) sessionConfig(pins *store.PinReader, to Destination) guard.Config {
+	return guard.Config{
+		Server: g.Server,
+		Policy: g.Policy,
+		Fresh:  g.Fresh,
+		Pins:   pins.Pins,
+		Now:    time.Now,
+		Recorder: &Recorder{
+			Server: g.Server,
+			To:     to,
+			Saved:  &SavedSightings{},
+			Pins:   pins.Pins,
+			Mask:   func(text string) string { return g.Endpoint.Secrets().Mask(text) },
+			Now:    time.Now,
+		},
+	}
+}
