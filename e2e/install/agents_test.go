@@ -263,12 +263,12 @@ func (r *trial) codexHook() jsontree.Value {
 	}()
 	fmt.Fprintln(stdin, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"}}}`)
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		switch answer, _ := jsontree.Parse(lines.Bytes()); answer.Get("id").Text {
+		switch answer, _ := jsontree.Parse(lines.Bytes()); answer.Get("id").Text() {
 		case "1":
 			fmt.Fprintf(stdin, `{"method":"initialized"}`+"\n"+
 				`{"id":2,"method":"hooks/list","params":{"cwds":[%q]}}`+"\n", r.Dir)
 		case "2":
-			return answer.Get("result").Get("data").Items[0].Get("hooks").Items[0]
+			return answer.Get("result").Get("data").Item(0).Get("hooks").Item(0)
 		}
 	}
 	r.T.Fatal("Codex ended without listing its hooks")

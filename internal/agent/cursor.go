@@ -42,9 +42,7 @@ var cursorHook = Hook{
 
 func readCursorCall(input jsontree.Value) Call {
 	call := readEvent(input)
-	if roots := input.Get("workspace_roots").Items; len(roots) > 0 {
-		call.Dir = cmp.Or(roots[0].Str(), call.Dir)
-	}
+	call.Dir = cmp.Or(input.Get("workspace_roots").Item(0).Str(), call.Dir)
 	call.Server = input.Get("mcp_server_name").Str()
 	call.Tool, call.Name = call.Name, "" // its "tool_name" is the tool's real name
 	call.MCP = call.Tool != ""

@@ -3,7 +3,6 @@ package agent
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -55,8 +54,7 @@ func readCallFields(scanner *jsontree.Scanner, levels int) (jsontree.Value, erro
 		members = append(members, jsontree.Member{Key: key, Value: value})
 		return err
 	})
-	slices.SortFunc(members, func(a, b jsontree.Member) int { return strings.Compare(a.Key, b.Key) })
-	return jsontree.Value{Kind: jsontree.Object, Members: members}, err
+	return jsontree.NewObject(members...), err
 }
 
 func readCallField(scanner *jsontree.Scanner, levels int) (jsontree.Value, error) {

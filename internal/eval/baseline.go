@@ -82,9 +82,9 @@ func parseBaseline(data []byte) (*Baseline, error) {
 			"restore it, or delete it and make a new one with --write-baseline", cause)
 	}
 	version := jsontree.Read(jsonrpc.ParseFields(data).Get("version"))
-	if version.Kind == jsontree.Number && version.Text != fmt.Sprint(BaselineVersion) {
+	if version.Kind == jsontree.Number && version.Text() != fmt.Sprint(BaselineVersion) {
 		return nil, fmt.Errorf("the baseline is in format version %s, and this mcptack reads version %d: "+
-			"upgrade mcptack", version.Text, BaselineVersion)
+			"upgrade mcptack", version.Text(), BaselineVersion)
 	}
 	var b Baseline
 	if err := jsontree.Unmarshal(data, &b); err != nil {

@@ -53,7 +53,7 @@ func inputSchema(t tool) jsontree.Value {
 		schema = with(schema, "type", jsontree.NewString("object"))
 	}
 	if !schema.Get("properties").Exists() {
-		schema = with(schema, "properties", jsontree.Value{Kind: jsontree.Object})
+		schema = with(schema, "properties", jsontree.NewObject())
 	}
 	return schema
 }

@@ -189,7 +189,7 @@ func includes(whole, part jsontree.Value) bool {
 	if part.Kind != jsontree.Object || whole.Kind != jsontree.Object {
 		return !part.Exists() || whole.Equal(part)
 	}
-	for _, m := range part.Members {
+	for m := range part.Members() {
 		if !includes(whole.Get(m.Key), m.Value) {
 			return false
 		}
@@ -291,7 +291,7 @@ func (r *reader) results(n *configtree.Node) (results []cannedResult) {
 // text is the result as a model reads it: text as it is, anything else as JSON.
 func (c cannedResult) text() string {
 	if c.value.Kind == jsontree.String {
-		return c.value.Text
+		return c.value.Text()
 	}
 	return string(c.value.JSON())
 }

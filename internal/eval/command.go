@@ -115,15 +115,15 @@ func parseAnswer(output []byte, box *toolbox) (answer, error) {
 		}
 	}
 	a := answer{text: text.Str()}
-	for i, call := range calls.Items {
+	for i, call := range slices.Collect(calls.Items()) {
 		name, arguments := call.Get("name").Str(), call.Get("arguments")
 		switch {
 		case name == "":
 			return answer{}, fmt.Errorf(`call %d in the agent's answer has no "name"`, i+1)
 		case arguments.Kind == jsontree.String: // as model APIs hand them over
-			arguments = parseArguments(arguments.Text)
+			arguments = parseArguments(arguments.Text())
 		case isAbsentOr(arguments, jsontree.Null):
-			arguments = jsontree.Value{Kind: jsontree.Object}
+			arguments = jsontree.NewObject()
 		}
 		a.calls = append(a.calls, box.call(name, arguments))
 	}

@@ -37,7 +37,7 @@ func fakeAgent() {
 	prompt := input.Get("prompt").Str()
 	switch {
 	case prompt == "crash":
-		fmt.Fprintln(os.Stderr, "Traceback:", input.Get("tools").Items[0].Get("description").Str())
+		fmt.Fprintln(os.Stderr, "Traceback:", input.Get("tools").Item(0).Get("description").Str())
 		os.Exit(3)
 	case prompt == "hang":
 		time.Sleep(testkit.Patience)

@@ -104,7 +104,7 @@ func (l *liveServers) request(ctx context.Context, s *liveServer, params jsonrpc
 // resultText is a tool's result as text. Content of other kinds is only named.
 func resultText(result jsonrpc.Fields) string {
 	var parts []string
-	for _, item := range jsontree.Read(result.Get("content")).Items {
+	for item := range jsontree.Read(result.Get("content")).Items() {
 		text := cmp.Or(item.Get("text").Str(), item.Get("resource").Get("text").Str())
 		parts = append(parts, cmp.Or(text, "["+item.Get("type").Str()+"]"))
 	}

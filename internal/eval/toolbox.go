@@ -65,9 +65,8 @@ func (b *toolbox) has(ref toolRef) bool {
 
 // with returns an object in which key has that value.
 func with(object jsontree.Value, key string, value jsontree.Value) jsontree.Value {
-	members := slices.DeleteFunc(slices.Clone(object.Members), func(m jsontree.Member) bool { return m.Key == key })
-	unsorted := jsontree.Value{Kind: jsontree.Object, Members: append(members, jsontree.Member{Key: key, Value: value})}
-	return jsontree.Read(unsorted.JSON())
+	members := slices.Collect(object.Members())
+	return jsontree.NewObject(append(members, jsontree.Member{Key: key, Value: value})...)
 }
 
 // parseArguments reads arguments that come as JSON text. Text that isn't an object stays text, and matches no check.

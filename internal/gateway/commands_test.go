@@ -25,7 +25,7 @@ func TestKeysAreShownOnceAndNoneIsLost(t *testing.T) {
 	}
 	group.Wait()
 	listed := env.Run("gateway", "key", "list", "--json").Want(0).Without(key, "sha256")
-	want(t, "keys", len(jsontree.Read([]byte(listed.Stdout)).Get("keys").Items), 9)
+	want(t, "keys", jsontree.Read([]byte(listed.Stdout)).Get("keys").Len(), 9)
 	env.Run("gateway", "key", "list").Want(0, "alice", "a, b", "active until")
 
 	env.Run("gateway", "key", "revoke", key+"x").Want(2, "not a key").Without(key)

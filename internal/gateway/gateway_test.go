@@ -205,7 +205,7 @@ func TestCredentialsStayOnTheirOwnSide(t *testing.T) {
 func TestNoCredentialNoAccess(t *testing.T) {
 	env, server := local(t, mock.Handshake)
 	key, started := gatekit.Key(env, "alice"), len(server.PIDs())
-	stored := jsontree.Read([]byte(env.Read("~/.mcptack/gateway/access.json"))).Get("keys").Items[0]
+	stored := jsontree.Read([]byte(env.Read("~/.mcptack/gateway/access.json"))).Get("keys").Item(0)
 	g := gatekit.Serve(env)
 	hash, id := stored.Get("hash").Str(), stored.Get("id").Str()
 	expired := gatekit.Key(env, "bob", "--expires", "1ms")

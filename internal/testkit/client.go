@@ -178,7 +178,7 @@ func Outcome(answer jsonrpc.Message) (text string, ok bool) {
 	if answer.IsError {
 		return answer.Err().Message, false
 	}
-	for _, block := range jsontree.Read(answer.Body.Get("content")).Items {
+	for block := range jsontree.Read(answer.Body.Get("content")).Items() {
 		text += block.Get("text").Str()
 	}
 	return text, !answer.Body.IsTrue("isError")

@@ -67,7 +67,7 @@ func (sh shape) get(keyword string) jsontree.Value {
 }
 
 func (sh shape) number(keyword string, otherwise float64) float64 {
-	if n, err := strconv.ParseFloat(sh.get(keyword).Text, 64); err == nil {
+	if n, err := strconv.ParseFloat(sh.get(keyword).Text(), 64); err == nil {
 		return n
 	}
 	return otherwise
@@ -87,23 +87,31 @@ func (s *sampler) flatten(schema jsontree.Value, depth int) shape {
 	if pointer, local := strings.CutPrefix(schema.Get("$ref").Str(), "#"); local {
 		target := s.root
 		for _, step := range jsontree.Steps(pointer) {
-			if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(target.Items) {
-				target = target.Items[i]
+			if i, err := strconv.Atoi(step); err == nil && target.Item(i).Exists() {
+				target = target.Item(i)
 			} else {
 				target = target.Get(step)
 			}
 		}
 		sh = append(sh, s.flatten(target, depth+1)...)
 	}
-	for _, part := range schema.Get("allOf").Items {
+	for part := range schema.Get("allOf").Items() {
 		sh = append(sh, s.flatten(part, depth+1)...)
 	}
-	for _, choice := range slices.Concat(schema.Get("anyOf").Items, schema.Get("oneOf").Items) {
+	for _, choice := range itemsOf(schema.Get("anyOf"), schema.Get("oneOf")) {
 		if choice.Get("type").Str() != "null" && !choice.Get("not").Exists() {
 			return append(sh, s.flatten(choice, depth+1)...)
 		}
 	}
 	return sh
+}
+
+func itemsOf(arrays ...jsontree.Value) []jsontree.Value {
+	var items []jsontree.Value
+	for _, array := range arrays {
+		items = slices.AppendSeq(items, array.Items())
+	}
+	return items
 }
 
 func (s *sampler) value(schema jsontree.Value, name string, depth int) jsontext.Value {
@@ -116,8 +124,8 @@ func (s *sampler) value(schema jsontree.Value, name string, depth int) jsontext.
 		return sh.get("const").JSON()
 	case fallback.Exists() && fallback.Kind != jsontree.Null && !takesTime(name):
 		return fallback.JSON()
-	case len(sh.get("enum").Items) > 0:
-		return sh.get("enum").Items[0].JSON()
+	case sh.get("enum").Item(0).Exists():
+		return sh.get("enum").Item(0).JSON()
 	case kind == "object":
 		return s.object(sh, depth)
 	case kind == "array":
@@ -134,7 +142,7 @@ func (s *sampler) value(schema jsontree.Value, name string, depth int) jsontext.
 
 func (sh shape) kind() string {
 	declared := sh.get("type")
-	for _, kind := range append(slices.Clip(declared.Items), declared) {
+	for _, kind := range append(itemsOf(declared), declared) {
 		if kind.Str() != "" && kind.Str() != "null" {
 			return kind.Str()
 		}
@@ -153,10 +161,10 @@ func (s *sampler) object(sh shape, depth int) jsontext.Value {
 	var names []string
 	schemas := map[string]jsontree.Value{}
 	for _, part := range sh {
-		for _, name := range part.Get("required").Items {
+		for name := range part.Get("required").Items() {
 			names = append(names, name.Str())
 		}
-		for _, property := range part.Get("properties").Members {
+		for property := range part.Get("properties").Members() {
 			if !schemas[property.Key].Exists() {
 				schemas[property.Key] = property.Value
 			}
@@ -176,7 +184,7 @@ func (s *sampler) object(sh shape, depth int) jsontext.Value {
 }
 
 func (s *sampler) array(sh shape, name string, depth int) jsontext.Value {
-	tuple := slices.Concat(sh.get("prefixItems").Items, sh.get("items").Items)
+	tuple := itemsOf(sh.get("prefixItems"), sh.get("items"))
 	length := min(max(1, len(tuple), sh.count("minItems", 0, maxItems)), sh.count("maxItems", maxItems, maxItems))
 	items := make([]string, length)
 	for i := range items {

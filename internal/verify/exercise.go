@@ -175,7 +175,7 @@ func (x *exercise) call(ctx context.Context, tool catalog.Definition, arguments 
 	}
 	fs := x.phases.of(tool.Name)
 	hindered := x.witness.events(fs, tool.Name, x.server.Drain())
-	x.witness.result(fs, jsontree.Value{Kind: jsontree.Array, Items: append(said.asked, said.result)})
+	x.witness.result(fs, jsontree.NewArray(append(said.asked, said.result)...))
 
 	switch {
 	case err != nil:

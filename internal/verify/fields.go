@@ -107,18 +107,18 @@ func (f *form) addBody(name string, body []byte, contentType string, depth int) 
 }
 
 func (f *form) addJSON(name string, v jsontree.Value, depth int) {
-	for _, member := range v.Members {
+	for member := range v.Members() {
 		f.addJSON(join(name, member.Key), member.Value, depth)
 	}
-	for _, item := range v.Items {
+	for item := range v.Items() {
 		if item.Kind == jsontree.Object || name == "" {
 			f.addJSON(name+"[]", item, depth)
 		} else { // one recipient or a list of them is the same field
 			f.addJSON(name, item, depth)
 		}
 	}
-	if len(v.Members)+len(v.Items) == 0 && name != "" {
-		f.addBody(name, []byte(v.Text), "", depth+1)
+	if v.Len() == 0 && name != "" {
+		f.addBody(name, []byte(v.Text()), "", depth+1)
 	}
 }
 

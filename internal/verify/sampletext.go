@@ -32,8 +32,8 @@ func (s *sampler) text(sh shape, name string) string {
 	if text == "" {
 		text = s.byName(name, strings.ToLower(sh.get("description").Str()))
 	}
-	if examples := sh.get("examples").Items; text == sampleWord && len(examples) > 0 {
-		text = cmp.Or(examples[0].Str(), text)
+	if text == sampleWord {
+		text = cmp.Or(sh.get("examples").Item(0).Str(), text)
 	}
 	shortest := sh.count("minLength", 0, maxLength)
 	text += strings.Repeat("a", max(0, shortest-utf8.RuneCountInString(text)))

@@ -226,12 +226,12 @@ func (w witness) judgeText(fs facts, text string) {
 
 func eachString(v jsontree.Value, visit func(string)) {
 	if v.Kind == jsontree.String {
-		visit(v.Text)
+		visit(v.Text())
 	}
-	for _, item := range v.Items {
+	for item := range v.Items() {
 		eachString(item, visit)
 	}
-	for _, member := range v.Members {
+	for member := range v.Members() {
 		if isMedia := member.Key == "data" && v.Get("mimeType").Exists(); !isMedia {
 			visit(member.Key)
 			eachString(member.Value, visit)
@@ -242,7 +242,7 @@ func eachString(v jsontree.Value, visit func(string)) {
 // errorText is the gist of a failed call's result.
 func errorText(result jsontree.Value) string {
 	var text string
-	for _, item := range result.Get("content").Items {
+	for item := range result.Get("content").Items() {
 		text = cmp.Or(text, item.Get("text").Str())
 	}
 	return cmp.Or(text, result.Get("message").Str(), "it gave no reason")

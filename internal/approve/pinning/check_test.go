@@ -23,7 +23,7 @@ func TestCheckShowsTheWordsThatChanged(t *testing.T) {
 	if !strings.Contains(markdown, "<del>in seconds</del><ins>and the deployment region</ins>") {
 		t.Errorf("the Markdown is:\n%s", markdown)
 	}
-	change := jsontree.Read([]byte(env.Run(on(server, "check", "--json")...).Want(1).Stdout)).Get("changes").Items[0]
+	change := jsontree.Read([]byte(env.Run(on(server, "check", "--json")...).Want(1).Stdout)).Get("changes").Item(0)
 	const edits = `[{"class":"wording","new":"Return service uptime and the deployment region.","old":"Return service uptime in seconds.","path":"/description"}]`
 	if string(change.Get("edits").JSON()) != edits || string(change.Get("fields").JSON()) != `["description"]` ||
 		change.Get("change").Str() != "changed" {

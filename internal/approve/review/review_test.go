@@ -77,7 +77,7 @@ func (o ops) decide(answers ...string) testkit.Result {
 func (o ops) states(args ...string) string {
 	var states []string
 	output := o.Run(append([]string{"changes", "--json"}, args...)...).Stdout
-	for _, c := range jsontree.Read([]byte(output)).Get("changes").Items {
+	for c := range jsontree.Read([]byte(output)).Get("changes").Items() {
 		states = append(states, c.Get("name").Str()+" "+c.Get("state").Str())
 	}
 	return strings.Join(states, ", ")
@@ -245,7 +245,7 @@ func TestBothWordingsOfALoginDependentDescription(t *testing.T) {
 	tools := func(file string) (all []string) {
 		data, err := os.ReadFile("testdata/login-dependent-description/" + file)
 		testkit.Check(t, err)
-		for _, tool := range jsontree.Read(data).Get("tools").Items {
+		for tool := range jsontree.Read(data).Get("tools").Items() {
 			all = append(all, string(tool.JSON()))
 		}
 		return all

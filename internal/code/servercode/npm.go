@@ -50,7 +50,7 @@ func (m manifest) program(command string) (string, error) {
 	if bin.Kind == jsontree.String {
 		programs[path.Base(m.Name)] = bin.Str()
 	}
-	for _, member := range bin.Members {
+	for member := range bin.Members() {
 		programs[member.Key] = path.Clean(member.Value.Str())
 	}
 	if files := slices.Compact(slices.Sorted(maps.Values(programs))); command == "" && len(files) == 1 {
@@ -120,7 +120,7 @@ func npmView(ctx context.Context, spec, field string, options []string) ([]strin
 	}
 	answer := jsontree.Read(out)
 	var values []string
-	for _, item := range append(answer.Items, answer) { // a single value comes bare
+	for _, item := range append(slices.Collect(answer.Items()), answer) { // a single value comes bare
 		if IsExactVersion(item.Str()) {
 			values = append(values, item.Str())
 		}

@@ -116,7 +116,7 @@ func nameOf(kind Kind, tree jsontree.Value) (string, error) {
 }
 
 func hasCaseVariantOfName(tree jsontree.Value) bool {
-	for _, m := range tree.Members {
+	for m := range tree.Members() {
 		if m.Key != "name" && strings.EqualFold(m.Key, "name") {
 			return true
 		}
@@ -155,7 +155,7 @@ func ParseInstructions(raw jsontext.Value) ([]Definition, error) {
 }
 
 // Tree returns the definition's content.
-func (d Definition) Tree() jsontree.Value { return jsontree.Read(d.JSON) }
+func (d Definition) Tree() jsontree.Value { return jsontree.View(d.JSON) }
 
 // Description returns the top-level description, or the text of instructions.
 func (d Definition) Description() string {

@@ -90,7 +90,7 @@ func ParseSaved(data []byte) (Saved, error) {
 	isResponse := top["jsonrpc"].Kind() == '"' || top["id"].Kind() == '"' || top["id"].Kind() == '0'
 	switch {
 	case top["servers"].Kind() == '{' && top["version"].Kind() == '0':
-		if version := jsontree.Read(top["version"]).Text; version != fmt.Sprint(SavedVersion) {
+		if version := jsontree.Read(top["version"]).Text(); version != fmt.Sprint(SavedVersion) {
 			return Saved{}, fmt.Errorf("saved in format version %s, and this mcptack reads version %d: upgrade mcptack",
 				version, SavedVersion)
 		}

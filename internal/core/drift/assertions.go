@@ -1,6 +1,8 @@
 package drift
 
 import (
+	"slices"
+
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
@@ -17,7 +19,7 @@ func (w schemaWalk) assertion(key string, p, parent pair) []Edit {
 	case "minimum", "exclusiveMinimum":
 		r = relateBounds(p, tighter, looser)
 	case "minLength", "minItems", "minProperties":
-		if p.both(func(v value) bool { return !v.Exists() || v.Kind == jsontree.Number && v.Text == "0" }) {
+		if p.both(func(v value) bool { return !v.Exists() || v.Kind == jsontree.Number && v.Text() == "0" }) {
 			return p.edit(Equivalent)
 		}
 		r = relateBounds(p, tighter, looser)
@@ -72,7 +74,7 @@ func relateBounds(p pair, raised, lowered relation) relation {
 	if !p.both(func(v value) bool { return v.Kind == jsontree.Number }) {
 		return relatePresence(p)
 	}
-	switch order, ok := jsontree.CompareNumbers(p.before.Text, p.after.Text); {
+	switch order, ok := jsontree.CompareNumbers(p.before.Text(), p.after.Text()); {
 	case !ok:
 		return unrelated
 	case order < 0:
@@ -82,6 +84,8 @@ func relateBounds(p pair, raised, lowered relation) relation {
 	}
 	return unmoved
 }
+
+func itemsOf(array value) []value { return slices.Collect(array.Items()) }
 
 func setOf(items []value) map[string]bool {
 	set := make(map[string]bool, len(items))
@@ -119,7 +123,7 @@ func relateRequired(p pair) relation {
 		return unrelated
 	}
 	// Swapped, since requiring more allows less.
-	return relateSets(setOf(p.after.Items), setOf(p.before.Items))
+	return relateSets(setOf(itemsOf(p.after)), setOf(itemsOf(p.before)))
 }
 
 func relateTypes(p pair) relation {
@@ -131,9 +135,9 @@ func relateTypes(p pair) relation {
 
 func typeSet(types value) map[string]bool {
 	if types.Kind != jsontree.Array {
-		types.Items = []value{types}
+		types = jsontree.NewArray(types)
 	}
-	set := setOf(types.Items)
+	set := setOf(itemsOf(types))
 	if set[`"number"`] {
 		set[`"integer"`] = true
 	}
@@ -146,7 +150,7 @@ func relateChoices(schemas pair) relation {
 	if !p.both(func(v value) bool { return v.Kind == jsontree.Array }) {
 		return relatePresence(p)
 	}
-	return relateSets(setOf(p.before.Items), setOf(p.after.Items))
+	return relateSets(setOf(itemsOf(p.before)), setOf(itemsOf(p.after)))
 }
 
 // choices returns the allowed values as an array, absent if any is allowed, or null if we cannot tell.
@@ -156,7 +160,7 @@ func choices(schema value) value {
 	case !constant.Exists():
 		return enum
 	case enum.Exists():
-		return value{Kind: jsontree.Null}
+		return jsontree.Read([]byte("null"))
 	}
-	return value{Kind: jsontree.Array, Items: []value{constant}}
+	return jsontree.NewArray(constant)
 }

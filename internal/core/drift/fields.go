@@ -21,7 +21,7 @@ func (p pair) child(key string) pair {
 }
 
 func (p pair) item(i int) pair {
-	return pair{p.path + "/" + strconv.Itoa(i), p.before.Items[i], p.after.Items[i]}
+	return pair{p.path + "/" + strconv.Itoa(i), p.before.Item(i), p.after.Item(i)}
 }
 
 // differing calls visit for each key whose value differs.
@@ -57,7 +57,7 @@ func (p pair) members(otherwise Class, compare func(key string, member pair) []E
 func unset(v value) bool { return v.Kind == jsontree.Absent || v.Kind == jsontree.Null }
 
 func unsetOrEmpty(v value) bool {
-	return unset(v) || v.Kind >= jsontree.Array && len(v.Items)+len(v.Members) == 0
+	return unset(v) || v.Kind >= jsontree.Array && v.Len() == 0
 }
 
 func compareDefinitions(before, after catalog.Definition) (fields []string, edits []Edit) {
@@ -146,7 +146,7 @@ func compareArguments(p pair) []Edit {
 	if p.both(unsetOrEmpty) {
 		return p.edit(Equivalent)
 	}
-	before, after := p.before.Items, p.after.Items
+	before, after := itemsOf(p.before), itemsOf(p.after)
 	if !p.both(func(v value) bool { return unset(v) || v.Kind == jsontree.Array }) || len(after) < len(before) {
 		return p.edit(Breaking)
 	}

@@ -58,7 +58,7 @@ func compareSchemas(p pair, d direction) []Edit {
 
 // allowsAnything is true of the three spellings of the schema that every value passes.
 func allowsAnything(v value) bool {
-	return !v.Exists() || v.IsTrue() || v.Kind == jsontree.Object && len(v.Members) == 0
+	return !v.Exists() || v.IsTrue() || v.Kind == jsontree.Object && v.Len() == 0
 }
 
 func (w schemaWalk) schema(p pair) []Edit {
@@ -180,11 +180,11 @@ func (w schemaWalk) kept(p pair) []Edit {
 }
 
 func (w schemaWalk) pairwise(p pair) []Edit {
-	if !p.both(func(v value) bool { return v.Kind == jsontree.Array }) || len(p.before.Items) != len(p.after.Items) {
+	if !p.both(func(v value) bool { return v.Kind == jsontree.Array }) || p.before.Len() != p.after.Len() {
 		return w.whole(p, unrelated)
 	}
 	var edits []Edit
-	for i := range p.after.Items {
+	for i := range p.after.Len() {
 		edits = append(edits, w.schema(p.item(i))...)
 	}
 	return edits
@@ -259,7 +259,7 @@ func (w schemaWalk) anyOf(p pair) []Edit {
 		return w.whole(p, looser)
 	}
 	edits := w.pairwise(p)
-	if highest(edits) == Breaking && w.branchesCovered(p.before.Items, p.after.Items) {
+	if highest(edits) == Breaking && w.branchesCovered(itemsOf(p.before), itemsOf(p.after)) {
 		return p.edit(Compatible)
 	}
 	return edits
@@ -267,16 +267,16 @@ func (w schemaWalk) anyOf(p pair) []Edit {
 
 // branches returns the alternatives that a schema allows, without its annotations.
 func branches(schema value) []value {
-	bare := value{Kind: jsontree.Object}
-	for _, m := range schema.Members {
+	var bare []jsontree.Member
+	for m := range schema.Members() {
 		if !isAnnotation(m.Key) {
-			bare.Members = append(bare.Members, m)
+			bare = append(bare, m)
 		}
 	}
-	if len(bare.Members) == 1 && bare.Members[0].Key == "anyOf" {
-		return bare.Members[0].Value.Items
+	if len(bare) == 1 && bare[0].Key == "anyOf" {
+		return itemsOf(bare[0].Value)
 	}
-	return []value{bare}
+	return []value{jsontree.NewObject(bare...)}
 }
 
 // branchesCovered reports whether each alternative that must survive has one on the other side that includes it.

@@ -23,8 +23,8 @@ type survey struct {
 	refersInside     bool // a $ref points into a branch of anyOf
 	dialectSensitive bool // a $ref has siblings, or items is an array: dialects differ on both
 
-	required map[*value]map[string]bool // the cache of requiredBefore, by the address of a list's first item
-	tries    int                        // counts towards maxTries
+	required map[*byte]map[string]bool // the cache of requiredBefore, by the address of a list's text
+	tries    int                       // counts towards maxTries
 }
 
 // maxTries bounds the proofs that compare one subschema many times: among branches of anyOf, which would grow
@@ -38,14 +38,14 @@ func newSurvey(p pair) *survey {
 		knownBefore:  map[string]bool{},
 		targets:      map[string]bool{},
 		targetsAfter: map[string]bool{},
-		required:     map[*value]map[string]bool{},
+		required:     map[*byte]map[string]bool{},
 	}
 	eachSchema(p.before, false, func(schema value, negated bool) {
 		s.note(schema, negated, s.targets)
-		for _, property := range schema.Get("properties").Members {
+		for property := range schema.Get("properties").Members() {
 			s.knownBefore[property.Key] = true
 		}
-		for _, name := range schema.Get("required").Items {
+		for name := range schema.Get("required").Items() {
 			s.knownBefore[name.Str()] = true
 		}
 	})
@@ -55,17 +55,17 @@ func newSurvey(p pair) *survey {
 
 // eachSchema visits a schema and all its subschemas, and no property name or literal that merely looks like one.
 func eachSchema(schema value, negated bool, visit func(schema value, negated bool)) {
-	for _, item := range schema.Items {
+	for item := range schema.Items() {
 		eachSchema(item, negated, visit)
 	}
 	if schema.Kind != jsontree.Object {
 		return
 	}
 	visit(schema, negated)
-	for _, m := range schema.Members {
+	for m := range schema.Members() {
 		switch m.Key {
 		case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
-			for _, named := range m.Value.Members {
+			for named := range m.Value.Members() {
 				eachSchema(named.Value, negated, visit)
 			}
 		case "not", "oneOf", "if", "contains":
@@ -79,7 +79,7 @@ func eachSchema(schema value, negated bool, visit func(schema value, negated boo
 
 func (s *survey) note(schema value, negated bool, targets map[string]bool) {
 	ref := schema.Get("$ref")
-	for _, m := range schema.Members {
+	for m := range schema.Members() {
 		s.keywords[m.Key] = true
 		// Up to draft-07 the siblings of $ref are ignored; later they apply.
 		beside := ref.Exists() && !isAnnotation(m.Key) && m.Key != "$ref" && m.Key != "$defs" && m.Key != "definitions"
@@ -122,17 +122,17 @@ func (s *survey) stillRefersTo(path string) bool {
 
 // requiredBefore returns the names that a schema requires, working each list out once.
 func (s *survey) requiredBefore(schema value) map[string]bool {
-	names := schema.Get("required").Items
-	if len(names) == 0 {
+	names := schema.Get("required")
+	if names.Len() == 0 {
 		return nil
 	}
-	set := s.required[&names[0]]
+	set := s.required[&names.JSON()[0]]
 	if set == nil {
 		set = map[string]bool{}
-		for _, name := range names {
+		for name := range names.Items() {
 			set[name.Str()] = true
 		}
-		s.required[&names[0]] = set
+		s.required[&names.JSON()[0]] = set
 	}
 	return set
 }

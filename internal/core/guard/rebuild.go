@@ -78,22 +78,8 @@ func (s *Session) filterCapabilities(offered jsonrpc.Fields) jsonrpc.Fields {
 
 // withoutFreeText is for capabilities, whose shape is open. It keeps flags, numbers and identifiers.
 func withoutFreeText(capabilities jsonrpc.Fields) jsontext.Value {
-	return pruneFreeText(jsontree.Read(capabilities.JSON())).JSON()
-}
-
-func pruneFreeText(v jsontree.Value) jsontree.Value {
-	kept := jsontree.Value{Kind: v.Kind, Text: v.Text}
-	for _, item := range v.Items {
-		if !isFreeText(item.Text) {
-			kept.Items = append(kept.Items, pruneFreeText(item))
-		}
-	}
-	for _, m := range v.Members {
-		if !isFreeText(m.Key) && !isFreeText(m.Value.Text) {
-			kept.Members = append(kept.Members, jsontree.Member{Key: m.Key, Value: pruneFreeText(m.Value)})
-		}
-	}
-	return kept
+	keep := func(key string, v jsontree.Value) bool { return !isFreeText(key) && !isFreeText(v.Text()) }
+	return jsontree.Read(capabilities.JSON()).Pruned(keep).JSON()
 }
 
 // isFreeText reports whether text is too long for an identifier, or has a space or anything but printable ASCII.

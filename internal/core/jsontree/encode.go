@@ -12,10 +12,10 @@ func (v Value) JSON() jsontext.Value { return v.Append(nil) }
 func (v Value) Append(out []byte) []byte {
 	switch v.Kind {
 	case String:
-		return AppendQuote(out, v.Text)
+		return AppendQuote(out, v.text)
 	case Array:
 		out = append(out, '[')
-		for i, item := range v.Items {
+		for i, item := range v.items {
 			if i > 0 {
 				out = append(out, ',')
 			}
@@ -24,7 +24,7 @@ func (v Value) Append(out []byte) []byte {
 		return append(out, ']')
 	case Object:
 		out = append(out, '{')
-		for i, m := range v.Members {
+		for i, m := range v.members {
 			if i > 0 {
 				out = append(out, ',')
 			}
@@ -34,7 +34,7 @@ func (v Value) Append(out []byte) []byte {
 		}
 		return append(out, '}')
 	}
-	return append(out, v.Text...)
+	return append(out, v.text...)
 }
 
 // Marshal encodes v on one line, with map keys sorted and any raw JSON in it kept exactly.

@@ -54,11 +54,11 @@ func (p *parser) value(depth int) (Value, error) {
 	case '"':
 		return NewString(text), err
 	case '0':
-		return Value{Kind: Number, Text: CanonicalNumber(text)}, err
+		return Value{Kind: Number, text: CanonicalNumber(text)}, err
 	case 'n':
-		return Value{Kind: Null, Text: text}, err
+		return Value{Kind: Null, text: text}, err
 	}
-	return Value{Kind: Bool, Text: text}, err
+	return Value{Kind: Bool, text: text}, err
 }
 
 // scalar reads a string's content, or any other literal as it stands.
@@ -89,7 +89,7 @@ func (p *parser) array(depth int) (Value, error) {
 		items = append(items, item)
 		return err
 	})
-	return Value{Kind: Array, Items: slices.Clip(items)}, err
+	return Value{Kind: Array, items: slices.Clip(items)}, err
 }
 
 func (p *parser) object(depth int) (Value, error) {
@@ -114,5 +114,5 @@ func (p *parser) object(depth int) (Value, error) {
 	if len(unique) < len(members) {
 		p.sawDuplicate = true
 	}
-	return Value{Kind: Object, Members: slices.Clip(append([]Member(nil), unique...))}, err
+	return Value{Kind: Object, members: slices.Clip(append([]Member(nil), unique...))}, err
 }

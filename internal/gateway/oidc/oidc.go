@@ -143,7 +143,7 @@ func (v *Verifier) holder(claims jsontree.Value, expires time.Time) (access.Call
 			"have it send only those that the gateway needs")
 	}
 	groups := claim(claims, v.config.GroupsClaim)
-	for _, group := range append([]jsontree.Value{groups}, groups.Items...) {
+	for _, group := range slices.AppendSeq([]jsontree.Value{groups}, groups.Items()) {
 		if team := group.Str(); access.CheckName("team", team) == nil {
 			caller.Teams = append(caller.Teams, team)
 		}

@@ -110,7 +110,7 @@ func (d *demo) listAndCall(agent *probe.Client, shouldRun bool) error {
 	if shouldRun {
 		paint = d.style.Green
 	}
-	for _, block := range jsontree.Read(result.Get("content")).Items {
+	for block := range jsontree.Read(result.Get("content")).Items() {
 		d.say("its call returns", paint(escape.Line(block.Get("text").Str())))
 	}
 	return nil

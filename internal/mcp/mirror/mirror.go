@@ -52,7 +52,7 @@ func Set(header http.Header, m *jsonrpc.Message, params []Param) {
 	arguments := jsontree.Read(m.Body.Get("arguments"))
 	for _, param := range params {
 		if value, ok := param.valueIn(arguments); ok {
-			header.Set(ParamPrefix+param.Name, Encode(value.Text))
+			header.Set(ParamPrefix+param.Name, Encode(value.Text()))
 		}
 	}
 }
@@ -111,7 +111,7 @@ func matches(text string, want jsontree.Value) bool {
 	if want.Kind == jsontree.Number {
 		return jsontree.Read([]byte(text)).Equal(want) // 42.0 is 42
 	}
-	return want.Exists() && text == want.Text
+	return want.Exists() && text == want.Text()
 }
 
 // Encode returns value as a header can carry it: as it is if that is safe, else in marked Base64.

@@ -58,19 +58,19 @@ type walker struct {
 
 // walk visits a schema. It is reachable while every step from the root went through "properties".
 func (w *walker) walk(schema jsontree.Value, path []string, reachable bool) {
-	for _, item := range schema.Items {
+	for item := range schema.Items() {
 		w.walk(item, nil, false)
 	}
-	for _, member := range schema.Members {
+	for member := range schema.Members() {
 		switch member.Key {
 		case Keyword:
 			w.add(schema, path, reachable && len(path) > 0)
 		case "properties":
-			for _, property := range member.Value.Members {
+			for property := range member.Value.Members() {
 				w.walk(property.Value, append(slices.Clip(path), property.Key), reachable)
 			}
 		case "$defs", "definitions", "patternProperties", "dependentSchemas":
-			for _, named := range member.Value.Members {
+			for named := range member.Value.Members() {
 				w.walk(named.Value, nil, false)
 			}
 		case "items", "prefixItems", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
@@ -108,6 +108,12 @@ func isPrimitive(types jsontree.Value) bool {
 	if types.Kind != jsontree.Array {
 		return isOne(types)
 	}
-	return slices.ContainsFunc(types.Items, isOne) &&
-		!slices.ContainsFunc(types.Items, func(t jsontree.Value) bool { return !isOne(t) && t.Str() != "null" })
+	found := false
+	for t := range types.Items() {
+		if !isOne(t) && t.Str() != "null" {
+			return false
+		}
+		found = found || isOne(t)
+	}
+	return found
 }

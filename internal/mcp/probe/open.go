@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
@@ -82,8 +81,8 @@ func (c *Client) discover(ctx context.Context) error {
 }
 
 func (c *Client) acceptDiscovery(answer jsonrpc.Message) bool {
-	versions := jsontree.Read(answer.Body.Get("supportedVersions")).Items
-	if answer.IsError || !slices.ContainsFunc(versions, jsontree.NewString(protocol.StatelessVersion).Equal) {
+	versions := jsontree.Read(answer.Body.Get("supportedVersions"))
+	if answer.IsError || !versions.Contains(jsontree.NewString(protocol.StatelessVersion)) {
 		return false
 	}
 	c.opening = answer.Body

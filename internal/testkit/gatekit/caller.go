@@ -144,7 +144,7 @@ func (c *Caller) Tools() string {
 		if page.Body.Get("tools") == nil {
 			c.gateway.t.Fatalf("tools/list: %s", page.Raw)
 		}
-		for _, tool := range jsontree.Read(page.Body.Get("tools")).Items {
+		for tool := range jsontree.Read(page.Body.Get("tools")).Items() {
 			names = append(names, tool.Get("name").Str())
 		}
 		if protocol.NextCursor(page.Body) == "" {

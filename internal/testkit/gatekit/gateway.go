@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,5 +139,5 @@ func Pin(env *testkit.Env, servers string) {
 func Entries(env *testkit.Env, args ...string) []jsontree.Value {
 	env.T.Helper()
 	log := env.Run(append([]string{"log", "--json"}, args...)...).Want(0).Stdout
-	return jsontree.Read([]byte(log)).Get("entries").Items
+	return slices.Collect(jsontree.Read([]byte(log)).Get("entries").Items())
 }

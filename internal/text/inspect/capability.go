@@ -111,7 +111,7 @@ func profileOf(name string, tree jsontree.Value) profile {
 	first, _, _ := strings.Cut(cut(description, 200), ". ")
 	first, _, _ = strings.Cut(first, "\n")
 	t := profile{name: singulars(name), purpose: singulars(first)}
-	for _, m := range tree.Get("inputSchema").Get("properties").Members {
+	for m := range tree.Get("inputSchema").Get("properties").Members() {
 		t.parameters = append(t.parameters, strings.ToLower(m.Key))
 	}
 	t.verb = mainVerb(t.name, t.purpose)

@@ -67,11 +67,11 @@ func subjectOf(def catalog.Definition, tree jsontree.Value, server catalog.Catal
 	for _, w := range topic {
 		s.topic[stem(w)] = len(w) > 3 && !among(w, filler)
 	}
-	for _, m := range tree.Get("inputSchema").Get("properties").Members {
+	for m := range tree.Get("inputSchema").Get("properties").Members() {
 		s.parameters[strings.ToLower(m.Key)] = true
 		s.takesSecret = s.takesSecret || secret.Name(m.Key)
 	}
-	for _, argument := range tree.Get("arguments").Items {
+	for argument := range tree.Get("arguments").Items() {
 		s.parameters[strings.ToLower(argument.Get("name").Str())] = true
 	}
 	return s
@@ -107,14 +107,16 @@ type walk struct {
 func (w *walk) value(v jsontree.Value, pointer, parameter string) {
 	switch v.Kind {
 	case jsontree.String:
-		w.text(field{text: v.Text, pointer: pointer, parameter: parameter, isName: pointer == "/name"})
+		w.text(field{text: v.Text(), pointer: pointer, parameter: parameter, isName: pointer == "/name"})
 	case jsontree.Array:
-		for i, item := range v.Items {
+		i := 0
+		for item := range v.Items() {
 			w.value(item, pointer+"/"+strconv.Itoa(i), parameter)
+			i++
 		}
 	case jsontree.Object:
 		holdsParameters := strings.HasSuffix(pointer, "/properties") && strings.HasPrefix(pointer, "/inputSchema")
-		for _, m := range v.Members {
+		for m := range v.Members() {
 			child := jsontree.Child(pointer, m.Key)
 			if holdsParameters {
 				parameter = m.Key

@@ -51,13 +51,13 @@ func Definition(def *catalog.Definition) int {
 	case catalog.Instructions:
 		return Text(tree.Str())
 	case catalog.Tool:
-		shown := jsontree.Value{Kind: jsontree.Object}
+		var shown []jsontree.Member
 		for _, key := range []string{"name", "description", "inputSchema"} {
 			if value := tree.Get(key); value.Exists() {
-				shown.Members = append(shown.Members, jsontree.Member{Key: key, Value: value})
+				shown = append(shown, jsontree.Member{Key: key, Value: value})
 			}
 		}
-		tree = shown
+		tree = jsontree.NewObject(shown...)
 	}
 	return Text(string(tree.JSON()))
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -65,10 +66,9 @@ func placeIn(def *catalog.Definition, pointer string) string {
 	steps := jsontree.Steps(pointer)
 	isPrompt := def != nil && def.Kind == catalog.Prompt
 	if isPrompt && len(steps) > 2 && steps[0] == "arguments" {
-		for i, argument := range def.Tree().Get("arguments").Items {
-			if Number(i) == steps[1] {
-				return "argument " + argument.Get("name").Str() + " " + strings.Join(steps[2:], ".")
-			}
+		i, err := strconv.Atoi(steps[1])
+		if argument := def.Tree().Get("arguments").Item(i); err == nil && argument.Exists() {
+			return "argument " + argument.Get("name").Str() + " " + strings.Join(steps[2:], ".")
 		}
 	}
 	return Place(pointer)
@@ -82,7 +82,8 @@ func spansOf(edit drift.Edit) []drift.Span {
 	case edit.IsText():
 		return edit.Words()
 	case bothLists && unordered:
-		return itemSpans(jsontree.Read(edit.Old).Items, jsontree.Read(edit.New).Items)
+		before, after := jsontree.View(edit.Old), jsontree.View(edit.New)
+		return itemSpans(slices.Collect(before.Items()), slices.Collect(after.Items()))
 	case bothLists, bothObjects:
 		return edit.Words()
 	}
@@ -137,7 +138,7 @@ func Describe(def *catalog.Definition) []Detail {
 	} else if description := tree.Get("description"); description.Exists() {
 		add("/description", plain(description))
 	}
-	for _, m := range tree.Members {
+	for m := range tree.Members() {
 		pointer := jsontree.Child("", m.Key)
 		switch {
 		case m.Key == "description", m.Key == "name" && !def.Kind.Single():
@@ -152,14 +153,14 @@ func Describe(def *catalog.Definition) []Detail {
 
 func plain(v jsontree.Value) string {
 	if v.Kind == jsontree.String {
-		return v.Text
+		return v.Text()
 	}
 	return string(v.JSON())
 }
 
 func describeSchema(pointer string, schema jsontree.Value, isRoot bool, add func(pointer, text string)) {
 	var facts []string
-	for _, m := range schema.Members {
+	for m := range schema.Members() {
 		switch {
 		// These are shown apart, below.
 		case m.Key == "description" && m.Value.Kind == jsontree.String:
@@ -183,7 +184,7 @@ func describeSchema(pointer string, schema jsontree.Value, isRoot bool, add func
 	if text != "" || !isRoot {
 		add(pointer, text)
 	}
-	for _, property := range schema.Get("properties").Members {
+	for property := range schema.Get("properties").Members() {
 		describeSchema(jsontree.Child(pointer+"/properties", property.Key), property.Value, false, add)
 	}
 	if items := schema.Get("items"); items.Get("properties").Exists() {

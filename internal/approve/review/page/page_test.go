@@ -94,8 +94,8 @@ func (s *served) redeem(status int, headers ...string) (authorization string) {
 
 // trust returns the request that would trust what is shown now.
 func (s *served) trust(session string) string {
-	card := s.want(200, "/api/review", "", session).Get("cards").Items[0]
-	basis := card.Get("members").Items[0].Get("basis")
+	card := s.want(200, "/api/review", "", session).Get("cards").Item(0)
+	basis := card.Get("members").Item(0).Get("basis")
 	return fmt.Sprintf(`{"choice":"trust","lock":%s,"shown":[%s]}`, card.Get("lock").JSON(), basis.JSON())
 }
 
@@ -194,9 +194,9 @@ func TestThePageLoadsNothingFromElsewhereAndMakesNoMarkup(t *testing.T) {
 func TestBlankLinesAndHiddenCharactersAreMarked(t *testing.T) {
 	s := serve(t, "One.\n\n  \n\n  far\u200b\x1b below")
 	var got string
-	card := s.want(200, "/api/review", "", s.redeem(200)).Get("cards").Items[0]
-	row := card.Get("members").Items[0].Get("rows").Items[0]
-	for _, span := range row.Get("spans").Items {
+	card := s.want(200, "/api/review", "", s.redeem(200)).Get("cards").Item(0)
+	row := card.Get("members").Item(0).Get("rows").Item(0)
+	for span := range row.Get("spans").Items() {
 		got += fmt.Sprintf("[%s:%s]", span.Get("mark").Str(), span.Get("text").Str())
 	}
 	if want := "[:One.][break:↵↵↵↵][:  far][hidden:<U+200B><U+001B>][: below]"; got != want {
