@@ -78,7 +78,7 @@ func (a *app) administer(f *gatewayFlags, work func(gateway.Admin) error) error 
 		return err
 	}
 	defer kept.Close()
-	return work(gateway.Admin{Store: kept, By: review.Me()})
+	return work(gateway.Admin{Store: kept, By: review.Me(), Warnings: a.stderr})
 }
 
 func (a *app) gatewayImportCommand(f *gatewayFlags) *cobra.Command {

@@ -70,7 +70,7 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		return outcome(true, plan.Left.Errors)
 	}
 	if !plan.IsEmpty() || f.requireTerminal {
-		by := pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal}
+		by := pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal, Warnings: a.stderr}
 		if l, err = plan.Save(home, path, by); err != nil {
 			return a.pinFailed(f, path, err)
 		}

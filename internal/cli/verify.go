@@ -192,7 +192,7 @@ func (a *app) pinBehaviour(result *verify.Result, set *source.Set, l *lock.Lock,
 	if err != nil {
 		return err
 	}
-	by := pinning.Approver{IsPerson: l.RequireTerminal}
+	by := pinning.Approver{IsPerson: l.RequireTerminal, Warnings: a.stderr}
 	if by.IsPerson {
 		result.WriteText(a.stderr, styleFor(a.stderr))
 		if !a.confirmPlan(plan, path) {

@@ -21,6 +21,18 @@ import (
 type Admin struct {
 	Store state.Store
 	By    string
+	// Warnings is told of a change that is not in the log. It may be nil.
+	Warnings io.Writer
+}
+
+// update takes a change that is in force for a success, even without its entry: a new key must still be shown.
+func (a Admin) update(change func(*access.List) ([]store.Entry, error)) error {
+	saved, err := a.Store.UpdateAccess(change)
+	if saved.Unlogged != nil && a.Warnings != nil {
+		message := "the change is in force, but it is not in the log: " + saved.Unlogged.Error()
+		report.WriteProblems(a.Warnings, "warning", []report.Problem{{Message: message}})
+	}
+	return err
 }
 
 func (a Admin) keyEntry(event store.Event, key access.Key) store.Entry {
@@ -29,7 +41,7 @@ func (a Admin) keyEntry(event store.Event, key access.Key) store.Entry {
 
 // AddKey returns the new key's secret, which is not kept.
 func (a Admin) AddKey(user string, teams []string, lifetime time.Duration) (key access.Key, secret string, err error) {
-	err = a.Store.UpdateAccess(func(list *access.List) (_ []store.Entry, err error) {
+	err = a.update(func(list *access.List) (_ []store.Entry, err error) {
 		key, secret, err = list.AddKey(user, teams, time.Now(), lifetime)
 		return []store.Entry{a.keyEntry(store.EventKeyAdded, key)}, err
 	})
@@ -38,7 +50,7 @@ func (a Admin) AddKey(user string, teams []string, lifetime time.Duration) (key 
 
 // Revoke revokes a key by its id or its secret, or all of a user's keys. It returns those that were not revoked before.
 func (a Admin) Revoke(which string) (revoked []access.Key, err error) {
-	err = a.Store.UpdateAccess(func(list *access.List) (entries []store.Entry, _ error) {
+	err = a.update(func(list *access.List) (entries []store.Entry, _ error) {
 		var known bool
 		revoked, known = list.Revoke(which, time.Now())
 		switch {
@@ -66,7 +78,7 @@ func (a Admin) Set(rule access.Rule) (changed bool, err error) {
 	if err := rule.Check(); err != nil {
 		return false, err
 	}
-	err = a.Store.UpdateAccess(func(list *access.List) ([]store.Entry, error) {
+	err = a.update(func(list *access.List) ([]store.Entry, error) {
 		changed = list.Set(rule)
 		switch {
 		case !changed:
@@ -81,7 +93,7 @@ func (a Admin) Set(rule access.Rule) (changed bool, err error) {
 
 // Reset removes the rule for that pattern and those people, whatever its effect.
 func (a Admin) Reset(rule access.Rule) error {
-	return a.Store.UpdateAccess(func(list *access.List) ([]store.Entry, error) {
+	return a.update(func(list *access.List) ([]store.Entry, error) {
 		if !list.Unset(rule) {
 			return nil, fmt.Errorf("there is no rule on exactly %s for %s; mcptack gateway policy lists the rules",
 				rule.Tools, rule.Whom())

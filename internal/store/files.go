@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -38,27 +39,51 @@ func writeDerived(path string, data []byte) error {
 }
 
 func replaceFile(path string, data []byte, mode fs.FileMode, sync func(*os.File) error) error {
+	staged, err := stage(path, data, mode, sync)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(staged)
+	return atomic.ReplaceFile(staged, path)
+}
+
+// stage writes a file's next content beside it, and returns where. If it fails, it leaves nothing.
+func stage(path string, data []byte, mode fs.FileMode, sync func(*os.File) error) (string, error) {
 	dirMode := PrivateDir
 	if mode != PrivateFile {
 		dirMode = 0o755
 	}
 	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
-		return err
+		return "", err
 	}
 	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
 	if err != nil {
-		return err
+		return "", err
 	}
-	defer os.Remove(temp.Name())
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
 		keepOwner(temp, info)
 	}
 	_, err = temp.Write(data)
 	if err := errors.Join(err, temp.Chmod(mode), sync(temp), temp.Close()); err != nil {
-		return err
+		_ = os.Remove(temp.Name())
+		return "", err
 	}
-	return atomic.ReplaceFile(temp.Name(), path)
+	return temp.Name(), nil
+}
+
+// isStagedName reports whether stage could have given that name to the next content of path.
+func isStagedName(name, path string) bool {
+	isPlain := name == filepath.Base(name)
+	return isPlain && strings.HasPrefix(name, "."+filepath.Base(path)+".") && strings.HasSuffix(name, ".tmp")
+}
+
+// syncDir waits until a folder's names are on the disk, where the system can: Windows cannot.
+func syncDir(dir string) {
+	if file, err := os.Open(dir); err == nil {
+		_ = file.Sync()
+		_ = file.Close()
+	}
 }
 
 // mutexPatience bounds the wait for another process, which may be suspended.
@@ -66,6 +91,10 @@ const mutexPatience = 30 * time.Second
 
 // Exclusively runs work while no other process does so for the same folder.
 func Exclusively(dir string, work func() error) error {
+	return exclusivelyWithin(dir, mutexPatience, work)
+}
+
+func exclusivelyWithin(dir string, patience time.Duration, work func() error) error {
 	if err := os.MkdirAll(dir, PrivateDir); err != nil {
 		return err
 	}
@@ -75,9 +104,12 @@ func Exclusively(dir string, work func() error) error {
 		mutex = flock.New(filepath.Join(dir, ".mcptack-mutex"))
 	}
 	defer mutex.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), mutexPatience)
-	defer cancel()
-	_, err := mutex.TryLockContext(ctx, 2*time.Millisecond)
+	locked, err := mutex.TryLock()
+	if err == nil && !locked {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		_, err = mutex.TryLockContext(ctx, 2*time.Millisecond)
+	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("another mcptack has been writing to %s for too long: end it and try again", dir)
 	}

@@ -20,6 +20,9 @@ type Home struct {
 	Signers string
 	// Keys signs a signed lock again when it is changed. It is nil where nobody may sign.
 	Keys *signing.Keyring
+
+	// settling is set in the copy that logs pending decisions, so that its own use of the log doesn't start that again.
+	settling bool
 }
 
 // FindHome returns the folder given by --home, else $MCPTACK_HOME, else ~/.mcptack.

@@ -69,10 +69,13 @@ func (h Home) orNewLock(path string, l *lock.Lock, err error) (*lock.Lock, error
 	return l, err
 }
 
-// UpdateLock reads a lock, applies change and saves the result, with no other writer in between.
-// A damaged lock is never overwritten, and one that change leaves as it was is not touched.
+// A LockChange edits a lock, and returns what the log is to say about that.
+type LockChange = func(*lock.Lock) ([]News, error)
+
+// UpdateLock reads a lock, applies change and commits the result with its news, with no other writer in between.
+// A damaged lock is never overwritten. If change leaves the lock as it was, nothing is saved or logged.
 // A signed lock is signed again: SigningKey says when, and with which key.
-func (h Home) UpdateLock(path string, change func(*lock.Lock) error) (saved bool, err error) {
+func (h Home) UpdateLock(path string, change LockChange) (saved Saved, err error) {
 	err = Exclusively(filepath.Dir(RealPath(path)), func() error {
 		l, signedBy, err := h.readToSign(path)
 		l, err = h.orNewLock(path, l, err)
@@ -83,33 +86,40 @@ func (h Home) UpdateLock(path string, change func(*lock.Lock) error) (saved bool
 		if err != nil {
 			return err
 		}
-		if err := change(l); err != nil {
+		news, err := change(l)
+		if err != nil {
 			return err
 		}
 		after, err := l.Marshal()
 		if err != nil || bytes.Equal(before, after) {
 			return err
 		}
-		saved = true
-		return h.saveChanged(path, l, after, signedBy)
+		saved, err = h.saveChanged(path, l, after, signedBy, news)
+		return err
 	})
-	return saved && err == nil, err
+	return saved, err
 }
 
-func (h Home) saveLock(path string, l *lock.Lock, data []byte) error {
+// saveLock is the only place where a lock is written.
+func (h Home) saveLock(path string, l *lock.Lock, data []byte, news []News) (Saved, error) {
 	if len(data) > textfile.MaxSize {
-		return fmt.Errorf("the lock %s would be %w; it is unchanged", path, textfile.ErrTooLarge)
+		return Saved{}, fmt.Errorf("the lock %s would be %w; it is unchanged", path, textfile.ErrTooLarge)
 	}
 	mode := fs.FileMode(0o644)
 	if h.IsPersonalLock(path) {
 		mode = PrivateFile
 	}
-	if err := WriteFile(path, data, mode); err != nil {
-		return fmt.Errorf("cannot save the lock %s, which is unchanged: %w", path, err)
+	id := h.LockID(path)
+	for i := range news {
+		news[i].Entry.Lock = id
+	}
+	saved, err := h.Commit(path, data, mode, news)
+	if err != nil {
+		return Saved{}, fmt.Errorf("cannot save the lock %s, which is unchanged: %w", path, err)
 	}
 	if written, err := stampOf(path); err == nil {
 		h.writeIndex(path, written, data)
 	}
-	h.markApproved(h.LockID(path), l)
-	return nil
+	h.markApproved(id, l)
+	return saved, nil
 }

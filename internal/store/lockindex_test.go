@@ -26,9 +26,9 @@ func newIndexedLock(t *testing.T) *indexedLock {
 	x := &indexedLock{t: t, home: Home{Dir: dir}, path: filepath.Join(dir, "team.lock")}
 	x.approved, _ = catalog.Parse(catalog.Tool, []byte(mock.Tool("uptime", "Approved.")))
 	x.reworded, _ = catalog.Parse(catalog.Tool, []byte(mock.Tool("uptime", "Reworded.")))
-	_, err := x.home.UpdateLock(x.path, func(l *lock.Lock) error {
+	_, err := x.home.UpdateLock(x.path, func(l *lock.Lock) ([]News, error) {
 		testkit.Check(t, l.Server("lab").Approve(x.reworded))
-		return l.Server("ops").Approve(x.approved)
+		return nil, l.Server("ops").Approve(x.approved)
 	})
 	testkit.Check(t, err)
 	return x

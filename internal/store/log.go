@@ -58,6 +58,7 @@ func (h Home) AppendLog(entries ...Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
+	h.settlePending(appenderPatience)
 	err := Exclusively(h.logDir(), func() error {
 		end, last, err := h.appendChained(entries)
 		if err == nil && end >= logLimits.size {

@@ -70,6 +70,7 @@ type logSnapshot struct {
 }
 
 func (h Home) snapshotLog() (s logSnapshot, err error) {
+	h.settlePending(readerPatience)
 	if _, err := os.Stat(h.logDir()); errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}

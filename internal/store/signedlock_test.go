@@ -36,7 +36,9 @@ func newSignedLock(t *testing.T) *signedLock {
 func (s *signedLock) approve(home Home, description string) error {
 	def, err := catalog.Parse(catalog.Tool, []byte(mock.Tool("uptime", description)))
 	if err == nil {
-		_, err = home.UpdateLock(s.path, func(l *lock.Lock) error { return l.Server("ops").Approve(def) })
+		_, err = home.UpdateLock(s.path, func(l *lock.Lock) ([]News, error) {
+			return []News{{Entry: Entry{Event: EventPinned, Name: description}}}, l.Server("ops").Approve(def)
+		})
 	}
 	return err
 }
@@ -45,9 +47,9 @@ func (s *signedLock) sign(home Home) bool {
 	s.T.Helper()
 	key, err := home.Keys.Key(func(ssh.PublicKey) bool { return true })
 	testkit.Check(s.T, err)
-	signed, err := home.SignLock(s.path, key, func(*lock.Lock) error { return nil })
+	saved, err := home.SignLock(s.path, key, "ada", func(*lock.Lock) error { return nil })
 	testkit.Check(s.T, err)
-	return signed
+	return saved.Changed
 }
 
 // saved returns a function that puts the lock and its signature back as they are now.

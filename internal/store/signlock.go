@@ -72,42 +72,43 @@ func (h Home) signingKey(path string, signedBy ssh.PublicKey) (*signing.Key, err
 func (h Home) namesKey() bool { return h.Keys != nil && h.Keys.File != "" }
 
 // saveChanged saves a lock whose text would be data, under a new serial and signature if it has them.
-func (h Home) saveChanged(path string, l *lock.Lock, data []byte, signedBy ssh.PublicKey) error {
+func (h Home) saveChanged(path string, l *lock.Lock, data []byte, signedBy ssh.PublicKey, news []News) (Saved, error) {
 	key, err := h.signingKey(path, signedBy)
 	// Anyone may change a team's lock for a pull request. Whoever reviews that signs it.
 	if err != nil && (h.RequiresSignature() || h.namesKey() || l.RequireTerminal) {
-		return err
+		return Saved{}, err
 	}
 	if key != nil {
-		return h.saveSigned(path, l, key)
+		return h.saveSigned(path, l, key, news)
 	}
 	if l.Serial > 0 {
 		l.Serial = h.nextSerial(path, l.Serial)
 		if data, err = l.Marshal(); err != nil {
-			return err
+			return Saved{}, err
 		}
 	}
-	return h.saveLock(path, l, data)
+	return h.saveLock(path, l, data, news)
 }
 
-func (h Home) saveSigned(path string, l *lock.Lock, key *signing.Key) error {
+func (h Home) saveSigned(path string, l *lock.Lock, key *signing.Key, news []News) (Saved, error) {
 	l.Serial = h.nextSerial(path, l.Serial)
 	data, err := l.Marshal()
 	if err != nil {
-		return err
+		return Saved{}, err
 	}
 	armored, err := key.Sign(data)
 	if err != nil {
-		return err
+		return Saved{}, err
 	}
 	if err := finishSigning(path); err != nil {
-		return err
+		return Saved{}, err
 	}
 	if err := WriteFile(pendingPath(path), armored, 0o644); err != nil {
-		return fmt.Errorf("cannot save the signature, so the lock %s is unchanged: %w", path, err)
+		return Saved{}, fmt.Errorf("cannot save the signature, so the lock %s is unchanged: %w", path, err)
 	}
-	if err := errors.Join(h.saveLock(path, l, data), finishSigning(path)); err != nil {
-		return err
+	saved, err := h.saveLock(path, l, data, news)
+	if err := errors.Join(err, finishSigning(path)); err != nil {
+		return Saved{}, err
 	}
 	h.rememberSerial(path, l.Serial)
 	if l.RequireTerminal {
@@ -115,7 +116,7 @@ func (h Home) saveSigned(path string, l *lock.Lock, key *signing.Key) error {
 		_ = writeDerived(kept, data)
 		_ = writeDerived(SignaturePath(kept), armored)
 	}
-	return nil
+	return saved, nil
 }
 
 func (h Home) signedCopy(lockPath string) string {
@@ -145,15 +146,17 @@ func finishSigning(path string) error {
 	return os.Remove(pendingPath(path))
 }
 
-// SignLock signs a lock as it stands, once agree has seen it. A lock that the key has signed already is not touched.
-func (h Home) SignLock(path string, key *signing.Key, agree func(*lock.Lock) error) (signed bool, err error) {
+// SignLock signs a lock as it stands, once agree has seen it, and logs by whom.
+// A lock that the key has signed already is not touched.
+func (h Home) SignLock(path string, key *signing.Key, by string, agree func(*lock.Lock) error) (Saved, error) {
 	if _, err := h.allow(key.Public); err != nil {
-		return false, fmt.Errorf("cannot sign the lock %s: %w", path, err)
+		return Saved{}, fmt.Errorf("cannot sign the lock %s: %w", path, err)
 	}
 	if _, err := stampOf(path); err != nil {
-		return false, unreadableLock(path, err)
+		return Saved{}, unreadableLock(path, err)
 	}
-	err = Exclusively(filepath.Dir(RealPath(path)), func() error {
+	var saved Saved
+	err := Exclusively(filepath.Dir(RealPath(path)), func() error {
 		l, signature, err := h.readSigned(path, lock.Selection{})
 		if err == nil && l.Serial > 0 && bytes.Equal(signature.Key.Marshal(), key.Public.Marshal()) {
 			return finishSigning(path)
@@ -166,8 +169,9 @@ func (h Home) SignLock(path string, key *signing.Key, agree func(*lock.Lock) err
 		if err := agree(l); err != nil {
 			return err
 		}
-		signed = true
-		return h.saveSigned(path, l, key)
+		entry := Entry{Event: EventSigned, By: by, Text: signing.Fingerprint(key.Public)}
+		saved, err = h.saveSigned(path, l, key, []News{{Entry: entry}})
+		return err
 	})
-	return signed && err == nil, err
+	return saved, err
 }

@@ -117,37 +117,29 @@ func (r *Result) CanPin() bool { return slices.ContainsFunc(r.Servers, (*Server)
 
 // Pin saves the profile and code hash of each server that went through. The lock must have those servers.
 func (r *Result) Pin(home store.Home, path string, by pinning.Approver) error {
-	var entries []store.Entry
-	changed, err := home.UpdateLock(path, func(l *lock.Lock) error {
+	err := by.Update(home, path, func(l *lock.Lock) ([]store.News, error) {
 		if l.RequireTerminal && !by.IsPerson {
-			return pinning.ErrNeedsPerson
+			return nil, pinning.ErrNeedsPerson
 		}
+		var news []store.News
 		for _, s := range r.Servers {
 			if !s.wentThrough() {
 				continue
 			}
-			entry := l.Servers[s.Name]
-			if entry == nil {
-				return fmt.Errorf("the definitions of %s could not be pinned; mcptack pin says why", s.Name)
+			pins := l.Servers[s.Name]
+			if pins == nil {
+				return nil, fmt.Errorf("the definitions of %s could not be pinned; mcptack pin says why", s.Name)
 			}
-			s.pin(entry)
-			entries = append(entries, store.Entry{
-				Event:  store.EventNote,
-				Lock:   home.LockID(path),
-				Server: s.Name,
-				Text:   "its behaviour and code were pinned",
-			})
+			s.pin(pins)
+			entry := store.Entry{Event: store.EventNote, Server: s.Name, Text: "its behaviour and code were pinned"}
+			news = append(news, store.News{Entry: entry})
 		}
-		return nil
+		return news, nil
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		r.Pinned = path
 	}
-	r.Pinned = path
-	if changed {
-		_ = home.AppendLog(entries...) // the pin stands without its log entry
-	}
-	return nil
+	return err
 }
 
 // Withhold leaves out the instructions that a server aimed at a model, for a reader that may be one.

@@ -3,6 +3,7 @@ package pinning
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
@@ -19,6 +20,18 @@ type Approver struct {
 	IsPerson bool
 	// RequireTerminal marks the lock as one that only such a person may change.
 	RequireTerminal bool
+	// Warnings is where they are told of an approval that is not in the log. It may be nil.
+	Warnings io.Writer
+}
+
+// Update changes the lock at path on this authority.
+func (by Approver) Update(home store.Home, path string, change store.LockChange) error {
+	saved, err := home.UpdateLock(path, change)
+	if saved.Unlogged != nil && by.Warnings != nil {
+		message := "the lock is saved, but the approval is not in the log: " + saved.Unlogged.Error()
+		report.WriteProblems(by.Warnings, "warning", []report.Problem{{Message: message}})
+	}
+	return err
 }
 
 // ErrNeedsPerson is returned for a change to a lock that only a person at a terminal may make.
@@ -49,33 +62,27 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 // Save writes the plan to the lock, and returns the lock as saved.
 func (p *Plan) Save(home store.Home, path string, by Approver) (*lock.Lock, error) {
 	var saved *lock.Lock
-	var entries []store.Entry
-	_, err := home.UpdateLock(path, func(l *lock.Lock) error {
+	err := by.Update(home, path, func(l *lock.Lock) ([]store.News, error) {
 		if l.RequireTerminal && !by.IsPerson && !p.IsEmpty() {
-			return ErrNeedsPerson
-		}
-		if by.RequireTerminal {
-			l.RequireTerminal = true
+			return nil, ErrNeedsPerson
 		}
 		saved = l
-		var err error
-		entries, err = p.apply(l, home.IsPersonalLock(path))
-		return err
+		news, err := p.apply(l, home.IsPersonalLock(path))
+		if by.RequireTerminal && !l.RequireTerminal {
+			l.RequireTerminal = true
+			text := store.RealPath(path) + " now changes only with a person at a terminal."
+			news = append(news, store.News{Entry: store.Entry{Event: store.EventNote, Text: text}})
+		}
+		return news, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i := range entries {
-		entries[i].Event = store.EventPinned
-		entries[i].Lock = home.LockID(path)
-	}
-	// The approval stands, and the sighting that follows reports a home that cannot be written.
-	_ = home.AppendLog(entries...)
 	return saved, nil
 }
 
-func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.Entry, error) {
-	var entries []store.Entry
+func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.News, error) {
+	var news []store.News
 	var failures []error
 	for _, t := range p.New {
 		if existing := l.Servers[t.Key]; existing != nil {
@@ -90,10 +97,13 @@ func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.Entry, error) {
 		for _, def := range t.Catalog.All() {
 			failures = append(failures, server.Approve(def))
 		}
-		entries = append(entries, store.Entry{Server: t.Key})
+		news = append(news, store.News{Entry: store.Entry{Event: store.EventPinned, Server: t.Key}})
 	}
 	for _, c := range p.Accepted {
-		entry := store.Entry{Server: c.Server, Kind: c.Kind, Name: c.Name, Class: c.Class}
+		entry := store.Entry{Event: store.EventPinned, Server: c.Server, Kind: c.Kind, Name: c.Name, Class: c.Class}
+		if c.Old != nil {
+			entry.Pin = c.Old.Digest
+		}
 		switch {
 		case c.Type == drift.Removed && c.Kind == catalog.Launch:
 			delete(l.Servers, c.Server)
@@ -106,7 +116,7 @@ func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.Entry, error) {
 				l.Server(c.Server).Scope = p.targets[c.Server].ScopeIn(personal)
 			}
 		}
-		entries = append(entries, entry)
+		news = append(news, store.News{Entry: entry, Old: c.Old, New: c.New})
 	}
-	return entries, errors.Join(failures...)
+	return news, errors.Join(failures...)
 }

@@ -94,35 +94,45 @@ func Decide(state State, d Decision) (Outcome, error) {
 		return Outcome{}, err
 	}
 	var items []*Item
-	var entries []store.Entry
-	_, err := state.UpdateLock(state.LockPath(d.Lock), func(l *lock.Lock) (err error) {
+	var news []store.News
+	saved, err := state.UpdateLock(state.LockPath(d.Lock), func(l *lock.Lock) (_ []store.News, err error) {
 		if items, err = d.items(state, l); err != nil {
-			return err
+			return nil, err
 		}
-		entries = nil
-		trusted := map[subject]bool{}
-		for _, item := range items {
-			choice := item.nearest(d.Choice)
-			if choice == Trust && trusted[item.subject()] { // two viewers saw two versions
-				choice = TrustBoth
-			}
-			trusted[item.subject()] = true
-			event, err := apply(l.Server(item.Server), choice, *item.New)
-			if err != nil {
-				return err
-			}
-			item.Standing = standingAfter[event]
-			entries = append(entries, store.Entry{
-				Event: event, Lock: d.Lock, Server: item.Server, Kind: item.Kind, Name: item.Name,
-				Digest: item.New.Digest, Pin: digestOf(item.Old), Class: item.Class, By: d.By, Reason: d.Reason,
-			})
-		}
-		return nil
+		news, err = d.applyTo(l, items)
+		return news, err
 	})
 	if err != nil {
 		return Outcome{}, err
 	}
-	return Outcome{items, state.AppendLog(entries...)}, nil
+	if !saved.Changed { // a choice that is made again may come with a new reason
+		saved.Unlogged = state.AppendLog(store.EntriesOf(news)...)
+	}
+	return Outcome{items, saved.Unlogged}, nil
+}
+
+// applyTo also gives each item its new standing.
+func (d Decision) applyTo(l *lock.Lock, items []*Item) ([]store.News, error) {
+	var news []store.News
+	trusted := map[subject]bool{}
+	for _, item := range items {
+		choice := item.nearest(d.Choice)
+		if choice == Trust && trusted[item.subject()] { // two viewers saw two versions
+			choice = TrustBoth
+		}
+		trusted[item.subject()] = true
+		event, err := apply(l.Server(item.Server), choice, *item.New)
+		if err != nil {
+			return nil, err
+		}
+		item.Standing = standingAfter[event]
+		entry := store.Entry{
+			Event: event, Lock: d.Lock, Server: item.Server, Kind: item.Kind, Name: item.Name,
+			Digest: item.New.Digest, Pin: digestOf(item.Old), Class: item.Class, By: d.By, Reason: d.Reason,
+		}
+		news = append(news, store.News{Entry: entry, Old: item.Old, New: item.New})
+	}
+	return news, nil
 }
 
 // SigningKey returns the key that decisions in a lock are signed with, or nil if they need none. It fails if the

@@ -24,7 +24,7 @@ func Sign(home store.Home, path string, person *term.Person, out io.Writer) erro
 		return err
 	}
 	var servers, pins int
-	signed, err := home.SignLock(path, key, func(l *lock.Lock) error {
+	saved, err := home.SignLock(path, key, Me(), func(l *lock.Lock) error {
 		if l.RequireTerminal && person == nil {
 			return fmt.Errorf("cannot sign the lock %s: %w", path, term.ErrNoTerminal)
 		}
@@ -41,14 +41,17 @@ func Sign(home store.Home, path string, person *term.Person, out io.Writer) erro
 		return err
 	}
 	fingerprint := signing.Fingerprint(key.Public)
-	if !signed {
+	if !saved.Changed {
 		fmt.Fprintf(out, "%s is signed by %s already.\n", escape.Line(path), fingerprint)
 		return nil
 	}
 	fmt.Fprintf(out, "Signed %s (%s of %s) with %s.\n",
 		escape.Line(path), report.Count(pins, "pin"), report.Count(servers, "server"), fingerprint)
 	fmt.Fprintf(out, "The signature is in %s. Keep the two files together.\n", escape.Line(store.SignaturePath(path)))
-	return home.AppendLog(store.Entry{Event: store.EventSigned, Lock: home.LockID(path), By: Me(), Text: fingerprint})
+	if saved.Unlogged != nil {
+		return fmt.Errorf("the lock is signed, but that is not in the log: %w", saved.Unlogged)
+	}
+	return nil
 }
 
 // agreesToEdits shows how a lock differs from what was signed last,

@@ -22,8 +22,9 @@ type State interface {
 	LockPath(id string) string
 	// ReadLock fails with store.ErrNoLock for a lock that doesn't exist.
 	ReadLock(path string) (*lock.Lock, error)
-	// UpdateLock lets no other writer in between reading and saving. Change may call AllSightings.
-	UpdateLock(path string, change func(*lock.Lock) error) (saved bool, err error)
+	// UpdateLock lets no other writer in between reading and saving. It logs the change's news, and keeps their texts,
+	// if the lock is changed and only then. Change may call AllSightings.
+	UpdateLock(path string, change store.LockChange) (store.Saved, error)
 
 	// AllSightings returns those that it could read, even with an error.
 	AllSightings() ([]store.Sighting, error)

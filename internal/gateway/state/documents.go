@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/store"
@@ -79,8 +80,9 @@ func write(ctx context.Context, tx pgx.Tx, name string, document interface{ Mars
 func (d *Database) ReadAccess() (*access.List, error) { return read(d, accessDocument, parseAccess) }
 
 // UpdateAccess saves a change and its log entries together.
-func (d *Database) UpdateAccess(change func(*access.List) ([]store.Entry, error)) error {
-	return d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error {
+func (d *Database) UpdateAccess(change func(*access.List) ([]store.Entry, error)) (store.Saved, error) {
+	changed := false
+	err := d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error {
 		list, err := readToChange(ctx, tx, accessDocument, parseAccess)
 		if err != nil {
 			return err
@@ -92,8 +94,10 @@ func (d *Database) UpdateAccess(change func(*access.List) ([]store.Entry, error)
 		if err := write(ctx, tx, accessDocument, list); err != nil {
 			return err
 		}
+		changed = true
 		return appendEntries(ctx, tx, entries)
 	})
+	return store.Saved{Changed: changed && err == nil}, err
 }
 
 // ServedLock returns the pins.
@@ -105,24 +109,46 @@ func (*Database) LockPath(string) string { return "the gateway's database" }
 // ReadLock returns the one lock, whatever it is called.
 func (d *Database) ReadLock(string) (*lock.Lock, error) { return d.ServedLock() }
 
-// UpdateLock changes the pins for every replica.
-func (d *Database) UpdateLock(_ string, change func(*lock.Lock) error) (saved bool, err error) {
-	err = d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error {
+// UpdateLock changes the pins for every replica, in one transaction with the news.
+func (d *Database) UpdateLock(_ string, change store.LockChange) (store.Saved, error) {
+	changed := false
+	err := d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error {
 		l, err := readToChange(ctx, tx, lockDocument, parseLock)
 		if err != nil {
 			return err
 		}
 		before, _ := l.Marshal() // if it fails, so does write
-		if err := change(l); err != nil {
+		news, err := change(l)
+		if err != nil {
 			return err
 		}
 		if after, err := l.Marshal(); err != nil || bytes.Equal(before, after) {
 			return err
 		}
-		saved = true
-		return writeLock(ctx, tx, l)
+		if err := writeLock(ctx, tx, l); err != nil {
+			return err
+		}
+		if err := keepTexts(ctx, tx, news); err != nil {
+			return err
+		}
+		changed = true
+		return appendEntries(ctx, tx, store.EntriesOf(news))
 	})
-	return saved && err == nil, err
+	return store.Saved{Changed: changed && err == nil}, err
+}
+
+// keepTexts saves the definitions that the news refers to.
+func keepTexts(ctx context.Context, tx pgx.Tx, news []store.News) error {
+	const insert = "INSERT INTO mcptack_definitions VALUES ($1, $2) ON CONFLICT DO NOTHING"
+	var texts pgx.Batch
+	for _, item := range news {
+		for _, def := range []*catalog.Definition{item.Old, item.New} {
+			if def != nil {
+				texts.Queue(insert, string(def.Digest), []byte(def.JSON))
+			}
+		}
+	}
+	return explain(tx.SendBatch(ctx, &texts).Close())
 }
 
 func writeLock(ctx context.Context, tx pgx.Tx, l *lock.Lock) error {

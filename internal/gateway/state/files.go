@@ -55,9 +55,9 @@ func (f Files) ReadAccess() (*access.List, error) {
 	return list, nil
 }
 
-// UpdateAccess saves before it logs, so that a log that cannot be written doesn't keep a key from being revoked.
-func (f Files) UpdateAccess(change func(*access.List) ([]store.Entry, error)) error {
-	return store.Exclusively(filepath.Dir(f.accessPath()), func() error {
+// UpdateAccess doesn't let a log that cannot be written keep a key from being revoked.
+func (f Files) UpdateAccess(change func(*access.List) ([]store.Entry, error)) (saved store.Saved, err error) {
+	err = store.Exclusively(filepath.Dir(f.accessPath()), func() error {
 		list, err := f.ReadAccess()
 		if err != nil {
 			return err
@@ -66,21 +66,21 @@ func (f Files) UpdateAccess(change func(*access.List) ([]store.Entry, error)) er
 		if err != nil || len(entries) == 0 {
 			return err
 		}
+		news := make([]store.News, len(entries))
+		for i, entry := range entries {
+			entry.Lock = f.Home.LockID(f.lockPath())
+			news[i].Entry = entry
+		}
 		data, err := list.Marshal()
 		if err == nil {
-			err = store.WriteFile(f.accessPath(), data, store.PrivateFile)
+			saved, err = f.Home.Commit(f.accessPath(), data, store.PrivateFile, news)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot save %s, which is unchanged: %w", f.accessPath(), err)
 		}
-		for i := range entries {
-			entries[i].Lock = f.Home.LockID(f.lockPath())
-		}
-		if err := f.Home.AppendLog(entries...); err != nil {
-			return fmt.Errorf("the change is in force, but %w", err)
-		}
 		return nil
 	})
+	return saved, err
 }
 
 func (f Files) lockPath() string {

@@ -18,7 +18,7 @@ type Store interface {
 	ReadAccess() (*access.List, error)
 	// UpdateAccess lets no other writer in between reading and saving. It logs the entries that change returns,
 	// and saves nothing if there are none.
-	UpdateAccess(change func(*access.List) ([]store.Entry, error)) error
+	UpdateAccess(change func(*access.List) ([]store.Entry, error)) (store.Saved, error)
 	// ServedLock returns the pins that the gateway goes by.
 	ServedLock() (*lock.Lock, error)
 	Close()

@@ -86,7 +86,8 @@ func (s *Setup) pin(ctx context.Context, fresh []*source.Target, pins *lock.Lock
 	if err != nil {
 		return nil, err
 	}
-	if pins, err = plan.Save(s.Home, s.Home.PersonalLock(), pinning.Approver{IsPerson: true}); err != nil {
+	by := pinning.Approver{IsPerson: true, Warnings: s.out}
+	if pins, err = plan.Save(s.Home, s.Home.PersonalLock(), by); err != nil {
 		return nil, err
 	}
 	pinning.RecordSightings(s.Home, s.Home.PersonalLock(), pins, chosen)

@@ -55,7 +55,7 @@ func (w *world) tools(names ...string) catalog.Catalog {
 
 // pin approves tools under a key, with the launch of the server in the settings that has that key.
 func (w *world) pin(key string, names ...string) {
-	_, err := w.Hook.Home.UpdateLock(w.lockPath(), func(l *lock.Lock) error {
+	_, err := w.Hook.Home.UpdateLock(w.lockPath(), func(l *lock.Lock) ([]store.News, error) {
 		defs := w.tools(names...).All()
 		for _, t := range source.Assign(w.Machine.Discover().Servers, l) {
 			if t.Key == key {
@@ -66,7 +66,7 @@ func (w *world) pin(key string, names ...string) {
 		for _, def := range defs {
 			testkit.Check(w.T, l.Server(key).Approve(def))
 		}
-		return nil
+		return nil, nil
 	})
 	testkit.Check(w.T, err)
 }

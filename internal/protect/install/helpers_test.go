@@ -41,7 +41,7 @@ func newWorld(t *testing.T) *world {
 // pin approves the launch of every server on the machine but those named.
 func (w *world) pin(path string, except ...string) {
 	w.T.Helper()
-	_, err := w.home.UpdateLock(path, func(l *lock.Lock) error {
+	_, err := w.home.UpdateLock(path, func(l *lock.Lock) ([]store.News, error) {
 		for _, t := range source.Assign(w.machine.Discover().Servers, l) {
 			l.Server(t.Key).Scope = t.ScopeIn(true)
 			testkit.Check(w.T, l.Server(t.Key).Approve(*t.Launch()))
@@ -49,7 +49,7 @@ func (w *world) pin(path string, except ...string) {
 		for _, key := range except {
 			delete(l.Servers, key)
 		}
-		return nil
+		return nil, nil
 	})
 	testkit.Check(w.T, err)
 }
