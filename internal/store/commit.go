@@ -46,9 +46,7 @@ func (h Home) Commit(path string, data []byte, mode fs.FileMode, news []News) (S
 	}
 	defer os.Remove(staged)
 	for _, item := range news {
-		// Without its texts, an entry still says what was decided.
-		_ = h.KeepText(item.Old)
-		_ = h.KeepText(item.New)
+		_ = h.KeepDecided(item.Old, item.New) // without its texts, an entry still says what was decided
 	}
 
 	h.settling = true
@@ -169,7 +167,7 @@ func (h Home) lastSeq() int64 {
 		return 0
 	}
 	defer head.Close()
-	return readHead(head).Seq
+	return readHead(head).last.Seq
 }
 
 // syncLog waits until the log is on the disk. It takes every file, since an append may have started a new one.

@@ -49,6 +49,20 @@ const (
 // IsCall reports whether the event is a call, let through or not.
 func (e Event) IsCall() bool { return e == EventAllowed || e == EventRefused }
 
+// IsDecision reports whether an entry tells what a person or an operator did. Rotation keeps those.
+func (e Entry) IsDecision() bool { return isDecision(e.Event, e.By != "") }
+
+func isDecision(event Event, namesDecider bool) bool {
+	switch event {
+	case EventTrusted, EventTrustedBoth, EventHeld, EventBlocked, EventPinned, EventSigned,
+		EventKeyAdded, EventKeyRevoked, EventDisabled, EventEnabled, EventReset:
+		return true
+	case EventAdded, EventChanged, EventRemoved, EventReverted, EventAllowed, EventRefused, EventRotated:
+		return false
+	}
+	return namesDecider // a note, or an event of a later release
+}
+
 // Entry is one line of the log. It never holds a call's arguments or result.
 type Entry struct {
 	Version int       `json:"version"`
@@ -95,6 +109,8 @@ const (
 	hashKey = `,"hash":"`
 	// maxField keeps one server from filling the log with a few entries.
 	maxField = 4096
+	// MaxLogLine is far longer than any entry. A longer line is damage, and is not read into memory.
+	MaxLogLine = 256 << 10
 )
 
 // Append numbers an entry, times it if it has no time, and appends its line. The link moves on to it.

@@ -1,22 +1,17 @@
 package store
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/mcptack/mcptack/internal/core/catalog"
 )
 
 // The log is log.jsonl, the files that it was before (log-NUMBER.jsonl, by the number of their last entry),
-// and head, which repeats the last link so that lines cut off the end are noticed. docs/review/log.md specifies them.
+// decisions.jsonl, which outlasts those, and head, which repeats how they end so that lines cut off are noticed.
+// docs/review/log.md specifies them.
 
 // logLimits says at what size the log starts a new file, and how many old ones are kept. Tests make it small.
 var logLimits = struct {
@@ -59,15 +54,24 @@ func (h Home) AppendLog(entries ...Entry) error {
 		return nil
 	}
 	h.settlePending(appenderPatience)
-	err := Exclusively(h.logDir(), func() error {
-		end, last, err := h.appendChained(entries)
-		if err == nil && end >= logLimits.size {
-			h.rotate(last)
-		}
-		return err
-	})
-	if err != nil {
+	if err := Exclusively(h.logDir(), func() error { return h.appendLocked(entries) }); err != nil {
 		return fmt.Errorf("cannot write the log: %w", err)
+	}
+	return nil
+}
+
+// appendLocked is AppendLog for a caller that holds the log's folder.
+func (h Home) appendLocked(entries []Entry) error {
+	end, last, err := h.appendChained(entries)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(entries, Entry.IsDecision) {
+		// At once, since a guard of an older release may be the one that rotates. If this fails, rotation does it.
+		_ = h.keepDecisions()
+	}
+	if end >= logLimits.size {
+		h.rotate(last)
 	}
 	return nil
 }
@@ -101,7 +105,7 @@ func (h Home) appendChained(entries []Entry) (int64, Link, error) {
 	if tail.end == 0 {
 		expired, entries = h.openAfterRotation(&tail, entries)
 	}
-	last := tail.resume(readHead(head))
+	last := tail.resume(readHead(head).last)
 	const usualLine = 512
 	lines := make([]byte, 0, usualLine*len(entries))
 	for _, entry := range entries {
@@ -109,38 +113,36 @@ func (h Home) appendChained(entries []Entry) (int64, Link, error) {
 			return 0, Link{}, err
 		}
 	}
-	// Cutting at the last whole line drops what a killed writer left, and undoes our own write if the disk is full.
-	if tail.torn {
-		if err := file.Truncate(tail.end); err != nil {
-			return 0, Link{}, err
-		}
+	if err := tail.write(file, lines); err != nil {
+		return 0, Link{}, err
 	}
-	if _, err := file.WriteAt(lines, tail.end); err != nil {
-		return 0, Link{}, errors.Join(err, file.Truncate(tail.end))
+	if slices.ContainsFunc(entries, Entry.IsDecision) {
+		_ = file.Sync() // or after a power cut, the copy of a decision could have a number that is given out again
 	}
 	_, _ = head.WriteAt(headLine(last), 0) // it may lag behind the log
 	h.expire(expired)
-	return tail.end + int64(len(lines)), last, nil
+	return tail.end, last, nil
 }
 
 // openAfterRotation takes up the chain from the newest old file, if there is one, with an entry that says
-// where the log now begins. It returns the files before that.
+// where the log now begins. It returns the files before that, whose decisions are safe elsewhere.
 func (h Home) openAfterRotation(tail *logTail, entries []Entry) ([]archive, []Entry) {
 	old := h.archives()
 	if len(old) == 0 {
+		tail.last = lastLink(h.decisionsPath()) // if only they are left, their numbers are not given out again
 		return nil, entries
 	}
-	if file, err := os.Open(old[len(old)-1].path); err == nil {
-		before, _ := readTail(file) // if it is damaged, head takes over
-		tail.last = before.last
-		_ = file.Close()
+	tail.last = lastLink(old[len(old)-1].path) // if it is damaged, head takes over
+	var expired []archive
+	if err := h.keepDecisions(); err == nil {
+		expired = old[:max(0, len(old)-logLimits.kept)]
 	}
-	expired := old[:max(0, len(old)-logLimits.kept)]
 	marker := Entry{Event: EventRotated, Oldest: 1}
 	if len(expired) > 0 {
 		marker.Oldest = expired[len(expired)-1].last + 1
-	} else if first, err := firstEntry(old[len(old)-1].path); err == nil {
-		marker.Oldest = max(first.Oldest, 1)
+	} else if before, err := openLogFile(old[len(old)-1].path); err == nil {
+		marker.Oldest = max(before.first().Oldest, 1)
+		_ = before.Close()
 	}
 	return expired, slices.Insert(slices.Clone(entries), 0, marker)
 }
@@ -150,77 +152,13 @@ func (h Home) expire(old []archive) {
 	var until time.Time
 	for _, a := range old {
 		info, err := os.Stat(a.path)
-		if err != nil {
-			continue
+		if err != nil || os.Remove(a.path) != nil {
+			break // going on would leave a gap in the chain
 		}
-		if err := os.Remove(a.path); err == nil {
-			until = info.ModTime()
-		}
+		until = info.ModTime()
 	}
-	if until.IsZero() {
-		return
-	}
-	texts, _ := os.ReadDir(h.Path("definitions"))
-	for _, text := range texts {
+	if !until.IsZero() {
 		// A text is touched just before the entry that refers to it is written.
-		if info, err := text.Info(); err == nil && info.ModTime().Before(until.Add(-time.Hour)) {
-			_ = os.Remove(h.Path("definitions", text.Name()))
-		}
+		h.dropTextsBefore(until.Add(-time.Hour))
 	}
-}
-
-// logTail is how a file of the log ends.
-type logTail struct {
-	last Link  // zero if the last whole line is damaged
-	end  int64 // the offset after that line
-	torn bool  // part of a line follows it
-}
-
-// resume returns the link to go on from. After lines were cut off that is head, so that the gap stays to be seen.
-func (t logTail) resume(head Link) Link {
-	if head.Seq < t.last.Seq || t.torn && head.Seq == t.last.Seq+1 {
-		return t.last
-	}
-	return head
-}
-
-func readTail(file *os.File) (logTail, error) {
-	size, err := file.Seek(0, io.SeekEnd)
-	if err != nil {
-		return logTail{}, err
-	}
-	for window := int64(2048); ; window *= 8 {
-		start := max(0, size-window)
-		data := make([]byte, size-start)
-		if _, err := file.ReadAt(data, start); err != nil {
-			return logTail{}, err
-		}
-		end := bytes.LastIndexByte(data, '\n') + 1
-		begin := bytes.LastIndexByte(data[:max(0, end-1)], '\n') + 1
-		if begin > 0 || start == 0 {
-			last, _ := ParseEntry(data[begin:end])
-			return logTail{Link{last.Seq, last.Hash}, start + int64(end), end < len(data)}, nil
-		}
-	}
-}
-
-// headLine has one length, so that it is replaced by one small write.
-func headLine(last Link) []byte {
-	line := fmt.Appendf(nil, "%d %019d %s", LogVersion, last.Seq, last.Hash)
-	return fmt.Appendf(line, " %08x\n", crc32.ChecksumIEEE(line))
-}
-
-// readHead returns the zero Link if head is damaged.
-func readHead(file *os.File) Link {
-	data := make([]byte, 128)
-	n, _ := file.ReadAt(data, 0)
-	var head Link
-	if fields := bytes.Fields(data[:n]); len(fields) >= 4 {
-		head.Seq, _ = strconv.ParseInt(string(fields[1]), 10, 64)
-		head.Hash = catalog.Digest(fields[2])
-	}
-	if !bytes.HasPrefix(data[:n], headLine(head)) {
-		return Link{}
-	}
-	return head
 }

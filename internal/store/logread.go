@@ -1,13 +1,12 @@
 package store
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
+	"math"
 	"os"
 	"strconv"
 	"time"
@@ -56,17 +55,11 @@ func seqOf(line []byte) int64 {
 	return seq
 }
 
-// logFile is one file of the log, as far as it went when it was opened.
-type logFile struct {
-	*os.File
-	logTail
-	modified time.Time
-}
-
 // logSnapshot is the log at one moment. Writers only add to it, so it can be read at leisure.
 type logSnapshot struct {
-	files []logFile // oldest first
-	head  Link
+	files     []logFile // oldest first
+	decisions logFile   // the zero logFile if none is kept
+	head      logHead
 }
 
 func (h Home) snapshotLog() (s logSnapshot, err error) {
@@ -75,63 +68,66 @@ func (h Home) snapshotLog() (s logSnapshot, err error) {
 		return s, nil
 	}
 	err = Exclusively(h.logDir(), func() error {
-		if head, err := os.Open(h.headPath()); err == nil {
-			s.head = readHead(head)
-			_ = head.Close()
-		}
-		for _, a := range append(h.archives(), archive{path: h.logPath()}) {
-			if err := s.open(a.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-		return nil
+		s, err = h.snapshotLocked()
+		return err
 	})
 	if err != nil {
-		s.close()
 		return logSnapshot{}, fmt.Errorf("cannot read the log: %w", err)
 	}
 	return s, nil
 }
 
-func (s *logSnapshot) open(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+// snapshotLocked is snapshotLog for a caller that holds the log's folder.
+func (h Home) snapshotLocked() (s logSnapshot, err error) {
+	if head, err := os.Open(h.headPath()); err == nil {
+		s.head = readHead(head)
+		_ = head.Close()
 	}
-	tail, err := readTail(file)
-	info, statErr := file.Stat()
-	if err := errors.Join(err, statErr); err != nil {
-		return errors.Join(err, file.Close())
+	s.decisions, err = openLogFile(h.decisionsPath())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return logSnapshot{}, err
 	}
-	s.files = append(s.files, logFile{file, tail, info.ModTime()})
-	return nil
+	for _, a := range append(h.archives(), archive{path: h.logPath()}) {
+		file, err := openLogFile(a.path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			s.close()
+			return logSnapshot{}, err
+		}
+		s.files = append(s.files, file)
+	}
+	return s, nil
 }
 
 func (s *logSnapshot) close() {
+	_ = s.decisions.Close()
 	for _, file := range s.files {
 		_ = file.Close()
 	}
 }
 
-// lines calls visit with each whole line and its number, until it returns false. A line is valid only during the call.
-func (f logFile) lines(visit func(number int, line []byte) bool) error {
-	reader := bufio.NewReaderSize(io.NewSectionReader(f.File, 0, f.end), 256<<10)
-	for number := 1; ; number++ {
-		line, err := reader.ReadSlice('\n')
-		for errors.Is(err, bufio.ErrBufferFull) { // far longer than any entry
-			line = []byte("\n")
-			_, err = reader.ReadSlice('\n')
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("cannot read the log: %w", err)
-		}
-		if !visit(number, line) {
-			return nil
+// start returns the oldest entry that has not been rotated away. If there is none, it has the highest number.
+func (s *logSnapshot) start() Entry {
+	for _, file := range s.files {
+		if first := file.first(); first.Seq > 0 {
+			return first
 		}
 	}
+	return Entry{Seq: math.MaxInt64}
+}
+
+// OnlyDecisionsBefore returns the entry before which the log holds decisions and nothing else.
+// It reports false if the log has no such part.
+func (h Home) OnlyDecisionsBefore() (Entry, bool) {
+	snapshot, err := h.snapshotLog()
+	if err != nil {
+		return Entry{}, false
+	}
+	defer snapshot.close()
+	start, decision := snapshot.start(), snapshot.decisions.first()
+	return start, start.Event == EventRotated && decision.Seq > 0 && decision.Seq < start.Seq
 }
 
 // ReadLog yields the entries that a query asks for, oldest first. A line that cannot be read is yielded as an
@@ -144,38 +140,37 @@ func (h Home) ReadLog(query LogQuery) iter.Seq2[Entry, error] {
 			return
 		}
 		defer snapshot.close()
-		more := true
+		if !query.skipsFile(snapshot.decisions) {
+			start := snapshot.start().Seq
+			older := func(entry Entry, err error) bool { return entry.Seq >= start || yield(entry, err) }
+			if !query.read(snapshot.decisions, older) {
+				return
+			}
+		}
 		for _, file := range snapshot.files {
-			if query.skipsFile(file) {
-				continue
-			}
-			err := file.lines(func(number int, line []byte) bool {
-				if query.skips(line) {
-					return true
-				}
-				if entry, err := ParseEntry(line); err != nil {
-					more = yield(Entry{}, fmt.Errorf("%s, line %d: %w", file.Name(), number, err))
-				} else if query.Matches(entry) {
-					more = yield(entry, nil)
-				}
-				return more
-			})
-			if more && err != nil {
-				more = yield(Entry{}, err)
-			}
-			if !more {
+			if !query.skipsFile(file) && !query.read(file, yield) {
 				return
 			}
 		}
 	}
 }
 
-func firstEntry(path string) (Entry, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return Entry{}, err
+// read yields what the query asks for in one file, and reports whether more is wanted.
+func (q LogQuery) read(file logFile, yield func(Entry, error) bool) bool {
+	more := true
+	err := file.lines(func(number int, line []byte) bool {
+		if q.skips(line) {
+			return true
+		}
+		if entry, err := ParseEntry(line); err != nil {
+			more = yield(Entry{}, fmt.Errorf("%s, line %d: %w", file.Name(), number, err))
+		} else if q.Matches(entry) {
+			more = yield(entry, nil)
+		}
+		return more
+	})
+	if more && err != nil {
+		return yield(Entry{}, err)
 	}
-	defer file.Close()
-	line, _ := bufio.NewReader(file).ReadBytes('\n')
-	return ParseEntry(line)
+	return more
 }

@@ -28,11 +28,14 @@ type LogBreak struct {
 
 // LogProof is the result of checking a chain. First, Last and Hash describe the part that holds.
 type LogProof struct {
-	Entries int64          `json:"entries"`
-	First   int64          `json:"first,omitzero"`
-	Last    int64          `json:"last,omitzero"`
-	Hash    catalog.Digest `json:"hash,omitzero"`
-	Break   *LogBreak      `json:"break,omitzero"`
+	Entries int64 `json:"entries"`
+	// OlderDecisions counts those of the entries that come before First, and outlasted the entries around them.
+	OlderDecisions int64 `json:"olderDecisions,omitzero"`
+
+	First int64          `json:"first,omitzero"`
+	Last  int64          `json:"last,omitzero"`
+	Hash  catalog.Digest `json:"hash,omitzero"`
+	Break *LogBreak      `json:"break,omitzero"`
 	// Torn is set if an unfinished line follows the last entry. The next writer drops it.
 	Torn bool `json:"torn,omitzero"`
 }
@@ -73,16 +76,30 @@ func renumber(line []byte, from, to int64) []byte {
 	return bytes.Replace(line, field(from), field(to), 1)
 }
 
-// VerifyLog checks the whole chain, and names the first entry that was edited or is missing.
+// VerifyLog checks the whole chain and the kept decisions, and names the first entry that was edited or is missing.
 func (h Home) VerifyLog() (LogProof, error) {
 	snapshot, err := h.snapshotLog()
 	if err != nil {
 		return LogProof{}, err
 	}
 	defer snapshot.close()
+	proof, err := snapshot.verifyChain()
+	if err != nil {
+		return proof, err
+	}
+	older, broken, err := snapshot.verifyDecisions()
+	proof.Entries += older
+	proof.OlderDecisions = older
+	if broken != nil && (proof.Break == nil || broken.Seq < proof.Break.Seq) {
+		proof.Break = broken
+	}
+	return proof, err
+}
+
+func (s *logSnapshot) verifyChain() (LogProof, error) {
 	var proof LogProof
 	oldest := int64(1)
-	for _, file := range snapshot.files {
+	for _, file := range s.files {
 		var unreadable error
 		err := file.lines(func(number int, line []byte) (holds bool) {
 			holds, unreadable = proof.Follow(line)
@@ -90,7 +107,7 @@ func (h Home) VerifyLog() (LogProof, error) {
 				marker, _ := ParseEntry(line)
 				oldest = max(oldest, marker.Oldest)
 			}
-			if holds && proof.Last == snapshot.head.Seq && proof.Hash != snapshot.head.Hash {
+			if holds && proof.Last == s.head.last.Seq && proof.Hash != s.head.last.Hash {
 				holds = false
 				proof.Break = &LogBreak{Seq: proof.Last, Fault: FaultEdited}
 			}
@@ -108,8 +125,38 @@ func (h Home) VerifyLog() (LogProof, error) {
 	switch {
 	case proof.First > oldest:
 		proof.Break = &LogBreak{Seq: oldest, Fault: FaultMissing}
-	case tail.resume(snapshot.head).Seq > proof.Last:
+	case tail.resume(s.head.last).Seq > proof.Last:
 		proof.Break = &LogBreak{Seq: proof.Last + 1, Fault: FaultMissing}
 	}
 	return proof, nil
+}
+
+// verifyDecisions checks the kept decisions, and counts the sound ones that the chain no longer holds.
+func (s *logSnapshot) verifyDecisions() (older int64, broken *LogBreak, err error) {
+	start := s.start().Seq
+	var last int64
+	err = s.decisions.lines(func(number int, line []byte) bool {
+		kept, sound := parseKept(line)
+		switch {
+		case !sound || !kept.wasUnedited():
+			broken = &LogBreak{Seq: max(seqOf(line), last+1), Fault: FaultEdited}
+		case kept.Seq <= last || kept.After < last:
+			broken = &LogBreak{Seq: kept.Seq, Fault: FaultExtra}
+		case kept.After > last:
+			broken = &LogBreak{Seq: kept.After, Fault: FaultMissing}
+		}
+		if broken != nil {
+			broken.File, broken.Line = s.decisions.Name(), number
+			return false
+		}
+		last = kept.Seq
+		if last < start {
+			older++
+		}
+		return true
+	})
+	if broken == nil && last < s.head.kept.Seq {
+		broken = &LogBreak{Seq: s.head.kept.Seq, Fault: FaultMissing}
+	}
+	return older, broken, err
 }
