@@ -55,12 +55,17 @@ func TestAKillAtEachWrite(t *testing.T) {
 	}
 }
 
+// killerAt returns a wrapper that kills a command as one of its threads enters a system call for the nth time.
+func killerAt(call string, n int) []string {
+	inject := fmt.Sprintf("inject=%s:signal=KILL:when=%d", call, n)
+	return []string{"strace", "-o", "/dev/null", "-f", "-b", "execve", "-e", "trace=" + call, "-e", inject}
+}
+
 func killAt(t *testing.T, command []string, call string, n int) (killed bool) {
 	s := newScene(t)
 	before := s.Read("~/mcp.lock")
-	inject := fmt.Sprintf("inject=%s:signal=KILL:when=%d", call, n)
-	strace := []string{"strace", "-o", "/dev/null", "-f", "-b", "execve", "-e", "trace=" + call, "-e", inject}
-	killed = s.Finish(s.Program(slices.Concat(strace, s.argv(command[0], command[1:]...))...), conversation).Code != 0
+	argv := slices.Concat(killerAt(call, n), s.argv(command[0], command[1:]...))
+	killed = s.Finish(s.Program(argv...), conversation).Code != 0
 	if n == 1 && !killed {
 		t.Fatalf("%s makes no call of %s", command[0], call)
 	}
