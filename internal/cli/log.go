@@ -1,7 +1,8 @@
 package cli
 
 import (
-	"fmt"
+	"bufio"
+	"cmp"
 	"io"
 	"time"
 
@@ -44,7 +45,7 @@ func (a *app) logCommand() *cobra.Command {
 			if follow {
 				return a.followLog(cmd, reader, last, output.json)
 			}
-			return a.printLog(reader.Collect(last), &output)
+			return a.printLog(reader.Next(last), output.json)
 		},
 	}
 	scope.register(cmd)
@@ -80,16 +81,18 @@ func logWriter(w io.Writer, style report.Style) *review.LogWriter {
 	return &review.LogWriter{Out: w, Style: style, Narrator: review.Narrator{Me: review.Me()}}
 }
 
-func (a *app) printLog(log *review.Log, output *outputFlags) error {
-	text := func(w io.Writer, style report.Style) {
-		if len(log.Entries) == 0 {
-			fmt.Fprintln(w, "Nothing in the log matches.")
+func (a *app) printLog(log *review.Log, asJSON bool) error {
+	out := bufio.NewWriter(a.stdout)
+	err := a.emitNext(log, func() error {
+		if asJSON {
+			return log.WriteJSON(out)
 		}
-		_ = logWriter(w, style).Write(log.Entries...) // to a buffer
-	}
-	if err := a.emit(output, log, rendering{text: text, problems: log.Errors}); err != nil {
+		return logWriter(out, styleFor(a.stdout)).WriteAll(log)
+	})
+	if err := cmp.Or(err, out.Flush()); err != nil {
 		return err
 	}
+	report.WriteProblems(a.stderr, "error", log.Errors)
 	return outcome(false, log.Errors)
 }
 
@@ -107,7 +110,7 @@ func (a *app) followLog(cmd *cobra.Command, reader *review.LogReader, last int, 
 	}
 	show := func(log *review.Log) error {
 		return a.emitNext(log, func() error {
-			for _, entry := range log.Entries {
+			for entry := range log.Entries() {
 				if err := writeEntry(entry); err != nil {
 					return err
 				}
@@ -117,11 +120,16 @@ func (a *app) followLog(cmd *cobra.Command, reader *review.LogReader, last int, 
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	log := reader.Collect(last)
-	report.WriteProblems(a.stderr, "error", log.Errors) // damaged lines that come later are passed over
+	log := reader.Next(last)
+	if !asJSON {
+		if err := sentences.WriteStart(log); err != nil {
+			return err
+		}
+	}
 	if err := show(log); err != nil {
 		return err
 	}
+	report.WriteProblems(a.stderr, "error", log.Errors) // damaged lines that come later are passed over
 	return reader.Follow(ctx, show)
 }
 

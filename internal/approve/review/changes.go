@@ -38,6 +38,7 @@ type Change struct {
 	SettledAt time.Time      `json:"settledAt,omitzero"`
 	By        string         `json:"by,omitzero"`
 	Reason    string         `json:"reason,omitzero"`
+	TextGone  bool           `json:"textGone,omitzero"`
 
 	item *Item
 }
@@ -49,7 +50,9 @@ func (s *Snapshot) Changes(since time.Time) *Changes {
 		gone := report.Problem{File: s.state.LockPath(id), Message: "this lock has sightings, and no longer exists"}
 		r.Skipped = append(r.Skipped, gone)
 	}
-	for _, item := range s.Told(since) {
+	items, gaps := s.told(since)
+	r.Skipped = append(r.Skipped, gaps...)
+	for _, item := range items {
 		c := s.changeOf(item)
 		lastEvent := later(c.SettledAt, cmp.Or(c.FirstSeen, c.LastSeen))
 		isRecent := !since.IsZero() && !lastEvent.Before(since)
@@ -73,6 +76,7 @@ func (s *Snapshot) changeOf(item *Item) Change {
 		FirstSeen: item.FirstSeen,
 		LastSeen:  item.LastSeen,
 		Refused:   item.Refused,
+		TextGone:  textIsGone(item.Change),
 		item:      item,
 	}
 	if item.Outcome != nil {
@@ -90,7 +94,7 @@ func (r *Changes) Withhold() {
 
 // describe allows for a past change whose texts are no longer kept.
 func describe(c drift.Change) report.Change {
-	if c.Old == nil && c.New == nil {
+	if textIsGone(c) {
 		return report.Change{Change: c}
 	}
 	return report.NewChange(c)
@@ -211,6 +215,9 @@ func story(items []*Item, me string, now time.Time) string {
 	text += "."
 	if refused > 0 {
 		text += " " + report.Count(refused, "call") + " refused."
+	}
+	if slices.ContainsFunc(items, func(item *Item) bool { return textIsGone(item.Change) }) {
+		text += " Where no text is shown, it is no longer kept."
 	}
 	switch {
 	case outcome == nil || outcome.Standing == Noted:

@@ -1,6 +1,8 @@
 package review
 
 import (
+	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -66,31 +68,80 @@ type Moment struct {
 	Change *drift.Change
 }
 
+// maxMoments is how many of the latest lines a history shows, besides every decision.
+const maxMoments = 2000
+
 // History follows one definition through the log.
 func (s *Snapshot) History(lockID, server string, kind catalog.Kind, name, me string) History {
 	history := History{Pin: s.pins(lockID, server).Pin(kind, name)}
-	var entries []store.Entry
-	for entry, err := range s.state.ReadLog(store.LogQuery{}) {
-		about := subjectOf(entry)
-		pinsServer := entry.Event == store.EventPinned && about == subject{lock: lockID, server: server}
-		relevant := pinsServer || about == subject{lockID, server, kind, name}
-		if err != nil || !relevant {
+	entries := s.entriesAbout(subject{lockID, server, kind, name}, &history.Calls)
+	var older, latest []LogLine
+	left := 0
+	for line := range (&Narrator{Me: me, Alone: true}).Lines(entries) {
+		latest = append(latest, line)
+		if len(latest) <= maxMoments {
 			continue
 		}
-		if (store.LogQuery{Eventful: true}).Matches(entry) {
-			entries = append(entries, entry)
+		if latest[0].IsDecision() {
+			older = append(older, latest[0])
 		} else {
-			history.Calls++
+			left++
 		}
+		latest = latest[1:]
 	}
-	var told catalog.Digest
-	for _, line := range (&Narrator{Me: me, Alone: true}).Lines(entries) {
-		moment := Moment{LogLine: line}
-		if (line.Event == store.EventAdded || line.Event == store.EventChanged) && line.Digest != told {
-			moment.Change = new(s.changeAt(line.Entry))
-			told = line.Digest
-		}
-		history.Moments = append(history.Moments, moment)
+	if left > 0 {
+		const cut = "Before this, only decisions are shown here. mcptack log --tool tells the rest."
+		older = append(older, remark(latest[0].Time, cut))
 	}
+	lines := slices.Concat(older, latest)
+	if start, found := onlyDecisionsBefore(s.state); found && left == 0 {
+		i, _ := slices.BinarySearchFunc(lines, start.Seq, func(l LogLine, seq int64) int { return cmp.Compare(l.Seq, seq) })
+		lines = slices.Insert(lines, i, remark(start.Time, onlyDecisionsSentence(start.Time)))
+	}
+	history.Moments = s.moments(lines)
 	return history
+}
+
+// remark is a line that tells of no entry.
+func remark(at time.Time, sentence string) LogLine { return LogLine{store.Entry{Time: at}, sentence} }
+
+// entriesAbout leaves out the calls that ran as pinned, and counts them.
+func (s *Snapshot) entriesAbout(definition subject, calls *int) iter.Seq[store.Entry] {
+	wholeServer := subject{lock: definition.lock, server: definition.server}
+	return func(yield func(store.Entry) bool) {
+		for entry, err := range s.state.ReadLog(store.LogQuery{}) {
+			about := subjectOf(entry)
+			relevant := about == definition || about == wholeServer && entry.Event == store.EventPinned
+			if err != nil || !relevant {
+				continue
+			}
+			if !(store.LogQuery{Eventful: true}).Matches(entry) {
+				*calls++
+			} else if !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// moments gives each change to the line that first tells of it. That is a decision if the sighting is gone.
+func (s *Snapshot) moments(lines []LogLine) []Moment {
+	texts := newPastTexts(s.state)
+	var moments []Moment
+	var previous catalog.Digest
+	told := map[catalog.Digest]bool{"": true}
+	for _, line := range lines {
+		moment := Moment{LogLine: line}
+		isNewText := line.Event == store.EventAdded || line.Event == store.EventChanged
+		if isNewText && line.Digest != previous || line.IsDecision() && !told[line.Digest] {
+			moment.Change = new(texts.changeAt(line.Entry))
+			previous = line.Digest
+			told[line.Digest] = true
+			if textIsGone(*moment.Change) {
+				moment.Sentence += " The text is no longer kept."
+			}
+		}
+		moments = append(moments, moment)
+	}
+	return moments
 }

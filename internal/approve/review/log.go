@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -50,33 +51,104 @@ type LogReader struct {
 	after  int64
 }
 
-// Log is some entries of the log, and the JSON of the log command.
+// Log is one pass through the log. It hands out entries as it reads them, so its size doesn't matter.
 type Log struct {
-	Version int              `json:"version"`
-	Entries []store.Entry    `json:"entries"`
-	Errors  []report.Problem `json:"errors"`
+	// OnlyDecisionsBefore is set if the pass reaches back to where everything else has been rotated away.
+	OnlyDecisionsBefore time.Time
+	// Errors is complete once the entries have been read.
+	Errors []report.Problem
 
-	state State
+	state   State
+	entries iter.Seq[store.Entry]
+	// approved is set once the log is withheld. It holds the locks that have been needed so far.
+	approved map[string]*lock.Lock
 }
 
-// Collect returns the entries that it has not returned yet: all of them, or the last few.
-func (r *LogReader) Collect(last int) *Log {
-	const maxProblems = 10
-	log := &Log{Version: store.LogVersion, state: r.State}
+// Next returns the entries that the reader has not returned yet: all of them, or the last few.
+func (r *LogReader) Next(last int) *Log {
+	log := &Log{state: r.State}
 	query := store.LogQuery{After: r.after, Since: r.Filter.Since, Eventful: r.Filter.Eventful}
-	for entry, err := range r.State.ReadLog(query) {
-		r.after = max(r.after, entry.Seq)
-		switch {
-		case err == nil && r.Filter.matches(entry):
-			log.Entries = append(log.Entries, entry)
-		case err != nil && len(log.Errors) < maxProblems: // about one line, and more may follow
-			log.Errors = append(log.Errors, report.Problem{Message: err.Error() + "; run mcptack log verify"})
+	log.entries = r.matching(query, log)
+	if last > 0 {
+		// Reading twice holds only a number for each entry that is asked for.
+		numbers := lastNumbers(log.entries, last)
+		if len(numbers) == last {
+			query.After = numbers[0] - 1
 		}
-		if last > 0 && len(log.Entries) > last {
-			log.Entries = log.Entries[1:]
-		}
+		log.entries = r.numbered(query, numbers)
+	}
+	start, found := onlyDecisionsBefore(r.State)
+	if found && query.After < start.Seq-1 && query.Since.Before(start.Time) {
+		log.OnlyDecisionsBefore = start.Time
 	}
 	return log
+}
+
+// onlyDecisionsBefore reports false for a database, which rotates nothing away.
+func onlyDecisionsBefore(state State) (store.Entry, bool) {
+	if home, ok := state.(store.Home); ok {
+		return home.OnlyDecisionsBefore()
+	}
+	return store.Entry{}, false
+}
+
+// matching moves the reader on as it goes, and adds to the log's errors.
+func (r *LogReader) matching(query store.LogQuery, log *Log) iter.Seq[store.Entry] {
+	const maxProblems = 10
+	return func(yield func(store.Entry) bool) {
+		for entry, err := range r.State.ReadLog(query) {
+			r.after = max(r.after, entry.Seq)
+			if err != nil && len(log.Errors) < maxProblems { // about one line, and more may follow
+				log.Errors = append(log.Errors, report.Problem{Message: err.Error() + "; run mcptack log verify"})
+			}
+			if err == nil && r.Filter.matches(entry) && !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// lastNumbers returns the numbers of the last few entries, sorted.
+func lastNumbers(entries iter.Seq[store.Entry], count int) []int64 {
+	var numbers []int64
+	for entry := range entries {
+		numbers = append(numbers, entry.Seq)
+		if len(numbers) > count {
+			numbers = numbers[1:]
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
+}
+
+// numbered reads again the entries that have those numbers. Damaged lines were reported the first time.
+func (r *LogReader) numbered(query store.LogQuery, numbers []int64) iter.Seq[store.Entry] {
+	return func(yield func(store.Entry) bool) {
+		if len(numbers) == 0 {
+			return
+		}
+		query.After = numbers[0] - 1
+		for entry, err := range r.State.ReadLog(query) {
+			_, wanted := slices.BinarySearch(numbers, entry.Seq)
+			if err == nil && wanted && r.Filter.matches(entry) && !yield(entry) {
+				return
+			}
+		}
+	}
+}
+
+// Entries yields them oldest first. It can be used once.
+func (l *Log) Entries() iter.Seq[store.Entry] {
+	return func(yield func(store.Entry) bool) {
+		for entry := range l.entries {
+			if l.approved != nil {
+				entry = l.withheld(entry)
+			}
+			if !yield(entry) {
+				return
+			}
+		}
+	}
 }
 
 // followInterval is how often Follow looks for more.
@@ -92,7 +164,7 @@ func (r *LogReader) Follow(ctx context.Context, show func(*Log) error) error {
 			return nil
 		case <-ticker.C:
 		}
-		if err := show(r.Collect(0)); err != nil {
+		if err := show(r.Next(0)); err != nil {
 			return err
 		}
 	}
@@ -101,22 +173,22 @@ func (r *LogReader) Follow(ctx context.Context, show func(*Log) error) error {
 // eventsWithOurText are those whose text no server had a hand in.
 var eventsWithOurText = []store.Event{store.EventSigned, store.EventDisabled, store.EventEnabled, store.EventReset}
 
-// Withhold leaves out all that a server wrote and nobody approved. A name stays only if it is pinned now.
-func (l *Log) Withhold() {
-	locks := map[string]*lock.Lock{}
-	for i := range l.Entries {
-		e := &l.Entries[i]
-		if !slices.Contains(eventsWithOurText, e.Event) {
-			e.Text = ""
-		}
-		if locks[e.Lock] == nil {
-			locks[e.Lock] = l.lockOrEmpty(e.Lock)
-		}
-		isPinned := locks[e.Lock].Servers[e.Server].Pin(e.Kind, e.Name) != nil
-		if !e.Kind.Single() && !isPinned {
-			e.Name = ""
-		}
+// Withhold makes Entries leave out all that a server wrote and nobody approved.
+func (l *Log) Withhold() { l.approved = map[string]*lock.Lock{} }
+
+// withheld keeps a name only if it is pinned now.
+func (l *Log) withheld(e store.Entry) store.Entry {
+	if !slices.Contains(eventsWithOurText, e.Event) {
+		e.Text = ""
 	}
+	if l.approved[e.Lock] == nil {
+		l.approved[e.Lock] = l.lockOrEmpty(e.Lock)
+	}
+	isPinned := l.approved[e.Lock].Servers[e.Server].Pin(e.Kind, e.Name) != nil
+	if !e.Kind.Single() && !isPinned {
+		e.Name = ""
+	}
+	return e
 }
 
 func (l *Log) lockOrEmpty(id string) *lock.Lock {

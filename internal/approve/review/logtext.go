@@ -3,7 +3,7 @@ package review
 import (
 	"fmt"
 	"io"
-	"strings"
+	"iter"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/store"
@@ -18,26 +18,41 @@ type LogLine struct {
 }
 
 // Lines tells entries in order, with each run of like calls on one line.
-func (n *Narrator) Lines(entries []store.Entry) []LogLine {
-	var lines []LogLine
-	for len(entries) > 0 {
-		first, run := entries[0], 1
-		for run < len(entries) && repeats(first, entries[run]) {
+func (n *Narrator) Lines(entries iter.Seq[store.Entry]) iter.Seq[LogLine] {
+	return func(yield func(LogLine) bool) {
+		var first, last store.Entry
+		run := 0
+		for entry := range entries {
+			if run > 0 && !repeats(first, entry) {
+				if !yield(n.line(first, last, run)) {
+					return
+				}
+				run = 0
+			}
+			if run == 0 {
+				first = entry
+			}
+			last = entry
 			run++
 		}
-		if !sameDay(first.Time, n.last.Time) {
-			n.Forget()
+		if run > 0 {
+			yield(n.line(first, last, run))
 		}
-		line := LogLine{first, n.Tell(first)}
-		if until := clock(entries[run-1].Time); until != clock(first.Time) {
-			line.Sentence += fmt.Sprintf(" (%s times, until %s)", report.Number(run), until)
-		} else if run > 1 {
-			line.Sentence += fmt.Sprintf(" (%s times)", report.Number(run))
-		}
-		lines = append(lines, line)
-		entries = entries[run:]
 	}
-	return lines
+}
+
+// line tells a run of entries by its first and last.
+func (n *Narrator) line(first, last store.Entry, run int) LogLine {
+	if !sameDay(first.Time, n.last.Time) {
+		n.Forget()
+	}
+	line := LogLine{first, n.Tell(first)}
+	if until := clock(last.Time); until != clock(first.Time) {
+		line.Sentence += fmt.Sprintf(" (%s times, until %s)", report.Number(run), until)
+	} else if run > 1 {
+		line.Sentence += fmt.Sprintf(" (%s times)", report.Number(run))
+	}
+	return line
 }
 
 func repeats(a, b store.Entry) bool {
@@ -60,29 +75,61 @@ type LogWriter struct {
 	day time.Time
 }
 
-// Write prints the next entries.
-func (w *LogWriter) Write(entries ...store.Entry) error {
-	var out strings.Builder
-	for _, line := range w.Lines(entries) {
-		if !sameDay(w.day, line.Time) {
-			if !w.day.IsZero() {
-				out.WriteString("\n")
-			}
-			w.day = line.Time
-			out.WriteString(w.Style.Bold(date(line.Time)) + "\n")
-		}
-		sentence := escape.Line(line.Sentence)
-		switch Tone(line.Entry) {
-		case "bad":
-			sentence = w.Style.Red(sentence)
-		case "warn":
-			sentence = w.Style.Yellow(sentence)
-		case "good":
-			sentence = w.Style.Green(sentence)
-		}
-		fmt.Fprintf(&out, "%s %s\n", w.Style.Dim(clock(line.Time)), sentence)
+// WriteAll prints a whole log.
+func (w *LogWriter) WriteAll(log *Log) error {
+	if err := w.WriteStart(log); err != nil {
+		return err
 	}
-	_, err := io.WriteString(w.Out, out.String())
+	matched := false
+	for line := range w.Lines(log.Entries()) {
+		matched = true
+		if err := w.writeLine(line); err != nil {
+			return err
+		}
+	}
+	if matched {
+		return nil
+	}
+	_, err := fmt.Fprintln(w.Out, "Nothing in the log matches.")
+	return err
+}
+
+// WriteStart says so if what follows has a part with only decisions.
+func (w *LogWriter) WriteStart(log *Log) error {
+	if log.OnlyDecisionsBefore.IsZero() {
+		return nil
+	}
+	_, err := fmt.Fprintf(w.Out, "%s\n\n", w.Style.Dim(onlyDecisionsSentence(log.OnlyDecisionsBefore)))
+	return err
+}
+
+func onlyDecisionsSentence(before time.Time) string {
+	return fmt.Sprintf("Before %s on %s, the log has only decisions. Older calls, changes and notes were rotated away.",
+		clock(before), date(before))
+}
+
+// Write prints the next entry at once, without waiting to see whether it starts a run.
+func (w *LogWriter) Write(entry store.Entry) error { return w.writeLine(w.line(entry, entry, 1)) }
+
+func (w *LogWriter) writeLine(line LogLine) error {
+	heading := ""
+	if !sameDay(w.day, line.Time) {
+		if !w.day.IsZero() {
+			heading = "\n"
+		}
+		w.day = line.Time
+		heading += w.Style.Bold(date(line.Time)) + "\n"
+	}
+	sentence := escape.Line(line.Sentence)
+	switch Tone(line.Entry) {
+	case "bad":
+		sentence = w.Style.Red(sentence)
+	case "warn":
+		sentence = w.Style.Yellow(sentence)
+	case "good":
+		sentence = w.Style.Green(sentence)
+	}
+	_, err := fmt.Fprintf(w.Out, "%s%s %s\n", heading, w.Style.Dim(clock(line.Time)), sentence)
 	return err
 }
 
@@ -119,6 +166,10 @@ func WriteProof(w io.Writer, style report.Style, proof store.LogProof) {
 	default:
 		verdict := style.Green("The log is intact:")
 		fmt.Fprintf(w, "%s entries %d to %d are as they were written.\n", verdict, proof.First, proof.Last)
+		if proof.OlderDecisions > 0 {
+			fmt.Fprintf(w, "Before entry %d it has only decisions (%s), which are as they were written too.\n",
+				proof.First, report.Number(int(proof.OlderDecisions)))
+		}
 		fmt.Fprintf(w, "Entry %d has the hash %s.\n", proof.Last, proof.Hash)
 	}
 	if proof.Torn && proof.Break == nil {

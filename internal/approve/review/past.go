@@ -1,12 +1,12 @@
 package review
 
 import (
+	"iter"
 	"slices"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // episode is what the log says about one version of a definition.
@@ -40,14 +40,29 @@ func beginsEpisode(event store.Event) bool {
 	return event == store.EventAdded || event == store.EventChanged || event == store.EventRemoved
 }
 
-// episodes reads the log. Its damaged lines are for "log verify" to report: no decision rests on them.
-func (s *Snapshot) episodes() map[version]*episode {
+// versions yields the entries about a definition, each with its version. The log's damaged lines are for
+// "log verify" to report: no decision rests on them.
+func (s *Snapshot) versions(since time.Time) iter.Seq2[version, store.Entry] {
+	return func(yield func(version, store.Entry) bool) {
+		for entry, err := range s.state.ReadLog(store.LogQuery{Since: since, Eventful: true}) {
+			if err != nil || entry.Kind == "" || !s.scope.has(entry.Lock, entry.Server) {
+				continue
+			}
+			if !yield(version{subjectOf(entry), entry.Digest}, entry) {
+				return
+			}
+		}
+	}
+}
+
+// episodes reads what the log says about some versions.
+func (s *Snapshot) episodes(wanted map[version]bool) map[version]*episode {
 	all := map[version]*episode{}
-	for entry, err := range s.state.ReadLog(store.LogQuery{Eventful: true}) {
-		if err != nil || entry.Kind == "" || !s.scope.has(entry.Lock, entry.Server) {
+	_, sightingsWereLost := onlyDecisionsBefore(s.state)
+	for key, entry := range s.versions(time.Time{}) {
+		if !wanted[key] {
 			continue
 		}
-		key := version{subjectOf(entry), entry.Digest}
 		e := all[key]
 		_, ends := standingAfter[entry.Event]
 		begins := beginsEpisode(entry.Event)
@@ -57,8 +72,9 @@ func (s *Snapshot) episodes() map[version]*episode {
 		if !begins && !ends {
 			continue
 		}
-		// Pinning ends only a change that was seen. With no digest, the entry tells of unpinning.
-		if entry.Event == store.EventPinned && (e == nil || entry.Digest == "") {
+		// Pinning ends only a change that was seen, or may have been. With no digest, the entry tells of unpinning.
+		neverSeen := e == nil && !sightingsWereLost
+		if entry.Event == store.EventPinned && (neverSeen || entry.Digest == "") {
 			continue
 		}
 		if e == nil || begins && e.isOver() {
@@ -67,7 +83,7 @@ func (s *Snapshot) episodes() map[version]*episode {
 		}
 		e.last = entry.Time
 		if ends {
-			e.outcome = &entry
+			e.outcome = new(entry)
 		}
 		if begins && e.began.IsZero() {
 			e.began = entry.Time
@@ -82,11 +98,26 @@ func (s *Snapshot) episodes() map[version]*episode {
 // Told is Open with what the log adds to each item. If since is not zero,
 // the changes that were seen or settled from then on and are now over come after them.
 func (s *Snapshot) Told(since time.Time) []*Item {
-	items := s.Open()
+	items, _ := s.told(since)
+	return items
+}
+
+// told is Told, and also says which past changes it may lack.
+func (s *Snapshot) told(since time.Time) (items []*Item, gaps []report.Problem) {
+	items = s.Open()
 	if len(items) == 0 && since.IsZero() {
-		return nil
+		return nil, nil
 	}
-	episodes := s.episodes()
+	wanted := map[version]bool{}
+	if !since.IsZero() {
+		var cut map[serverKey]bool
+		wanted, cut = s.recent(since)
+		gaps = s.gaps(since, cut)
+	}
+	for _, item := range items {
+		wanted[item.version()] = true
+	}
+	episodes := s.episodes(wanted)
 	for _, item := range items {
 		if e := episodes[item.version()]; e != nil {
 			item.FirstSeen = e.began
@@ -98,19 +129,20 @@ func (s *Snapshot) Told(since time.Time) []*Item {
 		}
 	}
 	open := len(items)
+	texts := newPastTexts(s.state)
 	for _, e := range episodes {
 		if since.IsZero() || e.last.Before(since) || s.Locks[e.first.Lock] == nil {
 			continue
 		}
-		items = append(items, s.pastItem(e))
+		items = append(items, s.pastItem(e, texts))
 	}
 	slices.SortFunc(items[open:], compareItems)
-	return items
+	return items, gaps
 }
 
-func (s *Snapshot) pastItem(e *episode) *Item {
+func (s *Snapshot) pastItem(e *episode, texts pastTexts) *Item {
 	item := &Item{
-		Change:    s.changeAt(e.first),
+		Change:    texts.changeAt(e.first),
 		Lock:      e.first.Lock,
 		Viewers:   e.viewers,
 		FirstSeen: e.began,
@@ -134,25 +166,4 @@ func (s *Snapshot) wasApproved(e store.Entry) bool {
 		slices.ContainsFunc(s.Sightings, func(seen store.Sighting) bool {
 			return seen.Lock == e.Lock && seen.Server == e.Server && seen.Approved[e.Digest]
 		})
-}
-
-// changeAt rebuilds the change that an entry is about. If its texts are no longer kept, it has no edits.
-func (s *Snapshot) changeAt(e store.Entry) drift.Change {
-	text := func(digest catalog.Digest) *catalog.Definition {
-		if digest == "" {
-			return nil
-		}
-		return s.state.Text(e.Kind, digest)
-	}
-	before, after := text(e.Pin), text(e.Digest)
-	if digestOf(before) == e.Pin && digestOf(after) == e.Digest && e.Pin != e.Digest {
-		return drift.Between(e.Server, before, after)
-	}
-	change := drift.Change{Server: e.Server, Kind: e.Kind, Name: e.Name, Type: drift.Changed, Class: e.Class}
-	if e.Pin == "" {
-		change.Type = drift.Added
-	} else if e.Digest == "" {
-		change.Type = drift.Removed
-	}
-	return change
 }

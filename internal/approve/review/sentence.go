@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -40,18 +41,26 @@ type Narrator struct {
 	Alone bool
 
 	last store.Entry
-	news map[subject]store.Entry // the latest sighting told of each
+	// news holds the latest sighting told of each subject. A log can name very many, so it holds only hashes.
+	news map[uint64]toldSighting
+	seed maphash.Seed
 }
+
+type toldSighting struct{ change, viewer uint64 }
 
 // heardBefore reports whether a sighting only repeats another viewer's, and remembers it.
 func (n *Narrator) heardBefore(e store.Entry) bool {
 	if n.news == nil {
-		n.news = map[subject]store.Entry{}
+		n.news, n.seed = map[uint64]toldSighting{}, maphash.MakeSeed()
 	}
-	before := n.news[subjectOf(e)]
-	n.news[subjectOf(e)] = e
-	sameChange := before.Event == e.Event && before.Digest == e.Digest && before.Pin == e.Pin
-	return e.Name != "" && sameChange && before.Viewer != e.Viewer
+	about := maphash.Comparable(n.seed, subjectOf(e))
+	now := toldSighting{
+		change: maphash.Comparable(n.seed, [...]string{string(e.Event), string(e.Digest), string(e.Pin)}),
+		viewer: maphash.String(n.seed, e.Viewer),
+	}
+	before := n.news[about]
+	n.news[about] = now
+	return e.Name != "" && before.change == now.change && before.viewer != now.viewer
 }
 
 // Forget makes the next sentence stand by itself.

@@ -11,8 +11,11 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// logPage is how many lines are read at a time, so that no reader holds a connection for long.
-const logPage = 5000
+// A page of the log is read at a time, so that no reader holds a connection for long, or much memory.
+const (
+	logPageLines = 1000
+	logPageBytes = 4 << 20
+)
 
 const lockHeadSQL = "SELECT seq, hash FROM mcptack_log_head FOR UPDATE"
 
@@ -80,32 +83,42 @@ type logLine struct {
 
 // lines yields what a query may ask for. Entries are committed in the order of their numbers, so paging skips none.
 func (d *Database) lines(query store.LogQuery) iter.Seq2[logLine, error] {
-	sql := "SELECT seq, time, eventful, line || E'\\n' FROM mcptack_log WHERE seq > $1 AND time >= $2"
-	if query.Eventful {
-		sql += " AND eventful"
-	}
-	sql += " ORDER BY seq LIMIT $3"
 	return func(yield func(logLine, error) bool) {
-		for after := query.After; ; {
-			ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
-			rows, _ := d.pool.Query(ctx, sql, after, query.Since, logPage) // its error comes again from the rows
-			page, err := pgx.CollectRows(rows, pgx.RowToStructByPos[logLine])
-			cancel()
+		for {
+			page, err := d.page(query)
 			if err != nil {
 				yield(logLine{}, explain(err))
 				return
 			}
+			if len(page) == 0 {
+				return
+			}
 			for _, line := range page {
-				after = line.Seq
+				query.After = line.Seq
 				if !yield(line, nil) {
 					return
 				}
 			}
-			if len(page) < logPage {
-				return
-			}
 		}
 	}
+}
+
+// page returns the first lines that a query may ask for. One that is too long for an entry is returned empty.
+func (d *Database) page(query store.LogQuery) ([]logLine, error) {
+	sql := `SELECT seq, time, eventful, CASE WHEN octet_length(line) < $4 THEN line ELSE '' END AS line
+		FROM mcptack_log WHERE seq > $1 AND time >= $2`
+	if query.Eventful {
+		sql += " AND eventful"
+	}
+	sql = `SELECT seq, time, eventful, line || E'\n'
+		FROM (SELECT *, sum(octet_length(line)) OVER (ORDER BY seq) AS size
+			FROM (` + sql + ` ORDER BY seq LIMIT $3) AS lines) AS sized
+		WHERE size <= $5 ORDER BY seq`
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
+	defer cancel()
+	// Its error comes again from the rows.
+	rows, _ := d.pool.Query(ctx, sql, query.After, query.Since, logPageLines, store.MaxLogLine, logPageBytes)
+	return pgx.CollectRows(rows, pgx.RowToStructByPos[logLine])
 }
 
 // ReadLog yields the entries that a query asks for, oldest first.

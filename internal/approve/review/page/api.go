@@ -176,7 +176,7 @@ func (p *Page) done(*http.Request) (any, error) {
 func (p *Page) log(r *http.Request) (any, error) {
 	const shown = 2000
 	filter := review.LogFilter{Scope: p.Scope, Eventful: r.FormValue("all") == ""}
-	log := (&review.LogReader{State: p.State, Filter: filter}).Collect(shown)
+	entries := slices.Collect((&review.LogReader{State: p.State, Filter: filter}).Next(shown).Entries())
 	proof, err := p.State.VerifyLog()
 	if err != nil {
 		return nil, err
@@ -188,9 +188,10 @@ func (p *Page) log(r *http.Request) (any, error) {
 		Intact bool       `json:"intact"`
 		Proof  string     `json:"proof"`
 		Cut    bool       `json:"cut"`
-	}{Intact: proof.Break == nil, Proof: verdict.String(), Cut: len(log.Entries) == shown}
-	for _, line := range slices.Backward((&review.Narrator{Me: p.Me, Alone: true}).Lines(log.Entries)) {
+	}{Intact: proof.Break == nil, Proof: verdict.String(), Cut: len(entries) == shown}
+	for line := range (&review.Narrator{Me: p.Me, Alone: true}).Lines(slices.Values(entries)) {
 		view.Lines = append(view.Lines, lineViewOf(line))
 	}
+	slices.Reverse(view.Lines)
 	return view, nil
 }
