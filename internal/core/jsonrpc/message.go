@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -55,6 +56,8 @@ type Message struct {
 	// Body holds the members of params, result or error, whichever the message has.
 	Body    Fields
 	IsError bool
+
+	idEnd, idLength int // where the id stands in Raw
 }
 
 // IsRequest reports whether the message expects an answer.
@@ -67,6 +70,15 @@ func (m *Message) IsResponse() bool { return m.Method == "" }
 func (m *Message) Clone() Message {
 	clone, _ := Parse(bytes.Clone(m.Raw))
 	return clone
+}
+
+// WithID returns the line of a request or response under another id. All its other bytes stay as they are.
+func (m *Message) WithID(id ID) []byte {
+	if id == m.ID {
+		return m.Raw
+	}
+	start := m.idEnd - m.idLength
+	return slices.Concat(m.Raw[:start], []byte(id), m.Raw[m.idEnd:])
 }
 
 // IsBatch reports whether line starts like an array of messages.
@@ -160,6 +172,7 @@ func (p *envelopeParser) field(key jsontext.Value) error {
 		p.isVersion2 = string(raw) == `"2.0"`
 	case bit == hasID:
 		p.message.ID = ParseID(raw)
+		p.message.idEnd, p.message.idLength = p.Offset(), len(raw)
 	case bit == hasMethod && kind == '"':
 		p.message.Method = jsontree.Unquote(raw)
 	}

@@ -30,6 +30,9 @@ func (s *Scanner) PeekKind() jsontext.Kind {
 	return jsontext.Kind(c)
 }
 
+// Offset returns how many bytes have been read.
+func (s *Scanner) Offset() int { return s.at }
+
 // Raw reads the next value whole.
 func (s *Scanner) Raw() (jsontext.Value, error) {
 	s.peek()
