@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"crypto/rand"
 	"maps"
 	"slices"
 
@@ -19,12 +18,15 @@ const (
 // A Replay remembers what a client has told a server, so that a new session or a new process can be told the same.
 // Its user sends Initialize and waits for the answer, then sends Initialized, and then the Requests.
 //
+// Each request is repeated as the client wrote it, id and all, so that the server cannot tell it from the client's.
+// The ids are free, since the new session has not seen them and the guard passes on no id twice.
+//
 // The zero value is empty and ready. It is not safe for concurrent use.
 type Replay struct {
 	// MaxRequests is how many requests are kept. Once there are that many, no more are recorded. Zero is no limit.
 	MaxRequests int
 
-	opening     jsonrpc.Fields // the parameters of initialize
+	opening     jsonrpc.Message // initialize
 	initialized bool
 	requests    map[string]jsonrpc.Message // by what they set, or by the id of a subscriptions/listen
 }
@@ -33,7 +35,7 @@ type Replay struct {
 func (r *Replay) Record(m *jsonrpc.Message) {
 	switch m.Method {
 	case protocol.Initialize:
-		r.opening = m.Clone().Body
+		r.opening = m.Clone()
 	case protocol.Initialized:
 		r.initialized = true
 	case protocol.Listen:
@@ -73,9 +75,9 @@ func (r *Replay) keep(key string, m *jsonrpc.Message) {
 // Ended takes note that a request was answered or cancelled. A subscriptions/listen is then over, and is forgotten.
 func (r *Replay) Ended(id jsonrpc.ID) { delete(r.requests, string(id)) }
 
-// Initialize returns the client's initialize under a new id, and whether one with parameters was recorded.
+// Initialize returns the client's initialize, and whether one with parameters was recorded.
 func (r *Replay) Initialize() (request jsonrpc.Message, recorded bool) {
-	return ownRequest(protocol.Initialize, r.opening), r.opening != nil
+	return r.opening.Clone(), r.opening.Body != nil
 }
 
 // Initialized returns the notification that completes the handshake, and whether it was recorded.
@@ -84,23 +86,12 @@ func (r *Replay) Initialized() (notification jsonrpc.Message, recorded bool) {
 	return notification, r.initialized
 }
 
-// Requests returns the requests whose effect still holds, in a fixed order. A subscriptions/listen keeps its id,
-// which the server's notifications quote. The others get new ids, since the client has had their answers.
+// Requests returns the requests whose effect still holds, in a fixed order.
 func (r *Replay) Requests() []jsonrpc.Message {
 	var requests []jsonrpc.Message
 	for _, key := range slices.Sorted(maps.Keys(r.requests)) {
 		m := r.requests[key]
-		if m.Method != protocol.Listen {
-			m = ownRequest(m.Method, m.Body)
-		}
-		requests = append(requests, m)
+		requests = append(requests, m.Clone())
 	}
 	return requests
-}
-
-// ownRequest returns a request under an id that no client uses.
-func ownRequest(method string, params jsonrpc.Fields) jsonrpc.Message {
-	id := jsonrpc.StringID("mcptack-" + rand.Text())
-	m, _ := jsonrpc.Parse(jsonrpc.Request(id, method, params)) // the parameters have been parsed before
-	return m
 }

@@ -1,7 +1,6 @@
 package transport_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -29,13 +28,9 @@ func record(t *testing.T, replay *transport.Replay, id jsonrpc.ID, method, param
 	clear(line)
 }
 
-// describe returns a request's id, method and parameters, with "own" for an id that the Replay made up.
+// describe returns a request's id, method and parameters.
 func describe(m jsonrpc.Message) string {
-	id := string(m.ID)
-	if strings.HasPrefix(id, `"mcptack-`) {
-		id = "own"
-	}
-	return id + " " + m.Method + " " + string(m.Body.JSON())
+	return string(m.ID) + " " + m.Method + " " + string(m.Body.JSON())
 }
 
 func wantRequests(t *testing.T, replay *transport.Replay, want ...string) {
@@ -58,11 +53,8 @@ func TestReplayRepeatsAsMuchOfTheHandshakeAsItSaw(t *testing.T) {
 	record(t, &replay, "1", protocol.Initialize, `{"protocolVersion":"first"}`)
 	record(t, &replay, "2", protocol.Initialize, `{"protocolVersion":"last"}`)
 	request, recorded := replay.Initialize()
-	if !recorded || describe(request) != `own initialize {"protocolVersion":"last"}` {
+	if !recorded || describe(request) != `2 initialize {"protocolVersion":"last"}` {
 		t.Errorf("got %s, %v", request.Raw, recorded)
-	}
-	if again, _ := replay.Initialize(); again.ID == request.ID {
-		t.Errorf("the id %s was used twice", again.ID)
 	}
 	if _, recorded := replay.Initialized(); recorded {
 		t.Error("the handshake is complete too early")
@@ -89,9 +81,9 @@ func TestReplayKeepsTheSettingsThatStillHold(t *testing.T) {
 	replay.Ended("1")
 	replay.Ended("7")
 	wantRequests(t, &replay,
-		`own logging/setLevel {"level":"error"}`,
-		`own resources/subscribe {"uri":"a:twice"}`,
-		`own resources/subscribe {"uri":"b:kept"}`,
+		`7 logging/setLevel {"level":"error"}`,
+		`3 resources/subscribe {"uri":"a:twice"}`,
+		`1 resources/subscribe {"uri":"b:kept"}`,
 	)
 }
 
@@ -117,9 +109,9 @@ func TestReplayStopsAtItsLimit(t *testing.T) {
 	replay := transport.Replay{MaxRequests: 1}
 	record(t, &replay, "1", subscribe, `{"uri":"a:first"}`)
 	record(t, &replay, "2", subscribe, `{"uri":"a:beyond"}`)
-	wantRequests(t, &replay, `own resources/subscribe {"uri":"a:first"}`)
+	wantRequests(t, &replay, `1 resources/subscribe {"uri":"a:first"}`)
 
 	record(t, &replay, "3", unsubscribe, `{"uri":"a:first"}`)
 	record(t, &replay, "4", subscribe, `{"uri":"a:later"}`)
-	wantRequests(t, &replay, `own resources/subscribe {"uri":"a:later"}`)
+	wantRequests(t, &replay, `4 resources/subscribe {"uri":"a:later"}`)
 }
