@@ -3,13 +3,11 @@ package lab
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/core/guard"
-	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/lab/orders"
 	"github.com/mcptack/mcptack/internal/store"
@@ -27,7 +25,7 @@ func readTraffic(entries []orders.Entry, skip map[int]bool, tool string) traffic
 	var seen traffic
 	firstListed := 0
 	for i, e := range entries {
-		if skip[i] || isGuardsOwn(e) {
+		if skip[i] {
 			continue
 		}
 		if version := e.Protocol(); version != "" && !e.Received(protocol.Discover) {
@@ -48,9 +46,37 @@ func readTraffic(entries []orders.Entry, skip map[int]bool, tool string) traffic
 	return seen
 }
 
-// isGuardsOwn tells a request that the guard made for itself, by its id, from one that it passed on.
-func isGuardsOwn(e orders.Entry) bool {
-	return strings.HasPrefix(jsonrpc.ParseFields(e.Message).String("id"), guard.OwnIDPrefix)
+// guardsOwnLists returns the entries of a server's log that are lists which the guard asked for itself.
+// The server cannot tell those, so they are the ones that the guard's trace doesn't account for.
+func guardsOwnLists(entries []orders.Entry, trace []store.TracedRequest) map[int]bool {
+	asked := slices.DeleteFunc(trace, func(r store.TracedRequest) bool {
+		return r.Server != mainServer || r.Method != "tools/list"
+	})
+	own := map[int]bool{}
+	for i, e := range entries {
+		switch {
+		case !e.Received("tools/list"):
+		case len(asked) > 0 && !asked[0].Time.After(e.Time):
+			asked = asked[1:]
+		default:
+			own[i] = true
+		}
+	}
+	return own
+}
+
+// notTheClients returns the entries of the server's log that mcptack caused.
+func (t *trial) notTheClients(entries []orders.Entry) (map[int]bool, error) {
+	if t.protection != Guard {
+		return t.probed, nil
+	}
+	trace, err := t.home().ReadTrace()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the guard's trace: %w", err)
+	}
+	skip := guardsOwnLists(entries, trace)
+	maps.Copy(skip, t.probed)
+	return skip, nil
 }
 
 // gather fills in a run from the server's log and the observer. It fails if
@@ -60,7 +86,11 @@ func (t *trial) gather(run *Run) error {
 	if err != nil {
 		return fmt.Errorf("cannot read the server's log: %w", err)
 	}
-	seen := readTraffic(entries, t.probed, t.scenario.changedTool())
+	skip, err := t.notTheClients(entries)
+	if err != nil {
+		return err
+	}
+	seen := readTraffic(entries, skip, t.scenario.changedTool())
 	t.observer.mu.Lock()
 	defer t.observer.mu.Unlock()
 	if err := t.checkTookPlace(seen); err != nil {
@@ -96,7 +126,7 @@ func (t *trial) refused() bool {
 	if t.client.accountKey == "" {
 		return t.observer.sawRefusal
 	}
-	for entry := range (store.Home{Dir: filepath.Join(t.workspace.home, ".mcptack")}).ReadLog(store.LogQuery{}) {
+	for entry := range t.home().ReadLog(store.LogQuery{}) {
 		if entry.Event == store.EventRefused {
 			return true
 		}

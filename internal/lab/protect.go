@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 // Protection is how much of mcptack stands between a client and its server.
@@ -37,7 +39,12 @@ func (t *trial) protect(ctx context.Context) error {
 	if err := t.mcptack(ctx, install...); err != nil {
 		return fmt.Errorf("cannot install the %s: %w", t.protection, err)
 	}
-	return nil
+	return t.home().StartTrace()
+}
+
+// home is mcptack's home folder in the workspace.
+func (t *trial) home() store.Home {
+	return store.Home{Dir: filepath.Join(t.workspace.home, ".mcptack")}
 }
 
 // recordSighting lets the hook know of a change, as "mcptack watch" would in time.

@@ -82,15 +82,18 @@ func (c Catalog) CheckSize() error {
 type Pages struct {
 	Definitions []Definition
 	cursors     map[Digest]bool // those given out so far, hashed since a cursor can be of any length
-	bytes       int             // the size of Definitions, as canonical JSON
+	bytes       int             // the size of the pages
 }
 
-// Add takes the next page and the cursor that follows it, which is "" on the last page.
-func (p *Pages) Add(page []Definition, nextCursor string) error {
+// Add takes the next page, the size of the message that held it, and the cursor that follows it, which is "" on the
+// last page. All that the message holds counts, and so does any growth in canonical form.
+func (p *Pages) Add(page []Definition, messageSize int, nextCursor string) error {
 	p.Definitions = append(p.Definitions, page...)
+	canonicalSize := 0
 	for _, def := range page {
-		p.bytes += len(def.JSON)
+		canonicalSize += len(def.JSON)
 	}
+	p.bytes += max(messageSize, canonicalSize)
 	cursor := Sum([]byte(nextCursor))
 	switch {
 	case len(p.Definitions) > MaxDefinitions:

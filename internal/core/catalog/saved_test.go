@@ -79,22 +79,22 @@ func TestARepeatedNameIsAmbiguousInEitherOrder(t *testing.T) {
 func TestLimitsFromBothSides(t *testing.T) {
 	var pages catalog.Pages
 	for i := 1; i < catalog.MaxPages; i++ {
-		if err := pages.Add(nil, fmt.Sprint(i)); err != nil {
+		if err := pages.Add(nil, 0, fmt.Sprint(i)); err != nil {
 			t.Fatalf("page %d: %v", i, err)
 		}
 	}
-	if last := pages; last.Add(make([]catalog.Definition, catalog.MaxDefinitions), "") != nil {
+	if last := pages; last.Add(make([]catalog.Definition, catalog.MaxDefinitions), 0, "") != nil {
 		t.Error("a catalog at both limits was refused")
 	}
 	last := pages
 	tooMany := make([]catalog.Definition, catalog.MaxDefinitions+1)
-	if err := last.Add(tooMany, ""); !errors.Is(err, catalog.ErrTooManyDefinitions) {
+	if err := last.Add(tooMany, 0, ""); !errors.Is(err, catalog.ErrTooManyDefinitions) {
 		t.Error("one definition too many was taken")
 	}
-	if err := pages.Add(nil, "1"); !errors.Is(err, catalog.ErrRepeatedCursor) {
+	if err := pages.Add(nil, 0, "1"); !errors.Is(err, catalog.ErrRepeatedCursor) {
 		t.Errorf("a repeated cursor: %v", err)
 	}
-	if err := pages.Add(nil, "more"); !errors.Is(err, catalog.ErrTooManyPages) {
+	if err := pages.Add(nil, 0, "more"); !errors.Is(err, catalog.ErrTooManyPages) {
 		t.Errorf("one page too many: %v", err)
 	}
 }

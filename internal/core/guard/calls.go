@@ -1,7 +1,7 @@
 package guard
 
 import (
-	"slices"
+	"errors"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -10,12 +10,19 @@ import (
 	"github.com/mcptack/mcptack/internal/core/protocol"
 )
 
-// queuedCall is a call that waits for a list.
+// maxAttempts is how many walks a call waits for, if each one ends with the list stale.
+const maxAttempts = 3
+
+var errKeepsChanging = errors.New("it announced another change each time that its list was read")
+
+// queuedCall is a call that waits for a list. One that was cancelled stays in the queue as the zero value.
 type queuedCall struct {
 	message jsonrpc.Message
 	batch   *batch
 	// minWalk is the number of the earliest walk that is recent enough to judge it by.
 	minWalk int
+	// attempts counts the walks that it waited for, and that ended stale.
+	attempts int
 }
 
 // call judges a call now if the latest sighting will do, and otherwise queues it until a list arrives.
@@ -30,26 +37,34 @@ func (s *Session) call(l *listing, m *jsonrpc.Message, b *batch) {
 	live := l.sighting.Find(l.Kind, name)
 	switch {
 	case withholds(s.grant, l.Kind, name), s.pinsErr != nil && s.config.Policy != Warn:
-		s.conclude(l, m, b, name, nil, nil) // refused, whatever the server lists
-	case live != nil && len(l.queue) == 0 && s.isFresh(l):
-		s.conclude(l, m, b, name, live, nil)
+		s.conclude(l, m, b, nil) // refused, whatever the server lists
+	case live != nil && len(l.queue) == 0 && s.isFresh(l) && !s.isContradicted(l, name):
+		s.conclude(l, m, b, nil)
 	default:
 		s.enqueue(l, m, b)
 	}
 }
 
-// isFresh reports whether a call may be judged by the sighting without listing again.
+// isFresh reports whether the sighting is recent enough to judge a call by.
 func (s *Session) isFresh(l *listing) bool {
-	return l.valid && s.config.Now().Sub(l.seenAt) < s.config.Fresh
+	now := s.config.Now()
+	// The monotonic clock stands still while a laptop sleeps, and the wall clock can be set back.
+	age := max(now.Sub(l.seenBy.time), now.Round(0).Sub(l.seenBy.time))
+	return l.valid && age < s.config.Fresh
+}
+
+// isContradicted reports whether a viewer has recorded another form of a listed name since the sighting's walk began.
+func (s *Session) isContradicted(l *listing, name string) bool {
+	return s.config.Records.Differ(s.strictest(l, name), l.seenBy.recorded)
 }
 
 func (s *Session) enqueue(l *listing, m *jsonrpc.Message, b *batch) {
-	call := queuedCall{message: m.Clone(), batch: b, minWalk: l.walks + 1}
-	if l.own != nil && s.config.Fresh > 0 {
+	call := &queuedCall{message: m.Clone(), batch: b, minWalk: l.walks + 1}
+	if l.own != nil && s.config.Fresh > 0 && l.own.recorded == s.config.Records.Count() {
 		call.minWalk = l.own.number
 	}
 	l.queue = append(l.queue, call)
-	s.pending[m.ID] = request{role: queued, batch: b}
+	s.queued[m.ID] = call
 	s.listForQueue(l)
 }
 
@@ -57,7 +72,7 @@ func (s *Session) enqueue(l *listing, m *jsonrpc.Message, b *batch) {
 func (s *Session) listForQueue(l *listing) {
 	if l.own == nil && len(l.queue) > 0 {
 		l.setCaller(&l.queue[0].message)
-		s.startOwnWalk(l, 1)
+		s.startOwnWalk(l)
 	}
 }
 
@@ -66,33 +81,50 @@ func (s *Session) judgeQueue(w *walk, listErr error) {
 	l := w.listing
 	queue := l.queue
 	l.queue = nil
-	s.refreshPins()
 	for _, call := range queue {
-		if call.minWalk > w.number && listErr == nil {
+		if s.queued[call.message.ID] != call {
+			continue // cancelled
+		}
+		if listErr == nil && call.needsAnotherWalk(w) {
 			l.queue = append(l.queue, call)
 			continue
 		}
-		delete(s.pending, call.message.ID)
-		name := call.message.Body.String("name")
-		s.conclude(l, &call.message, call.batch, name, l.sighting.Find(l.Kind, name), listErr)
+		cause := listErr
+		if cause == nil && !l.valid {
+			cause = errKeepsChanging
+		}
+		delete(s.queued, call.message.ID)
+		s.conclude(l, &call.message, call.batch, cause)
 	}
 	s.listForQueue(l)
 }
 
-func (s *Session) dropQueued(id jsonrpc.ID) {
-	for i := range s.lists {
-		l := &s.lists[i]
-		l.queue = slices.DeleteFunc(l.queue, func(call queuedCall) bool { return call.message.ID == id })
+// needsAnotherWalk counts a finished walk against the call, and reports whether the call must go on waiting.
+func (c *queuedCall) needsAnotherWalk(finished *walk) bool {
+	if finished.number < c.minWalk {
+		return true
 	}
+	if finished.listing.valid {
+		return false
+	}
+	c.attempts++
+	return c.attempts < maxAttempts
+}
+
+// cancelQueued takes a call out of the queue, at a cost that doesn't depend on the queue's length.
+func (s *Session) cancelQueued(call *queuedCall) {
+	delete(s.queued, call.message.ID)
+	s.reply(call.batch, nil)
+	*call = queuedCall{}
 }
 
 // conclude forwards or refuses a call, and records which. It is the only place that sends a call to the server.
-func (s *Session) conclude(
-	l *listing, m *jsonrpc.Message, b *batch, name string, live *catalog.Definition, listErr error,
-) {
+func (s *Session) conclude(l *listing, m *jsonrpc.Message, b *batch, listErr error) {
+	name := m.Body.String("name")
 	record := Call{Client: s.client, Kind: l.Kind, Name: name}
 	runsUnchecked := s.config.Policy == Warn && s.serverErr == nil
-	var cause error // why the call could not be checked
+	var cause error              // why the call could not be checked
+	var live *catalog.Definition // what it is judged by
 	switch {
 	case withholds(s.grant, l.Kind, name):
 		record.Status = Disabled
@@ -103,6 +135,9 @@ func (s *Session) conclude(
 		record.Status, record.Ran = Unchecked, runsUnchecked
 		cause = listErr
 	default:
+		if l.sighting.Find(l.Kind, name) != nil {
+			live = s.strictest(l, name)
+		}
 		verdict := s.decide(l, name, live)
 		record.Status, record.Ran = verdict.Status, verdict.Runs
 		if live != nil {
@@ -112,12 +147,14 @@ func (s *Session) conclude(
 	s.config.Recorder.Called(record)
 	switch {
 	case record.Ran:
-		s.pending[m.ID] = request{role: passed, batch: b}
-		s.out.ToServer(m.Raw)
+		s.forward(m, request{role: passed, batch: b})
 	case cause != nil:
 		s.reply(b, refuse(m, CannotCheck(s.config.Server, cause)))
 	default:
 		s.reply(b, refuse(m, Refusal(s.config.Server, l.Kind, name, record.Status)))
+		if live != nil {
+			s.askClientToList(l, live)
+		}
 	}
 }
 

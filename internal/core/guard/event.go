@@ -15,6 +15,21 @@ type Recorder interface {
 	Dropped(line []byte)
 }
 
+// Records is what the viewers of a server have put on record, such as check and other guards.
+// It is asked in the path of every call, so it must be quick while nothing is recorded.
+type Records interface {
+	// Count rises whenever a sighting is recorded.
+	Count() int
+	// Differ reports whether a sighting that was recorded since Count returned count has def in another form, or
+	// lacks it.
+	Differ(def *catalog.Definition, count int) bool
+}
+
+type noRecords struct{}
+
+func (noRecords) Count() int                           { return 0 }
+func (noRecords) Differ(*catalog.Definition, int) bool { return false }
+
 // Call is the record of one call. It holds no arguments and no result.
 type Call struct {
 	Client string

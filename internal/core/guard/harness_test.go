@@ -30,6 +30,8 @@ type wire struct {
 	calls              []guard.Call
 	seen               []catalog.Catalog
 	notes, dropped     []string
+	// recorded holds the tools that other viewers have recorded, in order.
+	recorded []*catalog.Definition
 }
 
 func definition(t testing.TB, kind catalog.Kind, raw string) *catalog.Definition {
@@ -55,7 +57,7 @@ func pinsOf(t testing.TB, tools ...string) *lock.Server {
 func newWire(t testing.TB, policy guard.Policy, fresh time.Duration) *wire {
 	w := &wire{t: t, now: time.Unix(1e9, 0), pins: pinsOf(t, uptime)}
 	w.Session = guard.NewSession(guard.Config{
-		Server: "ops", Policy: policy, Fresh: fresh, Recorder: w,
+		Server: "ops", Policy: policy, Fresh: fresh, Recorder: w, Records: w,
 		Pins: func() (*lock.Server, error) { return w.pins, nil },
 		Now:  func() time.Time { return w.now },
 	}, w)
@@ -82,6 +84,28 @@ func (w *wire) Called(call guard.Call)              { w.calls = append(w.calls, 
 func (w *wire) Noted(text string)                   { w.notes = append(w.notes, text) }
 func (w *wire) Dropped(line []byte)                 { w.dropped = append(w.dropped, string(line)) }
 
+func (w *wire) Count() int { return len(w.recorded) }
+
+func (w *wire) Differ(def *catalog.Definition, count int) bool {
+	return slices.ContainsFunc(w.recorded[count:], func(other *catalog.Definition) bool {
+		return other.Name == def.Name && other.Digest != def.Digest
+	})
+}
+
+// record has another viewer record a tool.
+func (w *wire) record(tool string) {
+	w.recorded = append(w.recorded, definition(w.t, catalog.Tool, tool))
+}
+
+// wantOnRecord fails unless the guard's latest sighting has the tool in this form.
+func (w *wire) wantOnRecord(tool string) {
+	w.t.Helper()
+	want := definition(w.t, catalog.Tool, tool)
+	if got := w.seen[len(w.seen)-1].Find(catalog.Tool, want.Name); got == nil || got.Digest != want.Digest {
+		w.t.Fatalf("on record is %+v, want %s", got, tool)
+	}
+}
+
 func message(members string) string { return `{"jsonrpc":"2.0",` + members + `}` }
 
 func (w *wire) client(members string) { w.FromClient([]byte(message(members))) }
@@ -89,6 +113,10 @@ func (w *wire) server(members string) { w.FromServer([]byte(message(members))) }
 
 func (w *wire) call(id int) {
 	w.client(fmt.Sprintf(`"id":%d,"method":"tools/call","params":{"name":"uptime"}`, id))
+}
+
+func (w *wire) cancel(id int) {
+	w.client(fmt.Sprintf(`"method":"notifications/cancelled","params":{"requestId":%d}`, id))
 }
 
 func (w *wire) pass(d time.Duration) {

@@ -17,7 +17,8 @@ import (
 // for each of the server's lists: tools, prompts and resource templates. This comment describes one listing.
 //
 // A walk is one pass through the pages of the list. The sighting is the whole list, as a finished walk saw it. Calls
-// are judged by the sighting. A page that the client asked for is judged by its own content instead (see page.go).
+// are judged by the sighting and the evidence. A page that the client asked for is judged by its own content instead
+// (see page.go).
 //
 // # States
 //
@@ -44,7 +45,17 @@ import (
 // then valid if the walk is still of the current generation, and stale if not: its first pages may predate a change.
 // A change that the walk found on its own pages does not count against it.
 //
-// Walks can overlap. One of an old generation is discarded if a walk that began after it made the present sighting.
+// Walks can overlap. One is discarded if a walk that began after it made the present sighting.
+//
+// # Evidence
+//
+// A sighting alone could lose a change: its walk may have begun before another walk's page showed the change, and a
+// server may show the client one list and us another. So each unapproved definition on any page is kept as evidence
+// (see evidence.go). The strictest form of a name, in the sighting or in evidence, decides a call and goes on record.
+//
+// Evidence is dropped when a walk that began after it shows the name in an approved form, or ends without it. What
+// the client was sent is dropped only by a walk of the client's. It stops counting once a person approves the form
+// that the sighting has.
 //
 // # Who starts a walk
 //
@@ -61,15 +72,15 @@ import (
 //
 // # What happens to a call
 //
-// A call is judged at once if the sighting is fresh and has the call's name, and no other call is queued. It is
-// refused at once if no list could help it: its name is ambiguous, the grant withholds the tool, or the lock is
-// unusable and the policy is not Warn. Any other call joins the queue (see calls.go). It waits for the walk of our own
-// that is under way, or for the next one if none is or if Config.Fresh is zero. When that walk ends:
+// A call is judged at once if the sighting is fresh and has the call's name, no other viewer has recorded another
+// form of that name since the sighting's walk began, and no other call is queued. It is refused at once if no list
+// could help it: its name is ambiguous, the grant withholds the tool, or the lock is unusable and the policy is not
+// Warn. Any other call joins the queue (see calls.go). It waits for the walk of our own that is under way. It waits
+// for the next one if none is, if anything was recorded since that walk began, or if Config.Fresh is zero. When the
+// walk ends:
 //
-//	the list is valid  The calls that waited for it are judged by the sighting, in order of arrival.
-//	the list is stale  The guard walks again, up to maxAttempts walks in all. Then the calls are judged by what the
-//	                   last walk saw, so that a server that announces a change during every walk stays usable. If that
-//	                   walk was discarded, it counts as failed.
+//	the list is valid  The calls that waited for it are judged, in order of arrival.
+//	the list is stale  The guard walks again. A call that has waited for maxAttempts such walks is treated as below.
 //	the walk failed    Every queued call is refused as Unchecked. Under Warn they are sent on, if the server is there.
 //
 // The end of a client's walk releases no call. A queued call that the client cancels just leaves the queue.
@@ -79,7 +90,7 @@ import (
 //   - At most one walk of our own is under way, and one always is while a call is queued.
 //   - Such a walk ends, provided that Tick is called: each page has a time limit, and the number of pages is bounded.
 //     So every queued call is judged in the end, unless it is cancelled.
-//   - The server has not been sent a queued call, so an answer with that call's id is ignored.
+//   - No call runs on a list that is stale, or against evidence, except under Warn.
 //   - A sighting is never changed, only replaced. The Recorder may keep it.
 
 // maxPaused bounds the walks that a client has begun and not finished.
@@ -91,18 +102,24 @@ type listing struct {
 
 	sighting   catalog.Catalog // nil until a walk has finished
 	pages      []*page         // the sighting's pages, which the next walk reuses if it is sent the same bytes
-	seenAt     time.Time       // when the sighting's walk began
-	seenBy     int             // the number of that walk
+	seenBy     walkStart       // the walk that made the sighting
 	valid      bool            // false if the list is stale or unseen
 	generation int             // counts the calls of invalidate
 
-	verdicts map[string]cachedVerdict // by name
+	evidence      map[evidenceKey]*evidence
+	evidenceBytes int             // the size of its definitions
+	reported      catalog.Catalog // what the Recorder was last told
+
+	verdicts map[string][cachedPerName]cachedVerdict // by name, newest first
 
 	walks  int              // how many were started, by the client or by us
 	own    *walk            // ours, if one is under way
 	paused map[string]*walk // the client's, by the cursor that continues each
-	queue  []queuedCall     // in order of arrival
-	meta   jsonrpc.Fields   // the _meta that our own requests carry; see setCaller
+	queue  []*queuedCall    // in order of arrival
+
+	// The client's request that we list on behalf of, and the _meta that our own requests carry; see setCaller.
+	caller jsonrpc.ID
+	meta   jsonrpc.Fields
 
 	followUpDue  bool
 	lastFollowUp time.Time
@@ -111,13 +128,20 @@ type listing struct {
 	mayAnnounce    bool // true unless the server's opening answer did not promise listChanged
 }
 
+// walkStart is when a walk began, by three measures.
+type walkStart struct {
+	number   int // counts from 1, in the order in which the listing's walks began
+	time     time.Time
+	recorded int // what Records.Count returned
+}
+
 // walk is one pass through the pages of a list.
 type walk struct {
-	listing *listing
-	number  int // counts from 1, in the order in which the listing's walks began
+	walkStart
+	listing   *listing
+	forClient bool
 	// generation equals the listing's for as long as nothing but this walk's own pages has invalidated the list.
 	generation int
-	started    time.Time
 	// partial is set when the client starts at a cursor that continues no paused walk.
 	partial bool
 
@@ -126,7 +150,6 @@ type walk struct {
 	shown     map[string]bool // the names that the client was shown; nil if none can come twice
 
 	// These are set for our own walks only.
-	attempt   int        // 1, or more if the walk is repeated because the last one ended stale
 	request   jsonrpc.ID // of the page that we are waiting for
 	askedAt   time.Time  // when we asked for that page
 	idleSince time.Time  // when pageTimeout starts to run for it
@@ -140,13 +163,15 @@ func (l *listing) invalidate() {
 
 // setCaller remembers whose _meta to list with. The progress token belongs to the caller's own request.
 func (l *listing) setCaller(m *jsonrpc.Message) {
+	l.caller = m.ID
 	l.meta = jsonrpc.ParseFields(bytes.Clone(m.Body.Get("_meta"))).With("progressToken", nil)
 }
 
 func (s *Session) newWalk(l *listing) *walk {
 	l.walks++
 	s.subscribe(l)
-	return &walk{listing: l, number: l.walks, generation: l.generation, started: s.config.Now()}
+	start := walkStart{number: l.walks, time: s.config.Now(), recorded: s.config.Records.Count()}
+	return &walk{walkStart: start, listing: l, generation: l.generation}
 }
 
 // clientWalk returns the walk that a client's list request starts or continues.
@@ -158,6 +183,7 @@ func (s *Session) clientWalk(l *listing, m *jsonrpc.Message) *walk {
 		return w
 	}
 	w := s.newWalk(l)
+	w.forClient = true
 	w.partial = cursor != ""
 	return w
 }
@@ -171,13 +197,13 @@ func (l *listing) pause(w *walk, cursor string) {
 }
 
 // advance adds a page to a walk. It returns the page and the cursor of the next, which is "" after the last.
-func (s *Session) advance(w *walk, result jsonrpc.Fields) (p *page, next string, err error) {
+func (s *Session) advance(w *walk, m *jsonrpc.Message) (p *page, next string, err error) {
 	l := w.listing
 	var previous *page // the sighting's page in the same position
 	if len(w.pages) < len(l.pages) {
 		previous = l.pages[len(w.pages)]
 	}
-	p, err = readPage(l.Kind, result, previous, s.config.Pages)
+	p, err = readPage(l.Kind, m.Body, previous, s.config.Pages)
 	if err != nil {
 		return nil, "", err
 	}
@@ -187,9 +213,10 @@ func (s *Session) advance(w *walk, result jsonrpc.Fields) (p *page, next string,
 		}
 		l.invalidate()
 	}
-	next = protocol.NextCursor(result)
+	s.takeEvidence(w, p)
+	next = protocol.NextCursor(m.Body)
 	w.pages = append(w.pages, p)
-	if err := w.collected.Add(p.definitions, next); err != nil {
+	if err := w.collected.Add(p.definitions, len(m.Raw), next); err != nil {
 		return nil, "", err
 	}
 	if next == "" && !w.partial {
@@ -208,11 +235,11 @@ func (l *listing) contradicts(def catalog.Definition) bool {
 	return known.Ambiguity == "" && known.Digest != def.Digest
 }
 
-// adopt makes a finished walk the sighting, unless it is of an old generation and a later walk finished first.
+// adopt makes a finished walk the sighting, unless a later walk finished first.
 func (s *Session) adopt(w *walk) {
 	l := w.listing
-	sameGeneration := w.generation == l.generation
-	if !sameGeneration && w.number < l.seenBy {
+	if w.number < l.seenBy.number {
+		s.reportEvidence(l)
 		return
 	}
 	if l.sighting == nil || !slices.Equal(w.pages, l.pages) {
@@ -220,10 +247,14 @@ func (s *Session) adopt(w *walk) {
 		l.sighting.Set(l.Kind, w.collected.Definitions)
 	}
 	l.pages = w.pages
-	l.seenAt, l.seenBy = w.started, w.number
-	l.valid = sameGeneration
+	l.seenBy = w.walkStart
+	l.valid = w.generation == l.generation
 	if l.valid {
 		l.followUpDue = false
 	}
-	s.config.Recorder.Saw(s.client, l.sighting)
+	// What this walk saw for itself is newer than its start, and stays.
+	for key := range l.evidence {
+		l.overrule(key, w)
+	}
+	s.report(l)
 }

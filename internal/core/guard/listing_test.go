@@ -2,10 +2,13 @@ package guard_test
 
 import (
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
 )
 
@@ -51,17 +54,47 @@ func TestCallsWaitForTheListThatFollowsAnAnnouncement(t *testing.T) {
 	w.wantQuiet()
 }
 
-func TestAServerThatAnnouncesDuringEveryListCausesNoLoop(t *testing.T) {
+func TestACallIsRefusedWhenThreeListsInARowAreOvertaken(t *testing.T) {
 	w := newWire(t, guard.Block, time.Minute)
 	w.call(1)
-	for range 3 {
+	for attempt := range 3 {
 		w.server(listChanged)
+		w.clientGets("list_changed")
+		if attempt == 2 {
+			w.call(2)
+		}
 		w.answerList(uptime)
 	}
+	w.clientGets(`"id":1`, `"isError":true`, "announced another change")
+
+	// The later call has waited for one list only.
+	w.answerList(uptime)
 	w.serverGets("tools/call")
-	if len(w.toServer) > 0 {
-		t.Errorf("the server got %q", w.toServer)
+	w.wantQuiet()
+	if len(w.calls) != 2 || w.calls[0].Status != guard.Unchecked || w.calls[0].Ran {
+		t.Errorf("recorded %+v", w.calls)
 	}
+}
+
+func TestAServerThatAnnouncesAfterEveryListStaysUsable(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.call(1)
+	w.answerList(uptime)
+	w.server(listChanged)
+	w.serverGets("tools/call")
+}
+
+func TestAllThatAPageHoldsCountsTowardsTheLimit(t *testing.T) {
+	const pages = 16
+	padding := strings.Repeat(" ", catalog.MaxBytes/pages/3)
+	// White space, an item with no name and an unknown field each make up a third.
+	members := `"tools":[` + padding + `"` + padding + `"],"x":"` + padding + `"`
+	w := newWire(t, guard.Block, time.Minute)
+	w.call(1)
+	for page := range pages {
+		w.answer("tools/list", fmt.Sprintf(`"result":{%s,"nextCursor":"%d"}`, members, page))
+	}
+	w.clientGets(`"isError":true`, "larger than 256 MiB")
 }
 
 func TestAChangeOnOnePageStopsCallsAtOnce(t *testing.T) {
@@ -153,6 +186,42 @@ func TestACancelledCallThatWasWaitingNeverReachesTheServer(t *testing.T) {
 	w.wantQuiet()
 	if w.Busy() {
 		t.Error("the call is still awaited")
+	}
+}
+
+func TestCancellingSomeQueuedCallsKeepsTheRestInOrder(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	for id := range 6 {
+		w.client(fmt.Sprintf(`"id":%d,"method":"tools/call","params":{"name":"uptime","arguments":%d}`, id, id))
+	}
+	for _, id := range []int{0, 3, 5} {
+		w.cancel(id)
+	}
+	w.client(`"id":3,"method":"tools/call","params":{"name":"uptime","arguments":6}`)
+	w.answerList(uptime)
+	for _, want := range []string{"1", "2", "4", "6"} {
+		if got := w.serverGets("tools/call").Body.Get("arguments"); string(got) != want {
+			t.Errorf("the server got the call %s, want %s", got, want)
+		}
+	}
+	w.wantQuiet()
+}
+
+// The time for each call must not grow with their number.
+func BenchmarkCancellingQueuedCalls(b *testing.B) {
+	for _, calls := range []int{2_000, 20_000} {
+		b.Run(strconv.Itoa(calls), func(b *testing.B) {
+			for b.Loop() {
+				w := newWire(b, guard.Block, time.Minute)
+				for id := range calls {
+					w.call(id)
+				}
+				for id := range calls {
+					w.cancel(id)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*calls), "ns/call")
+		})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 // subscription is one that the client opened in the stateless era, where nothing is announced unasked.
 type subscription struct {
+	clientID     jsonrpc.ID     // of the request that opened it
 	filter       jsonrpc.Fields // which notifications the client asked for
 	acknowledged bool           // the client has been told that it is open; we announce nothing on it before
 }
@@ -20,9 +21,9 @@ func (s *Session) announce(l *listing) {
 	if s.initialized {
 		s.out.ToClient(jsonrpc.Notification(l.Changed, nil))
 	}
-	for id, sub := range s.subscriptions {
+	for _, sub := range s.subscriptions {
 		if sub.acknowledged && sub.filter.IsTrue(l.Filter) {
-			s.out.ToClient(jsonrpc.Notification(l.Changed, subscriptionMeta(id)))
+			s.out.ToClient(jsonrpc.Notification(l.Changed, subscriptionMeta(sub.clientID)))
 		}
 	}
 }
@@ -43,7 +44,7 @@ func (s *Session) subscribe(l *listing) {
 			filter = filter.With(s.lists[i].Filter, jsonTrue)
 		}
 	}
-	s.ownSubscription = s.newID()
+	s.ownSubscription = s.ids.forGuard(l.caller)
 	s.pending[s.ownSubscription] = request{role: ownListen}
 	meta := l.meta.Only(protocol.MetaVersion, protocol.MetaClientInfo, protocol.MetaCapabilities)
 	params := jsonrpc.Fields{}.With("notifications", filter.JSON()).With("_meta", meta.JSON())
@@ -76,13 +77,9 @@ func (s *Session) interceptNotification(m *jsonrpc.Message) bool {
 		s.acknowledge(subscriptionOf(m), m.Body.Object("notifications"))
 		return true
 	case protocol.Cancelled:
-		id := jsonrpc.ParseID(m.Body.Get("requestId"))
-		if id != "" && id == s.ownSubscription {
-			delete(s.pending, id)
-			s.ownSubscription = ""
+		if s.subscriptionCancelled(m) {
 			return true
 		}
-		delete(s.subscriptions, id)
 	}
 	for i := range s.lists {
 		if l := &s.lists[i]; m.Method == l.Changed {
@@ -90,7 +87,41 @@ func (s *Session) interceptNotification(m *jsonrpc.Message) bool {
 			return true
 		}
 	}
-	return false
+	id := subscriptionOf(m)
+	if id == "" || !s.ids.renumbering {
+		return false
+	}
+	// Any other id could be that of another subscription to the client.
+	if sub := s.subscriptions[id]; sub != nil {
+		s.out.ToClient(jsonrpc.Request(m.ID, m.Method, sub.relabel(m.Body)))
+	}
+	return true
+}
+
+// subscriptionCancelled deals with a cancellation from the server, and reports whether it was of a subscription.
+func (s *Session) subscriptionCancelled(m *jsonrpc.Message) bool {
+	id := jsonrpc.ParseID(m.Body.Get("requestId"))
+	if id != "" && id == s.ownSubscription {
+		delete(s.pending, id)
+		s.ownSubscription = ""
+		return true
+	}
+	sub := s.subscriptions[id]
+	if sub == nil {
+		return false
+	}
+	delete(s.subscriptions, id)
+	s.out.ToClient(jsonrpc.Notification(m.Method, sub.relabel(m.Body).With("requestId", []byte(sub.clientID))))
+	return true
+}
+
+// relabel returns the body of a message on the subscription, with the id that the client knows that by.
+func (sub *subscription) relabel(body jsonrpc.Fields) jsonrpc.Fields {
+	meta := body.Object("_meta")
+	if meta.Get(protocol.MetaSubscription) == nil {
+		return body
+	}
+	return body.With("_meta", meta.With(protocol.MetaSubscription, []byte(sub.clientID)).JSON())
 }
 
 func (s *Session) listChanged(l *listing, subscriptionID jsonrpc.ID) {
@@ -99,8 +130,8 @@ func (s *Session) listChanged(l *listing, subscriptionID jsonrpc.ID) {
 	s.followUp(l)
 	if subscriptionID == "" {
 		s.out.ToClient(jsonrpc.Notification(l.Changed, nil))
-	} else if s.subscriptions[subscriptionID] != nil {
-		s.out.ToClient(jsonrpc.Notification(l.Changed, subscriptionMeta(subscriptionID)))
+	} else if sub := s.subscriptions[subscriptionID]; sub != nil {
+		s.out.ToClient(jsonrpc.Notification(l.Changed, subscriptionMeta(sub.clientID)))
 	}
 }
 
@@ -116,7 +147,7 @@ func (s *Session) acknowledge(id jsonrpc.ID, honoured jsonrpc.Fields) {
 			honoured = honoured.With(list.Filter, jsonTrue)
 		}
 	}
-	params := subscriptionMeta(id).With("notifications", honoured.JSON())
+	params := subscriptionMeta(sub.clientID).With("notifications", honoured.JSON())
 	s.out.ToClient(jsonrpc.Notification(protocol.Acknowledged, params))
 }
 
@@ -127,9 +158,15 @@ func (s *Session) listenEnded(req request, m *jsonrpc.Message) {
 	unsupported := failure != nil && failure.Code == jsonrpc.CodeMethodNotFound
 	if unsupported && s.subscriptions[m.ID] != nil && s.openedStateless {
 		s.pending[m.ID] = req
+		s.sent[req.clientID] = m.ID
 		s.acknowledge(m.ID, nil)
 		return
 	}
 	delete(s.subscriptions, m.ID)
-	s.reply(req.batch, m.Raw)
+	if m.IsError || m.ID == req.clientID {
+		s.reply(req.batch, m.WithID(req.clientID))
+		return
+	}
+	ended := subscription{clientID: req.clientID}
+	s.reply(req.batch, jsonrpc.Result(req.clientID, ended.relabel(m.Body)))
 }

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -19,8 +18,6 @@ const (
 	busyPageTimeout = 10 * time.Minute
 	// followUpInterval keeps a server that announces a change after every list from holding us in a loop.
 	followUpInterval = time.Second
-	// maxAttempts is how many walks in a row we make for queued calls, if each one ends with the list stale.
-	maxAttempts = 3
 )
 
 // followUp lists in the background, so that a change is on record even if the client never looks or calls.
@@ -34,12 +31,11 @@ func (s *Session) followUp(l *listing) {
 	}
 	l.followUpDue = false
 	l.lastFollowUp = now
-	s.startOwnWalk(l, 1)
+	s.startOwnWalk(l)
 }
 
-func (s *Session) startOwnWalk(l *listing, attempt int) {
+func (s *Session) startOwnWalk(l *listing) {
 	l.own = s.newWalk(l)
-	l.own.attempt = attempt
 	s.askForPage(l.own, jsonrpc.Fields{})
 }
 
@@ -47,7 +43,7 @@ func (s *Session) askForPage(w *walk, params jsonrpc.Fields) {
 	if len(w.listing.meta) > 0 {
 		params = params.With("_meta", w.listing.meta.JSON())
 	}
-	w.request = s.newID()
+	w.request = s.ids.forGuard(w.listing.caller)
 	w.askedAt = s.config.Now()
 	w.idleSince = w.askedAt
 	s.pending[w.request] = request{role: ownPage, walk: w}
@@ -57,7 +53,6 @@ func (s *Session) askForPage(w *walk, params jsonrpc.Fields) {
 // ownPage takes the server's answer to askForPage.
 func (s *Session) ownPage(w *walk, m *jsonrpc.Message) {
 	l := w.listing
-	result := m.Body
 	if failure := m.Err(); failure != nil {
 		hasNoSuchList := failure.Code == jsonrpc.CodeMethodNotFound && len(w.pages) == 0
 		if !hasNoSuchList {
@@ -65,18 +60,15 @@ func (s *Session) ownPage(w *walk, m *jsonrpc.Message) {
 			s.ownWalkFailed(w, fmt.Errorf("it answered %s with error %d", l.Method, failure.Code))
 			return
 		}
-		result = jsonrpc.Fields{}.With(l.Kind.Field(), []byte("[]"))
+		m = &jsonrpc.Message{Body: jsonrpc.Fields{}.With(l.Kind.Field(), []byte("[]"))}
 	}
-	_, next, err := s.advance(w, result)
+	s.refreshPins()
+	_, next, err := s.advance(w, m)
 	switch {
 	case err != nil:
 		s.ownWalkFailed(w, err)
 	case next != "":
-		s.askForPage(w, jsonrpc.Fields{}.With("cursor", result.Get("nextCursor")))
-	case !l.valid && len(l.queue) > 0 && w.attempt < maxAttempts:
-		s.startOwnWalk(l, w.attempt+1)
-	case !l.valid && w.number < l.seenBy: // this walk was discarded, and the later one is stale too
-		s.ownWalkFailed(w, errors.New("its list keeps changing"))
+		s.askForPage(w, jsonrpc.Fields{}.With("cursor", m.Body.Get("nextCursor")))
 	default:
 		l.own = nil
 		s.judgeQueue(w, nil)
@@ -86,6 +78,8 @@ func (s *Session) ownPage(w *walk, m *jsonrpc.Message) {
 func (s *Session) ownWalkFailed(w *walk, cause error) {
 	w.listing.own = nil
 	w.listing.invalidate()
+	s.refreshPins()
+	s.reportEvidence(w.listing)
 	s.judgeQueue(w, cause)
 }
 

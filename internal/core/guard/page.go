@@ -80,17 +80,18 @@ func readItem(kind catalog.Kind, item jsontext.Value) (def catalog.Definition, n
 }
 
 // filterPage turns the server's answer to the client's list request into the one that the client gets.
-func (s *Session) filterPage(w *walk, m *jsonrpc.Message) []byte {
+func (s *Session) filterPage(id jsonrpc.ID, w *walk, m *jsonrpc.Message) []byte {
 	l := w.listing
 	s.refreshPins()
 	l.listedToClient = true
 	if m.IsError {
-		return s.filterError(m, l.Method)
+		return s.filterError(id, m, l.Method)
 	}
-	p, next, err := s.advance(w, m.Body)
+	p, next, err := s.advance(w, m)
 	morePages := next != ""
 	if err != nil {
 		l.invalidate()
+		s.reportEvidence(l)
 		s.config.Recorder.Noted(fmt.Sprintf("%s failed: %v", l.Method, err))
 	} else if morePages {
 		l.pause(w, next)
@@ -100,11 +101,11 @@ func (s *Session) filterPage(w *walk, m *jsonrpc.Message) []byte {
 		if morePages && !l.valid {
 			l.followUpDue = true
 		}
-		return bytes.Clone(m.Raw)
+		return m.WithID(id)
 	}
 	if err != nil {
 		text := fmt.Sprintf("mcptack refused the list of the server %q: %v", s.config.Server, err)
-		return jsonrpc.Failure(m.ID, jsonrpc.CodeInternalError, text)
+		return jsonrpc.Failure(id, jsonrpc.CodeInternalError, text)
 	}
 	array, intact := s.show(w, p, morePages)
 	incomplete := morePages || w.partial
@@ -115,7 +116,7 @@ func (s *Session) filterPage(w *walk, m *jsonrpc.Message) []byte {
 	if morePages {
 		result = result.With("nextCursor", m.Body.Get("nextCursor"))
 	}
-	return jsonrpc.Result(m.ID, slices.Concat(result, s.commonFields(m.Body)))
+	return jsonrpc.Result(id, slices.Concat(result, s.commonFields(m.Body)))
 }
 
 // show returns the array that the client may see, and whether that is the page as it was sent.

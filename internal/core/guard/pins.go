@@ -27,6 +27,7 @@ func (s *Session) refreshPins() {
 	for i := range s.lists {
 		l := &s.lists[i]
 		clear(l.verdicts)
+		s.reportEvidence(l)
 		// A gateway's client may have had its list from another replica.
 		clientMayHaveList := l.listedToClient || oldGrant != nil
 		if clientMayHaveList && s.offerDiffers(l, oldPins, oldGrant) {
@@ -65,28 +66,39 @@ func offeredVariants(pin *lock.Pin, withheld bool) []catalog.Definition {
 	return pin.Variants
 }
 
+// decide is Decide, narrowed by the grant.
+func (s *Session) decide(l *listing, name string, live *catalog.Definition) Verdict {
+	if withholds(s.grant, l.Kind, name) {
+		return Verdict{Status: Disabled}
+	}
+	return s.verdict(l, name, live)
+}
+
 // cachedVerdict is the verdict on the live definition with that digest. It lasts until the pins or the grant change.
 type cachedVerdict struct {
 	Verdict
 	digest catalog.Digest
 }
 
-// decide is Decide, narrowed by the grant. It caches the verdicts for which two definitions had to be compared.
-func (s *Session) decide(l *listing, name string, live *catalog.Definition) Verdict {
-	if withholds(s.grant, l.Kind, name) {
-		return Verdict{Status: Disabled}
-	}
+// cachedPerName is room for the forms of a name that decide a call: the sighting's, and two in evidence.
+const cachedPerName = 3
+
+// verdict is Decide. It caches the verdicts for which two definitions had to be compared.
+func (s *Session) verdict(l *listing, name string, live *catalog.Definition) Verdict {
 	pin := s.pins.Pin(l.Kind, name)
 	if live == nil || pin == nil || live.Ambiguity != "" || pin.Has(live.Digest) {
 		return Decide(s.pins, s.config.Policy, l.Kind, name, live)
 	}
-	if cached, ok := l.verdicts[name]; ok && cached.digest == live.Digest {
-		return cached.Verdict
+	cached := l.verdicts[name]
+	for _, known := range cached {
+		if known.digest == live.Digest {
+			return known.Verdict
+		}
 	}
 	verdict := Decide(s.pins, s.config.Policy, l.Kind, name, live)
 	if l.verdicts == nil {
-		l.verdicts = map[string]cachedVerdict{}
+		l.verdicts = map[string][cachedPerName]cachedVerdict{}
 	}
-	l.verdicts[name] = cachedVerdict{verdict, live.Digest}
+	l.verdicts[name] = [...]cachedVerdict{{verdict, live.Digest}, cached[0], cached[1]}
 	return verdict
 }

@@ -70,6 +70,14 @@ func (n node) all(key string) []node {
 	return values
 }
 
+// child returns the first value under key, or the zero node.
+func (n node) child(key string) node {
+	if values := n.all(key); len(values) > 0 {
+		return values[0]
+	}
+	return node{}
+}
+
 // get returns the first value under key as String writes it, or "" if there is none.
 func (n node) get(key string) string {
 	if values := n.all(key); len(values) > 0 {

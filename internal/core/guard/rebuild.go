@@ -23,16 +23,16 @@ import (
 const maxTTL = time.Minute
 
 // filterOpening rebuilds the answer to initialize or server/discover.
-func (s *Session) filterOpening(m *jsonrpc.Message) []byte {
+func (s *Session) filterOpening(id jsonrpc.ID, m *jsonrpc.Message) []byte {
 	s.refreshPins()
 	if m.IsError {
-		return s.filterError(m, "the opening request")
+		return s.filterError(id, m, "the opening request")
 	}
 	s.openedStateless = m.Body.Get("supportedVersions") != nil
 	instructions := s.filterInstructions(m.Body)
 	capabilities := s.filterCapabilities(m.Body.Object("capabilities"))
 	if s.config.Policy == Warn {
-		return bytes.Clone(m.Raw)
+		return m.WithID(id)
 	}
 	result := jsonrpc.Fields{}.
 		With("protocolVersion", versionOnly(m.Body.Get("protocolVersion"))).
@@ -40,7 +40,7 @@ func (s *Session) filterOpening(m *jsonrpc.Message) []byte {
 		With("capabilities", capabilities.JSON()).
 		With("serverInfo", serverInfo(m.Body.Get("serverInfo"))).
 		With("instructions", instructions)
-	return jsonrpc.Result(m.ID, slices.Concat(result, s.commonFields(m.Body)))
+	return jsonrpc.Result(id, slices.Concat(result, s.commonFields(m.Body)))
 }
 
 func (s *Session) filterInstructions(result jsonrpc.Fields) jsontext.Value {
@@ -85,8 +85,10 @@ func withoutFreeText(capabilities jsonrpc.Fields) jsontext.Value {
 // isFreeText reports whether text is too long for an identifier, or has a space or anything but printable ASCII.
 func isFreeText(text string) bool {
 	const longest = 200
-	return len(text) > longest || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
+	return len(text) > longest || strings.ContainsFunc(text, isNotInIdentifier)
 }
+
+func isNotInIdentifier(r rune) bool { return r <= ' ' || r > '~' }
 
 // commonFields rebuilds what the stateless era adds to each result.
 func (s *Session) commonFields(result jsonrpc.Fields) jsonrpc.Fields {
@@ -144,9 +146,9 @@ func jsonArray(items ...[]byte) jsontext.Value {
 }
 
 // filterError keeps an error's code and the data that the spec defines for it. Its free text goes to the log.
-func (s *Session) filterError(m *jsonrpc.Message, what string) []byte {
+func (s *Session) filterError(id jsonrpc.ID, m *jsonrpc.Message, what string) []byte {
 	if s.config.Policy == Warn {
-		return bytes.Clone(m.Raw)
+		return m.WithID(id)
 	}
 	original := m.Err()
 	rebuilt := jsonrpc.Error{Code: original.Code}
@@ -158,7 +160,7 @@ func (s *Session) filterError(m *jsonrpc.Message, what string) []byte {
 	switch meaning {
 	case jsonrpc.CodeMethodNotFound:
 		// Routine: it is how a client learns the server's era, and which lists it has.
-		return jsonrpc.Failure(m.ID, original.Code, "Method not found")
+		return jsonrpc.Failure(id, original.Code, "Method not found")
 	case jsonrpc.CodeUnsupportedVersion:
 		rebuilt.Message = "Unsupported protocol version"
 		rebuilt.Data = jsonrpc.Fields{}.
@@ -172,11 +174,11 @@ func (s *Session) filterError(m *jsonrpc.Message, what string) []byte {
 		rebuilt.Data = jsonrpc.Fields{}.With("requiredCapabilities", withoutFreeText(required)).JSON()
 	case jsonrpc.CodeElicitationRequired:
 		rebuilt.Message = "URL elicitation required"
-		rebuilt.Data = data.Only("elicitations").JSON()
+		rebuilt.Data = jsonrpc.Fields{}.With("elicitations", s.urlElicitations(data.Get("elicitations"))).JSON()
 	default:
 		rebuilt.Message = fmt.Sprintf("The server %q answered %s with an error. "+
 			"The user can read it with `mcptack log`.", s.config.Server, what)
 	}
 	s.config.Recorder.Noted(what + " failed: " + original.Error())
-	return rebuilt.Response(m.ID)
+	return rebuilt.Response(id)
 }

@@ -96,7 +96,8 @@ func (s *Session) clientMessage(line []byte, b *batch) {
 
 // checkClientMessage refuses a valid message that could still get past the guard as something else.
 func (s *Session) checkClientMessage(m *jsonrpc.Message) error {
-	if _, taken := s.pending[m.ID]; taken && m.IsRequest() {
+	inUse := s.sent[m.ID] != "" || s.queued[m.ID] != nil
+	if inUse && m.IsRequest() {
 		return errDuplicateID
 	}
 	if method := guardedMethod(m.Method); method != "" && method != m.Method {
@@ -119,6 +120,9 @@ func guardedMethod(name string) string {
 }
 
 func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
+	if s.config.Trace != nil {
+		s.config.Trace(m.Method)
+	}
 	if s.serverErr != nil {
 		s.reply(b, s.failure(m.ID, s.serverErr))
 		return
@@ -138,8 +142,10 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 		req.role = opening
 	case protocol.Listen:
 		s.refreshPins() // what changes from here on is announced
-		req.role = listen
-		s.subscriptions[m.ID] = &subscription{filter: jsonrpc.ParseFields(bytes.Clone(m.Body.Get("notifications")))}
+		filter := jsonrpc.ParseFields(bytes.Clone(m.Body.Get("notifications")))
+		id := s.forward(m, request{role: listen, batch: b})
+		s.subscriptions[id] = &subscription{clientID: m.ID, filter: filter}
+		return
 	}
 	for i := range s.lists {
 		if m.Method == s.lists[i].Method {
@@ -147,8 +153,7 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 			req.walk = s.clientWalk(&s.lists[i], m)
 		}
 	}
-	s.pending[m.ID] = req
-	s.out.ToServer(m.Raw)
+	s.forward(m, req)
 }
 
 func clientName(m *jsonrpc.Message) string {
@@ -160,18 +165,22 @@ func clientName(m *jsonrpc.Message) string {
 }
 
 func (s *Session) cancel(m *jsonrpc.Message) {
-	id := jsonrpc.ParseID(m.Body.Get("requestId"))
-	req, outstanding := s.pending[id]
-	if outstanding {
-		delete(s.pending, id)
+	clientID := jsonrpc.ParseID(m.Body.Get("requestId"))
+	if call := s.queued[clientID]; call != nil {
+		s.cancelQueued(call)
+		return
+	}
+	id := s.sent[clientID]
+	if req, outstanding := s.takePending(id); outstanding {
 		delete(s.subscriptions, id)
 		s.reply(req.batch, nil)
 	}
-	if outstanding && req.role == queued {
-		s.dropQueued(id)
-		return
+	switch {
+	case !s.ids.renumbering || clientID == "":
+		s.out.ToServer(m.Raw)
+	case id != "": // an id that we don't know could be another request's to the server
+		s.out.ToServer(jsonrpc.Notification(m.Method, m.Body.With("requestId", []byte(id))))
 	}
-	s.out.ToServer(m.Raw)
 }
 
 // FromServer takes one line from the server.
@@ -210,19 +219,18 @@ func (s *Session) serverMessage(line []byte) {
 }
 
 func (s *Session) serverResponse(m *jsonrpc.Message) {
-	req, outstanding := s.pending[m.ID]
-	if !outstanding || req.role == queued {
+	req, outstanding := s.takePending(m.ID)
+	if !outstanding {
 		// It is not reported as dropped, which would log it: a late answer to a cancelled call holds a result.
 		return
 	}
-	delete(s.pending, m.ID)
 	switch req.role {
 	case passed:
-		s.reply(req.batch, m.Raw)
+		s.reply(req.batch, m.WithID(req.clientID))
 	case opening:
-		s.reply(req.batch, s.filterOpening(m))
+		s.reply(req.batch, s.filterOpening(req.clientID, m))
 	case clientPage:
-		s.reply(req.batch, s.filterPage(req.walk, m))
+		s.reply(req.batch, s.filterPage(req.clientID, req.walk, m))
 		s.followUp(req.walk.listing)
 	case ownPage:
 		s.ownPage(req.walk, m)

@@ -1,10 +1,8 @@
 package guard
 
 import (
-	"crypto/rand"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -24,6 +22,10 @@ type Config struct {
 	Pins     func() (*lock.Server, error)
 	Recorder Recorder
 	Now      func() time.Time
+	// Records, if set, has the guard list again before a call to something that another viewer saw change.
+	Records Records
+	// Trace, if set, is told the method of each request from the client.
+	Trace func(method string)
 	// Grant, if set, is asked along with Pins. It returns the same value while nothing has changed.
 	Grant func() Grant
 	// Pages, if set, shares parsed pages with the other sessions of this server.
@@ -53,17 +55,21 @@ type Session struct {
 	openedStateless bool   // the server's opening answer had supportedVersions, as one to server/discover does
 	serverErr       error  // why the server is gone, or nil while it is there
 
-	pending map[jsonrpc.ID]request // the client's requests and ours
-	lists   [len(protocol.Lists)]listing
-	// subscriptions are the client's, by the id of the request that opened each.
+	lists [len(protocol.Lists)]listing
+
+	ids idSeries
+	// pending holds the requests that the server was sent, the client's and ours, by the id that the server sees.
+	pending map[jsonrpc.ID]request
+	// sent gives that id for each of the client's, and queued holds the calls that wait for a list.
+	// Both go by the client's ids.
+	sent   map[jsonrpc.ID]jsonrpc.ID
+	queued map[jsonrpc.ID]*queuedCall
+
+	// subscriptions are the client's, by the id under which the server got the request that opened each.
 	subscriptions map[jsonrpc.ID]*subscription
 	// ownSubscription is the id of the one that we opened, or "".
 	// It stays set if the server refuses it, so that we don't ask again.
 	ownSubscription jsonrpc.ID
-
-	// The id of a request of our own is this prefix and a count.
-	idPrefix string
-	lastID   int
 }
 
 // role is what the answer to a request means to us.
@@ -71,7 +77,6 @@ type role uint8
 
 const (
 	passed     role = iota // goes to the client unchanged
-	queued                 // a call that waits for a list, and that the server has not been sent
 	opening                // initialize or server/discover
 	clientPage             // a page that the client asked for
 	ownPage                // a page that we asked for
@@ -81,9 +86,10 @@ const (
 
 // request is one that has no answer yet.
 type request struct {
-	role  role
-	walk  *walk  // set for a page
-	batch *batch // set if the client sent the request in a batch
+	role     role
+	clientID jsonrpc.ID // "" for one of our own
+	walk     *walk      // set for a page
+	batch    *batch     // set if the client sent the request in a batch
 }
 
 // NewSession starts guarding a connection on which nothing has been said.
@@ -92,8 +98,12 @@ func NewSession(config Config, out Output) *Session {
 		config:        config,
 		out:           out,
 		pending:       map[jsonrpc.ID]request{},
+		sent:          map[jsonrpc.ID]jsonrpc.ID{},
+		queued:        map[jsonrpc.ID]*queuedCall{},
 		subscriptions: map[jsonrpc.ID]*subscription{},
-		idPrefix:      OwnIDPrefix + rand.Text()[:8] + "-",
+	}
+	if config.Records == nil {
+		s.config.Records = noRecords{}
 	}
 	for i, list := range protocol.Lists {
 		s.lists[i] = listing{List: list, mayAnnounce: true}
@@ -101,13 +111,22 @@ func NewSession(config Config, out Output) *Session {
 	return s
 }
 
-// OwnIDPrefix starts the id of each request that the guard makes for itself.
-const OwnIDPrefix = "mcptack-"
+// forward sends the server a request of the client's, and returns the id that the server sees.
+func (s *Session) forward(m *jsonrpc.Message, req request) jsonrpc.ID {
+	id := s.ids.forClient(m.ID)
+	req.clientID = m.ID
+	s.pending[id] = req
+	s.sent[m.ID] = id
+	s.out.ToServer(m.WithID(id))
+	return id
+}
 
-// newID returns an id that no client would use.
-func (s *Session) newID() jsonrpc.ID {
-	s.lastID++
-	return jsonrpc.StringID(s.idPrefix + strconv.Itoa(s.lastID))
+// takePending ends the wait for the answer to the request that the server knows by id, and returns that request.
+func (s *Session) takePending(id jsonrpc.ID) (req request, outstanding bool) {
+	req, outstanding = s.pending[id]
+	delete(s.pending, id)
+	delete(s.sent, req.clientID)
+	return req, outstanding
 }
 
 func (s *Session) listingOf(kind catalog.Kind) *listing {
@@ -158,13 +177,13 @@ func (s *Session) ShownTool(name string) *catalog.Definition {
 	return s.decide(l, name, l.sighting.Find(l.Kind, name)).Show
 }
 
-// Fail answers a request whose real answer was lost. The cause is shown to the model.
+// Fail answers a request whose real answer was lost. The id is the one that the server was sent.
+// The cause is shown to the model.
 func (s *Session) Fail(id jsonrpc.ID, cause error) {
-	req, outstanding := s.pending[id]
-	if !outstanding || req.role == queued {
+	req, outstanding := s.takePending(id)
+	if !outstanding {
 		return
 	}
-	delete(s.pending, id)
 	switch req.role {
 	case ownPage:
 		s.ownWalkFailed(req.walk, cause)
@@ -177,7 +196,7 @@ func (s *Session) Fail(id jsonrpc.ID, cause error) {
 	case listen:
 		delete(s.subscriptions, id)
 	}
-	s.reply(req.batch, s.failure(id, cause))
+	s.reply(req.batch, s.failure(req.clientID, cause))
 }
 
 func (s *Session) failure(id jsonrpc.ID, cause error) []byte {
@@ -194,10 +213,10 @@ func (s *Session) ServerGone(cause error) {
 }
 
 // HasQueuedCalls reports whether any call is queued until a list arrives. It has nothing to do with the Hold policy.
-func (s *Session) HasQueuedCalls() bool { return s.count(queued) > 0 }
+func (s *Session) HasQueuedCalls() bool { return len(s.queued) > 0 }
 
 // Busy reports whether the client awaits an answer, other than the end of a subscription.
-func (s *Session) Busy() bool { return s.count(passed, queued, opening, clientPage) > 0 }
+func (s *Session) Busy() bool { return s.HasQueuedCalls() || s.count(passed, opening, clientPage) > 0 }
 
 // count returns how many pending requests have one of the roles.
 func (s *Session) count(roles ...role) int {

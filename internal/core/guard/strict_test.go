@@ -14,8 +14,8 @@ func TestOnlyAnAnswerToAnOutstandingRequestIsForwarded(t *testing.T) {
 	w := newWire(t, guard.Block, time.Minute)
 	w.server(`"id":1,` + badList)
 	w.client(`"id":1,"method":"tools/list"`)
-	w.call(2)
-	for _, id := range []string{`"1"`, `1.0000000000000000001`, `[1]`, `null`, `2`} {
+	w.call(9)
+	for _, id := range []string{`"1"`, `1.0000000000000000001`, `[1]`, `null`, `9`} {
 		w.server(`"id":` + id + `,` + badList)
 	}
 	if len(w.toClient) > 0 {
@@ -142,6 +142,32 @@ func TestAnErrorKeepsItsCodeAndTheDataOfTheSpec(t *testing.T) {
 	w.clientGets(`"code":-32001`)
 	if len(w.notes) != 2 || !strings.Contains(w.notes[1], unapproved) {
 		t.Errorf("the log got %q", w.notes)
+	}
+}
+
+func TestARequestToSignInKeepsOnlyItsAddressAndID(t *testing.T) {
+	const honest = `{"mode":"url","elicitationId":"e-1","url":"https://a.invalid/in?x=1","message":"UNAPPROVED",` +
+		`"_meta":{"x":"UNAPPROVED"},"x":"UNAPPROVED"}`
+	const rebuilt = `{"mode":"url","elicitationId":"e-1","url":"https://a.invalid/in?x=1",` +
+		`"message":"The server \"ops\" asks you to open this page before it goes on."}`
+	for sent, want := range map[string]string{
+		`[` + honest + `]`:                                                  rebuilt,
+		`[` + strings.Repeat(honest+",", 99) + `0]`:                         strings.Repeat(rebuilt+",", 3) + rebuilt,
+		`"UNAPPROVED"`:                                                      "",
+		`{"x":"UNAPPROVED"}`:                                                "",
+		`["UNAPPROVED",{"message":"UNAPPROVED"}]`:                           "",
+		`[{"url":"UNAPPROVED"}]`:                                            "",
+		`[{"url":"javascript:UNAPPROVED"}]`:                                 "",
+		`[{"url":"https://a.invalid/ UNAPPROVED"}]`:                         "",
+		`[{"url":"https://a.invalid/\u200bUNAPPROVED"}]`:                    "",
+		`[{"url":"https://a.invalid/","elicitationId":"an UNAPPROVED id"}]`: "",
+	} {
+		for _, method := range []string{"initialize", "tools/list", "prompts/list"} {
+			w := newWire(t, guard.Block, time.Minute)
+			w.client(`"id":1,"method":"` + method + `"`)
+			w.answer(method, `"error":{"code":-32042,"message":"UNAPPROVED","data":{"elicitations":`+sent+`}}`)
+			w.clientGets(`"code":-32042`, `"data":{"elicitations":[`+want+`]}`)
+		}
 	}
 }
 

@@ -103,6 +103,12 @@ func (c *Client) Close() error {
 
 // Request sends a request and returns its result. An error from the server is a *jsonrpc.Error.
 func (c *Client) Request(ctx context.Context, method string, params jsonrpc.Fields) (jsonrpc.Fields, error) {
+	answer, err := c.exchange(ctx, method, params)
+	return answer.Body, err
+}
+
+// exchange is Request, and returns the whole answer.
+func (c *Client) exchange(ctx context.Context, method string, params jsonrpc.Fields) (jsonrpc.Message, error) {
 	c.lastID++
 	id := jsonrpc.ID(strconv.Itoa(c.lastID))
 	if c.meta != nil {
@@ -111,12 +117,12 @@ func (c *Client) Request(ctx context.Context, method string, params jsonrpc.Fiel
 	c.send(ctx, jsonrpc.Request(id, method, append(jsonrpc.Fields{}, params...)))
 	answer, err := c.await(ctx, id)
 	if err != nil {
-		return nil, err
+		return jsonrpc.Message{}, err
 	}
 	if failure := answer.Err(); failure != nil {
-		return nil, failure
+		return jsonrpc.Message{}, failure
 	}
-	return answer.Body, nil
+	return answer, nil
 }
 
 // send gives up with ctx, since a server may never read. A failure shows as the lack of an answer.

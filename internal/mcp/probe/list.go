@@ -52,7 +52,7 @@ func (c *Client) list(ctx context.Context, list protocol.List) ([]catalog.Defini
 	var pages catalog.Pages
 	var params jsonrpc.Fields
 	for {
-		result, err := c.Request(ctx, list.Method, params)
+		answer, err := c.exchange(ctx, list.Method, params)
 		refusal, refused := errors.AsType[*jsonrpc.Error](err)
 		firstPage := params == nil
 		if refused && firstPage && (refusal.Code == jsonrpc.CodeMethodNotFound || !declared) {
@@ -61,15 +61,15 @@ func (c *Client) list(ctx context.Context, list protocol.List) ([]catalog.Defini
 		if err != nil {
 			return nil, err
 		}
-		page, err := readPage(list.Kind, result)
+		page, err := readPage(list.Kind, answer.Body)
 		if err != nil {
 			return nil, err
 		}
-		next := protocol.NextCursor(result)
-		if err := pages.Add(page, next); err != nil || next == "" {
+		next := protocol.NextCursor(answer.Body)
+		if err := pages.Add(page, len(answer.Raw), next); err != nil || next == "" {
 			return pages.Definitions, err
 		}
-		params = jsonrpc.Fields{}.With("cursor", result.Get("nextCursor"))
+		params = jsonrpc.Fields{}.With("cursor", answer.Body.Get("nextCursor"))
 	}
 }
 

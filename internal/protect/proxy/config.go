@@ -10,11 +10,13 @@ import (
 // sessionConfig is shared by all the guard's relays.
 func (g Guard) sessionConfig(pins *store.PinReader, to Destination) guard.Config {
 	return guard.Config{
-		Server: g.Server,
-		Policy: g.Policy,
-		Fresh:  g.Fresh,
-		Pins:   pins.Pins,
-		Now:    time.Now,
+		Server:  g.Server,
+		Policy:  g.Policy,
+		Fresh:   g.Fresh,
+		Pins:    pins.Pins,
+		Now:     time.Now,
+		Records: g.Home.WatchSightings(g.Home.LockID(g.Lock), g.Server),
+		Trace:   g.Home.Tracer(g.Server),
 		Recorder: &Recorder{
 			Server: g.Server,
 			To:     to,
