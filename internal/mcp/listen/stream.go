@@ -18,6 +18,8 @@ const (
 	slowClient = 2 * time.Minute
 	// A client that falls this far behind loses its stream.
 	maxQueued = jsonrpc.MaxMessage
+	// messageOverhead is about what a message in the queue costs, beside its bytes.
+	messageOverhead = 64
 	// endGrace is how long a link that has ended may take to say why.
 	endGrace = 500 * time.Millisecond
 )
@@ -86,7 +88,7 @@ func (s *stream) push(message []byte) {
 	}
 	if !s.closed {
 		s.queue = append(s.queue, bytes.TrimSpace(message))
-		s.queued += len(message)
+		s.queued += len(message) + messageOverhead
 	}
 }
 

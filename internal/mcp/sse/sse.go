@@ -13,6 +13,9 @@ import (
 // ContentType is the media type of an event stream.
 const ContentType = "text/event-stream"
 
+// maxID bounds an event's id, which is kept for as long as the stream is. No server takes a larger one in a header.
+const maxID = 64 << 10
+
 // ErrTooLarge reports an event beyond the reader's limit.
 var ErrTooLarge = errors.New("event is too large")
 
@@ -74,14 +77,16 @@ func (r *Reader) Next() (Event, error) {
 			if len(event.Data)+len(value) > r.limit {
 				return Event{}, ErrTooLarge
 			}
-			event.Data = append(event.Data, value...)
+			event.Data = append(grow(event.Data, len(value)+1), value...)
 			event.Data = append(event.Data, '\n')
 			r.inBlock = true
 		case "event":
 			event.Type = string(value)
 			r.inBlock = true
 		case "id":
-			if bytes.IndexByte(value, 0) < 0 {
+			if len(value) > maxID {
+				id = "" // the stream can no longer be resumed from the right place
+			} else if bytes.IndexByte(value, 0) < 0 {
 				id = string(value)
 			}
 		case "retry":
@@ -90,6 +95,14 @@ func (r *Reader) Next() (Event, error) {
 			}
 		}
 	}
+}
+
+// grow makes room for more bytes by doubling. Append grows a large slice in small steps, and copies it many times over.
+func grow(buffer []byte, more int) []byte {
+	if len(buffer)+more <= cap(buffer) {
+		return buffer
+	}
+	return append(make([]byte, 0, max(2*len(buffer), len(buffer)+more)), buffer...)
 }
 
 func finish(event Event) Event {
@@ -117,7 +130,7 @@ func (r *Reader) readLine() ([]byte, error) {
 			}
 		}
 		end := lineEnd(chunk)
-		r.line = append(r.line, chunk[:end]...)
+		r.line = append(grow(r.line, end), chunk[:end]...)
 		if len(r.line) > r.limit+fieldRoom {
 			return nil, ErrTooLarge
 		}

@@ -14,7 +14,7 @@ var ErrTooLarge = errors.New("the message is larger than the limit of 64 MiB")
 
 const (
 	readBuffer = 64 << 10
-	// A buffer that grew past this for one message is not kept for the next.
+	// keptBuffer is how much of a long line goes into a buffer that is kept for the next.
 	keptBuffer = 2 << 20
 )
 
@@ -47,36 +47,41 @@ func (l *Lines) Read() ([]byte, error) {
 }
 
 func (l *Lines) readLine() ([]byte, error) {
-	if cap(l.long) > keptBuffer {
-		l.long = nil
-	}
 	chunk, err := l.in.ReadSlice('\n')
 	if !errors.Is(err, bufio.ErrBufferFull) {
 		return chunk, err
 	}
+	// What doesn't fit into the kept buffer is gathered in pieces, and joined once. A buffer that grew to hold it
+	// would be copied many times over.
 	l.long = append(l.long[:0], chunk...)
-	for errors.Is(err, bufio.ErrBufferFull) {
+	var rest [][]byte
+	for size := len(chunk); errors.Is(err, bufio.ErrBufferFull); size += len(chunk) {
 		chunk, err = l.in.ReadSlice('\n')
-		if len(l.long)+len(bytes.TrimRight(chunk, "\r\n")) > jsonrpc.MaxMessage {
-			return nil, l.skipOversize(chunk, err)
+		switch {
+		case size+len(bytes.TrimRight(chunk, "\r\n")) > jsonrpc.MaxMessage:
+			return nil, l.skipOversize(append(rest, chunk), err)
+		case size+len(chunk) > keptBuffer:
+			rest = append(rest, bytes.Clone(chunk))
+		default:
+			l.long = append(l.long, chunk...)
 		}
-		if len(l.long)+len(chunk) > cap(l.long) {
-			// Doubling, since append grows large slices in small steps and copies them many times over.
-			size := min(2*cap(l.long)+readBuffer, jsonrpc.MaxMessage+readBuffer)
-			l.long = append(make([]byte, 0, size), l.long...)
-		}
-		l.long = append(l.long, chunk...)
 	}
-	return l.long, err
+	if rest == nil {
+		return l.long, err
+	}
+	return bytes.Join(append([][]byte{l.long}, rest...), nil), err
 }
 
 // skipOversize reads to the end of a line that is too long, keeping only enough to name its request.
-func (l *Lines) skipOversize(chunk []byte, err error) error {
+// The line so far is the kept buffer and then rest.
+func (l *Lines) skipOversize(rest [][]byte, err error) error {
 	var skimmer jsonrpc.Skimmer
 	skimmer.Feed(l.long)
-	l.long = nil
-	skimmer.Feed(chunk)
+	for _, chunk := range rest {
+		skimmer.Feed(chunk)
+	}
 	for errors.Is(err, bufio.ErrBufferFull) {
+		var chunk []byte
 		chunk, err = l.in.ReadSlice('\n')
 		skimmer.Feed(chunk)
 	}
