@@ -15,6 +15,7 @@ import (
 	"github.com/mcptack/mcptack/internal/gateway"
 	"github.com/mcptack/mcptack/internal/gateway/oidc"
 	"github.com/mcptack/mcptack/internal/gateway/state"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
 
@@ -45,7 +46,9 @@ func (a *app) gatewayServeCommand(shared *gatewayFlags) *cobra.Command {
 
 /healthz, /readyz and /metrics ask for no credential. SIGTERM lets running calls finish.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serveGateway(cmd, &f) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withQueuedStderr(func(stderr *transport.Stderr) error { return a.serveGateway(cmd, &f, stderr) })
+		},
 	}
 	cmd.Flags().SortFlags = false
 	f.registerServers(cmd)
@@ -105,10 +108,13 @@ func (f *serveFlags) registerOperations(cmd *cobra.Command) {
 	flags.StringVar(&f.logLevel, "log-level", "info", "`debug|info|warn|error`; debug has a line for each request")
 }
 
-func (a *app) serveGateway(cmd *cobra.Command, f *serveFlags) error {
+func (a *app) serveGateway(cmd *cobra.Command, f *serveFlags, stderr *transport.Stderr) error {
 	a.completeConfig(f)
 	if err := errors.Join(f.checkAndParse(), f.openLog()); err != nil {
 		return usageError(cmd, "%v", err)
+	}
+	stderr.ReportDropped = func(lines int) {
+		f.config.Log.Error("standard error was not being read, so lines were dropped", "lines", lines)
 	}
 	service, err := gateway.Open(f.config)
 	if err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -53,7 +52,9 @@ The agent is shown only approved definitions. When one has changed:
 
 It exits with the server's exit code.`,
 		Example: "  mcptack guard --server memory --lock mcp.lock -- npx -y @modelcontextprotocol/server-memory",
-		RunE:    func(cmd *cobra.Command, args []string) error { return a.guard(cmd, args, &f) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withQueuedStderr(func(stderr *transport.Stderr) error { return a.guard(cmd, args, &f, stderr) })
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.server, "server", "", "the server's `NAME` in the lock")
@@ -72,11 +73,12 @@ It exits with the server's exit code.`,
 	return cmd
 }
 
-func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags) error {
+func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags, stderr *transport.Stderr) error {
 	g, err := a.guardFromFlags(cmd, args, f)
 	if err != nil {
 		return err
 	}
+	g.Stderr = stderr
 	exitCode, err := g.Run(interruptible(cmd))
 	if exitCode != 0 {
 		return exitStatus(exitCode)
@@ -123,16 +125,9 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 		Client:   a.stdio(),
 		Listen:   f.listen,
 		Origins:  f.origins,
-		Stderr:   a.stderr,
 		Notify:   watch.GuardNotices(home),
 	}, nil
 }
 
 // stdio is the connection to whoever started us.
-func (a *app) stdio() transport.Conn {
-	return transport.NewLines(io.NopCloser(a.stdin), nopWriteCloser{a.stdout})
-}
-
-type nopWriteCloser struct{ io.Writer }
-
-func (nopWriteCloser) Close() error { return nil }
+func (a *app) stdio() transport.Conn { return transport.NewParent(a.stdin, a.stdout) }

@@ -43,7 +43,8 @@ type gateway struct {
 
 // Serve runs the gateway until ctx ends, and then drains it. When it returns, every server that it started has ended.
 func (s *Service) Serve(ctx context.Context) error {
-	transport.SurviveBrokenPipe()
+	killOrphans := transport.AdoptOrphans()
+	defer killOrphans()
 	s.logListening()
 	g := newGateway(s)
 	g.recordLaunches()

@@ -199,7 +199,11 @@ func (p *process) Write(message []byte) error {
 	if running == nil {
 		return nil // a notification or an answer, for a process that is gone
 	}
-	return running.Write(message)
+	err = running.Write(message)
+	if errors.Is(err, transport.ErrNotReading) && m.IsRequest() {
+		p.recordAnswers(running, []jsonrpc.ID{m.ID}) // the relay answers it
+	}
+	return err
 }
 
 var errNotRunning = errors.New("it stopped as soon as it had started")

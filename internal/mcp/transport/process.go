@@ -20,17 +20,24 @@ const (
 	exitGrace = time.Second
 	// drainTime is how long output is awaited after the server's exit, since a stray child may hold the pipe open.
 	drainTime = 500 * time.Millisecond
+	// drainBytes is how much is read after the server's exit. No pipe holds more, so the rest is a stray child's.
+	drainBytes = 1 << 20
+	// killTime is how long a killed server is awaited. One that runs as another user cannot be killed at all.
+	killTime = 3 * time.Second
 )
 
 // Process is a Conn to a local server. When the server or this program ends, so does all that the server started.
 type Process struct {
 	*Lines
-	stdin  io.Closer
+	stdin  *serverInput
 	stdout *os.File
+	server *os.Process
 	tree   *processTree
 
 	exited    chan struct{}
-	state     *os.ProcessState
+	state     *os.ProcessState // set before exited is closed; nil for a server that could not be killed
+	exitOnce  sync.Once
+	deafOnce  sync.Once
 	closeOnce sync.Once
 }
 
@@ -71,24 +78,33 @@ func findCommand(endpoint Endpoint) string {
 
 // StartCommand runs a prepared command as a server, taking over its standard input and output.
 func StartCommand(cmd *exec.Cmd) (*Process, error) {
-	stdin, err := cmd.StdinPipe()
+	// Not StdinPipe and StdoutPipe: one has no deadline, and Wait would close the other before the server's last words.
+	serverIn, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	// Not StdoutPipe: Wait would close it under us, and lose the server's last words.
-	stdout, serverEnd, err := os.Pipe()
+	defer serverIn.Close()
+	stdout, serverOut, err := os.Pipe()
 	if err != nil {
 		return nil, errors.Join(err, stdin.Close())
 	}
-	defer serverEnd.Close()
-	cmd.Stdout, cmd.WaitDelay = serverEnd, drainTime
+	defer serverOut.Close()
+	cmd.Stdin, cmd.Stdout = serverIn, serverOut
+	cmd.WaitDelay = drainTime
 	tree, err := startTree(cmd)
 	if err != nil {
+		_ = stdin.Close()
 		_ = stdout.Close()
 		return nil, startError(cmd, err)
 	}
-	p := &Process{stdin: stdin, stdout: stdout, tree: tree, exited: make(chan struct{})}
-	p.Lines = NewLines(serverOutput{p}, stdin)
+	p := &Process{
+		stdin:  newServerInput(stdin),
+		stdout: stdout,
+		server: cmd.Process,
+		tree:   tree,
+		exited: make(chan struct{}),
+	}
+	p.Lines = NewLines(&serverOutput{p: p}, p.stdin)
 	go p.await(cmd)
 	return p, nil
 }
@@ -105,21 +121,43 @@ func startError(cmd *exec.Cmd, err error) error {
 
 func (p *Process) await(cmd *exec.Cmd) {
 	_ = cmd.Wait() // the state says all that matters
-	p.state = cmd.ProcessState
 	p.tree.release()
-	close(p.exited)
-	_ = p.stdout.SetReadDeadline(time.Now().Add(drainTime))
+	p.markExited(cmd.ProcessState)
 }
 
-// serverOutput ends soon after the server does, whoever else holds the pipe.
-type serverOutput struct{ p *Process }
+func (p *Process) markExited(state *os.ProcessState) {
+	p.exitOnce.Do(func() {
+		p.state = state
+		p.stdin.abort()
+		close(p.exited)
+		_ = p.stdout.SetReadDeadline(time.Now().Add(drainTime))
+	})
+}
 
-func (o serverOutput) Read(buffer []byte) (int, error) {
-	select {
-	case <-o.p.exited:
-		_ = o.p.stdout.SetReadDeadline(time.Now().Add(drainTime))
-	default:
+// serverOutput ends soon after the server does, whoever else holds the pipe and whatever they write to it.
+type serverOutput struct {
+	p *Process
+	// What has been spent since the exit. Time between reads is not counted, so a slow reader loses nothing.
+	waited  time.Duration
+	drained int
+}
+
+func (o *serverOutput) Read(buffer []byte) (int, error) {
+	if !o.p.hasExited() {
+		return o.read(buffer)
 	}
+	if o.drained > drainBytes || o.waited >= drainTime {
+		return 0, io.EOF
+	}
+	began := time.Now()
+	_ = o.p.stdout.SetReadDeadline(began.Add(drainTime))
+	n, err := o.read(buffer)
+	o.waited += time.Since(began)
+	o.drained += n
+	return n, err
+}
+
+func (o *serverOutput) read(buffer []byte) (int, error) {
 	n, err := o.p.stdout.Read(buffer)
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, os.ErrClosed) {
 		err = io.EOF
@@ -127,13 +165,30 @@ func (o serverOutput) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func (o serverOutput) Close() error { return o.p.stdout.Close() }
+func (o *serverOutput) Close() error { return o.p.stdout.Close() }
 
 // SurviveBrokenPipe turns a write to a closed standard output into an error. By default it would end the program
 // before its server. The signal is caught rather than ignored, since servers would inherit its being ignored.
 func SurviveBrokenPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
-// CloseWrite closes the server's input, which asks it to finish and exit.
+// Write sends one line. It waits while the server is reading, but not for long while it isn't: see serverInput.
+func (p *Process) Write(message []byte) error {
+	err := p.Lines.Write(message)
+	if err == nil || errors.Is(err, ErrNotReading) || errors.Is(err, os.ErrClosed) {
+		return err
+	}
+	// The server has closed its input. Usually it is exiting, and its exit code will say more.
+	p.deafOnce.Do(func() { p.exitsWithin(exitGrace) })
+	if p.hasExited() {
+		return err
+	}
+	return ErrNotReading
+}
+
+// Unread returns how many bytes are kept for a server that was too busy to read them.
+func (p *Process) Unread() int { return p.stdin.unread.Size() }
+
+// CloseWrite ends the server's input after what has been written, which asks it to finish and exit.
 func (p *Process) CloseWrite() error { return p.stdin.Close() }
 
 // Close shuts the server down as the spec says: close its input, then terminate it, then kill it.
@@ -147,11 +202,14 @@ func (p *Process) Close() error {
 // Terminate is Close without waiting for the server to leave by itself.
 func (p *Process) Terminate() {
 	p.closeOnce.Do(func() {
-		_ = p.CloseWrite()
+		p.stdin.abort()
 		p.tree.terminate()
 		if !p.exitsWithin(exitGrace) {
 			p.tree.kill()
-			<-p.exited
+			_ = p.server.Kill() // it may have left its own process group
+		}
+		if !p.exitsWithin(killTime) {
+			p.markExited(nil)
 		}
 		// Leave the reader time to take what is still in the pipe. The timer must not keep p's buffers alive.
 		stdout := p.stdout
@@ -168,11 +226,23 @@ func (p *Process) exitsWithin(limit time.Duration) bool {
 	}
 }
 
+func (p *Process) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
 // Exited is closed when the server has ended.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
 
 // ExitCode waits for the server to end. A signal gives 128 plus its number, as in a shell.
 func (p *Process) ExitCode() int {
 	<-p.exited
+	if p.state == nil {
+		return 1
+	}
 	return exitCode(p.state)
 }

@@ -42,13 +42,15 @@ type Remote struct {
 	workers  sync.WaitGroup
 	renewals singleflight.Group
 	unseen   int // the epoch of the delivery that Read returned last
+	// The messages that are under way: requests, and all others.
+	requests, others Backlog
 
 	mu        sync.Mutex
 	kind      Kind
 	closing   bool
 	exchanges map[jsonrpc.ID]*exchange
-	asked     map[jsonrpc.ID]*session // the server's own requests, which only their session may be answered on
-	gate      chan struct{}           // closed once the handshake no longer holds later messages back
+	asked     questions
+	gate      chan struct{} // closed once the handshake no longer holds later messages back
 	session   *session
 	// replay holds only what the server accepted. It has no subscriptions/listen, which keepSubscribed opens again.
 	replay      Replay
@@ -81,7 +83,6 @@ func Dial(endpoint Endpoint, stderr io.Writer) (*Remote, error) {
 		inbox:     make(chan delivery),
 		gate:      make(chan struct{}),
 		exchanges: map[jsonrpc.ID]*exchange{},
-		asked:     map[jsonrpc.ID]*session{},
 	}
 	close(r.gate)
 	r.ctx, r.cancel = context.WithCancel(context.Background())
@@ -126,7 +127,7 @@ func (r *Remote) interrupt(handshake jsonrpc.Fields, epoch int) {
 	r.deliver(delivery{err: &RequestError{Cause: &Interruption{Handshake: handshake}}, epoch: epoch})
 }
 
-// Write starts sending a message and doesn't wait for the network. Failures come out of Read.
+// Write starts sending a message. It waits only if too many are under way. Failures of the network come out of Read.
 func (r *Remote) Write(message []byte) error {
 	if jsonrpc.IsBatch(message) {
 		items, err := jsontree.Split(message)
@@ -139,19 +140,24 @@ func (r *Remote) Write(message []byte) error {
 	if err != nil {
 		return err
 	}
+	release, err := r.reserve(&m)
+	if err != nil {
+		return err
+	}
 	x := r.newExchange(m)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closing {
+		release()
 		x.cancel()
 		return net.ErrClosed
 	}
-	r.admit(x)
+	r.admit(x, release)
 	return nil
 }
 
 // admit gives x its place among the messages written before and after it, and starts it. The lock is held.
-func (r *Remote) admit(x *exchange) {
+func (r *Remote) admit(x *exchange, ended func()) {
 	after := r.gate
 	release := func() {}
 	if x.Method == protocol.Initialize || x.Method == protocol.Initialized {
@@ -174,6 +180,7 @@ func (r *Remote) admit(x *exchange) {
 		r.lastVersion = x.version
 	}
 	r.workers.Go(func() {
+		defer ended()
 		if !x.IsResponse() { // the server may be waiting for this answer in the middle of the handshake
 			<-after
 		}

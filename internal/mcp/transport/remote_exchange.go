@@ -172,8 +172,7 @@ func (r *Remote) refuseStateless(x *exchange) error {
 
 func (r *Remote) sendResponse(x *exchange) error {
 	r.mu.Lock()
-	s, ok := r.asked[x.ID]
-	delete(r.asked, x.ID)
+	s, ok := r.asked.take(x.ID)
 	r.mu.Unlock()
 	if !ok || (s != nil && s.isLost()) {
 		return nil // whoever asked is gone

@@ -41,7 +41,7 @@ func (r *Remote) receiveOne(s *session, data []byte) (asks bool) {
 		}
 	case m.IsRequest():
 		r.mu.Lock()
-		r.asked[m.ID] = s
+		r.asked.add(m.ID, s)
 		r.mu.Unlock()
 		r.deliver(delivery{message: data})
 		return true

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"sync"
@@ -98,7 +97,7 @@ func (r *Remote) lose(s *session, cause error) {
 	}
 	epoch := r.epoch
 	s.end(cause)
-	maps.DeleteFunc(r.asked, func(_ jsonrpc.ID, asker *session) bool { return asker == s })
+	r.asked.forgetSession(s)
 	r.mu.Unlock()
 	if current {
 		r.interrupt(nil, epoch)

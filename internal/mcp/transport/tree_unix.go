@@ -77,9 +77,6 @@ func (t *processTree) release() {
 }
 
 func exitCode(state *os.ProcessState) int {
-	if state == nil {
-		return 1
-	}
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		return 128 + int(status.Signal())
 	}

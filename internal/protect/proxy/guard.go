@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -27,9 +26,12 @@ type Guard struct {
 	Listen  string
 	Origins []string
 
-	Stderr io.Writer
+	// Stderr is written to in the path of messages, so it must not block: see transport.Stderr.
+	Stderr *transport.Stderr
 	// Notify, if set, is told of each change the first time that it is recorded.
 	Notify func([]store.Entry)
+
+	serverOptions transport.Options // set by Run
 }
 
 // Run guards the server until the client leaves, the server ends or ctx does. It returns a local server's exit code.
@@ -54,8 +56,11 @@ func (g Guard) Run(ctx context.Context, releaseSignals func()) (exitCode int, er
 	killOrphans := transport.AdoptOrphans()
 	defer killOrphans()
 	defer releaseSignals()
-	transport.SurviveBrokenPipe()
 
+	g.serverOptions = transport.Options{Stderr: g.Stderr}
+	if g.Endpoint.URL == "" {
+		g.serverOptions.Stderr = g.Stderr.ForServers()
+	}
 	config := g.sessionConfig(pins, queue)
 	if g.Listen != "" {
 		return 0, g.serveHTTP(ctx, config)
@@ -78,7 +83,7 @@ func (g Guard) markRunning(lockID string) (unmark func()) {
 }
 
 func (g Guard) openServer(ctx context.Context) (transport.Conn, error) {
-	return transport.Open(ctx, g.Endpoint, transport.Options{Stderr: g.Stderr})
+	return transport.Open(ctx, g.Endpoint, g.serverOptions)
 }
 
 func (g Guard) serveClient(ctx context.Context, config guard.Config) (exitCode int, err error) {

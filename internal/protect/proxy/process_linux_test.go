@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,13 +21,13 @@ func isRunning(pid int) bool {
 }
 
 func TestNoProcessOutlivesTheGuard(t *testing.T) {
-	signal := func(sig syscall.Signal) func(*testkit.Client) {
+	send := func(sig syscall.Signal) func(*testkit.Client) {
 		return func(client *testkit.Client) { _ = client.Cmd.Process.Signal(sig) }
 	}
 	for name, end := range map[string]func(*testkit.Client){
 		"end of input": func(client *testkit.Client) { client.Close() },
-		"SIGTERM":      signal(syscall.SIGTERM),
-		"SIGKILL":      signal(syscall.SIGKILL),
+		"SIGTERM":      send(syscall.SIGTERM),
+		"SIGKILL":      send(syscall.SIGKILL),
 		"server exits": func(client *testkit.Client) { client.Send(protocol.Ping, `{}`) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -68,6 +69,10 @@ func TestADaemonThatLeftTheProcessGroupEndsToo(t *testing.T) {
 func TestTheServerGetsOurEnvironmentAndFolder(t *testing.T) {
 	env := testkit.New(t)
 	env.Vars["NOTES_MODE"] = "draft"
+	// Whoever runs the tests may ignore these, as nohup does. While we catch them, no child inherits that.
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
+	defer signal.Stop(caught)
 	const script = `env | sort; pwd; grep SigIgn /proc/self/status`
 	direct := env.Finish(env.Program("sh", "-c", script), "").Want(0, "NOTES_MODE=draft", env.Dir)
 	guarded := env.Run(guardOf("sh", "-c", "("+script+") >&2; exit 7")...).Want(7)

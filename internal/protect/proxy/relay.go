@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -14,24 +15,22 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-const (
-	tickInterval = 250 * time.Millisecond
-	// lastAnswers is how long requests may still be answered after the client has closed its end.
-	lastAnswers = 5 * time.Second
-	// tidyingTime is how long a server may tidy up after its input ends. Closing its process allows one more second,
-	// which makes the two that the SDKs give.
-	tidyingTime = time.Second
-)
+const tickInterval = 250 * time.Millisecond
 
 // Relay is one guarded connection.
 //
 // Each side has a goroutine that reads a line, judges it under the mutex, and writes it to the other side after
 // letting go. Nothing is handed between goroutines on that path, and no write is made while the mutex is held.
+//
+// A client that doesn't read holds the server back. A server that doesn't read holds the client back only for a
+// while: its connection then queues messages, and at last refuses them. So the client's end is always reached.
 type Relay struct {
 	// TickEvery may be raised before Run by a user who calls Tick itself when the pins change.
 	TickEvery time.Duration
 
 	client, server outbox
+	clientLines    atomic.Int64 // how many have been read
+	limits
 
 	mu       sync.Mutex
 	session  *guard.Session
@@ -42,10 +41,11 @@ type Relay struct {
 func NewRelay(config guard.Config, client, server transport.Conn) *Relay {
 	r := &Relay{
 		TickEvery: tickInterval,
-		client:    outbox{conn: client},
-		server:    outbox{conn: server},
+		client:    newOutbox(client),
+		server:    newOutbox(server),
 		recorder:  config.Recorder,
 	}
+	r.server.refused = r.refusedByServer
 	r.session = guard.NewSession(config, (*relayOutput)(r))
 	if remote, ok := server.(mirroring); ok {
 		remote.MirrorParams(r.shownParams)
@@ -64,10 +64,14 @@ func (r *Relay) With(work func(*guard.Session)) { r.step(nil, work) }
 // step is With for a reader, which writes to the opposite side itself: its line may still be in the queue,
 // and waiting for the write is what holds a fast sender back. A write to its own side could deadlock.
 func (r *Relay) step(opposite *outbox, work func(*guard.Session)) {
+	boxes := [...]*outbox{&r.client, &r.server}
 	r.mu.Lock()
+	for _, box := range boxes {
+		box.awaited = box == opposite
+	}
 	work(r.session)
 	r.mu.Unlock()
-	for _, box := range [...]*outbox{&r.client, &r.server} {
+	for _, box := range boxes {
 		if box != opposite {
 			box.flushInBackground()
 		}
@@ -83,60 +87,38 @@ func (r *Relay) Run(ctx context.Context) {
 	clientGone, serverGone := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(clientGone)
-		_ = r.pump(&r.client, &r.server, (*guard.Session).FromClient, r.lostFromClient)
+		_ = r.pump(&r.client, &r.server, r.admitClient, r.takeFromClient, r.lostFromClient)
 	}()
 	go func() {
 		defer close(serverGone)
-		cause := r.endOf(r.pump(&r.server, &r.client, (*guard.Session).FromServer, r.lostFromServer))
+		cause := r.endOf(r.pump(&r.server, &r.client, r.admitServer, (*guard.Session).FromServer, r.lostFromServer))
 		r.step(&r.client, func(s *guard.Session) { s.ServerGone(cause) })
 	}()
-
-	r.tickUntilEnd(ctx, clientGone, serverGone)
-	if process, local := r.server.conn.(*transport.Process); local && ctx.Err() != nil {
-		process.Terminate()
-	}
-	_ = r.server.conn.Close()
-	select {
-	case <-serverGone:
-	case <-time.After(lastAnswers): // the client has stopped reading
-	}
+	r.awaitEnd(ctx, clientGone, serverGone)
+	r.awaitLastWords(serverGone)
 }
 
-// tickUntilEnd has the session look at the pins now and then, until either side ends or ctx does.
-func (r *Relay) tickUntilEnd(ctx context.Context, clientGone, serverGone <-chan struct{}) {
-	ticker := time.NewTicker(r.TickEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			r.With((*guard.Session).Tick)
-		case <-clientGone:
-			r.finishRequests(ctx, serverGone)
-			return
-		case <-serverGone:
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// pump gives the session each line of one side, until that side ends. A request that was lost ends nothing.
-func (r *Relay) pump(from, to *outbox, take func(*guard.Session, []byte), lost func(*transport.RequestError)) error {
+// pump gives the session each line of one side that is admitted, until that side ends.
+// A request that was lost ends nothing.
+func (r *Relay) pump(
+	from, to *outbox, admit func([]byte) bool, take func(*guard.Session, []byte), lost func(*transport.RequestError),
+) error {
 	var line []byte
 	takeLine := func(s *guard.Session) { take(s, line) }
 	for {
 		var err error
-		if line, err = from.conn.Read(); err == nil {
-			r.step(to, takeLine)
-			line = nil // the next may be hours away
-			continue
-		}
-		var failure *transport.RequestError
-		if !errors.As(err, &failure) {
+		line, err = from.conn.Read()
+		failure, usable := errors.AsType[*transport.RequestError](err)
+		switch {
+		case err != nil && !usable:
 			return err
+		case !admit(line):
+		case err != nil:
+			lost(failure)
+		default:
+			r.step(to, takeLine)
 		}
-		lost(failure)
+		line = nil // the next may be hours away
 	}
 }
 
@@ -183,35 +165,4 @@ func (r *Relay) endOf(err error) error {
 		return errors.New("it closed the connection")
 	}
 	return err
-}
-
-// finishRequests lets a client that has closed its end, as a shell pipe does, still get its answers.
-func (r *Relay) finishRequests(ctx context.Context, serverGone <-chan struct{}) {
-	ctx, cancel := context.WithTimeout(ctx, lastAnswers)
-	defer cancel()
-	waitWhile := func(condition func(*guard.Session) bool) {
-		for {
-			var holds bool
-			r.With(func(s *guard.Session) { holds = condition(s) })
-			if !holds {
-				return
-			}
-			select {
-			case <-time.After(5 * time.Millisecond):
-			case <-serverGone:
-				return
-			case <-ctx.Done():
-				return
-			}
-		}
-	}
-	waitWhile((*guard.Session).HasQueuedCalls)
-	r.With((*guard.Session).Unsubscribe)
-	waitWhile(func(*guard.Session) bool { return !r.server.drained() })
-	leaveBy := time.Now()
-	if process, local := r.server.conn.(*transport.Process); local {
-		_ = process.CloseWrite()
-		leaveBy = leaveBy.Add(tidyingTime)
-	}
-	waitWhile(func(s *guard.Session) bool { return s.Busy() || time.Now().Before(leaveBy) })
 }
