@@ -55,7 +55,8 @@ func parseKept(line []byte) (keptLine, bool) {
 
 // wasUnedited reports whether the entry was as written when it was copied, as far as that can be told.
 func (k keptLine) wasUnedited() bool {
-	return k.Previous == "" || (&Link{Hash: k.Previous}).leadsTo(k.original)
+	cannotTell := k.Previous == "" && k.Seq > 1
+	return cannotTell || (&Link{Hash: k.Previous}).leadsTo(k.original)
 }
 
 // keepDecisions copies the decisions that are not kept yet, and sets their texts aside. It reads only the files that

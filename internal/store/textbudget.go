@@ -52,7 +52,7 @@ func (l ledgerLine) marshal() []byte {
 
 func parseLedgerLine(text string) (line ledgerLine, ok bool) {
 	var version int
-	_, err := fmt.Sscan(text, &version, &line.text, &line.owner, &line.total)
+	_, err := fmt.Sscanf(text, "%d %s %s %d", &version, &line.text, &line.owner, &line.total)
 	return line, err == nil && line.total >= 0 && text == string(line.marshal())
 }
 
