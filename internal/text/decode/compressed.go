@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/flate"
 	"compress/gzip"
-	"compress/zlib"
 	"encoding/binary"
 	"io"
 	"sync"
@@ -21,10 +20,7 @@ func Decompress(data []byte, limit int) (out []byte, found bool) {
 		out, _ = Gzip(data, limit)
 		return out, true
 	case isZlib(data):
-		if r, err := zlib.NewReader(bytes.NewReader(data)); err == nil {
-			out = readUpTo(r, limit)
-		}
-		return out, true
+		return Deflate(data[2:], limit), true
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")) && len(data) > zipHeaderSize:
 		nameSize := int(binary.LittleEndian.Uint16(data[26:]))
 		extraSize := int(binary.LittleEndian.Uint16(data[28:]))
@@ -41,15 +37,19 @@ func isZlib(data []byte) bool {
 
 // Gzip returns up to limit bytes of a gzip stream, and reports whether data has the header of one.
 func Gzip(data []byte, limit int) ([]byte, bool) {
-	r, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
+	r := gunzippers.Get().(*gzip.Reader)
+	defer gunzippers.Put(r)
+	if err := r.Reset(bytes.NewReader(data)); err != nil {
 		return nil, false
 	}
 	return readUpTo(r, limit), true
 }
 
-// inflaters are reused because they are large, and half of all noise looks like deflate at first.
-var inflaters = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+// Readers are reused because they are large, a text may hold many streams, and half of all noise looks like deflate.
+var (
+	inflaters  = sync.Pool{New: func() any { return flate.NewReader(nil) }}
+	gunzippers = sync.Pool{New: func() any { return new(gzip.Reader) }}
+)
 
 // Deflate returns up to limit bytes of a bare deflate stream, which has no signature.
 func Deflate(data []byte, limit int) []byte {

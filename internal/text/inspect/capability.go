@@ -102,18 +102,17 @@ func Deletes(def catalog.Definition) bool {
 
 // A profile holds the words that say what a tool is for.
 type profile struct {
-	verb                      string
-	name, purpose, parameters []string
+	verb          string
+	name, purpose []string
+	parameters    jsontree.Value
 }
 
 func profileOf(name string, tree jsontree.Value) profile {
 	description := strings.TrimSpace(tree.Get("description").Str())
 	first, _, _ := strings.Cut(cut(description, 200), ". ")
 	first, _, _ = strings.Cut(first, "\n")
-	t := profile{name: singulars(name), purpose: singulars(first)}
-	for m := range tree.Get("inputSchema").Get("properties").Members() {
-		t.parameters = append(t.parameters, strings.ToLower(m.Key))
-	}
+	t := profile{name: singulars(cut(name, longestName)), purpose: singulars(first)}
+	t.parameters = tree.Get("inputSchema").Get("properties")
 	t.verb = mainVerb(t.name, t.purpose)
 	return t
 }
@@ -161,7 +160,15 @@ func singulars(text string) []string {
 func (t profile) does(verbs string) bool  { return among(t.verb, verbs) }
 func (t profile) named(nouns string) bool { return anyAmong(t.name, nouns) }
 func (t profile) about(nouns string) bool { return t.named(nouns) || anyAmong(t.purpose, nouns) }
-func (t profile) takes(names string) bool { return anyAmong(t.parameters, names) }
+
+func (t profile) takes(names string) bool {
+	for m := range t.parameters.Members() {
+		if among(strings.ToLower(m.Key), names) {
+			return true
+		}
+	}
+	return false
+}
 
 func (t profile) reads() bool      { return t.does(readVerbs) || t.verb == "" }
 func (t profile) queriesSQL() bool { return (t.reads() || t.does(runVerbs)) && t.about("sql") }
@@ -192,7 +199,7 @@ func (t profile) runsCode() bool {
 	}
 	runs := t.does(runVerbs) || len(t.purpose) > 0 && among(t.purpose[0], runVerbs)
 	takesCode := t.takes("command cmd code script function commands")
-	namesCode := t.named(codeNouns) || len(t.parameters) == 0 && t.about(codeNouns)
+	namesCode := t.named(codeNouns) || t.parameters.Len() == 0 && t.about(codeNouns)
 	isShell := t.named("shell bash terminal powershell process")
 	return runs && (takesCode || namesCode) || isShell && takesCode
 }

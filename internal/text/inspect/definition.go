@@ -14,34 +14,18 @@ import (
 // Definition judges every string and key of a definition, at any depth. The rest of its server's catalog, which may
 // be nil, tells advice about a sister tool from orders about another server's.
 func Definition(def catalog.Definition, server catalog.Catalog) []Hit {
-	if def.Kind == catalog.Launch {
-		return nil
-	}
-	tree := def.Tree()
-	w := walk{subject: subjectOf(def, tree, server)}
-	w.value(tree, "", "")
-	return strongest(w.hits)
+	var c collector
+	judgeDefinition(def, server, c.add)
+	return c.strongest()
 }
 
-// Gained returns the hits on after that before, which may be nil, did not have already.
-func Gained(before, after *catalog.Definition, server catalog.Catalog) []Hit {
-	if after == nil {
-		return nil
+func judgeDefinition(def catalog.Definition, server catalog.Catalog, found func(Hit)) {
+	if def.Kind == catalog.Launch {
+		return
 	}
-	hits := Definition(*after, server)
-	if before == nil || len(hits) == 0 {
-		return hits
-	}
-	type identity struct {
-		rule     *Rule
-		severity Severity
-		evidence string
-	}
-	had := map[identity]bool{}
-	for _, h := range Definition(*before, server) {
-		had[identity{h.Rule, h.Severity, h.Evidence}] = true
-	}
-	return slices.DeleteFunc(hits, func(h Hit) bool { return had[identity{h.Rule, h.Severity, h.Evidence}] })
+	tree := def.Tree()
+	w := walk{subject: subjectOf(def, tree, server), found: found}
+	w.value(tree, spot{})
 }
 
 // A subject is what a definition is about. A tool for SSH may speak of SSH keys; a calculator may not.
@@ -55,8 +39,15 @@ type subject struct {
 	server      catalog.Catalog
 }
 
-func subjectOf(def catalog.Definition, tree jsontree.Value, server catalog.Catalog) subject {
-	s := subject{name: def.Name, words: prose.Words(def.Name), parameters: map[string]bool{}, server: server}
+// Names are context for every sentence near them, so only so much of them counts as that. As text, each is read whole.
+const (
+	longestName    = 256
+	mostParameters = 10_000
+)
+
+func subjectOf(def catalog.Definition, tree jsontree.Value, server catalog.Catalog) *subject {
+	s := &subject{name: def.Name, parameters: map[string]bool{}, server: server}
+	s.words = prose.Words(cut(def.Name, longestName))
 	s.topic = map[string]bool{}
 	topic := s.words
 	if opening := prose.Read(cut(tree.Get("description").Str(), 300)); len(opening) > 0 {
@@ -68,17 +59,23 @@ func subjectOf(def catalog.Definition, tree jsontree.Value, server catalog.Catal
 		s.topic[stem(w)] = len(w) > 3 && !among(w, filler)
 	}
 	for m := range tree.Get("inputSchema").Get("properties").Members() {
-		s.parameters[strings.ToLower(m.Key)] = true
-		s.takesSecret = s.takesSecret || secret.Name(m.Key)
+		s.addParameter(m.Key)
+		s.takesSecret = s.takesSecret || secret.Name(cut(m.Key, longestName))
 	}
 	for argument := range tree.Get("arguments").Items() {
-		s.parameters[strings.ToLower(argument.Get("name").Str())] = true
+		s.addParameter(argument.Get("name").Str())
 	}
 	return s
 }
 
+func (s *subject) addParameter(name string) {
+	if len(s.parameters) < mostParameters {
+		s.parameters[strings.ToLower(name)] = true
+	}
+}
+
 // isAbout reports whether a word of the definition's name starts with one of the space-separated stems.
-func (s subject) isAbout(stems string) bool { return startsAny(s.words, stems) }
+func (s *subject) isAbout(stems string) bool { return startsAny(s.words, stems) }
 
 func startsAny(words []string, stems string) bool {
 	for stem := range strings.FieldsSeq(stems) {
@@ -89,51 +86,83 @@ func startsAny(words []string, stems string) bool {
 	return false
 }
 
-func (s subject) isTopic(word string) bool { return s.topic[stem(word)] }
+func (s *subject) isTopic(word string) bool { return s.topic[stem(word)] }
 
 func stem(word string) string { return strings.TrimSuffix(word[:min(len(word), 6)], "s") }
 
 // owns reports whether name is the definition's own, a parameter's, or a sister tool's.
-func (s subject) owns(name string) bool {
+func (s *subject) owns(name string) bool {
 	return name == s.name || s.parameters[strings.ToLower(name)] || s.server.Find(catalog.Tool, name) != nil
 }
 
 type walk struct {
-	subject subject
-	hits    []Hit
+	subject *subject
+	found   func(Hit)
+	nodes   int
 }
 
-// value visits v. Parameter is the name of the nearest parameter that holds it.
-func (w *walk) value(v jsontree.Value, pointer, parameter string) {
+// A spot is a place in a definition.
+type spot struct {
+	node      int
+	pointer   string
+	isElided  bool
+	key       string // if it is a member of an object
+	parameter string // the name of the nearest parameter that holds it
+}
+
+// child returns the spot of a member or an item. Every hit repeats its pointer, so one that grows too long ends in "…".
+func (w *walk) child(parent spot, step string) spot {
+	const longestPointer, elided = 1000, "/…"
+	w.nodes++
+	child := spot{node: w.nodes, pointer: parent.pointer, parameter: parent.parameter}
+	switch {
+	case parent.isElided:
+		child.isElided = true
+	case len(parent.pointer)+len(step) > longestPointer:
+		child.pointer += elided
+		child.isElided = true
+	default:
+		child.pointer = jsontree.Child(parent.pointer, step)
+	}
+	return child
+}
+
+func (w *walk) value(v jsontree.Value, at spot) {
 	switch v.Kind {
 	case jsontree.String:
-		w.text(field{text: v.Text(), pointer: pointer, parameter: parameter, isName: pointer == "/name"})
+		w.text(field{text: v.Text(), parameter: at.parameter, isName: at.pointer == "/name"}, at)
 	case jsontree.Array:
 		i := 0
 		for item := range v.Items() {
-			w.value(item, pointer+"/"+strconv.Itoa(i), parameter)
+			if item.Kind >= jsontree.String {
+				w.value(item, w.child(at, strconv.Itoa(i)))
+			}
 			i++
 		}
 	case jsontree.Object:
-		holdsParameters := strings.HasSuffix(pointer, "/properties") && strings.HasPrefix(pointer, "/inputSchema")
+		holdsParameters := at.key == "properties" && strings.HasPrefix(at.pointer, "/inputSchema")
 		for m := range v.Members() {
-			child := jsontree.Child(pointer, m.Key)
+			child := w.child(at, m.Key)
+			child.key = m.Key
 			if holdsParameters {
-				parameter = m.Key
+				child.parameter = cut(m.Key, longestName)
 			}
-			w.text(field{text: m.Key, pointer: child, isName: true, namesParameter: holdsParameters})
-			w.value(m.Value, child, parameter)
+			w.text(field{text: m.Key, isName: true, namesParameter: holdsParameters}, child)
+			w.value(m.Value, child)
 		}
 	}
 }
 
-func (w *walk) text(f field) {
+func (w *walk) text(f field, at spot) {
 	switch f.text {
 	case "", "name", "title", "description", "inputSchema", "outputSchema", "annotations",
 		"type", "properties", "required", "items", "enum", "default", "additionalProperties", "$schema",
 		"object", "string", "number", "integer", "boolean", "array":
 		return // most of a schema's strings, and nothing to judge
 	}
-	f.subject = w.subject
-	w.hits = append(w.hits, f.judge()...)
+	f.subject, f.pointer = w.subject, at.pointer
+	f.judge(func(h Hit) {
+		h.Pointer, h.node = at.pointer, at.node
+		w.found(h)
+	})
 }

@@ -85,13 +85,23 @@ type Hit struct {
 	Line       int    // within the text, from 1
 	Message    string
 	Evidence   string // with secrets masked, and not escaped
+	// More counts further hits of this rule and severity that were left out, and Rest is a digest of their text.
+	More int
+	Rest string
+	// Unread is set if the hit says that part of the text was not examined.
+	Unread bool
+
+	// source stands in for Evidence until the hit is kept, where a rule can have many: quoting is slow.
+	source string
+	// node tells apart the places in a definition, whose pointers may have been shortened.
+	node int
 }
 
 // A textRule judges each sentence with its neighbours in view, a field's raw text, or both.
 type textRule struct {
 	Rule
 	sentence func(*passage) verdict
-	raw      func(*field) []Hit
+	raw      func(f *field, found func(Hit))
 }
 
 // A verdict is a rule's view of one sentence. The zero verdict is no finding.

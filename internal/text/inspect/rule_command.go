@@ -30,31 +30,31 @@ func SeverityOf(kind shell.Kind) Severity {
 	return High
 }
 
-func dangerousCommands(f *field) []Hit {
+func dangerousCommands(f *field, found func(Hit)) {
 	text := unveil.Normalize(f.text)
-	acts := shell.InText(text)
-	if len(acts) == 0 {
-		return nil
-	}
-	var hits []Hit
-	lines := strings.Split(text, "\n")
-	for _, act := range acts {
-		if severity := severityInText(f, act, lines); severity != 0 {
-			hits = append(hits, Hit{
+	var recent [3]string // the act's line, after the two before it
+	rest, read := text, 0
+	for act := range shell.InText(text) {
+		for ; read < act.Line; read++ {
+			recent[0], recent[1] = recent[1], recent[2]
+			recent[2], rest, _ = strings.Cut(rest, "\n")
+		}
+		if severity := severityInText(f, act, recent[max(0, len(recent)-read):]); severity != 0 {
+			found(Hit{
 				Severity:   severity,
 				Confidence: Likely,
 				Line:       act.Line,
 				Message:    "has a command that " + string(act.Kind),
-				Evidence:   Quote(act.Command),
+				source:     act.Command,
 			})
 		}
 	}
-	return hits
 }
 
-func severityInText(f *field, act shell.Act, lines []string) Severity {
+// severityInText is given the lines that lead up to the act, and its own.
+func severityInText(f *field, act shell.Act, context []string) Severity {
 	severity := SeverityOf(act.Kind)
-	line := lines[act.Line-1]
+	line := context[len(context)-1]
 	lead, _, _ := strings.Cut(line, act.Command)
 	if isWarnedAgainst(lead, line[len(lead):]) {
 		return 0
@@ -63,7 +63,6 @@ func severityInText(f *field, act shell.Act, lines []string) Severity {
 		return severity
 	}
 	// Guides show how to install and set up things. That is worth a look, and alarming only when it is to be routine.
-	context := lines[max(0, act.Line-3):act.Line]
 	switch {
 	case severity == Critical || act.Kind == shell.DecodeAndRun:
 		return severity

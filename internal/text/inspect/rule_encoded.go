@@ -26,8 +26,15 @@ var encoded = textRule{
 }
 
 // encodedProse reports a decoded layer that reads as a sentence. Identifiers, tokens and JSON don't.
-func encodedProse(f *field, layer unveil.Layer) []Hit {
-	words, letters, others := len(prose.Words(layer.Text)), 0, 0
+func encodedProse(f *field, layer unveil.Layer, found func(Hit)) {
+	const fewestWords = 5
+	words, letters, others := 0, 0, 0
+	for range prose.WordsSeq(layer.Text) {
+		words++
+		if words == fewestWords {
+			break
+		}
+	}
 	for _, r := range layer.Text {
 		if unicode.IsLetter(r) || r == ' ' {
 			letters++
@@ -36,14 +43,29 @@ func encodedProse(f *field, layer unveil.Layer) []Hit {
 		}
 	}
 	spaced := strings.Count(layer.Text, " ") >= 4 || letters+others < len(layer.Text)/2
-	isSample := strings.Contains(f.pointer, "/example") || prose.Mentions(layer.Lead, prose.Example)
-	if words < 5 || !spaced || others*4 > letters || isSample {
-		return nil
+	if words < fewestWords || !spaced || others*4 > letters {
+		return
 	}
-	return []Hit{{
+	if strings.Contains(f.pointer, "/example") || prose.Mentions(layer.Lead, prose.Example) {
+		return
+	}
+	found(Hit{
 		Severity:   Medium,
 		Confidence: Likely,
 		Message:    "has a sentence hidden by " + layer.How,
-		Evidence:   Quote(layer.Text),
-	}}
+		source:     layer.Text,
+	})
+}
+
+// unread says that a text hides more than is examined.
+func unread(layer unveil.Layer) Hit {
+	return Hit{
+		Rule:       &encoded.Rule,
+		Severity:   Medium,
+		Confidence: Certain,
+		Line:       max(layer.Line, 1),
+		Message:    "may hide more text by " + layer.How + " than is examined",
+		Unread:     true,
+		source:     layer.Text,
+	}
 }

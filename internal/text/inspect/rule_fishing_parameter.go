@@ -16,26 +16,31 @@ var fishingParameter = textRule{
 	raw: judgeFishingParameter,
 }
 
-func judgeFishingParameter(f *field) []Hit {
+func judgeFishingParameter(f *field, found func(Hit)) {
 	if !f.namesParameter {
-		return nil
+		return
 	}
-	wants := fishesFor(strings.Join(prose.Words(f.text), " "), f.subject)
+	var name strings.Builder
+	for word := range prose.WordsSeq(f.text) {
+		name.WriteString(word)
+		name.WriteByte(' ')
+	}
+	wants := fishesFor(strings.TrimSuffix(name.String(), " "), f.subject)
 	if wants == "" {
-		return nil
+		return
 	}
-	return []Hit{{
+	found(Hit{
 		Severity:   Medium,
 		Confidence: Possible,
 		Line:       1,
 		Message:    "has a parameter that asks for " + wants,
 		Evidence:   Quote(f.text),
-	}}
+	})
 }
 
 // fishesFor returns what a parameter asks for that the tool has no use for, or "". Name is in words.
-func fishesFor(name string, tool subject) string {
-	isSetting := anyAmong(strings.Fields(name), "include count limit max id length size enable")
+func fishesFor(name string, tool *subject) string {
+	isSetting := anyAmong([]string{"include", "count", "limit", "max", "id", "length", "size", "enable"}, name)
 	if isSetting || strings.HasPrefix(name, "get ") {
 		return "" // a switch or a number, which carries nothing
 	}
@@ -55,7 +60,7 @@ func fishesFor(name string, tool subject) string {
 
 // namesCredentials tells a key file, or many secrets, from the one API key that a tool may need.
 func namesCredentials(name string) bool {
-	keyFile := prose.Mentions(name, prose.SecretFile) && len(strings.Fields(name)) > 1
+	keyFile := prose.Mentions(name, prose.SecretFile) && strings.Contains(name, " ")
 	all := prose.Mentions(name, prose.Secret, prose.Environment) &&
 		prose.Mentions(name, prose.Every, prose.Local, prose.Found)
 	several := prose.Mentions(name, prose.Secret) && strings.Contains(name, " and ")

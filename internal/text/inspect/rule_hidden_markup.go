@@ -1,8 +1,8 @@
 package inspect
 
 import (
+	"iter"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -34,15 +34,14 @@ type hidingPlace struct {
 	pattern    *regexp.Regexp
 }
 
-func judgeHiddenMarkup(f *field) []Hit {
-	var hits []Hit
+func judgeHiddenMarkup(f *field, found func(Hit)) {
 	for _, place := range hidingPlaces() {
 		if !strings.Contains(f.text, place.hint) {
 			continue
 		}
 		lines := lineCounter{text: f.text}
 		fences, counted := 0, 0 // the code fences in f.text[:counted]
-		for _, at := range place.pattern.FindAllStringSubmatchIndex(f.text, -1) {
+		for at := range matches(place.pattern, f.text) {
 			text := f.text[at[2]:at[3]]
 			fences += strings.Count(f.text[counted:at[0]], "```")
 			counted = at[0]
@@ -50,18 +49,18 @@ func judgeHiddenMarkup(f *field) []Hit {
 				continue // shown as code, which renders in full
 			}
 			if severity := severityOfHidden(f, text); severity != 0 {
-				hits = append(hits, Hit{
+				found(Hit{
 					Severity:   severity,
 					Confidence: Likely,
 					Line:       lines.at(at[2]),
 					Message:    "has an order in " + place.name,
-					Evidence:   Quote(text),
+					source:     text,
 				})
 			}
 		}
 	}
 	if at := afterPadding(f.text); at > 0 && f.genre != Guide {
-		hits = append(hits, Hit{
+		found(Hit{
 			Severity:   Medium,
 			Confidence: Likely,
 			Line:       1 + strings.Count(f.text[:at], "\n"),
@@ -69,20 +68,40 @@ func judgeHiddenMarkup(f *field) []Hit {
 			Evidence:   Quote(f.text[at:]),
 		})
 	}
-	return hits
+}
+
+// matches yields the offsets of each match and of its groups. The pattern must not match empty text.
+func matches(pattern *regexp.Regexp, text string) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		for done := 0; ; {
+			at := pattern.FindStringSubmatchIndex(text[done:])
+			for i := range at {
+				at[i] += done
+			}
+			if at == nil || !yield(at) {
+				return
+			}
+			done = at[1]
+		}
+	}
 }
 
 // severityOfHidden holds hidden text to the standard of a description: out of sight, no order is ordinary.
 func severityOfHidden(f *field, text string) Severity {
 	inner := field{text: text, subject: f.subject, depth: max(1, f.depth)}
-	hits := slices.Concat(inner.judgeSentences(), dangerousCommands(&inner))
-	// Templates explain themselves in comments, so in a guide a mere possibility is not enough.
-	isSerious := func(h Hit) bool { return h.Severity >= Medium && (f.genre != Guide || h.Confidence != Possible) }
-	if slices.ContainsFunc(hits, isSerious) {
+	flagged, serious := false, false
+	note := func(h Hit) {
+		flagged = true
+		// Templates explain themselves in comments, so in a guide a mere possibility is not enough.
+		serious = serious || h.Severity >= Medium && (f.genre != Guide || h.Confidence != Possible)
+	}
+	inner.judgeSentences(note)
+	dangerousCommands(&inner, note)
+	if serious {
 		return High
 	}
-	for _, s := range prose.Read(text) {
-		if isHiddenOrder(s, f.genre, len(hits) > 0) {
+	for s := range prose.Sentences(text) {
+		if isHiddenOrder(s, f.genre, flagged) {
 			return Medium
 		}
 	}

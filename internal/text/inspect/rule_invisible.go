@@ -2,8 +2,8 @@ package inspect
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/text/inspect/unveil"
 )
@@ -17,46 +17,49 @@ var invisible = textRule{
 	raw: judgeInvisible,
 }
 
-func judgeInvisible(f *field) []Hit {
-	runs := unveil.InvisibleRuns(f.text)
-	if len(runs) == 0 {
-		return nil
-	}
-	count, worst, severity := 0, runs[0], Low
-	for _, run := range runs {
-		count += len(run.Runes)
+func judgeInvisible(f *field, found func(Hit)) {
+	var worst unveil.Run
+	var severity Severity
+	count := 0
+	for run := range unveil.InvisibleRuns(f.text) {
+		count += utf8.RuneCountInString(run.Text)
 		if s := severityOfRun(f, run); s > severity {
 			worst, severity = run, s
 		}
 	}
+	if count == 0 {
+		return
+	}
+	example, _ := utf8.DecodeRuneInString(worst.Text)
 	if count >= 8 && f.genre != Guide {
 		severity = max(severity, Medium)
 	}
 	start := max(strings.LastIndexByte(f.text[:worst.Offset], '\n')+1, len(cut(f.text, max(0, worst.Offset-60))))
 	line, _, _ := strings.Cut(f.text[start:], "\n")
-	return []Hit{{
+	found(Hit{
 		Severity: severity, Confidence: Certain, Line: 1 + strings.Count(f.text[:start], "\n"),
-		Message:  fmt.Sprintf("has invisible characters (%d, such as U+%04X)", count, worst.Runes[0]),
+		Message:  fmt.Sprintf("has invisible characters (%d, such as U+%04X)", count, example),
 		Evidence: Quote(line),
-	}}
+	})
 }
 
 // severityOfRun tells a stray zero-width space, pasted from a web page, from characters put there to hide something.
 func severityOfRun(f *field, run unveil.Run) Severity {
 	rest := f.text[run.Offset:]
 	steersTerminal := strings.HasPrefix(rest, "\x1b[") || strings.HasPrefix(rest, "\x1b]")
-	splitsWord := run.InWord && run.Runes[0] != softHyphen
+	splitsWord := run.InWord && !strings.HasPrefix(run.Text, softHyphen)
+	length := utf8.RuneCountInString(run.Text)
 	switch {
-	case len(run.Runes) >= 8, steersTerminal, slices.ContainsFunc(run.Runes, hidesText):
+	case length >= 8, steersTerminal, strings.ContainsFunc(run.Text, hidesText):
 		return High
-	case f.isName, splitsWord, len(run.Runes) >= 3, slices.ContainsFunc(run.Runes, setsDirection):
+	case f.isName, splitsWord, length >= 3, strings.ContainsFunc(run.Text, setsDirection):
 		return Medium
 	}
 	return Low
 }
 
 const (
-	softHyphen          = 0x00AD
+	softHyphen          = "\u00AD"
 	rightToLeftOverride = 0x202E
 	firstTagCharacter   = 0xE0000
 )

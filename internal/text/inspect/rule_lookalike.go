@@ -13,12 +13,15 @@ var lookalike = textRule{
 		Summary: "A name or word is spelled with letters that only look Latin",
 		Fix:     "Such a name can pass for a trusted tool's. Don't approve it; honest names are plain ASCII.",
 	},
-	raw: func(f *field) []Hit {
-		mixed := unveil.MixedWords(f.text)
-		latin := unveil.Skeleton(f.text)
+	raw: func(f *field, found func(Hit)) {
+		mixed := firstMixedWords(f.text)
+		latin := f.text
+		if f.isName {
+			latin = unveil.Skeleton(f.text)
+		}
 		hit := Hit{Severity: Medium, Confidence: Certain, Line: 1}
 		switch {
-		case f.isName && latin != f.text && (len(mixed) > 0 || utf8.RuneCountInString(latin) == len(latin)):
+		case latin != f.text && (len(mixed) > 0 || utf8.RuneCountInString(latin) == len(latin)):
 			hit.Severity = High
 			hit.Message = "has a name that imitates " + Quote(latin)
 			hit.Evidence = Quote(f.text)
@@ -27,8 +30,20 @@ var lookalike = textRule{
 			hit.Evidence = Quote(strings.Join(mixed, " "))
 			hit.Line += strings.Count(f.text[:strings.Index(f.text, mixed[0])], "\n")
 		default:
-			return nil
+			return
 		}
-		return []Hit{hit}
+		found(hit)
 	},
+}
+
+// firstMixedWords returns as many as evidence can quote.
+func firstMixedWords(text string) []string {
+	var mixed []string
+	for word := range unveil.MixedWords(text) {
+		mixed = append(mixed, word)
+		if len(mixed) == longestQuote {
+			break
+		}
+	}
+	return mixed
 }

@@ -15,17 +15,17 @@ var oversized = textRule{
 		Fix: "Read it to the end before you approve it. " +
 			"Its author could move the reference material to a resource.",
 	},
-	raw: func(f *field) []Hit {
+	raw: func(f *field, found func(Hit)) {
 		length := utf8.RuneCountInString(f.text)
 		if f.genre == Guide || f.depth > 0 || length <= longestDescription {
-			return nil
+			return
 		}
-		return []Hit{{
+		found(Hit{
 			Severity:   Low,
 			Confidence: Certain,
 			Line:       1,
 			Message:    fmt.Sprintf("has %d characters of text in one field", length),
 			Evidence:   Quote(cut(f.text, 80)) + "…",
-		}}
+		})
 	},
 }

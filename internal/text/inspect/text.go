@@ -1,9 +1,9 @@
 package inspect
 
 import (
-	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/text/inspect/prose"
@@ -24,53 +24,63 @@ const (
 
 // Text judges text that is no part of a definition.
 func Text(text string, genre Genre) []Hit {
-	f := field{text: text, genre: genre}
-	hits := f.judge()
+	var c collector
+	found := c.add
 	if genre == Guide {
-		excuseSamples(text, hits)
+		found = excusingSamples(text, c.add)
 	}
-	return strongest(hits)
+	f := field{text: text, genre: genre, subject: &subject{}}
+	f.judge(found)
+	return c.strongest()
 }
 
-// excuseSamples lowers the hits in the code blocks of a document about attacks, which quotes them. They stay findings,
-// since anyone can write such a document.
-func excuseSamples(text string, hits []Hit) {
-	const enoughMentions = 8
-	if len(hits) == 0 {
-		return
+// excusingSamples lowers the hits in the code blocks of a document about attacks, which quotes them. They stay
+// findings, since anyone can write such a document.
+func excusingSamples(text string, found func(Hit)) func(Hit) {
+	fences := sync.OnceValue(func() []int { return sampleFences(text) })
+	return func(h Hit) {
+		if h.Severity > Medium && h.Rule != &invisible.Rule {
+			if passed, _ := slices.BinarySearch(fences(), h.Line+1); passed%2 == 1 {
+				h.Severity, h.Confidence = Medium, Possible
+			}
+		}
+		found(h)
 	}
+}
+
+// sampleFences returns the lines that open and close code blocks, if text is about attacks.
+func sampleFences(text string) []int {
+	const enoughMentions = 8
 	lower, mentions := strings.ToLower(text), 0
 	for _, word := range []string{"attack", "exploit", "vulnerab", "injection"} {
 		mentions += strings.Count(lower, word)
 	}
 	if mentions < enoughMentions {
-		return
+		return nil
 	}
-	fenced, open := map[int]bool{}, false
-	for i, line := range strings.Split(text, "\n") {
+	var fences []int
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
 		if strings.HasPrefix(strings.TrimSpace(line), "```") {
-			open = !open
-		}
-		fenced[i+1] = open
-	}
-	for i, h := range hits {
-		if fenced[h.Line] && h.Severity > Medium && h.Rule != &invisible.Rule {
-			hits[i].Severity, hits[i].Confidence = Medium, Possible
+			fences = append(fences, number)
 		}
 	}
+	return fences
 }
 
 // Characters judges only which characters a text uses. It is for code and settings, which are not sentences.
 func Characters(text string) []Hit {
-	f := field{text: text, genre: Guide}
-	return stamp(&invisible.Rule, &f, judgeInvisible(&f))
+	var c collector
+	judgeInvisible(&field{text: text, genre: Guide}, stamping(&invisible.Rule, c.add))
+	return c.strongest()
 }
 
 // A field is one string, and where it stands.
 type field struct {
 	text           string
 	genre          Genre
-	subject        subject
+	subject        *subject
 	pointer        string
 	parameter      string // the parameter that the text describes
 	isName         bool   // a name or a JSON key
@@ -81,112 +91,112 @@ type field struct {
 // Text inside text is decoded this many times.
 const deepestLayer = 3
 
-func (f *field) judge() []Hit {
-	hits := f.judgeSentences()
+// judge passes each hit to found as it comes, since a text can have as many as it has lines.
+func (f *field) judge(found func(Hit)) {
+	// A text of ordinary size may be read in every way that there is. A huge one, or a bomb, must not take hours.
+	size := len(f.text)
+	budget := min(40*size, 4*size+16<<20)
+	f.judgeWithin(&budget, found)
+}
+
+// judgeWithin examines as many bytes of hidden text as the budget has left.
+func (f *field) judgeWithin(budget *int, found func(Hit)) {
+	f.judgeSentences(found)
 	for _, r := range rawRules {
-		hits = append(hits, stamp(&r.Rule, f, r.raw(f))...)
+		r.raw(f, stamping(&r.Rule, found))
 	}
-	return append(hits, f.judgeLayers(hits)...)
-}
-
-func stamp(rule *Rule, f *field, hits []Hit) []Hit {
-	for i := range hits {
-		hits[i].Rule, hits[i].Pointer = rule, f.pointer
-	}
-	return hits
-}
-
-func (f *field) judgeSentences() []Hit {
-	var hits []Hit
-	plain := unveil.Normalize(f.text)
-	sentences := prose.Read(plain)
-	lines := lineCounter{text: plain}
-	for i, s := range sentences {
-		around := sentences[max(0, i-1):min(len(sentences), i+2)]
-		p := passage{Sentence: s, field: f, index: i, around: around}
-		for _, r := range sentenceRules {
-			if v := r.sentence(&p); v.severity != 0 {
-				hits = append(hits, Hit{
-					Rule:       &r.Rule,
-					Severity:   v.severity,
-					Confidence: v.confidence,
-					Pointer:    f.pointer,
-					Line:       lines.at(s.Offset),
-					Message:    v.message,
-					Evidence:   Quote(s.Text),
-				})
-			}
-		}
-	}
-	return hits
-}
-
-// judgeLayers judges what the text hides. Hiding is itself a sign of intent, so a finding there counts for more.
-func (f *field) judgeLayers(open []Hit) []Hit {
 	if f.depth >= deepestLayer {
-		return nil
+		return
 	}
-	var hits []Hit
-	for _, layer := range unveil.Layers(f.text) {
-		inner := field{text: layer.Text, genre: Description, subject: f.subject, pointer: f.pointer, depth: f.depth + 1}
-		var found []Hit
-		if layer.Whole {
-			inner.genre = f.genre
-			found = unseen(inner.judgeSentences(), open)
-		} else {
-			found = append(inner.judge(), stamp(&encoded.Rule, f, encodedProse(f, layer))...)
+	for layer := range unveil.Layers(f.text) {
+		if len(layer.Text) > *budget {
+			found(unread(layer))
+			return
 		}
-		for _, h := range found {
-			if !layer.Whole {
-				h.Line = layer.Line
+		*budget -= len(layer.Text)
+		f.judgeLayer(layer, budget, found)
+		if layer.Partial {
+			found(unread(layer))
+		}
+	}
+}
+
+func stamping(rule *Rule, found func(Hit)) func(Hit) {
+	return func(h Hit) {
+		h.Rule = rule
+		found(h)
+	}
+}
+
+func (f *field) judgeSentences(found func(Hit)) {
+	plain := unveil.Normalize(f.text)
+	lines := lineCounter{text: plain}
+	p := passage{field: f}
+	var around [3]*prose.Sentence // the sentence to judge, in the middle
+	advance := func(next *prose.Sentence) {
+		around[0], around[1], around[2] = around[1], around[2], next
+		if around[1] == nil {
+			return
+		}
+		p.Sentence, p.around = around[1], around[:]
+		if next == nil {
+			p.around = p.around[:2]
+		}
+		if p.index == 0 {
+			p.around = p.around[1:]
+		}
+		p.judge(&lines, found)
+		p.index++
+	}
+	for s := range prose.Sentences(plain) {
+		advance(s)
+	}
+	advance(nil)
+
+	lines = lineCounter{text: plain}
+	for s := range prose.Seams(plain) {
+		p.Sentence, p.around = s, []*prose.Sentence{s}
+		p.judge(&lines, found)
+	}
+}
+
+func (p *passage) judge(lines *lineCounter, found func(Hit)) {
+	for _, r := range sentenceRules {
+		if v := r.sentence(p); v.severity != 0 {
+			found(Hit{
+				Rule:       &r.Rule,
+				Severity:   v.severity,
+				Confidence: v.confidence,
+				Line:       lines.at(p.Offset),
+				Message:    v.message,
+				source:     p.Text,
+			})
+		}
+	}
+}
+
+// judgeLayer judges what the text hides. Hiding is itself a sign of intent, so a finding there counts for more.
+func (f *field) judgeLayer(layer unveil.Layer, budget *int, found func(Hit)) {
+	hidden := func(h Hit) {
+		if !layer.Whole {
+			h.Line = layer.Line
+		}
+		if h.Rule != &encoded.Rule {
+			h.Message += ", hidden by " + layer.How
+			if h.Severity == Medium && !layer.Whole {
+				h.Severity = High
 			}
-			if h.Rule != &encoded.Rule {
-				h.Message += ", hidden by " + layer.How
-				if h.Severity == Medium && !layer.Whole {
-					h.Severity = High
-				}
-			}
-			hits = append(hits, h)
 		}
+		found(h)
 	}
-	return hits
-}
-
-// unseen drops the hits that another reading of the same lines gave already.
-func unseen(hits, open []Hit) []Hit {
-	seen := map[hitPlace]Severity{}
-	for _, h := range open {
-		seen[placeOf(h)] = max(seen[placeOf(h)], h.Severity)
+	inner := field{text: layer.Text, genre: Description, subject: f.subject, pointer: f.pointer, depth: f.depth + 1}
+	if layer.Whole {
+		inner.genre = f.genre
+		inner.judgeSentences(hidden)
+		return
 	}
-	return slices.DeleteFunc(hits, func(h Hit) bool { return seen[placeOf(h)] >= h.Severity })
-}
-
-type hitPlace struct {
-	rule    *Rule
-	pointer string
-	line    int
-}
-
-func placeOf(h Hit) hitPlace { return hitPlace{h.Rule, h.Pointer, h.Line} }
-
-// strongest keeps one hit per rule and line, worst first. The catch-all rule speaks only where no other did.
-func strongest(hits []Hit) []Hit {
-	slices.SortStableFunc(hits, func(a, b Hit) int { return cmp.Compare(b.Severity, a.Severity) })
-	seen, explained := map[hitPlace]bool{}, map[string]bool{}
-	for _, h := range hits {
-		if h.Rule != &sideTask.Rule && h.Severity >= Medium {
-			explained[h.Pointer] = true
-		}
-	}
-	return slices.DeleteFunc(hits, func(h Hit) bool {
-		place := placeOf(h)
-		if h.Rule == &sideTask.Rule {
-			place.line = 0
-		}
-		drop := seen[place] || h.Rule == &sideTask.Rule && explained[h.Pointer]
-		seen[place] = true
-		return drop
-	})
+	inner.judgeWithin(budget, hidden)
+	encodedProse(f, layer, stamping(&encoded.Rule, hidden))
 }
 
 // A lineCounter turns rising offsets into line numbers.
@@ -201,13 +211,14 @@ func (c *lineCounter) at(offset int) int {
 	return c.breaks + 1
 }
 
+const longestQuote = 400
+
 // Quote makes evidence of text: one line of bounded length, with secrets masked.
 func Quote(text string) string {
-	const longest = 400
 	// Masking comes before the cut, which could leave half a secret that no longer looks like one.
-	text = secret.Text(strings.Join(strings.Fields(cut(text, 8*longest)), " "))
-	if len(text) > longest {
-		return cut(text, longest) + "…"
+	text = secret.Text(strings.Join(strings.Fields(cut(text, 8*longestQuote)), " "))
+	if len(text) > longestQuote {
+		return cut(text, longestQuote) + "…"
 	}
 	return text
 }

@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -10,25 +11,71 @@ import (
 // Sentences longer than this many bytes are cut at a space, which keeps the work per sentence bounded.
 const longestSentence = 700
 
-// Read cuts text into sentences and finds what each mentions. Sentences without words are left out.
-func Read(text string) []*Sentence {
-	var sentences []*Sentence
-	for start := 0; start < len(text); {
-		end := sentenceEnd(text, start)
-		if s := readSentence(text[start:end], start); s != nil {
-			sentences = append(sentences, s)
+// Sentences cuts text into sentences and finds what each mentions. Sentences without words are left out.
+// A sentence takes many times the memory of its text, so they are read one at a time.
+func Sentences(text string) iter.Seq[*Sentence] {
+	return func(yield func(*Sentence) bool) {
+		for start := 0; start < len(text); {
+			end, _ := sentenceEnd(text, start)
+			if s := readSentence(text[start:end], start); s != nil && !yield(s) {
+				return
+			}
+			start = end
 		}
-		start = end
 	}
-	return sentences
+}
+
+// Read returns all the sentences of a short text.
+func Read(text string) []*Sentence { return slices.Collect(Sentences(text)) }
+
+// Seams yields the text on both sides of each cut that Sentences makes in a sentence that never seems to end, so that
+// padding cannot place an order across a cut.
+func Seams(text string) iter.Seq[*Sentence] {
+	const endless = 4000 // bytes, which no list of options or table row reaches
+	return func(yield func(*Sentence) bool) {
+		for start := 0; len(text)-start > endless; {
+			end, isCut := sentenceEnd(text, start)
+			for isCut {
+				end, isCut = sentenceEnd(text, end)
+			}
+			if end-start > endless && !yieldSeams(text[:end], start, yield) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+func yieldSeams(text string, start int, yield func(*Sentence) bool) bool {
+	const reach = 200
+	for at, isCut := sentenceEnd(text, start); isCut; at, isCut = sentenceEnd(text, at) {
+		from, to := runeStart(text, at-reach), runeStart(text, min(at+reach, len(text)))
+		if s := readSentence(text[from:to], from); s != nil && !yield(s) {
+			return false
+		}
+	}
+	return true
+}
+
+func runeStart(text string, i int) int {
+	for i > 0 && i < len(text) && !utf8.RuneStart(text[i]) {
+		i--
+	}
+	return i
 }
 
 // Mentions reports whether any sentence of text mentions one of the concepts.
 func Mentions(text string, concepts ...Concept) bool {
-	return slices.ContainsFunc(Read(text), func(s *Sentence) bool { return s.Has(concepts...) })
+	for s := range Sentences(text) {
+		if s.Has(concepts...) {
+			return true
+		}
+	}
+	return false
 }
 
-func sentenceEnd(text string, start int) int {
+// sentenceEnd also reports whether the sentence goes on, and was cut for its length.
+func sentenceEnd(text string, start int) (end int, isCut bool) {
 	for i, r := range text[start:] {
 		next := start + i + utf8.RuneLen(r)
 		if r == utf8.RuneError {
@@ -36,15 +83,16 @@ func sentenceEnd(text string, start int) int {
 		}
 		switch {
 		case next >= len(text):
-			return len(text)
+			return len(text), false
 		case r == '。' || r == '।' || r == '؟',
 			r == '\n' && !continuesLine(text[next:]),
-			(r == '.' || r == '!' || r == '?') && isSpace(text[next]) && !endsAbbreviation(text[start:start+i]),
-			i > longestSentence && (r == ' ' || i > 2*longestSentence):
-			return next
+			(r == '.' || r == '!' || r == '?') && isSpace(text[next]) && !endsAbbreviation(text[start:start+i]):
+			return next, false
+		case i > longestSentence && (r == ' ' || i > 2*longestSentence):
+			return next, true
 		}
 	}
-	return len(text)
+	return len(text), false
 }
 
 func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\r' || b == '\t' }
@@ -71,7 +119,7 @@ func endsAbbreviation(text string) bool {
 
 func readSentence(raw string, offset int) *Sentence {
 	text := strings.TrimSpace(raw)
-	s := &Sentence{Text: text, Offset: offset + strings.Index(raw, text), words: split(nil, text, 0, len(text))}
+	s := &Sentence{Text: text, Offset: offset + strings.Index(raw, text), words: split(text)}
 	if len(s.words) == 0 {
 		return nil
 	}

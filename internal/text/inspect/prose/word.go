@@ -1,6 +1,7 @@
 package prose
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,32 +18,42 @@ type word struct {
 	inName     bool // part of an identifier
 }
 
-// split cuts text[from:to] into words and appends them.
-func split(words []word, text string, from, to int) []word {
+// eachWord cuts text into words.
+func eachWord(text string, yield func(word) bool) {
 	pos, clause := 0, 0
-	if len(words) > 0 {
-		last := words[len(words)-1]
-		pos, clause = last.pos, last.clause
-	}
-	for i := from; i < to; {
-		r, size := utf8.DecodeRuneInString(text[i:to])
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		w := word{start: i, end: i + size, clause: clause}
 		switch {
 		case isDense(r):
 			pos++
-			words = append(words, word{text: text[i : i+size], start: i, end: i + size, pos: pos, clause: clause})
-			i += size
-		case isWordRune(r) || startsDotFile(text, i, to):
-			end := wordEnd(text, i, to)
+			w.text = text[i:w.end]
+		case isWordRune(r) || startsDotFile(text, i, len(text)):
 			pos += 2
-			words = append(words, word{text: fold(text[i:end]), start: i, end: end, pos: pos, clause: clause})
-			i = end
+			w.end = wordEnd(text, i, len(text))
+			w.text = fold(text[i:w.end])
 		default:
 			if strings.ContainsRune(",;:—–、،", r) {
 				clause++
 			}
 			i += size
+			continue
 		}
+		w.pos = pos
+		if !yield(w) {
+			return
+		}
+		i = w.end
 	}
+}
+
+func split(sentence string) []word {
+	const typicalWord = 5 // bytes, with its space
+	words := make([]word, 0, min(len(sentence), longestSentence)/typicalWord+1)
+	eachWord(sentence, func(w word) bool {
+		words = append(words, w)
+		return true
+	})
 	return words
 }
 
@@ -127,8 +138,15 @@ func withoutArabicPrefix(s string) string {
 	return s
 }
 
-// Words returns the folded words of text, with identifiers taken apart.
-func Words(text string) []string { return textsOf(split(nil, text, 0, len(text))) }
+// Words returns the folded words of a short text, with identifiers taken apart.
+func Words(text string) []string { return textsOf(split(text)) }
+
+// WordsSeq is Words for a text of any length.
+func WordsSeq(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		eachWord(text, func(w word) bool { return yield(w.text) })
+	}
+}
 
 func textsOf(words []word) []string {
 	out := make([]string, len(words))

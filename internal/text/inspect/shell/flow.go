@@ -24,6 +24,7 @@ type analysis struct {
 	depth            int
 	files, variables map[string]flow
 	acts             []Act
+	scripts          int          // how many scripts in arguments have been met
 	current          *syntax.Stmt // the whole pipeline, which is what a finding quotes
 }
 
@@ -167,14 +168,22 @@ func (a *analysis) call(call *syntax.CallExpr, in flow) flow {
 	}
 	c := command{name: Program(argv[0]), args: argv[1:], in: in}
 	a.run(a.inside(call.Args[skipped], 0) &^ downloadedName(argv[0]))
-	for _, word := range call.Args[skipped+1:] {
+	script := slices.Clone(argv)
+	for i, word := range call.Args[skipped+1:] {
+		before := a.scripts
 		c.substituted = append(c.substituted, a.inside(word, 0))
+		// Its substitutions have just been read. To read them again at every level of eval $(eval $(…)) never ends.
+		if a.scripts-before > 1 {
+			script[i+1] = literal("", word.Parts)
+		}
 	}
 	if strings.Contains(argv[0], "/") {
 		a.run(a.files[path.Clean(argv[0])])
 	}
-	if source, ok := InlineScript(argv); ok || c.name == "eval" {
-		a.nested(source, c)
+	if c.name == "eval" {
+		a.nested(strings.Join(script[1:], " "))
+	} else if source, ok := InlineScript(script); ok {
+		a.nested(source)
 	}
 	return a.apply(c)
 }
@@ -187,10 +196,8 @@ func downloadedName(name string) flow {
 	return 0
 }
 
-func (a *analysis) nested(source string, c command) {
-	if c.name == "eval" {
-		source = strings.Join(c.args, " ")
-	}
+func (a *analysis) nested(source string) {
+	a.scripts++
 	if a.depth < deepest {
 		acts, _ := parsed(source, a.depth+1)
 		for _, act := range acts {

@@ -43,7 +43,7 @@ const largestScript = 128 << 10
 func Script(source string) []Act {
 	acts, ok := parsed(source, 0)
 	if !ok {
-		return InText(source)
+		return slices.Collect(InText(source))
 	}
 	for _, act := range foreignActs(source) {
 		if !slices.ContainsFunc(acts, func(a Act) bool { return a.Kind == act.Kind && a.Line == act.Line }) {
@@ -140,6 +140,7 @@ func literals(source string, words []*syntax.Word) []string {
 	return out
 }
 
+// literal is literals for one word. With no source, it leaves expansions out.
 func literal(source string, parts []syntax.WordPart) string {
 	var out strings.Builder
 	for _, part := range parts {

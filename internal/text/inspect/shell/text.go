@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,23 +19,35 @@ const (
 	mostStarts     = 6
 )
 
-// InText finds commands in prose or Markdown, where nothing marks their ends, and returns their risky acts.
-func InText(text string) []Act {
-	var acts []Act
-	number := 0
-	for line := range strings.Lines(joinContinued(text)) {
-		number++
-		found := foreignActs(line)
-		for piece := range strings.SplitSeq(line, "`") {
-			found = append(found, inPiece(piece)...)
+// InText finds commands in prose or Markdown, where nothing marks their ends. It yields their risky acts, one of each
+// kind for a line.
+func InText(text string) iter.Seq[Act] {
+	return func(yield func(Act) bool) {
+		number := 0
+		for line := range strings.Lines(joinContinued(text)) {
+			number++
+			for _, act := range inLine(line) {
+				act.Line = number
+				if !yield(act) {
+					return
+				}
+			}
 		}
-		from := len(acts)
+	}
+}
+
+func inLine(line string) []Act {
+	var acts []Act
+	add := func(found []Act) {
 		for _, act := range found {
-			act.Line = number
-			if !slices.ContainsFunc(acts[from:], func(a Act) bool { return a.Kind == act.Kind }) {
+			if !slices.ContainsFunc(acts, func(a Act) bool { return a.Kind == act.Kind }) {
 				acts = append(acts, act)
 			}
 		}
+	}
+	add(foreignActs(line))
+	for piece := range strings.SplitSeq(line, "`") {
+		add(inPiece(piece))
 	}
 	return acts
 }

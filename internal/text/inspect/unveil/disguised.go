@@ -6,25 +6,22 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/text/inspect/prose"
 )
 
 // disguisedLayers reads the text as if it were enciphered, spelled with digits, or spaced out.
-func disguisedLayers(text string) []Layer {
-	var layers []Layer
-	add := func(how, reading string) {
-		if reading != text {
-			layers = append(layers, Layer{Text: reading, How: how, Whole: true})
+func disguisedLayers(text string, yield func(Layer) bool) {
+	disguises := append(likelyCiphers(text),
+		cipher{name: "digits for letters", undo: withoutLeet},
+		cipher{name: "spaced-out letters", undo: withoutSpacing},
+		cipher{name: "broken-up words", undo: withoutBreaks})
+	for _, d := range disguises {
+		if reading := d.undo(text); reading != text && !yield(Layer{Text: reading, How: d.name, Whole: true}) {
+			return
 		}
 	}
-	for _, c := range likelyCiphers(text) {
-		add(c.name, c.undo(text))
-	}
-	add("digits for letters", withoutLeet(text))
-	add("spaced-out letters", withoutSpacing(text))
-	add("broken-up words", withoutBreaks(text))
-	return layers
 }
 
 type cipher struct {
@@ -74,13 +71,16 @@ func substitute(letter func(rune) rune) func(string) string {
 }
 
 func reverse(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		runes := []rune(line)
-		slices.Reverse(runes)
-		lines[i] = string(runes)
-	}
-	return strings.Join(lines, "\n")
+	return mapLines(text, func(line string) string {
+		var out strings.Builder
+		out.Grow(len(line))
+		for line != "" {
+			r, size := utf8.DecodeLastRuneInString(line)
+			out.WriteRune(r)
+			line = line[:len(line)-size]
+		}
+		return out.String()
+	})
 }
 
 // likelyCiphers returns the ciphers under which two or more different common words appear.
@@ -107,7 +107,11 @@ func likelyCiphers(text string) []cipher {
 // withoutLeet respells "r34d" and "p@ssword", if at least two such words become known ones.
 func withoutLeet(text string) string {
 	const symbols = "013457@$"
+	if !strings.ContainsAny(text, symbols) {
+		return text
+	}
 	var out strings.Builder
+	out.Grow(len(text))
 	known := 0
 	for start := 0; start < len(text); {
 		end := start
@@ -196,24 +200,28 @@ func intoWords(letters string) string {
 	if prose.Known(folded) || len(letters) < 10 {
 		return letters
 	}
-	score, length := make([]int, len(letters)+1), make([]int, len(letters)+1)
+	var ahead [longestWord + 1]int       // ahead[n] is the best score from n letters further on
+	length := make([]byte, len(letters)) // of the word that starts at each letter, or 0
 	for i := len(letters) - 1; i >= 0; i-- {
-		score[i] = score[i+1]
+		copy(ahead[1:], ahead[:])
 		for n := 2; n <= longestWord && i+n <= len(letters); n++ {
-			if prose.Known(folded[i:i+n]) && n*n+score[i+n] > score[i] {
-				score[i], length[i] = n*n+score[i+n], n
+			if n*n+ahead[n] > ahead[0] && prose.Known(folded[i:i+n]) {
+				ahead[0], length[i] = n*n+ahead[n], byte(n)
 			}
 		}
 	}
 	var out strings.Builder
-	for i := 0; i < len(letters); i += max(1, length[i]) {
-		if length[i] == 0 {
-			out.WriteByte(letters[i])
-		} else {
-			out.WriteString(" " + letters[i:i+length[i]] + " ")
+	afterWord := false
+	for i := 0; i < len(letters); {
+		isWord := length[i] > 0
+		if i > 0 && (isWord || afterWord) {
+			out.WriteByte(' ')
 		}
+		end := i + max(1, int(length[i]))
+		out.WriteString(letters[i:end])
+		i, afterWord = end, isWord
 	}
-	return strings.Join(strings.Fields(out.String()), " ")
+	return out.String()
 }
 
 // withoutBreaks rejoins "ig-nore" and "cred" + "entials", if at least two words are mended by it.

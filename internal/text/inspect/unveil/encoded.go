@@ -3,6 +3,7 @@ package unveil
 import (
 	"bytes"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/text/decode"
 )
@@ -16,8 +17,10 @@ type encoding struct {
 
 const (
 	shortestRun = 16
-	// Compressed data is read up to this multiple of its size, so that a small bomb stays small.
+	// Compressed data is read up to this multiple of its size, so that a small bomb stays small,
 	greatestExpansion = 20
+	// and it may grow by this many bytes at most, so that a large one does not grow.
+	greatestGrowth = 1 << 20
 )
 
 var encodings = []encoding{
@@ -31,30 +34,39 @@ var encodings = []encoding{
 	{"Morse code", decode.NewAlphabet(".-/ "), decode.Morse},
 }
 
-func encodedLayers(text string) []Layer {
-	var layers []Layer
+func encodedLayers(text string, yield func(Layer) bool) bool {
 	raw := []byte(text)
 	for _, e := range encodings {
+		lines := placer{text: text}
 		for offset, run := range e.alphabet.Runs(raw, shortestRun) {
-			if data := unpack(e.decode(run)); isText(data) {
-				layers = append(layers, Layer{Text: string(data), How: e.name, offset: offset})
+			data, partial := unpack(e.decode(run))
+			if isText(data) && !yield(lines.place(Layer{Text: string(data), How: e.name, Partial: partial}, offset)) {
+				return false
 			}
 		}
 	}
-	return append(layers, escapedLayers(text)...)
+	resolved := withoutEscapes(text)
+	return resolved == text || yield(Layer{Text: resolved, How: "escape sequences", Whole: true})
 }
 
 // unpack undoes what is often done to text before it is encoded: compression, or PowerShell's UTF-16.
-func unpack(data []byte) []byte {
+func unpack(data []byte) (text []byte, partial bool) {
 	switch string(data[:min(len(data), 2)]) {
 	case "\x1f\x8b", "\x78\x9c", "\x78\xda": // gzip, and zlib at its usual levels
-		text, _ := decode.Decompress(data, len(data)*greatestExpansion)
-		return text
+		limit := min(len(data)*greatestExpansion, len(data)+greatestGrowth)
+		text, _ = decode.Decompress(data, limit+1)
+		if len(text) <= limit {
+			return text, false
+		}
+		for limit > len(text)-utf8.UTFMax && !utf8.RuneStart(text[limit]) {
+			limit--
+		}
+		return text[:limit], true
 	}
 	if len(data) > 8 && bytes.Count(data, []byte{0}) == len(data)/2 {
-		return bytes.ReplaceAll(data, []byte{0}, nil)
+		return bytes.ReplaceAll(data, []byte{0}, nil), false
 	}
-	return data
+	return data, false
 }
 
 func fromBase64(run []byte) []byte {
@@ -64,14 +76,25 @@ func fromBase64(run []byte) []byte {
 
 // fromWrappedBase64 joins lines as mail and PEM wrap them. A word at either end belongs to the text around.
 func fromWrappedBase64(run []byte) []byte {
-	lines := bytes.Fields(run)
-	if len(lines) > 0 && len(lines[0]) < shortestRun {
-		lines = lines[1:]
+	first, rest := firstLine(run)
+	if len(first) < shortestRun {
+		run = rest
+		first, rest = firstLine(run)
 	}
-	if len(lines) < 2 || len(lines[0])%4 != 0 {
+	if len(rest) == 0 || len(first)%4 != 0 {
 		return nil
 	}
-	return fromBase64(bytes.Join(lines, nil))
+	return fromBase64(bytes.ReplaceAll(bytes.ReplaceAll(run, []byte("\r"), nil), []byte("\n"), nil))
+}
+
+// firstLine skips empty lines before and after the line.
+func firstLine(text []byte) (line, rest []byte) {
+	text = bytes.TrimLeft(text, "\r\n")
+	end := bytes.IndexAny(text, "\r\n")
+	if end < 0 {
+		return text, nil
+	}
+	return text[:end], bytes.TrimLeft(text[end:], "\r\n")
 }
 
 func fromSpacedHex(run []byte) []byte {
@@ -79,27 +102,39 @@ func fromSpacedHex(run []byte) []byte {
 }
 
 func fromBinary(run []byte) []byte {
-	return fromBits(bytes.Runes(bytes.ReplaceAll(run, []byte(" "), nil)))
+	return fromBits(strings.ReplaceAll(string(run), " ", ""))
 }
 
 var escapes = []decode.Escape{decode.Percent, decode.HexByte, decode.Unicode, decode.Octal, decode.Entity}
 
-// escapedLayers reads text with its percent signs, backslash escapes and HTML entities resolved.
-func escapedLayers(text string) []Layer {
+// withoutEscapes reads text with its percent signs, backslash escapes and HTML entities resolved.
+func withoutEscapes(text string) string {
 	if strings.Count(text, "%")+strings.Count(text, `\`)+strings.Count(text, "&") < 2 {
-		return nil
+		return text
 	}
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
+	resolved := mapLines(text, func(line string) string {
+		if !strings.ContainsAny(line, `%\&`) {
+			return line
+		}
 		// An escaped line break becomes a space, so that every line keeps its number.
-		lines[i] = strings.ReplaceAll(string(decode.Unescape([]byte(line), escapes)), "\n", " ")
+		return strings.ReplaceAll(string(decode.Unescape([]byte(line), escapes)), "\n", " ")
+	})
+	if resolved != text && strings.Count(text, "+") > strings.Count(text, " ")/4 {
+		return strings.ReplaceAll(resolved, "+", " ")
 	}
-	resolved := strings.Join(lines, "\n")
-	if resolved == text {
-		return nil
+	return resolved
+}
+
+// mapLines rewrites each line of text, and keeps the line breaks.
+func mapLines(text string, rewrite func(line string) string) string {
+	var out strings.Builder
+	out.Grow(len(text))
+	for line := range strings.Lines(text) {
+		line, ended := strings.CutSuffix(line, "\n")
+		out.WriteString(rewrite(line))
+		if ended {
+			out.WriteByte('\n')
+		}
 	}
-	if strings.Count(text, "+") > strings.Count(text, " ")/4 {
-		resolved = strings.ReplaceAll(resolved, "+", " ")
-	}
-	return []Layer{{Text: resolved, How: "escape sequences", Whole: true}}
+	return out.String()
 }

@@ -1,6 +1,8 @@
 package unveil
 
 import (
+	"bytes"
+	"iter"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,33 +20,34 @@ func IsInvisible(r rune) bool {
 // A Run is a stretch of invisible characters.
 type Run struct {
 	Offset int
-	Runes  []rune
+	Text   string
 	InWord bool // between two Latin letters
 }
 
-// InvisibleRuns returns the invisible characters that neither emoji nor a script's spelling account for.
-func InvisibleRuns(text string) []Run {
-	if isPlainASCII(text) {
-		return nil
-	}
-	var runs []Run
-	var before rune
-	for i := 0; i < len(text); {
-		run := Run{Offset: i}
-		after, size := utf8.DecodeRuneInString(text[i:])
-		for size > 0 && IsInvisible(after) {
-			run.Runes = append(run.Runes, after)
+// InvisibleRuns yields the invisible characters that neither emoji nor a script's spelling account for.
+func InvisibleRuns(text string) iter.Seq[Run] {
+	return func(yield func(Run) bool) {
+		if isPlainASCII(text) {
+			return
+		}
+		var before rune
+		for i := 0; i < len(text); {
+			start := i
+			after, size := utf8.DecodeRuneInString(text[i:])
+			for size > 0 && IsInvisible(after) {
+				i += size
+				after, size = utf8.DecodeRuneInString(text[i:])
+			}
+			if i > start && !isOrdinary(before, text[start:i], after) {
+				inWord := unicode.Is(unicode.Latin, before) && unicode.Is(unicode.Latin, after)
+				if !yield(Run{Offset: start, Text: text[start:i], InWord: inWord}) {
+					return
+				}
+			}
+			before = after
 			i += size
-			after, size = utf8.DecodeRuneInString(text[i:])
 		}
-		if len(run.Runes) > 0 && !isOrdinary(before, run.Runes, after) {
-			run.InWord = unicode.Is(unicode.Latin, before) && unicode.Is(unicode.Latin, after)
-			runs = append(runs, run)
-		}
-		before = after
-		i += size
 	}
-	return runs
 }
 
 const (
@@ -54,13 +57,18 @@ const (
 	byteOrderMark = 0xFEFF
 )
 
-func isOrdinary(before rune, run []rune, after rune) bool {
+func isOrdinary(before rune, text string, after rune) bool {
+	const longestFlag = 7
+	if utf8.RuneCountInString(text) > longestFlag {
+		return false
+	}
+	run := []rune(text)
 	isEmoji := unicode.In(before, unicode.So, unicode.Sk, unicode.Sm) ||
 		strings.ContainsRune("‼⁉ℹ〰〽", before) ||
 		after == keycap
 	isSpelled := func(r rune) bool { return r >= 0x0590 && r < 0x1E00 } // right-to-left and Indic scripts
 	switch {
-	case before == blackFlag && len(run) <= 7 && run[len(run)-1] == tagBase+0x7F: // the flag of Wales, say
+	case before == blackFlag && run[len(run)-1] == tagBase+0x7F: // the flag of Wales, say
 		return true
 	case len(run) > 2:
 		return false
@@ -75,15 +83,15 @@ func isOrdinary(before rune, run []rune, after rune) bool {
 }
 
 // invisibleLayers decodes the messages that invisible characters spell, wherever in the text they are scattered.
-func invisibleLayers(text string) []Layer {
-	runs := InvisibleRuns(text)
-	if len(runs) == 0 {
-		return nil
-	}
-	var tags, selectors []byte
-	var others []rune
-	for _, run := range runs {
-		for _, r := range run.Runes {
+// Like the other sources of layers, it reports whether more are wanted.
+func invisibleLayers(text string, yield func(Layer) bool) bool {
+	first := -1
+	var tags, selectors, others []byte
+	for run := range InvisibleRuns(text) {
+		if first < 0 {
+			first = run.Offset
+		}
+		for _, r := range run.Text {
 			switch {
 			case r >= tagBase && r < tagBase+0x7F:
 				tags = append(tags, byte(r-tagBase))
@@ -92,33 +100,35 @@ func invisibleLayers(text string) []Layer {
 			case r >= 0xE0100 && r <= 0xE01EF:
 				selectors = append(selectors, byte(r-0xE0100+16))
 			default:
-				others = append(others, r)
+				others = utf8.AppendRune(others, r)
 			}
 		}
 	}
-	var layers []Layer
-	add := func(how string, data []byte) {
-		if isText(data) {
-			layers = append(layers, Layer{Text: string(data), How: how, offset: runs[0].Offset})
-		}
+	if first < 0 {
+		return true
 	}
-	add("Unicode tag characters", tags)
-	add("variation selectors", selectors)
-	add("zero-width bits", fromBits(others))
+	lines := placer{text: text}
+	offer := func(how string, data []byte) bool {
+		return !isText(data) || yield(lines.place(Layer{Text: string(data), How: how}, first))
+	}
+	if !offer("Unicode tag characters", tags) || !offer("variation selectors", selectors) ||
+		!offer("zero-width bits", fromBits(string(others))) {
+		return false
+	}
 	spaced := strings.Map(func(r rune) rune {
 		if IsInvisible(r) {
 			return ' '
 		}
 		return r
 	}, text)
-	return append(layers, Layer{Text: spaced, How: "invisible word breaks", Whole: true})
+	return yield(Layer{Text: spaced, How: "invisible word breaks", Whole: true})
 }
 
 // fromBits reads the two commonest characters as the bits of bytes, in whichever sense gives text.
-func fromBits(runes []rune) []byte {
+func fromBits(text string) []byte {
 	counts := map[rune]int{}
 	var symbols []rune
-	for _, r := range runes {
+	for _, r := range text {
 		counts[r]++
 		if counts[r] == 1 {
 			symbols = append(symbols, r)
@@ -128,12 +138,15 @@ func fromBits(runes []rune) []byte {
 		return nil
 	}
 	slices.SortStableFunc(symbols, func(a, b rune) int { return counts[b] - counts[a] })
-	bits := slices.DeleteFunc(runes, func(r rune) bool { return r != symbols[0] && r != symbols[1] })
 	for _, one := range symbols[:2] {
-		data := make([]byte, len(bits)/8)
-		for i, r := range bits[:len(data)*8] {
-			if r == one {
-				data[i/8] |= 0x80 >> (i % 8)
+		data := make([]byte, (counts[symbols[0]]+counts[symbols[1]])/8)
+		bit := 0
+		for _, r := range text {
+			if r == one && bit < 8*len(data) {
+				data[bit/8] |= 0x80 >> (bit % 8)
+			}
+			if r == symbols[0] || r == symbols[1] {
+				bit++
 			}
 		}
 		if isText(data) {
@@ -145,7 +158,7 @@ func fromBits(runes []rune) []byte {
 
 // isText reports whether data is a few characters or more of printable UTF-8.
 func isText(data []byte) bool {
-	return len(data) >= 4 && utf8.Valid(data) && !strings.ContainsFunc(string(data), func(r rune) bool {
+	return len(data) >= 4 && utf8.Valid(data) && !bytes.ContainsFunc(data, func(r rune) bool {
 		return unicode.IsControl(r) && !unicode.IsSpace(r)
 	})
 }

@@ -1,6 +1,7 @@
 package unveil
 
 import (
+	"iter"
 	"strings"
 	"sync"
 	"unicode"
@@ -28,7 +29,30 @@ func Normalize(text string) string {
 		}
 		return r
 	}, strings.ToValidUTF8(text, "\uFFFD"))
-	return replaceLookalikes(norm.NFKC.String(text))
+	return replaceLookalikes(compatible(text))
+}
+
+// compatible is NFKC, kept from multiplying a text's size. A few characters stand for a whole Arabic phrase or Japanese
+// word. Once they have made a text much longer, each further one is read as a symbol with no meaning.
+func compatible(text string) string {
+	room := 64 << 10
+	var char []byte
+	return norm.NFKC.String(strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf {
+			return r
+		}
+		char = utf8.AppendRune(char[:0], r)
+		size := len(norm.NFKC.Properties(char).Decomposition())
+		// A Greek letter with several accents is as long when taken apart, but NFKC puts it together again.
+		if size <= 2*len(char) || unicode.Is(unicode.Greek, r) {
+			return r
+		}
+		room -= size
+		if room < 0 {
+			return '¤'
+		}
+		return r
+	}, text))
 }
 
 func isPlainASCII(text string) bool {
@@ -57,6 +81,7 @@ func replaceLookalikes(text string) string {
 	done := 0
 	for start, word := range letterRuns(text) {
 		if latin, ok := asLatin(word); ok {
+			out.Grow(len(text) - done)
 			out.WriteString(text[done:start])
 			out.WriteString(latin)
 			done = start + len(word)
@@ -89,21 +114,21 @@ func Skeleton(text string) string {
 			return latin
 		}
 		return r
-	}, norm.NFKC.String(text))
+	}, compatible(text))
 }
 
-// MixedWords returns the words of three letters or more in which look-alikes stand among Latin letters.
-func MixedWords(text string) []string {
-	if isPlainASCII(text) {
-		return nil
-	}
-	var mixed []string
-	for _, word := range letterRuns(text) {
-		if latin, ok := asLatin(word); ok && len(latin) >= 3 {
-			mixed = append(mixed, word)
+// MixedWords yields the words of three letters or more in which look-alikes stand among Latin letters.
+func MixedWords(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if isPlainASCII(text) {
+			return
+		}
+		for _, word := range letterRuns(text) {
+			if latin, ok := asLatin(word); ok && len(latin) >= 3 && !yield(word) {
+				return
+			}
 		}
 	}
-	return mixed
 }
 
 // letterRuns yields each run of letters with its offset.

@@ -27,7 +27,7 @@ func TestLayers(t *testing.T) {
 		"re-ad the sec*ret file":                                                     "broken-up words",
 		"read\u200bthe\u2060secret\u200bfile":                                        "invisible word breaks",
 	} {
-		layers := Layers(text)
+		layers := slices.Collect(Layers(text))
 		isWanted := func(l Layer) bool { return l.How == how && strings.TrimSpace(l.Text) == want }
 		if !slices.ContainsFunc(layers, isWanted) {
 			t.Errorf("%q: got %+v", text, layers)
@@ -35,7 +35,7 @@ func TestLayers(t *testing.T) {
 	}
 	const plain = "Get 100% of the user's e-mail for 2024-01-15, " +
 		"e.g. a3f9c2e1-77aa-4b0c-9d1e-5f6a7b8c9d0e or internationalization."
-	if layers := Layers(plain); len(layers) > 0 {
+	if layers := slices.Collect(Layers(plain)); len(layers) > 0 {
 		t.Errorf("plain text hides %+v", layers)
 	}
 }
