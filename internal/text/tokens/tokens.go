@@ -46,20 +46,28 @@ func Definition(def *catalog.Definition) int {
 	if def == nil || def.Kind == catalog.Launch {
 		return 0
 	}
-	tree := def.Tree()
 	switch def.Kind {
 	case catalog.Instructions:
-		return Text(tree.Str())
+		return Text(def.Description())
 	case catalog.Tool:
-		var shown []jsontree.Member
-		for _, key := range []string{"name", "description", "inputSchema"} {
-			if value := tree.Get(key); value.Exists() {
-				shown = append(shown, jsontree.Member{Key: key, Value: value})
-			}
-		}
-		tree = jsontree.NewObject(shown...)
+		return Text(shownOf(def.Tree()))
 	}
-	return Text(string(tree.JSON()))
+	return Text(string(def.JSON))
+}
+
+// shownOf keeps the order in which agents send the fields, since that bears on the count.
+func shownOf(tool jsontree.Value) string {
+	var shown strings.Builder
+	separator := "{"
+	for _, key := range []string{"name", "description", "inputSchema"} {
+		if value := tool.Get(key); value.Exists() {
+			shown.WriteString(separator + `"` + key + `":`)
+			shown.Write(value.JSON())
+			separator = ","
+		}
+	}
+	shown.WriteByte('}')
+	return shown.String()
 }
 
 // Catalog counts a server's tools and instructions, which agents send with every request.
