@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"iter"
 
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -31,12 +32,9 @@ func (r *Result) WriteHTML(w io.Writer) error {
 }
 
 // details returns the lines of a change's diff, which a withheld change has none of.
-func details(c report.Change) (lines []report.Detail) {
+func details(c report.Change) iter.Seq[report.Detail] {
 	if c.Type == drift.Added && c.New != nil {
 		return report.Describe(c.New)
 	}
-	for _, edit := range c.Material() {
-		lines = append(lines, report.DetailOf(edit, c.New))
-	}
-	return lines
+	return report.Edits(c.Change)
 }

@@ -38,6 +38,9 @@ func (sc *scanner) fingerprint(f report.Finding) string {
 		place = "" // a definition is the same, whether it was listed live or read from a file
 	}
 	fields := []string{f.Rule, f.Severity.String(), place, f.Server, f.Name, f.Pointer, f.Evidence}
+	if f.Rest != "" {
+		fields = append(fields, f.Rest) // accepting it accepts those that it stands for, and no others
+	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", fields))
 	return hex.EncodeToString(sum[:16])
 }

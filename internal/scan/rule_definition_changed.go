@@ -30,17 +30,30 @@ var definitionChanged = rule{
 	},
 }
 
-// editsOf quotes each edit's old and new value, whole: the part that was cut could be the part that matters.
+// editsOf quotes each edit's old and new value whole, since the part that was cut could be the part that matters.
+// Only a change that is too large for any report is cut, and that is said.
 func editsOf(change drift.Change) string {
+	room := 60 << 10
 	var lines []string
+	missing := 0
+	quote := func(sign, path string, value []byte) {
+		where := strings.TrimPrefix(path+": ", ": ")
+		size := len(where) + len(value)
+		switch {
+		case value == nil:
+		case size > room:
+			missing += size
+		default:
+			room -= size
+			lines = append(lines, sign+where+secret.Text(string(value)))
+		}
+	}
 	for _, edit := range change.Material() {
-		where := strings.TrimPrefix(edit.Path+": ", ": ")
-		if edit.Old != nil {
-			lines = append(lines, "- "+where+secret.Text(string(edit.Old)))
-		}
-		if edit.New != nil {
-			lines = append(lines, "+ "+where+secret.Text(string(edit.New)))
-		}
+		quote("- ", edit.Path, edit.Old)
+		quote("+ ", edit.Path, edit.New)
+	}
+	if missing > 0 {
+		lines = append(lines, report.Count(missing, "byte")+" of this change are not shown; mcptack check shows it all")
 	}
 	return strings.Join(lines, "\n")
 }

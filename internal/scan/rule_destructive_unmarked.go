@@ -25,7 +25,7 @@ var destructiveUnmarked = rule{
 				f := s.findingOn(r, tool, "/annotations", message, purposeOf(tool))
 				found = append(found, guess(f))
 			case !hints.Get("destructiveHint").Exists():
-				silent = append(silent, tool.Name)
+				silent = append(silent, report.Name(tool.Name))
 			}
 		}
 		// The specification tells clients to assume the worst of a tool with no hint, so this is only untidy.

@@ -28,7 +28,7 @@ var duplicateTool = rule{
 					if shared[owner] == nil {
 						others = append(others, owner)
 					}
-					shared[owner] = append(shared[owner], tool.Name)
+					shared[owner] = append(shared[owner], report.Name(tool.Name))
 				}
 				for _, other := range others {
 					if pair := [2]*Server{s, other}; !reported[pair] {

@@ -51,7 +51,7 @@ func flowOf(r *inspect.Rule, c client) (report.Finding, bool) {
 		for _, s := range c.servers {
 			for i, tool := range s.Catalog[catalog.Tool] {
 				if s.capabilities[i].Has(leg.capability) {
-					tools = append(tools, s.Name+"/"+tool.Name)
+					tools = append(tools, s.Name+"/"+report.Name(tool.Name))
 					last = s
 				}
 			}

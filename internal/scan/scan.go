@@ -5,6 +5,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -55,6 +56,7 @@ func Run(ctx context.Context, o Options) *report.Scan {
 	result.Errors = slices.Concat(o.Set.Problems, o.Checkout.problems, sc.lookUpPackages(ctx))
 
 	findings := sc.judgeTexts()
+	result.Errors = append(result.Errors, unread(findings)...)
 	findings = slices.Concat(findings,
 		apply(sc.entries, func(r *rule) check[*entry] { return r.entry }),
 		apply(settings, func(r *rule) check[setting] { return r.setting }),
@@ -98,6 +100,21 @@ func (sc *scanner) judgeTexts() []report.Finding {
 	for _, s := range sc.Servers {
 		jobs = append(jobs, s.jobs()...)
 	}
+	var findings []report.Finding
+	var quota report.Quota
+	const batch = 128 // jobs whose findings are held before the quota is applied
+	for jobs := range slices.Chunk(jobs, batch) {
+		for _, found := range runAll(jobs) {
+			findings = append(findings, quota.Trim(found)...)
+		}
+	}
+	for _, s := range sc.Servers {
+		s.sumCosts()
+	}
+	return findings
+}
+
+func runAll(jobs []func() []report.Finding) [][]report.Finding {
 	results := make([][]report.Finding, len(jobs))
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -108,10 +125,20 @@ func (sc *scanner) judgeTexts() []report.Finding {
 		})
 	}
 	_ = group.Wait() // no job fails
-	for _, s := range sc.Servers {
-		s.sumCosts()
+	return results
+}
+
+// unread makes an error of each text that was not examined to its end, since the scan cannot call it clean.
+func unread(findings []report.Finding) []report.Problem {
+	const message = "has more encoded or compressed text than a scan examines; decode it, and scan that as a file"
+	var problems []report.Problem
+	for _, f := range findings {
+		if f.Unread {
+			what := cmp.Or(f.Name, "it")
+			problems = append(problems, report.Problem{Server: f.Server, File: f.File, Message: what + " " + message})
+		}
 	}
-	return slices.Concat(results...)
+	return problems
 }
 
 func (f *file) judgeText() []report.Finding {

@@ -2,18 +2,14 @@ package scan
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"sync"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
-	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/text/inspect"
-	"github.com/mcptack/mcptack/internal/text/textfile"
 	"github.com/mcptack/mcptack/internal/text/tokens"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -28,7 +24,7 @@ type Server struct {
 	fromLock bool   // its catalog is the pinned one
 	gone     bool   // only the lock has it
 	file     string // that holds its catalog, if one does
-	nodes    func() definitionIndex
+	index    func() definitionIndex
 	changes  []drift.Change
 
 	capabilities []inspect.Capability // of each tool
@@ -61,7 +57,7 @@ func (sc *scanner) gatherServers() {
 		if indexes[s.file] == nil {
 			indexes[s.file] = sync.OnceValue(func() definitionIndex { return indexDefinitions(s.file) })
 		}
-		s.nodes = indexes[s.file]
+		s.index = indexes[s.file]
 	}
 }
 
@@ -153,16 +149,15 @@ func (s *Server) jobs() []func() []report.Finding {
 	s.toolTokens = make([]int, len(tools))
 	var jobs []func() []report.Finding
 	for _, kind := range catalog.Kinds {
-		for i, def := range s.Catalog[kind] {
+		for i := range s.Catalog[kind] {
 			jobs = append(jobs, func() []report.Finding {
+				def := s.Catalog[kind][i]
 				if kind == catalog.Tool {
 					s.capabilities[i] = inspect.Capabilities(def)
 					s.toolTokens[i] = tokens.Definition(&def)
 				}
 				findings := report.OnDefinition(s.Name, def, inspect.Definition(def, s.Catalog))
-				for j := range findings {
-					s.locate(&findings[j])
-				}
+				s.locateAll(findings)
 				return findings
 			})
 		}
@@ -176,7 +171,8 @@ func (s *Server) sumCosts() {
 	s.cost = report.ServerCost{Server: s.Name, Tools: len(s.toolTokens), Tokens: tokens.Catalog(instructions)}
 	for i, n := range s.toolTokens {
 		s.cost.Tokens += n
-		s.cost.Heaviest = append(s.cost.Heaviest, report.ToolCost{Name: s.Catalog[catalog.Tool][i].Name, Tokens: n})
+		name := report.Name(s.Catalog[catalog.Tool][i].Name)
+		s.cost.Heaviest = append(s.cost.Heaviest, report.ToolCost{Name: name, Tokens: n})
 	}
 	slices.SortStableFunc(s.cost.Heaviest, func(a, b report.ToolCost) int { return cmp.Compare(b.Tokens, a.Tokens) })
 	s.cost.Heaviest = s.cost.Heaviest[:min(len(s.cost.Heaviest), heaviest)]
@@ -186,82 +182,37 @@ func (s *Server) sumCosts() {
 func (s *Server) finding(r *inspect.Rule, message, evidence string) report.Finding {
 	f := report.NewFinding(r, message, evidence)
 	f.Server = s.Name
-	s.locate(&f)
-	return f
+	return s.located(f)
 }
 
 func (s *Server) findingOn(r *inspect.Rule, def catalog.Definition, pointer, message, evidence string) report.Finding {
 	f := report.NewFinding(r, message, evidence)
-	f.Server, f.Kind, f.Name, f.Pointer = s.Name, def.Kind, def.Name, pointer
-	s.locate(&f)
-	return f
+	f.Server, f.Kind, f.Name, f.Pointer = s.Name, def.Kind, report.Name(def.Name), report.Name(pointer)
+	return s.located(f)
 }
 
-// locate gives a finding the line of its definition in a saved catalog, or else of the server's entry in a config.
-func (s *Server) locate(f *report.Finding) {
-	if len(s.entries) > 0 && (s.file == "" || f.Name == "" || f.Kind == catalog.Launch) {
-		f.File, f.Line = s.entries[0].File, s.entries[0].Line
+// located is locateAll for one finding.
+func (s *Server) located(f report.Finding) report.Finding {
+	one := []report.Finding{f}
+	s.locateAll(one)
+	return one[0]
+}
+
+// locateAll gives findings on one definition their lines in a saved catalog, or else the line of the server's entry in
+// a config.
+func (s *Server) locateAll(findings []report.Finding) {
+	if len(findings) == 0 {
 		return
 	}
-	f.File = s.file
-	if s.file == "" || f.Name == "" {
-		return
+	kind, name := findings[0].Kind, findings[0].Name
+	file, lineOf := s.file, func(string) int { return 0 }
+	switch {
+	case len(s.entries) > 0 && (s.file == "" || name == "" || kind == catalog.Launch):
+		file, lineOf = s.entries[0].File, func(string) int { return s.entries[0].Line }
+	case s.file != "" && name != "":
+		lineOf = s.index().find(s.Name, kind, name).lines(findings)
 	}
-	nodes := s.nodes()
-	node := cmp.Or(nodes[definitionKey{s.Name, f.Kind, f.Name}], nodes[definitionKey{"", f.Kind, f.Name}])
-	node = cmp.Or(node.Get(jsontree.Steps(f.Pointer)...), node)
-	if node != nil {
-		f.Line = node.Line
-	}
-}
-
-// A definitionIndex says where in a file each definition is.
-type definitionIndex map[definitionKey]*configtree.Node
-
-type definitionKey struct {
-	server string // "" in a file that names none
-	kind   catalog.Kind
-	name   string
-}
-
-// indexDefinitions finds the definitions in a saved catalog or a lock, in any of their forms. It serves only to give
-// findings a line, so a file that it cannot read has none.
-func indexDefinitions(path string) definitionIndex {
-	const largest = 32 << 20
-	index := definitionIndex{}
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largest {
-		return index
-	}
-	text, _ := textfile.Read(path)
-	if document, err := configtree.Parse(text, configtree.JSON); err == nil {
-		indexNode(index, document.Root, definitionKey{kind: catalog.Tool}, 0)
-	}
-	return index
-}
-
-func indexNode(index definitionIndex, n *configtree.Node, at definitionKey, depth int) {
-	for _, item := range n.Elements() {
-		at.name = cmp.Or(item.Get("name").Str(), item.Get("uriTemplate").Str())
-		index[at] = item
-	}
-	for _, m := range n.Fields() {
-		inner := at
-		pinned := m.Value.Get("definition") // as a lock holds it
-		i := slices.IndexFunc(catalog.Kinds, func(k catalog.Kind) bool { return k.Field() == m.Key })
-		switch {
-		case pinned != nil && i < 0:
-			index[definitionKey{at.server, at.kind, m.Key}] = pinned
-			continue
-		case i >= 0 && catalog.Kinds[i].Single():
-			index[definitionKey{at.server, catalog.Kinds[i], string(catalog.Kinds[i])}] = m.Value
-			continue
-		case i >= 0:
-			inner.kind = catalog.Kinds[i]
-		case at.server != "" || depth > 3:
-			continue
-		case m.Key != "servers" && m.Key != "result":
-			inner.server = m.Key
-		}
-		indexNode(index, m.Value, inner, depth+1)
+	for i := range findings {
+		findings[i].File, findings[i].Line = file, lineOf(findings[i].Pointer)
 	}
 }

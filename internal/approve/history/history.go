@@ -120,11 +120,12 @@ func (r *Result) Add(name string, releases []Release) {
 func compare(name string, before, after Release) Pair {
 	pair := Pair{From: before.Version, To: after.Version}
 	namesDiffer := false
+	var quota report.Quota
 	for _, c := range drift.Catalogs(name, before.Catalog, after.Catalog) {
 		if !before.Catalog.Has(c.Kind) {
 			continue // it was not saved then, which is not to say that it was not there
 		}
-		pair.Changes = append(pair.Changes, report.NewChange(c))
+		pair.Changes = append(pair.Changes, quota.NewChange(c))
 		if c.Kind != catalog.Tool {
 			continue
 		}

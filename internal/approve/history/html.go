@@ -4,7 +4,6 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -14,14 +13,13 @@ var timeline string
 
 // WriteHTML writes one page that needs no script and no other file.
 func (r *Result) WriteHTML(w io.Writer) error {
-	funcs := template.FuncMap{"steps": Package.steps, "changes": changesHTML}
+	// A template would hold all that a function returns. This one writes its part of the page itself, in its turn.
+	writeChanges := func(changes []report.Change) string {
+		report.WriteChangesHTML(w, changes)
+		return ""
+	}
+	funcs := template.FuncMap{"steps": Package.steps, "changes": writeChanges}
 	return report.WriteHTML(w, timeline, funcs, r)
-}
-
-func changesHTML(changes []report.Change) template.HTML {
-	var out strings.Builder
-	report.WriteChangesHTML(&out, changes)
-	return template.HTML(out.String()) // report has escaped it
 }
 
 // A step is one version on the timeline. Its heights are percentages of the package's greatest.

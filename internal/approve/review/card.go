@@ -3,6 +3,7 @@ package review
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -43,11 +44,12 @@ func Cards(items []*Item) []*Card {
 		itemOf[item.New] = item
 	}
 	var cards []*Card
+	var quota report.Quota
 	for _, key := range order {
 		for _, group := range drift.Group(piles[key]) {
 			card := &Card{}
 			for _, change := range group {
-				card.add(itemOf[change.New])
+				card.add(itemOf[change.New], &quota)
 			}
 			report.SortFindings(card.Findings)
 			cards = append(cards, card)
@@ -57,8 +59,8 @@ func Cards(items []*Item) []*Card {
 	return cards
 }
 
-func (c *Card) add(item *Item) {
-	change := report.NewChange(item.Change)
+func (c *Card) add(item *Item, quota *report.Quota) {
+	change := quota.NewChange(item.Change)
 	c.Items = append(c.Items, item)
 	c.Changes = append(c.Changes, change)
 	c.Findings = append(c.Findings, change.Findings...)
@@ -72,7 +74,7 @@ func gainsHidden(change drift.Change) bool {
 	if change.Type == drift.Added && hasHidden(change.Name) {
 		return true
 	}
-	for _, detail := range Details(change) {
+	for detail := range Details(change) {
 		if hasHidden(detail.Place) {
 			return true
 		}
@@ -87,26 +89,27 @@ func gainsHidden(change drift.Change) bool {
 
 func hasHidden(text string) bool {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
-	return escape.Visible(text) != text
+	return escape.HasInvisible(text)
 }
 
 // Details lays out a change place by place. All of an added definition is gained, and all of a removed one lost.
-func Details(c drift.Change) []report.Detail {
-	var details []report.Detail
-	for _, edit := range c.Material() {
-		details = append(details, report.DetailOf(edit, c.New))
+func Details(c drift.Change) iter.Seq[report.Detail] {
+	whole := cmp.Or(c.New, c.Old)
+	if c.Type == drift.Changed || whole == nil {
+		return report.Edits(c)
 	}
-	if whole := cmp.Or(c.New, c.Old); c.Type != drift.Changed && whole != nil {
-		details = report.Describe(whole)
-		op := drift.Gained
-		if c.Type == drift.Removed {
-			op = drift.Lost
-		}
-		for _, detail := range details {
+	op := drift.Gained
+	if c.Type == drift.Removed {
+		op = drift.Lost
+	}
+	return func(yield func(report.Detail) bool) {
+		for detail := range report.Describe(whole) {
 			detail.Spans[0].Op = op
+			if !yield(detail) {
+				return
+			}
 		}
 	}
-	return details
 }
 
 // rank sorts by what a rule found, if it is serious, and then by what the change is.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -52,12 +51,15 @@ func (s *Snapshot) Changes(since time.Time) *Changes {
 	}
 	items, gaps := s.told(since)
 	r.Skipped = append(r.Skipped, gaps...)
+	r.Changes = slices.Grow(r.Changes, len(items))
+	var quota report.Quota
 	for _, item := range items {
 		c := s.changeOf(item)
 		lastEvent := later(c.SettledAt, cmp.Or(c.FirstSeen, c.LastSeen))
 		isRecent := !since.IsZero() && !lastEvent.Before(since)
 		switch {
 		case c.State == Waiting || isRecent:
+			c.Change = describe(item.Change, &quota)
 			r.Changes = append(r.Changes, c)
 		case c.State == Blocked || c.State == Held:
 			r.unlisted++
@@ -68,7 +70,6 @@ func (s *Snapshot) Changes(since time.Time) *Changes {
 
 func (s *Snapshot) changeOf(item *Item) Change {
 	c := Change{
-		Change:    describe(item.Change),
 		Lock:      s.state.LockPath(item.Lock),
 		State:     item.Standing,
 		Digest:    digestOf(item.New),
@@ -93,11 +94,11 @@ func (r *Changes) Withhold() {
 }
 
 // describe allows for a past change whose texts are no longer kept.
-func describe(c drift.Change) report.Change {
+func describe(c drift.Change, quota *report.Quota) report.Change {
 	if textIsGone(c) {
 		return report.Change{Change: c}
 	}
-	return report.NewChange(c)
+	return quota.NewChange(c)
 }
 
 // Waiting counts the changes that wait.
@@ -135,16 +136,14 @@ func (r *Changes) WriteText(w io.Writer, style report.Style) {
 				lock = group[0].Lock
 				fmt.Fprintf(w, "%s %s\n\n", style.Bold(heading.text), style.Dim("("+escape.Line(lock)+")"))
 			}
-			var changes []report.Change
+			var changes []*report.Change
 			var items []*Item
 			for _, c := range group {
-				changes = append(changes, c.Change)
+				changes = append(changes, &c.Change)
 				items = append(items, c.item)
 			}
-			var diff strings.Builder
-			report.WriteChanges(&diff, style, changes)
-			told := style.Dim(escape.Line(story(items, me, now)))
-			fmt.Fprintf(w, "%s  %s\n\n", strings.TrimSuffix(diff.String(), "\n"), told)
+			report.WriteServerChanges(w, style, changes)
+			fmt.Fprintf(w, "  %s\n\n", style.Dim(escape.Line(story(items, me, now))))
 		}
 	}
 	report.WriteProblems(w, "skipped", r.Skipped)
@@ -152,13 +151,14 @@ func (r *Changes) WriteText(w io.Writer, style report.Style) {
 }
 
 // byServer keeps apart the changes of a server that were settled by different decisions.
-func (r *Changes) byServer(standing Standing) [][]Change {
-	var groups [][]Change
-	for _, c := range r.Changes {
+func (r *Changes) byServer(standing Standing) [][]*Change {
+	var groups [][]*Change
+	for at := range r.Changes {
+		c := &r.Changes[at]
 		if c.State != standing {
 			continue
 		}
-		i := slices.IndexFunc(groups, func(g []Change) bool {
+		i := slices.IndexFunc(groups, func(g []*Change) bool {
 			return g[0].Lock == c.Lock && g[0].Server == c.Server && g[0].By == c.By && g[0].Reason == c.Reason
 		})
 		if i < 0 {

@@ -1,12 +1,15 @@
 // Package escape makes hostile text safe to show. Whatever came from a server or a file passes through Line, Block,
 // Markdown or JSON before it is printed.
+//
+// Escaping can make text ten times longer. So Line, Block and Markdown cut a line that is longer than any name or
+// message, and say so. Text that must be shown whole, whatever its size, goes through them in Pieces.
 package escape
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -34,6 +37,9 @@ const (
 // Visible spells out every invisible character, as <U+200B>. Line feeds and tabs stay.
 // A run of tag characters is followed by the text that it hides.
 func Visible(text string) string {
+	if !HasInvisible(text) {
+		return text
+	}
 	var out, hidden strings.Builder
 	reveal := func() {
 		if hidden.Len() > 0 {
@@ -54,7 +60,9 @@ func Visible(text string) string {
 			fmt.Fprintf(&out, "<0x%02X>", text[0])
 		case IsInvisible(r):
 			reveal()
-			fmt.Fprintf(&out, "<U+%04X>", r)
+			out.WriteString("<U+")
+			writeHex(&out, r, "0123456789ABCDEF")
+			out.WriteByte('>')
 		default:
 			reveal()
 			out.WriteString(text[:size])
@@ -65,9 +73,30 @@ func Visible(text string) string {
 	return out.String()
 }
 
+// writeHex writes r in at least four digits. A text may need this for millions of characters, and fmt is slow.
+func writeHex(out io.ByteWriter, r rune, digits string) {
+	for shift := 20; shift >= 0; shift -= 4 {
+		if shift < 16 || r>>shift != 0 {
+			_ = out.WriteByte(digits[r>>shift&0xF]) // a buffer reports its error when it is flushed
+		}
+	}
+}
+
+// HasInvisible reports whether Visible would change text.
+func HasInvisible(text string) bool {
+	for len(text) > 0 {
+		r, size := jsontree.DecodeRune(text)
+		if IsInvisible(r) || r == utf8.RuneError && size == 1 {
+			return true
+		}
+		text = text[size:]
+	}
+	return false
+}
+
 // Line makes text safe to print within one line of a terminal or a CI log.
 func Line(text string) string {
-	text = Visible(text)
+	text = Visible(Cut(text, longestPiece))
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "\n", "↵"), "\t", "⇥")
 	// CI runners obey "##[" and "##vso[" anywhere in a line, and "::" at its start.
 	text = strings.ReplaceAll(strings.ReplaceAll(text, "##[", `##\[`), "##vso[", `##vso\[`)
@@ -81,12 +110,16 @@ func Line(text string) string {
 // so that none can pass for ours. Blank lines become marks, so that they cannot push text out of sight.
 func Block(text, prefix string) string {
 	var out strings.Builder
-	for i, line := range strings.Split(text, "\n") {
+	first := true
+	for line := range strings.SplitSeq(text, "\n") {
 		switch {
-		case i > 0 && strings.TrimSpace(line) == "":
+		case first:
+			first = false
+		case strings.TrimSpace(line) == "":
 			out.WriteString("↵")
-		case i > 0:
-			out.WriteString("↵\n" + prefix)
+		default:
+			out.WriteString("↵\n")
+			out.WriteString(prefix)
 		}
 		out.WriteString(Line(line))
 	}
@@ -108,7 +141,8 @@ func Markdown(text string) string {
 		case r == '_' && isWithinWord(text, i):
 			out.WriteRune(r) // within a word it marks nothing
 		case strings.ContainsRune("\\`*_[]|~$!", r):
-			out.WriteString(`\` + string(r))
+			out.WriteByte('\\')
+			out.WriteRune(r)
 		case r == '@', r == '#', marksAddress(text, i):
 			// Forges link mentions, references and addresses after unescaping, so these need a real break.
 			out.WriteString(string(r) + "<wbr>")
@@ -133,22 +167,4 @@ func marksAddress(text string, i int) bool {
 
 func isAlphanumeric(c byte) bool {
 	return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c)))
-}
-
-// JSON rewrites the characters of JSON text that a terminal or a CI runner would hide or obey as escapes.
-func JSON(data []byte) []byte {
-	var out strings.Builder
-	out.Grow(len(data))
-	for _, r := range string(data) {
-		written := out.String()
-		startsCICommand := r == '[' && (strings.HasSuffix(written, "##") || strings.HasSuffix(written, "##vso"))
-		if !startsCICommand && !IsInvisible(r) {
-			out.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
-		}
-	}
-	return []byte(out.String())
 }

@@ -24,6 +24,8 @@ type Changes struct {
 	Skipped []Problem `json:"skipped,omitempty"`
 	// Code reports the servers whose code is not what verify pinned.
 	Code []Finding `json:"findings,omitempty"`
+
+	quota Quota
 }
 
 // Checked is the size of one server's catalog.
@@ -67,6 +69,13 @@ type Change struct {
 // NewChanges returns an empty result.
 func NewChanges() *Changes { return &Changes{Version: Version} }
 
+// NewChange describes one change of the report that the quota is for.
+func (q *Quota) NewChange(c drift.Change) Change {
+	change := NewChange(c)
+	change.Findings = q.Trim(change.Findings)
+	return change
+}
+
 // NewChange describes one change.
 func NewChange(c drift.Change) Change {
 	change := Change{Change: c}
@@ -87,8 +96,9 @@ func NewChange(c drift.Change) Change {
 
 // Add appends changes.
 func (r *Changes) Add(changes ...drift.Change) {
+	r.Changes = slices.Grow(r.Changes, len(changes))
 	for _, c := range changes {
-		r.Changes = append(r.Changes, NewChange(c))
+		r.Changes = append(r.Changes, r.quota.NewChange(c))
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // WriteChangesHTML writes a list of class "changes" for each server.
 // The page around it names the server and brings the style.
 func WriteChangesHTML(w io.Writer, changes []Change) {
-	for _, s := range layOut(changes) {
+	for _, s := range layOut(pointersTo(changes)) {
 		fmt.Fprintln(w, `<ul class="changes">`)
 		for _, b := range s.blocks {
 			writeHTMLBlock(w, b)
@@ -22,35 +22,46 @@ func WriteChangesHTML(w io.Writer, changes []Change) {
 	}
 }
 
-func writeHTMLBlock(w io.Writer, b block) {
+func writeHTMLBlock(w io.Writer, b *block) {
 	safe := func(text string) string { return html.EscapeString(escape.Visible(text)) }
 	heading, name := b.heading()
-	fmt.Fprintf(w, "<li>%s <b>%s</b>", safe(heading), safe(name))
+	fmt.Fprintf(w, "<li>%s ", safe(heading))
+	writeElement(w, "b", safe, name)
 	if b.class != drift.Unclassed {
 		fmt.Fprintf(w, ` <small class="%s">%[1]s</small>`, b.class)
 	}
-	fmt.Fprintf(w, " <small>%s</small><dl>", safe(strings.Join(b.facts, ", ")))
-	for _, d := range b.details {
-		fmt.Fprintf(w, "<dt>%s</dt><dd>", safe(d.Place))
-		for _, span := range d.Abridged() {
-			fmt.Fprint(w, tagged(span.Op, safe(span.Text)))
-		}
+	fmt.Fprintf(w, " <small>%s</small><dl>", safe(strings.Join(b.facts(), ", ")))
+	for d := range b.details() {
+		writeElement(w, "dt", safe, d.Place)
+		fmt.Fprint(w, "<dd>")
+		writeTagged(w, safe, d.Abridged())
 		fmt.Fprint(w, "</dd>")
 	}
 	fmt.Fprint(w, "</dl>")
-	if len(b.names) > 1 {
-		fmt.Fprintf(w, "<p><small>in %s</small></p>", safe(strings.Join(b.names, ", ")))
+	if len(b.sharers) > 0 {
+		fmt.Fprint(w, "<p><small>in ")
+		writeWhole(w, safe, b.names())
+		fmt.Fprint(w, "</small></p>")
 	}
 	fmt.Fprintln(w, "</li>")
 }
 
-// tagged marks text as lost or gained, in HTML or Markdown. The text must be escaped already.
-func tagged(op drift.Op, text string) string {
-	switch op {
-	case drift.Lost:
-		return "<del>" + text + "</del>"
-	case drift.Gained:
-		return "<ins>" + text + "</ins>"
+// writeTagged marks text as lost or gained, in HTML or Markdown.
+func writeTagged(w io.Writer, escaped func(string) string, spans []drift.Span) {
+	for _, span := range spans {
+		switch span.Op {
+		case drift.Lost:
+			writeElement(w, "del", escaped, span.Text)
+		case drift.Gained:
+			writeElement(w, "ins", escaped, span.Text)
+		default:
+			writeWhole(w, escaped, span.Text)
+		}
 	}
-	return text
+}
+
+func writeElement(w io.Writer, tag string, escaped func(string) string, text string) {
+	fmt.Fprintf(w, "<%s>", tag)
+	writeWhole(w, escaped, text)
+	fmt.Fprintf(w, "</%s>", tag)
 }

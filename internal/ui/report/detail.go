@@ -1,6 +1,7 @@
 package report
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,43 +33,74 @@ func Place(pointer string) string {
 	if steps[0] == "outputSchema" {
 		whole, part = "result", "result field"
 	}
-	var name string
-	var keywords []string
+	var name, keywords []string
 	for steps = steps[1:]; len(steps) > 0; steps = steps[1:] {
 		switch {
 		case steps[0] == "properties" && len(steps) > 1:
 			steps = steps[1:]
-			name = strings.Join(slices.Concat([]string{name}, keywords, steps[:1]), ".")
+			name = append(append(name, keywords...), steps[0])
 			keywords = nil
-		case steps[0] == "items" && len(steps) > 1 && name != "" && keywords == nil:
-			name += "[]"
+		case steps[0] == "items" && len(steps) > 1 && name != nil && keywords == nil:
+			name[len(name)-1] += "[]"
 		default:
 			keywords = append(keywords, steps[0])
 		}
 	}
-	if name == "" {
+	if name == nil {
 		return whole + " " + strings.Join(keywords, ".")
 	}
-	return strings.TrimSpace(part + " " + name[1:] + " " + strings.Join(keywords, "."))
+	return strings.TrimSpace(part + " " + strings.Join(name, ".") + " " + strings.Join(keywords, "."))
 }
 
-// DetailOf lays out an edit of a definition, which names the prompt argument that a path only numbers.
-func DetailOf(edit drift.Edit, in *catalog.Definition) Detail {
-	spans := slices.DeleteFunc(spansOf(edit), func(s drift.Span) bool { return s.Text == "" })
-	if len(spans) == 0 { // an empty string came or went
-		spans = drift.Words(string(edit.Old), string(edit.New))
+// Edits lays out the edits of a change that are more than equivalent spellings.
+func Edits(c drift.Change) iter.Seq[Detail] {
+	var edits []*drift.Edit
+	for i := range c.Edits {
+		if c.Edits[i].Class != drift.Equivalent {
+			edits = append(edits, &c.Edits[i])
+		}
 	}
-	return Detail{Place: placeIn(in, edit.Path), Class: edit.Class, Spans: spans}
+	return detailsOf(edits, c.New)
 }
 
-// placeIn is Place, but calls a prompt's argument by its name. The definition may be nil.
-func placeIn(def *catalog.Definition, pointer string) string {
+// detailsOf lays out edits of a definition, which may be nil.
+func detailsOf(edits []*drift.Edit, in *catalog.Definition) iter.Seq[Detail] {
+	return func(yield func(Detail) bool) {
+		arguments := argumentsOf(in)
+		for _, edit := range edits {
+			spans := slices.DeleteFunc(spansOf(*edit), func(s drift.Span) bool { return s.Text == "" })
+			if len(spans) == 0 { // an empty string came or went
+				spans = drift.Words(string(edit.Old), string(edit.New))
+			}
+			if !yield(Detail{Place: placeAmong(arguments, edit.Path), Class: edit.Class, Spans: spans}) {
+				return
+			}
+		}
+	}
+}
+
+// argumentsOf returns the names of a prompt's arguments, which a path only numbers.
+func argumentsOf(def *catalog.Definition) []string {
+	if def == nil || def.Kind != catalog.Prompt {
+		return nil
+	}
+	const most = 10_000 // any more go by their number
+	var names []string
+	for argument := range def.Tree().Get("arguments").Items() {
+		names = append(names, Name(argument.Get("name").Str()))
+		if len(names) == most {
+			break
+		}
+	}
+	return names
+}
+
+// placeAmong is Place, but calls a prompt's argument by its name.
+func placeAmong(arguments []string, pointer string) string {
 	steps := jsontree.Steps(pointer)
-	isPrompt := def != nil && def.Kind == catalog.Prompt
-	if isPrompt && len(steps) > 2 && steps[0] == "arguments" {
-		i, err := strconv.Atoi(steps[1])
-		if argument := def.Tree().Get("arguments").Item(i); err == nil && argument.Exists() {
-			return "argument " + argument.Get("name").Str() + " " + strings.Join(steps[2:], ".")
+	if len(steps) > 2 && steps[0] == "arguments" {
+		if i, err := strconv.Atoi(steps[1]); err == nil && i >= 0 && i < len(arguments) {
+			return "argument " + arguments[i] + " " + strings.Join(steps[2:], ".")
 		}
 	}
 	return Place(pointer)
@@ -78,10 +110,11 @@ func spansOf(edit drift.Edit) []drift.Span {
 	bothLists := edit.Old.Kind() == '[' && edit.New.Kind() == '['
 	bothObjects := edit.Old.Kind() == '{' && edit.New.Kind() == '{'
 	unordered := strings.HasSuffix(edit.Path, "/enum") || strings.HasSuffix(edit.Path, "/required")
+	const longestSet = 128 << 10 // to compare items one by one takes many times their size
 	switch {
 	case edit.IsText():
 		return edit.Words()
-	case bothLists && unordered:
+	case bothLists && unordered && len(edit.Old)+len(edit.New) <= longestSet:
 		before, after := jsontree.View(edit.Old), jsontree.View(edit.New)
 		return itemSpans(slices.Collect(before.Items()), slices.Collect(after.Items()))
 	case bothLists, bothObjects:
@@ -124,72 +157,6 @@ func itemTexts(items []jsontree.Value) map[string]bool {
 		texts[string(item.JSON())] = true
 	}
 	return texts
-}
-
-// Describe lays out all of a definition but its name: each field, and each parameter with its description.
-func Describe(def *catalog.Definition) []Detail {
-	var details []Detail
-	add := func(pointer, text string) {
-		details = append(details, Detail{Place: Place(pointer), Spans: []drift.Span{{Text: text}}})
-	}
-	tree := def.Tree()
-	if def.Kind == catalog.Instructions {
-		add("", tree.Str())
-	} else if description := tree.Get("description"); description.Exists() {
-		add("/description", plain(description))
-	}
-	for m := range tree.Members() {
-		pointer := jsontree.Child("", m.Key)
-		switch {
-		case m.Key == "description", m.Key == "name" && !def.Kind.Single():
-		case m.Key == "inputSchema", m.Key == "outputSchema":
-			describeSchema(pointer, m.Value, true, add)
-		default:
-			add(pointer, plain(m.Value))
-		}
-	}
-	return details
-}
-
-func plain(v jsontree.Value) string {
-	if v.Kind == jsontree.String {
-		return v.Text()
-	}
-	return string(v.JSON())
-}
-
-func describeSchema(pointer string, schema jsontree.Value, isRoot bool, add func(pointer, text string)) {
-	var facts []string
-	for m := range schema.Members() {
-		switch {
-		// These are shown apart, below.
-		case m.Key == "description" && m.Value.Kind == jsontree.String:
-		case m.Key == "properties" && m.Value.Kind == jsontree.Object:
-		case m.Key == "items" && m.Value.Get("properties").Exists():
-		// These go without saying.
-		case isRoot && m.Key == "type" && m.Value.Str() == "object":
-		case m.Key == "$schema" && drift.IsStandardDialect(m.Value):
-		case m.Key == "type":
-			facts = slices.Insert(facts, 0, plain(m.Value))
-		default:
-			facts = append(facts, m.Key+" "+string(m.Value.JSON()))
-		}
-	}
-	text := schema.Get("description").Str()
-	if schema.Kind != jsontree.Object {
-		text = string(schema.JSON())
-	} else if len(facts) > 0 {
-		text = strings.TrimSuffix("("+strings.Join(facts, ", ")+") "+text, " ")
-	}
-	if text != "" || !isRoot {
-		add(pointer, text)
-	}
-	for property := range schema.Get("properties").Members() {
-		describeSchema(jsontree.Child(pointer+"/properties", property.Key), property.Value, false, add)
-	}
-	if items := schema.Get("items"); items.Get("properties").Exists() {
-		describeSchema(pointer+"/items", items, true, add)
-	}
 }
 
 // context is how much unchanged text stays on each side of an edit, in bytes.

@@ -32,6 +32,11 @@ type Finding struct {
 	Fix        string             `json:"fix,omitzero"`
 	// Fingerprint identifies a scan's finding from one run to the next, wherever its line has moved.
 	Fingerprint string `json:"fingerprint,omitzero"`
+	// More counts further findings that this one stands for, and Rest is a digest of them. The message says so too.
+	More int    `json:"more,omitzero"`
+	Rest string `json:"-"`
+	// Unread is set if the finding is that part of a text was not examined.
+	Unread bool `json:"-"`
 }
 
 // Findings is the JSON of a command that reports findings. Embed it to add fields.
@@ -55,18 +60,27 @@ func FromHit(hit inspect.Hit) Finding {
 	f.Severity = hit.Severity
 	f.Confidence = hit.Confidence
 	f.Pointer = hit.Pointer
+	f.Unread = hit.Unread
+	f.standFor(hit.More, hit.Rest)
 	return f
 }
 
 // OnDefinition turns the hits on one definition into findings.
 func OnDefinition(server string, def catalog.Definition, hits []inspect.Hit) []Finding {
-	var findings []Finding
+	findings := slices.Grow([]Finding(nil), len(hits))
+	name := Name(def.Name)
 	for _, hit := range hits {
 		f := FromHit(hit)
-		f.Server, f.Kind, f.Name = server, def.Kind, def.Name
+		f.Server, f.Kind, f.Name = server, def.Kind, name
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// Name shortens a definition's name where it is only referred to, which can be many times over. It is not escaped.
+func Name(name string) string {
+	const longest = 1000
+	return escape.Cut(name, longest)
 }
 
 // SortFindings puts the worst first, and otherwise orders by place.

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -13,18 +14,20 @@ import (
 // section is one server's changes, laid out for any format. Nothing in it is escaped yet.
 type section struct {
 	server string
-	blocks []block
+	blocks []*block
 }
 
-// block is one definition's change, or edits that several definitions share.
+// block is one definition's change, or edits that several definitions share. Its text is laid out only as it is
+// printed.
 type block struct {
 	typ      drift.Type
-	kind     catalog.Kind
-	names    []string
+	change   *Change
+	sharers  []*Change // if there are several, of which change is the first
 	class    drift.Class
-	facts    []string // in our own words
-	details  []Detail
+	edits    []*drift.Edit
 	findings []Finding
+	// sharesEdits is set if the change has further edits, in blocks that it shares.
+	sharesEdits bool
 }
 
 // KindName is a kind as a word in a sentence.
@@ -36,18 +39,35 @@ func KindName(kind catalog.Kind) string {
 }
 
 // heading returns our words, and the name that follows them, if any.
-func (b block) heading() (words, name string) {
+func (b *block) heading() (words, name string) {
+	kind := b.change.Kind
 	switch {
-	case len(b.names) > 1:
-		return fmt.Sprintf("%s %s in the same way", b.typ, Count(len(b.names), KindName(b.kind))), ""
-	case b.kind.Single():
-		return string(b.typ) + " " + KindName(b.kind), ""
+	case len(b.sharers) > 0:
+		return fmt.Sprintf("%s %s in the same way", b.typ, Count(len(b.sharers), KindName(kind))), ""
+	case kind.Single():
+		return string(b.typ) + " " + KindName(kind), ""
 	}
-	return string(b.typ) + " " + KindName(b.kind), b.names[0]
+	return string(b.typ) + " " + KindName(kind), b.change.Name
+}
+
+// names lists the sharers.
+func (b *block) names() string {
+	names := make([]string, len(b.sharers))
+	for i, c := range b.sharers {
+		names[i] = c.Name
+	}
+	return strings.Join(names, ", ")
+}
+
+func (b *block) details() iter.Seq[Detail] {
+	if b.change.Type == drift.Added && b.change.New != nil {
+		return Describe(b.change.New)
+	}
+	return detailsOf(b.edits, b.change.New)
 }
 
 // risk orders blocks for a reader who may stop early: the unread text of an addition ranks just under authority.
-func (b block) risk() int {
+func (b *block) risk() int {
 	switch b.typ {
 	case drift.Added:
 		return 2*int(drift.Authority) - 1
@@ -57,8 +77,16 @@ func (b block) risk() int {
 	return 2 * int(b.class)
 }
 
-func layOut(changes []Change) []section {
-	byServer := map[string][]Change{}
+func pointersTo(changes []Change) []*Change {
+	pointers := make([]*Change, len(changes))
+	for i := range changes {
+		pointers[i] = &changes[i]
+	}
+	return pointers
+}
+
+func layOut(changes []*Change) []section {
+	byServer := map[string][]*Change{}
 	var sections []section
 	for _, c := range changes {
 		if !c.Matters() {
@@ -71,7 +99,7 @@ func layOut(changes []Change) []section {
 	}
 	for i := range sections {
 		blocks := blocksOf(byServer[sections[i].server])
-		slices.SortStableFunc(blocks, func(a, b block) int {
+		slices.SortStableFunc(blocks, func(a, b *block) int {
 			return cmp.Or(cmp.Compare(Worst(b.findings), Worst(a.findings)), cmp.Compare(b.risk(), a.risk()))
 		})
 		sections[i].blocks = blocks
@@ -80,116 +108,93 @@ func layOut(changes []Change) []section {
 }
 
 // blocksOf shows an edit that several definitions share once, and what is left of each change by itself.
-func blocksOf(changes []Change) []block {
-	sharers := sharersOf(changes)
-	var blocks []block
-	for i := range changes {
-		blocks = append(blocks, blocksAt(changes, i, sharers[i])...)
+func blocksOf(changes []*Change) []*block {
+	var blocks []*block
+	for i, groups := range groupsOf(changes) {
+		blocks = append(blocks, blocksAt(changes[i], groups)...)
 	}
 	return blocks
 }
 
-// sharersOf returns, for each material edit of each change, the indexes of all the changes that make that edit.
-func sharersOf(changes []Change) [][][]int {
-	signatures := make([][]string, len(changes))
-	bySignature := map[string][]int{}
-	for i, c := range changes {
-		for _, edit := range c.Material() {
-			signature := string(c.Kind) + edit.Signature()
-			signatures[i] = append(signatures[i], signature)
-			bySignature[signature] = append(bySignature[signature], i)
-		}
-	}
-	sharers := make([][][]int, len(changes))
-	for i := range changes {
-		for _, signature := range signatures[i] {
-			sharers[i] = append(sharers[i], bySignature[signature])
-		}
-	}
-	return sharers
-}
-
-// blocksAt returns the blocks that changes[i] brings: one for each group of sharers that it is the first of,
-// and then one for what is its own, if anything is.
-func blocksAt(changes []Change, i int, sharers [][]int) []block {
-	c := changes[i]
-	edits := c.Material()
-	own := newBlock(c)
-	shared := map[string]*block{} // by the printed indexes of the sharers
-	var order []string
-	for j, edit := range edits {
-		switch members := sharers[j]; {
-		case len(members) == 1:
-			own.add(DetailOf(edit, c.New))
-		case members[0] == i:
-			key := fmt.Sprint(members)
-			if shared[key] == nil {
-				shared[key] = sharedBlock(changes, members)
-				order = append(order, key)
+// blocksAt returns the blocks that a change brings: one for each group that it is the first of, and then one for what
+// is its own, if anything is.
+func blocksAt(c *Change, groups []*group) []*block {
+	own := &block{typ: c.Type, change: c}
+	var blocks []*block
+	shared := map[*group]*block{}
+	for i, g := range groups {
+		switch {
+		case g == nil:
+		case !g.isShared():
+			own.add(&c.Edits[i])
+		case g.first == c:
+			if shared[g] == nil {
+				shared[g] = &block{typ: drift.Changed, change: c, sharers: g.members()}
+				blocks = append(blocks, shared[g])
 			}
-			shared[key].add(DetailOf(edit, c.New))
+			shared[g].add(&c.Edits[i])
+			own.sharesEdits = true
+		default:
+			own.sharesEdits = true
 		}
 	}
 
-	for _, f := range c.Findings {
-		j := slices.IndexFunc(edits, func(e drift.Edit) bool { return strings.HasPrefix(f.Pointer+"/", e.Path+"/") })
-		if j < 0 || len(sharers[j]) == 1 {
-			own.findings = append(own.findings, f)
-			continue
-		}
-		if b := shared[fmt.Sprint(sharers[j])]; b != nil {
-			b.findings = append(b.findings, f)
-		} else if first := changes[sharers[j][0]]; !hasFinding(first, f) {
-			own.findings = append(own.findings, f) // the same words can mean more in another tool
+	own.findings = c.Findings
+	if own.sharesEdits {
+		own.findings = nil
+		for _, f := range c.Findings {
+			switch g := groupAt(f.Pointer, c, groups); {
+			case g == nil || !g.isShared():
+				own.findings = append(own.findings, f)
+			case g.first == c:
+				shared[g].findings = append(shared[g].findings, f)
+			case !hasFinding(g.first, f):
+				own.findings = append(own.findings, f) // the same words can mean more in another tool
+			}
 		}
 	}
 
-	var blocks []block
-	for _, key := range order {
-		blocks = append(blocks, *shared[key])
-	}
-	allShared := len(edits) > 0 && len(own.details) == 0 && len(own.findings) == 0
+	allShared := own.sharesEdits && len(own.edits) == 0 && len(own.findings) == 0
 	if allShared && c.Ambiguity == "" {
 		return blocks
 	}
 	if own.class == drift.Unclassed || c.Ambiguity != "" {
 		own.class = c.Class
 	}
-	own.facts = factsOf(c, len(own.details) < len(edits))
 	return append(blocks, own)
 }
 
-func hasFinding(c Change, f Finding) bool {
+// groupAt returns the group of the edit that a pointer leads into, or nil.
+func groupAt(pointer string, c *Change, groups []*group) *group {
+	for i, g := range groups {
+		rest, found := strings.CutPrefix(pointer, c.Edits[i].Path)
+		if g != nil && found && (rest == "" || rest[0] == '/') {
+			return g
+		}
+	}
+	return nil
+}
+
+func hasFinding(c *Change, f Finding) bool {
 	return slices.ContainsFunc(c.Findings, func(g Finding) bool { return g.Rule == f.Rule && g.Severity >= f.Severity })
 }
 
-func newBlock(c Change) block {
-	b := block{typ: c.Type, kind: c.Kind, names: []string{c.Name}}
-	if c.Type == drift.Added && c.New != nil {
-		b.details = Describe(c.New)
+func (b *block) add(edit *drift.Edit) {
+	b.edits = append(b.edits, edit)
+	b.class = max(b.class, edit.Class)
+}
+
+// facts are in our own words.
+func (b *block) facts() []string {
+	if len(b.sharers) > 0 {
+		return nil
 	}
-	return b
-}
-
-func sharedBlock(changes []Change, members []int) *block {
-	b := &block{typ: drift.Changed, kind: changes[members[0]].Kind}
-	for _, i := range members {
-		b.names = append(b.names, changes[i].Name)
-	}
-	return b
-}
-
-func (b *block) add(detail Detail) {
-	b.details = append(b.details, detail)
-	b.class = max(b.class, detail.Class)
-}
-
-func factsOf(c Change, sharesEdits bool) []string {
+	c := b.change
 	var facts []string
 	if c.Tokens != 0 {
 		facts = append(facts, signedTokens(c.Tokens))
 	}
-	if sharesEdits {
+	if b.sharesEdits {
 		facts = append(facts, "beside edits that it shares")
 	}
 	if c.Ambiguity != "" {
@@ -199,66 +204,4 @@ func factsOf(c Change, sharesEdits bool) []string {
 		facts = append(facts, "text withheld in an agent's shell")
 	}
 	return facts
-}
-
-func signedTokens(n int) string {
-	if n == 1 || n == -1 {
-		return Signed(n) + " token"
-	}
-	return Signed(n) + " tokens"
-}
-
-// Summary is the closing line: what changed, or what was found unchanged.
-func (r *Changes) Summary() string {
-	counts := map[string]int{}
-	material, tokens := 0, 0
-	for _, c := range r.Changes {
-		if c.Type == drift.Changed {
-			counts[c.Class.String()]++
-		} else {
-			counts[string(c.Type)]++
-		}
-		tokens += c.Tokens
-		if c.Matters() {
-			material++
-		}
-	}
-	var parts []string
-	for _, word := range []string{"authority", "added", "breaking", "compatible", "wording", "removed"} {
-		if counts[word] > 0 {
-			parts = append(parts, Number(counts[word])+" "+word)
-		}
-	}
-	var sentences []string
-	switch {
-	case material > 0:
-		sentences = append(sentences,
-			fmt.Sprintf("%s (%s), %s", Count(material, "change"), strings.Join(parts, ", "), signedTokens(tokens)))
-	case len(r.Code) > 0:
-		sentences = append(sentences, "No definition changed")
-	case len(r.Checked) > 0:
-		sentences = append(sentences, fmt.Sprintf("No changes in %s (%s)", Count(len(r.Checked), "server"), r.total()))
-	case len(r.Errors) == 0:
-		sentences = append(sentences, "No changes")
-	}
-	if len(r.Code) > 0 {
-		sentences = append(sentences, "The code of "+Count(len(r.Code), "server")+" changed")
-	}
-	if n := counts["equivalent"]; n > 0 {
-		sentences = append(sentences, Count(n, "definition")+" with equivalent edits only")
-	}
-	if len(r.Errors) > 0 {
-		sentences = append(sentences, "Not everything could be checked: "+Count(len(r.Errors), "error"))
-	}
-	return strings.Join(sentences, ". ") + "."
-}
-
-func (r *Changes) total() Checked {
-	var total Checked
-	for _, c := range r.Checked {
-		total.Tools += c.Tools
-		total.Prompts += c.Prompts
-		total.ResourceTemplates += c.ResourceTemplates
-	}
-	return total
 }

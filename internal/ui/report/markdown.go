@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"slices"
@@ -12,22 +13,21 @@ import (
 
 // WriteMarkdown writes the result as a comment for a pull request.
 func (r *Changes) WriteMarkdown(w io.Writer) error {
-	var out strings.Builder
-	fmt.Fprintf(&out, "## MCP definitions\n\n%s\n", r.Summary())
-	WriteChangesMarkdown(&out, r.Changes)
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "## MCP definitions\n\n%s\n", r.Summary())
+	WriteChangesMarkdown(out, r.Changes)
 	var code []Problem
 	for _, f := range r.Code {
 		code = append(code, Problem{Server: f.Server, Message: f.Message})
 	}
-	WriteProblemsMarkdown(&out, "Changed code", code)
-	WriteProblemsMarkdown(&out, "Not checked", slices.Concat(r.Errors, r.Skipped))
-	_, err := io.WriteString(w, out.String())
-	return err
+	WriteProblemsMarkdown(out, "Changed code", code)
+	WriteProblemsMarkdown(out, "Not checked", slices.Concat(r.Errors, r.Skipped))
+	return out.Flush()
 }
 
 // WriteChangesMarkdown writes a heading and a list for each server.
 func WriteChangesMarkdown(w io.Writer, changes []Change) {
-	for _, s := range layOut(changes) {
+	for _, s := range layOut(pointersTo(changes)) {
 		fmt.Fprintf(w, "\n### %s\n\n", escape.Markdown(s.server))
 		for _, b := range s.blocks {
 			writeMarkdownBlock(w, b)
@@ -35,36 +35,39 @@ func WriteChangesMarkdown(w io.Writer, changes []Change) {
 	}
 }
 
-func writeMarkdownBlock(w io.Writer, b block) {
+func writeMarkdownBlock(w io.Writer, b *block) {
 	heading, name := b.heading()
+	fmt.Fprint(w, "- ", heading)
 	if name != "" {
-		heading += " <b>" + escape.Markdown(name) + "</b>"
+		fmt.Fprint(w, " ")
+		writeElement(w, "b", escape.Markdown, name)
 	}
-	facts := b.facts
+	facts := b.facts()
 	if b.class != drift.Unclassed {
 		facts = slices.Concat([]string{"**" + b.class.String() + "**"}, facts)
 	}
 	if len(facts) > 0 {
-		heading += " (" + strings.Join(facts, ", ") + ")"
+		fmt.Fprintf(w, " (%s)", strings.Join(facts, ", "))
 	}
-	fmt.Fprintln(w, "- "+heading)
-	for _, d := range b.details {
-		fmt.Fprintf(w, "  - <i>%s</i>", escape.Markdown(d.Place))
+	fmt.Fprintln(w)
+	for d := range b.details() {
+		fmt.Fprint(w, "  - ")
+		writeElement(w, "i", escape.Markdown, d.Place)
 		if d.Class != b.class && d.Class != drift.Unclassed {
 			fmt.Fprintf(w, " (%s)", d.Class)
 		}
 		fmt.Fprint(w, ": ")
-		for _, span := range d.Abridged() {
-			fmt.Fprint(w, tagged(span.Op, escape.Markdown(span.Text)))
-		}
+		writeTagged(w, escape.Markdown, d.Abridged())
 		fmt.Fprintln(w)
 	}
 	for _, f := range b.findings {
 		message, evidence := escape.Markdown(f.Message), escape.Markdown(f.Evidence)
 		fmt.Fprintf(w, "  - finding, **%s**: %s (`%s`): <i>%s</i>\n", f.Severity, message, f.Rule, evidence)
 	}
-	if len(b.names) > 1 {
-		fmt.Fprintln(w, "  - in "+escape.Markdown(strings.Join(b.names, ", ")))
+	if len(b.sharers) > 0 {
+		fmt.Fprint(w, "  - in ")
+		writeWhole(w, escape.Markdown, b.names())
+		fmt.Fprintln(w)
 	}
 }
 

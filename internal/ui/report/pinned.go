@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 
@@ -46,11 +47,12 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 // WriteCatalog prints all of a server's definitions, for a person who is about to approve them.
 func WriteCatalog(w io.Writer, style Style, server string, c catalog.Catalog) {
 	cost := Count(tokens.Catalog(c), "token")
-	fmt.Fprintf(w, "%s  (%s, %s)\n", style.Bold(escape.Line(server)), SizeOf(server, c), cost)
+	out := bufio.NewWriter(w)
+	defer out.Flush()
+	fmt.Fprintf(out, "%s  (%s, %s)\n", style.Bold(escape.Line(server)), SizeOf(server, c), cost)
 	for _, def := range c.All() {
-		b := newBlock(Change{Change: drift.Between(server, nil, &def)})
-		b.typ = "new"
-		writeBlock(w, style, b)
+		added := drift.Change{Kind: def.Kind, Name: def.Name, Type: drift.Added, New: &def}
+		writeBlock(out, style, &block{typ: "new", change: &Change{Change: added}})
 	}
-	fmt.Fprintln(w)
+	fmt.Fprintln(out)
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -23,7 +24,7 @@ type (
 			Driver sarifDriver `json:"driver"`
 		} `json:"tool"`
 		Invocations []sarifInvocation `json:"invocations"`
-		Results     []sarifResult     `json:"results"`
+		Results     Lazy[sarifResult] `json:"results"`
 	}
 	sarifDriver struct {
 		Name    string      `json:"name"`
@@ -100,8 +101,12 @@ func (r *Scan) WriteSARIF(w io.Writer, version, dir string) error {
 		index[rule.ID] = i
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRuleOf(rule, worst[rule.ID]))
 	}
-	for _, f := range r.Findings.Findings {
-		run.Results = append(run.Results, sarifResultOf(f, index[f.Rule], dir))
+	run.Results = func(yield func(sarifResult) bool) {
+		for _, f := range r.Findings.Findings {
+			if !yield(sarifResultOf(f, index[f.Rule], dir)) {
+				return
+			}
+		}
 	}
 	run.Invocations = []sarifInvocation{r.sarifInvocation()}
 	return JSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
@@ -168,12 +173,15 @@ func sarifLocationOf(f Finding, dir string) sarifLocation {
 	return l
 }
 
-// sarifMessage escapes what SARIF gives a meaning in plain text: [links](...) and {0} placeholders.
+// sarifLiteral escapes what SARIF gives a meaning in plain text: [links](...) and {0} placeholders.
+var sarifLiteral = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
+})
+
 func sarifMessage(lines ...string) sarifText {
-	literal := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 	for i, line := range lines {
-		lines[i] = literal.Replace(escape.Line(line))
+		lines[i] = sarifLiteral().Replace(escape.Line(line))
 	}
 	return sarifText{strings.Join(lines, "\n")}
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 	"io"
@@ -115,14 +116,15 @@ func (r *Scan) WriteText(w io.Writer, style Style) {
 // A findingGroup is the findings of one server, or else of one file.
 type findingGroup struct {
 	Kind, Title string
-	Findings    []Finding
+	Findings    []*Finding
 }
 
 // groups keeps the order of the findings, so the group with the worst comes first.
 func (r *Scan) groups() []findingGroup {
 	var groups []findingGroup
 	index := map[[2]string]int{}
-	for _, f := range r.Findings.Findings {
+	for i := range r.Findings.Findings {
+		f := &r.Findings.Findings[i]
 		key := [2]string{"Server", f.Server}
 		switch {
 		case f.Server == "" && (f.File == "" || f.Rule == "toxic-flow"):
@@ -144,34 +146,33 @@ func (f Finding) Place() string { return strings.TrimSpace(f.Position() + " " + 
 
 // WriteMarkdown writes the result for a job summary or a pull request.
 func (r *Scan) WriteMarkdown(w io.Writer) error {
-	var out strings.Builder
-	fmt.Fprintf(&out, "## mcptack scan\n\n%s\n", r.Summary())
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, "## mcptack scan\n\n%s\n", r.Summary())
 	for _, g := range r.groups() {
-		fmt.Fprintf(&out, "\n### %s %s\n\n", g.Kind, escape.Markdown(g.Title))
+		fmt.Fprintf(out, "\n### %s %s\n\n", g.Kind, escape.Markdown(g.Title))
 		for _, f := range g.Findings {
 			headline := strings.TrimSpace(f.Name + " " + f.Message)
-			fmt.Fprintf(&out, "- **%s** `%s`: %s\n", f.Severity, f.Rule, escape.Markdown(headline))
+			fmt.Fprintf(out, "- **%s** `%s`: %s\n", f.Severity, f.Rule, escape.Markdown(headline))
 			if f.Place() != "" {
-				fmt.Fprintf(&out, "  - At %s\n", escape.Markdown(f.Place()))
+				fmt.Fprintf(out, "  - At %s\n", escape.Markdown(f.Place()))
 			}
 			for line := range strings.Lines(f.Evidence) {
-				fmt.Fprintf(&out, "  - <code>%s</code>\n", escape.Markdown(strings.TrimSuffix(line, "\n")))
+				fmt.Fprintf(out, "  - <code>%s</code>\n", escape.Markdown(strings.TrimSuffix(line, "\n")))
 			}
-			fmt.Fprintf(&out, "  - Fix: %s\n", escape.Markdown(f.Fix))
+			fmt.Fprintf(out, "  - Fix: %s\n", escape.Markdown(f.Fix))
 		}
 	}
 	if len(r.Servers) > 0 {
-		out.WriteString("\n### Token cost\n\n| Server | Tools | Tokens | Heaviest |\n|---|--:|--:|---|\n")
+		fmt.Fprint(out, "\n### Token cost\n\n| Server | Tools | Tokens | Heaviest |\n|---|--:|--:|---|\n")
 	}
 	for _, c := range r.Servers {
-		fmt.Fprintf(&out, "| %s | %s | %s | %s |\n",
+		fmt.Fprintf(out, "| %s | %s | %s | %s |\n",
 			escape.Markdown(c.Server), Number(c.Tools), Number(c.Tokens), escape.Markdown(c.HeaviestText()))
 	}
-	WriteProblemsMarkdown(&out, "Errors", r.Errors)
-	WriteProblemsMarkdown(&out, "Warnings", r.Warnings)
-	fmt.Fprintf(&out, "\n%s\n", escape.Markdown(r.Gaps()))
-	_, err := io.WriteString(w, out.String())
-	return err
+	WriteProblemsMarkdown(out, "Errors", r.Errors)
+	WriteProblemsMarkdown(out, "Warnings", r.Warnings)
+	fmt.Fprintf(out, "\n%s\n", escape.Markdown(r.Gaps()))
+	return out.Flush()
 }
 
 // WriteRules prints one line for each rule.

@@ -1,27 +1,52 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"strconv"
 
-	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // Style colours text for a terminal. The zero Style leaves it plain.
 type Style struct{ Color bool }
 
-func (s Style) Bold(text string) string   { return s.paint("1", text) }
-func (s Style) Dim(text string) string    { return s.paint("2", text) }
-func (s Style) Red(text string) string    { return s.paint("31", text) }
-func (s Style) Green(text string) string  { return s.paint("32", text) }
-func (s Style) Yellow(text string) string { return s.paint("33", text) }
+// The codes of the styles.
+const (
+	bold   = "1"
+	dim    = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+)
+
+func (s Style) Bold(text string) string   { return s.paint(bold, text) }
+func (s Style) Dim(text string) string    { return s.paint(dim, text) }
+func (s Style) Red(text string) string    { return s.paint(red, text) }
+func (s Style) Green(text string) string  { return s.paint(green, text) }
+func (s Style) Yellow(text string) string { return s.paint(yellow, text) }
 
 func (s Style) paint(code, text string) string {
 	if !s.Color || text == "" {
 		return text
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// paintAround is paint for text that is too long to hold, which write prints.
+func (s Style) paintAround(w io.Writer, code string, write func()) {
+	if s.Color {
+		fmt.Fprint(w, "\x1b[", code, "m")
+		defer fmt.Fprint(w, "\x1b[0m")
+	}
+	write()
+}
+
+// writeWhole prints all of a text, of any length, through one of the functions of package escape.
+func writeWhole(w io.Writer, escaped func(string) string, text string) {
+	for piece := range escape.Pieces(text) {
+		_, _ = io.WriteString(w, escaped(piece)) // as with fmt, whoever flushes w sees the error
+	}
 }
 
 // Count returns "1 tool" or "1,200 tools".
@@ -47,23 +72,4 @@ func Signed(n int) string {
 		return "+" + Number(n)
 	}
 	return Number(n)
-}
-
-// JSON writes a result for programs. Invisible characters are escaped, since people print JSON too.
-func JSON(w io.Writer, result any) error {
-	data, err := jsontree.MarshalIndent(result)
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(escape.JSON(data))
-	return err
-}
-
-// JSONLine is JSON on one line, for a stream of results.
-func JSONLine(w io.Writer, result any) error {
-	data, err := jsontree.Marshal(result)
-	if err == nil {
-		_, err = w.Write(append(escape.JSON(data), '\n'))
-	}
-	return err
 }

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"bufio"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -20,38 +22,54 @@ func (r *Changes) WriteText(w io.Writer, style Style) {
 
 // WriteChanges prints changes by server, the riskiest first, with [-lost-] and {+gained+} words marked.
 func WriteChanges(w io.Writer, style Style, changes []Change) {
-	for _, s := range layOut(changes) {
-		fmt.Fprintln(w, style.Bold(escape.Line(s.server)))
-		for _, b := range s.blocks {
-			writeBlock(w, style, b)
-		}
-		fmt.Fprintln(w)
+	out := bufio.NewWriter(w)
+	defer out.Flush()
+	for _, s := range layOut(pointersTo(changes)) {
+		s.writeText(out, style)
+		fmt.Fprintln(out)
 	}
 }
 
-func writeBlock(w io.Writer, style Style, b block) {
-	heading, name := b.heading()
-	if name != "" {
-		heading += " " + style.Bold(escape.Line(name))
+// WriteServerChanges is WriteChanges for the changes of one server, with no blank line after them.
+func WriteServerChanges(w io.Writer, style Style, changes []*Change) {
+	for _, s := range layOut(changes) {
+		s.writeText(w, style)
 	}
-	facts := b.facts
+}
+
+func (s section) writeText(w io.Writer, style Style) {
+	fmt.Fprintln(w, style.Bold(escape.Line(s.server)))
+	for _, b := range s.blocks {
+		writeBlock(w, style, b)
+	}
+}
+
+func writeBlock(w io.Writer, style Style, b *block) {
+	heading, name := b.heading()
+	fmt.Fprint(w, "  ", heading)
+	if name != "" {
+		fmt.Fprint(w, " ")
+		style.paintAround(w, bold, func() { writeWhole(w, escape.Line, name) })
+	}
+	facts := b.facts()
 	if b.class != drift.Unclassed {
 		facts = slices.Concat([]string{style.Class(b.class)}, facts)
 	}
 	if len(facts) > 0 {
-		heading += "  (" + strings.Join(facts, ", ") + ")"
+		fmt.Fprintf(w, "  (%s)", strings.Join(facts, ", "))
 	}
-	fmt.Fprintln(w, "  "+heading)
-	details := slices.Clone(b.details)
-	for i := range details {
-		if details[i].Class == b.class {
-			details[i].Class = drift.Unclassed // the heading has said it
+	fmt.Fprintln(w)
+	for d := range b.details() {
+		if d.Class == b.class {
+			d.Class = drift.Unclassed // the heading has said it
 		}
+		writeDetail(w, style, "    ", d)
 	}
-	WriteDetails(w, style, "    ", details)
 	WriteFindingNotes(w, style, "    ", b.findings)
-	if len(b.names) > 1 {
-		fmt.Fprintf(w, "    %s %s\n", style.Dim("in"), escape.Line(strings.Join(b.names, ", ")))
+	if len(b.sharers) > 0 {
+		fmt.Fprintf(w, "    %s ", style.Dim("in"))
+		writeWhole(w, escape.Line, b.names())
+		fmt.Fprintln(w)
 	}
 }
 
@@ -64,31 +82,59 @@ func (s Style) Class(class drift.Class) string {
 }
 
 // WriteDetails prints each detail on a line of its own.
-func WriteDetails(w io.Writer, style Style, indent string, details []Detail) {
-	for _, d := range details {
-		label := escape.Line(d.Place)
-		if d.Class != drift.Unclassed {
-			label += " (" + d.Class.String() + ")"
-		}
-		var text strings.Builder
-		for _, span := range d.Abridged() {
-			text.WriteString(style.span(span, indent+"  │ "))
-		}
-		fmt.Fprintf(w, "%s%s %s\n", indent, style.Dim(label+":"), strings.ReplaceAll(text.String(), "##[", `##\[`))
+func WriteDetails(w io.Writer, style Style, indent string, details iter.Seq[Detail]) {
+	out := bufio.NewWriter(w)
+	defer out.Flush()
+	for d := range details {
+		writeDetail(out, style, indent, d)
 	}
 }
 
-func (s Style) span(span drift.Span, continuation string) string {
-	text := escape.Block(span.Text, continuation)
-	// Text must not be able to close our marks, or open its own, and so pass for unchanged or lost.
-	for _, mark := range [...]string{"[-", "-]", "{+", "+}"} {
-		text = strings.ReplaceAll(text, mark, mark[:1]+`\`+mark[1:])
+func writeDetail(w io.Writer, style Style, indent string, d Detail) {
+	fmt.Fprint(w, indent)
+	style.paintAround(w, dim, func() {
+		writeWhole(w, escape.Line, d.Place)
+		if d.Class != drift.Unclassed {
+			fmt.Fprintf(w, " (%s)", d.Class)
+		}
+		fmt.Fprint(w, ":")
+	})
+	fmt.Fprint(w, " ")
+	var last drift.Span
+	for _, span := range d.Abridged() {
+		// Our own mark must not complete a CI command.
+		beginsCommand := strings.HasSuffix(last.Text, "##") || strings.HasSuffix(last.Text, "##vso")
+		if beginsCommand && last.Op == drift.Kept && span.Op == drift.Lost && !style.Color {
+			fmt.Fprint(w, `\`)
+		}
+		writeSpan(w, style, span, indent+"  │ ")
+		last = span
+	}
+	fmt.Fprintln(w)
+}
+
+func writeSpan(w io.Writer, style Style, span drift.Span, continuation string) {
+	escaped := func(text string) string {
+		text = escape.Block(text, continuation)
+		// Text must not be able to close our marks, or open its own, and so pass for unchanged or lost.
+		for _, mark := range [...]string{"[-", "-]", "{+", "+}"} {
+			text = strings.ReplaceAll(text, mark, mark[:1]+`\`+mark[1:])
+		}
+		return text
+	}
+	marked := func(color, opening, closing string) {
+		style.paintAround(w, color, func() {
+			fmt.Fprint(w, opening)
+			writeWhole(w, escaped, span.Text)
+			fmt.Fprint(w, closing)
+		})
 	}
 	switch span.Op {
 	case drift.Lost:
-		return s.Red("[-" + text + "-]")
+		marked(red, "[-", "-]")
 	case drift.Gained:
-		return s.Green("{+" + text + "+}")
+		marked(green, "{+", "+}")
+	default:
+		writeWhole(w, escaped, span.Text)
 	}
-	return text
 }

@@ -24,13 +24,11 @@ type failure struct {
 }
 
 func reply(w http.ResponseWriter, status int, body any) {
-	data, err := jsontree.Marshal(body)
-	if err != nil {
-		status, data = http.StatusInternalServerError, []byte(`{"error":"the answer could not be written"}`)
-	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_, _ = w.Write(data)
+	if err := report.JSONLine(w, body); err != nil {
+		panic(http.ErrAbortHandler) // so that the browser cannot take half an answer for all of it
+	}
 }
 
 func readJSON(r *http.Request, into any) error {
@@ -104,9 +102,9 @@ func (p *Page) stamp(*http.Request) (any, error) { return stampOf(p.load().Open(
 
 type reviewView struct {
 	stampView `json:",inline"`
-	Cards     []cardView          `json:"cards"`
-	Locks     map[string]lockView `json:"locks"`
-	Problems  []string            `json:"problems"`
+	Cards     report.Lazy[cardView] `json:"cards"`
+	Locks     map[string]lockView   `json:"locks"`
+	Problems  []string              `json:"problems"`
 }
 
 type lockView struct {
@@ -123,8 +121,16 @@ func (p *Page) review(*http.Request) (any, error) {
 		Locks:     map[string]lockView{},
 		Problems:  problemViews(snapshot.Problems),
 	}
-	for _, card := range review.Cards(items) {
-		view.Cards = append(view.Cards, cardViewOf(card, p.Me))
+	cards := review.Cards(items)
+	view.Cards = func(yield func(cardView) bool) {
+		var screen screen
+		for _, card := range cards {
+			if !yield(cardViewOf(card, p.Me, &screen)) {
+				return
+			}
+		}
+	}
+	for _, card := range cards {
 		if id := card.Items[0].Lock; view.Locks[id].Title == "" {
 			view.Locks[id] = p.lockViewOf(id)
 		}

@@ -114,16 +114,17 @@ func (p *Page) history(r *http.Request) (any, error) {
 		Kind:   report.KindName(of.Kind),
 		Calls:  history.Calls,
 	}
+	var screen screen
 	if history.Pin != nil {
 		for _, variant := range history.Pin.Variants {
-			view.Approved = append(view.Approved, rowViews(report.Describe(&variant)))
+			view.Approved = append(view.Approved, screen.rows(report.Describe(&variant)))
 		}
 	}
 	for _, moment := range slices.Backward(history.Moments) {
 		line := lineViewOf(moment.LogLine)
 		line.Ref = nil // it would link to this very history
 		if moment.Change != nil {
-			line.Rows = rowViews(review.Details(*moment.Change))
+			line.Rows = screen.rows(review.Details(*moment.Change))
 			line.Added = moment.Change.Type == drift.Added
 		}
 		view.Lines = append(view.Lines, line)

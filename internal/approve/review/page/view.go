@@ -4,12 +4,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
-	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/store/signing"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -27,21 +25,21 @@ type ref struct {
 }
 
 type cardView struct {
-	Lock     string          `json:"lock"`
-	Server   string          `json:"server"`
-	Title    string          `json:"title"`
-	Kind     string          `json:"kind"`
-	Change   drift.Type      `json:"change"`
-	Class    drift.Class     `json:"class,omitzero"`
-	Standing review.Standing `json:"standing"`
-	Tokens   int             `json:"tokens"`
-	Hidden   bool            `json:"hidden"`
-	Gist     []spanView      `json:"gist"`
-	Story    string          `json:"story"`
-	Effect   string          `json:"effect"`
-	Advice   string          `json:"advice"`
-	Findings []findingView   `json:"findings"`
-	Members  []memberView    `json:"members"`
+	Lock     string                  `json:"lock"`
+	Server   string                  `json:"server"`
+	Title    string                  `json:"title"`
+	Kind     string                  `json:"kind"`
+	Change   drift.Type              `json:"change"`
+	Class    drift.Class             `json:"class,omitzero"`
+	Standing review.Standing         `json:"standing"`
+	Tokens   int                     `json:"tokens"`
+	Hidden   bool                    `json:"hidden"`
+	Gist     []spanView              `json:"gist"`
+	Story    string                  `json:"story"`
+	Effect   string                  `json:"effect"`
+	Advice   string                  `json:"advice"`
+	Findings []findingView           `json:"findings"`
+	Members  report.Lazy[memberView] `json:"members"`
 }
 
 type memberView struct {
@@ -63,21 +61,6 @@ type findingView struct {
 	Evidence string           `json:"evidence"`
 }
 
-type rowView struct {
-	Place string      `json:"place"`
-	Class drift.Class `json:"class,omitzero"`
-	Spans []spanView  `json:"spans"`
-	// Brief is Spans with long unchanged stretches left out, if there are any.
-	Brief []spanView `json:"brief,omitempty"`
-}
-
-type spanView struct {
-	Op   string `json:"op"`
-	Text string `json:"text"`
-	// Mark is "hidden" for characters that are spelled out, and "break" for line ends.
-	Mark string `json:"mark,omitzero"`
-}
-
 type lineView struct {
 	Time     time.Time `json:"time"`
 	Tone     string    `json:"tone"`
@@ -87,7 +70,7 @@ type lineView struct {
 	Rows     []rowView `json:"rows,omitempty"`
 }
 
-func cardViewOf(card *review.Card, me string) cardView {
+func cardViewOf(card *review.Card, me string, screen *screen) cardView {
 	first := card.Items[0]
 	view := cardView{
 		Lock:     first.Lock,
@@ -99,37 +82,40 @@ func cardViewOf(card *review.Card, me string) cardView {
 		Standing: first.Standing,
 		Tokens:   card.Tokens(),
 		Hidden:   card.Hidden,
-		Gist:     gistOf(review.Details(first.Change)),
+		Gist:     gistOf(first.Change),
 		Story:    escape.Line(card.Story(me)),
 		Effect:   card.Effect(),
 		Advice:   escape.Line(card.Advice()),
 	}
-	if first.Type == drift.Added && first.New.Description() != "" {
-		view.Gist = gistOf(review.Details(first.Change)[:1])
-	}
+	listed := map[findingView]bool{}
 	for _, f := range card.Findings {
 		finding := findingView{f.Severity, f.Rule, escape.Line(f.Message), escape.Line(f.Evidence)}
-		if !slices.Contains(view.Findings, finding) {
+		if !listed[finding] {
+			listed[finding] = true
 			view.Findings = append(view.Findings, finding)
 		}
 	}
-	for _, item := range card.Items {
-		view.Members = append(view.Members, memberViewOf(item))
+	view.Members = func(yield func(memberView) bool) {
+		for _, item := range card.Items {
+			if !yield(memberViewOf(item, screen)) {
+				return
+			}
+		}
 	}
 	return view
 }
 
-func memberViewOf(item *review.Item) memberView {
+func memberViewOf(item *review.Item, screen *screen) memberView {
 	view := memberView{
 		Ref:        ref{item.Lock, item.Server, item.Kind, item.Name},
 		Name:       escape.Line(item.Name),
 		Basis:      item.Basis,
-		Rows:       rowViews(review.Details(item.Change)),
+		Rows:       screen.rows(review.Details(item.Change)),
 		Equivalent: len(item.Edits) - len(item.Material()),
 		Closed:     map[review.Choice]string{},
 	}
 	if item.Type == drift.Changed {
-		view.Whole = rowViews(report.Describe(item.New))
+		view.Whole = screen.rows(report.Describe(item.New))
 	}
 	for _, choice := range review.Choices {
 		view.Closed[choice] = item.WhyNot(choice)
@@ -138,77 +124,27 @@ func memberViewOf(item *review.Item) memberView {
 }
 
 // gistOf is a few words for the queue: the longest run that was gained, or else lost.
-func gistOf(details []report.Detail) []spanView {
+func gistOf(change drift.Change) []spanView {
 	const shown = 120
 	var best drift.Span
 	var place string
-	for _, detail := range details {
+	isDescribed := change.Type == drift.Added && change.New.Description() != ""
+	for detail := range review.Details(change) {
 		for _, span := range detail.Spans {
 			if span.Op > best.Op || span.Op == best.Op && len(span.Text) > len(best.Text) {
 				best, place = span, detail.Place
 			}
 		}
+		if isDescribed {
+			break // its description comes first
+		}
 	}
 	start := strings.ToValidUTF8(best.Text[:min(len(best.Text), shown)], "")
 	gist := []spanView{{Op: opName(best.Op), Text: escape.Line(start)}}
 	if place != "description" && place != "text" && place != "" {
-		gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: escape.Line(place) + ": "})
+		gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: escape.Line(report.Name(place)) + ": "})
 	}
 	return gist
-}
-
-func rowViews(details []report.Detail) []rowView {
-	const long = 700 // bytes of unchanged text that fit on a screen beside the rest
-	isLongAndKept := func(s drift.Span) bool { return s.Op == drift.Kept && len(s.Text) > long }
-	var rows []rowView
-	for _, detail := range details {
-		row := rowView{Place: escape.Line(detail.Place), Class: detail.Class, Spans: spanViews(detail.Spans)}
-		if len(detail.Spans) > 1 && slices.ContainsFunc(detail.Spans, isLongAndKept) {
-			row.Brief = spanViews(detail.Abridged())
-		}
-		rows = append(rows, row)
-	}
-	return rows
-}
-
-func opName(op drift.Op) string {
-	return [...]string{drift.Kept: "kept", drift.Lost: "lost", drift.Gained: "gained"}[op]
-}
-
-// spanViews cuts text into runs of one sort.
-// A run of blank lines takes up one line, so that it cannot push text out of sight.
-func spanViews(spans []drift.Span) []spanView {
-	var views []spanView
-	for _, span := range spans {
-		for text := span.Text; text != ""; {
-			mark, length := firstRun(text)
-			view := spanView{opName(span.Op), escape.Visible(text[:length]), mark}
-			if mark == "break" {
-				view.Text = strings.Repeat("↵", strings.Count(view.Text, "\n"))
-			}
-			views = append(views, view)
-			text = text[length:]
-		}
-	}
-	return views
-}
-
-func firstRun(text string) (mark string, length int) {
-	if text[0] == '\n' {
-		blank := text[:len(text)-len(strings.TrimLeft(text, "\n \t"))]
-		return "break", strings.LastIndexByte(blank, '\n') + 1
-	}
-	for length < len(text) && text[length] != '\n' {
-		r, size := jsontree.DecodeRune(text[length:])
-		hidden := escape.IsInvisible(r) || r == utf8.RuneError && size == 1
-		if hidden && length == 0 {
-			mark = "hidden"
-		} else if hidden != (mark == "hidden") {
-			break
-		}
-		length += size
-	}
-	return mark, length
 }
 
 func lineViewOf(line review.LogLine) lineView {

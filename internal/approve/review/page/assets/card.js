@@ -69,6 +69,7 @@ export function cardView(card, { left, onChange, extra }) {
       el("p.story", card.story, " ", card.effect)),
     card.findings.map(finding),
     card.advice && callout("info", card.advice),
+    several && card.members.some((member) => member.rows.at(-1)?.missing) && callout("bad", "Some of these are too long for the page. Read them with mcptack decide --terminal."),
     body,
     several && members(card, left, onChange, preview));
 }

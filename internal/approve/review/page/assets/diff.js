@@ -1,4 +1,4 @@
-import { el, fill, tag } from "./dom.js";
+import { callout, el, fill, tag } from "./dom.js";
 
 const classes = {
   wording: ["warn", "Text changed."],
@@ -35,13 +35,17 @@ function sideBySide(row) {
   return draw(Boolean(row.brief));
 }
 
+/** Draws the rows that have text. A notice of what was left out goes above them, where it cannot be missed. */
+const withNotice = (rows, draw) => [rows.filter((row) => row.missing).map((row) => callout("bad", { role: "alert" }, row.missing)), draw(rows.filter((row) => !row.missing))];
+
 /** The approved text and the new one beside each other, place by place. */
 export function diff(rows, [before, after] = ["Approved", "Now"]) {
-  return el(".diff", el(".row.heads", el("span", before), el("span", after)), rows.map(sideBySide));
+  return withNotice(rows, (shown) => el(".diff", el(".row.heads", el("span", before), el("span", after)), shown.map(sideBySide)));
 }
 
 /** One definition, place by place. */
 export function whole(rows, heading, tone = "plain") {
-  const lines = rows.map((row) => el(".line", el(".place", row.place), el(".side", spans(row.spans.map((span) => ({ ...span, op: "kept" }))))));
-  return el(`.diff.whole.${tone}`, heading && el(".heads", heading), lines.length ? lines : el(".side.none", "It has a name and nothing else."));
+  const line = (row) => el(".line", el(".place", row.place), el(".side", spans(row.spans.map((span) => ({ ...span, op: "kept" })))));
+  return withNotice(rows, (shown) =>
+    el(`.diff.whole.${tone}`, heading && el(".heads", heading), rows.length ? shown.map(line) : el(".side.none", "It has a name and nothing else.")));
 }

@@ -1,0 +1,49 @@
+package report
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// mostFindings is how many findings on text a report lists in full. A finding is far larger than the words that can
+// cause it.
+const mostFindings = 5000
+
+// A Quota keeps a flood of findings from filling the memory. The zero Quota is ready for use, for one report.
+type Quota struct{ used int }
+
+// Trim takes the findings on one definition or file, worst first. Once the quota is used up, it lets the worst stand
+// for the others, so that nothing which has a finding looks clean or less dangerous.
+func (q *Quota) Trim(findings []Finding) []Finding {
+	q.used += len(findings)
+	if q.used <= mostFindings || len(findings) < 2 {
+		return findings
+	}
+	worst := findings[0]
+	more, rest := 0, sha256.New()
+	for _, f := range findings[1:] {
+		more += 1 + f.More
+		fmt.Fprintf(rest, "%q", []string{f.Rule, f.Severity.String(), f.Pointer, f.Evidence, f.Rest})
+	}
+	worst.standFor(more, hex.EncodeToString(rest.Sum([]byte(worst.Rest))))
+	worst.Unread = slices.ContainsFunc(findings, func(f Finding) bool { return f.Unread })
+	return []Finding{worst}
+}
+
+// standFor adds to the findings that f stands for.
+func (f *Finding) standFor(more int, rest string) {
+	f.Message = strings.TrimSuffix(f.Message, moreNote(f.More))
+	f.More += more
+	f.Message += moreNote(f.More)
+	f.Rest = rest
+}
+
+func moreNote(more int) string {
+	if more == 0 {
+		return ""
+	}
+	return " (and " + Count(more, "more finding") + " here, not listed)"
+}
