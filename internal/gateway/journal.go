@@ -9,14 +9,11 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/gateway/state"
+	"github.com/mcptack/mcptack/internal/store"
 )
 
-const (
-	// retryInterval is how soon a failed write is tried again, and how often an idle journal lets the state catch up.
-	retryInterval = 200 * time.Millisecond
-	// maxQueued bounds what servers can make us keep while the log is stuck. Calls are turned away before that.
-	maxQueued = 100_000
-)
+// retryInterval is how soon a failed write is tried again, and how often an idle journal lets the state catch up.
+const retryInterval = 200 * time.Millisecond
 
 // journal stores records in order, as many to a write as arrived during the last one.
 type journal struct {
@@ -27,15 +24,15 @@ type journal struct {
 	closed        chan error
 	failing       atomic.Pointer[error]
 
-	mu   sync.Mutex
-	next *batch
+	mu      sync.Mutex
+	backlog store.Backlog
+	next    *batch
 }
 
-// batch is the records of one write.
+// batch stands for the calls of one write.
 type batch struct {
-	number  int64
-	records []state.Record
-	saved   chan struct{} // closed when they are stored
+	number int64
+	saved  chan struct{} // closed when they are stored
 }
 
 func startJournal(live state.Live, log *slog.Logger) *journal {
@@ -45,19 +42,18 @@ func startJournal(live state.Live, log *slog.Logger) *journal {
 		wake:    make(chan struct{}, 1),
 		closing: make(chan struct{}),
 		closed:  make(chan error),
+		backlog: store.Backlog{Pins: live.Pins, KeepCalls: true},
 		next:    &batch{saved: make(chan struct{})},
 	}
 	go func() { j.closed <- j.run() }()
 	return j
 }
 
-// add never blocks. It returns the batch that the record is saved with.
+// add never blocks. It returns the batch that a call is saved with.
 func (j *journal) add(record state.Record) *batch {
 	j.mu.Lock()
 	b := j.next
-	if len(b.records) < maxQueued || record.Entry.Event.IsCall() {
-		b.records = append(b.records, record)
-	}
+	j.backlog.Add(record)
 	j.mu.Unlock()
 	select {
 	case j.wake <- struct{}{}:
@@ -76,7 +72,6 @@ func (j *journal) failure() error {
 func (j *journal) run() error {
 	ticker := time.NewTicker(retryInterval)
 	defer ticker.Stop()
-	var spare []state.Record
 	for last := false; !last; {
 		select {
 		case <-j.wake:
@@ -87,16 +82,16 @@ func (j *journal) run() error {
 		}
 		j.mu.Lock()
 		b := j.next
-		j.next = &batch{number: b.number + 1, records: spare, saved: make(chan struct{})}
-		records := b.records
-		b.records = nil
+		j.next = &batch{number: b.number + 1, saved: make(chan struct{})}
+		records, isHeldBack := j.backlog.Take()
+		if isHeldBack && last {
+			records = append(records, j.backlog.TakeAll()...)
+		}
 		j.mu.Unlock()
 		if err := j.save(records); err != nil {
 			return err
 		}
 		close(b.saved)
-		clear(records)
-		spare = records[:0]
 	}
 	return nil
 }
@@ -104,8 +99,8 @@ func (j *journal) run() error {
 // save keeps trying, until the gateway ends.
 func (j *journal) save(records []state.Record) error {
 	for last := false; ; {
-		saved, err := j.state.Save(records)
-		records = records[saved:]
+		var err error
+		records, err = j.state.Save(records)
 		wasFailing := j.failure() != nil
 		switch {
 		case err == nil:

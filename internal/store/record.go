@@ -1,44 +1,27 @@
 package store
 
 import (
-	"errors"
-	"fmt"
-	"maps"
 	"os"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
-// Record saves the parts of a catalog that a viewer has just seen, beside the other parts that it saw before.
-// What is new about them against the pins goes to the log, once, and is returned. SeenAt is set here.
-func (h Home) Record(seen Sighting, pins *lock.Server) (news []Entry, err error) {
-	return h.RecordFor("", seen, pins)
-}
+// How what is seen gets into the record:
+//
+//   - A Backlog holds the Records of a guard or a gateway until they can be stored, within bounds.
+//   - A Draft works out what they mean for the log and the sightings, within the server's Budget. It does no I/O.
+//   - A Scribe stores that in the home folder. A gateway with a database has its own way to do so.
 
-// RecordFor is Record for a gateway, which names the caller whom it was serving.
-func (h Home) RecordFor(caller string, seen Sighting, pins *lock.Server) (news []Entry, err error) {
-	err = Exclusively(h.sightingsDir(seen.Lock, seen.Server), func() error {
-		before, err := readSighting(h.sightingPath(seen))
-		if errors.Is(err, errNewerSighting) {
-			return err
-		}
-		merged, changes := before.Merge(seen, pins)
-		var problems []error
-		for _, change := range changes {
-			change.Entry.Caller = caller
-			news = append(news, change.Entry)
-			problems = append(problems, h.KeepText(change.Old), h.KeepText(change.New))
-		}
-		// The log first: after a crash between the two, a change is told twice rather than never.
-		return errors.Join(append(problems, h.AppendLog(news...), h.writeSighting(merged))...)
-	})
-	if err != nil {
-		err = fmt.Errorf("cannot record what %s lists: %w", seen.Server, err)
-	}
-	return news, err
+// Record is a log entry or, if Seen is set, what the entry's viewer saw of its server at the entry's time.
+type Record struct {
+	Entry Entry
+	Seen  catalog.Catalog
+	// Dropped counts the records of the same sort that a Backlog had no room for, beside this one.
+	Dropped int
+
+	isTold bool // it is a list whose news was stored by an earlier write
 }
 
 // News is a log entry about a change, with the texts that it refers to. Either may be nil.
@@ -47,82 +30,20 @@ type News struct {
 	Old, New *catalog.Definition
 }
 
-// Merge returns the sighting that follows s, which may be zero, once its viewer has seen more, and what is
-// new in it. It is all that Record decides, for stores that keep sightings elsewhere.
-func (s Sighting) Merge(seen Sighting, pins *lock.Server) (Sighting, []News) {
-	merged := newSighting(seen.Lock, seen.Server, seen.Viewer)
-	maps.Copy(merged.Catalog, s.Catalog)
-	maps.Copy(merged.SeenAt, s.SeenAt)
-	maps.Copy(merged.Approved, s.Approved)
-	var news []News
-	tell := func(event Event, c drift.Change) { news = append(news, seen.news(event, c)) }
-	// takenBack is the change that the viewer no longer sees, if it was one when the viewer saw it.
-	takenBack := func(was *catalog.Definition) *drift.Change {
-		if was == nil || s.Approved[was.Digest] {
-			return nil
-		}
-		return unapproved(pins, seen.Server, was)
+// Record saves the parts of a catalog that a viewer has just seen, beside the other parts that it saw before.
+// What is new about them against the pins goes to the log, once. SeenAt is set here.
+func (h Home) Record(seen Sighting, pins *lock.Server) (logged []Entry, err error) {
+	scribe := Scribe{Home: h, Lock: seen.Lock, Patience: mutexPatience}
+	entry := Entry{Time: time.Now(), Server: seen.Server, Viewer: seen.Viewer}
+	record := Record{Entry: entry, Seen: seen.Catalog}
+	if record.Seen == nil {
+		record.Seen = catalog.Catalog{}
 	}
-	for _, kind := range catalog.Kinds {
-		if !seen.Catalog.Has(kind) {
-			continue
-		}
-		merged.Catalog[kind] = seen.Catalog[kind]
-		merged.SeenAt[kind] = time.Now()
-		for i := range seen.Catalog[kind] {
-			def := &seen.Catalog[kind][i]
-			was := s.Catalog.Find(kind, def.Name)
-			change := unapproved(pins, seen.Server, def)
-			merged.Approved[def.Digest] = change == nil
-			if change != nil {
-				toldBefore := was != nil && was.Digest == def.Digest && !s.Approved[def.Digest]
-				if !toldBefore {
-					tell(Event(change.Type), *change)
-				}
-			} else if back := takenBack(was); back != nil {
-				tell(EventReverted, *back)
-			}
-		}
-		for i, was := range s.Catalog[kind] {
-			if seen.Catalog.Find(kind, was.Name) != nil {
-				continue
-			}
-			if pin := pins.Pin(kind, was.Name); pin != nil {
-				tell(EventRemoved, drift.Between(seen.Server, pin.Approved(), nil))
-			} else if back := takenBack(&s.Catalog[kind][i]); back != nil {
-				tell(EventReverted, *back)
-			}
-		}
+	w := scribe.write(seen.Server, pins, []Record{record})
+	for _, line := range w.lines[:w.logged] {
+		logged = append(logged, line.Entry)
 	}
-	return merged, news
-}
-
-// news describes a change that the sighting's viewer saw.
-func (s Sighting) news(event Event, c drift.Change) News {
-	entry := Entry{
-		Event:  event,
-		Lock:   s.Lock,
-		Server: s.Server,
-		Kind:   c.Kind,
-		Name:   c.Name,
-		Viewer: s.Viewer,
-		Class:  c.Class,
-	}
-	if c.New != nil {
-		entry.Digest = c.New.Digest
-	}
-	if c.Old != nil {
-		entry.Pin = c.Old.Digest
-	}
-	return News{entry, c.Old, c.New}
-}
-
-// unapproved returns how a definition differs from its pin, or nil if it is pinned or equivalent.
-func unapproved(pins *lock.Server, server string, def *catalog.Definition) *drift.Change {
-	if change := pins.Change(server, def); change != nil && change.Matters() {
-		return change
-	}
-	return nil
+	return logged, w.err()
 }
 
 // MarkApproved brings Approved up to date with pins that have just changed, and reports whether it had to.
@@ -139,11 +60,12 @@ func (s Sighting) MarkApproved(pins *lock.Server) (marked bool) {
 // markApproved does its best. At worst, an old sighting is later shown for review.
 func (h Home) markApproved(lockID string, l *lock.Lock) {
 	for server, pins := range l.Servers {
-		if _, err := os.Stat(h.sightingsDir(lockID, server)); err != nil {
+		dir := h.sightingsDir(lockID, server)
+		if _, err := os.Stat(dir); err != nil {
 			continue
 		}
-		_ = Exclusively(h.sightingsDir(lockID, server), func() error {
-			sightings, _ := h.Sightings(lockID, server)
+		_ = Exclusively(dir, func() error {
+			sightings, _ := readSightings(dir)
 			for _, sighting := range sightings {
 				if sighting.MarkApproved(pins) {
 					_ = h.writeSighting(sighting)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +31,17 @@ type Sighting struct {
 	// Approved marks the definitions that were approved when they were last seen, or have been since. When the
 	// lock moves on from one of them, the sighting is out of date: it does not show the server changing back.
 	Approved map[catalog.Digest]bool
+	// Undated marks the parts that were dated in the future. Their SeenAt only keeps their order among themselves.
+	Undated map[catalog.Kind]bool
+
+	// against holds, for each definition that is not approved, the versions that were when it was first seen.
+	against map[catalog.Digest][]catalog.Digest
+	// nextEntry is the number of the first entry of the log that a part doesn't reflect, or 0 if that is not known.
+	nextEntry map[catalog.Kind]int64
+	// unlogged is the entries that the log could not take when the sighting was saved.
+	unlogged []Entry
+	// ahead is the entries about later lists than the sighting holds. It is not saved.
+	ahead []Entry
 }
 
 // LockID names a lock in sightings and the log: "" for the personal lock, else its real path.
@@ -54,11 +66,13 @@ func (h Home) LockPath(id string) string {
 // A sighting is evidence, and approves nothing for the guard, which sees the live list. The hook has only this
 // evidence, so whoever can write to the home folder can hide a change from it, as by deleting the file.
 type sightingHeader struct {
-	Version int            `json:"version"`
-	Lock    string         `json:"lock,omitzero"`
-	Server  string         `json:"server"`
-	Viewer  string         `json:"viewer"`
-	Parts   []sightingPart `json:"parts"`
+	Version   int                    `json:"version"`
+	Lock      string                 `json:"lock,omitzero"`
+	Server    string                 `json:"server"`
+	Viewer    string                 `json:"viewer"`
+	Parts     []sightingPart         `json:"parts"`
+	NextEntry map[catalog.Kind]int64 `json:"nextEntry,omitempty"`
+	Unlogged  []Entry                `json:"unlogged,omitzero"`
 }
 
 type sightingPart struct {
@@ -68,10 +82,11 @@ type sightingPart struct {
 }
 
 type sightingEntry struct {
-	Name      string         `json:"name"`
-	Digest    catalog.Digest `json:"digest"`
-	Ambiguity string         `json:"ambiguous,omitzero"`
-	Approved  bool           `json:"approved,omitzero"`
+	Name      string           `json:"name"`
+	Digest    catalog.Digest   `json:"digest"`
+	Ambiguity string           `json:"ambiguous,omitzero"`
+	Approved  bool             `json:"approved,omitzero"`
+	Against   []catalog.Digest `json:"against,omitzero"`
 }
 
 // definition joins an entry to its line, which is canonical JSON. The digest is worked out from that text,
@@ -98,11 +113,15 @@ func (h Home) sightingPath(s Sighting) string {
 
 // Sightings returns every viewer's sighting of one server. On an error it still returns those that it could read.
 func (h Home) Sightings(lockID, server string) ([]Sighting, error) {
-	return readSightings(h.sightingsDir(lockID, server))
+	sightings, err := readSightings(h.sightingsDir(lockID, server))
+	return Redate(sightings), err
 }
 
 // AllSightings is Sightings for every lock and server.
-func (h Home) AllSightings() ([]Sighting, error) { return readSightings(h.Path("sightings")) }
+func (h Home) AllSightings() ([]Sighting, error) {
+	sightings, err := readSightings(h.Path("sightings"))
+	return Redate(sightings), err
+}
 
 func readSightings(dir string) ([]Sighting, error) {
 	var sightings []Sighting
@@ -135,39 +154,56 @@ func readSighting(path string) (Sighting, error) {
 
 func newSighting(lockID, server, viewer string) Sighting {
 	return Sighting{
-		Lock:     lockID,
-		Server:   server,
-		Viewer:   viewer,
-		Catalog:  catalog.Catalog{},
-		SeenAt:   map[catalog.Kind]time.Time{},
-		Approved: map[catalog.Digest]bool{},
+		Lock:      lockID,
+		Server:    server,
+		Viewer:    viewer,
+		Catalog:   catalog.Catalog{},
+		SeenAt:    map[catalog.Kind]time.Time{},
+		Approved:  map[catalog.Digest]bool{},
+		Undated:   map[catalog.Kind]bool{},
+		against:   map[catalog.Digest][]catalog.Digest{},
+		nextEntry: map[catalog.Kind]int64{},
 	}
+}
+
+func damagedSighting(path string) error {
+	return fmt.Errorf("the sighting %s is damaged; delete it, and it is recorded again", path)
+}
+
+func parseSightingHeader(path string, line []byte) (header sightingHeader, err error) {
+	err = jsontree.Unmarshal(line, &header)
+	if header.Version > SightingVersion {
+		return header, fmt.Errorf("cannot read the sighting %s: %w", path, errNewerSighting)
+	}
+	if err != nil || header.Version < 1 {
+		return header, damagedSighting(path)
+	}
+	return header, nil
 }
 
 // ParseSighting reads what Marshal wrote. Path is for its errors.
 func ParseSighting(path string, data []byte) (Sighting, error) {
-	damaged := fmt.Errorf("the sighting %s is damaged; delete it, and it is recorded again", path)
 	headerLine, lines, _ := bytes.Cut(data, []byte{'\n'})
-	var header sightingHeader
-	err := jsontree.Unmarshal(headerLine, &header)
-	if header.Version > SightingVersion {
-		return Sighting{}, fmt.Errorf("cannot read the sighting %s: %w", path, errNewerSighting)
-	}
-	if err != nil || header.Version < 1 {
-		return Sighting{}, damaged
+	header, err := parseSightingHeader(path, headerLine)
+	if err != nil {
+		return Sighting{}, err
 	}
 	s := newSighting(header.Lock, header.Server, header.Viewer)
+	maps.Copy(s.nextEntry, header.NextEntry)
+	s.unlogged = header.Unlogged
 	for _, part := range header.Parts {
 		defs := make([]catalog.Definition, len(part.Definitions))
 		for i, entry := range part.Definitions {
 			line, rest, whole := bytes.Cut(lines, []byte{'\n'})
 			if !whole {
-				return Sighting{}, damaged
+				return Sighting{}, damagedSighting(path)
 			}
 			lines = rest
 			defs[i] = entry.definition(part.Kind, slices.Clip(line))
 			if entry.Approved {
 				s.Approved[entry.Digest] = true // the header's, so that the mark does not pass to an edited line
+			} else if entry.Against != nil {
+				s.against[entry.Digest] = entry.Against
 			}
 		}
 		s.Catalog.Set(part.Kind, defs)
@@ -187,6 +223,7 @@ func (h Home) writeSighting(s Sighting) error {
 // Marshal writes a sighting as its file holds it.
 func (s Sighting) Marshal() ([]byte, error) {
 	header := sightingHeader{Version: SightingVersion, Lock: s.Lock, Server: s.Server, Viewer: s.Viewer}
+	header.NextEntry, header.Unlogged = s.nextEntry, s.unlogged
 	var lines []byte
 	for _, kind := range catalog.Kinds {
 		if !s.Catalog.Has(kind) {
@@ -194,7 +231,10 @@ func (s Sighting) Marshal() ([]byte, error) {
 		}
 		part := sightingPart{Kind: kind, SeenAt: s.SeenAt[kind].UTC()}
 		for _, def := range s.Catalog[kind] {
-			entry := sightingEntry{def.Name, def.Digest, def.Ambiguity, s.Approved[def.Digest]}
+			entry := sightingEntry{def.Name, def.Digest, def.Ambiguity, s.Approved[def.Digest], nil}
+			if !entry.Approved {
+				entry.Against = s.against[def.Digest]
+			}
 			part.Definitions = append(part.Definitions, entry)
 			lines = append(append(lines, def.JSON...), '\n')
 		}

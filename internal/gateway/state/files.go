@@ -8,8 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -112,16 +112,20 @@ func (f Files) Follow(log *slog.Logger) (Live, error) {
 		return nil, fmt.Errorf("cannot write to the home folder, where the gateway keeps its log: %w; "+
 			"name another with --home", err)
 	}
-	live := &liveFiles{Files: f, lockID: f.Home.LockID(f.Lock), log: log}
+	live := &liveFiles{Files: f, log: log}
+	live.scribe = store.Scribe{Home: f.Home, Lock: f.Home.LockID(f.Lock), Pins: live.Pins, Patience: sightingPatience}
 	live.accessFile = fileWatch{path: f.accessPath()}
 	_, err = live.Access()
 	return live, err
 }
 
+// sightingPatience is short, since answers wait while a write waits for the mutex of a sighting.
+const sightingPatience = 250 * time.Millisecond
+
 // liveFiles looks at its files for every decision, so that a change to one holds from the very next request.
 type liveFiles struct {
 	Files
-	lockID string
+	scribe store.Scribe
 	log    *slog.Logger
 	pins   sync.Map // by server, of *store.PinReader
 
@@ -152,30 +156,23 @@ func (f *liveFiles) Pins(server string) (*lock.Server, error) {
 	return reader.(*store.PinReader).Pins()
 }
 
-func (f *liveFiles) Save(records []Record) (saved int, err error) {
-	for saved < len(records) {
-		rest := records[saved:]
-		if rest[0].Seen != nil {
-			pins, _ := f.Pins(rest[0].Entry.Server) // without a lock, all is new
-			if _, err := f.Home.RecordFor(rest[0].Entry.Caller, rest[0].sighting(f.lockID), pins); err != nil {
-				// It is recorded when it is next seen. One bad file must not stop the log.
-				f.log.Error("a sighting was not recorded", "error", err)
-			}
-			saved++
-			continue
-		}
-		if end := slices.IndexFunc(rest, func(r Record) bool { return r.Seen != nil }); end >= 0 {
-			rest = rest[:end]
-		}
-		entries := make([]store.Entry, len(rest))
-		for i := range rest {
-			entries[i] = rest[i].Entry
-			entries[i].Lock = f.lockID
-		}
-		if err := f.Home.AppendLog(entries...); err != nil {
-			return saved, err
-		}
-		saved += len(entries)
+// Save fails only for the log. One sighting that cannot be saved must not stop the gateway, and is tried again.
+func (f *liveFiles) Save(records []Record) (unsaved []Record, err error) {
+	_, wasFailing := f.scribe.Failing()
+	unsaved, err = f.scribe.Save(records)
+	if len(unsaved) > 0 {
+		return unsaved, err
 	}
-	return saved, nil
+	if err != nil && !wasFailing {
+		f.log.Error("a sighting was not recorded", "error", err)
+	}
+	return nil, nil
+}
+
+// Close tries once more to save the sightings that could not be.
+func (f *liveFiles) Close() {
+	f.scribe.Hurry()
+	if _, err := f.scribe.Save(nil); err != nil {
+		f.log.Error("a sighting was not recorded", "error", err)
+	}
 }

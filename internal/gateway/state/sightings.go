@@ -49,7 +49,7 @@ func (d *Database) AllSightings() ([]store.Sighting, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
 	sightings, unreadable, err := readSightings(ctx, d.pool, "")
-	return sightings, errors.Join(err, unreadable)
+	return store.Redate(sightings), errors.Join(err, unreadable)
 }
 
 // Text returns a definition that a log entry refers to, or nil.
@@ -66,46 +66,6 @@ func (d *Database) Text(kind catalog.Kind, digest catalog.Digest) *catalog.Defin
 		return nil
 	}
 	return &def
-}
-
-// recordSighting saves what a viewer saw, and returns the entries for what is new.
-// The transaction holds the log's head.
-func recordSighting(ctx context.Context, tx pgx.Tx, record Record, pins *lock.Server) ([]store.Entry, error) {
-	seen := record.sighting(LockID)
-	stored, _, err := readSightings(ctx, tx, sightingName(seen)) // a damaged one is replaced
-	if err != nil {
-		return nil, err
-	}
-	var before store.Sighting
-	if len(stored) > 0 {
-		before = stored[0]
-	}
-	merged, news := before.Merge(seen, pins)
-	// One that waited in a spool may be older than another replica's. What it found is news; what it lacks is not.
-	late := false
-	for kind := range seen.Catalog {
-		late = late || before.SeenAt[kind].After(record.Entry.Time)
-		merged.SeenAt[kind] = record.Entry.Time
-	}
-	const keepText = "INSERT INTO mcptack_definitions VALUES ($1, $2) ON CONFLICT DO NOTHING"
-	var entries []store.Entry
-	var texts pgx.Batch
-	for _, item := range news {
-		if late && item.Entry.Event != store.EventAdded && item.Entry.Event != store.EventChanged {
-			continue
-		}
-		item.Entry.Time, item.Entry.Caller = record.Entry.Time, record.Entry.Caller
-		entries = append(entries, item.Entry)
-		for _, def := range []*catalog.Definition{item.Old, item.New} {
-			if def != nil {
-				texts.Queue(keepText, string(def.Digest), []byte(def.JSON))
-			}
-		}
-	}
-	if err := tx.SendBatch(ctx, &texts).Close(); err != nil || late {
-		return entries, explain(err)
-	}
-	return entries, writeSighting(ctx, tx, merged)
 }
 
 // markApproved brings the sightings up to date with pins that have just changed.

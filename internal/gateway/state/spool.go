@@ -41,6 +41,7 @@ type spoolLine struct {
 	Number   int64       `json:"number"`
 	Entry    store.Entry `json:"entry"`
 	Sighting []byte      `json:"sighting,omitzero"`
+	Dropped  int         `json:"dropped,omitzero"`
 }
 
 var errOwned = errors.New("a running gateway owns it")
@@ -94,10 +95,12 @@ func (s *spool) orphans() iter.Seq[*spool] {
 func (s *spool) append(records []numbered) error {
 	var lines []byte
 	for _, record := range records {
-		line := spoolLine{Version: spoolVersion, Number: record.number, Entry: record.Entry}
+		line := spoolLine{Version: spoolVersion, Number: record.number, Entry: record.Entry, Dropped: record.Dropped}
 		var err error
 		if record.Seen != nil {
-			if line.Sighting, err = record.sighting(LockID).Marshal(); err != nil {
+			sighting := store.Sighting{Lock: LockID, Server: line.Entry.Server, Viewer: line.Entry.Viewer}
+			sighting.Catalog = record.Seen
+			if line.Sighting, err = sighting.Marshal(); err != nil {
 				continue // the database could not store it either
 			}
 		}
@@ -153,10 +156,10 @@ func parseSpoolLine(text []byte) (numbered, error) {
 	case err != nil || line.Version < 1 || line.Number < 1:
 		return numbered{}, errors.New("it is not a record")
 	case line.Sighting == nil:
-		return numbered{line.Number, Record{Entry: line.Entry}}, nil
+		return numbered{line.Number, Record{Entry: line.Entry, Dropped: line.Dropped}}, nil
 	}
 	sighting, err := store.ParseSighting("in the spool", line.Sighting)
-	return numbered{line.Number, Record{line.Entry, sighting.Catalog}}, err
+	return numbered{line.Number, Record{Entry: line.Entry, Seen: sighting.Catalog, Dropped: line.Dropped}}, err
 }
 
 // clear starts the file again. If that fails it goes on from its end, and the database ignores what it has.

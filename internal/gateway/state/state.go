@@ -7,7 +7,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/store"
@@ -31,22 +30,15 @@ type Live interface {
 	Pins(server string) (*lock.Server, error)
 	// CatchUp takes in every change that was made before it was called, if it can.
 	CatchUp(ctx context.Context)
-	// Save stores records where they outlive this process, and says how many it got through.
+	// Save stores records where they outlive this process, and returns those that it could not, with the reason.
 	// Calls must not overlap. One with no records carries on with earlier work.
-	Save(records []Record) (saved int, err error)
+	Save(records []Record) (unsaved []Record, err error)
 	Health() Health
 	Close()
 }
 
-// Record is a log entry or, if Seen is set, what the entry's viewer saw of its server.
-type Record struct {
-	Entry store.Entry
-	Seen  catalog.Catalog
-}
-
-func (r Record) sighting(lockID string) store.Sighting {
-	return store.Sighting{Lock: lockID, Server: r.Entry.Server, Viewer: r.Entry.Viewer, Catalog: r.Seen}
-}
+// Record is what Save takes.
+type Record = store.Record
 
 // Health is how a Live state stands to where it is kept.
 type Health struct {

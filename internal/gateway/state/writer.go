@@ -37,10 +37,10 @@ type shipped struct {
 	err     error
 }
 
-func (r *replica) Save(records []Record) (int, error) {
+func (r *replica) Save(records []Record) (unsaved []Record, err error) {
 	r.shipSpool()
 	if len(records) == 0 {
-		return 0, nil
+		return nil, nil
 	}
 	batch := make([]numbered, len(records))
 	for i, record := range records {
@@ -50,12 +50,12 @@ func (r *replica) Save(records []Record) (int, error) {
 	delivered := direct && r.deliver(batch)
 	if !delivered {
 		if err := r.spool.append(batch); err != nil {
-			return 0, err
+			return records, err
 		}
 		r.spooled.Add(int64(len(batch)))
 	}
 	r.numbered += int64(len(batch))
-	return len(batch), nil
+	return nil, nil
 }
 
 func (r *replica) deliver(batch []numbered) bool {
@@ -141,21 +141,16 @@ func (r *replica) store(timeout time.Duration, writerID string, records []number
 		if err := tx.SendBatch(ctx, &start).Close(); err != nil {
 			return explain(err)
 		}
-		entries := make([]store.Entry, 0, len(records))
+		fresh := make([]Record, 0, len(records))
 		for _, record := range records {
-			switch {
-			case record.number <= stored:
-				continue
-			case record.Seen == nil:
-				entries = append(entries, record.Entry)
-			default:
-				news, err := recordSighting(ctx, tx, record.Record, r.copy.Load().pins(record.Entry.Server))
-				if err != nil {
-					return err
-				}
-				entries = append(entries, news...)
+			if record.number > stored {
+				fresh = append(fresh, record.Record)
+				stored = record.number
 			}
-			stored = record.number
+		}
+		entries, err := recordAll(ctx, tx, fresh, r.copy.Load().pins)
+		if err != nil {
+			return err
 		}
 		if err := queueEntries(&finish, head, entries); err != nil {
 			return err

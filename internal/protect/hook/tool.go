@@ -61,8 +61,18 @@ func (c *candidate) toolNames() []string {
 }
 
 // compareWithPin judges a tool as it was last seen. One that was not seen to have changed counts as pinned.
+//
+// A sighting that was dated in the future may be older or newer than the others, so the latest of each must agree.
 func (c *candidate) compareWithPin(name string) calledTool {
-	live, sighting := c.lastSeen(name)
+	undated := c.compareLastSeen(name, true)
+	if undated.status != guard.Pinned && undated.status != guard.Equivalent {
+		return undated
+	}
+	return c.compareLastSeen(name, false)
+}
+
+func (c *candidate) compareLastSeen(name string, undated bool) calledTool {
+	live, sighting := c.lastSeen(name, undated)
 	if live == nil || c.stillApproved(live, sighting) {
 		return calledTool{server: c, name: name, status: guard.Pinned}
 	}
@@ -73,12 +83,12 @@ func (c *candidate) compareWithPin(name string) calledTool {
 	return calledTool{server: c, name: name, digest: live.Digest, status: status}
 }
 
-// lastSeen finds a tool in the latest sighting that lists it, or returns nil.
+// lastSeen finds a tool in the latest sighting that lists it, among the undated ones or the rest, or returns nil.
 // Viewers are shown different tools, so a later sighting that lacks it says nothing.
-func (c *candidate) lastSeen(name string) (live *catalog.Definition, latest *store.Sighting) {
+func (c *candidate) lastSeen(name string, undated bool) (live *catalog.Definition, latest *store.Sighting) {
 	for i, sighting := range c.sightings {
 		listed := sighting.Catalog.Find(catalog.Tool, name)
-		if listed == nil {
+		if listed == nil || sighting.Undated[catalog.Tool] != undated {
 			continue
 		}
 		if latest == nil || sighting.SeenAt[catalog.Tool].After(latest.SeenAt[catalog.Tool]) {

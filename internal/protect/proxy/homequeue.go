@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -18,8 +17,10 @@ import (
 const (
 	// writeInterval gathers a burst of calls into one write. The first after a quiet spell is written at once.
 	writeInterval = 20 * time.Millisecond
-	// maxBacklog bounds what is kept for later while the home folder cannot be written.
-	maxBacklog = 10_000
+	// mutexPatience is how long one write waits for another process, before it goes on with what it can do without.
+	mutexPatience = time.Second
+	// exitPatience is how long a guard that has ended waits for its last records to be written.
+	exitPatience = 4 * time.Second
 )
 
 // homeQueue is the guard's Destination. It writes to the home folder, in order and off the path of the messages.
@@ -32,26 +33,29 @@ type homeQueue struct {
 	stderr io.Writer
 	notify func([]store.Entry) // may be nil
 
-	mu      sync.Mutex
-	waiting []record
-	writing chan struct{} // closed when the writer stops; nil while there is none
-	failing bool          // the last write failed
+	start   sync.Once
+	backlog store.Backlog
+	// These two wake the writer. While the log cannot be written, only a sighting is worth an early try.
+	added, sighted chan struct{}
+	closing, done  chan struct{}
+	deadline       time.Time // set before closing is closed
+	notices        sync.WaitGroup
+	quoted         NoteLimit
 }
 
-// record is a log entry or, if seen is set, what the entry's viewer saw.
-type record struct {
-	entry store.Entry
-	seen  catalog.Catalog
+func (q *homeQueue) AddSighting(entry store.Entry, seen catalog.Catalog) {
+	q.add(store.Record{Entry: entry, Seen: seen})
+	wake(q.sighted)
 }
 
-func (q *homeQueue) AddSighting(entry store.Entry, seen catalog.Catalog) { q.add(record{entry, seen}) }
-
-func (q *homeQueue) AddCall(entry store.Entry) { q.add(record{entry: entry}) }
+func (q *homeQueue) AddCall(entry store.Entry) { q.add(store.Record{Entry: entry}) }
 
 // AddNote repeats the note on standard error, which agents keep for the person.
 func (q *homeQueue) AddNote(entry store.Entry) {
-	q.add(record{entry: entry})
-	q.warn(entry.Text)
+	q.add(store.Record{Entry: entry})
+	if text, shown := q.quoted.Filter(entry); shown {
+		q.warn(text)
+	}
 }
 
 // Dropped sends stray output to standard error, where the server should have put it.
@@ -64,107 +68,116 @@ func (q *homeQueue) warn(text string) {
 	fmt.Fprintf(q.stderr, "mcptack: %s\n", escape.Line(q.server+": "+text))
 }
 
-func (q *homeQueue) add(item record) {
-	item.entry.Lock = q.lockID
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.failing && len(q.waiting) >= maxBacklog {
-		return
-	}
-	q.waiting = append(q.waiting, item)
-	q.startWriter()
+func (q *homeQueue) add(record store.Record) {
+	q.start.Do(q.startWriter)
+	q.backlog.Add(record)
+	wake(q.added)
 }
 
-// flush returns when all that was queued has been written, or has failed to be.
+func wake(writer chan<- struct{}) {
+	select {
+	case writer <- struct{}{}:
+	default:
+	}
+}
+
+// flush ends the writer. It returns when all that was queued has been written or has failed to be, or has taken too long.
 func (q *homeQueue) flush() {
-	q.mu.Lock()
-	q.startWriter()
-	writing := q.writing
-	q.mu.Unlock()
-	if writing != nil {
-		<-writing
+	q.start.Do(q.startWriter)
+	q.deadline = time.Now().Add(exitPatience)
+	close(q.closing)
+	select {
+	case <-q.done:
+	case <-time.After(exitPatience):
+		q.warn("the home folder is too slow or too busy, so the last events may not be recorded")
 	}
 }
 
-// startWriter starts one if there is work and none is running. The lock is held.
 func (q *homeQueue) startWriter() {
-	if q.writing == nil && len(q.waiting) > 0 {
-		q.writing = make(chan struct{})
-		go q.write()
+	q.added, q.sighted = make(chan struct{}, 1), make(chan struct{}, 1)
+	q.closing, q.done = make(chan struct{}), make(chan struct{})
+	q.backlog.Pins = func(string) (*lock.Server, error) { return q.pins() }
+	scribe := &store.Scribe{
+		Home:        q.home,
+		Lock:        q.lockID,
+		Pins:        q.backlog.Pins,
+		Patience:    mutexPatience,
+		LogPatience: mutexPatience,
 	}
+	if q.notify != nil {
+		// A desktop may take seconds to show a notice.
+		scribe.Notify = func(entries []store.Entry) { q.notices.Go(func() { q.notify(entries) }) }
+	}
+	go func() {
+		q.write(scribe)
+		q.notices.Wait()
+		close(q.done)
+	}()
 }
 
-// write runs until there is nothing to write, or a write fails.
-func (q *homeQueue) write() {
-	var batch []record
-	for more := true; more; {
-		q.mu.Lock()
-		batch, q.waiting = q.waiting, batch[:0]
-		q.mu.Unlock()
-
-		unsaved, err := q.save(batch)
-		if err == nil {
-			time.Sleep(writeInterval)
-		}
-		more = q.finishBatch(unsaved, err)
-		clear(batch)
-	}
-}
-
-// finishBatch reports whether the writer goes on. What was not saved is tried again with the next record.
-func (q *homeQueue) finishBatch(unsaved []record, err error) (more bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if err != nil {
-		if !q.failing {
+// write runs until the guard ends. With nothing to write and nothing to try again, it costs nothing.
+func (q *homeQueue) write(scribe *store.Scribe) {
+	var warned, logFails, isHeldBack bool
+	for q.await(scribe, logFails, isHeldBack) {
+		var records []store.Record
+		records, isHeldBack = q.backlog.Take()
+		unlogged, err := scribe.Save(records)
+		q.backlog.PutBack(unlogged)
+		logFails = len(unlogged) > 0
+		if err != nil && !warned && !errors.Is(err, store.ErrBusy) {
 			q.warn(Shorten(err.Error()))
+			warned = true
 		}
-		q.waiting = slices.Concat(unsaved, q.waiting)
+		if _, failing := scribe.Failing(); !failing {
+			warned = false
+		}
+		select {
+		case <-time.After(writeInterval):
+		case <-q.closing:
+		}
 	}
-	q.failing = err != nil
-	if q.failing || len(q.waiting) == 0 {
-		close(q.writing)
-		q.writing = nil
+	if err := q.writeLast(scribe); err != nil && !warned {
+		q.warn(Shorten(err.Error()))
+	}
+}
+
+// await returns when there is reason to write, or false when the guard has ended.
+func (q *homeQueue) await(scribe *store.Scribe, logFails, isHeldBack bool) bool {
+	added, sighted := q.added, q.sighted
+	var timer <-chan time.Time
+	if retryIn, failing := scribe.Failing(); failing {
+		timer = time.After(retryIn)
+	}
+	switch {
+	case logFails && isHeldBack:
+		added, sighted = nil, nil
+	case logFails:
+		added = nil
+	case isHeldBack:
+		timer = time.After(5 * writeInterval)
+	}
+	select {
+	case <-added:
+	case <-sighted:
+	case <-timer:
+	case <-q.closing:
 		return false
+	}
+	select {
+	case <-q.sighted: // this write takes it
+	default:
 	}
 	return true
 }
 
-// save returns the records that it did not get to.
-func (q *homeQueue) save(records []record) (unsaved []record, err error) {
-	for len(records) > 0 {
-		if first := records[0]; first.seen != nil {
-			if err := q.saveSighting(first); err != nil {
-				return records, err
-			}
-			records = records[1:]
-			continue
+// writeLast tries once more, or for as long as flush waits if another process is in the way.
+func (q *homeQueue) writeLast(scribe *store.Scribe) error {
+	for {
+		scribe.Hurry()
+		unlogged, err := scribe.Save(q.backlog.TakeAll())
+		if !errors.Is(err, store.ErrBusy) || time.Until(q.deadline) < mutexPatience*3/2 {
+			return err
 		}
-		entries := make([]store.Entry, 0, len(records))
-		for _, item := range records {
-			if item.seen != nil {
-				break
-			}
-			entries = append(entries, item.entry)
-		}
-		if err := q.home.AppendLog(entries...); err != nil {
-			return records, err
-		}
-		records = records[len(entries):]
+		q.backlog.PutBack(unlogged)
 	}
-	return nil, nil
-}
-
-func (q *homeQueue) saveSighting(item record) error {
-	// Without a lock, all is new. With one whose signature is wrong, there is no telling what is.
-	pins, err := q.pins()
-	if errors.Is(err, store.ErrNotTrusted) {
-		return nil
-	}
-	sighting := store.Sighting{Lock: q.lockID, Server: q.server, Viewer: item.entry.Viewer, Catalog: item.seen}
-	news, err := q.home.Record(sighting, pins)
-	if len(news) > 0 && q.notify != nil {
-		q.notify(news)
-	}
-	return err
 }
