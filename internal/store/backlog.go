@@ -47,6 +47,7 @@ type Backlog struct {
 
 	mu      sync.Mutex
 	records []Record
+	held    int // how many of the first records Take has held back, and need not look at again
 	servers map[string]*share
 }
 
@@ -56,6 +57,7 @@ type share struct {
 	last  [classes]int // the index of the latest record, where bytes is not 0
 	// paidUntil moves on with each write. While it is more than writeBurst ahead, lists and notes are held back.
 	paidUntil time.Time
+	isPaused  bool
 }
 
 func (r Record) class() class {
@@ -120,7 +122,7 @@ func (b *Backlog) shareOf(server string) *share {
 
 // refill makes records the whole content.
 func (b *Backlog) refill(records []Record) {
-	b.records = nil
+	b.records, b.held = nil, 0
 	for _, share := range b.servers {
 		share.bytes = [classes]int{}
 	}
@@ -154,25 +156,35 @@ func (b *Backlog) Take() (due []Record, more bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := time.Now()
-	var paused []string
-	for server, share := range b.servers {
-		if share.bytes[listRecords]+share.bytes[noteRecords] > 0 && !share.pay(now) {
-			paused = append(paused, server)
+	for _, share := range b.servers {
+		wasPaused := share.isPaused
+		share.isPaused = share.bytes[listRecords]+share.bytes[noteRecords] > 0 && !share.pay(now)
+		if wasPaused && !share.isPaused {
+			b.held = 0
+		}
+		if share.isPaused {
+			share.bytes[allowedCalls], share.bytes[refusedCalls] = 0, 0
+			more = true
+		} else {
+			share.bytes = [classes]int{}
 		}
 	}
-	due = b.records
-	var held []Record
-	if len(paused) > 0 {
-		due = slices.DeleteFunc(due, func(record Record) bool {
-			isHeld := !record.Entry.Event.IsCall() && slices.Contains(paused, record.Entry.Server)
-			if isHeld {
-				held = append(held, record)
-			}
-			return isHeld
-		})
+	if !more {
+		due, b.records = b.records, nil
+		return due, false
 	}
-	b.refill(held)
-	return due, len(held) > 0
+	for _, record := range b.records[b.held:] {
+		share := b.servers[record.Entry.Server]
+		if !share.isPaused || record.Entry.Event.IsCall() {
+			due = append(due, record)
+			continue
+		}
+		share.last[record.class()] = b.held
+		b.records[b.held] = record
+		b.held++
+	}
+	b.records = slices.Delete(b.records, b.held, len(b.records))
+	return due, true
 }
 
 // pay reports whether the server's lists and notes may be written now, and if so charges for that.

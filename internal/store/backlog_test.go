@@ -74,7 +74,8 @@ func TestAServerThatKeepsListingIsWrittenTwiceASecond(t *testing.T) {
 			writes += min(len(due)-1, 1)
 			time.Sleep(10 * time.Millisecond)
 		}
-		if lists += len(backlog.TakeAll()); writes > 2*60+33 || lists != 6000 {
+		lists += len(backlog.TakeAll())
+		if writes > 2*60+33 || lists != 6000 {
 			t.Errorf("%d lists in %d writes", lists, writes)
 		}
 	})

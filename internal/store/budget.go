@@ -21,7 +21,7 @@ const (
 	maxNotes           = 500
 	// These two hold for pinned and for unpinned definitions, each.
 	maxTextBytes = 16 << 20
-	maxNotices   = 20
+	maxNotices   = 30
 
 	// entryUnit is how many bytes of a server's own words count as one more entry.
 	entryUnit = 256
@@ -148,7 +148,10 @@ func (b *Budget) except(entry Entry) bool {
 
 // admitNotice reports whether a person is told on their desktop.
 func (b *Budget) admitNotice(aboutPinned bool) bool {
-	return aboutPinned && spend(&b.Pinned.Notices, 1, maxNotices) || spend(&b.Unpinned.Notices, 1, maxNotices)
+	if aboutPinned {
+		return spend(&b.Pinned.Notices, 1, maxNotices)
+	}
+	return spend(&b.Unpinned.Notices, 1, maxNotices)
 }
 
 // Summarise passes log a note on what was left out, if one is due. If log fails, it stays due.

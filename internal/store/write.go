@@ -196,9 +196,9 @@ func (w *write) notify(before, after Sighting) {
 	if w.Notify == nil {
 		return
 	}
-	begun := after.waitingUnlike(before)
-	aboutPinned := slices.ContainsFunc(begun, func(e Entry) bool { return w.draft.Pins.Pin(e.Kind, e.Name) != nil })
-	differences := append(begun, before.waitingUnlike(after)...)
+	differences := append(after.waitingUnlike(before), before.waitingUnlike(after)...)
+	isPinned := func(e Entry) bool { return w.draft.Pins.Pin(e.Kind, e.Name) != nil }
+	aboutPinned := slices.ContainsFunc(differences, isPinned)
 	if len(differences) > 0 && w.draft.Budget.admitNotice(aboutPinned) {
 		w.Notify(differences)
 	}
