@@ -145,7 +145,8 @@ func (h Home) logIntent(intent *intent) error {
 	if err := h.syncLog(); err != nil {
 		return fmt.Errorf("cannot write the log: %w", err)
 	}
-	_ = os.Remove(intent.path) // if it stays, the next to settle it finds no entry missing
+	_ = Exclusively(h.logDir(), h.keepDecisions) // the append does this too, unless it was killed first
+	_ = os.Remove(intent.path)                   // if it stays, the next to settle it finds no entry missing
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -24,9 +25,15 @@ type Approver struct {
 	Warnings io.Writer
 }
 
-// Update changes the lock at path on this authority.
+// Update changes the lock at path on this authority. Its entries name the user, so that rotation keeps even the notes.
 func (by Approver) Update(home store.Home, path string, change store.LockChange) error {
-	saved, err := home.UpdateLock(path, change)
+	saved, err := home.UpdateLock(path, func(l *lock.Lock) ([]store.News, error) {
+		news, err := change(l)
+		for i := range news {
+			news[i].Entry.By = review.Me()
+		}
+		return news, err
+	})
 	if saved.Unlogged != nil && by.Warnings != nil {
 		message := "the lock is saved, but the approval is not in the log: " + saved.Unlogged.Error()
 		report.WriteProblems(by.Warnings, "warning", []report.Problem{{Message: message}})
