@@ -8,6 +8,7 @@ import (
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/inspect/shell"
+	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -19,11 +20,16 @@ type entry struct {
 	calls      [][]string       // the programs that it starts, looking through shells
 	packages   []launch.Package // what runners such as npx fetch
 	containers []container
+
+	// hasUnnamedCode is set if a runner is given a path or a variable for a package, or a line is unclear.
+	hasUnnamedCode bool
+	runsOtherCode  bool           // see launch.Line.RunsOtherCode
+	unclear        []*launch.Line // the lines whose package or image is a guess
 }
 
 // A container is one that an entry starts.
 type container struct {
-	image   launch.Package // the zero value if the line names none
+	image   launch.Package // the zero value if the line names none, or is unclear
 	options []launch.Option
 }
 
@@ -43,28 +49,61 @@ func (e *entry) addCall(argv []string, depth int) {
 	if shell.Program(argv[0]) == "wsl" && len(argv) > 1 {
 		argv = argv[1:]
 	}
-	if script, ok := shell.InlineScript(argv); ok && depth < 3 {
+	if script, ok := shell.InlineScript(argv); ok {
+		e.addScript(script, depth)
+	}
+	e.addRunner(argv, depth)
+}
+
+// maxNesting is how many shells and runners are looked through.
+const maxNesting = 3
+
+func (e *entry) addScript(script string, depth int) {
+	if depth < maxNesting {
 		for _, call := range shell.Calls(script) {
 			e.addCall(call, depth+1)
 		}
 	}
-	if line := launch.Parse(shell.Program(argv[0]), argv[1:]); line != nil {
-		e.addLine(line)
+}
+
+// addRunner also follows a runner that starts another, as "uv run npx server" does.
+func (e *entry) addRunner(argv []string, depth int) {
+	line := launch.Parse(shell.Program(argv[0]), argv[1:])
+	if line == nil {
+		return
 	}
+	if depth > maxNesting {
+		e.hasUnnamedCode = true
+		return
+	}
+	e.addLine(line)
+	for _, option := range line.Options {
+		if option.Role == launch.RunsScript {
+			e.addScript(option.Value, depth)
+		}
+	}
+	e.addRunner(append([]string{line.Program}, line.Args...), depth+1)
 }
 
 func (e *entry) addLine(line *launch.Line) {
+	e.runsOtherCode = e.runsOtherCode || line.RunsOtherCode()
+	if line.Unclear != "" {
+		e.hasUnnamedCode = true
+		e.unclear = append(e.unclear, line)
+	}
 	if line.Runner.Registry == launch.Image {
 		image, _ := line.Main()
 		e.containers = append(e.containers, container{image, line.Options})
-		return
-	}
-	if !line.Fetches() {
+		e.hasUnnamedCode = e.hasUnnamedCode || image.Origin == launch.FromPath
 		return
 	}
 	for _, p := range line.Packages {
-		// These have no name to judge. A file that starts like a name stays, for the policy's lists.
-		if p.Origin != launch.FromPath && p.Origin != launch.FromVariable {
+		switch {
+		case p.Origin == launch.FromPath, p.Origin == launch.FromVariable:
+			e.hasUnnamedCode = true // a file that starts like a name stays, for the block-list
+		case !line.Fetches():
+			e.runsOtherCode = true
+		case line.Unclear == "" || !p.HasAddress(): // a guessed address is more likely an option's value
 			e.packages = append(e.packages, p)
 		}
 	}
@@ -74,6 +113,18 @@ func (e *entry) addLine(line *launch.Line) {
 func (e *entry) registryPackages() []launch.Package {
 	isFromElsewhere := func(p launch.Package) bool { return p.Origin != launch.FromRegistry }
 	return slices.DeleteFunc(slices.Clone(e.packages), isFromElsewhere)
+}
+
+// unclearFindings reports the lines whose container image, or else whose package, cannot be told.
+func (e *entry) unclearFindings(r *inspect.Rule, images bool) (found []report.Finding) {
+	for _, line := range e.unclear {
+		if (line.Runner.Registry == launch.Image) == images {
+			message := "what " + line.Runner.Name + " runs cannot be told, since it has an option that mcptack " +
+				"cannot read with certainty: " + inspect.Quote(secret.Text(line.Unclear))
+			found = append(found, e.finding(r, r.Severity, message))
+		}
+	}
+	return found
 }
 
 // words returns every argument of every program that the entry starts.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/inspect/shell"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -38,10 +39,11 @@ type ignore struct {
 // covers is for the allow-list: all that the entry runs must match, so that an allowed package cannot carry another.
 func (m matcher) covers(e *entry) bool {
 	_, isScript := shell.InlineScript(shell.Unwrap(e.argv()))
+	hasOtherKind := m.pkg == "" && len(e.packages) > 0 || m.image == "" && len(e.containers) > 0
 	// The names of packages and images don't tell all that a script runs, nor what code from elsewhere is.
-	hasUncheckedScript := isScript && m.command == ""
-	hasCodeFromElsewhere := len(e.registryPackages()) < len(e.packages)
-	if (m.pkg != "" || m.image != "") && (hasUncheckedScript || hasCodeFromElsewhere) {
+	hasUncheckedCode := (isScript || e.runsOtherCode || hasOtherKind) && m.command == ""
+	hasCodeFromElsewhere := e.hasUnnamedCode || len(e.registryPackages()) < len(e.packages)
+	if (m.pkg != "" || m.image != "") && (hasUncheckedCode || hasCodeFromElsewhere) {
 		return false
 	}
 	return m.matches(e, func(values [][]string, fits func([]string) bool) bool {
@@ -61,6 +63,15 @@ func (m matcher) matches(e *entry, quantify func([][]string, func([]string) bool
 	}
 	for _, c := range e.containers {
 		images = append(images, []string{c.image.Name, c.image.Spec})
+	}
+	for _, line := range e.unclear { // any of its words may be what is blocked
+		for _, p := range line.Candidates {
+			if p.Registry == launch.Image {
+				images = append(images, []string{p.Name, p.Spec})
+			} else {
+				packages = append(packages, []string{p.CanonicalName(), p.CanonicalName() + "@" + p.Exact})
+			}
+		}
 	}
 	if address := e.remote(); address != nil {
 		hosts = [][]string{{strings.TrimSuffix(address.Hostname(), "."), address.Host}}

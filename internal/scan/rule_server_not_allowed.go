@@ -19,9 +19,20 @@ var serverNotAllowed = rule{
 		}
 		for _, e := range sc.entriesAndNames() {
 			if !slices.ContainsFunc(sc.Policy.allow, func(m matcher) bool { return m.covers(e) }) {
-				found = append(found, e.finding(r, r.Severity, "is not on the allow-list"))
+				found = append(found, e.finding(r, r.Severity, "is not on the allow-list"+whyNamesDontCount(e)))
 			}
 		}
 		return found
 	},
+}
+
+// whyNamesDontCount explains a finding on an entry whose package or image may well be on the list.
+func whyNamesDontCount(e *entry) string {
+	switch {
+	case len(e.unclear) > 0:
+		return ": one of its options makes it unclear what it runs, so only its command can be allowed"
+	case len(e.packages) > 0 && (e.hasUnnamedCode || e.runsOtherCode):
+		return ": it runs more than its packages, so only its command can be allowed"
+	}
+	return ""
 }

@@ -13,6 +13,7 @@ var unpinnedImage = rule{
 		Fix:     "Name the image by digest: image@sha256:...",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
+		found = e.unclearFindings(r, true)
 		for _, c := range e.containers {
 			switch image := c.image; {
 			case image.Spec == "" || image.Exact != "" || image.Origin == launch.FromVariable:

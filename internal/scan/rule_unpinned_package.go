@@ -13,6 +13,9 @@ var unpinnedPackage = rule{
 			"and raise it on purpose.",
 	},
 	entry: func(r *inspect.Rule, e *entry) (found []report.Finding) {
+		if found = e.unclearFindings(r, false); len(found) > 0 {
+			return found
+		}
 		for _, p := range e.registryPackages() {
 			// These start the project's own code, and npx takes the project's copy of them.
 			isScriptRunner := hasWord("tsx ts-node vite-node", p.Name) && p.Version == ""

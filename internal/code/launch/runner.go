@@ -1,9 +1,6 @@
 package launch
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // A Registry is where a runner fetches code.
 type Registry string
@@ -21,58 +18,49 @@ type Runner struct {
 	Name     string // the program and its subcommand: "npx", "uv tool run"
 	Registry Registry
 
-	// A runner has either a syntax for its options, or a search that finds a package without reading them.
 	syntax syntax
-	search func(args []string) []Package
+	// remote is set for a runner of projects. It returns the package that the first operand names, if it names one.
+	remote func(args []string, i int) (Package, bool)
 }
 
 // RunsProject reports whether the runner is mainly for the user's own code, as "uv run", "go run" and "deno" are.
-// The Line of such a runner has only the first package that its arguments name, and no options, program or Args.
-func (r Runner) RunsProject() bool { return r.search != nil }
+func (r Runner) RunsProject() bool { return r.remote != nil }
 
 var runners = []Runner{
-	{Name: "npx", Registry: NPM, syntax: npmSyntax},
+	{Name: "npx", Registry: NPM, syntax: npxSyntax},
 	{Name: "npm exec", Registry: NPM, syntax: npmSyntax},
+	{Name: "npm exe", Registry: NPM, syntax: npmSyntax},
 	{Name: "npm x", Registry: NPM, syntax: npmSyntax},
-	{Name: "bunx", Registry: NPM, syntax: npmSyntax},
-	{Name: "bun x", Registry: NPM, syntax: npmSyntax},
-	{Name: "yarn dlx", Registry: NPM, syntax: npmSyntax},
+	{Name: "bunx", Registry: NPM, syntax: bunSyntax},
+	{Name: "bun x", Registry: NPM, syntax: bunSyntax},
+	{Name: "yarn dlx", Registry: NPM, syntax: bunSyntax},
 	{Name: "pnpx", Registry: NPM, syntax: pnpmSyntax},
 	{Name: "pnpm dlx", Registry: NPM, syntax: pnpmSyntax},
 
-	{Name: "uvx", Registry: PyPI, syntax: pythonSyntax},
-	{Name: "uv tool run", Registry: PyPI, syntax: pythonSyntax},
-	{Name: "pipx run", Registry: PyPI, syntax: pythonSyntax},
+	{Name: "uvx", Registry: PyPI, syntax: uvSyntax},
+	{Name: "uv tool run", Registry: PyPI, syntax: uvSyntax},
+	{Name: "uv tool uvx", Registry: PyPI, syntax: uvSyntax},
+	{Name: "pipx run", Registry: PyPI, syntax: pipxSyntax},
 
 	{Name: "docker run", Registry: Image, syntax: dockerSyntax},
 	{Name: "podman run", Registry: Image, syntax: dockerSyntax},
 	{Name: "nerdctl run", Registry: Image, syntax: dockerSyntax},
 	{Name: "finch run", Registry: Image, syntax: dockerSyntax},
 
-	{Name: "uv run", Registry: PyPI, search: searchUVRun},
-	{Name: "go run", Registry: Go, search: searchGoRun},
-	{Name: "deno", Registry: NPM, search: searchDeno},
+	{Name: "uv run", Registry: PyPI, syntax: uvSyntax, remote: remoteScript},
+	{Name: "go run", Registry: Go, syntax: goSyntax, remote: remoteGoModule},
+	{Name: "deno x", Registry: NPM, syntax: denoSyntax, remote: denoPackage},
+	{Name: "deno run", Registry: NPM, syntax: denoSyntax, remote: remoteDenoModule},
+	{Name: "deno serve", Registry: NPM, syntax: denoSyntax, remote: remoteDenoModule},
+	{Name: "deno", Registry: NPM, syntax: denoSyntax, remote: remoteDenoModule},
 }
 
-// findRunner also returns where in args the words after the runner's name begin.
-func findRunner(command string, args []string) (runner Runner, start int, ok bool) {
-	program := ProgramName(command)
-	for _, runner := range runners {
-		name, subcommand, _ := strings.Cut(runner.Name, " ")
-		if name != program {
-			continue
-		}
-		start := 0
-		if runner.Registry == Image {
-			start = containerSubcommand(args)
-		}
-		words := strings.Fields(subcommand)
-		end := start + len(words)
-		if end <= len(args) && slices.Equal(args[start:end], words) {
-			return runner, end, true
-		}
+// operand returns the package that args[i] names, if it is the first word that is no option.
+func (r Runner) operand(args []string, i int) (Package, bool) {
+	if r.RunsProject() {
+		return r.remote(args, i)
 	}
-	return Runner{}, 0, false
+	return packageAt(r.Registry, args, i, 0), true
 }
 
 // ProgramName is a command's name in lower case, without its folder and its Windows extension, for a config may be
@@ -102,38 +90,28 @@ func containerSubcommand(args []string) int {
 	return len(args)
 }
 
-func searchUVRun(args []string) []Package {
-	with := slices.Index(args, "--with")
-	if with < 0 || with+1 == len(args) {
-		return nil
-	}
-	p := packageAt(PyPI, args, with+1, 0)
-	p.Option = "--with"
-	p.Extra = true
-	return []Package{p}
+func remoteScript(args []string, i int) (Package, bool) {
+	p := packageAt(PyPI, args, i, 0)
+	return p, p.HasAddress()
 }
 
-func searchGoRun(args []string) []Package {
-	for i, arg := range args {
-		if strings.Contains(arg, "@") && !strings.HasPrefix(arg, "-") {
-			return []Package{packageAt(Go, args, i, 0)}
-		}
-	}
-	return nil
+func remoteGoModule(args []string, i int) (Package, bool) {
+	return packageAt(Go, args, i, 0), strings.Contains(args[i], "@") && !startsWithAny(args[i], "./")
 }
 
-func searchDeno(args []string) []Package {
-	for i, arg := range args {
-		if strings.HasPrefix(arg, "https://") {
-			return []Package{packageAt(NPM, args, i, 0)}
-		}
-		if spec, ok := strings.CutPrefix(arg, "npm:"); ok {
-			p := ParsePackage(NPM, withoutSubpath(spec))
-			p.Arg, p.Offset = i, len("npm:")
-			return []Package{p}
-		}
+func remoteDenoModule(args []string, i int) (Package, bool) {
+	p, _ := denoPackage(args, i)
+	return p, p.HasAddress() && strings.Contains(args[i], ":") || strings.HasPrefix(args[i], "npm:")
+}
+
+func denoPackage(args []string, i int) (Package, bool) {
+	spec, ok := strings.CutPrefix(args[i], "npm:")
+	if !ok {
+		return packageAt(NPM, args, i, 0), true
 	}
-	return nil
+	p := ParsePackage(NPM, withoutSubpath(spec))
+	p.Arg, p.Offset = i, len("npm:")
+	return p, true
 }
 
 // withoutSubpath takes off the file that Deno lets follow a package: "@acme/notes@1/server.js".

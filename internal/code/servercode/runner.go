@@ -35,6 +35,9 @@ func newRequest(line *launch.Line) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
+	if line.Unclear != "" {
+		return nil, fmt.Errorf("the package cannot be told, because of how the option %s is written", line.Unclear)
+	}
 	main, ok := line.Main()
 	lacksProgram := main.Option != "" && line.Program == ""
 	if !ok || lacksProgram {
