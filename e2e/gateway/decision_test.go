@@ -17,7 +17,8 @@ func TestThePinsDontChangeWithoutTheirEntry(t *testing.T) {
 	want(t, "a changed tool ran", succeeds(alice, "read"), false)
 
 	testkit.Check(t, c.database.exec(`ALTER TABLE mcptack_log ADD CONSTRAINT no CHECK (line NOT LIKE '%"trusted"%')`))
-	c.Terminal("decide", "--terminal").Expect("the gateway's database").Type("t\n").Expect("the database refused").Wait()
+	c.Terminal("decide", "--terminal").Expect("the gateway's database").Type("t\n").
+		Expect("the database refused").Wait()
 	c.Run("gateway", "export").Want(0).Without("Read, decided.")
 
 	testkit.Check(t, c.database.exec(`ALTER TABLE mcptack_log DROP CONSTRAINT no; DELETE FROM mcptack_definitions`))

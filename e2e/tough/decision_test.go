@@ -122,7 +122,8 @@ func TestAnApprovalIsLoggedWhenThereIsRoomAgain(t *testing.T) {
 	addKey := shellWords(s.mcptack("gateway", "key", "add", "ada"))
 	script := shellWords(s.argv("pin", "--update")) + " && " + addKey
 	s.Finish(s.Program(append(inMountNamespace(fill), "sh", "-c", script)...), "").
-		Want(0, "the approval is not in the log", "the change is in force", "no space left", "will be logged", "mcptack_")
+		Want(0, "the approval is not in the log", "the change is in force", "no space left", "will be logged").
+		Want(0, "mcptack_") // the key is still shown
 	testkit.Check(t, os.Remove(s.Path("~/.mcptack/log")))
 	testkit.Check(t, os.Rename(s.Path("kept"), s.Path("~/.mcptack/log")))
 

@@ -69,13 +69,13 @@ func TestABlockedPackageCannotHideBehindAnOption(t *testing.T) {
 
 func TestAnUnclearLineIsReportedWithoutAGuess(t *testing.T) {
 	for rule, line := range map[string]string{
-		"unpinned-package": `uvx --new guess server==1.0`,
-		"unpinned-image":   `docker run --new server@sha256:ab guess`,
+		"unpinned-package": `uvx --new word server==1.0`,
+		"unpinned-image":   `docker run --new server@sha256:ab word`,
 	} {
 		f := newFixture(t)
 		f.write(".mcp.json", configOf(line))
 		found := f.findings(rule)
-		if len(found) != 1 || !strings.Contains(found[0].Message, "--new") || strings.Contains(found[0].Message, "guess") {
+		if len(found) != 1 || !strings.Contains(found[0].Message, "--new") || strings.Contains(found[0].Message, "word") {
 			t.Errorf("%s: got %+v", line, found)
 		}
 	}

@@ -58,22 +58,27 @@ func (h Home) Commit(path string, data []byte, mode fs.FileMode, news []News) (S
 		if err != nil {
 			return err
 		}
-		failure = atomic.ReplaceFile(staged, path)
-		if failure != nil {
-			_ = os.Remove(intent.path)
-			return nil
-		}
-		saved.Changed = true
-		intent.markSaved()
-		if err := h.settleAll(); err != nil {
-			saved.Unlogged = fmt.Errorf("%w; it will be logged once the log can be written", err)
-		}
+		saved, failure = h.carryOut(intent)
 		return nil
 	})
 	if noIntent != nil {
 		return h.commitWithoutIntent(path, staged, news)
 	}
 	return saved, failure
+}
+
+// carryOut replaces the intent's file, and logs that.
+func (h Home) carryOut(intent *intent) (Saved, error) {
+	if err := atomic.ReplaceFile(intent.stagedPath(), intent.File); err != nil {
+		intent.abandon()
+		return Saved{}, err
+	}
+	intent.markSaved()
+	saved := Saved{Changed: true}
+	if err := h.settleAll(); err != nil {
+		saved.Unlogged = fmt.Errorf("%w; it will be logged once the log can be written", err)
+	}
+	return saved, nil
 }
 
 // commitWithoutIntent is for a home folder that is read-only or full, which must not keep anyone from deciding.

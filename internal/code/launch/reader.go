@@ -94,7 +94,7 @@ func (r *reader) readOption() (mayHaveValue bool) {
 	name, value, attached := strings.Cut(r.readSwitchesIn(r.args[at]), "=")
 	role, arity := lookUp(r.runner.syntax, name)
 	option := Option{Name: name, Value: value, Role: role, valueArg: at}
-	takesNext, isClear := false, true
+	var takesNext, isClear bool
 	switch {
 	case arity == takesValue:
 		takesNext = !attached
