@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
@@ -77,20 +78,21 @@ var ErrUnnamed = errors.New(`not an object with a "name"`)
 
 // Parse reads one raw definition of the given kind.
 func Parse(kind Kind, raw []byte) (Definition, error) {
-	tree, err := jsontree.Parse(raw)
+	text, err := jsontree.Canonicalize(raw)
 	repeatsKey := errors.Is(err, jsontree.ErrDuplicateKey)
 	if err != nil && !repeatsKey {
 		return Definition{}, err
 	}
-	name, err := nameOf(kind, tree)
+	written, hasCaseVariant := findName(text)
+	name, err := nameOf(kind, text, written)
 	if err != nil {
 		return Definition{}, err
 	}
-	def := Definition{Kind: kind, Name: name, JSON: tree.Append(make([]byte, 0, len(raw)))}
-	if repeatsKey || hasCaseVariantOfName(tree) {
+	def := Definition{Kind: kind, Name: name, JSON: text}
+	if repeatsKey || hasCaseVariant {
 		// The canonical form holds one reading only, so it must not lend its digest.
 		def.Ambiguity = repeatedKey
-		def.Digest = Sum(append([]byte(repeatedKey), raw...))
+		def.Digest = Sum(slices.Concat([]byte(repeatedKey), raw))
 		return def, nil
 	}
 	def.Digest = Sum(def.JSON)
@@ -98,40 +100,46 @@ func Parse(kind Kind, raw []byte) (Definition, error) {
 }
 
 // nameOf returns a definition's name, or an error if the definition has the wrong shape for its kind.
-func nameOf(kind Kind, tree jsontree.Value) (string, error) {
+func nameOf(kind Kind, text, written jsontext.Value) (string, error) {
 	switch {
-	case kind == Instructions && tree.Kind != jsontree.String:
+	case kind == Instructions && text.Kind() != '"':
 		return "", errors.New("not a string")
-	case kind == Launch && tree.Kind != jsontree.Object:
+	case kind == Launch && text.Kind() != '{':
 		return "", errors.New("not an object")
 	case kind.Single():
 		return string(kind), nil
 	}
-	// Names are map keys and command-line words, so they are made valid UTF-8.
-	name := strings.ToValidUTF8(tree.Get("name").Str(), "\uFFFD")
-	if name == "" {
+	if written.Kind() != '"' || string(written) == `""` {
 		return "", ErrUnnamed
 	}
-	return strings.Clone(name), nil // or the name would keep the parser's copy of the whole text in memory
+	// Names are map keys and command-line words, so they are made valid UTF-8.
+	return strings.ToValidUTF8(jsontree.Unquote(written), "\uFFFD"), nil
 }
 
-func hasCaseVariantOfName(tree jsontree.Value) bool {
-	for m := range tree.Members() {
-		if m.Key != "name" && strings.EqualFold(m.Key, "name") {
-			return true
+// findName returns the value under "name" in canonical text, and whether that key stands in another case too.
+func findName(text []byte) (written jsontext.Value, hasCaseVariant bool) {
+	const nameKey = `"name"`
+	s := jsontree.Scan(text)
+	_ = s.Fields(func(key jsontext.Value) error { // what is not an object has no name
+		value, err := s.Raw()
+		if string(key) == nameKey {
+			written = value
+		} else if bytes.EqualFold(key, []byte(nameKey)) {
+			hasCaseVariant = true
 		}
-	}
-	return false
+		return err
+	})
+	return written, hasCaseVariant
 }
 
 // ParseList reads a JSON array of definitions.
 func ParseList(kind Kind, array []byte) ([]Definition, error) {
 	items, err := jsontree.Split(array)
+	if len(items) > MaxDefinitions || errors.Is(err, jsontree.ErrTooManyItems) {
+		return nil, ErrTooManyDefinitions
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", kind.Field(), err)
-	}
-	if len(items) > MaxDefinitions {
-		return nil, ErrTooManyDefinitions
 	}
 	defs := make([]Definition, len(items))
 	for i, item := range items {

@@ -45,7 +45,11 @@ func (s Servers) Marshal() ([]byte, error) {
 
 // Join returns the definitions as a JSON array.
 func Join(defs []Definition) jsontext.Value {
-	array := []byte{'['}
+	length := len("[]")
+	for _, def := range defs {
+		length += len(def.JSON) + len(",")
+	}
+	array := append(make([]byte, 0, length), '[')
 	for i, def := range defs {
 		if i > 0 {
 			array = append(array, ',')

@@ -1,13 +1,14 @@
 package drift
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 // assertion compares a keyword that holds no subschema.
-func (w schemaWalk) assertion(key string, p, parent pair) []Edit {
+func (w schemaWalk) assertion(key string, p, parent pair) classes {
 	r := unrelated
 	switch key {
 	case "type":
@@ -85,19 +86,10 @@ func relateBounds(p pair, raised, lowered relation) relation {
 	return unmoved
 }
 
-func itemsOf(array value) []value { return slices.Collect(array.Items()) }
+func isArray(v value) bool { return v.Kind == jsontree.Array }
 
-func setOf(items []value) map[string]bool {
-	set := make(map[string]bool, len(items))
-	for _, item := range items {
-		set[string(item.JSON())] = true
-	}
-	return set
-}
-
-// relateSets relates two sets of allowed things.
-func relateSets(before, after map[string]bool) relation {
-	gained, lost := !includes(before, after), !includes(after, before)
+// relateSets relates two sets of allowed things, by what the second gained and lost.
+func relateSets(gained, lost bool) relation {
 	switch {
 	case gained && lost:
 		return unrelated
@@ -109,58 +101,91 @@ func relateSets(before, after map[string]bool) relation {
 	return unmoved
 }
 
-func includes(set, subset map[string]bool) bool {
-	for member := range subset {
-		if !set[member] {
-			return false
+func setOf(values iter.Seq[value]) *jsontree.Set {
+	var set jsontree.Set
+	for v := range values {
+		set.Add(v)
+	}
+	return &set
+}
+
+func only(v value) iter.Seq[value] { return slices.Values([]value{v}) }
+
+// exceeds reports whether values has one that others lacks.
+func exceeds(values, others iter.Seq[value]) bool {
+	set := setOf(others)
+	for v := range values {
+		if !set.Has(v) {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 func relateRequired(p pair) relation {
-	if !p.both(func(v value) bool { return !v.Exists() || v.Kind == jsontree.Array }) {
+	if !p.both(func(v value) bool { return !v.Exists() || isArray(v) }) {
 		return unrelated
 	}
+	before, after := p.before.Items(), p.after.Items()
 	// Swapped, since requiring more allows less.
-	return relateSets(setOf(itemsOf(p.after)), setOf(itemsOf(p.before)))
+	return relateSets(exceeds(before, after), exceeds(after, before))
 }
 
 func relateTypes(p pair) relation {
 	if !p.both(value.Exists) {
 		return relatePresence(p)
 	}
-	return relateSets(typeSet(p.before), typeSet(p.after))
+	before, after := typesIn(p.before), typesIn(p.after)
+	return relateSets(exceedsTypes(after, before), exceedsTypes(before, after))
 }
 
-func typeSet(types value) map[string]bool {
-	if types.Kind != jsontree.Array {
-		types = jsontree.NewArray(types)
+func typesIn(types value) iter.Seq[value] {
+	if isArray(types) {
+		return types.Items()
 	}
-	set := setOf(itemsOf(types))
-	if set[`"number"`] {
-		set[`"integer"`] = true
+	return only(types)
+}
+
+// exceedsTypes is exceeds for types, where number includes integer.
+func exceedsTypes(types, others iter.Seq[value]) bool {
+	set := setOf(others)
+	for t := range types {
+		if !set.Has(t) && (t.Str() != "integer" || !set.HasString("number")) {
+			return true
+		}
 	}
-	return set
+	return false
 }
 
 // relateChoices reads enum and const together, since generators turn one into the other.
 func relateChoices(schemas pair) relation {
-	p := pair{before: choices(schemas.before), after: choices(schemas.after)}
-	if !p.both(func(v value) bool { return v.Kind == jsontree.Array }) {
-		return relatePresence(p)
+	switch {
+	case !hasChoices(schemas.before):
+		return tighter
+	case !hasChoices(schemas.after):
+		return looser
+	case !schemas.before.Get("enum").Exists() && !schemas.after.Get("enum").Exists():
+		return unrelated // two constants, which differ
 	}
-	return relateSets(setOf(itemsOf(p.before)), setOf(itemsOf(p.after)))
+	before, after := choices(schemas.before), choices(schemas.after)
+	if before == nil || after == nil {
+		return unrelated
+	}
+	return relateSets(exceeds(after, before), exceeds(before, after))
 }
 
-// choices returns the allowed values as an array, absent if any is allowed, or null if we cannot tell.
-func choices(schema value) value {
+func hasChoices(schema value) bool {
+	return schema.Get("const").Exists() || schema.Get("enum").Exists()
+}
+
+// choices returns the values that a schema allows, or nil if we cannot tell.
+func choices(schema value) iter.Seq[value] {
 	constant, enum := schema.Get("const"), schema.Get("enum")
 	switch {
-	case !constant.Exists():
-		return enum
-	case enum.Exists():
-		return jsontree.Read([]byte("null"))
+	case constant.Exists() && !enum.Exists():
+		return only(constant)
+	case !constant.Exists() && isArray(enum):
+		return enum.Items()
 	}
-	return jsontree.NewArray(constant)
+	return nil
 }

@@ -56,6 +56,9 @@ type Edit struct {
 	New   jsontext.Value `json:"new,omitzero"`
 	// Safer marks a behaviour hint that now claims more safety than before.
 	Safer bool `json:"-"`
+
+	// covers holds the classes of the edits that this one stands for, where they were too many to tell one by one.
+	covers classes
 }
 
 // Change is a definition that was added, removed or changed.
@@ -65,7 +68,7 @@ type Change struct {
 	Name   string       `json:"name"`
 	Type   Type         `json:"change"`
 	Class  Class        `json:"class,omitzero"` // that of the highest edit, unless the kind or an ambiguity sets it
-	Fields []string     `json:"fields"`         // the top-level keys that differ, sorted
+	Fields []string     `json:"fields"`         // the top-level keys that differ, sorted; of very many, the first
 	Edits  []Edit       `json:"edits"`
 	// Ambiguity is set when the new definition can be read in more than one way.
 	Ambiguity string `json:"ambiguous,omitzero"`

@@ -32,6 +32,14 @@ func (g Gate) Fails(c Change) bool {
 	if len(g) == 0 {
 		return c.Matters()
 	}
-	return slices.Contains(g, string(c.Type)) || slices.Contains(g, c.Class.String()) ||
-		slices.ContainsFunc(c.Edits, func(e Edit) bool { return slices.Contains(g, e.Class.String()) })
+	found := classesOf(c.Class)
+	for _, e := range c.Edits {
+		found |= classesOf(e.Class) | e.covers
+	}
+	for class := Equivalent; class <= Authority; class++ {
+		if found.has(class) && slices.Contains(g, class.String()) {
+			return true
+		}
+	}
+	return slices.Contains(g, string(c.Type))
 }

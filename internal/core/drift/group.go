@@ -1,6 +1,7 @@
 package drift
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 )
@@ -8,17 +9,21 @@ import (
 // Signature is equal for edits that a reviewer can judge as one:
 // at the same place, they gain and lose the same words, whatever text stands around them.
 func (e Edit) Signature() string {
+	signature := sha256.New()
+	// Each text is hashed by itself, so that none is copied and none can run into the next.
+	add := func(label any, text []byte) { _, _ = fmt.Fprintf(signature, "%v %x\n", label, sha256.Sum256(text)) }
+	add(e.Class, []byte(e.Path))
 	if !e.IsText() {
-		return fmt.Sprintf("%q %d %s>%s", e.Path, e.Class, e.Old, e.New)
+		add("old", e.Old)
+		add("new", e.New)
+		return string(signature.Sum(nil))
 	}
-	var signature strings.Builder
-	fmt.Fprintf(&signature, "%q", e.Path)
 	for _, span := range e.Words() {
 		if span.Op != Kept {
-			fmt.Fprintf(&signature, " %d%q", span.Op, span.Text)
+			add(span.Op, []byte(span.Text))
 		}
 	}
-	return signature.String()
+	return string(signature.Sum(nil))
 }
 
 // Group gathers the changes of one server and kind whose edits are all identical, in order of first appearance.

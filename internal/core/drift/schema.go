@@ -40,7 +40,7 @@ type schemaWalk struct {
 	survey   *survey
 }
 
-func compareSchemas(p pair, d direction) []Edit {
+func compareSchemas(p pair, d direction) classes {
 	switch {
 	case p.both(unset):
 		return p.edit(Equivalent)
@@ -61,10 +61,8 @@ func allowsAnything(v value) bool {
 	return !v.Exists() || v.IsTrue() || v.Kind == jsontree.Object && v.Len() == 0
 }
 
-func (w schemaWalk) schema(p pair) []Edit {
-	if p.before.Equal(p.after) {
-		return nil
-	}
+// schema compares two schemas that differ.
+func (w schemaWalk) schema(p pair) classes {
 	if w.survey.mayBeNegated(p.path) {
 		w.direction = mustStay
 	}
@@ -80,21 +78,17 @@ func (w schemaWalk) schema(p pair) []Edit {
 	case !p.both(func(v value) bool { return allowsAnything(v) || v.Kind == jsontree.Object }):
 		return p.edit(Breaking)
 	}
-	rewrapped := p.before.Get("anyOf").Exists() != p.after.Get("anyOf").Exists() &&
-		w.branchesCovered(branches(p.before), branches(p.after))
-	var edits []Edit
-	p.differing(func(key string, keyword pair) {
+	rewrapped := w.isRewrapped(p)
+	return p.each(func(key string, keyword pair) classes {
 		if rewrapped && !isAnnotation(key) {
-			edits = append(edits, keyword.edit(Compatible)...)
-		} else {
-			edits = append(edits, w.keyword(key, keyword, p)...)
+			return keyword.edit(Compatible)
 		}
+		return w.keyword(key, keyword, p)
 	})
-	return edits
 }
 
 // whole classes a subschema that appeared, vanished or was replaced.
-func (w schemaWalk) whole(p pair, r relation) []Edit {
+func (w schemaWalk) whole(p pair, r relation) classes {
 	if mentionsHeader(p.before) || mentionsHeader(p.after) {
 		return p.edit(Authority)
 	}
@@ -120,7 +114,7 @@ func isAnnotation(keyword string) bool {
 }
 
 // keyword compares one keyword of the schemas in parent.
-func (w schemaWalk) keyword(key string, p, parent pair) []Edit {
+func (w schemaWalk) keyword(key string, p, parent pair) classes {
 	inner := w
 	inner.composed = false
 	switch key {
@@ -132,14 +126,14 @@ func (w schemaWalk) keyword(key string, p, parent pair) []Edit {
 		}
 		return p.edit(Breaking)
 	case "properties":
-		return p.members(Breaking, func(name string, property pair) []Edit {
+		return p.members(Breaking, func(name string, property pair) classes {
 			return w.property(name, property, parent)
 		})
 	case "$defs", "definitions":
-		return p.members(Breaking, func(_ string, def pair) []Edit { return w.definition(def) })
+		return p.members(Breaking, func(_ string, def pair) classes { return w.definition(def) })
 	case "patternProperties", "dependentSchemas", "dependencies":
 		inner.composed = true
-		return p.members(Breaking, func(_ string, member pair) []Edit { return inner.kept(member) })
+		return p.members(Breaking, func(_ string, member pair) classes { return inner.kept(member) })
 	case "items", "prefixItems":
 		if p.before.Kind == jsontree.Array || p.after.Kind == jsontree.Array {
 			return inner.pairwise(p)
@@ -152,7 +146,7 @@ func (w schemaWalk) keyword(key string, p, parent pair) []Edit {
 }
 
 // applicator compares the keywords that combine schemas, and passes on the rest.
-func (w schemaWalk) applicator(key string, p, parent pair) []Edit {
+func (w schemaWalk) applicator(key string, p, parent pair) classes {
 	w.composed = true
 	switch key {
 	case "then", "else":
@@ -172,25 +166,21 @@ func (w schemaWalk) applicator(key string, p, parent pair) []Edit {
 }
 
 // kept compares a subschema whose mere presence changes the meaning.
-func (w schemaWalk) kept(p pair) []Edit {
+func (w schemaWalk) kept(p pair) classes {
 	if !p.both(value.Exists) {
 		return w.whole(p, unrelated)
 	}
 	return w.schema(p)
 }
 
-func (w schemaWalk) pairwise(p pair) []Edit {
-	if !p.both(func(v value) bool { return v.Kind == jsontree.Array }) || p.before.Len() != p.after.Len() {
+func (w schemaWalk) pairwise(p pair) classes {
+	if !p.both(isArray) || p.before.Len() != p.after.Len() {
 		return w.whole(p, unrelated)
 	}
-	var edits []Edit
-	for i := range p.after.Len() {
-		edits = append(edits, w.schema(p.item(i))...)
-	}
-	return edits
+	return p.each(func(_ string, item pair) classes { return w.schema(item) })
 }
 
-func (w schemaWalk) definition(p pair) []Edit {
+func (w schemaWalk) definition(p pair) classes {
 	w.composed = true
 	switch {
 	case p.both(value.Exists):
@@ -202,8 +192,8 @@ func (w schemaWalk) definition(p pair) []Edit {
 	return p.edit(Compatible)
 }
 
-func (w schemaWalk) property(name string, p, parent pair) []Edit {
-	shared := w.composed || combinesSchemas(parent.before) || combinesSchemas(parent.after)
+func (w schemaWalk) property(name string, p, parent pair) classes {
+	composed := w.composed
 	w.composed = false
 	if p.both(value.Exists) {
 		return w.schema(p)
@@ -211,24 +201,25 @@ func (w schemaWalk) property(name string, p, parent pair) []Edit {
 	// Where the property is not declared, additionalProperties speaks for it.
 	added := p.after.Exists()
 	without := parent.after // the schema that does not declare it
-	others := pair{p.path, p.before, without.Get("additionalProperties")}
+	others := p.with(p.before, without.Get("additionalProperties"))
 	if added {
 		without = parent.before
-		others = pair{p.path, without.Get("additionalProperties"), p.after}
+		others = p.with(without.Get("additionalProperties"), p.after)
 	}
 	namesItsParameters := !without.Get("additionalProperties").Exists() &&
-		(parent.path == w.survey.root || without.Get("properties").Exists())
+		(parent.path == w.survey.schemas.path || without.Get("properties").Exists())
 	switch {
 	case without.Get("patternProperties").Exists(), !added && w.direction == mayLoosen:
 		return w.whole(p, unrelated)
 	case added && w.direction == mayLoosen && namesItsParameters:
 		// A call uses only the parameters that it was told of, so a new name cannot clash with one.
 		// That doesn't hold for an object that invites any key, which the next case judges.
-		if w.survey.requiredBefore(without)[name] || shared && w.survey.knownBefore[name] {
+		shared := composed || combinesSchemas(parent.before) || combinesSchemas(parent.after)
+		if w.survey.requires(without, name) || shared && w.survey.knewBefore(name) {
 			return w.whole(p, tighter)
 		}
 		return w.whole(p, looser)
-	case w.plainlyCompatible(others), w.survey.mayTry() && w.provesCompatible(others):
+	case w.plainlyCompatible(others), w.provesCompatible(others):
 		return w.whole(p, unmoved)
 	}
 	return w.whole(p, unrelated)
@@ -247,71 +238,14 @@ func (w schemaWalk) plainlyCompatible(p pair) bool {
 		w.direction == mayTighten && (p.after.IsFalse() || allowsAnything(p.before))
 }
 
+// provesCompatible compares two schemas on trial, keeping none of the edits.
 func (w schemaWalk) provesCompatible(p pair) bool {
-	return w.plainlyCompatible(p) || highest(w.schema(p)) <= Compatible
-}
-
-func (w schemaWalk) anyOf(p pair) []Edit {
-	switch {
-	case !p.before.Exists():
-		return w.whole(p, tighter)
-	case !p.after.Exists():
-		return w.whole(p, looser)
-	}
-	edits := w.pairwise(p)
-	if highest(edits) == Breaking && w.branchesCovered(itemsOf(p.before), itemsOf(p.after)) {
-		return p.edit(Compatible)
-	}
-	return edits
-}
-
-// branches returns the alternatives that a schema allows, without its annotations.
-func branches(schema value) []value {
-	var bare []jsontree.Member
-	for m := range schema.Members() {
-		if !isAnnotation(m.Key) {
-			bare = append(bare, m)
-		}
-	}
-	if len(bare) == 1 && bare[0].Key == "anyOf" {
-		return itemsOf(bare[0].Value)
-	}
-	return []value{jsontree.NewObject(bare...)}
-}
-
-// branchesCovered reports whether each alternative that must survive has one on the other side that includes it.
-func (w schemaWalk) branchesCovered(before, after []value) bool {
-	// A reference into a branch would point elsewhere once the branches move.
-	if w.direction == mustStay || w.survey.refersInside || len(before) == 0 || len(after) == 0 {
+	if !w.survey.mayTry() || !p.comparison.mayProve(p) {
 		return false
 	}
-	if w.survey.uses("x-mcp-header") && slices.ContainsFunc(slices.Concat(before, after), mentionsHeader) {
-		return false
+	if w.plainlyCompatible(p) || p.before.Equal(p.after) {
+		return true
 	}
-	needed, offered := before, after
-	if w.direction == mayTighten {
-		needed, offered = after, before
-	}
-	identical := setOf(offered)
-	w.composed = true
-	for _, need := range needed {
-		if !identical[string(need.JSON())] && !w.anyIncludes(offered, need) {
-			return false
-		}
-	}
-	return true
-}
-
-// anyIncludes reports whether one of the offered branches provably allows every value that need does.
-func (w schemaWalk) anyIncludes(offered []value, need value) bool {
-	for _, offer := range offered {
-		p := pair{path: "/anyOf", before: need, after: offer}
-		if w.direction == mayTighten {
-			p.before, p.after = offer, need
-		}
-		if w.survey.mayTry() && w.provesCompatible(p) {
-			return true
-		}
-	}
-	return false
+	defer p.comparison.dropFrom(len(p.comparison.edits))
+	return w.schema(p).highest() <= Compatible
 }

@@ -1,7 +1,6 @@
 package drift
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -10,46 +9,37 @@ import (
 
 // survey holds the facts about a whole pair of schemas that a single keyword cannot see.
 type survey struct {
-	root        string          // the path of the schemas in their definitions
-	keywords    map[string]bool // every keyword that either schema uses
-	knownBefore map[string]bool // property names that the old schema mentions anywhere
+	schemas  pair
+	keywords map[string]bool // those of watchedKeywords that either schema uses
 
-	// The path of everything that a $ref points at, in the old schema and in the new.
-	targets, targetsAfter map[string]bool
-	sortedAfter           []string // targetsAfter, sorted when first needed
+	// Every value of $ref, in the old schema and in the new.
+	refsBefore, refsAfter jsontree.Set
 
 	refNegated       bool // a $ref stands under not, oneOf, if or contains
 	refUnresolved    bool // a $ref is not a plain local pointer
 	refersInside     bool // a $ref points into a branch of anyOf
 	dialectSensitive bool // a $ref has siblings, or items is an array: dialects differ on both
 
-	required map[*byte]map[string]bool // the cache of requiredBefore, by the address of a list's text
-	tries    int                       // counts towards maxTries
+	knownBefore *jsontree.Set           // the cache of knewBefore
+	required    map[value]*jsontree.Set // the cache of requires, for long lists
+	tries       int                     // counts towards maxTries
 }
 
 // maxTries bounds the proofs that compare one subschema many times: among branches of anyOf, which would grow
 // exponentially with depth, and of each new property with additionalProperties.
 const maxTries = 256
 
+// watchedKeywords are the ones that may be asked about with uses. A schema can make up any number of others.
+var watchedKeywords = []string{
+	"$anchor", "$dynamicRef", "$id", "$recursiveRef", "additionalItems", "const", "contains", "dependencies",
+	"dependentRequired", "dependentSchemas", "exclusiveMaximum", "exclusiveMinimum", "id", "if", "maxContains",
+	"minContains", "prefixItems", "propertyNames", "unevaluatedItems", "unevaluatedProperties", "x-mcp-header",
+}
+
 func newSurvey(p pair) *survey {
-	s := &survey{
-		root:         p.path,
-		keywords:     map[string]bool{},
-		knownBefore:  map[string]bool{},
-		targets:      map[string]bool{},
-		targetsAfter: map[string]bool{},
-		required:     map[*byte]map[string]bool{},
-	}
-	eachSchema(p.before, false, func(schema value, negated bool) {
-		s.note(schema, negated, s.targets)
-		for property := range schema.Get("properties").Members() {
-			s.knownBefore[property.Key] = true
-		}
-		for name := range schema.Get("required").Items() {
-			s.knownBefore[name.Str()] = true
-		}
-	})
-	eachSchema(p.after, false, func(schema value, negated bool) { s.note(schema, negated, s.targetsAfter) })
+	s := &survey{schemas: p, keywords: map[string]bool{}, required: map[value]*jsontree.Set{}}
+	eachSchema(p.before, false, func(schema value, negated bool) { s.note(schema, negated, &s.refsBefore) })
+	eachSchema(p.after, false, func(schema value, negated bool) { s.note(schema, negated, &s.refsAfter) })
 	return s
 }
 
@@ -77,10 +67,12 @@ func eachSchema(schema value, negated bool, visit func(schema value, negated boo
 	}
 }
 
-func (s *survey) note(schema value, negated bool, targets map[string]bool) {
+func (s *survey) note(schema value, negated bool, refs *jsontree.Set) {
 	ref := schema.Get("$ref")
 	for m := range schema.Members() {
-		s.keywords[m.Key] = true
+		if slices.Contains(watchedKeywords, m.Key) {
+			s.keywords[m.Key] = true
+		}
 		// Up to draft-07 the siblings of $ref are ignored; later they apply.
 		beside := ref.Exists() && !isAnnotation(m.Key) && m.Key != "$ref" && m.Key != "$defs" && m.Key != "definitions"
 		tuple := m.Key == "items" && m.Value.Kind == jsontree.Array
@@ -90,7 +82,7 @@ func (s *survey) note(schema value, negated bool, targets map[string]bool) {
 		return
 	}
 	pointer, local := strings.CutPrefix(ref.Str(), "#")
-	targets[s.root+pointer] = true
+	refs.Add(ref)
 	s.refNegated = s.refNegated || negated
 	isAnchor := pointer != "" && pointer[0] != '/'
 	s.refUnresolved = s.refUnresolved || !local || isAnchor || strings.Contains(pointer, "%")
@@ -98,43 +90,57 @@ func (s *survey) note(schema value, negated bool, targets map[string]bool) {
 }
 
 func (s *survey) uses(keywords ...string) bool {
-	return slices.ContainsFunc(keywords, func(keyword string) bool { return s.keywords[keyword] })
+	return slices.ContainsFunc(keywords, func(keyword string) bool {
+		return s.keywords[keyword] || !slices.Contains(watchedKeywords, keyword) // what was not watched may be there
+	})
 }
 
 func (s *survey) usesUnevaluated() bool { return s.uses("unevaluatedProperties", "unevaluatedItems") }
 
+// refTo returns the $ref that points at path. It is not ok for a branch on trial, which has no true path.
+func (s *survey) refTo(path string) (ref string, ok bool) {
+	pointer, ok := strings.CutPrefix(path, s.schemas.path)
+	return "#" + pointer, ok
+}
+
 // mayBeNegated reports whether the schema at path may also be reached through a negating keyword.
 func (s *survey) mayBeNegated(path string) bool {
-	return s.refNegated && (s.refUnresolved || s.targets[path] || s.targetsAfter[path])
+	if !s.refNegated {
+		return false
+	}
+	ref, ok := s.refTo(path)
+	return s.refUnresolved || ok && (s.refsBefore.HasString(ref) || s.refsAfter.HasString(ref))
 }
 
 // stillRefersTo reports whether the new schema may have a $ref to path, or to something inside it.
 func (s *survey) stillRefersTo(path string) bool {
-	if s.sortedAfter == nil {
-		s.sortedAfter = slices.Sorted(maps.Keys(s.targetsAfter))
-	}
-	if s.refUnresolved || s.targetsAfter[path] {
-		return true
-	}
-	i, _ := slices.BinarySearch(s.sortedAfter, path+"/")
-	return i < len(s.sortedAfter) && strings.HasPrefix(s.sortedAfter[i], path+"/")
+	ref, ok := s.refTo(path)
+	return s.refUnresolved || ok && (s.refsAfter.HasString(ref) || s.refsAfter.HasPrefix(ref+"/"))
 }
 
-// requiredBefore returns the names that a schema requires, working each list out once.
-func (s *survey) requiredBefore(schema value) map[string]bool {
+// knewBefore reports whether the old schema mentions a property's name anywhere.
+func (s *survey) knewBefore(name string) bool {
+	if s.knownBefore == nil {
+		s.knownBefore = &jsontree.Set{}
+		eachSchema(s.schemas.before, false, func(schema value, _ bool) {
+			s.knownBefore.AddKeys(schema.Get("properties"))
+			s.knownBefore.AddItems(schema.Get("required"))
+		})
+	}
+	return s.knownBefore.HasString(name)
+}
+
+// requires reports whether a schema requires a name. It reads a long list only once.
+func (s *survey) requires(schema value, name string) bool {
+	const long = 256
 	names := schema.Get("required")
-	if names.Len() == 0 {
-		return nil
+	if len(names.JSON()) < long {
+		return names.Len() > 0 && names.Contains(jsontree.NewString(name))
 	}
-	set := s.required[&names.JSON()[0]]
-	if set == nil {
-		set = map[string]bool{}
-		for name := range names.Items() {
-			set[name.Str()] = true
-		}
-		s.required[&names.JSON()[0]] = set
+	if s.required[names] == nil {
+		s.required[names] = setOf(names.Items())
 	}
-	return set
+	return s.required[names].HasString(name)
 }
 
 func (s *survey) mayTry() bool {

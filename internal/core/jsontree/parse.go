@@ -2,28 +2,14 @@ package jsontree
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"unicode/utf8"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Parse reads one JSON value. Bytes that are not UTF-8 become U+FFFD, as they do in clients.
+// Parse reads one JSON value into a canonical copy. Bytes that are not UTF-8 become U+FFFD, as they do in clients.
 // With ErrDuplicateKey the value is returned too, holding the last of the repeated keys.
-func Parse(data []byte) (Value, error) {
-	p := parser{Scanner: Scan(data), text: string(data), validUTF8: utf8.Valid(data)}
-	v, err := p.value(0)
-	if err == nil {
-		err = p.End()
-	}
-	if err != nil {
-		return Value{}, err
-	}
-	if p.sawDuplicate {
-		return v, ErrDuplicateKey
-	}
-	return v, nil
-}
+func Parse(data []byte) (Value, error) { return parse(data, MaxDepth) }
 
 // Read is Parse for JSON that was already checked, or whose faults don't matter: bad input is absent.
 func Read(data []byte) Value {
@@ -31,88 +17,154 @@ func Read(data []byte) Value {
 	return v
 }
 
-type parser struct {
+// View is Read for canonical JSON that will not change, such as a definition or a side of an edit. It makes no copy.
+func View(canonical []byte) Value { return view(canonical, MaxDepth) }
+
+func view(canonical []byte, maxDepth int) Value {
+	x := indexer{Scanner: Scan(canonical), maxDepth: maxDepth}
+	doc, err := x.index()
+	switch {
+	case err != nil:
+		return Value{}
+	case x.length != len(canonical): // a cursor cannot walk over white space
+		return Read(canonical)
+	}
+	return doc.root()
+}
+
+func parse(data []byte, maxDepth int) (Value, error) {
+	canonical, err := canonicalize(data, maxDepth)
+	if canonical == nil {
+		return Value{}, err
+	}
+	return view(canonical, maxDepth), err
+}
+
+// Canonicalize is Parse for a caller that wants only the text.
+func Canonicalize(data []byte) ([]byte, error) { return canonicalize(data, MaxDepth) }
+
+func canonicalize(data []byte, maxDepth int) ([]byte, error) {
+	x := indexer{Scanner: Scan(data), maxDepth: maxDepth, measures: true}
+	source, err := x.index()
+	if err != nil {
+		return nil, err
+	}
+	w := rewriter{Scanner: Scan(data), source: source, validUTF8: utf8.Valid(data)}
+	if !w.validUTF8 {
+		x.growth += repairGrowth(data)
+	}
+	w.out = make([]byte, 0, x.length+x.growth)
+	w.value()
+	if cap(w.out) > 2*len(w.out) {
+		w.out = bytes.Clone(w.out) // what is kept must be about as large as what the limits count
+	}
+	if w.sawDuplicate {
+		return w.out, ErrDuplicateKey
+	}
+	return w.out, nil
+}
+
+// rewriter writes valid JSON in canonical form. It sorts the places of an object's keys and then writes the members,
+// so that nothing is moved once it is written.
+type rewriter struct {
 	Scanner
-	text         string // a copy of the input; the tree's strings are slices of it, unless they have escapes
+	source       document
 	validUTF8    bool
+	out          []byte
+	keys         []int // the offsets of the keys of the objects that are open, innermost last
 	sawDuplicate bool
 }
 
-func (p *parser) value(depth int) (Value, error) {
-	kind := p.PeekKind()
-	if (kind == '{' || kind == '[') && depth == MaxDepth {
-		return Value{}, ErrTooDeep
-	}
-	switch kind {
+func (w *rewriter) value() {
+	switch w.PeekKind() {
 	case '{':
-		return p.object(depth + 1)
+		w.object()
 	case '[':
-		return p.array(depth + 1)
-	}
-	text, err := p.scalar()
-	switch kind {
+		w.array()
 	case '"':
-		return NewString(text), err
+		w.string()
 	case '0':
-		return Value{Kind: Number, text: CanonicalNumber(text)}, err
-	case 'n':
-		return Value{Kind: Null, text: text}, err
+		w.out = appendNumber(w.out, w.step())
+	default:
+		w.out = append(w.out, w.step()...)
 	}
-	return Value{Kind: Bool, text: text}, err
 }
 
-// scalar reads a string's content, or any other literal as it stands.
-func (p *parser) scalar() (string, error) {
-	raw, err := p.Raw()
-	if err != nil {
-		return "", err
+func (w *rewriter) string() {
+	quote := w.at + 1 + plainPrefix(w.data[w.at+1:])
+	if !w.validUTF8 || w.data[quote] != '"' {
+		w.out = appendString(w.out, w.step())
+		return
 	}
-	return p.content(raw), nil
+	w.out = append(w.out, w.data[w.at:quote+1]...)
+	w.at = quote + 1
 }
 
-// content returns the text of the literal that was just read, without copying it where it can.
-func (p *parser) content(raw jsontext.Value) string {
-	literal := p.text[p.at-len(raw) : p.at]
-	switch {
-	case raw[0] != '"':
-		return literal
-	case p.validUTF8 && bytes.IndexByte(raw, '\\') < 0:
-		return literal[1 : len(literal)-1]
+// step moves past the next value, and returns its text.
+func (w *rewriter) step() []byte {
+	w.peek()
+	start := w.at
+	w.at = w.source.end(start)
+	return w.data[start:w.at]
+}
+
+func (w *rewriter) array() {
+	w.copy('[')
+	for more := w.peek() != ']'; more; more = w.copy(',') {
+		w.value()
 	}
-	return Unquote(raw)
+	w.copy(']')
 }
 
-func (p *parser) array(depth int) (Value, error) {
-	var items []Value
-	err := p.Elements(func() error {
-		item, err := p.value(depth)
-		items = append(items, item)
-		return err
-	})
-	return Value{Kind: Array, items: slices.Clip(items)}, err
+// copy writes a punctuation mark if that comes next.
+func (w *rewriter) copy(c byte) bool {
+	if !w.take(c) {
+		return false
+	}
+	w.out = append(w.out, c)
+	return true
 }
 
-func (p *parser) object(depth int) (Value, error) {
-	members := make([]Member, 0, 8) // most objects are small; the tree gets a copy of the right size
-	err := p.container('{', '}', "an object", func() error {
-		raw, isKey := p.key()
-		if !isKey {
-			return p.fault()
+func (w *rewriter) object() {
+	keys := w.sortKeys()
+	end := w.at
+	w.out = append(w.out, '{')
+	for i, key := range keys {
+		if i > 0 {
+			w.out = append(w.out, ',')
 		}
-		key := p.content(raw)
-		if !p.take(':') {
-			return p.fault()
-		}
-		v, err := p.value(depth)
-		members = append(members, Member{key, v})
-		return err
-	})
-	// Reversed first, so that the stable sort and Compact keep the last of equal keys.
-	slices.Reverse(members)
-	slices.SortStableFunc(members, func(a, b Member) int { return compareKeys(a.Key, b.Key) })
-	unique := slices.CompactFunc(members, func(a, b Member) bool { return a.Key == b.Key })
-	if len(unique) < len(members) {
-		p.sawDuplicate = true
+		w.at = key
+		w.value()
+		w.copy(':')
+		w.value()
 	}
-	return Value{Kind: Object, members: slices.Clip(append([]Member(nil), unique...))}, err
+	w.out = append(w.out, '}')
+	w.at = end
+	w.keys = w.keys[:len(w.keys)-len(keys)]
+}
+
+// sortKeys moves past an object, and returns the offsets of the keys to write, in canonical order.
+func (w *rewriter) sortKeys() []int {
+	const usualKeys = 16 // of the objects inside, so that an ordinary definition needs one list
+	first := len(w.keys)
+	if m := w.source.markFrom(w.at); m.start == w.at {
+		w.keys = withRoom(w.keys, m.children+usualKeys)
+	}
+	w.take('{')
+	for more := w.peek() != '}'; more; more = w.take(',') {
+		w.peek()
+		w.keys = append(withRoom(w.keys, 1), w.at)
+		w.step()
+		w.take(':')
+		w.step()
+	}
+	w.take('}')
+	keys := w.keys[first:]
+	order := func(a, b int) int { return compareKeys(w.data[a:], w.data[b:]) }
+	// Of equal keys the last is put first, which is the one that Compact keeps.
+	slices.SortFunc(keys, func(a, b int) int { return cmp.Or(order(a, b), b-a) })
+	unique := slices.CompactFunc(keys, func(a, b int) bool { return order(a, b) == 0 })
+	w.sawDuplicate = w.sawDuplicate || len(unique) < len(keys)
+	w.keys = w.keys[:first+len(unique)]
+	return unique
 }

@@ -109,13 +109,23 @@ func (s *Scanner) fault() error {
 	return &jsontext.SyntacticError{ByteOffset: int64(s.at), Err: errGrammar}
 }
 
-// Split returns the elements of a JSON array, aliasing it.
+// MaxItems is the most that Split accepts, since an item can take twelve times as much in a list as in the text.
+// It is more than a catalog may have definitions.
+const MaxItems = 65_536
+
+// ErrTooManyItems is returned for an array past MaxItems.
+var ErrTooManyItems = errors.New("an array has more than 65,536 items")
+
+// Split returns the elements of a JSON array, such as a batch or a page, aliasing it.
 func Split(array []byte) ([]jsontext.Value, error) {
 	s := Scan(array)
 	var items []jsontext.Value
 	err := s.Elements(func() error {
+		if len(items) == MaxItems {
+			return ErrTooManyItems
+		}
 		item, err := s.Raw()
-		items = append(items, item)
+		items = append(withRoom(items, 1), item)
 		return err
 	})
 	if err != nil {

@@ -2,8 +2,9 @@ package jsontree
 
 import (
 	"bytes"
-	"fmt"
+	"encoding/hex"
 	"strconv"
+	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -11,21 +12,104 @@ import (
 // Unquote decodes a valid JSON string literal. Unlike the usual decoders it keeps a lone surrogate.
 func Unquote(literal []byte) string {
 	body := literal[1 : len(literal)-1]
-	if !utf8.Valid(body) {
-		body = bytes.ToValidUTF8(body, []byte("\uFFFD"))
-	}
-	escape := bytes.IndexByte(body, '\\')
-	if escape < 0 {
+	if bytes.IndexByte(body, '\\') < 0 && utf8.Valid(body) {
 		return string(body)
 	}
-	text := make([]byte, 0, len(body))
-	for ; escape >= 0; escape = bytes.IndexByte(body, '\\') {
-		text = append(text, body[:escape]...)
-		r, size := decodeEscape(body[escape:])
-		text = appendRune(text, r)
-		body = body[escape+size:]
+	var text strings.Builder
+	text.Grow(len(body) + repairGrowth(body))
+	var encoded [utf8.UTFMax]byte
+	for {
+		verbatim := verbatimPrefix(body)
+		text.Write(body[:verbatim])
+		if verbatim == len(body) {
+			return text.String()
+		}
+		r, size := decodeLiteral(body[verbatim:])
+		text.Write(appendRune(encoded[:0], r))
+		body = body[verbatim+size:]
 	}
-	return string(append(text, body...))
+}
+
+// IsLiteralOf reports whether Unquote would give that text, and makes no copy.
+func IsLiteralOf(literal []byte, text string) bool {
+	var encoded [utf8.UTFMax]byte
+	for body := literal[1 : len(literal)-1]; len(body) > 0; {
+		r, size := decodeLiteral(body)
+		next := appendRune(encoded[:0], r)
+		if len(text) < len(next) || text[:len(next)] != string(next) {
+			return false
+		}
+		body, text = body[size:], text[len(next):]
+	}
+	return text == ""
+}
+
+// appendString appends a valid string literal in canonical form.
+func appendString(out, literal []byte) []byte {
+	for {
+		verbatim := verbatimPrefix(literal)
+		out = append(out, literal[:verbatim]...)
+		if verbatim == len(literal) {
+			return out
+		}
+		r, size := decodeLiteral(literal[verbatim:])
+		out = appendEscaped(out, r)
+		literal = literal[verbatim+size:]
+	}
+}
+
+// verbatimPrefix counts the bytes before the first escape, or the first that is not UTF-8.
+func verbatimPrefix(text []byte) int {
+	at := 0
+	for at < len(text) && text[at] != '\\' {
+		if text[at] < utf8.RuneSelf {
+			at++
+			continue
+		}
+		_, size := utf8.DecodeRune(text[at:])
+		if size == 1 {
+			break
+		}
+		at += size
+	}
+	return at
+}
+
+// decodeLiteral reads one character inside a valid string literal. A run of bytes that are not UTF-8 is one U+FFFD.
+func decodeLiteral(text []byte) (r rune, size int) {
+	if text[0] == '\\' {
+		return decodeEscape(text)
+	}
+	if invalid := invalidPrefix(text); invalid > 0 {
+		return utf8.RuneError, invalid
+	}
+	return utf8.DecodeRune(text)
+}
+
+func invalidPrefix(text []byte) int {
+	for at := range text {
+		if r, size := utf8.DecodeRune(text[at:]); r != utf8.RuneError || size > 1 {
+			return at
+		}
+	}
+	return len(text)
+}
+
+// repairGrowth is the most that a text can grow by when its bytes that are not UTF-8 are replaced.
+func repairGrowth(text []byte) (growth int) {
+	if utf8.Valid(text) {
+		return 0
+	}
+	for len(text) > 0 {
+		size := invalidPrefix(text)
+		if size > 0 {
+			growth += max(0, len("\uFFFD")-size)
+		} else {
+			_, size = utf8.DecodeRune(text)
+		}
+		text = text[size:]
+	}
+	return growth
 }
 
 func decodeEscape(s []byte) (r rune, size int) {
@@ -72,22 +156,16 @@ func DecodeRune(s string) (r rune, size int) {
 	return utf8.DecodeRuneInString(s)
 }
 
-func codeUnits(s string) []uint16 {
-	var units []uint16
-	for len(s) > 0 {
-		r, size := DecodeRune(s)
-		if utf16.IsSurrogate(r) {
-			units = append(units, uint16(r))
-		} else {
-			units = utf16.AppendRune(units, r)
-		}
-		s = s[size:]
-	}
-	return units
-}
-
 // Quote returns s as a canonical JSON string.
-func Quote(s string) []byte { return AppendQuote(make([]byte, 0, len(s)+2), s) }
+func Quote(s string) []byte {
+	length := len(s) + len(`""`)
+	for i := range len(s) {
+		if !isPlain[s[i]] && s[i] < utf8.RuneSelf {
+			length++ // most escapes take two bytes
+		}
+	}
+	return AppendQuote(make([]byte, 0, length), s)
+}
 
 // isPlain marks the bytes that a string holds as they are: ASCII from the space up, but the quote and the backslash.
 var isPlain = func() (table [256]bool) {
@@ -132,7 +210,7 @@ func appendEscaped(out []byte, r rune) []byte {
 		return append(out, `\t`...)
 	}
 	if r < ' ' || utf16.IsSurrogate(r) {
-		return fmt.Appendf(out, `\u%04x`, r)
+		return hex.AppendEncode(append(out, `\u`...), []byte{byte(r >> 8), byte(r)})
 	}
 	return utf8.AppendRune(out, r)
 }
