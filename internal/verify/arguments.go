@@ -46,7 +46,7 @@ func sampleCalls(tool catalog.Definition, folder string) (calls, fallbacks []jso
 		return []jsontext.Value{least}, nil
 	}
 	required := jsonrpc.ParseFields(least)
-	for _, f := range jsonrpc.ParseFields(most) {
+	for f := range jsonrpc.ParseFields(most).All() {
 		if required.Get(f.Key) == nil && len(fallbacks) < maxFallbacks {
 			fallbacks = append(fallbacks, required.With(f.Key, f.Value).JSON())
 		}
