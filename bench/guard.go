@@ -53,6 +53,13 @@ var (
 )
 
 func connect(cmd *exec.Cmd, buffer *bufio.Reader) *client {
+	c := open(cmd, buffer)
+	c.time(listTools)
+	return c
+}
+
+// open starts a program and goes through the handshake.
+func open(cmd *exec.Cmd, buffer *bufio.Reader) *client {
 	in, err := cmd.StdinPipe()
 	check(err)
 	out, err := cmd.StdoutPipe()
@@ -62,7 +69,6 @@ func connect(cmd *exec.Cmd, buffer *bufio.Reader) *client {
 	buffer.Reset(out)
 	c := &client{cmd: cmd, in: in, out: buffer}
 	c.time(initialize)
-	c.time(listTools)
 	return c
 }
 

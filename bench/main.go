@@ -25,6 +25,7 @@ var groups = []struct {
 	{"lists", measureLists},
 	{"start", measureStart},
 	{"memory", measureMemory},
+	{"shapes", measureShapes},
 	{"hook", measureHook},
 	{"scaling", measureScaling},
 	{"scan", measureIgnoredFolders},

@@ -73,7 +73,7 @@ func (w *workspace) compareSizes(work string, small, large []string) {
 	}
 }
 
-// peakUntilExit samples a program's memory. The kernel's own peak would include ours, inherited through exec.
+// peakUntilExit samples a program's memory. The peak that comes with its exit status would include ours.
 func peakUntilExit(cmd *exec.Cmd) (peak float64) {
 	exited := make(chan error)
 	go func() { exited <- cmd.Wait() }()
@@ -81,9 +81,8 @@ func peakUntilExit(cmd *exec.Cmd) (peak float64) {
 		select {
 		case <-exited:
 			return peak
-		case <-time.After(5 * time.Millisecond):
-			resident, _, _ := residentMB(cmd.Process.Pid)
-			peak = max(peak, resident)
+		case <-time.After(time.Millisecond):
+			peak = max(peak, peakMB(cmd.Process.Pid))
 		}
 	}
 }

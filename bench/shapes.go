@@ -1,0 +1,126 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"log"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/testkit/costly"
+)
+
+const (
+	shapeLength = 4_000_000
+	// memoryTarget is how many times its size a message may cost.
+	memoryTarget = 20
+)
+
+// peaks holds the memory that each piece of work took on one list, in MB.
+type peaks map[string]float64
+
+const (
+	guardAdded = "Guard, a tool added"
+	guardSmall = "Guard, a tool changed against a small pin"
+	guardLarge = "Guard, a tool changed against as large a pin"
+)
+
+var shapeWork = []string{
+	guardAdded, guardSmall, guardLarge, "`changes`", "`changes --json`", "`diff`", "`diff --json`", "`scan`",
+}
+
+// measureShapes gives the peak memory of each piece of work over the size of its input, on the shape that costs most.
+// The figures of every shape go to stderr.
+func measureShapes(w *workspace) {
+	if _, _, known := residentMB(os.Getpid()); !known {
+		log.Print("memory is measured on Linux only")
+		return
+	}
+	type worst struct {
+		shape     string
+		mb, ratio float64
+	}
+	worsts := map[string]worst{}
+	idle := w.peaksOn(costly.SmallTool, strings.Replace(costly.SmallTool, "order", "offer", 1))
+	log.Printf("%24s %s", "", strings.Join(shapeWork, " | "))
+	for _, shape := range costly.Shapes() {
+		after := shape.Tool(shapeLength, 2)
+		measured := w.peaksOn(shape.Tool(shapeLength, 1), after)
+		line := fmt.Sprintf("%24s", shape.Name)
+		for _, work := range shapeWork {
+			mb := measured[work] - idle[work]
+			ratio := mb * 1e6 / float64(len(after))
+			line += fmt.Sprintf(" %5.1f", ratio)
+			if ratio > worsts[work].ratio {
+				worsts[work] = worst{shape.Name, mb, ratio}
+			}
+		}
+		log.Print(line)
+	}
+	for _, work := range shapeWork {
+		most := worsts[work]
+		ours := fmt.Sprintf("%.0f MB above idle, on %s", most.mb, most.shape)
+		printRow(work+": peak memory", ours, "message 4 MB", most.ratio, memoryTarget, "×")
+	}
+}
+
+// peaksOn does each piece of work on a server that lists the tool after. Before is the large pin.
+func (w *workspace) peaksOn(before, after string) peaks {
+	const home = "shapes"
+	defer func() { check(os.RemoveAll(w.path(home))) }()
+	listOf := func(tool string) string { return `{"tools":[` + tool + `]}` }
+	list := w.write(home+"/list.json", listOf(after))
+	small := w.write(home+"/small.json", listOf(costly.SmallTool))
+	p := peaks{}
+	p[guardAdded] = w.guardPeak(home+"/added", w.pinServers(home+"/added", 1, usualTools(1)), list)
+	lock := w.pinServers(home, 1, listOf(costly.SmallTool))
+	p[guardSmall] = w.guardPeak(home, lock, list)
+	// A definition that repeats a key cannot be pinned, so the pin holds its last reading.
+	pinnable, _ := jsontree.Parse([]byte(before))
+	p[guardLarge] = w.guardPeak(home+"/large", w.pinServers(home+"/large", 1, listOf(string(pinnable.JSON()))), list)
+	p["`changes`"] = w.commandPeak(home, "changes", "--lock", lock)
+	p["`changes --json`"] = w.commandPeak(home, "changes", "--lock", lock, "--json")
+	p["`diff`"] = w.commandPeak(home, "diff", small, list)
+	p["`diff --json`"] = w.commandPeak(home, "diff", small, list, "--json")
+	p["`scan`"] = w.commandPeak(home, "scan", "--tools-file", list)
+	return p
+}
+
+// guardPeak returns how far a guard's peak rises above that of its start, when it lists and refuses a call.
+func (w *workspace) guardPeak(home, lock, list string) float64 {
+	cmd := w.command(home, "mcptack", "guard", "--lock", lock, "--server", "server0", "--", w.path("server"), list)
+	c := open(cmd, bufio.NewReaderSize(nil, 8*shapeLength))
+	idle := peakMB(cmd.Process.Pid)
+	c.time(exchange{request: listTools.request})
+	c.time(exchange{request: `"method":"tools/call","params":{"name":"big"}`})
+	// The sighting and the log are written in the background, so the peak is followed until the guard ends.
+	check(c.in.Close())
+	peak := idle
+	for mb := idle; mb > 0; mb = peakMB(cmd.Process.Pid) {
+		peak = max(peak, mb)
+		time.Sleep(time.Millisecond)
+	}
+	check(cmd.Wait())
+	return peak - idle
+}
+
+func (w *workspace) commandPeak(home string, args ...string) float64 {
+	cmd := w.command(home, "mcptack", args...)
+	check(cmd.Start())
+	peak := peakUntilExit(cmd)
+	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 {
+		log.Printf("%s: %v", cmd, cmd.ProcessState)
+	}
+	return peak
+}
+
+// peakMB returns the most that a process has had in memory since it started its program, or 0 once it has ended.
+func peakMB(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, figure, _ := strings.Cut(string(status), "VmHWM:")
+	var kiB float64
+	_, _ = fmt.Sscan(figure, &kiB)
+	return kiB * 1024 / 1e6
+}
