@@ -204,19 +204,21 @@ func (r *reply) readAll(limit int, stall time.Duration) ([]byte, error) {
 	if r.ContentLength > int64(limit) {
 		return nil, ErrTooLarge
 	}
-	var body bytes.Buffer
-	body.Grow(int(min(max(r.ContentLength, 0), 1<<20)) + bytes.MinRead)
+	limited := &io.LimitedReader{R: r, N: int64(limit) + 1}
 	r.stall = stall
 	// Some servers send the headers first and then do the work. One that states a length has done it.
-	r.partial = func() bool { return body.Len() > 0 || r.ContentLength > 0 || r.StatusCode != http.StatusOK }
-	defer func() { r.partial = nil }() // stopped timers refer to r for a while, and must not keep the body
-	if _, err := body.ReadFrom(io.LimitReader(r, int64(limit)+1)); err != nil {
+	r.partial = func() bool {
+		begun := limited.N <= int64(limit)
+		return begun || r.ContentLength > 0 || r.StatusCode != http.StatusOK
+	}
+	body, err := io.ReadAll(limited)
+	if err != nil {
 		return nil, err
 	}
-	if body.Len() > limit {
+	if len(body) > limit {
 		return nil, ErrTooLarge
 	}
-	return bytes.TrimPrefix(body.Bytes(), []byte("\ufeff")), nil
+	return bytes.TrimPrefix(body, []byte("\ufeff")), nil
 }
 
 func (r *reply) close() {
