@@ -6,6 +6,7 @@ import (
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 var copilot = Agent{
@@ -41,6 +42,7 @@ var copilotHook = Hook{
 	versioned:   true,
 	handlers:    copilotHandlers,
 	read:        readCopilotCall,
+	mayBeMCP:    func(input []byte, _ Call) bool { return copilotMCPName().Match(input) },
 	Naming:      &copilotNaming,
 	Deny: func(message string) Reply {
 		return jsonReply(`{"permissionDecision":"deny","permissionDecisionReason":MESSAGE}`, message)
@@ -61,6 +63,9 @@ func copilotHandlers(command HookCommand, _ *Machine) []handler {
 		{list: []string{"hooks", "sessionStart"}, fields: fields(posix)},
 	}
 }
+
+// copilotMCPName finds the name of a server's tool in input that is broken, even if it is cut short within the name.
+var copilotMCPName = lazy.Regexp(`"toolName"\s*:\s*"[^"]*-`)
 
 func readCopilotCall(input jsontree.Value) Call {
 	name := input.Get("toolName").Str()

@@ -23,6 +23,9 @@ type Hook struct {
 
 	// read makes out the call from the hook's input, of which it sees only the callFields.
 	read func(input jsontree.Value) Call
+	// mayBeMCP, if set, judges input that cannot be read to its end. Partial is what read made of its start.
+	// It must not hold for a call to one of the agent's own tools.
+	mayBeMCP func(input []byte, partial Call) bool
 	// Naming is how the agent names a server's tool to the hook. It is nil if the agent gives both names as they are.
 	Naming *Naming
 	// RunsFor says which calls reach the hook, and so whether refusing one that cannot be read blocks other tools.

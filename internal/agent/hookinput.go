@@ -25,17 +25,15 @@ func (h *Hook) Read(input []byte) (Call, error) {
 	const levels = 2
 	scanner := jsontree.Scan(input)
 	fields, err := readCallFields(&scanner, levels)
-	if _, invalid := errors.AsType[*jsontext.SyntacticError](err); invalid {
-		// The model writes the arguments. By nesting them past the scanner's limit it must not hide what it calls,
-		// so if the tool's name comes after them, the call counts as one to an MCP server.
-		partial := h.read(fields)
-		nameIsHidden := scanner.TooDeep() && partial.Name == "" && partial.Tool == ""
-		return Call{MCP: partial.MCP || nameIsHidden}, ErrHookInput
+	call := h.read(fields)
+	if err == nil && scanner.End() == nil {
+		return call, nil
 	}
-	if err != nil || scanner.End() != nil {
-		return Call{}, ErrHookInput
-	}
-	return h.read(fields), nil
+	// The model writes the arguments. By nesting them past the scanner's limit it must not hide what it calls,
+	// so if the tool's name comes after them, the call counts as one to an MCP server.
+	nameIsHidden := scanner.TooDeep() && call.Name == "" && call.Tool == ""
+	suspect := h.mayBeMCP != nil && h.mayBeMCP(input, call)
+	return Call{MCP: call.MCP || nameIsHidden || suspect}, ErrHookInput
 }
 
 // readCallFields reads an object, and keeps only its callFields. Beside an error, it returns those read so far.

@@ -64,14 +64,23 @@ var opencodeHook = Hook{
 			MCP:   input.Get("mcp").IsTrue(),
 		}
 	},
+	// The plugin asks only about tools that may be a server's, so input that shows nothing else is about one.
+	mayBeMCP: func(_ []byte, partial Call) bool {
+		isOwn := partial.Name != "" && (!strings.Contains(partial.Name, "_") || isOpenCodeTool(partial.Name))
+		return !partial.Start && !isOwn
+	},
 	Naming: &Naming{
 		Owns: func(server, name string) bool {
-			builtIn := slices.Contains([]string{"apply_patch", "plan_enter", "plan_exit"}, name)
-			return !builtIn && strings.HasPrefix(name, identifier(server)+"_")
+			return !isOpenCodeTool(name) && strings.HasPrefix(name, identifier(server)+"_")
 		},
 		Is:   func(server, tool, name string) bool { return name == identifier(server)+"_"+identifier(tool) },
 		Bare: true,
 	},
 	Deny:   denyByExit,
 	Notice: plainNotice,
+}
+
+// isOpenCodeTool knows those of OpenCode's own tools whose names look like a server's.
+func isOpenCodeTool(name string) bool {
+	return slices.Contains([]string{"apply_patch", "plan_enter", "plan_exit"}, name)
 }
