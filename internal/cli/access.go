@@ -67,9 +67,10 @@ func (a *app) access(cmd *cobra.Command, f *accessFlags) (source.Access, error) 
 		return access, usageError(cmd, "%v", err)
 	}
 	signIn.Visit = func(page string, scopes []string) { a.visit(page, scopes, !f.noBrowser) }
+	signIn.Indirect = a.audience.IsAgent()
 	access.SignIn = &signIn
 	access.Report = func(err error) {
-		report.WriteProblems(a.stderr, "mcptack", []report.Problem{{Message: "cannot log in: " + err.Error()}})
+		a.writeProblems("mcptack", report.ProblemOf("", fmt.Errorf("cannot log in: %w", err)))
 	}
 	return access, nil
 }

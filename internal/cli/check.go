@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
-	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/verify"
@@ -48,52 +47,46 @@ func (a *app) check(cmd *cobra.Command, args []string, f *checkFlags) error {
 		return err
 	}
 	f.options.Gate = gate
-	result, l, err := a.compareWithLock(cmd, args, f)
+	result, err := a.compareWithLock(cmd, args, f)
 	if err != nil {
 		return a.emitFailure(&f.output, err)
 	}
 	fails := result.Fails(gate)
-	if l.RequireTerminal {
-		err = a.emit(&f.output, result, renderChanges(result))
-	} else {
-		// A project's lock is checked in CI and reviewed as code is, where an agent may be the reviewer.
-		err = a.emitWhole(&f.output, result, renderChanges(result))
-	}
-	if err != nil {
+	if err := a.emit(&f.output, result, renderChanges(result)); err != nil {
 		return err
 	}
 	return outcome(fails, result.Errors)
 }
 
-func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) (*report.Changes, *lock.Lock, error) {
+func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) (*report.Changes, error) {
 	home, path, err := a.homeAndLock(f.lock)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	l, err := home.ReadLock(path)
 	if errors.Is(err, store.ErrNoLock) {
 		err = fmt.Errorf("%w; make it with mcptack pin, or name another with --lock", err)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	set, err := a.find(cmd, args, &f.source, l)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if f.options.Offline && set.Origin == source.Typed {
-		return nil, nil, usageError(cmd, "--offline starts nothing, so it takes --config or --tools-file")
+		return nil, usageError(cmd, "--offline starts nothing, so it takes --config or --tools-file")
 	}
 	if err := a.probe(cmd, &f.source, set, f.options.ToStart(set, l)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	code := verify.CheckCode(set, l)
 	result := pinning.Check(set, l, set.IsWhole(home.IsPersonalLock(path)))
 	result.Code = code
 	if set.IsEmpty() && len(result.Changes) == 0 {
-		return nil, nil, source.ErrNoServers
+		return nil, source.ErrNoServers
 	}
 	pinning.RecordSightings(home, path, l, set)
-	report.WriteProblems(a.stderr, "warning", set.Warnings)
-	return result, l, nil
+	a.writeProblems("warning", set.Warnings...)
+	return result, nil
 }

@@ -53,7 +53,7 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 		return err
 	}
 	if before := review.Load(state, scope); len(before.Problems) > 0 && len(before.Sightings) == 0 {
-		report.WriteProblems(a.stderr, "mcptack", before.Problems)
+		a.writeProblems("mcptack", before.Problems...)
 		return exitTrouble
 	}
 	if f.terminal {
@@ -74,7 +74,7 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 	}
 	after := review.Load(state, scope)
 	waiting := len(after.Waiting())
-	report.WriteProblems(a.stderr, "error", after.Problems)
+	a.writeProblems("error", after.Problems...)
 	if waiting > 0 {
 		fmt.Fprintf(person.Out, "Still waiting for review: %s.\n", report.Count(waiting, "change"))
 	} else if len(after.Problems) == 0 {

@@ -48,7 +48,7 @@ func (a *app) emitFailure(f *outputFlags, failure error) error {
 
 func failedChanges(err error) *report.Changes {
 	result := report.NewChanges()
-	result.Errors = []report.Problem{{Message: err.Error()}}
+	result.Errors = []report.Problem{report.ProblemOf("", err)}
 	return result
 }
 

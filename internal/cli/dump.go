@@ -9,7 +9,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 type dumpFlags struct {
@@ -53,9 +52,9 @@ func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 		return err
 	}
 	servers := pinning.Dump(set)
-	report.WriteProblems(a.stderr, "warning", set.Warnings)
-	report.WriteProblems(a.stderr, "skipped", set.Skipped)
-	report.WriteProblems(a.stderr, "error", set.Problems)
+	a.writeProblems("warning", set.Warnings...)
+	a.writeProblems("skipped", set.Skipped...)
+	a.writeProblems("error", set.Problems...)
 	data, err := servers.Marshal()
 	switch {
 	case err != nil:

@@ -17,7 +17,7 @@ import (
 //
 // An agent that runs mcptack hands the output to its model. So emit and emitNext take only results that can withhold
 // the text that nobody approved, and do that for an agent. A command that shows an agent everything has to say so,
-// by calling emitWhole.
+// by calling emitWhole. No command shows an agent the server's words in an error or a warning.
 
 // A withholder is a result that can leave out what a server wrote and nobody approved.
 type withholder interface{ Withhold() }
@@ -27,8 +27,9 @@ type formats map[string]func(w io.Writer) error
 
 // rendering is the ways to write a result, besides JSON.
 type rendering struct {
-	text     func(w io.Writer, style report.Style)
-	files    formats
+	text  func(w io.Writer, style report.Style)
+	files formats
+	// problems is the result's own slice and no copy, so that what is withheld from it is gone from every format.
 	problems []report.Problem
 }
 
@@ -37,6 +38,16 @@ func (a *app) withholdFromAgent(result withholder) {
 		result.Withhold()
 	}
 }
+
+// writeProblems prints problems on stderr, each after the label.
+func (a *app) writeProblems(label string, problems ...report.Problem) {
+	a.withholdFromAgent(problemList(problems))
+	report.WriteProblems(a.stderr, label, problems)
+}
+
+type problemList []report.Problem
+
+func (l problemList) Withhold() { report.WithholdProblems(l) }
 
 // emit prints a result on stdout and its problems on stderr, and writes the files given with -o.
 func (a *app) emit(f *outputFlags, result withholder, r rendering) error {
@@ -50,9 +61,10 @@ func (a *app) emitNext(result withholder, write func() error) error {
 	return write()
 }
 
-// emitWhole is emit with nothing withheld. It is for a result that holds no server's text, and for a command whose
-// purpose is to show that text to whoever asks, such as diff and scan.
+// emitWhole is emit with nothing withheld but in the problems. It is for a result that holds no server's text, and for
+// a command whose purpose is to show that text to whoever asks, such as diff.
 func (a *app) emitWhole(f *outputFlags, result any, r rendering) error {
+	a.withholdFromAgent(problemList(r.problems))
 	var shown bytes.Buffer
 	if !f.json {
 		r.text(&shown, styleFor(a.stdout))

@@ -79,8 +79,7 @@ func (a *app) runEval(cmd *cobra.Command, file string, flags *evalFlags) (err er
 		return err
 	}
 	result := a.evaluate(cmd, file, flags)
-	// An eval withholds when --withhold asks it to, whoever reads it.
-	err = a.emitWhole(&flags.output, result, rendering{
+	err = a.emit(&flags.output, result, rendering{
 		text:     result.WriteText,
 		files:    formats{".md": result.WriteMarkdown, ".html": result.WriteHTML, ".xml": result.WriteJUnit},
 		problems: result.Errors,

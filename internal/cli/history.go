@@ -96,11 +96,11 @@ func (a *app) history(cmd *cobra.Command, sources []string, f *historyFlags) err
 			}
 		}
 		if err != nil {
-			result.Errors = append(result.Errors, report.Problem{Message: err.Error()})
+			result.Errors = append(result.Errors, report.ProblemOf("", err))
 		}
 	}
 	shown := rendering{text: result.WriteText, files: formats{".html": result.WriteHTML}, problems: result.Errors}
-	if err := a.emitWhole(&f.output, result, shown); err != nil {
+	if err := a.emit(&f.output, result, shown); err != nil {
 		return err
 	}
 	return outcome(false, result.Errors)

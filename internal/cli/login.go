@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -100,7 +101,10 @@ func (a *app) login(cmd *cobra.Command, args []string, f *loginFlags) error {
 	case errors.Is(err, oauth.ErrNoOAuth):
 		return a.emitLogin(f, loginResult{Server: key}, key+" answers without a login, and offers none.")
 	case err != nil:
-		return fmt.Errorf("cannot log in to %s: %s", key, endpoint.Secrets().Mask(err.Error()))
+		return fmt.Errorf("cannot log in to %s: %w", key, quote.Edit(err, endpoint.Secrets().Mask))
+	}
+	if a.audience.IsAgent() { // the server chose both
+		summary.Issuer, summary.Scopes = quote.Withheld, nil
 	}
 	result := loginResult{
 		Server:   key,
@@ -188,7 +192,7 @@ func (a *app) configuredRemote(name string, f *loginFlags) (transport.Endpoint, 
 	}
 	endpoint, err := set.Remote(name)
 	if errors.Is(err, source.ErrNotFound) {
-		report.WriteProblems(a.stderr, "warning", set.Problems) // it may be in a file that could not be read
+		a.writeProblems("warning", set.Problems...) // it may be in a file that could not be read
 	}
 	return endpoint, err
 }

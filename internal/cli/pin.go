@@ -80,14 +80,16 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		}
 	}
 	pinning.RecordSightings(home, path, l, set)
-	report.WriteProblems(a.stderr, "warning", set.Warnings)
+	a.writeProblems("warning", set.Warnings...)
 	return a.emitPin(&f.output, plan, path, asks)
 }
 
 // pinFailed still gives a program its JSON.
 func (a *app) pinFailed(f *pinFlags, path string, err error) error {
 	if f.output.json {
-		_ = report.JSON(a.stdout, report.Pinned{Changes: failedChanges(err), Lock: path}) // err matters more
+		result := report.Pinned{Changes: failedChanges(err), Lock: path}
+		a.withholdFromAgent(problemList(result.Errors))
+		_ = report.JSON(a.stdout, result) // err matters more
 	}
 	return err
 }
@@ -114,8 +116,7 @@ func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
 	return person != nil && plan.Confirm(person, styleFor(person.Out), path)
 }
 
-// emitPin withholds nothing, since an agent gets this far only with a project's lock, as in check.
-// Shown is set if a person has just read the accepted changes.
+// emitPin prints what a pin did. Shown is set if a person has just read the accepted changes.
 func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted}
 	for _, t := range plan.New {
@@ -130,7 +131,7 @@ func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown boo
 			fmt.Fprintln(w, "To accept changes, add --update.")
 		}
 	}
-	if err := a.emitWhole(f, result, rendering{text: text, problems: plan.Left.Errors}); err != nil {
+	if err := a.emit(f, result, rendering{text: text, problems: plan.Left.Errors}); err != nil {
 		return err
 	}
 	return outcome(plan.Left.Fails(nil), plan.Left.Errors)

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/gateway/state"
 )
 
@@ -38,5 +39,6 @@ func (a *app) reviewState(f *reviewFlags) (review.State, review.Scope, error) {
 	if f.lock != "" {
 		scope.Locks = []string{home.LockID(f.lock)}
 	}
+	home.Censor = source.NewCensor(home)
 	return home, scope, err
 }

@@ -43,7 +43,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case errors.As(err, &status):
 		return int(status)
 	default:
-		report.WriteProblems(stderr, "mcptack", []report.Problem{{Message: err.Error()}})
+		a.writeProblems("mcptack", report.ProblemOf("", err))
 		return int(exitTrouble)
 	}
 }

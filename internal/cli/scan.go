@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/scan"
 	"github.com/mcptack/mcptack/internal/scan/osv"
 	"github.com/mcptack/mcptack/internal/store"
@@ -92,11 +93,12 @@ func (a *app) scan(cmd *cobra.Command, args []string, f *scanFlags) error {
 	if f.rules {
 		return a.listRules(f)
 	}
-	result, err := a.runScan(cmd, args, f)
+	var options scan.Options
+	result, err := a.runScan(cmd, args, f, &options)
 	if err != nil {
 		result = &report.Scan{NotChecked: []string{"everything else"}, Rules: scan.Rules()}
 		result.Version = report.FindingsVersion
-		result.Errors = []report.Problem{{Message: err.Error()}}
+		result.Errors = []report.Problem{report.ProblemOf("", err)}
 	}
 	dir, _ := os.Getwd() // without it, SARIF keeps paths as they were given
 	files := formats{
@@ -104,6 +106,7 @@ func (a *app) scan(cmd *cobra.Command, args []string, f *scanFlags) error {
 		".md":    result.WriteMarkdown,
 		".html":  result.WriteHTML,
 	}
+	a.withholdFromAgent(scan.Withholding{Result: result, Set: options.Set, Lock: a.pinsForScan(&options)})
 	err = a.emitWhole(&f.output, result, rendering{text: result.WriteText, files: files, problems: result.Errors})
 	if err != nil {
 		return err
@@ -138,15 +141,15 @@ func (a *app) listRules(f *scanFlags) error {
 	return a.emitWhole(&f.output, list, rendering{text: text})
 }
 
-func (a *app) runScan(cmd *cobra.Command, args []string, f *scanFlags) (*report.Scan, error) {
-	options, baseline, err := a.scanOptions(f)
+func (a *app) runScan(cmd *cobra.Command, args []string, f *scanFlags, options *scan.Options) (*report.Scan, error) {
+	baseline, err := a.readScanOptions(f, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := a.gatherForScan(cmd, args, f, &options); err != nil {
+	if err := a.gatherForScan(cmd, args, f, options); err != nil {
 		return nil, err
 	}
-	result := scan.Run(cmd.Context(), options)
+	result := scan.Run(cmd.Context(), *options)
 	if f.writeBaseline != "" {
 		baseline = scan.NewBaseline(result.Findings.Findings)
 		if err := writeBaseline(f.writeBaseline, baseline); err != nil {
@@ -170,9 +173,9 @@ func writeBaseline(path string, baseline *scan.Baseline) error {
 	return store.WriteFile(path, content.Bytes(), 0o644)
 }
 
-// scanOptions reads the lock, policy and baseline. They come from flags alone, never from the scanned folder.
-func (a *app) scanOptions(f *scanFlags) (o scan.Options, baseline *scan.Baseline, err error) {
-	o = scan.Options{Live: f.live, MaxTokens: f.maxTokens, Now: time.Now(), LockFile: f.lock}
+// readScanOptions reads the lock, policy and baseline. They come from flags alone, never from the scanned folder.
+func (a *app) readScanOptions(f *scanFlags, o *scan.Options) (baseline *scan.Baseline, err error) {
+	*o = scan.Options{Live: f.live, MaxTokens: f.maxTokens, Now: time.Now(), LockFile: f.lock}
 	if f.online {
 		o.OSV = &osv.Client{URL: f.osvURL}
 	}
@@ -182,7 +185,7 @@ func (a *app) scanOptions(f *scanFlags) (o scan.Options, baseline *scan.Baseline
 			o.Lock, err = home.ReadLock(path)
 		}
 		if err != nil {
-			return o, nil, err
+			return nil, err
 		}
 		o.WholeLock = len(f.source.request.Servers) == 0 && !home.IsPersonalLock(path)
 	}
@@ -192,7 +195,7 @@ func (a *app) scanOptions(f *scanFlags) (o scan.Options, baseline *scan.Baseline
 	if f.baseline != "" && err == nil {
 		baseline, err = scan.ReadBaseline(f.baseline)
 	}
-	return o, baseline, err
+	return baseline, err
 }
 
 // gatherForScan reads the paths and catalogs, and with --live lists the servers.
@@ -240,8 +243,16 @@ func (a *app) gatherForScan(cmd *cobra.Command, args []string, f *scanFlags, o *
 		return nil
 	}
 	consent := source.Consent{Files: paths, All: f.startChanged, Person: a.audience.Person()}
-	if home, err := a.home(); err == nil && o.Lock == nil {
-		consent.Lock, _ = home.ReadLock(home.PersonalLock()) // with no personal lock, nothing is pinned
-	}
+	consent.Lock = a.pinsForScan(o)
 	return a.probe(cmd, &f.source, o.Set, o.ToStart(consent))
+}
+
+// pinsForScan returns the lock that says which servers are pinned: the one named, or else with --live the personal one.
+func (a *app) pinsForScan(o *scan.Options) *lock.Lock {
+	home, err := a.home()
+	if err != nil || o.Lock != nil || !o.Live {
+		return o.Lock
+	}
+	personal, _ := home.ReadLock(home.PersonalLock()) // with no personal lock, nothing is pinned
+	return personal
 }

@@ -118,7 +118,7 @@ func (a *app) verify(cmd *cobra.Command, args []string, f *verifyFlags) error {
 	}
 	result := verify.NewResult()
 	if err := a.verifyInto(result, cmd, args, f); err != nil {
-		result.Errors = append(result.Errors, report.Problem{Message: err.Error()})
+		result.Errors = append(result.Errors, report.ProblemOf("", err))
 	}
 	if err := a.emit(&f.output, result, rendering{text: result.WriteText, problems: result.Errors}); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -105,6 +106,7 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 	if w.Home, w.Lock, err = a.homeAndLock(f.lock); err != nil {
 		return err
 	}
+	w.Home.Censor = source.NewCensor(w.Home)
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	if f.once {
@@ -112,7 +114,7 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 	}
 	w.Channels = append(w.Channels, a.noticePrinter(f.output.json))
 	fmt.Fprintf(a.stderr, "Watching the servers of %s, about every %s.\n", escape.Line(w.Lock), f.every)
-	return w.Run(ctx, func(p report.Problem) { report.WriteProblems(a.stderr, "warning", []report.Problem{p}) })
+	return w.Run(ctx, func(p report.Problem) { a.writeProblems("warning", p) })
 }
 
 func (a *app) noticePrinter(asJSON bool) watch.Printer {
@@ -136,7 +138,7 @@ func (a *app) watchOnce(ctx context.Context, w *watch.Watcher, output *outputFla
 		return a.emitFailure(output, err)
 	}
 	result, warnings := w.Changes(round)
-	report.WriteProblems(a.stderr, "warning", warnings)
+	a.writeProblems("warning", warnings...)
 	text := func(out io.Writer, style report.Style) {
 		fmt.Fprintf(out, "Probed %s.\n", report.Count(round.Probed, "server"))
 		result.WriteText(out, style)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/eval/llm"
 )
 
@@ -111,6 +112,6 @@ func (a *builtinAgent) answerCall(ctx context.Context, c *testCase, asked llm.Ca
 		return a.servers.call(ctx, call)
 	}
 	const note = `"results" has nothing for a call to %s, so the model was told that the tool is unavailable`
-	done.notes = append(done.notes, fmt.Sprintf(note, call.name))
+	done.notes = append(done.notes, quote.Errorf(note, quote.Words(call.name)))
 	return llm.Result{Text: "This tool is not available right now.", IsError: true}, nil
 }

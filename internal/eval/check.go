@@ -15,7 +15,7 @@ type answer struct {
 	text  string
 	calls []toolCall
 	// notes are about the suite rather than the agent, such as a missing result.
-	notes []string
+	notes []error
 }
 
 // A toolCall is one call by the agent. Its server is "" if no server has such a tool.

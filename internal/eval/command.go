@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/probe"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
@@ -111,7 +112,7 @@ func parseAnswer(output []byte, box *toolbox) (answer, error) {
 	// Were the calls under such a key ignored, every toolsNotCalled would pass.
 	for _, key := range []string{"tool_calls", "toolCalls", "call", "tools"} {
 		if !calls.Exists() && value.Get(key).Exists() {
-			return answer{}, fmt.Errorf(`the agent's answer has %q, where it should have "calls"`, key)
+			return answer{}, quote.Errorf(`the agent's answer has %q, where it should have "calls"`, quote.Words(key))
 		}
 	}
 	a := answer{text: text.Str()}

@@ -18,6 +18,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -98,7 +99,9 @@ func (r *Result) fetch(ctx context.Context, servers *source.Set, how source.Prob
 	servers.Problems = nil // from here on they can quote a server, and go through fail
 	servers.Probe(ctx, servers.Targets, how)
 	for _, problem := range servers.Problems {
-		cause := strings.TrimPrefix(problem.Message, "not checked: ")
+		cause := quote.Edit(problem.Err(), func(text string) string {
+			return strings.TrimPrefix(text, "not checked: ")
+		})
 		r.fail(report.Problem{Server: problem.Server, Message: "could not be read"}, cause)
 	}
 	catalogs := catalog.Servers{}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/eval/llm"
 	"github.com/mcptack/mcptack/internal/mcp/probe"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -82,7 +82,8 @@ func (l *liveServers) call(ctx context.Context, call toolCall) (llm.Result, erro
 	}
 	if err != nil {
 		s.disconnect()
-		return llm.Result{}, s.stderr.Explain(fmt.Errorf("calling %s/%s: %w", call.server, call.name, err))
+		err = quote.Errorf("calling %s/%s: %w", call.server, quote.Words(call.name), err)
+		return llm.Result{}, s.stderr.Explain(err)
 	}
 	return llm.Result{Text: resultText(result), IsError: result.IsTrue("isError")}, nil
 }

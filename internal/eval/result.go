@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -27,6 +28,7 @@ type Result struct {
 	Notes    []string         `json:"notes"`
 	Errors   []report.Problem `json:"errors"`
 
+	notes        []error // Notes, with the server's words kept apart
 	failOnChange bool
 	secrets      secret.Known
 	next         *Baseline // what WriteBaseline would write
@@ -76,17 +78,19 @@ func (r *Result) material() []report.Change {
 }
 
 func (r *Result) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(r.Notes, note) {
-		r.Notes = append(r.Notes, note)
+	if note := quote.Errorf(format, args...); !slices.Contains(r.Notes, note.Error()) {
+		r.Notes = append(r.Notes, note.Error())
+		r.notes = append(r.notes, note)
 	}
 }
 
 // fail records a problem with its cause, which can quote a server, an agent or a model.
-func (r *Result) fail(problem report.Problem, cause string) {
+func (r *Result) fail(problem report.Problem, cause error) {
 	if r.Withheld {
 		problem.Message += "; run without --withhold to see why"
 	} else {
-		problem.Message += ": " + r.secrets.Mask(cause)
+		whole := report.ProblemOf("", fmt.Errorf("%s: %w", problem.Message, quote.Edit(cause, r.secrets.Mask)))
+		problem.Message, problem.Ours = whole.Message, whole.Ours
 	}
 	r.Errors = append(r.Errors, problem)
 }
@@ -226,20 +230,8 @@ func (r *Result) failCases(s *Suite, outcomes []outcome) {
 		ids[o.err.Error()] = append(ids[o.err.Error()], s.cases[i].id)
 	}
 	for _, i := range firsts {
-		cause := outcomes[i].err.Error()
-		failed := strings.Join(ids[cause], ", ")
+		cause := outcomes[i].err
+		failed := strings.Join(ids[cause.Error()], ", ")
 		r.fail(report.Problem{File: s.file, Line: s.cases[i].line, Message: failed + " could not run"}, cause)
-	}
-}
-
-// withhold leaves of each change only its name, class and fields. What the
-// agent said goes too, since agents repeat what they have read.
-func (r *Result) withhold() {
-	for i, c := range r.Changes {
-		r.Changes[i] = c.Withhold()
-		r.Changes[i].Name, r.Changes[i].Fields = c.Name, c.Fields
-	}
-	for i := range r.Checks {
-		r.Checks[i].Saw = ""
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/protect/proxy"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
@@ -16,13 +17,15 @@ import (
 // It has no Pins, so a refusal saves no sighting. The database takes a sighting's time for the time of the listing,
 // and an old listing that was saved again would replace a newer one of another replica's.
 func newRecorder(p *peer) *proxy.Recorder {
+	secrets := proxy.NewSecrets(p.server.endpoint, func() secret.Known { return p.server.secrets }, p.pins)
 	return &proxy.Recorder{
 		Server:     p.server.Key,
 		Caller:     p.who.User,
 		Credential: p.who.Credential,
 		To:         journalDestination{p},
 		Saved:      &p.server.sightings,
-		Mask:       p.server.secrets.Mask,
+		Mask:       secrets.Mask,
+		Secrets:    secrets,
 		Now:        time.Now,
 	}
 }

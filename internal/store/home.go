@@ -20,6 +20,8 @@ type Home struct {
 	Signers string
 	// Keys signs a signed lock again when it is changed. It is nil where nobody may sign.
 	Keys *signing.Keyring
+	// Censor, if set, is applied to the unapproved definitions that are read for review.
+	Censor Censor
 
 	// settling is set in the copy that logs pending decisions, so that its own use of the log doesn't start that again.
 	settling bool

@@ -120,6 +120,7 @@ func (h Home) Sightings(lockID, server string) ([]Sighting, error) {
 // AllSightings is Sightings for every lock and server.
 func (h Home) AllSightings() ([]Sighting, error) {
 	sightings, err := readSightings(h.Path("sightings"))
+	h.censor(sightings)
 	return Redate(sightings), err
 }
 

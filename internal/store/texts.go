@@ -108,6 +108,9 @@ func (h Home) Text(kind catalog.Kind, digest catalog.Digest) *catalog.Definition
 	if err != nil {
 		return nil
 	}
+	if h.Censor != nil {
+		def = h.Censor.Mask("", "", def)
+	}
 	return &def
 }
 

@@ -39,7 +39,7 @@ func CheckCode(set *source.Set, l *lock.Lock) []report.Finding {
 		}
 		switch now, err := servercode.OnDisk(endpoint); {
 		case err != nil:
-			set.Fail(t, "its code cannot be compared with the pin: "+err.Error())
+			set.FailWith(t, fmt.Errorf("its code cannot be compared with the pin: %w", err))
 		case now == nil:
 			set.Skip(t, "its code was not compared, since no installed copy was found (mcptack verify fetches one)")
 		default:

@@ -141,19 +141,3 @@ func (r *Result) Pin(home store.Home, path string, by pinning.Approver) error {
 	}
 	return err
 }
-
-// Withhold leaves out the instructions that a server aimed at a model, for a reader that may be one.
-func (r *Result) Withhold() {
-	for i, f := range r.Findings.Findings {
-		if f.Rule == resultInjection.ID {
-			r.Findings.Findings[i].Evidence = "(withheld in an agent's shell)"
-		}
-	}
-	for _, s := range r.Servers {
-		for i, tool := range s.Tools {
-			if tool.Reason != "" {
-				s.Tools[i].Reason = "(the reason is withheld in an agent's shell)"
-			}
-		}
-	}
-}

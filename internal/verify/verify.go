@@ -23,6 +23,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -80,6 +81,7 @@ type Server struct {
 	SeenOnce []string `json:"seenOnce,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
 
+	notes    []error // Notes, with the server's words kept apart
 	findings []report.Finding
 	problems []report.Problem
 	target   target
@@ -101,7 +103,7 @@ func run(ctx context.Context, target target, options Options) *Server {
 		s.Package, err = plan.Package()
 	}
 	if err != nil {
-		s.fail(target.endpoint.Secrets().Mask(err.Error()))
+		s.fail(quote.Edit(err, target.endpoint.Secrets().Mask))
 		return s
 	}
 	options.Confinement.Limits.Time = sandbox.DefaultTime + options.Wait + options.CallTimeout
@@ -117,30 +119,33 @@ func run(ctx context.Context, target target, options Options) *Server {
 		s.catalog = first.catalog
 	}
 	for _, file := range plan.Withheld {
-		s.Notes = append(s.Notes, file+" was not shown to it (--mount shows a file)")
+		s.note(fmt.Errorf("%s was not shown to it (--mount shows a file)", file))
 	}
 	if supplied := first.server.Supplied; len(supplied) > 0 {
-		s.Notes = append(s.Notes, "it asked for "+strings.Join(supplied, ", ")+", and got decoys")
+		s.note(quote.Errorf("it asked for %s, and got decoys", quote.Words(strings.Join(supplied, ", "))))
 	}
 	s.conclude(first, second, options.Updating)
 	return s
 }
 
-func (s *Server) fail(message string) {
-	s.problems = append(s.problems, report.Problem{Server: s.Name, Message: message})
+func (s *Server) fail(err error) { s.problems = append(s.problems, report.ProblemOf(s.Name, err)) }
+
+func (s *Server) note(note error) {
+	s.notes = append(s.notes, note)
+	s.Notes = append(s.Notes, note.Error())
 }
 
-func explainStart(err error, plan *servercode.Plan) string {
+func explainStart(err error, plan *servercode.Plan) error {
 	message := err.Error()
 	missesFile := strings.Contains(message, "ENOENT") ||
 		strings.Contains(message, "Cannot find") ||
 		strings.Contains(message, "No module named") ||
 		strings.Contains(strings.ToLower(message), "no such file")
-	first, rest, _ := strings.Cut(message, "\n")
+	_, rest, _ := strings.Cut(message, "\n")
 	if missesFile || len(plan.Withheld) > 0 && rest != "" {
-		return "the sandbox shows it only its own code (--mount PATH shows more), and " + first + "\n" + rest
+		return fmt.Errorf("the sandbox shows it only its own code (--mount PATH shows more), and %w", err)
 	}
-	return message
+	return err
 }
 
 // conclude fills in the report from both runs.
@@ -243,8 +248,8 @@ func (s *Server) nameUnexercised(pinned *lock.Profile) {
 		}
 	}
 	if len(names) > 0 {
-		s.fail("could not exercise " + strings.Join(names, ", ") +
-			"; give arguments with --call TOOL=JSON, or leave a tool out with --skip-tool")
+		const advice = "give arguments with --call TOOL=JSON, or leave a tool out with --skip-tool"
+		s.fail(quote.Errorf("could not exercise %s; %s", quote.Words(strings.Join(names, ", ")), advice))
 	}
 }
 

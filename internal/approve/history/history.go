@@ -2,12 +2,14 @@
 package history
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/tokens"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -47,6 +49,8 @@ type Version struct {
 type Failure struct {
 	Version string `json:"version"`
 	Message string `json:"message"`
+
+	ours string // Message without the server's words
 }
 
 // Pair compares neighbouring versions. Its figures are about tools only; its changes cover every kind.
@@ -95,10 +99,9 @@ func (r *Result) Add(name string, releases []Release) {
 	byVersion := func(a, b Release) int { return servercode.CompareVersions(a.Version, b.Version) }
 	for _, release := range slices.SortedFunc(slices.Values(releases), byVersion) {
 		if release.Err != nil {
-			why := release.Err.Error()
-			pkg.Failed = append(pkg.Failed, Failure{release.Version, why})
+			pkg.Failed = append(pkg.Failed, Failure{release.Version, release.Err.Error(), quote.Ours(release.Err)})
 			spec := name + "@" + release.Version
-			r.Errors = append(r.Errors, report.Problem{Server: spec, Message: "left out: " + why})
+			r.Errors = append(r.Errors, report.ProblemOf(spec, fmt.Errorf("left out: %w", release.Err)))
 			continue
 		}
 		pkg.Versions = append(pkg.Versions, Version{
@@ -148,4 +151,13 @@ func codePoints(text string) (n int) {
 		text = text[size:]
 	}
 	return n
+}
+
+// Withhold leaves out what a version said as it failed. Its definitions stay, since they are what was asked for.
+func (r *Result) Withhold() {
+	for _, pkg := range r.Packages {
+		for i := range pkg.Failed {
+			pkg.Failed[i].Message = pkg.Failed[i].ours
+		}
+	}
 }

@@ -53,7 +53,7 @@ func RecordSightings(home store.Home, lockPath string, l *lock.Lock, set *source
 		if !t.Listed && l.Servers[t.Key] == nil {
 			continue
 		}
-		seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Catalog}
+		seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Seen()}
 		if _, err := home.Record(seen, l.Servers[t.Key]); err != nil {
 			set.Warnings = append(set.Warnings, report.Problem{Message: err.Error()})
 			return

@@ -1,11 +1,12 @@
 package pinning
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -19,6 +20,11 @@ func Dump(set *source.Set) catalog.Servers {
 			continue
 		}
 		set.Problems = append(set.Problems, Ambiguities(t.Key, t.Catalog)...)
+		for _, def := range t.Catalog.All() {
+			if def.Ambiguity == secret.Echoed {
+				set.Problems = append(set.Problems, problemWith(t.Key, def, "was left out"))
+			}
+		}
 		servers[t.Key] = catalog.Catalog{}
 		for kind, defs := range t.Catalog {
 			servers[t.Key][kind] = slices.DeleteFunc(slices.Clone(defs), isAmbiguous)
@@ -28,14 +34,18 @@ func Dump(set *source.Set) catalog.Servers {
 }
 
 // Ambiguities returns a problem for each definition that cannot be saved or approved as it was sent.
+// One that repeats a secret is not among them: it gets this far only if it is pinned, and its probe warns of that.
 func Ambiguities(server string, c catalog.Catalog) []report.Problem {
 	var problems []report.Problem
 	for _, def := range c.All() {
-		if def.Ambiguity != "" {
-			kind := report.KindName(def.Kind)
-			message := fmt.Sprintf("the %s %q is ambiguous and was left out: %s", kind, def.Name, def.Ambiguity)
-			problems = append(problems, report.Problem{Server: server, Message: message})
+		if def.Ambiguity != "" && def.Ambiguity != secret.Echoed {
+			problems = append(problems, problemWith(server, def, "is ambiguous and was left out"))
 		}
 	}
 	return problems
+}
+
+func problemWith(server string, def catalog.Definition, how string) report.Problem {
+	kind := report.KindName(def.Kind)
+	return report.ProblemOf(server, quote.Errorf("the %s %q %s: %s", kind, quote.Words(def.Name), how, def.Ambiguity))
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
 	"github.com/mcptack/mcptack/internal/mcp/probe"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -88,7 +89,8 @@ func (a Access) Login(ctx context.Context, endpoint transport.Endpoint, key stri
 	}
 	endpoint.Auth = authorizer
 	if _, err := probe.Probe(ctx, endpoint, transport.Options{}, oauth.SignInTimeout); err != nil {
-		return summary, errors.New("the login is stored, but listing with it failed: " + err.Error())
+		err = quote.Edit(err, endpoint.Secrets().Mask) // the new tokens are known only here
+		return summary, quote.Errorf("the login is stored, but listing with it failed: %v", err)
 	}
 	return summary, nil
 }

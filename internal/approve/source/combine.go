@@ -18,6 +18,7 @@ func Combine(m *agent.Machine, found agent.Inventory, savedFiles []string, r Req
 		Access:   r.Access,
 		Targets:  Assign(found.Servers, l),
 		Problems: Problems(found.Problems),
+		lock:     l,
 	}
 	for _, file := range savedFiles {
 		r.ToolsFile = file

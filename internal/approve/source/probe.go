@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +15,8 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
 	"github.com/mcptack/mcptack/internal/mcp/probe"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -64,7 +65,7 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 	progress := term.NewProgress(how.Progress, "listing", len(targets))
 	defer progress.Close()
 	results := make([]probe.Result, len(targets))
-	failures := make([]string, len(targets))
+	failures := make([]error, len(targets))
 	var group errgroup.Group
 	group.SetLimit(sideBySide)
 	for i, t := range targets {
@@ -76,23 +77,45 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 	}
 	_ = group.Wait()
 	for i, t := range targets {
-		if failures[i] != "" {
-			s.Fail(t, failures[i])
+		if failures[i] != nil {
+			t.refused = results[i].Catalog
+			s.FailWith(t, failures[i])
 			continue
 		}
 		maps.Copy(t.Catalog, results[i].Catalog)
 		t.Listed = true
-		if results[i].Warning != "" {
-			s.Warnings = append(s.Warnings, report.Problem{Server: t.Key, Message: results[i].Warning})
+		if results[i].Warning != nil {
+			s.Warnings = append(s.Warnings, report.ProblemOf(t.Key, results[i].Warning))
+		}
+		if slices.ContainsFunc(t.Catalog.All(), isEcho) {
+			s.Warnings = append(s.Warnings, report.Problem{Server: t.Key, Message: pinnedEcho})
 		}
 	}
 }
 
+const pinnedEcho = "a pinned definition repeats a secret that the server was given, so the lock holds that secret; " +
+	"replace it if anyone else can read the lock"
+
+func isEcho(def catalog.Definition) bool { return def.Ambiguity == secret.Echoed }
+
+// Seen returns what to record of the target. Beside Catalog, that is a catalog which was refused for a secret: masked,
+// it still shows the hook and the review what has changed.
+func (t *Target) Seen() catalog.Catalog {
+	seen := maps.Clone(t.Catalog)
+	maps.Copy(seen, t.refused)
+	return seen
+}
+
+// FailWith is Fail for an error that may quote the server.
+func (s *Set) FailWith(t *Target, err error) {
+	s.Problems = append(s.Problems, report.ProblemOf(t.Key, fmt.Errorf("not checked: %w", err)))
+}
+
 // probeOne masks the server's secrets in all that it returns.
-func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (result probe.Result, failure string) {
+func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (probe.Result, error) {
 	endpoint, err := s.Endpoint(t)
 	if err := cmp.Or(ctx.Err(), err); err != nil {
-		return result, err.Error()
+		return probe.Result{}, err
 	}
 	timeout := how.Timeout
 	if timeout == 0 && t.typed == nil {
@@ -101,34 +124,28 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (result prob
 	if endpoint.URL != "" && s.Access.SignIn != nil {
 		timeout = cmp.Or(timeout, probe.DefaultTimeout) + oauth.SignInTimeout
 	}
-	secrets := endpoint.Secrets()
-	result, err = probe.Probe(ctx, endpoint, how.Options, timeout)
-	if err == nil {
-		err = checkForEchoes(result.Catalog, secrets)
-	}
+	result, err := probe.Probe(ctx, endpoint, how.Options, timeout)
+	secrets := endpoint.Secrets() // only now are a login's tokens among them
 	if errors.Is(err, oauth.ErrNeedsLogin) {
 		// It reads the same whichever request was the first to be refused.
-		_, advice, _ := strings.Cut(err.Error(), oauth.ErrNeedsLogin.Error())
-		err = fmt.Errorf("%w%s", oauth.ErrNeedsLogin, advice)
+		err = quote.Edit(err, func(text string) string {
+			_, advice, _ := strings.Cut(text, oauth.ErrNeedsLogin.Error())
+			return oauth.ErrNeedsLogin.Error() + advice
+		})
 	}
 	if err != nil {
-		return result, secrets.Mask(err.Error())
+		return probe.Result{}, quote.Edit(err, secrets.Mask)
 	}
-	result.Warning = secrets.Mask(result.Warning)
-	return result, ""
-}
-
-// checkForEchoes stops a catalog that would carry a secret into a lock. A masked pin would match nothing.
-func checkForEchoes(c catalog.Catalog, secrets secret.Known) error {
-	// Shorter values are mostly stand-ins, such as "your-api-key", which a description may well mention.
-	const shortest = 16
-	for _, def := range c.All() {
-		for _, value := range secrets {
-			if len(value) >= shortest && bytes.Contains(def.JSON, []byte(value)) {
-				return fmt.Errorf("its %s %q repeats a secret that the server was given, which must not be stored",
-					report.KindName(def.Kind), def.Name)
-			}
-		}
+	if result.Warning != nil {
+		result.Warning = quote.Edit(result.Warning, secrets.Mask)
 	}
-	return nil
+	var pins *lock.Server
+	if s.lock != nil {
+		pins = s.lock.Servers[t.Key]
+	}
+	result.Catalog = secrets.Echoes().MaskCatalog(result.Catalog, pins)
+	if err := secret.RefuseEchoes(result.Catalog, pins); err != nil {
+		return result, quote.Edit(err, secrets.Mask) // a pinned name is not masked yet
+	}
+	return result, nil
 }

@@ -50,7 +50,8 @@ type Target struct {
 	// SavedIn is the file that a saved catalog came from.
 	SavedIn string
 
-	typed *transport.Endpoint
+	typed   *transport.Endpoint
+	refused catalog.Catalog // see Seen
 }
 
 // Set is the servers of one request.
@@ -70,11 +71,13 @@ type Set struct {
 	found map[string]bool
 	// picked is set if --server chose some of them.
 	picked bool
+	// lock is the one that the set was found for, or nil.
+	lock *lock.Lock
 }
 
 // Find resolves a request without starting anything. Keys follow those that are already in l, which may be nil.
 func Find(r Request, l *lock.Lock) (*Set, error) {
-	set := &Set{Access: r.Access}
+	set := &Set{Access: r.Access, lock: l}
 	var err error
 	switch {
 	case r.Endpoint != nil:

@@ -12,8 +12,8 @@ import (
 // record saves what was listed, and each launch that is not the one last saved.
 func (w *Watcher) record(set *source.Set) (problems []report.Problem) {
 	for _, t := range set.Targets {
-		if t.Listed || t.Launch() != nil && !w.hasSeen(t) {
-			problems = append(problems, w.save(t.Key, t.Catalog)...)
+		if seen := t.Seen(); seen.Has(catalog.Tool) || t.Launch() != nil && !w.hasSeen(t) {
+			problems = append(problems, w.save(t.Key, seen)...)
 		}
 	}
 	return problems

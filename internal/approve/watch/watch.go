@@ -119,7 +119,7 @@ func (w *Watcher) tellNew(known map[report.Problem]bool, round Round, err error,
 	for _, p := range round.Problems {
 		key := p
 		if p.Server != "" {
-			key.Message = "" // a server that keeps failing may say something else each time
+			key.Message, key.Ours = "", "" // a server that keeps failing may say something else each time
 		}
 		if !known[key] {
 			trouble(p)

@@ -15,6 +15,7 @@ import (
 	"github.com/mcptack/mcptack/internal/code/sandbox/decoy"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/probe"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/secret"
@@ -84,7 +85,10 @@ func (s *Server) open(ctx context.Context) (found catalog.Catalog, err error) {
 	}
 	listing, cancel := context.WithTimeoutCause(ctx, s.timeout, timedOut)
 	defer cancel()
-	if found, err = s.Catalog(listing); err != nil {
+	if found, err = s.Catalog(listing); err == nil {
+		err = secret.RefuseEchoes(s.typed.Echoes().MaskCatalog(found, nil), nil)
+	}
+	if err != nil {
 		s.Close()
 	}
 	return found, err
@@ -157,7 +161,7 @@ func (s *Server) Explain(err error) error {
 			fmt.Fprint(&stderr, line)
 		}
 	}
-	return stderr.Explain(err)
+	return stderr.Explain(quote.Edit(err, s.typed.Echoes().Mask))
 }
 
 // conn is the sandboxed server's standard input and output.

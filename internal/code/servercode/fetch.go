@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/mcptack/mcptack/internal/core/quote"
 )
 
 // fetchTime bounds one command of a package manager.
@@ -62,7 +64,7 @@ func runInstaller(ctx context.Context, dir string, env []string, program string,
 		err = ctx.Err()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w%s", program, args[0], err, firstLines(stderr.String()))
+		return nil, quote.Errorf("%s %s: %w%s", program, args[0], err, quote.Words(firstLines(stderr.String())))
 	}
 	return out, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
@@ -99,7 +100,7 @@ func hashFiles(root string, files []string) ([]string, error) {
 	for i, file := range files {
 		sum, err := hashFile(file)
 		if err != nil {
-			return nil, fmt.Errorf("hashing the server's code: %w", err)
+			return nil, quote.Errorf("hashing the server's code: %s", quote.Words(err.Error())) // it names a file
 		}
 		name, _ := filepath.Rel(root, file) // both are absolute
 		lines[i] = fmt.Sprintf("%x  %q\n", sum, filepath.ToSlash(name))

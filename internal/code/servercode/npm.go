@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
@@ -63,10 +64,11 @@ func (m manifest) program(command string) (string, error) {
 		return file, nil
 	}
 	if len(programs) == 0 {
-		return "", fmt.Errorf("the package %s has no program to run", m.Name)
+		return "", quote.Errorf("the package %s has no program to run", quote.Words(m.Name))
 	}
 	names := strings.Join(slices.Sorted(maps.Keys(programs)), ", ")
-	return "", fmt.Errorf("the package %s has no program %q, only %s", m.Name, command, names)
+	return "", quote.Errorf("the package %s has no program %q, only %s",
+		quote.Words(m.Name), command, quote.Words(names))
 }
 
 var (
@@ -173,7 +175,7 @@ func (r *request) programIn(dir string) (program string, err error) {
 		if isFile(program) && within(program, root) {
 			return program, nil
 		}
-		err = fmt.Errorf("the package %s lacks its program %s", p.Name, file)
+		err = quote.Errorf("the package %s lacks its program %s", p.Name, quote.Words(file))
 	}
 	return "", err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/quote"
 )
 
 // Error codes of JSON-RPC and of MCP.
@@ -30,6 +31,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("%s (code %d)", e.Message, e.Code) }
+
+// Ours is Error without the peer's words, for package quote.
+func (e *Error) Ours() string { return fmt.Sprintf("%s (code %d)", quote.Withheld, e.Code) }
 
 // Err returns the error that a response carries, or nil.
 func (m *Message) Err() *Error {

@@ -19,6 +19,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/sse"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
@@ -69,6 +70,11 @@ func (e *APIError) summary() string {
 }
 
 func (e *APIError) Error() string { return strings.TrimSuffix(e.summary()+": "+e.Message, ": ") }
+
+// Ours is for package quote. An API's complaint may repeat the definitions that it was sent.
+func (e *APIError) Ours() string {
+	return fmt.Sprintf("the model's API answered with an error (HTTP %d): %s", e.Status, quote.Withheld)
+}
 
 // outOfCredit tells the 429 that waiting won't cure from the one that it will.
 func (e *APIError) outOfCredit() bool {

@@ -46,6 +46,7 @@ type Authorizer struct {
 	command string
 	signIn  *SignIn
 	report  func(error)
+	held    held
 
 	mu               sync.Mutex // held through a refresh or sign-in, so that requests wait for its outcome
 	record           record
@@ -114,6 +115,7 @@ func (a *Authorizer) Token(ctx context.Context) (string, error) {
 			a.login.RefreshAt = time.Now().Add(requestTimeout)
 		}
 	}
+	a.held.add(a.login)
 	return a.login.token(), nil
 }
 

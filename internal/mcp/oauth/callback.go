@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +25,7 @@ type callback struct {
 	url, state string
 	succeeded  bool // set before close
 
+	page     atomic.Pointer[string] // where /start leads, if anywhere
 	server   *http.Server
 	response chan url.Values
 	finished chan struct{}
@@ -49,7 +51,12 @@ func listenForCallback(host string, port int, state string) (*callback, error) {
 // ServeHTTP ignores any visit without the right state, so that no other page can end or steer the sign-in.
 func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
-	if r.URL.Path != "/callback" || subtle.ConstantTimeCompare([]byte(query.Get("state")), []byte(c.state)) != 1 {
+	hasState := subtle.ConstantTimeCompare([]byte(query.Get("state")), []byte(c.state)) == 1
+	if page := c.page.Load(); page != nil && hasState && r.URL.Path == "/start" {
+		http.Redirect(w, r, *page, http.StatusFound)
+		return
+	}
+	if r.URL.Path != "/callback" || !hasState {
 		http.Error(w, "This is not the sign-in that mcptack is waiting for.", http.StatusBadRequest)
 		return
 	}
@@ -65,6 +72,12 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	_, _ = io.WriteString(w, "mcptack is signed in. You can close this tab.\n")
+}
+
+// leadTo returns an address of our own that redirects to page.
+func (c *callback) leadTo(page string) string {
+	c.page.Store(&page)
+	return strings.TrimSuffix(c.url, "/callback") + "/start?state=" + c.state
 }
 
 func (c *callback) wait(ctx context.Context) (url.Values, error) {

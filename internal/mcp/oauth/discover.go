@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
 
@@ -69,7 +70,7 @@ func (a *Authorizer) discover(ctx context.Context, c challenge) (*authority, err
 			return &authority{metadata, resource.Resource, resource.ScopesSupported}, nil
 		}
 		if err == nil {
-			err = fmt.Errorf("the authorization server %q publishes no metadata", issuer)
+			err = quote.Errorf("the authorization server %q publishes no metadata", quote.Words(issuer))
 		}
 	}
 	return nil, err
@@ -115,7 +116,8 @@ func (a *Authorizer) resourceMetadata(ctx context.Context, c challenge) (*oauthe
 		case !found || metadata.Resource == "":
 			continue
 		case !a.isCoveredBy(metadata.Resource):
-			return nil, fmt.Errorf("the server's OAuth metadata is for another resource, %q", metadata.Resource)
+			other := quote.Words(metadata.Resource)
+			return nil, quote.Errorf("the server's OAuth metadata is for another resource, %q", other)
 		case len(metadata.AuthorizationServers) == 0:
 			return nil, errors.New("the server's OAuth metadata names no authorization server")
 		}
@@ -135,7 +137,7 @@ func (a *Authorizer) isCoveredBy(resource string) bool {
 func (a *Authorizer) issuerMetadata(ctx context.Context, issuer string) (*oauthex.AuthServerMeta, error) {
 	parsed, err := url.Parse(issuer)
 	if err != nil || !a.isSafe(issuer) {
-		return nil, fmt.Errorf("the authorization server %q is not at an https:// URL", issuer)
+		return nil, quote.Errorf("the authorization server %q is not at an https:// URL", quote.Words(issuer))
 	}
 	origin, path := webclient.Origin(parsed), strings.TrimSuffix(parsed.EscapedPath(), "/")
 	var failure error
@@ -148,12 +150,14 @@ func (a *Authorizer) issuerMetadata(ctx context.Context, issuer string) (*oauthe
 		metadata, err := oauthex.GetAuthServerMeta(ctx, place, issuer, a.client)
 		if metadata != nil {
 			if err := a.checkIssuer(metadata); err != nil {
-				return nil, fmt.Errorf("the authorization server %q %w", issuer, err)
+				return nil, quote.Errorf("the authorization server %q %w", quote.Words(issuer), err)
 			}
 			return metadata, nil
 		}
 		if failure == nil && err != nil {
-			failure = fmt.Errorf("cannot use the authorization server %q: %w", issuer, err)
+			// The library's errors quote what it was sent.
+			failure = quote.Errorf("cannot use the authorization server %q: %s",
+				quote.Words(issuer), quote.Words(err.Error()))
 		}
 	}
 	return nil, failure

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
 
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
 
@@ -23,6 +24,9 @@ const SignInTimeout = 5 * time.Minute
 type SignIn struct {
 	// Visit brings the person to the authorization page. It must not wait for them.
 	Visit func(page string, scopes []string)
+	// Indirect gives Visit no scopes, and an address of our own that leads to the page. The server chooses both, so
+	// this is for a Visit whose output a model may read.
+	Indirect bool
 
 	ClientID, ClientSecret string // of a preregistered client
 	MetadataURL            string // of a client ID metadata document
@@ -90,7 +94,12 @@ func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*L
 	}
 	verifier := oauth2.GenerateVerifier()
 	resource := oauth2.SetAuthURLParam("resource", server.resource)
-	options.Visit(config.AuthCodeURL(callback.state, oauth2.S256ChallengeOption(verifier), resource), login.Scopes)
+	page := config.AuthCodeURL(callback.state, oauth2.S256ChallengeOption(verifier), resource)
+	if options.Indirect {
+		options.Visit(callback.leadTo(page), nil)
+	} else {
+		options.Visit(page, login.Scopes)
+	}
 	response, err := callback.wait(ctx)
 	if err != nil {
 		return nil, err
@@ -116,8 +125,8 @@ func (s SignIn) after(old *Login, issuer string) (SignIn, error) {
 	}
 	preregistered := old.Client.Registration == Preregistered
 	if preregistered && old.Issuer != issuer && cmp.Or(s.ClientID, old.Client.ID) == old.Client.ID {
-		return s, fmt.Errorf("the client was registered with %q, but the server now uses %q; "+
-			"if that is right, log out first", old.Issuer, issuer)
+		return s, quote.Errorf("the client was registered with %q, but the server now uses %q; "+
+			"if that is right, log out first", quote.Words(old.Issuer), quote.Words(issuer))
 	}
 	if s.ClientID != "" || s.MetadataURL != "" {
 		return s, nil
@@ -186,8 +195,8 @@ func (a *Authorizer) register(
 	}
 	registered, err := oauthex.RegisterClient(ctx, server.RegistrationEndpoint, metadata, a.client)
 	if err != nil {
-		return client, fmt.Errorf("cannot register with the authorization server (%.200s); "+
-			"pass --client-id, or the server's API key in a header", err.Error())
+		return client, quote.Errorf("cannot register with the authorization server (%.200s); "+
+			"pass --client-id, or the server's API key in a header", quote.Words(err.Error()))
 	}
 	client.Registration = Dynamic
 	client.ID = registered.ClientID
@@ -217,8 +226,8 @@ func (s *authority) codeFrom(response url.Values) (string, error) {
 		return "", errors.New("the authorization server did not name itself in its response, " +
 			"although it says that it does")
 	case response.Has("error"):
-		return "", fmt.Errorf("the authorization server refused: %.80q %.200q",
-			response.Get("error"), response.Get("error_description"))
+		return "", quote.Errorf("the authorization server refused: %.80q %.200q",
+			quote.Words(response.Get("error")), quote.Words(response.Get("error_description")))
 	case response.Get("code") == "":
 		return "", errors.New("the authorization server sent no code")
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -189,4 +190,17 @@ func (c *Client) take(ctx context.Context, r received) {
 			c.changed[list.Changed] = c.changed[list.Changed] || m.Method == list.Changed
 		}
 	}
+}
+
+// firstLine shortens stray output. It cuts between words if it can, since half a secret would not be recognised.
+func firstLine(text string) string {
+	const longest = 200
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if len(line) <= longest {
+		return line
+	}
+	if end := strings.LastIndexAny(line[:longest+1], " \t,"); end > 0 {
+		return line[:end]
+	}
+	return line[:longest]
 }

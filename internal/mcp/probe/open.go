@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
@@ -124,7 +125,7 @@ func (c *Client) explain(err error) error {
 		err = exitError{process.ExitCode()}
 	}
 	if c.strayLines > 0 {
-		err = fmt.Errorf("%w; %s", err, c.Warning())
+		err = quote.Errorf("%w; %v", err, c.Warning())
 	}
 	return err
 }
@@ -136,11 +137,11 @@ func (e exitError) Error() string {
 }
 func (e exitError) Unwrap() error { return ErrClosed }
 
-// Warning describes the stray output that was skipped so far, or is "".
-func (c *Client) Warning() string {
+// Warning describes the stray output that was skipped so far, or is nil.
+func (c *Client) Warning() error {
 	if c.strayLines == 0 {
-		return ""
+		return nil
 	}
-	return fmt.Sprintf("skipped stray output on stdout that is not JSON-RPC (lines: %d, the first: %q)",
-		c.strayLines, c.firstStray)
+	return quote.Errorf("skipped stray output on stdout that is not JSON-RPC (lines: %d, the first: %q)",
+		c.strayLines, quote.Words(c.firstStray))
 }

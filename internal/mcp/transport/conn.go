@@ -3,6 +3,7 @@ package transport
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -63,8 +64,22 @@ type Endpoint struct {
 }
 
 // Secrets returns the secrets that the server is given, so that they can be masked in what it says.
+// They include the tokens of its login that were sent so far.
 func (e Endpoint) Secrets() secret.Known {
-	variables := slices.Concat(os.Environ(), e.Env)
+	return secret.Collect(os.Environ(), nil).With(e.OwnSecrets()...).With(e.Tokens()...)
+}
+
+// Tokens returns the secrets of the server's login, as far as they were used.
+func (e Endpoint) Tokens() []string {
+	if login, ok := e.Auth.(interface{ Secrets() []string }); ok {
+		return login.Secrets()
+	}
+	return nil
+}
+
+// OwnSecrets returns the secrets in the endpoint's variables, headers, arguments and URL.
+func (e Endpoint) OwnSecrets() secret.Known {
+	variables := slices.Clone(e.Env)
 	for name, values := range e.Header {
 		for _, value := range values {
 			variables = append(variables, name+"="+value)
@@ -77,6 +92,18 @@ func (e Endpoint) Secrets() secret.Known {
 type Options struct {
 	// Stderr receives a local server's standard error, and notes on a remote one. Nil discards it.
 	Stderr io.Writer
+}
+
+// A NoteTaker is an Options.Stderr that takes the notes on a remote server as errors, so that it can tell the server's
+// words in them from ours.
+type NoteTaker interface{ Note(note error) }
+
+func writeNote(stderr io.Writer, note error) {
+	if taker, ok := stderr.(NoteTaker); ok {
+		taker.Note(note)
+		return
+	}
+	fmt.Fprintf(stderr, "mcptack: %v\n", note)
 }
 
 // Open starts or dials a server.

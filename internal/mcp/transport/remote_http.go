@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/mirror"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
@@ -163,7 +164,7 @@ func (w *requester) once(ctx context.Context, out outgoing) (_ *reply, token str
 
 func (w *requester) networkError(err error) error {
 	if redirect, ok := errors.AsType[*webclient.RedirectError](err); ok {
-		fmt.Fprintf(w.stderr, "mcptack: the redirect leads to %+.200q\n", redirect.Origin)
+		writeNote(w.stderr, quote.Errorf("the redirect leads to %+.200q", quote.Words(redirect.Origin)))
 	}
 	if webclient.IsPermanent(err) {
 		return &UnusableError{webclient.Cause(err)}

@@ -10,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/mirror"
 )
 
@@ -104,7 +105,8 @@ func (r *Remote) withoutInvalidTools(page *jsonrpc.Message) []byte {
 		if bytes.Contains(tool, marker) {
 			definition := jsontree.Read(tool)
 			if _, err := mirror.Params(definition.Get("inputSchema")); err != nil {
-				fmt.Fprintf(r.stderr, "mcptack: leaving out the tool %+.80q: %v\n", definition.Get("name").Str(), err)
+				name := quote.Words(definition.Get("name").Str())
+				writeNote(r.stderr, quote.Errorf("leaving out the tool %+.80q: %v", name, err))
 				continue
 			}
 		}

@@ -9,6 +9,8 @@ import (
 
 // sessionConfig is shared by all the guard's relays.
 func (g Guard) sessionConfig(pins *store.PinReader, to Destination) guard.Config {
+	secrets := NewSecrets(g.Endpoint, g.Endpoint.Secrets, pins.Pins)
+	go secrets.current() // collect them while the server starts
 	return guard.Config{
 		Server:  g.Server,
 		Policy:  g.Policy,
@@ -18,12 +20,13 @@ func (g Guard) sessionConfig(pins *store.PinReader, to Destination) guard.Config
 		Records: g.Home.WatchSightings(g.Home.LockID(g.Lock), g.Server),
 		Trace:   g.Home.Tracer(g.Server),
 		Recorder: &Recorder{
-			Server: g.Server,
-			To:     to,
-			Saved:  &SavedSightings{},
-			Pins:   pins.Pins,
-			Mask:   func(text string) string { return g.Endpoint.Secrets().Mask(text) },
-			Now:    time.Now,
+			Server:  g.Server,
+			To:      to,
+			Saved:   &SavedSightings{},
+			Pins:    pins.Pins,
+			Mask:    secrets.Mask,
+			Secrets: secrets,
+			Now:     time.Now,
 		},
 	}
 }

@@ -33,7 +33,9 @@ type Recorder struct {
 	Pins func() (*lock.Server, error)
 	// Mask takes secrets out of a server's words.
 	Mask func(string) string
-	Now  func() time.Time
+	// Secrets keeps them out of definitions, names and stray lines.
+	Secrets *Secrets
+	Now     func() time.Time
 }
 
 // Destination stores what a Recorder gives it, in that order. It is called in the path of every message, from any
@@ -96,7 +98,7 @@ func (r *Recorder) Saw(client string, parts catalog.Catalog) {
 			continue
 		}
 		saved[kind] = savedPart{definitions: definitions, at: now, refusedBy: last.refusedBy}
-		r.To.AddSighting(r.entry(viewer), catalog.Catalog{kind: definitions})
+		r.To.AddSighting(r.entry(viewer), r.Secrets.maskCatalog(catalog.Catalog{kind: definitions}))
 	}
 }
 
@@ -110,7 +112,7 @@ func (r *Recorder) Called(call guard.Call) {
 	entry := r.entry(call.Client)
 	entry.Event = event
 	entry.Kind = call.Kind
-	entry.Name = Shorten(call.Name)
+	entry.Name = Shorten(r.Secrets.maskEchoes(call.Name))
 	entry.Digest = call.Digest
 	entry.Status = string(call.Status)
 	r.To.AddCall(entry)
@@ -132,7 +134,7 @@ func (r *Recorder) resaveRefused(call guard.Call) {
 	}
 	last.refusedBy = pins
 	saved[call.Kind] = last
-	r.To.AddSighting(r.entry(call.Client), catalog.Catalog{call.Kind: last.definitions})
+	r.To.AddSighting(r.entry(call.Client), r.Secrets.maskCatalog(catalog.Catalog{call.Kind: last.definitions}))
 }
 
 // Noted logs trouble. It masks before it shortens, since half a secret would not be recognised.
@@ -144,7 +146,14 @@ func (r *Recorder) Noted(text string) {
 }
 
 // Dropped logs nothing, since the line may hold a call's arguments or its result.
-func (r *Recorder) Dropped(line []byte) { r.To.Dropped(line) }
+func (r *Recorder) Dropped(line []byte) {
+	const mostShown = 8 * MaxQuoted // with room for a long secret that begins in what a Destination shows
+	start := string(line[:min(len(line), mostShown)])
+	if masked := r.Secrets.maskEchoes(start); masked != start {
+		line = []byte(masked)
+	}
+	r.To.Dropped(line)
+}
 
 func (r *Recorder) entry(viewer string) store.Entry {
 	return store.Entry{Time: r.Now(), Server: r.Server, Viewer: viewer, Caller: r.Caller, Credential: r.Credential}

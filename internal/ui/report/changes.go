@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/tokens"
 )
@@ -111,7 +112,7 @@ func (r *Changes) Fails(gate drift.Gate) bool {
 }
 
 // WithheldName stands for the name of an added definition, where unapproved text is left out.
-const WithheldName = "(withheld)"
+const WithheldName = quote.Withheld
 
 // Withhold leaves out all that a server wrote and nobody approved, for a reader that may be a model.
 // That includes new names, and the paths of edits, whose keys the server chooses.

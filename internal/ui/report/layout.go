@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // section is one server's changes, laid out for any format. Nothing in it is escaped yet.
@@ -197,7 +198,9 @@ func (b *block) facts() []string {
 	if b.sharesEdits {
 		facts = append(facts, "beside edits that it shares")
 	}
-	if c.Ambiguity != "" {
+	if c.Ambiguity == secret.Echoed {
+		facts = append(facts, "cannot be approved: "+c.Ambiguity)
+	} else if c.Ambiguity != "" {
 		facts = append(facts, "ambiguous: "+c.Ambiguity)
 	}
 	if c.Withheld {

@@ -3,10 +3,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
@@ -16,7 +18,21 @@ type Problem struct {
 	File    string `json:"file,omitzero"`
 	Line    int    `json:"line,omitzero"`
 	Message string `json:"message"`
+	// Ours is Message without the server's words, or "" if it has none. WithholdProblems puts it in Message's place.
+	Ours string `json:"-"`
 }
+
+// ProblemOf returns the problem of an error that may quote a server. Server may be "".
+func ProblemOf(server string, err error) Problem {
+	p := Problem{Server: server, Message: err.Error()}
+	if ours := quote.Ours(err); ours != p.Message {
+		p.Ours = ours
+	}
+	return p
+}
+
+// Err undoes ProblemOf.
+func (p Problem) Err() error { return quote.New(p.Message, cmp.Or(p.Ours, p.Message)) }
 
 // Where names the file, line and server that are known, each followed by a colon.
 func (p Problem) Where() string {
