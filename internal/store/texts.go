@@ -119,7 +119,8 @@ func (h Home) budgetedTexts() []fs.FileInfo {
 	var texts []fs.FileInfo
 	files, _ := os.ReadDir(h.textsDir())
 	for _, file := range files {
-		if file.IsDir() || !strings.Contains(file.Name(), ".json") {
+		extension := filepath.Ext(file.Name())
+		if extension != ".json" && extension != ".tmp" {
 			continue
 		}
 		if info, err := file.Info(); err == nil {

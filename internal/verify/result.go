@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/approve/pinning"
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
@@ -131,7 +132,8 @@ func (r *Result) Pin(home store.Home, path string, by pinning.Approver) error {
 				return nil, fmt.Errorf("the definitions of %s could not be pinned; mcptack pin says why", s.Name)
 			}
 			s.pin(pins)
-			entry := store.Entry{Event: store.EventNote, Server: s.Name, Text: "its behaviour and code were pinned"}
+			const text = "its behaviour and code were pinned"
+			entry := store.Entry{Event: store.EventNote, Server: s.Name, Text: text, By: review.Me()}
 			news = append(news, store.News{Entry: entry})
 		}
 		return news, nil

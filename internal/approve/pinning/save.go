@@ -78,7 +78,7 @@ func (p *Plan) Save(home store.Home, path string, by Approver) (*lock.Lock, erro
 		if by.RequireTerminal && !l.RequireTerminal {
 			l.RequireTerminal = true
 			text := store.RealPath(path) + " now changes only with a person at a terminal."
-			news = append(news, store.News{Entry: store.Entry{Event: store.EventNote, Text: text}})
+			news = append(news, store.News{Entry: store.Entry{Event: store.EventNote, Text: text, By: review.Me()}})
 		}
 		return news, err
 	})
