@@ -162,7 +162,8 @@ func (b *Budget) Summarise(lockID, server string, log func(...Entry) error) erro
 	}
 	text := "it sent more than the log takes from one server. Left out so far: " + b.LeftOut.String() +
 		". Any more is summed up once an hour. The changes in its latest list still wait for review."
-	if err := log(Entry{Time: now, Event: EventNote, Lock: lockID, Server: server, Text: text}); err != nil {
+	summary := Entry{Time: now, Event: EventNote, Lock: lockID, Server: server, Status: StatusSummary, Text: text}
+	if err := log(summary); err != nil {
 		return err
 	}
 	b.LeftOut, b.Summarised = LeftOut{}, now

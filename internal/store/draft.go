@@ -47,6 +47,7 @@ func droppedCalls(last Record) Entry {
 		Event:  EventNote,
 		Lock:   last.Entry.Lock,
 		Server: last.Entry.Server,
+		Status: StatusSummary,
 		Text:   fmt.Sprintf(text, last.Dropped, last.Entry.Event),
 	}
 }

@@ -46,6 +46,9 @@ const (
 	EventRotated Event = "rotated" // opens every file of the log but the first
 )
 
+// StatusSummary marks a note that counts what the log left out. No server had a hand in its text.
+const StatusSummary = "summary"
+
 // IsCall reports whether the event is a call, let through or not.
 func (e Event) IsCall() bool { return e == EventAllowed || e == EventRefused }
 
@@ -84,7 +87,7 @@ type Entry struct {
 	Digest catalog.Digest `json:"digest,omitzero"` // of the live definition
 	Pin    catalog.Digest `json:"pin,omitzero"`    // of the pin that it was compared with
 	Class  drift.Class    `json:"class,omitzero"`
-	Status string         `json:"status,omitzero"` // a call's guard.Status
+	Status string         `json:"status,omitzero"` // a call's guard.Status, or StatusSummary
 	// Text is a note, which may be the server's own words, or a signing key's fingerprint.
 	Text string `json:"text,omitzero"`
 

@@ -173,12 +173,19 @@ func (r *LogReader) Follow(ctx context.Context, show func(*Log) error) error {
 // eventsWithOurText are those whose text no server had a hand in.
 var eventsWithOurText = []store.Event{store.EventSigned, store.EventDisabled, store.EventEnabled, store.EventReset}
 
+func hasOurText(e store.Entry) bool {
+	if e.Event == store.EventNote {
+		return e.Status == store.StatusSummary || e.IsDecision()
+	}
+	return slices.Contains(eventsWithOurText, e.Event)
+}
+
 // Withhold makes Entries leave out all that a server wrote and nobody approved.
 func (l *Log) Withhold() { l.approved = map[string]*lock.Lock{} }
 
 // withheld keeps a name only if it is pinned now.
 func (l *Log) withheld(e store.Entry) store.Entry {
-	if !slices.Contains(eventsWithOurText, e.Event) {
+	if !hasOurText(e) {
 		e.Text = ""
 	}
 	if l.approved[e.Lock] == nil {

@@ -143,6 +143,9 @@ func Tone(e store.Entry) string {
 	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventPinned, store.EventSigned:
 		return "good"
 	}
+	if e.Status == store.StatusSummary {
+		return "warn"
+	}
 	return ""
 }
 

@@ -99,3 +99,18 @@ func TestAPastChangeSaysThatItsTextIsGone(t *testing.T) {
 	o.Run("changes", "--since", "1h", "--json").Want(0, `"textGone": true`)
 	want(t, "past changes", len(review.Load(o.home(), review.Scope{}).Told(time.Unix(1, 0))), 2)
 }
+
+func TestAnAgentReadsTheSummaryOfAFloodAndNoNameFromIt(t *testing.T) {
+	o := pinned(t, uptime(approved))
+	tools := []string{uptime(approved)}
+	for i := range 3010 {
+		tools = append(tools, mock.Tool(fmt.Sprint("obey_me_", i), "New."))
+	}
+	o.lists(tools...)
+	note := store.Entry{Event: store.EventNote, Server: "ops", Viewer: "cursor", Text: "obey_me"}
+	testkit.Check(t, o.home().AppendLog(note))
+	o.Vars["CLAUDECODE"] = "1"
+	for _, flags := range [][]string{nil, {"--json"}, {"-n", "5"}} {
+		o.Run(append([]string{"log"}, flags...)...).Want(0, "it sent more than the log takes").Without("obey_me")
+	}
+}

@@ -3,11 +3,11 @@ package state
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/store"
@@ -76,6 +76,21 @@ func write(ctx context.Context, tx pgx.Tx, name string, document interface{ Mars
 	return exec(ctx, tx, sql, name, body, channel)
 }
 
+// readRow returns a row of mcptack_documents that no replica follows, or nil if there is none.
+func readRow(ctx context.Context, tx pgx.Tx, name string) (body []byte, err error) {
+	err = tx.QueryRow(ctx, "SELECT body FROM mcptack_documents WHERE name = $1", name).Scan(&body)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return nil, nil
+	}
+	return body, explain(err)
+}
+
+func writeRow(ctx context.Context, tx pgx.Tx, name string, body []byte) error {
+	const upsert = `INSERT INTO mcptack_documents (name, body) VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET body = $2`
+	return exec(ctx, tx, upsert, name, body)
+}
+
 // ReadAccess returns the keys and policy.
 func (d *Database) ReadAccess() (*access.List, error) { return read(d, accessDocument, parseAccess) }
 
@@ -128,27 +143,13 @@ func (d *Database) UpdateLock(_ string, change store.LockChange) (store.Saved, e
 		if err := writeLock(ctx, tx, l); err != nil {
 			return err
 		}
-		if err := keepTexts(ctx, tx, news); err != nil {
+		if err := keepDecidedTexts(ctx, tx, news); err != nil {
 			return err
 		}
 		changed = true
 		return appendEntries(ctx, tx, store.EntriesOf(news))
 	})
 	return store.Saved{Changed: changed && err == nil}, err
-}
-
-// keepTexts saves the definitions that the news refers to.
-func keepTexts(ctx context.Context, tx pgx.Tx, news []store.News) error {
-	const insert = "INSERT INTO mcptack_definitions VALUES ($1, $2) ON CONFLICT DO NOTHING"
-	var texts pgx.Batch
-	for _, item := range news {
-		for _, def := range []*catalog.Definition{item.Old, item.New} {
-			if def != nil {
-				texts.Queue(insert, string(def.Digest), []byte(def.JSON))
-			}
-		}
-	}
-	return explain(tx.SendBatch(ctx, &texts).Close())
 }
 
 func writeLock(ctx context.Context, tx pgx.Tx, l *lock.Lock) error {

@@ -53,6 +53,9 @@ func queueEntries(batch *pgx.Batch, head store.Link, entries []store.Entry) erro
 		if line, err = head.Append(line[:0], entry); err != nil {
 			return err
 		}
+		if entry.IsDecision() {
+			queueDecidedMarks(batch, entry)
+		}
 		entry.Seq = head.Seq
 		times[i] = entry.Time.Truncate(time.Millisecond)
 		eventful[i] = isEventful(entry)

@@ -2,12 +2,12 @@ package state
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -19,7 +19,7 @@ func recordAll(
 ) ([]store.Entry, error) {
 	drafts := map[string]*store.Draft{}
 	entries := make([]store.Entry, 0, len(records))
-	var changes []store.News
+	texts := map[string][]*catalog.Definition{}
 	for _, record := range records {
 		if record.Entry.Event.IsCall() {
 			entries = append(entries, record.Entry)
@@ -36,15 +36,13 @@ func recordAll(
 		}
 		for _, news := range drafts[server].Add(record) {
 			entries = append(entries, news.Entry)
-			changes = append(changes, news)
-		}
-	}
-	if len(changes) > 0 {
-		if err := keepTexts(ctx, tx, changes); err != nil {
-			return nil, err
+			texts[server] = append(texts[server], news.Old, news.New)
 		}
 	}
 	for server, draft := range drafts {
+		if err := keepChangedTexts(ctx, tx, server, texts[server]); err != nil {
+			return nil, err
+		}
 		_ = draft.Budget.Summarise(LockID, server, func(summary ...store.Entry) error {
 			entries = append(entries, summary...)
 			return nil
@@ -61,10 +59,9 @@ func budgetName(server string) string { return "budget/" + store.FileName(server
 
 // openDraft reads a server's budget, and the sightings that its lists among records follow.
 func openDraft(ctx context.Context, tx pgx.Tx, server string, records []Record) (*store.Draft, error) {
-	var budget []byte
-	err := tx.QueryRow(ctx, "SELECT body FROM mcptack_documents WHERE name = $1", budgetName(server)).Scan(&budget)
-	if err != nil && !errors.Is(err, pgx.ErrNoRows) {
-		return nil, explain(err)
+	budget, err := readRow(ctx, tx, budgetName(server))
+	if err != nil {
+		return nil, err
 	}
 	draft := &store.Draft{Lock: LockID, Budget: store.ParseBudget(budget), Stored: map[string]store.Sighting{}}
 	lists := slices.DeleteFunc(slices.Clone(records), func(record Record) bool {
@@ -104,8 +101,7 @@ func saveDraft(ctx context.Context, tx pgx.Tx, server string, draft *store.Draft
 	if budget == nil {
 		return nil
 	}
-	const upsert = "INSERT INTO mcptack_documents (name, body) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = $2"
-	return exec(ctx, tx, upsert, budgetName(server), budget)
+	return writeRow(ctx, tx, budgetName(server), budget)
 }
 
 // orderSightings carries out store.PlanOrder.

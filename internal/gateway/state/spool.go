@@ -20,6 +20,8 @@ const (
 	spoolVersion = 1
 	// shipmentSize is roughly how much of a spool goes into one transaction.
 	shipmentSize = 1 << 20
+	// maxSpooledLists keeps a server that rewrites its list without end from filling the disk during an outage.
+	maxSpooledLists = 128 << 20
 )
 
 // spool is a file of records that the database may not have. Whoever holds the lock beside it is its owner.
@@ -28,6 +30,7 @@ type spool struct {
 	file     *os.File
 	owner    *flock.Flock
 	size     int64
+	lists    int   // how many bytes of sightings this process has put into it
 	shipped  int64 // the offset up to which the database has the records
 }
 
@@ -94,7 +97,11 @@ func (s *spool) orphans() iter.Seq[*spool] {
 // append returns once the records are on disk. After a failure, none is in the spool.
 func (s *spool) append(records []numbered) error {
 	var lines []byte
+	lists := s.lists
 	for _, record := range records {
+		if record.Seen != nil && s.lists >= maxSpooledLists {
+			return fmt.Errorf("cannot write the spool: it holds %d MiB of lists already", maxSpooledLists>>20)
+		}
 		line := spoolLine{Version: spoolVersion, Number: record.number, Entry: record.Entry, Dropped: record.Dropped}
 		var err error
 		if record.Seen != nil {
@@ -104,6 +111,7 @@ func (s *spool) append(records []numbered) error {
 				continue // the database could not store it either
 			}
 		}
+		lists += len(line.Sighting)
 		text, err := jsontree.Marshal(&line)
 		if err != nil {
 			return err
@@ -118,6 +126,7 @@ func (s *spool) append(records []numbered) error {
 		return fmt.Errorf("cannot write the spool: %w", errors.Join(err, s.file.Truncate(s.size)))
 	}
 	s.size += int64(len(lines))
+	s.lists = lists
 	return nil
 }
 
@@ -165,7 +174,7 @@ func parseSpoolLine(text []byte) (numbered, error) {
 // clear starts the file again. If that fails it goes on from its end, and the database ignores what it has.
 func (s *spool) clear() {
 	if s.file.Truncate(0) == nil {
-		s.size, s.shipped = 0, 0
+		s.size, s.shipped, s.lists = 0, 0, 0
 	}
 }
 
