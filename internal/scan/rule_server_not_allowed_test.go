@@ -75,7 +75,10 @@ func TestAnUnclearLineIsReportedWithoutAGuess(t *testing.T) {
 		f := newFixture(t)
 		f.write(".mcp.json", configOf(line))
 		found := f.findings(rule)
-		if len(found) != 1 || !strings.Contains(found[0].Message, "--new") || strings.Contains(found[0].Message, "word") {
+		if len(found) != 1 {
+			t.Fatalf("%s: got %+v", line, found)
+		}
+		if message := found[0].Message; !strings.Contains(message, "--new") || strings.Contains(message, "word") {
 			t.Errorf("%s: got %+v", line, found)
 		}
 	}
