@@ -29,7 +29,8 @@ func TestChurnDropsOldTextsFromTheDatabaseButNotThoseOfDecisions(t *testing.T) {
 		SET body = convert_to(replace(convert_from(body, 'UTF8'), '"size":', '"size":1000000'), 'UTF8')
 		WHERE starts_with(name, 'texts/')`))
 	change("Waiting")
-	c.Run("changes", "--since", "1h").Want(1, "[-Read.-]{+Decided+}", "{+Waiting+}", "no longer kept").Without("Forgotten")
+	c.Run("changes", "--since", "1h").
+		Want(1, "[-Read.-]{+Decided+}", "{+Waiting+}", "no longer kept").Without("Forgotten")
 }
 
 func TestALogOfManyPagesAndALongRow(t *testing.T) {

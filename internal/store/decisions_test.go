@@ -144,13 +144,18 @@ func rotatedLog(t *testing.T) Home {
 	return home
 }
 
+// reattribute edits who made the decision on a line.
+func reattribute(i int) func([]string) []string {
+	return func(l []string) []string { l[i] = strings.Replace(l[i], "ada", "bob", 1); return l }
+}
+
 func TestVerifyNamesTheBadDecision(t *testing.T) {
 	for name, test := range map[string]struct {
 		edit func([]string) []string
 		want string
 	}{
-		"edited":         {func(l []string) []string { l[1] = strings.Replace(l[1], "ada", "bob", 1); return l }, "3 edited"},
-		"last edited":    {func(l []string) []string { l[3] = strings.Replace(l[3], "ada", "bob", 1); return l }, "7 edited"},
+		"edited":         {reattribute(1), "3 edited"},
+		"last edited":    {reattribute(3), "7 edited"},
 		"first removed":  {func(l []string) []string { return l[1:] }, "1 missing"},
 		"middle removed": {func(l []string) []string { return slices.Delete(l, 2, 3) }, "5 missing"},
 		"last removed":   {func(l []string) []string { return l[:3] }, "7 missing"},
@@ -200,7 +205,7 @@ func TestRotationDoesNotVouchForADecisionThatWasEditedBefore(t *testing.T) {
 	limitLog(t, 3000, 1)
 	home := logOf(t, 1)
 	appendAsReleased(t, home, decision("tool"))
-	editLog(t, home, func(l []string) []string { l[1] = strings.Replace(l[1], "ada", "bob", 1); return l })
+	editLog(t, home, reattribute(1))
 	flood(t, home)
 	wantChain(t, home, "2 edited")
 }

@@ -95,7 +95,8 @@ func (s *Snapshot) History(lockID, server string, kind catalog.Kind, name, me st
 	}
 	lines := slices.Concat(older, latest)
 	if start, found := onlyDecisionsBefore(s.state); found && left == 0 {
-		i, _ := slices.BinarySearchFunc(lines, start.Seq, func(l LogLine, seq int64) int { return cmp.Compare(l.Seq, seq) })
+		bySeq := func(line LogLine, seq int64) int { return cmp.Compare(line.Seq, seq) }
+		i, _ := slices.BinarySearchFunc(lines, start.Seq, bySeq)
 		lines = slices.Insert(lines, i, remark(start.Time, onlyDecisionsSentence(start.Time)))
 	}
 	history.Moments = s.moments(lines)

@@ -67,33 +67,26 @@ func churning(t *testing.T, length int64, newNames bool) *longLog {
 // The test is not parallel, so that nothing else takes memory meanwhile.
 func TestReadingALongLogHoldsLittleOfIt(t *testing.T) {
 	const length, perEntry = 40_000, 100 // an entry alone is over 300 bytes
-	text := func(last int) func(*longLog) error {
-		return func(state *longLog) error {
-			log := (&review.LogReader{State: state}).Next(last)
-			log.Withhold()
-			return (&review.LogWriter{Out: io.Discard}).WriteAll(log)
-		}
-	}
+	next := func(state *longLog, last int) *review.Log { return (&review.LogReader{State: state}).Next(last) }
+	write := func(log *review.Log) { testkit.Check(t, (&review.LogWriter{Out: io.Discard}).WriteAll(log)) }
 	load := func(state *longLog) *review.Snapshot { return review.Load(state, review.Scope{}) }
-	for name, read := range map[string]func(*longLog) error{
-		"text": func(state *longLog) error {
-			return (&review.LogWriter{Out: io.Discard}).WriteAll((&review.LogReader{State: state}).Next(0))
+	for name, read := range map[string]func(*longLog){
+		"text": func(state *longLog) { write(next(state, 0)) },
+		"-n":   func(state *longLog) { write(next(state, length-1)) },
+		"json": func(state *longLog) { testkit.Check(t, next(state, 0).WriteJSON(io.Discard)) },
+		"withheld": func(state *longLog) {
+			log := next(state, 0)
+			log.Withhold()
+			write(log)
 		},
-		"withheld": text(0),
-		"-n":       text(length - 1),
-		"json":     func(state *longLog) error { return (&review.LogReader{State: state}).Next(0).WriteJSON(io.Discard) },
-		"since": func(state *longLog) error {
+		"since": func(state *longLog) {
 			want(t, "recent changes", len(load(state).Told(time.Unix(1e9+length-9, 0))), 10)
-			return nil
 		},
-		"history": func(state *longLog) error {
-			load(state).History("", "ops", catalog.Tool, "tool", "")
-			return nil
-		},
+		"history": func(state *longLog) { load(state).History("", "ops", catalog.Tool, "tool", "") },
 	} {
 		state := churning(t, length, name != "history")
 		before := memoryInUse()
-		testkit.Check(t, read(state))
+		read(state)
 		if held := state.peak - before; state.peak == 0 || held > length*perEntry {
 			t.Errorf("%s held %d bytes for %d entries", name, held, length)
 		}
@@ -105,7 +98,8 @@ func TestAFloodOfPastChangesIsCutAndHidesNoDecision(t *testing.T) {
 	snapshot := review.Load(churning(t, 12_000, false), review.Scope{})
 	changes := snapshot.Changes(time.Unix(1, 0))
 	want(t, "changes", len(changes.Changes), 5001)
-	want(t, "the decision", slices.ContainsFunc(changes.Changes, func(c review.Change) bool { return c.By == "ada" }), true)
+	isAdas := func(c review.Change) bool { return c.By == "ada" }
+	want(t, "the decision", slices.ContainsFunc(changes.Changes, isAdas), true)
 	want(t, "the gap", strings.Contains(changes.Skipped[0].Message, "only the latest 5,000"), true)
 
 	moments := snapshot.History("", "ops", catalog.Tool, "tool", "").Moments

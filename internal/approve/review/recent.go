@@ -65,7 +65,8 @@ func (s *Snapshot) gaps(since time.Time, cut map[serverKey]bool) []report.Proble
 	for server := range cut {
 		message := fmt.Sprintf("of the past changes that nobody decided, only the latest %s are listed; "+
 			"mcptack log --notable tells the rest", report.Number(maxPast))
-		gaps = append(gaps, report.Problem{Server: server.server, File: s.state.LockPath(server.lock), Message: message})
+		file := s.state.LockPath(server.lock)
+		gaps = append(gaps, report.Problem{Server: server.server, File: file, Message: message})
 	}
 	slices.SortFunc(gaps, func(a, b report.Problem) int {
 		return cmp.Or(cmp.Compare(a.Server, b.Server), cmp.Compare(a.File, b.File))

@@ -38,7 +38,8 @@ func TestDecisionsAreShownAfterAllElseIsRotatedAway(t *testing.T) {
 	o.rotateAway()
 
 	o.Run("log").
-		Want(0, onlyDecisions, "ops was pinned.", `you trusted the change to ops.get_uptime: "matches the release notes"`).
+		Want(0, onlyDecisions, "ops was pinned.").
+		Want(0, `you trusted the change to ops.get_uptime: "matches the release notes"`).
 		Without("ops.get_uptime changed")
 	for filter, entries := range map[string]int{
 		"--server ops":            3,
@@ -49,7 +50,7 @@ func TestDecisionsAreShownAfterAllElseIsRotatedAway(t *testing.T) {
 		"--tool get_uptime":       1,
 		"--lock team.lock":        3,
 	} {
-		result := o.Run(append([]string{"log", "--json"}, strings.Fields(filter)...)...).Want(0, `"onlyDecisionsBefore"`)
+		result := o.Run(strings.Fields("log --json "+filter)...).Want(0, `"onlyDecisionsBefore"`)
 		want(t, filter, strings.Count(result.Stdout, `"seq"`), entries)
 	}
 	o.Run("log", "-n", "3").Want(0, "noise").Without(onlyDecisions)

@@ -93,14 +93,18 @@ func (d *Database) lines(query store.LogQuery) iter.Seq2[logLine, error] {
 				yield(logLine{}, explain(err))
 				return
 			}
-			if len(page) == 0 {
-				return
-			}
+			size := 0
 			for _, line := range page {
 				query.After = line.Seq
+				size += len(line.Line)
 				if !yield(line, nil) {
 					return
 				}
+			}
+			// Waiting for an empty page would never end on a busy gateway.
+			hadRoom := len(page) < logPageLines && size+store.MaxLogLine <= logPageBytes
+			if hadRoom {
+				return
 			}
 		}
 	}
