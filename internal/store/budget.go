@@ -123,7 +123,10 @@ func (b *Budget) admitChange(news *News) bool {
 		*leftOut++
 		return false
 	}
-	if news.New != nil && !spend(&share.TextBytes, len(news.New.JSON), maxTextBytes) {
+	if news.New == nil {
+		return true
+	}
+	if size := len(news.New.JSON); size > MaxKeptText || !spend(&share.TextBytes, size, maxTextBytes) {
 		news.New = nil
 		b.LeftOut.Texts++
 	}

@@ -19,6 +19,9 @@ const (
 	idleShare = 50
 )
 
+// lastPatience is the most that SaveLast waits for a mutex that it can do without.
+const lastPatience = 250 * time.Millisecond
+
 // ErrBusy marks a write that was put off, because another process held a folder's mutex.
 var ErrBusy = errors.New("another process is writing")
 
@@ -42,8 +45,9 @@ type Scribe struct {
 	owedTexts map[catalog.Digest]owedText
 	budgets   map[string][]byte // by server
 
-	pause   time.Duration // after the last failure
-	retryAt time.Time
+	pause    time.Duration // after the last failure
+	retryAt  time.Time
+	isEnding bool
 }
 
 type owedText struct {
@@ -83,8 +87,13 @@ func (s *Scribe) Failing() (retryIn time.Duration, failing bool) {
 	return time.Until(s.retryAt), s.pause > 0
 }
 
-// Hurry makes the next Save try all that is owed.
-func (s *Scribe) Hurry() { s.retryAt = time.Time{} }
+// SaveLast is Save for a process that is ending. It tries all that is owed, and saves a sighting even without the mutex
+// of its folder: that could undo another process's write, but giving up is sure to lose this one.
+func (s *Scribe) SaveLast(records []Record) (unlogged []Record, err error) {
+	s.retryAt, s.isEnding = time.Time{}, true
+	s.Patience = min(s.Patience, lastPatience)
+	return s.Save(records)
+}
 
 func (s *Scribe) backOff(cause error, took time.Duration) {
 	s.pause = min(max(2*s.pause, firstRetry), usualRetry)

@@ -72,7 +72,7 @@ func recordOf(event Event, name string) Record {
 
 func (d *desk) save(records ...Record) {
 	d.t.Helper()
-	d.Hurry()
+	d.retryAt = time.Time{}
 	unlogged, err := d.Save(records)
 	if err != nil || len(unlogged) > 0 {
 		d.t.Fatalf("%d records were not logged: %v", len(unlogged), err)
@@ -154,7 +154,7 @@ func TestEachPartCanFailAlone(t *testing.T) {
 			unblock := d.block(part)
 			unlogged, _ := d.Save([]Record{recordOf(EventAllowed, "a"), listOf("a=new")})
 			for range 3 {
-				d.Hurry()
+				d.retryAt = time.Time{}
 				unlogged, _ = d.Save(append(unlogged, recordOf(EventRefused, "a")))
 			}
 			story := []string{"allowed a", "changed a", "refused a", "refused a", "refused a"}
@@ -224,7 +224,7 @@ func TestFailuresChangeNothingInTheEnd(t *testing.T) {
 			}
 			records := []Record{listOf(tools...), recordOf(EventRefused, fmt.Sprint(step))}
 			calm.save(records...)
-			troubled.Hurry()
+			troubled.retryAt = time.Time{}
 			unlogged, _ = troubled.Save(append(unlogged, records...))
 		}
 		for _, unblock := range blocked {

@@ -55,7 +55,9 @@ func (s *Scribe) write(server string, pins *lock.Server, records []Record) *writ
 	switch {
 	case slices.ContainsFunc(records, isList):
 		w.withMutex(s.Home.sightingsDir(s.Lock, server), func(err error) {
-			w.folderErr = err
+			if !s.isEnding || !errors.Is(err, ErrBusy) {
+				w.folderErr = err
+			}
 			w.withBudget(w.run)
 		})
 	case slices.ContainsFunc(records, isCharged):

@@ -171,8 +171,7 @@ func (f *liveFiles) Save(records []Record) (unsaved []Record, err error) {
 
 // Close tries once more to save the sightings that could not be.
 func (f *liveFiles) Close() {
-	f.scribe.Hurry()
-	if _, err := f.scribe.Save(nil); err != nil {
+	if _, err := f.scribe.SaveLast(nil); err != nil {
 		f.log.Error("a sighting was not recorded", "error", err)
 	}
 }

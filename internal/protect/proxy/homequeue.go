@@ -20,7 +20,7 @@ const (
 	// mutexPatience is how long one write waits for another process, before it goes on with what it can do without.
 	mutexPatience = time.Second
 	// exitPatience is how long a guard that has ended waits for its last records to be written.
-	exitPatience = 4 * time.Second
+	exitPatience = 5 * time.Second
 )
 
 // homeQueue is the guard's Destination. It writes to the home folder, in order and off the path of the messages.
@@ -170,11 +170,10 @@ func (q *homeQueue) await(scribe *store.Scribe, logFails, isHeldBack bool) bool 
 	return true
 }
 
-// writeLast tries once more, or for as long as flush waits if another process is in the way.
+// writeLast tries once more, or for as long as flush waits if another process holds the log.
 func (q *homeQueue) writeLast(scribe *store.Scribe) error {
 	for {
-		scribe.Hurry()
-		unlogged, err := scribe.Save(q.backlog.TakeAll())
+		unlogged, err := scribe.SaveLast(q.backlog.TakeAll())
 		if !errors.Is(err, store.ErrBusy) || time.Until(q.deadline) < mutexPatience*3/2 {
 			return err
 		}

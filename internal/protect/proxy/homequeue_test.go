@@ -90,21 +90,26 @@ func TestTheQueueRecoversOnceTheHomeFolderDoes(t *testing.T) {
 	}
 }
 
-func TestAHeldFolderStopsNeitherTheLogNorTheExit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := newQueueScene(t)
-		dir := s.home.Path("sightings", "personal", store.FileName("ops"))
-		testkit.Check(t, store.Exclusively(dir, func() error {
-			s.see("first")
-			s.AddCall(s.entry(store.EventRefused))
-			s.flush()
-			return nil
-		}))
-		s.wantEvents(map[store.Event]int{store.EventAdded: 1, store.EventRefused: 1})
-		if !strings.Contains(s.output.String(), "another mcptack has been writing") {
-			t.Errorf("it said %q", s.output.String())
-		}
-	})
+func TestAHeldFolderDelaysOnlyWhatGoesIntoIt(t *testing.T) {
+	for _, folder := range []string{"sightings/personal/" + store.FileName("ops"), "log"} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newQueueScene(t)
+			testkit.Check(t, store.Exclusively(s.home.Path(folder), func() error {
+				s.see("first")
+				s.AddCall(s.entry(store.EventRefused))
+				s.flush()
+				return nil
+			}))
+			if sightings, _ := s.home.Sightings("", "ops"); len(sightings) != 1 {
+				t.Errorf("with %s held, the sighting is lost", folder)
+			}
+			if folder != "log" {
+				s.wantEvents(map[store.Event]int{store.EventAdded: 1, store.EventRefused: 1})
+			} else if !strings.Contains(s.output.String(), "another mcptack has been writing") {
+				t.Errorf("it said %q", s.output.String())
+			}
+		})
+	}
 }
 
 func TestAFloodOfNotesIsCutShort(t *testing.T) {
