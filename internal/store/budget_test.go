@@ -71,7 +71,8 @@ func TestAFloodIsSummarisedAcrossRestartsAndViewers(t *testing.T) {
 		if len(story) != maxUnpinnedEntries+3 || !slices.Contains(story, "changed a") {
 			t.Fatalf("the log has %d entries, and ends with %q", len(story), story[len(story)-3:])
 		}
-		if notes := d.notes(); len(notes) != 1 || !strings.Contains(notes[0], "1200 changes to definitions with no pin") {
+		notes := d.notes()
+		if len(notes) != 1 || !strings.Contains(notes[0], "1200 changes to definitions with no pin") {
 			t.Fatalf("the notes are %q", notes)
 		}
 

@@ -29,17 +29,19 @@ type Outline struct {
 func ParseOutline(line []byte) (Outline, error) {
 	header, err := parseSightingHeader("", line)
 	outline := Outline{header.Viewer, map[catalog.Kind]time.Time{}, map[catalog.Kind]bool{}}
+	waits := func(e sightingEntry) bool { return !e.Approved }
 	for _, part := range header.Parts {
 		outline.seenAt[part.Kind] = part.SeenAt
-		outline.waits[part.Kind] = slices.ContainsFunc(part.Definitions, func(e sightingEntry) bool { return !e.Approved })
+		outline.waits[part.Kind] = slices.ContainsFunc(part.Definitions, waits)
 	}
 	return outline, err
 }
 
 func (s Sighting) outline() Outline {
 	outline := Outline{s.Viewer, s.SeenAt, map[catalog.Kind]bool{}}
+	waits := func(def catalog.Definition) bool { return !s.Approved[def.Digest] }
 	for kind, defs := range s.Catalog {
-		outline.waits[kind] = slices.ContainsFunc(defs, func(def catalog.Definition) bool { return !s.Approved[def.Digest] })
+		outline.waits[kind] = slices.ContainsFunc(defs, waits)
 	}
 	return outline
 }

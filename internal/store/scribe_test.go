@@ -325,14 +325,16 @@ func TestAServersSightingsAreBounded(t *testing.T) {
 func TestSavingAListMovesFutureDatesBeforeIt(t *testing.T) {
 	d := newDesk(t)
 	for i, viewer := range []string{"first", "second", "editor"} {
-		sighting, _ := Sighting{Server: "ops", Viewer: viewer}.merge(catalog.Tool, toolsOf("a=ok")[catalog.Tool], d.pins)
+		sighting, _ := Sighting{Server: "ops", Viewer: viewer}.merge(catalog.Tool, toolsOf("a=ok").All(), d.pins)
 		sighting.SeenAt[catalog.Tool] = time.Now().Add(time.Duration(i+1) * time.Hour)
 		testkit.Check(t, d.Home.writeSighting(sighting))
 	}
 	d.save(listOf("a=new"))
 	sightings, err := readSightings(d.Home.sightingsDir("", "ops"))
 	testkit.Check(t, err)
-	slices.SortFunc(sightings, func(a, b Sighting) int { return a.SeenAt[catalog.Tool].Compare(b.SeenAt[catalog.Tool]) })
+	slices.SortFunc(sightings, func(a, b Sighting) int {
+		return a.SeenAt[catalog.Tool].Compare(b.SeenAt[catalog.Tool])
+	})
 	var order []string
 	for _, sighting := range sightings {
 		order = append(order, sighting.Viewer)

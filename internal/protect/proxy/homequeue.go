@@ -81,7 +81,8 @@ func wake(writer chan<- struct{}) {
 	}
 }
 
-// flush ends the writer. It returns when all that was queued has been written or has failed to be, or has taken too long.
+// flush ends the writer. It returns when all that was queued has been written or has failed to be, or after
+// exitPatience.
 func (q *homeQueue) flush() {
 	q.start.Do(q.startWriter)
 	q.deadline = time.Now().Add(exitPatience)

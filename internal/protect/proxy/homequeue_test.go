@@ -80,7 +80,7 @@ func TestTheQueueRecoversOnceTheHomeFolderDoes(t *testing.T) {
 					time.Sleep(5 * time.Second)
 					synctest.Wait()
 				}
-				s.wantEvents(map[store.Event]int{store.EventAllowed: 10_500, store.EventAdded: 2, store.EventReverted: 1})
+				s.wantEvents(map[store.Event]int{"allowed": 10_500, "added": 2, "reverted": 1})
 				sightings, _ := s.home.Sightings("", "ops")
 				if len(sightings) != 1 || sightings[0].Catalog.Find(catalog.Tool, "second") == nil {
 					t.Errorf("the sightings are %v", sightings)
