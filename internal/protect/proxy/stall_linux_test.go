@@ -218,7 +218,7 @@ var streamStalls = map[string]func(*stalled){
 		s.wantEnd()
 	},
 	"the server reads late": func(s *stalled) {
-		s.guard(`until [ -s go ]; do sleep 0.05; done; exec cat > got`)
+		s.guard(`until [ -s go ]; do sleep 0.05; done; cat > got; exit`) // with exec, it would close its output
 		s.send(notices(300))
 		s.endInput()
 		s.Write("go", "now")
