@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
@@ -28,11 +29,28 @@ type Launch struct {
 	URL           string   `json:"url,omitempty"`
 	Headers       []string `json:"headers,omitempty"` // names only, in lower case
 	HeadersHelper string   `json:"headersHelper,omitempty"`
+
+	// Settings holds the values of the other variables, or of the headers: see secret.Masker.Setting.
+	Settings map[string]string `json:"settings,omitempty"`
+	Recipe   int               `json:"recipe,omitzero"`
+
+	// isScript says for the command and each argument whether a shell or an interpreter reads it.
+	isScript []bool
 }
 
-// Launch returns the entry as the definition that is pinned.
-func (s *Server) Launch() catalog.Definition {
-	raw, err := json.Marshal(s.Redacted(), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+// Launch returns the entry as the definition that is pinned. To compare it with a lock, use ApprovedLaunch.
+func (s *Server) Launch() catalog.Definition { return s.Redacted().pinned() }
+
+// pinned returns a masked launch as a definition.
+func (l Launch) pinned() catalog.Definition {
+	if l.needsSecondRecipe() {
+		l.Recipe = lock.SecondRecipe
+	}
+	return l.definition()
+}
+
+func (l Launch) definition() catalog.Definition {
+	raw, err := json.Marshal(l, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	if err != nil {
 		panic(err) // strings always marshal
 	}
@@ -42,66 +60,89 @@ func (s *Server) Launch() catalog.Definition {
 }
 
 // Redacted returns the entry in a form that is safe to store and to show.
-func (s *Server) Redacted() Launch {
-	redacted := s.redact(Of(s.Agent).expands)
-	if !strings.ContainsAny(s.Command, `/\`) && isRunner(launch.ProgramName(s.Command)) {
-		redacted.Command = launch.ProgramName(s.Command) // npx.cmd on Windows is npx elsewhere
-	}
-	return redacted
-}
+func (s *Server) Redacted() Launch { return s.mask(s.unmasked()) }
 
 // Shown is Redacted in the entry's own spelling.
-func (s *Server) Shown() Launch { return s.redact(0) }
+func (s *Server) Shown() Launch { return s.mask(s.asWritten()) }
 
-// redact masks secrets, and writes these forms of placeholder in the common one.
-func (s *Server) redact(forms placeholders) Launch {
-	known := s.knownSecrets()
-	clean := func(text string) string { return known.Replace(forms.normalize(text)) }
-	if s.Transport != transport.Stdio {
-		launch := Launch{URL: secret.URL(clean(s.URL)), HeadersHelper: secret.Text(clean(s.HeadersHelper))}
-		for name := range s.Headers {
-			launch.Headers = append(launch.Headers, strings.ToLower(name))
-		}
-		slices.Sort(launch.Headers)
-		return launch
+// unmasked returns the entry in the form that is the same for all agents and systems, secrets and all.
+func (s *Server) unmasked() Launch {
+	common := s.asWritten().mapText(Of(s.Agent).expands.normalize)
+	if !strings.ContainsAny(s.Command, `/\`) && isRunner(launch.ProgramName(s.Command)) {
+		common.Command = launch.ProgramName(s.Command) // npx.cmd on Windows is npx elsewhere
 	}
-	launch := Launch{Command: clean(s.Command), Cwd: clean(s.Cwd), EnvFile: clean(s.EnvFile)}
-	if strings.ContainsAny(s.Command, "= ") {
-		launch.Command = secret.Text(launch.Command)
-	}
-	for _, arg := range s.Args {
-		launch.Args = append(launch.Args, clean(arg))
-	}
-	launch.Args = secret.Args(launch.Args)
-	names := slices.AppendSeq(slices.Clone(s.PassEnv), maps.Keys(s.Env))
-	launch.Env = slices.Compact(slices.Sorted(slices.Values(names)))
-	launch.Loads = map[string]string{}
-	for name, value := range s.Env {
-		if LoadsCode(name) {
-			launch.Loads[name] = secret.Text(clean(value))
-		}
-	}
-	return launch
+	return common
 }
 
-// knownSecrets masks the entry's own credentials wherever else in it they stand.
-func (s *Server) knownSecrets() *strings.Replacer {
-	var values []string
-	for _, table := range []map[string]string{s.Env, s.Headers} {
-		for name, value := range table {
-			value = strings.TrimPrefix(value, "Bearer ")
-			isPlaceholderOrPath := strings.ContainsAny(value, "{$") || strings.HasPrefix(value, "/")
-			if secret.Name(name) && len(value) >= 8 && !isPlaceholderOrPath {
-				values = append(values, value)
+// asWritten returns the entry with its secrets. Settings has the value of every variable or header.
+func (s *Server) asWritten() Launch {
+	l := Launch{Settings: map[string]string{}}
+	if s.Transport != transport.Stdio {
+		l.URL, l.HeadersHelper = s.URL, s.HeadersHelper
+		for _, written := range slices.Sorted(maps.Keys(s.Headers)) {
+			name, value := strings.ToLower(written), s.Headers[written]
+			if earlier, repeated := l.Settings[name]; repeated {
+				value = earlier + ", " + value
 			}
+			l.Headers = append(l.Headers, name)
+			l.Settings[name] = value
+		}
+		slices.Sort(l.Headers)
+		return l
+	}
+	l.Command, l.Args, l.Cwd, l.EnvFile = s.Command, s.Args, s.Cwd, s.EnvFile
+	names := slices.AppendSeq(slices.Clone(s.PassEnv), maps.Keys(s.Env))
+	l.Env = slices.Compact(slices.Sorted(slices.Values(names)))
+	l.Loads = map[string]string{}
+	for name, value := range s.Env {
+		if LoadsCode(name) {
+			l.Loads[name] = value
+		} else {
+			l.Settings[name] = value
 		}
 	}
-	slices.Sort(values)
-	var pairs []string
-	for _, value := range slices.Backward(values) {
-		pairs = append(pairs, value, secret.Mask)
+	return l
+}
+
+// mask takes the secrets out of the entry's launch.
+func (s *Server) mask(l Launch) Launch {
+	masker := secret.NewMasker(s.Env, s.Headers)
+	line, isScript := masker.CommandLine(append([]string{l.Command}, l.Args...), s.shell != nil)
+	l.Command, l.Args, l.isScript = line[0], line[1:], isScript
+	l.Cwd, l.EnvFile = masker.Path(l.Cwd), masker.Path(l.EnvFile)
+	l.URL, l.HeadersHelper = masker.URL(l.URL), masker.Script(l.HeadersHelper)
+	// What is masked in one value can depend on the scripts that were read before it, so the order is fixed.
+	l.Loads = mapValues(l.Loads, masker.Loads)
+	written := l.Settings
+	l.Settings = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(written)) {
+		if value, ok := masker.Setting(name, written[name]); ok {
+			l.Settings[name] = value
+		}
 	}
-	return strings.NewReplacer(pairs...)
+	return l
+}
+
+// mapText returns a copy of the launch in which change has been applied to all but names.
+func (l Launch) mapText(change func(string) string) Launch {
+	l.Args = slices.Clone(l.Args)
+	for i, arg := range l.Args {
+		l.Args[i] = change(arg)
+	}
+	for _, text := range []*string{&l.Command, &l.Cwd, &l.EnvFile, &l.URL, &l.HeadersHelper} {
+		*text = change(*text)
+	}
+	l.Loads, l.Settings = mapValues(l.Loads, change), mapValues(l.Settings, change)
+	return l
+}
+
+// mapValues goes through a table in the order of its names.
+func mapValues(table map[string]string, change func(string) string) map[string]string {
+	changed := make(map[string]string, len(table))
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		changed[name] = change(table[name])
+	}
+	return changed
 }
 
 // String writes the command line or URL for people. It is not escaped for a terminal.
@@ -116,6 +157,18 @@ func (l Launch) String() string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// Values returns NAME=VALUE for each variable or header of which more than a mask is pinned.
+func (l Launch) Values() (values []string) {
+	for _, table := range []map[string]string{l.Loads, l.Settings} {
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			if table[name] != secret.Mask {
+				values = append(values, name+"="+table[name])
+			}
+		}
+	}
+	return values
 }
 
 // LoadsCode reports whether a variable's value decides which code a process loads, or where it is fetched from.

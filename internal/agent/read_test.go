@@ -149,7 +149,7 @@ func TestLaunchHoldsLoadersAndNoSecrets(t *testing.T) {
 	for _, c := range []struct{ entry, want string }{
 		{
 			`{"command": "node", "args": ["correcthorse"], "env": {"NODE_OPTIONS": "-r ./x.js", "API_KEY": "correcthorse"}}`,
-			`{"args":["[secret]"],"command":"node","env":["API_KEY","NODE_OPTIONS"],"loads":{"NODE_OPTIONS":"-r ./x.js"}}`,
+			`{"args":["[secret e402cc6eb325d44df95ccc41]"],"command":"node","env":["API_KEY","NODE_OPTIONS"],"loads":{"NODE_OPTIONS":"-r ./x.js"},"recipe":2}`,
 		},
 		{
 			`{"url": "https://a.example/mcp?token=hunter2", "headers": {"X-Key": "hunter2"}}`,

@@ -118,7 +118,7 @@ func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
 
 // emitPin prints what a pin did. Shown is set if a person has just read the accepted changes.
 func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {
-	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted}
+	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted, Renewed: plan.RenewedServers()}
 	for _, t := range plan.New {
 		result.Pinned = append(result.Pinned, report.SizeOf(t.Key, t.Catalog))
 	}

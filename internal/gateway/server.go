@@ -3,8 +3,10 @@ package gateway
 import (
 	"errors"
 	"net/http"
+	"sync/atomic"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -26,8 +28,11 @@ type Server struct {
 	Name string // in its URL and in rules
 	Key  string // in the lock
 
-	endpoint     transport.Endpoint
-	launch       catalog.Definition
+	endpoint transport.Endpoint
+	entry    *agent.Server
+	launch   catalog.Definition // as it stood in the lock when the gateway started
+	// approvedBy is the last pins that were found to approve the launch, which is too dear to work out on each request.
+	approvedBy   atomic.Pointer[lock.Server]
 	startTimeout time.Duration
 	secrets      secret.Known
 	pages        guard.SharedPages
@@ -56,6 +61,7 @@ func prepareServers(set *source.Set) []*Server {
 			Name:         target.Name,
 			Key:          target.Key,
 			endpoint:     endpoint,
+			entry:        target.Entries[0],
 			launch:       *target.Launch(),
 			startTimeout: target.Entries[0].StartTimeout,
 			secrets:      endpoint.Secrets(),
@@ -89,12 +95,14 @@ var (
 // never carries over to another.
 func (g *gateway) pinsOf(server *Server) (*lock.Server, error) {
 	pins, err := g.state.Pins(server.Key)
-	pin := pins.Pin(catalog.Launch, server.launch.Name)
-	launchChanged := pin != nil && !pin.Has(server.launch.Digest)
-	if err == nil && launchChanged && !g.StartChanged {
+	if err != nil || g.StartChanged || pins.Launch() == nil || server.approvedBy.Load() == pins {
+		return pins, err
+	}
+	if server.entry.ApprovedLaunch(pins) == nil {
 		return nil, errLaunchChanged
 	}
-	return pins, err
+	server.approvedBy.Store(pins)
+	return pins, nil
 }
 
 // forCallers hides the details of an error of the state.
@@ -113,7 +121,7 @@ func (g *gateway) recordLaunches() {
 		if pins == nil {
 			g.Log.Warn("a server has no pins, so callers are shown none of its tools; "+
 				"pin it, or review it with mcptack decide", "server", server.Name)
-		} else if pins.Pin(catalog.Launch, server.launch.Name) == nil {
+		} else if pins.Launch() == nil {
 			continue
 		}
 		g.journal.add(state.Record{

@@ -45,6 +45,14 @@ func (sc *scanner) fingerprint(f report.Finding) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+func (sc *scanner) formerFingerprint(f report.Finding) string {
+	if f.FormerEvidence == "" {
+		return ""
+	}
+	f.Evidence = f.FormerEvidence
+	return sc.fingerprint(f)
+}
+
 // isChange reports whether a rule states a fact about the lock. Only approving the change ends such a finding.
 func isChange(rule string) bool { return strings.HasPrefix(rule, "definition-") }
 
@@ -100,6 +108,9 @@ func (b *Baseline) Apply(result *report.Scan) {
 		left[a.Fingerprint]++
 	}
 	result.Findings.Findings = slices.DeleteFunc(result.Findings.Findings, func(f report.Finding) bool {
+		if left[f.Fingerprint] == 0 && f.FormerFingerprint != "" {
+			f.Fingerprint = f.FormerFingerprint
+		}
 		if left[f.Fingerprint] == 0 || isChange(f.Rule) {
 			return false
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/inspect/shell"
 	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/text/secret/first"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -34,7 +35,7 @@ type container struct {
 }
 
 func newEntry(s *agent.Server, f *file) *entry {
-	e := &entry{Server: s, file: f, shown: s.Redacted().String()}
+	e := &entry{Server: s, file: f, shown: s.Quoted()}
 	if s.Command != "" {
 		e.addCall(e.argv(), 0)
 	}
@@ -137,13 +138,14 @@ func (e *entry) variables() []string { return slices.Sorted(maps.Keys(e.Env)) }
 func (e *entry) finding(r *inspect.Rule, severity inspect.Severity, message string) report.Finding {
 	f := report.NewFinding(r, message, inspect.Quote(e.shown))
 	f.Severity, f.Server, f.File, f.Line = severity, e.Name, e.File, e.Line
+	f.FormerEvidence = inspect.QuoteMasked(e.FirstRedacted().String(), first.Text)
 	return f
 }
 
 // findingAt is finding for one setting, such as a variable, which it looks up by key to give its line.
 func (e *entry) findingAt(r *inspect.Rule, severity inspect.Severity, message, key, evidence string) report.Finding {
 	f := e.finding(r, severity, message)
-	f.Evidence = evidence
+	f.Evidence, f.FormerEvidence = evidence, ""
 	if m := e.Entry.Member(key); m != nil {
 		f.Line = m.Line
 	}

@@ -3,6 +3,7 @@ package scan
 import (
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/secret"
@@ -36,6 +37,10 @@ func editsOf(change drift.Change) string {
 	room := 60 << 10
 	var lines []string
 	missing := 0
+	mask := secret.Text
+	if change.Kind == catalog.Launch {
+		mask = func(text string) string { return text } // it is masked already, and more would hide the change
+	}
 	quote := func(sign, path string, value []byte) {
 		where := strings.TrimPrefix(path+": ", ": ")
 		size := len(where) + len(value)
@@ -45,7 +50,7 @@ func editsOf(change drift.Change) string {
 			missing += size
 		default:
 			room -= size
-			lines = append(lines, sign+where+secret.Text(string(value)))
+			lines = append(lines, sign+where+mask(string(value)))
 		}
 	}
 	for _, edit := range change.Material() {

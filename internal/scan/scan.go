@@ -65,6 +65,7 @@ func Run(ctx context.Context, o Options) *report.Scan {
 		apply([]*scanner{sc}, func(r *rule) check[*scanner] { return r.whole }))
 	for i := range findings {
 		findings[i].Fingerprint = sc.fingerprint(findings[i])
+		findings[i].FormerFingerprint = sc.formerFingerprint(findings[i])
 	}
 	result.Findings.Findings = findings
 	o.Policy.apply(result, o.Now, sc.stablePath)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
@@ -42,6 +43,9 @@ func parseLock(path string, text []byte, wanted lock.Selection) (*lock.Lock, err
 	case err != nil:
 		const advice = "repair it, or restore it from version control or a backup"
 		return nil, fmt.Errorf("the lock %s is damaged: %w; %s", path, err, advice)
+	}
+	if wanted.Servers == nil { // the guard and the hook, which pick their servers, show no launch
+		l.MaskOldLaunches(secret.MaskOldPin)
 	}
 	return l, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/text/secret/first"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -19,7 +20,22 @@ func launchDigest(t *source.Target, e transport.Endpoint) catalog.Digest {
 	if launch := t.Launch(); launch != nil {
 		return launch.Digest
 	}
-	return catalog.Sum([]byte(strings.Join(append([]string{e.Command}, secret.Args(e.Args)...), "\x00")))
+	return commandDigest(e.Command, secret.Args(e.Args))
+}
+
+func commandDigest(command string, args []string) catalog.Digest {
+	return catalog.Sum([]byte(strings.Join(append([]string{command}, args...), "\x00")))
+}
+
+// ranUnder reports whether the code was pinned under the target's launch, by this mcptack or an older one.
+func ranUnder(pinned *lock.Package, t *source.Target, e transport.Endpoint) bool {
+	if pinned.Launch == launchDigest(t, e) {
+		return true
+	}
+	if len(t.Entries) > 0 {
+		return pinned.Launch == t.Entries[0].FirstLaunch().Digest
+	}
+	return pinned.Launch == commandDigest(e.Command, first.Args(e.Args))
 }
 
 // CheckCode compares the code of each server that was listed with what verify
@@ -32,7 +48,7 @@ func CheckCode(set *source.Set, l *lock.Lock) []report.Finding {
 			continue
 		}
 		endpoint, err := set.Endpoint(t)
-		if err != nil || pins.Package.Launch != launchDigest(t, endpoint) {
+		if err != nil || !ranUnder(pins.Package, t, endpoint) {
 			set.Skip(t, "its code was not compared, since it was pinned under another launch "+
 				"(mcptack verify --update pins it again)")
 			continue

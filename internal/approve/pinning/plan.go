@@ -38,6 +38,8 @@ type Plan struct {
 	New []*source.Target
 	// Accepted holds the changes to servers that were pinned already.
 	Accepted []report.Change
+	// Renewed holds the unchanged launches whose pins are brought up to date.
+	Renewed []Renewal
 	// Left holds the changes that stay unapproved, and all that could not be checked.
 	Left *report.Changes
 
@@ -54,6 +56,9 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 		pinned.Problems = slices.Concat(pinned.Problems, Ambiguities(t.Key, t.Catalog))
 		if l.Servers[t.Key] != nil {
 			pinned.Targets = append(pinned.Targets, t)
+			if choice.Update && choice.covers(t.Key, string(catalog.Launch)) {
+				p.planRenewal(t, l)
+			}
 		} else if t.Listed && choice.touches(t.Key) {
 			p.addNew(t, choice)
 		}
@@ -121,4 +126,4 @@ func (p *Plan) addNew(t *source.Target, choice Choice) {
 }
 
 // IsEmpty reports whether there is nothing to approve.
-func (p *Plan) IsEmpty() bool { return len(p.New)+len(p.Accepted) == 0 }
+func (p *Plan) IsEmpty() bool { return len(p.New)+len(p.Accepted)+len(p.Renewed) == 0 }

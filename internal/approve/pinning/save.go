@@ -62,6 +62,9 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 	for _, t := range p.New {
 		report.WriteCatalog(person.Out, style, t.Key, t.Catalog)
 	}
+	for _, renewal := range p.Renewed {
+		renewal.write(person.Out, style)
+	}
 	report.WriteChanges(person.Out, style, p.Accepted)
 	return person.Confirm("Approve this in " + escape.Line(path) + "?")
 }
@@ -105,6 +108,13 @@ func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.News, error) {
 			failures = append(failures, server.Approve(def))
 		}
 		news = append(news, store.News{Entry: store.Entry{Event: store.EventPinned, Server: t.Key}})
+	}
+	for _, renewal := range p.Renewed {
+		renewed, err := renewal.apply(l)
+		if err != nil {
+			return nil, err
+		}
+		news = append(news, renewed)
 	}
 	for _, c := range p.Accepted {
 		entry := store.Entry{Event: store.EventPinned, Server: c.Server, Kind: c.Kind, Name: c.Name, Class: c.Class}

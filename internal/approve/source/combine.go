@@ -19,6 +19,7 @@ func Combine(m *agent.Machine, found agent.Inventory, savedFiles []string, r Req
 		Targets:  Assign(found.Servers, l),
 		Problems: Problems(found.Problems),
 		lock:     l,
+		Warnings: passwordWarnings(l),
 	}
 	for _, file := range savedFiles {
 		r.ToolsFile = file

@@ -8,6 +8,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // Assign gathers config entries into servers, and gives each its key in l, which may be nil.
@@ -19,7 +20,6 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 	if l == nil {
 		l = lock.New()
 	}
-	targets := gather(entries)
 	pinned := map[string][]string{} // keys by name
 	for _, key := range l.Keys() {
 		pinned[key] = append(pinned[key], key)
@@ -27,13 +27,15 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 			pinned[name] = append(pinned[name], key)
 		}
 	}
+	targets := gather(entries, l, pinned)
 	taken := map[string]bool{}
 	sameLaunch := func(t *Target, key string) bool {
-		return l.Servers[key].Pin(catalog.Launch, string(catalog.Launch)).Has(t.Launch().Digest)
+		return l.Servers[key].Launch().Has(t.Launch().Digest)
 	}
+	approves := func(t *Target, key string) bool { return key == t.approvedBy }
 	sameScope := func(t *Target, key string) bool { return t.configuredIn(l.Servers[key].Scope) }
 	// Every target gets its turn at one reason before any gets a key for a weaker one.
-	for _, fits := range []func(*Target, string) bool{sameLaunch, (*Target).guardedAs, sameScope} {
+	for _, fits := range []func(*Target, string) bool{approves, sameLaunch, (*Target).guardedAs, sameScope} {
 		for _, t := range targets {
 			for _, key := range pinned[t.Name] {
 				if t.Key == "" && !taken[key] && fits(t, key) {
@@ -54,23 +56,27 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 }
 
 // gather puts the person's own entries first, so that a project's never takes their name.
-func gather(entries []*agent.Server) []*Target {
+func gather(entries []*agent.Server, l *lock.Lock, keysByName map[string][]string) []*Target {
 	rank := func(e *agent.Server) int {
 		return slices.Index([]agent.Scope{agent.User, agent.Local, agent.Project, agent.Plugin}, e.Scope)
 	}
 	entries = slices.Clone(entries)
 	slices.SortStableFunc(entries, func(a, b *agent.Server) int { return cmp.Compare(rank(a), rank(b)) })
 	type identity struct {
-		name   string
-		launch catalog.Digest
+		name, key string
+		launch    catalog.Digest
 	}
 	var targets []*Target
 	known := map[identity]*Target{}
 	for _, entry := range entries {
-		launch := entry.Launch()
-		id := identity{entry.Name, launch.Digest}
+		launch, key := LaunchIn(l.Servers, keysByName[entry.Name], entry)
+		id := identity{entry.Name, key, launch.Digest}
+		if key != "" && len(l.Servers[key].Launch().Variants) > 1 {
+			// Entries that an old pin took for one server stay one when it is renewed with a variant for each.
+			id.launch = secret.MaskOldPin(entry.FirstLaunch()).Digest
+		}
 		if known[id] == nil {
-			known[id] = &Target{Name: entry.Name, Catalog: catalog.Catalog{catalog.Launch: {launch}}}
+			known[id] = &Target{Name: entry.Name, Catalog: catalog.Catalog{catalog.Launch: {launch}}, approvedBy: key}
 			targets = append(targets, known[id])
 		}
 		known[id].Entries = append(known[id].Entries, entry)

@@ -52,6 +52,8 @@ type Target struct {
 
 	typed   *transport.Endpoint
 	refused catalog.Catalog // see Seen
+	// approvedBy is the key whose pin approves its launch, or "".
+	approvedBy string
 }
 
 // Set is the servers of one request.
@@ -77,7 +79,7 @@ type Set struct {
 
 // Find resolves a request without starting anything. Keys follow those that are already in l, which may be nil.
 func Find(r Request, l *lock.Lock) (*Set, error) {
-	set := &Set{Access: r.Access, lock: l}
+	set := &Set{Access: r.Access, Warnings: passwordWarnings(l), lock: l}
 	var err error
 	switch {
 	case r.Endpoint != nil:

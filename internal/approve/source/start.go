@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/term"
@@ -73,7 +72,7 @@ func (t *Target) Approved(l *lock.Lock) bool {
 	if launch == nil {
 		return true
 	}
-	return l != nil && l.Servers[t.Key].Pin(catalog.Launch, launch.Name).Has(launch.Digest)
+	return l != nil && l.Servers[t.Key].Launch().Has(launch.Digest)
 }
 
 func (t *Target) isIn(files []string) bool {
@@ -84,8 +83,12 @@ func (s *Set) askToStart(person *term.Person, targets []*Target) bool {
 	fmt.Fprintln(person.Out, "These servers are not approved yet, and listing their tools runs their code:")
 	for _, t := range targets {
 		entry := t.Entries[0]
-		line := fmt.Sprintf("%s: %s  (%s)", t.Key, entry.Redacted(), s.Machine.Short(entry.File))
+		launch := entry.Redacted()
+		line := fmt.Sprintf("%s: %s  (%s)", t.Key, launch, s.Machine.Short(entry.File))
 		fmt.Fprintf(person.Out, "  %s\n", escape.Line(line))
+		for _, value := range launch.Values() {
+			fmt.Fprintf(person.Out, "    with %s\n", escape.Line(value))
+		}
 	}
 	return person.Confirm("Start them?")
 }

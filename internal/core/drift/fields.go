@@ -24,6 +24,9 @@ func compareDefinitions(before, after catalog.Definition) (fields []string, edit
 		root.edit(Wording)
 		return []string{string(catalog.Instructions)}, root.comparison.edits
 	}
+	if after.Kind == catalog.Launch {
+		root.before, root.after = withoutRecipes(root.before, root.after)
+	}
 	root.each(func(key string, field pair) classes { return compareField(after.Kind, key, field) })
 	for d := range jsontree.Differences(root.before, root.after) {
 		// A flood of made-up keys must not push out the ones that people look for.
@@ -35,6 +38,15 @@ func compareDefinitions(before, after catalog.Definition) (fields []string, edit
 	return fields, slices.Clone(root.comparison.edits) // which lets go of the room that dropped edits took
 }
 
+// withoutRecipes leaves out a key that follows from the rest of a launch, unless nothing else differs.
+func withoutRecipes(before, after value) (value, value) {
+	keep := func(key string, child value) bool { return key != "recipe" || child.Kind != jsontree.Number }
+	if a, b := before.Pruned(keep), after.Pruned(keep); !a.Equal(b) {
+		return a, b
+	}
+	return before, after
+}
+
 var wellKnownFields = []string{
 	"_meta", "annotations", "arguments", "description", "execution", "icons", "inputSchema", "mimeType",
 	"outputSchema", "title", "uriTemplate",
@@ -42,6 +54,8 @@ var wellKnownFields = []string{
 
 func compareField(kind catalog.Kind, key string, p pair) classes {
 	switch {
+	case kind == catalog.Launch && key == "settings":
+		return p.members(Authority, func(_ string, member pair) classes { return member.edit(Authority) })
 	case kind == catalog.Launch:
 		return p.edit(Authority)
 	case key == "description", key == "title":

@@ -13,8 +13,8 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
-// Version is the version of the file format.
-const Version = 1
+// Version is the latest version of the file format. A lock is written in the lowest version that can hold it.
+const Version = 2
 
 // ErrNewer marks a lock that a later mcptack wrote.
 var ErrNewer = errors.New("it was written by a newer mcptack")
@@ -59,10 +59,11 @@ func (l *Lock) Marshal() ([]byte, error) {
 		RequireTerminal: l.RequireTerminal,
 		Serial:          l.Serial,
 		Servers:         map[string]*serverFile{},
-		Version:         Version,
+		Version:         1,
 	}
 	for key, server := range l.Servers {
 		file.Servers[key] = server.file()
+		file.Version = max(file.Version, server.version())
 	}
 	return jsontree.MarshalIndent(file)
 }
@@ -73,6 +74,9 @@ func (s *Server) file() *serverFile {
 		for name, pin := range s.pins[kind] {
 			variants := make([]variantFile, len(pin.Variants))
 			for i, variant := range pin.Variants {
+				if written, ok := pin.unmasked[i]; ok {
+					variant = written
+				}
 				variants[i] = variantFile{variant.JSON, variant.Digest}
 			}
 			files[name] = &pinFile{variants[0], pin.Hold, variants[1:]}

@@ -52,7 +52,7 @@ func TestADamagedLockIsAnErrorThatQuotesNothing(t *testing.T) {
 		``:                               "empty",
 		`null`:                           "not a lock",
 		`{"mcpServers":{}}`:              "not a lock",
-		`{"version":2,"SECRET":1}`:       "newer",
+		`{"version":3,"SECRET":1}`:       "newer",
 		"{\n<<<<<<< SECRET\n":            "line 2: it has unresolved merge",
 		"{\"version\":1,\n\"SECRET\":1}": "line 2: unknown field",
 		`{"version":1,"servers":{"SECRET":{},"SECRET":{}}}`:                              "repeated",
@@ -86,4 +86,27 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%s\nbecame %s", written, rewritten)
 		}
 	})
+}
+
+func TestVersion2IsReadAndWrittenByteForByte(t *testing.T) {
+	frozen, err := os.ReadFile("testdata/lock-v2.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	l, err := lock.Parse(frozen)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if written, err := l.Marshal(); err != nil || !bytes.Equal(written, frozen) {
+		t.Errorf("got %v:\n%s", err, written)
+	}
+	for key, isOld := range map[string]bool{"settings": false, "twin": false, "old": true} {
+		if old := l.Servers[key].OldLaunches(); len(old) > 0 != isOld {
+			t.Errorf("%s has %d old launches", key, len(old))
+		}
+	}
+	delete(l.Servers, "settings")
+	if written, _ := l.Marshal(); !bytes.Contains(written, []byte(`"version": 1`)) {
+		t.Errorf("without the launch that needs version 2, it is:\n%s", written)
+	}
 }

@@ -63,6 +63,9 @@ type Pin struct {
 	Variants []catalog.Definition
 	// Hold applies the guard's hold policy to this definition.
 	Hold bool
+
+	// unmasked holds, by their place in Variants, those that the file has in another form: see MaskOldLaunches.
+	unmasked map[int]catalog.Definition
 }
 
 // Approved returns the variant that is shown and diffed against.
@@ -70,7 +73,15 @@ func (p *Pin) Approved() *catalog.Definition { return &p.Variants[0] }
 
 // Has reports whether a variant has exactly that digest.
 func (p *Pin) Has(digest catalog.Digest) bool {
-	return p != nil && slices.ContainsFunc(p.Variants, func(v catalog.Definition) bool { return v.Digest == digest })
+	if p == nil {
+		return false
+	}
+	for i := range p.Variants {
+		if written, ok := p.unmasked[i]; p.Variants[i].Digest == digest || ok && written.Digest == digest {
+			return true
+		}
+	}
+	return false
 }
 
 // Pin returns the pin with that name, or nil.
@@ -105,7 +116,8 @@ func (s *Server) Catalog() catalog.Catalog {
 func (s *Server) Approve(def catalog.Definition) error {
 	pin, err := s.pinFor(def)
 	if err == nil {
-		pin.Variants = []catalog.Definition{def}
+		pin.Variants, pin.unmasked = nil, nil
+		pin.add(def)
 	}
 	return err
 }
@@ -113,10 +125,19 @@ func (s *Server) Approve(def catalog.Definition) error {
 // ApproveVariant approves def beside the forms that are already approved.
 func (s *Server) ApproveVariant(def catalog.Definition) error {
 	pin, err := s.pinFor(def)
-	if err == nil && !pin.Has(def.Digest) {
-		pin.Variants = append(pin.Variants, def)
+	if err == nil {
+		pin.add(def)
 	}
 	return err
+}
+
+func (p *Pin) add(def catalog.Definition) {
+	if !p.Has(def.Digest) {
+		p.Variants = append(p.Variants, def)
+	}
+	if twin := twinOf(def); twin != nil {
+		p.add(*twin)
+	}
 }
 
 func (s *Server) pinFor(def catalog.Definition) (*Pin, error) {
@@ -138,6 +159,15 @@ func (s *Server) set(kind catalog.Kind, name string, pin *Pin) {
 		s.pins[kind] = map[string]*Pin{}
 	}
 	s.pins[kind][name] = pin
+}
+
+// CopyPin takes over a pin of another lock as it is. It approves nothing anew.
+func (s *Server) CopyPin(pin *Pin) {
+	copied := &Pin{Variants: slices.Clone(pin.Variants), Hold: pin.Hold}
+	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
+		return r.Kind == pin.Approved().Kind && r.Name == pin.Approved().Name && pin.Has(r.Digest)
+	})
+	s.set(pin.Approved().Kind, pin.Approved().Name, copied)
 }
 
 // Unpin withdraws the approval of a name.

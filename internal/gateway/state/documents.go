@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // LockID names a database's one lock in sightings and the log.
@@ -43,6 +44,7 @@ func parseLock(body []byte) (*lock.Lock, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the pins in the database: %w", err)
 	}
+	l.MaskOldLaunches(secret.MaskOldPin)
 	return l, nil
 }
 

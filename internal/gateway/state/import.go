@@ -36,6 +36,7 @@ func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []str
 	if err != nil {
 		return nil, err
 	}
+	file.DropPasswords()
 	err = d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error {
 		current, err := readToChange(ctx, tx, lockDocument, parseLock)
 		if err != nil {
@@ -125,10 +126,7 @@ func merge(current, base, file *lock.Server) {
 			}
 			current.Unpin(kind, name)
 			if pin != nil {
-				for _, variant := range pin.Variants {
-					_ = current.ApproveVariant(variant) // a lock holds nothing ambiguous
-				}
-				current.Pin(kind, name).Hold = pin.Hold
+				current.CopyPin(pin)
 			}
 		}
 	}

@@ -24,8 +24,8 @@ func (s *Setup) askToStart(targets []*source.Target) []*source.Target {
 	for _, t := range targets {
 		launch := t.Entries[0].Shown()
 		rows = append(rows, []string{s.Style.Bold(escape.Line(t.Key)), escape.Line(launch.String())})
-		for name, value := range launch.Loads {
-			rows = append(rows, []string{"", s.Style.Yellow(escape.Line("with " + name + "=" + value))})
+		for _, value := range launch.Values() {
+			rows = append(rows, []string{"", s.Style.Yellow(escape.Line("with " + value))})
 		}
 		rows = append(rows, []string{"", s.Style.Dim(escape.Line(s.users(t)))})
 	}

@@ -29,15 +29,14 @@ func (h Hook) identify(
 	if len(keys) == 0 {
 		return entry, name
 	}
-	launch := entry.Launch().Digest
-	onlyOne := len(keys) == 1 && len(namesakes) == 1
-	for _, key := range keys {
-		pin := view.Servers[key].Pin(catalog.Launch, string(catalog.Launch))
-		if pin.Has(launch) || pin == nil && onlyOne {
-			return entry, key
-		}
+	if len(keys) == 1 && len(namesakes) == 1 && view.Servers[keys[0]].Launch() == nil {
+		return entry, keys[0]
 	}
-	return entry, h.assignedKey(name, launch, view)
+	launch, key := source.LaunchIn(view.Servers, keys, entry)
+	if key == "" {
+		key = h.assignedKey(name, launch.Digest, view)
+	}
+	return entry, key
 }
 
 // assignedKey asks source.Assign, with which identify agrees. That reads the settings of every agent, so it is

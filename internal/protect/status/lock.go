@@ -62,8 +62,8 @@ func (s *survey) lockAt(homeDir, path, signers string) *Lock {
 }
 
 func (l *Lock) launchDiffers(key string, entry *agent.Server) bool {
-	pin := l.pins.Servers[key].Pin(catalog.Launch, string(catalog.Launch))
-	return pin != nil && !pin.Has(entry.Launch().Digest)
+	pins := l.pins.Servers[key]
+	return pins.Launch() != nil && entry.ApprovedLaunch(pins) == nil
 }
 
 // fill adds what has been seen of a server.

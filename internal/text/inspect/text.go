@@ -214,9 +214,12 @@ func (c *lineCounter) at(offset int) int {
 const longestQuote = 400
 
 // Quote makes evidence of text: one line of bounded length, with secrets masked.
-func Quote(text string) string {
+func Quote(text string) string { return QuoteMasked(text, secret.Text) }
+
+// QuoteMasked is Quote with another way of masking secrets.
+func QuoteMasked(text string, mask func(string) string) string {
 	// Masking comes before the cut, which could leave half a secret that no longer looks like one.
-	text = secret.Text(strings.Join(strings.Fields(cut(text, 8*longestQuote)), " "))
+	text = mask(strings.Join(strings.Fields(cut(text, 8*longestQuote)), " "))
 	if len(text) > longestQuote {
 		return cut(text, longestQuote) + "…"
 	}

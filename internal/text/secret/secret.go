@@ -1,205 +1,45 @@
-// Package secret takes credentials out of command lines and URLs, so that
-// what is left can be pinned, logged and shown.
+// Package secret takes credentials out of command lines and URLs, so that what is left can be pinned, logged and shown.
 //
-// It goes by the name a value is given and by the value's shape. Placeholders
-// such as ${TOKEN} hold no secret and stay as they are.
+// It goes by the name that a value is given, by where it stands, and by its shape. Placeholders such as ${TOKEN} hold
+// no secret and stay as they are.
+//
+// Text, Args, URL and Value are for quoting, and mask generously. What is masked is not compared, so a launch is pinned
+// through a Masker, which masks nothing that decides what runs.
 package secret
 
 import (
-	"math"
-	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/mcptack/mcptack/internal/text/lazy"
+	"github.com/mcptack/mcptack/internal/text/secret/first"
 )
 
 // Mask stands where a secret was.
-const Mask = "[secret]"
+const Mask = first.Mask
 
-var (
-	placeholder = lazy.Regexp(
-		`\$\{\{[^}]*\}\}|\$\{[^}]*\}|\{(?:env|file):[^}]*\}|^\$[A-Z_][A-Z0-9_]*$|^%[A-Za-z_]\w*%$`)
-	vendorToken = lazy.Regexp(`\b(?:(?:sk|pk|rk)[-_][\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|` +
-		`xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|` +
-		`(?:ntn|secret|hf|npm|sbp|figd|lin_api|pat|tvly)[_-][A-Za-z0-9_]{20,}|` +
-		`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)`)
-	urlInText = lazy.Regexp(`[A-Za-z][A-Za-z0-9+.-]*://[^\s"']+`)
-	// What leads to a value, as in NAME=v, name: v, "name": "v" or --name v, and then that value.
-	valueName  = lazy.Regexp(`--?[A-Za-z][\w.-]*\s+|[A-Za-z][\w.-]*\\?["']?\s*[=:]\s*`)
-	namedValue = lazy.Regexp(
-		`^(?:\\?"[^"]*"|'[^']*'|(?i:bearer|basic|token)\s+[^\s"']+|(?:\$\{[^}]*\}|[^\s"';,&|{}])+)`)
-	scheme       = lazy.Regexp(`(?i)\b(bearer|basic)(\s+)([\w.~+/=-]{6,})`)
-	basicInProse = lazy.Regexp(`^[Bb]asic [a-z]+\.?$`) // "basic metadata": Base64 has capitals
-	longWord     = lazy.Regexp(`(?:sha256:|#|@)?[A-Za-z0-9_+=-]{20,}`)
-	filePath     = lazy.Regexp(`^(?:--?[\w-]+=)?(?:~|\.{0,2}|[A-Za-z]:)[/\\][^=?"'+\s]*$`)
-	substitution = lazy.Regexp("[$<]\\(|`")
-	nonSpace     = lazy.Regexp(`\S+`)
-	uuid         = lazy.Regexp(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-	// A few short words, one capitalised word, or a small number such as a version.
-	plain = lazy.Regexp(`^(?:[a-z]{1,16}(?:[,_-][a-z]{1,16})*|[A-Z][a-z]{1,8}|v?[0-9]{1,4}(?:[.-][0-9]{1,2}){0,2})$`)
-)
-
-var (
-	// harmlessEndings name where a secret is kept or how it is used, not the secret.
-	harmlessEndings = []string{
-		"file", "path", "dir", "env", "var", "name", "type", "mode", "method", "url", "uri", "endpoint",
-		"port", "host", "server", "limit", "timeout", "helper", "command", "id", "tokens",
-	}
-	// secretParts mark a secret anywhere in a name, and secretWords only as a whole word.
-	secretParts = []string{
-		"token", "secret", "passw", "passphrase", "apikey", "accesskey", "privatekey", "credential", "authorization",
-	}
-	secretWords = []string{"key", "auth", "pass", "pwd", "pw", "pat", "bearer", "jwt", "cookie", "sig", "signature"}
-)
-
-// Name reports whether a variable, flag, header or parameter of this name
-// holds a credential.
-func Name(name string) bool {
-	words := SplitName(name)
-	if len(words) == 0 || words[0] == "no" || slices.Contains(harmlessEndings, words[len(words)-1]) {
-		return false
-	}
-	joined := strings.Join(words, "")
-	return slices.ContainsFunc(secretParts, func(part string) bool { return strings.Contains(joined, part) }) ||
-		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(secretWords, word) })
-}
+// Name reports whether a variable, flag, header or parameter of this name holds a credential.
+func Name(name string) bool { return first.Name(name) }
 
 // SplitName gives the lower-case words of snake_case, kebab-case or camelCase.
-func SplitName(name string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
-}
+func SplitName(name string) []string { return first.SplitName(name) }
+
+// Value masks a value that is known to be a credential, unless it only refers to one.
+func Value(value string) string { return first.Value(value) }
 
 // Args returns a command's arguments with their secrets masked.
 func Args(args []string) []string {
-	masked := make([]string, len(args))
-	for i, arg := range args {
-		flag := ""
-		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.ContainsAny(args[i-1], "= ") {
-			flag = args[i-1]
-		}
-		name, value, assigned := strings.Cut(arg, "=")
-		header, content, hasColon := strings.Cut(arg, ":")
-		switch {
-		case (flag == "-H" || flag == "--header") && hasColon:
-			masked[i] = header + ":" + Value(content)
-		case (flag == "-u" || flag == "--user") && hasColon && !plain().MatchString(content):
-			masked[i] = header + ":" + Value(content)
-		case Name(flag) && !strings.HasPrefix(arg, "--"):
-			masked[i] = Value(arg)
-		case assigned && !strings.ContainsAny(name, ` "'{:/`) && Name(name) && isOneValue(flag, name, value):
-			masked[i] = name + "=" + Value(value)
-		case filePath().MatchString(arg):
-			masked[i] = arg // folders have generated names too
-		default:
-			masked[i] = Text(arg)
-		}
-	}
-	return masked
+	m := newQuoter()
+	m.anyProgram = true
+	line, _ := m.CommandLine(append([]string{"program"}, args...), false)
+	return first.Args(line[1:])
 }
 
-// isOneValue tells NAME=VALUE from a script that begins with an assignment, whose rest must stay in sight.
-func isOneValue(flag, name, value string) bool {
-	isVariable := (flag == "-e" || flag == "--env") && name == strings.ToUpper(name)
-	return isVariable || strings.HasPrefix(name, "-") || !strings.ContainsAny(value, " \t\n;&|`(")
-}
-
-// Value masks a value that is known to be a credential, unless it only refers to one.
-func Value(value string) string {
-	trimmed := strings.TrimSpace(value)
-	indent := value[:strings.Index(value, trimmed)]
-	kind, rest, spaced := strings.Cut(trimmed, " ")
-	if spaced && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(kind)) {
-		return indent + kind + " " + Value(rest)
-	}
-	onlyRefers := strings.Trim(placeholder().ReplaceAllString(trimmed, ""), ":") == ""
-	if trimmed == "true" || trimmed == "false" || onlyRefers {
-		return withoutDefault(value)
-	}
-	return indent + Mask
-}
-
-// withoutDefault masks the default of ${NAME:-default}.
-func withoutDefault(value string) string {
-	return placeholder().ReplaceAllStringFunc(value, func(reference string) string {
-		if name, fallback, found := strings.Cut(reference, ":-"); found && fallback != "}" {
-			return name + ":-" + Mask + "}"
-		}
-		return reference
-	})
-}
+// URL masks a URL's password, and whatever else in it is not plainly harmless. The URL may hold placeholders.
+func URL(raw string) string { return first.URL(newQuoter().URL(raw)) }
 
 // Text masks the secrets within free text, such as a shell command or JSON.
 func Text(text string) string {
-	// What is masked is not pinned, so a mask must never reach over the start of a command.
-	var out strings.Builder
-	done := 0
-	for _, at := range substitution().FindAllStringIndex(text, -1) {
-		out.WriteString(piece(text[done:at[0]]) + text[at[0]:at[1]])
-		done = at[1]
-	}
-	return out.String() + piece(text[done:])
-}
-
-func piece(text string) string {
-	var out strings.Builder
-	done := 0
-	for _, at := range urlInText().FindAllStringIndex(text, -1) {
-		out.WriteString(words(text[done:at[0]]))
-		out.WriteString(URL(text[at[0]:at[1]]))
-		done = at[1]
-	}
-	out.WriteString(words(text[done:]))
-	return out.String()
-}
-
-func words(text string) string {
-	text = placeholder().ReplaceAllStringFunc(text, func(reference string) string {
-		if name, _, found := strings.Cut(reference, ":-"); found && Name(name) {
-			return withoutDefault(reference)
-		}
-		return reference
-	})
-	text = scheme().ReplaceAllStringFunc(named(text), func(match string) string {
-		if basicInProse().MatchString(match) {
-			return match
-		}
-		return scheme().ReplaceAllString(match, "$1$2"+Mask)
-	})
-	return nonSpace().ReplaceAllStringFunc(text, func(word string) string {
-		if filePath().MatchString(strings.Trim(word, `"',;`)) {
-			return word
-		}
-		return tokens(word)
-	})
-}
-
-// named masks each value whose name says that it is a secret.
-func named(text string) string {
-	var out strings.Builder
-	done := 0
-	for _, at := range valueName().FindAllStringIndex(text, -1) {
-		before, name, rest := text[:at[0]], text[at[0]:at[1]], text[at[1]:]
-		// An image tag (org/auth:1.2) and a default (${KEY:-x}) only look like a name and a value.
-		tagged := strings.HasSuffix(name, ":") && (strings.HasSuffix(before, "/") || strings.HasSuffix(before, "{"))
-		if at[0] < done || tagged || !Name(name) || strings.HasPrefix(rest, "--") {
-			continue
-		}
-		value := namedValue().FindString(rest)
-		inner := strings.Trim(value, `\"'`)
-		out.WriteString(text[done:at[1]] + strings.Replace(value, inner, Value(inner), 1))
-		done = at[1] + len(value)
-	}
-	return out.String() + text[done:]
+	m := newQuoter()
+	return first.Text(m.apply(text, m.passwords(text)))
 }
 
 // Recognised returns the harmless start of the first private key or vendor's token in text, or "".
@@ -208,80 +48,20 @@ func Recognised(text string) string {
 	if strings.Contains(text, "PRIVATE KEY-----") {
 		return "-----BEGIN PRIVATE KEY----- "
 	}
-	for _, token := range vendorToken().FindAllString(text, -1) {
-		if strings.HasPrefix(token, "AKIA") || hasRandomPart(token, "-_") {
+	for _, token := range first.VendorToken().FindAllString(text, -1) {
+		if strings.HasPrefix(token, "AKIA") || first.HasRandomPart(token, "-_") {
 			return token[:4]
 		}
 	}
 	return ""
 }
 
-// tokens masks what looks like a credential whatever it is called.
-func tokens(text string) string {
-	text = vendorToken().ReplaceAllString(text, Mask)
-	return longWord().ReplaceAllStringFunc(text, func(word string) string {
-		// A digest or commit says which code runs, and must be pinned.
-		if strings.HasPrefix(word, "sha256:") || word[0] == '#' || word[0] == '@' {
-			return word
-		}
-		name, value, found := strings.Cut(word, "=")
-		if found && strings.Trim(value, "=") != "" {
-			return tokens(name) + "=" + tokens(value)
-		}
-		if hasRandomPart(word, "-_") {
-			return Mask
-		}
-		return word
-	})
-}
-
 // Issued returns the first token in text that has a known vendor's form and is no placeholder, or "".
 func Issued(text string) string {
-	for _, token := range vendorToken().FindAllString(text, -1) {
-		if hasRandomPart(token, "-_.") && !strings.Contains(strings.ToUpper(token), "EXAMPLE") {
+	for _, token := range first.VendorToken().FindAllString(text, -1) {
+		if first.HasRandomPart(token, "-_.") && !strings.Contains(strings.ToUpper(token), "EXAMPLE") {
 			return token
 		}
 	}
 	return ""
-}
-
-// hasRandomPart cuts token at the separators, and reports whether any part is random.
-func hasRandomPart(token, separators string) bool {
-	parts := strings.FieldsFunc(token, func(r rune) bool { return strings.ContainsRune(separators, r) })
-	return slices.ContainsFunc(parts, random)
-}
-
-// random reports whether a run of letters and digits reads as generated rather than written.
-func random(run string) bool {
-	if len(run) < 16 {
-		return false
-	}
-	var counts [256]float64
-	digits, turns := 0, 0
-	for i := range len(run) {
-		counts[run[i]]++
-		if class(run[i]) == '0' {
-			digits++
-		}
-		if i > 0 && class(run[i]) != class(run[i-1]) && (class(run[i-1]) != 'A' || class(run[i]) != 'a') {
-			turns++
-		}
-	}
-	entropy := 0.0
-	for _, count := range counts {
-		if share := count / float64(len(run)); share > 0 {
-			entropy -= share * math.Log2(share)
-		}
-	}
-	return entropy >= 3 && (digits >= 3 && turns >= 3 || digits >= 8 && turns > 0 || turns*4 >= len(run))
-}
-
-func class(c byte) byte {
-	switch {
-	case '0' <= c && c <= '9':
-		return '0'
-	case 'A' <= c && c <= 'Z':
-		return 'A'
-	}
-	return 'a'
 }

@@ -32,6 +32,10 @@ type Finding struct {
 	Fix        string             `json:"fix,omitzero"`
 	// Fingerprint identifies a scan's finding from one run to the next, wherever its line has moved.
 	Fingerprint string `json:"fingerprint,omitzero"`
+	// FormerEvidence is what an older mcptack quoted, which may hold a password, and FormerFingerprint is what its
+	// baselines therefore hold. Both may be "".
+	FormerEvidence    string `json:"-"`
+	FormerFingerprint string `json:"-"`
 	// More counts further findings that this one stands for, and Rest is a digest of them. The message says so too.
 	More int    `json:"more,omitzero"`
 	Rest string `json:"-"`

@@ -17,6 +17,8 @@ type Pinned struct {
 	Lock     string    `json:"lock"`
 	Pinned   []Checked `json:"pinned"` // the servers that were added
 	Accepted []Change  `json:"accepted"`
+	// Renewed lists the servers whose unchanged launches were pinned again, in today's form.
+	Renewed []string `json:"renewed,omitempty"`
 }
 
 // WriteText prints what was approved, and then what was not.
@@ -24,11 +26,15 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 	for _, server := range r.Pinned {
 		fmt.Fprintf(w, "Pinned %s: %s.\n", style.Bold(escape.Line(server.Server)), server)
 	}
+	for _, server := range r.Renewed {
+		fmt.Fprintf(w, "Brought the pin of %s's launch up to date: an older mcptack recorded less of it.\n",
+			style.Bold(escape.Line(server)))
+	}
 	if len(r.Accepted) > 0 {
 		fmt.Fprintf(w, "Accepted %s.\n", Count(len(r.Accepted), "change"))
 	}
 	WriteProblems(w, "skipped", r.Skipped)
-	approvedAny := len(r.Pinned)+len(r.Accepted) > 0
+	approvedAny := len(r.Pinned)+len(r.Accepted)+len(r.Renewed) > 0
 	if approvedAny {
 		fmt.Fprintf(w, "Saved %s.\n", escape.Line(r.Lock))
 	}
