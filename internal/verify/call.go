@@ -43,7 +43,7 @@ func callTool(
 	}
 	for round := 0; round < maxRounds && needsInput(result); round++ {
 		answers := jsonrpc.Fields{}
-		for _, request := range result.Object("inputRequests") {
+		for request := range result.Object("inputRequests").All() {
 			asked := jsonrpc.ParseFields(request.Value)
 			answers = answers.With(request.Key, r.answer(asked.String("method"), asked.Object("params")).JSON())
 		}

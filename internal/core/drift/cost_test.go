@@ -97,8 +97,8 @@ func TestVeryManyEditsAreToldAsOneWithTheirClasses(t *testing.T) {
 
 func TestWhatIsTooCostlyToLookIntoCountsAsEveryClass(t *testing.T) {
 	schema := func(title string) string {
-		properties := costly.Fill(50_000, `"#":{"title":"`+title+`"}`)
-		return `"inputSchema":{"properties":{"` + strings.Repeat("k", 50_000) + `":{"properties":{` + properties + `}}}}`
+		key, properties := strings.Repeat("k", 50_000), costly.Fill(50_000, `"#":{"title":"`+title+`"}`)
+		return `"inputSchema":{"properties":{"` + key + `":{"properties":{` + properties + `}}}}`
 	}
 	change := between(t, catalog.Tool, schema("a"), schema("b"))
 	if change.Class != drift.Authority || change.Holdable() || !(drift.Gate{"breaking"}).Fails(change) {

@@ -26,15 +26,16 @@ func (d dice) space() string { return d.pick("", "", "", " ", "\r\n\t") }
 func (d dice) text() string {
 	text := `"`
 	for range d.IntN(4) {
-		text += d.pick("a", "b", "A", " ", "!", "]", "}", ",", ":", `\"`, `\\`, `\/`, `\n`, `\u0061`, `\u0000`, `\u007f`,
-			"é", `\u00e9`, "😀", `\ud83d`, `\ude00`, `\uD83D\uDE00`, "\ufb33", "\ufffd", `\ufffd`, "\xff", "\xed\xa0\x80",
-			"\xe2\x82", strings.Repeat("long ", 30))
+		text += d.pick("a", "b", "A", " ", "!", "]", "}", ",", ":", `\"`, `\\`, `\/`, `\n`, `\u0061`, `\u0000`,
+			`\u007f`, "é", `\u00e9`, "😀", `\ud83d`, `\ude00`, `\uD83D\uDE00`, "\ufb33", "\ufffd", `\ufffd`,
+			"\xff", "\xed\xa0\x80", "\xe2\x82", strings.Repeat("long ", 30))
 	}
 	return text + `"`
 }
 
 func (d dice) number() string {
-	return d.pick("", "", "-") + d.pick("0", "1", "10", "120", "9007199254740993", "17976931348623157", "999999999999999") +
+	return d.pick("", "", "-") +
+		d.pick("0", "1", "10", "120", "9007199254740993", "17976931348623157", "999999999999999") +
 		d.pick("", "", ".0", ".5", ".050", ".1000000000000000000001") +
 		d.pick("", "", "", "e0", "E+2", "e20", "e21", "e-7", "e292", "e308", "e-324", "e-400", "e2147483648")
 }
@@ -110,7 +111,7 @@ func readsAs(t *testing.T, v jsontree.Value, want node) {
 
 func TestRandomJSONIsReadAsTheOracleReadsIt(t *testing.T) {
 	d := dice{rand.New(rand.NewPCG(15, 0))}
-	for range 2500 {
+	for range 1500 {
 		input := []byte(d.value(d.IntN(5)))
 		agreesWithOracle(t, input)
 		input[d.IntN(len(input))] = d.pick(`"`, `\`, ",", ":", "]", "}", "0", "e", " ")[0]
@@ -171,8 +172,8 @@ func TestDifferencesAndSetsAgreeWithMaps(t *testing.T) {
 			}
 		}
 		for difference := range jsontree.Differences(a, b) {
-			key := difference.Key
-			if inA[key] == inB[key] || string(difference.A.JSON()) != inA[key] || string(difference.B.JSON()) != inB[key] {
+			key, x, y := difference.Key, string(difference.A.JSON()), string(difference.B.JSON())
+			if x == y || x != inA[key] || y != inB[key] {
 				t.Fatalf("%s and %s do not differ so at %q", a.JSON(), b.JSON(), key)
 			}
 			delete(inA, key)

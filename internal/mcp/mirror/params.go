@@ -13,6 +13,9 @@ import (
 // Keyword marks a parameter of a tool whose value is repeated in a header.
 const Keyword = "x-mcp-header"
 
+// maxParams is more headers than any web server takes. Each parameter keeps its path, which can be 100 keys long.
+const maxParams = 1000
+
 // A Param is one marked parameter.
 type Param struct {
 	Name string   // follows ParamPrefix
@@ -43,7 +46,7 @@ func ToolParams(tool *catalog.Definition) []Param {
 // An error, which quotes nothing, means that a client must not use the tool over HTTP.
 func Params(schema jsontree.Value) ([]Param, error) {
 	var w walker
-	w.walk(schema, nil, true)
+	w.walk(schema, make([]string, 0, jsontree.MaxDepth), true)
 	if w.err != nil {
 		return nil, w.err
 	}
@@ -57,6 +60,7 @@ type walker struct {
 }
 
 // walk visits a schema. It is reachable while every step from the root went through "properties".
+// Siblings take turns in the room after path.
 func (w *walker) walk(schema jsontree.Value, path []string, reachable bool) {
 	for item := range schema.Items() {
 		w.walk(item, nil, false)
@@ -67,7 +71,7 @@ func (w *walker) walk(schema jsontree.Value, path []string, reachable bool) {
 			w.add(schema, path, reachable && len(path) > 0)
 		case "properties":
 			for property := range member.Value.Members() {
-				w.walk(property.Value, append(slices.Clip(path), property.Key), reachable)
+				w.walk(property.Value, append(path, property.Key), reachable)
 			}
 		case "$defs", "definitions", "patternProperties", "dependentSchemas":
 			for named := range member.Value.Members() {
@@ -85,6 +89,8 @@ func (w *walker) add(property jsontree.Value, path []string, reachable bool) {
 	switch {
 	case !reachable:
 		w.err = errors.New(Keyword + " is not on a parameter reached through properties alone")
+	case len(w.params) == maxParams:
+		w.err = errors.New(Keyword + " is on more than 1,000 parameters")
 	case !IsToken(name):
 		w.err = errors.New(Keyword + " is not a valid header name")
 	case w.names[strings.ToLower(name)]:
@@ -96,7 +102,7 @@ func (w *walker) add(property jsontree.Value, path []string, reachable bool) {
 			w.names = map[string]bool{}
 		}
 		w.names[strings.ToLower(name)] = true
-		w.params = append(w.params, Param{Name: name, Path: path})
+		w.params = append(w.params, Param{Name: name, Path: slices.Clone(path)})
 	}
 }
 
