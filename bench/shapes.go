@@ -32,7 +32,7 @@ var shapeWork = []string{
 }
 
 // measureShapes gives the peak memory of each piece of work over the size of its input, on the shape that costs most.
-// The figures of every shape go to stderr.
+// The figures of every shape go to stderr. The variable SHAPE picks those whose names hold its value.
 func measureShapes(w *workspace) {
 	if _, _, known := residentMB(os.Getpid()); !known {
 		log.Print("memory is measured on Linux only")
@@ -46,6 +46,9 @@ func measureShapes(w *workspace) {
 	idle := w.peaksOn(costly.SmallTool, strings.Replace(costly.SmallTool, "order", "offer", 1))
 	log.Printf("%24s %s", "", strings.Join(shapeWork, " | "))
 	for _, shape := range costly.Shapes() {
+		if !strings.Contains(shape.Name, os.Getenv("SHAPE")) {
+			continue
+		}
 		after := shape.Tool(shapeLength, 2)
 		measured := w.peaksOn(shape.Tool(shapeLength, 1), after)
 		line := fmt.Sprintf("%24s", shape.Name)

@@ -1,7 +1,6 @@
 package jsontree_test
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"math/big"
@@ -198,11 +197,10 @@ func indentsAsJSONTextDoes(t *testing.T, input []byte) {
 	if raw == nil {
 		return
 	}
-	want, _ := jsontree.Marshal(raw, jsontext.WithIndent("  "), jsontext.AllowDuplicateNames(true))
-	var got bytes.Buffer
-	err := jsontree.WriteIndent(&got, raw)
-	if len(want) < 4<<20 && (err != nil || got.String() != string(want)+"\n") {
-		t.Fatalf("got %s, %v\nwant %s", &got, err, want)
+	want, wantErr := jsontree.Marshal(raw, jsontext.WithIndent("  "))
+	got, err := jsontree.MarshalIndent(raw)
+	if (err != nil) != (wantErr != nil) || err == nil && len(want) < 4<<20 && string(got) != string(want)+"\n" {
+		t.Fatalf("got %s, %v\nwant %s, %v", got, err, want, wantErr)
 	}
 }
 

@@ -34,10 +34,6 @@ func TestIndentingCannotMultiplyATextsLength(t *testing.T) {
 	if !bytes.HasPrefix(text, []byte("{\n  \"a\": {\n    \"b\": 1\n  },\n")) {
 		t.Errorf("the outer levels are not indented: %.60s", text)
 	}
-	var written bytes.Buffer
-	if err := jsontree.WriteIndent(&written, file.JSON()); err != nil || !bytes.Equal(written.Bytes(), text) {
-		t.Errorf("WriteIndent wrote something else (%v)", err)
-	}
 }
 
 func TestSplitStopsAtItsLimit(t *testing.T) {

@@ -1,43 +1,22 @@
 package jsontree
 
-import (
-	"bufio"
-	"bytes"
-	"io"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
+import "strings"
 
 // Indenting may add this many bytes to a text, and this many more for each byte of it.
-// Real locks and reports stay below that. A long list of zeros, 200 levels deep, would grow 200 times.
+// Real locks stay below that. A long list of zeros, 200 levels deep, would grow 200 times.
 const (
 	freeIndentation    = 4 << 20
 	indentationPerByte = 3
 )
 
-// MarshalIndent is Marshal for files and reports: indented by two spaces, with a final newline.
+// MarshalIndent is Marshal for files: indented by two spaces, with a final newline.
 // If that would make the text many times longer, its deepest levels are left on one line.
 func MarshalIndent(v any) ([]byte, error) {
 	compact, err := Marshal(v)
 	if err != nil {
 		return nil, err
 	}
-	levels, added := affordableLevels(compact)
-	out := bytes.NewBuffer(make([]byte, 0, len(compact)+added+len("\n")))
-	err = writeIndented(out, compact, levels)
-	return out.Bytes(), err
-}
-
-// WriteIndent is MarshalIndent for a report, and does not hold the indented text in memory.
-// It does not look for repeated keys, as that takes ten times a wide object's size. It would also refuse keys
-// that differ only in a lone surrogate, and no definition may keep a report from being written.
-func WriteIndent(w io.Writer, v any) error {
-	compact, err := Marshal(v, jsontext.AllowDuplicateNames(true))
-	if err != nil {
-		return err
-	}
-	levels, _ := affordableLevels(compact)
-	return writeIndented(w, compact, levels)
+	return indent(compact), nil
 }
 
 // A gap is a place in compact JSON where indenting puts white space.
@@ -97,23 +76,23 @@ func affordableLevels(compact []byte) (levels, added int) {
 	return levels, added
 }
 
-func writeIndented(w io.Writer, compact []byte, levels int) error {
-	out := bufio.NewWriter(w) // which keeps its first error for Flush
-	newLine := append([]byte("\n"), bytes.Repeat([]byte("  "), levels)...)
+func indent(compact []byte) []byte {
+	levels, added := affordableLevels(compact)
+	out := make([]byte, 0, len(compact)+added+len("\n"))
+	newLine := "\n" + strings.Repeat("  ", levels)
 	written := 0
 	eachGap(compact, func(g gap) {
 		if g.level > levels {
 			return
 		}
-		_, _ = out.Write(compact[written:g.at])
+		out = append(out, compact[written:g.at]...)
 		written = g.at
 		if g.indent == afterColon {
-			_ = out.WriteByte(' ')
+			out = append(out, ' ')
 		} else {
-			_, _ = out.Write(newLine[:g.length()])
+			out = append(out, newLine[:g.length()]...)
 		}
 	})
-	_, _ = out.Write(compact[written:])
-	_ = out.WriteByte('\n')
-	return out.Flush()
+	out = append(out, compact[written:]...)
+	return append(out, '\n')
 }
