@@ -19,9 +19,6 @@ const (
 	idleShare = 50
 )
 
-// lastPatience is the most that SaveLast waits for a mutex that it can do without.
-const lastPatience = 250 * time.Millisecond
-
 // ErrBusy marks a write that was put off, because another process held a folder's mutex.
 var ErrBusy = errors.New("another process is writing")
 
@@ -91,7 +88,6 @@ func (s *Scribe) Failing() (retryIn time.Duration, failing bool) {
 // of its folder: that could undo another process's write, but giving up is sure to lose this one.
 func (s *Scribe) SaveLast(records []Record) (unlogged []Record, err error) {
 	s.retryAt, s.isEnding = time.Time{}, true
-	s.Patience = min(s.Patience, lastPatience)
 	return s.Save(records)
 }
 

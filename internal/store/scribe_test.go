@@ -312,7 +312,12 @@ func TestAServersSightingsAreBounded(t *testing.T) {
 	d := newDesk(t)
 	d.save(listOf("a=new"))
 	dir := d.Home.sightingsDir("", "ops")
-	testkit.Check(t, os.WriteFile(filepath.Join(dir, ".killed.jsonl.123.tmp"), nil, PrivateFile))
+	killed, writing := filepath.Join(dir, ".a.jsonl.1.tmp"), filepath.Join(dir, ".b.jsonl.2.tmp")
+	testkit.Check(t, os.WriteFile(killed, nil, PrivateFile))
+	testkit.Check(t, os.Chtimes(killed, time.Time{}, time.Now().Add(-time.Minute)))
+	testkit.Check(t, os.WriteFile(writing, nil, PrivateFile))
+	d.save(listOf("a=new"))
+	testkit.Check(t, os.Remove(writing)) // it was left alone
 	for i := range MaxViewers + 5 {
 		d.save(listBy(fmt.Sprint("client ", i), "a=ok"))
 	}

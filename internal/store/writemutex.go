@@ -37,11 +37,15 @@ type busyError struct{ error }
 
 func (busyError) Is(target error) bool { return target == ErrBusy }
 
-// removeLeftovers deletes what killed writers left in a folder, whose mutex is held.
+// removeLeftovers deletes what killed writers left in a folder. A recent file may be that of a writer who goes without
+// the mutex.
 func removeLeftovers(dir string) {
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
-		if strings.HasPrefix(file.Name(), ".") && strings.HasSuffix(file.Name(), ".tmp") {
+		if !strings.HasPrefix(file.Name(), ".") || !strings.HasSuffix(file.Name(), ".tmp") {
+			continue
+		}
+		if info, err := file.Info(); err == nil && time.Since(info.ModTime()).Abs() > mutexPatience {
 			_ = os.Remove(filepath.Join(dir, file.Name()))
 		}
 	}
