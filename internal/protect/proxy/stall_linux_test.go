@@ -152,7 +152,7 @@ const (
 	daemon = `setsid sh -c 'echo $$ >> pids; echo > ready; %s' & until [ -s ready ]; do sleep 0.05; done; `
 )
 
-func ping(id int) string { return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"ping"}`+"\n", id) }
+const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n"
 
 func notices(count int) string {
 	return strings.Repeat(`{"jsonrpc":"2.0","method":"note","params":{"text":"`+megabyte[:10_000]+`"}}`+"\n", count)
@@ -206,13 +206,13 @@ var streamStalls = map[string]func(*stalled){
 	},
 	"stdout is unread": func(s *stalled) {
 		s.guard(`exec yes '` + notice + `'`)
-		s.send(ping(1))
+		s.send(ping)
 		s.endInput()
 		s.wantEnd()
 	},
 	"the server never reads": func(s *stalled) {
 		s.guard(`exec sleep 300`)
-		s.send(ping(1) + notices(300))
+		s.send(ping + notices(300))
 		s.endInput()
 		s.wantAnswer(`"id":1,"error"`)
 		s.wantEnd()
@@ -233,7 +233,7 @@ var otherStalls = map[string]func(*stalled){
 	"the server closes its input": func(s *stalled) {
 		s.guard(`exec <&-; echo > closed; exec sleep 300`)
 		s.awaitFile("closed")
-		s.send(ping(1))
+		s.send(ping)
 		s.wantAnswer("stopped taking messages")
 		s.endInput()
 		s.wantEnd()
@@ -253,7 +253,7 @@ var otherStalls = map[string]func(*stalled){
 		defer server.Close()
 		s.fillStderr()
 		s.start("guard", "--lock", "lock", "--server", "ops", "--url", server.URL)
-		s.send("stray\n" + notices(1) + ping(1))
+		s.send("stray\n" + notices(1) + ping)
 		s.wantAnswer("404")
 		s.endInput()
 		s.wantEnd()
@@ -276,7 +276,7 @@ var otherStalls = map[string]func(*stalled){
 		s.wantEnd()
 	},
 	"a probed server asks without end, and never reads": func(s *stalled) {
-		asks := shell(`exec yes '` + strings.TrimSpace(ping(1)) + `'`)
+		asks := shell(`exec yes '` + strings.TrimSpace(ping) + `'`)
 		s.start(append([]string{"pin", "--lock", "lock", "--server", "ops", "--timeout", "2s", "--"}, asks...)...)
 		if code := s.wantEnd(); code != 2 {
 			s.t.Errorf("exit %d, want 2", code)
