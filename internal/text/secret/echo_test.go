@@ -24,6 +24,9 @@ func TestCollectFindsEverySecret(t *testing.T) {
 		{variable: "Authorization=Basic " + base64.StdEncoding.EncodeToString([]byte("me:q7Zk2Xv9")), want: "q7Zk2Xv9"},
 		{variable: "Cookie=session=q7Zk2Xv9Lm; theme=dark", want: "q7Zk2Xv9Lm"},
 		{variable: "DB=postgres://me:q7Zk%402Xv9@db/x", want: "q7Zk@2Xv9"},
+		{word: "app:q7Zk2Xv9Lm@tcp(db:3306)/x", want: "q7Zk2Xv9Lm"},
+		{variable: "DB=jdbc:oracle:thin:scott/q7Zk2Xv9Lm@db", want: "q7Zk2Xv9Lm"},
+		{variable: "DB=Server=db;Password=Ab1{q7Zk2Xv9;Database=x", want: "Ab1{q7Zk2Xv9"},
 		{word: "https://me:first-0ne@db/x?token=q7Zk2Xv9Lm", want: "q7Zk2Xv9Lm"},
 		{word: `{"token":"first-0ne","password":"q7Zk2Xv9Lm","apiKey":"last-0ne1"}`, want: "q7Zk2Xv9Lm"},
 	} {

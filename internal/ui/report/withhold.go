@@ -28,14 +28,8 @@ func (f Finding) Withhold(rules []*inspect.Rule) Finding {
 func WithholdProblems(problems []Problem) {
 	const advice = " [the server's words are withheld in an agent's shell; the user can run this in their own terminal]"
 	for i, p := range problems {
-		if p.Ours == "" {
-			continue
+		if p.Ours != "" {
+			problems[i].Message, problems[i].Ours = strings.ReplaceAll(p.Ours, "\n", " ")+advice, ""
 		}
-		first, rest, more := strings.Cut(p.Ours, "\n")
-		p.Message, p.Ours = first+advice, ""
-		if more {
-			p.Message += "\n" + rest
-		}
-		problems[i] = p
 	}
 }
