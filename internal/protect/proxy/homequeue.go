@@ -19,8 +19,10 @@ const (
 	writeInterval = 20 * time.Millisecond
 	// mutexPatience is how long one write waits for another process, before it goes on with what it can do without.
 	mutexPatience = time.Second
-	// exitPatience is how long a guard that has ended waits for its last records to be written.
+	// A guard that has ended waits for its last records to be written until the log has stood still for exitPatience.
+	// While it only waits its turn among other writers, it goes on for up to longestExit.
 	exitPatience = 5 * time.Second
+	longestExit  = 30 * time.Second
 )
 
 // homeQueue is the guard's Destination. It writes to the home folder, in order and off the path of the messages.
@@ -38,7 +40,7 @@ type homeQueue struct {
 	// These two wake the writer. While the log cannot be written, only a sighting is worth an early try.
 	added, sighted chan struct{}
 	closing, done  chan struct{}
-	deadline       time.Time // set before closing is closed
+	flushed        chan struct{} // closed when nobody waits for the writer any more
 	notices        sync.WaitGroup
 	quoted         NoteLimit
 }
@@ -81,22 +83,46 @@ func wake(writer chan<- struct{}) {
 	}
 }
 
-// flush ends the writer. It returns when all that was queued has been written or has failed to be, or after
-// exitPatience.
+// flush ends the writer. It returns when all that was queued has been written or has failed to be, or when its patience
+// runs out. It doesn't touch the disk itself, which may be stuck.
 func (q *homeQueue) flush() {
 	q.start.Do(q.startWriter)
-	q.deadline = time.Now().Add(exitPatience)
 	close(q.closing)
-	select {
-	case <-q.done:
-	case <-time.After(exitPatience):
-		q.warn("the home folder is too slow or too busy, so the last events may not be recorded")
+	defer close(q.flushed)
+	logMoved := make(chan struct{}, 1)
+	go q.watchLog(logMoved)
+	limit := time.After(longestExit)
+	for waiting := true; waiting; {
+		select {
+		case <-q.done:
+			return
+		case <-logMoved:
+		case <-time.After(exitPatience):
+			waiting = false
+		case <-limit:
+			waiting = false
+		}
+	}
+	q.warn("the home folder is too slow or too busy, so the last events may not be recorded")
+}
+
+func (q *homeQueue) watchLog(moved chan<- struct{}) {
+	for last := q.home.LogEnd(); ; {
+		select {
+		case <-q.flushed:
+			return
+		case <-time.After(mutexPatience):
+		}
+		if end := q.home.LogEnd(); end != last {
+			last = end
+			wake(moved)
+		}
 	}
 }
 
 func (q *homeQueue) startWriter() {
 	q.added, q.sighted = make(chan struct{}, 1), make(chan struct{}, 1)
-	q.closing, q.done = make(chan struct{}), make(chan struct{})
+	q.closing, q.done, q.flushed = make(chan struct{}), make(chan struct{}), make(chan struct{})
 	q.backlog.Pins = func(string) (*lock.Server, error) { return q.pins() }
 	scribe := &store.Scribe{
 		Home:        q.home,
@@ -175,9 +201,14 @@ func (q *homeQueue) await(scribe *store.Scribe, logFails, isHeldBack bool) bool 
 func (q *homeQueue) writeLast(scribe *store.Scribe) error {
 	for {
 		unlogged, err := scribe.SaveLast(q.backlog.TakeAll())
-		if !errors.Is(err, store.ErrBusy) || time.Until(q.deadline) < mutexPatience*3/2 {
+		if !errors.Is(err, store.ErrBusy) {
 			return err
 		}
-		q.backlog.PutBack(unlogged)
+		select {
+		case <-q.flushed:
+			return nil // flush has said so
+		default:
+			q.backlog.PutBack(unlogged)
+		}
 	}
 }

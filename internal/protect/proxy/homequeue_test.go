@@ -98,6 +98,7 @@ func TestAHeldFolderDelaysOnlyWhatGoesIntoIt(t *testing.T) {
 				s.see("first")
 				s.AddCall(s.entry(store.EventRefused))
 				s.flush()
+				<-s.done
 				return nil
 			}))
 			if sightings, _ := s.home.Sightings("", "ops"); len(sightings) != 1 {
@@ -105,7 +106,7 @@ func TestAHeldFolderDelaysOnlyWhatGoesIntoIt(t *testing.T) {
 			}
 			if folder != "log" {
 				s.wantEvents(map[store.Event]int{store.EventAdded: 1, store.EventRefused: 1})
-			} else if !strings.Contains(s.output.String(), "another mcptack has been writing") {
+			} else if !strings.Contains(s.output.String(), "too slow or too busy") {
 				t.Errorf("it said %q", s.output.String())
 			}
 		})
