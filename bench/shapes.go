@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	shapesHome  = "shapes"
 	shapeLength = 4_000_000
 	// memoryTarget is how many times its size a message may cost.
 	memoryTarget = 20
@@ -71,7 +72,7 @@ func measureShapes(w *workspace) {
 
 // peaksOn does each piece of work on a server that lists the tool after. Before is the large pin.
 func (w *workspace) peaksOn(before, after string) peaks {
-	const home = "shapes"
+	const home = shapesHome
 	defer func() { check(os.RemoveAll(w.path(home))) }()
 	listOf := func(tool string) string { return `{"tools":[` + tool + `]}` }
 	list := w.write(home+"/list.json", listOf(after))
@@ -83,11 +84,11 @@ func (w *workspace) peaksOn(before, after string) peaks {
 	// A definition that repeats a key cannot be pinned, so the pin holds its last reading.
 	pinnable, _ := jsontree.Parse([]byte(before))
 	p[guardLarge] = w.guardPeak(home+"/large", w.pinServers(home+"/large", 1, listOf(string(pinnable.JSON()))), list)
-	p["`changes`"] = w.commandPeak(home, "changes", "--lock", lock)
-	p["`changes --json`"] = w.commandPeak(home, "changes", "--lock", lock, "--json")
-	p["`diff`"] = w.commandPeak(home, "diff", small, list)
-	p["`diff --json`"] = w.commandPeak(home, "diff", small, list, "--json")
-	p["`scan`"] = w.commandPeak(home, "scan", "--tools-file", list)
+	p["`changes`"] = w.commandPeak("changes", "--lock", lock)
+	p["`changes --json`"] = w.commandPeak("changes", "--lock", lock, "--json")
+	p["`diff`"] = w.commandPeak("diff", small, list)
+	p["`diff --json`"] = w.commandPeak("diff", small, list, "--json")
+	p["`scan`"] = w.commandPeak("scan", "--tools-file", list)
 	return p
 }
 
@@ -109,8 +110,8 @@ func (w *workspace) guardPeak(home, lock, list string) float64 {
 	return peak - idle
 }
 
-func (w *workspace) commandPeak(home string, args ...string) float64 {
-	cmd := w.command(home, "mcptack", args...)
+func (w *workspace) commandPeak(args ...string) float64 {
+	cmd := w.command(shapesHome, "mcptack", args...)
 	check(cmd.Start())
 	peak := peakUntilExit(cmd)
 	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 {
