@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -20,14 +21,14 @@ type queueScene struct {
 	*homeQueue
 	t      *testing.T
 	output testkit.Buffer
-	tries  int // to save a sighting
+	tries  atomic.Int32 // to save a sighting
 }
 
 func newQueueScene(t *testing.T) *queueScene {
 	s := &queueScene{t: t}
 	s.homeQueue = &homeQueue{home: store.Home{Dir: t.TempDir() + "/home"}, server: "ops", stderr: &s.output}
 	s.pins = func() (*lock.Server, error) {
-		s.tries++
+		s.tries.Add(1)
 		return nil, nil //nolint:nilnil // a server with no pins
 	}
 	return s
@@ -69,8 +70,8 @@ func TestTheQueueRecoversOnceTheHomeFolderDoes(t *testing.T) {
 				s.see("second")
 				time.Sleep(time.Second)
 				synctest.Wait()
-				if s.tries > 25 || strings.Count(s.output.String(), "\n") != 1 {
-					t.Errorf("it tried %d times, and said %q", s.tries, s.output.String())
+				if s.tries.Load() > 25 || strings.Count(s.output.String(), "\n") != 1 {
+					t.Errorf("it tried %d times, and said %q", s.tries.Load(), s.output.String())
 				}
 				testkit.Check(t, os.Remove(s.home.Dir))
 				if when == "at exit" {
