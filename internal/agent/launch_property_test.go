@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/testkit/secrets"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // effects is the programs that a launch runs, the files that it opens and the hosts that it names.
@@ -89,7 +90,8 @@ func effectsOf(t *testing.T, entry *Server) (e effects) {
 
 func TestLaunchesWithEqualDigestsRunTheSameProgramsAgainstTheSameHosts(t *testing.T) {
 	pieces := []string{
-		"a", "Xy9", "evil", "evil.example", "443", "Zk3mQ9vXb2LpT7wYc4Rn", "a8f3k2j9x7q1m5n4b6v8c0z2", "[secret]", " ", ";",
+		"a", "Xy9", "evil", "evil.example", "443",
+		"Zk3mQ9vXb2LpT7wYc4Rn", "a8f3k2j9x7q1m5n4b6v8c0z2", "[secret]", " ", ";",
 		"&&", "||", "\n", "'", `"`, `\`, "`", "$(", ")", "${", "}", "$B", ">", "#", "?", "/", "@", ":", "=", "-", ";evil;",
 		"$(evil)", "`evil`", "';evil;'", `";evil;"`, "@evil.example/", "${B:-;}", "${B:-'}",
 	}
@@ -180,7 +182,11 @@ func TestACredentialIsNotStoredAndANewOneIsNoChange(t *testing.T) {
 				break
 			}
 			if entry.ApprovedLaunch(pins) == nil {
-				t.Errorf("%s: %q is a change from %s to %s", place.Template, value, pins.Launch().Approved().JSON, stored)
+				t.Errorf("%s: %q is a change, to %s", place.Template, value, stored)
+				break
+			}
+			if again := secret.MaskOldPin(entry.Launch()); string(again.JSON) != stored {
+				t.Errorf("%s is taken for an old pin with a password, and becomes %s", stored, again.JSON)
 				break
 			}
 		}

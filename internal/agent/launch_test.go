@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/testkit/secrets"
@@ -95,7 +96,7 @@ func TestALaunchThatDiffersIsNotApproved(t *testing.T) {
 	} {
 		before, after := entryOf(c[0], c[1]), entryOf(c[0], c[2])
 		if pins := pinsOf(t, before); before.ApprovedLaunch(pins) == nil || after.ApprovedLaunch(pins) != nil {
-			t.Errorf("%s: from %q to %q is no change:\n%s\n%s", c[0], c[1], c[2], before.Launch().JSON, after.Launch().JSON)
+			t.Errorf("%s: from %q to %q is no change: %s", c[0], c[1], c[2], after.Launch().JSON)
 		}
 	}
 }
@@ -139,8 +140,20 @@ func FuzzLaunch(f *testing.F) {
 		_ = entry.ApprovedLaunch(oldPinsOf(t, string(entry.FirstLaunch().JSON)))
 		const password = "Hunter2Hunter2"
 		entry.Args = slices.Concat(entry.Args, []string{"x", "--password=" + password})
-		if !strings.Contains(template+value, "Hunter") && strings.Contains(string(entry.Launch().JSON)+entry.Quoted(), password) {
+		shown := string(entry.Launch().JSON) + entry.Quoted()
+		if !strings.Contains(template+value, "Hunter") && strings.Contains(shown, password) {
 			t.Errorf("the password is in %s", entry.Launch().JSON)
 		}
 	})
+}
+
+func BenchmarkLaunch(b *testing.B) {
+	entry := entryOf("E:API_TOKEN=§ ¦ npx ¦ -y ¦ @acme/server-filesystem@1.2.3 ¦ /home/ann/projects", "Hunter2Hunter2")
+	for name, launch := range map[string]func() catalog.Definition{"first": entry.FirstLaunch, "second": entry.Launch} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				launch()
+			}
+		})
+	}
 }

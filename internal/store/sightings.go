@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // SightingVersion is the version of a sighting's file.
@@ -200,7 +201,7 @@ func ParseSighting(path string, data []byte) (Sighting, error) {
 				return Sighting{}, damagedSighting(path)
 			}
 			lines = rest
-			defs[i] = entry.definition(part.Kind, slices.Clip(line))
+			defs[i] = secret.MaskOldPin(entry.definition(part.Kind, slices.Clip(line)))
 			if entry.Approved {
 				s.Approved[entry.Digest] = true // the header's, so that the mark does not pass to an edited line
 			} else if entry.Against != nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
 // The folder definitions holds the texts that the log refers to, so that history can be shown after the server and
@@ -108,6 +109,7 @@ func (h Home) Text(kind catalog.Kind, digest catalog.Digest) *catalog.Definition
 	if err != nil {
 		return nil
 	}
+	def = secret.MaskOldPin(def)
 	if h.Censor != nil {
 		def = h.Censor.Mask("", "", def)
 	}

@@ -161,15 +161,18 @@ func TestNoGeneratedSecretIsInAnyFileOrOutput(t *testing.T) {
 	env.Write("lock", string(text))
 	write("true")
 	run(onConfig("check", "--offline")...).Want(0, "No changes")
+	run("install", "--dry-run", "--project", "--lock", "lock").Want(0, "guard")
 
 	write("false")
 	run(onConfig("check", "-o", "report.md", "-o", "report.json")...).Want(1, "CHANGE")
 	run("changes", "--lock", "lock").Want(1, "CHANGE")
 	run("changes", "--lock", "lock", "--json").Want(1)
 	run("scan", "--lock", "lock", ".", "-o", "scan.sarif", "-o", "scan.html").Want(1, "definition-changed")
-	run("status", "--json")
-	run("list", "--json")
-	run("install", "--dry-run", "--lock", "lock", "--config", ".mcp.json")
+	run("status", "--json", "--lock", "lock")
+	run("servers", "--json").Want(0, "[secret]")
+	decided := env.Terminal("decide", "--terminal", "--lock", "lock", "--server", "s4").
+		Expect("Your choice").Type("t\n").Wait().Want(0, "Trusted")
+	outputs["decide"] = decided.Stdout + decided.Stderr
 	run("log", "--json").Want(0)
 	outputs["files"] = allWritten(env)
 	for _, value := range generated {

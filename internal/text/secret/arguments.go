@@ -76,8 +76,7 @@ func (r *lineReader) read(word string) argument {
 		return r.option(word)
 	case r.script != noLanguage:
 		return r.readScript(word)
-	case r.syntax != "" && flag == "" && strings.ContainsAny(word, " ;&|\n") && !isURL(word) && !isPlainPath(word),
-		r.syntax != "" && r.awaited > 0 && strings.Contains(word, " ") && !isPlainPath(word) && !roleOf(flag).isSecret():
+	case r.isJoinedScript(flag, word):
 		return r.joinedScript(word)
 	case flag != "" && flag == r.passwordFlag && !isSettingWord(word):
 		return argument{spans: r.credential(word)}
@@ -148,6 +147,16 @@ func (r *lineReader) readScript(word string) argument {
 	r.script, r.family, r.awaited = noLanguage, nil, 0
 	r.afterScript, r.readsInput = true, false
 	return arg
+}
+
+func (r *lineReader) isJoinedScript(flag, word string) bool {
+	if r.syntax == "" || isPlainPath(word) {
+		return false
+	}
+	if flag == "" {
+		return strings.ContainsAny(word, " ;&|\n") && (!isURL(word) || hasCommandAfterURL(word))
+	}
+	return r.awaited > 0 && strings.Contains(word, " ") && !roleOf(flag).isSecret()
 }
 
 // joinedScript reads a whole script that was given to cmd, PowerShell or ssh. Those differ from sh on what quotes.

@@ -25,7 +25,7 @@ var (
 
 // dataSource finds the password in a data source name, such as Go's for MySQL. It returns nil for any other text.
 func (m *Masker) dataSource(text string) []span {
-	if !strings.Contains(text, "@") || isURL(text) {
+	if at := strings.LastIndexByte(text, '@'); at < indexOrEnd(text, ":/") || text[0] == '@' || isURL(text) {
 		return nil
 	}
 	at := goSource().FindStringSubmatchIndex(text)

@@ -9,11 +9,11 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
-// MaskOldPin masks the passwords that the first recipe left in a pinned launch. If there are none, it returns the
-// launch as it is.
+// MaskOldPin masks the passwords that the first recipe left in a stored launch. If there are none, or it is no
+// launch, it returns the definition as it is.
 func MaskOldPin(launch catalog.Definition) catalog.Definition {
 	var fields map[string]jsontext.Value
-	if jsontree.Unmarshal(launch.JSON, &fields) != nil {
+	if launch.Kind != catalog.Launch || jsontree.Unmarshal(launch.JSON, &fields) != nil || fields["recipe"] != nil {
 		return launch
 	}
 	m := newQuoter()

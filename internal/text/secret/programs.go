@@ -32,7 +32,10 @@ const (
 )
 
 var families = [...]family{
-	{names: posixShell, valueFlags: " -o -O --rcfile --init-file ", scriptFlags: " --command ", language: shellLanguage},
+	{
+		names: posixShell, valueFlags: " -o -O --rcfile --init-file ",
+		scriptFlags: " --command ", language: shellLanguage,
+	},
 	{names: windowsShell, joinsWords: true},
 	{names: " powershell pwsh eval wsl ssh watch ", valueFlags: " -p -i -l -o -J -F -d -u ", joinsWords: true},
 	{

@@ -29,8 +29,9 @@ var (
 	packageSpec = lazy.Regexp(`^(?:@[a-z0-9][\w.-]*/[a-z0-9][\w.-]*(?:@[\w.^~-]+)?|` +
 		`[a-z][a-z0-9/._-]*(?:@latest|:latest|(?:@|==)\d+\.\d+[\w.-]*))$`)
 	// pathStart matches the start of a path that no generated credential has.
-	pathStart = lazy.Regexp(`^(?:(?:~|\.\.?|[A-Za-z]:|\$\{[^{}]*\}|%\w+%)[/\\]|/(?:Users|Applications|Library|Volumes|` +
-		`home|usr|etc|var|opt|tmp|srv|mnt|run|bin|dev|nix|app|data|root|private|work|workspaces?|projects|secrets)\b)`)
+	pathStart = lazy.Regexp(`^(?:(?:~|\.\.?|[A-Za-z]:|\$\{[^{}]*\}|%\w+%)[/\\]|/(?:Users|Applications|` +
+		`Library|Volumes|home|usr|etc|var|opt|tmp|srv|mnt|run|bin|dev|nix|app|data|` +
+		`root|private|work|workspaces?|projects|secrets)\b)`)
 	tokenRun = lazy.Regexp(`(?:sha(?:256|512)[:-]|#|@)?[A-Za-z0-9_+/=.~-]{16,}`)
 	uuid     = lazy.Regexp(`(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 )

@@ -210,14 +210,16 @@ func tokens(text string) string {
 		if strings.HasPrefix(word, "sha256:") || word[0] == '#' || word[0] == '@' {
 			return word
 		}
-		name, value, found := strings.Cut(word, "=")
-		if found && strings.Trim(value, "=") != "" {
-			return tokens(name) + "=" + tokens(value)
+		// Each side of an "=" is judged by itself. Padding belongs to the last.
+		unpadded := strings.TrimRight(word, "=")
+		parts := strings.Split(unpadded, "=")
+		parts[len(parts)-1] += word[len(unpadded):]
+		for i, part := range parts {
+			if len(part) >= 20 && HasRandomPart(part, "-_") {
+				parts[i] = Mask
+			}
 		}
-		if HasRandomPart(word, "-_") {
-			return Mask
-		}
-		return word
+		return strings.Join(parts, "=")
 	})
 }
 
