@@ -123,7 +123,7 @@ func (p *Policy) apply(result *report.Scan, now time.Time, stablePath func(repor
 		return hidden
 	})
 	for i, f := range result.Findings.Findings {
-		if severity, ok := p.severity[f.Rule]; ok {
+		if severity, ok := p.severity[f.Rule]; ok && (!f.Mixed || severity > f.Severity) {
 			result.Findings.Findings[i].Severity = severity
 		}
 	}
@@ -146,6 +146,7 @@ func (ig ignore) expired(now time.Time) bool { return !now.Before(ig.expires.Add
 
 func (ig ignore) matches(f report.Finding, stablePath string) bool {
 	fits := func(pattern, value string) bool { return pattern == "" || matchGlob(pattern, value) }
-	return !isChange(f.Rule) && fits(ig.rule, f.Rule) && fits(ig.server, f.Server) && fits(ig.name, f.Name) &&
+	fitsRule := fits(ig.rule, f.Rule) && !isChange(f.Rule) && !f.Mixed // which stands for other rules too
+	return fitsRule && fits(ig.server, f.Server) && fits(ig.name, f.Name) &&
 		(fits(ig.file, stablePath) || fits(ig.file, filepath.ToSlash(f.File)))
 }

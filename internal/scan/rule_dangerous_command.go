@@ -32,13 +32,14 @@ var dangerousCommand = rule{
 		}
 		return found
 	},
-	file: func(r *inspect.Rule, f *file) (found []report.Finding) {
+	file: func(r *inspect.Rule, f *file) []report.Finding {
+		var found report.Alike
 		for _, act := range actsOf(f) {
 			finding := f.finding(r, act.Line, "has a command that "+string(act.Kind), inspect.Quote(act.Command))
 			finding.Severity = inspect.SeverityOf(act.Kind)
-			found = append(found, guess(finding))
+			found.Add(guess(finding))
 		}
-		return found
+		return found.Findings
 	},
 }
 

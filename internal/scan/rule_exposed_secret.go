@@ -27,10 +27,11 @@ var exposedSecret = rule{
 		}
 		return found
 	},
-	file: func(r *inspect.Rule, f *file) (found []report.Finding) {
+	file: func(r *inspect.Rule, f *file) []report.Finding {
 		if f.roles&(roleGuide|roleScript) == 0 {
 			return nil
 		}
+		var found report.Alike
 		number := 0
 		for line := range strings.Lines(f.text) {
 			number++
@@ -44,9 +45,9 @@ var exposedSecret = rule{
 			if isTypedByHand(token) {
 				finding.Severity = inspect.Low
 			}
-			found = append(found, guess(finding))
+			found.Add(guess(finding))
 		}
-		return found
+		return found.Findings
 	},
 }
 

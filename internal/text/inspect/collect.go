@@ -10,9 +10,9 @@ import (
 	"strings"
 )
 
-// mostAlike is how many hits of one rule and severity are listed for a text or a definition. Each rule and severity has
+// MostAlike is how many hits of one rule and severity are listed for a text or a definition. Each rule and severity has
 // its own allowance, so that a flood of one cannot push out another.
-const mostAlike = 200
+const MostAlike = 200
 
 // A collector gathers the hits on one text or definition, in bounded memory. The zero collector is ready for use.
 type collector struct {
@@ -61,7 +61,7 @@ func (c *collector) add(h Hit) {
 		return
 	}
 	g := c.groupOf(h)
-	if g.kept == mostAlike {
+	if g.kept == MostAlike {
 		g.leaveOut(h)
 		return
 	}

@@ -39,6 +39,8 @@ type Finding struct {
 	// More counts further findings that this one stands for, and Rest is a digest of them. The message says so too.
 	More int    `json:"more,omitzero"`
 	Rest string `json:"-"`
+	// Mixed is set if those may be of other rules.
+	Mixed bool `json:"-"`
 	// Unread is set if the finding is that part of a text was not examined.
 	Unread bool `json:"-"`
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/mcptack/mcptack/internal/text/inspect"
 )
 
 // mostFindings is how many findings on text a report lists in full. A finding is far larger than the words that can
@@ -29,8 +31,29 @@ func (q *Quota) Trim(findings []Finding) []Finding {
 		fmt.Fprintf(rest, "%q", []string{f.Rule, f.Severity.String(), f.Pointer, f.Evidence, f.Rest})
 	}
 	worst.standFor(more, hex.EncodeToString(rest.Sum([]byte(worst.Rest))))
+	worst.Mixed = true
 	worst.Unread = slices.ContainsFunc(findings, func(f Finding) bool { return f.Unread })
 	return []Finding{worst}
+}
+
+// Alike gathers one rule's findings in one file, which may have one on every line. The zero Alike is empty.
+type Alike struct {
+	Findings []Finding
+	count    [inspect.Critical + 1]int
+	last     [inspect.Critical + 1]int // the index of the last that is listed
+}
+
+// Add lists a finding, or past the allowance for its severity, has the last one stand for it.
+func (a *Alike) Add(f Finding) {
+	a.count[f.Severity]++
+	if a.count[f.Severity] <= inspect.MostAlike+1 {
+		a.last[f.Severity] = len(a.Findings)
+		a.Findings = append(a.Findings, f)
+		return
+	}
+	last := &a.Findings[a.last[f.Severity]]
+	rest := sha256.Sum256([]byte(last.Rest + f.Evidence))
+	last.standFor(1, hex.EncodeToString(rest[:]))
 }
 
 // standFor adds to the findings that f stands for.
