@@ -33,40 +33,53 @@ func Cards(items []*Item) []*Card {
 		standing Standing
 	}
 	var order []pile
-	piles := map[pile][]drift.Change{}
-	itemOf := map[*catalog.Definition]*Item{}
+	piles := map[pile][]*Item{}
 	for _, item := range items {
 		key := pile{item.Lock, item.Standing}
 		if piles[key] == nil {
 			order = append(order, key)
 		}
-		piles[key] = append(piles[key], item.Change)
-		itemOf[item.New] = item
+		piles[key] = append(piles[key], item)
 	}
 	var cards []*Card
 	var quota report.Quota
 	for _, key := range order {
-		for _, group := range drift.Group(piles[key]) {
-			card := &Card{}
-			for _, change := range group {
-				card.add(itemOf[change.New], &quota)
-			}
-			report.SortFindings(card.Findings)
-			cards = append(cards, card)
+		for _, group := range grouped(piles[key]) {
+			cards = append(cards, newCard(group, &quota))
 		}
 	}
 	slices.SortStableFunc(cards, func(a, b *Card) int { return slices.Compare(b.rank(), a.rank()) })
 	return cards
 }
 
-func (c *Card) add(item *Item, quota *report.Quota) {
-	change := quota.NewChange(item.Change)
-	c.Items = append(c.Items, item)
-	c.Changes = append(c.Changes, change)
-	c.Findings = append(c.Findings, change.Findings...)
-	if gainsHidden(item.Change) {
-		c.Hidden = true
+// grouped is drift.Group for items.
+func grouped(items []*Item) [][]*Item {
+	changes := make([]drift.Change, len(items))
+	itemOf := map[*catalog.Definition]*Item{}
+	for i, item := range items {
+		changes[i] = item.Change
+		itemOf[item.New] = item
 	}
+	var groups [][]*Item
+	for _, group := range drift.Group(changes) {
+		members := make([]*Item, len(group))
+		for i, change := range group {
+			members[i] = itemOf[change.New]
+		}
+		groups = append(groups, members)
+	}
+	return groups
+}
+
+func newCard(items []*Item, quota *report.Quota) *Card {
+	c := &Card{Items: items, Changes: make([]report.Change, len(items))}
+	for i, item := range items {
+		c.Changes[i] = quota.NewChange(item.Change)
+		c.Findings = append(c.Findings, c.Changes[i].Findings...)
+		c.Hidden = c.Hidden || gainsHidden(item.Change)
+	}
+	report.SortFindings(c.Findings)
+	return c
 }
 
 // gainsHidden reports whether a change brings in characters that a reader would not see.

@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // Standing is what became of a change.
@@ -87,7 +88,9 @@ func (s *Snapshot) Open() []*Item {
 	known := map[version]*Item{}
 	for _, seen := range s.Sightings {
 		pins := s.pins(seen.Lock, seen.Server)
-		for _, def := range seen.Catalog.All() {
+		listed := seen.Catalog.All()
+		report.Expect(len(items) + len(listed) - len(seen.Approved))
+		for _, def := range listed {
 			if seen.Approved[def.Digest] {
 				continue
 			}
@@ -139,18 +142,24 @@ func compareItems(a, b *Item) int {
 }
 
 // setBases covers the pin and every open version of the definition, so that a newer one,
-// whoever saw it, undoes a decision about the one before.
+// whoever saw it, undoes a decision about the one before. The items must be sorted.
 func (s *Snapshot) setBases(items []*Item) {
-	versions, latest := map[subject][]string{}, map[subject]time.Time{}
-	for _, item := range items {
-		latest[item.subject()] = later(latest[item.subject()], item.LastSeen)
-		versions[item.subject()] = append(versions[item.subject()], string(item.New.Digest))
-	}
-	for _, item := range items {
-		parts := []string{item.Lock, item.Server, string(item.New.Digest), string(digestOf(item.Old))}
-		parts = append(parts, versions[item.subject()]...)
-		item.Basis = catalog.Sum([]byte(strings.Join(parts, "\x00")))
-		item.Overtaken = item.LastSeen.Before(latest[item.subject()])
+	for len(items) > 0 {
+		var versions []string
+		var latest time.Time
+		for _, item := range items {
+			if item.subject() != items[0].subject() {
+				break
+			}
+			versions = append(versions, string(item.New.Digest))
+			latest = later(latest, item.LastSeen)
+		}
+		for _, item := range items[:len(versions)] {
+			parts := []string{item.Lock, item.Server, string(item.New.Digest), string(digestOf(item.Old))}
+			item.Basis = catalog.Sum([]byte(strings.Join(append(parts, versions...), "\x00")))
+			item.Overtaken = item.LastSeen.Before(latest)
+		}
+		items = items[len(versions):]
 	}
 }
 

@@ -21,9 +21,9 @@ func (g *Gauge) Sample() { g.peak = max(g.peak, inUse()-g.start) }
 // Peak is the greatest sample, in bytes.
 func (g *Gauge) Peak() int { return g.peak }
 
-// Write discards data. It takes a sample at the first write, and after each further half megabyte.
+// Write discards data. It takes a sample at the first write, and after each further megabyte.
 func (g *Gauge) Write(data []byte) (int, error) {
-	if g.Written == 0 || g.unsampled > 512<<10 {
+	if g.Written == 0 || g.unsampled > 1<<20 {
 		g.Sample()
 		g.unsampled = 0
 	}

@@ -40,7 +40,7 @@ func (w *lastWords) Write(data []byte) (int, error) {
 }
 
 func TestHugeChangesArePrintedWholeInLittleMemory(t *testing.T) {
-	const size = 256 << 10
+	const size = 512 << 10
 	fill := func(unit string) string { return strings.Repeat(unit, size/len(unit)) }
 	var keys strings.Builder
 	for i := 0; keys.Len() < size; i++ {

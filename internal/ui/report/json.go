@@ -36,8 +36,10 @@ func (items Lazy[T]) MarshalJSONTo(e *jsontext.Encoder) error {
 func writeJSON(w io.Writer, result any, indent bool) error {
 	const freeSpace = 4 << 20
 	p := jsonPrinter{out: bufio.NewWriter(w), indent: indent, space: freeSpace}
-	err := json.MarshalWrite(&p, result,
-		json.Deterministic(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	// Looking for repeated keys takes ten times a wide object's size, and would refuse two that differ only in a lone
+	// surrogate. No definition may keep a report from being written.
+	err := json.MarshalWrite(&p, result, json.Deterministic(true),
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
 	if err != nil {
 		return err
 	}
