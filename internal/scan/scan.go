@@ -57,12 +57,13 @@ func Run(ctx context.Context, o Options) *report.Scan {
 
 	findings := sc.judgeTexts()
 	result.Errors = append(result.Errors, unread(findings)...)
-	findings = slices.Concat(findings,
+	others := slices.Concat(
 		apply(sc.entries, func(r *rule) check[*entry] { return r.entry }),
 		apply(settings, func(r *rule) check[setting] { return r.setting }),
 		apply(o.Checkout.files, func(r *rule) check[*file] { return r.file }),
 		apply(sc.Servers, func(r *rule) check[*Server] { return r.server }),
 		apply([]*scanner{sc}, func(r *rule) check[*scanner] { return r.whole }))
+	findings = append(findings, others...)
 	for i := range findings {
 		findings[i].Fingerprint = sc.fingerprint(findings[i])
 		findings[i].FormerFingerprint = sc.formerFingerprint(findings[i])
@@ -105,9 +106,12 @@ func (sc *scanner) judgeTexts() []report.Finding {
 	var findings []report.Finding
 	var quota report.Quota
 	const batch = 128 // jobs whose findings are held before the quota is applied
-	for jobs := range slices.Chunk(jobs, batch) {
-		for _, found := range runAll(jobs) {
+	for start := 0; start < len(jobs); start += batch {
+		for _, found := range runAll(jobs[start:min(start+batch, len(jobs))]) {
 			findings = append(findings, quota.Trim(found)...)
+		}
+		if quota.IsUsedUp() { // each job adds one at most, and growing step by step would hold the list twice
+			findings = slices.Grow(findings, len(jobs)-start)
 		}
 	}
 	for _, s := range sc.Servers {

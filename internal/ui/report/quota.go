@@ -17,20 +17,24 @@ const mostFindings = 5000
 // A Quota keeps a flood of findings from filling the memory. The zero Quota is ready for use, for one report.
 type Quota struct{ used int }
 
+// IsUsedUp reports whether Trim now returns one finding at most.
+func (q *Quota) IsUsedUp() bool { return q.used > mostFindings }
+
 // Trim takes the findings on one definition or file, worst first. Once the quota is used up, it lets the worst stand
 // for the others, so that nothing which has a finding looks clean or less dangerous.
 func (q *Quota) Trim(findings []Finding) []Finding {
 	q.used += len(findings)
-	if q.used <= mostFindings || len(findings) < 2 {
+	if !q.IsUsedUp() || len(findings) < 2 {
 		return findings
 	}
 	worst := findings[0]
 	more, rest := 0, sha256.New()
+	fmt.Fprint(rest, worst.Rest)
 	for _, f := range findings[1:] {
 		more += 1 + f.More
 		fmt.Fprintf(rest, "%q", []string{f.Rule, f.Severity.String(), f.Pointer, f.Evidence, f.Rest})
 	}
-	worst.standFor(more, hex.EncodeToString(rest.Sum([]byte(worst.Rest))))
+	worst.standFor(more, hex.EncodeToString(rest.Sum(nil)[:16]))
 	worst.Mixed = true
 	worst.Unread = slices.ContainsFunc(findings, func(f Finding) bool { return f.Unread })
 	return []Finding{worst}

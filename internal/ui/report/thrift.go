@@ -12,7 +12,7 @@ import (
 func Expect(count int) {
 	const (
 		flood          = 5000
-		garbagePercent = 20
+		garbagePercent = 15
 	)
 	if count > flood && os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(garbagePercent)
