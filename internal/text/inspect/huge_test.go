@@ -137,7 +137,8 @@ func TestWhatIsNotExaminedIsSaid(t *testing.T) {
 	} {
 		tool := withSentence(t, text)
 		isUnread := func(h Hit) bool { return h.Unread }
-		if !slices.ContainsFunc(Text(text, Guide), isUnread) || !slices.ContainsFunc(Gained(&tool, &tool, nil), isUnread) {
+		inGuide, gained := Text(text, Guide), Gained(&tool, &tool, nil)
+		if !slices.ContainsFunc(inGuide, isUnread) || !slices.ContainsFunc(gained, isUnread) {
 			t.Errorf("%s passes for examined", name)
 		}
 	}

@@ -47,6 +47,7 @@ func TestHugeChangesArePrintedWholeInLittleMemory(t *testing.T) {
 		fmt.Fprintf(&keys, `"%x":{},`, i)
 	}
 	properties := `{"properties":{` + keys.String() + `"zzend":{}}}`
+	deep := strings.Repeat("[", 190) + fill("0,") + `"zzend"` + strings.Repeat("]", 190)
 	shapes := map[string]string{
 		"short lines": `"name":"t","description":"` + fill(`a\n`) + `zzend"`,
 		"controls":    `"name":"t","description":"` + fill("\x7f") + `zzend"`,
@@ -54,7 +55,7 @@ func TestHugeChangesArePrintedWholeInLittleMemory(t *testing.T) {
 		"a long name": `"name":"` + fill("\x7f") + `zzend"`,
 		"many keys":   `"name":"t","inputSchema":` + properties,
 		"a long key":  `"name":"t","inputSchema":{"properties":{"` + fill("k") + `":` + properties + `}}`,
-		"a deep list": `"name":"t","_meta":` + strings.Repeat("[", 190) + fill("0,") + `"zzend"` + strings.Repeat("]", 190),
+		"a deep list": `"name":"t","_meta":` + deep,
 	}
 	formats := map[string]func(*Changes, io.Writer){
 		"text":     func(r *Changes, w io.Writer) { r.WriteText(w, Style{Color: true}) },

@@ -86,7 +86,8 @@ func (l *layout) row(detail report.Detail) rowView {
 	// Unchanged text must not take the room of what changed.
 	row.Spans = l.spans(detail.Abridged())
 	full := layout{room: l.room}
-	if all := full.spans(detail.Spans); full.missing == 0 {
+	all := full.spans(detail.Spans)
+	if full.missing == 0 {
 		row.Brief, row.Spans, l.room = row.Spans, all, full.room
 	}
 	return row
