@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/quote"
 )
 
 // The model reads these messages. They quote nothing unapproved, not even a new tool's name, and name no override.
@@ -33,8 +34,8 @@ func Refusal(server string, kind catalog.Kind, name string, status Status) strin
 }
 
 // CannotCheck is the message for a call that was refused because there was nothing to judge it by.
-// The cause must be in our own words.
+// The cause must be in our own words, or mark those that are not: see package quote.
 func CannotCheck(server string, cause error) string {
-	return fmt.Sprintf("mcptack refused this call, because it could not check the server %q: %v. "+
-		"Tell the user, who can run `mcptack status` in their own terminal.", server, cause)
+	return fmt.Sprintf("mcptack refused this call, because it could not check the server %q: %s. "+
+		"Tell the user, who can run `mcptack status` in their own terminal.", server, quote.Ours(cause))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/core/quote"
 )
 
 // Config is how a Session judges one server.
@@ -200,7 +201,7 @@ func (s *Session) Fail(id jsonrpc.ID, cause error) {
 }
 
 func (s *Session) failure(id jsonrpc.ID, cause error) []byte {
-	message := fmt.Sprintf("mcptack: the request to the server %q failed: %s", s.config.Server, cause.Error())
+	message := fmt.Sprintf("mcptack: the request to the server %q failed: %s", s.config.Server, quote.Ours(cause))
 	return jsonrpc.Failure(id, jsonrpc.CodeInternalError, message)
 }
 
