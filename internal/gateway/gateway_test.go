@@ -320,3 +320,12 @@ func TestAChangedLaunchWaitsForReview(t *testing.T) {
 	env.Terminal("decide", "--terminal").Expect("Decisions are saved in").Type("t\n").Wait().Want(0)
 	runs(t, g.Connect(mock.Handshake, "ops", key), "read")
 }
+
+func TestAChangeThatCheckRecordedStopsTheNextCall(t *testing.T) {
+	env, server := local(t, mock.Handshake)
+	alice := gatekit.Serve(env, "--fresh", "1h").Connect(mock.Handshake, "ops", gatekit.Key(env, "alice"))
+	runs(t, alice, "read")
+	server.Set(script(mock.Handshake, "Read, and more."))
+	env.Run("check", "--config", "mcp.json", "--lock", "mcp.lock").Want(1)
+	refused(t, alice, "read", "changed since it was approved")
+}

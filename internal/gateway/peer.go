@@ -90,6 +90,7 @@ func (g *gateway) newPeer(name peerName, who identity, server *Server) *peer {
 		Pins:     p.pins,
 		Grant:    p.grant,
 		Recorder: p.recorder,
+		Records:  g.state.Sightings(server.Key),
 		Pages:    &server.pages,
 	}
 	p.route = listen.Route{

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
@@ -125,9 +126,10 @@ const sightingPatience = 250 * time.Millisecond
 // liveFiles looks at its files for every decision, so that a change to one holds from the very next request.
 type liveFiles struct {
 	Files
-	scribe store.Scribe
-	log    *slog.Logger
-	pins   sync.Map // by server, of *store.PinReader
+	scribe  store.Scribe
+	log     *slog.Logger
+	pins    sync.Map // by server, of *store.PinReader
+	watches sync.Map // by server, of *store.SightingWatch
 
 	mu         sync.Mutex
 	accessFile fileWatch
@@ -154,6 +156,11 @@ func (f *liveFiles) Pins(server string) (*lock.Server, error) {
 		reader, _ = f.pins.LoadOrStore(server, &store.PinReader{Home: f.Home, Lock: f.Lock, Key: server})
 	}
 	return reader.(*store.PinReader).Pins()
+}
+
+func (f *liveFiles) Sightings(server string) guard.Records {
+	watch, _ := f.watches.LoadOrStore(server, f.Home.WatchSightings(f.scribe.Lock, server))
+	return watch.(*store.SightingWatch)
 }
 
 // Save fails only for the log. One sighting that cannot be saved must not stop the gateway, and is tried again.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/store"
@@ -131,6 +132,8 @@ func (r *replica) Pins(server string) (*lock.Server, error) {
 	}
 	return s.pins(server), s.lockErr
 }
+
+func (*replica) Sightings(string) guard.Records { return nil }
 
 func (s *snapshot) pins(server string) *lock.Server {
 	if s.lock == nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/store"
@@ -28,6 +29,8 @@ type Live interface {
 	// Access and Pins are quick, and return the same pointer while nothing has changed.
 	Access() (*access.List, error)
 	Pins(server string) (*lock.Server, error)
+	// Sightings follows what is recorded of a server. It is nil for a database, to which check and watch don't write.
+	Sightings(server string) guard.Records
 	// CatchUp takes in every change that was made before it was called, if it can.
 	CatchUp(ctx context.Context)
 	// Save stores records where they outlive this process, and returns those that it could not, with the reason.
