@@ -25,10 +25,10 @@ type entry struct {
 	HeadersHelper string            `json:"headersHelper,omitzero"`
 }
 
-func writeConfig(env *testkit.Env, name string, entries map[string]entry) string {
+func writeConfig(env *testkit.Env, name string, entries map[string]entry) {
 	text, err := jsontree.Marshal(map[string]map[string]entry{"mcpServers": entries})
 	testkit.Check(env.T, err)
-	return env.Write(name, string(text))
+	env.Write(name, string(text))
 }
 
 func onConfig(command string, flags ...string) []string {
