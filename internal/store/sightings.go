@@ -226,7 +226,7 @@ func (h Home) writeSighting(s Sighting) error {
 func (s Sighting) Marshal() ([]byte, error) {
 	header := sightingHeader{Version: SightingVersion, Lock: s.Lock, Server: s.Server, Viewer: s.Viewer}
 	header.NextEntry, header.Unlogged = s.nextEntry, s.unlogged
-	var lines []byte
+	var lines [][]byte
 	for _, kind := range catalog.Kinds {
 		if !s.Catalog.Has(kind) {
 			continue
@@ -238,12 +238,13 @@ func (s Sighting) Marshal() ([]byte, error) {
 				entry.Against = s.against[def.Digest]
 			}
 			part.Definitions = append(part.Definitions, entry)
-			lines = append(append(lines, def.JSON...), '\n')
+			lines = append(lines, def.JSON)
 		}
 		header.Parts = append(header.Parts, part)
 	}
 	line, err := jsontree.Marshal(header)
-	return slices.Concat(line, []byte{'\n'}, lines), err
+	// The empty last line gives the final line feed.
+	return bytes.Join(slices.Concat([][]byte{line}, lines, [][]byte{nil}), []byte("\n")), err
 }
 
 // WasUsed reports whether anything was ever seen against the personal lock, which must then have existed.

@@ -152,6 +152,7 @@ func TestACallIsRefusedWhenTheListFails(t *testing.T) {
 		"error -32000":   func(w *wire) { w.answer("tools/list", `"error":{"code":-32000,"message":"UNAPPROVED"}`) },
 		"is not a list":  func(w *wire) { w.answer("tools/list", twoLists) },
 		"not valid JSON": func(w *wire) { w.answer("tools/list", `"result":{"tools":[NaN]}`) },
+		"50,000":         func(w *wire) { w.answerList(strings.Repeat("0,", 100_000) + "0") },
 		"in time":        func(w *wire) { w.pass(time.Minute) },
 		"it exited":      func(w *wire) { w.ServerGone(errors.New("it exited")) },
 	} {

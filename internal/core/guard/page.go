@@ -39,11 +39,11 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 	}
 	p := &page{array: array.Clone(), verbatim: true, repeated: map[string]bool{}}
 	items, err := jsontree.Split(p.array)
+	if len(items) > catalog.MaxDefinitions || errors.Is(err, jsontree.ErrTooManyItems) {
+		return nil, catalog.ErrTooManyDefinitions
+	}
 	if err != nil {
 		return nil, protocol.ErrBadList
-	}
-	if len(items) > catalog.MaxDefinitions {
-		return nil, catalog.ErrTooManyDefinitions
 	}
 	names := make(map[string]bool, len(items))
 	for _, item := range items {

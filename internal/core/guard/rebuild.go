@@ -78,7 +78,10 @@ func (s *Session) filterCapabilities(offered jsonrpc.Fields) jsonrpc.Fields {
 
 // withoutFreeText is for capabilities, whose shape is open. It keeps flags, numbers and identifiers.
 func withoutFreeText(capabilities jsonrpc.Fields) jsontext.Value {
-	keep := func(key string, v jsontree.Value) bool { return !isFreeText(key) && !isFreeText(v.Text()) }
+	const longest = 256 << 10 // of one capability, which is copied several times on its way
+	keep := func(key string, v jsontree.Value) bool {
+		return len(v.JSON()) <= longest && !isFreeText(key) && !isFreeText(v.Text())
+	}
 	return jsontree.Read(capabilities.JSON()).Pruned(keep).JSON()
 }
 

@@ -131,6 +131,14 @@ func TestCapabilitiesKeepIdentifiersAndLoseSentences(t *testing.T) {
 	w.clientGets(`"extensions":{"io.example/ui":{"mimeTypes":["text/html;profile=mcp-app"],"on":true}},"logging":{}`)
 }
 
+func TestAHugeCapabilityIsLeftOut(t *testing.T) {
+	w := newWire(t, guard.Block, time.Minute)
+	w.client(`"id":1,"method":"initialize"`)
+	huge := `{"x":[` + strings.Repeat("0,", 200_000) + `0]}`
+	w.answer("initialize", `"result":{"capabilities":{"logging":{},"experimental":`+huge+`}}`)
+	w.clientGets(`"capabilities":{"logging":{}}`)
+}
+
 func TestAnErrorKeepsItsCodeAndTheDataOfTheSpec(t *testing.T) {
 	w := newWire(t, guard.Block, time.Minute)
 	w.client(`"id":1,"method":"server/discover"`)
