@@ -55,7 +55,9 @@ func (d journalDestination) AddCall(entry store.Entry) {
 
 func (d journalDestination) AddNote(entry store.Entry) {
 	d.peer.gateway.journal.add(state.Record{Entry: entry})
-	d.peer.log.Warn("trouble with a server", "text", escape.Line(entry.Text))
+	if text, shown := d.peer.server.notes.Filter(entry); shown {
+		d.peer.log.Warn("trouble with a server", "text", escape.Line(text))
+	}
 }
 
 // Dropped doesn't quote the line, which may hold a caller's arguments or results.

@@ -20,9 +20,6 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// maxViewers is how many of a server's clients get a sighting of their own. They name themselves, so it needs a bound.
-const maxViewers = 32
-
 // Server is one of the servers behind a gateway.
 type Server struct {
 	Name string // in its URL and in rules
@@ -38,6 +35,7 @@ type Server struct {
 	pages        guard.SharedPages
 	stats        serverStats
 	sightings    proxy.SavedSightings
+	notes        proxy.NoteLimit
 }
 
 // prepareServers returns those of a config. Any that cannot be served is noted among the set's problems.
@@ -65,7 +63,6 @@ func prepareServers(set *source.Set) []*Server {
 			launch:       *target.Launch(),
 			startTimeout: target.Entries[0].StartTimeout,
 			secrets:      endpoint.Secrets(),
-			sightings:    proxy.SavedSightings{MaxViewers: maxViewers},
 		})
 	}
 	return servers

@@ -34,9 +34,6 @@ func (h Home) decidedPath(digest catalog.Digest) string {
 	return filepath.Join(h.decidedDir(), textName(digest))
 }
 
-// KeepText is KeepTexts for a definition of no server in particular.
-func (h Home) KeepText(def *catalog.Definition) error { return h.KeepTexts("", "", def) }
-
 // KeepTexts saves definitions that a server's entries in the log refer to, for as long as the budget allows.
 // It passes over those that are nil, or larger than MaxKeptText.
 func (h Home) KeepTexts(lockID, server string, defs ...*catalog.Definition) error {

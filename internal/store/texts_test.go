@@ -60,7 +60,7 @@ func TestTextsStayWithinTheBudgetWhateverTheirSize(t *testing.T) {
 		home := Home{Dir: t.TempDir()}
 		for i := range 80 {
 			def := textOf(fmt.Sprint("tool", i), size)
-			testkit.Check(t, home.KeepText(def))
+			testkit.Check(t, home.KeepTexts("", "ops", def))
 			wantKept(t, home, true, def)
 			wantWithinBudget(t, home)
 		}

@@ -2,6 +2,7 @@
 package pinning
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
@@ -49,14 +50,16 @@ func RecordSightings(home store.Home, lockPath string, l *lock.Lock, set *source
 		return
 	}
 	lockID := home.LockID(lockPath)
+	var failure error // the first, since the others mostly have the same cause
 	for _, t := range set.Targets {
 		if !t.Listed && l.Servers[t.Key] == nil {
 			continue
 		}
 		seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Seen()}
-		if _, err := home.Record(seen, l.Servers[t.Key]); err != nil {
-			set.Warnings = append(set.Warnings, report.Problem{Message: err.Error()})
-			return
-		}
+		_, err := home.Record(seen, l.Servers[t.Key])
+		failure = cmp.Or(failure, err)
+	}
+	if failure != nil {
+		set.Warnings = append(set.Warnings, report.Problem{Message: failure.Error()})
 	}
 }

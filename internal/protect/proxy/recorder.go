@@ -14,7 +14,9 @@ import (
 const (
 	// resaveInterval is how often a sighting that has not changed is saved again, to bring its time up to date.
 	resaveInterval = 10 * time.Second
-	// otherViewers is the one viewer that stands for all clients beyond SavedSightings.MaxViewers.
+	// MaxViewers is how many of a server's clients get a sighting of their own. They name themselves.
+	MaxViewers = 32
+	// otherViewers is the one viewer that stands for all clients beyond those.
 	otherViewers = "other clients"
 	// MaxQuoted is how many bytes of a client's or a server's text go into a log or a message.
 	MaxQuoted = 2_000
@@ -53,9 +55,6 @@ type Destination interface {
 // SavedSightings remembers what was last saved of one server, for each viewer. All the server's recorders share it.
 // The zero value is ready for use.
 type SavedSightings struct {
-	// MaxViewers is how many clients get a sighting of their own, or 0 for all of them.
-	MaxViewers int
-
 	mu       sync.Mutex
 	byViewer map[string]map[catalog.Kind]savedPart
 }
@@ -74,7 +73,7 @@ func (s *SavedSightings) viewerFor(client string) string {
 		s.byViewer = map[string]map[catalog.Kind]savedPart{}
 	}
 	viewer := client
-	full := s.MaxViewers > 0 && len(s.byViewer) >= s.MaxViewers
+	full := len(s.byViewer) >= MaxViewers
 	if full && s.byViewer[client] == nil {
 		viewer = otherViewers
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -114,15 +115,18 @@ func TestViewersAndKindsAreSavedApart(t *testing.T) {
 
 func TestClientsBeyondTheLimitShareAViewer(t *testing.T) {
 	r := newRecording(t)
-	r.recorder.Saved.MaxViewers = 2
-	for _, client := range []string{"first", "second", "third", "fourth"} {
-		r.recorder.Saw(client, listed(catalog.Tool, "a"))
+	var want []string
+	for i := range proxy.MaxViewers {
+		r.recorder.Saw(strconv.Itoa(i), listed(catalog.Tool, "a"))
+		want = append(want, strconv.Itoa(i)+" saw tool a")
 	}
-	r.recorder.Saw("first", listed(catalog.Tool, "b"))
-	r.want("first saw tool a", "second saw tool a", "other clients saw tool a", "first saw tool b")
+	r.recorder.Saw("late", listed(catalog.Tool, "a"))
+	r.recorder.Saw("later", listed(catalog.Tool, "a"))
+	r.recorder.Saw("0", listed(catalog.Tool, "b"))
+	r.want(append(want, "other clients saw tool a", "0 saw tool b")...)
 
-	r.recorder.Called(guard.Call{Client: "fourth", Ran: true})
-	if r.last.Viewer != "fourth" {
+	r.recorder.Called(guard.Call{Client: "later", Ran: true})
+	if r.last.Viewer != "later" {
 		t.Errorf("the call is logged for %q", r.last.Viewer)
 	}
 }
