@@ -14,8 +14,8 @@ import (
 const (
 	// resaveInterval is how often a sighting that has not changed is saved again, to bring its time up to date.
 	resaveInterval = 10 * time.Second
-	// MaxViewers is how many of a server's clients get a sighting of their own. They name themselves.
-	MaxViewers = 32
+	// maxViewers is how many of a server's clients get a sighting of their own. They name themselves.
+	maxViewers = 32
 	// otherViewers is the one viewer that stands for all clients beyond those.
 	otherViewers = "other clients"
 	// MaxQuoted is how many bytes of a client's or a server's text go into a log or a message.
@@ -73,7 +73,7 @@ func (s *SavedSightings) viewerFor(client string) string {
 		s.byViewer = map[string]map[catalog.Kind]savedPart{}
 	}
 	viewer := client
-	full := len(s.byViewer) >= MaxViewers
+	full := len(s.byViewer) >= maxViewers
 	if full && s.byViewer[client] == nil {
 		viewer = otherViewers
 	}

@@ -116,7 +116,7 @@ func TestViewersAndKindsAreSavedApart(t *testing.T) {
 func TestClientsBeyondTheLimitShareAViewer(t *testing.T) {
 	r := newRecording(t)
 	var want []string
-	for i := range proxy.MaxViewers {
+	for i := range maxViewers {
 		r.recorder.Saw(strconv.Itoa(i), listed(catalog.Tool, "a"))
 		want = append(want, strconv.Itoa(i)+" saw tool a")
 	}
