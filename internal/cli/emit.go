@@ -2,7 +2,7 @@ package cli
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -65,13 +65,13 @@ func (a *app) emitNext(result withholder, write func() error) error {
 // a command whose purpose is to show that text to whoever asks, such as diff.
 func (a *app) emitWhole(f *outputFlags, result any, r rendering) error {
 	a.withholdFromAgent(problemList(r.problems))
-	var shown bytes.Buffer
+	shown := bufio.NewWriter(a.stdout) // a report can be many times larger than what it is about
 	if !f.json {
-		r.text(&shown, styleFor(a.stdout))
-	} else if err := report.JSON(&shown, result); err != nil {
+		r.text(shown, styleFor(a.stdout))
+	} else if err := report.JSON(shown, result); err != nil {
 		return err
 	}
-	if _, err := a.stdout.Write(shown.Bytes()); err != nil {
+	if err := shown.Flush(); err != nil {
 		return err
 	}
 	report.WriteProblems(a.stderr, "error", r.problems)
@@ -82,23 +82,27 @@ func writeFiles(files []string, result any, r rendering) error {
 	all := formats{
 		".json": func(w io.Writer) error { return report.JSON(w, result) },
 		".txt": func(w io.Writer) error {
-			buffered := bufio.NewWriter(w)
-			r.text(buffered, report.Style{})
-			report.WriteProblems(buffered, "error", r.problems)
-			return buffered.Flush()
+			r.text(w, report.Style{})
+			report.WriteProblems(w, "error", r.problems)
+			return nil // writeFile sees any error when it flushes
 		},
 	}
 	maps.Copy(all, r.files)
 	for _, file := range files {
-		var content bytes.Buffer
-		if err := all[extensionOf(file)](&content); err != nil {
-			return err
-		}
-		if err := os.WriteFile(file, content.Bytes(), 0o666); err != nil {
+		if err := writeFile(file, all[extensionOf(file)]); err != nil {
 			return fmt.Errorf("cannot write the report: %w", err)
 		}
 	}
 	return nil
+}
+
+func writeFile(path string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666)
+	if err != nil {
+		return err
+	}
+	content := bufio.NewWriter(file)
+	return cmp.Or(write(content), content.Flush(), file.Close())
 }
 
 // emitStored prints a saved catalog or a lock whole. On a terminal it escapes what that would hide or obey;
