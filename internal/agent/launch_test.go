@@ -90,6 +90,10 @@ func TestALaunchThatDiffersIsNotApproved(t *testing.T) {
 		{"E:Authorization=Bearer § ¦ https://good.example/", "${NOTES_TOKEN}", "${AWS_SECRET_ACCESS_KEY}"},
 		{"E:API_URL=§", "https://corp.invalid", "https://other.invalid"},
 		{"E:READ_ONLY=§", "true", "false"},
+		{"E:MAX_ROWS=§", "1000000", "2000000"},
+		{"E:THING=§", "corp.example.de", "evil.example.de"},
+		{"E:THING=§", "db.corp", "db.evil"},
+		{"https://good.example/?ref=§", generated, otherGenerated},
 		{"E:DATABASE_URL=postgres://app:pw@§", "db/shop", "db/payroll"},
 		{"E:DSN=app:pw@tcp(§)/shop", "db:3306", "evil:3306"},
 		{"E:THING=§", generated, "https://evil.example"},
@@ -104,10 +108,12 @@ func TestALaunchThatDiffersIsNotApproved(t *testing.T) {
 func TestWhatIsPinnedOfVariables(t *testing.T) {
 	entry := entryOf("E:API_URL=https://corp.invalid ¦ E:READ_ONLY=true ¦ E:AWS_REGION=us-east-1 ¦ "+
 		"E:DATABASE_URL=postgres://app:Hunter2@db/shop ¦ E:THING=correcthorse ¦ E:API_TOKEN=Hunter2 ¦ "+
-		"E:API_KEY=${API_KEY} ¦ E:GITHUB_TOKEN=${WORK_TOKEN} ¦ E:AUTH_ENABLED=false", "")
+		"E:API_KEY=${API_KEY} ¦ E:GITHUB_TOKEN=${WORK_TOKEN} ¦ E:AUTH_ENABLED=false ¦ "+
+		"E:API_ACCESS=Zq8vLm2Kp1 ¦ E:DB_ACCESS=readWrite", "")
 	want := map[string]string{
 		"API_URL": "https://corp.invalid", "READ_ONLY": "true", "AWS_REGION": "us-east-1", "THING": "[secret]",
 		"DATABASE_URL": "postgres://app:[secret]@db/shop", "GITHUB_TOKEN": "${WORK_TOKEN}", "AUTH_ENABLED": "false",
+		"API_ACCESS": "[secret]", "DB_ACCESS": "readWrite",
 	}
 	if got := entry.Redacted().Settings; !maps.Equal(got, want) {
 		t.Errorf("got %q", got)

@@ -33,9 +33,9 @@ const (
 	addressWords   = " host hosts hostname server url uri endpoint address addr domain domains proxy registry origin " +
 		"origins gateway broker brokers "
 	idEndings = " id ids ref name slug uuid guid "
-	idWords   = " project projects database databases db dbname schema workspace workspaces org orgs organization " +
-		"organizations organisation tenant tenants account accounts team teams space spaces base bases channel " +
-		"channels folder folders site sites repo repos repository page pages board boards zone zones cluster " +
+	idWords   = " ref project projects database databases db dbname schema workspace workspaces org orgs " +
+		"organization organizations organisation tenant tenants account accounts team teams space spaces base bases " +
+		"channel channels folder folders site sites repo repos repository page pages board boards zone zones cluster " +
 		"clusters subscription subscriptions feature features toolset toolsets tools branch bucket collection " +
 		"dataset table namespace warehouse catalog deployment region model "
 	settingWords = " mode level env environment stage profile user username role scope scopes type kind format " +
@@ -71,7 +71,7 @@ func roleOf(name string) role {
 		return codeSource
 	case isIn(idWords, last), len(words) > 1 && isIn(idEndings, last) && isIn(idWords, words[len(words)-2]):
 		return identifier
-	case isIn(settingWords, last), isIn(idEndings, last), isPostgresSetting(last):
+	case isIn(settingWords, last), isIn(idEndings, last), isPostgresSetting(last), isIn(" max min ", words[0]):
 		return setting
 	}
 	return unknown

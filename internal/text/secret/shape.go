@@ -129,6 +129,11 @@ func isToken(word string) bool {
 	return len(word) >= shortestGuess && (isGenerated(word) || first.VendorToken().MatchString(word))
 }
 
+// isJumble reports whether a word mixes capitals, small letters and digits as a short generated password does.
+func isJumble(word string) bool {
+	return len(word) >= shortestKnown && only(word, alphanumeric) && countAny(word, digits) > 0 && isMixedCase(word)
+}
+
 // isPassword reports whether a word is a jumble of letters, digits and punctuation, as a password manager makes.
 func isPassword(word string) bool {
 	const shortest = 10

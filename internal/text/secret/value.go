@@ -203,6 +203,8 @@ func (m *Masker) storedValue(name, text string) []span {
 		return m.value(name, text)
 	case isURL(text), isConnectionString(text), m.dataSource(text) != nil:
 		return m.data(text)
+	case isHost(text) && only(text, lower+digits+"-."):
+		return seal(whole(text)) // a host under a private domain, or a passphrase with dots
 	}
 	return m.credential(text)
 }
@@ -217,7 +219,7 @@ func (m *Masker) isSetting(role role, text string) bool {
 		return only(literal, nameChars+",:/@*[] ")
 	case role == setting:
 		return only(literal, nameChars+`,:/\@*~+; `) && !isToken(literal) && !isBase64Key(literal) &&
-			!uuid().MatchString(literal)
+			!uuid().MatchString(literal) && !isJumble(literal)
 	}
 	isList := strings.Contains(text, ",") && only(text, lower+"-_,* ")
 	isPath := strings.HasPrefix(text, "/") && only(text, lower+digits+"/-_.")
@@ -229,7 +231,7 @@ func (m *Masker) isSetting(role role, text string) bool {
 func hasPortOrKnownDomain(host string) bool {
 	const domains = " com org net io dev ai app co cloud internal local invalid example test "
 	last := host[strings.LastIndexByte(host, '.')+1:]
-	return strings.Contains(host, ":") || only(last, digits) || isIn(domains, last)
+	return strings.Contains(host, ":") || only(last, digits) || isIn(domains, last) || len(last) == len("de")
 }
 
 // knownIn finds the launch's own credentials in text. One that is a word or a path, as "postgres" is, may well mean
