@@ -30,6 +30,8 @@ type Saved struct {
 	Changed bool
 	// Unlogged is why the change, which stands, is not in the log, and says whether it will be.
 	Unlogged error
+	// Outgrown is set if a lock that an older mcptack could read now needs a newer one. See OutgrownAdvice.
+	Outgrown bool
 }
 
 // Commit is WriteFile for a decision: the log gets the news if the file is replaced, and only then.

@@ -73,6 +73,11 @@ func (h Home) orNewLock(path string, l *lock.Lock, err error) (*lock.Lock, error
 	return l, err
 }
 
+// OutgrownAdvice is for the person whose change has Saved.Outgrown.
+const OutgrownAdvice = "an older mcptack can no longer read this lock, and its guards refuse every tool: " +
+	"if you have upgraded lately, run mcptack install and restart your agents, " +
+	"and have those who share the lock upgrade"
+
 // A LockChange edits a lock, and returns what the log is to say about that.
 type LockChange = func(*lock.Lock) ([]News, error)
 
@@ -90,6 +95,7 @@ func (h Home) UpdateLock(path string, change LockChange) (saved Saved, err error
 		if err != nil {
 			return err
 		}
+		version, wasInUse := l.NeededVersion(), len(l.Servers) > 0
 		news, err := change(l)
 		if err != nil {
 			return err
@@ -99,6 +105,7 @@ func (h Home) UpdateLock(path string, change LockChange) (saved Saved, err error
 			return err
 		}
 		saved, err = h.saveChanged(path, l, after, signedBy, news)
+		saved.Outgrown = saved.Changed && wasInUse && l.NeededVersion() > version
 		return err
 	})
 	return saved, err

@@ -99,12 +99,14 @@ func TestAnOldLockShowsNoChangeUntilItIsBroughtUpToDate(t *testing.T) {
 	}
 
 	write(".mcp.json", "true", "a")
-	env.Run(onConfig("pin", append(both, "--update")...)...).Want(0, "up to date").Without("Accepted", "Hunter2")
+	env.Run(onConfig("pin", append(both, "--update")...)...).
+		Want(0, "up to date", "an older mcptack can no longer read this lock").Without("Accepted", "Hunter2")
 	env.Run(onConfig("check", both...)...).Want(0, "No changes").Without("password")
 	env.Run("changes", "--lock", "lock").Want(0)
 	env.Run(onConfig("pin", append(both, "--update")...)...).Want(0, "Nothing new to pin")
 	write(".mcp.json", "no", "a")
 	env.Run(onConfig("check")...).Want(1, "READ_ONLY")
+	env.Run(onConfig("pin", "--update")...).Want(0, "Accepted").Without("no longer read")
 	if written := allWritten(env); strings.Contains(written, "Hunter2") {
 		t.Errorf("the password is in %s", written)
 	}

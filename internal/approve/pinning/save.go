@@ -21,7 +21,7 @@ type Approver struct {
 	IsPerson bool
 	// RequireTerminal marks the lock as one that only such a person may change.
 	RequireTerminal bool
-	// Warnings is where they are told of an approval that is not in the log. It may be nil.
+	// Warnings is where they are told of trouble that leaves the approval standing. It may be nil.
 	Warnings io.Writer
 }
 
@@ -37,6 +37,9 @@ func (by Approver) Update(home store.Home, path string, change store.LockChange)
 	if saved.Unlogged != nil && by.Warnings != nil {
 		message := "the lock is saved, but the approval is not in the log: " + saved.Unlogged.Error()
 		report.WriteProblems(by.Warnings, "warning", []report.Problem{{Message: message}})
+	}
+	if saved.Outgrown && by.Warnings != nil {
+		report.WriteProblems(by.Warnings, "warning", []report.Problem{{Message: store.OutgrownAdvice}})
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/store/signing"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -227,6 +228,9 @@ func (o Outcome) Summary() string {
 	say(Blocked, "Kept %s blocked.")
 	if o.Unlogged != nil {
 		sentences = append(sentences, "The lock is saved, but the decision is not in the log: "+o.Unlogged.Error()+".")
+	}
+	if o.Outgrown {
+		sentences = append(sentences, "Note that "+store.OutgrownAdvice+".")
 	}
 	return strings.Join(sentences, " ")
 }

@@ -82,6 +82,8 @@ type Outcome struct {
 	Items []*Item
 	// Unlogged is why the decision, which stands, is not in the log.
 	Unlogged error
+	// Outgrown is set if the lock now needs a newer mcptack than it did.
+	Outgrown bool
 }
 
 // Decide saves a decision in its lock and logs it. It applies to all of the items that were shown, or to none.
@@ -108,7 +110,7 @@ func Decide(state State, d Decision) (Outcome, error) {
 	if !saved.Changed { // a choice that is made again may come with a new reason
 		saved.Unlogged = state.AppendLog(store.EntriesOf(news)...)
 	}
-	return Outcome{items, saved.Unlogged}, nil
+	return Outcome{items, saved.Unlogged, saved.Outgrown}, nil
 }
 
 // applyTo also gives each item its new standing.

@@ -59,13 +59,21 @@ func (l *Lock) Marshal() ([]byte, error) {
 		RequireTerminal: l.RequireTerminal,
 		Serial:          l.Serial,
 		Servers:         map[string]*serverFile{},
-		Version:         1,
+		Version:         l.NeededVersion(),
 	}
 	for key, server := range l.Servers {
 		file.Servers[key] = server.file()
-		file.Version = max(file.Version, server.version())
 	}
 	return jsontree.MarshalIndent(file)
+}
+
+// NeededVersion returns the lowest version of the format that can hold the lock, and that it is written in.
+func (l *Lock) NeededVersion() int {
+	version := 1
+	for _, server := range l.Servers {
+		version = max(version, server.version())
+	}
+	return version
 }
 
 func (s *Server) file() *serverFile {
