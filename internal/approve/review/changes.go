@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -223,7 +224,7 @@ func story(items []*Item, me string, now time.Time) string {
 	case outcome == nil || outcome.Standing == Noted:
 	case outcome.Standing == Reverted:
 		text += " Taken back " + Ago(outcome.Outcome.Time, now) + "."
-	case outcome.Outcome.By == "":
+	case outcome.Outcome.Event == store.EventPinned || outcome.Outcome.By == "":
 		text += " Pinned " + Ago(outcome.Outcome.Time, now) + "."
 	default:
 		who := (&Narrator{Me: me}).name(outcome.Outcome.By)
