@@ -55,7 +55,8 @@ func (h Home) Commit(path string, data []byte, mode fs.FileMode, news []News) (S
 	var saved Saved
 	var failure error
 	noIntent := Exclusively(h.pendingDir(), func() error {
-		_ = h.settleAll() // before the file changes again; what cannot be logged now is tried again below
+		_ = h.settleAll()        // before the file changes again; what cannot be logged now is tried again below
+		dropStaged(path, staged) // only now, since an intent needs its staged file until it is settled
 		intent, err := h.saveIntent(path, staged, data, news)
 		if err != nil {
 			return err

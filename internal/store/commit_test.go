@@ -339,3 +339,24 @@ func BenchmarkAppendLog(b *testing.B) {
 		})
 	}
 }
+
+func TestTheNextDecisionRemovesWhatAKillBeforeItsIntentLeft(t *testing.T) {
+	d := newDecisions(t)
+	var left []string
+	for _, path := range []string{d.path, filepath.Join(d.home.pendingDir(), "000000001.json")} {
+		staged, err := stage(path, []byte("half"), PrivateFile, (*os.File).Sync)
+		testkit.Check(t, err)
+		left = append(left, staged)
+	}
+	others := []string{d.Write("project/.mcp.lock.notes.tmp", ""), d.Write("project/.mcp.lock.dev.1.tmp", "")}
+	d.commit("new", "a")
+	for _, path := range left {
+		if _, err := os.Stat(path); err == nil {
+			t.Errorf("%s is left", path)
+		}
+	}
+	for _, path := range others {
+		testkit.Check(t, os.Remove(path)) // it was left alone
+	}
+	d.want("a")
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"time"
 
@@ -74,8 +75,22 @@ func stage(path string, data []byte, mode fs.FileMode, sync func(*os.File) error
 
 // isStagedName reports whether stage could have given that name to the next content of path.
 func isStagedName(name, path string) bool {
-	isPlain := name == filepath.Base(name)
-	return isPlain && strings.HasPrefix(name, "."+filepath.Base(path)+".") && strings.HasSuffix(name, ".tmp")
+	rest, hasPrefix := strings.CutPrefix(name, "."+filepath.Base(path)+".")
+	number, hasSuffix := strings.CutSuffix(rest, ".tmp")
+	_, err := strconv.ParseUint(number, 10, 32)
+	return hasPrefix && hasSuffix && err == nil
+}
+
+// dropStaged removes what killed writers have staged for path, except for the file keep.
+// The caller keeps other writers of path out.
+func dropStaged(path, keep string) {
+	dir := filepath.Dir(path)
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if isStagedName(file.Name(), path) && file.Name() != filepath.Base(keep) {
+			_ = os.Remove(filepath.Join(dir, file.Name()))
+		}
+	}
 }
 
 // syncDir waits until a folder's names are on the disk, where the system can: Windows cannot.

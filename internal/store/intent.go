@@ -81,6 +81,7 @@ func (h Home) saveIntent(path, staged string, data []byte, news []News) (*intent
 	if err != nil {
 		return nil, err
 	}
+	dropStaged(in.path, "")
 	if err := WriteFile(in.path, text, PrivateFile); err != nil {
 		return nil, err
 	}

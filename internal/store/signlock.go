@@ -103,6 +103,7 @@ func (h Home) saveSigned(path string, l *lock.Lock, key *signing.Key, news []New
 	if err := finishSigning(path); err != nil {
 		return Saved{}, err
 	}
+	dropStaged(pendingPath(path), "")
 	if err := WriteFile(pendingPath(path), armored, 0o644); err != nil {
 		return Saved{}, fmt.Errorf("cannot save the signature, so the lock %s is unchanged: %w", path, err)
 	}
