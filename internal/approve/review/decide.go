@@ -38,7 +38,7 @@ func (c Choice) Label() string {
 // WhyNot says why a choice is not open for the item, or is "" if it is.
 func (i *Item) WhyNot(choice Choice) string {
 	switch {
-	case choice == Block:
+	case choice == Block, choice == Hold && i.Holdable():
 		return ""
 	case i.Ambiguity != "":
 		return "It cannot be approved: " + i.Ambiguity + "."
@@ -46,7 +46,7 @@ func (i *Item) WhyNot(choice Choice) string {
 		return ""
 	case i.Type == drift.Added:
 		return "It is new, so there is no approved version."
-	case choice == Hold && !i.Holdable():
+	case choice == Hold:
 		return "The change could alter what a call does, so calls cannot run on the approved version."
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -125,7 +126,12 @@ func newItem(seen store.Sighting, pins *lock.Server, def catalog.Definition) *It
 		return nil
 	}
 	item := &Item{Change: *change, Lock: seen.Lock, Standing: Waiting}
-	item.Runs = guard.Decide(pins, guard.Block, def.Kind, def.Name, &def).Runs
+	judged := &def
+	if def.Ambiguity == secret.Echoed { // the guard judges the text before it is masked
+		judged = new(def)
+		judged.Ambiguity = ""
+	}
+	item.Runs = guard.Decide(pins, guard.Block, def.Kind, def.Name, judged).Runs
 	switch {
 	case pins.IsRejected(def):
 		item.Standing = Blocked
@@ -133,6 +139,15 @@ func newItem(seen store.Sighting, pins *lock.Server, def catalog.Definition) *It
 		item.Standing = Held
 	}
 	return item
+}
+
+// Holdable is true of a text that repeats a secret too, since holding neither shows nor stores that text.
+func (i *Item) Holdable() bool {
+	change := i.Change
+	if change.Ambiguity == secret.Echoed {
+		change.Ambiguity = ""
+	}
+	return change.Holdable()
 }
 
 func compareItems(a, b *Item) int {

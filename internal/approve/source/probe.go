@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -94,7 +95,7 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 }
 
 const pinnedEcho = "a pinned definition repeats a secret that the server was given, so the lock holds that secret; " +
-	"replace it if anyone else can read the lock"
+	"replace it if anyone else can read the lock, or if the value is no secret, put it in " + secret.PublicValues
 
 func isEcho(def catalog.Definition) bool { return def.Ambiguity == secret.Echoed }
 
@@ -143,9 +144,26 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (probe.Resul
 	if s.lock != nil {
 		pins = s.lock.Servers[t.Key]
 	}
-	result.Catalog = secrets.Echoes().MaskCatalog(result.Catalog, pins)
+	sent := result.Catalog
+	result.Catalog = secrets.Echoes().MaskCatalog(sent, pins)
 	if err := secret.RefuseEchoes(result.Catalog, pins); err != nil {
+		if names := echoedVariables(endpoint, sent, pins); len(names) > 0 {
+			err = fmt.Errorf("%w; the server repeats what is in %s", err, strings.Join(names, " and "))
+		}
 		return result, quote.Edit(err, secrets.Mask) // a pinned name is not masked yet
 	}
 	return result, nil
+}
+
+// echoedVariables names the variables that hold a secret for which a catalog is refused.
+func echoedVariables(endpoint transport.Endpoint, sent catalog.Catalog, pins *lock.Server) []string {
+	var names []string
+	for _, variable := range slices.Concat(endpoint.Env, os.Environ()) {
+		name, _, _ := strings.Cut(variable, "=")
+		masked := secret.Collect([]string{variable}, nil).Echoes().MaskCatalog(sent, pins)
+		if secret.RefuseEchoes(masked, pins) != nil && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -236,3 +236,63 @@ func TestASecretThatWasRecordedUnmaskedIsNeitherShownNorApproved(t *testing.T) {
 		t.Errorf("the lock is:\n%s", env.Read(path))
 	}
 }
+
+func TestAChangeThatRepeatsASecretCanBeHeld(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	server := env.Server(uptime)
+	env.Vars["OPS_TOKEN"] = token
+	env.Run(server.After("pin", "--lock", "lock.json", "--server", "ops")...).Want(0)
+	server.Set(mock.Script{Tools: []string{mock.Tool("uptime", "Uses "+token)}})
+	wantRuns := func(policy string) {
+		guard := server.After("guard", "--lock", "lock.json", "--server", "ops", "--on-change", policy)
+		client := env.Connect(mock.Handshake, guard...)
+		client.Open()
+		if text, ran := client.Call("uptime"); !ran {
+			t.Errorf("under %s, the call was refused: %s", policy, text)
+		}
+		client.Close()
+	}
+	wantRuns("hold")
+	env.Terminal("decide", "--terminal").Expect("Calls run only if its policy is hold").Type("h\n").Wait().
+		Want(0, "Calls run on the approved version").Without(token)
+	wantRuns("block")
+	env.Run("changes").Want(0)
+	wantNowhere(env, "lock.json", token)
+}
+
+func TestAValueThatOnlyLooksSecretCanBeDeclaredPublic(t *testing.T) {
+	t.Parallel()
+	const page = "1f2e3d4c5b6a79880192a3b4c5d6e7f8"
+	env := testkit.New(t)
+	server := env.Server(uptime)
+	env.Vars["START_PAGE"], env.Vars["OPS_TOKEN"] = page, token
+	command := func(words ...string) []string {
+		return server.After(append(words, "--lock", "lock.json", "--server", "ops")...)
+	}
+	wantCall := func(want bool) {
+		client := env.Connect(mock.Handshake, command("guard")...)
+		client.Open()
+		if text, ran := client.Call("uptime"); ran != want {
+			t.Errorf("the call gave: %s", text)
+		}
+		client.Close()
+	}
+	env.Run(command("pin")...).Want(0)
+	server.Set(mock.Script{Tools: []string{mock.Tool("uptime", "Starts at "+page)}})
+	wantCall(false)
+	env.Run("changes").Want(1, "MCPTACK_PUBLIC_VALUES")
+	env.Run(command("pin", "--update")...).Want(2, "MCPTACK_PUBLIC_VALUES", "START_PAGE").Without(page, "OPS_TOKEN")
+
+	env.Vars["MCPTACK_PUBLIC_VALUES"] = "another-value," + page
+	env.Run(command("pin", "--update")...).Want(0)
+	env.Finish(env.Command("hook", "codex", "--lock", "lock.json"), hookCall).Want(0)
+	env.Run(command("check")...).Want(0).Without("secret")
+	env.Run("changes").Want(0)
+	delete(env.Vars, "MCPTACK_PUBLIC_VALUES") // the guard needs none
+	wantCall(true)
+
+	env.Vars["MCPTACK_PUBLIC_VALUES"] = page
+	server.Set(mock.Script{Tools: []string{mock.Tool("uptime", page+" "+token)}})
+	env.Run(command("pin", "--update")...).Want(2, refusal, "OPS_TOKEN").Without(token, "START_PAGE")
+}

@@ -37,6 +37,23 @@ func isDistinctive(value string) bool {
 	return !isWords(bare) && strings.Trim(value, value[:1]) != ""
 }
 
+// labelKeys are the words before "key" in the name of a value that picks something out, and unlocks nothing.
+const labelKeys = " project space board issue sort cache partition routing object "
+
+// isLabel reports whether a variable only seems to be named like a credential, as PROJECT_KEY=customer-analytics is.
+func isLabel(name, value string) bool {
+	words := SplitName(name)
+	if len(words) == 0 {
+		return false
+	}
+	last := len(words) - 1
+	if words[last] == "tokenizer" {
+		return true
+	}
+	picksOut := last > 0 && words[last] == "key" && isIn(labelKeys, words[last-1])
+	return picksOut && isWords(value)
+}
+
 // isWords reports whether value reads as written rather than generated.
 func isWords(value string) bool {
 	isWord := func(part string) bool {

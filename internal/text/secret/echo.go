@@ -2,6 +2,7 @@ package secret
 
 import (
 	"bytes"
+	"os"
 	"slices"
 	"strings"
 
@@ -14,16 +15,22 @@ import (
 // Echoed is the Ambiguity of a definition in which a secret was masked. The masked text is not what the server lists,
 // so it could not serve as a pin.
 const Echoed = "it repeats a secret that the server was given, which must not be stored; " +
-	"it can be approved once the server leaves that out"
+	"it can be approved once the server leaves that out, or if the value is no secret, " +
+	"by mcptack pin --update with that value in " + PublicValues
+
+// PublicValues names the variable that holds values which look like secrets and are not, with anything between them.
+// It counts only in our own environment, so a config that is being checked cannot let a secret into the lock.
+const PublicValues = "MCPTACK_PUBLIC_VALUES"
 
 // Echoes finds the secrets that a server repeats. Unlike Known.Mask it leaves all other text alone.
 type Echoes []spellings
 
-// Echoes returns the finder for those secrets that no text holds by chance.
+// Echoes returns the finder for those secrets that no text holds by chance, and that are not among PublicValues.
 func (k Known) Echoes() Echoes {
+	public := os.Getenv(PublicValues)
 	var echoes Echoes
 	for _, value := range k {
-		if isDistinctive(value) {
+		if isDistinctive(value) && !strings.Contains(public, value) {
 			echoes = append(echoes, spellingsOf(value))
 		}
 	}

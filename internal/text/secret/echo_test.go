@@ -43,6 +43,20 @@ func TestCollectFindsEverySecret(t *testing.T) {
 	}
 }
 
+func TestAKeyThatOnlyPicksSomethingOutIsNoSecret(t *testing.T) {
+	const labels = "PROJECT_KEY=customer-analytics-dashboard SORT_KEY=last_modified_date TOKENIZER=cl100k_base " +
+		"CI_CACHE_KEY=node-modules-linux-x64"
+	const secrets = "PROJECT_KEY=q7Zk2Xv9Lm4Rt8Bn API_KEY=correct-horse-battery-staple TOKENIZER_KEY=q7Zk2Xv9Lm " +
+		"KEY=correct-horse-battery-staple DATABASE_KEY=correct-horse-battery-staple"
+	for want, variables := range map[bool]string{false: labels, true: secrets} {
+		for variable := range strings.FieldsSeq(variables) {
+			if known := Collect([]string{variable}, nil); len(known) > 0 != want {
+				t.Errorf("%s gave %q", variable, known)
+			}
+		}
+	}
+}
+
 func TestOnlyADistinctiveSecretCountsAsRepeated(t *testing.T) {
 	const weak = "postgres password123 Password1! your-api-key YOUR_API_KEY_HERE <your-access-token> changeme " +
 		"us-east-1a myDatabase 12345678 xxxxxxxx sk-xxxxxxxxxxxxxxxxxxxx ${GITHUB_ACCESS_TOKEN} localhost:5432 " +

@@ -28,7 +28,7 @@ func Collect(variables, words []string) Known {
 	var found []string
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
-		if Name(name) {
+		if Name(name) && !isLabel(name, value) {
 			found = append(found, credentialsIn(name, strings.TrimSpace(value))...)
 		}
 		found = append(found, hiddenParts(value, Text(value))...)
