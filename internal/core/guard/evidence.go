@@ -92,24 +92,25 @@ func (l *listing) overrule(key evidenceKey, w *walk) {
 // strictest returns the form of a name that stands worst to its pin: the sighting's, or else one in evidence.
 // It is nil if there is neither.
 func (s *Session) strictest(l *listing, name string) *catalog.Definition {
-	listed := l.sighting.Find(l.Kind, name)
-	worst := listed
+	worst := l.sighting.Find(l.Kind, name)
 	for _, toClient := range [...]bool{false, true} {
 		e := l.evidence[evidenceKey{name, toClient}]
-		if e == nil || s.isSettled(e, listed) {
-			continue
-		}
-		if s.severity(l, &e.definition) > s.severity(l, worst) {
+		if e != nil && s.severity(l, &e.definition) > s.severity(l, worst) {
 			worst = &e.definition
 		}
 	}
 	return worst
 }
 
-// isSettled reports whether a person has approved the listed form since the evidence was taken. They have then
-// decided about the tool as it is now, and a client that never lists again must not lose it.
-func (s *Session) isSettled(e *evidence, listed *catalog.Definition) bool {
-	return listed != nil && !e.pin.Has(listed.Digest) && s.pins.Pin(listed.Kind, listed.Name).Has(listed.Digest)
+// dropSettled drops the evidence on each name whose listed form a person has approved since it was taken. They have
+// then decided about the tool as it is now, and a client that never lists again must not lose it.
+func (s *Session) dropSettled(l *listing) {
+	for key, e := range l.evidence {
+		listed := l.sighting.Find(l.Kind, key.name)
+		if listed != nil && !e.pin.Has(listed.Digest) && s.pins.Pin(l.Kind, key.name).Has(listed.Digest) {
+			l.dropEvidence(key)
+		}
+	}
 }
 
 // severity ranks a definition: approved or absent, then held, then any that is refused.

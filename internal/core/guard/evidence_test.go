@@ -124,6 +124,38 @@ func TestApprovingWhatIsListedNowSettlesWhatTheClientWasSent(t *testing.T) {
 	w.wantOnRecord(rewrittenAgain)
 }
 
+func TestWhatAnApprovalSettledDoesNotComeBack(t *testing.T) {
+	const (
+		second   = `{"inputSchema":{"required":["a"]},"name":"uptime"}`
+		third    = `{"inputSchema":{"required":["b"]},"name":"uptime"}`
+		reworded = `{"description":"New.","inputSchema":{"required":["b"]},"name":"uptime"}`
+		respelt  = `{"annotations":{},"inputSchema":{"required":["b"]},"name":"uptime"}`
+		added    = `{"name":"added"}`
+	)
+	for _, last := range []string{reworded, respelt} {
+		// The client lists once, and the server is updated three times.
+		w := newWire(t, guard.Hold, time.Minute)
+		w.list(1, "")
+		w.answerList(second, added)
+		w.pins = pinsOf(t, second, added)
+		update := func(tool string) {
+			w.pass(time.Second)
+			w.server(listChanged)
+			w.answerList(tool)
+		}
+		update(third)
+		w.pins = pinsOf(t, third)
+		update(last)
+
+		w.wantOnRecord(last)
+		if tools := w.seen[len(w.seen)-1][catalog.Tool]; len(tools) != 1 {
+			t.Errorf("on record are %d tools, and the server has one", len(tools))
+		}
+		w.call(2)
+		w.serverGets("tools/call")
+	}
+}
+
 func TestTrustingWhatOnlyTheClientWasSentMakesTheOtherFormWait(t *testing.T) {
 	w := toldTheClientOnly(t)
 	w.pins = pinsOf(t, rewritten)

@@ -54,8 +54,8 @@ import (
 // (see evidence.go). The strictest form of a name, in the sighting or in evidence, decides a call and goes on record.
 //
 // Evidence is dropped when a walk that began after it shows the name in an approved form, or ends without it. What
-// the client was sent is dropped only by a walk of the client's. It stops counting once a person approves the form
-// that the sighting has.
+// the client was sent is dropped only by a walk of the client's. All evidence on a name is dropped once a person
+// approves the form that the sighting has.
 //
 // # Who starts a walk
 //
@@ -256,5 +256,6 @@ func (s *Session) adopt(w *walk) {
 	for key := range l.evidence {
 		l.overrule(key, w)
 	}
+	s.dropSettled(l)
 	s.report(l)
 }

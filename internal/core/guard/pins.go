@@ -27,6 +27,7 @@ func (s *Session) refreshPins() {
 	for i := range s.lists {
 		l := &s.lists[i]
 		clear(l.verdicts)
+		s.dropSettled(l)
 		s.reportEvidence(l)
 		// A gateway's client may have had its list from another replica.
 		clientMayHaveList := l.listedToClient || oldGrant != nil
