@@ -13,8 +13,8 @@ import (
 // idSeries gives each request the id under which the server gets it.
 //
 // A server must not be able to tell our requests from the client's by their ids, and some take only the type of id
-// that they are used to. So the client's ids pass unchanged until we first need one. From then on all requests, the
-// client's and ours, take their ids from one series, which goes on from the client's in the same style.
+// that they are used to. So the client's ids pass unchanged until we first need one, or it repeats one. From then
+// on all requests, the client's and ours, take their ids from one series, which goes on in the client's style.
 type idSeries struct {
 	// renumbering is set once the series has taken over.
 	renumbering bool
@@ -33,12 +33,20 @@ const (
 
 // forClient returns the id for a request of the client's.
 func (s *idSeries) forClient(id jsonrpc.ID) jsonrpc.ID {
-	// After a lost session the handshake is repeated under its id, which no other request may then have.
-	if s.renumbering || id == s.first {
+	if s.renumbering || s.mayRepeat(id) {
 		return s.next()
 	}
 	s.follow(id)
 	return id
+}
+
+// mayRepeat reports whether the client seems to use an id again, as some do though MCP forbids it. The server may yet
+// answer under that id: late, or because the handshake and settings are repeated after a lost session.
+func (s *idSeries) mayRepeat(id jsonrpc.ID) bool {
+	prefix, digits := splitCounter(id)
+	lastPrefix, _ := splitCounter(s.last)
+	goesBack := s.last != "" && prefix == lastPrefix && counterValue(digits) <= s.highest
+	return goesBack || id == s.first
 }
 
 // follow takes note of an id that passes unchanged.
@@ -48,10 +56,16 @@ func (s *idSeries) follow(id jsonrpc.ID) {
 	}
 	s.previous, s.last = s.last, id
 	_, digits := splitCounter(id)
-	if len(digits) <= maxCounterDigits {
-		number, _ := strconv.ParseUint(digits, 10, 64) // no digits count as 0
-		s.highest = max(s.highest, number)
+	s.highest = max(s.highest, counterValue(digits))
+}
+
+// counterValue is 0 for no digits, or too many.
+func counterValue(digits string) uint64 {
+	if len(digits) > maxCounterDigits {
+		return 0
 	}
+	number, _ := strconv.ParseUint(digits, 10, 64)
+	return number
 }
 
 // forGuard returns the id for a request of our own, which we make because of the client's request cause.

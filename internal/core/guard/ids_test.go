@@ -159,3 +159,25 @@ func TestASubscriptionKeepsTheClientsID(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIDThatIsUsedAgainDoesNotGetTheEarlierRequestsAnswer(t *testing.T) {
+	for _, ids := range []string{`1 2 2`, `1 2 3 2`, `"open" "r" "r"`, `"r-1" "r-2" "r-3" "r-2"`, `"a" "b" "a"`} {
+		w := newWire(t, guard.Block, time.Minute)
+		all := strings.Fields(ids)
+		var earlier []string
+		for _, id := range all[:len(all)-1] {
+			w.client(`"id":` + id + `,"method":"ping"`)
+			earlier = append(earlier, string(w.serverGets("ping").ID))
+			w.client(`"method":"notifications/cancelled","params":{"requestId":` + id + `}`)
+			w.serverGets("notifications/cancelled")
+		}
+		again := all[len(all)-1]
+		w.client(`"id":` + again + `,"method":"resources/read"`)
+		for _, id := range earlier {
+			w.server(`"id":` + id + `,"result":{}`)
+		}
+		w.answer("resources/read", `"result":{"contents":[]}`)
+		w.clientGets(`"id":`+again, "contents")
+		w.wantQuiet()
+	}
+}
