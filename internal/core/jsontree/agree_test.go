@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -66,6 +67,9 @@ func agreesWithOracle(t *testing.T, input []byte) {
 		t.Fatalf("%q\ngot  %q, %v\nwant %q, %v", input, got.JSON(), err, want.json(), wantErr)
 	}
 	readsAs(t, got, want)
+	if _, err := jsontree.Marshal(got.JSON()); err != nil {
+		t.Fatalf("%q cannot be written to a file: %v", got.JSON(), err)
+	}
 	if view := jsontree.View(got.JSON()); !view.Equal(got) {
 		t.Fatalf("a view of %q is %q", got.JSON(), view.JSON())
 	}
@@ -156,6 +160,9 @@ func TestDifferencesAndSetsAgreeWithMaps(t *testing.T) {
 		var members []jsontree.Member
 		for range d.IntN(60) {
 			m := jsontree.Member{Key: unquote([]byte(d.text())), Value: jsontree.Read([]byte(d.pick("1", "[2]")))}
+			if !utf8.ValidString(m.Key) {
+				m.Key += fmt.Sprintf("%x", m.Key) // or it would repeat a key with another lone surrogate
+			}
 			members, texts[m.Key] = append(members, m), string(m.Value.JSON())
 		}
 		return jsontree.NewObject(members...), texts

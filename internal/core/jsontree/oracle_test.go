@@ -3,6 +3,7 @@ package jsontree_test
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -91,10 +92,12 @@ func (p *oracle) object(depth int) (node, error) {
 		members = append(members, member{unquote(key), value})
 		return err
 	})
-	// Reversed first, so that the stable sort and Compact keep the last of equal keys.
-	slices.Reverse(members)
-	slices.SortStableFunc(members, func(a, b member) int { return slices.Compare(codeUnits(a.key), codeUnits(b.key)) })
-	unique := slices.CompactFunc(members, func(a, b member) bool { return a.key == b.key })
+	last := map[string]member{}
+	for _, m := range members {
+		last[string(runes(m.key))] = m // the conversion makes each lone surrogate U+FFFD
+	}
+	unique := slices.Collect(maps.Values(last))
+	slices.SortFunc(unique, func(a, b member) int { return slices.Compare(codeUnits(a.key), codeUnits(b.key)) })
 	p.sawDuplicate = p.sawDuplicate || len(unique) < len(members)
 	return node{kind: jsontree.Object, members: unique}, err
 }

@@ -3,6 +3,7 @@ package jsontree
 import (
 	"cmp"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // compareKeys orders keys by UTF-16 code units, as RFC 8785 section 3.2.3 requires.
@@ -46,4 +47,41 @@ func (u *codeUnits) next() rune {
 		r, u.low = utf16.EncodeRune(r)
 	}
 	return r
+}
+
+// hasLoneSurrogate takes a text that starts with a valid string literal.
+func hasLoneSurrogate(literal []byte) bool {
+	rest := literal[len(`"`):]
+	for rest = rest[plainPrefix(rest):]; rest[0] != '"'; rest = rest[plainPrefix(rest):] {
+		r, size := decodeEscape(rest)
+		if utf16.IsSurrogate(r) {
+			return true
+		}
+		rest = rest[size:]
+	}
+	return false
+}
+
+// compareRepaired is an order of keys in which every lone surrogate is U+FFFD.
+func compareRepaired(a, b []byte) int {
+	a, b = a[len(`"`):], b[len(`"`):]
+	for {
+		r, size := nextRepaired(a)
+		other, otherSize := nextRepaired(b)
+		if r != other || r == endOfKey {
+			return cmp.Compare(r, other)
+		}
+		a, b = a[size:], b[otherSize:]
+	}
+}
+
+func nextRepaired(rest []byte) (r rune, size int) {
+	if rest[0] == '"' {
+		return endOfKey, 0
+	}
+	r, size = decodeLiteral(rest)
+	if utf16.IsSurrogate(r) {
+		r = utf8.RuneError
+	}
+	return r, size
 }

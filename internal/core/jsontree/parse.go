@@ -8,7 +8,8 @@ import (
 )
 
 // Parse reads one JSON value into a canonical copy. Bytes that are not UTF-8 become U+FFFD, as they do in clients.
-// With ErrDuplicateKey the value is returned too, holding the last of the repeated keys.
+// With ErrDuplicateKey the value is returned too, holding the last of the repeated keys. Keys that differ only in a
+// lone surrogate count as repeated, since many parsers read every one of those as U+FFFD.
 func Parse(data []byte) (Value, error) { return parse(data, MaxDepth) }
 
 // Read is Parse for JSON that was already checked, or whose faults don't matter: bad input is absent.
@@ -160,11 +161,20 @@ func (w *rewriter) sortKeys() []int {
 	}
 	w.take('}')
 	keys := w.keys[first:]
-	order := func(a, b int) int { return compareKeys(w.data[a:], w.data[b:]) }
+	if slices.ContainsFunc(keys, func(at int) bool { return hasLoneSurrogate(w.data[at:]) }) {
+		keys = w.sortUnique(keys, compareRepaired)
+	}
+	keys = w.sortUnique(keys, compareKeys)
+	w.keys = w.keys[:first+len(keys)]
+	return keys
+}
+
+// sortUnique sorts the offsets of keys, and leaves out all but the last of those that compare as equal.
+func (w *rewriter) sortUnique(keys []int, compare func(a, b []byte) int) []int {
+	order := func(a, b int) int { return compare(w.data[a:], w.data[b:]) }
 	// Of equal keys the last is put first, which is the one that Compact keeps.
 	slices.SortFunc(keys, func(a, b int) int { return cmp.Or(order(a, b), b-a) })
 	unique := slices.CompactFunc(keys, func(a, b int) bool { return order(a, b) == 0 })
 	w.sawDuplicate = w.sawDuplicate || len(unique) < len(keys)
-	w.keys = w.keys[:first+len(unique)]
 	return unique
 }

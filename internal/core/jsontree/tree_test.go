@@ -35,8 +35,21 @@ func TestRepeatedKeys(t *testing.T) {
 	if !errors.Is(err, jsontree.ErrDuplicateKey) || string(v.JSON()) != `[{"a":2,"b":0}]` {
 		t.Errorf("got %s, %v", v.JSON(), err)
 	}
-	if _, err := jsontree.Parse([]byte(`{"\ud800":1,"\ud801":2,"A":3,"a":4}`)); err != nil {
+	if _, err := jsontree.Parse([]byte(`{"a\ud800":1,"b\ud800":2,"A":3,"a":4,"😀":5,"😁":6}`)); err != nil {
 		t.Errorf("distinct keys: %v", err)
+	}
+}
+
+func TestKeysThatDifferOnlyInALoneSurrogateAreRepeated(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"\ud801":1,"\ud800":2}`:              `{"\ud800":2}`,
+		`{"\ufffd":1,"\ue000":0,"\udc00":2}`:   "{\"\\udc00\":2,\"\ue000\":0}",
+		"{\"é\\n\\udbff!\":1,\"é\\n\xff!\":2}": `{"é\n�!":2}`,
+	} {
+		v, err := jsontree.Parse([]byte(input))
+		if !errors.Is(err, jsontree.ErrDuplicateKey) || string(v.JSON()) != want {
+			t.Errorf("%s gives %s, %v; want %s", input, v.JSON(), err, want)
+		}
 	}
 }
 
