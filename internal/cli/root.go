@@ -98,7 +98,8 @@ func (a *app) rootCommand() *cobra.Command {
 // interruptible returns a context that ends on Ctrl-C or SIGTERM, so that a command can stop what it started.
 // A second signal ends the program at once. Ask a person nothing while it is in use.
 func interruptible(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Left to the runtime, SIGQUIT would print every stack to a standard error that nobody may be reading.
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }

@@ -181,6 +181,7 @@ var streamStalls = map[string]func(*stalled){
 	"stderr is unread, and SIGTERM comes":  unreadStderr(signalling(syscall.SIGTERM)),
 	"stderr is unread, and SIGINT comes":   unreadStderr(signalling(syscall.SIGINT)),
 	"stderr is unread, and SIGHUP comes":   unreadStderr(signalling(syscall.SIGHUP)),
+	"stderr is unread, and SIGQUIT comes":  unreadStderr(signalling(syscall.SIGQUIT)),
 	"stderr is read late": func(s *stalled) {
 		s.guard(noisy + `echo '` + notice + `'; exec cat`)
 		s.wantAnswer(notice)
