@@ -185,7 +185,7 @@ func TestACancelledCallThatWasWaitingNeverReachesTheServer(t *testing.T) {
 	w.client(`"method":"notifications/cancelled","params":{"requestId":1}`)
 	w.answerList(uptime)
 	w.wantQuiet()
-	if w.Busy() {
+	if w.Unanswered() > 0 {
 		t.Error("the call is still awaited")
 	}
 }

@@ -216,8 +216,8 @@ func (s *Session) ServerGone(cause error) {
 // HasQueuedCalls reports whether any call is queued until a list arrives. It has nothing to do with the Hold policy.
 func (s *Session) HasQueuedCalls() bool { return len(s.queued) > 0 }
 
-// Busy reports whether the client awaits an answer, other than the end of a subscription.
-func (s *Session) Busy() bool { return s.HasQueuedCalls() || s.count(passed, opening, clientPage) > 0 }
+// Unanswered returns how many answers the client awaits, other than the ends of subscriptions.
+func (s *Session) Unanswered() int { return len(s.queued) + s.count(passed, opening, clientPage) }
 
 // count returns how many pending requests have one of the roles.
 func (s *Session) count(roles ...role) int {

@@ -10,7 +10,7 @@ import (
 
 const (
 	// lastAnswers is how long requests may still be answered after the client has closed its end. It starts anew
-	// whenever the server reads more of what the client sent, but not beyond longestEnding.
+	// whenever the server reads more of what the client sent, or answers a request, but not beyond longestEnding.
 	lastAnswers   = 5 * time.Second
 	longestEnding = time.Minute
 	// tidyingTime is how long a server may tidy up after its input ends. Closing its process allows one more second,
@@ -83,7 +83,10 @@ func (r *Relay) finishRequests(ctx context.Context, clientGone <-chan struct{}) 
 	waitWhile := func(condition func(*guard.Session) bool) {
 		for ; ctx.Err() == nil; time.Sleep(pollInterval) {
 			var holds bool
-			r.With(func(s *guard.Session) { holds = condition(s) })
+			r.With(func(s *guard.Session) {
+				r.unanswered.Store(int64(s.Unanswered()))
+				holds = condition(s)
+			})
 			if !holds {
 				return
 			}
@@ -104,7 +107,9 @@ func (r *Relay) finishRequests(ctx context.Context, clientGone <-chan struct{}) 
 		_ = process.CloseWrite()
 		leaveBy = leaveBy.Add(tidyingTime)
 	}
-	waitWhile(func(s *guard.Session) bool { return s.Busy() || time.Now().Before(leaveBy) || !r.client.drained() })
+	waitWhile(func(*guard.Session) bool {
+		return r.unanswered.Load() > 0 || time.Now().Before(leaveBy) || !r.client.drained()
+	})
 }
 
 // awaitFinish runs finishRequests for a limited time, and reports false if that ran out.
@@ -123,7 +128,7 @@ func (r *Relay) awaitFinish(ctx context.Context, clientGone, serverGone <-chan s
 		select {
 		case <-look:
 			now := r.delivery()
-			if now.lines > last.lines || now.unread < last.unread {
+			if now.lines > last.lines || now.unread < last.unread || now.unanswered < last.unanswered {
 				overdue.Reset(lastAnswers)
 			}
 			last = now
@@ -141,11 +146,14 @@ func (r *Relay) awaitFinish(ctx context.Context, clientGone, serverGone <-chan s
 
 // delivery is how far the client's messages have got.
 type delivery struct {
-	lines  int64 // read from the client
-	unread int   // bytes that wait for the server
+	lines      int64 // read from the client
+	unread     int   // bytes that wait for the server
+	unanswered int64 // requests
 }
 
-func (r *Relay) delivery() delivery { return delivery{r.clientLines.Load(), r.unreadByServer()} }
+func (r *Relay) delivery() delivery {
+	return delivery{r.clientLines.Load(), r.unreadByServer(), r.unanswered.Load()}
+}
 
 func (r *Relay) unreadByServer() int {
 	unread := r.server.background.Size()

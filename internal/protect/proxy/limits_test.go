@@ -192,3 +192,38 @@ func TestAServerThatIsStillReadingOutlastsTheClientsEnd(t *testing.T) {
 		}
 	})
 }
+
+func TestAClientThatHasClosedItsEndGetsAnswersForAsLongAsTheyKeepComing(t *testing.T) {
+	for name, pause := range map[string]struct{ client, server time.Duration }{
+		"it reads slowly":           {client: time.Second},
+		"the server answers slowly": {server: 3 * time.Second},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			const requests = 15
+			var answers atomic.Int64
+			client := newSide(func(m jsonrpc.Message) error {
+				time.Sleep(pause.client)
+				if !m.IsError {
+					answers.Add(1)
+				}
+				return nil
+			})
+			server := newSide(ignore)
+			relayWhile(t, client, server, func() {
+				client.ask(requests, "ping", "{}")
+				client.end()
+				for id := 1; id <= requests; id++ {
+					time.Sleep(pause.server)
+					select {
+					case server.says <- fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":{}}`, id):
+					case <-server.ended:
+						return
+					}
+				}
+			})
+			if got := answers.Load(); got != requests {
+				t.Errorf("%s: the client got %d answers of %d", name, got, requests)
+			}
+		})
+	}
+}

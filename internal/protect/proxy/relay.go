@@ -30,6 +30,7 @@ type Relay struct {
 
 	client, server outbox
 	clientLines    atomic.Int64 // how many have been read
+	unanswered     atomic.Int64 // the client's requests, counted only once it has closed its end
 	limits
 
 	mu       sync.Mutex
