@@ -66,6 +66,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	root.PersistentPreRun = limitGarbage
 	var output outputFlags
 	output.register(root)
 	root.RunE = func(cmd *cobra.Command, _ []string) error { return a.start(cmd, &output) }

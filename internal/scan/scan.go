@@ -102,7 +102,6 @@ func (sc *scanner) judgeTexts() []report.Finding {
 	for _, s := range sc.Servers {
 		jobs = append(jobs, s.jobs()...)
 	}
-	report.Expect(len(jobs))
 	var findings []report.Finding
 	var quota report.Quota
 	const batch = 128 // jobs whose findings are held before the quota is applied

@@ -113,8 +113,8 @@ func (b *Budget) admitNote(note Entry) bool {
 
 // admitChange reports whether a change is logged. It takes out a text that is not to be kept.
 // The text of a pin is free, since the server cannot choose it.
-func (b *Budget) admitChange(news *News) bool {
-	entry := news.Entry
+func (b *Budget) admitChange(news *Drafted) bool {
+	entry := news.Entry()
 	share, limit, leftOut := &b.Unpinned, maxUnpinnedEntries, &b.LeftOut.Unpinned
 	if entry.Pin != "" {
 		share, limit, leftOut = &b.Pinned, maxPinnedEntries, &b.LeftOut.Pinned

@@ -32,7 +32,9 @@ func (d *desk) notes() (texts []string) {
 func drafted(d *desk, budget *Budget, records ...Record) (news []News) {
 	draft := Draft{Pins: d.pins, Budget: budget}
 	for _, record := range records {
-		news = append(news, draft.Add(record)...)
+		for _, item := range draft.Add(record) {
+			news = append(news, News{item.Entry(), item.Old, item.New})
+		}
 	}
 	return news
 }

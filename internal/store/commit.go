@@ -42,7 +42,7 @@ func (h Home) Commit(path string, data []byte, mode fs.FileMode, news []News) (S
 		return Saved{Changed: err == nil}, err
 	}
 	path = RealPath(path)
-	staged, err := stage(path, data, mode, (*os.File).Sync)
+	staged, err := stage(path, writing(data), mode, (*os.File).Sync)
 	if err != nil {
 		return Saved{}, err
 	}

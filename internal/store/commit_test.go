@@ -63,7 +63,7 @@ const (
 func (d decisions) killedAfter(last int) *intent {
 	home := d.home
 	home.settling = true
-	staged, err := stage(d.path, []byte("new"), 0o644, (*os.File).Sync)
+	staged, err := stage(d.path, writing([]byte("new")), 0o644, (*os.File).Sync)
 	testkit.Check(d.T, err)
 	in, err := home.saveIntent(d.path, staged, []byte("new"), trusting("a", "b"))
 	testkit.Check(d.T, err)

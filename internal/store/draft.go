@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,8 +23,35 @@ type Draft struct {
 	updated map[string]Sighting
 }
 
+// Drafted is News in less memory. One list can make very many, so they share what they have in common, and each entry
+// is built only when it is needed.
+type Drafted struct {
+	// Old and New are the texts to keep. Either may be nil.
+	Old, New *catalog.Definition
+
+	shared     *Entry
+	difference // zero if shared is the whole entry
+}
+
+// Entry returns what the log is to hold.
+func (n Drafted) Entry() Entry {
+	entry := *n.shared
+	if n.event == "" {
+		return entry
+	}
+	subject := cmp.Or(n.live, n.pin)
+	entry.Event, entry.Class, entry.Kind, entry.Name = n.event, n.class, subject.Kind, subject.Name
+	if n.pin != nil {
+		entry.Pin = n.pin.Digest
+	}
+	if n.live != nil {
+		entry.Digest = n.live.Digest
+	}
+	return entry
+}
+
 // Add takes the next record, and returns what the log is to hold for it.
-func (d *Draft) Add(record Record) []News {
+func (d *Draft) Add(record Record) []Drafted {
 	record.Entry.Lock = d.Lock
 	switch {
 	case record.Seen != nil:
@@ -35,9 +63,9 @@ func (d *Draft) Add(record Record) []News {
 			return nil
 		}
 	case record.Dropped > 0:
-		return []News{{Entry: record.Entry}, {Entry: droppedCalls(record)}}
+		return []Drafted{{shared: new(record.Entry)}, {shared: new(droppedCalls(record))}}
 	}
-	return []News{{Entry: record.Entry}}
+	return []Drafted{{shared: new(record.Entry)}}
 }
 
 func droppedCalls(last Record) Entry {
@@ -52,21 +80,20 @@ func droppedCalls(last Record) Entry {
 	}
 }
 
-func (d *Draft) addSighting(record Record) (admitted []News) {
-	seenAt := record.SeenAt()
+func (d *Draft) addSighting(record Record) (admitted []Drafted) {
+	seenAt, of := record.SeenAt(), record.Entry
+	shared := &Entry{Time: seenAt, Lock: d.Lock, Server: of.Server, Viewer: of.Viewer, Caller: of.Caller}
 	for _, kind := range catalog.Kinds {
 		if !record.Seen.Has(kind) {
 			continue
 		}
-		news := d.addList(d.sighting(record.Entry), kind, record.Seen[kind], seenAt)
+		differences := d.addList(d.sighting(of), kind, record.Seen[kind], seenAt)
 		if record.isTold {
 			continue
 		}
-		for _, item := range news {
-			item.Entry.Time = seenAt
-			item.Entry.Caller = record.Entry.Caller
-			if d.Budget.admitChange(&item) {
-				admitted = append(admitted, item)
+		for _, difference := range differences {
+			if news := difference.drafted(shared); d.Budget.admitChange(&news) {
+				admitted = append(admitted, news)
 			}
 		}
 	}
@@ -74,7 +101,9 @@ func (d *Draft) addSighting(record Record) (admitted []News) {
 }
 
 // addList takes into account that a list which had to wait may be older than what another process has recorded.
-func (d *Draft) addList(before Sighting, kind catalog.Kind, listed []catalog.Definition, seenAt time.Time) []News {
+func (d *Draft) addList(
+	before Sighting, kind catalog.Kind, listed []catalog.Definition, seenAt time.Time,
+) []difference {
 	now := time.Now()
 	isLater := func(t time.Time) bool { return t.After(seenAt) && !t.After(now) }
 	merged, news := before.merge(kind, listed, d.Pins)
@@ -86,14 +115,14 @@ func (d *Draft) addList(before Sighting, kind catalog.Kind, listed []catalog.Def
 			merged.ahead = append(merged.ahead, entry)
 		}
 	}
-	news = slices.DeleteFunc(news, func(n News) bool { return overtaken[n.Entry.Name] })
+	news = slices.DeleteFunc(news, func(n difference) bool { return overtaken[n.name()] })
 
 	if !isLater(before.SeenAt[kind]) {
 		merged.SeenAt[kind] = seenAt
 	} else if !catalog.SameDigests(before.Catalog[kind], listed) {
 		// It replaces nothing. What it found is news; what it lacks is not.
-		return slices.DeleteFunc(news, func(n News) bool {
-			return n.Entry.Event == EventRemoved || n.Entry.Event == EventReverted
+		return slices.DeleteFunc(news, func(n difference) bool {
+			return n.event == EventRemoved || n.event == EventReverted
 		})
 	}
 	d.update(merged)

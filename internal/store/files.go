@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -40,7 +41,21 @@ func writeDerived(path string, data []byte) error {
 }
 
 func replaceFile(path string, data []byte, mode fs.FileMode, sync func(*os.File) error) error {
-	staged, err := stage(path, data, mode, sync)
+	return replaceFileWith(path, writing(data), mode, sync)
+}
+
+// content writes what a file is to hold.
+type content func(io.Writer) error
+
+func writing(data []byte) content {
+	return func(file io.Writer) error {
+		_, err := file.Write(data)
+		return err
+	}
+}
+
+func replaceFileWith(path string, write content, mode fs.FileMode, sync func(*os.File) error) error {
+	staged, err := stage(path, write, mode, sync)
 	if err != nil {
 		return err
 	}
@@ -49,7 +64,7 @@ func replaceFile(path string, data []byte, mode fs.FileMode, sync func(*os.File)
 }
 
 // stage writes a file's next content beside it, and returns where. If it fails, it leaves nothing.
-func stage(path string, data []byte, mode fs.FileMode, sync func(*os.File) error) (string, error) {
+func stage(path string, write content, mode fs.FileMode, sync func(*os.File) error) (string, error) {
 	dirMode := PrivateDir
 	if mode != PrivateFile {
 		dirMode = 0o755
@@ -65,7 +80,7 @@ func stage(path string, data []byte, mode fs.FileMode, sync func(*os.File) error
 		mode = info.Mode().Perm()
 		keepOwner(temp, info)
 	}
-	_, err = temp.Write(data)
+	err = write(temp)
 	if err := errors.Join(err, temp.Chmod(mode), sync(temp), temp.Close()); err != nil {
 		_ = os.Remove(temp.Name())
 		return "", err

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -17,60 +18,110 @@ type standing struct {
 	against []catalog.Digest
 }
 
-// standings returns those of one kind, by name. The log has the last word where it is ahead of the sighting.
-func (s Sighting) standings(kind catalog.Kind) map[string]standing {
-	all := make(map[string]standing, len(s.Catalog[kind]))
-	for i, def := range s.Catalog[kind] {
-		all[def.Name] = standing{&s.Catalog[kind][i], !s.Approved[def.Digest], s.against[def.Digest]}
-	}
+// difference is a way in which a list differs from the one before, as the log tells it.
+type difference struct {
+	event     Event
+	class     drift.Class
+	pin, live *catalog.Definition // one of them may be nil
+}
+
+func differenceOf(event Event, c *drift.Change) difference {
+	return difference{event, c.Class, c.Old, c.New}
+}
+
+func (d difference) name() string { return cmp.Or(d.live, d.pin).Name }
+
+// standings is those of one kind. The log has the last word where it is ahead of the sighting.
+type standings struct {
+	sighting *Sighting
+	kind     catalog.Kind
+	logged   map[string]standing // by name; the zero standing is that of a name which is not listed
+}
+
+func (s Sighting) standings(kind catalog.Kind) standings {
+	all := standings{&s, kind, map[string]standing{}}
 	for _, entry := range s.ahead {
 		if entry.Kind != kind {
 			continue
 		}
-		was, listed := all[entry.Name]
+		was := all.of(entry.Name)
 		switch {
 		case entry.Event == EventRemoved, entry.Event == EventReverted && entry.Pin == "":
-			delete(all, entry.Name)
+			was = standing{}
 		case entry.Event == EventReverted:
-			all[entry.Name] = standing{def: withoutText(kind, entry.Name, entry.Pin)}
-		case !listed || !was.waits || was.def.Digest != entry.Digest:
-			all[entry.Name] = standing{withoutText(kind, entry.Name, entry.Digest), true, []catalog.Digest{entry.Pin}}
+			was = standing{def: withoutText(kind, entry.Name, entry.Pin)}
+		case !was.waits || was.def.Digest != entry.Digest:
+			was = standing{withoutText(kind, entry.Name, entry.Digest), true, []catalog.Digest{entry.Pin}}
 		}
+		all.logged[entry.Name] = was
 	}
 	return all
 }
 
+func (all standings) of(name string) standing {
+	if was, isLogged := all.logged[name]; isLogged {
+		return was
+	}
+	def := all.sighting.Catalog.Find(all.kind, name)
+	if def == nil {
+		return standing{}
+	}
+	return standing{def, !all.sighting.Approved[def.Digest], all.sighting.against[def.Digest]}
+}
+
+// missingFrom returns the names that were listed and no longer are, sorted.
+func (all standings) missingFrom(latest catalog.Catalog) (names []string) {
+	add := func(name string) {
+		if latest.Find(all.kind, name) == nil && all.of(name).def != nil {
+			names = append(names, name)
+		}
+	}
+	for _, def := range all.sighting.Catalog[all.kind] {
+		add(def.Name)
+	}
+	for name := range all.logged {
+		add(name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // merge returns the sighting that follows s once its viewer has listed one kind again, and what is new in that list.
-func (s Sighting) merge(kind catalog.Kind, listed []catalog.Definition, pins *lock.Server) (Sighting, []News) {
+// The list is a part of a Catalog, and so is sorted.
+func (s Sighting) merge(kind catalog.Kind, listed []catalog.Definition, pins *lock.Server) (Sighting, []difference) {
 	merged := s.without(kind)
 	merged.Catalog[kind] = listed
 	before := s.standings(kind)
-	var news []News
+	var news []difference
 	for i := range listed {
 		def := &listed[i]
-		was := before[def.Name]
-		delete(before, def.Name)
+		was := before.of(def.Name)
 		same := was.def != nil && was.def.Digest == def.Digest
 		change := unapproved(pins, s.Server, def)
 		if same && !was.waits && lacksText(def) {
 			change = nil // it may be equivalent to its pin, which only its text would show
 		}
-		merged.Approved[def.Digest] = change == nil
+		// A tool and a prompt may have the same text. It is marked only if both are approved.
+		if _, waitsAsOtherKind := merged.against[def.Digest]; change == nil && !waitsAsOtherKind {
+			merged.Approved[def.Digest] = true
+		} else {
+			delete(merged.Approved, def.Digest)
+		}
 		switch {
 		case change != nil && same && was.waits:
 			merged.against[def.Digest] = was.against
 		case change != nil:
 			merged.against[def.Digest] = approvedDigests(pins.Pin(kind, def.Name))
-			news = append(news, s.news(Event(change.Type), *change))
+			news = append(news, differenceOf(Event(change.Type), change))
 		case was.waits && was.isRestoredBy(def, pins):
-			news = s.appendTakenBack(news, was, pins)
+			news = was.appendTakenBack(news, pins)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(before)) {
+	for _, name := range before.missingFrom(merged.Catalog) {
 		if pin := pins.Pin(kind, name); pin != nil {
-			news = append(news, s.news(EventRemoved, drift.Between(s.Server, pin.Approved(), nil)))
-		} else if before[name].waits {
-			news = s.appendTakenBack(news, before[name], pins)
+			news = append(news, differenceOf(EventRemoved, new(drift.Between(s.Server, pin.Approved(), nil))))
+		} else if was := before.of(name); was.waits {
+			news = was.appendTakenBack(news, pins)
 		}
 	}
 	return merged, news
@@ -85,8 +136,11 @@ func (s Sighting) without(kind catalog.Kind) Sighting {
 	delete(rest.Catalog, kind)
 	for _, defs := range rest.Catalog {
 		for _, def := range defs {
-			rest.Approved[def.Digest] = s.Approved[def.Digest]
-			rest.against[def.Digest] = s.against[def.Digest]
+			if s.Approved[def.Digest] {
+				rest.Approved[def.Digest] = true
+			} else {
+				rest.against[def.Digest] = s.against[def.Digest]
+			}
 		}
 	}
 	rest.ahead = slices.DeleteFunc(slices.Clone(s.ahead), func(entry Entry) bool { return entry.Kind == kind })
@@ -104,36 +158,20 @@ func (was standing) isRestoredBy(def *catalog.Definition, pins *lock.Server) boo
 }
 
 // appendTakenBack tells of a change that the viewer no longer sees, unless it has been approved meanwhile.
-func (s Sighting) appendTakenBack(news []News, was standing, pins *lock.Server) []News {
-	change := unapproved(pins, s.Server, was.def)
+func (was standing) appendTakenBack(news []difference, pins *lock.Server) []difference {
+	change := unapproved(pins, "", was.def)
 	if change == nil {
 		return news
 	}
-	back := s.news(EventReverted, *change)
-	back.New = nil // its text was dealt with when it appeared
-	return append(news, back)
+	return append(news, differenceOf(EventReverted, change))
 }
 
-// news describes a change that the sighting's viewer saw.
-func (s Sighting) news(event Event, c drift.Change) News {
-	news := News{Old: c.Old, New: c.New}
-	news.Entry = Entry{
-		Event:  event,
-		Lock:   s.Lock,
-		Server: s.Server,
-		Kind:   c.Kind,
-		Name:   c.Name,
-		Viewer: s.Viewer,
-		Class:  c.Class,
-	}
-	if c.Old != nil {
-		news.Entry.Pin = c.Old.Digest
-	}
-	if c.New != nil {
-		news.Entry.Digest = c.New.Digest
-		if lacksText(c.New) {
-			news.New = nil
-		}
+// drafted returns the difference as an entry that has its other fields from shared.
+func (d difference) drafted(shared *Entry) Drafted {
+	news := Drafted{Old: d.pin, shared: shared, difference: d}
+	// The text of a change that is taken back was dealt with when it appeared.
+	if d.live != nil && d.event != EventReverted && !lacksText(d.live) {
+		news.New = d.live
 	}
 	return news
 }

@@ -1,7 +1,8 @@
 package store
 
 import (
-	"bufio"
+	"errors"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 // Sightings are ranked by their times. After the clock is set back, some are dated in the future, and all that is known
@@ -25,16 +27,36 @@ type Outline struct {
 	waits  map[catalog.Kind]bool // something of that kind was not approved
 }
 
+// outlineHeader is what an Outline needs of a sightingHeader, which may be many megabytes.
+type outlineHeader struct {
+	Version int    `json:"version"`
+	Viewer  string `json:"viewer"`
+	Parts   []struct {
+		Kind        catalog.Kind `json:"kind"`
+		SeenAt      time.Time    `json:"seenAt"`
+		Definitions []approval   `json:"definitions"`
+	} `json:"parts"`
+}
+
+type approval struct {
+	Approved bool `json:"approved"`
+}
+
 // ParseOutline reads the first line of a sighting.
-func ParseOutline(line []byte) (Outline, error) {
-	header, err := parseSightingHeader("", line)
+func ParseOutline(file io.Reader) (Outline, error) {
+	var header outlineHeader
+	if _, err := jsontree.UnmarshalFirst(file, &header); err != nil {
+		return Outline{}, err
+	}
+	if header.Version != SightingVersion {
+		return Outline{}, errors.New("it is not a sighting of this version")
+	}
 	outline := Outline{header.Viewer, map[catalog.Kind]time.Time{}, map[catalog.Kind]bool{}}
-	waits := func(e sightingEntry) bool { return !e.Approved }
 	for _, part := range header.Parts {
 		outline.seenAt[part.Kind] = part.SeenAt
-		outline.waits[part.Kind] = slices.ContainsFunc(part.Definitions, waits)
+		outline.waits[part.Kind] = slices.Contains(part.Definitions, approval{false})
 	}
-	return outline, err
+	return outline, nil
 }
 
 func (s Sighting) outline() Outline {
@@ -205,6 +227,5 @@ func readOutline(path string) (Outline, error) {
 		return Outline{}, err
 	}
 	defer file.Close()
-	line, _ := bufio.NewReader(file).ReadBytes('\n') // a header that is cut short fails below
-	return ParseOutline(line)
+	return ParseOutline(file)
 }

@@ -41,17 +41,22 @@ func (h Home) Record(seen Sighting, pins *lock.Server) (logged []Entry, err erro
 	}
 	w := scribe.write(seen.Server, pins, []Record{record})
 	for _, line := range w.lines[:w.logged] {
-		logged = append(logged, line.Entry)
+		logged = append(logged, line.Entry())
 	}
 	return logged, w.err()
 }
 
 // MarkApproved brings Approved up to date with pins that have just changed, and reports whether it had to.
 func (s Sighting) MarkApproved(pins *lock.Server) (marked bool) {
+	isApproved := map[catalog.Digest]bool{} // in each kind that has it
 	for _, def := range s.Catalog.All() {
-		if !s.Approved[def.Digest] && unapproved(pins, s.Server, &def) == nil {
-			s.Approved[def.Digest] = true
-			marked = true
+		if soFar, isKnown := isApproved[def.Digest]; !s.Approved[def.Digest] && (soFar || !isKnown) {
+			isApproved[def.Digest] = unapproved(pins, s.Server, &def) == nil
+		}
+	}
+	for digest, approved := range isApproved {
+		if approved {
+			s.Approved[digest], marked = true, true
 		}
 	}
 	return marked

@@ -1,9 +1,10 @@
 package store
 
 import (
-	"bufio"
+	"hash/maphash"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -29,8 +30,21 @@ type SightingWatch struct {
 // watchedSighting is the digests in one viewer's sighting.
 type watchedSighting struct {
 	stamp   stamp
-	count   int // the watch's, once it had noticed this state of the file
-	digests map[catalog.Kind]map[string]catalog.Digest
+	count   int                            // the watch's, once it had noticed this state of the file
+	digests map[catalog.Kind][]shortDigest // sorted
+}
+
+// shortDigest stands for a digest in 8 bytes. Its seed is random, so a server cannot choose two that are equal.
+type shortDigest uint64
+
+var shortDigestSeed = sync.OnceValue(maphash.MakeSeed)
+
+func shorten(digest []byte) shortDigest { return shortDigest(maphash.Bytes(shortDigestSeed(), digest)) }
+
+// UnmarshalText takes a whole digest.
+func (d *shortDigest) UnmarshalText(digest []byte) error {
+	*d = shorten(digest)
+	return nil
 }
 
 // WatchSightings returns a watch on one server. It reads nothing until it is asked.
@@ -53,7 +67,10 @@ func (w *SightingWatch) Differ(def *catalog.Definition, count int) bool {
 	w.refresh()
 	for _, file := range w.files {
 		digests, listed := file.digests[def.Kind]
-		if file.count > count && listed && digests[def.Name] != def.Digest {
+		if file.count <= count || !listed {
+			continue
+		}
+		if _, found := slices.BinarySearch(digests, shorten([]byte(def.Digest))); !found { // a digest covers the name
 			return true
 		}
 	}
@@ -88,23 +105,31 @@ func (w *SightingWatch) refresh() {
 }
 
 // readDigests reads a sighting's header, and none of its definitions.
-func readDigests(path string) map[catalog.Kind]map[string]catalog.Digest {
+func readDigests(path string) map[catalog.Kind][]shortDigest {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	line, _ := bufio.NewReader(file).ReadBytes('\n') // a header that is cut short fails below
-	var header sightingHeader
-	if err := jsontree.Unmarshal(line, &header); err != nil {
+	var header struct {
+		Parts []struct {
+			Kind        catalog.Kind `json:"kind"`
+			Definitions []struct {
+				Digest shortDigest `json:"digest"`
+			} `json:"definitions"`
+		} `json:"parts"`
+	}
+	if _, err := jsontree.UnmarshalFirst(file, &header); err != nil {
 		return nil
 	}
-	digests := map[catalog.Kind]map[string]catalog.Digest{}
+	digests := map[catalog.Kind][]shortDigest{}
 	for _, part := range header.Parts {
-		digests[part.Kind] = make(map[string]catalog.Digest, len(part.Definitions))
-		for _, entry := range part.Definitions {
-			digests[part.Kind][entry.Name] = entry.Digest
+		listed := make([]shortDigest, len(part.Definitions))
+		for i, entry := range part.Definitions {
+			listed[i] = entry.Digest
 		}
+		slices.Sort(listed)
+		digests[part.Kind] = listed
 	}
 	return digests
 }

@@ -34,8 +34,8 @@ type Scribe struct {
 	// LogPatience is the same for the log. If it is 0, the wait is that of AppendLog.
 	LogPatience time.Duration
 	// Notify, if set, is told when a sighting was saved in which other changes wait than before, within the server's
-	// Budget. The entries name the definitions.
-	Notify func([]Entry)
+	// Budget.
+	Notify func(lockID, server string)
 
 	// What is still to be written. A list is owed until it is saved and the log has its news.
 	owedLists map[listKey]Record
@@ -161,7 +161,7 @@ func (s *Scribe) oweText(server string, def *catalog.Definition) {
 	if s.owedTexts == nil {
 		s.owedTexts = map[catalog.Digest]owedText{}
 	}
-	s.owedTexts[def.Digest] = owedText{server, def}
+	s.owedTexts[def.Digest] = owedText{server, new(*def)} // a copy, which does not keep its whole list in memory
 }
 
 // keepOwedTexts stops at the first failure. What stays owed takes no more memory than a Budget allows it disk.

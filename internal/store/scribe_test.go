@@ -36,7 +36,7 @@ func (d *desk) restart(home Home) {
 	d.Scribe = &Scribe{
 		Home:   home,
 		Pins:   func(string) (*lock.Server, error) { return d.pins, nil },
-		Notify: func([]Entry) { d.notified++ },
+		Notify: func(_, _ string) { d.notified++ },
 	}
 }
 
@@ -271,8 +271,8 @@ func TestASightingOfTheFirstReleaseIsFollowed(t *testing.T) {
 		stored, err := ParseSighting("", frozen)
 		testkit.Check(t, err)
 		_, news := Sighting{Server: "ops", Viewer: "editor"}.merge(catalog.Tool, stored.Catalog[catalog.Tool], d.pins)
-		news[0].Entry.Time = stored.SeenAt[catalog.Tool]
-		testkit.Check(t, d.Home.AppendLog(news[0].Entry))
+		told := news[0].drafted(&Entry{Time: stored.SeenAt[catalog.Tool], Server: "ops", Viewer: "editor"})
+		testkit.Check(t, d.Home.AppendLog(told.Entry()))
 		if listed == "B" {
 			d.pin("a=B")
 		}

@@ -1,9 +1,12 @@
 package store
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -96,6 +99,8 @@ func (e sightingEntry) definition(kind catalog.Kind, text []byte) catalog.Defini
 	def := catalog.Definition{Kind: kind, Name: e.Name, JSON: text, Digest: catalog.Sum(text), Ambiguity: e.Ambiguity}
 	if def.Ambiguity != "" {
 		def.Digest = e.Digest // of what the server sent, which is not kept; an ambiguous definition matches no pin
+	} else if def.Digest == e.Digest {
+		def.Digest = e.Digest // so that memory holds one copy
 	}
 	return def
 }
@@ -147,11 +152,16 @@ func readSightings(dir string) ([]Sighting, error) {
 var errNewerSighting = errors.New("it was written by a newer mcptack; upgrade mcptack")
 
 func readSighting(path string) (Sighting, error) {
-	data, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return Sighting{}, err
 	}
-	return ParseSighting(path, data)
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return Sighting{}, err
+	}
+	return parseSighting(path, io.NewSectionReader(file, 0, info.Size()))
 }
 
 func newSighting(lockID, server, viewer string) Sighting {
@@ -172,21 +182,36 @@ func damagedSighting(path string) error {
 	return fmt.Errorf("the sighting %s is damaged; delete it, and it is recorded again", path)
 }
 
-func parseSightingHeader(path string, line []byte) (header sightingHeader, err error) {
-	err = jsontree.Unmarshal(line, &header)
-	if header.Version > SightingVersion {
-		return header, fmt.Errorf("cannot read the sighting %s: %w", path, errNewerSighting)
-	}
-	if err != nil || header.Version < 1 {
-		return header, damagedSighting(path)
-	}
-	return header, nil
-}
-
 // ParseSighting reads what Marshal wrote. Path is for its errors.
 func ParseSighting(path string, data []byte) (Sighting, error) {
-	headerLine, lines, _ := bytes.Cut(data, []byte{'\n'})
-	header, err := parseSightingHeader(path, headerLine)
+	return parseSighting(path, io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+}
+
+// readParts keeps none of the header's text, which for tiny definitions is most of the file.
+func readParts(path string, file *io.SectionReader) (header sightingHeader, lines []byte, err error) {
+	end, err := jsontree.UnmarshalFirst(file, &header)
+	if unreadable, isFileError := errors.AsType[*fs.PathError](err); isFileError {
+		return header, nil, unreadable
+	}
+	if header.Version > SightingVersion {
+		return header, nil, fmt.Errorf("cannot read the sighting %s: %w", path, errNewerSighting)
+	}
+	if err != nil || header.Version < 1 {
+		return header, nil, damagedSighting(path)
+	}
+	rest := make([]byte, file.Size()-end)
+	if _, err := file.ReadAt(rest, end); err != nil && len(rest) > 0 {
+		return header, nil, err
+	}
+	restOfHeader, lines, _ := bytes.Cut(rest, []byte{'\n'})
+	if len(bytes.TrimSpace(restOfHeader)) > 0 {
+		return header, nil, damagedSighting(path)
+	}
+	return header, lines, nil
+}
+
+func parseSighting(path string, file *io.SectionReader) (Sighting, error) {
+	header, lines, err := readParts(path, file)
 	if err != nil {
 		return Sighting{}, err
 	}
@@ -215,36 +240,48 @@ func ParseSighting(path string, data []byte) (Sighting, error) {
 }
 
 func (h Home) writeSighting(s Sighting) error {
-	data, err := s.Marshal()
-	if err != nil {
-		return err
-	}
-	return WriteFile(h.sightingPath(s), data, PrivateFile)
+	return replaceFileWith(RealPath(h.sightingPath(s)), s.writeTo, PrivateFile, (*os.File).Sync)
 }
 
 // Marshal writes a sighting as its file holds it.
 func (s Sighting) Marshal() ([]byte, error) {
+	var file bytes.Buffer
+	err := s.writeTo(&file)
+	return file.Bytes(), err
+}
+
+func (s Sighting) writeTo(file io.Writer) error {
+	out := bufio.NewWriterSize(file, 64<<10) // it keeps its first error for Flush
+	if err := jsontree.MarshalWrite(out, s.header()); err != nil {
+		return cmp.Or(out.Flush(), err)
+	}
+	_ = out.WriteByte('\n')
+	for _, kind := range catalog.Kinds {
+		for _, def := range s.Catalog[kind] {
+			_, _ = out.Write(def.JSON)
+			_ = out.WriteByte('\n')
+		}
+	}
+	return out.Flush()
+}
+
+func (s Sighting) header() sightingHeader {
 	header := sightingHeader{Version: SightingVersion, Lock: s.Lock, Server: s.Server, Viewer: s.Viewer}
 	header.NextEntry, header.Unlogged = s.nextEntry, s.unlogged
-	var lines [][]byte
 	for _, kind := range catalog.Kinds {
 		if !s.Catalog.Has(kind) {
 			continue
 		}
-		part := sightingPart{Kind: kind, SeenAt: s.SeenAt[kind].UTC()}
-		for _, def := range s.Catalog[kind] {
-			entry := sightingEntry{def.Name, def.Digest, def.Ambiguity, s.Approved[def.Digest], nil}
-			if !entry.Approved {
-				entry.Against = s.against[def.Digest]
+		entries := make([]sightingEntry, len(s.Catalog[kind]))
+		for i, def := range s.Catalog[kind] {
+			entries[i] = sightingEntry{def.Name, def.Digest, def.Ambiguity, s.Approved[def.Digest], nil}
+			if !entries[i].Approved {
+				entries[i].Against = s.against[def.Digest]
 			}
-			part.Definitions = append(part.Definitions, entry)
-			lines = append(lines, def.JSON)
 		}
-		header.Parts = append(header.Parts, part)
+		header.Parts = append(header.Parts, sightingPart{kind, s.SeenAt[kind].UTC(), entries})
 	}
-	line, err := jsontree.Marshal(header)
-	// The empty last line gives the final line feed.
-	return bytes.Join(slices.Concat([][]byte{line}, lines, [][]byte{nil}), []byte("\n")), err
+	return header
 }
 
 // WasUsed reports whether anything was ever seen against the personal lock, which must then have existed.

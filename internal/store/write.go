@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -45,7 +46,7 @@ type write struct {
 
 // line is an entry for the log, and the index of the record that it comes from. One that a sighting kept has -1.
 type line struct {
-	News
+	Drafted
 	record int
 }
 
@@ -118,7 +119,7 @@ func (w *write) compose(kept []Entry) {
 	w.lines = make([]line, 0, len(w.records))
 	for i, record := range w.records {
 		for len(kept) > 0 && (isList(record) || kept[0].Time.Before(record.Entry.Time)) {
-			w.lines = append(w.lines, line{News{Entry: kept[0]}, -1})
+			w.lines = append(w.lines, line{Drafted{shared: &kept[0]}, -1})
 			kept = kept[1:]
 		}
 		for _, news := range w.draft.Add(record) {
@@ -133,10 +134,10 @@ func (w *write) appendLines() {
 		entries = entries[:0]
 		for i := w.logged; i < len(w.lines); i++ {
 			// A call stays with the note on those that were dropped after it.
-			if len(entries) >= appendSize && w.lines[i].Entry.Event != EventNote {
+			if len(entries) >= appendSize && w.lines[i].shared.Event != EventNote {
 				break
 			}
-			entries = append(entries, w.lines[i].Entry)
+			entries = append(entries, w.lines[i].Entry())
 		}
 		if w.logErr = w.Home.AppendLog(entries...); w.logErr == nil {
 			w.logged += len(entries)
@@ -177,19 +178,20 @@ func (w *write) noteLog(sighting *Sighting) {
 	}
 	var pinned, unpinned int
 	for _, l := range w.lines[w.logged:] {
-		if !w.isNews(l) || l.Entry.Viewer != sighting.Viewer {
+		if !w.isNews(l) || l.shared.Viewer != sighting.Viewer {
 			continue
 		}
+		entry := l.Entry()
 		count, leftOut := &unpinned, &w.draft.Budget.LeftOut.Unpinned
-		if l.Entry.Pin != "" {
+		if entry.Pin != "" {
 			count, leftOut = &pinned, &w.draft.Budget.LeftOut.Pinned
 		}
-		if !spend(count, entryCost(l.Entry.Name), maxUnlogged) {
+		if !spend(count, entryCost(entry.Name), maxUnlogged) {
 			*leftOut++
 			continue
 		}
-		l.Entry.Name = strings.ToValidUTF8(l.Entry.Name[:min(len(l.Entry.Name), maxField+utf8.UTFMax)], "")
-		sighting.unlogged = append(sighting.unlogged, l.Entry)
+		entry.Name = strings.ToValidUTF8(entry.Name[:min(len(entry.Name), maxField+utf8.UTFMax)], "")
+		sighting.unlogged = append(sighting.unlogged, entry)
 	}
 }
 
@@ -198,44 +200,58 @@ func (w *write) notify(before, after Sighting) {
 	if w.Notify == nil {
 		return
 	}
-	differences := append(after.waitingUnlike(before), before.waitingUnlike(after)...)
-	isPinned := func(e Entry) bool { return w.draft.Pins.Pin(e.Kind, e.Name) != nil }
-	aboutPinned := slices.ContainsFunc(differences, isPinned)
-	if len(differences) > 0 && w.draft.Budget.admitNotice(aboutPinned) {
-		w.Notify(differences)
+	var differs, aboutPinned bool
+	for _, pair := range [][2]Sighting{{after, before}, {before, after}} {
+		for def := range pair[0].waitingUnlike(pair[1]) {
+			differs = true
+			aboutPinned = aboutPinned || w.draft.Pins.Pin(def.Kind, def.Name) != nil
+		}
+	}
+	if differs && w.draft.Budget.admitNotice(aboutPinned) {
+		w.Notify(w.Lock, w.server)
 	}
 }
 
-// waitingUnlike names the definitions that are not approved in s, and are not so in other.
-func (s Sighting) waitingUnlike(other Sighting) (entries []Entry) {
-	for kind, defs := range s.Catalog {
-		for _, def := range defs {
-			theirs := other.Catalog.Find(kind, def.Name)
-			waitsInOther := theirs != nil && theirs.Digest == def.Digest && !other.Approved[def.Digest]
-			if !s.Approved[def.Digest] && !waitsInOther {
-				entries = append(entries, Entry{Lock: s.Lock, Server: s.Server, Kind: kind, Name: def.Name})
+// waitingUnlike yields the definitions that are not approved in s, and are not so in other.
+func (s Sighting) waitingUnlike(other Sighting) iter.Seq[catalog.Definition] {
+	return func(yield func(catalog.Definition) bool) {
+		for kind, defs := range s.Catalog {
+			for _, def := range defs {
+				theirs := other.Catalog.Find(kind, def.Name)
+				waitsInOther := theirs != nil && theirs.Digest == def.Digest && !other.Approved[def.Digest]
+				if !s.Approved[def.Digest] && !waitsInOther && !yield(def) {
+					return
+				}
 			}
 		}
 	}
-	return entries
 }
 
 // keepTexts comes last, since a text is what matters least on a disk that is nearly full.
 func (w *write) keepTexts() {
-	owedBefore := len(w.owedTexts)
+	var texts []*catalog.Definition
+	var pinnedCost, unpinnedCost int // more than the folder holds would only push each other out
 	for i, l := range w.lines {
-		if i >= w.logged && w.sightingErrs[l.Entry.Viewer] != nil {
+		if i >= w.logged && w.sightingErrs[l.shared.Viewer] != nil {
 			continue // it will be news again
 		}
+		cost := &unpinnedCost
+		if l.Old != nil {
+			cost = &pinnedCost
+		}
 		for _, def := range []*catalog.Definition{l.Old, l.New} {
-			if def != nil {
-				w.oweText(w.server, def)
+			if def != nil && spend(cost, int(TextCost(int64(len(def.JSON)))), TextBudget) {
+				texts = append(texts, def)
 			}
 		}
 	}
-	if len(w.owedTexts) > owedBefore {
-		w.textErr = w.keepOwedTexts()
+	if w.Home.KeepTexts(w.Lock, w.server, texts...) == nil {
+		return
 	}
+	for _, def := range texts {
+		w.oweText(w.server, def)
+	}
+	w.textErr = w.keepOwedTexts()
 }
 
 // sortOutRest finds the records that nothing was stored of, and the lists that are told but still owed.
@@ -250,7 +266,7 @@ func (w *write) sortOutRest() {
 			isUnlogged[l.record] = true
 		}
 		if w.isNews(l) {
-			waitsForLog[l.Entry.Viewer] = true
+			waitsForLog[l.shared.Viewer] = true
 		}
 	}
 	lostNews := map[string]bool{} // by viewer, whose later lists must then wait too

@@ -124,7 +124,6 @@ func compare(name string, before, after Release) Pair {
 	pair := Pair{From: before.Version, To: after.Version}
 	namesDiffer := false
 	var quota report.Quota
-	report.Expect(len(after.Catalog[catalog.Tool]))
 	for _, c := range drift.Catalogs(name, before.Catalog, after.Catalog) {
 		if !before.Catalog.Has(c.Kind) {
 			continue // it was not saved then, which is not to say that it was not there

@@ -12,7 +12,6 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/secret"
-	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // Standing is what became of a change.
@@ -90,7 +89,6 @@ func (s *Snapshot) Open() []*Item {
 	for _, seen := range s.Sightings {
 		pins := s.pins(seen.Lock, seen.Server)
 		listed := seen.Catalog.All()
-		report.Expect(len(items) + len(listed) - len(seen.Approved))
 		for _, def := range listed {
 			if seen.Approved[def.Digest] {
 				continue

@@ -106,11 +106,11 @@ func sessionEnvironment() []string {
 
 // GuardNotices returns what a guard calls with its news.
 // An added tool causes no refusal, so nothing else would tell of it.
-func GuardNotices(home store.Home) func([]store.Entry) {
-	return func(news []store.Entry) {
+func GuardNotices(home store.Home) func(lockID, server string) {
+	return func(lockID, server string) {
 		if desktop := FindDesktop(); desktop != nil {
 			// A failure is passed over, since many machines have no desktop.
-			_ = Announce(context.Background(), home, news[0].Lock, []string{news[0].Server}, desktop...)
+			_ = Announce(context.Background(), home, lockID, []string{server}, desktop...)
 		}
 	}
 }

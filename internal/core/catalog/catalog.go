@@ -63,7 +63,11 @@ func (c Catalog) Find(kind Kind, name string) *Definition {
 
 // All returns every definition, by kind and then name.
 func (c Catalog) All() []Definition {
-	var all []Definition
+	var count int
+	for _, defs := range c {
+		count += len(defs)
+	}
+	all := slices.Grow([]Definition(nil), count)
 	for _, kind := range Kinds {
 		all = append(all, c[kind]...)
 	}
@@ -88,7 +92,11 @@ type Pages struct {
 // Add takes the next page, the size of the message that held it, and the cursor that follows it, which is "" on the
 // last page. All that the message holds counts, and so does any growth in canonical form.
 func (p *Pages) Add(page []Definition, messageSize int, nextCursor string) error {
-	p.Definitions = append(p.Definitions, page...)
+	if p.Definitions == nil {
+		p.Definitions = slices.Clip(page) // most lists have one page, which needs no copy
+	} else {
+		p.Definitions = append(p.Definitions, page...)
+	}
 	canonicalSize := 0
 	for _, def := range page {
 		canonicalSize += len(def.JSON)

@@ -110,7 +110,7 @@ type listing struct {
 	evidenceBytes int             // the size of its definitions
 	reported      catalog.Catalog // what the Recorder was last told
 
-	verdicts map[string][cachedPerName]cachedVerdict // by name, newest first
+	verdicts map[string][]cachedVerdict // by name, newest first
 
 	walks  int              // how many were started, by the client or by us
 	own    *walk            // ours, if one is under way

@@ -46,6 +46,8 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 		return nil, protocol.ErrBadList
 	}
 	names := make(map[string]bool, len(items))
+	p.definitions = make([]catalog.Definition, 0, len(items))
+	p.sent = items[:0] // each item is read before its place is filled
 	for _, item := range items {
 		def, named := readItem(kind, item)
 		if !utf8.Valid(item) || !named {
@@ -62,6 +64,9 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 		names[def.Name] = true
 		p.definitions = append(p.definitions, def)
 		p.sent = append(p.sent, item)
+	}
+	if len(p.definitions) < len(items) { // what is kept must not have room for items that count for no limit
+		p.definitions, p.sent = slices.Clone(p.definitions), slices.Clone(p.sent)
 	}
 	shared.keep(kind, p)
 	return p, nil

@@ -98,8 +98,9 @@ func (s *Session) verdict(l *listing, name string, live *catalog.Definition) Ver
 	}
 	verdict := Decide(s.pins, s.config.Policy, l.Kind, name, live)
 	if l.verdicts == nil {
-		l.verdicts = map[string][cachedPerName]cachedVerdict{}
+		l.verdicts = map[string][]cachedVerdict{}
 	}
-	l.verdicts[name] = [...]cachedVerdict{{verdict, live.Digest}, cached[0], cached[1]}
+	cached = cached[:min(len(cached), cachedPerName-1)]
+	l.verdicts[name] = append([]cachedVerdict{{verdict, live.Digest}}, cached...)
 	return verdict
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"slices"
@@ -35,7 +36,7 @@ func recordAll(
 			drafts[server] = draft
 		}
 		for _, news := range drafts[server].Add(record) {
-			entries = append(entries, news.Entry)
+			entries = append(entries, news.Entry())
 			texts[server] = append(texts[server], news.Old, news.New)
 		}
 	}
@@ -139,7 +140,7 @@ func readOutlines(ctx context.Context, tx pgx.Tx, server string) (outlines []sto
 	rows, _ := tx.Query(ctx, headers, store.FileName(server)+"/") // its error comes again from the rows
 	var header []byte
 	_, err = pgx.ForEachRow(rows, []any{&header}, func() error {
-		if outline, err := store.ParseOutline(header); err == nil {
+		if outline, err := store.ParseOutline(bytes.NewReader(header)); err == nil {
 			outlines = append(outlines, outline)
 		}
 		return nil

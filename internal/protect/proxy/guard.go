@@ -29,7 +29,7 @@ type Guard struct {
 	// Stderr is written to in the path of messages, so it must not block: see transport.Stderr.
 	Stderr *transport.Stderr
 	// Notify, if set, is told of each change the first time that it is recorded.
-	Notify func([]store.Entry)
+	Notify func(lockID, server string)
 
 	serverOptions transport.Options // set by Run
 }

@@ -33,7 +33,7 @@ type homeQueue struct {
 	server string
 	pins   func() (*lock.Server, error)
 	stderr io.Writer
-	notify func([]store.Entry) // may be nil
+	notify func(lockID, server string) // may be nil
 
 	start   sync.Once
 	backlog store.Backlog
@@ -133,7 +133,7 @@ func (q *homeQueue) startWriter() {
 	}
 	if q.notify != nil {
 		// A desktop may take seconds to show a notice.
-		scribe.Notify = func(entries []store.Entry) { q.notices.Go(func() { q.notify(entries) }) }
+		scribe.Notify = func(lockID, server string) { q.notices.Go(func() { q.notify(lockID, server) }) }
 	}
 	go func() {
 		q.write(scribe)

@@ -97,7 +97,6 @@ func NewChange(c drift.Change) Change {
 
 // Add appends changes.
 func (r *Changes) Add(changes ...drift.Change) {
-	Expect(len(r.Changes) + len(changes))
 	r.Changes = slices.Grow(r.Changes, len(changes))
 	for _, c := range changes {
 		r.Changes = append(r.Changes, r.quota.NewChange(c))
