@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/testkit/costly"
 )
@@ -46,23 +47,29 @@ func measureShapes(w *workspace) {
 	worsts := map[string]worst{}
 	idle := w.peaksOn(costly.SmallTool, strings.Replace(costly.SmallTool, "order", "offer", 1))
 	log.Printf("%24s %s", "", strings.Join(shapeWork, " | "))
-	for _, shape := range costly.Shapes() {
-		if !strings.Contains(shape.Name, os.Getenv("SHAPE")) {
-			continue
+	measure := func(name string, tools func(version int) string) {
+		if !strings.Contains(name, os.Getenv("SHAPE")) {
+			return
 		}
-		after := shape.Tool(shapeLength, 2)
-		measured := w.peaksOn(shape.Tool(shapeLength, 1), after)
-		line := fmt.Sprintf("%24s", shape.Name)
+		after := tools(2)
+		measured := w.peaksOn(tools(1), after)
+		line := fmt.Sprintf("%24s", name)
 		for _, work := range shapeWork {
 			mb := measured[work] - idle[work]
 			ratio := mb * 1e6 / float64(len(after))
 			line += fmt.Sprintf(" %5.1f", ratio)
 			if ratio > worsts[work].ratio {
-				worsts[work] = worst{shape.Name, mb, ratio}
+				worsts[work] = worst{name, mb, ratio}
 			}
 		}
 		log.Print(line)
 	}
+	for _, shape := range costly.Shapes() {
+		measure(shape.Name, func(version int) string { return shape.Tool(shapeLength, version) })
+	}
+	measure("many tools", func(version int) string {
+		return costly.ManyTools(catalog.MaxDefinitions, shapeLength/catalog.MaxDefinitions, version)
+	})
 	for _, work := range shapeWork {
 		most := worsts[work]
 		ours := fmt.Sprintf("%.0f MB above idle, on %s", most.mb, most.shape)
@@ -70,7 +77,7 @@ func measureShapes(w *workspace) {
 	}
 }
 
-// peaksOn does each piece of work on a server that lists the tool after. Before is the large pin.
+// peaksOn does each piece of work on a server that lists the tools in after. Before is the large pin.
 func (w *workspace) peaksOn(before, after string) peaks {
 	const home = shapesHome
 	defer func() { check(os.RemoveAll(w.path(home))) }()
@@ -82,8 +89,8 @@ func (w *workspace) peaksOn(before, after string) peaks {
 	lock := w.pinServers(home, 1, listOf(costly.SmallTool))
 	p[guardSmall] = w.guardPeak(home, lock, list)
 	// A definition that repeats a key cannot be pinned, so the pin holds its last reading.
-	pinnable, _ := jsontree.Parse([]byte(before))
-	p[guardLarge] = w.guardPeak(home+"/large", w.pinServers(home+"/large", 1, listOf(string(pinnable.JSON()))), list)
+	pinnable, _ := jsontree.Parse([]byte(listOf(before)))
+	p[guardLarge] = w.guardPeak(home+"/large", w.pinServers(home+"/large", 1, string(pinnable.JSON())), list)
 	p["`changes`"] = w.commandPeak("changes", "--lock", lock)
 	p["`changes --json`"] = w.commandPeak("changes", "--lock", lock, "--json")
 	p["`diff`"] = w.commandPeak("diff", small, list)

@@ -55,10 +55,14 @@ type Backlog struct {
 type share struct {
 	bytes [classes]int
 	last  [classes]int // the index of the latest record, where bytes is not 0
-	// paidUntil moves on with each write. While it is more than writeBurst ahead, lists and notes are held back.
-	paidUntil time.Time
-	isPaused  bool
+	// usual pays for writing lists and notes. Once it is spent, forRefusals pays for those that a refusal follows,
+	// so that the change which it names waits for review at once, and comes before it in the log.
+	usual, forRefusals allowance
+	isPaused           bool // lists and notes are held back
 }
+
+// allowance moves on with each write. It is spent while that is more than writeBurst ahead.
+type allowance struct{ paidUntil time.Time }
 
 func (r Record) class() class {
 	switch {
@@ -189,14 +193,18 @@ func (b *Backlog) Take() (due []Record, more bool) {
 
 // pay reports whether the server's lists and notes may be written now, and if so charges for that.
 func (s *share) pay(now time.Time) bool {
-	if s.paidUntil.Sub(now) > writeBurst {
+	cost := time.Duration(min(1+s.bytes[listRecords]/bytesPerPause, maxPauses)) * writePause
+	return s.usual.pay(now, cost) || s.bytes[refusedCalls] > 0 && s.forRefusals.pay(now, cost)
+}
+
+func (a *allowance) pay(now time.Time, cost time.Duration) bool {
+	if a.paidUntil.Sub(now) > writeBurst {
 		return false
 	}
-	if s.paidUntil.Before(now) {
-		s.paidUntil = now
+	if a.paidUntil.Before(now) {
+		a.paidUntil = now
 	}
-	pauses := min(1+s.bytes[listRecords]/bytesPerPause, maxPauses)
-	s.paidUntil = s.paidUntil.Add(time.Duration(pauses) * writePause)
+	a.paidUntil = a.paidUntil.Add(cost)
 	return true
 }
 

@@ -80,3 +80,28 @@ func TestAServerThatKeepsListingIsWrittenTwiceASecond(t *testing.T) {
 		}
 	})
 }
+
+func TestARefusalBringsOutTheListBeforeIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var backlog Backlog
+		for isHeldBack := false; !isHeldBack; {
+			backlog.Add(listOf("a=ok"))
+			_, isHeldBack = backlog.Take()
+		}
+		var inOrder int
+		for range 100 {
+			backlog.Add(listOf("a=new"))
+			backlog.Add(recordOf(EventRefused, "a"))
+			due, isHeldBack := backlog.Take()
+			if due[len(due)-1].Entry.Event != EventRefused {
+				t.Fatal("a refusal was held back")
+			}
+			if !isHeldBack {
+				inOrder++
+			}
+		}
+		if inOrder != 33 {
+			t.Errorf("%d refusals came after their lists, want one burst of 33", inOrder)
+		}
+	})
+}

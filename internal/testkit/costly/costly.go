@@ -24,6 +24,18 @@ func (s Shape) Tool(length, version int) string {
 // SmallTool is an ordinary definition with the same name.
 const SmallTool = `{"name":"big","description":"Finds an order.","inputSchema":{"type":"object","properties":{}}}`
 
+// ManyTools returns that many tools with commas between, each of size bytes with its comma. The least size is 40.
+// The versions, from 0 to 9, differ in each tool.
+func ManyTools(count, size, version int) string {
+	const layout = `{"name":"t%05d","description":"%d %s"}`
+	words := strings.Repeat("Finds an order. ", size)[:size-len(fmt.Sprintf(layout, 0, 0, ","))]
+	tools := make([]string, count)
+	for i := range tools {
+		tools[i] = fmt.Sprintf(layout, i, version, words)
+	}
+	return strings.Join(tools, ",")
+}
+
 // Fill repeats an item with commas between, up to about that many bytes. Each # in it becomes a name of its own.
 func Fill(length int, item string) string {
 	var text strings.Builder
