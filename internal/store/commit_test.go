@@ -344,7 +344,7 @@ func TestTheNextDecisionRemovesWhatAKillBeforeItsIntentLeft(t *testing.T) {
 	d := newDecisions(t)
 	var left []string
 	for _, path := range []string{d.path, filepath.Join(d.home.pendingDir(), "000000001.json")} {
-		staged, err := stage(path, []byte("half"), PrivateFile, (*os.File).Sync)
+		staged, err := stage(path, writing([]byte("half")), PrivateFile, (*os.File).Sync)
 		testkit.Check(t, err)
 		left = append(left, staged)
 	}
