@@ -1,6 +1,7 @@
 package state
 
 import (
+	"os"
 	"slices"
 	"testing"
 
@@ -10,8 +11,9 @@ import (
 )
 
 func TestAFrozenLedgerGivesUpItsOldestTexts(t *testing.T) {
-	const frozen = `{"version":1,"texts":[{"digest":"sha256-a","size":30000000},{"digest":"sha256-b","size":100}]}`
-	ledger := parseLedger([]byte(frozen))
+	frozen, err := os.ReadFile("testdata/texts-v1.json")
+	testkit.Check(t, err)
+	ledger := parseLedger(frozen)
 	if surplus := ledger.add([]ledgerText{{"sha256-c", 8_000_000}}); !slices.Equal(surplus, []string{"sha256-a"}) {
 		t.Errorf("it gave up %v", surplus)
 	}
