@@ -35,11 +35,11 @@ func (a *app) dumpCommand() *cobra.Command {
 }
 
 func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
-	// The lock only says which servers of this machine may start unasked, so dump works without one.
+	// The lock says which servers of this machine may start unasked, and which text waits. Dump works without one.
 	var l *lock.Lock
 	fromMachine := len(args) == 0 && len(f.source.request.Configs) == 0 && f.source.request.ToolsFile == ""
-	if home, err := a.home(); err == nil && fromMachine {
-		l, _ = home.ReadLock(f.lock.path(home))
+	if fromMachine {
+		l = a.lockIfReadable(f.lock)
 	}
 	set, err := a.find(cmd, args, &f.source, l)
 	if err != nil {
@@ -50,6 +50,9 @@ func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 	}
 	if err := a.probe(cmd, &f.source, set, set.AllowedOrFailed(a.consent(&f.source, l))); err != nil {
 		return err
+	}
+	if a.audience.IsAgent() && set.Origin != source.FromFile {
+		pinning.WithholdWaiting(set, a.lockIfReadable(f.lock))
 	}
 	servers := pinning.Dump(set)
 	a.writeProblems("warning", set.Warnings...)
@@ -67,4 +70,13 @@ func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 		return fmt.Errorf("cannot write the catalog: %w", err)
 	}
 	return outcome(false, set.Problems)
+}
+
+func (a *app) lockIfReadable(flag lockFlag) *lock.Lock {
+	home, err := a.home()
+	if err != nil {
+		return nil
+	}
+	l, _ := home.ReadLock(flag.path(home))
+	return l
 }

@@ -249,10 +249,8 @@ func (a *app) gatherForScan(cmd *cobra.Command, args []string, f *scanFlags, o *
 
 // pinsForScan returns the lock that says which servers are pinned: the one named, or else with --live the personal one.
 func (a *app) pinsForScan(o *scan.Options) *lock.Lock {
-	home, err := a.home()
-	if err != nil || o.Lock != nil || !o.Live {
+	if o.Lock != nil || !o.Live {
 		return o.Lock
 	}
-	personal, _ := home.ReadLock(home.PersonalLock()) // with no personal lock, nothing is pinned
-	return personal
+	return a.lockIfReadable("") // with no personal lock, nothing is pinned
 }

@@ -26,21 +26,14 @@ type subject struct {
 // waiting holds the definitions that wait for review, and whether each is new.
 type waiting map[subject]bool
 
-// waiting leaves out a server that is not pinned: a scan is how that is read before its first approval.
 func (w Withholding) waiting() waiting {
 	found := waiting{}
-	if w.Lock == nil || w.Set == nil {
+	if w.Set == nil {
 		return found
 	}
 	for _, t := range w.Set.Targets {
-		pins := w.Lock.Servers[t.Key]
-		if pins == nil {
-			continue
-		}
-		for _, c := range pins.Changes(t.Key, t.Catalog) {
-			if c.New != nil && c.Kind != catalog.Launch && c.Matters() {
-				found[subject{t.Key, c.Kind, c.Name}] = c.Type == drift.Added
-			}
+		for _, c := range w.Set.WaitingText(t, w.Lock) {
+			found[subject{t.Key, c.Kind, c.Name}] = c.Type == drift.Added
 		}
 	}
 	return found

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -32,6 +33,20 @@ func Dump(set *source.Set) catalog.Servers {
 	}
 	return servers
 }
+
+// WithholdWaiting keeps Dump from showing an agent the text that waits for review in l. It fails the whole server,
+// since a catalog without those definitions would read as if they were removed.
+func WithholdWaiting(set *source.Set, l *lock.Lock) {
+	for _, t := range set.Targets {
+		if t.Listed && len(set.WaitingText(t, l)) > 0 {
+			t.Listed = false
+			set.Problems = append(set.Problems, report.Problem{Server: t.Key, Message: waitingText})
+		}
+	}
+}
+
+const waitingText = "it lists text that waits for review, which is withheld in an agent's shell; " +
+	"mcptack check says what changed, and the user can run this in their own terminal"
 
 // Ambiguities returns a problem for each definition that cannot be saved or approved as it was sent.
 // One that repeats a secret is not among them: it gets this far only if it is pinned, and its probe warns of that.
