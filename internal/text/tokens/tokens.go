@@ -50,24 +50,32 @@ func Definition(def *catalog.Definition) int {
 	case catalog.Instructions:
 		return Text(def.Description())
 	case catalog.Tool:
-		return Text(shownOf(def.Tree()))
+		return joined(shownOf(def.Tree())...)
 	}
-	return Text(string(def.JSON))
+	return joined(def.JSON)
+}
+
+// joined is Text for the parts one after another. It copies no more of them than is counted.
+func joined(parts ...[]byte) int {
+	var start strings.Builder
+	var length int64
+	for _, part := range parts {
+		start.Write(part[:min(len(part), counted-start.Len())])
+		length += int64(len(part))
+	}
+	return int(int64(Text(start.String())) * length / int64(max(start.Len(), 1)))
 }
 
 // shownOf keeps the order in which agents send the fields, since that bears on the count.
-func shownOf(tool jsontree.Value) string {
-	var shown strings.Builder
+func shownOf(tool jsontree.Value) (parts [][]byte) {
 	separator := "{"
 	for _, key := range []string{"name", "description", "inputSchema"} {
 		if value := tool.Get(key); value.Exists() {
-			shown.WriteString(separator + `"` + key + `":`)
-			shown.Write(value.JSON())
+			parts = append(parts, []byte(separator+`"`+key+`":`), value.JSON())
 			separator = ","
 		}
 	}
-	shown.WriteByte('}')
-	return shown.String()
+	return append(parts, []byte("}"))
 }
 
 // Catalog counts a server's tools and instructions, which agents send with every request.
