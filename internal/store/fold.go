@@ -28,7 +28,8 @@ func foldLists(records []Record, server string, pins *lock.Server) []Record {
 	for _, record := range records {
 		key := record.listKey()
 		run := runs[key]
-		if record.Seen == nil || len(run) <= 2 {
+		isFolded := len(run) == 2 && run[0].Dropped > 0
+		if record.Seen == nil || len(run) <= 1 || isFolded {
 			kept = append(kept, record)
 			continue
 		}
@@ -66,7 +67,8 @@ func fold(earlier []Record, latest catalog.Catalog, kind catalog.Kind, pins *loc
 			}
 		}
 	}
-	defs := slices.Collect(maps.Values(chosen))
+	folded.Dropped = max(folded.Dropped, 1) // a list that is folded alone loses texts too
+	defs := slices.AppendSeq(make([]catalog.Definition, 0, len(chosen)), maps.Values(chosen))
 	var pinnedBytes, unpinnedBytes int
 	for i, def := range defs {
 		textBytes := &unpinnedBytes

@@ -58,3 +58,29 @@ func TestASightingThatIsCutShortIsDamaged(t *testing.T) {
 		}
 	}
 }
+
+func TestABacklogKeepsOnlyOneHugeListWhole(t *testing.T) {
+	d := newDesk(t)
+	backlog := Backlog{Pins: d.Pins}
+	other := listOf("a=ok")
+	other.Entry.Server = "other"
+	backlog.Add(other)
+	for _, version := range []string{"1", "2"} {
+		text := make([]byte, backlogRoom[listRecords]*2/3)
+		huge := catalog.Definition{Kind: catalog.Tool, Name: "a", JSON: text, Digest: catalog.Sum([]byte(version))}
+		list := listOf()
+		list.Seen.Set(catalog.Tool, []catalog.Definition{huge})
+		backlog.Add(list)
+	}
+	records := backlog.TakeAll()
+	if len(records) != 3 || records[0].Entry.Server != "other" || records[0].Dropped > 0 {
+		t.Fatal("another server's list did not stay as it was")
+	}
+	records = records[1:]
+	if size := records[0].size() + records[1].size(); size > backlogRoom[listRecords] {
+		t.Errorf("the backlog holds %d bytes", size)
+	}
+	if news := drafted(d, ParseBudget(nil), records...); len(news) != 2 {
+		t.Errorf("%d of the 2 changes are logged", len(news))
+	}
+}

@@ -21,7 +21,8 @@ type Record struct {
 	// Dropped counts the records of the same sort that a Backlog had no room for, beside this one.
 	Dropped int
 
-	isTold bool // it is a list whose news was stored by an earlier write
+	isTold  bool // it is a list whose news was stored by an earlier write
+	isSaved bool // and so was its sighting, which keeps that news for the log
 }
 
 // News is a log entry about a change, with the texts that it refers to. Either may be nil.

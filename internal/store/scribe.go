@@ -116,8 +116,13 @@ func (s *Scribe) pinsFor(server string, records []Record) (*lock.Server, []Recor
 func (s *Scribe) withOwed(records []Record, isRetry bool) []Record {
 	for key, owed := range s.owedLists {
 		follows := func(record Record) bool { return isList(record) && record.listKey() == key }
-		if !isRetry && !slices.ContainsFunc(records, follows) {
+		isFollowed := slices.ContainsFunc(records, follows)
+		if !isRetry && !isFollowed {
 			continue
+		}
+		delete(s.owedLists, key)
+		if isFollowed && owed.isSaved {
+			continue // the write of the newer one logs its news
 		}
 		i := slices.IndexFunc(records, func(record Record) bool {
 			return follows(record) || record.Entry.Time.After(owed.Entry.Time)
@@ -126,7 +131,6 @@ func (s *Scribe) withOwed(records []Record, isRetry bool) []Record {
 			i = len(records)
 		}
 		records = slices.Insert(records, i, owed)
-		delete(s.owedLists, key)
 	}
 	return records
 }
@@ -149,11 +153,11 @@ func byServer(records []Record) map[string][]Record {
 // isCharged reports whether a record counts against its server's Budget.
 func isCharged(record Record) bool { return !record.Entry.Event.IsCall() }
 
-func (s *Scribe) oweList(record Record) {
+func (s *Scribe) oweList(record Record, isSaved bool) {
 	if s.owedLists == nil {
 		s.owedLists = map[listKey]Record{}
 	}
-	record.Dropped, record.isTold = 0, true
+	record.Dropped, record.isTold, record.isSaved = 0, true, isSaved
 	s.owedLists[record.listKey()] = record
 }
 

@@ -278,7 +278,7 @@ func (w *write) sortOutRest() {
 			lostNews[viewer] = true
 			w.unstored = append(w.unstored, record)
 		case isUnsaved, isList(record) && waitsForLog[viewer]:
-			w.oweList(record)
+			w.oweList(record, !isUnsaved)
 		case !isList(record) && isUnlogged[i]:
 			w.unstored = append(w.unstored, record)
 		}
