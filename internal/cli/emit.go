@@ -81,10 +81,10 @@ func (a *app) emitWhole(f *outputFlags, result any, r rendering) error {
 func writeFiles(files []string, result any, r rendering) error {
 	all := formats{
 		".json": func(w io.Writer) error { return report.JSON(w, result) },
-		".txt": func(w io.Writer) error {
+		".txt": func(w io.Writer) error { //nolint:unparam // writeFile sees any error when it flushes
 			r.text(w, report.Style{})
 			report.WriteProblems(w, "error", r.problems)
-			return nil // writeFile sees any error when it flushes
+			return nil
 		},
 	}
 	maps.Copy(all, r.files)
