@@ -3,6 +3,7 @@ package launch
 import (
 	"iter"
 	"strings"
+	"unicode"
 
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
@@ -28,7 +29,9 @@ func (o Option) specs(s syntax) iter.Seq2[int, string] {
 			return
 		}
 		for _, match := range uvRequirement().FindAllStringIndex(o.Value, -1) {
-			if !yield(match[0], strings.TrimSpace(o.Value[match[0]:match[1]])) {
+			// The pattern knows only ASCII's spaces.
+			spec := strings.TrimLeftFunc(o.Value[match[0]:match[1]], unicode.IsSpace)
+			if !yield(match[1]-len(spec), strings.TrimSpace(spec)) {
 				return
 			}
 		}
