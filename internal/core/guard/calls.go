@@ -10,7 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/protocol"
 )
 
-// maxAttempts is how many walks a call waits for, if each one ends with the list stale.
+// maxAttempts is how many walks a call waits for, if each one is overtaken.
 const maxAttempts = 3
 
 var errKeepsChanging = errors.New("it announced another change each time that its list was read")
@@ -21,7 +21,7 @@ type queuedCall struct {
 	batch   *batch
 	// minWalk is the number of the earliest walk that is recent enough to judge it by.
 	minWalk int
-	// attempts counts the walks that it waited for, and that ended stale.
+	// attempts counts the walks that it waited for, and that were overtaken.
 	attempts int
 }
 
@@ -90,7 +90,7 @@ func (s *Session) judgeQueue(w *walk, listErr error) {
 			continue
 		}
 		cause := listErr
-		if cause == nil && !l.valid {
+		if cause == nil && l.isOvertaken() {
 			cause = errKeepsChanging
 		}
 		delete(s.queued, call.message.ID)
@@ -104,7 +104,7 @@ func (c *queuedCall) needsAnotherWalk(finished *walk) bool {
 	if finished.number < c.minWalk {
 		return true
 	}
-	if finished.listing.valid {
+	if !finished.listing.isOvertaken() {
 		return false
 	}
 	c.attempts++

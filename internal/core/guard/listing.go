@@ -33,17 +33,18 @@ import (
 // Each of these events calls invalidate, which also starts a new generation:
 //
 //   - The server announces that the list has changed.
-//   - A page of any walk has a name that the sighting lacks, or another digest for a name. This takes effect at once,
-//     since the walk may never finish. (The digest of a name that the sighting has as ambiguous is not compared.)
 //   - A page cannot be read, passes a limit of catalog.Pages, or is lost (see Session.Fail).
 //   - The server answers a walk of our own with an error, or not in time.
 //   - The server may have been replaced (see Session.Invalidate).
+//
+// The list is also stale once a page of any walk has a name that the sighting lacks, or another digest for a name that
+// is not ambiguous there. That starts no generation, since evidence keeps what the page showed. Otherwise one tool that
+// differs in every list would have overlapping walks spoil each other, and stop the calls to all other tools.
 //
 // # What makes it valid
 //
 // A walk that goes from the first page to the last becomes the sighting, and is reported to the Recorder. The list is
 // then valid if the walk is still of the current generation, and stale if not: its first pages may predate a change.
-// A change that the walk found on its own pages does not count against it.
 //
 // Walks can overlap. One is discarded if a walk that began after it made the present sighting.
 //
@@ -79,9 +80,10 @@ import (
 // for the next one if none is, if anything was recorded since that walk began, or if Config.Fresh is zero. When the
 // walk ends:
 //
-//	the list is valid  The calls that waited for it are judged, in order of arrival.
-//	the list is stale  The guard walks again. A call that has waited for maxAttempts such walks is treated as below.
-//	the walk failed    Every queued call is refused as Unchecked. Under Warn they are sent on, if the server is there.
+//	it stands         The calls that waited for it are judged, in order of arrival.
+//	it was overtaken  A generation began after the sighting's walk did. The guard walks again. A call that has waited
+//	                  for maxAttempts such walks is treated as below.
+//	it failed         Every queued call is refused as Unchecked. Under Warn they are sent on, if the server is there.
 //
 // The end of a client's walk releases no call. A queued call that the client cancels just leaves the queue.
 //
@@ -90,7 +92,7 @@ import (
 //   - At most one walk of our own is under way, and one always is while a call is queued.
 //   - Such a walk ends, provided that Tick is called: each page has a time limit, and the number of pages is bounded.
 //     So every queued call is judged in the end, unless it is cancelled.
-//   - No call runs on a list that is stale, or against evidence, except under Warn.
+//   - No call runs on a sighting of an old generation, or against evidence, except under Warn.
 //   - A sighting is never changed, only replaced. The Recorder may keep it.
 
 // maxPaused bounds the walks that a client has begun and not finished.
@@ -128,11 +130,12 @@ type listing struct {
 	mayAnnounce    bool // true unless the server's opening answer did not promise listChanged
 }
 
-// walkStart is when a walk began, by three measures.
+// walkStart is when a walk began, by four measures.
 type walkStart struct {
-	number   int // counts from 1, in the order in which the listing's walks began
-	time     time.Time
-	recorded int // what Records.Count returned
+	number     int // counts from 1, in the order in which the listing's walks began
+	generation int
+	time       time.Time
+	recorded   int // what Records.Count returned
 }
 
 // walk is one pass through the pages of a list.
@@ -140,8 +143,6 @@ type walk struct {
 	walkStart
 	listing   *listing
 	forClient bool
-	// generation equals the listing's for as long as nothing but this walk's own pages has invalidated the list.
-	generation int
 	// partial is set when the client starts at a cursor that continues no paused walk.
 	partial bool
 
@@ -161,6 +162,9 @@ func (l *listing) invalidate() {
 	l.generation++
 }
 
+// isOvertaken reports whether the list was invalidated after the sighting's walk began.
+func (l *listing) isOvertaken() bool { return l.seenBy.generation != l.generation }
+
 // setCaller remembers whose _meta to list with. The progress token belongs to the caller's own request.
 func (l *listing) setCaller(m *jsonrpc.Message) {
 	l.caller = m.ID
@@ -170,8 +174,13 @@ func (l *listing) setCaller(m *jsonrpc.Message) {
 func (s *Session) newWalk(l *listing) *walk {
 	l.walks++
 	s.subscribe(l)
-	start := walkStart{number: l.walks, time: s.config.Now(), recorded: s.config.Records.Count()}
-	return &walk{walkStart: start, listing: l, generation: l.generation}
+	start := walkStart{
+		number:     l.walks,
+		generation: l.generation,
+		time:       s.config.Now(),
+		recorded:   s.config.Records.Count(),
+	}
+	return &walk{walkStart: start, listing: l}
 }
 
 // clientWalk returns the walk that a client's list request starts or continues.
@@ -208,10 +217,7 @@ func (s *Session) advance(w *walk, m *jsonrpc.Message) (p *page, next string, er
 		return nil, "", err
 	}
 	if p != previous && l.sighting != nil && slices.ContainsFunc(p.definitions, l.contradicts) {
-		if w.generation == l.generation {
-			w.generation++ // this walk has seen the change, so it moves on with the listing
-		}
-		l.invalidate()
+		l.valid = false // at once, since the walk may never finish
 	}
 	s.takeEvidence(w, p)
 	next = protocol.NextCursor(m.Body)
@@ -248,7 +254,7 @@ func (s *Session) adopt(w *walk) {
 	}
 	l.pages = w.pages
 	l.seenBy = w.walkStart
-	l.valid = w.generation == l.generation
+	l.valid = !l.isOvertaken()
 	if l.valid {
 		l.followUpDue = false
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 )
 
 const listChanged = `"method":"notifications/tools/list_changed"`
@@ -282,4 +283,31 @@ func TestAnEmptyCursorEndsAListOnlyInTheHandshakeEra(t *testing.T) {
 	w.answer("tools/list", `"result":{"resultType":"complete","tools":[`+uptime+`]}`)
 	w.call(3)
 	w.serverGets("tools/call")
+}
+
+func TestAToolThatDiffersInEveryListDoesNotStopCallsToAnother(t *testing.T) {
+	for _, oursComesFirst := range []bool{false, true} {
+		w := newWire(t, guard.Block, time.Minute)
+		version := 0
+		answer := func(request jsonrpc.Message) {
+			version++
+			w.server(fmt.Sprintf(`"id":%s,"result":{"tools":[%s,{"name":"clock","title":"%d"}]}`,
+				request.ID, uptime, version))
+		}
+		w.list(1, "")
+		answer(w.serverGets("tools/list"))
+		w.pass(time.Minute)
+
+		// Other clients of the same session list while we do.
+		w.list(2, "")
+		w.call(3)
+		w.list(4, "")
+		earlier, ours, later := w.serverGets("tools/list"), w.serverGets("tools/list"), w.serverGets("tools/list")
+		answer(earlier)
+		if !oursComesFirst {
+			answer(later)
+		}
+		answer(ours)
+		w.serverGets("tools/call")
+	}
 }
