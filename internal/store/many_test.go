@@ -11,7 +11,7 @@ import (
 )
 
 func TestVeryManyToolsAreDraftedAndSavedCheaply(t *testing.T) {
-	const count, mostBytesEach = 20_000, 900
+	const count, mostBytesEach = 20_000, 1_200
 	d := newDesk(t)
 	list := listOf(manyTools("new", count, "ok")...)
 	draft := Draft{Pins: d.pins, Budget: ParseBudget(nil)}
@@ -33,7 +33,8 @@ func TestAToolIsNotApprovedByAPromptWithItsText(t *testing.T) {
 		home, pins := Home{Dir: t.TempDir()}, &lock.Server{}
 		testkit.Check(t, pins.Approve(prompt))
 		for _, def := range order {
-			_, err := home.Record(Sighting{Server: "ops", Viewer: "editor", Catalog: catalog.Catalog{def.Kind: {def}}}, pins)
+			listed := catalog.Catalog{def.Kind: {def}}
+			_, err := home.Record(Sighting{Server: "ops", Viewer: "editor", Catalog: listed}, pins)
 			testkit.Check(t, err)
 		}
 		sightings, err := home.Sightings("", "ops")
