@@ -37,7 +37,7 @@ func TestDecide(t *testing.T) {
 			pins, name := pinsOf(t, uptime), "uptime"
 			var def *catalog.Definition
 			if c.live != "" {
-				def = definition(t, catalog.Tool, c.live)
+				def = toolOf(t, c.live)
 				name = def.Name
 			}
 			approved := pins.Pin(catalog.Tool, "uptime").Approved()
@@ -62,7 +62,7 @@ func TestDecide(t *testing.T) {
 }
 
 func TestDecideFollowsWhatAPersonChose(t *testing.T) {
-	live := definition(t, catalog.Tool, rewritten)
+	live := toolOf(t, rewritten)
 	v := guard.Decide(pinsOf(t, uptime, rewritten), guard.Block, catalog.Tool, "uptime", live)
 	if v.Show != live || !v.Runs {
 		t.Errorf("a second variant: %+v", v)

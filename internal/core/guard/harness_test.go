@@ -34,9 +34,9 @@ type wire struct {
 	recorded []*catalog.Definition
 }
 
-func definition(t testing.TB, kind catalog.Kind, raw string) *catalog.Definition {
+func toolOf(t testing.TB, raw string) *catalog.Definition {
 	t.Helper()
-	def, err := catalog.Parse(kind, []byte(raw))
+	def, err := catalog.Parse(catalog.Tool, []byte(raw))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +47,7 @@ func pinsOf(t testing.TB, tools ...string) *lock.Server {
 	t.Helper()
 	pins := &lock.Server{}
 	for _, tool := range tools {
-		if err := pins.ApproveVariant(*definition(t, catalog.Tool, tool)); err != nil {
+		if err := pins.ApproveVariant(*toolOf(t, tool)); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -94,13 +94,13 @@ func (w *wire) Differ(def *catalog.Definition, count int) bool {
 
 // record has another viewer record a tool.
 func (w *wire) record(tool string) {
-	w.recorded = append(w.recorded, definition(w.t, catalog.Tool, tool))
+	w.recorded = append(w.recorded, toolOf(w.t, tool))
 }
 
 // wantOnRecord fails unless the guard's latest sighting has the tool in this form.
 func (w *wire) wantOnRecord(tool string) {
 	w.t.Helper()
-	want := definition(w.t, catalog.Tool, tool)
+	want := toolOf(w.t, tool)
 	if got := w.seen[len(w.seen)-1].Find(catalog.Tool, want.Name); got == nil || got.Digest != want.Digest {
 		w.t.Fatalf("on record is %+v, want %s", got, tool)
 	}
