@@ -14,7 +14,7 @@ import (
 // evidence is a definition that a page held in a form that was not approved.
 type evidence struct {
 	definition catalog.Definition
-	// pin is the one that it was compared with, or nil.
+	// pin is what was approved under its name when it was taken, or nil.
 	pin *lock.Pin
 	// lastWalk is the number of the last walk that had begun when the page arrived.
 	lastWalk int
@@ -46,7 +46,7 @@ func (s *Session) takeEvidence(w *walk, p *page) {
 		if old != nil && !w.knowsBetter(old) && s.severity(l, &old.definition) > s.severity(l, def) {
 			def = &old.definition // it stands for both
 		}
-		l.keepEvidence(key, *def, s.pins.Pin(l.Kind, def.Name))
+		l.keepEvidence(key, *def, s.lastPins.Pin(l.Kind, def.Name))
 	}
 }
 

@@ -1,6 +1,7 @@
 package guard_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -154,6 +155,22 @@ func TestWhatAnApprovalSettledDoesNotComeBack(t *testing.T) {
 		w.call(2)
 		w.serverGets("tools/call")
 	}
+}
+
+func TestALockThatComesBackSettlesNothing(t *testing.T) {
+	w := listed(t)
+	w.pinsErr = errors.New("the lock is damaged")
+	w.list(1, "")
+	w.answerList(rewritten)
+	w.server(listChanged)
+	w.answerList(uptime)
+
+	w.pinsErr = nil
+	w.Tick()
+	w.toClient = nil
+	w.call(2)
+	w.clientGets(refusedAsChanged)
+	w.wantOnRecord(rewritten)
 }
 
 func TestTrustingWhatOnlyTheClientWasSentMakesTheOtherFormWait(t *testing.T) {

@@ -26,6 +26,7 @@ type wire struct {
 	*guard.Session
 	now                time.Time
 	pins               *lock.Server
+	pinsErr            error
 	toClient, toServer []string
 	calls              []guard.Call
 	seen               []catalog.Catalog
@@ -58,7 +59,7 @@ func newWire(t testing.TB, policy guard.Policy, fresh time.Duration) *wire {
 	w := &wire{t: t, now: time.Unix(1e9, 0), pins: pinsOf(t, uptime)}
 	w.Session = guard.NewSession(guard.Config{
 		Server: "ops", Policy: policy, Fresh: fresh, Recorder: w, Records: w,
-		Pins: func() (*lock.Server, error) { return w.pins, nil },
+		Pins: func() (*lock.Server, error) { return w.pins, w.pinsErr },
 		Now:  func() time.Time { return w.now },
 	}, w)
 	return w

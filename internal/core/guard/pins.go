@@ -18,6 +18,9 @@ func (s *Session) refreshPins() {
 	}
 	oldPins, oldGrant := s.pins, s.grant
 	s.pins, s.pinsErr = pins, err
+	if err == nil {
+		s.lastPins = pins
+	}
 	if s.config.Grant != nil {
 		s.grant = s.config.Grant()
 	}

@@ -49,6 +49,8 @@ type Session struct {
 	pins    *lock.Server
 	pinsErr error
 	grant   Grant
+	// lastPins is pins, or what they were before the error. A lock that comes back has approved nothing new.
+	lastPins *lock.Server
 
 	client          string // the name that the client gives itself; "" until its first request
 	initialized     bool   // the handshake is complete, so the client may be notified
