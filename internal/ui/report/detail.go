@@ -72,7 +72,11 @@ func detailsOf(edits []*drift.Edit, in *catalog.Definition) iter.Seq[Detail] {
 			if len(spans) == 0 { // an empty string came or went
 				spans = drift.Words(string(edit.Old), string(edit.New))
 			}
-			if !yield(Detail{Place: placeAmong(arguments, edit.Path), Class: edit.Class, Spans: spans}) {
+			place := placeAmong(arguments, edit.Path)
+			if edit.Path == "" && !edit.IsText() { // a change with too many parts to name
+				place = "definition"
+			}
+			if !yield(Detail{Place: place, Class: edit.Class, Spans: spans}) {
 				return
 			}
 		}
