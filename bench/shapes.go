@@ -2,9 +2,12 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -106,7 +109,10 @@ func (w *workspace) guardPeak(home, lock, list string) float64 {
 	idle := peakMB(cmd.Process.Pid)
 	c.time(exchange{request: listTools.request})
 	c.time(exchange{request: `"method":"tools/call","params":{"name":"big"}`})
-	// The sighting and the log are written in the background, so the peak is followed until the guard ends.
+	// The sighting and the log are written in the background. A guard that is ending waits for that only so long.
+	for deadline := time.Now().Add(time.Minute); !w.hasLoggedCall(home) && time.Now().Before(deadline); {
+		time.Sleep(100 * time.Millisecond)
+	}
 	check(c.in.Close())
 	peak := idle
 	for mb := idle; mb > 0; mb = peakMB(cmd.Process.Pid) {
@@ -115,6 +121,15 @@ func (w *workspace) guardPeak(home, lock, list string) float64 {
 	}
 	check(cmd.Wait())
 	return peak - idle
+}
+
+func (w *workspace) hasLoggedCall(home string) bool {
+	files, _ := filepath.Glob(w.path(home + "/.mcptack/log/*.jsonl"))
+	return slices.ContainsFunc(files, func(file string) bool {
+		entries, _ := os.ReadFile(file)
+		has := func(event string) bool { return bytes.Contains(entries, []byte(`"event":"`+event+`"`)) }
+		return has("refused") || has("allowed")
+	})
 }
 
 func (w *workspace) commandPeak(args ...string) float64 {

@@ -122,7 +122,9 @@ func (w *write) compose(kept []Entry) {
 			w.lines = append(w.lines, line{Drafted{shared: &kept[0]}, -1})
 			kept = kept[1:]
 		}
-		for _, news := range w.draft.Add(record) {
+		drafted := w.draft.Add(record)
+		w.lines = slices.Grow(w.lines, len(drafted))
+		for _, news := range drafted {
 			w.lines = append(w.lines, line{news, i})
 		}
 	}
