@@ -5,11 +5,11 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/mcptack/mcptack/internal/testkit/costly"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -79,15 +79,15 @@ func TestAFindingGetsItsLineWithoutATreeOfTheFile(t *testing.T) {
 	saved := "[\n{\"name\":\"t\",\n\"a\":[" + strings.Repeat("0,", 200_000) + "0],\n\"b\":[0,\n\"x\"]}]"
 	f := newFixture(t).withCatalog(saved)
 	findings := []report.Finding{{Pointer: ""}, {Pointer: "/a"}, {Pointer: "/b/1"}, {Pointer: "/gone"}}
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	lineOf := indexDefinitions(f.catalogs[0]).find("s", "tool", "t").lines(findings)
-	runtime.ReadMemStats(&after)
+	var lineOf func(pointer string) int
+	allocated := costly.Allocated(func() {
+		lineOf = indexDefinitions(f.catalogs[0]).find("s", "tool", "t").lines(findings)
+	})
 	var lines []int
 	for _, finding := range findings {
 		lines = append(lines, lineOf(finding.Pointer))
 	}
-	times := int(after.TotalAlloc-before.TotalAlloc) / len(saved)
+	times := allocated / len(saved)
 	if !slices.Equal(lines, []int{2, 3, 5, 2}) || times > 10 {
 		t.Errorf("got the lines %v, and allocated %d times the file", lines, times)
 	}

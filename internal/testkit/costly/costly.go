@@ -109,5 +109,5 @@ func Allocated(work func()) int {
 	runtime.ReadMemStats(&before)
 	work()
 	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
+	return int(after.TotalAlloc-before.TotalAlloc) / inflation
 }

@@ -1,0 +1,5 @@
+//go:build !race
+
+package costly
+
+const inflation = 1
