@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -92,8 +93,11 @@ func (w *workspace) peaksOn(before, after string) peaks {
 	lock := w.pinServers(home, 1, listOf(costly.SmallTool))
 	p[guardSmall] = w.guardPeak(home, lock, list)
 	// A definition that repeats a key cannot be pinned, so the pin holds its last reading.
-	pinnable, _ := jsontree.Parse([]byte(listOf(before)))
-	p[guardLarge] = w.guardPeak(home+"/large", w.pinServers(home+"/large", 1, string(pinnable.JSON())), list)
+	pinnable := listOf(before)
+	if lastReading, err := jsontree.Parse([]byte(pinnable)); errors.Is(err, jsontree.ErrDuplicateKey) {
+		pinnable = string(lastReading.JSON())
+	}
+	p[guardLarge] = w.guardPeak(home+"/large", w.pinServers(home+"/large", 1, pinnable), list)
 	p["`changes`"] = w.commandPeak("changes", "--lock", lock)
 	p["`changes --json`"] = w.commandPeak("changes", "--lock", lock, "--json")
 	p["`diff`"] = w.commandPeak("diff", small, list)
