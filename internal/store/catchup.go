@@ -10,13 +10,10 @@ import (
 // maxCatchUp is how many of the log's last entries are searched for those that a sighting lags behind.
 const maxCatchUp = 20_000
 
-// LogEnd returns a number that rises whenever the log is written to.
-func (h Home) LogEnd() int64 { return h.lastSeq() }
-
 // catchUp finds what the log says that a viewer saw after its sighting was saved. There is some only where saving
 // failed, or its writer was killed.
 func (h Home) catchUp(s *Sighting) {
-	last := h.lastSeq()
+	last := h.LogEnd()
 	after := last
 	for _, kind := range catalog.Kinds {
 		after = min(after, s.nextEntry[kind]-1)

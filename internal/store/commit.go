@@ -169,8 +169,8 @@ func (h Home) missingEntries(intent *intent) []Entry {
 	return missing
 }
 
-// lastSeq returns a number that the log has reached, or 0.
-func (h Home) lastSeq() int64 {
+// LogEnd returns a number that the log has reached, or 0. It rises whenever the log is written to.
+func (h Home) LogEnd() int64 {
 	head, err := os.Open(h.headPath())
 	if err != nil {
 		return 0

@@ -68,7 +68,7 @@ func (h Home) saveIntent(path, staged string, data []byte, news []News) (*intent
 		File:    path,
 		Staged:  filepath.Base(staged),
 		Digest:  catalog.Sum(data),
-		After:   h.lastSeq(),
+		After:   h.LogEnd(),
 		path:    filepath.Join(h.pendingDir(), fmt.Sprintf("%09d%s", number, intentEnding)),
 	}
 	in.Before, _ = stampOf(path)

@@ -171,7 +171,7 @@ func (w *write) saveSightings() (saved bool) {
 // noteLog puts into a sighting how far the log has told of it, and what the log has yet to tell.
 func (w *write) noteLog(sighting *Sighting) {
 	if !errors.Is(w.logErr, ErrBusy) {
-		next := w.Home.lastSeq() + 1
+		next := w.Home.LogEnd() + 1
 		for _, kind := range catalog.Kinds {
 			if !slices.ContainsFunc(sighting.ahead, func(entry Entry) bool { return entry.Kind == kind }) {
 				sighting.nextEntry[kind] = next
