@@ -33,6 +33,10 @@ const (
 	EventHeld        Event = "held"
 	EventBlocked     Event = "blocked"
 
+	// A person withdrew approval: of one definition, which is then switched off, or with no name of a whole server.
+	EventRevoked Event = "revoked"
+	EventUndone  Event = "undone" // a decision was taken back
+
 	// Someone changed a gateway's keys or policy.
 	EventKeyAdded   Event = "key-added"
 	EventKeyRevoked Event = "key-revoked"
@@ -57,7 +61,7 @@ func (e Entry) IsDecision() bool { return isDecision(e.Event, e.By != "") }
 
 func isDecision(event Event, namesDecider bool) bool {
 	switch event {
-	case EventTrusted, EventTrustedBoth, EventHeld, EventBlocked, EventPinned, EventSigned,
+	case EventTrusted, EventTrustedBoth, EventHeld, EventBlocked, EventRevoked, EventUndone, EventPinned, EventSigned,
 		EventKeyAdded, EventKeyRevoked, EventDisabled, EventEnabled, EventReset:
 		return true
 	case EventAdded, EventChanged, EventRemoved, EventReverted, EventAllowed, EventRefused, EventRotated:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -44,8 +45,9 @@ type serverFile struct {
 // pinFile holds the first variant in its own fields, and any others under Variants.
 type pinFile struct {
 	variantFile
-	Hold     bool          `json:"hold,omitzero"`
-	Variants []variantFile `json:"variants,omitempty"`
+	HeldDespite catalog.Digest `json:"heldDespiteFindings,omitzero"`
+	Hold        bool           `json:"hold,omitzero"`
+	Variants    []variantFile  `json:"variants,omitempty"`
 }
 
 type variantFile struct {
@@ -76,6 +78,21 @@ func (l *Lock) NeededVersion() int {
 	return version
 }
 
+// version returns the lowest version of the format that can hold the server.
+func (s *Server) version() int {
+	for _, pins := range s.pins {
+		for _, pin := range pins {
+			if pin.HeldDespite != "" {
+				return 2
+			}
+		}
+	}
+	if s.needsSecondRecipe() {
+		return 2
+	}
+	return 1
+}
+
 func (s *Server) file() *serverFile {
 	pins := func(kind catalog.Kind) map[string]*pinFile {
 		files := map[string]*pinFile{}
@@ -87,7 +104,7 @@ func (s *Server) file() *serverFile {
 				}
 				variants[i] = variantFile{variant.JSON, variant.Digest}
 			}
-			files[name] = &pinFile{variants[0], pin.Hold, variants[1:]}
+			files[name] = &pinFile{variants[0], pin.HeldDespite, pin.Hold, variants[1:]}
 		}
 		return files
 	}
@@ -98,7 +115,7 @@ func (s *Server) file() *serverFile {
 		Launch:            pins(catalog.Launch)[string(catalog.Launch)],
 		Package:           s.Package,
 		Prompts:           pins(catalog.Prompt),
-		Rejected:          s.Rejected,
+		Rejected:          slices.Concat(s.Rejected, s.Off()),
 		ResourceTemplates: pins(catalog.ResourceTemplate),
 		Scope:             s.Scope,
 		Tools:             pins(catalog.Tool),
@@ -205,13 +222,13 @@ func (f *serverFile) server() (*Server, error) {
 			parts[kind] = map[string]*pinFile{string(kind): pin}
 		}
 	}
-	s := &Server{Hold: f.Hold, Scope: f.Scope, Rejected: f.Rejected, Behaviour: f.Behaviour, Package: f.Package}
+	s := &Server{Hold: f.Hold, Scope: f.Scope, Behaviour: f.Behaviour, Package: f.Package}
 	for kind, pins := range parts {
 		for name, file := range pins {
 			if file == nil {
 				file = &pinFile{}
 			}
-			pin := &Pin{Hold: file.Hold}
+			pin := &Pin{Hold: file.Hold, HeldDespite: file.HeldDespite}
 			for _, variant := range append([]variantFile{file.variantFile}, file.Variants...) {
 				def, err := readVariant(kind, name, variant)
 				if err != nil {
@@ -222,6 +239,7 @@ func (f *serverFile) server() (*Server, error) {
 			s.set(kind, name, pin)
 		}
 	}
+	s.readRejections(f.Rejected)
 	return s, nil
 }
 

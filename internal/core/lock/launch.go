@@ -93,15 +93,11 @@ func (l *Lock) DropPasswords() {
 	}
 }
 
-// version returns the lowest version of the format that can hold the server.
-func (s *Server) version() int {
+func (s *Server) needsSecondRecipe() bool {
 	needsSecond := func(launch catalog.Definition) bool {
 		return recipeOf(launch) != "" && recipeOf(launch) != twinRecipe
 	}
-	if s.Launch() != nil && slices.ContainsFunc(s.Launch().Variants, needsSecond) {
-		return 2
-	}
-	return 1
+	return s.Launch() != nil && slices.ContainsFunc(s.Launch().Variants, needsSecond)
 }
 
 // RenewLaunch replaces one approved form of the launch by others, and reports false if that form is not approved.

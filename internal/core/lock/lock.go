@@ -48,6 +48,7 @@ type Server struct {
 	Package   *Package
 
 	pins map[catalog.Kind]map[string]*Pin // by kind and name
+	off  map[Rejection]bool
 }
 
 // Rejection is one exact definition that a person turned down.
@@ -63,6 +64,8 @@ type Pin struct {
 	Variants []catalog.Definition
 	// Hold applies the guard's hold policy to this definition.
 	Hold bool
+	// HeldDespite is the one text that a person held although a rule has a finding in it, or "".
+	HeldDespite catalog.Digest
 
 	// unmasked holds, by their place in Variants, those that the file has in another form: see MaskOldLaunches.
 	unmasked map[int]catalog.Definition
@@ -116,7 +119,7 @@ func (s *Server) Catalog() catalog.Catalog {
 func (s *Server) Approve(def catalog.Definition) error {
 	pin, err := s.pinFor(def)
 	if err == nil {
-		pin.Variants, pin.unmasked = nil, nil
+		pin.Variants, pin.unmasked, pin.HeldDespite = nil, nil, ""
 		pin.add(def)
 	}
 	return err
@@ -145,6 +148,7 @@ func (s *Server) pinFor(def catalog.Definition) (*Pin, error) {
 		return nil, fmt.Errorf("%s %q cannot be approved: %s", def.Kind, def.Name, def.Ambiguity)
 	}
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool { return r == rejectionOf(def) })
+	s.SwitchOn(def.Kind, def.Name)
 	if s.Pin(def.Kind, def.Name) == nil {
 		s.set(def.Kind, def.Name, &Pin{})
 	}
@@ -163,7 +167,8 @@ func (s *Server) set(kind catalog.Kind, name string, pin *Pin) {
 
 // CopyPin takes over a pin of another lock as it is. It approves nothing anew.
 func (s *Server) CopyPin(pin *Pin) {
-	copied := &Pin{Variants: slices.Clone(pin.Variants), Hold: pin.Hold}
+	copied := &Pin{Variants: slices.Clone(pin.Variants), Hold: pin.Hold, HeldDespite: pin.HeldDespite}
+	s.SwitchOn(pin.Approved().Kind, pin.Approved().Name)
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
 		return r.Kind == pin.Approved().Kind && r.Name == pin.Approved().Name && pin.Has(r.Digest)
 	})
@@ -179,9 +184,11 @@ func (s *Server) Reject(def catalog.Definition) {
 		return
 	}
 	s.Rejected = append(s.Rejected, rejectionOf(def))
-	slices.SortFunc(s.Rejected, func(a, b Rejection) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest))
-	})
+	slices.SortFunc(s.Rejected, compareRejections)
+}
+
+func compareRejections(a, b Rejection) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest))
 }
 
 // IsRejected reports whether a person turned down exactly this definition.
@@ -191,11 +198,24 @@ func (s *Server) IsRejected(def catalog.Definition) bool {
 
 func rejectionOf(def catalog.Definition) Rejection { return Rejection{def.Kind, def.Name, def.Digest} }
 
-// Change says how a live definition differs from its pin. It is nil if the definition is pinned exactly.
+// HoldDespiteFindings records that a person chose the hold with exactly this text of a pinned definition before them.
+func (s *Server) HoldDespiteFindings(def catalog.Definition) {
+	if pin := s.Pin(def.Kind, def.Name); pin != nil {
+		pin.HeldDespite = def.Digest
+	}
+}
+
+// IsHeldDespiteFindings reports whether HoldDespiteFindings has recorded this text.
+func (s *Server) IsHeldDespiteFindings(def catalog.Definition) bool {
+	pin := s.Pin(def.Kind, def.Name)
+	return pin != nil && pin.HeldDespite == def.Digest
+}
+
+// Change says how a live definition differs from its pin. It is nil if that is pinned exactly, or switched off.
 // The change is measured from a variant that the definition is equivalent to, or else from the first.
 func (s *Server) Change(key string, live *catalog.Definition) *drift.Change {
 	pin := s.Pin(live.Kind, live.Name)
-	if pin.Has(live.Digest) {
+	if pin.Has(live.Digest) || s.IsOff(live.Kind, live.Name) {
 		return nil
 	}
 	if pin == nil {
