@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -86,16 +85,21 @@ func (p *Page) lockTitle(id string) string {
 }
 
 type stampView struct {
-	Stamp catalog.Digest `json:"stamp"`
+	Stamp   catalog.Digest `json:"stamp"`
+	Waiting int            `json:"waiting"`
 }
 
 // stampOf changes when there is something else to review.
 func stampOf(items []*review.Item) stampView {
 	var all []byte
+	waiting := 0
 	for _, item := range items {
 		all = fmt.Append(all, item.Basis, item.Standing)
+		if item.Standing == review.Waiting {
+			waiting++
+		}
 	}
-	return stampView{catalog.Sum(all)}
+	return stampView{catalog.Sum(all), waiting}
 }
 
 func (p *Page) stamp(*http.Request) (any, error) { return stampOf(p.load().Open()), nil }
@@ -177,27 +181,4 @@ func (p *Page) decide(r *http.Request) (any, error) {
 func (p *Page) done(*http.Request) (any, error) {
 	p.finished()
 	return struct{}{}, nil
-}
-
-func (p *Page) log(r *http.Request) (any, error) {
-	const shown = 2000
-	filter := review.LogFilter{Scope: p.Scope, Eventful: r.FormValue("all") == ""}
-	entries := slices.Collect((&review.LogReader{State: p.State, Filter: filter}).Next(shown).Entries())
-	proof, err := p.State.VerifyLog()
-	if err != nil {
-		return nil, err
-	}
-	var verdict strings.Builder
-	review.WriteProof(&verdict, report.Style{}, proof)
-	view := struct {
-		Lines  []lineView `json:"lines"`
-		Intact bool       `json:"intact"`
-		Proof  string     `json:"proof"`
-		Cut    bool       `json:"cut"`
-	}{Intact: proof.Break == nil, Proof: verdict.String(), Cut: len(entries) == shown}
-	for line := range (&review.Narrator{Me: p.Me, Alone: true}).Lines(slices.Values(entries)) {
-		view.Lines = append(view.Lines, lineViewOf(line))
-	}
-	slices.Reverse(view.Lines)
-	return view, nil
 }

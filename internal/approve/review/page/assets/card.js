@@ -1,7 +1,7 @@
 // One card, as the review shows it: what changed, what the rules found, and which definitions it covers.
 import { classTag, diff, whole } from "./diff.js";
 import { callout, count, el, fill, tag } from "./dom.js";
-import { showHistory } from "./history.js";
+import { go } from "./place.js";
 
 const severities = { critical: "bad", high: "bad", medium: "warn", low: "plain", info: "plain" };
 
@@ -64,7 +64,7 @@ export function cardView(card, { left, onChange, extra }) {
   const tokens = `${card.tokens > 0 ? "+" : ""}${count(card.tokens, "token")}`;
   return el("article.card",
     el("header",
-      el(".title", el("p.crumb.spacer", el("strong", card.server), ` / ${card.kind}`), el("button.link.history", { onclick: () => showHistory(current.ref) }, "History"), extra),
+      el(".title", el("p.crumb.spacer", el("strong", card.server), ` / ${card.kind}`), el("button.link.history", { onclick: () => go({ history: current.ref }) }, "History"), extra),
       el(".title", el(several ? "h2" : "h2.name", card.title), tags(card), card.hidden && tag("grave", "invisible characters"), card.tokens !== 0 && tag("plain", tokens)),
       el("p.story", card.story, " ", card.effect)),
     card.findings.map(finding),

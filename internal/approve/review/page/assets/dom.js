@@ -31,9 +31,3 @@ export const tag = (tone, text, title = "") => el(`span.tag.${tone}`, { title },
 export const callout = (tone, ...children) => el(`.callout.${tone}`, ...children);
 
 export const blank = (title, ...children) => el(".blank", el("h1", title), ...children);
-
-export function toast(tone, title, detail) {
-  const node = el(`.toast.${tone}`, { onclick: () => node.remove() }, el("strong", title), detail && el("span", detail));
-  fill(byId("toasts"), node);
-  setTimeout(() => node.remove(), detail ? 15000 : 5000);
-}

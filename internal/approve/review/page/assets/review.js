@@ -2,7 +2,8 @@
 import { api } from "./api.js";
 import { cardView, isAlarming, tags } from "./card.js";
 import { spans } from "./diff.js";
-import { blank, byId, callout, count, el, fill, toast } from "./dom.js";
+import { blank, byId, callout, count, el, fill } from "./dom.js";
+import { notice } from "./notice.js";
 
 const choices = [
   { choice: "hold", key: "H", label: "Keep using the approved version", hint: "Agents keep the approved text, and calls run." },
@@ -115,7 +116,7 @@ async function decide(choice) {
   try {
     const outcome = await api("decide", { choice, lock, shown: members.map((member) => member.basis), reason: reason.value });
     reason.value = "";
-    toast("good", outcome.summary, outcome.restarts);
+    notice("good", outcome.summary, outcome.restarts);
     await load();
     const waiting = visible().filter(waits);
     select(waiting[place] ?? waiting[0]);
