@@ -4,9 +4,7 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
-	"iter"
 
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -17,11 +15,8 @@ var pageTemplate string
 func (r *Result) WriteHTML(w io.Writer) error {
 	funcs := template.FuncMap{
 		"headline": headline,
-		"details":  details,
 		"scores":   Check.scores,
 		"explain":  r.explain,
-		"lost":     func(s drift.Span) bool { return s.Op == drift.Lost },
-		"gained":   func(s drift.Span) bool { return s.Op == drift.Gained },
 	}
 	return report.WriteHTML(w, pageTemplate, funcs, struct {
 		*Result
@@ -29,12 +24,4 @@ func (r *Result) WriteHTML(w io.Writer) error {
 		Material              []report.Change
 		Sections              []section
 	}{r, r.summary(), r.changesTitle(), r.material(), r.sections()})
-}
-
-// details returns the lines of a change's diff, which a withheld change has none of.
-func details(c report.Change) iter.Seq[report.Detail] {
-	if c.Type == drift.Added && c.New != nil {
-		return report.Describe(c.New)
-	}
-	return report.Edits(c.Change)
 }

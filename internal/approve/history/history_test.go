@@ -82,7 +82,7 @@ func TestTimelineKeepsServerTextInert(t *testing.T) {
 		`[{"name": "<img src=x>", "description": "</dd><script>alert(1)</script>\u200b\u001b[2J"}]`)
 	env.Run("history", "ops", "-o", "ops.html").Want(0).Without("\x1b", "\u200b")
 	page := env.Read("ops.html")
-	wanted := []string{"&lt;script&gt;", "&lt;U+200B&gt;", "<ins> é😀", `style="--height: 100"`, "same tool names"}
+	wanted := []string{"&lt;script&gt;", "&lt;U+200B&gt;", "<ins> é😀", `style="--length: 100"`, "same tool names"}
 	for _, want := range wanted {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %q", want)

@@ -5,6 +5,7 @@ import (
 	"html/template"
 	"io"
 
+	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -13,21 +14,25 @@ var timeline string
 
 // WriteHTML writes one page that needs no script and no other file.
 func (r *Result) WriteHTML(w io.Writer) error {
-	// A template would hold all that a function returns. This one writes its part of the page itself, in its turn.
-	writeChanges := func(changes []report.Change) string {
-		report.WriteChangesHTML(w, changes)
-		return ""
-	}
-	funcs := template.FuncMap{"steps": Package.steps, "changes": writeChanges}
+	funcs := template.FuncMap{"steps": Package.steps, "count": report.Count, "tally": report.Tally}
 	return report.WriteHTML(w, timeline, funcs, r)
 }
 
-// A step is one version on the timeline. Its heights are percentages of the package's greatest.
+// A step is one version on the timeline. Its bars are percentages of the package's greatest.
 type step struct {
 	Version
-	Pair                                      *Pair // from the version before; nil for the first
-	ToolsHeight, TokensHeight, RewritesHeight int
+	ToolsBar, TokensBar, RewritesBar int
+
+	// These are about the way from the version before, so the first step has none.
+	Pair     *Pair
+	Findings []report.Finding
 }
+
+// Worst is the severity of the step's worst finding.
+func (s step) Worst() inspect.Severity { return report.Worst(s.Findings) }
+
+// Alarms reports whether the step's changes should be in sight without a click.
+func (s step) Alarms() bool { return s.Worst() >= inspect.Medium }
 
 func (p Package) steps() []step {
 	mostTools, mostTokens, mostRewrites := 1, 1, 1
@@ -40,11 +45,15 @@ func (p Package) steps() []step {
 	}
 	steps := make([]step, len(p.Versions))
 	for i, v := range p.Versions {
-		steps[i] = step{Version: v, ToolsHeight: 100 * v.Tools / mostTools, TokensHeight: 100 * v.Tokens / mostTokens}
-		if i > 0 {
-			pair := &p.Pairs[i-1]
-			steps[i].Pair = pair
-			steps[i].RewritesHeight = 100 * pair.Rewrites / mostRewrites
+		steps[i] = step{Version: v, ToolsBar: 100 * v.Tools / mostTools, TokensBar: 100 * v.Tokens / mostTokens}
+		if i == 0 {
+			continue
+		}
+		pair := &p.Pairs[i-1]
+		steps[i].Pair = pair
+		steps[i].RewritesBar = 100 * pair.Rewrites / mostRewrites
+		for _, change := range pair.Changes {
+			steps[i].Findings = append(steps[i].Findings, change.Findings...)
 		}
 	}
 	return steps

@@ -16,14 +16,23 @@ var shell string
 // WriteHTML writes a report as one page that loads nothing and runs nothing.
 //
 // The source defines three templates: "title", "style" for the rules that shell.html lacks, and "body". They may call
-// the report's own funcs, and visible, line, number and signed. The template package keeps hostile text from becoming
-// markup, but leaves its invisible characters in: pass all such text through visible or line.
+// the report's own funcs, and those in shared. The template package keeps hostile text from becoming markup, but
+// leaves its invisible characters in: pass all such text through visible or line.
 func WriteHTML(w io.Writer, source string, funcs template.FuncMap, data any) error {
+	// A template would hold all that a function returns. These write their part of the page themselves, in their turn.
+	inPlace := func(write func(io.Writer, []Change)) func([]Change) string {
+		return func(changes []Change) string {
+			write(w, changes)
+			return ""
+		}
+	}
 	shared := template.FuncMap{
-		"visible": escape.Visible,
-		"line":    escape.Line,
-		"number":  Number,
-		"signed":  Signed,
+		"changes":       inPlace(writeChangesHTML),
+		"serverChanges": inPlace(writeServerChangesHTML),
+		"visible":       escape.Visible,
+		"line":          escape.Line,
+		"number":        Number,
+		"signed":        Signed,
 	}
 	page, err := template.New("shell").Funcs(funcs).Funcs(shared).Parse(shell)
 	if err != nil {

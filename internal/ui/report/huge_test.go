@@ -61,7 +61,7 @@ func TestHugeChangesArePrintedWholeInLittleMemory(t *testing.T) {
 		"text":     func(r *Changes, w io.Writer) { r.WriteText(w, Style{Color: true}) },
 		"JSON":     func(r *Changes, w io.Writer) { _ = JSON(w, r) },
 		"Markdown": func(r *Changes, w io.Writer) { _ = r.WriteMarkdown(w) },
-		"HTML":     func(r *Changes, w io.Writer) { WriteChangesHTML(w, r.Changes) },
+		"HTML":     func(r *Changes, w io.Writer) { writeChangesHTML(w, r.Changes) },
 	}
 	for shape, members := range shapes {
 		changes := addedTool(t, "{"+members+"}")
