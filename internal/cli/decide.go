@@ -52,7 +52,8 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 	if err != nil {
 		return err
 	}
-	if before := review.Load(state, scope); len(before.Problems) > 0 && len(before.Sightings) == 0 {
+	before := review.Load(state, scope)
+	if len(before.Problems) > 0 && len(before.Sightings)+len(before.Open()) == 0 {
 		a.writeProblems("mcptack", before.Problems...)
 		return exitTrouble
 	}
@@ -86,7 +87,7 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.State, scope review.Scope) error {
 	person := a.audience.Person()
 	p := &page.Page{State: state, Scope: scope, Me: review.Me(), Person: person, Style: styleFor(person.Out)}
-	if home, local := state.(store.Home); local {
+	if home, local := review.HomeOf(state); local {
 		p.Prepare(home.Keys)
 		if m, err := agent.ThisMachine(); err == nil {
 			p.Short = m.Short

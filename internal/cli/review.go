@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/gateway/state"
@@ -16,7 +17,7 @@ type reviewFlags struct {
 }
 
 func (f *reviewFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.lock, "lock", "", "only this lock `FILE` (default: every lock that has sightings)")
+	cmd.Flags().StringVar(&f.lock, "lock", "", "only this lock `FILE` (default: every lock that is in use or has sightings)")
 	cmd.Flags().StringArrayVar(&f.servers, "server", nil, "only the server of this `NAME` (repeatable)")
 	f.registerState(cmd)
 }
@@ -40,5 +41,5 @@ func (a *app) reviewState(f *reviewFlags) (review.State, review.Scope, error) {
 		scope.Locks = []string{home.LockID(f.lock)}
 	}
 	home.Censor = source.NewCensor(home)
-	return home, scope, err
+	return review.ThisMachine(home, coverage.Query{Lock: f.lock}), scope, err
 }

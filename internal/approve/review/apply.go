@@ -22,6 +22,9 @@ func (d Decision) applyTo(l *lock.Lock, items []*Item) ([]store.News, error) {
 		if err != nil {
 			return nil, err
 		}
+		if choice == Hold && item.isAlarming() {
+			l.Server(item.Server).HoldDespiteFindings(*item.New)
+		}
 		item.Standing = standingAfter[event]
 		entry := store.Entry{
 			Event: event, Lock: d.Lock, Server: item.Server, Kind: item.Kind, Name: item.Name,

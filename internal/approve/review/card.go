@@ -167,6 +167,9 @@ func (c *Card) Story(me string) string { return story(c.Items, me, time.Now()) }
 
 // Effect says what agents get while the change is not approved.
 func (c *Card) Effect() string {
+	if known := Effect(c.Items); known != "" {
+		return known
+	}
 	first := c.Items[0]
 	wasRefused := slices.ContainsFunc(c.Items, func(item *Item) bool { return item.Refused > 0 })
 	switch {

@@ -116,7 +116,7 @@ func Decide(state State, d Decision) (Outcome, error) {
 // SigningKey returns the key that decisions in a lock are signed with, or nil if they need none. It fails if the
 // lock is signed and could not be signed again: a decision would then make every guard refuse it.
 func SigningKey(state State, lockID string) (*signing.Key, error) {
-	if home, ok := state.(store.Home); ok {
+	if home, ok := HomeOf(state); ok {
 		return home.SigningKey(home.LockPath(lockID))
 	}
 	return nil, nil
@@ -124,9 +124,7 @@ func SigningKey(state State, lockID string) (*signing.Key, error) {
 
 // items finds what was shown among the changes that are open now, against the lock that is about to be changed.
 func (d Decision) items(state State, l *lock.Lock) ([]*Item, error) {
-	sightings, _ := state.AllSightings() // what cannot be read now makes its items stale
-	sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool { return seen.Lock != d.Lock })
-	now := NewSnapshot(d.Lock, l, sightings)
+	now := against(state, d.Lock, l) // what cannot be read now makes its items stale
 	shown := map[catalog.Digest]bool{}
 	for _, basis := range d.Shown {
 		shown[basis] = true

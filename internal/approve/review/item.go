@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -49,6 +50,8 @@ type Item struct {
 	Overtaken bool
 	// Runs is set if the lock lets calls run on the approved version meanwhile.
 	Runs bool
+	// Entries are those in the agents' settings that are held to its server. Uses says what each makes of it.
+	Entries []*coverage.Entry
 
 	// These come from the log.
 	FirstSeen time.Time
@@ -86,8 +89,9 @@ func digestOf(def *catalog.Definition) catalog.Digest {
 func (s *Snapshot) Open() []*Item {
 	var items []*Item
 	known := map[version]*Item{}
-	for _, seen := range s.Sightings {
+	for _, seen := range slices.Concat(s.Sightings, s.launches) {
 		pins := s.pins(seen.Lock, seen.Server)
+		entries := s.Coverage.HeldTo(seen.Lock, seen.Server)
 		listed := seen.Catalog.All()
 		for _, def := range listed {
 			if seen.Approved[def.Digest] {
@@ -97,6 +101,7 @@ func (s *Snapshot) Open() []*Item {
 			item, judged := known[key]
 			if !judged {
 				if item = newItem(seen, pins, def); item != nil {
+					item.Entries = entries
 					items = append(items, item)
 				}
 				known[key] = item
@@ -133,7 +138,7 @@ func newItem(seen store.Sighting, pins *lock.Server, def catalog.Definition) *It
 	switch {
 	case pins.IsRejected(def):
 		item.Standing = Blocked
-	case item.Runs && pins.Pin(def.Kind, def.Name).Hold:
+	case item.isSettledByHold(pins):
 		item.Standing = Held
 	}
 	return item
@@ -170,7 +175,7 @@ func (s *Snapshot) setBases(items []*Item) {
 		for _, item := range items[:len(versions)] {
 			parts := []string{item.Lock, item.Server, string(item.New.Digest), string(digestOf(item.Old))}
 			item.Basis = catalog.Sum([]byte(strings.Join(append(parts, versions...), "\x00")))
-			item.Overtaken = item.LastSeen.Before(latest)
+			item.Overtaken = item.Kind != catalog.Launch && item.LastSeen.Before(latest) // entries stand side by side
 		}
 		items = items[len(versions):]
 	}
@@ -186,7 +191,7 @@ func (s *Snapshot) setApprovedShownTo(items []*Item) {
 		for _, seen := range sightings[serverKey{item.Lock, item.Server}] {
 			def := seen.Catalog.Find(item.Kind, item.Name)
 			isApproved := def != nil && def.Digest == digestOf(item.Old)
-			if isApproved && seen.SeenAt[item.Kind].After(item.LastSeen) {
+			if isApproved && item.Kind != catalog.Launch && seen.SeenAt[item.Kind].After(item.LastSeen) {
 				item.ApprovedShownTo = append(item.ApprovedShownTo, seen.Viewer)
 			}
 		}

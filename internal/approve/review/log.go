@@ -86,7 +86,7 @@ func (r *LogReader) Next(last int) *Log {
 
 // onlyDecisionsBefore reports false for a database, which rotates nothing away.
 func onlyDecisionsBefore(state State) (store.Entry, bool) {
-	if home, ok := state.(store.Home); ok {
+	if home, ok := HomeOf(state); ok {
 		return home.OnlyDecisionsBefore()
 	}
 	return store.Entry{}, false

@@ -9,13 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// State is where locks, sightings and the log are kept: a store.Home, or a gateway's database.
+// State is where locks, sightings and the log are kept: a Machine, a bare store.Home, or a gateway's database.
 // store.Sighting.Merge, store.Link.Append and store.LogProof.Follow hold the rules that any State must keep.
 type State interface {
 	// LockPath turns a lock's id, as sightings and entries carry it, into the name that people and the next two use.
@@ -38,7 +39,7 @@ type State interface {
 
 var _ State = store.Home{}
 
-// Scope narrows a review. The zero Scope is every server of every lock that has sightings.
+// Scope narrows a review. The zero Scope is every server of every lock that has sightings or is in use.
 type Scope struct {
 	Locks   []string // by id
 	Servers []string
@@ -58,30 +59,24 @@ type Snapshot struct {
 	Problems  []report.Problem
 	// Gone lists locks that have sightings and no longer exist, such as those of deleted projects.
 	Gone []string
+	// HasNoLock is set if there is no lock at all, so that nothing is approved.
+	HasNoLock bool
+	// Coverage is the agents' settings. It is nil unless the state is a Machine.
+	Coverage *coverage.Map
 
 	state State
 	scope Scope
+	// launches are those in the settings that are not approved.
+	launches []store.Sighting
 }
 
 // Load reads what a review needs. It starts nothing, and doesn't read the log.
 func Load(state State, scope Scope) *Snapshot {
-	s := &Snapshot{Locks: map[string]*lock.Lock{}, state: state, scope: scope}
 	sightings, err := state.AllSightings()
+	s := &Snapshot{Locks: map[string]*lock.Lock{}, Coverage: coverageOf(state, sightings), state: state, scope: scope}
 	s.problem(err)
-	sighted := map[string]bool{}
-	for _, sighting := range sightings {
-		sighted[sighting.Lock] = true
-	}
-	ids := scope.Locks
-	if len(ids) == 0 {
-		ids = slices.Compact(append([]string{""}, slices.Sorted(maps.Keys(sighted))...))
-	}
-	for _, id := range ids {
-		s.loadLock(id, sighted[id])
-	}
-	s.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool {
-		return s.Locks[seen.Lock] == nil || !scope.has(seen.Lock, seen.Server)
-	})
+	s.loadLocks(sightings)
+	s.take(sightings)
 	for _, name := range scope.Servers {
 		if len(s.Problems) == 0 && !s.knowsServer(name) {
 			s.problem(fmt.Errorf("no server is called %q in a lock or a sighting; mcptack status lists them", name))
@@ -99,23 +94,83 @@ func NewSnapshot(lockID string, l *lock.Lock, sightings []store.Sighting) *Snaps
 	return &Snapshot{Locks: map[string]*lock.Lock{lockID: l}, Sightings: sightings}
 }
 
-func (s *Snapshot) loadLock(id string, sighted bool) {
-	l, err := s.state.ReadLock(s.state.LockPath(id))
-	switch missing := errors.Is(err, store.ErrNoLock); {
+// against is Load for a lock that is about to be changed. It leaves out what it cannot read.
+func against(state State, lockID string, l *lock.Lock) *Snapshot {
+	sightings, _ := state.AllSightings()
+	s := &Snapshot{Locks: map[string]*lock.Lock{lockID: l}, Coverage: coverageOf(state, sightings), state: state}
+	s.take(sightings)
+	return s
+}
+
+// take keeps the sightings that are in scope, and whose locks were read.
+func (s *Snapshot) take(sightings []store.Sighting) {
+	s.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool {
+		return s.Locks[seen.Lock] == nil || !s.scope.has(seen.Lock, seen.Server)
+	})
+	s.takeLaunchesFromSettings()
+}
+
+func (s *Snapshot) loadLocks(sightings []store.Sighting) {
+	uses := map[string]lockUse{}
+	for _, seen := range sightings {
+		uses[seen.Lock] = lockUse{sighted: true, existed: uses[seen.Lock].existed || len(seen.Approved) > 0}
+	}
+	ids := slices.Concat([]string{""}, slices.Collect(maps.Keys(uses)))
+	for _, l := range s.Coverage.LocksInHome() {
+		ids = append(ids, l.ID)
+		// The personal lock is taken for any entry that has no other, so loadLock judges whether it is missed.
+		if s.scope.hasLock(l.ID) && (l.ID != "" || !errors.Is(l.Err, store.ErrNoLock)) {
+			s.problem(l.Err)
+		}
+	}
+	if len(s.scope.Locks) > 0 {
+		ids = slices.Clone(s.scope.Locks)
+	}
+	slices.Sort(ids)
+	s.HasNoLock = true
+	for _, id := range slices.Compact(ids) {
+		s.loadLock(id, uses[id])
+	}
+}
+
+// lockUse is what the sightings tell of a lock.
+type lockUse struct{ sighted, existed bool }
+
+func (s *Snapshot) loadLock(id string, use lockUse) {
+	l, err := s.readLock(id)
+	missing := errors.Is(err, store.ErrNoLock)
+	s.HasNoLock = s.HasNoLock && missing
+	switch {
 	case err == nil:
 		s.Locks[id] = l
-	case missing && id == "" && sighted: // a guard ran before anything was pinned
+	case missing && id == "" && use.sighted: // a guard may have run before anything was pinned
 		s.Locks[id] = lock.New()
+		if use.existed {
+			s.problem(err)
+		}
 	case !missing || len(s.scope.Locks) > 0:
 		s.problem(err)
-	case sighted:
+	case use.sighted && !s.hasProblem(err):
 		s.Gone = append(s.Gone, id)
 	}
 }
 
+// readLock shares the coverage's copy, so that launches and definitions are compared with one and the same lock.
+func (s *Snapshot) readLock(id string) (*lock.Lock, error) {
+	if s.Coverage == nil {
+		return s.state.ReadLock(s.state.LockPath(id))
+	}
+	l := s.Coverage.Open(s.state.LockPath(id))
+	return l.Pins, l.Err
+}
+
+func (s *Snapshot) hasProblem(err error) bool {
+	return slices.Contains(s.Problems, report.Problem{Message: err.Error()})
+}
+
 // problem records an error, or each of several that errors.Join has put together.
 func (s *Snapshot) problem(err error) {
-	if err == nil {
+	if err == nil || s.hasProblem(err) {
 		return
 	}
 	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only a list at the top

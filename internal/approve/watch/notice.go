@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
@@ -172,7 +173,8 @@ func (l ledger) marks(servers []string) []string {
 func Announce(ctx context.Context, home store.Home, lockID string, servers []string, channels ...Channel) []error {
 	l := ledgerOf(home, lockID)
 	marks := l.marks(servers) // first, or another process's newer mark would pass for an old one
-	snapshot := review.Load(home, review.Scope{Locks: []string{lockID}, Servers: servers})
+	state := review.ThisMachine(home, coverage.Query{Lock: home.LockPath(lockID)})
+	snapshot := review.Load(state, review.Scope{Locks: []string{lockID}, Servers: servers})
 	items := slices.DeleteFunc(snapshot.Waiting(), func(item *review.Item) bool {
 		return len(servers) > 0 && !slices.Contains(servers, item.Server)
 	})

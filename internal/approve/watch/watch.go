@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -63,7 +64,7 @@ func (w *Watcher) Once(ctx context.Context) (Round, error) { return w.step(ctx, 
 // A notice that no desktop showed is only a warning, since many machines have none.
 func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []report.Problem) {
 	scope := review.Scope{Locks: []string{w.Home.LockID(w.Lock)}, Servers: round.Only}
-	result = review.Load(w.Home, scope).Changes(time.Time{})
+	result = review.Load(review.ThisMachine(w.Home, coverage.Query{Lock: w.Lock}), scope).Changes(time.Time{})
 	result.Errors = slices.Concat(round.Problems, result.Errors)
 	result.Skipped = round.Skipped
 	if round.Probed+len(result.Errors)+len(result.Changes)+len(result.Skipped) == 0 {

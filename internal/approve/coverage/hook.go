@@ -1,0 +1,79 @@
+package coverage
+
+import (
+	"cmp"
+	"fmt"
+	"os/exec"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/core/guard"
+)
+
+// Hook is one of an agent's hooks, or the lack of one.
+type Hook struct {
+	agent.HookCommand
+	// File is the settings that hold it, or "".
+	File string
+	// Lock is nil if there is no hook.
+	Lock *Lock
+	// Fault says why it refuses nothing, and is "" if it is active.
+	Fault string
+	// Repairable is set if installing it again would make it active.
+	Repairable bool
+}
+
+// hooksOf returns at least one Hook, which may say that there is none.
+func (c *Map) hooksOf(a *agent.Agent, f *folder) []Hook {
+	if a.Hook == nil {
+		return []Hook{{Fault: "mcptack has no hook for " + a.Title}}
+	}
+	if hooks, known := f.hooks[a.ID]; known {
+		return hooks
+	}
+	installed := f.machine.InstalledHooks(a)
+	if asking := c.query.Hook; len(installed) == 0 && asking != nil && asking.Agent == a.ID {
+		installed = []agent.InstalledHook{{HookCommand: *asking}}
+	}
+	var hooks []Hook
+	for _, one := range installed {
+		hooks = append(hooks, c.hookFrom(one, f))
+	}
+	if len(hooks) == 0 {
+		hooks = []Hook{{HookCommand: agent.HookCommand{Agent: a.ID}, Fault: "the hook is not installed", Repairable: true}}
+	}
+	f.hooks[a.ID] = hooks
+	if f.isElsewhere {
+		return hooks
+	}
+	c.Hooks = append(c.Hooks, hooks...)
+	for _, hook := range hooks {
+		if hook.Lock != nil {
+			c.use(hook.Lock)
+		}
+	}
+	return hooks
+}
+
+func (c *Map) hookFrom(installed agent.InstalledHook, f *folder) Hook {
+	resolve := func(path string) string { return agent.FindUpwards(f.machine.Dir, path) }
+	hook := Hook{HookCommand: installed.HookCommand, File: installed.File}
+	hook.Lock = c.openAs(installed.Home, resolve(installed.Lock), resolve(installed.Signers))
+	missing := missingBinary(f.machine, installed.Binary)
+	hook.Fault = cmp.Or(missing, installed.Obstacle)
+	if hook.Fault == "" && installed.OnChange == string(guard.Warn) {
+		hook.Fault = "the hook only records changes (--on-change warn)"
+	}
+	hook.Repairable = hook.Fault != "" && installed.Obstacle == ""
+	return hook
+}
+
+// missingBinary says why an agent could not run mcptack by that path, or is "".
+func missingBinary(m *agent.Machine, binary string) string {
+	if _, err := exec.LookPath(binary); err == nil {
+		return ""
+	}
+	if binary == "mcptack" {
+		return "mcptack is not on PATH, where these settings look for it"
+	}
+	return fmt.Sprintf("the binary moved: %s is missing", m.Short(binary))
+}

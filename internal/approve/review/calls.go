@@ -1,0 +1,107 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/guard"
+)
+
+// Use is what one agent gets of a change that is not approved.
+type Use struct {
+	Agent      string              `json:"agent"`
+	Protection coverage.Protection `json:"protection"`
+	Policy     guard.Policy        `json:"onChange,omitzero"`
+	// Runs is set if calls run now or, for a launch, if the agent starts it.
+	Runs bool `json:"runs"`
+	// Reads is set if the model is sent the new text.
+	Reads bool `json:"readsText"`
+}
+
+// Uses says what the change means now in each agent that has the server. It is empty where no settings tell.
+func (i *Item) Uses() []Use {
+	var uses []Use
+	for _, e := range i.Entries {
+		startsAnother := i.Kind == catalog.Launch && e.Launched.Digest != digestOf(i.New)
+		if e.Disabled || e.MissingGuard != "" || startsAnother {
+			continue
+		}
+		if use := i.useBy(e); !slices.Contains(uses, use) {
+			uses = append(uses, use)
+		}
+	}
+	return uses
+}
+
+func (i *Item) useBy(e *coverage.Entry) Use {
+	use := Use{Agent: e.Agent, Protection: e.Protection, Policy: e.Policy}
+	isGuarded := e.Protection == coverage.Guarded
+	switch {
+	case i.Kind == catalog.Launch:
+		use.Runs = !isGuarded || i.Standing != Blocked
+	case isGuarded:
+		isUsable := e.Lock.Exists && !e.LaunchBlocked()
+		use.Runs = isUsable && (i.Runs || e.Policy == guard.Hold && i.Holdable() && i.Standing != Blocked)
+	default:
+		hookRefuses := e.Protection == coverage.HookOnly || !e.Guarded && e.Hook.Fault == "" && e.Hook.Strict
+		use.Runs = !hookRefuses || i.Kind != catalog.Tool
+		use.Reads = true
+	}
+	return use
+}
+
+// Effect says what agents get while some changes of one sort are not approved. It is not escaped.
+func Effect(items []*Item) string {
+	var effects []string
+	titles := map[string][]string{} // of agents, by effect
+	for _, item := range items {
+		for _, use := range item.Uses() {
+			effect := item.effectOf(use)
+			if titles[effect] == nil {
+				effects = append(effects, effect)
+			}
+			titles[effect] = append(titles[effect], agent.Of(use.Agent).Title)
+		}
+	}
+	var sentences []string
+	for _, effect := range effects {
+		slices.Sort(titles[effect])
+		sentences = append(sentences, fmt.Sprintf("In %s, %s.", list(slices.Compact(titles[effect])), effect))
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (i *Item) effectOf(use Use) string {
+	hasCalls := i.Kind == catalog.Tool || i.Kind == catalog.Prompt
+	switch {
+	case i.Kind == catalog.Launch && !use.Runs:
+		return "the guard does not start this launch"
+	case i.Kind == catalog.Launch && use.Protection == coverage.Guarded:
+		return "this launch is started unless you keep it blocked"
+	case i.Kind == catalog.Launch:
+		return "this launch is started, and no guard can block it"
+	case use.Policy == guard.Warn:
+		return "the guard only warns, so the model reads the new text" + onlyIf(hasCalls, " and calls run")
+	case use.Reads && !use.Runs:
+		return "the hook refuses calls, but the model reads the new text"
+	case use.Reads:
+		return "there is no guard, so the model reads the new text" + onlyIf(hasCalls, " and calls run")
+	case i.Type == drift.Added:
+		return "the guard hides it" + onlyIf(hasCalls, " and refuses calls")
+	case use.Runs:
+		return "the guard shows the approved text" + onlyIf(hasCalls, ", and calls run")
+	}
+	return "the guard shows the approved text" + onlyIf(hasCalls, ", and calls are refused")
+}
+
+func onlyIf(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}

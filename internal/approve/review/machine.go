@@ -1,0 +1,53 @@
+package review
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// Machine is the State of this machine: the home folder, and the agents' settings as they are at each Load.
+// Whatever tells a person what waits asks it, so that all give the same answer.
+type Machine struct {
+	store.Home
+	Settings *agent.Machine
+	Query    coverage.Query
+}
+
+// ThisMachine returns the bare home folder where there are no settings to read, as in some CI jobs.
+func ThisMachine(home store.Home, query coverage.Query) State {
+	m, err := agent.ThisMachine()
+	if err != nil {
+		return home
+	}
+	return Machine{Home: home, Settings: m, Query: query}
+}
+
+// HomeOf returns the home folder that a state is kept in, and false for a database.
+func HomeOf(state State) (store.Home, bool) {
+	if machine, ok := state.(Machine); ok {
+		return machine.Home, true
+	}
+	home, ok := state.(store.Home)
+	return home, ok
+}
+
+// coverageOf is nil for a state that has no settings. It also looks beside each lock that has sightings, since a
+// project's lock stands in the project.
+func coverageOf(state State, sightings []store.Sighting) *coverage.Map {
+	machine, ok := state.(Machine)
+	if !ok {
+		return nil
+	}
+	query := machine.Query
+	query.Projects = slices.Clone(query.Projects)
+	for _, seen := range sightings {
+		if seen.Lock != "" {
+			query.Projects = append(query.Projects, filepath.Dir(seen.Lock))
+		}
+	}
+	return coverage.Read(machine.Settings, machine.Home, query)
+}
