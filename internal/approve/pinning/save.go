@@ -69,7 +69,22 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 		renewal.write(person.Out, style)
 	}
 	report.WriteChanges(person.Out, style, p.Accepted)
-	return person.Confirm("Approve this in " + escape.Line(path) + "?")
+	return person.Confirm("Approve this in "+escape.Line(path)+"?") && review.ConfirmAlarms(person, style, p.Alarms())
+}
+
+// Alarms returns the high and critical findings on the texts that the plan would approve.
+func (p *Plan) Alarms() []report.Finding {
+	var alarms []report.Finding
+	for _, t := range p.New {
+		alarms = append(alarms, review.CatalogAlarms(t.Key, t.Catalog)...)
+	}
+	var quota report.Quota
+	for _, c := range p.Accepted {
+		if c.New != nil {
+			alarms = append(alarms, quota.Trim(review.Alarms(c.Server, *c.New, nil))...)
+		}
+	}
+	return alarms
 }
 
 // Save writes the plan to the lock, and returns the lock as saved.

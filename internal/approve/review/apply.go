@@ -9,15 +9,15 @@ import (
 )
 
 // applyTo also gives each item its new standing.
-func (d Decision) applyTo(l *lock.Lock, items []*Item) ([]store.News, error) {
+func (d Decision) applyTo(l *lock.Lock, steps []step) ([]store.News, error) {
 	var news []store.News
 	trusted := map[subject]bool{}
-	for _, item := range items {
-		choice := item.nearest(d.Choice)
+	for _, step := range steps {
+		item, choice := step.item, step.choice
 		if choice == Trust && trusted[item.subject()] { // two viewers saw two versions
 			choice = TrustBoth
 		}
-		trusted[item.subject()] = true
+		trusted[item.subject()] = trusted[item.subject()] || choice.Trusts()
 		event, err := apply(l.Server(item.Server), choice, *item.New)
 		if err != nil {
 			return nil, err
@@ -29,6 +29,9 @@ func (d Decision) applyTo(l *lock.Lock, items []*Item) ([]store.News, error) {
 		entry := store.Entry{
 			Event: event, Lock: d.Lock, Server: item.Server, Kind: item.Kind, Name: item.Name,
 			Digest: item.New.Digest, Pin: digestOf(item.Old), Class: item.Class, By: d.By, Reason: d.Reason,
+		}
+		if choice == SwitchOff {
+			item.Standing = SwitchedOff
 		}
 		news = append(news, store.News{Entry: entry, Old: item.Old, New: item.New})
 	}
@@ -45,6 +48,9 @@ func apply(pins *lock.Server, choice Choice, def catalog.Definition) (store.Even
 		return store.EventTrusted, pins.Approve(def)
 	case TrustBoth:
 		return store.EventTrustedBoth, pins.ApproveVariant(def)
+	case SwitchOff:
+		pins.SwitchOff(def.Kind, def.Name)
+		return store.EventRevoked, nil
 	case Hold:
 		pins.Rejected = slices.DeleteFunc(pins.Rejected, func(r lock.Rejection) bool {
 			return r.Kind == def.Kind && r.Digest == def.Digest

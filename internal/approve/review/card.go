@@ -2,7 +2,6 @@ package review
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -10,25 +9,45 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
-	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/store/signing"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// Card is one decision to make: a change, or several that make the same edits. Nothing in it is escaped.
+// Card is one decision to make: a change, or several that make the same edits, on every server of a lock that has
+// them. Nothing in it is escaped.
 type Card struct {
+	// Servers is sorted. Each of them has all of the card's changes.
+	Servers []string
+	// Texts has a row for each definition, which holds its item on each of the servers.
+	Texts [][]*Item
+	// Items holds those rows, one after the other.
 	Items []*Item
-	// Changes describes each of the items.
-	Changes  []report.Change
+	// Changes describes the first item of each row.
+	Changes []report.Change
+	// Findings are on the text that is gained. Alarms tells whether trusting the card must be confirmed.
 	Findings []report.Finding
 	// Hidden is set if the new text has characters that a reader would not see.
 	Hidden bool
+
+	precedents []precedent
 }
 
 // Cards groups items into decisions: those that wait before those that don't, and the riskiest first.
-func Cards(items []*Item) []*Card {
+// It reads the log, for when their texts were approved before.
+func (s *Snapshot) Cards(items []*Item) []*Card {
+	cards := cardsOf(items)
+	precedents := s.precedents(items)
+	for _, card := range cards {
+		for _, same := range card.Texts {
+			card.precedents = append(card.precedents, precedents[same[0].text()]...)
+		}
+	}
+	return cards
+}
+
+func cardsOf(items []*Item) []*Card {
 	type pile struct {
 		lock     string
 		standing Standing
@@ -45,42 +64,63 @@ func Cards(items []*Item) []*Card {
 	var cards []*Card
 	var quota report.Quota
 	for _, key := range order {
-		for _, group := range grouped(piles[key]) {
-			cards = append(cards, newCard(group, &quota))
+		for _, cohort := range cohortsOf(piles[key]) {
+			for _, texts := range grouped(cohort.Changes) {
+				cards = append(cards, newCard(cohort.Servers, texts, &quota))
+			}
 		}
 	}
 	slices.SortStableFunc(cards, func(a, b *Card) int { return slices.Compare(b.rank(), a.rank()) })
 	return cards
 }
 
-// grouped is drift.Group for items.
-func grouped(items []*Item) [][]*Item {
-	changes := make([]drift.Change, len(items))
-	itemOf := map[*catalog.Definition]*Item{}
-	for i, item := range items {
-		changes[i] = item.Change
-		itemOf[item.New] = item
+func cohortsOf(items []*Item) []drift.Cohort[*Item] {
+	return drift.Cohorts(items, func(item *Item) *drift.Change { return &item.Change })
+}
+
+// grouped is drift.Group for the rows of a cohort. Two texts of one definition are never in one group.
+func grouped(texts [][]*Item) [][][]*Item {
+	changes := make([]drift.Change, len(texts))
+	rowOf := map[*catalog.Definition][]*Item{}
+	for i, same := range texts {
+		changes[i] = same[0].Change
+		rowOf[same[0].New] = same
 	}
-	var groups [][]*Item
+	var groups [][][]*Item
 	for _, group := range drift.Group(changes) {
-		members := make([]*Item, len(group))
-		for i, change := range group {
-			members[i] = itemOf[change.New]
+		first := len(groups)
+		versions := map[string]int{}
+		for _, change := range group {
+			at := first + versions[change.Name]
+			versions[change.Name]++
+			if at == len(groups) {
+				groups = append(groups, nil)
+			}
+			groups[at] = append(groups[at], rowOf[change.New])
 		}
-		groups = append(groups, members)
 	}
 	return groups
 }
 
-func newCard(items []*Item, quota *report.Quota) *Card {
-	c := &Card{Items: items, Changes: make([]report.Change, len(items))}
-	for i, item := range items {
-		c.Changes[i] = quota.NewChange(item.Change)
-		c.Findings = append(c.Findings, c.Changes[i].Findings...)
-		c.Hidden = c.Hidden || gainsHidden(item.Change)
+func newCard(servers []string, texts [][]*Item, quota *report.Quota) *Card {
+	c := &Card{Servers: servers, Texts: texts, Items: slices.Concat(texts...)}
+	for _, same := range texts {
+		change := quota.NewChange(same[0].Change)
+		c.Changes = append(c.Changes, change)
+		c.Findings = append(c.Findings, change.Findings...)
+		c.Hidden = c.Hidden || gainsHidden(same[0].Change)
 	}
 	report.SortFindings(c.Findings)
 	return c
+}
+
+// ItemsOf returns the items of all of the cards.
+func ItemsOf(cards []*Card) []*Item {
+	var items []*Item
+	for _, card := range cards {
+		items = append(items, card.Items...)
+	}
+	return items
 }
 
 // gainsHidden reports whether a change brings in characters that a reader would not see.
@@ -147,13 +187,16 @@ func (c *Card) rank() []int {
 
 // Title names what changed, without the server.
 func (c *Card) Title() string {
-	if len(c.Items) > 1 {
-		return report.Count(len(c.Items), report.KindName(c.Items[0].Kind)) + ", same edit"
+	if len(c.Texts) > 1 {
+		return report.Count(len(c.Texts), report.KindName(c.Items[0].Kind)) + ", same edit"
 	}
 	return c.Items[0].Name
 }
 
-// Tokens is how many more the model would be sent.
+// Where names all of the card's servers.
+func (c *Card) Where() string { return list(c.Servers) }
+
+// Tokens is how many more the model would be sent, by each of the servers.
 func (c *Card) Tokens() int {
 	total := 0
 	for _, change := range c.Changes {
@@ -205,46 +248,6 @@ func (c *Card) Advice() string {
 			"If the text depends on the login or the client, trust both versions."
 	}
 	return ""
-}
-
-// Decision returns a choice for exactly the items given.
-func (c Choice) Decision(items []*Item, by, reason string) Decision {
-	d := Decision{Choice: c, Lock: items[0].Lock, By: by, Reason: reason}
-	for _, item := range items {
-		d.Shown = append(d.Shown, item.Basis)
-	}
-	return d
-}
-
-// Summary says what a decision did. It is not escaped.
-func (o Outcome) Summary() string {
-	var sentences []string
-	say := func(standing Standing, format string) {
-		items := slices.DeleteFunc(slices.Clone(o.Items), func(item *Item) bool { return item.Standing != standing })
-		if len(items) > 0 {
-			sentences = append(sentences, fmt.Sprintf(format, titleOfAll(items)))
-		}
-	}
-	say(Trusted, "Trusted %s.")
-	say(TrustedBoth, "Trusted both versions of %s.")
-	say(Held, "Calls run on the approved version of %s.")
-	say(Blocked, "Kept %s blocked.")
-	if o.Unlogged != nil {
-		sentences = append(sentences, "The lock is saved, but the decision is not in the log: "+o.Unlogged.Error()+".")
-	}
-	if o.Outgrown {
-		sentences = append(sentences, "Note that "+store.OutgrownAdvice+".")
-	}
-	return strings.Join(sentences, " ")
-}
-
-// titleOfAll names one item, or counts several of one server.
-func titleOfAll(items []*Item) string {
-	first := items[0]
-	if len(items) == 1 {
-		return Title(first.Server, first.Kind, first.Name)
-	}
-	return report.Count(len(items), "definition") + " of " + first.Server
 }
 
 // Destination says which lock decisions go into, and how it is signed. It is not escaped.

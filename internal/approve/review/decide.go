@@ -6,70 +6,21 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/store/signing"
 )
 
-// Choice is what a person can decide about a change.
-type Choice string
-
-const (
-	Block     Choice = "block" // keep blocking, and don't ask again until it changes again
-	Trust     Choice = "trust"
-	TrustBoth Choice = "both"
-	Hold      Choice = "hold" // keep using the approved version
-)
-
-// Choices lists them in the order in which they are offered.
-var Choices = []Choice{Block, Trust, TrustBoth, Hold}
-
-// Label is the choice as a person is offered it.
-func (c Choice) Label() string {
-	return map[Choice]string{
-		Block:     "Keep blocking",
-		Trust:     "Trust this change",
-		TrustBoth: "Trust both versions",
-		Hold:      "Keep using the approved version",
-	}[c]
-}
-
-// WhyNot says why a choice is not open for the item, or is "" if it is.
-func (i *Item) WhyNot(choice Choice) string {
-	switch {
-	case choice == Block, choice == Hold && i.Holdable():
-		return ""
-	case i.Ambiguity != "":
-		return "It cannot be approved: " + i.Ambiguity + "."
-	case choice == Trust:
-		return ""
-	case i.Type == drift.Added:
-		return "It is new, so there is no approved version."
-	case choice == Hold:
-		return "The change could alter what a call does, so calls cannot run on the approved version."
-	}
-	return ""
-}
-
-// nearest is what a choice made for many changes at once means for one that it is not open for:
-// never more trust than was asked for.
-func (i *Item) nearest(choice Choice) Choice {
-	switch {
-	case i.WhyNot(choice) == "":
-		return choice
-	case choice == TrustBoth && i.WhyNot(Trust) == "":
-		return Trust
-	}
-	return Block
-}
-
-// Decision is one choice for some changes of one lock.
+// Decision is one choice for some changes of one lock: a card, part of one, or a whole update.
 type Decision struct {
 	Choice Choice
 	Lock   string
 	// Shown holds the Basis of each item as the person saw it.
-	Shown      []catalog.Digest
+	Shown []catalog.Digest
+	// LeftOut holds the Basis of each item that the person took out. It is kept blocked, so that it doesn't wait.
+	LeftOut []catalog.Digest
+	// Confirmed holds the Basis of each item whose Alarms the person was shown, and accepted by a second action.
+	Confirmed  []catalog.Digest
 	By, Reason string
 }
 
@@ -80,6 +31,8 @@ var ErrStale = errors.New("nothing was saved: the server or the lock changed aga
 type Outcome struct {
 	// Items are those that it decided, each with its new standing.
 	Items []*Item
+	// Untouched are those that were shown, and that the choice is not open for. They stand as they did.
+	Untouched []*Item
 	// Unlogged is why the decision, which stands, is not in the log.
 	Unlogged error
 	// Outgrown is set if the lock now needs a newer mcptack than it did.
@@ -95,13 +48,25 @@ func Decide(state State, d Decision) (Outcome, error) {
 	if _, err := SigningKey(state, d.Lock); err != nil {
 		return Outcome{}, err
 	}
-	var items []*Item
+	var outcome Outcome
 	var news []store.News
-	saved, err := state.UpdateLock(state.LockPath(d.Lock), func(l *lock.Lock) (_ []store.News, err error) {
-		if items, err = d.items(state, l); err != nil {
+	saved, err := state.UpdateLock(state.LockPath(d.Lock), func(l *lock.Lock) ([]store.News, error) {
+		items, err := d.items(state, l)
+		if err != nil {
 			return nil, err
 		}
-		news, err = d.applyTo(l, items)
+		steps, untouched := d.steps(items)
+		if !slices.ContainsFunc(steps, func(s step) bool { return s.choice == d.Choice }) {
+			return nil, fmt.Errorf("%q is not open for this change. %s", d.Choice.Label(), items[0].WhyNot(d.Choice))
+		}
+		if len(d.unconfirmed(steps)) > 0 {
+			return nil, ErrUnconfirmed
+		}
+		outcome = Outcome{Untouched: untouched}
+		for _, step := range steps {
+			outcome.Items = append(outcome.Items, step.item)
+		}
+		news, err = d.applyTo(l, steps)
 		return news, err
 	})
 	if err != nil {
@@ -110,7 +75,8 @@ func Decide(state State, d Decision) (Outcome, error) {
 	if !saved.Changed { // a choice that is made again may come with a new reason
 		saved.Unlogged = state.AppendLog(store.EntriesOf(news)...)
 	}
-	return Outcome{items, saved.Unlogged, saved.Outgrown}, nil
+	outcome.Unlogged, outcome.Outgrown = saved.Unlogged, saved.Outgrown
+	return outcome, nil
 }
 
 // SigningKey returns the key that decisions in a lock are signed with, or nil if they need none. It fails if the
@@ -125,16 +91,10 @@ func SigningKey(state State, lockID string) (*signing.Key, error) {
 // items finds what was shown among the changes that are open now, against the lock that is about to be changed.
 func (d Decision) items(state State, l *lock.Lock) ([]*Item, error) {
 	now := against(state, d.Lock, l) // what cannot be read now makes its items stale
-	shown := map[catalog.Digest]bool{}
-	for _, basis := range d.Shown {
-		shown[basis] = true
-	}
+	shown := setOf(slices.Concat(d.Shown, d.LeftOut))
 	items := slices.DeleteFunc(now.Open(), func(item *Item) bool { return !shown[item.Basis] })
 	if len(items) != len(shown) {
 		return nil, ErrStale
-	}
-	if !slices.ContainsFunc(items, func(item *Item) bool { return item.WhyNot(d.Choice) == "" }) {
-		return nil, fmt.Errorf("%q is not open for this change. %s", d.Choice.Label(), items[0].WhyNot(d.Choice))
 	}
 	return items, nil
 }

@@ -28,6 +28,7 @@ const (
 	// It is over.
 	Trusted     Standing = "trusted"
 	TrustedBoth Standing = "trusted-both"
+	SwitchedOff Standing = "switched-off"
 	Reverted    Standing = "reverted"   // the server took it back
 	Superseded  Standing = "superseded" // the server changed again
 	Noted       Standing = "noted"      // a removal, which needs no decision

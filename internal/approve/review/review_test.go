@@ -293,8 +293,9 @@ func TestDecidingPerDefinitionAndPerServer(t *testing.T) {
 
 	o.lists(append(manyTools("Acme | "),
 		uptime(reworded), mock.Tool("extra", "New."), mock.Tool("twin", "A."), mock.Tool("twin", "B."))...)
-	o.decide("a", "b").
-		Want(0, "Trusted ops.extra.", "Trusted both versions of 16 definitions of ops.", "Kept ops.twin blocked.")
+	o.decide("a", "b", "q").
+		Want(1, "Trusted both versions of 16 definitions of ops.", "Kept ops.twin blocked.", "Left ops.extra waiting")
+	want(t, "states", o.states(), "extra waiting")
 }
 
 func TestADecisionFailsIfTheServerChangedAgain(t *testing.T) {

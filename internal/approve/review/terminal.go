@@ -47,7 +47,7 @@ func (t *Terminal) Run() error {
 		if len(items) == 0 {
 			return t.unsaveable
 		}
-		cards := Cards(items)
+		cards := snapshot.Cards(items)
 		err := t.review(snapshot, t.next(cards), cards)
 		if errors.Is(err, errQuit) {
 			return t.unsaveable
@@ -87,7 +87,7 @@ func (t *Terminal) say(format string, args ...any) { fmt.Fprintf(t.Person.Out, f
 
 // review shows some cards of one server, and asks for one decision about them all.
 func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
-	items := itemsOf(cards)
+	items := ItemsOf(cards)
 	if destination := t.destinations[items[0].Lock]; destination != t.named {
 		t.named = destination
 		t.say("Decisions are saved in %s.", escape.Line(destination))
@@ -101,7 +101,7 @@ func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
 	sameServer := slices.DeleteFunc(slices.Clone(queue), func(c *Card) bool {
 		return c.Items[0].Lock != items[0].Lock || c.Items[0].Server != items[0].Server
 	})
-	options := t.options(items, len(itemsOf(sameServer))-len(items))
+	options := t.options(items, len(ItemsOf(sameServer))-len(items))
 	for {
 		key, reason, err := t.ask(options)
 		if err != nil {
@@ -127,19 +127,11 @@ func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
 
 func (t *Terminal) reviewEach(snapshot *Snapshot, items []*Item) error {
 	for _, item := range items {
-		if err := t.review(snapshot, Cards([]*Item{item}), nil); err != nil {
+		if err := t.review(snapshot, snapshot.Cards([]*Item{item}), nil); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func itemsOf(cards []*Card) []*Item {
-	var items []*Item
-	for _, card := range cards {
-		items = append(items, card.Items...)
-	}
-	return items
 }
 
 func (t *Terminal) show(card *Card) {
@@ -211,6 +203,11 @@ func (t *Terminal) ask(options []option) (key, reason string, err error) {
 }
 
 func (t *Terminal) decide(snapshot *Snapshot, d Decision, items []*Item) error {
+	steps, _ := d.steps(items)
+	if !ConfirmAlarms(t.Person, t.Style, d.unconfirmed(steps)) {
+		return nil
+	}
+	d.Confirmed = d.Shown
 	outcome, err := Decide(t.State, d)
 	if errors.Is(err, ErrStale) {
 		t.say("%s", t.Style.Red("Nothing was saved: it changed again since it was shown. This is how it stands now."))
@@ -222,7 +219,7 @@ func (t *Terminal) decide(snapshot *Snapshot, d Decision, items []*Item) error {
 	if err != nil {
 		return err
 	}
-	t.pass(items)
+	t.pass(outcome.Items)
 	t.say("%s", t.Style.Green(escape.Line(outcome.Summary())))
 	if restarts := snapshot.Restarts(outcome); restarts != "" {
 		t.say("%s", escape.Line(restarts))

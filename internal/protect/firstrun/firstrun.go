@@ -77,6 +77,7 @@ func (s *Setup) pin(ctx context.Context, fresh []*source.Target, pins *lock.Lock
 	report.WriteProblems(s.out, "warning", s.set.Warnings)
 	report.WriteProblems(s.out, "left out", s.set.Problems)
 	approved := s.askToApprove(slices.DeleteFunc(started, func(t *source.Target) bool { return !t.Listed }))
+	approved = s.confirmAlarms(approved)
 	if len(approved) == 0 {
 		return pins, nil
 	}

@@ -46,6 +46,7 @@ func TestFromNothingToProtectedAndBack(t *testing.T) {
 	}
 	term.Type("y\n").Expect("2 tools, about").Expect("delete_file").Expect("Approve them").
 		Type("t\n").Expect("Find a note by its <U+001B>[2Jwords.").Expect("Approve them").Type("y\n").
+		Expect("type the word").Type("confirm\n").
 		Expect("Freeze files").Type("y\n").Expect("Frozen at files@1.2.3").
 		Expect("Use hold?").Type("y\n").
 		Expect("Make these changes?").Type("d\n").Expect(`"guard"`).Expect("Make these changes?").Type("y\n").
@@ -70,7 +71,8 @@ func TestChoosingSomeAndAddingOneLater(t *testing.T) {
 	e, notes, files := newcomer(t)
 	e.Terminal().Expect("Start them?").Type("c\n").
 		Expect("Start files?").Type("n\n").Expect("Start notes?").Type("y\n").
-		Expect("Approve them").Type("y\n").Expect("Use hold?").Type("\n").Expect("Make these changes?").Type("y\n").
+		Expect("Approve them").Type("y\n").Expect("type the word").Type("confirm\n").
+		Expect("Use hold?").Type("\n").Expect("Make these changes?").Type("y\n").
 		Expect("whenever you are logged in?").Type("n\n").
 		Wait().Want(0, "1 guarded, 1 unprotected.", "code not pinned: files@latest")
 	if len(files.PIDs()) > 0 {
@@ -81,7 +83,8 @@ func TestChoosingSomeAndAddingOneLater(t *testing.T) {
 	e.Write("~/.cursor/mcp.json", `{"mcpServers": {"later": `+notes.Entry()+`}}`)
 	e.Run().Want(1, "added after the last install")
 	e.Terminal().Expect("Start them?").Type("c\nn\ny\n").
-		Expect("Approve them").Type("y\n").Expect("Make these changes?").Type("y\n").
+		Expect("Approve them").Type("y\n").Expect("type the word").Type("confirm\n").
+		Expect("Make these changes?").Type("y\n").
 		Wait().Want(0, "2 guarded, 1 unprotected.")
 }
 

@@ -12,9 +12,10 @@ import (
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
-// section is one server's changes, laid out for any format. Nothing in it is escaped yet.
+// section is the changes of one server, or those that several have in common, laid out for any format. Nothing in it
+// is escaped yet.
 type section struct {
-	server string
+	server string // or several, with commas
 	blocks []*block
 }
 
@@ -87,23 +88,19 @@ func pointersTo(changes []Change) []*Change {
 }
 
 func layOut(changes []*Change) []section {
-	byServer := map[string][]*Change{}
+	material := slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return !c.Matters() })
 	var sections []section
-	for _, c := range changes {
-		if !c.Matters() {
-			continue
+	for _, cohort := range drift.Cohorts(material, func(c *Change) *drift.Change { return &c.Change }) {
+		once := make([]*Change, len(cohort.Changes))
+		for i, same := range cohort.Changes {
+			// A quota may have cut the findings on some of them.
+			once[i] = slices.MaxFunc(same, func(a, b *Change) int { return len(a.Findings) - len(b.Findings) })
 		}
-		if byServer[c.Server] == nil {
-			sections = append(sections, section{server: c.Server})
-		}
-		byServer[c.Server] = append(byServer[c.Server], c)
-	}
-	for i := range sections {
-		blocks := blocksOf(byServer[sections[i].server])
+		blocks := blocksOf(once)
 		slices.SortStableFunc(blocks, func(a, b *block) int {
 			return cmp.Or(cmp.Compare(Worst(b.findings), Worst(a.findings)), cmp.Compare(b.risk(), a.risk()))
 		})
-		sections[i].blocks = blocks
+		sections = append(sections, section{strings.Join(cohort.Servers, ", "), blocks})
 	}
 	return sections
 }

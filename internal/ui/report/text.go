@@ -20,7 +20,8 @@ func (r *Changes) WriteText(w io.Writer, style Style) {
 	fmt.Fprintln(w, r.Summary())
 }
 
-// WriteChanges prints changes by server, the riskiest first, with [-lost-] and {+gained+} words marked.
+// WriteChanges prints changes by server, the riskiest first, with [-lost-] and {+gained+} words marked. A change that
+// several servers have is printed once, under all of their names.
 func WriteChanges(w io.Writer, style Style, changes []Change) {
 	out := bufio.NewWriter(w)
 	defer out.Flush()
@@ -30,7 +31,7 @@ func WriteChanges(w io.Writer, style Style, changes []Change) {
 	}
 }
 
-// WriteServerChanges is WriteChanges for the changes of one server, with no blank line after them.
+// WriteServerChanges is WriteChanges for the changes of one server or cohort, with no blank line after them.
 func WriteServerChanges(w io.Writer, style Style, changes []*Change) {
 	for _, s := range layOut(changes) {
 		s.writeText(w, style)

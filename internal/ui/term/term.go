@@ -70,3 +70,15 @@ func (p *Person) Confirm(question string) bool {
 	answer, _ := p.Ask(question + " [y/N]")
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
+
+// ConfirmByWord asks a question to which only one word is yes. Whatever was typed before the question appeared was no
+// answer to it, and is thrown away.
+func (p *Person) ConfirmByWord(question, word string) bool {
+	_, _ = p.in.Discard(p.in.Buffered())
+	if err := discardInput(p.tty); err != nil {
+		fmt.Fprintln(p.Out, "Cannot ask, since what was typed ahead could not be thrown away:", err)
+		return false
+	}
+	answer, _ := p.Ask(question)
+	return strings.EqualFold(answer, word)
+}

@@ -125,7 +125,7 @@ func (p *Page) review(*http.Request) (any, error) {
 		Locks:     map[string]lockView{},
 		Problems:  problemViews(snapshot.Problems),
 	}
-	cards := review.Cards(items)
+	cards := snapshot.Cards(items)
 	view.Cards = func(yield func(cardView) bool) {
 		var screen screen
 		for _, card := range cards {
