@@ -102,16 +102,17 @@ func (a *app) followLog(cmd *cobra.Command, reader *review.LogReader, last int, 
 		last = usualLast
 	}
 	sentences := logWriter(a.stdout, styleFor(a.stdout))
-	writeEntry := func(entry store.Entry) error {
+	writeEntry := func(log *review.Log, entry store.Entry) error {
 		if asJSON {
-			return report.JSONLine(a.stdout, entry)
+			return report.JSONLine(a.stdout, log.Reported(entry))
 		}
+		sentences.UndoneBy = log.UndoneBy
 		return sentences.Write(entry)
 	}
 	show := func(log *review.Log) error {
 		return a.emitNext(log, func() error {
 			for entry := range log.Entries() {
-				if err := writeEntry(entry); err != nil {
+				if err := writeEntry(log, entry); err != nil {
 					return err
 				}
 			}

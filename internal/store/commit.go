@@ -28,6 +28,8 @@ import (
 type Saved struct {
 	// Changed is false if there was nothing to save, and so nothing to log.
 	Changed bool
+	// ID is what undo calls a decision about a lock: the number of its first entry. It is 0 if that is not logged.
+	ID int64
 	// Unlogged is why the change, which stands, is not in the log, and says whether it will be.
 	Unlogged error
 	// Outgrown is set if a lock that an older mcptack could read now needs a newer one. See OutgrownAdvice.
@@ -133,6 +135,9 @@ func (h Home) settleAll() error {
 		switch intent.fate() {
 		case notSaved:
 			intent.abandon()
+			if first := intent.Entries[0]; first.Event != EventUndone {
+				h.dropRecords(first.Record)
+			}
 			continue
 		case surelySaved:
 			intent.markSaved()

@@ -91,12 +91,17 @@ type Entry struct {
 	Digest catalog.Digest `json:"digest,omitzero"` // of the live definition
 	Pin    catalog.Digest `json:"pin,omitzero"`    // of the pin that it was compared with
 	Class  drift.Class    `json:"class,omitzero"`
-	Status string         `json:"status,omitzero"` // a call's guard.Status, or StatusSummary
+	// Status is a call's guard.Status, StatusSummary, or the event of the entry that an undo takes back.
+	Status string `json:"status,omitzero"`
 	// Text is a note, which may be the server's own words, or a signing key's fingerprint.
 	Text string `json:"text,omitzero"`
 
 	By     string `json:"by,omitzero"` // who decided or signed
 	Reason string `json:"reason,omitzero"`
+	// Record is the digest of a decision's undo record. All entries of that decision have it, and those of its undo.
+	Record catalog.Digest `json:"record,omitzero"`
+	// Undoes is the number of the entry that this one takes back. An undo has one entry for each of its decision's.
+	Undoes int64 `json:"undoes,omitzero"`
 
 	// After a rotation: the hash of the entry before, and the number of the oldest entry that is still kept.
 	Previous catalog.Digest `json:"previous,omitzero"`

@@ -1,11 +1,12 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+
+	"golang.org/x/crypto/ssh"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/text/secret"
@@ -78,9 +79,6 @@ const OutgrownAdvice = "an older mcptack can no longer read this lock, and its g
 	"if you have upgraded lately, run mcptack install and restart your agents, " +
 	"and have those who share the lock upgrade"
 
-// A LockChange edits a lock, and returns what the log is to say about that.
-type LockChange = func(*lock.Lock) ([]News, error)
-
 // UpdateLock reads a lock, applies change and commits the result with its news, with no other writer in between.
 // A damaged lock is never overwritten. If change leaves the lock as it was, nothing is saved or logged.
 // A signed lock is signed again: SigningKey says when, and with which key.
@@ -91,24 +89,40 @@ func (h Home) UpdateLock(path string, change LockChange) (saved Saved, err error
 		if err != nil {
 			return err
 		}
-		before, err := l.Marshal()
-		if err != nil {
-			return err
-		}
 		version, wasInUse := l.NeededVersion(), len(l.Servers) > 0
-		news, err := change(l)
-		if err != nil {
+		edit, err := EditLock(l, change)
+		if err != nil || edit == nil {
 			return err
 		}
-		after, err := l.Marshal()
-		if err != nil || bytes.Equal(before, after) {
-			return err
-		}
-		saved, err = h.saveChanged(path, l, after, signedBy, news)
+		saved, err = h.saveEdit(path, l, edit, signedBy)
 		saved.Outgrown = saved.Changed && wasInUse && l.NeededVersion() > version
 		return err
 	})
 	return saved, err
+}
+
+// saveEdit adds to saveChanged what makes a decision undoable, and what makes an undone change wait again.
+func (h Home) saveEdit(path string, l *lock.Lock, edit *LockEdit, signedBy ssh.PublicKey) (Saved, error) {
+	lockID, logEnd := h.LockID(path), h.LogEnd()
+	h.keepRecord(edit)
+	// First, so that a kill cannot hide the change. While the lock approves a text, its mark makes no difference.
+	if err := h.unmarkUndone(lockID, edit.Undone, l); err != nil {
+		return Saved{}, fmt.Errorf("cannot make the change wait again, so the lock %s is unchanged: %w", path, err)
+	}
+	saved, err := h.saveChanged(path, l, edit.Text, signedBy, edit.News)
+	if err != nil {
+		if edit.Undone != nil {
+			h.markApproved(lockID, edit.Undone)
+		}
+		if h.decisionID(edit.RecordDigest(), logEnd) == 0 {
+			h.dropRecords(edit.RecordDigest())
+		}
+		return Saved{}, err
+	}
+	_ = h.unmarkUndone(lockID, edit.Undone, l) // a guard may have recorded a list meanwhile
+	h.dropRecords(edit.SpentRecords()...)
+	saved.ID = h.decisionID(edit.RecordDigest(), logEnd)
+	return saved, nil
 }
 
 // saveLock is the only place where a lock is written.

@@ -18,11 +18,16 @@ type LogQuery struct {
 	Since time.Time // only entries from this time on
 	// Eventful leaves out calls that ran as pinned, which are nearly all of a log.
 	Eventful bool
+	// Decisions leaves out all but decisions, and so spares nearly all reading.
+	Decisions bool
 }
 
 // Matches reports whether the query asks for an entry.
 func (q LogQuery) Matches(e Entry) bool {
 	if q.Eventful && e.Event == EventAllowed && e.Status == "pinned" {
+		return false
+	}
+	if q.Decisions && !e.IsDecision() {
 		return false
 	}
 	return e.Seq > q.After && !e.Time.Before(q.Since)
@@ -32,6 +37,9 @@ func (q LogQuery) Matches(e Entry) bool {
 func (q LogQuery) skips(line []byte) bool {
 	has := func(field string) bool { return bytes.Contains(line, []byte(field)) }
 	if q.Eventful && has(`"event":"allowed"`) && has(`"status":"pinned"`) {
+		return true
+	}
+	if q.Decisions && !mayBeDecision(line) {
 		return true
 	}
 	seq := seqOf(line)
@@ -118,6 +126,9 @@ func (s *logSnapshot) start() Entry {
 	return Entry{Seq: math.MaxInt64}
 }
 
+// keepsDecisions reports whether decisions.jsonl has every decision up to head.searched.
+func (s *logSnapshot) keepsDecisions() bool { return s.decisions.last.Seq >= s.head.kept.Seq }
+
 // OnlyDecisionsBefore returns the entry before which the log holds decisions and nothing else.
 // It reports false if the log has no such part.
 func (h Home) OnlyDecisionsBefore() (Entry, bool) {
@@ -140,12 +151,18 @@ func (h Home) ReadLog(query LogQuery) iter.Seq2[Entry, error] {
 			return
 		}
 		defer snapshot.close()
+		start := snapshot.start().Seq
+		if query.Decisions && snapshot.keepsDecisions() {
+			start = max(start, snapshot.head.searched.Seq+1)
+		}
 		if !query.skipsFile(snapshot.decisions) {
-			start := snapshot.start().Seq
 			older := func(entry Entry, err error) bool { return entry.Seq >= start || yield(entry, err) }
 			if !query.read(snapshot.decisions, older) {
 				return
 			}
+		}
+		if query.Decisions {
+			query.After = max(query.After, start-1)
 		}
 		for _, file := range snapshot.files {
 			if !query.skipsFile(file) && !query.read(file, yield) {

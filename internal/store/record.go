@@ -1,7 +1,6 @@
 package store
 
 import (
-	"os"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -45,39 +44,4 @@ func (h Home) Record(seen Sighting, pins *lock.Server) (logged []Entry, err erro
 		logged = append(logged, line.Entry())
 	}
 	return logged, w.err()
-}
-
-// MarkApproved brings Approved up to date with pins that have just changed, and reports whether it had to.
-func (s Sighting) MarkApproved(pins *lock.Server) (marked bool) {
-	isApproved := map[catalog.Digest]bool{} // in each kind that has it
-	for _, def := range s.Catalog.All() {
-		if soFar, isKnown := isApproved[def.Digest]; !s.Approved[def.Digest] && (soFar || !isKnown) {
-			isApproved[def.Digest] = unapproved(pins, s.Server, &def) == nil
-		}
-	}
-	for digest, approved := range isApproved {
-		if approved {
-			s.Approved[digest], marked = true, true
-		}
-	}
-	return marked
-}
-
-// markApproved does its best. At worst, an old sighting is later shown for review.
-func (h Home) markApproved(lockID string, l *lock.Lock) {
-	for server, pins := range l.Servers {
-		dir := h.sightingsDir(lockID, server)
-		if _, err := os.Stat(dir); err != nil {
-			continue
-		}
-		_ = Exclusively(dir, func() error {
-			sightings, _ := readSightings(dir)
-			for _, sighting := range sightings {
-				if sighting.MarkApproved(pins) {
-					_ = h.writeSighting(sighting)
-				}
-			}
-			return nil
-		})
-	}
 }

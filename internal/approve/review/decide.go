@@ -29,6 +29,8 @@ var ErrStale = errors.New("nothing was saved: the server or the lock changed aga
 
 // Outcome is what a decision did.
 type Outcome struct {
+	// ID is what Undo calls the decision. It is 0 if the lock was not changed, or the decision is not in the log.
+	ID int64
 	// Items are those that it decided, each with its new standing.
 	Items []*Item
 	// Untouched are those that were shown, and that the choice is not open for. They stand as they did.
@@ -75,7 +77,7 @@ func Decide(state State, d Decision) (Outcome, error) {
 	if !saved.Changed { // a choice that is made again may come with a new reason
 		saved.Unlogged = state.AppendLog(store.EntriesOf(news)...)
 	}
-	outcome.Unlogged, outcome.Outgrown = saved.Unlogged, saved.Outgrown
+	outcome.ID, outcome.Unlogged, outcome.Outgrown = saved.ID, saved.Unlogged, saved.Outgrown
 	return outcome, nil
 }
 

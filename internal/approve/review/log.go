@@ -60,6 +60,8 @@ type Log struct {
 
 	state   State
 	entries iter.Seq[store.Entry]
+	// undoneBy is read when it is first needed.
+	undoneBy map[int64]int64
 	// approved is set once the log is withheld. It holds the locks that have been needed so far.
 	approved map[string]*lock.Lock
 }
@@ -149,6 +151,25 @@ func (l *Log) Entries() iter.Seq[store.Entry] {
 			}
 		}
 	}
+}
+
+// UndoneBy returns the number of the entry that took a decision's entry back, or 0.
+func (l *Log) UndoneBy(seq int64) int64 {
+	if l.undoneBy == nil {
+		l.undoneBy = undoneIn(l.state)
+	}
+	return l.undoneBy[seq]
+}
+
+// undoneIn is the part of ReadDecisions that takes next to no memory.
+func undoneIn(state State) map[int64]int64 {
+	undoneBy := map[int64]int64{}
+	for entry := range state.ReadLog(store.LogQuery{Decisions: true}) {
+		if entry.Event == store.EventUndone {
+			undoneBy[entry.Undoes] = entry.Seq
+		}
+	}
+	return undoneBy
 }
 
 // followInterval is how often Follow looks for more.

@@ -10,6 +10,23 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
+// ReportedEntry is an entry as log --json prints it.
+type ReportedEntry struct {
+	store.Entry
+	// ID is Seq, under the name that undo knows it by.
+	ID       int64 `json:"id"`
+	UndoneBy int64 `json:"undoneBy,omitzero"`
+}
+
+// Reported adds to one of the log's entries what its line doesn't hold.
+func (l *Log) Reported(entry store.Entry) *ReportedEntry {
+	reported := &ReportedEntry{Entry: entry, ID: entry.Seq}
+	if IsUndoable(entry) {
+		reported.UndoneBy = l.UndoneBy(entry.Seq)
+	}
+	return reported
+}
+
 // WriteJSON prints {"version": 1, "entries": [...], "errors": [...]} as report.JSON would, an entry at a time.
 func (l *Log) WriteJSON(w io.Writer) error {
 	if _, err := fmt.Fprintf(w, "{\n  \"version\": %d,\n  \"entries\": [", store.LogVersion); err != nil {
@@ -20,7 +37,7 @@ func (l *Log) WriteJSON(w io.Writer) error {
 	separator, closing := "", "],"
 	for entry := range l.Entries() {
 		text.Reset()
-		if err := report.JSON(&text, &entry); err != nil {
+		if err := report.JSON(&text, l.Reported(entry)); err != nil {
 			return err
 		}
 		nested := bytes.ReplaceAll(bytes.TrimSpace(text.Bytes()), []byte("\n"), []byte(indent))

@@ -47,6 +47,9 @@ func (n *Narrator) line(first, last store.Entry, run int) LogLine {
 		n.Forget()
 	}
 	line := LogLine{first, n.Tell(first)}
+	if n.UndoneBy != nil && IsUndoable(first) && n.UndoneBy(first.Seq) != 0 {
+		line.Sentence += " (later undone)"
+	}
 	if until := clock(last.Time); until != clock(first.Time) {
 		line.Sentence += fmt.Sprintf(" (%s times, until %s)", report.Number(run), until)
 	} else if run > 1 {
@@ -80,6 +83,7 @@ func (w *LogWriter) WriteAll(log *Log) error {
 	if err := w.WriteStart(log); err != nil {
 		return err
 	}
+	w.UndoneBy = log.UndoneBy
 	matched := false
 	for line := range w.Lines(log.Entries()) {
 		matched = true
@@ -129,6 +133,9 @@ func (w *LogWriter) writeLine(line LogLine) error {
 	case "good":
 		sentence = w.Style.Green(sentence)
 	}
+	if IsUndoable(line.Entry) {
+		sentence += " " + w.Style.Dim(fmt.Sprintf("[ID %d]", line.Seq))
+	}
 	_, err := fmt.Fprintf(w.Out, "%s%s %s\n", heading, w.Style.Dim(clock(line.Time)), sentence)
 	return err
 }
@@ -136,9 +143,9 @@ func (w *LogWriter) writeLine(line LogLine) error {
 // Tone sorts entries for the eye: "bad", "warn", "good" or "".
 func Tone(e store.Entry) string {
 	switch e.Event {
-	case store.EventRefused, store.EventBlocked:
+	case store.EventRefused, store.EventBlocked, store.EventRevoked:
 		return "bad"
-	case store.EventAdded, store.EventChanged:
+	case store.EventAdded, store.EventChanged, store.EventUndone:
 		return "warn"
 	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventPinned, store.EventSigned:
 		return "good"

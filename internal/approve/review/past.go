@@ -41,11 +41,15 @@ func beginsEpisode(event store.Event) bool {
 }
 
 // versions yields the entries about a definition, each with its version. The log's damaged lines are for
-// "log verify" to report: no decision rests on them.
+// "log verify" to report: no decision rests on them. A decision that was undone is left out, as if it was never made.
 func (s *Snapshot) versions(since time.Time) iter.Seq2[version, store.Entry] {
 	return func(yield func(version, store.Entry) bool) {
+		undoneBy := undoneIn(s.state)
 		for entry, err := range s.state.ReadLog(store.LogQuery{Since: since, Eventful: true}) {
 			if err != nil || entry.Kind == "" || !s.scope.has(entry.Lock, entry.Server) {
+				continue
+			}
+			if entry.Event == store.EventUndone || undoneBy[entry.Seq] != 0 {
 				continue
 			}
 			if !yield(version{subjectOf(entry), entry.Digest}, entry) {

@@ -39,6 +39,8 @@ type Narrator struct {
 	Me string
 	// Alone makes every sentence stand by itself, for a list that is not read from the top.
 	Alone bool
+	// UndoneBy, if set, is Decisions.UndoneBy or Log.UndoneBy. Lines then marks the decisions that were undone.
+	UndoneBy func(seq int64) int64
 
 	last store.Entry
 	// news holds the latest sighting told of each subject. A log can name very many, so it holds only hashes.
@@ -86,19 +88,13 @@ func (n *Narrator) Tell(e store.Entry) string {
 		return sighted(e, title)
 	case store.EventAllowed, store.EventRefused:
 		return called(e, it)
-	case store.EventTrusted:
-		return n.decided(e, "trusted "+theChange)
-	case store.EventTrustedBoth:
-		return n.decided(e, "trusted both versions of "+it)
-	case store.EventHeld:
-		return n.decided(e, "chose to keep using the approved version of "+it)
-	case store.EventBlocked:
-		return n.decided(e, "kept "+theChange+" blocked")
+	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventBlocked, store.EventRevoked:
+		return n.decided(e, deed(e.Event, e, it, theChange))
+	case store.EventUndone:
+		return n.decided(e, fmt.Sprintf("undid decision %d, which %s", e.Undoes,
+			deed(store.Event(e.Status), e, it, theChange)))
 	case store.EventPinned:
-		if e.Kind != "" && e.Digest == "" {
-			return title + " was unpinned."
-		}
-		return title + " was pinned."
+		return n.pinned(e, title)
 	case store.EventSigned:
 		return n.decided(e, fmt.Sprintf("signed %s with the key %s", cmp.Or(e.Lock, "the personal lock"), e.Text))
 	case store.EventKeyAdded:
@@ -116,6 +112,45 @@ func (n *Narrator) Tell(e store.Entry) string {
 	words := []string{cmp.Or(e.By, e.Caller), string(e.Event), title, e.Text}
 	words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
 	return strings.Join(words, " ") + "."
+}
+
+// deed says what a decision with that event did to the subject of an entry.
+func deed(event store.Event, e store.Entry, it, theChange string) string {
+	switch {
+	case event == store.EventTrusted:
+		return "trusted " + theChange
+	case event == store.EventTrustedBoth:
+		return "trusted both versions of " + it
+	case event == store.EventHeld:
+		return "chose to keep using the approved version of " + it
+	case event == store.EventBlocked:
+		return "kept " + theChange + " blocked"
+	case event == store.EventRevoked && e.Kind == "":
+		return "withdrew the approval of " + it
+	case event == store.EventRevoked:
+		return "switched " + it + " off"
+	case event == store.EventPinned && unpins(e):
+		return "unpinned " + it
+	case event == store.EventPinned:
+		return "pinned " + it
+	case e.Server == "":
+		return "changed the lock's settings"
+	}
+	return "changed what is pinned of " + it
+}
+
+func unpins(e store.Entry) bool { return e.Kind != "" && e.Digest == "" }
+
+// pinned allows for an earlier release, which did not log who pinned.
+func (n *Narrator) pinned(e store.Entry, title string) string {
+	sentence := title + " was pinned."
+	if unpins(e) {
+		sentence = title + " was unpinned."
+	}
+	if e.By != "" {
+		sentence += " (by " + n.name(e.By) + ")"
+	}
+	return sentence
 }
 
 func sighted(e store.Entry, title string) string {

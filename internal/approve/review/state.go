@@ -26,6 +26,8 @@ type State interface {
 	// UpdateLock lets no other writer in between reading and saving. It logs the change's news, and keeps their texts,
 	// if the lock is changed and only then. Change may call AllSightings.
 	UpdateLock(path string, change store.LockChange) (store.Saved, error)
+	// UndoRecord returns what UpdateLock kept of a decision, by the digest that its entries carry.
+	UndoRecord(digest catalog.Digest) (lock.Reversal, error)
 
 	// AllSightings returns those that it could read, even with an error.
 	AllSightings() ([]store.Sighting, error)

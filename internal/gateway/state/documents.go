@@ -1,13 +1,13 @@
 package state
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/gateway/access"
 	"github.com/mcptack/mcptack/internal/store"
@@ -128,35 +128,76 @@ func (d *Database) ReadLock(string) (*lock.Lock, error) { return d.ServedLock() 
 
 // UpdateLock changes the pins for every replica, in one transaction with the news.
 func (d *Database) UpdateLock(_ string, change store.LockChange) (store.Saved, error) {
-	changed := false
+	var saved store.Saved
 	err := d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) error {
 		l, err := readToChange(ctx, tx, lockDocument, parseLock)
 		if err != nil {
 			return err
 		}
-		before, _ := l.Marshal() // if it fails, so does write
-		news, err := change(l)
-		if err != nil {
+		edit, err := store.EditLock(l, change)
+		if err != nil || edit == nil {
 			return err
 		}
-		if after, err := l.Marshal(); err != nil || bytes.Equal(before, after) {
-			return err
-		}
-		if err := writeLock(ctx, tx, l); err != nil {
-			return err
-		}
-		if err := keepDecidedTexts(ctx, tx, news); err != nil {
-			return err
-		}
-		changed = true
-		return appendEntries(ctx, tx, store.EntriesOf(news))
+		saved, err = saveEdit(ctx, tx, l, edit)
+		return err
 	})
-	return store.Saved{Changed: changed && err == nil}, err
+	if err != nil {
+		return store.Saved{}, err
+	}
+	return saved, nil
 }
 
-func writeLock(ctx context.Context, tx pgx.Tx, l *lock.Lock) error {
+func saveEdit(ctx context.Context, tx pgx.Tx, l *lock.Lock, edit *store.LockEdit) (store.Saved, error) {
 	if err := write(ctx, tx, lockDocument, l); err != nil {
-		return err
+		return store.Saved{}, err
 	}
-	return markApproved(ctx, tx, l)
+	head, err := lockHead(ctx, tx) // which also keeps out those who write sightings
+	if err != nil {
+		return store.Saved{}, err
+	}
+	if err := updateMarks(ctx, tx, edit.Undone, l); err != nil {
+		return store.Saved{}, err
+	}
+	if err := keepDecidedTexts(ctx, tx, edit.News); err != nil {
+		return store.Saved{}, err
+	}
+	if err := updateRecords(ctx, tx, edit); err != nil {
+		return store.Saved{}, err
+	}
+	saved := store.Saved{Changed: true}
+	if edit.Record != nil {
+		saved.ID = head.Seq + 1
+	}
+	return saved, appendEntries(ctx, tx, store.EntriesOf(edit.News))
+}
+
+// recordName is the row of mcptack_documents that holds an undo record.
+func recordName(digest catalog.Digest) string { return "undo/" + string(digest) }
+
+func updateRecords(ctx context.Context, tx pgx.Tx, edit *store.LockEdit) error {
+	for _, spent := range edit.SpentRecords() {
+		if err := exec(ctx, tx, "DELETE FROM mcptack_documents WHERE name = $1", recordName(spent)); err != nil {
+			return err
+		}
+	}
+	if edit.Record == nil {
+		return nil
+	}
+	return writeRow(ctx, tx, recordName(edit.RecordDigest()), edit.Record)
+}
+
+// UndoRecord returns what takes back the decision whose entries name that digest.
+func (d *Database) UndoRecord(digest catalog.Digest) (lock.Reversal, error) {
+	var body []byte
+	err := d.transact(commandTimeout, func(ctx context.Context, tx pgx.Tx) (err error) {
+		body, err = readRow(ctx, tx, recordName(digest))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if body == nil {
+		return nil, store.ErrNoRecord
+	}
+	return store.ParseUndoRecord(digest, body)
 }

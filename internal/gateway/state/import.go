@@ -58,7 +58,11 @@ func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []str
 		if how == MergeIfNew && importedBefore && len(differing(base, file)) > 0 {
 			return ErrOldLock
 		}
-		var entries []store.Entry
+		form, err := current.Form()
+		if err != nil {
+			return err
+		}
+		edit := &store.LockEdit{}
 		for _, key := range differing(base, file) {
 			before := pack(current.Servers[key])
 			if how == Replace || file.Servers[key] == nil {
@@ -68,17 +72,18 @@ func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []str
 			}
 			if !bytes.Equal(before, pack(current.Servers[key])) {
 				changed = append(changed, key)
-				entries = append(entries, importEntry(key, file, by))
+				edit.News = append(edit.News, store.News{Entry: importEntry(key, file, by)})
 			}
 		}
 		maps.DeleteFunc(current.Servers, func(_ string, pins *lock.Server) bool { return pins == nil })
 		if err := write(ctx, tx, importedDocument, file); err != nil || len(changed) == 0 {
 			return err
 		}
-		if err := writeLock(ctx, tx, current); err != nil {
+		if edit.Record, err = store.RecordDecision(form, current, edit.News); err != nil {
 			return err
 		}
-		return appendEntries(ctx, tx, entries)
+		_, err = saveEdit(ctx, tx, current, edit)
+		return err
 	})
 	return changed, err
 }

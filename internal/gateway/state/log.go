@@ -114,7 +114,7 @@ func (d *Database) lines(query store.LogQuery) iter.Seq2[logLine, error] {
 func (d *Database) page(query store.LogQuery) ([]logLine, error) {
 	sql := `SELECT seq, time, eventful, CASE WHEN octet_length(line) < $4 THEN line ELSE '' END AS line
 		FROM mcptack_log WHERE seq > $1 AND time >= $2`
-	if query.Eventful {
+	if query.Eventful || query.Decisions {
 		sql += " AND eventful"
 	}
 	sql = `SELECT seq, time, eventful, line || E'\n'
@@ -137,6 +137,9 @@ func (d *Database) ReadLog(query store.LogQuery) iter.Seq2[store.Entry, error] {
 				if entry, err = store.ParseEntry(line.Line); err != nil {
 					err = fmt.Errorf("row %d of mcptack_log: %w", line.Seq, err)
 				}
+			}
+			if err == nil && query.Decisions && !entry.IsDecision() {
+				continue
 			}
 			if !yield(entry, err) {
 				return

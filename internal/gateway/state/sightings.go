@@ -68,14 +68,15 @@ func (d *Database) Text(kind catalog.Kind, digest catalog.Digest) *catalog.Defin
 	return &def
 }
 
-// markApproved brings the sightings up to date with pins that have just changed.
-func markApproved(ctx context.Context, tx pgx.Tx, l *lock.Lock) error {
-	if _, err := lockHead(ctx, tx); err != nil {
-		return err
-	}
+// updateMarks brings the sightings up to date with pins that have just changed. Undone is as in store.LockEdit.
+// The transaction holds the log's head.
+func updateMarks(ctx context.Context, tx pgx.Tx, undone, l *lock.Lock) error {
 	sightings, _, err := readSightings(ctx, tx, "")
 	for _, sighting := range sightings {
-		if err == nil && sighting.MarkApproved(l.Servers[sighting.Server]) {
+		pins := l.Servers[sighting.Server]
+		unmarked := undone != nil && sighting.UnmarkUndone(undone.Servers[sighting.Server], pins)
+		marked := sighting.MarkApproved(pins)
+		if err == nil && (marked || unmarked) {
 			err = writeSighting(ctx, tx, sighting)
 		}
 	}

@@ -1,0 +1,200 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// LastDecision stands for the ID of a lock's last decision that is not undone yet.
+const LastDecision int64 = 0
+
+// lockForm is a lock as it was read, or why it could not be.
+type lockForm struct {
+	lock *lock.Lock
+	form lock.Form
+	err  error
+}
+
+// WhyNot says why the decision that has an entry cannot be undone in a lock now, or is nil if it can.
+func (d *Decisions) WhyNot(lockID string, id int64) error {
+	place, err := d.choose(lockID, id)
+	if err != nil {
+		return err
+	}
+	now := d.readLock(lockID)
+	if now.err != nil {
+		return now.err
+	}
+	_, err = d.reversalAt(place, now)
+	return err
+}
+
+func (d *Decisions) readLock(id string) *lockForm {
+	if d.locks[id] != nil {
+		return d.locks[id]
+	}
+	path := d.state.LockPath(id)
+	l, err := d.state.ReadLock(path)
+	if home, ok := HomeOf(d.state); ok && err == nil && home.IsPersonalLock(path) {
+		l.RequireTerminal = true // as UpdateLock reads it
+	}
+	d.locks[id] = formOf(l, err)
+	return d.locks[id]
+}
+
+func formOf(l *lock.Lock, err error) *lockForm {
+	if err != nil {
+		return &lockForm{err: err}
+	}
+	form, err := l.Form()
+	return &lockForm{l, form, err}
+}
+
+// choose returns the place of the decision that an ID names, if the log allows it to be undone.
+func (d *Decisions) choose(lockID string, id int64) (int, error) {
+	if id == LastDecision {
+		return d.chooseLast(lockID)
+	}
+	place := d.find(id)
+	if place < 0 {
+		return 0, d.notADecision(id)
+	}
+	decision := d.all[place]
+	if !d.stands(decision) {
+		return 0, fmt.Errorf("decision %d was undone already, as entry %d of the log says", id, d.undoneBy[decision.id()])
+	}
+	if decision.lock() != lockID {
+		return 0, fmt.Errorf("decision %d was made in %s: run %s",
+			id, d.state.LockPath(decision.lock()), undoCommand(decision.lock(), id))
+	}
+	if later := d.builtOn(place); len(later) > 0 {
+		return 0, undoFirst(lockID, id, later)
+	}
+	return place, nil
+}
+
+// chooseLast refuses if the log may lack the last decision, since it would then take back an earlier one.
+func (d *Decisions) chooseLast(lockID string) (int, error) {
+	if home, ok := HomeOf(d.state); ok && home.HasUnlogged() {
+		return 0, errors.New("the last decision is not in the log yet, since the log cannot be written; " +
+			"make room in mcptack's home folder, or make it writable, and try again")
+	}
+	if d.damage != nil {
+		return 0, fmt.Errorf("cannot tell which decision was the last (%w); name one by the ID that mcptack log shows",
+			d.damage)
+	}
+	place := d.lastBefore(lockID, len(d.all))
+	if place < 0 {
+		return 0, fmt.Errorf("there is nothing to undo: the log has no decision in %s that still stands",
+			d.state.LockPath(lockID))
+	}
+	return place, nil
+}
+
+func (d *Decisions) notADecision(id int64) error {
+	const advice = "mcptack log --notable shows each decision with its ID"
+	for entry, err := range d.state.ReadLog(store.LogQuery{After: id - 1}) {
+		if err != nil {
+			continue
+		}
+		switch {
+		case entry.Seq != id:
+			return fmt.Errorf("the log has no decision with the ID %d; %s", id, advice)
+		case entry.Event == store.EventUndone:
+			return fmt.Errorf("entry %d is an undo, which cannot be undone; "+
+				"make the decision again with mcptack decide, pin or revoke", id)
+		case entry.Event.IsCall():
+			return fmt.Errorf("entry %d is a call, not a decision; %s", id, advice)
+		}
+		return fmt.Errorf("entry %d (%s) is not a decision about what a lock approves; %s", id, entry.Event, advice)
+	}
+	return fmt.Errorf("the log has no decision with the ID %d; %s", id, advice)
+}
+
+func undoFirst(lockID string, id int64, later []int64) error {
+	const maxNamed = 20
+	var numbers []string
+	for _, laterID := range later[:min(len(later), maxNamed)] {
+		numbers = append(numbers, strconv.FormatInt(laterID, 10))
+	}
+	if len(later) > maxNamed {
+		numbers = append(numbers, report.Number(len(later)-maxNamed)+" more")
+	}
+	if len(later) == 1 {
+		return fmt.Errorf("decision %d was not undone, since decision %d changed the same part of the lock later; "+
+			"take that back first: %s", id, later[0], undoCommand(lockID, later[0]))
+	}
+	return fmt.Errorf("decision %d was not undone, since later decisions changed the same part of the lock; "+
+		"take back %s first, in that order: %s", id, list(numbers), undoCommand(lockID, later[0]))
+}
+
+// reversalAt returns what takes back the decision at a place, if the lock is still as that decision left it.
+func (d *Decisions) reversalAt(place int, now *lockForm) (reversal lock.Reversal, err error) {
+	decision := d.all[place]
+	if decision.record() == "" {
+		reversal, err = d.inferReversal(place, now)
+	} else {
+		reversal, err = d.reversalOf(decision)
+	}
+	if moved := reversal.Moved(now.form); len(moved) > 0 {
+		err = movedError(moved[0])
+	}
+	if err == nil {
+		return reversal, nil
+	}
+	advice := "to change what is approved, use mcptack pin --update or mcptack revoke"
+	if earlier := d.lastBefore(decision.lock(), place); earlier >= 0 {
+		advice += "; the decision before it is " + strconv.FormatInt(d.all[earlier].id(), 10)
+	}
+	return nil, fmt.Errorf("decision %d was not undone: %w; %s", decision.id(), err, advice)
+}
+
+func movedError(slot lock.Slot) error {
+	return fmt.Errorf("what the lock holds for %s has changed since, by an edit that the log doesn't have, "+
+		"such as one by git, and that edit must be taken back first", slotTitle(slot))
+}
+
+// undoCommand is the command that undoes a decision, or for LastDecision the last one of the lock.
+func undoCommand(lockID string, id int64) string {
+	words := []string{"mcptack", "undo"}
+	switch {
+	case filepath.IsAbs(lockID):
+		words = append(words, "--lock", shellWord(lockID))
+	case lockID != "":
+		words = append(words, "--database", "URL")
+	}
+	if id != LastDecision {
+		words = append(words, strconv.FormatInt(id, 10))
+	}
+	return strings.Join(words, " ")
+}
+
+// shellWord quotes a path if a shell would not take it as it is.
+func shellWord(path string) string {
+	if !strings.ContainsAny(path, " \t'\"`$&;|<>()*?[]{}!#") {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}
+
+// copyLock returns a lock that can be changed while l stays as it is.
+func copyLock(l *lock.Lock) (*lock.Lock, error) {
+	text, err := l.Marshal()
+	if err != nil {
+		return nil, err
+	}
+	copied, err := lock.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	copied.MaskOldLaunches(secret.MaskOldPin)
+	return copied, nil
+}

@@ -1,0 +1,123 @@
+package review
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Restored is one thing that an undo does to a slot.
+type Restored string
+
+const (
+	ApprovedAgain  Restored = "approved"
+	EarlierVersion Restored = "earlier-version"
+	Unapproved     Restored = "unapproved"
+	Unblocked      Restored = "unblocked"
+	BlockedAgain   Restored = "blocked"
+	Unheld         Restored = "unheld"
+	HeldAgain      Restored = "held"
+	OnAgain        Restored = "on"
+	OffAgain       Restored = "off"
+	PutBack        Restored = "put-back" // a field, or anything that has no word of its own
+)
+
+// UndoEffect is what an undo does to one slot. A slot may have several.
+type UndoEffect struct {
+	lock.Slot
+	Effect Restored `json:"effect"`
+}
+
+// describe sets the plan's effects and changes from the two locks, and not from what the log says.
+func (p *UndoPlan) describe(now, restored *lock.Lock) {
+	blockedNow, blockedThen := countRejections(now), countRejections(restored)
+	var quota report.Quota
+	for _, slot := range p.reversal.Slots() {
+		is, was := now.Servers[slot.Server], restored.Servers[slot.Server]
+		var effects []Restored
+		var changes []drift.Change
+		switch {
+		case slot.IsServer() && was == nil:
+			effects = []Restored{Unapproved}
+		case slot.IsServer():
+			effects = []Restored{ApprovedAgain}
+			for _, def := range was.Catalog().All() {
+				changes = append(changes, regained(slot.Server, nil, was.Pin(def.Kind, def.Name))...)
+			}
+		case slot.Kind != "":
+			changes = regained(slot.Server, is.Pin(slot.Kind, slot.Name), was.Pin(slot.Kind, slot.Name))
+			effects = effectsOn(stanceOf(is, slot, blockedNow), stanceOf(was, slot, blockedThen))
+		}
+		if len(effects) == 0 {
+			effects = []Restored{PutBack}
+		}
+		for _, effect := range effects {
+			p.Effects = append(p.Effects, UndoEffect{slot, effect})
+		}
+		for _, change := range changes {
+			p.Changes = append(p.Changes, quota.NewChange(change))
+		}
+	}
+}
+
+// regained returns a change for each variant that the restored pin has and the present one lacks.
+func regained(server string, now, restored *lock.Pin) (changes []drift.Change) {
+	var replaced *catalog.Definition
+	if now != nil {
+		replaced = now.Approved()
+	}
+	for _, variant := range restored.Forms() {
+		if !now.Has(variant.Digest) {
+			changes = append(changes, drift.Between(server, replaced, &variant))
+		}
+	}
+	return changes
+}
+
+// stance is how a lock stands to one definition.
+type stance struct {
+	approved  []catalog.Digest
+	blocked   int
+	held, off bool
+}
+
+func stanceOf(pins *lock.Server, slot lock.Slot, blocked map[lock.Slot]int) stance {
+	pin := pins.Pin(slot.Kind, slot.Name)
+	s := stance{blocked: blocked[slot], held: pin != nil && pin.Hold, off: pins.IsOff(slot.Kind, slot.Name)}
+	for _, variant := range pin.Forms() {
+		s.approved = append(s.approved, variant.Digest)
+	}
+	return s
+}
+
+func countRejections(l *lock.Lock) map[lock.Slot]int {
+	counts := map[lock.Slot]int{}
+	for key, server := range l.Servers {
+		for _, rejected := range server.Rejected {
+			counts[lock.Slot{Server: key, Kind: rejected.Kind, Name: rejected.Name}]++
+		}
+	}
+	return counts
+}
+
+func effectsOn(now, restored stance) (effects []Restored) {
+	add := func(happens bool, effect Restored) {
+		if happens {
+			effects = append(effects, effect)
+		}
+	}
+	isPinned, wasPinned := len(now.approved) > 0, len(restored.approved) > 0
+	add(wasPinned && !isPinned, ApprovedAgain)
+	add(wasPinned && isPinned && !slices.Equal(now.approved, restored.approved), EarlierVersion)
+	add(!wasPinned && isPinned, Unapproved)
+	add(now.blocked > restored.blocked, Unblocked)
+	add(now.blocked < restored.blocked, BlockedAgain)
+	add(now.held && !restored.held, Unheld)
+	add(!now.held && restored.held, HeldAgain)
+	add(now.off && !restored.off, OnAgain)
+	add(!now.off && restored.off, OffAgain)
+	return effects
+}

@@ -1,0 +1,124 @@
+package review
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+var effectLabels = []struct {
+	Restored
+	text string
+}{
+	{ApprovedAgain, "Approved again"},
+	{EarlierVersion, "Back on what was approved before"},
+	{Unapproved, "No longer approved"},
+	{Unblocked, "No longer marked as kept blocked"},
+	{BlockedAgain, "Kept blocked again"},
+	{Unheld, "No longer on hold"},
+	{HeldAgain, "On hold again"},
+	{OnAgain, "No longer switched off"},
+	{OffAgain, "Switched off again"},
+	{PutBack, "Put back as it was"},
+}
+
+// slotTitle is not escaped.
+func slotTitle(slot lock.Slot) string {
+	switch {
+	case slot.Field == "":
+		return Title(slot.Server, slot.Kind, slot.Name)
+	case slot.Server == "":
+		return "the lock's " + slot.Field
+	}
+	return "the " + slot.Field + " of " + slot.Server
+}
+
+// Confirm shows a person the decision, and every word that undoing it would approve, and asks them.
+func (p *UndoPlan) Confirm(person *term.Person, style report.Style, me string) bool {
+	p.writeDecision(person.Out, style, me)
+	fmt.Fprintln(person.Out)
+	if len(p.Changes) > 0 {
+		fmt.Fprintln(person.Out, "Undoing it puts this back:")
+		report.WriteChanges(person.Out, style, p.Changes)
+	}
+	for _, step := range p.reversal {
+		if value := step.Before[step.Field]; value != nil && string(value) != "null" {
+			fmt.Fprintln(person.Out, escape.Line("It sets "+slotTitle(step.Slot)+" back to "+string(value)))
+		}
+	}
+	writeLines(person.Out, p.effectLines(len(p.Effects)))
+	return person.Confirm("Undo this in " + escape.Line(p.Lock) + "?")
+}
+
+func (p *UndoPlan) writeDecision(w io.Writer, style report.Style, me string) {
+	const maxTold = 5
+	fmt.Fprintln(w, style.Bold(fmt.Sprintf("Decision %d, made %s:", p.ID, Ago(p.Entries[0].Time, time.Now()))))
+	narrator := &Narrator{Me: me, Alone: true}
+	for _, entry := range p.Entries[:min(len(p.Entries), maxTold)] {
+		fmt.Fprintln(w, "  "+escape.Line(narrator.Tell(entry)))
+	}
+	if more := len(p.Entries) - maxTold; more > 0 {
+		fmt.Fprintf(w, "  and %s more.\n", report.Number(more))
+	}
+}
+
+// effectLines has a sentence for each sort of effect, which names at most so many slots.
+func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
+	if len(p.Effects) == 0 {
+		return []string{"It only repeated an earlier decision, so the lock stays as it is."}
+	}
+	titles := map[Restored][]string{}
+	for _, effect := range p.Effects {
+		titles[effect.Effect] = append(titles[effect.Effect], slotTitle(effect.Slot))
+	}
+	for _, label := range effectLabels {
+		named := titles[label.Restored]
+		if len(named) > maxNamed {
+			named = append(named[:maxNamed], report.Number(len(named)-maxNamed)+" more")
+		}
+		if len(named) > 0 {
+			lines = append(lines, label.text+": "+list(named)+".")
+		}
+	}
+	return lines
+}
+
+// Sentences says what the undo did, what waits again, and which agents need a restart. They are not escaped.
+func (u *Undone) Sentences() []string {
+	const maxNamed = 8
+	sentences := u.effectLines(maxNamed)
+	if u.Waiting == 1 {
+		sentences = append(sentences, "1 change waits for review again.")
+	} else if u.Waiting > 1 {
+		sentences = append(sentences, report.Count(u.Waiting, "change")+" wait for review again.")
+	}
+	if u.Restarts != "" {
+		sentences = append(sentences, u.Restarts)
+	}
+	return sentences
+}
+
+// WriteText prints what the undo did. Shown is set if a person has just read the plan.
+func (u *Undone) WriteText(w io.Writer, style report.Style, me string, shown bool) {
+	if !shown {
+		u.writeDecision(w, style, me)
+		fmt.Fprintln(w)
+		report.WriteChanges(w, style, u.Changes)
+	}
+	fmt.Fprintf(w, "Undid decision %d in %s.\n", u.ID, escape.Line(u.Lock))
+	writeLines(w, u.Sentences())
+	if u.Waiting > 0 {
+		fmt.Fprintln(w, "To decide again, run mcptack decide.")
+	}
+}
+
+func writeLines(w io.Writer, lines []string) {
+	for _, line := range lines {
+		fmt.Fprintln(w, escape.Line(line))
+	}
+}

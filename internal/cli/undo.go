@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+type undoFlags struct {
+	scope  reviewFlags
+	output outputFlags
+}
+
+func (a *app) undoCommand() *cobra.Command {
+	var f undoFlags
+	cmd := &cobra.Command{
+		Use:   "undo [ID]",
+		Short: "Take back a decision, so that the change waits again",
+		Long: `Take back the last decision in a lock, or the one that the log calls ID. Run it again to go further back.
+It puts back what the lock held, and the change waits for review again.
+Your personal lock changes only after you have agreed at a terminal.`,
+		Example: `  mcptack undo
+  mcptack undo --lock mcp.lock 42`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := a.undo(cmd, args, &f)
+			if _, isSaid := err.(exitStatus); err != nil && !isSaid && f.output.json { //nolint:errorlint // never wrapped
+				a.undoFailed(err)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&f.scope.lock, "lock", "", "the lock `FILE` (default: your personal lock)")
+	f.scope.registerState(cmd)
+	f.output.register(cmd)
+	a.registerKey(cmd)
+	return cmd
+}
+
+func (a *app) undo(cmd *cobra.Command, args []string, f *undoFlags) error {
+	id, err := parseDecisionID(cmd, args)
+	if err != nil {
+		return err
+	}
+	// An undo can bring an approval back, and shows text that is not approved.
+	if err := a.audience.RefuseAgent("nothing was undone"); err != nil {
+		return err
+	}
+	state, scope, err := a.reviewState(&f.scope)
+	if err != nil {
+		return err
+	}
+	decisions, lockID := review.ReadDecisions(state), ""
+	if len(scope.Locks) > 0 {
+		lockID = scope.Locks[0]
+	} else if elsewhere := decisions.LastElsewhere(lockID); elsewhere != "" && id == review.LastDecision {
+		fmt.Fprintln(a.stderr, escape.Line(elsewhere))
+	}
+	plan, err := decisions.PlanUndo(lockID, id)
+	if err != nil {
+		return err
+	}
+	if plan.RequireTerminal {
+		if err := a.confirmUndo(state, lockID, plan); err != nil {
+			return err
+		}
+	}
+	undone, err := plan.Apply(review.Me())
+	if err != nil {
+		return err
+	}
+	a.warnAfterUndo(f, undone)
+	text := func(w io.Writer, style report.Style) { undone.WriteText(w, style, review.Me(), plan.RequireTerminal) }
+	return a.emitWhole(&f.output, undone, rendering{text: text})
+}
+
+func parseDecisionID(cmd *cobra.Command, args []string) (int64, error) {
+	if len(args) == 0 {
+		return review.LastDecision, nil
+	}
+	id, err := strconv.ParseInt(args[0], 10, 64)
+	if err != nil || id < 1 {
+		return 0, usageError(cmd, "%q is not an ID: give the number that mcptack log shows beside a decision", args[0])
+	}
+	return id, nil
+}
+
+func (a *app) confirmUndo(state review.State, lockID string, plan *review.UndoPlan) error {
+	if err := a.audience.RequirePerson(); err != nil {
+		return fmt.Errorf("%s was not changed: %w", plan.Lock, err)
+	}
+	if _, err := review.SigningKey(state, lockID); err != nil {
+		return err
+	}
+	person := a.audience.Person()
+	if !plan.Confirm(person, styleFor(person.Out), review.Me()) {
+		fmt.Fprintln(a.stderr, "Nothing was undone.")
+		return exitFound
+	}
+	return nil
+}
+
+func (a *app) warnAfterUndo(f *undoFlags, undone *review.Undone) {
+	if undone.Unlogged != nil {
+		message := "the lock is saved, but the undo is not in the log: " + undone.Unlogged.Error()
+		a.writeProblems("warning", report.Problem{Message: message})
+	}
+	if undone.Outgrown {
+		a.writeProblems("warning", report.Problem{Message: store.OutgrownAdvice})
+	}
+	if home, err := a.home(); err == nil && f.scope.database.url() == "" {
+		warnIfUnsigned(a.stderr, home, undone.Lock)
+	}
+}
+
+// undoFailed still gives a program its JSON.
+func (a *app) undoFailed(err error) {
+	result := struct {
+		Version int              `json:"version"`
+		Errors  []report.Problem `json:"errors"`
+	}{report.Version, []report.Problem{report.ProblemOf("", err)}}
+	_ = report.JSON(a.stdout, result) // err matters more
+}
