@@ -44,7 +44,7 @@ func TestTheLogReadsAsSentences(t *testing.T) {
 	want(t, "the log", o.Run("log").Want(0).Stdout, `Monday 3 November 2025
 14:02 issues.get_issue changed. (seen by Claude Code)
 14:03 Claude Code called it: refused.
-14:10 you trusted the change.
+14:10 [ID 3] you trusted the change.
 14:11 Claude Code called issues.list: allowed. (3 times, until 14:15)
 
 Tuesday 4 November 2025

@@ -13,16 +13,16 @@ import (
 // ReportedEntry is an entry as log --json prints it.
 type ReportedEntry struct {
 	store.Entry
-	// ID is Seq, under the name that undo knows it by.
-	ID       int64 `json:"id"`
+	// ID is the Seq of an entry of the sort that undo takes.
+	ID       int64 `json:"id,omitzero"`
 	UndoneBy int64 `json:"undoneBy,omitzero"`
 }
 
 // Reported adds to one of the log's entries what its line doesn't hold.
 func (l *Log) Reported(entry store.Entry) *ReportedEntry {
-	reported := &ReportedEntry{Entry: entry, ID: entry.Seq}
+	reported := &ReportedEntry{Entry: entry}
 	if IsUndoable(entry) {
-		reported.UndoneBy = l.UndoneBy(entry.Seq)
+		reported.ID, reported.UndoneBy = entry.Seq, l.UndoneBy(entry.Seq)
 	}
 	return reported
 }

@@ -134,7 +134,7 @@ func (w *LogWriter) writeLine(line LogLine) error {
 		sentence = w.Style.Green(sentence)
 	}
 	if IsUndoable(line.Entry) {
-		sentence += " " + w.Style.Dim(fmt.Sprintf("[ID %d]", line.Seq))
+		sentence = w.Style.Dim(fmt.Sprintf("[ID %d]", line.Seq)) + " " + sentence
 	}
 	_, err := fmt.Fprintf(w.Out, "%s%s %s\n", heading, w.Style.Dim(clock(line.Time)), sentence)
 	return err
