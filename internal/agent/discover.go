@@ -220,6 +220,7 @@ func (s *search) readEntry(name string, line int, entry *configtree.Node, path [
 		variables: from.variables,
 		workspace: from.workspace,
 		home:      s.Home,
+		readOn:    s.Machine,
 	}
 	faultLine, err := server.read(s.agent)
 	switch {

@@ -16,15 +16,43 @@ import (
 // frozen, as package first is.
 
 // ApprovedLaunch returns the pinned launch that approves the entry, or nil. Every comparison of an entry with a lock
-// comes here. An old pin is compared only in what it recorded, unless one of its masks now covers a command.
+// comes here. The pin may be another spelling of the entry. An old pin is compared only in what it recorded, unless
+// one of its masks now covers a command.
 func (s *Server) ApprovedLaunch(pins *lock.Server) *catalog.Definition {
 	if pins.Launch() == nil {
 		return nil
 	}
 	redacted := s.Redacted()
-	if current := redacted.pinned(); pins.Launch().Has(current.Digest) {
+	current := redacted.pinned()
+	if pins.Launch().Has(current.Digest) {
 		return &current
 	}
+	if old := s.oldPinOf(pins, redacted); old != nil {
+		return old
+	}
+	for _, pinned := range pins.Launch().Forms() {
+		if SameLaunch(pinned, current) {
+			return &pinned
+		}
+	}
+	return nil
+}
+
+// RejectedLaunch returns the form in which a person kept the entry's launch blocked, or nil. An approval outranks it.
+func (s *Server) RejectedLaunch(pins *lock.Server) *catalog.Definition {
+	if pins == nil || len(pins.Rejected) == 0 {
+		return nil
+	}
+	current := s.Launch()
+	for _, form := range []catalog.Definition{current, CommonSpelling(current), secret.MaskOldPin(s.FirstLaunch())} {
+		if pins.IsRejected(form) && !pins.Launch().Has(form.Digest) {
+			return &form
+		}
+	}
+	return nil
+}
+
+func (s *Server) oldPinOf(pins *lock.Server, redacted Launch) *catalog.Definition {
 	oldPins := pins.OldLaunches()
 	if len(oldPins) == 0 {
 		return nil
@@ -43,6 +71,11 @@ func (s *Server) ApprovedLaunch(pins *lock.Server) *catalog.Definition {
 		var pinned Launch
 		if jsontree.Unmarshal(masked.JSON, &pinned) == nil && !redacted.isSealed() &&
 			pinned.byFirstRecipe().definition().Digest == redacted.byFirstRecipe().definition().Digest {
+			return &masked
+		}
+	}
+	for _, pin := range oldPins {
+		if masked := secret.MaskOldPin(pin); SameLaunch(asOldPin, masked) {
 			return &masked
 		}
 	}

@@ -62,6 +62,12 @@ func mayLeaveProject(cwd string) bool {
 // GuardLock returns the lock that the entry's guard reads, or "" for the personal one.
 func (s *Server) GuardLock(m *Machine) string { return s.GuardPath(m, s.Guard.Lock) }
 
+// GuardFiles returns the guard's --lock and --home, resolved on the machine that the entry was read on.
+func (s *Server) GuardFiles() (lock, home string) {
+	m := cmp.Or(s.readOn, &Machine{})
+	return s.GuardLock(m), s.GuardPath(m, s.Guard.Home)
+}
+
 // GuardPath resolves a path on the guard's command line.
 func (s *Server) GuardPath(m *Machine, written string) string {
 	e := &expander{machine: m, server: s, forms: Of(s.Agent).expands}

@@ -19,6 +19,9 @@ const (
 	Plugin  Scope = "plugin"  // from a plugin or extension, whose files are not the person's to edit
 )
 
+// IsOwn reports whether the person wrote the scope's entries, and not a repository or a plugin.
+func (s Scope) IsOwn() bool { return s == User || s == Local }
+
 // Server is one entry in an agent's settings. Placeholders are as written, and
 // "cmd /c" and our own guard are looked through. Args, Env, URL and Headers may
 // hold secrets: show Launch or Redacted instead.
@@ -64,6 +67,7 @@ type Server struct {
 	defaultCwd     string            // where its plugin starts it
 	workspace      string            // what ${workspaceFolder} means, if not the working folder
 	home           string            // the home folder of the person who reads the entry
+	readOn         *Machine          // nil for an entry that was not read from a file
 }
 
 // Problem is a file or an entry that could not be read.

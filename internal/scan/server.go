@@ -69,7 +69,7 @@ func (sc *scanner) compare(s *Server, t *source.Target) {
 	}
 	pins := sc.Lock.Servers[t.Key]
 	if pins != nil || !t.Disabled() {
-		s.changes = pins.Changes(t.Key, t.Catalog)
+		s.changes = t.Changes(pins)
 	}
 	if pins != nil && !t.Listed {
 		s.Catalog = pins.Catalog()

@@ -17,12 +17,15 @@ import (
 var ErrNoLock = errors.New("there is no lock")
 
 // ReadLock reads a whole lock, and checks its signature if one is required. Its errors quote nothing from the file.
-func (h Home) ReadLock(path string) (*lock.Lock, error) {
-	if !h.RequiresSignature() {
-		l, _, err := readUnverified(path)
-		return l, err
+func (h Home) ReadLock(path string) (l *lock.Lock, err error) {
+	if h.RequiresSignature() {
+		l, _, err = h.readSigned(path, lock.Selection{})
+	} else {
+		l, _, err = readUnverified(path)
 	}
-	l, _, err := h.readSigned(path, lock.Selection{})
+	if err == nil {
+		l.File, l.IsShared = path, !h.IsPersonalLock(path)
+	}
 	return l, err
 }
 
@@ -68,8 +71,9 @@ func (h Home) orNewLock(path string, l *lock.Lock, err error) (*lock.Lock, error
 	if errors.Is(err, ErrNoLock) {
 		l, err = lock.New(), nil
 	}
-	if err == nil && h.IsPersonalLock(path) {
-		l.RequireTerminal = true
+	if err == nil {
+		l.File, l.IsShared = path, !h.IsPersonalLock(path)
+		l.RequireTerminal = l.RequireTerminal || !l.IsShared
 	}
 	return l, err
 }

@@ -23,9 +23,9 @@ func Check(set *source.Set, l *lock.Lock, whole bool) *report.Changes {
 		if t.Disabled() && pins == nil {
 			continue
 		}
-		result.Add(pins.Changes(t.Key, t.Catalog)...)
-		if t.Listed {
-			result.Checked = append(result.Checked, report.SizeOf(t.Key, t.Catalog))
+		result.Add(t.Changes(pins)...)
+		if t.LeadsListed() {
+			result.Checked = append(result.Checked, report.SizeOf(t.Key, t.Whole()))
 		}
 	}
 	for _, key := range l.Keys() {

@@ -8,90 +8,150 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/text/secret"
+	"github.com/mcptack/mcptack/internal/store"
 )
 
-// Assign gathers config entries into servers, and gives each its key in l, which may be nil.
+// Assign gathers config entries into targets, and gives each its key in l, which may be nil.
 //
-// Entries with the same name and launch are one server. It keeps the key under which that launch is pinned.
-// Failing that it takes over the key pinned for its name in its scope, where its launch then shows as changed.
-// Any other is new: NAME if that is free, else NAME@SCOPE.
+// Entries with the same name and launch, however spelled, are one target. Its key is the first of these:
+//
+//  1. The one that its guard holds it to.
+//  2. The one under which its launch is pinned.
+//  3. One that is pinned for its name in its scope, where its launch then shows as changed. If another target has that
+//     key, its launch must look like an edit of the pinned one.
+//  4. A new one: NAME if that is free, else NAME@SCOPE.
+//
+// So several targets may have one key, as when only one agent has moved to a new release. They are siblings.
 func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
-	if l == nil {
-		l = lock.New()
-	}
-	pinned := map[string][]string{} // keys by name
-	for _, key := range l.Keys() {
-		pinned[key] = append(pinned[key], key)
+	a := assignment{lock: cmp.Or(l, lock.New()), keysByName: map[string][]string{}, taken: map[string]bool{}}
+	for _, key := range a.lock.Keys() {
+		a.keysByName[key] = append(a.keysByName[key], key)
 		if name := lock.Key(key).Name(); name != key {
-			pinned[name] = append(pinned[name], key)
+			a.keysByName[name] = append(a.keysByName[name], key)
 		}
 	}
-	targets := gather(entries, l, pinned)
-	taken := map[string]bool{}
-	sameLaunch := func(t *Target, key string) bool {
-		return l.Servers[key].Launch().Has(t.Launch().Digest)
-	}
-	approves := func(t *Target, key string) bool { return key == t.approvedBy }
-	sameScope := func(t *Target, key string) bool { return t.configuredIn(l.Servers[key].Scope) }
+	targets := a.gather(ownFirst(entries), guardKeys(entries, l))
 	// Every target gets its turn at one reason before any gets a key for a weaker one.
-	for _, fits := range []func(*Target, string) bool{approves, sameLaunch, (*Target).guardedAs, sameScope} {
+	for _, fits := range []func(*Target, string) bool{a.wasGuardedAs, a.isFreeAndEdited, a.isFree, a.isEdited} {
 		for _, t := range targets {
-			for _, key := range pinned[t.Name] {
-				if t.Key == "" && !taken[key] && fits(t, key) {
-					t.Key, taken[key] = key, true
+			for _, key := range a.keysByName[t.Name] {
+				if t.Key == "" && fits(t, key) {
+					t.Key, a.taken[key] = key, true
 				}
 			}
 		}
 	}
 	for _, t := range targets {
 		for n := 0; t.Key == ""; n++ {
-			if key := t.candidateKey(n); !taken[key] && l.Servers[key] == nil {
-				t.Key, taken[key] = key, true
+			if key := t.candidateKey(n); !a.taken[key] && a.lock.Servers[key] == nil {
+				t.Key, a.taken[key] = key, true
 			}
 		}
+		t.Catalog[catalog.Launch] = []catalog.Definition{t.launchIn(a.lock)}
 	}
-	slices.SortFunc(targets, func(a, b *Target) int { return strings.Compare(a.Key, b.Key) })
+	slices.SortStableFunc(targets, func(a, b *Target) int { return strings.Compare(a.Key, b.Key) })
+	linkSiblings(targets)
 	return targets
 }
 
-// gather puts the person's own entries first, so that a project's never takes their name.
-func gather(entries []*agent.Server, l *lock.Lock, keysByName map[string][]string) []*Target {
+type assignment struct {
+	lock       *lock.Lock
+	keysByName map[string][]string
+	taken      map[string]bool
+}
+
+// ownFirst puts the person's own entries first, so that a project's never takes their name.
+func ownFirst(entries []*agent.Server) []*agent.Server {
 	rank := func(e *agent.Server) int {
 		return slices.Index([]agent.Scope{agent.User, agent.Local, agent.Project, agent.Plugin}, e.Scope)
 	}
 	entries = slices.Clone(entries)
 	slices.SortStableFunc(entries, func(a, b *agent.Server) int { return cmp.Compare(rank(a), rank(b)) })
+	return entries
+}
+
+// guardKeys returns the key of each entry whose guard reads l. A project's guard cannot reserve a new key that one of
+// the person's own entries goes by.
+func guardKeys(entries []*agent.Server, l *lock.Lock) map[*agent.Server]string {
+	own := map[string]bool{}
+	keys := map[*agent.Server]string{}
+	for _, e := range ownFirst(entries) {
+		if l != nil && guardReads(e, l) && (e.Scope.IsOwn() || l.Servers[e.Guard.Key] != nil || !own[e.Guard.Key]) {
+			keys[e] = e.Guard.Key
+		}
+		if e.Scope.IsOwn() {
+			own[cmp.Or(keys[e], e.Name)] = true
+		}
+	}
+	return keys
+}
+
+func guardReads(e *agent.Server, l *lock.Lock) bool {
+	if e.Guard == nil {
+		return false
+	}
+	file, home := e.GuardFiles()
+	if file == "" && home == "" {
+		return !l.IsShared
+	}
+	file = cmp.Or(file, store.Home{Dir: home}.PersonalLock())
+	return l.File != "" && store.RealPath(file) == store.RealPath(l.File)
+}
+
+// gather gives a key to the targets that are guarded or approved, and to those that run the same as one of them.
+func (a assignment) gather(entries []*agent.Server, guarded map[*agent.Server]string) (targets []*Target) {
 	type identity struct {
 		name, key string
 		launch    catalog.Digest
 	}
-	var targets []*Target
+	ids := make([]identity, len(entries))
+	launches := make([]catalog.Definition, len(entries))
+	keyOfAlike := map[identity]string{}
+	for i, entry := range entries {
+		keys := a.keysByName[entry.Name]
+		if guarded[entry] != "" {
+			keys = []string{guarded[entry]}
+		}
+		launch, approvedBy := LaunchIn(a.lock.Servers, keys, entry)
+		alike := identity{name: entry.Name, launch: agent.CommonSpelling(launch).Digest}
+		launches[i], ids[i] = launch, identity{alike.name, cmp.Or(guarded[entry], approvedBy), alike.launch}
+		keyOfAlike[alike] = cmp.Or(keyOfAlike[alike], ids[i].key)
+	}
 	known := map[identity]*Target{}
-	for _, entry := range entries {
-		launch, key := LaunchIn(l.Servers, keysByName[entry.Name], entry)
-		id := identity{entry.Name, key, launch.Digest}
-		if key != "" && len(l.Servers[key].Launch().Variants) > 1 {
-			// Entries that an old pin took for one server stay one when it is renewed with a variant for each.
-			id.launch = secret.MaskOldPin(entry.FirstLaunch()).Digest
-		}
+	for i, id := range ids {
+		id.key = cmp.Or(id.key, keyOfAlike[id])
 		if known[id] == nil {
-			known[id] = &Target{Name: entry.Name, Catalog: catalog.Catalog{catalog.Launch: {launch}}, approvedBy: key}
+			known[id] = &Target{Key: id.key, Name: id.name, Catalog: catalog.Catalog{catalog.Launch: {launches[i]}}}
 			targets = append(targets, known[id])
+			a.taken[id.key] = true
 		}
-		known[id].Entries = append(known[id].Entries, entry)
+		known[id].Entries = append(known[id].Entries, entries[i])
 	}
 	return targets
 }
 
-func (t *Target) guardedAs(key string) bool {
-	return slices.ContainsFunc(t.Entries, func(e *agent.Server) bool { return e.Guard != nil && e.Guard.Key == key })
+// wasGuardedAs goes by a guard that reads another lock, of which this one may be a copy.
+func (a assignment) wasGuardedAs(t *Target, key string) bool {
+	namesKey := func(e *agent.Server) bool {
+		return e.Guard != nil && e.Guard.Key == key && (e.Scope.IsOwn() || !isOwn(a.lock.Servers[key].Scope))
+	}
+	return !a.taken[key] && slices.ContainsFunc(t.Entries, namesKey)
 }
 
-func (t *Target) configuredIn(scope string) bool {
-	return scope == "" || slices.ContainsFunc(t.Entries, func(e *agent.Server) bool {
-		return scope == scopeOf(e, false) || scope == scopeOf(e, true)
-	})
+func (a assignment) isFreeAndEdited(t *Target, key string) bool {
+	return a.isFree(t, key) && a.isEdited(t, key)
+}
+
+func (a assignment) isFree(t *Target, key string) bool {
+	scope := a.lock.Servers[key].Scope
+	return !a.taken[key] && (scope == "" || t.configuredIn(scope))
+}
+
+func (a assignment) isEdited(t *Target, key string) bool {
+	pins := a.lock.Servers[key]
+	resembles := func(pinned catalog.Definition) bool { return agent.Resembles(pinned, *t.Launch()) }
+	isInScope := t.configuredIn(pins.Scope) || pins.Scope == "" && t.Entries[0].Scope.IsOwn()
+	return isInScope && slices.ContainsFunc(pins.Launch().Forms(), resembles)
 }
 
 func (t *Target) candidateKey(n int) string {
@@ -101,18 +161,17 @@ func (t *Target) candidateKey(n int) string {
 	return string(lock.ScopedKey(t.Name, string(t.Entries[0].Scope)).Numbered(n))
 }
 
-// ScopeIn returns the scope to store with the target's launch, or "" if it has none.
-// A personal lock serves many projects, so there it names the folder; a shared lock must name no local path.
-func (t *Target) ScopeIn(personal bool) string {
-	if len(t.Entries) == 0 {
-		return ""
+// launchIn returns the launch that the target goes by under its key. If one spelling was kept blocked, it is that one.
+func (t *Target) launchIn(l *lock.Lock) catalog.Definition {
+	pins, keys := l.Servers[t.Key], []string{t.Key}
+	launch, approvedBy := LaunchIn(l.Servers, keys, t.Entries[0])
+	for _, entry := range t.Entries[1:] {
+		if approvedBy != "" || pins == nil || len(pins.Rejected) == 0 {
+			break
+		}
+		if other, _ := LaunchIn(l.Servers, keys, entry); pins.IsRejected(other) {
+			return other
+		}
 	}
-	return scopeOf(t.Entries[0], personal)
-}
-
-func scopeOf(e *agent.Server, withFolder bool) string {
-	if withFolder && e.Project != "" {
-		return string(e.Scope) + ":" + e.Project
-	}
-	return string(e.Scope)
+	return launch
 }

@@ -12,8 +12,8 @@ import (
 
 // LaunchIn returns the launch that an entry goes by among some keys of a lock, and the key that approves it, or "".
 //
-// That is the entry's own launch, unless an older mcptack approved or blocked the entry. It is then the launch as that
-// program recorded it, so that whatever compares digests afterwards finds no change.
+// That is the entry's own launch, unless the lock approves or blocks it in another spelling, or in the form that an
+// older mcptack recorded. It is then that one, so that whatever compares digests afterwards finds no change.
 func LaunchIn(servers map[string]*lock.Server, keys []string, entry *agent.Server) (catalog.Definition, string) {
 	current := entry.Launch()
 	for _, key := range keys {
@@ -21,24 +21,36 @@ func LaunchIn(servers map[string]*lock.Server, keys []string, entry *agent.Serve
 			return current, key
 		}
 	}
-	launch, approvedBy := current, ""
+	launch, approvedBy, best := current, "", 0
 	for _, key := range keys {
-		old := entry.ApprovedLaunch(servers[key])
-		// Old pins that differ only in a password look alike once that is masked.
-		if old != nil && (approvedBy == "" || servers[key].Launch().Has(entry.FirstLaunch().Digest)) {
-			launch, approvedBy = *old, key
+		pinned := entry.ApprovedLaunch(servers[key])
+		if pinned == nil {
+			continue
+		}
+		if fit := closeness(entry, servers[key], *pinned); fit > best {
+			launch, approvedBy, best = *pinned, key, fit
 		}
 	}
 	for _, key := range keys {
-		pins := servers[key]
-		if approvedBy != "" || pins == nil || len(pins.Rejected) == 0 || pins.IsRejected(current) {
-			continue
-		}
-		if old := secret.MaskOldPin(entry.FirstLaunch()); pins.IsRejected(old) && !pins.Launch().Has(old.Digest) {
-			return old, ""
+		if blocked := entry.RejectedLaunch(servers[key]); approvedBy == "" && blocked != nil {
+			return *blocked, ""
 		}
 	}
 	return launch, approvedBy
+}
+
+// closeness ranks the keys that approve an entry, so that it stays with the one that it was pinned under.
+func closeness(entry *agent.Server, pins *lock.Server, pinned catalog.Definition) int {
+	byFirstRecipe := entry.FirstLaunch()
+	switch {
+	case pins.Launch().Has(byFirstRecipe.Digest): // old pins that differ only in a password look alike once masked
+		return 4
+	case pinned.Digest == secret.MaskOldPin(byFirstRecipe).Digest:
+		return 3
+	case IsIn(entry, pins.Scope):
+		return 2
+	}
+	return 1
 }
 
 // passwordWarnings tells a lock's owner of the passwords in it, in one warning.

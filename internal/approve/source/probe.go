@@ -109,7 +109,7 @@ func (t *Target) Seen() catalog.Catalog {
 
 // FailWith is Fail for an error that may quote the server.
 func (s *Set) FailWith(t *Target, err error) {
-	s.Problems = append(s.Problems, report.ProblemOf(t.Key, fmt.Errorf("not checked: %w", err)))
+	s.Problems = append(s.Problems, report.ProblemOf(t.Key, fmt.Errorf("%s: %w", t.about("not checked"), err)))
 }
 
 // probeOne masks the server's secrets in all that it returns.

@@ -37,7 +37,7 @@ const (
 	Typed
 )
 
-// Target is one server.
+// Target is one server, as one launch starts it.
 type Target struct {
 	Key  string // in the lock
 	Name string // in its configs
@@ -52,8 +52,8 @@ type Target struct {
 
 	typed   *transport.Endpoint
 	refused catalog.Catalog // see Seen
-	// approvedBy is the key whose pin approves its launch, or "".
-	approvedBy string
+	// siblings is nil unless other targets have its key.
+	siblings []*Target
 }
 
 // Set is the servers of one request.
@@ -173,6 +173,7 @@ func (s *Set) choose(only, skip []string) error {
 		s.found[t.Key], s.found[t.Name] = true, true
 		keys = append(keys, t.Key)
 	}
+	keys = slices.Compact(keys)
 	for _, p := range s.Problems {
 		s.found[p.Server] = true
 	}
@@ -238,10 +239,10 @@ func (t *Target) Disabled() bool {
 
 // Skip notes that a target was left out on purpose.
 func (s *Set) Skip(t *Target, why string) {
-	s.Skipped = append(s.Skipped, report.Problem{Server: t.Key, Message: why})
+	s.Skipped = append(s.Skipped, report.Problem{Server: t.Key, Message: t.about(why)})
 }
 
 // Fail notes that a target could not be checked.
 func (s *Set) Fail(t *Target, why string) {
-	s.Problems = append(s.Problems, report.Problem{Server: t.Key, Message: "not checked: " + why})
+	s.Problems = append(s.Problems, report.Problem{Server: t.Key, Message: t.about("not checked: " + why)})
 }

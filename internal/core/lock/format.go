@@ -115,7 +115,7 @@ func (s *Server) file() *serverFile {
 		Launch:            pins(catalog.Launch)[string(catalog.Launch)],
 		Package:           s.Package,
 		Prompts:           pins(catalog.Prompt),
-		Rejected:          slices.Concat(s.Rejected, s.Off()),
+		Rejected:          slices.Concat(s.Rejected, s.Off(), s.keptMarks()),
 		ResourceTemplates: pins(catalog.ResourceTemplate),
 		Scope:             s.Scope,
 		Tools:             pins(catalog.Tool),

@@ -31,6 +31,8 @@ func recipeOf(launch catalog.Definition) string {
 	return launch.Tree().Get(recipeKey).Text()
 }
 
+func isTwin(def catalog.Definition) bool { return def.Kind == catalog.Launch && recipeOf(def) == twinRecipe }
+
 // twinOf returns nil for a definition that needs no twin.
 func twinOf(def catalog.Definition) *catalog.Definition {
 	if def.Kind != catalog.Launch || !bytes.Contains(def.JSON, []byte(maskText)) || recipeOf(def) != "" {
@@ -77,6 +79,9 @@ func (l *Lock) MaskOldLaunches(mask func(catalog.Definition) catalog.Definition)
 			}
 			i := slices.IndexFunc(pin.Variants, func(v catalog.Definition) bool { return v.Digest == old.Digest })
 			pin.Variants[i], pin.unmasked[i] = masked, old
+			if pin.IsKept(old.Digest) {
+				pin.markKept(masked.Digest)
+			}
 		}
 	}
 }
@@ -106,18 +111,20 @@ func (s *Server) RenewLaunch(old catalog.Digest, current []catalog.Definition) b
 	if !pin.Has(old) {
 		return false
 	}
-	renewed := &Pin{Hold: pin.Hold, unmasked: map[int]catalog.Definition{}}
-	for _, launch := range current {
-		renewed.add(launch)
-	}
-	for i, variant := range pin.Variants {
-		if variant.Digest == old || renewed.Has(variant.Digest) {
+	renewed := &Pin{Hold: pin.Hold, kept: pin.kept}
+	for _, form := range pin.Forms() {
+		if form.Digest != old {
+			if !renewed.Has(form.Digest) {
+				renewed.takeOver(pin, form)
+			}
 			continue
 		}
-		if written, ok := pin.unmasked[i]; ok {
-			renewed.unmasked[len(renewed.Variants)] = written
+		for _, launch := range current {
+			renewed.add(launch)
+			if pin.IsKept(old) {
+				renewed.markKept(launch.Digest)
+			}
 		}
-		renewed.Variants = append(renewed.Variants, variant)
 	}
 	if s.Package != nil && pin.Has(s.Package.Launch) && !renewed.Has(s.Package.Launch) {
 		s.Package.Launch = current[0].Digest

@@ -19,6 +19,11 @@ type Lock struct {
 	Serial int64
 	// Servers is indexed by Key. ParseSome leaves nil the ones that it skipped.
 	Servers map[string]*Server
+
+	// File is where the lock was read, if anywhere, and IsShared is set unless that is the personal lock's place.
+	// They tell which guards read it, and are not stored.
+	File     string
+	IsShared bool
 }
 
 // New returns an empty lock.
@@ -69,6 +74,7 @@ type Pin struct {
 
 	// unmasked holds, by their place in Variants, those that the file has in another form: see MaskOldLaunches.
 	unmasked map[int]catalog.Definition
+	kept     map[catalog.Digest]bool
 }
 
 // Approved returns the variant that is shown and diffed against.
@@ -119,7 +125,7 @@ func (s *Server) Catalog() catalog.Catalog {
 func (s *Server) Approve(def catalog.Definition) error {
 	pin, err := s.pinFor(def)
 	if err == nil {
-		pin.Variants, pin.unmasked, pin.HeldDespite = nil, nil, ""
+		pin.Variants, pin.unmasked, pin.kept, pin.HeldDespite = nil, nil, nil, ""
 		pin.add(def)
 	}
 	return err
@@ -130,6 +136,7 @@ func (s *Server) ApproveVariant(def catalog.Definition) error {
 	pin, err := s.pinFor(def)
 	if err == nil {
 		pin.add(def)
+		delete(pin.kept, pin.Approved().Digest) // it is one of the two that a person trusts
 	}
 	return err
 }
@@ -168,6 +175,7 @@ func (s *Server) set(kind catalog.Kind, name string, pin *Pin) {
 // CopyPin takes over a pin of another lock as it is. It approves nothing anew.
 func (s *Server) CopyPin(pin *Pin) {
 	copied := &Pin{Variants: slices.Clone(pin.Variants), Hold: pin.Hold, HeldDespite: pin.HeldDespite}
+	copied.kept = maps.Clone(pin.kept)
 	s.SwitchOn(pin.Approved().Kind, pin.Approved().Name)
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
 		return r.Kind == pin.Approved().Kind && r.Name == pin.Approved().Name && pin.Has(r.Digest)

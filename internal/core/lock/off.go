@@ -44,7 +44,7 @@ func (s *Server) readRejections(all []Rejection) {
 	for _, r := range all {
 		if r.Digest == anyDigest {
 			s.SwitchOff(r.Kind, r.Name)
-		} else {
+		} else if !s.readKeptMark(r) {
 			s.Rejected = append(s.Rejected, r)
 		}
 	}
