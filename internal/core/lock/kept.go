@@ -21,14 +21,6 @@ func (p *Pin) IsAllKept() bool {
 	return p != nil && !slices.ContainsFunc(p.Forms(), func(form catalog.Definition) bool { return !p.kept[form.Digest] })
 }
 
-// Forms returns the variants that an entry or a server can match, which a launch's twin is not.
-func (p *Pin) Forms() []catalog.Definition {
-	if p == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(p.Variants), isTwin)
-}
-
 // KeepAll makes every variant a kept one, so that the pin goes when no entry has the definition any more.
 func (p *Pin) KeepAll() {
 	for _, form := range p.Forms() {

@@ -31,8 +31,6 @@ func recipeOf(launch catalog.Definition) string {
 	return launch.Tree().Get(recipeKey).Text()
 }
 
-func isTwin(def catalog.Definition) bool { return def.Kind == catalog.Launch && recipeOf(def) == twinRecipe }
-
 // twinOf returns nil for a definition that needs no twin.
 func twinOf(def catalog.Definition) *catalog.Definition {
 	if def.Kind != catalog.Launch || !bytes.Contains(def.JSON, []byte(maskText)) || recipeOf(def) != "" {
