@@ -3,11 +3,13 @@ package cli
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -50,6 +52,7 @@ The agent is shown only approved definitions. When one has changed:
   hold   the agent sees the approved text, and a call runs if only wording or a compatible schema changed
   warn   everything passes and is recorded, for trying the guard out
 
+Under every policy, what is switched off is hidden and refused, and a launch that was kept blocked is not started.
 It exits with the server's exit code.`,
 		Example: "  mcptack guard --server memory --lock mcp.lock -- npx -y @modelcontextprotocol/server-memory",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -115,6 +118,16 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.server, err)
 	}
+	advice := guard.Advice{Home: absolute(a.homeFlag)}
+	if f.lock != "" {
+		advice.Lock = lockPath
+	}
+	machine, err := agent.ThisMachine()
+	if err != nil {
+		machine = agent.MachineWithoutHome()
+	}
+	process := agent.Process{Endpoint: *endpoint, Machine: machine}
+	own := source.Guarded{Process: process, Home: home, Lock: lockPath, Key: f.server}
 	return &proxy.Guard{
 		Server:   f.server,
 		Endpoint: authorized,
@@ -126,7 +139,18 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 		Listen:   f.listen,
 		Origins:  f.origins,
 		Notify:   watch.GuardNotices(home),
+		Advice:   advice,
+
+		IsLaunchBlocked: own.IsKeptBlocked,
 	}, nil
+}
+
+// absolute makes a flag's path work from any folder. It leaves "" as it is.
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil && path != "" {
+		return whole
+	}
+	return path
 }
 
 // stdio is the connection to whoever started us.

@@ -52,7 +52,7 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 	if err != nil || caller.Hook == nil {
 		return usageError(cmd, "there is no hook for %q; the agent is %s", args[0], hookAgents)
 	}
-	h := hook.Hook{Agent: caller, Lock: string(f.lock), Strict: f.strict}
+	h := hook.Hook{Agent: caller, Lock: string(f.lock), HomeFlag: absolute(a.homeFlag), Strict: f.strict}
 	var machineErr, homeErr, policyErr error
 	h.Machine, machineErr = agent.ThisMachine()
 	h.Home, homeErr = a.home()

@@ -13,9 +13,6 @@ import (
 
 // newRecorder returns the recorder of a peer's sessions. A server's callers share their sightings, since to the
 // server they are all the gateway.
-//
-// It has no Pins, so a refusal saves no sighting. The database takes a sighting's time for the time of the listing,
-// and an old listing that was saved again would replace a newer one of another replica's.
 func newRecorder(p *peer) *proxy.Recorder {
 	secrets := proxy.NewSecrets(p.server.endpoint, func() secret.Known { return p.server.secrets }, p.pins)
 	return &proxy.Recorder{
@@ -24,6 +21,8 @@ func newRecorder(p *peer) *proxy.Recorder {
 		Credential: p.who.Credential,
 		To:         journalDestination{p},
 		Saved:      &p.server.sightings,
+		Pins:       p.pins,
+		KeepDate:   true,
 		Mask:       secrets.Mask,
 		Secrets:    secrets,
 		Now:        time.Now,

@@ -87,6 +87,7 @@ func (g *gateway) newPeer(name peerName, who identity, server *Server) *peer {
 		Policy:   g.Policy,
 		Fresh:    g.Fresh,
 		Now:      time.Now,
+		Advice:   guard.Advice{Gateway: true},
 		Pins:     p.pins,
 		Grant:    p.grant,
 		Recorder: p.recorder,

@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -91,7 +90,7 @@ func (g *gateway) peerFor(w http.ResponseWriter, r *http.Request, name string) (
 	if server == nil {
 		return visit{}, g.deny("unknown_server", http.StatusNotFound, "the gateway has no server of that name")
 	}
-	if _, err := g.pinsOf(server); errors.Is(err, errLaunchChanged) {
+	if _, err := g.pinsOf(server); isAboutLaunch(err) {
 		return visit{}, g.deny("launch_changed", http.StatusServiceUnavailable, err.Error())
 	}
 	p := g.peer(who, server)

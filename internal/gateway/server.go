@@ -28,7 +28,7 @@ type Server struct {
 	endpoint transport.Endpoint
 	entry    *agent.Server
 	launch   catalog.Definition // as it stood in the lock when the gateway started
-	// approvedBy is the last pins that were found to approve the launch, which is too dear to work out on each request.
+	// approvedBy is the last pins that were found to allow the launch, which is too dear to work out on each request.
 	approvedBy   atomic.Pointer[lock.Server]
 	startTimeout time.Duration
 	secrets      secret.Known
@@ -86,16 +86,25 @@ var (
 		"whoever runs it can see why in its log")
 	errLaunchChanged = errors.New("the way that the server is launched has changed since it was approved; " +
 		"whoever runs the gateway can review that with `mcptack decide`")
+	errLaunchBlocked = errors.New("the way that the server is launched was reviewed, and kept blocked; " +
+		"whoever runs the gateway can put its entry back, or change that decision with `mcptack decide --all`")
 )
+
+func isAboutLaunch(err error) bool {
+	return errors.Is(err, errLaunchChanged) || errors.Is(err, errLaunchBlocked)
+}
 
 // pinsOf returns a server's pins, or the true reason why it cannot be served. What was approved for one launch
 // never carries over to another.
 func (g *gateway) pinsOf(server *Server) (*lock.Server, error) {
 	pins, err := g.state.Pins(server.Key)
-	if err != nil || g.StartChanged || pins.Launch() == nil || server.approvedBy.Load() == pins {
+	if err != nil || server.approvedBy.Load() == pins {
 		return pins, err
 	}
-	if server.entry.ApprovedLaunch(pins) == nil {
+	if source.IsKeptBlocked(server.entry, pins) {
+		return nil, errLaunchBlocked
+	}
+	if !g.StartChanged && pins.Launch() != nil && server.entry.ApprovedLaunch(pins) == nil {
 		return nil, errLaunchChanged
 	}
 	server.approvedBy.Store(pins)
@@ -104,7 +113,7 @@ func (g *gateway) pinsOf(server *Server) (*lock.Server, error) {
 
 // forCallers hides the details of an error of the state.
 func forCallers(err error) error {
-	if err == nil || errors.Is(err, errLaunchChanged) || errors.Is(err, state.ErrStale) {
+	if err == nil || isAboutLaunch(err) || errors.Is(err, state.ErrStale) {
 		return err
 	}
 	return errNoState
@@ -121,9 +130,13 @@ func (g *gateway) recordLaunches() {
 		} else if pins.Launch() == nil {
 			continue
 		}
-		g.journal.add(state.Record{
-			Entry: store.Entry{Time: time.Now(), Server: server.Key, Viewer: store.ProbeViewer},
-			Seen:  catalog.Catalog{catalog.Launch: {server.launch}},
-		})
+		g.recordLaunch(server)
 	}
+}
+
+func (g *gateway) recordLaunch(server *Server) {
+	g.journal.add(state.Record{
+		Entry: store.Entry{Time: time.Now(), Server: server.Key, Viewer: store.ProbeViewer},
+		Seen:  catalog.Catalog{catalog.Launch: {server.launch}},
+	})
 }

@@ -56,6 +56,9 @@ func (g *gateway) watch(ctx context.Context) {
 		for i, server := range g.servers {
 			currentPins, err := g.pinsOf(server)
 			pinsChanged := pins[i].update(g, server.Name, currentPins, err)
+			if pinsChanged && isAboutLaunch(err) {
+				g.recordLaunch(server) // its sighting may date from when it was approved
+			}
 			if pinsChanged || accessChanged {
 				changed[server] = true
 			}

@@ -71,6 +71,11 @@ func (sc *scanner) compare(s *Server, t *source.Target) {
 	if pins != nil || !t.Disabled() {
 		s.changes = t.Changes(pins)
 	}
+	// An agent that has no guard is shown what is switched off too.
+	isUnguarded := func(e *agent.Server) bool { return !e.Guarded && !e.Disabled }
+	if !slices.ContainsFunc(t.Entries, isUnguarded) {
+		s.Catalog = pins.WithoutOff(s.Catalog)
+	}
 	if pins != nil && !t.Listed {
 		s.Catalog = pins.Catalog()
 		s.fromLock = true

@@ -23,7 +23,7 @@ type subject struct {
 	name   string
 }
 
-// waiting holds the definitions that wait for review, and whether each is new.
+// waiting holds the definitions that wait for review or are switched off, and whether each lacks a pin.
 type waiting map[subject]bool
 
 func (w Withholding) waiting() waiting {
@@ -34,6 +34,9 @@ func (w Withholding) waiting() waiting {
 	for _, t := range w.Set.Targets {
 		for _, c := range w.Set.WaitingText(t, w.Lock) {
 			found[subject{t.Key, c.Kind, c.Name}] = c.Type == drift.Added
+		}
+		for _, off := range w.Set.PinsOf(t, w.Lock).Off() {
+			found[subject{t.Key, off.Kind, off.Name}] = true
 		}
 	}
 	return found

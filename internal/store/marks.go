@@ -13,7 +13,7 @@ func (s Sighting) MarkApproved(pins *lock.Server) (marked bool) {
 	isApproved := map[catalog.Digest]bool{} // in each kind that has it
 	for _, def := range s.Catalog.All() {
 		if soFar, isKnown := isApproved[def.Digest]; !s.Approved[def.Digest] && (soFar || !isKnown) {
-			isApproved[def.Digest] = unapproved(pins, s.Server, &def) == nil
+			isApproved[def.Digest] = !pins.IsOff(def.Kind, def.Name) && unapproved(pins, s.Server, &def) == nil
 		}
 	}
 	for digest, approved := range isApproved {

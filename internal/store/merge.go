@@ -97,6 +97,11 @@ func (s Sighting) merge(kind catalog.Kind, listed []catalog.Definition, pins *lo
 		def := &listed[i]
 		was := before.of(def.Name)
 		same := was.def != nil && was.def.Digest == def.Digest
+		if pins.IsOff(kind, def.Name) && (!same || was.waits) {
+			// That is no news, and no approval either: the text must wait if the name's pin comes back.
+			merged.against[def.Digest] = approvedDigests(nil)
+			continue
+		}
 		change := unapproved(pins, s.Server, def)
 		if same && !was.waits && lacksText(def) {
 			change = nil // it may be equivalent to its pin, which only its text would show
@@ -134,6 +139,8 @@ func (s Sighting) without(kind catalog.Kind) Sighting {
 	maps.Copy(rest.nextEntry, s.nextEntry)
 	maps.Copy(rest.Catalog, s.Catalog)
 	delete(rest.Catalog, kind)
+	maps.Copy(rest.Forgotten, s.Forgotten)
+	delete(rest.Forgotten, kind)
 	for _, defs := range rest.Catalog {
 		for _, def := range defs {
 			if s.Approved[def.Digest] {

@@ -37,6 +37,8 @@ type Sighting struct {
 	Approved map[catalog.Digest]bool
 	// Undated marks the parts that were dated in the future. Their SeenAt only keeps their order among themselves.
 	Undated map[catalog.Kind]bool
+	// Forgotten marks the parts that were seen before a person forgot the server. See WithoutForgotten.
+	Forgotten map[catalog.Kind]bool
 
 	// against holds, for each definition that is not approved, the versions that were when it was first seen.
 	against map[catalog.Digest][]catalog.Digest
@@ -83,6 +85,7 @@ type sightingPart struct {
 	Kind        catalog.Kind    `json:"kind"`
 	SeenAt      time.Time       `json:"seenAt"`
 	Definitions []sightingEntry `json:"definitions"`
+	Forgotten   bool            `json:"forgotten,omitzero"`
 }
 
 type sightingEntry struct {
@@ -173,6 +176,7 @@ func newSighting(lockID, server, viewer string) Sighting {
 		SeenAt:    map[catalog.Kind]time.Time{},
 		Approved:  map[catalog.Digest]bool{},
 		Undated:   map[catalog.Kind]bool{},
+		Forgotten: map[catalog.Kind]bool{},
 		against:   map[catalog.Digest][]catalog.Digest{},
 		nextEntry: map[catalog.Kind]int64{},
 	}
@@ -235,6 +239,9 @@ func parseSighting(path string, file *io.SectionReader) (Sighting, error) {
 		}
 		s.Catalog.Set(part.Kind, defs)
 		s.SeenAt[part.Kind] = part.SeenAt
+		if part.Forgotten {
+			s.Forgotten[part.Kind] = true
+		}
 	}
 	return s, nil
 }
@@ -279,7 +286,7 @@ func (s Sighting) header() sightingHeader {
 				entries[i].Against = s.against[def.Digest]
 			}
 		}
-		header.Parts = append(header.Parts, sightingPart{kind, s.SeenAt[kind].UTC(), entries})
+		header.Parts = append(header.Parts, sightingPart{kind, s.SeenAt[kind].UTC(), entries, s.Forgotten[kind]})
 	}
 	return header
 }

@@ -106,6 +106,7 @@ func run(ctx context.Context, target target, options Options) *Server {
 		s.fail(quote.Edit(err, target.endpoint.Secrets().Mask))
 		return s
 	}
+	options.SkipTools = slices.Concat(options.SkipTools, switchedOff(target.pins, options))
 	options.Confinement.Limits.Time = sandbox.DefaultTime + options.Wait + options.CallTimeout
 	first, second := newExercise(plan, &options), newExercise(plan, &options)
 	var runs sync.WaitGroup
@@ -126,6 +127,16 @@ func run(ctx context.Context, target target, options Options) *Server {
 	}
 	s.conclude(first, second, options.Updating)
 	return s
+}
+
+// switchedOff returns the tools that no agent can call, and that the user has given no arguments for.
+func switchedOff(pins *lock.Server, options Options) (tools []string) {
+	for _, off := range pins.Off() {
+		if off.Kind == catalog.Tool && options.Calls[off.Name] == nil {
+			tools = append(tools, off.Name)
+		}
+	}
+	return tools
 }
 
 func (s *Server) fail(err error) { s.problems = append(s.problems, report.ProblemOf(s.Name, err)) }

@@ -38,6 +38,10 @@ func Dump(set *source.Set) catalog.Servers {
 // since a catalog without those definitions would read as if they were removed.
 func WithholdWaiting(set *source.Set, l *lock.Lock) {
 	for _, t := range set.Targets {
+		if shown := set.PinsOf(t, l).WithoutOff(t.Catalog); len(shown.All()) < len(t.Catalog.All()) {
+			t.Catalog = shown
+			set.Skip(t, "what is switched off is left out in an agent's shell")
+		}
 		if t.Listed && len(set.WaitingText(t, l)) > 0 {
 			t.Listed = false
 			set.Problems = append(set.Problems, report.Problem{Server: t.Key, Message: waitingText})

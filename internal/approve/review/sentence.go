@@ -205,6 +205,10 @@ func callDetail(e store.Entry) string {
 		return ", since the server does not list it"
 	case guard.Unchecked:
 		return ", since the server could not be checked"
+	case guard.Off:
+		return ", since it is switched off"
+	case guard.LaunchBlocked:
+		return ", since the server's launch was kept blocked"
 	case guard.Disabled:
 		return ", since it is disabled for them"
 	case guard.NoLock:

@@ -31,6 +31,8 @@ type State interface {
 
 	// AllSightings returns those that it could read, even with an error.
 	AllSightings() ([]store.Sighting, error)
+	// ForgetSightings keeps what was seen of a server from counting while that has no pins, until it is seen again.
+	ForgetSightings(lockID, server string) error
 	// Text returns a definition that a log entry refers to, or nil if it is no longer kept.
 	Text(kind catalog.Kind, digest catalog.Digest) *catalog.Definition
 
@@ -109,6 +111,7 @@ func (s *Snapshot) take(sightings []store.Sighting) {
 	s.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool {
 		return s.Locks[seen.Lock] == nil || !s.scope.has(seen.Lock, seen.Server)
 	})
+	s.dropForgotten()
 	s.takeLaunchesFromSettings()
 }
 

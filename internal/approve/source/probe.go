@@ -88,7 +88,7 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 		if results[i].Warning != nil {
 			s.Warnings = append(s.Warnings, report.ProblemOf(t.Key, results[i].Warning))
 		}
-		if slices.ContainsFunc(t.Catalog.All(), isEcho) {
+		if slices.ContainsFunc(s.PinsOf(t, s.lock).WithoutOff(t.Catalog).All(), isEcho) {
 			s.Warnings = append(s.Warnings, report.Problem{Server: t.Key, Message: pinnedEcho})
 		}
 	}

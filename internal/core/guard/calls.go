@@ -36,7 +36,7 @@ func (s *Session) call(l *listing, m *jsonrpc.Message, b *batch) {
 	name := m.Body.String("name")
 	live := l.sighting.Find(l.Kind, name)
 	switch {
-	case withholds(s.grant, l.Kind, name), s.pinsErr != nil && s.config.Policy != Warn:
+	case s.barred(l.Kind, name) != "", s.pinsErr != nil && s.config.Policy != Warn:
 		s.conclude(l, m, b, nil) // refused, whatever the server lists
 	case live != nil && len(l.queue) == 0 && s.isFresh(l) && !s.isContradicted(l, name):
 		s.conclude(l, m, b, nil)
@@ -125,9 +125,9 @@ func (s *Session) conclude(l *listing, m *jsonrpc.Message, b *batch, listErr err
 	runsUnchecked := s.config.Policy == Warn && s.serverErr == nil
 	var cause error              // why the call could not be checked
 	var live *catalog.Definition // what it is judged by
-	switch {
-	case withholds(s.grant, l.Kind, name):
-		record.Status = Disabled
+	switch barred := s.barred(l.Kind, name); {
+	case barred != "":
+		record.Status = barred
 	case s.pinsErr != nil:
 		record.Status, record.Ran = NoLock, runsUnchecked
 		cause = s.pinsErr
@@ -149,13 +149,22 @@ func (s *Session) conclude(l *listing, m *jsonrpc.Message, b *batch, listErr err
 	case record.Ran:
 		s.forward(m, request{role: passed, batch: b})
 	case cause != nil:
-		s.reply(b, refuse(m, CannotCheck(s.config.Server, cause)))
+		s.reply(b, refuse(m, s.config.Advice.CannotCheck(s.config.Server, record.Status, cause)))
 	default:
-		s.reply(b, refuse(m, Refusal(s.config.Server, l.Kind, name, record.Status)))
+		s.reply(b, refuse(m, s.refusal(l.Kind, name, record.Status, live)))
 		if live != nil {
 			s.askClientToList(l, live)
 		}
 	}
+}
+
+// refusal counts on the Recorder to put a refused definition on record. Live is nil if there is none.
+func (s *Session) refusal(kind catalog.Kind, name string, status Status, live *catalog.Definition) string {
+	review := Waits
+	if live != nil && s.pins.IsRejected(*live) {
+		review = KeptBlocked
+	}
+	return Refusal(s.config.Server, kind, name, status) + " " + s.config.Advice.Step(s.config.Server, status, review)
 }
 
 // refuse answers a tool call with a result, which the model reads and can tell the person about.

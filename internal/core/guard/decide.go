@@ -17,7 +17,7 @@ type Policy string
 const (
 	Block Policy = "block" // show the pin, refuse calls
 	Hold  Policy = "hold"  // show the pin, run calls unless the change could alter what they do
-	Warn  Policy = "warn"  // let everything pass, and record it
+	Warn  Policy = "warn"  // let everything pass that is not switched off, and record it
 )
 
 // ParsePolicy reads the value of --on-change.
@@ -44,6 +44,9 @@ const (
 	Unchecked  Status = "unchecked"  // the server's list could not be had
 	NoLock     Status = "no-lock"    // the lock could not be used
 	Disabled   Status = "disabled"   // a gateway's policy withholds it from this caller
+	Off        Status = "off"        // a person switched it off, whatever the server lists
+
+	LaunchBlocked Status = "launch-blocked" // a person kept the way that its server is started blocked
 )
 
 // Verdict is the decision on one definition.
@@ -57,6 +60,9 @@ type Verdict struct {
 
 // Decide judges the definition that a server lists under a name. Live is nil if it lists none.
 func Decide(pins *lock.Server, policy Policy, kind catalog.Kind, name string, live *catalog.Definition) Verdict {
+	if pins.IsOff(kind, name) {
+		return Verdict{Status: Off}
+	}
 	verdict := judge(pins, policy, pins.Pin(kind, name), live)
 	if policy == Warn {
 		verdict.Show, verdict.Runs = live, true

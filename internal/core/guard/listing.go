@@ -75,7 +75,7 @@ import (
 //
 // A call is judged at once if the sighting is fresh and has the call's name, no other viewer has recorded another
 // form of that name since the sighting's walk began, and no other call is queued. It is refused at once if no list
-// could help it: its name is ambiguous, the grant withholds the tool, or the lock is unusable and the policy is not
+// could help it: its name is ambiguous or barred (see Session.barred), or the lock is unusable and the policy is not
 // Warn. Any other call joins the queue (see calls.go). It waits for the walk of our own that is under way. It waits
 // for the next one if none is, if anything was recorded since that walk began, or if Config.Fresh is zero. When the
 // walk ends:

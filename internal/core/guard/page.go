@@ -102,7 +102,7 @@ func (s *Session) filterPage(id jsonrpc.ID, w *walk, m *jsonrpc.Message) []byte 
 		l.pause(w, next)
 	}
 	// Some clients never ask for the next page. Without a follow-up, the change would go unrecorded.
-	if s.config.Policy == Warn && s.grant == nil {
+	if s.passesWhole(l.Kind) && s.grant == nil {
 		if morePages && !l.valid {
 			l.followUpDue = true
 		}
@@ -133,7 +133,7 @@ func (s *Session) show(w *walk, p *page, morePages bool) (array jsontext.Value, 
 	items := make([][]byte, 0, len(p.definitions))
 	for i := range p.definitions {
 		live := &p.definitions[i]
-		if p.repeated[live.Name] {
+		if p.repeated[live.Name] && s.config.Policy != Warn { // Warn shows the first, and so needs its text
 			live = &catalog.Definition{Kind: live.Kind, Name: live.Name, Ambiguity: "its name is repeated"}
 		}
 		verdict := s.decide(w.listing, live.Name, live)

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -49,8 +50,8 @@ func (s *Session) offerDiffers(l *listing, oldPins *lock.Server, oldGrant Grant)
 		}
 	}
 	for _, name := range names {
-		wasWithheld := withholds(oldGrant, l.Kind, name)
-		isWithheld := withholds(s.grant, l.Kind, name)
+		wasWithheld := withholds(oldGrant, l.Kind, name) || oldPins.IsOff(l.Kind, name)
+		isWithheld := withholds(s.grant, l.Kind, name) || s.pins.IsOff(l.Kind, name)
 		if s.config.Policy == Warn && wasWithheld != isWithheld {
 			return true // Warn offers a tool whether it is pinned or not
 		}
@@ -70,10 +71,34 @@ func offeredVariants(pin *lock.Pin, withheld bool) []catalog.Definition {
 	return pin.Variants
 }
 
-// decide is Decide, narrowed by the grant.
+// barred says why a name is neither shown nor called, whatever the server lists and under any policy, or is "".
+// What is switched off stays so while the lock cannot be read.
+func (s *Session) barred(kind catalog.Kind, name string) Status {
+	switch {
+	case withholds(s.grant, kind, name):
+		return Disabled
+	case s.launchIsBlocked():
+		return LaunchBlocked
+	case s.lastPins.IsOff(kind, name):
+		return Off
+	}
+	return ""
+}
+
+func (s *Session) launchIsBlocked() bool { return errors.Is(s.pinsErr, ErrLaunchBlocked) }
+
+// passesWhole reports whether the server's answers about one kind go to the client as they are.
+func (s *Session) passesWhole(kind catalog.Kind) bool {
+	if s.config.Policy != Warn || s.launchIsBlocked() {
+		return false
+	}
+	return !slices.ContainsFunc(s.lastPins.Off(), func(off lock.Rejection) bool { return off.Kind == kind })
+}
+
+// decide is Decide, for the names that are not barred.
 func (s *Session) decide(l *listing, name string, live *catalog.Definition) Verdict {
-	if withholds(s.grant, l.Kind, name) {
-		return Verdict{Status: Disabled}
+	if barred := s.barred(l.Kind, name); barred != "" {
+		return Verdict{Status: barred}
 	}
 	return s.verdict(l, name, live)
 }

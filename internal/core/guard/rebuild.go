@@ -31,7 +31,7 @@ func (s *Session) filterOpening(id jsonrpc.ID, m *jsonrpc.Message) []byte {
 	s.openedStateless = m.Body.Get("supportedVersions") != nil
 	instructions := s.filterInstructions(m.Body)
 	capabilities := s.filterCapabilities(m.Body.Object("capabilities"))
-	if s.config.Policy == Warn {
+	if s.passesWhole(catalog.Instructions) {
 		return m.WithID(id)
 	}
 	result := jsonrpc.Fields{}.
@@ -50,10 +50,11 @@ func (s *Session) filterInstructions(result jsonrpc.Fields) jsontext.Value {
 	s.config.Recorder.Saw(s.client, seen)
 	name := string(catalog.Instructions)
 	live := seen.Find(catalog.Instructions, name)
-	if shown := Decide(s.pins, s.config.Policy, catalog.Instructions, name, live).Show; shown != nil {
-		return shown.JSON
+	shown := Decide(s.pins, s.config.Policy, catalog.Instructions, name, live).Show
+	if shown == nil || s.barred(catalog.Instructions, name) != "" {
+		return nil
 	}
-	return nil
+	return shown.JSON
 }
 
 // filterCapabilities also promises listChanged for each list, since we announce changes to the lock.

@@ -153,6 +153,10 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 			req.walk = s.clientWalk(&s.lists[i], m)
 		}
 	}
+	if req.role == passed && m.Method != protocol.Ping && s.launchIsBlocked() {
+		s.reply(b, refuse(m, s.refusal("", "", LaunchBlocked, nil))) // such as for a file in the folder that it added
+		return
+	}
 	s.forward(m, req)
 }
 

@@ -23,6 +23,8 @@ type Config struct {
 	Pins     func() (*lock.Server, error)
 	Recorder Recorder
 	Now      func() time.Time
+	// Advice is for the step that each refusal ends with.
+	Advice Advice
 	// Records, if set, has the guard list again before a call to something that another viewer saw change.
 	Records Records
 	// Trace, if set, is told the method of each request from the client.

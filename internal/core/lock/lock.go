@@ -204,6 +204,19 @@ func (s *Server) IsRejected(def catalog.Definition) bool {
 	return s != nil && slices.Contains(s.Rejected, rejectionOf(def))
 }
 
+// BlockedLaunches returns the digests of the launches that a person turned down.
+func (s *Server) BlockedLaunches() (digests []catalog.Digest) {
+	if s == nil {
+		return nil
+	}
+	for _, r := range s.Rejected {
+		if r.Kind == catalog.Launch {
+			digests = append(digests, r.Digest)
+		}
+	}
+	return digests
+}
+
 func rejectionOf(def catalog.Definition) Rejection { return Rejection{def.Kind, def.Name, def.Digest} }
 
 // HoldDespiteFindings records that a person chose the hold with exactly this text of a pinned definition before them.

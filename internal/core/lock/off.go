@@ -38,6 +38,19 @@ func (s *Server) Off() []Rejection {
 	return slices.SortedFunc(maps.Keys(s.off), compareRejections)
 }
 
+// WithoutOff returns a catalog without what is switched off.
+func (s *Server) WithoutOff(c catalog.Catalog) catalog.Catalog {
+	if s == nil || len(s.off) == 0 {
+		return c
+	}
+	isOff := func(def catalog.Definition) bool { return s.IsOff(def.Kind, def.Name) }
+	rest := catalog.Catalog{}
+	for kind, defs := range c {
+		rest[kind] = slices.DeleteFunc(slices.Clone(defs), isOff)
+	}
+	return rest
+}
+
 // readRejections must come after the pins are read. If an older program has pinned a name that is off, it stays off,
 // since that program could not say so to whoever approved it.
 func (s *Server) readRejections(all []Rejection) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
 // Effect is what a rule does to the tools that it matches.
@@ -84,17 +86,11 @@ func (r Rule) String() string { return fmt.Sprintf("%s %s for %s", r.Effect, r.T
 // Matches reports whether the rule is about a tool. Either name may have slashes of its own.
 func (r Rule) Matches(server, tool string) bool {
 	for i := range len(r.Tools) {
-		if r.Tools[i] == '/' && glob(r.Tools[:i], server) && glob(r.Tools[i+1:], tool) {
+		if r.Tools[i] == '/' && lock.Glob(r.Tools[:i], server) && lock.Glob(r.Tools[i+1:], tool) {
 			return true
 		}
 	}
 	return false
-}
-
-// glob is path.Match, with a slash that is like any other character.
-func glob(pattern, name string) bool {
-	matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
-	return matched
 }
 
 // precision ranks a glob: an exact name first, and then by how many characters it spells out.

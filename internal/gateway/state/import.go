@@ -126,13 +126,24 @@ func merge(current, base, file *lock.Server) {
 	for _, kind := range catalog.Kinds {
 		for _, name := range union(base.Names(kind), file.Names(kind)) {
 			pin := file.Pin(kind, name)
-			if reflect.DeepEqual(pin, base.Pin(kind, name)) {
+			offHereOnly := current.IsOff(kind, name) && !base.IsOff(kind, name)
+			if reflect.DeepEqual(pin, base.Pin(kind, name)) || offHereOnly {
 				continue
 			}
 			current.Unpin(kind, name)
 			if pin != nil {
 				current.CopyPin(pin)
 			}
+		}
+	}
+	for _, off := range base.Off() {
+		if !file.IsOff(off.Kind, off.Name) {
+			current.SwitchOn(off.Kind, off.Name)
+		}
+	}
+	for _, off := range file.Off() {
+		if !base.IsOff(off.Kind, off.Name) {
+			current.SwitchOff(off.Kind, off.Name)
 		}
 	}
 	for _, rejected := range file.Rejected {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -17,6 +18,8 @@ type candidate struct {
 	pins      *lock.Server // nil if it is not pinned; tools that the call cannot be for may be left out
 	sightings []store.Sighting
 	guarded   bool // the call would pass through a running guard
+	// launchBlocked is set if a person kept the launch of its entry blocked.
+	launchBlocked bool
 }
 
 // candidates is the result of looking for the servers that a call may be for.
@@ -63,6 +66,7 @@ func (h Hook) loadServers(q query, entries []*agent.Server) ([]*candidate, error
 		}
 		entry, key := h.identify(name, q.scope, entries, view)
 		server := &candidate{name: name, key: key, pins: view.Servers[key], guarded: h.isGuarded(entry, key)}
+		server.launchBlocked = entry != nil && source.IsKeptBlocked(entry, server.pins)
 		if server.pins != nil {
 			sightings, sightingsErr := h.Home.Sightings(h.lockID(), key)
 			server.sightings = sightings

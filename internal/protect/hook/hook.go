@@ -9,7 +9,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -24,6 +23,8 @@ type Hook struct {
 	Machine *agent.Machine
 	Home    store.Home
 	Lock    string // "" is the personal lock
+	// HomeFlag is the --home that a person's commands need in order to find Home, or "".
+	HomeFlag string
 	// Strict refuses the tools of a server that is not pinned.
 	Strict bool
 	// Policy can only relax the hook to guard.Warn. Hold needs the guard, which shows the model the approved text.
@@ -42,7 +43,7 @@ func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 	dialect := h.Agent.Hook
 	input, err := textfile.ReadAll(stdin)
 	if err != nil {
-		return dialect.Deny(cannotCheck(err)) // nothing shows that it is no MCP call
+		return dialect.Deny(h.cannotCheck(err)) // nothing shows that it is no MCP call
 	}
 	call, err := dialect.Read(input)
 	if err != nil {
@@ -54,7 +55,7 @@ func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 	case call.Other:
 		return dialect.Pass
 	case namesNoTool && dialect.RunsFor == agent.MCPTools:
-		return dialect.Deny(cannotCheck(errors.New("the agent's input to the hook names no tool")))
+		return dialect.Deny(h.cannotCheck(errors.New("the agent's input to the hook names no tool")))
 	case h.Broken != nil:
 		return h.failed(call, h.Broken)
 	}
@@ -111,21 +112,9 @@ func (h Hook) failed(call agent.Call, cause error) agent.Reply {
 	if !call.MCP {
 		return h.Agent.Hook.Pass
 	}
-	return h.Agent.Hook.Deny(cannotCheck(cause))
+	return h.Agent.Hook.Deny(h.cannotCheck(cause))
 }
 
 func (h Hook) lockPath() string { return cmp.Or(h.Lock, h.Home.PersonalLock()) }
 
 func (h Hook) lockID() string { return h.Home.LockID(h.lockPath()) }
-
-// cannotCheck is guard.CannotCheck for a call whose server is not known.
-func cannotCheck(cause error) string {
-	return fmt.Sprintf("mcptack refused this call, because it could not check it: %v. "+
-		"Tell the user, who can run `mcptack status` in their own terminal.", cause)
-}
-
-const notPinned = "mcptack refused this call: its server has not been approved. " +
-	"Tell the user, who can review it by running `mcptack` in their own terminal."
-
-const ambiguousName = " (The name that was called is ambiguous: " +
-	"it stands for more than one tool, and each must be approved.)"

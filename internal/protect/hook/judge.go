@@ -16,6 +16,7 @@ const (
 	refuseUncheckable
 	refuseNotPinned
 	refuseChanged
+	refuseAsDecided
 )
 
 // facts is all that the outcome depends on, for one tool that a call may be for.
@@ -37,6 +38,8 @@ func decide(f facts) outcome {
 		return pass
 	case f.uncheckable && f.allGuarded:
 		return pass // each guard answers for its own lock
+	case (f.status == guard.Off || f.status == guard.LaunchBlocked) && !f.guarded:
+		return refuseAsDecided
 	case f.uncheckable && !f.warn:
 		return refuseUncheckable
 	case f.status == guard.Pinned, f.status == guard.Equivalent:
@@ -59,25 +62,29 @@ func decide(f facts) outcome {
 func (h Hook) judge(call agent.Call) (refusal string) {
 	found := h.findCandidates(call)
 	tools := found.calledTools()
+	var unchecked []calledTool
 	for _, tool := range tools {
 		switch decide(h.gather(call, found, tool)) {
 		case pass:
 			continue
 		case passAndLog:
-			h.log(store.EventAllowed, tool)
-			return ""
+			unchecked = append(unchecked, tool)
+			continue
 		case refuseUncheckable:
-			return cannotCheck(found.err)
+			return h.cannotCheck(found.err)
 		case refuseNotPinned:
-			refusal = notPinned
-		case refuseChanged:
-			refusal = guard.Refusal(tool.server.key, catalog.Tool, tool.name, tool.status)
+			refusal = h.notPinned()
+		case refuseChanged, refuseAsDecided:
+			refusal = h.refusal(tool)
 		}
 		h.log(store.EventRefused, tool)
 		if len(tools) > 1 {
 			refusal += ambiguousName
 		}
 		return refusal
+	}
+	if len(unchecked) > 0 {
+		h.log(store.EventAllowed, unchecked[0])
 	}
 	return ""
 }

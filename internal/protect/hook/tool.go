@@ -45,12 +45,20 @@ func (c candidates) unknownTool() calledTool {
 			return calledTool{server: server, name: name, status: guard.Unchecked}
 		}
 	}
+	if c.servers[0].launchBlocked {
+		return calledTool{server: c.servers[0], name: name, status: guard.LaunchBlocked}
+	}
 	return calledTool{server: c.servers[0], name: name, status: guard.Unknown}
 }
 
-// toolNames returns the names of all tools that are pinned or were seen.
+// toolNames returns the names of all tools that are pinned, switched off or were seen.
 func (c *candidate) toolNames() []string {
 	names := c.pins.Names(catalog.Tool)
+	for _, off := range c.pins.Off() {
+		if off.Kind == catalog.Tool {
+			names = append(names, off.Name)
+		}
+	}
 	for _, sighting := range c.sightings {
 		for _, tool := range sighting.Catalog[catalog.Tool] {
 			names = append(names, tool.Name)
@@ -64,6 +72,12 @@ func (c *candidate) toolNames() []string {
 //
 // A sighting that was dated in the future may be older or newer than the others, so the latest of each must agree.
 func (c *candidate) compareWithPin(name string) calledTool {
+	switch {
+	case c.launchBlocked:
+		return calledTool{server: c, name: name, status: guard.LaunchBlocked}
+	case c.pins.IsOff(catalog.Tool, name):
+		return calledTool{server: c, name: name, status: guard.Off}
+	}
 	undated := c.compareLastSeen(name, true)
 	if undated.status != guard.Pinned && undated.status != guard.Equivalent {
 		return undated

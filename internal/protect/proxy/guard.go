@@ -2,13 +2,18 @@ package proxy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/store"
 )
+
+// exitNotStarted is mcptack's own code for trouble, since there is no server whose code to pass on.
+const exitNotStarted = 2
 
 // Guard is one run of `mcptack guard`: a server, what it is held to, and how its clients reach it.
 type Guard struct {
@@ -19,6 +24,9 @@ type Guard struct {
 	Lock   string // the lock's path
 	Policy guard.Policy
 	Fresh  time.Duration
+	Advice guard.Advice
+	// IsLaunchBlocked, if set, reports whether the pins keep the way in which this guard was started blocked.
+	IsLaunchBlocked func(pins *lock.Server) bool
 
 	// Client is the agent that started the guard. It is not used if Listen is set.
 	Client transport.Conn
@@ -40,7 +48,7 @@ type Guard struct {
 // Run calls releaseSignals before it tidies up, so that a signal can still end a guard whose disk is stuck.
 func (g Guard) Run(ctx context.Context, releaseSignals func()) (exitCode int, err error) {
 	pins := &store.PinReader{Home: g.Home, Lock: g.Lock, Key: g.Server}
-	go func() { _, _ = pins.Pins() }() // read the lock while the server starts
+	go func() { _, _ = pins.Pins() }() // it says whether the server may start, so it is read at once
 
 	queue := &homeQueue{
 		home:   g.Home,
@@ -82,12 +90,21 @@ func (g Guard) markRunning(lockID string) (unmark func()) {
 	}
 }
 
-func (g Guard) openServer(ctx context.Context) (transport.Conn, error) {
+// openServer is the only place where a guard starts a server, or connects to one.
+func (g Guard) openServer(ctx context.Context, config guard.Config) (transport.Conn, error) {
+	if _, err := config.Pins(); errors.Is(err, guard.ErrLaunchBlocked) {
+		return nil, g.notStarted()
+	}
 	return transport.Open(ctx, g.Endpoint, g.serverOptions)
 }
 
 func (g Guard) serveClient(ctx context.Context, config guard.Config) (exitCode int, err error) {
-	server, err := g.openServer(ctx)
+	server, err := g.openServer(ctx, config)
+	if errors.Is(err, guard.ErrLaunchBlocked) {
+		config.Recorder.Noted(err.Error())
+		turnAway(ctx, config, g.Client, err)
+		return exitNotStarted, nil
+	}
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", g.Server, err)
 	}

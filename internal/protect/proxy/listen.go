@@ -51,7 +51,7 @@ func (g Guard) serveHTTP(ctx context.Context, config guard.Config) error {
 	route := handler.Route(listen.Route{
 		Params: PinnedParams(config.Policy, config.Pins),
 		Run: func(ctx context.Context, client transport.Conn) error {
-			server, err := g.openServer(ctx)
+			server, err := g.openServer(ctx, config)
 			if err != nil {
 				config.Recorder.Noted(err.Error())
 				return err

@@ -33,6 +33,9 @@ type Recorder struct {
 	Saved *SavedSightings
 	// Pins, if set, has a refusal save its sighting again. See resaveRefused.
 	Pins func() (*lock.Server, error)
+	// KeepDate dates that sighting as it was, and not as of now. A gateway needs this, since an old list that was saved
+	// again would replace a newer one of another replica's.
+	KeepDate bool
 	// Mask takes secrets out of a server's words.
 	Mask func(string) string
 	// Secrets keeps them out of definitions, names and stray lines.
@@ -63,7 +66,8 @@ type SavedSightings struct {
 type savedPart struct {
 	definitions []catalog.Definition
 	at          time.Time
-	// refusedBy is the pins under which a refusal last saved them again.
+	// resaved is set once a refusal has saved them again, under the pins in refusedBy, which may be nil.
+	resaved   bool
 	refusedBy *lock.Server
 }
 
@@ -96,7 +100,8 @@ func (r *Recorder) Saw(client string, parts catalog.Catalog) {
 		if unchanged && now.Sub(last.at) <= resaveInterval {
 			continue
 		}
-		saved[kind] = savedPart{definitions: definitions, at: now, refusedBy: last.refusedBy}
+		last.definitions, last.at = definitions, now
+		saved[kind] = last
 		r.To.AddSighting(r.entry(viewer), r.Secrets.maskCatalog(catalog.Catalog{kind: definitions}))
 	}
 }
@@ -123,17 +128,25 @@ func (r *Recorder) resaveRefused(call guard.Call) {
 	if r.Pins == nil || call.Digest == "" {
 		return
 	}
-	pins, _ := r.Pins()
-	r.Saved.mu.Lock()
-	defer r.Saved.mu.Unlock()
-	saved := r.Saved.byViewer[call.Client]
-	last, known := saved[call.Kind]
-	if !known || pins == nil || last.refusedBy == pins {
+	pins, err := r.Pins()
+	if err != nil {
 		return
 	}
-	last.refusedBy = pins
+	r.Saved.mu.Lock()
+	defer r.Saved.mu.Unlock()
+	viewer := r.Saved.viewerFor(call.Client)
+	saved := r.Saved.byViewer[viewer]
+	last, known := saved[call.Kind]
+	if !known || last.resaved && last.refusedBy == pins {
+		return
+	}
+	last.resaved, last.refusedBy = true, pins
 	saved[call.Kind] = last
-	r.To.AddSighting(r.entry(call.Client), r.Secrets.maskCatalog(catalog.Catalog{call.Kind: last.definitions}))
+	entry := r.entry(viewer)
+	if r.KeepDate {
+		entry.Time = last.at
+	}
+	r.To.AddSighting(entry, r.Secrets.maskCatalog(catalog.Catalog{call.Kind: last.definitions}))
 }
 
 // Noted logs trouble. It masks before it shortens, since half a secret would not be recognised.

@@ -71,7 +71,7 @@ func (e Echoes) MaskCatalog(c catalog.Catalog, pins *lock.Server) catalog.Catalo
 // keepApproval makes a masked definition stand to the pins as the original does. The lock may have been made before
 // the secret was known to be one, and its tools must go on running.
 func keepApproval(masked, original catalog.Definition, pins *lock.Server) catalog.Definition {
-	if pins.Pin(original.Kind, original.Name) == nil {
+	if pins.Pin(original.Kind, original.Name) == nil && !pins.IsOff(original.Kind, original.Name) {
 		return masked
 	}
 	masked.Name = original.Name
@@ -106,10 +106,12 @@ func (e Echoes) MaskDefinition(def catalog.Definition) (masked catalog.Definitio
 	return masked, true
 }
 
-// RefuseEchoes returns an error if a catalog that was masked has a secret in a definition that is not pinned as it is.
+// RefuseEchoes returns an error if a catalog that was masked has a secret in a definition that is neither pinned as it is
+// nor switched off.
 func RefuseEchoes(masked catalog.Catalog, pins *lock.Server) error {
 	for _, def := range masked.All() {
-		if def.Ambiguity == Echoed && !pins.Pin(def.Kind, def.Name).Has(def.Digest) {
+		isSettled := pins.Pin(def.Kind, def.Name).Has(def.Digest) || pins.IsOff(def.Kind, def.Name)
+		if def.Ambiguity == Echoed && !isSettled {
 			kind := strings.Join(SplitName(string(def.Kind)), " ")
 			return quote.Errorf("its %s %q %s", kind, quote.Words(def.Name), strings.TrimPrefix(Echoed, "it "))
 		}
