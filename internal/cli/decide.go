@@ -78,6 +78,8 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 	a.writeProblems("error", after.Problems...)
 	if waiting > 0 {
 		fmt.Fprintf(person.Out, "Still waiting for review: %s.\n", report.Count(waiting, "change"))
+	} else if after.HasNoLock && len(after.Problems) == 0 {
+		fmt.Fprintln(person.Out, review.NoLock)
 	} else if len(after.Problems) == 0 {
 		fmt.Fprintln(person.Out, "Nothing waits for review.")
 	}

@@ -138,7 +138,7 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 		Client:   a.stdio(),
 		Listen:   f.listen,
 		Origins:  f.origins,
-		Notify:   watch.GuardNotices(home),
+		Notify:   watch.GuardNotices(home, policy),
 		Advice:   advice,
 
 		IsLaunchBlocked: own.IsKeptBlocked,

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -61,9 +62,7 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 	if len(args) > 1 {
 		h.Broken = fmt.Errorf("the hook's command has an unexpected %q", args[1])
 	}
-	h.Notice = func(h hook.Hook) string {
-		return status.Read(h.Machine, h.Home, status.Query{Agents: []*agent.Agent{caller}, Lock: h.Lock}).Notice()
-	}
+	h.Notice = startOfConversation
 	h.Desktop = func(line string) {
 		notice := watch.Notice{Title: caller.Title, Lines: []string{line}}
 		for _, desktop := range watch.FindDesktop() {
@@ -74,4 +73,12 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 	fmt.Fprint(a.stdout, reply.Stdout)
 	fmt.Fprint(a.stderr, reply.Stderr)
 	return exitStatus(reply.Code)
+}
+
+// startOfConversation keeps the hook's lock and signers to its own agent, so that it counts what changes would.
+func startOfConversation(h hook.Hook) string {
+	self, _ := os.Executable() // without it, the hook counts as one whose program has moved
+	asking := &agent.HookCommand{Binary: self, Agent: h.Agent.ID, Lock: h.Lock, Signers: h.Home.Signers}
+	h.Home.Signers = ""
+	return status.Read(h.Machine, h.Home, status.Query{Agents: []*agent.Agent{h.Agent}, Hook: asking}).Notice()
 }

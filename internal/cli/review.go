@@ -3,10 +3,11 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/gateway/state"
+	"github.com/mcptack/mcptack/internal/protect/status"
 )
 
 // reviewFlags say which state changes, decide and log work on, and which part of it.
@@ -41,5 +42,8 @@ func (a *app) reviewState(f *reviewFlags) (review.State, review.Scope, error) {
 		scope.Locks = []string{home.LockID(f.lock)}
 	}
 	home.Censor = source.NewCensor(home)
-	return review.ThisMachine(home, coverage.Query{Lock: f.lock}), scope, err
+	if m, noSettings := agent.ThisMachine(); noSettings == nil {
+		return status.ReviewState(m, home, f.lock), scope, err
+	}
+	return home, scope, err
 }

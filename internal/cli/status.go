@@ -18,7 +18,7 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show how each server is protected, and what waits for review",
 		Long: `Show how each server of each agent is protected: guarded, hook only, or unprotected and why.
-It starts nothing, and exits 1 if anything is unprotected or waiting for review.`,
+It starts nothing, and exits 1 if anything needs attention. The line about it then says what to do.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.status(&f) },
 	}
@@ -33,11 +33,11 @@ func (a *app) status(f *statusFlags) error {
 	if err != nil {
 		return err
 	}
-	home, path, err := a.homeAndLock(f.lock)
+	home, _, err := a.homeAndLock(f.lock)
 	if err != nil {
 		return err
 	}
-	result := status.Read(m, home, status.Query{Agents: agents, Lock: path, History: true})
+	result := status.Read(m, home, status.Query{Agents: agents, Lock: string(f.lock), History: true})
 	if err := a.emitWhole(&f.output, result, rendering{text: result.WriteText, problems: result.Errors}); err != nil {
 		return err
 	}

@@ -16,6 +16,9 @@ import (
 // ErrNoLock is returned for a lock that doesn't exist.
 var ErrNoLock = errors.New("there is no lock")
 
+// ErrDamaged marks a lock that doesn't parse.
+var ErrDamaged = errors.New("is damaged")
+
 // ReadLock reads a whole lock, and checks its signature if one is required. Its errors quote nothing from the file.
 func (h Home) ReadLock(path string) (l *lock.Lock, err error) {
 	if h.RequiresSignature() {
@@ -46,7 +49,7 @@ func parseLock(path string, text []byte, wanted lock.Selection) (*lock.Lock, err
 		return nil, fmt.Errorf("cannot use the lock %s: %w; upgrade mcptack", path, err)
 	case err != nil:
 		const advice = "repair it, or restore it from version control or a backup"
-		return nil, fmt.Errorf("the lock %s is damaged: %w; %s", path, err, advice)
+		return nil, fmt.Errorf("the lock %s %w: %w; %s", path, ErrDamaged, err, advice)
 	}
 	if wanted.Servers == nil { // the guard and the hook, which pick their servers, show no launch
 		l.MaskOldLaunches(secret.MaskOldPin)

@@ -60,6 +60,15 @@ func (h Home) GuardIsRunning(lockID, server string) bool {
 	return false
 }
 
+// IsMarkedRunning reports whether any process has that mark now.
+func (h Home) IsMarkedRunning(lockID, server string) bool {
+	dir := h.presenceDir(lockID, server)
+	entries, _ := os.ReadDir(dir)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		return entry.Name()[0] != '.' && isLocked(filepath.Join(dir, entry.Name()))
+	})
+}
+
 // ancestry lists the nearest processes above this one: enough for a shell or two, a helper and the agent.
 func ancestry() []int {
 	const generations = 4

@@ -53,6 +53,14 @@ func (e *Entry) LaunchChanged() bool { return e.Pins().Launch() != nil && !e.App
 // LaunchBlocked reports whether a person chose to keep the entry's launch blocked.
 func (e *Entry) LaunchBlocked() bool { return !e.Approved && e.Pins().IsRejected(e.Launched) }
 
+// PinKey is the key that pin and install give the entry. Its guard may have been given another.
+func (e *Entry) PinKey() string { return e.folder.keyOf(e.Server, e.Lock) }
+
+// HasSharedGuard reports whether its guard is one that a repository brings, as install --project writes it.
+func (e *Entry) HasSharedGuard() bool {
+	return e.Scope == agent.Project && e.Guarded && e.Guard.Binary == sharedBinary
+}
+
 // Elsewhere returns the folder in which other commands find the entry, or "" if they do in the working folder.
 func (e *Entry) Elsewhere() string {
 	if e.folder.isElsewhere {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os/exec"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -14,6 +15,8 @@ type Hook struct {
 	agent.HookCommand
 	// File is the settings that hold it, or "".
 	File string
+	// IsShared is set if those are a repository's, as install --project writes them.
+	IsShared bool
 	// Lock is nil if there is no hook.
 	Lock *Lock
 	// Fault says why it refuses nothing, and is "" if it is active.
@@ -59,21 +62,30 @@ func (c *Map) hookFrom(installed agent.InstalledHook, f *folder) Hook {
 	hook := Hook{HookCommand: installed.HookCommand, File: installed.File}
 	hook.Lock = c.openAs(installed.Home, resolve(installed.Lock), resolve(installed.Signers))
 	missing := missingBinary(f.machine, installed.Binary)
-	hook.Fault = cmp.Or(missing, installed.Obstacle)
+	obstacle, isOurs := strings.CutSuffix(installed.Obstacle, "; run `mcptack install`")
+	hook.Fault = cmp.Or(missing, obstacle)
 	if hook.Fault == "" && installed.OnChange == string(guard.Warn) {
 		hook.Fault = "the hook only records changes (--on-change warn)"
 	}
-	hook.Repairable = hook.Fault != "" && installed.Obstacle == ""
+	hook.IsShared = installed.Binary == sharedBinary && installed.File != agent.Of(hook.Agent).Hook.File(f.machine, "")
+	if missing != "" {
+		hook.Repairable = !hook.IsShared
+	} else {
+		hook.Repairable = isOurs || hook.Fault != "" && obstacle == ""
+	}
 	return hook
 }
+
+// sharedBinary is how settings that many machines share name the program.
+const sharedBinary = "mcptack"
 
 // missingBinary says why an agent could not run mcptack by that path, or is "".
 func missingBinary(m *agent.Machine, binary string) string {
 	if _, err := exec.LookPath(binary); err == nil {
 		return ""
 	}
-	if binary == "mcptack" {
-		return "mcptack is not on PATH, where these settings look for it"
+	if binary == sharedBinary {
+		return "mcptack is not on PATH, where these settings look for it; add its folder to your PATH"
 	}
 	return fmt.Sprintf("the binary moved: %s is missing", m.Short(binary))
 }

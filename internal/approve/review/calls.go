@@ -46,13 +46,18 @@ func (i *Item) useBy(e *coverage.Entry) Use {
 		use.Runs = !isGuarded || i.Standing != Blocked
 	case isGuarded:
 		isUsable := e.Lock.Exists && !e.LaunchBlocked()
-		use.Runs = isUsable && (i.Runs || e.Policy == guard.Hold && i.Holdable() && i.Standing != Blocked)
+		use.Runs = isUsable && i.runsUnder(e.Policy)
 	default:
 		hookRefuses := e.Protection == coverage.HookOnly || !e.Guarded && e.Hook.Fault == "" && e.Hook.Strict
 		use.Runs = !hookRefuses || i.Kind != catalog.Tool
 		use.Reads = true
 	}
 	return use
+}
+
+// runsUnder reports whether a guard with that policy lets calls run on the approved version.
+func (i *Item) runsUnder(policy guard.Policy) bool {
+	return i.Runs || policy == guard.Hold && i.Holdable() && i.Standing != Blocked
 }
 
 // Effect says what agents get while some changes of one sort are not approved. It is not escaped.
@@ -104,4 +109,26 @@ func onlyIf(condition bool, text string) string {
 		return text
 	}
 	return ""
+}
+
+// commonEffect is Effect for changes of any sort. Where their effects differ, it tells only the worst news: which
+// agents' models read the new text.
+func commonEffect(items []*Item) string {
+	effect := Effect(items[:1])
+	differs := func(item *Item) bool { return Effect([]*Item{item}) != effect }
+	if !slices.ContainsFunc(items, differs) {
+		return effect
+	}
+	var readers []string
+	for _, item := range items {
+		for _, use := range item.Uses() {
+			if title := agent.Of(use.Agent).Title; use.Reads && !slices.Contains(readers, title) {
+				readers = append(readers, title)
+			}
+		}
+	}
+	if len(readers) == 0 {
+		return ""
+	}
+	return "In " + list(readers) + ", the model reads the new text."
 }

@@ -22,7 +22,8 @@ type Changes struct {
 	Skipped []report.Problem `json:"skipped,omitempty"`
 
 	sighted  bool // whether there was anything to compare
-	unlisted int  // changes that are blocked or held, and not listed
+	noLock   bool
+	unlisted int // changes that are blocked or held, and not listed
 }
 
 // Change is an Item as it is reported.
@@ -35,6 +36,7 @@ type Change struct {
 	FirstSeen time.Time      `json:"firstSeen,omitzero"`
 	LastSeen  time.Time      `json:"lastSeen,omitzero"`
 	Refused   int            `json:"refusedCalls"`
+	Uses      []Use          `json:"agents,omitempty"`
 	SettledAt time.Time      `json:"settledAt,omitzero"`
 	By        string         `json:"by,omitzero"`
 	Reason    string         `json:"reason,omitzero"`
@@ -45,7 +47,8 @@ type Change struct {
 
 // Changes reports what waits for review and, if since is not zero, what was settled from then on.
 func (s *Snapshot) Changes(since time.Time) *Changes {
-	r := &Changes{Version: report.Version, Errors: s.Problems, sighted: len(s.Sightings) > 0}
+	r := &Changes{Version: report.Version, Errors: s.Problems, sighted: len(s.Sightings) > 0, noLock: s.HasNoLock}
+	r.Skipped = s.unreadSettings()
 	for _, id := range s.Gone {
 		gone := report.Problem{File: s.state.LockPath(id), Message: "this lock has sightings, and no longer exists"}
 		r.Skipped = append(r.Skipped, gone)
@@ -78,6 +81,7 @@ func (s *Snapshot) changeOf(item *Item) Change {
 		FirstSeen: item.FirstSeen,
 		LastSeen:  item.LastSeen,
 		Refused:   item.Refused,
+		Uses:      item.Uses(),
 		TextGone:  textIsGone(item.Change),
 		item:      item,
 	}
@@ -144,6 +148,9 @@ func (r *Changes) WriteText(w io.Writer, style report.Style) {
 				items = append(items, c.item)
 			}
 			report.WriteServerChanges(w, style, changes)
+			if effect := commonEffect(items); effect != "" {
+				fmt.Fprintf(w, "  %s\n", escape.Line(effect))
+			}
 			fmt.Fprintf(w, "  %s\n\n", style.Dim(escape.Line(story(items, me, now))))
 		}
 	}
@@ -171,6 +178,9 @@ func (r *Changes) byServer(standing Standing) [][]*Change {
 	return groups
 }
 
+// NoLock stands where "Nothing waits for review" would, if Snapshot.HasNoLock.
+const NoLock = "There is no lock, so nothing is approved, and nothing can be compared: run mcptack to make one."
+
 func (r *Changes) summary() string {
 	var text string
 	switch waiting := r.Waiting(); {
@@ -180,6 +190,8 @@ func (r *Changes) summary() string {
 		text = report.Count(waiting, "change") + " wait for review: run mcptack decide in your own terminal."
 	case len(r.Errors) > 0:
 		return "Not everything could be checked: " + report.Count(len(r.Errors), "error") + "."
+	case r.noLock:
+		text = NoLock
 	case !r.sighted:
 		text = "Nothing waits for review, and nothing has been seen yet: " +
 			"the guard, check and watch record what servers list."

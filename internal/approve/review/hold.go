@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 )
@@ -28,9 +29,10 @@ func (i *Item) isSettledByHold(pins *lock.Server) bool {
 
 // IsQuiet reports whether a change that waits can do so with no reminder: it is under a hold wherever the server is
 // used, so the model doesn't read it and no call is refused, and no rule finds anything serious in it.
-func (i *Item) IsQuiet() bool {
+// The policy is that of a guard which may be in no settings that mcptack finds, or "".
+func (i *Item) IsQuiet(policy guard.Policy) bool {
 	uses := i.Uses()
-	isHeld := i.Runs || len(uses) > 0
+	isHeld := len(uses) > 0 || i.runsUnder(policy)
 	for _, use := range uses {
 		isHeld = isHeld && use.Runs && !use.Reads
 	}
@@ -39,5 +41,5 @@ func (i *Item) IsQuiet() bool {
 
 // NeedReminder reports whether any of the changes that wait is worth interrupting a person for.
 func NeedReminder(waiting []*Item) bool {
-	return slices.ContainsFunc(waiting, func(item *Item) bool { return !item.IsQuiet() })
+	return slices.ContainsFunc(waiting, func(item *Item) bool { return !item.IsQuiet("") })
 }

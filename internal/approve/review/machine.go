@@ -6,7 +6,9 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // Machine is the State of this machine: the home folder, and the agents' settings as they are at each Load.
@@ -50,4 +52,13 @@ func coverageOf(state State, sightings []store.Sighting) *coverage.Map {
 		}
 	}
 	return coverage.Read(machine.Settings, machine.Home, query)
+}
+
+// unreadSettings lists the files in which a changed launch would go unseen. It is for status to make errors of them.
+func (s *Snapshot) unreadSettings() []report.Problem {
+	if s.Coverage == nil {
+		return nil
+	}
+	all := source.Problems(slices.Concat(s.Coverage.Problems, s.Coverage.ProblemsElsewhere))
+	return slices.DeleteFunc(all, func(p report.Problem) bool { return p.Server != "" && !s.knowsServer(p.Server) })
 }

@@ -67,6 +67,8 @@ type Snapshot struct {
 	HasNoLock bool
 	// Coverage is the agents' settings. It is nil unless the state is a Machine.
 	Coverage *coverage.Map
+	// Unusable holds the locks that Problems tell of, if the state is a Machine.
+	Unusable []*coverage.Lock
 
 	state State
 	scope Scope
@@ -124,8 +126,9 @@ func (s *Snapshot) loadLocks(sightings []store.Sighting) {
 	for _, l := range s.Coverage.LocksInHome() {
 		ids = append(ids, l.ID)
 		// The personal lock is taken for any entry that has no other, so loadLock judges whether it is missed.
-		if s.scope.hasLock(l.ID) && (l.ID != "" || !errors.Is(l.Err, store.ErrNoLock)) {
+		if l.Err != nil && s.scope.hasLock(l.ID) && (l.ID != "" || !errors.Is(l.Err, store.ErrNoLock)) {
 			s.problem(l.Err)
+			s.Unusable = append(s.Unusable, l)
 		}
 	}
 	if len(s.scope.Locks) > 0 {
@@ -151,13 +154,20 @@ func (s *Snapshot) loadLock(id string, use lockUse) {
 	case missing && id == "" && use.sighted: // a guard may have run before anything was pinned
 		s.Locks[id] = lock.New()
 		if use.existed {
-			s.problem(err)
+			s.cannotUse(id, err)
 		}
 	case !missing || len(s.scope.Locks) > 0:
-		s.problem(err)
+		s.cannotUse(id, err)
 	case use.sighted && !s.hasProblem(err):
 		s.Gone = append(s.Gone, id)
 	}
+}
+
+func (s *Snapshot) cannotUse(id string, err error) {
+	if s.Coverage != nil && !s.hasProblem(err) {
+		s.Unusable = append(s.Unusable, s.Coverage.Open(s.state.LockPath(id)))
+	}
+	s.problem(err)
 }
 
 // readLock shares the coverage's copy, so that launches and definitions are compared with one and the same lock.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -21,16 +22,22 @@ const desktopPatience = 5 * time.Second
 var ErrNoDesktop = errors.New("cannot show a desktop notice")
 
 // Desktop shows notices through the system's own notifications.
-type Desktop struct{ program []string }
+type Desktop struct {
+	program []string
+	// policy is that of the guard which sends them, if one does.
+	policy guard.Policy
+}
 
 // FindDesktop returns the desktop's channel, or none if notices are switched off or no program can show them.
-func FindDesktop() []Channel {
+func FindDesktop() []Channel { return desktopFor("") }
+
+func desktopFor(policy guard.Policy) []Channel {
 	if os.Getenv("MCPTACK_NOTIFY") == "off" {
 		return nil
 	}
 	for _, program := range desktopPrograms(runtime.GOOS) {
 		if _, err := exec.LookPath(program[0]); err == nil {
-			return []Channel{Desktop{program}}
+			return []Channel{Desktop{program, policy}}
 		}
 	}
 	return nil
@@ -106,9 +113,9 @@ func sessionEnvironment() []string {
 
 // GuardNotices returns what a guard calls with its news.
 // An added tool causes no refusal, so nothing else would tell of it.
-func GuardNotices(home store.Home) func(lockID, server string) {
+func GuardNotices(home store.Home, policy guard.Policy) func(lockID, server string) {
 	return func(lockID, server string) {
-		if desktop := FindDesktop(); desktop != nil {
+		if desktop := desktopFor(policy); desktop != nil {
 			// A failure is passed over, since many machines have no desktop.
 			_ = Announce(context.Background(), home, lockID, []string{server}, desktop...)
 		}

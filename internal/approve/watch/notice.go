@@ -168,6 +168,15 @@ func (l ledger) marks(servers []string) []string {
 	return names
 }
 
+// worthTelling spares a person at a desktop the changes that run under a hold. Other channels keep a record.
+func worthTelling(channel Channel, items []*review.Item) []*review.Item {
+	desktop, interrupts := channel.(Desktop)
+	if !interrupts {
+		return items
+	}
+	return slices.DeleteFunc(slices.Clone(items), func(item *review.Item) bool { return item.IsQuiet(desktop.policy) })
+}
+
 // Announce tells each channel of what waits for review in a lock, or for some servers of it, and was not told before.
 // Changes that no longer wait are forgotten, so that one that comes back is news again.
 func Announce(ctx context.Context, home store.Home, lockID string, servers []string, channels ...Channel) []error {
@@ -189,7 +198,7 @@ func Announce(ctx context.Context, home store.Home, lockID string, servers []str
 	}
 	var failures []error
 	for _, channel := range channels {
-		if err := l.tell(ctx, channel, items); err != nil {
+		if err := l.tell(ctx, channel, worthTelling(channel, items)); err != nil {
 			failures = append(failures, err)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
 )
@@ -55,7 +56,7 @@ func (w *Watcher) survey() (*survey, error) {
 	}
 	s.sets = []*source.Set{set}
 	if set.Origin == source.FromMachine {
-		for _, folder := range projectsOf(s.lock) {
+		for _, folder := range coverage.ProjectsOf(s.lock) { // a service runs in none of them
 			s.addProject(*set.Machine, folder, w.Request)
 		}
 	}
@@ -71,18 +72,6 @@ func (w *Watcher) survey() (*survey, error) {
 	slices.Sort(s.files)
 	s.files = slices.Compact(s.files)
 	return s, nil
-}
-
-// projectsOf lists the folders whose servers a personal lock has pinned: a service runs in none of them.
-func projectsOf(l *lock.Lock) []string {
-	var folders []string
-	for _, server := range l.Servers {
-		if _, folder, found := strings.Cut(server.Scope, ":"); found {
-			folders = append(folders, folder)
-		}
-	}
-	slices.Sort(folders)
-	return slices.Compact(folders)
 }
 
 func (s *survey) addProject(there agent.Machine, folder string, request source.Request) {

@@ -37,6 +37,7 @@ type Watcher struct {
 	previous  *survey
 	schedule  map[string]*appointment
 	announced time.Time
+	marks     marks // nil unless it keeps running
 }
 
 // appointment is when a server is probed next.
@@ -86,6 +87,8 @@ func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []repor
 func (w *Watcher) Run(ctx context.Context, trouble func(report.Problem)) error {
 	ticker := time.NewTicker(min(pollInterval, w.Every))
 	defer ticker.Stop()
+	w.marks = marks{}
+	defer w.marks.keepOnly(nil)
 	known := map[report.Problem]bool{}
 	for first := true; ctx.Err() == nil; first = false {
 		// By the wall clock, which unlike the other goes on while a laptop sleeps.
@@ -153,6 +156,7 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 	w.schedule = map[string]*appointment{}
 	for _, set := range w.previous.sets {
 		due := w.plan(set, before, now)
+		w.marks.add(w.Home, w.Lock, set)
 		set.Probe(ctx, due, w.Probing)
 		if ctx.Err() != nil {
 			return round, ctx.Err()
@@ -165,6 +169,7 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 		round.Skipped = append(round.Skipped, set.Skipped...)
 		round.Only = append(round.Only, w.askedFor(set)...)
 	}
+	w.marks.keepOnly(w.previous.sets)
 	round.Problems = append(round.Problems, w.forgetVanished()...)
 	round.Undelivered = Announce(ctx, w.Home, w.Home.LockID(w.Lock), round.Only, w.Channels...)
 	w.previous.lock, w.previous.sets = nil, nil // only the list of files is needed until the next round

@@ -1,21 +1,15 @@
 package status
 
 import (
-	"cmp"
 	"errors"
 	"slices"
-	"time"
 
-	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/protect/install"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// Lock is the status of a lock that some guard or hook reads.
+// Lock is the status of a lock that some guard or hook reads, or that cannot be read.
 type Lock struct {
 	File   string `json:"file"`
 	Signed bool   `json:"signed"`
@@ -23,103 +17,80 @@ type Lock struct {
 	// Enforced is set if its readers accept it only with a signature.
 	Enforced bool   `json:"signatureRequired"`
 	Problem  string `json:"problem,omitzero"`
+	// Advice says what to do about Problem.
+	Advice string `json:"advice,omitzero"`
 
-	home      store.Home
-	exists    bool
-	pins      *lock.Lock
-	standings map[*agent.Server]install.Standing
-	changes   map[string]int // by key; nil until the log is read
-	survey    *survey
+	read    *coverage.Lock
+	changes map[string]int // by key; nil until the log is read
 }
 
-// lockAt reads a lock once, as a guard or hook with these flags would. Empty flags are the defaults.
-func (s *survey) lockAt(homeDir, path, signers string) *Lock {
-	home := store.Home{Dir: cmp.Or(homeDir, s.home.Dir), Signers: cmp.Or(signers, s.home.Signers)}
-	path = cmp.Or(path, home.PersonalLock())
-	if i := slices.IndexFunc(s.Locks, func(l *Lock) bool { return l.File == path && l.home == home }); i >= 0 {
+// lockFor adds a lock to the result, once.
+func (s *survey) lockFor(read *coverage.Lock) *Lock {
+	if i := slices.IndexFunc(s.Locks, func(l *Lock) bool { return l.read == read }); i >= 0 {
 		return s.Locks[i]
 	}
-	l := &Lock{File: path, Enforced: home.RequiresSignature(), home: home, pins: lock.New(), survey: s}
+	l := &Lock{File: read.File, Enforced: read.Home.RequiresSignature(), read: read}
 	s.Locks = append(s.Locks, l)
-	view, err := home.ViewLock(path, lock.Selection{})
-	switch {
-	case err == nil:
-		l.pins.Servers = view.Servers
-		l.exists = true
-	case errors.Is(err, store.ErrNoLock) && path == home.PersonalLock() && !home.WasUsed():
-		// A newcomer has no lock yet, and that is no problem.
-	default:
+	if err := read.Problem(); err != nil {
 		l.Problem = err.Error()
-		s.Errors = append(s.Errors, report.Problem{Message: l.Problem})
+		s.fail(report.Problem{Message: l.Problem})
 	}
-	if l.exists && s.History && store.HasSignature(path) {
-		signature, err := home.LockSignature(path)
+	if read.Exists && s.History && store.HasSignature(l.File) {
+		signature, err := read.Home.LockSignature(l.File)
 		l.Signed = err == nil
 		l.Signer = signature.Principal
 	}
-	l.standings = install.Match(s.entries, l.pins)
 	return l
 }
 
-func (l *Lock) launchDiffers(key string, entry *agent.Server) bool {
-	pins := l.pins.Servers[key]
-	return pins.Launch() != nil && entry.ApprovedLaunch(pins) == nil
-}
-
-// fill adds what has been seen of a server.
-func (l *Lock) fill(server *Server, history bool) {
-	sightings, err := l.home.Sightings(l.home.LockID(l.File), server.Key)
-	if err != nil {
-		l.survey.Errors = append(l.survey.Errors, report.Problem{Server: server.Key, Message: err.Error()})
-	}
-	for _, sighting := range sightings {
-		if seenAt, listed := sighting.SeenAt[catalog.Tool]; listed {
-			server.Sightings = append(server.Sightings, Sighting{sighting.Viewer, seenAt})
+func (s *survey) adviseOnLocks() {
+	for _, l := range s.Locks {
+		if l.Problem != "" {
+			l.Advice = s.wayOut(l)
 		}
 	}
-	if l.pins.Servers[server.Key] != nil {
-		waiting := review.NewSnapshot(l.home.LockID(l.File), l.pins, sightings).Waiting()
-		isLaunch := func(item *review.Item) bool { return item.Kind == catalog.Launch } // counted below
-		server.Waiting = len(slices.DeleteFunc(waiting, isLaunch))
-	}
-	slices.SortFunc(server.Sightings, func(a, b Sighting) int { return b.SeenAt.Compare(a.SeenAt) })
-	if server.LaunchChanged {
-		server.Waiting++
-	}
-	if history && server.Pinned {
-		server.TimesChanged = l.timesChanged()[server.Key]
-	}
 }
 
-// timesChanged counts from the log. One release changes many definitions, and several viewers see it: that is one time.
-func (l *Lock) timesChanged() map[string]int {
-	if l.changes != nil {
-		return l.changes
+// wayOut is "" where the problem's own words say all that can be done, as for a lock of a newer mcptack.
+func (s *survey) wayOut(l *Lock) string {
+	advice := s.adviserFor(l.read, nil)
+	const restore = "restore it from version control or a backup"
+	switch err := l.read.Err; {
+	case errors.Is(err, store.ErrNoLock):
+		return restore + ", or approve its servers again: " + run(s.pinsAgain(l)...)
+	case errors.Is(err, store.ErrDamaged):
+		commands := append([]string{advice.setLockAside()}, s.pinsAgain(l)...)
+		return restore + ", or set it aside and approve its servers again: " + run(commands...)
+	case errors.Is(err, store.ErrNotTrusted):
+		return "restore it with its signature, or read it and sign it again: " + run(advice.sign())
 	}
-	l.changes = map[string]int{}
-	type occasion struct {
-		viewer string
-		at     time.Time
-	}
-	type definition struct {
-		server, name string
-		digest       catalog.Digest
-	}
-	lockID := l.home.LockID(l.File)
-	known := map[definition]bool{}
-	last := map[string]occasion{} // by server
-	for entry, err := range l.home.ReadLog(store.LogQuery{Eventful: true}) {
-		seen := definition{entry.Server, entry.Name, entry.Digest}
-		isNewText := entry.Event == store.EventAdded || entry.Event == store.EventChanged
-		if err != nil || entry.Lock != lockID || !isNewText || known[seen] {
+	return ""
+}
+
+// pinsAgain returns a pin command for each folder that has servers of the lock. It names them, so that a team's lock
+// doesn't gain a person's own servers.
+func (s *survey) pinsAgain(l *Lock) []string {
+	var first []*coverage.Entry // of each folder
+	keys := map[string][]string{}
+	for _, server := range s.Servers {
+		e := server.entry
+		if server.lock != l || e.Disabled || !e.Guarded && l.read.ID != "" && server.New {
 			continue
 		}
-		known[seen] = true
-		const oneListing = 50 * time.Millisecond
-		if before := last[entry.Server]; before.viewer != entry.Viewer || entry.Time.Sub(before.at) > oneListing {
-			l.changes[entry.Server]++
+		if keys[e.Elsewhere()] == nil {
+			first = append(first, e)
 		}
-		last[entry.Server] = occasion{entry.Viewer, entry.Time}
+		keys[e.Elsewhere()] = append(keys[e.Elsewhere()], e.PinKey())
 	}
-	return l.changes
+	var commands []string
+	for _, e := range first {
+		names := slices.Compact(slices.Sorted(slices.Values(keys[e.Elsewhere()])))
+		commands = append(commands, s.adviserFor(l.read, e).pin(names...))
+	}
+	if len(commands) == 0 && s.isInUse(l) {
+		commands = []string{s.adviserFor(l.read, nil).pin()}
+	}
+	return commands
 }
+
+func (s *survey) isInUse(l *Lock) bool { return slices.Contains(s.coverage.Locks, l.read) }

@@ -56,7 +56,7 @@ func TestProtectionThatLapsed(t *testing.T) {
 	e, server := installed(t)
 	guarded := e.Read("~/.claude.json")
 	e.Write("~/.claude.json", `{"mcpServers": {"notes": `+server.Entry()+`}}`)
-	e.Run("status").Want(0, "hook only", "its guard was taken out")
+	e.Run("status").Want(1, "hook only", "its guard was taken out")
 	if got := startOfConversation(e); !strings.Contains(got, "1 MCP server not protected") {
 		t.Errorf("got %s", got)
 	}

@@ -3,7 +3,6 @@ package status
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,83 +13,144 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// WriteText prints each agent's servers, the locks, and one line in all.
+// WriteText prints each agent's servers, those that are in no settings, the locks, and one line in all.
 func (r *Result) WriteText(w io.Writer, style report.Style) {
 	if len(r.Servers) == 0 {
 		fmt.Fprintln(w, "No MCP servers were found in any agent's settings.")
-		return
 	}
 	for _, a := range agent.All() {
-		var rows [][]string
-		for _, s := range r.Servers {
-			if s.Agent == a.ID {
-				rows = append(rows, r.rows(s, style)...)
-			}
-		}
-		for _, hook := range r.Hooks {
-			if hook.Agent == a.ID {
-				rows = append(rows, hook.row(r.machine, style))
-			}
-		}
-		if len(rows) > 0 {
-			fmt.Fprintln(w, style.Bold(a.Title))
-			report.Table(w, "  ", rows)
-		}
+		writeSection(w, style.Bold(a.Title), r.rowsOf(a, style))
+	}
+	writeSection(w, style.Bold("In no settings here"), r.unlistedRows(style))
+	if len(r.Servers)+len(r.Unlisted)+len(r.Locks) == 0 {
+		return
 	}
 	fmt.Fprintln(w)
+	report.WriteProblems(w, "skipped", r.Skipped)
 	for _, l := range r.Locks {
-		if l.exists {
-			fmt.Fprintf(w, "Approvals in %s are %s.\n", escape.Line(r.machine.Short(l.File)), l.signing())
+		file := escape.Line(r.machine.Short(l.File))
+		switch {
+		case l.Problem != "":
+			fmt.Fprintln(w, style.Red("The lock "+file+" cannot be used")+escape.Line(afterColon(l.Advice))+".")
+		case l.read.Exists:
+			fmt.Fprintf(w, "Approvals in %s are %s.\n", file, l.signing())
 		}
 	}
-	fmt.Fprintln(w, r.summary())
+	if summary := r.summary(); summary != "" {
+		fmt.Fprintln(w, summary+".")
+	}
 }
 
-// rows gives a server's state on one line, and then a line for each thing that needs saying.
-func (r *Result) rows(s *Server, style report.Style) [][]string {
-	name := s.Name
-	if s.Scope == agent.Local {
-		name += " (" + r.machine.Short(s.entry.Project) + ")"
-	} else if s.Scope != agent.User && !strings.HasPrefix(name, "plugin:") {
-		name += " (" + string(s.Scope) + ")"
+func afterColon(text string) string {
+	if text == "" {
+		return ""
 	}
-	paint := map[State]func(string) string{
-		Guarded:     style.Green,
-		HookOnly:    style.Yellow,
-		Unprotected: style.Red,
-		Disabled:    style.Dim,
+	return ": " + text
+}
+
+func writeSection(w io.Writer, title string, rows [][]string) {
+	if len(rows) > 0 {
+		fmt.Fprintln(w, title)
+		report.Table(w, "  ", rows)
 	}
-	var notes []string
-	if s.Reason != "" {
-		notes = append(notes, escape.Line(s.Reason))
-	}
-	if s.LaunchChanged && s.State != Disabled {
-		notes = append(notes, style.Yellow("its launch changed since it was pinned; run `mcptack check`"))
-	}
-	if n := s.definitionsWaiting(); n > 0 {
-		notes = append(notes, style.Yellow(report.Count(n, "change")+" waiting for review; run `mcptack decide`"))
-	}
-	if facts := s.facts(); facts != "" {
-		notes = append(notes, style.Dim(escape.Line(facts)))
-	}
-	if s.Floating != "" && s.State != Disabled {
-		notes = append(notes, style.Dim("code not pinned: "+escape.Line(s.Floating)))
-	}
-	rows := [][]string{{escape.Line(name), paint[s.State](strings.ReplaceAll(string(s.State), "-", " ")), ""}}
-	for i, note := range notes {
-		if i > 0 {
-			rows = append(rows, []string{"", "", ""})
+}
+
+func (r *Result) rowsOf(a *agent.Agent, style report.Style) [][]string {
+	var rows [][]string
+	for _, s := range r.Servers {
+		if s.Agent == a.ID {
+			rows = append(rows, rowsFor(escape.Line(r.title(s)), s.paintedLabel(style), s.lines(style))...)
 		}
-		rows[i][2] = note
+	}
+	for _, hook := range r.Hooks {
+		if hook.Agent == a.ID {
+			rows = append(rows, hook.row(r.machine, style))
+		}
 	}
 	return rows
 }
 
-func (s *Server) definitionsWaiting() int {
-	if s.LaunchChanged {
-		return s.Waiting - 1
+func (r *Result) unlistedRows(style report.Style) [][]string {
+	var rows [][]string
+	for _, u := range r.Unlisted {
+		lock := style.Dim(escape.Line(r.machine.Short(u.Lock)))
+		rows = append(rows, rowsFor(escape.Line(u.Key), lock, noteLines(u.Notes, style))...)
 	}
-	return s.Waiting
+	return rows
+}
+
+// rowsFor gives a server's state on one line, and then a line for each further thing that needs saying.
+func rowsFor(name, state string, lines []string) [][]string {
+	rows := [][]string{{name, state, ""}}
+	for i, line := range lines {
+		if i > 0 {
+			rows = append(rows, []string{"", "", ""})
+		}
+		rows[i][2] = line
+	}
+	return rows
+}
+
+func (r *Result) title(s *Server) string {
+	switch {
+	case s.Scope == agent.Local, s.Scope == agent.Project && s.entry.Elsewhere() != "":
+		return s.Name + " (" + r.machine.Short(s.Project) + ")"
+	case s.Scope != agent.User && !strings.HasPrefix(s.Name, "plugin:"):
+		return s.Name + " (" + string(s.Scope) + ")"
+	}
+	return s.Name
+}
+
+// refused is the label of a server whose guard or hook has no lock to go by.
+const refused = "refused"
+
+// Label is the server's state in a word or two.
+func (s *Server) Label() string {
+	if s.refusesAll() {
+		return refused
+	}
+	return label(s.State)
+}
+
+func label(state State) string { return strings.ReplaceAll(string(state), "-", " ") }
+
+func (s *Server) paintedLabel(style report.Style) string {
+	switch {
+	case s.State == Disabled:
+		return style.Dim(s.Label())
+	case s.State == Unprotected, s.LockUnusable, s.Unwatched, !s.Pinned:
+		return style.Red(s.Label())
+	case s.State == HookOnly, s.LaunchChanged:
+		return style.Yellow(s.Label())
+	}
+	return style.Green(s.Label())
+}
+
+func (s *Server) lines(style report.Style) []string {
+	var lines []string
+	if s.Reason != "" {
+		lines = append(lines, escape.Line(s.Reason))
+	}
+	lines = append(lines, noteLines(s.Notes, style)...)
+	if facts := s.facts(); facts != "" {
+		lines = append(lines, style.Dim(escape.Line(facts)))
+	}
+	if s.Floating != "" && s.State != Disabled {
+		lines = append(lines, style.Dim("code not pinned: "+escape.Line(s.Floating)))
+	}
+	return lines
+}
+
+func noteLines(notes []Note, style report.Style) []string {
+	var lines []string
+	for _, note := range notes {
+		if note.NeedsAttention {
+			lines = append(lines, style.Yellow(escape.Line(note.Text)))
+		} else {
+			lines = append(lines, style.Dim(escape.Line(note.Text)))
+		}
+	}
+	return lines
 }
 
 func (s *Server) facts() string {
@@ -111,6 +171,14 @@ func (s *Server) facts() string {
 	if s.Policy == string(guard.Hold) {
 		facts = append(facts, "policy hold")
 	}
+	count := func(n int, noun, what string) {
+		if n > 0 {
+			facts = append(facts, report.Count(n, noun)+" "+what)
+		}
+	}
+	count(s.Blocked, "change", "kept blocked")
+	count(s.Held, "change", "on hold")
+	count(s.SwitchedOff, "tool", "switched off")
 	return strings.Join(facts, "; ")
 }
 
@@ -118,6 +186,8 @@ func (h Hook) row(m *agent.Machine, style report.Style) []string {
 	switch {
 	case !h.Active:
 		return []string{"(hook)", style.Yellow("not active"), escape.Line(h.Reason)}
+	case h.lock.Problem != "":
+		return []string{"(hook)", style.Red("refusing"), "its lock cannot be used"}
 	case h.Strict:
 		return []string{"(hook)", "active", style.Dim("strict; " + escape.Line(m.Short(h.File)))}
 	}
@@ -129,74 +199,34 @@ func (l *Lock) signing() string {
 	case l.Signed && l.Enforced:
 		return "signed by " + escape.Line(l.Signer)
 	case l.Signed:
-		return "signed, but nothing checks the signature; run `mcptack install --signers FILE`"
+		return "signed, but nothing checks the signature until mcptack install is given --signers FILE"
 	}
 	return "not signed"
 }
 
 func (r *Result) summary() string {
-	counts := map[State]int{}
+	counts := map[string]int{}
+	attention := 0
 	for _, s := range r.Servers {
-		counts[s.State]++
-	}
-	var parts []string
-	for _, state := range []State{Guarded, HookOnly, Unprotected, Disabled} {
-		if counts[state] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[state], strings.ReplaceAll(string(state), "-", " ")))
+		counts[s.Label()]++
+		if s.Unwatched || s.LostGuard && s.State == HookOnly {
+			attention++
 		}
 	}
-	if n := r.waiting(); n > 0 {
-		return fmt.Sprintf("%s; %s waiting for review.", strings.Join(parts, ", "), report.Count(n, "change"))
-	}
-	return strings.Join(parts, ", ") + "."
-}
-
-// waiting counts a server once, however many agents run it.
-func (r *Result) waiting() int {
-	byServer := map[[2]string]int{}
-	for _, s := range r.Servers {
-		id := [2]string{s.Lock, s.Key}
-		byServer[id] = max(byServer[id], s.Waiting)
-	}
-	total := 0
-	for _, n := range byServer {
-		total += n
-	}
-	return total
-}
-
-// Notice is the line for the start of a conversation, or "" if all is well.
-// Some agents show it to the model too, so it holds counts and no names.
-func (r *Result) Notice() string {
-	here := &Result{}
-	lapsed := 0
-	for _, s := range r.Servers {
-		if !s.entry.AppliesIn(r.machine) {
-			continue
-		}
-		here.Servers = append(here.Servers, s)
-		if s.Lapsed {
-			lapsed++
+	var states, parts []string
+	for _, name := range []string{label(Guarded), label(HookOnly), refused, label(Unprotected), label(Disabled)} {
+		if counts[name] > 0 {
+			states = append(states, fmt.Sprintf("%d %s", counts[name], name))
 		}
 	}
-	var news []string
-	advice := "status"
-	if n := here.waiting(); n > 0 {
-		news = append(news, report.Count(n, "change")+" to MCP servers waiting for your review")
-		if !slices.ContainsFunc(here.Servers, func(s *Server) bool { return s.LaunchChanged }) {
-			advice = "decide"
-		}
+	if len(states) > 0 {
+		parts = append(parts, strings.Join(states, ", "))
 	}
-	if lapsed > 0 {
-		news = append(news, report.Count(lapsed, "MCP server")+" not protected")
-		advice = "status"
+	if attention > 0 {
+		parts = append(parts, report.Count(attention, "server")+" in need of a guard or a watch")
 	}
-	if slices.ContainsFunc(here.Servers, func(s *Server) bool { return s.lock.Problem != "" }) {
-		news = []string{"the lock cannot be used, so MCP calls are refused"}
-		advice = "status"
+	if r.Waiting > 0 {
+		parts = append(parts, report.Count(r.Waiting, "change")+" waiting for review")
 	}
-	if len(news) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("mcptack: %s. Run `mcptack %s` in your terminal.", strings.Join(news, "; "), advice)
+	return strings.Join(parts, "; ")
 }

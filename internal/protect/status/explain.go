@@ -1,0 +1,222 @@
+package status
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Whatever needs attention comes with the next step. Each step can be taken as things stand, and leads to a state that
+// needs fewer: first a usable lock, then an approval or a decision, then the guard, and where there can be none, watch.
+
+// explanation puts one server's state into words.
+type explanation struct {
+	*Server
+	survey *survey
+	advice adviser
+}
+
+func (s *survey) explain(server *Server) {
+	x := explanation{server, s, s.adviserFor(server.entry.Lock, server.entry)}
+	if server.State != Disabled {
+		server.Reason = x.reason()
+		x.noteLaunch()
+	}
+	x.noteChanges()
+	if server.State == HookOnly {
+		x.noteWatch()
+	}
+	isRefused := server.State == Guarded && !server.Pinned || server.LockUnusable && server.State != Disabled
+	isNoted := slices.ContainsFunc(server.Notes, func(n Note) bool { return n.NeedsAttention })
+	server.NeedsAttention = server.State == Unprotected || server.LostGuard || isRefused || isNoted
+}
+
+func (x explanation) reason() string {
+	switch {
+	case x.LockUnusable && x.refusesAll():
+		return "every call is refused, since its lock cannot be used"
+	case x.LockUnusable:
+		return "its lock cannot be used"
+	case x.entry.Guarded:
+		return x.faultOfGuard()
+	case !x.Pinned:
+		return x.whyNotPinned()
+	}
+	return x.whyNoGuard()
+}
+
+// refusesAll reports whether a guard or a hook is in force, and has no lock to let a call pass by.
+func (s *Server) refusesAll() bool {
+	hookIsActive := !s.entry.Guarded && s.entry.Hook.Fault == ""
+	return s.LockUnusable && (s.State == Guarded || hookIsActive && s.State != Disabled)
+}
+
+func (x explanation) faultOfGuard() string {
+	e := x.entry
+	var steps []string
+	pinKey := e.PinKey()
+	if !x.Pinned && e.Lock.Pins.Servers[pinKey] == nil {
+		steps = append(steps, x.advice.pin(pinKey))
+	}
+	andInstall := append(x.decideOnLaunch(), slices.Concat(steps, []string{x.advice.repairGuard()})...)
+	switch {
+	case e.MissingGuard != "" && e.HasSharedGuard():
+		return e.MissingGuard
+	case e.MissingGuard != "":
+		return e.MissingGuard + "; " + run(andInstall...)
+	case e.Policy == guard.Warn:
+		return "its guard only records changes (--on-change warn); " + run(andInstall...)
+	case x.Pinned:
+		return ""
+	case pinKey != e.Key:
+		steps = andInstall
+	}
+	return "every call is refused, since it is not pinned; " + run(steps...) + x.orRemove()
+}
+
+// decideOnLaunch is the step before install for a launch that waits, since install leaves such an entry alone.
+func (x explanation) decideOnLaunch() []string {
+	if x.LaunchChanged && !x.LaunchBlocked {
+		return []string{x.advice.decide()}
+	}
+	return nil
+}
+
+func (x explanation) whyNotPinned() string {
+	text := "not pinned; " + run(x.advice.pin(x.entry.PinKey()), x.advice.install()) + x.orRemove()
+	if x.New && x.advice.firstRunFinds() {
+		text = x.addedLater() + "not pinned; " + run(x.advice.firstRun())
+	}
+	if hook := x.entry.Hook; hook.Fault == "" && hook.Strict {
+		text += "; the hook refuses its calls, but the model reads its text"
+	}
+	return text
+}
+
+// orRemove is the way out for a server that the person doesn't want to approve.
+func (x explanation) orRemove() string { return ", or " + x.remove() }
+
+func (x explanation) remove() string {
+	if x.Scope == agent.Plugin {
+		return "switch its plugin off"
+	}
+	return "take it out of " + x.survey.machine.Short(x.File)
+}
+
+func (x explanation) addedLater() string {
+	if x.New && len(x.survey.record.Entries) > 0 {
+		return "added after the last install, and "
+	}
+	return ""
+}
+
+// whyNoGuard is for a pinned server.
+func (x explanation) whyNoGuard() string {
+	cause, steps := x.causeOfNoGuard()
+	hook := x.entry.Hook
+	if x.State == HookOnly {
+		return withSteps(cause, steps)
+	}
+	cause += "; and " + hook.Fault
+	switch {
+	case len(steps) > 0 && !x.survey.record.Obstacle(x.entry.Server).IsLasting():
+	case hook.Repairable:
+		steps = []string{x.advice.repairHook(hook)}
+	case x.survey.record.Obstacle(x.entry.Server).IsChoice():
+		steps = x.guardSteps()
+	case len(steps) == 0 && agent.Of(x.Agent).Hook == nil:
+		return cause + "; nothing can protect it here, so " + x.remove()
+	}
+	return withSteps(cause, steps)
+}
+
+// causeOfNoGuard has no steps if nothing would get the server a guard, or the person wanted none.
+func (x explanation) causeOfNoGuard() (cause string, steps []string) {
+	switch obstacle := x.survey.record.Obstacle(x.entry.Server); {
+	case x.LostGuard && x.New:
+		return "it was added again without its guard", x.guardSteps()
+	case x.LostGuard:
+		return "its guard was taken out of the settings", x.guardSteps()
+	case obstacle.NeedsLogin():
+		return obstacle.String(), append([]string{x.advice.login(x.Key)}, x.guardSteps()...)
+	case obstacle.IsShared() && x.advice.lockIsInRepository():
+		return obstacle.String(), append(x.decideOnLaunch(), x.advice.installForProject())
+	case obstacle.IsLasting():
+		return obstacle.String(), nil
+	}
+	return x.addedLater() + "not guarded yet", x.guardSteps()
+}
+
+func (x explanation) guardSteps() []string {
+	e := x.entry
+	steps := x.decideOnLaunch()
+	if e.Scope == agent.Project && e.URL != "" && e.Pins().Launch() == nil && !x.LaunchBlocked {
+		steps = append(steps, x.advice.pinLaunch(e.Key)) // install dials no URL that only a checkout names
+	}
+	if e.Scope == agent.Project && e.Hook.IsShared {
+		return append(steps, x.advice.installForProject())
+	}
+	return append(steps, x.advice.install())
+}
+
+func withSteps(text string, steps []string) string {
+	if len(steps) == 0 {
+		return text
+	}
+	return text + "; " + run(steps...)
+}
+
+func (x explanation) note(needsAttention bool, text string) {
+	x.Notes = append(x.Notes, Note{text, needsAttention})
+}
+
+func (x explanation) noteLaunch() {
+	trust := "to trust it, " + run(x.advice.decide("--all"))
+	switch {
+	case x.LaunchBlocked && x.State == Guarded:
+		x.note(false, "not started, since its launch is kept blocked; change the entry or, "+trust)
+	case x.LaunchBlocked:
+		x.note(true, "its launch is kept blocked, but only a guard can stop the agent starting it; "+
+			x.remove()+" or, "+trust)
+	case x.LaunchChanged:
+		x.note(true, "its launch changed since it was pinned; "+run(x.advice.decide()))
+	}
+}
+
+func (x explanation) noteChanges() {
+	waiting := withStanding(x.open, review.Waiting)
+	if x.LaunchChanged && x.State != Disabled { // which has a note of its own
+		waiting = slices.DeleteFunc(waiting, func(item *review.Item) bool { return item.Kind == catalog.Launch })
+	}
+	if len(waiting) > 0 {
+		x.Notes = append(x.Notes, waitingNote(len(waiting), x.advice))
+	}
+	if x.Held > 0 && x.State == HookOnly {
+		x.note(false, report.Count(x.Held, "change")+" on hold, which needs the guard: the hook refuses those calls; "+
+			"to trust the new text, "+run(x.advice.decide("--all")))
+	}
+}
+
+func waitingNote(n int, advice adviser) Note {
+	return Note{report.Count(n, "change") + " waiting for review; " + run(advice.decide()), true}
+}
+
+func (x explanation) noteWatch() {
+	const blind = "nothing is looking for changes, so the hook would let a changed tool run; "
+	keepRunning := "keep `" + x.advice.watch() + "` running"
+	switch watches := x.survey.watches; {
+	case !x.Unwatched && !watches.IsRunning(x.entry) && !x.LaunchChanged && !x.LaunchBlocked:
+		x.note(false, "watch is installed, but was not found running")
+	case !x.Unwatched:
+	case x.LostGuard:
+		x.note(true, "nothing is looking for changes meanwhile")
+	case watches.IsTakenFrom(x.entry):
+		x.note(true, blind+"the installed watch has other servers, so "+keepRunning)
+	default:
+		x.note(true, blind+run(x.advice.watch("install"))+" or, with no service manager, "+keepRunning)
+	}
+}

@@ -1,0 +1,40 @@
+package status
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Notice is the line for the start of a conversation, or "" if all is well. It counts the changes as the changes
+// command does, and the lapses among the servers that apply in the working folder.
+// Some agents show it to the model too, so it holds counts and no names.
+func (r *Result) Notice() string {
+	lapsed := 0
+	for _, s := range r.Servers {
+		switch {
+		case s.entry.Elsewhere() != "" || !s.entry.AppliesIn(r.machine):
+		case s.LockUnusable:
+			return notice("status", "the lock cannot be used, so MCP calls are refused")
+		case s.Lapsed:
+			lapsed++
+		}
+	}
+	var news []string
+	if review.NeedReminder(r.everyWaiting) {
+		news = append(news, report.Count(len(r.everyWaiting), "change")+" to MCP servers waiting for your review")
+	}
+	switch {
+	case lapsed > 0:
+		return notice("status", append(news, report.Count(lapsed, "MCP server")+" not protected")...)
+	case len(news) > 0:
+		return notice("decide", news...)
+	}
+	return ""
+}
+
+func notice(command string, news ...string) string {
+	return fmt.Sprintf("mcptack: %s. Run `mcptack %s` in your terminal.", strings.Join(news, "; "), command)
+}
