@@ -38,6 +38,9 @@ type Agent struct {
 	// WorkspaceVariable is the placeholder for the project's folder, in an agent that may start servers elsewhere.
 	WorkspaceVariable string
 
+	// LocksSettings is set if it makes the folder FILE.lock while it rewrites a settings file.
+	LocksSettings bool
+
 	// projectVariable tells its hooks which project it was started in.
 	projectVariable string
 	// Hook is nil if mcptack has no hook for this agent.

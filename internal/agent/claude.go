@@ -17,6 +17,7 @@ var claude = Agent{
 	extend:          extendClaude,
 	expands:         bracedVariable,
 	projectVariable: "CLAUDE_PROJECT_DIR",
+	LocksSettings:   true,
 	Hook:            &claudeHook,
 	Clients:         []string{"claude-code"},
 	Relisting:       ListsAgain,

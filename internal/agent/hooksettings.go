@@ -204,8 +204,20 @@ func scriptCommand(text, agent string) (HookCommand, error) {
 	return command, nil
 }
 
-// OwnsScript reports whether a file's text is our plugin for this agent, of any version.
-func (a *Agent) OwnsScript(text []byte) bool {
-	_, err := scriptCommand(string(text), a.ID)
-	return err == nil
+// HooksInScript returns our hook if a file's text is our plugin for this agent, of any version.
+func (a *Agent) HooksInScript(text []byte) []HookCommand {
+	command, err := scriptCommand(string(text), a.ID)
+	if err != nil {
+		return nil
+	}
+	return []HookCommand{command}
+}
+
+// HooksIn returns the command of each of our handlers for this agent in a settings file.
+func (a *Agent) HooksIn(root *tree.Node) []HookCommand {
+	var commands []HookCommand
+	for _, handler := range a.findHandlers(root) {
+		commands = append(commands, handler.command)
+	}
+	return commands
 }

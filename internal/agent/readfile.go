@@ -75,6 +75,14 @@ func isEntry(member *configtree.Member) bool {
 	return key != "" && !value.Is(configtree.Object)
 }
 
+// IsUserFile reports whether a path is where some agent keeps the person's own servers or hooks.
+func (m *Machine) IsUserFile(file string) bool {
+	_, from := m.identify(file)
+	return from.scope == User || slices.ContainsFunc(All(), func(a *Agent) bool {
+		return a.Hook != nil && a.Hook.userFile(m) == file
+	})
+}
+
 // identify tells from a path whose settings a file holds, and for which scope.
 func (m *Machine) identify(file string) (*Agent, origin) {
 	absolute := file

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/protect/install"
 )
@@ -28,9 +29,9 @@ func (f *editFlags) register(cmd *cobra.Command, project string) {
 
 type installFlags struct {
 	editFlags
-	lock             lockFlag
-	onChange         string
-	hookOnly, strict bool
+	lock                      lockFlag
+	onChange                  string
+	hookOnly, strict, reguard bool
 }
 
 func (a *app) installCommand() *cobra.Command {
@@ -40,7 +41,8 @@ func (a *app) installCommand() *cobra.Command {
 		Short: "Put the guard in front of each pinned server, and add the hook",
 		Long: `Put the guard in front of each pinned server in your agents' settings, and add the hook.
 It approves nothing: a server that is not pinned is left as it is. Files are backed up, and uninstall restores them.
---on-change, --strict and --signers stay as they were at the last install, unless given again.`,
+Each guard and hook keeps its lock and its other flags unless you give them again, and a new one follows its neighbours.
+--lock ~/.mcptack/lock.json moves them back to your personal lock, and --signers "" takes the signers away.`,
 		Example: `  mcptack install --dry-run
   mcptack install --agent claude --on-change hold
   mcptack install --project --lock mcptack.lock`,
@@ -53,6 +55,9 @@ It approves nothing: a server that is not pinned is left as it is. Files are bac
 		"`block|hold|warn`: what the guard does about a changed definition (default block)")
 	cmd.Flags().BoolVar(&f.hookOnly, "hook-only", false, "add the hook, and wrap no server")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "have the hook refuse servers that are not pinned")
+	cmd.Flags().BoolVar(&f.reguard, "reguard", false,
+		"have watch put the guard back on an entry that loses it (--reguard=false stops that)")
+	cmd.Flags().Lookup("lock").Usage = "move the guards and hooks to this lock `FILE` (default: each keeps its own)"
 	return cmd
 }
 
@@ -71,7 +76,13 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 			return usageError(cmd, "--on-change: %v", err)
 		}
 	}
-	if options.Policy == guard.Warn && !f.dryRun { // warn lets every change through
+	options.KeepHome = a.homeFlag == ""
+	options.NoSigners = cmd.Flags().Changed("signers") && a.signersFlag == ""
+	if cmd.Flags().Changed("reguard") {
+		options.Reguard = &f.reguard
+	}
+	weakens := options.Policy == guard.Warn || options.NoSigners || options.Reguard != nil && !f.reguard
+	if weakens && !f.dryRun {
 		if err := a.audience.RefuseAgent("nothing was changed"); err != nil {
 			return err
 		}
@@ -94,7 +105,25 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 			return err
 		}
 	}
-	return a.emitEdits(&f.editFlags, plan.Result(f.dryRun))
+	result := plan.Result(f.dryRun)
+	if note := serviceNote(watch.Service{Machine: m, Home: home}, plan, f.reguard); note != "" && !f.dryRun {
+		result.Notes = append(result.Notes, note)
+	}
+	return a.emitEdits(&f.editFlags, result)
+}
+
+// serviceNote says what the watch service still needs, or is "".
+func serviceNote(service watch.Service, plan *install.Plan, reguard bool) string {
+	command := "`mcptack watch install" + plan.LockFlags() + "`"
+	switch {
+	case service.IsDead():
+		return "The watch service names a program that is gone; " + command + " writes it again."
+	case reguard && service.Installed():
+		return "watch puts lost guards back from now on."
+	case reguard:
+		return "watch puts lost guards back while it runs; " + command + " runs it whenever you are logged in."
+	}
+	return ""
 }
 
 // confirmEdits returns nil if the files may be changed.

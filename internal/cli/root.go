@@ -67,9 +67,7 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.PersistentPreRun = limitGarbage
-	var output outputFlags
-	output.register(root)
-	root.RunE = func(cmd *cobra.Command, _ []string) error { return a.start(cmd, &output) }
+	a.registerStart(root)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)

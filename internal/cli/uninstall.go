@@ -14,7 +14,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Short: "Take the guard and the hook out of your agents' settings",
 		Long: `Take the guard and the hook out of your agents' settings.
 A file that nobody touched since the install gets its old bytes back. From any other, only mcptack's edits are removed.
-Your approvals and the log stay, in mcptack's home folder.`,
+A version that the first run froze stays. Your approvals and the log stay too, in mcptack's home folder.`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return a.uninstall(&f) },
 	}

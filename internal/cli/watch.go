@@ -4,14 +4,18 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
+	"github.com/mcptack/mcptack/internal/protect/install"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -22,6 +26,7 @@ type watchSettings struct {
 	lock                 lockFlag
 	every                string
 	webhook, webhookFile string
+	reguard              bool
 }
 
 func (f *watchSettings) register(cmd *cobra.Command) {
@@ -31,6 +36,8 @@ func (f *watchSettings) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.webhook, "webhook", "", "also post each notice to this `URL`, as JSON that Slack accepts")
 	cmd.Flags().StringVar(&f.webhookFile, "webhook-file", "",
 		"read that URL from `FILE`, to keep it off the command line")
+	cmd.Flags().BoolVar(&f.reguard, "reguard", false,
+		"put the guard back on an entry that lost it, if its launch is still approved")
 	cmd.MarkFlagsMutuallyExclusive("webhook", "webhook-file")
 }
 
@@ -107,6 +114,11 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 		return err
 	}
 	w.Home.Censor = source.NewCensor(w.Home)
+	if m, err := agent.ThisMachine(); err == nil && w.Home.Dir != os.DevNull {
+		// Each guard comes back with its own signers, whichever lock is watched.
+		w.Mender = &install.Reguard{Machine: m, Home: store.Home{Dir: w.Home.Dir}, Asked: f.reguard}
+		w.Mended = func(line string) { fmt.Fprintln(a.stderr, escape.Line(line)) }
+	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	if f.once {

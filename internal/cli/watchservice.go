@@ -30,6 +30,9 @@ func (a *app) watchInstallCommand() *cobra.Command {
 			}
 			service.Webhook = strings.TrimSpace(f.webhook)
 			service.Flags = []string{"--every", f.every}
+			if f.reguard {
+				service.Flags = append(service.Flags, "--reguard")
+			}
 			for _, name := range skip {
 				service.Flags = append(service.Flags, "--skip", name)
 			}

@@ -42,6 +42,8 @@ type Plan struct {
 	Renewed []Renewal
 	// Left holds the changes that stay unapproved, and all that could not be checked.
 	Left *report.Changes
+	// LeftOut holds, by key, the tools of new servers that are switched off instead of approved.
+	LeftOut map[string][]string
 
 	targets map[string]*source.Target
 }

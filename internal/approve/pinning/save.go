@@ -126,6 +126,11 @@ func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.News, error) {
 			failures = append(failures, server.Approve(def))
 		}
 		news = append(news, store.News{Entry: store.Entry{Event: store.EventPinned, Server: t.Key}})
+		for _, name := range p.LeftOut[t.Key] {
+			server.SwitchOff(catalog.Tool, name)
+			off := store.Entry{Event: store.EventRevoked, Server: t.Key, Kind: catalog.Tool, Name: name}
+			news = append(news, store.News{Entry: off})
+		}
 	}
 	for _, renewal := range p.Renewed {
 		renewed, err := renewal.apply(l)

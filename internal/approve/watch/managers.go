@@ -18,6 +18,15 @@ const (
 	description = "Watch pinned MCP servers for changes"
 )
 
+// between returns what stands between two marks, or "".
+func between(text, opening, closing string) string {
+	_, rest, _ := strings.Cut(text, opening)
+	if inner, _, found := strings.Cut(rest, closing); found {
+		return inner
+	}
+	return ""
+}
+
 func systemd(m *agent.Machine) manager {
 	const unit = serviceName + ".service"
 	settings := cmp.Or(m.Getenv("XDG_CONFIG_HOME"), filepath.Join(m.Home, ".config"))
@@ -27,6 +36,10 @@ func systemd(m *agent.Machine) manager {
 		render: systemdUnit,
 		start:  [][]string{{"systemctl", "--user", "daemon-reload"}, {"systemctl", "--user", "enable", "--now", unit}},
 		stop:   [][]string{{"systemctl", "--user", "disable", "--now", unit}},
+		link:   filepath.Join(settings, "systemd", "user", "default.target.wants", unit),
+		program: func(text string) string {
+			return strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%").Replace(between(text, `ExecStart="`, `" "watch"`))
+		},
 	}
 }
 
@@ -64,6 +77,9 @@ func launchd(m *agent.Machine) manager {
 		kind: "launchd agent", file: file, render: launchdAgent,
 		start: [][]string{{"launchctl", "bootstrap", domain, file}},
 		stop:  [][]string{{"launchctl", "bootout", domain + "/" + launchdLabel}},
+		program: func(text string) string {
+			return html.UnescapeString(between(text, "<array>\n    <string>", "</string>"))
+		},
 	}
 }
 
@@ -103,6 +119,7 @@ func taskScheduler(home store.Home) manager {
 			{"schtasks", "/End", "/TN", serviceName},
 			{"schtasks", "/Delete", "/F", "/TN", serviceName},
 		},
+		program: func(text string) string { return between(html.UnescapeString(text), `--headless "`, `"`) },
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // Service is watch as the system runs it for one person, from each login on.
@@ -39,6 +40,10 @@ type manager struct {
 	file        string
 	render      func(argv []string, dir, path string) []byte
 	start, stop [][]string
+	// program finds the path of mcptack in the file.
+	program func(text string) string
+	// link is what the system makes to start it at a login, or "".
+	link string
 }
 
 func (s Service) manager() manager {
@@ -60,6 +65,17 @@ func (s Service) File() string { return s.manager().file }
 func (s Service) Installed() bool {
 	_, err := os.Stat(s.File())
 	return err == nil
+}
+
+// IsDead reports whether the service is installed and its program is gone, as after a copy from another machine.
+func (s Service) IsDead() bool {
+	text, err := textfile.Read(s.File())
+	if err != nil {
+		return false
+	}
+	program := s.manager().program(string(text))
+	_, err = os.Stat(program)
+	return filepath.IsAbs(program) && errors.Is(err, fs.ErrNotExist)
 }
 
 // AddFiles has the service watch that lock, or the personal one, for those configs, or the machine's.
@@ -149,6 +165,9 @@ func (s Service) Uninstall() (removed bool, err error) {
 	_ = run(m.stop) // it may never have started
 	if err := errors.Join(os.Remove(m.file), removeIfThere(s.webhookFile())); err != nil {
 		return false, fmt.Errorf("cannot remove the service: %w", err)
+	}
+	if m.link != "" && os.Remove(m.link) == nil { // it is left if the system could not be told
+		_ = os.Remove(filepath.Dir(m.link))
 	}
 	removeEmptyFolders(filepath.Dir(m.file), s.Machine.Home)
 	return true, nil

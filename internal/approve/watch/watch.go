@@ -33,7 +33,11 @@ type Watcher struct {
 	Probing  source.Probing
 	Every    time.Duration
 	Channels []Channel
+	// Mender, if set, is called when settings change, and Mended is given a line on each thing that it did.
+	Mender Mender
+	Mended func(line string)
 
+	mending   mending
 	previous  *survey
 	schedule  map[string]*appointment
 	announced time.Time
@@ -59,7 +63,12 @@ type Round struct {
 }
 
 // Once looks at every server, and sends what notices are due.
-func (w *Watcher) Once(ctx context.Context) (Round, error) { return w.step(ctx, time.Now()) }
+func (w *Watcher) Once(ctx context.Context) (Round, error) {
+	problems := w.mendOnce(ctx)
+	round, err := w.step(ctx, time.Now())
+	round.Problems = append(round.Problems, problems...)
+	return round, err
+}
 
 // Changes returns what waits for review after a round, with all that went wrong in it.
 // A notice that no desktop showed is only a warning, since many machines have none.
@@ -93,6 +102,9 @@ func (w *Watcher) Run(ctx context.Context, trouble func(report.Problem)) error {
 	for first := true; ctx.Err() == nil; first = false {
 		// By the wall clock, which unlike the other goes on while a laptop sleeps.
 		now := time.Now().Round(0)
+		for _, problem := range w.mend(ctx, now) {
+			trouble(problem)
+		}
 		if w.previous.outdated() || w.isDue(now) {
 			round, err := w.step(ctx, now)
 			if ctx.Err() != nil {

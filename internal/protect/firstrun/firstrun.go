@@ -1,5 +1,5 @@
 // Package firstrun takes a newcomer from no protection to protected, asking before each step:
-// which servers to start, which to approve, and which settings to edit.
+// which servers to start, which to approve, and which settings to edit. Later it asks only about what is new.
 package firstrun
 
 import (
@@ -8,13 +8,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
-	"github.com/mcptack/mcptack/internal/core/guard"
-	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -24,141 +20,131 @@ import (
 
 // Setup is one guided run.
 type Setup struct {
-	Home   store.Home
-	Person *term.Person
-	Style  report.Style
+	Machine *agent.Machine
+	Home    store.Home
+	Person  *term.Person
+	Style   report.Style
+	// AskAgain also asks the questions that the person has said no to.
+	AskAgain bool
 	// Probe lists the targets, and stops them if the person interrupts.
 	Probe func(set *source.Set, targets []*source.Target) error
-	// Watch schedules the background check. It is nil if that is set up already.
-	Watch func(binary string) error
+	// Watch schedules the background check of a lock. It is nil if that is set up already.
+	Watch func(binary string, terms install.Terms) error
 
-	out     io.Writer
-	machine *agent.Machine
-	set     *source.Set
+	out    io.Writer
+	survey *install.Survey
+	// toGuard holds the entries that the install is for, by EntryID.
+	toGuard map[string]install.Terms
+	// declined are the entries that the person has said no to in this run.
+	declined []*agent.Server
 }
 
-// ErrDeclined means that the person chose to change nothing.
-var ErrDeclined = errors.New("declined")
+var (
+	// ErrNothingToAsk means that the person was not asked anything.
+	ErrNothingToAsk = errors.New("nothing to ask")
+	// ErrDeclined means that the person chose to change nothing.
+	ErrDeclined = errors.New("declined")
+)
 
-// Run pins the servers that the person approves, and installs the guard and the hook.
+// Run pins the servers that the person approves, and gives them and those that lost it the guard and the hook.
 func (s *Setup) Run(ctx context.Context) error {
-	pins, err := s.Home.ReadLockToChange(s.Home.PersonalLock())
-	if err != nil {
-		return err
-	}
-	record, err := install.ReadRecord(s.Home)
-	if err != nil {
-		return err
-	}
-	if s.set, err = source.Find(source.Request{}, pins); err != nil {
-		return err
+	var err error
+	if s.survey, err = install.NewSurvey(s.Machine, s.Home); err != nil {
+		return ErrNothingToAsk // the status says what is wrong
 	}
 	s.out = s.Person.Out
-	s.machine = s.set.Machine
-	s.set.Access = source.Access{Home: s.Home.Dir}
-	s.set.Problems = nil // the status at the end names them
-	fresh := slices.DeleteFunc(s.set.Unlisted(), func(t *source.Target) bool { return pins.Servers[t.Key] != nil })
-	if len(fresh) > 0 {
-		if pins, err = s.pin(ctx, fresh, pins); err != nil {
+	s.toGuard = map[string]install.Terms{}
+	unpinned := s.sortEntries()
+	if len(unpinned)+len(s.toGuard) == 0 {
+		return ErrNothingToAsk
+	}
+	for _, group := range s.chooseLocks(unpinned) {
+		if err := s.pin(ctx, group); err != nil {
 			return err
 		}
 	}
-	if len(pins.Servers) == 0 {
+	if err := s.rememberDeclined(); err != nil {
+		return err
+	}
+	if len(s.toGuard) == 0 {
 		return ErrDeclined
 	}
-	return s.install(ctx, len(record.Entries) == 0)
+	return s.install(ctx)
 }
 
-func (s *Setup) pin(ctx context.Context, fresh []*source.Target, pins *lock.Lock) (*lock.Lock, error) {
-	started := s.askToStart(fresh)
-	if err := s.Probe(s.set, started); err != nil {
-		return nil, err
-	}
-	report.WriteProblems(s.out, "warning", s.set.Warnings)
-	report.WriteProblems(s.out, "left out", s.set.Problems)
-	approved := s.askToApprove(slices.DeleteFunc(started, func(t *source.Target) bool { return !t.Listed }))
-	approved = s.confirmAlarms(approved)
-	if len(approved) == 0 {
-		return pins, nil
-	}
-	s.offerToFreeze(ctx, approved)
-	chosen := &source.Set{Origin: source.FromMachine, Targets: approved, Machine: s.machine}
-	plan, err := pinning.NewPlan(chosen, pins, pinning.Choice{})
-	if err != nil {
-		return nil, err
-	}
-	by := pinning.Approver{IsPerson: true, Warnings: s.out}
-	if pins, err = plan.Save(s.Home, s.Home.PersonalLock(), by); err != nil {
-		return nil, err
-	}
-	pinning.RecordSightings(s.Home, s.Home.PersonalLock(), pins, chosen)
-	report.WriteProblems(s.out, "warning", slices.Concat(plan.Left.Errors, chosen.Warnings))
-	lockPath := escape.Line(s.machine.Short(s.Home.PersonalLock()))
-	fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.Count(len(approved), "server"), lockPath)
-	return pins, nil
-}
-
-func (s *Setup) install(ctx context.Context, first bool) error {
-	binary, err := install.FindBinary(s.machine, s.Home)
-	if err != nil {
-		return err
-	}
-	options := install.Options{Binary: binary}
-	if first {
-		options.Policy = s.askForPolicy()
-	}
-	plan, err := install.NewPlan(ctx, s.machine, s.Home, options)
-	if err != nil {
-		return err
-	}
-	if len(plan.Files()) > 0 {
-		s.heading("To put the guard in front of them, mcptack edits your agents' settings. Each file is backed up.")
-		if !install.Confirm(s.Person, s.Style, s.machine, plan.Files()) {
-			fmt.Fprintln(s.out, "No settings were changed. Run `mcptack install` when you are ready.")
-			return nil
-		}
-		// A running agent may have saved its settings while the person was reading.
-		if plan, err = install.NewPlan(ctx, s.machine, s.Home, options); err != nil {
-			return err
+// sortEntries fills toGuard with the pinned entries that need an install, and returns those that are not pinned.
+// Ones that were declined before are among them only beside a new one, for a person who chooses one by one.
+func (s *Setup) sortEntries() (unpinned []*agent.Server) {
+	record := s.survey.Record
+	for _, entry := range s.survey.Servers {
+		place := s.survey.Place(entry)
+		switch {
+		case entry.Disabled || place.Err != nil:
+		case !place.Pinned:
+			unpinned = append(unpinned, entry)
+		case s.wasDeclined(entry) && record.Entries[install.EntryID(entry)] != install.NotPinned:
+		case entry.Guarded && install.IsDead(entry.Guard.Binary),
+			!entry.Guarded && !place.LaunchChanged && (record.LostGuard(entry) || record.AwaitsInstall(entry)):
+			s.toGuard[install.EntryID(entry)] = place.Terms
 		}
 	}
-	if err := plan.Apply(); err != nil {
-		return err
+	if !slices.ContainsFunc(unpinned, func(entry *agent.Server) bool { return !s.wasDeclined(entry) }) {
+		return nil
 	}
-	if first && s.Watch != nil {
-		s.offerToWatch(binary.Path)
-	}
-	result := plan.Result(false)
-	report.WriteProblems(s.out, "error", result.Errors)
-	fmt.Fprintln(s.out)
-	for _, note := range result.Notes {
-		fmt.Fprintln(s.out, escape.Line(note))
-	}
-	return nil
+	return unpinned
 }
 
-func (s *Setup) askForPolicy() guard.Policy {
-	s.heading("Honest servers change often. When one does, your agent keeps seeing the text that you approved, and:")
-	report.Table(s.out, "  ", [][]string{
-		{"block", "the changed tool is refused until you review it (the default)"},
-		{"hold", "the tool still runs if only its wording or a compatible schema changed (quieter)"},
+func (s *Setup) wasDeclined(entry *agent.Server) bool {
+	return !s.AskAgain && s.survey.Record.IsDeclined(entry)
+}
+
+// isFirst reports whether no install has protected anything yet.
+func (s *Setup) isFirst() bool {
+	for _, left := range s.survey.Record.Entries {
+		if left != install.NotPinned {
+			return false
+		}
+	}
+	return true
+}
+
+// rememberDeclined keeps the person from being asked again. One who has only had a look is left with no trace of us.
+func (s *Setup) rememberDeclined() error {
+	declined := s.declined
+	s.declined = nil
+	if len(declined) == 0 || s.isFirst() && len(s.toGuard) == 0 && !s.survey.IsSetUp() {
+		return nil
+	}
+	return install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
+		for _, entry := range declined {
+			record.Decline(entry, s.survey.Place(entry).Pinned)
+		}
+		return nil
 	})
-	answer, _ := s.Person.Ask("Use hold? [y/N]")
-	switch strings.ToLower(answer) {
-	case "y", "yes", "h", "hold":
-		return guard.Hold
-	}
-	return guard.Block
 }
 
-func (s *Setup) offerToWatch(binary string) {
-	s.heading("`mcptack watch` checks your servers in the background, and tells you when one changes or is added.")
-	if !s.Person.Confirm("Run it whenever you are logged in?") {
-		return
+// Reminder says how to take up what the person declined, or is "" if there is nothing.
+func Reminder(m *agent.Machine, home store.Home) string {
+	survey, err := install.NewSurvey(m, home)
+	if err != nil {
+		return ""
 	}
-	if err := s.Watch(binary); err != nil {
-		report.WriteProblems(s.out, "warning", []report.Problem{{Message: err.Error()}})
+	var names []string
+	for _, entry := range survey.Servers {
+		if !survey.Record.IsDeclined(entry) || entry.Disabled || slices.Contains(names, entry.Name) {
+			continue
+		}
+		if !entry.Guarded || !survey.Place(entry).Pinned {
+			names = append(names, entry.Name)
+		}
 	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "You left out " + some(names, 60) + ". `mcptack --ask-again` offers what you said no to."
 }
 
 func (s *Setup) heading(text string) { fmt.Fprintf(s.out, "\n%s\n", s.Style.Bold(text)) }
+
+// short writes a path for the screen.
+func (s *Setup) short(path string) string { return escape.Line(s.Machine.Short(path)) }

@@ -61,10 +61,11 @@ func TestFromNothingToProtectedAndBack(t *testing.T) {
 	}
 	e.Terminal().Wait().Want(0, "2 guarded.") // later, it is the status
 	e.Run("check").Want(0)
-	e.Run("uninstall", "--yes").Want(0, "Stopped watch")
-	if got := e.Read("~/.claude.json"); got != original {
+	e.Run("uninstall", "--yes").Want(0, "Stopped watch", "Frozen versions stay, as you approved them: files@1.2.3.")
+	if got := e.Read("~/.claude.json"); got != strings.Replace(original, "files@latest", "files@1.2.3", 1) {
 		t.Errorf("after the uninstall: %s", got)
 	}
+	e.Run("check").Want(0)
 }
 
 func TestChoosingSomeAndAddingOneLater(t *testing.T) {

@@ -1,13 +1,15 @@
 package install
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -18,36 +20,45 @@ func (p *Plan) Apply() error {
 	if len(p.files) == 0 && len(p.Servers) == 0 {
 		return nil
 	}
-	return p.commit(p.remember)
+	return UpdateRecord(p.machine, p.home, p.commit)
 }
 
-// commit writes the files, and then lets finish add to the record.
-func (p *Plan) commit(finish func(*Record)) error {
-	return store.Exclusively(p.home.Path("backups"), func() error {
-		record, err := ReadRecord(p.home)
-		if err != nil {
-			return err
+// commit writes the files, and notes in the record what came of it.
+func (p *Plan) commit(record *Record) error {
+	if err := p.Binary.Place(); err != nil {
+		return err
+	}
+	files := p.Files()
+	backups := record.backups()
+	for _, f := range files {
+		if err := p.backUp(f, record); err != nil {
+			return fmt.Errorf("cannot back up %s, so nothing was changed: %w", f.Path, err)
 		}
-		if err := p.Binary.Place(); err != nil {
-			return err
+	}
+	if err := record.save(p.home); err != nil {
+		return fmt.Errorf("cannot record the install, so nothing was changed: %w", err)
+	}
+	for _, name := range backups {
+		if !slices.Contains(record.backups(), name) {
+			_ = os.Remove(backupPath(p.home, name)) // a newer one has replaced it, and it may hold an old token
 		}
-		files := p.Files()
-		for _, f := range files {
-			if err := p.backUp(f, record); err != nil {
-				return fmt.Errorf("cannot back up %s, so nothing was changed: %w", f.Path, err)
-			}
+	}
+	for _, f := range files {
+		if err := f.write(); err != nil {
+			p.abandon(f, err)
 		}
-		if err := record.save(p.home); err != nil {
-			return fmt.Errorf("cannot record the install, so nothing was changed: %w", err)
+	}
+	p.remember(record)
+	return nil
+}
+
+func (r *Record) backups() (names []string) {
+	for _, written := range r.Files {
+		if written.Backup != "" {
+			names = append(names, written.Backup)
 		}
-		for _, f := range files {
-			if err := f.write(); err != nil {
-				p.abandon(f, err)
-			}
-		}
-		finish(record)
-		return record.save(p.home)
-	})
+	}
+	return names
 }
 
 // backUp sees to it that the record leads from the file's next bytes back to its text without our edits.
@@ -66,7 +77,7 @@ func (p *Plan) backUp(f *File, record *Record) error {
 		if f.document != nil {
 			theirs.document, _, _ = parse(f.Path, f.Before) // it parsed before
 		}
-		if err := theirs.undo(p.machine, p.home, written); err != nil {
+		if err := theirs.undo(p.machine, p.home, written, isTeams(p.machine, f.Path)); err != nil {
 			return err
 		}
 		if err := p.keep(written, theirs.After); err != nil {
@@ -81,6 +92,7 @@ func (p *Plan) backUp(f *File, record *Record) error {
 }
 
 func (p *Plan) keep(written *FileRecord, original []byte) error {
+	written.CopiedFrom = ""
 	if original == nil {
 		written.Backup = ""
 		return nil
@@ -100,23 +112,40 @@ func (p *Plan) abandon(f *File, err error) {
 	f.After = f.Before
 	for _, s := range p.Servers {
 		if s.file == f && !s.Guarded {
-			s.Left = "its file could not be written"
+			s.Left = unwritten
 		}
 	}
 	p.Hooks = slices.DeleteFunc(p.Hooks, func(h Hook) bool { return store.RealPath(h.File) == f.real })
 }
 
 func (p *Plan) remember(record *Record) {
+	if p.Lock != "" && !p.Project { // an entry that comes back follows its neighbours there
+		maps.DeleteFunc(record.Terms, func(id string, t *Terms) bool { return p.covers(agentOf(id)) && !t.Portable })
+	}
 	for _, s := range p.Servers {
-		record.Entries[EntryID(s.Server)] = s.Left
+		s.remember(record)
 	}
+	record.Reguard = cmp.Or(p.Reguard, record.Reguard)
 	if p.Project {
-		return
+		return // the team's choices are not the person's own
 	}
-	record.Strict = *p.Strict
-	record.Signers = p.home.Signers
-	record.OnChange = ""
-	if p.Policy != guard.Block {
-		record.OnChange = string(p.Policy)
+	chosen := p.asked(Terms{OnChange: record.OnChange, Signers: record.Signers}, true)
+	record.OnChange, record.Signers = chosen.OnChange, chosen.Signers
+	record.Strict = *cmp.Or(p.Strict, &record.Strict)
+}
+
+func (s *Server) remember(record *Record) {
+	id := EntryID(s.Server)
+	switch {
+	case s.Left == lockUnusable, s.Left == launchChanged, s.Left == unwritten:
+		return
+	case s.Left == NotPinned:
+		record.Declined[id] = record.IsDeclined(s.Server)
+	case s.Pinned:
+		delete(record.Declined, id)
+	}
+	record.Entries[id] = s.Left
+	if s.Left == "" {
+		record.Terms[id] = &s.terms
 	}
 }

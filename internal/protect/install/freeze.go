@@ -3,7 +3,7 @@ package install
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +16,6 @@ import (
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
-	"github.com/mcptack/mcptack/internal/store"
 )
 
 // CanFreeze reports whether the entries of one server name a floating package, and are all the person's own to edit.
@@ -31,16 +30,15 @@ func CanFreeze(m *agent.Machine, entries []*agent.Server) bool {
 }
 
 // Freeze writes an exact version into the entries of one server, and returns them as they then are.
-// It is backed up like an install, and so undone by an uninstall.
-func Freeze(m *agent.Machine, home store.Home, entries []*agent.Server, version string) ([]*agent.Server, error) {
-	p := &Plan{machine: m, home: home}
+// The version is the person's own choice, and the launch that they approve, so an uninstall leaves it.
+func Freeze(entries []*agent.Server, version string) ([]*agent.Server, error) {
+	var files fileSet
 	var frozen []*agent.Server
 	for _, s := range entries {
-		f, err := p.open(s.File)
+		f, err := files.open(s.File)
 		if err != nil {
 			return nil, err
 		}
-		f.usedBy(s.Agent)
 		now := agent.Reread(f.document.Root, s)[0]
 		switch {
 		case now != nil && now.SameAs(s):
@@ -55,11 +53,10 @@ func Freeze(m *agent.Machine, home store.Home, entries []*agent.Server, version 
 	if slices.Contains(frozen, nil) {
 		return nil, configtree.ErrLayout
 	}
-	if err := p.commit(func(*Record) {}); err != nil {
-		return nil, err
-	}
-	if len(p.Problems) > 0 {
-		return nil, errors.New(p.Problems[0].Where() + p.Problems[0].Message)
+	for _, f := range files.Files() {
+		if err := f.write(); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.Path, err)
+		}
 	}
 	return frozen, nil
 }

@@ -28,3 +28,14 @@ func isShared(m *agent.Machine, file string) bool {
 	}
 	return git("check-ignore", "--quiet") != 0
 }
+
+// isTeams reports whether a file is a project's, and shared. A person's own may be in a repository of dotfiles.
+func isTeams(m *agent.Machine, file string) bool { return !m.IsUserFile(file) && isShared(m, file) }
+
+// isShared asks git once about each file.
+func (s *Survey) isShared(file string) bool {
+	if _, known := s.shared[file]; !known {
+		s.shared[file] = isShared(s.machine, file)
+	}
+	return s.shared[file]
+}

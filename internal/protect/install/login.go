@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,14 +26,15 @@ func (p *Plan) leaveThoseNeedingLogin(ctx context.Context, servers []*Server) {
 		group.Go(func() error {
 			endpoint, err := s.Endpoint(p.machine)
 			if err == nil {
-				endpoint, err = source.Access{Home: p.home.Dir}.Apply(endpoint, s.Key)
+				endpoint, err = source.Access{Home: cmp.Or(s.terms.Home, p.home.Dir)}.Apply(endpoint, s.Key)
 			}
 			if err == nil {
 				_, err = probe.Probe(ctx, endpoint, transport.Options{}, patience)
 			}
 			if errors.Is(err, oauth.ErrNeedsLogin) {
 				s.file = nil
-				s.Left = fmt.Sprintf("it needs a login; run `mcptack login %s`, then `mcptack install`", s.Key)
+				s.Left = fmt.Sprintf("it needs a login; run `mcptack login %s%s`, then `mcptack install`",
+					s.Key, s.terms.Flags(p.home))
 			} else if unusable, ok := errors.AsType[*transport.UnusableError](err); ok {
 				s.file = nil
 				s.Left = "the guard could not reach it: " + unusable.Error()

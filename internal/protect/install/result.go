@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os/exec"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
@@ -110,7 +113,7 @@ func (p *Plan) notes() []string {
 	case len(p.Servers)+len(p.Hooks) == 0:
 		notes = append(notes, "No agent's settings were found; name one with --agent to add its hook anyway.")
 	case len(p.Files()) == 0:
-	case p.Project:
+	case p.Project, p.Shared && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.terms.Portable }):
 		notes = append(notes, "Commit these files and the lock. Everyone who uses them needs mcptack on their PATH.")
 	default:
 		if p.Binary.CopyOf != "" {
@@ -123,8 +126,38 @@ func (p *Plan) notes() []string {
 		}
 		notes = append(notes, "Restart your agents. `mcptack uninstall` undoes this.")
 	}
-	if slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.Pinned && s.Left != "" && !s.Disabled }) {
-		notes = append(notes, "To approve the servers that are not pinned, run `mcptack pin`, and install again.")
+	return slices.Concat(notes, p.advice())
+}
+
+// LockFlags returns the flags that name the lock of the plan's first pinned server: see Terms.Flags.
+func (p *Plan) LockFlags() string {
+	if i := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Pinned }); i >= 0 {
+		return p.Servers[i].terms.Flags(p.home)
+	}
+	return ""
+}
+
+// advice says what to do about the entries that the plan leaves, and about those that it had to guard again.
+func (p *Plan) advice() []string {
+	var notes []string
+	add := func(note string) {
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	for _, s := range p.Servers {
+		switch {
+		case s.stays:
+			add("A guard keeps its lock until the other one approves its server: run `mcptack pin" +
+				p.asked(s.terms, true).Flags(p.home) + "`, and install again.")
+		case s.Left == NotPinned && !s.Disabled:
+			add("To approve the servers that are not pinned, run `mcptack pin" + s.terms.Flags(p.home) +
+				"`, and install again.")
+		case s.Left == "" && p.Only == nil && p.survey.Record.LostGuard(s.Server) && !s.terms.Portable &&
+			cmp.Or(p.Reguard, p.survey.Record.Reguard) == nil:
+			add("A guard had been taken out of the settings. " +
+				"To have `mcptack watch` put it back next time, run `mcptack install --reguard`.")
+		}
 	}
 	return notes
 }
@@ -133,14 +166,33 @@ func (p *Plan) notes() []string {
 func (u *Undo) Result(dryRun bool) *Result {
 	r := newResult(u.machine, &u.fileSet, dryRun)
 	for _, file := range u.Kept {
-		note := u.machine.Short(file) + " is shared through git and was left alone; --project edits it too."
+		note := u.machine.Short(file) + " is shared through git, so what others installed there was left alone; " +
+			"--project takes that out too."
 		r.Notes = append(r.Notes, note)
+	}
+	if frozen := u.frozen(); len(frozen) > 0 {
+		r.Notes = append(r.Notes, "Frozen versions stay, as you approved them: "+strings.Join(frozen, ", ")+".")
 	}
 	if !dryRun && len(r.Files) > 0 {
 		home := u.machine.Short(u.home.Dir)
 		r.Notes = append(r.Notes, "Restart your agents. Your approvals and the log stay in "+home+".")
 	}
 	return r
+}
+
+// frozen lists the exact packages that the entries which lose their guards go on running.
+func (u *Undo) frozen() []string {
+	var packages []string
+	for _, f := range u.Files() {
+		for _, s := range f.servers(u.machine, f.Before) {
+			if line := launch.Parse(s.Command, s.Args); s.Guarded && line != nil && line.Fetches() {
+				if p, ok := line.Main(); ok && p.Origin == launch.FromRegistry && !p.Floats() {
+					packages = append(packages, secret.Text(p.Spec))
+				}
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(packages)))
 }
 
 // WriteText prints any diffs, what became of each agent's servers, and the files.

@@ -1,24 +1,20 @@
 package install
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/agent/configtree"
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
 // Undo is a plan to take mcptack out of agents' settings.
 type Undo struct {
 	fileSet
-	// Kept lists the files shared through git whose guards another machine's install wrote.
+	// Kept lists the files shared through git that keep the guards of someone else's install.
 	Kept []string
 
 	machine *agent.Machine
@@ -29,7 +25,7 @@ type Undo struct {
 // PlanUndo works out what uninstall would do for these agents, or for all. It also finds the edits
 // that are in no record: outside shared files, or in those too if project is set.
 func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project bool) (*Undo, error) {
-	record, err := ReadRecord(home)
+	record, err := readRecordOn(m, home)
 	if err != nil {
 		return nil, err
 	}
@@ -46,122 +42,73 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 		if written := record.Files[real]; slices.ContainsFunc(written.Agents, u.covers) {
 			for _, id := range written.Agents {
 				use(written.Path, id)
+				use(real, id) // the same file, unless a link to it has been replaced
 			}
 		}
 	}
-	found := func(path, id string, inProject bool) {
-		if inProject && !project && record.Files[store.RealPath(path)] == nil && isShared(m, path) {
-			if !slices.Contains(u.Kept, path) {
-				u.Kept = append(u.Kept, path)
-			}
-			return
+	found := func(path, id string) {
+		if !project && record.Files[store.RealPath(path)] == nil && isTeams(m, path) {
+			u.keep(path)
+		} else {
+			use(path, id)
 		}
-		use(path, id)
 	}
-	for _, s := range m.Discover(agents...).Servers {
+	inventory := m.Discover(agents...)
+	for _, s := range inventory.Servers {
 		if s.Guarded && s.Scope != agent.Plugin {
-			found(s.File, s.Agent, s.Scope == agent.Project)
+			found(s.File, s.Agent)
+		}
+	}
+	for _, problem := range inventory.Problems {
+		if problem.Server == "" && mentionsUs(problem.File) {
+			found(problem.File, problem.Agent) // to say that it must be repaired first
 		}
 	}
 	for _, a := range agents {
 		for _, hook := range m.InstalledHooks(a) {
-			found(hook.File, a.ID, hook.File != a.Hook.File(m, ""))
+			found(hook.File, a.ID)
+		}
+		if a.Hook != nil && mentionsUs(a.Hook.File(m, "")) {
+			found(a.Hook.File(m, ""), a.ID) // it may have only a part of the hook
 		}
 	}
 	for _, f := range u.files {
-		if err := f.undo(m, home, record.Files[f.real]); err != nil {
+		written := record.Files[f.real]
+		staysTeams := !project && written != nil && isTeams(m, written.Path)
+		if err := f.undo(m, home, written, staysTeams); err != nil {
 			u.fail(f.Path, fmt.Errorf("cannot take mcptack out of it: %w; edit it by hand", err))
+		} else if staysTeams && len(f.binaries(m, f.After)) > 0 {
+			u.keep(f.Path)
 		}
 	}
 	return u, nil
 }
 
+func (u *Undo) keep(path string) {
+	if !slices.Contains(u.Kept, path) {
+		u.Kept = append(u.Kept, path)
+	}
+}
+
+func mentionsUs(path string) bool {
+	data, _ := currentBytes(path)
+	return bytes.Contains(data, []byte("mcptack"))
+}
+
 func (u *Undo) covers(id string) bool { return slices.Contains(u.agents, agent.Of(id)) }
-
-// undo sets After to the file without our edits. The record may be nil.
-func (f *File) undo(m *agent.Machine, home store.Home, written *FileRecord) error {
-	if f.Before == nil {
-		return nil
-	}
-	var backup []byte
-	known := written != nil
-	if known && written.Backup != "" {
-		var err error
-		backup, err = os.ReadFile(backupPath(home, written.Backup))
-		known = err == nil && backupName(f.Path, backup) == written.Backup
-	}
-	if known && slices.Contains(written.Written, catalog.Sum(f.Before)) {
-		f.After = backup
-		f.Exact = true
-		return nil
-	}
-	if !known {
-		backup = nil
-	}
-	if f.document == nil {
-		if slices.ContainsFunc(f.Agents, func(id string) bool { return agent.Of(id).OwnsScript(f.Before) }) {
-			f.After = nil
-		}
-		return nil
-	}
-	if err := f.removeEdits(m, backup); err != nil {
-		f.After = f.Before
-		return err
-	}
-	madeByUs := written != nil && written.Backup == "" || strings.HasPrefix(filepath.Base(f.Path), "mcptack")
-	rest := strings.Join(strings.Fields(string(f.document.Text)), "")
-	isEmpty := slices.Contains([]string{"", "{}", `{"version":1}`}, rest)
-	if madeByUs && isEmpty {
-		f.After = nil
-	}
-	return nil
-}
-
-// removeEdits takes our guards and hooks out of a file that others have edited since. The backup, which
-// may be nil, says how things were spelled, and which guards were a person's own work.
-func (f *File) removeEdits(m *agent.Machine, backup []byte) error {
-	original, _, err := parse(f.Path, backup)
-	if err != nil {
-		return err
-	}
-	before := map[string]*agent.Server{}
-	for _, s := range m.ReadText(f.Path, original.Text).Servers {
-		before[s.Project+" "+s.Name] = s
-	}
-	var sequences [][]configtree.Edit
-	var unwrapped []*agent.Server
-	for _, s := range m.ReadText(f.Path, f.document.Text).Servers {
-		if was := before[s.Project+" "+s.Name]; s.Guarded && (was == nil || !was.Guarded) {
-			sequences = append(sequences, s.Unwrap(was))
-			unwrapped = append(unwrapped, s)
-		}
-	}
-	if err := f.edit(sequences...); err != nil {
-		return err
-	}
-	for i, s := range agent.Reread(f.document.Root, unwrapped...) {
-		if s == nil || !s.SameAs(unwrapped[i]) {
-			return fmt.Errorf("server %q: %w", unwrapped[i].Name, configtree.ErrLayout)
-		}
-	}
-	for _, id := range f.Agents {
-		if err := f.edit(agent.Of(id).RemoveHook(f.document.Root, original.Root)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // Apply changes the files. What fails is added to Problems, and stays in the record for another try.
 func (u *Undo) Apply() error {
 	if _, err := os.Stat(recordPath(u.home)); err != nil && len(u.files) == 0 {
 		return nil //nolint:nilerr // nothing was ever installed
 	}
-	return store.Exclusively(u.home.Path("backups"), func() error {
-		record, err := ReadRecord(u.home)
-		if err != nil {
-			return err
+	return UpdateRecord(u.machine, u.home, func(record *Record) error {
+		// First of all, so that no watch puts a guard back if this is cut short.
+		record.forget(u.covers)
+		if len(u.agents) == len(agent.All()) {
+			record.Reguard, record.Kept = nil, nil
 		}
+		_ = record.save(u.home) // a full disk must not stop an uninstall
 		var folders []string
 		for _, f := range u.files {
 			f.sweep()
@@ -182,14 +129,6 @@ func (u *Undo) Apply() error {
 		slices.Sort(folders)
 		for _, folder := range slices.Backward(folders) {
 			_ = os.Remove(folder) // fails, as it should, unless it is empty
-		}
-		maps.DeleteFunc(record.Entries, func(id, _ string) bool {
-			agentID := strings.Fields(id + " -")[0] // an EntryID starts with it
-			return u.covers(agentID)
-		})
-		if err := record.save(u.home); err != nil {
-			const message = "the settings are restored, but the record of the install could not be updated"
-			return errors.Join(errors.New(message), err)
 		}
 		return nil
 	})

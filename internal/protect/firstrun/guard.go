@@ -1,0 +1,152 @@
+package firstrun
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/protect/install"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// install guards the entries in toGuard. Every other guard, and every hook, keeps its flags.
+func (s *Setup) install(ctx context.Context) error {
+	binary, err := install.FindBinary(s.Machine, s.Home)
+	if err != nil {
+		return err
+	}
+	options := install.Options{Binary: binary, KeepHome: true, Shared: true, Only: s.isToGuard}
+	entries := slices.DeleteFunc(slices.Clone(s.survey.Servers), func(e *agent.Server) bool { return !s.isToGuard(e) })
+	own, hasOwn := s.ownTerms(entries)
+	first := hasOwn && s.isFirst()
+	options.EveryHook = first
+	if first && own.OnChange == "" {
+		options.Policy = s.askForPolicy()
+	}
+	plan, err := install.NewPlan(ctx, s.Machine, s.Home, options)
+	if err != nil {
+		return err
+	}
+	lost := slices.DeleteFunc(slices.Clone(entries), func(e *agent.Server) bool { return !s.survey.Record.LostGuard(e) })
+	if len(plan.Files()) > 0 {
+		s.introduce(lost)
+		if !install.Confirm(s.Person, s.Style, s.Machine, plan.Files()) {
+			fmt.Fprintln(s.out, "No settings were changed. Run `mcptack install` when you are ready.")
+			if !first {
+				s.declined = entries
+			}
+			return s.rememberDeclined()
+		}
+		// A running agent may have saved its settings while the person was reading.
+		if plan, err = install.NewPlan(ctx, s.Machine, s.Home, options); err != nil {
+			return err
+		}
+	}
+	if err := plan.Apply(); err != nil {
+		return err
+	}
+	if terms, hadOwn := s.ownTerms(lost); hadOwn {
+		s.offerToReguard(binary.Path, terms)
+	} else if first && s.Watch != nil {
+		s.offerToWatch(binary.Path, own)
+	}
+	result := plan.Result(false)
+	report.WriteProblems(s.out, "error", result.Errors)
+	fmt.Fprintln(s.out)
+	for _, note := range result.Notes {
+		fmt.Fprintln(s.out, escape.Line(note))
+	}
+	return nil
+}
+
+func (s *Setup) isToGuard(entry *agent.Server) bool {
+	_, found := s.toGuard[install.EntryID(entry)]
+	return found
+}
+
+// ownTerms returns the terms of the first of some entries that is no part of a project's install.
+func (s *Setup) ownTerms(entries []*agent.Server) (terms install.Terms, found bool) {
+	for _, entry := range entries {
+		if terms := s.toGuard[install.EntryID(entry)]; !terms.Portable {
+			return terms, true
+		}
+	}
+	return terms, false
+}
+
+// introduce says what the edits are for.
+func (s *Setup) introduce(lost []*agent.Server) {
+	if len(lost) > 0 {
+		s.heading("The guard was taken out of these entries, as happens when a server is removed and added again:")
+		var rows [][]string
+		for _, entry := range lost {
+			rows = append(rows, []string{escape.Line(entry.Name), s.Style.Dim(escape.Line(s.user(entry)))})
+		}
+		report.Table(s.out, "  ", rows)
+	}
+	s.heading("To put the guard in front of them, mcptack edits your agents' settings. Each file is backed up.")
+}
+
+// askForPolicy returns "" to leave the policy as it is.
+func (s *Setup) askForPolicy() guard.Policy {
+	s.heading("Honest servers change often. When one does, your agent keeps seeing the text that you approved, and:")
+	report.Table(s.out, "  ", [][]string{
+		{"block", "the changed tool is refused until you review it (the default)"},
+		{"hold", "the tool still runs if only its wording or a compatible schema changed (quieter)"},
+	})
+	answer, _ := s.Person.Ask("Use hold? [y/N]")
+	switch strings.ToLower(answer) {
+	case "y", "yes", "h", "hold":
+		return guard.Hold
+	}
+	return ""
+}
+
+func (s *Setup) offerToWatch(binary string, terms install.Terms) {
+	s.heading("`mcptack watch` checks your servers in the background, and tells you when one changes or is added.")
+	fmt.Fprintln(s.out, "It can also put back a guard that an agent drops, as `claude mcp remove` and `add` do.")
+	answer, _ := s.Person.Ask("Run it whenever you are logged in? [y/N, or g to also put guards back]")
+	reguard := strings.EqualFold(answer, "g")
+	if reguard {
+		s.setReguard(true)
+	}
+	if reguard || isYes(answer) {
+		s.warn(s.Watch(binary, terms))
+	}
+}
+
+func (s *Setup) offerToReguard(binary string, terms install.Terms) {
+	if said := s.survey.Record.Reguard; said != nil && (*said || !s.AskAgain) {
+		return
+	}
+	s.heading("`mcptack watch` can put a guard back by itself, for as long as the entry's launch is approved.")
+	question := "Have it do so from now on? [y/N]"
+	if s.Watch != nil {
+		question = "Have it do so, running whenever you are logged in? [y/N]"
+	}
+	answer, err := s.Person.Ask(question)
+	if err != nil {
+		return
+	}
+	s.setReguard(isYes(answer))
+	if isYes(answer) && s.Watch != nil {
+		s.warn(s.Watch(binary, terms))
+	}
+}
+
+func (s *Setup) setReguard(on bool) {
+	s.warn(install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
+		record.Reguard = &on
+		return nil
+	}))
+}
+
+func (s *Setup) warn(err error) {
+	if err != nil {
+		report.WriteProblems(s.out, "warning", []report.Problem{{Message: err.Error()}})
+	}
+}
