@@ -118,8 +118,8 @@ func (h Home) saveEdit(path string, l *lock.Lock, edit *LockEdit, signedBy ssh.P
 	}
 	saved, err := h.saveChanged(path, l, edit.Text, signedBy, edit.News)
 	if err != nil {
-		if edit.Undone != nil {
-			h.markApproved(lockID, edit.Undone)
+		if kept, err := h.ReadLock(path); err == nil && edit.Undone != nil {
+			h.markApproved(lockID, kept)
 		}
 		if h.decisionID(edit.RecordDigest(), logEnd) == 0 {
 			h.dropRecords(edit.RecordDigest())

@@ -117,11 +117,15 @@ func (p *UndoPlan) Apply(by string) (*Undone, error) {
 	after := Load(p.state, Scope{Locks: []string{p.lockID}})
 	undone := &Undone{UndoPlan: p, Restarts: after.Restarts(p.relisted())}
 	undone.Unlogged, undone.Outgrown = saved.Unlogged, saved.Outgrown
-	restored := newSlotSet(p.reversal.Slots())
+	restored, notices := newSlotSet(p.reversal.Slots()), map[string]bool{}
 	for _, item := range after.Waiting() {
 		if restored.overlaps(lock.Slot{Server: item.Server, Kind: item.Kind, Name: item.Name}) {
 			undone.Waiting++
+			notices[store.NoticePrefix(item.Server, item.New)] = true
 		}
+	}
+	if home, ok := HomeOf(p.state); ok {
+		home.ForgetNotices(p.lockID, notices)
 	}
 	return undone, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -74,6 +75,9 @@ func (d *Decisions) choose(lockID string, id int64) (int, error) {
 	if decision.lock() != lockID {
 		return 0, fmt.Errorf("decision %d was made in %s: run %s",
 			id, d.state.LockPath(decision.lock()), undoCommand(decision.lock(), id))
+	}
+	if err := d.lacksRecord(place); err != nil { // first, so that nobody undoes later decisions for nothing
+		return 0, d.cannotUndo(place, err)
 	}
 	if later := d.builtOn(place); len(later) > 0 {
 		return 0, undoFirst(lockID, id, later)
@@ -147,14 +151,32 @@ func (d *Decisions) reversalAt(place int, now *lockForm) (reversal lock.Reversal
 	if moved := reversal.Moved(now.form); len(moved) > 0 {
 		err = movedError(moved[0])
 	}
-	if err == nil {
-		return reversal, nil
+	if err != nil {
+		return nil, d.cannotUndo(place, err)
 	}
+	return reversal, nil
+}
+
+// lacksRecord says why what the lock held before the decision at a place is not known, or is nil.
+func (d *Decisions) lacksRecord(place int) error {
+	decision := d.all[place]
+	if decision.record() != "" {
+		_, err := d.reversalOf(decision)
+		return err
+	}
+	if slices.ContainsFunc(decision.entries, func(e store.Entry) bool { return !tellsEnough(e, nil) }) {
+		return errNotLogged
+	}
+	return nil
+}
+
+func (d *Decisions) cannotUndo(place int, cause error) error {
+	decision := d.all[place]
 	advice := "to change what is approved, use mcptack pin --update or mcptack revoke"
 	if earlier := d.lastBefore(decision.lock(), place); earlier >= 0 {
-		advice += "; the decision before it is " + strconv.FormatInt(d.all[earlier].id(), 10)
+		advice += "; to go further back, run " + undoCommand(decision.lock(), d.all[earlier].id())
 	}
-	return nil, fmt.Errorf("decision %d was not undone: %w; %s", decision.id(), err, advice)
+	return fmt.Errorf("decision %d was not undone: %w; %s", decision.id(), cause, advice)
 }
 
 func movedError(slot lock.Slot) error {
@@ -164,17 +186,21 @@ func movedError(slot lock.Slot) error {
 
 // undoCommand is the command that undoes a decision, or for LastDecision the last one of the lock.
 func undoCommand(lockID string, id int64) string {
-	words := []string{"mcptack", "undo"}
+	if id == LastDecision {
+		return commandIn(lockID, "undo")
+	}
+	return fmt.Sprint(commandIn(lockID, "undo"), " ", id)
+}
+
+// commandIn is a command with the flag that names a lock.
+func commandIn(lockID, command string) string {
 	switch {
+	case lockID == "":
+		return "mcptack " + command
 	case filepath.IsAbs(lockID):
-		words = append(words, "--lock", shellWord(lockID))
-	case lockID != "":
-		words = append(words, "--database", "URL")
+		return "mcptack " + command + " --lock " + shellWord(lockID)
 	}
-	if id != LastDecision {
-		words = append(words, strconv.FormatInt(id, 10))
-	}
-	return strings.Join(words, " ")
+	return "mcptack " + command + " --database URL"
 }
 
 // shellWord quotes a path if a shell would not take it as it is.

@@ -91,7 +91,10 @@ func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
 // Sentences says what the undo did, what waits again, and which agents need a restart. They are not escaped.
 func (u *Undone) Sentences() []string {
 	const maxNamed = 8
-	sentences := u.effectLines(maxNamed)
+	return append(u.effectLines(maxNamed), u.consequences()...)
+}
+
+func (u *Undone) consequences() (sentences []string) {
 	if u.Waiting == 1 {
 		sentences = append(sentences, "1 change waits for review again.")
 	} else if u.Waiting > 1 {
@@ -105,15 +108,17 @@ func (u *Undone) Sentences() []string {
 
 // WriteText prints what the undo did. Shown is set if a person has just read the plan.
 func (u *Undone) WriteText(w io.Writer, style report.Style, me string, shown bool) {
+	sentences := u.consequences()
 	if !shown {
+		sentences = u.Sentences()
 		u.writeDecision(w, style, me)
 		fmt.Fprintln(w)
 		report.WriteChanges(w, style, u.Changes)
 	}
 	fmt.Fprintf(w, "Undid decision %d in %s.\n", u.ID, escape.Line(u.Lock))
-	writeLines(w, u.Sentences())
+	writeLines(w, sentences)
 	if u.Waiting > 0 {
-		fmt.Fprintln(w, "To decide again, run mcptack decide.")
+		fmt.Fprintln(w, escape.Line("To decide again, run "+commandIn(u.lockID, "decide")))
 	}
 }
 

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -115,17 +114,10 @@ type Channel interface {
 type ledger struct{ dir string }
 
 func ledgerOf(home store.Home, lockID string) ledger {
-	return ledger{home.Path("notified", store.FileName(lockID))}
+	return ledger{home.NoticeDir(lockID)}
 }
 
-func shortHash(parts ...string) string {
-	return fmt.Sprintf("%.12x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
-}
-
-// markPrefix starts the names of an item's marks. It is in two parts, so that a server's can be found.
-func markPrefix(item *review.Item) string {
-	return shortHash(item.Server) + "-" + shortHash(string(item.Kind), string(item.New.Digest))
-}
+func markPrefix(item *review.Item) string { return store.NoticePrefix(item.Server, item.New) }
 
 // tell sends the items that the channel has not had yet. After a failure they are due again.
 func (l ledger) tell(ctx context.Context, channel Channel, items []*review.Item) error {
@@ -133,7 +125,7 @@ func (l ledger) tell(ctx context.Context, channel Channel, items []*review.Item)
 	var marks []string
 	for _, item := range items {
 		_ = os.MkdirAll(l.dir, store.PrivateDir) // if marks cannot be made, telling twice beats never
-		mark := filepath.Join(l.dir, markPrefix(item)+"."+shortHash(channel.ID()))
+		mark := filepath.Join(l.dir, markPrefix(item)+"."+store.ShortHash(channel.ID()))
 		file, err := os.OpenFile(mark, os.O_CREATE|os.O_EXCL|os.O_WRONLY, store.PrivateFile)
 		if err == nil {
 			_ = file.Close()
@@ -160,7 +152,7 @@ func (l ledger) marks(servers []string) []string {
 	entries, _ := os.ReadDir(l.dir)
 	var names []string
 	for _, entry := range entries {
-		owns := func(server string) bool { return strings.HasPrefix(entry.Name(), shortHash(server)) }
+		owns := func(server string) bool { return strings.HasPrefix(entry.Name(), store.ShortHash(server)) }
 		if len(servers) == 0 || slices.ContainsFunc(servers, owns) {
 			names = append(names, entry.Name())
 		}
