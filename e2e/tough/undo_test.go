@@ -1,6 +1,6 @@
-//go:build e2e && linux
+//go:build e2e
 
-package tough
+package tough_test
 
 import (
 	"slices"
