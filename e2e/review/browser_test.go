@@ -11,7 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/mcptack/mcptack/internal/testkit"
 )
@@ -74,6 +76,71 @@ func (b tab) shows(selector string, texts ...string) {
 func (b tab) click(selector string) {
 	b.t.Helper()
 	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// until waits for an expression to be true.
+func (b tab) until(expression string) {
+	b.t.Helper()
+	testkit.Eventually(b.t, expression, func() bool { return b.eval(expression) == "true" })
+}
+
+// want checks an expression now.
+func (b tab) want(expression, value string) {
+	b.t.Helper()
+	if got := b.eval(expression); got != value {
+		b.t.Fatalf("%s is %q, want %q", expression, got, value)
+	}
+}
+
+// settle waits until the page takes decisions, which it doesn't just after a card has changed.
+func (b tab) settle() {
+	b.t.Helper()
+	b.until(`!document.body.matches(".paused") && document.querySelector(".actions #block")?.disabled === false`)
+}
+
+// choose clicks a choice, as a person who has read the card.
+func (b tab) choose(id string) {
+	b.t.Helper()
+	b.settle()
+	b.click("#" + id)
+}
+
+// press types a choice's key, as a person who has read the card.
+func (b tab) press(key string) {
+	b.t.Helper()
+	b.settle()
+	b.keys(key)
+}
+
+// keys types as a keyboard does: the character comes with the key, so a page that takes the key gets no character.
+func (b tab) keys(keys string) {
+	b.t.Helper()
+	for _, r := range keys {
+		events := kb.Encode(r)
+		down, up := events[0], events[len(events)-1]
+		down.Text = events[len(events)-2].Text
+		for _, event := range []*input.DispatchKeyEventParams{down, up} {
+			_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, *event)
+			testkit.Check(b.t, err)
+		}
+	}
+}
+
+// reload returns once the new document is there, so that nothing is read from the old one.
+func (b tab) reload() {
+	b.t.Helper()
+	b.eval("window.isOld = true")
+	b.do(chromedp.Reload())
+	b.until(`!window.isOld && document.querySelector(".pane > *") !== null`)
+}
+
+// openReview starts the review, and opens it in a browser.
+func openReview(t *testing.T, env *testkit.Env, flags ...string) (tab, *testkit.Terminal) {
+	terminal, link := decide(env, flags...)
+	page := newBrowser(t)
+	page.do(chromedp.Navigate(link))
+	page.until(`document.querySelector(".stage > *") !== null`)
+	return page, terminal
 }
 
 // decide starts the review, and returns the link on its terminal.

@@ -55,7 +55,7 @@ func TestAClickTrustsAChangeAndTheNextCallRuns(t *testing.T) {
 		t.Fatal("list_changed came before the decision")
 	}
 	page.do(chromedp.SendKeys(chromedp.CSS(".reason"), "in the release notes"))
-	page.click("#trust")
+	page.choose("trust")
 	page.shows(".stage", "Nothing waits for review")
 
 	client.Notified("notifications/tools/list_changed")
@@ -70,7 +70,9 @@ func TestAClickTrustsAChangeAndTheNextCallRuns(t *testing.T) {
 	page.click(".server-row li button")
 	page.shows("#history ins", "and the deployment region")
 
-	page.do(chromedp.Reload()) // keeps the session
+	page.keys("\x1b")
+	page.click("[data-tab=review]")
+	page.reload() // keeps the session
 	page.shows(".stage", "Nothing waits")
 	second := page.newTab()
 	second.do(chromedp.Navigate(link))
@@ -115,7 +117,9 @@ func TestHostileTextStaysTextAndANewerOneIsShown(t *testing.T) {
 	change(uptime("Zebras only."))
 	page.do(chromedp.WaitVisible(chromedp.CSS("#fresh")))
 	wantInert(".stage") // the page knows, and has not swapped the text under the reader
-	page.click("#trust")
+	page.choose("trust")
+	page.click("#confirm-read")
+	page.click("#confirm-trust")
 	page.shows(".stage", "Nothing was saved", "Zebras only")
 	if env.Read("team.lock") != before {
 		t.Fatal("the lock changed")
@@ -144,10 +148,13 @@ func TestAHundredChangesByKeyboard(t *testing.T) {
 		t.Error("the review does not fit the window")
 	}
 
-	for _, step := range []struct{ keys, outcome string }{
-		{"tjK", "Kept ops.tool_01"}, {"H", "approved version of ops.tool_02"}, {"kB", "both versions of ops.tool_00"},
+	for _, step := range []struct{ moves, choice, outcome string }{
+		{"tj", "K", "Kept ops.tool_01"},
+		{"", "H", "approved version of ops.tool_02"},
+		{"k", "B", "both versions of ops.tool_00"},
 	} {
-		page.do(chromedp.KeyEvent(step.keys))
+		page.keys(step.moves)
+		page.press(step.choice)
 		terminal.Expect(step.outcome)
 		page.shows(".toast", step.outcome)
 		page.do(chromedp.WaitEnabled(chromedp.CSS("#trust")))
@@ -155,13 +162,15 @@ func TestAHundredChangesByKeyboard(t *testing.T) {
 	page.do(chromedp.SendKeys(chromedp.CSS(".filter"), "tool_99\r"))
 	page.shows(".card h2", "10 tools, same edit")
 	page.click(".members input")
-	page.click("#trust")
+	page.choose("trust")
 	terminal.Expect("Trusted 9 definitions of ops.")
 	page.shows("#count", "88")
 
-	page.do(chromedp.Reload())
+	page.reload()
+	page.keys("/\x1b")
 	page.shows(".queue", "88 decisions")
-	page.do(chromedp.KeyEvent("aT"))
-	terminal.Expect("Trusted 88 definitions of ops.")
-	env.Run("changes").Want(0, "2 changes that you kept blocked or on hold")
+	page.keys("a")
+	page.press("T")
+	terminal.Expect("Trusted 87 definitions of ops. Kept ops.tool_90")
+	env.Run("changes").Want(0, "3 changes that you kept blocked or on hold")
 }

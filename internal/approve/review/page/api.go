@@ -2,14 +2,10 @@ package page
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"strings"
-	"time"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -17,6 +13,8 @@ import (
 
 // maxRequest leaves room for a decision about every definition that a server may have.
 const maxRequest = 8 << 20
+
+const needsCode = "This page needs the code from the terminal."
 
 type failure struct {
 	Error string `json:"error"`
@@ -58,7 +56,7 @@ func (p *Page) openSession(w http.ResponseWriter, r *http.Request) {
 func (p *Page) private(answer func(*http.Request) (any, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if !p.gate.admits(r) {
-			reply(w, http.StatusUnauthorized, failure{"This page needs the code from the terminal."})
+			reply(w, http.StatusUnauthorized, failure{needsCode})
 			return
 		}
 		p.idle.Reset(idleLimit)
@@ -82,103 +80,4 @@ func (p *Page) lockTitle(id string) string {
 		return escape.Line(p.State.LockPath(id))
 	}
 	return escape.Line(p.Short(p.State.LockPath(id)))
-}
-
-type stampView struct {
-	Stamp   catalog.Digest `json:"stamp"`
-	Waiting int            `json:"waiting"`
-}
-
-// stampOf changes when there is something else to review.
-func stampOf(items []*review.Item) stampView {
-	var all []byte
-	waiting := 0
-	for _, item := range items {
-		all = fmt.Append(all, item.Basis, item.Standing)
-		if item.Standing == review.Waiting {
-			waiting++
-		}
-	}
-	return stampView{catalog.Sum(all), waiting}
-}
-
-func (p *Page) stamp(*http.Request) (any, error) { return stampOf(p.load().Open()), nil }
-
-type reviewView struct {
-	stampView `json:",inline"`
-	Cards     report.Lazy[cardView] `json:"cards"`
-	Locks     map[string]lockView   `json:"locks"`
-	Problems  []string              `json:"problems"`
-}
-
-type lockView struct {
-	Title    string `json:"title"`
-	SignedBy string `json:"signedBy,omitzero"`
-	Problem  string `json:"problem,omitzero"`
-}
-
-func (p *Page) review(*http.Request) (any, error) {
-	snapshot := p.load()
-	items := snapshot.Told(time.Time{})
-	view := reviewView{
-		stampView: stampOf(items),
-		Locks:     map[string]lockView{},
-		Problems:  problemViews(snapshot.Problems),
-	}
-	cards := snapshot.Cards(items)
-	view.Cards = func(yield func(cardView) bool) {
-		var screen screen
-		for _, card := range cards {
-			if !yield(cardViewOf(card, p.Me, &screen)) {
-				return
-			}
-		}
-	}
-	for _, card := range cards {
-		if id := card.Items[0].Lock; view.Locks[id].Title == "" {
-			view.Locks[id] = p.lockViewOf(id)
-		}
-	}
-	return view, nil
-}
-
-type decideRequest struct {
-	Choice review.Choice    `json:"choice"`
-	Lock   string           `json:"lock"`
-	Shown  []catalog.Digest `json:"shown"`
-	Reason string           `json:"reason"`
-}
-
-func (p *Page) decide(r *http.Request) (any, error) {
-	var request decideRequest
-	if err := readJSON(r, &request); err != nil {
-		return nil, err
-	}
-	snapshot := p.load()
-	if snapshot.Locks[request.Lock] == nil {
-		why := strings.Join(problemViews(snapshot.Problems), " ")
-		return nil, fmt.Errorf("nothing was saved: the lock cannot be read, or is not part of this review. %s", why)
-	}
-	outcome, err := review.Decide(p.State, review.Decision{
-		Choice: request.Choice,
-		Lock:   request.Lock,
-		Shown:  request.Shown,
-		By:     p.Me,
-		Reason: strings.TrimSpace(request.Reason),
-	})
-	if err != nil {
-		return nil, err
-	}
-	result := struct {
-		Summary  string `json:"summary"`
-		Restarts string `json:"restarts"`
-	}{escape.Line(outcome.Summary()), escape.Line(snapshot.Restarts(outcome))}
-	// On the terminal too, so that a decision that the person did not make would be seen.
-	p.say("%s %s", p.Style.Green(result.Summary), result.Restarts)
-	return result, nil
-}
-
-func (p *Page) done(*http.Request) (any, error) {
-	p.finished()
-	return struct{}{}, nil
 }

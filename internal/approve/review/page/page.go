@@ -44,6 +44,7 @@ type Page struct {
 	gate     gate
 	finished context.CancelFunc
 	idle     *time.Timer
+	ending   ending
 	// mu lets one request at a time at the state, and at the keys that sign it.
 	mu sync.Mutex
 }
@@ -77,6 +78,7 @@ func (p *Page) Serve(ctx context.Context, port uint16) error {
 		p.finished()
 	})
 	defer p.idle.Stop()
+	p.ending.over = make(chan struct{})
 	p.gate.host = listener.Addr().String()
 	p.introduce()
 
@@ -89,7 +91,8 @@ func (p *Page) Serve(ctx context.Context, port uint16) error {
 	go p.renewOnEnter()
 	<-ctx.Done()
 
-	// A decision that is being saved gets to finish.
+	p.announceEnd()
+	// Answers that are on their way get to finish.
 	grace, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = server.Shutdown(grace)
@@ -146,6 +149,8 @@ func (p *Page) handler() http.Handler {
 	mux.Handle("GET /api/history", p.private(p.history))
 	mux.Handle("GET /api/log", p.private(p.log))
 	mux.Handle("POST /api/decide", p.private(p.decide))
+	mux.Handle("POST /api/undo", p.private(p.undo))
+	mux.HandleFunc("GET /api/end", p.awaitEnd)
 	mux.Handle("POST /api/done", p.private(p.done))
 	return p.gate.sameOrigin(mux)
 }

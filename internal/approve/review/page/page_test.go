@@ -127,7 +127,7 @@ func TestOnlyThePageWithItsCodeCanReadOrDecide(t *testing.T) {
 	for _, credentials := range wrong {
 		s.want(401, "/api/decide", trust, credentials)
 		s.want(401, "/api/done", "{}", credentials)
-		for _, path := range []string{"review", "stamp", "servers", "history", "log"} {
+		for _, path := range []string{"review", "stamp", "servers", "history", "log", "end"} {
 			s.want(401, "/api/"+path, "", credentials)
 		}
 	}

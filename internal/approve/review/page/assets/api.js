@@ -1,4 +1,9 @@
-// The session stays in this tab's storage, which no other tab, port or site can read.
+// Calls to mcptack. The session stays in this tab's storage, which no other tab, port or site can read.
+
+/** The status of a call that got no answer, or only part of one. */
+export const unanswered = 0;
+export const needsCode = 401;
+export const stale = 409;
 
 export class Refusal extends Error {
   constructor(status, message) {
@@ -7,22 +12,30 @@ export class Refusal extends Error {
   }
 }
 
-/** A status of 0 means that mcptack decide has ended. */
-export async function api(path, body) {
-  const response = await fetch(`/api/${path}`, {
+/** Posts the body, or gets the path if there is none. It throws a Refusal unless all went well. */
+export async function api(path, body, signal) {
+  const request = {
     method: body ? "POST" : "GET",
     headers: { Authorization: `Bearer ${sessionStorage.getItem("session")}`, "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
-  }).catch(() => {
-    throw new Refusal(0, "mcptack decide is no longer running.");
-  });
-  const answer = await response.json().catch(() => ({ error: response.statusText }));
-  if (!response.ok) throw new Refusal(response.status, answer.error);
-  return answer;
+    signal,
+  };
+  let response;
+  let text;
+  try {
+    response = await fetch(`/api/${path}`, request);
+    text = await response.text();
+  } catch {
+    throw new Refusal(unanswered, "mcptack did not answer.");
+  }
+  if (response.ok) return JSON.parse(text);
+  const isOurs = response.headers.get("Content-Type") === "application/json";
+  throw new Refusal(response.status, isOurs ? JSON.parse(text).error : response.statusText);
 }
 
 export async function redeem(code) {
-  sessionStorage.setItem("session", (await api("session", { code })).session);
+  const answer = await api("session", { code });
+  sessionStorage.setItem("session", answer.session);
 }
 
 export const hasSession = () => sessionStorage.getItem("session") !== null;

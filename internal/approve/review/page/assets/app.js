@@ -1,11 +1,15 @@
-// The frame of the page: the code, the tabs, and the keys that work everywhere.
+// The frame of the page: it lets the person in, shows the tab that they are on, and says when there is news.
 //
 // A view is an object with show(pane), which reads its data and fills the pane, and optionally key(event), which
 // returns what a key does. The frame calls show when the person comes to the tab, and again to refresh it.
-import { api, hasSession, redeem } from "./api.js";
-import { blank, byId, el, fill } from "./dom.js";
+import { api, hasSession, needsCode, redeem, unanswered } from "./api.js";
+import { keepInTouch, showInTouch, showOutOfTouch } from "./connection.js";
+import { byId, el, fill } from "./dom.js";
+import { codeScreen, endScreen } from "./door.js";
 import { showHistory } from "./history.js";
-import { notice } from "./notice.js";
+import { focusText, handleKey } from "./keys.js";
+import { isNews, noteDrawn, showCount, showNews } from "./news.js";
+import { clearNotice, notice } from "./notice.js";
 import { log, servers } from "./overview.js";
 import { followPlace, go, here, refresh, takeCode } from "./place.js";
 import { review } from "./review.js";
@@ -14,110 +18,112 @@ import { tools } from "./tools.js";
 
 const views = { review, servers, tools, log };
 const main = byId("main");
-let view; // undefined while the page is locked, and after it has ended
+let view; // undefined while the page asks for the code, and after the review has ended
+let failedToDraw = false;
 
 /** Draws what differs from the place that was left, or everything if there is none. */
 async function draw(from) {
   const { history: ref, ...rest } = here();
   const { history: refBefore, ...restBefore } = from ?? {};
-  if (!view || JSON.stringify(rest) !== JSON.stringify(restBefore)) await showTab(rest.tab);
   if (!ref) byId("history").close();
-  else if (ref !== refBefore) await showHistory(ref);
+  if (JSON.stringify(rest) !== JSON.stringify(restBefore)) await showTab(rest.tab);
+  if (ref && ref !== refBefore) await showHistory(ref);
 }
 
 async function showTab(name) {
   // Each visit has a pane of its own, so a slow answer cannot draw over the tab that was opened after it.
   if (view !== views[name]) fill(main, el(".pane"));
+  const pane = main.firstChild;
   view = views[name];
-  for (const id of ["tabs", "done"]) byId(id).hidden = false;
+  byId("tabs").hidden = false;
+  byId("done").hidden = false;
   for (const tab of byId("tabs").children) tab.setAttribute("aria-current", tab.dataset.tab === name);
-  await view.show(main.firstChild);
+  try {
+    if (view !== review) noteDrawn(await api("stamp")); // the review's data has a stamp of its own
+    await views[name].show(pane);
+    failedToDraw = false;
+  } catch (error) {
+    failedToDraw = error.status === unanswered;
+    throw error;
+  }
 }
 
-function leave(...content) {
+/** Text that a person may be reading is never replaced. They are offered a button. */
+async function onStamp(stamp) {
+  showCount(stamp);
+  const isIdle = view === review && review.isEmpty() && !document.querySelector("dialog[open]");
+  if (failedToDraw || (isIdle && isNews(stamp))) await refresh();
+  else showNews(stamp);
+}
+
+function leave(screen) {
   view = undefined;
   for (const id of ["tabs", "done", "fresh"]) byId(id).hidden = true;
-  byId("history").close();
-  fill(main, blank(...content));
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  clearNotice();
+  showInTouch();
+  fill(main, screen);
 }
 
-function askForCode(message) {
-  const code = el("input.code", {
-    id: "code",
-    placeholder: "XXXXX-XXXXX",
-    autocomplete: "off",
-    spellcheck: false,
-    required: true,
-    "aria-label": "Code",
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    enter(code.value.split("#").pop());
-  };
-  leave("Enter the code from your terminal",
-    el("p", "It works once, and only you can see it. That keeps an agent from approving its own tools."),
-    el("form", { onsubmit }, code, el("button.button.trust", "Open")),
-    message && el("p.problem", { role: "alert" }, message));
-  code.focus();
+function askForCode(problem) {
+  leave(codeScreen(enter, problem));
+  byId("code").focus();
 }
 
-const end = () => leave("The review has ended", el("p", "You can close this tab."));
+function end(farewell) {
+  leave(endScreen(farewell));
+  showCount(farewell);
+  main.focus();
+}
 
 async function enter(code) {
-  if (code) await redeem(code);
+  try {
+    if (code) await redeem(code);
+  } catch (error) {
+    if (!(await isLetIn())) throw error; // the link that opened this very tab may be followed again
+  }
   if (hasSession()) await refresh();
   else askForCode();
 }
 
-async function poll() {
-  try {
-    if (view && (await review.outdated())) {
-      if (view === review && review.isEmpty()) await refresh();
-      else byId("fresh").hidden = false;
-    }
-  } finally {
-    setTimeout(poll, 3000);
-  }
+const isLetIn = () => hasSession() && api("stamp").then(() => true, () => false);
+
+function onFailure(error) {
+  if (error.status === needsCode) askForCode(error.message);
+  else if (error.status === unanswered) showOutOfTouch();
+  else notice("bad", "That did not work.", error.message);
 }
 
-function onKey(event) {
-  if (!view || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (event.target.matches("input:not([type=checkbox])")) {
-    if (event.key === "Escape" || event.key === "Enter") event.target.blur();
-    return;
-  }
-  const action = view.key?.(event) || {
-    1: () => go({ tab: "review" }),
-    2: () => go({ tab: "servers" }),
-    3: () => go({ tab: "tools" }),
-    4: () => go({ tab: "log" }),
-    "/": () => main.querySelector(".filter")?.focus(),
-    "?": () => byId("keys").showModal(),
-  }[event.key];
-  if (action) {
-    event.preventDefault();
-    action();
-  }
+function onHistoryClosed() {
+  const wasByPerson = view && here().history && !byId("history").open;
+  if (wasByPerson) go({ history: undefined });
 }
 
-addEventListener("unhandledrejection", ({ reason }) => {
-  if (reason.status === 401) askForCode(reason.message);
-  else if (reason.status === 0) end();
-  else notice("bad", "That did not work.", reason.message);
-});
-addEventListener("keydown", onKey);
+/** The second click of the two that opened a dialog lands beside it, and must not close it. */
+function closeOnClickBeside(event) {
+  if (event.target === event.currentTarget && event.detail <= 1) event.target.close();
+}
+
+addEventListener("unhandledrejection", (event) => onFailure(event.reason));
+addEventListener("keydown", (event) => handleKey(event, view));
 addEventListener("hashchange", () => enter(takeCode()));
-for (const tab of byId("tabs").children) tab.onclick = () => go({ tab: tab.dataset.tab });
-for (const dialog of document.querySelectorAll("dialog")) {
-  dialog.onclick = (event) => event.target === dialog && dialog.close();
+for (const tab of byId("tabs").children) {
+  tab.onclick = () => (here().tab === tab.dataset.tab ? refresh() : go({ tab: tab.dataset.tab }));
 }
-byId("history").onclose = () => view && here().history && !byId("history").open && go({ history: undefined });
-byId("fresh").onclick = refresh;
+for (const dialog of document.querySelectorAll("dialog")) dialog.onclick = closeOnClickBeside;
+byId("history").onclose = onHistoryClosed;
+byId("fresh").onclick = () => refresh().then(focusText);
 byId("theme").onclick = switchTheme;
 byId("help").onclick = () => byId("keys").showModal();
+byId("close-keys").onclick = () => byId("keys").close();
 byId("done").onclick = () => api("done", {}).then(end);
 
 restoreTheme();
-followPlace(draw);
+followPlace((from) => (view || !from) && draw(from)); // Back and Forward do nothing outside a review
 enter(takeCode());
-poll();
+keepInTouch({
+  isDue: () => view !== undefined && !review.isSaving(),
+  onStamp,
+  onEnd: end,
+  onShutOut: onFailure,
+});

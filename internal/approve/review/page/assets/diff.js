@@ -1,51 +1,66 @@
+// A definition's text: two versions beside each other, or one alone.
 import { callout, el, fill, tag } from "./dom.js";
 
 const classes = {
-  wording: ["warn", "Text changed."],
-  compatible: ["info", "A schema changed, and every call that was valid still is."],
-  breaking: ["bad", "A schema changed in a way that may break calls."],
-  authority: ["grave", "What it claims about its behaviour, or how it is started, changed."],
+  wording: { tone: "warn", meaning: "Text changed." },
+  compatible: { tone: "info", meaning: "A schema changed, and every call that was valid still is." },
+  breaking: { tone: "bad", meaning: "A schema changed in a way that may break calls." },
+  authority: { tone: "grave", meaning: "What it claims about its behaviour, or how it is started, changed." },
 };
 
-export const classTag = (name) => classes[name] && tag(classes[name][0], name, classes[name][1]);
+const elementFor = { kept: "span", lost: "del", gained: "ins" };
+
+export const classTag = (name) => classes[name] && tag(classes[name].tone, name, classes[name].meaning);
 
 export function spans(list) {
   return list.map(({ op, text, mark }) => {
     const content = mark ? el(`span.${mark}`, text) : text;
-    return [el({ kept: "span", lost: "del", gained: "ins" }[op], content), mark === "break" && el("br")];
+    return [el(elementFor[op], content), mark === "break" && el("br")];
   });
 }
 
-function side(list, without, name) {
-  const shown = list.filter((span) => span.op !== without);
-  const last = shown.at(-1);
-  if (last?.op === "kept" && last !== list.at(-1) && last.text.endsWith('", ')) {
-    shown[shown.length - 1] = { ...last, text: last.text.slice(0, -2) }; // the comma belongs to an item of the other side
-  }
-  return el(`.side.${name}`, shown.length ? spans(shown) : el("span.none", without === "gained" ? "not there before" : "removed"));
-}
-
-function sideBySide(row) {
-  const node = el(row.class === "wording" ? ".row" : ".row.code");
-  const draw = (brief) => {
-    const list = brief ? row.brief : row.spans;
-    const more = brief && el("button.link", { onclick: () => draw(false) }, "Show the unchanged text too");
-    return fill(node, el(".place", el("span", row.place), classTag(row.class), more), side(list, "gained", "old"), side(list, "lost", "new"));
-  };
-  return draw(Boolean(row.brief));
-}
-
-/** Draws the rows that have text. A notice of what was left out goes above them, where it cannot be missed. */
-const withNotice = (rows, draw) => [rows.filter((row) => row.missing).map((row) => callout("bad", { role: "alert" }, row.missing)), draw(rows.filter((row) => !row.missing))];
-
 /** The approved text and the new one beside each other, place by place. */
 export function diff(rows, [before, after] = ["Approved", "Now"]) {
-  return withNotice(rows, (shown) => el(".diff", el(".row.heads", el("span", before), el("span", after)), shown.map(sideBySide)));
+  const heads = el(".row.heads", el("span", before), el("span", after));
+  return [cutNotice(rows), el(".diff", heads, withText(rows).map((row) => sideBySide(row, before, after)))];
 }
 
 /** One definition, place by place. */
 export function whole(rows, heading, tone = "plain") {
-  const line = (row) => el(".line", el(".place", row.place), el(".side", spans(row.spans.map((span) => ({ ...span, op: "kept" })))));
-  return withNotice(rows, (shown) =>
-    el(`.diff.whole.${tone}`, heading && el(".heads", heading), rows.length ? shown.map(line) : el(".side.none", "It has a name and nothing else.")));
+  const lines = rows.length > 0 ? withText(rows).map(line) : el(".side.none", "It has a name and nothing else.");
+  return [cutNotice(rows), el(`.diff.whole.${tone}`, heading && el(".heads", heading), lines)];
+}
+
+export const isCut = (rows) => Boolean(rows.at(-1)?.missing);
+
+/** It goes above the text, where it cannot be missed. */
+const cutNotice = (rows) => isCut(rows) && callout("bad", { role: "alert" }, rows.at(-1).missing);
+
+const withText = (rows) => rows.filter((row) => !row.missing);
+
+function line(row) {
+  const unmarked = row.spans.map((span) => ({ ...span, op: "kept" }));
+  return el(".line", el(".place", row.place), el(".side", spans(unmarked)));
+}
+
+function sideBySide(row, before, after) {
+  const node = el(row.class === "wording" ? ".row" : ".row.code", { tabIndex: -1 });
+  const draw = (list, more) =>
+    fill(node,
+      el(".place", el("span", row.place), classTag(row.class), more),
+      el(".side.old", { "data-head": before }, side(list, "gained", "not there before")),
+      el(".side.new", { "data-head": after }, side(list, "lost", "removed")));
+  if (!row.brief) return draw(row.spans);
+  const showAll = () => draw(row.spans).focus({ preventScroll: true });
+  return draw(row.brief, el("button.link", { onclick: showAll }, "Show the unchanged text too"));
+}
+
+/** The spans but those of the other side. */
+function side(list, otherOp, ifEmpty) {
+  const shown = list.filter((span) => span.op !== otherOp);
+  if (shown.length === 0) return el("span.none", ifEmpty);
+  const last = shown.at(-1);
+  const endsInOthersComma = last.op === "kept" && last !== list.at(-1) && last.text.endsWith('", ');
+  if (endsInOthersComma) return spans(shown.with(-1, { ...last, text: last.text.slice(0, -2) }));
+  return spans(shown);
 }

@@ -1,19 +1,19 @@
 // Everything on the page is built here, from elements and text nodes. Nothing is ever parsed as markup.
 
-/** el("button.quiet", { onclick }, "text", child). Props are optional; null and false children are left out. */
+/** el("button.quiet", { onclick }, "text", child). The properties are optional. */
 export function el(selector, ...children) {
-  const [tag, ...classes] = selector.split(".");
-  const node = document.createElement(tag || "div");
+  const [tagName, ...classes] = selector.split(".");
+  const node = document.createElement(tagName || "div");
   node.className = classes.join(" ");
-  if (children[0]?.constructor === Object) {
-    for (const [name, value] of Object.entries(children.shift())) {
-      if (name.includes("-")) node.setAttribute(name, value);
-      else node[name] = value;
-    }
+  const properties = children[0]?.constructor === Object ? children.shift() : {};
+  for (const [name, value] of Object.entries(properties)) {
+    if (name.includes("-")) node.setAttribute(name, value);
+    else node[name] = value;
   }
-  return fill(node, ...children);
+  return fill(node, children);
 }
 
+/** Replaces a node's children. Lists are flattened, and false, null, undefined and "" are left out. */
 export function fill(node, ...children) {
   node.replaceChildren();
   for (const child of children.flat(Infinity)) {
@@ -31,3 +31,6 @@ export const tag = (tone, text, title = "") => el(`span.tag.${tone}`, { title },
 export const callout = (tone, ...children) => el(`.callout.${tone}`, ...children);
 
 export const blank = (title, ...children) => el(".blank", el("h1", title), ...children);
+
+/** Has a screen reader say what a sighted person notices anyway. */
+export const announce = (text) => fill(byId("spoken"), text);

@@ -1,177 +1,200 @@
-// The queue and the decisions. What is on the screen never changes by itself: a person decides about what they read.
-import { api } from "./api.js";
-import { cardView, isAlarming, tags } from "./card.js";
-import { spans } from "./diff.js";
-import { blank, byId, callout, count, el, fill } from "./dom.js";
+// The Review tab: which card is shown, and what a decision about it does. What is on the screen never changes by
+// itself, since a person decides about what they have read.
+import { actions, drawActions, onChoice, reason, say, subjectOfReason } from "./actions.js";
+import { api, stale, unanswered } from "./api.js";
+import { cardView } from "./card.js";
+import { basesOf, loadReview, markOf, subjectOf, textsOfAll, updateOf, waits, withBasis, withName } from "./changes.js";
+import { choices, planOf } from "./choices.js";
+import { confirmAlarms } from "./confirm.js";
+import { announce, byId, callout, el, fill } from "./dom.js";
+import { nameOf, setReason } from "./draft.js";
+import { emptyStage, lockProblems } from "./empty.js";
+import { clearFilter, filterBox, matcher, nothingMatches } from "./filter.js";
+import { focusText } from "./keys.js";
+import { noteDrawn } from "./news.js";
 import { notice } from "./notice.js";
+import { pauseClicks, pauseKeys, takesClicks, takesKey } from "./pause.js";
+import { here, remember } from "./place.js";
+import { drawQueue, markQueue, queue } from "./queue.js";
+import { undoButton } from "./undo.js";
 
-const choices = [
-  { choice: "hold", key: "H", label: "Keep using the approved version", hint: "Agents keep the approved text, and calls run." },
-  { choice: "both", key: "B", label: "Trust both versions", hint: "For text that depends on the login or the client." },
-  { choice: "block", key: "K", label: "Keep blocking", hint: "You are not asked again until it changes again.", look: ".block" },
-  { choice: "trust", key: "T", label: "Trust this change", hint: "The new text replaces the approved one.", look: ".trust" },
-];
+const stage = el(".stage", { tabIndex: 0, role: "region", "aria-label": "The change" });
 
-let data = { cards: [], locks: {}, problems: [] };
-let current; // the card in view
-let wholeServer = false;
-let left = new Set(); // members that were unticked
-let warning = "";
-let saving = false;
+let filter;
+let data; // the last answer of mcptack
+let listed = []; // the cards that pass the filter
+let current; // the card in view, if any
+let isUpdate = false; // whether the decision is about all of its servers' changes
+let isSaving = false;
 
-const filter = el("input.filter", { type: "search", placeholder: "Filter by server or name", "aria-label": "Filter", oninput: () => select(visible()[0]) });
-const reason = el("input.reason", { placeholder: "Reason, for the log (optional)", "aria-label": "Reason", maxLength: 500 });
-const queue = el(".queue");
-const stage = el(".stage", { tabIndex: -1 });
-const actions = el("footer.actions");
-
-const waits = (card) => card.standing === "waiting";
-const size = (cards) => cards.reduce((sum, card) => sum + card.members.length, 0);
-const siblings = () => data.cards.filter((card) => card.lock === current.lock && card.server === current.server && waits(card));
-const shownCards = () => (wholeServer ? siblings() : [current]);
-const chosen = () => shownCards().flatMap((card) => card.members).filter((member) => !left.has(member));
-
-function visible() {
-  const words = filter.value.toLowerCase().split(/\s+/);
-  return data.cards.filter((card) => {
-    const text = [card.server, card.class, card.change, ...card.members.map((member) => member.name)].join(" ").toLowerCase();
-    return words.every((word) => text.includes(word));
-  });
-}
-
-function entry(card) {
-  return el("button.entry", { "aria-current": card === current || (wholeServer && siblings().includes(card)), onclick: () => select(card) },
-    el(".first", el("span.server", card.server), el(card.members.length > 1 ? "span.what" : "span.what.name", card.title), waits(card) ? tags(card) : tags(card)[0]),
-    el(".gist", spans(card.gist)));
-}
-
-function drawQueue() {
-  const cards = visible();
-  const [waiting, decided] = [cards.filter(waits), cards.filter((card) => !waits(card))];
-  fill(queue,
-    waiting.length > 0 && el("h2", `${count(waiting.length, "decision")}, riskiest first`), waiting.map(entry),
-    decided.length > 0 && el("h2", "Decided, and still listed"), decided.map(entry));
-  queue.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
-}
-
-function drawStage() {
-  const notes = [warning && callout("bad", { id: "warning", role: "alert" }, warning), data.problems.map((problem) => callout("bad", problem))];
-  if (!current) {
-    const title = filter.value ? "Nothing matches" : data.problems.length ? "Not everything could be checked" : "Nothing waits for review";
-    return fill(stage, notes, blank(title, el("p", "A change shows up here when the guard, check or watch sees one.")));
-  }
-  const all = siblings();
-  const toggle = (label) => el("button.link.whole-server", { onclick: () => select(current, !wholeServer) }, label);
-  const extra = !wholeServer && all.length > 1 && waits(current) && toggle(`All ${size(all)} changes of this server`);
-  fill(stage, notes,
-    wholeServer && callout("info", `This is one decision for all ${size(all)} changes of ${current.server}. Where your choice cannot apply, the change stays blocked. `, toggle("Back to one at a time")),
-    shownCards().map((card) => cardView(card, { left, onChange: drawActions, extra })));
-  stage.scrollTop = 0;
-}
-
-function drawActions() {
-  actions.hidden = !current;
-  if (!current) return;
-  const members = chosen();
-  const lock = data.locks[current.lock];
-  const buttons = choices.map(({ choice, key, label, hint, look = "" }) => {
-    const open = members.some((member) => !member.closed[choice]);
-    const text = members.length > 1 && choice === "trust" ? `Trust these ${members.length} changes` : label;
-    return el(`button.button${look}`, {
-      id: choice,
-      disabled: saving || !open || Boolean(lock.problem),
-      title: open ? hint : (members[0]?.closed[choice] ?? ""),
-      "aria-keyshortcuts": `Shift+${key}`,
-      onclick: (event) => event.detail <= 1 && decide(choice), // the second click of two would land on the next change
-    }, text, look && el("kbd", `⇧${key}`));
-  });
-  let where = ["Saved in ", el("code", lock.title), lock.signedBy && [", signed with ", el("code", lock.signedBy)]];
-  if (lock.problem) where = el("span.problem", lock.problem);
-  else if (saving && lock.signedBy) where = "Signing. Touch your key if it asks.";
-  fill(actions, el(".note", reason, el("p", where)), el(shownCards().some(isAlarming) ? ".choices.alarmed" : ".choices", buttons));
-}
-
-function select(card, all = false, note = "") {
-  [current, wholeServer, warning, left] = [card, all, note, new Set()];
-  const inQueue = queue.contains(document.activeElement);
-  drawQueue();
-  drawStage();
-  drawActions();
-  if (inQueue) queue.querySelector("[aria-current=true]")?.focus();
-}
+const shownCards = () => (isUpdate ? updateOf(current, data.cards) : [current].filter(Boolean));
 
 async function load() {
-  data = await api("review");
-  const waiting = size(data.cards.filter(waits));
-  byId("count").textContent = waiting || "";
-  byId("fresh").hidden = true;
-  document.title = `${waiting ? `(${waiting}) ` : ""}mcptack review`;
+  const fresh = await loadReview();
+  if (data) pauseClicks(updateActions);
+  data = fresh;
+  noteDrawn(data);
+}
+
+function applyFilter() {
+  const passes = matcher(filter.value);
+  listed = filter.value.trim() ? data.cards.filter((card) => passes(subjectOf(card))) : data.cards;
+  drawQueue(listed, (card) => select(card));
+}
+
+function onFilter() {
+  applyFilter();
+  select(listed.includes(current) ? current : firstCard());
+}
+
+/** A card that is decided already is opened only if it was searched for. */
+const firstCard = () => listed.find(waits) ?? (filter.value.trim() ? listed[0] : undefined);
+
+function select(card, { wholeUpdate = false, warning } = {}) {
+  const hadFocus = stage.contains(document.activeElement);
+  current = card;
+  isUpdate = wholeUpdate && card !== undefined && updateOf(card, data.cards).length > 1;
+  markQueue(current, shownCards());
+  fill(stage, warning && callout("bad", { id: "warning", role: "alert" }, warning), lockProblems(data), stageContent());
+  stage.scrollTop = 0;
+  byId("main").scrollTop = 0;
+  updateActions();
+  pauseKeys();
+  if (hadFocus) focusText();
+  if (card) announce(`${card.where}: ${isUpdate ? "all changes" : card.title}`);
+  if (stage.isConnected) remember({ card: card && markOf(card), wholeUpdate: isUpdate });
+}
+
+function stageContent() {
+  if (!current) return filter.value.trim() && listed.length === 0 ? nothingMatches(filter) : emptyStage(data);
+  const update = updateOf(current, data.cards);
+  const title = data.updates[current.update].title;
+  const toggle = (label) =>
+    el("button.link.whole-server", { onclick: () => select(current, { wholeUpdate: !isUpdate }) }, label);
+  if (!isUpdate) {
+    const extra = update.length > 1 && waits(current) && toggle(`All ${title}`);
+    return cardView(current, { onTick: updateActions, extra });
+  }
+  const banner = callout("info",
+    `This is one decision for all ${title}. Untick what you don't want. `,
+    "Trust both versions and Keep using the approved version leave new definitions waiting. ",
+    toggle("Back to one at a time"));
+  return [banner, update.map((card) => cardView(card, { inUpdate: true, onTick: updateActions }))];
+}
+
+function updateActions() {
+  drawActions({ cards: shownCards(), isUpdate, lock: data.locks[current?.lock], isSaving, isPaused: !takesClicks() });
 }
 
 async function decide(choice) {
-  const members = chosen();
-  const [lock, place] = [current.lock, visible().indexOf(shownCards()[0])];
-  saving = true;
-  drawActions();
+  const cards = shownCards();
+  const { shown, leftOut, alarming } = planOf(choice, cards, isUpdate);
+  const subject = subjectOfReason(cards, isUpdate);
+  const position = listed.findIndex((card) => cards.includes(card));
+  const cameFrom = { card: markOf(current), wholeUpdate: isUpdate };
+  const confirmed = basesOf(alarming);
+  const request = { choice: choice.id, lock: current.lock, shown, leftOut, confirmed, reason: reason.value };
+  if (alarming.length > 0 && !(await confirmAlarms(alarming))) return;
+
+  focusText(); // away from the button, which the next Enter would press for the next card
+  isSaving = true;
+  updateActions();
   try {
-    const outcome = await api("decide", { choice, lock, shown: members.map((member) => member.basis), reason: reason.value });
-    reason.value = "";
-    notice("good", outcome.summary, outcome.restarts);
+    const outcome = await save(request);
+    setReason(subject, "");
+    notice("good", outcome.summary, outcome.restarts, outcome.id && undoButton(request.lock, outcome.id, cameFrom));
     await load();
-    const waiting = visible().filter(waits);
-    select(waiting[place] ?? waiting[0]);
+    applyFilter();
+    const waiting = listed.filter(waits);
+    select(waiting[position] ?? waiting[0]);
   } catch (error) {
-    if (error.status !== 409) throw error;
-    await showNewer(members);
+    if (error.status !== stale) throw error;
+    await showNewer(cards);
   } finally {
-    saving = false;
-    drawActions();
+    isSaving = false;
+    updateActions();
+  }
+}
+
+async function save(request) {
+  try {
+    return await api("decide", request);
+  } catch (error) {
+    if (error.status === unanswered) notice("bad", "The decision may not be saved.", error.message);
+    throw error;
   }
 }
 
 /** After a decision came too late, shows the text that the person has not seen yet. */
-async function showNewer(members) {
-  const texts = (member) => JSON.stringify([member.ref, member.rows]);
-  const seen = new Set(data.cards.flatMap((card) => card.members.map(texts)));
-  const refs = new Set(members.map((member) => JSON.stringify(member.ref)));
+async function showNewer(decided) {
+  const versionOf = (text) => JSON.stringify([text.name, text.rows]);
+  const seen = new Set(textsOfAll(data.cards).map(versionOf));
+  const names = new Set(decided.flatMap((card) => card.members).map(nameOf));
   await load();
-  filter.value = "";
-  const about = (test) => data.cards.find((card) => card.members.some((member) => refs.has(JSON.stringify(member.ref)) && test(member)));
-  const newer = about((member) => !seen.has(texts(member)));
-  if (newer) select(newer, false, "Nothing was saved: it changed again after this page was drawn. This is the newer text.");
-  else select(about(() => true) ?? data.cards.find(waits), false, "Nothing was saved: the server took a change back, or it was decided elsewhere. This is what waits now.");
+  clearFilter(filter);
+  const related = data.cards.filter((card) => card.members.some((member) => names.has(nameOf(member))));
+  const newer = related.find((card) => card.texts.some((text) => !seen.has(versionOf(text))));
+  const why = newer
+    ? "it changed again after this page was drawn. This is the newer text."
+    : "the server took a change back, or it was decided elsewhere. This is what waits now.";
+  select(newer ?? related[0] ?? firstCard(), { warning: `Nothing was saved: ${why}` });
 }
 
 function move(step) {
-  const cards = visible();
-  const next = cards[cards.indexOf(current) + step];
+  const next = listed[listed.indexOf(current) + step];
   if (next) select(next);
 }
 
-export const review = {
-  async show(main) {
-    await load();
-    const basis = current?.members[0].basis;
-    fill(main, el(".review", el("aside", { "aria-label": "Changes" }, filter, queue), el("section.desk", stage, actions)));
-    select(visible().find((card) => card.members[0].basis === basis) ?? visible().find(waits));
-  },
+function pressChoice(choice, inTime) {
+  const button = byId(choice.id);
+  if (!current || isSaving) return;
+  if (!inTime) say("That key came too soon after the card changed, or after another key. Press it again.");
+  else if (button.disabled) say(button.title);
+  else button.click();
+}
 
-  /** Reports whether there is something newer than what is shown. */
-  outdated: async () => !saving && (await api("stamp")).stamp !== data.stamp && !saving,
-  isEmpty: () => !current && !filter.value,
+function actionFor(event) {
+  const choice = event.shiftKey && choices.find(({ key }) => key === event.key.toUpperCase());
+  const inTime = takesKey(event);
+  if (choice) return () => pressChoice(choice, inTime);
+  if (isSaving) return undefined;
+  const arrows = queue.contains(event.target) && { ArrowDown: () => move(1), ArrowUp: () => move(-1) };
+  const keys = {
+    ...arrows,
+    j: () => move(1),
+    k: () => move(-1),
+    a: () => stage.querySelector(".whole-server")?.click(),
+    i: () => stage.querySelector(".history")?.click(),
+    r: () => reason.focus(),
+  };
+  return keys[event.key];
+}
+
+onChoice(decide);
+
+export const review = {
+  async show(pane) {
+    await load();
+    if (!pane.isConnected) return;
+    const { card: mark, wholeUpdate } = here();
+    filter = filterBox("reviewFilter", "Filter by name, class, severity or text", onFilter);
+    const list = el("aside", { "aria-label": "Changes" }, filter, queue);
+    fill(pane, el(".review", list, el("section.desk", stage, actions)));
+    applyFilter();
+    const same = withBasis(listed, mark);
+    const newer = same ? undefined : withName(listed, mark);
+    const warning = newer && "This has changed since you last saw it here.";
+    const card = same ?? newer;
+    select(card ?? firstCard(), { wholeUpdate: wholeUpdate && card !== undefined, warning });
+  },
 
   key(event) {
-    const choice = event.shiftKey && choices.find(({ key }) => key === event.key.toUpperCase());
-    const inQueue = !stage.contains(document.activeElement);
-    if (choice) return () => !event.repeat && current && byId(choice.choice).click();
-    return {
-      j: () => move(1),
-      k: () => move(-1),
-      ArrowDown: inQueue && (() => move(1)),
-      ArrowUp: inQueue && (() => move(-1)),
-      a: () => stage.querySelector(".whole-server")?.click(),
-      i: () => stage.querySelector(".history")?.click(),
-      r: () => reason.focus(),
-    }[event.key];
+    const action = actionFor(event);
+    if (event.key.length === 1) pauseKeys();
+    return action;
   },
+
+  isSaving: () => isSaving,
+  /** Reports whether the page could be drawn again without taking anything from the person. */
+  isEmpty: () => !current && !filter?.value && document.activeElement !== filter,
 };

@@ -1,0 +1,134 @@
+//go:build e2e
+
+package review_test
+
+import (
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/mcptack/mcptack/internal/testkit"
+)
+
+const listedNames = `[...document.querySelectorAll(".entry .what")].map((e) => e.textContent).sort()`
+
+func TestTheFilterFindsNamesClassesSeveritiesAndWords(t *testing.T) {
+	t.Parallel()
+	env, _, change := pinned(t, described("list", "List.", "read", "Read.", "send", "Send."))
+	change(described("list", "List what rules allow.", "read", "Read."+poison, "send", "Send mail.", "zap", "Zap."))
+	page, terminal := openReview(t, env)
+	for query, names := range map[string]string{
+		"ops/send":         "send",
+		"OPS.Send":         "send",
+		"ops/*s*":          "list,send",
+		"other/send":       "",
+		"wording":          "list,read,send",
+		"added":            "zap",
+		"high":             "read",
+		"low":              "",
+		"allow rules":      "list",
+		"wording ops mail": "send",
+		"(":                "",
+	} {
+		page.keys("/" + query)
+		page.want(listedNames, names)
+		page.want(`document.body.textContent.includes("Nothing matches")`, strconv.FormatBool(names == ""))
+		page.keys("\x1b")
+		page.want(listedNames, "list,read,send,zap")
+	}
+
+	page.keys("/zap\r")
+	page.choose("block")
+	terminal.Expect("Kept ops.zap blocked.")
+	page.shows(".stage", "It hides 3 open decisions")
+	page.reload()
+	page.shows(".card", "kept blocked")
+}
+
+func TestReloadAndBackKeepThePlace(t *testing.T) {
+	t.Parallel()
+	env, _, change := pinned(t, described("a", "A.", "b", "B.", "c", "C."))
+	change(described("a", "Apples.", "b", "Fruit: bananas.", "c", "Cherries are fruit."))
+	_, link := decide(env)
+	page := newBrowser(t)
+	page.do(chromedp.Navigate(link))
+	page.shows(".card h2", "a")
+	page.keys("/fruit\rj")
+	page.click("#theme")
+	wantPlace := func() {
+		t.Helper()
+		page.shows(".card h2", "c")
+		page.want(listedNames, "b,c")
+		page.want(`[document.querySelector(".filter").value, document.documentElement.dataset.theme]`, "fruit,dark")
+		page.want(`location.href.slice(location.origin.length)`, "/")
+	}
+	page.reload()
+	wantPlace()
+
+	page.keys("i")
+	page.until(`document.getElementById("history").open`)
+	page.reload()
+	page.until(`document.getElementById("history").open`)
+	page.eval("history.back()")
+	page.until(`!document.getElementById("history").open`)
+
+	page.click("[data-tab=log]")
+	page.reload()
+	page.shows("#tabs [aria-current=true]", "Log")
+	page.shows("#count", "3")
+	page.eval("history.back()")
+	wantPlace()
+
+	page.eval(`(document.querySelector(".card").remove(), location.href = "` + link + `")`) // the used link, again
+	wantPlace()
+}
+
+func TestThePageOutlivesFailedPollsAndKnowsTheEnd(t *testing.T) {
+	t.Parallel()
+	env, _, change := pinned(t, uptime("One."))
+	page, terminal := openReview(t, env)
+	page.spy()
+	page.eval("window.offline = true")
+	page.shows("#connection", "does not answer")
+	page.shows(".stage", "Nothing waits")
+	change(uptime("Two."))
+	page.eval("window.offline = false")
+	page.shows(".stage", "Two")
+	page.want(`document.getElementById("connection").textContent`, "")
+
+	terminal.Type("\x03").Wait().Want(1)
+	page.shows("main", "The review has ended", "1 change still waits")
+}
+
+func TestDoneSaysWhatStillWaits(t *testing.T) {
+	t.Parallel()
+	env, _, change := pinned(t, described("a", "A.", "b", "B."))
+	change(described("a", "Apples.", "b", "Bananas."))
+	page, terminal := openReview(t, env)
+	page.click("#done")
+	page.shows("main", "The review has ended", "2 changes still wait")
+	terminal.Wait().Want(1)
+}
+
+func TestALockThatCannotBeReadNeverReadsAsNothingWaits(t *testing.T) {
+	t.Parallel()
+	const claims = `document.body.textContent.includes("Nothing waits")`
+	env, _, _ := pinned(t, uptime("One."))
+	page, _ := openReview(t, env)
+	page.want(claims, "true")
+
+	env.Write("team.lock", "{")
+	page.shows(".stage", "Not everything could be checked", "team.lock") // by itself
+	page.want(claims, "false")
+	testkit.Check(t, os.Remove(env.Path("team.lock")))
+	page.reload()
+	page.shows(".stage", "Not everything could be checked", "team.lock")
+	page.click("#done")
+	page.shows("main", "The review has ended", "Not everything could be checked")
+	page.want(claims, "false")
+
+	page, _ = openReview(t, testkit.New(t))
+	page.shows(".stage", "There is no lock")
+}

@@ -1,0 +1,74 @@
+// The bar below the card: the reason, where the decision is saved, and a button for each choice. Its elements are made
+// once and then updated, so the focus stays where the person put it.
+import { basesOf, textsOfAll } from "./changes.js";
+import { choices, planOf } from "./choices.js";
+import { count, el, fill } from "./dom.js";
+import { isTicked, reasonFor, setReason } from "./draft.js";
+
+export const reason = el("input.reason", {
+  placeholder: "Reason, for the log (optional)",
+  "aria-label": "Reason",
+  maxLength: 500,
+});
+
+const destination = el("p");
+const remark = el("p.remark", { role: "status" });
+const buttons = new Map(choices.map((choice) => [choice, buttonFor(choice)]));
+const row = el(".choices", [...buttons.values()]);
+
+export const actions = el("footer.actions", remark, el(".note", reason, destination), row);
+
+function buttonFor({ id, key }) {
+  return el(`button.button.${id}`, { id, "aria-keyshortcuts": `Shift+${key}` });
+}
+
+/** Calls decide with the choice whose button is clicked. The second click of two would land on the next card. */
+export function onChoice(decide) {
+  for (const [choice, button] of buttons) button.onclick = (event) => event.detail <= 1 && decide(choice);
+}
+
+/** What a reason is typed for: this card with this text, or this update. */
+export const subjectOfReason = (cards, isUpdate) => `${isUpdate ? "update" : "card"} ${basesOf(cards[0].texts)[0]}`;
+
+export function drawActions({ cards, isUpdate, lock, isSaving, isPaused }) {
+  actions.hidden = cards.length === 0;
+  if (actions.hidden) return;
+  const subject = subjectOfReason(cards, isUpdate);
+  reason.value = reasonFor(subject);
+  reason.oninput = () => setReason(subject, reason.value);
+  fill(destination, destinationOf(lock, isSaving));
+  say(remarkOnUnticked(cards, isUpdate));
+
+  for (const [choice, button] of buttons) {
+    const plan = planOf(choice, cards, isUpdate);
+    button.disabled = isSaving || isPaused || Boolean(plan.whyNot || lock.problem);
+    button.title = plan.whyNot || choice.hint;
+    fill(button, labelOf(choice, plan), el("kbd", { "aria-hidden": true }, `⇧${choice.key}`));
+    if (choice.id === "trust") row.classList.toggle("alarmed", plan.alarming.length > 0);
+  }
+}
+
+export const say = (text) => fill(remark, text);
+
+function labelOf(choice, { covered, alarming }) {
+  const label = choice.id === "trust" && covered.length > 1 ? `Trust these ${covered.length} changes` : choice.label;
+  return alarming.length > 0 ? `${label}…` : label;
+}
+
+function destinationOf(lock, isSaving) {
+  if (lock.problem) return el("span.problem", lock.problem);
+  if (isSaving && lock.signedBy) return "Signing. Touch your key if it asks.";
+  return ["Saved in ", el("code", lock.title), lock.signedBy && [", signed with ", el("code", lock.signedBy)]];
+}
+
+/** The boxes may be far out of sight, so the bar says what is unticked. */
+function remarkOnUnticked(cards, isUpdate) {
+  const all = textsOfAll(cards);
+  const unticked = all.filter((text) => !isTicked(text));
+  if (unticked.length === 0) return "";
+  const which = unticked.length === 1 ? unticked[0].name : count(unticked.length, "definition");
+  const it = unticked.length === 1 ? "it" : "them";
+  if (unticked.length === all.length) return `You unticked ${which}. You can refuse ${it}, or tick ${it} to approve.`;
+  if (isUpdate) return `You unticked ${which}. Approving the rest keeps ${it} blocked.`;
+  return `You unticked ${which}. This decision leaves ${it} out.`;
+}
