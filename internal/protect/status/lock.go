@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -21,7 +22,7 @@ type Lock struct {
 	Advice string `json:"advice,omitzero"`
 
 	read    *coverage.Lock
-	changes map[string]int // by key; nil until the log is read
+	changes review.ChangeCounter
 }
 
 // lockFor adds a lock to the result, once.
@@ -30,6 +31,7 @@ func (s *survey) lockFor(read *coverage.Lock) *Lock {
 		return s.Locks[i]
 	}
 	l := &Lock{File: read.File, Enforced: read.Home.RequiresSignature(), read: read}
+	l.changes.State = read.Home
 	s.Locks = append(s.Locks, l)
 	if err := read.Problem(); err != nil {
 		l.Problem = err.Error()

@@ -129,7 +129,7 @@ func (s *survey) addSeen(server *Server) {
 	}
 	slices.SortFunc(server.Sightings, func(a, b Sighting) int { return b.SeenAt.Compare(a.SeenAt) })
 	if s.History && server.Pinned {
-		server.TimesChanged = server.lock.timesChanged()[server.Key]
+		server.TimesChanged = server.lock.changes.Times(e.Lock.ID, e.Key)
 	}
 }
 

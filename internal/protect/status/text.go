@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/review"
@@ -28,12 +27,8 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	fmt.Fprintln(w)
 	report.WriteProblems(w, "skipped", r.Skipped)
 	for _, l := range r.Locks {
-		file := escape.Line(r.machine.Short(l.File))
-		switch {
-		case l.Problem != "":
-			fmt.Fprintln(w, style.Red("The lock "+file+" cannot be used")+escape.Line(afterColon(l.Advice))+".")
-		case l.read.Exists:
-			fmt.Fprintf(w, "Approvals in %s are %s.\n", file, l.signing())
+		if l.Problem != "" || l.read.Exists {
+			fmt.Fprintln(w, paint(style, l.sentence(r.machine)))
 		}
 	}
 	if summary := r.summary(); summary != "" {
@@ -59,12 +54,13 @@ func (r *Result) rowsOf(a *agent.Agent, style report.Style) [][]string {
 	var rows [][]string
 	for _, s := range r.Servers {
 		if s.Agent == a.ID {
-			rows = append(rows, rowsFor(escape.Line(r.title(s)), s.paintedLabel(style), s.lines(style))...)
+			rows = append(rows, rowsFor(escape.Line(r.title(s)), paint(style, s.tonedLabel()), s.lines(style))...)
 		}
 	}
 	for _, hook := range r.Hooks {
 		if hook.Agent == a.ID {
-			rows = append(rows, hook.row(r.machine, style))
+			label, why := hook.words(r.machine)
+			rows = append(rows, []string{"(hook)", paint(style, label), paint(style, why)})
 		}
 	}
 	return rows
@@ -74,7 +70,7 @@ func (r *Result) unlistedRows(style report.Style) [][]string {
 	var rows [][]string
 	for _, u := range r.Unlisted {
 		lock := style.Dim(escape.Line(r.machine.Short(u.Lock)))
-		rows = append(rows, rowsFor(escape.Line(u.Key), lock, noteLines(u.Notes, style))...)
+		rows = append(rows, rowsFor(escape.Line(u.Key), lock, paintAll(style, remarksOf(u.Notes)))...)
 	}
 	return rows
 }
@@ -114,90 +110,114 @@ func (s *Server) Label() string {
 
 func label(state State) string { return strings.ReplaceAll(string(state), "-", " ") }
 
-func (s *Server) paintedLabel(style report.Style) string {
+func (s *Server) tonedLabel() review.Remark {
+	tone := review.Good
 	switch {
 	case s.State == Disabled:
-		return style.Dim(s.Label())
+		tone = review.Plain
 	case s.State == Unprotected, s.LockUnusable, s.Unwatched, !s.Pinned:
-		return style.Red(s.Label())
+		tone = review.Bad
 	case s.State == HookOnly, s.LaunchChanged:
-		return style.Yellow(s.Label())
+		tone = review.Warn
 	}
-	return style.Green(s.Label())
+	return remark(tone, s.Label())
+}
+
+func remark(tone, text string) review.Remark { return review.Remark{Tone: tone, Text: text} }
+
+func paint(style report.Style, r review.Remark) string {
+	text := escape.Line(r.Text)
+	switch r.Tone {
+	case review.Bad:
+		return style.Red(text)
+	case review.Warn:
+		return style.Yellow(text)
+	case review.Good:
+		return style.Green(text)
+	case review.Plain:
+		return style.Dim(text)
+	}
+	return text
+}
+
+func paintAll(style report.Style, remarks []review.Remark) (lines []string) {
+	for _, r := range remarks {
+		lines = append(lines, paint(style, r))
+	}
+	return lines
 }
 
 func (s *Server) lines(style report.Style) []string {
-	var lines []string
+	remarks := s.remarks()
+	if facts := s.facts(); len(facts) > 0 {
+		if s.Policy == string(guard.Hold) {
+			facts = append(facts, "policy hold")
+		}
+		remarks = append(remarks, remark(review.Plain, strings.Join(facts, "; ")))
+	}
+	return paintAll(style, append(remarks, s.remarksOnCode()...))
+}
+
+func (s *Server) remarks() (remarks []review.Remark) {
 	if s.Reason != "" {
-		lines = append(lines, escape.Line(s.Reason))
+		remarks = append(remarks, remark(review.Normal, s.Reason))
 	}
-	lines = append(lines, noteLines(s.Notes, style)...)
-	if facts := s.facts(); facts != "" {
-		lines = append(lines, style.Dim(escape.Line(facts)))
-	}
-	if s.Floating != "" && s.State != Disabled {
-		lines = append(lines, style.Dim("code not pinned: "+escape.Line(s.Floating)))
-	}
-	return lines
+	return append(remarks, remarksOf(s.Notes)...)
 }
 
-func noteLines(notes []Note, style report.Style) []string {
-	var lines []string
+func remarksOf(notes []Note) (remarks []review.Remark) {
 	for _, note := range notes {
+		tone := review.Plain
 		if note.NeedsAttention {
-			lines = append(lines, style.Yellow(escape.Line(note.Text)))
-		} else {
-			lines = append(lines, style.Dim(escape.Line(note.Text)))
+			tone = review.Warn
 		}
+		remarks = append(remarks, remark(tone, note.Text))
 	}
-	return lines
+	return remarks
 }
 
-func (s *Server) facts() string {
+func (s *Server) remarksOnCode() []review.Remark {
+	if s.Floating == "" || s.State == Disabled {
+		return nil
+	}
+	return []review.Remark{remark(review.Plain, "code not pinned: "+s.Floating)}
+}
+
+func (s *Server) facts() []string {
 	if !s.Pinned || s.State == Disabled {
-		return ""
+		return nil
 	}
-	var seen []string
+	facts := review.Facts{TimesChanged: s.TimesChanged, Blocked: s.Blocked, Held: s.Held, SwitchedOff: s.SwitchedOff}
 	for _, sighting := range s.Sightings {
-		seen = append(seen, review.Ago(sighting.SeenAt, time.Now())+" by "+review.ViewerTitle(sighting.Viewer))
+		facts.Seen = append(facts.Seen, review.SeenBy(sighting.Viewer, sighting.SeenAt))
 	}
-	facts := []string{"not seen on this machine yet", "never changed"}
-	if len(seen) > 0 {
-		facts[0] = "seen " + strings.Join(seen, ", ")
-	}
-	if s.TimesChanged > 0 {
-		facts[1] = "changed " + report.Count(s.TimesChanged, "time")
-	}
-	if s.Policy == string(guard.Hold) {
-		facts = append(facts, "policy hold")
-	}
-	count := func(n int, noun, what string) {
-		if n > 0 {
-			facts = append(facts, report.Count(n, noun)+" "+what)
-		}
-	}
-	count(s.Blocked, "change", "kept blocked")
-	count(s.Held, "change", "on hold")
-	count(s.SwitchedOff, "tool", "switched off")
-	return strings.Join(facts, "; ")
+	return facts.Phrases()
 }
 
-func (h Hook) row(m *agent.Machine, style report.Style) []string {
+func (h Hook) words(m *agent.Machine) (label, why review.Remark) {
 	switch {
 	case !h.Active:
-		return []string{"(hook)", style.Yellow("not active"), escape.Line(h.Reason)}
+		return remark(review.Warn, "not active"), remark(review.Normal, h.Reason)
 	case h.lock.Problem != "":
-		return []string{"(hook)", style.Red("refusing"), "its lock cannot be used"}
+		return remark(review.Bad, "refusing"), remark(review.Normal, "its lock cannot be used")
 	case h.Strict:
-		return []string{"(hook)", "active", style.Dim("strict; " + escape.Line(m.Short(h.File)))}
+		return remark(review.Normal, "active"), remark(review.Plain, "strict; "+m.Short(h.File))
 	}
-	return []string{"(hook)", "active", style.Dim(escape.Line(m.Short(h.File)))}
+	return remark(review.Normal, "active"), remark(review.Plain, m.Short(h.File))
+}
+
+// sentence is for a lock that exists, or has a problem.
+func (l *Lock) sentence(m *agent.Machine) review.Remark {
+	if l.Problem != "" {
+		return remark(review.Bad, "The lock "+m.Short(l.File)+" cannot be used"+afterColon(l.Advice)+".")
+	}
+	return remark(review.Normal, fmt.Sprintf("Approvals in %s are %s.", m.Short(l.File), l.signing()))
 }
 
 func (l *Lock) signing() string {
 	switch {
 	case l.Signed && l.Enforced:
-		return "signed by " + escape.Line(l.Signer)
+		return "signed by " + l.Signer
 	case l.Signed:
 		return "signed, but nothing checks the signature until mcptack install is given --signers FILE"
 	}
