@@ -30,9 +30,6 @@ func (d Decision) applyTo(l *lock.Lock, steps []step) ([]store.News, error) {
 			Event: event, Lock: d.Lock, Server: item.Server, Kind: item.Kind, Name: item.Name,
 			Digest: item.New.Digest, Pin: digestOf(item.Old), Class: item.Class, By: d.By, Reason: d.Reason,
 		}
-		if choice == SwitchOff {
-			item.Standing = SwitchedOff
-		}
 		news = append(news, store.News{Entry: entry, Old: item.Old, New: item.New})
 	}
 	return news, nil

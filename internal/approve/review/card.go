@@ -70,8 +70,12 @@ func cardsOf(items []*Item) []*Card {
 			}
 		}
 	}
-	slices.SortStableFunc(cards, func(a, b *Card) int { return slices.Compare(b.rank(), a.rank()) })
+	sortByRisk(cards)
 	return cards
+}
+
+func sortByRisk(cards []*Card) {
+	slices.SortStableFunc(cards, func(a, b *Card) int { return slices.Compare(b.rank(), a.rank()) })
 }
 
 func cohortsOf(items []*Item) []drift.Cohort[*Item] {
@@ -218,8 +222,10 @@ func (c *Card) Effect() string {
 	switch {
 	case first.Kind == catalog.Launch && first.Type == drift.Added:
 		return "Trusting a new server lets check and watch start it. Its tools then come up for review."
+	case first.Kind == catalog.Launch && first.Standing == Blocked:
+		return "Neither a guard, check nor watch starts this launch."
 	case first.Kind == catalog.Launch:
-		return "Until you trust it, check and watch don't start this launch. Agents still do."
+		return "Until you trust it, check and watch don't start this launch. Agents do, unless you keep it blocked."
 	case first.Type == drift.Added:
 		return "Through the guard, agents are not shown it."
 	case first.Kind == catalog.Instructions || first.Kind == catalog.ResourceTemplate:

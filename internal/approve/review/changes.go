@@ -126,6 +126,7 @@ var headings = []struct {
 	{Held, "Running on the approved version"},
 	{Trusted, "Trusted"},
 	{TrustedBoth, "Trusted beside the version before"},
+	{SwitchedOff, "Switched off"},
 	{Reverted, "Taken back by the server"},
 	{Superseded, "Changed again since"},
 	{Noted, "No longer listed"},
@@ -158,7 +159,8 @@ func (r *Changes) WriteText(w io.Writer, style report.Style) {
 	fmt.Fprintln(w, r.summary())
 }
 
-// byServer keeps apart the changes of a server that were settled by different decisions.
+// byServer groups the changes of a server, or those that several have in common. It keeps apart the ones that were
+// settled by different decisions.
 func (r *Changes) byServer(standing Standing) [][]*Change {
 	var groups [][]*Change
 	for at := range r.Changes {
@@ -167,7 +169,7 @@ func (r *Changes) byServer(standing Standing) [][]*Change {
 			continue
 		}
 		i := slices.IndexFunc(groups, func(g []*Change) bool {
-			return g[0].Lock == c.Lock && g[0].Server == c.Server && g[0].By == c.By && g[0].Reason == c.Reason
+			return g[0].Lock == c.Lock && g[0].By == c.By && g[0].Reason == c.Reason
 		})
 		if i < 0 {
 			i = len(groups)
@@ -175,7 +177,14 @@ func (r *Changes) byServer(standing Standing) [][]*Change {
 		}
 		groups[i] = append(groups[i], c)
 	}
-	return groups
+	var cohorts [][]*Change
+	for _, group := range groups {
+		for _, cohort := range drift.Cohorts(group, func(c *Change) *drift.Change { return &c.Change.Change }) {
+			cohorts = append(cohorts, slices.Concat(cohort.Changes...))
+		}
+	}
+	slices.SortStableFunc(cohorts, func(a, b []*Change) int { return cmp.Compare(a[0].Lock, b[0].Lock) })
+	return cohorts
 }
 
 // NoLock stands where "Nothing waits for review" would, if Snapshot.HasNoLock.

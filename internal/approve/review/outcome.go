@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,8 +25,9 @@ func (o Outcome) Summary() string {
 	say(withStanding(o.Items, Held), "Calls run on the approved version of %s.")
 	say(withStanding(o.Items, SwitchedOff), "Switched %s off.")
 	say(blocked, "Kept %s blocked.")
-	if slices.ContainsFunc(blocked, func(item *Item) bool { return item.Kind == catalog.Launch }) {
-		sentences = append(sentences, "The guard will not start an entry with a blocked launch.")
+	launches := slices.DeleteFunc(blocked, func(item *Item) bool { return item.Kind != catalog.Launch })
+	if len(launches) > 0 {
+		sentences = append(sentences, cmp.Or(Effect(launches), "A guard will not start that launch."))
 	}
 	say(withStanding(o.Untouched, Waiting), "Left %s waiting: that choice does not apply there.")
 	if o.Unlogged != nil {

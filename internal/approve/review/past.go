@@ -34,6 +34,7 @@ var standingAfter = map[store.Event]Standing{
 	store.EventReverted:    Reverted,
 	store.EventRemoved:     Noted,
 	store.EventPinned:      Trusted,
+	store.EventRevoked:     SwitchedOff,
 }
 
 func beginsEpisode(event store.Event) bool {
@@ -79,6 +80,9 @@ func (s *Snapshot) episodes(wanted map[version]bool) map[version]*episode {
 		// Pinning ends only a change that was seen, or may have been. With no digest, the entry tells of unpinning.
 		neverSeen := e == nil && !sightingsWereLost
 		if entry.Event == store.EventPinned && (neverSeen || entry.Digest == "") {
+			continue
+		}
+		if entry.Event == store.EventRevoked && entry.Digest == "" { // about a name, and not about a change
 			continue
 		}
 		if e == nil || begins && e.isOver() {

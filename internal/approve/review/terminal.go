@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -13,7 +12,9 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
-// Terminal is a review in the terminal, one card at a time.
+// Terminal is a review in the terminal. It asks about the riskiest card that is left, and looks afresh after every
+// answer. If that card is part of a larger update, the update is first shown whole, and one more answer trusts all
+// of it. Every other answer is about what stands just above the question, and nothing else.
 type Terminal struct {
 	State  State
 	Scope  Scope
@@ -23,20 +24,25 @@ type Terminal struct {
 	// All includes the changes that were kept blocked or put on hold.
 	All bool
 
-	passed map[version]bool           // skipped or decided in this review
-	stale  map[subject]catalog.Digest // what the last decision was about, if it failed
+	passed  map[version]bool       // skipped or decided in this review
+	numbers map[catalog.Digest]int // by Basis: the number under which an item was last shown in its update
+	resume  func(*Item) bool       // if set, picks the card that comes next
+	made    []Outcome              // the decisions of this review that stand, the latest last
 
 	destinations map[string]string // by lock; "" for one that cannot be saved
 	unsaveable   error             // why those cannot be
 	named        string            // the destination that was said last
 }
 
-// errQuit ends a review early.
-var errQuit = errors.New("quit")
+var (
+	errQuit      = errors.New("quit")
+	errLookAgain = errors.New("what is left to decide has changed")
+)
 
-// Run asks about each change until none is left or the person quits. It looks afresh after every answer.
+// Run asks about each change until none is left or the person quits, and then says what still waits.
 func (t *Terminal) Run() error {
 	t.passed = map[version]bool{}
+	t.numbers = map[catalog.Digest]int{}
 	t.destinations = map[string]string{}
 	for {
 		snapshot := Load(t.State, t.Scope)
@@ -44,15 +50,15 @@ func (t *Terminal) Run() error {
 			offered := item.Standing == Waiting || t.All
 			return t.passed[item.version()] || !offered || !t.canSave(item.Lock)
 		})
-		if len(items) == 0 {
-			return t.unsaveable
+		err := errQuit
+		if len(items) > 0 {
+			err = t.reviewNext(snapshot, snapshot.Cards(items))
 		}
-		cards := snapshot.Cards(items)
-		err := t.review(snapshot, t.next(cards), cards)
 		if errors.Is(err, errQuit) {
+			t.showWaiting(Load(t.State, t.Scope).Waiting())
 			return t.unsaveable
 		}
-		if err != nil && !errors.Is(err, ErrStale) {
+		if err != nil && !errors.Is(err, errLookAgain) {
 			return err
 		}
 	}
@@ -71,150 +77,126 @@ func (t *Terminal) canSave(lockID string) bool {
 	return t.destinations[lockID] != ""
 }
 
-// next is the riskiest card, or after a decision that came too late, the one with the newer text.
-func (t *Terminal) next(cards []*Card) []*Card {
-	i := slices.IndexFunc(cards, func(card *Card) bool {
-		return slices.ContainsFunc(card.Items, func(item *Item) bool {
-			shown, was := t.stale[item.subject()]
-			return was && shown != item.New.Digest
-		})
-	})
-	t.stale = nil
-	return cards[max(i, 0):][:1]
+// question is one prompt.
+type question struct {
+	// cards stand just above it.
+	cards []*Card
+	// update is set if they are only a part of it. All of it has been shown.
+	update *Update
+	// others are the further cards of the same servers.
+	others []*Card
 }
 
-func (t *Terminal) say(format string, args ...any) { fmt.Fprintf(t.Person.Out, format+"\n", args...) }
-
-// review shows some cards of one server, and asks for one decision about them all.
-func (t *Terminal) review(snapshot *Snapshot, cards, queue []*Card) error {
-	items := ItemsOf(cards)
-	if destination := t.destinations[items[0].Lock]; destination != t.named {
+func (t *Terminal) reviewNext(snapshot *Snapshot, queue []*Card) error {
+	card := t.next(queue)
+	if destination := t.destinations[card.Items[0].Lock]; destination != t.named {
 		t.named = destination
 		t.say("Decisions are saved in %s.", escape.Line(destination))
 	}
-	if len(queue) > 0 {
-		t.say("\n%s", t.Style.Dim("── "+report.Count(len(queue), "decision")+" left "+strings.Repeat("─", 40)))
-	}
-	for _, card := range cards {
-		t.show(card)
-	}
-	sameServer := slices.DeleteFunc(slices.Clone(queue), func(c *Card) bool {
-		return c.Items[0].Lock != items[0].Lock || c.Items[0].Server != items[0].Server
+	t.rule(report.Count(len(queue), "decision") + " left")
+	q := question{cards: []*Card{card}}
+	updates := Updates(queue)
+	update := updates[slices.IndexFunc(updates, func(u *Update) bool { return slices.Contains(u.Cards, card) })]
+	q.others = slices.DeleteFunc(slices.Clone(queue), func(other *Card) bool {
+		return other == card || other.Items[0].Lock != update.Lock || !slices.Contains(update.Servers, other.Servers[0])
 	})
-	options := t.options(items, len(ItemsOf(sameServer))-len(items))
+	if len(update.Cards) > 1 && card.Items[0].Standing == Waiting {
+		q.update = update
+		if slices.ContainsFunc(update.Items(), func(item *Item) bool { return t.numbers[item.Basis] == 0 }) {
+			t.showUpdate(update)
+			t.rule("Whole, or one at a time")
+		}
+	}
+	t.show(card, q.update != nil)
+	return t.review(snapshot, q)
+}
+
+// next is the riskiest card, unless the last answer has brought another one up.
+func (t *Terminal) next(cards []*Card) *Card {
+	resume := t.resume
+	t.resume = nil
+	i := slices.IndexFunc(cards, func(card *Card) bool { return resume != nil && slices.ContainsFunc(card.Items, resume) })
+	return cards[max(i, 0)]
+}
+
+// review asks until the question is settled.
+func (t *Terminal) review(snapshot *Snapshot, q question) error {
+	items := ItemsOf(q.cards)
 	for {
-		key, reason, err := t.ask(options)
+		answer, err := t.ask(q)
 		if err != nil {
 			return err
 		}
-		switch key {
-		case "q":
+		switch answer.word {
+		case wordQuit:
 			return errQuit
-		case "s":
+		case wordSkip:
 			t.pass(items)
 			return nil
-		case "f":
-			t.showWhole(items)
-		case "a":
-			return t.review(snapshot, sameServer, nil)
-		case "e":
+		case wordFull:
+			t.showFullText(q.cards)
+		case wordAll:
+			return t.reviewAll(snapshot, q)
+		case wordEach:
 			return t.reviewEach(snapshot, items)
+		case wordUndo:
+			if t.undo() {
+				return errLookAgain
+			}
 		default:
-			return t.decide(snapshot, choiceKeys()[key].Decision(items, t.Me, reason), items)
-		}
-	}
-}
-
-func (t *Terminal) reviewEach(snapshot *Snapshot, items []*Item) error {
-	for _, item := range items {
-		if err := t.review(snapshot, snapshot.Cards([]*Item{item}), nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t *Terminal) show(card *Card) {
-	t.say("")
-	report.WriteChanges(t.Person.Out, t.Style, card.Changes)
-	t.say("  %s\n  %s", t.Style.Dim(escape.Line(card.Story(t.Me))), t.Style.Dim(card.Effect()))
-	if advice := card.Advice(); advice != "" {
-		t.say("  %s", t.Style.Yellow(escape.Line(advice)))
-	}
-}
-
-func (t *Terminal) showWhole(items []*Item) {
-	for _, item := range items {
-		t.say("\n%s", t.Style.Bold(escape.Line(Title(item.Server, item.Kind, item.Name)+", as it is now")))
-		report.WriteDetails(t.Person.Out, t.Style, "  ", report.Describe(item.New))
-	}
-}
-
-// option is one answer: its letter, a word that does as well, and what it means.
-type option struct{ key, word, label string }
-
-func choiceKeys() map[string]Choice {
-	return map[string]Choice{"k": Block, "t": Trust, "b": TrustBoth, "h": Hold}
-}
-
-// options offers what is open for these items. Others counts the server's further changes.
-func (t *Terminal) options(items []*Item, others int) []option {
-	var options []option
-	for _, key := range []string{"k", "t", "b", "h"} {
-		choice := choiceKeys()[key]
-		if slices.ContainsFunc(items, func(item *Item) bool { return item.WhyNot(choice) == "" }) {
-			options = append(options, option{key, string(choice), choice.Label()})
-		}
-	}
-	if len(items) > 1 {
-		options = append(options, option{"e", "each", fmt.Sprintf("Decide each of the %d by itself", len(items))})
-	}
-	if others > 0 {
-		label := fmt.Sprintf("Show all %d changes of this server, to decide them at once", len(items)+others)
-		options = append(options, option{"a", "all", label})
-	}
-	return append(options,
-		option{"f", "full", "Show the full text"},
-		option{"s", "skip", "Skip for now"},
-		option{"q", "quit", "Quit"})
-}
-
-// ask has no default: a stray Enter decides nothing.
-func (t *Terminal) ask(options []option) (key, reason string, err error) {
-	t.say("")
-	var keys []string
-	for _, o := range options {
-		t.say("  %s  %s", t.Style.Bold(o.key), o.label)
-		keys = append(keys, o.key)
-	}
-	question := fmt.Sprintf("Your choice, with a reason after it if you like [%s]:", strings.Join(keys, "/"))
-	for {
-		answer, err := t.Person.Ask(question)
-		if err != nil {
-			return "", "", errQuit
-		}
-		word, reason, _ := strings.Cut(answer, " ")
-		for _, o := range options {
-			if strings.EqualFold(word, o.key) || strings.EqualFold(word, o.word) {
-				return o.key, strings.TrimSpace(reason), nil
+			if err := t.decide(snapshot, answer); !errors.Is(err, ErrUnconfirmed) {
+				return err
 			}
 		}
 	}
 }
 
-func (t *Terminal) decide(snapshot *Snapshot, d Decision, items []*Item) error {
-	steps, _ := d.steps(items)
+func (t *Terminal) reviewAll(snapshot *Snapshot, q question) error {
+	cards := slices.Concat(q.cards, q.others)
+	sortByRisk(cards)
+	t.showUpdate(&Update{Servers: serversOf(ItemsOf(cards)), Cards: cards})
+	return t.review(snapshot, question{cards: cards})
+}
+
+// reviewEach asks about each definition, on all of its servers. If there is only one, it asks about each server.
+func (t *Terminal) reviewEach(snapshot *Snapshot, items []*Item) error {
+	for _, part := range partsOf(items) {
+		for _, card := range snapshot.Cards(part) {
+			t.show(card, false)
+			if err := t.review(snapshot, question{cards: []*Card{card}}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func partsOf(items []*Item) [][]*Item {
+	var parts [][]*Item
+	for _, cohort := range cohortsOf(items) {
+		parts = append(parts, cohort.Changes...)
+	}
+	if len(parts) == 1 {
+		return slices.Collect(slices.Chunk(items, 1))
+	}
+	return parts
+}
+
+// decide returns ErrUnconfirmed if the person thought better of it.
+func (t *Terminal) decide(snapshot *Snapshot, a answer) error {
+	d := a.choice.Decision(a.items, t.Me, a.reason)
+	d.LeftOut = basesOf(a.leftOut)
+	steps, _ := d.steps(a.items)
 	if !ConfirmAlarms(t.Person, t.Style, d.unconfirmed(steps)) {
-		return nil
+		t.say("Nothing was saved.")
+		return ErrUnconfirmed
 	}
 	d.Confirmed = d.Shown
 	outcome, err := Decide(t.State, d)
 	if errors.Is(err, ErrStale) {
 		t.say("%s", t.Style.Red("Nothing was saved: it changed again since it was shown. This is how it stands now."))
-		t.stale = map[subject]catalog.Digest{}
-		for _, item := range items {
-			t.stale[item.subject()] = item.New.Digest
-		}
+		t.resume = isNewerThan(a.items)
+		return errLookAgain
 	}
 	if err != nil {
 		return err
@@ -224,7 +206,48 @@ func (t *Terminal) decide(snapshot *Snapshot, d Decision, items []*Item) error {
 	if restarts := snapshot.Restarts(outcome); restarts != "" {
 		t.say("%s", escape.Line(restarts))
 	}
+	if outcome.ID != 0 {
+		t.made = append(t.made, outcome)
+		t.say("%s", t.Style.Dim("To take it back: "+escape.Line(undoCommand(d.Lock, outcome.ID))))
+	}
 	return nil
+}
+
+// isNewerThan picks the texts that have come in place of those shown.
+func isNewerThan(shown []*Item) func(*Item) bool {
+	digests := map[subject]catalog.Digest{}
+	for _, item := range shown {
+		digests[item.subject()] = item.New.Digest
+	}
+	return func(item *Item) bool {
+		digest, wasShown := digests[item.subject()]
+		return wasShown && digest != item.New.Digest
+	}
+}
+
+// undo takes back this review's latest decision, whatever was decided elsewhere since, and brings its card up again.
+func (t *Terminal) undo() (done bool) {
+	last := t.made[len(t.made)-1]
+	undone, err := Undo(t.State, last.Items[0].Lock, last.ID, t.Me)
+	if err != nil {
+		t.say("%s", t.Style.Red(escape.Line(err.Error())))
+		return false
+	}
+	t.made = t.made[:len(t.made)-1]
+	reopened := map[version]bool{}
+	for _, item := range last.Items {
+		reopened[item.version()] = true
+		delete(t.passed, item.version())
+	}
+	t.resume = func(item *Item) bool { return reopened[item.version()] }
+	t.say("%s", t.Style.Green(escape.Line("Took back the decision about "+titleOfAll(last.Items)+".")))
+	if undone.Restarts != "" {
+		t.say("%s", escape.Line(undone.Restarts))
+	}
+	if undone.Unlogged != nil {
+		t.say("The lock is saved, but the undo is not in the log: %s.", escape.Line(undone.Unlogged.Error()))
+	}
+	return true
 }
 
 func (t *Terminal) pass(items []*Item) {
@@ -232,3 +255,5 @@ func (t *Terminal) pass(items []*Item) {
 		t.passed[item.version()] = true
 	}
 }
+
+func (t *Terminal) say(format string, args ...any) { fmt.Fprintf(t.Person.Out, format+"\n", args...) }

@@ -38,6 +38,16 @@ func WriteServerChanges(w io.Writer, style Style, changes []*Change) {
 	}
 }
 
+// WriteChangesUnder is WriteServerChanges with another heading than the server's name. It escapes the heading.
+func WriteChangesUnder(w io.Writer, style Style, heading string, changes []Change) {
+	out := bufio.NewWriter(w)
+	defer out.Flush()
+	for _, s := range layOut(pointersTo(changes)) {
+		s.server = heading
+		s.writeText(out, style)
+	}
+}
+
 func (s section) writeText(w io.Writer, style Style) {
 	fmt.Fprintln(w, style.Bold(escape.Line(s.server)))
 	for _, b := range s.blocks {
