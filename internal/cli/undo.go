@@ -29,13 +29,7 @@ Your personal lock changes only after you have agreed at a terminal.`,
 		Example: `  mcptack undo
   mcptack undo --lock mcp.lock 42`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			err := a.undo(cmd, args, &f)
-			if _, isSaid := err.(exitStatus); err != nil && !isSaid && f.output.json { //nolint:errorlint // never wrapped
-				a.undoFailed(err)
-			}
-			return err
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return a.undo(cmd, args, &f) },
 	}
 	cmd.Flags().StringVar(&f.scope.lock, "lock", "", "the lock `FILE` (default: your personal lock)")
 	f.scope.registerState(cmd)
@@ -45,17 +39,39 @@ Your personal lock changes only after you have agreed at a terminal.`,
 }
 
 func (a *app) undo(cmd *cobra.Command, args []string, f *undoFlags) error {
+	plan, asks, err := a.planUndo(cmd, args, f)
+	if err != nil {
+		return a.undoFailed(f, err)
+	}
+	if person := a.audience.Person(); asks && !plan.Confirm(person, styleFor(person.Out), review.Me()) {
+		fmt.Fprintln(a.stderr, "Nothing was undone.")
+		return exitFound
+	}
+	undone, err := plan.Apply(review.Me())
+	if err != nil {
+		return a.undoFailed(f, err)
+	}
+	a.warnAfterUndo(f, undone)
+	text := func(w io.Writer, style report.Style) { undone.WriteText(w, style, review.Me(), asks) }
+	if err := a.emitWhole(&f.output, undone, rendering{text: text, problems: undone.Errors}); err != nil {
+		return err
+	}
+	return outcome(false, undone.Errors)
+}
+
+// planUndo fails unless the audience may carry the plan out. Asks is set if a person must agree to it first.
+func (a *app) planUndo(cmd *cobra.Command, args []string, f *undoFlags) (_ *review.UndoPlan, asks bool, _ error) {
 	id, err := parseDecisionID(cmd, args)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
 	// An undo can bring an approval back, and shows text that is not approved.
 	if err := a.audience.RefuseAgent("nothing was undone"); err != nil {
-		return err
+		return nil, false, err
 	}
 	state, scope, err := a.reviewState(&f.scope)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
 	decisions, lockID := review.ReadDecisions(state), ""
 	if len(scope.Locks) > 0 {
@@ -65,20 +81,26 @@ func (a *app) undo(cmd *cobra.Command, args []string, f *undoFlags) error {
 	}
 	plan, err := decisions.PlanUndo(lockID, id)
 	if err != nil {
-		return err
+		return nil, false, err
 	}
+	asks, err = a.asksToUndo(state, lockID, plan)
+	return plan, asks, err
+}
+
+// asksToUndo also asks where a person's key would sign, since any program can write an undo record.
+func (a *app) asksToUndo(state review.State, lockID string, plan *review.UndoPlan) (bool, error) {
+	nobody := a.audience.RequirePerson()
+	switch {
+	case nobody != nil && plan.RequireTerminal:
+		return false, fmt.Errorf("%s was not changed: %w", plan.Lock, nobody)
+	case nobody != nil:
+		return false, nil
+	}
+	key, err := review.SigningKey(state, lockID)
 	if plan.RequireTerminal {
-		if err := a.confirmUndo(state, lockID, plan); err != nil {
-			return err
-		}
+		return true, err
 	}
-	undone, err := plan.Apply(review.Me())
-	if err != nil {
-		return err
-	}
-	a.warnAfterUndo(f, undone)
-	text := func(w io.Writer, style report.Style) { undone.WriteText(w, style, review.Me(), plan.RequireTerminal) }
-	return a.emitWhole(&f.output, undone, rendering{text: text})
+	return key != nil, nil // like pin, it may leave a team's lock for a reviewer to sign
 }
 
 func parseDecisionID(cmd *cobra.Command, args []string) (int64, error) {
@@ -90,21 +112,6 @@ func parseDecisionID(cmd *cobra.Command, args []string) (int64, error) {
 		return 0, usageError(cmd, "%q is not an ID: give the number that mcptack log shows beside a decision", args[0])
 	}
 	return id, nil
-}
-
-func (a *app) confirmUndo(state review.State, lockID string, plan *review.UndoPlan) error {
-	if err := a.audience.RequirePerson(); err != nil {
-		return fmt.Errorf("%s was not changed: %w", plan.Lock, err)
-	}
-	if _, err := review.SigningKey(state, lockID); err != nil {
-		return err
-	}
-	person := a.audience.Person()
-	if !plan.Confirm(person, styleFor(person.Out), review.Me()) {
-		fmt.Fprintln(a.stderr, "Nothing was undone.")
-		return exitFound
-	}
-	return nil
 }
 
 func (a *app) warnAfterUndo(f *undoFlags, undone *review.Undone) {
@@ -121,10 +128,14 @@ func (a *app) warnAfterUndo(f *undoFlags, undone *review.Undone) {
 }
 
 // undoFailed still gives a program its JSON.
-func (a *app) undoFailed(err error) {
+func (a *app) undoFailed(f *undoFlags, err error) error {
+	if !f.output.json {
+		return err
+	}
 	result := struct {
 		Version int              `json:"version"`
 		Errors  []report.Problem `json:"errors"`
 	}{report.Version, []report.Problem{report.ProblemOf("", err)}}
 	_ = report.JSON(a.stdout, result) // err matters more
+	return err
 }

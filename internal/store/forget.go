@@ -14,6 +14,18 @@ func (h Home) ForgetSightings(lockID, server string) error {
 	return h.editSightings(lockID, server, Sighting.MarkForgotten)
 }
 
+// RecallSightings undoes ForgetSightings.
+func (h Home) RecallSightings(lockID, server string) error {
+	return h.editSightings(lockID, server, Sighting.UnmarkForgotten)
+}
+
+// UnmarkForgotten reports whether any part had the mark.
+func (s Sighting) UnmarkForgotten() (unmarked bool) {
+	unmarked = len(s.Forgotten) > 0
+	clear(s.Forgotten)
+	return unmarked
+}
+
 // MarkForgotten marks every part, and reports whether it had to. A part loses the mark when it is seen again.
 func (s Sighting) MarkForgotten() (marked bool) {
 	for kind := range s.Catalog {

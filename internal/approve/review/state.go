@@ -33,6 +33,8 @@ type State interface {
 	AllSightings() ([]store.Sighting, error)
 	// ForgetSightings keeps what was seen of a server from counting while that has no pins, until it is seen again.
 	ForgetSightings(lockID, server string) error
+	// RecallSightings undoes ForgetSightings.
+	RecallSightings(lockID, server string) error
 	// Text returns a definition that a log entry refers to, or nil if it is no longer kept.
 	Text(kind catalog.Kind, digest catalog.Digest) *catalog.Definition
 

@@ -3,6 +3,7 @@ package review
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -93,7 +94,7 @@ func (d *Decisions) PlanUndo(lockID string, id int64) (*UndoPlan, error) {
 
 func reverse(l *lock.Lock, reversal lock.Reversal) error {
 	if err := l.Reverse(reversal); err != nil {
-		return errors.Join(errors.New("nothing was undone, since the decision's record cannot be used"), err)
+		return fmt.Errorf("nothing was undone, since the decision's record cannot be used: %w", err)
 	}
 	l.MaskOldLaunches(secret.MaskOldPin)
 	return nil
@@ -111,23 +112,44 @@ func (p *UndoPlan) Apply(by string) (*Undone, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !saved.Changed { // the decision only repeated an earlier one
-		saved.Unlogged = p.state.AppendLog(store.EntriesOf(news)...)
+	undone := &Undone{UndoPlan: p, Unlogged: saved.Unlogged, Outgrown: saved.Outgrown}
+	for _, slot := range p.forgotten() {
+		if err := p.state.RecallSightings(p.lockID, slot.Server); err != nil {
+			err = fmt.Errorf("what was seen of it stays forgotten until it is listed again: %w", err)
+			undone.Errors = append(undone.Errors, report.ProblemOf(slot.Server, err))
+		}
 	}
-	after := Load(p.state, Scope{Locks: []string{p.lockID}})
-	undone := &Undone{UndoPlan: p, Restarts: after.Restarts(p.relisted())}
-	undone.Unlogged, undone.Outgrown = saved.Unlogged, saved.Outgrown
-	restored, notices := newSlotSet(p.reversal.Slots()), map[string]bool{}
+	if !saved.Changed { // nor did the decision change the lock
+		undone.Unlogged = p.state.AppendLog(store.EntriesOf(news)...)
+	}
+	undone.lookAtWhatWaits()
+	return undone, nil
+}
+
+// forgotten returns the servers that the decision forgot, of which the lock need not have had any.
+func (p *UndoPlan) forgotten() (servers []lock.Slot) {
+	for _, entry := range p.Entries {
+		if forgets(entry) {
+			servers = append(servers, slotOf(entry))
+		}
+	}
+	return servers
+}
+
+// lookAtWhatWaits also makes those changes news again, for whoever was told of them before the decision.
+func (u *Undone) lookAtWhatWaits() {
+	after := Load(u.state, Scope{Locks: []string{u.lockID}})
+	u.Restarts = after.Restarts(u.relisted())
+	restored, notices := newSlotSet(slices.Concat(u.reversal.Slots(), u.forgotten())), map[string]bool{}
 	for _, item := range after.Waiting() {
 		if restored.overlaps(lock.Slot{Server: item.Server, Kind: item.Kind, Name: item.Name}) {
-			undone.Waiting++
+			u.Waiting++
 			notices[store.NoticePrefix(item.Server, item.New)] = true
 		}
 	}
-	if home, ok := HomeOf(p.state); ok {
-		home.ForgetNotices(p.lockID, notices)
+	if home, ok := HomeOf(u.state); ok {
+		home.ForgetNotices(u.lockID, notices)
 	}
-	return undone, nil
 }
 
 // confirmAgainst checks the plan again, now that no other writer can come in between.

@@ -257,6 +257,7 @@ func TestUndoSignsAgainUnderANewSerial(t *testing.T) {
 	serial := func(text string) string { return jsontree.Read([]byte(text)).Get("serial").Text() }
 	decided := serial(o.Read("team.lock"))
 	o.undo("--signers", signers).Want(2, "must be signed")
+	o.Terminal("undo", "--lock", "team.lock", "--key", key).Expect("in seconds").Type("n\n").Wait().Want(1)
 	o.Run("changes").Want(0)
 	o.undo("--signers", signers, "--key", key).Want(0)
 	want(t, "the lock", o.Read("team.lock"), strings.Replace(before, serial(before), serial(o.Read("team.lock")), 1))
@@ -294,4 +295,34 @@ func TestAChangeThatWaitsAgainIsNewsAgain(t *testing.T) {
 	testkit.Check(t, err)
 	watch.Announce(t.Context(), o.home(), lockID, nil, channel)
 	want(t, "notices", channel.sent, 2)
+}
+
+func TestUndoingARevocationBringsBackThePinsAndWhatWaited(t *testing.T) {
+	for subject, sentence := range map[string]string{
+		"ops":   "which withdrew the approval of ops.",
+		"ops/*": "which switched ops.get_uptime off.",
+	} {
+		t.Run(subject, func(t *testing.T) {
+			o := pinned(t, uptime(approved), mock.Tool("restart", "Restart."))
+			before := o.Read("team.lock")
+			o.lists(uptime(reworded), mock.Tool("restart", "Restart."))
+			o.Run("revoke", "--lock", "team.lock", subject).Want(0)
+			want(t, "states", o.states(), "")
+
+			o.undo().Want(0, "Approved again: ops", approved, "1 change waits for review again")
+			want(t, "the lock", o.Read("team.lock"), before)
+			want(t, "the calls ran", fmt.Sprint(o.calls("get_uptime"), o.calls("restart")), "false true")
+			o.Run("log").Want(0, sentence)
+		})
+	}
+}
+
+func TestAServerThatWasOnlySeenWaitsAgainOnceForgettingItIsUndone(t *testing.T) {
+	o := pinned(t, uptime(approved))
+	o.undo().Want(0)
+	o.Run("revoke", "--lock", "team.lock", "ops").Want(0)
+	want(t, "states", o.states(), "")
+	o.undo().Want(0, "No longer forgotten: ops.", "1 change waits for review again")
+	want(t, "states", o.states(), "get_uptime waiting")
+	o.undo().Want(2, "nothing to undo")
 }

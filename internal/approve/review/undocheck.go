@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -43,11 +43,11 @@ func (d *Decisions) readLock(id string) *lockForm {
 		return d.locks[id]
 	}
 	path := d.state.LockPath(id)
-	l, err := d.state.ReadLock(path)
-	if home, ok := HomeOf(d.state); ok && err == nil && home.IsPersonalLock(path) {
-		l.RequireTerminal = true // as UpdateLock reads it
+	if home, ok := HomeOf(d.state); ok && home.IsPersonalLock(path) {
+		d.locks[id] = formOf(home.ReadLockToChange(path)) // which marks it as one that needs a person
+	} else {
+		d.locks[id] = formOf(d.state.ReadLock(path))
 	}
-	d.locks[id] = formOf(l, err)
 	return d.locks[id]
 }
 
@@ -70,7 +70,8 @@ func (d *Decisions) choose(lockID string, id int64) (int, error) {
 	}
 	decision := d.all[place]
 	if !d.stands(decision) {
-		return 0, fmt.Errorf("decision %d was undone already, as entry %d of the log says", id, d.undoneBy[decision.id()])
+		return 0, fmt.Errorf("decision %d was undone already, as entry %d of the log says",
+			id, d.undoneBy[decision.id()])
 	}
 	if decision.lock() != lockID {
 		return 0, fmt.Errorf("decision %d was made in %s: run %s",
@@ -198,17 +199,9 @@ func commandIn(lockID, command string) string {
 	case lockID == "":
 		return "mcptack " + command
 	case filepath.IsAbs(lockID):
-		return "mcptack " + command + " --lock " + shellWord(lockID)
+		return "mcptack " + command + " --lock " + quote.ForShell(lockID)
 	}
 	return "mcptack " + command + " --database URL"
-}
-
-// shellWord quotes a path if a shell would not take it as it is.
-func shellWord(path string) string {
-	if !strings.ContainsAny(path, " \t'\"`$&;|<>()*?[]{}!#") {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 // copyLock returns a lock that can be changed while l stays as it is.

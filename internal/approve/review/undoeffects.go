@@ -22,6 +22,7 @@ const (
 	HeldAgain      Restored = "held"
 	OnAgain        Restored = "on"
 	OffAgain       Restored = "off"
+	Recalled       Restored = "recalled" // a server that had no pins when it was forgotten
 	PutBack        Restored = "put-back" // a field, or anything that has no word of its own
 )
 
@@ -59,6 +60,11 @@ func (p *UndoPlan) describe(now, restored *lock.Lock) {
 		}
 		for _, change := range changes {
 			p.Changes = append(p.Changes, quota.NewChange(change))
+		}
+	}
+	for _, slot := range p.forgotten() {
+		if restored.Servers[slot.Server] == nil {
+			p.Effects = append(p.Effects, UndoEffect{slot, Recalled})
 		}
 	}
 }

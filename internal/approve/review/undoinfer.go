@@ -11,9 +11,9 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// A decision has no record if an earlier release logged it, or if it only repeated what the lock held. Its entries and
-// those before them may still tell what the lock held. An edit that the log doesn't have can only make the result
-// approve fewer texts than the lock did.
+// A decision has no record if an earlier release logged it, or if it left the lock as it was. Its entries and those
+// before them may still tell what the lock held. An edit that the log doesn't have can only make the result approve
+// fewer texts than the lock did.
 
 var errNotLogged = errors.New("an earlier mcptack made it, and did not log what the lock held before")
 
@@ -57,6 +57,9 @@ func (d *Decisions) takeBack(l *lock.Lock, e store.Entry, earlier []store.Entry)
 	if !tellsEnough(e, earlier) {
 		return errNotLogged
 	}
+	if forgets(e) { // a server that was only seen
+		return nil
+	}
 	pins := l.Servers[e.Server]
 	if !isAsLeft(pins, e) {
 		return movedError(slotOf(e))
@@ -93,6 +96,8 @@ func (d *Decisions) takeBack(l *lock.Lock, e store.Entry, earlier []store.Entry)
 	return nil
 }
 
+func forgets(e store.Entry) bool { return e.Event == store.EventRevoked && e.Kind == "" }
+
 func isChoice(e store.Entry) bool { return e.Event != store.EventPinned }
 
 // lastOf returns the event of the last entry that matches, or "".
@@ -109,6 +114,8 @@ func lastOf(entries []store.Entry, matches func(store.Entry) bool) store.Event {
 func tellsEnough(e store.Entry, earlier []store.Entry) bool {
 	approves := func(e store.Entry) bool { return e.Event != store.EventBlocked && e.Event != store.EventHeld }
 	switch {
+	case forgets(e):
+		return true
 	case slotOf(e).IsServer() || e.Event == store.EventRevoked:
 		return false
 	case !approves(e) || e.Event == store.EventTrustedBoth:

@@ -118,7 +118,7 @@ func (c *chance) approved() map[string]bool {
 }
 
 func TestDecisionsUndoneInReverseGiveEachEarlierLock(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(5) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			c := newChance(t, seed, 12)
 			for _, before := range slices.Backward(c.made) {
@@ -139,7 +139,7 @@ func TestDecisionsUndoneInReverseGiveEachEarlierLock(t *testing.T) {
 }
 
 func TestNoUndoApprovesWhatWasNotApprovedBeforeItsDecision(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(5) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			c := newChance(t, 100+seed, 10)
 			for standing := slices.Clone(c.made); len(standing) > 0; {

@@ -24,6 +24,7 @@ var effectLabels = []struct {
 	{HeldAgain, "On hold again"},
 	{OnAgain, "No longer switched off"},
 	{OffAgain, "Switched off again"},
+	{Recalled, "No longer forgotten"},
 	{PutBack, "Put back as it was"},
 }
 

@@ -134,7 +134,8 @@ func TestAFieldOfALaterFormatHasItsSlots(t *testing.T) {
 	if !slices.Equal(reversal.Slots(), wanted) {
 		t.Fatalf("got the slots %v, want %v", reversal.Slots(), wanted)
 	}
-	if got := must(jsontree.Marshal(must(withSteps([]byte(after), reversal)))); !bytes.Equal(got, before.servers["ops"]) {
+	got := must(jsontree.Marshal(must(withSteps([]byte(after), reversal))))
+	if !bytes.Equal(got, before.servers["ops"]) {
 		t.Errorf("reversed, the entry is %s", got)
 	}
 }
