@@ -1,0 +1,111 @@
+// Package advicetest lives through random weeks on a machine with the built program, and then does as it says.
+package advicetest
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcptack/mcptack/internal/testkit"
+)
+
+var stories = flag.Uint64("stories", 24, "how many seeded stories to live through")
+
+func TestFollowingTheAdviceEndsInACleanStatus(t *testing.T) {
+	for seed := range *stories {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			m := newMachine(t, seed)
+			m.setUp()
+			for range 4 + m.random.IntN(10) {
+				m.live()
+			}
+			m.wantScreensToAgree()
+			m.followAdvice()
+
+			// A guard may now see what no probe did, and then there is more to review. But only once.
+			m.wantRefusalsToBeTrue()
+			m.followAdvice()
+			m.wantRefusalsToBeTrue()
+			m.status().Want(0)
+			m.wantScreensToAgree()
+		})
+	}
+}
+
+func (m *machine) status() testkit.Result {
+	status := m.Run("status")
+	m.tell("$ mcptack status\n%s%s[exit %d]", status.Stdout, status.Stderr, status.Code)
+	return status
+}
+
+// advice matches "run `a`", and "run `a`, then `b`".
+var advice = regexp.MustCompile("[Rr]un `(.*?`(?:, then `.*?`)*)")
+
+// followAdvice takes one piece of advice at a time, in any order, and looks at the status again.
+func (m *machine) followAdvice() {
+	m.T.Helper()
+	const patience = 12
+	for range patience {
+		status := m.status()
+		if status.Code == 0 {
+			return
+		}
+		pieces := advice.FindAllStringSubmatch(status.Stdout+status.Stderr, -1)
+		if len(pieces) == 0 {
+			m.T.Fatal("status fails, and names nothing to run")
+		}
+		for line := range strings.SplitSeq(pick(m, pieces...)[1], ", then ") {
+			line = strings.Trim(line, "`")
+			if m.runAtTerminal(line, "t", "t", "k", "h", "b").Code > 1 {
+				m.T.Fatalf("the advice %q ends in an error", line)
+			}
+		}
+	}
+	m.T.Fatal("the advice goes round in a circle")
+}
+
+// waiting counts the changes that the changes command says wait.
+func (m *machine) waiting() int {
+	var result struct{ Changes []struct{} }
+	testkit.Check(m.T, json.Unmarshal([]byte(m.Run("changes", "--json").Stdout), &result))
+	return len(result.Changes)
+}
+
+func (m *machine) wantScreensToAgree() {
+	m.T.Helper()
+	waiting := m.waiting()
+	var status struct{ Waiting int }
+	testkit.Check(m.T, json.Unmarshal([]byte(m.Run("status", "--json").Stdout), &status))
+	if status.Waiting != waiting {
+		m.status()
+		m.T.Fatalf("status counts %d changes, and changes %d", status.Waiting, waiting)
+	}
+	review := m.runAtTerminal("mcptack decide") // with no choice to give, the person quits
+	if asked := strings.Contains(review.Stdout, "Your choice"); asked != (waiting > 0) {
+		m.T.Fatalf("%d changes wait, and decide does not agree", waiting)
+	}
+	notice := m.Finish(m.Command("hook", "claude"), `{"hook_event_name":"SessionStart"}`).Stdout
+	if strings.Contains(notice, "waiting") && !strings.Contains(notice, fmt.Sprintf(" %d change", waiting)) {
+		m.T.Fatalf("%d changes wait, and a conversation starts with %s", waiting, notice)
+	}
+}
+
+// wantRefusalsToBeTrue has each agent call each tool. A refusal that sends the person to review needs a change to wait.
+func (m *machine) wantRefusalsToBeTrue() {
+	m.T.Helper()
+	var refusals []string
+	for _, p := range m.places() {
+		for _, refusal := range m.converse(p) {
+			refusals = append(refusals, refusal)
+		}
+	}
+	namesDecide := func(refusal string) bool { return strings.Contains(refusal, "`mcptack decide`") }
+	if slices.ContainsFunc(refusals, namesDecide) && m.waiting() == 0 {
+		m.T.Fatal("a refusal points to decide, and nothing waits")
+	}
+}
