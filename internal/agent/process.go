@@ -2,13 +2,13 @@ package agent
 
 import (
 	"cmp"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -24,7 +24,8 @@ type Process struct {
 
 // Fit is how much of a Process a launch accounts for.
 type Fit struct {
-	// Facts counts the values that are as the launch says, less one if the folder is not: some agents ignore that.
+	// Facts counts the variables and the folder that are as the launch says. Those that are not count against it, and
+	// so does each word of the command line that could only be guessed at.
 	Facts int
 	// Hints counts what agrees with the launch and may have another cause, such as a variable that is merely set.
 	Hints int
@@ -45,93 +46,114 @@ func (p Process) BareEntry() *Server {
 	return s
 }
 
-// FitEntry reports false if the entry cannot have started the process.
-func (p Process) FitEntry(entry *Server) (Fit, bool) { return p.fit(entry.unmasked(), entry) }
+// FitEntry reports false if the entry has another command line or URL. Its other parts only count for or against it,
+// since an agent may ignore a folder, or add to a variable such as PATH.
+func (p Process) FitEntry(entry *Server) (Fit, bool) {
+	f := p.fit(entry.unmasked(), entry)
+	return f.Fit, f.hasLine
+}
 
-// FitLaunch is FitEntry for a launch as a lock has it, with its secrets masked and no agent known.
+// FitLaunch is FitEntry for a launch as a lock has it, with its secrets masked. No agent is known to start that, so
+// its variables must agree too.
 func (p Process) FitLaunch(pinned catalog.Definition) (Fit, bool) {
 	var l Launch
 	if jsontree.Unmarshal(pinned.JSON, &l) != nil {
 		return Fit{}, false
 	}
-	return p.fit(l, &Server{})
+	f := p.fit(l, &Server{})
+	return f.Fit, f.hasLine && f.hasValues
 }
 
 // fitting holds one launch against a process.
 type fitting struct {
 	Fit
-	process Process
+	hasLine, hasValues bool
+
+	machine *Machine
 	launch  Launch
 	origin  *Server // whose project and plugin its placeholders refer to
 	// given is the process in the launch's terms, and masked is that as it would be pinned.
 	given, masked Launch
 }
 
-func (p Process) fit(l Launch, origin *Server) (Fit, bool) {
+func (p Process) fit(l Launch, origin *Server) *fitting {
 	entry := p.BareEntry()
 	for _, name := range l.Env {
 		if value, isSet := p.Machine.LookupEnv(name); isSet {
 			entry.Env[name] = value
 		}
 	}
-	f := &fitting{process: p, launch: l, origin: origin, given: entry.unmasked(), masked: entry.Redacted()}
-	if !f.fitsLine() || !f.fitsValues() {
-		return Fit{}, false
-	}
+	f := &fitting{machine: p.Machine, launch: l, origin: origin, given: entry.unmasked(), masked: entry.Redacted()}
+	f.hasLine = slices.Equal(l.Headers, f.given.Headers) && (f.weighLine(lineAsSpelled) || f.weighLine(commonLine))
+	f.hasValues = f.weighValues()
 	f.weighFolder()
 	f.weighEnvFile()
-	return f.Fit, true
+	return f
 }
 
-func (f *fitting) fitsLine() bool {
-	line := func(l Launch) []string { return append([]string{l.URL, l.Command}, l.Args...) }
+func lineAsSpelled(l Launch) []string { return append([]string{l.URL, l.Command}, l.Args...) }
+
+func commonLine(l Launch) []string {
+	l.Command, l.Args = launch.CommonSpelling(l.Command, l.Args)
+	l.URL = commonURL(l.URL)
+	return lineAsSpelled(l)
+}
+
+// weighLine reports whether each word of the launch's line may be the process's, and counts nothing if not.
+func (f *fitting) weighLine(line func(Launch) []string) bool {
 	written, given, masked := line(f.launch), line(f.given), line(f.masked)
-	if len(written) != len(given) || !slices.Equal(f.launch.Headers, f.given.Headers) {
+	if len(written) != len(given) || len(masked) != len(given) {
 		return false
 	}
+	guessed := 0
 	for i := range written {
 		switch f.compare(written[i], given[i], masked[i]) {
 		case differs:
 			return false
-		case same:
-			f.Facts++
+		case mayBeSame:
+			guessed++
 		}
 	}
+	f.Facts -= guessed
 	return true
 }
 
-// fitsValues goes through the variables, or the headers.
-func (f *fitting) fitsValues() bool {
-	values := func(l Launch) map[string]string {
-		all := map[string]string{}
-		maps.Copy(all, l.Loads)
-		maps.Copy(all, l.Settings)
-		return all
-	}
-	written, given, masked := values(f.launch), values(f.given), values(f.masked)
+// weighValues goes through the variables or the headers, and reports whether each may be the launch's.
+func (f *fitting) weighValues() bool {
+	agree := true
 	for _, name := range slices.Concat(f.launch.Env, f.launch.Headers) {
-		value, isSet := given[name]
+		given, isSet := f.given.value(name)
 		if isSet {
 			f.Hints++
 		} else {
 			f.Hints--
 		}
-		if _, hasValue := written[name]; !hasValue {
+		written, isKnown := f.launch.value(name)
+		if !isKnown {
 			continue // a credential, or a variable that the agent hands on if it has it
 		}
-		// An entry may have a new credential by now, and the same one may be in the agent's own environment.
-		isCredential := isSet && cmp.Or(masked[name], secret.Mask) == secret.Mask && value != ""
-		switch likeness := f.compare(written[name], value, masked[name]); {
-		case isCredential && likeness == same:
-			f.Hints++
-		case isCredential && secret.Name(name):
+		masked, isPinned := f.masked.value(name)
+		isCredential := !isPinned || masked == secret.Mask // which the agent may have in its own environment too
+		switch likeness := f.compare(written, given, masked); {
 		case likeness == differs:
-			return false
-		case likeness == same && isSet:
+			f.Facts--
+			agree = false
+		case likeness == same && isCredential:
+			f.Hints++
+		case likeness == same:
 			f.Facts++
 		}
 	}
-	return true
+	return agree
+}
+
+// value returns that of a variable or a header.
+func (l Launch) value(name string) (string, bool) {
+	if value, loads := l.Loads[name]; loads {
+		return value, true
+	}
+	value, isSet := l.Settings[name]
+	return value, isSet
 }
 
 type likeness int
@@ -180,45 +202,40 @@ func (f *fitting) resolve(placeholder string) (value string, known bool) {
 	case ref.form == bareVariable: // one that the agent expands is written with braces by now
 		return placeholder, true
 	case ref.source == "env":
-		value = f.process.Machine.Getenv(ref.name)
+		value = f.machine.Getenv(ref.name)
 		return value, value != ""
 	case ref.name == "userHome":
-		return f.process.Machine.Home, true
+		return f.machine.Home, true
 	}
 	return "", false
 }
 
 // path resolves the launch's folder or file. It reports false if that takes what only the agent knows.
 func (f *fitting) path(written string) (string, bool) {
-	e := &expander{machine: f.process.Machine, server: f.origin, forms: bracedVariable | editorVariables}
+	e := &expander{machine: f.machine, server: f.origin, forms: bracedVariable | editorVariables}
 	path := e.path(e.expand(written), e.workspace())
 	return path, len(e.causes) == 0
 }
 
 func (f *fitting) weighFolder() {
-	if f.launch.Cwd == "" {
-		return
-	}
-	here := f.process.Machine.Dir
 	folder, known := f.path(f.launch.Cwd)
-	// With no project to start from, the folder was resolved from the one that it led to.
-	below, isBelow := strings.CutPrefix(folder, here+string(filepath.Separator))
-	startedFromHere := cmp.Or(f.origin.workspace, f.origin.Project) == "" && !isFixed(f.launch.Cwd)
-	isDefault, _ := f.path(".")
-	switch {
-	case !known, !isFixed(f.launch.Cwd) && folder == isDefault:
-	case isSameFolder(folder, here):
+	project, _ := f.path(".")
+	isFixed := filepath.IsAbs(f.launch.Cwd) || strings.HasPrefix(f.launch.Cwd, "~")
+	if !known || !isFixed && folder == project {
+		return // an entry that names no folder starts in the project too
+	}
+	isThere := isSameFolder(folder, f.machine.Dir)
+	if hasProject := cmp.Or(f.origin.workspace, f.origin.Project) != ""; !hasProject && !isThere && !isFixed {
+		// The path was resolved from the folder that it may have led to, so only its end can be compared.
+		end, _ := filepath.Rel(project, folder)
+		isThere = strings.HasSuffix(f.machine.Dir, string(filepath.Separator)+end)
+	}
+	if isThere {
 		f.Facts++
-	case startedFromHere && isBelow && strings.HasSuffix(here, string(filepath.Separator)+below):
-		f.Facts++
-	case startedFromHere && !isBelow && !strings.Contains(f.launch.Cwd, "${"): // it goes up, from who knows where
-	default:
+	} else {
 		f.Facts--
 	}
 }
-
-// isFixed reports whether a path means the same in every project.
-func isFixed(path string) bool { return filepath.IsAbs(path) || strings.HasPrefix(path, "~") }
 
 func isSameFolder(a, b string) bool {
 	first, err := os.Stat(a)
@@ -237,9 +254,9 @@ func (f *fitting) weighEnvFile() {
 	file, _ := f.path(f.launch.EnvFile)
 	text, _ := readRegular(file) // one that cannot be read says nothing
 	variables := parseEnvFile(string(text))
-	isMissing := func(variable string) bool { return !slices.Contains(f.process.Machine.Env, variable) }
+	isMissing := func(variable string) bool { return !slices.Contains(f.machine.Env, variable) }
 	if slices.ContainsFunc(variables, isMissing) {
-		f.Hints--
+		f.Facts--
 	} else if len(variables) > 0 {
 		f.Facts++
 	}

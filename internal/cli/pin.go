@@ -39,7 +39,8 @@ Your personal lock changes only after you have agreed at a terminal.
 	f.output.register(cmd)
 	a.registerKey(cmd)
 	cmd.Flags().BoolVar(&f.choice.Update, "update", false, "also accept changes to servers that are pinned")
-	cmd.Flags().StringArrayVar(&f.choice.Only, "only", nil, "approve only this `SERVER[/NAME]`")
+	cmd.Flags().StringArrayVar(&f.choice.Only, "only", nil,
+		"approve only this `SERVER[/NAME]` (globs too); with --update, a NAME that is switched off is switched on")
 	cmd.Flags().BoolVar(&f.requireTerminal, "require-terminal", false,
 		"mark the lock so that only a person at a terminal can change it")
 	return cmd
@@ -119,12 +120,14 @@ func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
 // emitPin prints what a pin did. Shown is set if a person has just read the accepted changes.
 func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted, Renewed: plan.RenewedServers()}
+	result.SwitchedOff, result.NoLongerOff = len(plan.Off), len(plan.NoLongerOff)
 	for _, t := range plan.New {
 		result.Pinned = append(result.Pinned, report.SizeOf(t.Key, t.Catalog))
 	}
 	text := func(w io.Writer, style report.Style) {
 		if !shown {
 			report.WriteChanges(w, style, plan.Accepted)
+			plan.WriteSwitches(w)
 		}
 		result.WriteText(w, style)
 		if plan.Left.Fails(nil) && !a.audience.IsAgent() {

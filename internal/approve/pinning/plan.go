@@ -2,35 +2,17 @@ package pinning
 
 import (
 	"fmt"
+	"io"
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
-
-// Choice is what pin was asked to approve.
-type Choice struct {
-	// Update accepts changes to pinned servers.
-	Update bool
-	// Only limits the approval to these, each SERVER or SERVER/NAME.
-	Only []string
-	// Personal is set for the personal lock.
-	Personal bool
-}
-
-// covers reports whether a definition is among those to approve.
-func (c Choice) covers(server, name string) bool {
-	return len(c.Only) == 0 || slices.Contains(c.Only, server) || slices.Contains(c.Only, server+"/"+name)
-}
-
-// touches reports whether anything of a server is among those to approve.
-func (c Choice) touches(server string) bool {
-	names := func(only string) bool { return only == server || strings.HasPrefix(only, server+"/") }
-	return len(c.Only) == 0 || slices.ContainsFunc(c.Only, names)
-}
 
 // Plan is exactly what a pin approves, down to each digest, and what it leaves.
 type Plan struct {
@@ -40,6 +22,10 @@ type Plan struct {
 	Accepted []report.Change
 	// Renewed holds the unchanged launches whose pins are brought up to date.
 	Renewed []Renewal
+	// Off holds what Choice.Only leaves out of the new servers.
+	Off []lock.Subject
+	// NoLongerOff holds the names that were chosen to be switched on, and that their servers don't list.
+	NoLongerOff []lock.Subject
 	// Left holds the changes that stay unapproved, and all that could not be checked.
 	Left *report.Changes
 	// LeftOut holds, by key, the tools of new servers that are switched off instead of approved.
@@ -50,29 +36,34 @@ type Plan struct {
 
 // NewPlan works out a pin. Nothing of a server that could not be listed is approved.
 func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
+	chosen, err := choice.expand(set, l)
+	if err != nil {
+		return nil, err
+	}
 	p := &Plan{targets: map[string]*source.Target{}}
 	pinned := *set
 	pinned.Targets = nil
+	var switchedOn []drift.Change
 	for _, t := range set.Targets {
 		p.targets[t.Key] = t
-		pinned.Problems = slices.Concat(pinned.Problems, Ambiguities(t.Key, t.Catalog))
-		if l.Servers[t.Key] != nil {
+		pins := l.Servers[t.Key]
+		if pins != nil {
 			pinned.Targets = append(pinned.Targets, t)
-			if choice.Update && choice.covers(t.Key, string(catalog.Launch)) {
+			switchedOn = append(switchedOn, p.planSwitchingOn(t, pins, chosen, choice.Update)...)
+			if choice.Update && chosen.covers(t.Key, catalog.Launch, string(catalog.Launch)) {
 				p.planRenewal(t, l)
 			}
-		} else if t.Listed && choice.touches(t.Key) {
-			p.addNew(t, choice)
+		} else if t.Listed && chosen.touches(t.Key) {
+			p.addNew(t, chosen)
 		}
+		pinned.Problems = slices.Concat(pinned.Problems, Ambiguities(t.Key, chosen.leftOn(t, pins)))
 	}
 	// Pinning a second config into a lock must not call the first one's servers removed.
 	p.Left = Check(&pinned, l, choice.Update && set.IsWhole(choice.Personal))
-	if err := checkOnly(choice.Only, set, p.Left.Changes); err != nil {
-		return nil, err
-	}
+	p.Left.Add(switchedOn...)
 	var left []report.Change
 	for _, c := range p.Left.Changes {
-		if choice.Update && choice.covers(c.Server, c.Name) && p.canAccept(c) {
+		if choice.Update && chosen.covers(c.Server, c.Kind, c.Name) && p.canAccept(c) {
 			p.Accepted = append(p.Accepted, c)
 		} else {
 			left = append(left, c)
@@ -82,27 +73,19 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 	return p, nil
 }
 
-// checkOnly returns an error if a value of --only names nothing, unless that may be in what could not be read.
-func checkOnly(only []string, set *source.Set, changes []report.Change) error {
-	if len(set.Problems) > 0 {
-		return nil
-	}
-	known := map[string]bool{}
-	for _, t := range set.Targets {
-		known[t.Key] = true
-		for _, def := range t.Catalog.All() {
-			known[t.Key+"/"+def.Name] = true
+// planSwitchingOn returns, as new definitions, the present texts of the names that are off and were chosen.
+func (p *Plan) planSwitchingOn(t *source.Target, pins *lock.Server, chosen chosen, update bool) (added []drift.Change) {
+	for _, off := range pins.Off() {
+		subject := lock.Subject{Server: t.Key, Kind: off.Kind, Name: off.Name}
+		switch live := t.Catalog.Find(off.Kind, off.Name); {
+		case !chosen.subjects[subject]:
+		case live != nil:
+			added = append(added, drift.Between(t.Key, nil, live))
+		case update && t.Listed:
+			p.NoLongerOff = append(p.NoLongerOff, subject)
 		}
 	}
-	for _, c := range changes { // these add what was removed
-		known[c.Server], known[c.Server+"/"+c.Name] = true, true
-	}
-	for _, name := range only {
-		if !known[name] {
-			return fmt.Errorf("--only %s matches no server or definition; nothing was changed", name)
-		}
-	}
-	return nil
+	return added
 }
 
 func (p *Plan) canAccept(c report.Change) bool {
@@ -113,19 +96,56 @@ func (p *Plan) canAccept(c report.Change) bool {
 	return !inSource || t.Listed
 }
 
-// addNew approves the launch with whatever is chosen of a server, since no definition comes without it.
-func (p *Plan) addNew(t *source.Target, choice Choice) {
-	leftOut := func(def catalog.Definition) bool {
-		wanted := def.Kind == catalog.Launch || choice.covers(t.Key, def.Name)
-		return !wanted || def.Ambiguity != ""
-	}
+// addNew approves what is chosen of a server. The rest is switched off, since it would otherwise wait at once.
+func (p *Plan) addNew(t *source.Target, chosen chosen) {
 	approved := *t
 	approved.Catalog = catalog.Catalog{}
-	for kind, defs := range t.Catalog {
-		approved.Catalog[kind] = slices.DeleteFunc(slices.Clone(defs), leftOut)
+	isAmbiguous := func(def catalog.Definition) bool { return def.Ambiguity != "" }
+	for kind, defs := range chosen.leftOn(t, nil) {
+		approved.Catalog[kind] = slices.DeleteFunc(defs, isAmbiguous)
 	}
 	p.New = append(p.New, &approved)
+	for _, def := range t.Catalog.All() {
+		if chosen.leavesOff(t.Key, def, nil) {
+			p.Off = append(p.Off, lock.Subject{Server: t.Key, Kind: def.Kind, Name: def.Name})
+		}
+	}
 }
 
 // IsEmpty reports whether there is nothing to approve.
-func (p *Plan) IsEmpty() bool { return len(p.New)+len(p.Accepted)+len(p.Renewed) == 0 }
+func (p *Plan) IsEmpty() bool {
+	return len(p.New)+len(p.Accepted)+len(p.Renewed)+len(p.NoLongerOff) == 0
+}
+
+// WriteSwitches says what the plan switches off or on without approving a text. It names nothing that a server chose.
+func (p *Plan) WriteSwitches(w io.Writer) {
+	for _, t := range p.New {
+		off := slices.DeleteFunc(slices.Clone(p.Off), func(s lock.Subject) bool { return s.Server != t.Key })
+		if len(off) > 0 {
+			fmt.Fprintf(w, "Switched off in %s, as --only left them out: %s.\n",
+				escape.Line(t.Key), report.Count(len(off), "definition"))
+		}
+	}
+	if n := len(p.NoLongerOff); n > 0 {
+		fmt.Fprintf(w, "No longer switched off, and not listed now: %s. One that comes back waits for review.\n",
+			report.Count(n, "definition"))
+	}
+}
+
+// applySwitches must come after the new servers are added.
+func (p *Plan) applySwitches(l *lock.Lock) (news []store.News) {
+	tell := func(event store.Event, s lock.Subject) {
+		news = append(news, store.News{Entry: store.Entry{Event: event, Server: s.Server, Kind: s.Kind, Name: s.Name}})
+	}
+	for _, s := range p.Off {
+		l.Server(s.Server).SwitchOff(s.Kind, s.Name)
+		tell(store.EventRevoked, s)
+	}
+	for _, s := range p.NoLongerOff {
+		if pins := l.Servers[s.Server]; pins.IsOff(s.Kind, s.Name) {
+			pins.SwitchOn(s.Kind, s.Name)
+			tell(store.EventPinned, s)
+		}
+	}
+	return news
+}

@@ -69,6 +69,7 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 		renewal.write(person.Out, style)
 	}
 	report.WriteChanges(person.Out, style, p.Accepted)
+	p.WriteSwitches(person.Out)
 	return person.Confirm("Approve this in "+escape.Line(path)+"?") && review.ConfirmAlarms(person, style, p.Alarms())
 }
 
@@ -158,5 +159,5 @@ func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.News, error) {
 		}
 		news = append(news, store.News{Entry: entry, Old: c.Old, New: c.New})
 	}
-	return news, errors.Join(failures...)
+	return append(news, p.applySwitches(l)...), errors.Join(failures...)
 }

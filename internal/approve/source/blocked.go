@@ -14,12 +14,7 @@ import (
 
 // IsKeptBlocked reports whether a person chose to keep an entry's launch blocked. Pins may be nil.
 func IsKeptBlocked(entry *agent.Server, pins *lock.Server) bool {
-	if len(pins.BlockedLaunches()) == 0 {
-		return false
-	}
-	const key = "its key"
-	launch, approvedBy := LaunchIn(map[string]*lock.Server{key: pins}, []string{key}, entry)
-	return approvedBy == "" && pins.IsRejected(launch)
+	return len(pins.BlockedLaunches()) > 0 && entry.RejectedLaunch(pins) != nil && entry.ApprovedLaunch(pins) == nil
 }
 
 // Guarded is a server that a guard is about to start, or has started.

@@ -19,6 +19,9 @@ type Pinned struct {
 	Accepted []Change  `json:"accepted"`
 	// Renewed lists the servers whose unchanged launches were pinned again, in today's form.
 	Renewed []string `json:"renewed,omitempty"`
+	// SwitchedOff counts what --only left out of new servers, and NoLongerOff the unlisted names that it switched on.
+	SwitchedOff int `json:"switchedOff,omitzero"`
+	NoLongerOff int `json:"noLongerOff,omitzero"`
 }
 
 // WriteText prints what was approved, and then what was not.
@@ -34,7 +37,7 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 		fmt.Fprintf(w, "Accepted %s.\n", Count(len(r.Accepted), "change"))
 	}
 	WriteProblems(w, "skipped", r.Skipped)
-	approvedAny := len(r.Pinned)+len(r.Accepted)+len(r.Renewed) > 0
+	approvedAny := len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+r.NoLongerOff > 0
 	if approvedAny {
 		fmt.Fprintf(w, "Saved %s.\n", escape.Line(r.Lock))
 	}

@@ -1,0 +1,95 @@
+package pinning
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+)
+
+// Choice is what pin was asked to approve.
+type Choice struct {
+	// Update accepts changes to pinned servers.
+	Update bool
+	// Only limits the approval to these, each a lock.Pattern. It alone switches a name on again.
+	Only []string
+	// Personal is set for the personal lock.
+	Personal bool
+}
+
+// chosen is Choice.Only with its patterns expanded.
+type chosen struct {
+	everything bool
+	subjects   map[lock.Subject]bool
+	servers    map[string]bool // those that any of the subjects belongs to
+}
+
+// expand fails if a pattern names nothing, unless that may be in what could not be read.
+func (c Choice) expand(set *source.Set, l *lock.Lock) (chosen, error) {
+	expanded := chosen{everything: len(c.Only) == 0, subjects: map[lock.Subject]bool{}, servers: map[string]bool{}}
+	if expanded.everything {
+		return expanded, nil
+	}
+	known := c.knownSubjects(set, l)
+	for _, pattern := range c.Only {
+		subjects, err := lock.Pattern(pattern).Select(known)
+		if err != nil {
+			return chosen{}, fmt.Errorf("--only %w; nothing was changed", err)
+		}
+		if len(subjects) == 0 && len(set.Problems) == 0 {
+			return chosen{}, fmt.Errorf("--only %s matches no server or definition; nothing was changed", pattern)
+		}
+		for _, subject := range subjects {
+			expanded.subjects[subject], expanded.servers[subject.Server] = true, true
+		}
+	}
+	return expanded, nil
+}
+
+// knownSubjects returns what the servers list, and what the lock has of them and of those that it would drop.
+func (c Choice) knownSubjects(set *source.Set, l *lock.Lock) (known []lock.Subject) {
+	for _, t := range set.Targets {
+		known = append(known, l.Servers[t.Key].Subjects(t.Key)...)
+		for _, def := range t.Catalog.All() {
+			known = append(known, lock.Subject{Server: t.Key, Kind: def.Kind, Name: def.Name})
+		}
+	}
+	dropsServers := c.Update && set.IsWhole(c.Personal) && set.Origin == source.FromConfigs
+	for key, pins := range l.Servers {
+		if dropsServers && pins.Launch() != nil && set.Lacks(key) {
+			launch := lock.Subject{Server: key, Kind: catalog.Launch, Name: string(catalog.Launch)}
+			known = append(known, lock.Subject{Server: key}, launch)
+		}
+	}
+	return known
+}
+
+// covers reports whether a definition is among those to approve.
+func (c chosen) covers(server string, kind catalog.Kind, name string) bool {
+	return c.everything || c.subjects[lock.Subject{Server: server}] ||
+		c.subjects[lock.Subject{Server: server, Kind: kind, Name: name}]
+}
+
+// touches reports whether anything of a server is among those to approve.
+func (c chosen) touches(server string) bool { return c.everything || c.servers[server] }
+
+// leavesOff reports whether a definition is switched off once the pin is saved. Pins is nil for a new server, whose
+// launch is approved with whatever is chosen of it, since no definition comes without that.
+func (c chosen) leavesOff(server string, def catalog.Definition, pins *lock.Server) bool {
+	if pins == nil {
+		return def.Kind != catalog.Launch && !c.covers(server, def.Kind, def.Name)
+	}
+	return pins.IsOff(def.Kind, def.Name) && !c.subjects[lock.Subject{Server: server, Kind: def.Kind, Name: def.Name}]
+}
+
+// leftOn returns a copy of the target's catalog without what leavesOff.
+func (c chosen) leftOn(t *source.Target, pins *lock.Server) catalog.Catalog {
+	isOff := func(def catalog.Definition) bool { return c.leavesOff(t.Key, def, pins) }
+	rest := catalog.Catalog{}
+	for kind, defs := range t.Catalog {
+		rest[kind] = slices.DeleteFunc(slices.Clone(defs), isOff)
+	}
+	return rest
+}
