@@ -171,6 +171,10 @@ func (f *fitting) compare(written, given, masked string) likeness {
 	if written == given || written == masked && masked != "" {
 		return same
 	}
+	hasOwn := slices.ContainsFunc(placeholderPattern().FindAllString(written, -1), isOwn)
+	if e := f.expander(); !hasOwn && e.expand(written) == given && len(e.causes) == 0 {
+		return same
+	}
 	pattern, result, end := "", same, 0
 	for _, at := range placeholderPattern().FindAllStringIndex(written, -1) {
 		pattern += regexp.QuoteMeta(written[end:at[0]])
@@ -210,9 +214,14 @@ func (f *fitting) resolve(placeholder string) (value string, known bool) {
 	return "", false
 }
 
+// expander makes the likeliest guess at what the agent did. A launch writes every variable as ${NAME}.
+func (f *fitting) expander() *expander {
+	return &expander{machine: f.machine, server: f.origin, forms: bracedVariable | editorVariables}
+}
+
 // path resolves the launch's folder or file. It reports false if that takes what only the agent knows.
 func (f *fitting) path(written string) (string, bool) {
-	e := &expander{machine: f.machine, server: f.origin, forms: bracedVariable | editorVariables}
+	e := f.expander()
 	path := e.path(e.expand(written), e.workspace())
 	return path, len(e.causes) == 0
 }

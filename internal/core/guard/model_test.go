@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
 )
 
@@ -65,7 +66,10 @@ type model struct {
 
 	current  map[string]form // what the server lists, unless it lies
 	approved map[string]form
+	off      map[string]bool // the tools that the person has switched off
 	honest   bool
+
+	clientHasList bool
 
 	unanswered []pageRequest
 	passes     []pass // by the cursor that continues each
@@ -78,7 +82,7 @@ type model struct {
 	calledAt                map[string]int
 	records                 []viewerRecord
 
-	ran, refused int
+	ran, refused, refusedAsOff int
 }
 
 // viewerRecord is a form of a tool that another viewer recorded.
@@ -98,15 +102,39 @@ func newModel(t *testing.T, seed uint64) *model {
 		policy:   policy,
 		current:  map[string]form{},
 		approved: map[string]form{},
+		off:      map[string]bool{},
 		changes:  map[string][]showing{},
 		calledAt: map[string]int{},
 	}
 	m.savePins()
+	m.client(`"method":"notifications/initialized"`)
 	return m
 }
 
 func (m *model) savePins() {
 	m.pins = pinsOf(m.t, m.approved["first"].of("first"), m.approved["second"].of("second"))
+	for tool := range m.off {
+		m.pins.SwitchOff(catalog.Tool, tool)
+	}
+}
+
+// switchOver switches a tool off, or on in the given form. The client must be told, if it has had a list.
+func (m *model) switchOver(tool string, f form) {
+	m.Tick()
+	if m.off[tool] {
+		delete(m.off, tool)
+		m.approved[tool] = f
+		m.changes[tool] = nil
+	} else {
+		m.off[tool] = true
+	}
+	m.savePins()
+	m.toClient = nil
+	m.Tick()
+	isAnnouncement := func(line string) bool { return strings.Contains(line, "tools/list_changed") }
+	if m.clientHasList && !slices.ContainsFunc(m.toClient, isAnnouncement) {
+		m.t.Fatalf("at step %d, the client was not told that %s was switched over", m.steps, tool)
+	}
 }
 
 func (m *model) mayRun(tool string, f form) bool {
@@ -135,7 +163,7 @@ func (m *model) step() {
 	case roll < 49:
 		m.announcedAt = m.steps
 		m.server(listChanged)
-	case roll < 51 && someForm != m.approved[tool]:
+	case roll < 51 && someForm != m.approved[tool] && !m.off[tool]:
 		// The person has decided about the tool since it was seen to change.
 		m.approved[tool] = someForm
 		m.changes[tool] = nil
@@ -145,6 +173,8 @@ func (m *model) step() {
 		m.record(m.current[tool].of(tool))
 	case roll < 56:
 		m.pass(time.Duration(m.random.IntN(15)) * time.Second)
+	case roll < 57, roll < 62 && m.off[tool]:
+		m.switchOver(tool, someForm)
 	case len(m.unanswered) > 0:
 		m.serverAnswers(m.random.IntN(len(m.unanswered)))
 	}
@@ -220,7 +250,15 @@ func (m *model) serverAnswers(i int) {
 	} else {
 		m.wholeSince = max(m.wholeSince, request.pass.began)
 	}
+	sent := len(m.toClient)
 	m.server(`"id":` + request.id + `,"result":{"tools":[` + shown.of(tool) + `]` + next + `}`)
+	if request.pass.byClient {
+		m.clientHasList = true
+		got := strings.Join(m.toClient[sent:], "\n")
+		if isListed := strings.Contains(got, `"name":"`+tool); isListed == m.off[tool] {
+			m.t.Fatalf("at step %d, %s is off: %v, and the client got %s", m.steps, tool, m.off[tool], got)
+		}
+	}
 }
 
 // noteShowing is the model's rule. A change is taken back only by a page that was asked for after it was shown, and
@@ -237,6 +275,9 @@ func (m *model) noteShowing(tool string, shown form, request pageRequest) {
 
 func (m *model) checkMayRun(tool string, calledAt int) {
 	m.ran++
+	if m.off[tool] {
+		m.t.Fatalf("at step %d, %s ran although it is switched off", m.steps, tool)
+	}
 	for _, change := range m.changes[tool] {
 		if !m.mayRun(tool, change.form) {
 			m.t.Fatalf("at step %d, %s ran after it was seen to change: %+v", m.steps, tool, change)
@@ -255,6 +296,12 @@ func (m *model) checkMayRun(tool string, calledAt int) {
 // checkRefusals holds that the form for which a call was refused is on record, so that it waits for a decision.
 func (m *model) checkRefusals() {
 	for _, call := range m.calls {
+		if (call.Status == guard.Off) != m.off[call.Name] {
+			m.t.Fatalf("at step %d, %s is off: %v, and the record is %+v", m.steps, call.Name, m.off[call.Name], call)
+		}
+		if call.Status == guard.Off {
+			m.refusedAsOff++
+		}
 		if call.Status != guard.Changed {
 			continue
 		}
@@ -270,6 +317,9 @@ func (m *model) checkRefusals() {
 func (m *model) checkRecovers() {
 	m.honest = true
 	m.current = maps.Clone(m.approved)
+	for _, tool := range slices.Sorted(maps.Keys(m.off)) {
+		m.switchOver(tool, m.approved[tool])
+	}
 	answerAll := func() {
 		for len(m.unanswered) > 0 {
 			m.steps++
@@ -302,7 +352,7 @@ func TestNoCallRunsThatTheModelSaysWasSeenToHaveChanged(t *testing.T) {
 			t.Logf("stopped at seed %d", seed)
 		}
 	})
-	ran, refused := 0, 0
+	ran, refused, refusedAsOff := 0, 0, 0
 	for seed = range 1000 {
 		m := newModel(t, seed)
 		for range 120 {
@@ -310,10 +360,12 @@ func TestNoCallRunsThatTheModelSaysWasSeenToHaveChanged(t *testing.T) {
 		}
 		ran += m.ran
 		refused += m.refused
+		refusedAsOff += m.refusedAsOff
 		m.checkRecovers()
 	}
-	if ran < 1000 || refused < 1000 {
-		t.Errorf("only %d calls ran and %d were refused, so this proves little", ran, refused)
+	counts := fmt.Sprintf("%d calls ran, %d were refused as changed and %d as off", ran, refused, refusedAsOff)
+	if min(ran, refused, refusedAsOff) < 1000 {
+		t.Errorf("only %s, so this proves little", counts)
 	}
-	t.Logf("%d calls ran and %d were refused", ran, refused)
+	t.Log(counts)
 }

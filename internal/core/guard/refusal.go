@@ -16,6 +16,8 @@ import (
 // No request is then passed on, under any policy.
 var ErrLaunchBlocked = errors.New("its launch was reviewed, and kept blocked")
 
+const askTheOperator = "Tell the user, who can ask whoever runs the gateway."
+
 // Refusal says why a call did not run. Advice.Step says what to do about that.
 func Refusal(server string, kind catalog.Kind, name string, status Status) string {
 	refused := fmt.Sprintf("mcptack refused this call: the %s %q of the server %q", kind, name, server)
@@ -63,7 +65,7 @@ type Advice struct {
 func (a Advice) Step(server string, status Status, review Review) string {
 	switch {
 	case status == Disabled:
-		return "Tell the user, who can ask whoever runs the gateway."
+		return askTheOperator
 	case status == Off:
 		return a.tell("see how to switch it on", a.withLock("revoke --list"))
 	case status == LaunchBlocked:
@@ -86,8 +88,11 @@ func (a Advice) Step(server string, status Status, review Review) string {
 // NoLock or Unchecked. The cause must be in our own words, or mark those that are not: see package quote.
 func (a Advice) CannotCheck(server string, status Status, cause error) string {
 	step := a.tell("see more", a.withLock("status"))
-	if status == Unchecked {
-		step = "Try again. " + a.tell("try the server", a.check(server))
+	switch {
+	case a.Gateway:
+		step = askTheOperator
+	case status == Unchecked:
+		step = a.tell("try the server", a.check(server))
 	}
 	return fmt.Sprintf("mcptack refused this call, because it could not check the server %q: %s. %s",
 		server, quote.Ours(cause), step)

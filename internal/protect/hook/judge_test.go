@@ -48,6 +48,13 @@ func TestDecide(t *testing.T) {
 		{"changed", facts{mcp: true, status: guard.Changed}, refuseChanged, refuseChanged, passAndLog},
 		{"added", facts{mcp: true, status: guard.Added}, refuseChanged, refuseChanged, passAndLog},
 		{"never seen", facts{mcp: true, status: guard.Unknown}, refuseChanged, refuseChanged, passAndLog},
+		{"switched off", facts{mcp: true, status: guard.Off}, refuseAsDecided, refuseAsDecided, refuseAsDecided},
+		{"switched off, guarded", facts{mcp: true, guarded: true, status: guard.Off}, pass, pass, pass},
+		{
+			"launch kept blocked, damaged sighting",
+			facts{mcp: true, uncheckable: true, status: guard.LaunchBlocked},
+			refuseAsDecided, refuseAsDecided, refuseAsDecided,
+		},
 		{"ambiguous", facts{mcp: true, status: guard.Ambiguous}, refuseChanged, refuseChanged, passAndLog},
 	}
 	for _, c := range cases {
