@@ -68,6 +68,7 @@ func TestTheReviewIsReadableAtEveryWidthInBothThemes(t *testing.T) {
 			getComputedStyle(document.querySelector(".side.old"), "::before").content === '"Approved"'`
 		page.want(hasHeads, "true")
 	}
+	page.settle()
 	for range 2 {
 		page.want(faintText, "")
 		page.click("#theme")
@@ -80,7 +81,9 @@ func TestTheTextScrollsByKeyboardAndACutOneSaysSo(t *testing.T) {
 	change(uptime(strings.Repeat(strings.Repeat("word ", 2000)+"\n", 220)))
 	page, _ := openReview(t, env)
 	page.shows(".card [role=alert]", "too long for the page", "mcptack decide --terminal")
-	page.want(`document.querySelector(".card [role=alert]").getBoundingClientRect().bottom < innerHeight / 2`, "true")
+	page.want(`document.querySelector(".card [role=alert]").getBoundingClientRect().top < innerHeight`, "true")
+	page.shows(".diff > :last-child", "the page stops here")
+	page.shows(".remark", "does not show all")
 
 	page.keys(kb.PageDown)
 	page.until(`document.querySelector(".stage").scrollTop > 300`)

@@ -220,6 +220,11 @@ func TestUndoOnTheNoticeMakesTheChangeWaitAgain(t *testing.T) {
 	if env.Read("team.lock") != before {
 		t.Error("the lock is not as it was")
 	}
+
+	page.press("K")
+	page.shows("#count", "1")
+	page.press("U")
+	page.shows("#count", "2")
 }
 
 func TestOneChangeOnTwoServersIsOneCard(t *testing.T) {

@@ -2,6 +2,7 @@
 // once and then updated, so the focus stays where the person put it.
 import { basesOf, textsOfAll } from "./changes.js";
 import { choices, planOf } from "./choices.js";
+import { isCut } from "./diff.js";
 import { count, el, fill } from "./dom.js";
 import { isTicked, reasonFor, setReason } from "./draft.js";
 
@@ -14,9 +15,13 @@ export const reason = el("input.reason", {
 const destination = el("p");
 const remark = el("p.remark", { role: "status" });
 const buttons = new Map(choices.map((choice) => [choice, buttonFor(choice)]));
-const row = el(".choices", [...buttons.values()]);
+const usual = choices.filter((choice) => choice.isUsual).map((choice) => buttons.get(choice));
+const others = choices.filter((choice) => !choice.isUsual).map((choice) => buttons.get(choice));
 
-export const actions = el("footer.actions", remark, el(".note", reason, destination), row);
+export const actions = el("footer.actions",
+  remark,
+  el(".note", el(".choices.others", others), destination),
+  el(".note", reason, el(".choices", usual)));
 
 function buttonFor({ id, key }) {
   return el(`button.button.${id}`, { id, "aria-keyshortcuts": `Shift+${key}` });
@@ -37,21 +42,23 @@ export function drawActions({ cards, isUpdate, lock, isSaving, isPaused }) {
   reason.value = reasonFor(subject);
   reason.oninput = () => setReason(subject, reason.value);
   fill(destination, destinationOf(lock, isSaving));
-  say(remarkOnUnticked(cards, isUpdate));
+  say([remarkOnUnticked(cards, isUpdate), remarkOnCut(cards)].filter(Boolean).join(" "));
 
   for (const [choice, button] of buttons) {
     const plan = planOf(choice, cards, isUpdate);
     button.disabled = isSaving || isPaused || Boolean(plan.whyNot || lock.problem);
     button.title = plan.whyNot || choice.hint;
     fill(button, labelOf(choice, plan), el("kbd", { "aria-hidden": true }, `⇧${choice.key}`));
-    if (choice.id === "trust") row.classList.toggle("alarmed", plan.alarming.length > 0);
+    if (choice.id === "trust") actions.classList.toggle("alarmed", plan.alarming.length > 0);
   }
 }
 
-export const say = (text) => fill(remark, text);
+export function say(text) {
+  if (remark.textContent !== text) fill(remark, text); // or a screen reader would say it again
+}
 
 function labelOf(choice, { covered, alarming }) {
-  const label = choice.id === "trust" && covered.length > 1 ? `Trust these ${covered.length} changes` : choice.label;
+  const label = choice.labelFor && covered.length > 1 ? choice.labelFor(covered.length) : choice.label;
   return alarming.length > 0 ? `${label}…` : label;
 }
 
@@ -71,4 +78,10 @@ function remarkOnUnticked(cards, isUpdate) {
   if (unticked.length === all.length) return `You unticked ${which}. You can refuse ${it}, or tick ${it} to approve.`;
   if (isUpdate) return `You unticked ${which}. Approving the rest keeps ${it} blocked.`;
   return `You unticked ${which}. This decision leaves ${it} out.`;
+}
+
+/** So may the notice above a text that is cut. */
+function remarkOnCut(cards) {
+  const hasCutText = textsOfAll(cards).some((text) => isTicked(text) && isCut(text.rows));
+  return hasCutText ? "The page does not show all of this text." : "";
 }

@@ -34,6 +34,7 @@ async function showTab(name) {
   // Each visit has a pane of its own, so a slow answer cannot draw over the tab that was opened after it.
   if (view !== views[name]) fill(main, el(".pane"));
   const pane = main.firstChild;
+  byId("confirm").close(); // Back works while it is open
   view = views[name];
   byId("tabs").hidden = false;
   byId("done").hidden = false;

@@ -23,6 +23,7 @@ export const choices = [
     id: "off",
     key: "O",
     label: "Switch off",
+    labelFor: (n) => `Switch these ${n} off`,
     hint: "Agents are no longer shown it in any version, and you are not asked about it again.",
   },
   {
@@ -30,12 +31,15 @@ export const choices = [
     key: "K",
     label: "Keep blocking",
     hint: "You are not asked again until it changes again.",
+    isUsual: true,
   },
   {
     id: "trust",
     key: "T",
     label: "Trust this change",
+    labelFor: (n) => `Trust these ${n} changes`,
     hint: "The new text replaces the approved one.",
+    isUsual: true,
     approves: true,
     trusts: true,
   },

@@ -22,19 +22,22 @@ export function spans(list) {
 /** The approved text and the new one beside each other, place by place. */
 export function diff(rows, [before, after] = ["Approved", "Now"]) {
   const heads = el(".row.heads", el("span", before), el("span", after));
-  return [cutNotice(rows), el(".diff", heads, withText(rows).map((row) => sideBySide(row, before, after)))];
+  const places = withText(rows).map((row) => sideBySide(row, before, after));
+  return [cutNotice(rows), el(".diff", heads, places, cutMark(rows))];
 }
 
 /** One definition, place by place. */
 export function whole(rows, heading, tone = "plain") {
   const lines = rows.length > 0 ? withText(rows).map(line) : el(".side.none", "It has a name and nothing else.");
-  return [cutNotice(rows), el(`.diff.whole.${tone}`, heading && el(".heads", heading), lines)];
+  return [cutNotice(rows), el(`.diff.whole.${tone}`, heading && el(".heads", heading), lines, cutMark(rows))];
 }
 
 export const isCut = (rows) => Boolean(rows.at(-1)?.missing);
 
 /** It goes above the text, where it cannot be missed. */
 const cutNotice = (rows) => isCut(rows) && callout("bad", { role: "alert" }, rows.at(-1).missing);
+
+const cutMark = (rows) => isCut(rows) && el("p.cut", "The text goes on, but the page stops here.");
 
 const withText = (rows) => rows.filter((row) => !row.missing);
 

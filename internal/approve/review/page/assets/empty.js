@@ -18,9 +18,9 @@ export function emptyStage(review) {
 }
 
 export function verdictOf({ problems, gone, noLock }) {
-  if (problems.length > 0 || gone.length > 0) {
-    return { title: "Not everything could be checked", advice: "Run mcptack status for what to do." };
-  }
+  const title = "Not everything could be checked";
+  if (problems.length > 0) return { title, advice: "Run mcptack status for what to do." };
+  if (gone.length > 0) return { title, advice: "Restore a lock that is gone, unless you deleted it on purpose." };
   if (noLock) return { title: "There is no lock", advice: "Nothing is approved yet. Run mcptack to set it up." };
   return { title: "Nothing waits for review", advice: "A change shows up here when a guard, check or watch sees it." };
 }

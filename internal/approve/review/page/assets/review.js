@@ -145,19 +145,24 @@ function move(step) {
   if (next) select(next);
 }
 
-function pressChoice(choice, inTime) {
-  const button = byId(choice.id);
-  if (!current || isSaving) return;
+/** The button that a key with Shift stands for, if it is there. */
+function buttonFor(key) {
+  if (key === "U") return document.querySelector("#toasts .undo");
+  const choice = choices.find((one) => one.key === key);
+  return current && choice && byId(choice.id);
+}
+
+function press(button, inTime) {
   if (!inTime) say("That key came too soon after the card changed, or after another key. Press it again.");
   else if (button.disabled) say(button.title);
   else button.click();
 }
 
 function actionFor(event) {
-  const choice = event.shiftKey && choices.find(({ key }) => key === event.key.toUpperCase());
-  const inTime = takesKey(event);
-  if (choice) return () => pressChoice(choice, inTime);
   if (isSaving) return undefined;
+  const button = event.shiftKey && buttonFor(event.key.toUpperCase());
+  const inTime = takesKey(event);
+  if (button) return () => press(button, inTime);
   const arrows = queue.contains(event.target) && { ArrowDown: () => move(1), ArrowUp: () => move(-1) };
   const keys = {
     ...arrows,
@@ -177,7 +182,7 @@ export const review = {
     await load();
     if (!pane.isConnected) return;
     const { card: mark, wholeUpdate } = here();
-    filter = filterBox("reviewFilter", "Filter by name, class, severity or text", onFilter);
+    filter = filterBox("reviewFilter", "Filter: name, class, severity, text", onFilter);
     const list = el("aside", { "aria-label": "Changes" }, filter, queue);
     fill(pane, el(".review", list, el("section.desk", stage, actions)));
     applyFilter();
