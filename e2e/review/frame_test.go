@@ -26,7 +26,7 @@ func TestTheFilterFindsNamesClassesSeveritiesAndWords(t *testing.T) {
 		"other/send":       "",
 		"wording":          "list,read,send",
 		"added":            "zap",
-		"high":             "read",
+		"critical":         "read",
 		"low":              "",
 		"allow rules":      "list",
 		"wording ops mail": "send",

@@ -56,6 +56,7 @@ func TestTheReviewIsReadableAtEveryWidthInBothThemes(t *testing.T) {
 	page.keys("/" + long + "\r")
 	page.choose("hold")
 	page.shows(".toast", long)
+	page.shows(".stage", "It hides")
 	page.keys("/\x1ba")
 	page.shows(".stage", "one decision")
 	change(described("read", "Read it."))

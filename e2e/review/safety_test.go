@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
 )
 
@@ -241,4 +242,22 @@ func TestOneChangeOnTwoServersIsOneCard(t *testing.T) {
 	page.shows(".stage", "Nothing waits for review")
 	page.click("#done")
 	terminal.Wait().Want(0)
+}
+
+func TestACardSaysWhetherCallsRunNow(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	server := env.Server(uptime("One."))
+	env.Write("~/.claude.json", `{"mcpServers":{"ops":`+server.Entry()+`}}`)
+	env.FirstRun().Want(0)
+	server.Set(uptime("Two."))
+	env.Run("check").Want(1)
+	page, _ := openReview(t, env)
+	page.shows(".effect", "In Claude Code", "calls are refused")
+	page.want(`document.querySelector(".effect .tag")`, "null")
+
+	page.choose("hold")
+	page.shows(".stage", "Nothing waits")
+	page.click(".entry")
+	page.shows(".effect .tag", "calls run now")
 }

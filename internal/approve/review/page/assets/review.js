@@ -66,7 +66,7 @@ function select(card, { wholeUpdate = false, warning } = {}) {
 }
 
 function stageContent() {
-  if (!current) return filter.value.trim() && listed.length === 0 ? nothingMatches(filter) : emptyStage(data);
+  if (!current) return listed.length === 0 && data.cards.length > 0 ? nothingMatches(filter) : emptyStage(data);
   const update = updateOf(current, data.cards);
   const title = data.updates[current.update].title;
   const toggle = (label) =>
