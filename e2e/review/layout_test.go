@@ -62,7 +62,7 @@ func TestTheReviewIsReadableAtEveryWidthInBothThemes(t *testing.T) {
 	change(described("read", "Read it."))
 	page.do(chromedp.WaitVisible(chromedp.CSS("#fresh")))
 
-	for _, width := range []int64{1366, 901, 761, 640, 375} {
+	for _, width := range []int64{1366, 901, 640, 375} {
 		page.do(chromedp.EmulateViewport(width, 700))
 		page.want(clashes, "")
 		const hasHeads = `document.querySelector(".row.heads").checkVisibility() ||

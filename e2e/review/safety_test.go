@@ -185,7 +185,7 @@ func TestTrustBothLeavesNewToolsWaiting(t *testing.T) {
 		t.Error("the new tool is in the lock")
 	}
 
-	page.press("O")
+	page.choose("off")
 	terminal.Expect("Switched ops.fresh off.")
 	page.shows(".stage", "Nothing waits for review")
 }
@@ -244,7 +244,7 @@ func TestOneChangeOnTwoServersIsOneCard(t *testing.T) {
 	terminal.Wait().Want(0)
 }
 
-func TestACardSaysWhetherCallsRunNow(t *testing.T) {
+func TestACardSaysWhetherCallsRunNowAndWhatWasApprovedBefore(t *testing.T) {
 	t.Parallel()
 	env := testkit.New(t)
 	server := env.Server(uptime("One."))
@@ -260,4 +260,10 @@ func TestACardSaysWhetherCallsRunNow(t *testing.T) {
 	page.shows(".stage", "Nothing waits")
 	page.click(".entry")
 	page.shows(".effect .tag", "calls run now")
+
+	page.choose("trust")
+	page.shows(".stage", "Nothing waits")
+	server.Set(uptime("One."))
+	env.Run("check").Want(1)
+	page.shows(".card .callout.good", "approved")
 }

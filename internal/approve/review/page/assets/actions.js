@@ -24,7 +24,7 @@ export const actions = el("footer.actions",
   el(".note", reason, el(".choices", usual)));
 
 function buttonFor({ id, key }) {
-  return el(`button.button.${id}`, { id, "aria-keyshortcuts": `Shift+${key}` });
+  return el(`button.button.${id}`, { id, ariaKeyShortcuts: key && `Shift+${key}` });
 }
 
 /** Calls decide with the choice whose button is clicked. The second click of two would land on the next card. */
@@ -48,7 +48,7 @@ export function drawActions({ cards, isUpdate, lock, isSaving, isPaused }) {
     const plan = planOf(choice, cards, isUpdate);
     button.disabled = isSaving || isPaused || Boolean(plan.whyNot || lock.problem);
     button.title = plan.whyNot || choice.hint;
-    fill(button, labelOf(choice, plan), el("kbd", { "aria-hidden": true }, `⇧${choice.key}`));
+    fill(button, labelOf(choice, plan), choice.key && el("kbd", { "aria-hidden": true }, `⇧${choice.key}`));
     if (choice.id === "trust") actions.classList.toggle("alarmed", plan.alarming.length > 0);
   }
 }

@@ -20,8 +20,7 @@ export const choices = [
     trusts: true,
   },
   {
-    id: "off",
-    key: "O",
+    id: "off", // it stops a tool that works, so it has no key
     label: "Switch off",
     labelFor: (n) => `Switch these ${n} off`,
     hint: "Agents are no longer shown it in any version, and you are not asked about it again.",
