@@ -12,7 +12,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/review/page"
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
 	"github.com/mcptack/mcptack/internal/protect/status"
-	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -93,7 +92,8 @@ func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.Stat
 		p.Prepare(home.Keys)
 		if m, err := agent.ThisMachine(); err == nil {
 			p.Short = m.Short
-			p.Protection = func() []page.Protection { return protection(m, home) }
+			query := status.Query{Lock: string(f.scope.lock), History: true}
+			p.Protection = func() review.Protection { return status.Read(m, home, query).Protection(home) }
 		}
 	}
 	if !f.noBrowser && hasDisplay() {
@@ -102,20 +102,6 @@ func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.Stat
 	ctx, stop := interruptible(cmd)
 	defer stop()
 	return p.Serve(ctx, f.port)
-}
-
-func protection(m *agent.Machine, home store.Home) []page.Protection {
-	var all []page.Protection
-	for _, s := range status.Read(m, home, status.Query{}).Servers {
-		all = append(all, page.Protection{
-			Lock:   home.LockID(s.Lock),
-			Server: s.Key,
-			Agent:  agent.Of(s.Agent).Title,
-			State:  string(s.State),
-			Reason: s.Reason,
-		})
-	}
-	return all
 }
 
 // hasDisplay keeps a text browser from taking over the terminal that shows the code.

@@ -139,6 +139,14 @@ func (r *LogReader) numbered(query store.LogQuery, numbers []int64) iter.Seq[sto
 	}
 }
 
+// Gap says what the pass lacks because it was rotated away, or is "".
+func (l *Log) Gap() string {
+	if l.OnlyDecisionsBefore.IsZero() {
+		return ""
+	}
+	return onlyDecisionsSentence(l.OnlyDecisionsBefore)
+}
+
 // Entries yields them oldest first. It can be used once.
 func (l *Log) Entries() iter.Seq[store.Entry] {
 	return func(yield func(store.Entry) bool) {

@@ -39,20 +39,15 @@ type Page struct {
 	// These may be nil.
 	Open       func(url string) error
 	Short      func(path string) string
-	Protection func() []Protection
+	Protection func() review.Protection
 
 	gate     gate
+	readings readings
 	finished context.CancelFunc
 	idle     *time.Timer
 	ending   ending
 	// mu lets one request at a time at the state, and at the keys that sign it.
 	mu sync.Mutex
-}
-
-// Protection is how one agent's use of a server is protected.
-type Protection struct {
-	Lock, Server         string
-	Agent, State, Reason string
 }
 
 // Prepare asks now for any passphrase that a decision would need, since the page cannot.
@@ -146,11 +141,16 @@ func (p *Page) handler() http.Handler {
 	mux.Handle("GET /api/review", p.private(p.review))
 	mux.Handle("GET /api/stamp", p.private(p.stamp))
 	mux.Handle("GET /api/servers", p.private(p.servers))
+	mux.Handle("GET /api/status", p.private(p.status))
+	mux.Handle("GET /api/tools", p.private(p.tools))
+	mux.Handle("GET /api/definition", p.private(p.definition))
 	mux.Handle("GET /api/history", p.private(p.history))
 	mux.Handle("GET /api/log", p.private(p.log))
 	mux.Handle("POST /api/decide", p.private(p.decide))
 	mux.Handle("POST /api/undo", p.private(p.undo))
 	mux.HandleFunc("GET /api/end", p.awaitEnd)
+	mux.Handle("POST /api/switch-off", p.private(p.switchOff))
+	mux.Handle("POST /api/forget", p.private(p.forget))
 	mux.Handle("POST /api/done", p.private(p.done))
 	return p.gate.sameOrigin(mux)
 }

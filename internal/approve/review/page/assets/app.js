@@ -8,11 +8,12 @@ import { byId, el, fill } from "./dom.js";
 import { codeScreen, endScreen } from "./door.js";
 import { showHistory } from "./history.js";
 import { focusText, handleKey } from "./keys.js";
+import { log } from "./log.js";
 import { isNews, noteDrawn, showCount, showNews } from "./news.js";
 import { clearNotice, notice } from "./notice.js";
-import { log, servers } from "./overview.js";
 import { followPlace, go, here, refresh, takeCode } from "./place.js";
 import { review } from "./review.js";
+import { servers } from "./servers.js";
 import { restoreTheme, switchTheme } from "./theme.js";
 import { tools } from "./tools.js";
 

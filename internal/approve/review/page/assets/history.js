@@ -1,29 +1,36 @@
+// One definition's history, in a sheet over the tab.
 import { api } from "./api.js";
-import { diff, whole } from "./diff.js";
-import { byId, count, el, fill } from "./dom.js";
-
-const dayOf = (line) => new Date(line.time).toLocaleDateString(undefined, { dateStyle: "full" });
-const clockOf = (line) => new Date(line.time).toLocaleTimeString(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-
-/** Lines of the log, newest first, under their days. */
-export function timeline(lines) {
-  return el(".timeline", lines.map((line, i) => [
-    (i === 0 || dayOf(line) !== dayOf(lines[i - 1])) && el("h3", dayOf(line)),
-    el(`.moment.${line.tone || "plain"}`,
-      el("time", { dateTime: line.time }, clockOf(line)),
-      el("", line.ref ? el("button.sentence", { onclick: () => showHistory(line.ref) }, line.sentence) : el("p.sentence", line.sentence),
-        line.rows && (line.added ? whole(line.rows) : diff(line.rows, ["Approved then", "Listed"])))),
-  ]));
-}
+import { whole } from "./diff.js";
+import { byId, callout, count, el, fill } from "./dom.js";
+import { here } from "./place.js";
+import { timeline } from "./timeline.js";
 
 export async function showHistory(ref) {
   const history = await api(`history?${new URLSearchParams(ref)}`);
+  if (here().history !== ref) return; // the person has moved on meanwhile
   const sheet = byId("history");
+  const close = el("button.button", { onclick: () => sheet.close() }, "Close");
   fill(sheet, el(".inside",
     el("p.crumb", el("strong", history.server), ` / ${history.kind}`),
-    el(".title", el("h2.name", history.name), el("span.spacer"), el("button.button", { onclick: () => sheet.close() }, "Close")),
-    el("p.story", history.approved.length ? `The log has ${count(history.calls, "call")} that ran as pinned.` : "No version of it is approved."),
-    history.approved.map((rows, i) => whole(rows, i === 0 ? "Approved" : "Also approved")),
-    timeline(history.lines)));
-  sheet.showModal();
+    el(".title", el("h2.name", history.name), el("span.spacer"), close),
+    standing(history),
+    variants(history.approved),
+    history.lines.length > 0 ? timeline(history.lines) : el("p.story", "The log has nothing more about it.")));
+  if (!sheet.open) sheet.showModal();
+  close.focus({ preventScroll: true });
+}
+
+function standing({ problems, switchOn, approved, calls }) {
+  if (problems) return problems.map((problem) => callout("bad", problem));
+  if (switchOn) return el("p.story", "It is switched off. ", howToSwitchOn(switchOn));
+  if (approved.length === 0) return el("p.story", "No version of it is approved.");
+  return el("p.story", `The log has ${count(calls, "call")} that ran as pinned.`);
+}
+
+/** All of the approved text of a definition. */
+export const variants = (approved) => approved.map((rows, i) => whole(rows, i === 0 ? "Approved" : "Also approved"));
+
+export function howToSwitchOn({ command }) {
+  if (!command) return "To switch it on, undo that decision, or import a lock that pins it.";
+  return ["To switch it on, undo that decision, or run ", el("code.command", command)];
 }

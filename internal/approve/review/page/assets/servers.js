@@ -1,0 +1,143 @@
+// The Servers tab. What it says of protection is what mcptack status says, in the same words.
+import { api } from "./api.js";
+import { standings } from "./card.js";
+import { callout, count, el, fill, tag } from "./dom.js";
+import { filterBox, matcher, nothingMatches } from "./filter.js";
+import { go, here, remember } from "./place.js";
+import { forget, onSingleClick } from "./revoke.js";
+
+const maxListed = 200;
+
+export const servers = {
+  async show(pane) {
+    const status = await api("status");
+    const list = el(".results");
+    const box = filterBox("serversFilter", "Filter by server, agent or state", draw);
+    function draw() {
+      const matches = matcher(box.value);
+      const shown = status.servers.filter((server) => matches(subjectOf(server)));
+      fill(list, shown.length > 0 ? table(shown, status.hasSettings) : nothingMatches(box));
+    }
+    draw();
+    const hasServers = status.servers.length > 0;
+    fill(pane, el(".sheet-page",
+      el("h1", count(status.servers.length, "server")),
+      el("p.story", summary(status)),
+      status.problems.map(({ tone, text }) => callout(tone, withCommands(text))),
+      hasServers && [el(".controls", box), list],
+      status.hooks.length > 0 && [el("h2", "Hooks"), el(".claims", status.hooks.map(claim))],
+      status.locks.length > 0 && [el("h2", "Locks"), el(".claims", status.locks.map(remark))]));
+  },
+};
+
+function summary(status) {
+  if (!status.hasSettings) return "This review has no agents' settings, so it cannot say how these are protected.";
+  if (status.summary) return `On this machine: ${status.summary}.`;
+  return "No MCP servers were found in any agent's settings.";
+}
+
+function subjectOf(server) {
+  const ofClaim = (one) => [one.agent, one.label, one.entry, one.policy, one.remarks.map(({ text }) => text)];
+  const words = [server.lock, server.protection.map(ofClaim), server.remarks.map(({ text }) => text), server.facts];
+  const names = server.definitions.map(({ name }) => [server.name, name]);
+  return { names: [[server.name], ...names], text: words.flat(Infinity).join(" ") };
+}
+
+function table(shown, hasSettings) {
+  const columns = [
+    { head: "Server", cell: name },
+    hasSettings && { head: "Protection", cell: protection },
+    { head: "Approved", cell: approved },
+    { head: "Seen and changed", cell: (server) => server.facts.map((fact) => el("small", fact)) },
+  ].filter(Boolean);
+  const heads = el(".columns", { "aria-hidden": true }, columns.map(({ head }) => el("span", head)));
+  return el(hasSettings ? ".table.servers" : ".table.servers.bare", heads, shown.map((one) => row(one, columns)));
+}
+
+/** Each cell has its head too, for a narrow window and for a screen reader. */
+function row(server, columns) {
+  const cells = columns.map(({ head, cell }) => el(".cell", el("span.head", head), el("", cell(server))));
+  const key = JSON.stringify(server.ref);
+  const opened = () => here().serversOpen ?? [];
+  const details = el("details", { open: opened().includes(key) }, el("summary", cells));
+  const drawContents = () => details.open && details.children.length === 1 && details.append(contents(server));
+  details.ontoggle = () => {
+    const others = opened().filter((other) => other !== key);
+    if (details.isConnected) remember({ serversOpen: details.open ? [...others, key] : others });
+    drawContents();
+  };
+  drawContents();
+  return el(".server-row", details, server.canForget && forgetOffer(server));
+}
+
+const name = (server) => [el("strong", server.name), el("small", server.lock)];
+
+function protection(server) {
+  const isExplained = server.protection.length > 0 || server.canForget;
+  return [
+    groupAlike(server.protection).map(claim),
+    !isExplained && el("small", "in no agent's settings here"),
+    server.remarks.map(remark),
+  ];
+}
+
+/** Entries of which the same is said are told of once. */
+function groupAlike(claims) {
+  const said = ({ label, tone, policy, remarks }) => JSON.stringify([label, tone, policy, remarks]);
+  const titleOf = ({ agent, entry }) => (entry ? `${agent}: ${entry}` : agent);
+  const groups = Map.groupBy(claims, said).values();
+  return Array.from(groups, (group) => ({ ...group[0], agent: group.map(titleOf).join(", ") }));
+}
+
+function claim({ tone, label, agent, policy, remarks }) {
+  const onChange = policy && el("span.policy", `policy ${policy}`);
+  return el(".claim", el("p", tag(tone, label), " ", agent, " ", onChange), remarks.map(remark));
+}
+
+const remark = ({ tone, text }) => el(`small.remark.${tone}`, withCommands(text));
+
+/** Status puts each command in backticks. */
+const withCommands = (text) => text.split("`").map((part, i) => (i % 2 === 1 ? el("code.command", part) : part));
+
+function approved(server) {
+  if (server.lockUnusable) return el("span.problem", "unknown");
+  return [
+    el("p", server.pinned || "nothing"),
+    server.tokens > 0 && el("small", count(server.tokens, "token")),
+    server.waiting > 0 && tag("warn", `${server.waiting.toLocaleString("en")} waiting`),
+  ];
+}
+
+function contents(server) {
+  const filter = `${server.name}/`;
+  const toTools = () => go({ tab: "tools", toolsFilter: filter, toolsFrom: 0, toolsOff: false });
+  const toLog = () => go({ tab: "log", logFilter: filter, logStarts: [] });
+  const unlisted = server.definitions.length - maxListed;
+  return el(".contents",
+    el("ul", server.definitions.slice(0, maxListed).map(definition)),
+    el(".links",
+      unlisted > 0 && el("small", `and ${unlisted.toLocaleString("en")} more`),
+      server.pinned && el("button.link", { onclick: toTools }, "Read its tools"),
+      el("button.link", { onclick: toLog }, "Its log")));
+}
+
+function definition({ ref, name: title, standing, off }) {
+  return el("li",
+    el("button", { title, onclick: () => go({ history: ref }) }, title),
+    ref.kind !== "tool" && ref.kind !== ref.name && el("small", ref.kind),
+    standings[standing] && tag(...standings[standing]),
+    off && tag("plain", "off"));
+}
+
+function forgetOffer(server) {
+  const node = el(".offer");
+  const offer = el("button.button.forget", { onclick: ask }, "Forget…");
+  function ask() {
+    const cancel = el("button.button", { onclick: () => fill(node, offer).firstChild.focus() }, "Cancel");
+    const confirm = el("button.button.block.confirm-forget", onSingleClick(() => forget(server.ref)), "Forget it");
+    const question = `Forget ${server.name}, with all its pins and decisions in ${server.lock}?`;
+    fill(node, cancel, el("small.problem", { role: "alert" }, question), confirm);
+    cancel.focus();
+  }
+  return fill(node, offer);
+}

@@ -1,0 +1,92 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// UndoOffer is what a person needs to know before they undo a decision from a list. Nothing in it is escaped.
+type UndoOffer struct {
+	// ID is the number of the decision's first entry.
+	ID int64
+	// Obstacle says why it cannot be undone now, or is "" if it can.
+	Obstacle string
+	// Covers says all that the decision was about, or is "" if that is one definition.
+	Covers string
+	// Unpins is set if the undo takes whole servers out of the lock.
+	Unpins bool
+}
+
+// Offers returns a function that gives the offer for the decision that has an entry. It gives nil if there is no such
+// decision, or if that was undone.
+func (d *Decisions) Offers(scope Scope) func(seq int64) *UndoOffer {
+	offers := map[int]*UndoOffer{}
+	return func(seq int64) *UndoOffer {
+		place := d.find(seq)
+		if place < 0 || !d.stands(d.all[place]) {
+			return nil
+		}
+		if offers[place] == nil {
+			offers[place] = d.offer(place, scope)
+		}
+		return offers[place]
+	}
+}
+
+func (d *Decisions) offer(place int, scope Scope) *UndoOffer {
+	decision := d.all[place]
+	pinsServer := func(e store.Entry) bool { return e.Event == store.EventPinned && e.Kind == "" }
+	return &UndoOffer{
+		ID:       decision.id(),
+		Obstacle: d.obstacle(place, scope),
+		Covers:   coverOf(decision.entries),
+		Unpins:   slices.ContainsFunc(decision.entries, pinsServer),
+	}
+}
+
+func (d *Decisions) obstacle(place int, scope Scope) string {
+	decision := d.all[place]
+	isOutside := func(e store.Entry) bool { return !scope.has(e.Lock, e.Server) }
+	if slices.ContainsFunc(decision.entries, isOutside) {
+		return "It reaches beyond this review. To undo it, run " + undoCommand(decision.lock(), decision.id())
+	}
+	if later := d.builtOn(place); len(later) > 0 {
+		return fmt.Sprintf("To undo it, first undo ID %d, which came later.", later[0])
+	}
+	err := d.WhyNot(decision.lock(), decision.id())
+	if err == nil {
+		return ""
+	}
+	if cause := errors.Unwrap(err); cause != nil { // without the advice, which is for the terminal
+		err = cause
+	}
+	return "It cannot be undone: " + err.Error() + "."
+}
+
+func coverOf(entries []store.Entry) string {
+	const maxNamed = 8
+	var titles []string
+	known := map[subject]bool{}
+	for _, e := range entries {
+		if e.Server == "" || known[subjectOf(e)] {
+			continue
+		}
+		known[subjectOf(e)] = true
+		if slotOf(e).IsServer() {
+			titles = append(titles, "all of "+e.Server)
+		} else {
+			titles = append(titles, Title(e.Server, e.Kind, report.Name(e.Name)))
+		}
+	}
+	switch {
+	case len(titles) == 0, len(titles) == 1 && !slotOf(entries[0]).IsServer():
+		return ""
+	case len(titles) > maxNamed:
+		titles = append(titles[:maxNamed], report.Number(len(titles)-maxNamed)+" more")
+	}
+	return "This one decision covers " + list(titles) + "."
+}
