@@ -243,7 +243,7 @@ func TestStatusFollowsCodexsTrust(t *testing.T) {
 		}
 		key, hash := hook.Get("key").Str(), hook.Get("currentHash").Str()
 		r.Write(r.file, r.Read(r.file)+fmt.Sprintf("\n[hooks.state.%q]\ntrusted_hash = %q\n", key, hash))
-		r.mcptack("status").Want(0, "2 hook only")
+		r.mcptack("status").Want(1, "2 hook only", "nothing is looking")
 		r.mcptack("install", "--lock", "lock.json", "--hook-only", "--strict", "--yes").Want(0)
 		r.mcptack("status").Want(1, "the hook changed since Codex trusted it")
 	})

@@ -50,14 +50,16 @@ func (a *Agent) Present(m *Machine) bool {
 type search struct {
 	Inventory
 	*Machine
-	agent     *Agent
-	first     int             // the index in Servers at which this agent's begin
-	seen      map[string]bool // files whose entries the agent already has
-	documents map[string]*configtree.Node
+	agent *Agent
+	first int             // the index in Servers at which this agent's begin
+	seen  map[string]bool // files whose entries the agent already has
 }
 
 func newSearch(m *Machine) *search {
-	return &search{Machine: m, seen: map[string]bool{}, documents: map[string]*configtree.Node{}}
+	if m.documents == nil {
+		m = m.ParsingOnce()
+	}
+	return &search{Machine: m, seen: map[string]bool{}}
 }
 
 // origin is what entries have in common because of where they were found.

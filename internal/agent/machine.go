@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 // Machine is all that discovery and placeholders depend on, apart from files.
@@ -16,6 +18,16 @@ type Machine struct {
 	Dir  string   // the working folder, absolute; "" leaves projects out
 	OS   string   // a value of GOOS
 	Env  []string // KEY=VALUE
+
+	documents map[string]*configtree.Node // by file; nil unless ParsingOnce made it
+}
+
+// ParsingOnce returns the machine as it is at one moment, for a caller that looks in many folders. It and its copies
+// parse each file once, so only the first inventory to need a file has it in Files, or its fault in Problems.
+func (m *Machine) ParsingOnce() *Machine {
+	once := *m
+	once.documents = map[string]*configtree.Node{}
+	return &once
 }
 
 // ThisMachine describes the machine as this process sees it.

@@ -3,6 +3,7 @@
 package coverage
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -17,6 +18,8 @@ type Query struct {
 	Hook *agent.HookCommand
 	// Projects are folders to look in, beside the working folder and those that the personal lock has servers of.
 	Projects []string
+	// FormerLock, if set, returns the lock that an entry's guard named before the entry lost it, or "".
+	FormerLock func(*agent.Server) string
 }
 
 // Map is the entries of one machine, at one moment.
@@ -40,7 +43,7 @@ type Map struct {
 func Read(m *agent.Machine, home store.Home, query Query) *Map {
 	c := &Map{home: home, query: query}
 	projects := slices.Concat(ProjectsOf(c.Open(home.PersonalLock()).Pins), query.Projects)
-	c.folders = discover(m, projects)
+	c.folders = discover(m.ParsingOnce(), projects)
 	for _, f := range c.folders {
 		c.add(f)
 	}
@@ -70,28 +73,45 @@ func (c *Map) add(f *folder) {
 	}
 }
 
-// likelyLock chooses a lock for an entry that has no guard and no hook. If a neighbour's lock pins the entry, it most
-// likely had a guard on that lock too.
+// likelyLock chooses a lock for an entry that no guard or hook protects: the first of its candidates that pins it or
+// might have, or else the first of all.
 func (c *Map) likelyLock(e *Entry, neighbours []*Entry) *Lock {
-	if c.query.Lock != "" {
-		return c.Open(c.query.Lock)
-	}
-	personal := c.Open(c.home.PersonalLock())
-	candidates := append([]*Lock{personal}, c.Locks...)
-	for _, neighbour := range neighbours {
-		if neighbour.Lock != nil {
-			candidates = append(candidates, neighbour.Lock)
-		}
-	}
-	for _, l := range candidates {
-		if l.Pins.Servers[e.folder.keyOf(e.Server, l)] != nil {
+	candidates := c.candidates(e, neighbours)
+	for i, l := range candidates {
+		isDamaged := l.Err != nil && !errors.Is(l.Err, store.ErrNoLock)
+		refusesIt := l == e.Hook.Lock && l.Problem() != nil
+		if refusesIt || isDamaged && i == 0 || l.Pins.Servers[e.folder.keyOf(e.Server, l)] != nil {
 			return l
 		}
 	}
-	if !personal.Exists && len(candidates) > 1 {
-		return candidates[1]
+	return candidates[0]
+}
+
+// candidates come in the order in which install would give them to the entry. A project's settings speak only for that
+// project's entries, since a checkout could name any lock.
+func (c *Map) candidates(e *Entry, neighbours []*Entry) []*Lock {
+	var locks []*Lock
+	if e.Hook.Lock != nil {
+		locks = append(locks, e.Hook.Lock)
+	} else if c.query.Lock != "" {
+		return []*Lock{c.Open(c.query.Lock)}
 	}
-	return personal
+	if c.query.FormerLock != nil {
+		if former := c.query.FormerLock(e.Server); former != "" && !errors.Is(c.Open(former).Err, store.ErrNoLock) {
+			locks = append(locks, c.Open(former))
+		}
+	}
+	for _, other := range slices.Concat(neighbours, c.Entries) {
+		if other.Guarded && (other.Scope.IsOwn() || e.Scope == agent.Project && e.Project == other.Project) {
+			locks = append(locks, other.Lock)
+		}
+	}
+	for _, hook := range c.Hooks {
+		if hook.Lock != nil && !hook.IsShared {
+			locks = append(locks, hook.Lock)
+		}
+	}
+	return append(locks, c.Open(c.home.PersonalLock()))
 }
 
 // HeldTo returns the entries that are held to one server of a lock in the home folder, disabled ones too.

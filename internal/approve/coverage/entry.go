@@ -69,9 +69,9 @@ func (e *Entry) Elsewhere() string {
 	return ""
 }
 
-// entryFor leaves Lock nil for an entry that has neither a guard nor a hook.
+// entryFor leaves Lock nil for an entry that has no guard, and that no hook protects.
 func (c *Map) entryFor(server *agent.Server, f *folder) *Entry {
-	hooks := c.hooksOf(agent.Of(server.Agent), f)
+	hooks := c.hooksOf(agent.Of(server.Agent), c.whereRun(server, f))
 	e := &Entry{Server: server, Hook: hooks[0], Protection: Unprotected, folder: f}
 	if server.Guarded {
 		c.followGuard(e)
@@ -84,6 +84,19 @@ func (c *Map) entryFor(server *agent.Server, f *folder) *Entry {
 	return e
 }
 
+// whereRun differs from f for an entry that the person's own settings hold for another project.
+func (c *Map) whereRun(server *agent.Server, f *folder) *folder {
+	if server.Scope != agent.Local || server.AppliesIn(f.machine) {
+		return f
+	}
+	for _, other := range c.folders {
+		if other.machine.Dir == server.Project {
+			return other
+		}
+	}
+	return f
+}
+
 func (c *Map) followGuard(e *Entry) {
 	m, wrapper := e.folder.machine, e.Guard
 	e.place(c.openAs(e.GuardPath(m, wrapper.Home), e.GuardLock(m), e.GuardPath(m, wrapper.Signers)), wrapper.Key)
@@ -94,16 +107,14 @@ func (c *Map) followGuard(e *Entry) {
 	}
 }
 
-// followHooks takes the first hook that protects the entry, or else the first of all.
+// followHooks takes the first hook that protects the entry, if any does.
 func (e *Entry) followHooks(hooks []Hook) {
 	for _, hook := range hooks {
 		if hook.Fault == "" && hook.Lock.Pins.Servers[e.folder.keyOf(e.Server, hook.Lock)] != nil {
 			e.Hook, e.Protection = hook, HookOnly
-			break
+			e.holdTo(hook.Lock)
+			return
 		}
-	}
-	if e.Hook.Lock != nil {
-		e.holdTo(e.Hook.Lock)
 	}
 }
 

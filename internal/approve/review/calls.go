@@ -17,7 +17,7 @@ type Use struct {
 	Agent      string              `json:"agent"`
 	Protection coverage.Protection `json:"protection"`
 	Policy     guard.Policy        `json:"onChange,omitzero"`
-	// Runs is set if calls run now or, for a launch, if the agent starts it.
+	// Runs is set if calls run now. For a launch, those are the calls to the server's approved tools.
 	Runs bool `json:"runs"`
 	// Reads is set if the model is sent the new text.
 	Reads bool `json:"readsText"`
@@ -43,16 +43,23 @@ func (i *Item) useBy(e *coverage.Entry) Use {
 	isGuarded := e.Protection == coverage.Guarded
 	switch {
 	case i.Kind == catalog.Launch:
-		use.Runs = !isGuarded || i.Standing != Blocked
+		use.Runs = i.Standing != Blocked || !e.Guarded && e.Protection == coverage.Unprotected
 	case isGuarded:
 		isUsable := e.Lock.Exists && !e.LaunchBlocked()
 		use.Runs = isUsable && i.runsUnder(e.Policy)
 	default:
-		hookRefuses := e.Protection == coverage.HookOnly || !e.Guarded && e.Hook.Fault == "" && e.Hook.Strict
-		use.Runs = !hookRefuses || i.Kind != catalog.Tool
+		use.Runs = i.Kind != catalog.Tool || !i.isRefusedByHook(e)
 		use.Reads = true
 	}
 	return use
+}
+
+// isRefusedByHook allows for the hook going by the latest sighting alone.
+func (i *Item) isRefusedByHook(e *coverage.Entry) bool {
+	if e.Protection == coverage.HookOnly {
+		return len(i.ApprovedShownTo) == 0 || e.LaunchBlocked()
+	}
+	return !e.Guarded && e.Hook.Fault == "" && e.Hook.Strict
 }
 
 // runsUnder reports whether a guard with that policy lets calls run on the approved version.
@@ -84,12 +91,8 @@ func Effect(items []*Item) string {
 func (i *Item) effectOf(use Use) string {
 	hasCalls := i.Kind == catalog.Tool || i.Kind == catalog.Prompt
 	switch {
-	case i.Kind == catalog.Launch && !use.Runs:
-		return "the guard does not start this launch"
-	case i.Kind == catalog.Launch && use.Protection == coverage.Guarded:
-		return "this launch is started unless you keep it blocked"
 	case i.Kind == catalog.Launch:
-		return "this launch is started, and no guard can block it"
+		return effectOfLaunch(use)
 	case use.Policy == guard.Warn:
 		return "the guard only warns, so the model reads the new text" + onlyIf(hasCalls, " and calls run")
 	case use.Reads && !use.Runs:
@@ -102,6 +105,20 @@ func (i *Item) effectOf(use Use) string {
 		return "the guard shows the approved text" + onlyIf(hasCalls, ", and calls run")
 	}
 	return "the guard shows the approved text" + onlyIf(hasCalls, ", and calls are refused")
+}
+
+func effectOfLaunch(use Use) string {
+	switch hasGuard := use.Policy != ""; {
+	case hasGuard && use.Runs:
+		return "this launch is started unless you keep it blocked"
+	case hasGuard:
+		return "the guard does not start this launch"
+	case use.Protection == coverage.HookOnly && use.Runs:
+		return "this launch is started, and its calls run unless you keep it blocked"
+	case use.Protection == coverage.HookOnly:
+		return "the hook refuses its calls, but only a guard could keep this launch from starting"
+	}
+	return "this launch is started, and nothing can block it"
 }
 
 func onlyIf(condition bool, text string) string {

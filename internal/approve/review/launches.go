@@ -21,17 +21,23 @@ import (
 
 // takeLaunchesFromSettings must come after the locks and sightings are in place.
 func (s *Snapshot) takeLaunchesFromSettings() {
-	if s.Coverage == nil {
+	machine, hasSettings := s.state.(Machine)
+	if !hasSettings {
 		return
 	}
+	known := map[version]bool{}
 	recorded := map[serverKey]store.Sighting{} // those whose launch was not approved
 	for i, seen := range s.Sightings {
 		launch := seen.Catalog.Find(catalog.Launch, string(catalog.Launch))
 		if launch == nil || seen.Approved[launch.Digest] {
 			continue
 		}
-		if len(s.Coverage.Naming(seen.Lock, seen.Server)) > 0 || s.Coverage.IsGone(seen.Lock, seen.Server) {
-			recorded[serverKey{seen.Lock, seen.Server}] = seen
+		key := serverKey{seen.Lock, seen.Server}
+		switch {
+		case machine.KeepsRecorded:
+			known[launchVersion(key, *launch)] = true
+		case len(s.Coverage.Naming(seen.Lock, seen.Server)) > 0, s.Coverage.IsGone(seen.Lock, seen.Server):
+			recorded[key] = seen
 			s.Sightings[i].Catalog = withoutLaunch(seen.Catalog)
 		}
 	}
@@ -41,15 +47,18 @@ func (s *Snapshot) takeLaunchesFromSettings() {
 		if isRecorded {
 			entries = s.Coverage.Naming(key.lock, key.server)
 		}
-		known := map[catalog.Digest]bool{}
 		for _, e := range entries {
 			isChange := e.LaunchChanged() || e.LaunchBlocked() || isRecorded && !e.Approved
-			if isChange && !e.Disabled && !known[e.Launched.Digest] {
-				known[e.Launched.Digest] = true
+			if launch := launchVersion(key, e.Launched); isChange && !e.Disabled && !known[launch] {
+				known[launch] = true
 				s.launches = append(s.launches, launchSighting(key, e, seen))
 			}
 		}
 	}
+}
+
+func launchVersion(key serverKey, launch catalog.Definition) version {
+	return version{subject{key.lock, key.server, launch.Kind, launch.Name}, launch.Digest}
 }
 
 func withoutLaunch(c catalog.Catalog) catalog.Catalog {

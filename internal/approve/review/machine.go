@@ -17,15 +17,18 @@ type Machine struct {
 	store.Home
 	Settings *agent.Machine
 	Query    coverage.Query
+	// KeepsRecorded is for a caller that has just recorded launches from files of its own choosing. They count even
+	// where the settings have a server of the same key.
+	KeepsRecorded bool
 }
 
-// ThisMachine returns the bare home folder where there are no settings to read, as in some CI jobs.
-func ThisMachine(home store.Home, query coverage.Query) State {
-	m, err := agent.ThisMachine()
-	if err != nil {
-		return home
+// OnThisMachine fills in Settings. It returns the bare home folder where there are none to read, as in some CI jobs.
+func (m Machine) OnThisMachine() State {
+	var err error
+	if m.Settings, err = agent.ThisMachine(); err != nil {
+		return m.Home
 	}
-	return Machine{Home: home, Settings: m, Query: query}
+	return m
 }
 
 // HomeOf returns the home folder that a state is kept in, and false for a database.

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
@@ -172,9 +171,13 @@ func worthTelling(channel Channel, items []*review.Item) []*review.Item {
 // Announce tells each channel of what waits for review in a lock, or for some servers of it, and was not told before.
 // Changes that no longer wait are forgotten, so that one that comes back is news again.
 func Announce(ctx context.Context, home store.Home, lockID string, servers []string, channels ...Channel) []error {
+	return announce(ctx, review.Machine{Home: home}.OnThisMachine(), lockID, servers, channels...)
+}
+
+func announce(ctx context.Context, state review.State, lockID string, servers []string, channels ...Channel) []error {
+	home, _ := review.HomeOf(state)
 	l := ledgerOf(home, lockID)
 	marks := l.marks(servers) // first, or another process's newer mark would pass for an old one
-	state := review.ThisMachine(home, coverage.Query{Lock: home.LockPath(lockID)})
 	snapshot := review.Load(state, review.Scope{Locks: []string{lockID}, Servers: servers})
 	items := slices.DeleteFunc(snapshot.Waiting(), func(item *review.Item) bool {
 		return len(servers) > 0 && !slices.Contains(servers, item.Server)

@@ -52,7 +52,6 @@ func (m marks) keepOnly(sets []*source.Set) {
 
 // Presence tells which servers some watch is looking at.
 type Presence struct {
-	home store.Home
 	// service is the text that describes the installed service, or "".
 	service   string
 	installed time.Time
@@ -60,10 +59,10 @@ type Presence struct {
 
 // FindPresence reads what watch install wrote, if anything.
 func FindPresence(m *agent.Machine, home store.Home) Presence {
-	file := Service{Machine: m, Home: home}.File()
-	p := Presence{home: home}
-	if info, err := os.Stat(file); err == nil {
-		text, _ := textfile.Read(file) // the system cannot run one that is unreadable
+	service := Service{Machine: m, Home: home}
+	var p Presence
+	if info, err := os.Stat(service.File()); err == nil && !service.IsDead() {
+		text, _ := textfile.Read(service.File()) // the system cannot run one that is unreadable
 		p.service, p.installed = string(text), info.ModTime()
 	}
 	return p
@@ -79,6 +78,9 @@ func (p Presence) Looks(e *coverage.Entry, lastProbed time.Time) bool {
 	isAlive := min(time.Since(p.installed), time.Since(lastProbed)) < silenceLimit
 	return p.IsRunning(e) || p.isInstalledFor(e) && isAlive
 }
+
+// Exists reports whether any watch is installed, or one runs for the entry.
+func (p Presence) Exists(e *coverage.Entry) bool { return p.service != "" || p.IsRunning(e) }
 
 // IsTakenFrom reports whether the one service that a person can have is installed, and leaves the entry out.
 func (p Presence) IsTakenFrom(e *coverage.Entry) bool { return p.service != "" && !p.isInstalledFor(e) }

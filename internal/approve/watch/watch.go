@@ -70,11 +70,19 @@ func (w *Watcher) Once(ctx context.Context) (Round, error) {
 	return round, err
 }
 
+// state holds to the watched lock the servers that are watched, and no others.
+func (w *Watcher) state() review.State {
+	if len(w.Request.Configs) > 0 || w.Request.Endpoint != nil {
+		return review.Machine{Home: w.Home, KeepsRecorded: true}.OnThisMachine()
+	}
+	return review.Machine{Home: w.Home, Query: coverage.Query{Lock: w.Lock}}.OnThisMachine()
+}
+
 // Changes returns what waits for review after a round, with all that went wrong in it.
 // A notice that no desktop showed is only a warning, since many machines have none.
 func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []report.Problem) {
 	scope := review.Scope{Locks: []string{w.Home.LockID(w.Lock)}, Servers: round.Only}
-	result = review.Load(review.ThisMachine(w.Home, coverage.Query{Lock: w.Lock}), scope).Changes(time.Time{})
+	result = review.Load(w.state(), scope).Changes(time.Time{})
 	result.Errors = slices.Concat(round.Problems, result.Errors)
 	result.Skipped = round.Skipped
 	if round.Probed+len(result.Errors)+len(result.Changes)+len(result.Skipped) == 0 {
@@ -183,7 +191,7 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 	}
 	w.marks.keepOnly(w.previous.sets)
 	round.Problems = append(round.Problems, w.forgetVanished()...)
-	round.Undelivered = Announce(ctx, w.Home, w.Home.LockID(w.Lock), round.Only, w.Channels...)
+	round.Undelivered = announce(ctx, w.state(), w.Home.LockID(w.Lock), round.Only, w.Channels...)
 	w.previous.lock, w.previous.sets = nil, nil // only the list of files is needed until the next round
 	return round, nil
 }

@@ -13,6 +13,7 @@ type Standing struct {
 	Pinned        bool
 	LaunchPinned  bool
 	LaunchChanged bool
+	LaunchBlocked bool
 }
 
 // Match looks each entry up in a lock. Keys depend on one another, so it needs every entry on the machine.
@@ -26,6 +27,7 @@ func Match(entries []*agent.Server, l *lock.Lock) map[*agent.Server]Standing {
 			Pinned:        pins != nil,
 			LaunchPinned:  approved,
 			LaunchChanged: len(pins.Names(catalog.Launch)) > 0 && !approved,
+			LaunchBlocked: !approved && pins.IsRejected(*t.Launch()),
 		}
 		for _, entry := range t.Entries {
 			standings[entry] = standing

@@ -182,7 +182,7 @@ func (p *Plan) choose(ctx context.Context) error {
 		}
 		if s.Guarded {
 			s.Left = "" // if it cannot be changed, the guard that it has stays
-		} else if s.file != nil && s.URL != "" {
+		} else if s.file != nil && s.URL != "" && !place.LaunchBlocked {
 			remote = append(remote, s)
 		}
 	}
@@ -198,9 +198,9 @@ func (p *Plan) obstacle(s *Server, place Placement) string {
 		return lockUnusable
 	case !place.Pinned:
 		return NotPinned
-	case place.LaunchChanged:
+	case place.LaunchChanged && !place.LaunchBlocked: // only a guard can keep a blocked one from starting
 		return launchChanged
-	case remoteInProject && !place.LaunchPinned: // the checkout must not choose whom we dial
+	case remoteInProject && !place.LaunchPinned && !place.LaunchBlocked: // the checkout must not choose whom we dial
 		return "its URL is not pinned; run `mcptack pin --update" + place.Flags(p.home) + "`"
 	case s.Scope == agent.Plugin:
 		return "it is a plugin's, whose files are left alone"

@@ -6,7 +6,11 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/store"
 )
+
+// Recall is ReadRecord as the next install will see it, on a machine that the files may have been copied to.
+func Recall(m *agent.Machine, home store.Home) (*Record, error) { return readRecordOn(m, home) }
 
 // Obstacle is why an entry got no guard, in the words that some release of install recorded.
 type Obstacle string
@@ -40,8 +44,10 @@ func (o Obstacle) IsLasting() bool { return o != "" && !o.begins(NotPinned, "its
 // IsChoice reports whether the person asked for no guard.
 func (o Obstacle) IsChoice() bool { return o.begins("only the hook") }
 
-// IsShared reports whether the entry's file is shared through git.
-func (o Obstacle) IsShared() bool { return o.begins("its file is shared") }
+// IsShared reports whether only install --project would guard the entry.
+func (o Obstacle) IsShared() bool {
+	return o.begins("its file is shared", "only the project's settings")
+}
 
 // NeedsLogin reports whether the server refused the guard for want of a login.
 func (o Obstacle) NeedsLogin() bool { return o.begins("it needs a login") }
@@ -59,11 +65,19 @@ func (r *Record) Knows(name string) bool {
 // GuardedNamesake reports whether an install guarded an entry of the same agent and name, at whatever scope.
 func (r *Record) GuardedNamesake(s *agent.Server) bool {
 	for id, obstacle := range r.Entries {
-		if obstacle == "" && strings.HasPrefix(id, s.Agent+" ") && strings.HasSuffix(id, " "+s.Name) {
+		if obstacle == "" && agentOf(id) == s.Agent && strings.HasSuffix(id, " "+s.Name) {
 			return true
 		}
 	}
 	return false
+}
+
+// FormerLock returns the lock that an entry's guard named, or "".
+func (r *Record) FormerLock(s *agent.Server) string {
+	if terms := r.Terms[EntryID(s)]; terms != nil {
+		return terms.Lock
+	}
+	return ""
 }
 
 // Projects lists the folders whose own settings an install has seen.

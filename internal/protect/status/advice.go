@@ -123,49 +123,53 @@ func (a adviser) watch(words ...string) string {
 
 func (a adviser) firstRun() string { return a.command() }
 
-// firstRunFinds reports whether mcptack with no command would take the lock, which it cannot be given.
-func (a adviser) firstRunFinds() bool { return a.Lock == "" || a.entry.Hook.Lock != nil }
-
-func (a adviser) install() string { return a.installFor(a.entry.Agent) }
-
-// installFor keeps to one agent if install would otherwise move another agent to this lock.
-func (a adviser) installFor(agentID string, flags ...string) string {
-	words := append([]string{"install"}, flags...)
-	usesAnother := func(e *coverage.Entry) bool {
-		guardDoes := e.Guarded && e.Lock.ID != a.lock.ID && !e.HasSharedGuard()
-		hookDoes := e.Hook.Lock != nil && e.Hook.Lock.ID != a.lock.ID && !e.Hook.IsShared
-		return e.Agent != agentID && (guardDoes || hookDoes)
-	}
-	if slices.ContainsFunc(a.coverage.Entries, usesAnother) {
-		words = append(words, "--agent", agentID)
-	}
-	if a.record.OnChange == string(guard.Warn) { // which install would keep
-		words = append(words, "--on-change", string(guard.Block))
-	}
-	return a.onLock(words...)
+// needsLock reports whether only the --lock of status ties the entry to its lock. Otherwise install and the first run
+// find that lock by themselves, and naming it would move every other guard there too.
+func (a adviser) needsLock() bool {
+	return a.Lock != "" && a.entry != nil && !a.entry.Guarded && a.entry.Hook.Lock == nil
 }
 
-// installForProject repeats the choices in the repository's settings, since install remembers none for them.
-func (a adviser) installForProject() string { return a.reinstallProject(a.entry.Hook, a.entry.Policy) }
+func (a adviser) install() string { return a.installFor(a.entry.Hook) }
 
-func (a adviser) reinstallProject(hook coverage.Hook, policy guard.Policy) string {
-	words := []string{"install", "--project"}
-	holds := func(e *coverage.Entry) bool { return e.Lock == a.lock && e.Policy == guard.Hold && e.HasSharedGuard() }
-	if policy == guard.Hold || slices.ContainsFunc(a.coverage.Entries, holds) {
-		words = append(words, "--on-change", string(guard.Hold))
+func (a adviser) installFor(hook coverage.Hook, flags ...string) string {
+	words := append([]string{"install"}, flags...)
+	if a.warns(hook) || a.record.OnChange == string(guard.Warn) {
+		words = append(words, "--on-change", string(guard.Block))
+		words = append(words, a.sparingOthers(hook)...)
 	}
-	if hook.IsShared && hook.Strict {
-		words = append(words, "--strict")
+	if a.needsLock() {
+		return a.onLock(words...)
 	}
-	if a.lock.Home.Signers != "" {
-		words = append(words, "--signers", a.path(a.lock.Home.Signers))
+	return a.command(words...)
+}
+
+func (a adviser) warns(hook coverage.Hook) bool {
+	return hook.OnChange == string(guard.Warn) || a.entry != nil && a.entry.Policy == guard.Warn
+}
+
+// sparingOthers keeps a new policy to one agent, if another has the policy hold.
+func (a adviser) sparingOthers(hook coverage.Hook) []string {
+	agentID := hook.Agent
+	if a.entry != nil {
+		agentID = a.entry.Agent
 	}
-	return a.onLock(words...)
+	holds := func(e *coverage.Entry) bool { return e.Agent != agentID && e.Policy == guard.Hold }
+	if slices.ContainsFunc(a.coverage.Entries, holds) {
+		return []string{"--agent", agentID}
+	}
+	return nil
+}
+
+func (a adviser) installForProject(hook coverage.Hook) string {
+	if a.warns(hook) {
+		return a.onLock("install", "--project", "--on-change", string(guard.Block))
+	}
+	return a.onLock("install", "--project")
 }
 
 func (a adviser) repairGuard() string {
 	if a.entry.HasSharedGuard() && a.lockIsInRepository() {
-		return a.installForProject()
+		return a.installForProject(a.entry.Hook)
 	}
 	return a.install()
 }
@@ -173,15 +177,15 @@ func (a adviser) repairGuard() string {
 // repairHook leaves a choice of --hook-only as it was.
 func (a adviser) repairHook(hook coverage.Hook) string {
 	if hook.IsShared && a.lockIsInRepository() {
-		return a.reinstallProject(hook, "")
+		return a.installForProject(hook)
 	}
 	isHookOnly := func(e *coverage.Entry) bool {
 		return e.Agent == hook.Agent && !e.Guarded && a.record.Obstacle(e.Server).IsChoice()
 	}
 	if slices.ContainsFunc(a.coverage.Entries, isHookOnly) {
-		return a.installFor(hook.Agent, "--hook-only")
+		return a.installFor(hook, "--hook-only")
 	}
-	return a.installFor(hook.Agent)
+	return a.installFor(hook)
 }
 
 func (a adviser) lockIsInRepository() bool {

@@ -1,6 +1,7 @@
 package status
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -25,6 +26,7 @@ func (s *survey) explain(server *Server) {
 	if server.State != Disabled {
 		server.Reason = x.reason()
 		x.noteLaunch()
+		x.offerReguard()
 	}
 	x.noteChanges()
 	if server.State == HookOnly {
@@ -88,8 +90,8 @@ func (x explanation) decideOnLaunch() []string {
 
 func (x explanation) whyNotPinned() string {
 	text := "not pinned; " + run(x.advice.pin(x.entry.PinKey()), x.advice.install()) + x.orRemove()
-	if x.New && x.advice.firstRunFinds() {
-		text = x.addedLater() + "not pinned; " + run(x.advice.firstRun())
+	if !x.survey.record.IsDeclined(x.entry.Server) && !x.advice.needsLock() {
+		text = x.addedLater() + "not pinned; " + run(x.advice.firstRun()) + x.orRemove()
 	}
 	if hook := x.entry.Hook; hook.Fault == "" && hook.Strict {
 		text += "; the hook refuses its calls, but the model reads its text"
@@ -121,7 +123,7 @@ func (x explanation) whyNoGuard() string {
 	if x.State == HookOnly {
 		return withSteps(cause, steps)
 	}
-	cause += "; and " + hook.Fault
+	cause += "; and " + cmp.Or(hook.Fault, "the hook reads another lock")
 	switch {
 	case len(steps) > 0 && !x.survey.record.Obstacle(x.entry.Server).IsLasting():
 	case hook.Repairable:
@@ -144,7 +146,7 @@ func (x explanation) causeOfNoGuard() (cause string, steps []string) {
 	case obstacle.NeedsLogin():
 		return obstacle.String(), append([]string{x.advice.login(x.Key)}, x.guardSteps()...)
 	case obstacle.IsShared() && x.advice.lockIsInRepository():
-		return obstacle.String(), append(x.decideOnLaunch(), x.advice.installForProject())
+		return obstacle.String(), append(x.decideOnLaunch(), x.advice.installForProject(x.entry.Hook))
 	case obstacle.IsLasting():
 		return obstacle.String(), nil
 	}
@@ -157,8 +159,8 @@ func (x explanation) guardSteps() []string {
 	if e.Scope == agent.Project && e.URL != "" && e.Pins().Launch() == nil && !x.LaunchBlocked {
 		steps = append(steps, x.advice.pinLaunch(e.Key)) // install dials no URL that only a checkout names
 	}
-	if e.Scope == agent.Project && e.Hook.IsShared {
-		return append(steps, x.advice.installForProject())
+	if e.Scope == agent.Project && e.Hook.IsShared && x.advice.lockIsInRepository() {
+		return append(steps, x.advice.installForProject(e.Hook))
 	}
 	return append(steps, x.advice.install())
 }
@@ -177,7 +179,7 @@ func (x explanation) note(needsAttention bool, text string) {
 func (x explanation) noteLaunch() {
 	trust := "to trust it, " + run(x.advice.decide("--all"))
 	switch {
-	case x.LaunchBlocked && x.State == Guarded:
+	case x.LaunchBlocked && x.entry.Guarded:
 		x.note(false, "not started, since its launch is kept blocked; change the entry or, "+trust)
 	case x.LaunchBlocked:
 		x.note(true, "its launch is kept blocked, but only a guard can stop the agent starting it; "+
@@ -185,6 +187,19 @@ func (x explanation) noteLaunch() {
 	case x.LaunchChanged:
 		x.note(true, "its launch changed since it was pinned; "+run(x.advice.decide()))
 	}
+}
+
+// offerReguard is for an entry that watch would have mended, had it been asked to.
+func (x explanation) offerReguard() {
+	e, record := x.entry, x.survey.record
+	if !x.LostGuard || !e.Approved || record.Reguard != nil || e.Scope == agent.Project && e.Hook.IsShared {
+		return
+	}
+	steps := []string{x.advice.installFor(e.Hook, "--reguard")}
+	if !x.survey.watches.Exists(e) {
+		steps = append(steps, x.advice.watch("install"))
+	}
+	x.note(false, "to have watch put the guard back whenever this happens, "+run(steps...))
 }
 
 func (x explanation) noteChanges() {

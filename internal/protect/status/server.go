@@ -147,7 +147,7 @@ func (s *survey) addLapses(server *Server) {
 func (s *survey) hadGuard(server *Server) bool {
 	e := server.entry
 	if !server.New {
-		return s.record.Entries[install.EntryID(e.Server)] == ""
+		return s.record.LostGuard(e.Server)
 	}
 	listedForAgent := slices.ContainsFunc(server.Sightings, func(seen Sighting) bool {
 		return agent.OfClient(seen.Viewer) == agent.Of(e.Agent)

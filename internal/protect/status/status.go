@@ -59,22 +59,27 @@ type survey struct {
 
 // ReviewState returns the state that status reads, for the commands that must agree with it.
 func ReviewState(m *agent.Machine, home store.Home, lock string) review.Machine {
-	record, _ := install.ReadRecord(home) // status reports one that is damaged
-	return review.Machine{Home: home, Settings: m, Query: coverage.Query{Lock: lock, Projects: record.Projects()}}
+	record, _ := install.Recall(m, home) // status reports one that is damaged
+	return stateWith(record, m, home, coverage.Query{Lock: lock})
+}
+
+func stateWith(record *install.Record, m *agent.Machine, home store.Home, query coverage.Query) review.Machine {
+	query.Projects, query.FormerLock = record.Projects(), record.FormerLock
+	return review.Machine{Home: home, Settings: m, Query: query}
 }
 
 // Read takes stock of the machine.
 func Read(m *agent.Machine, home store.Home, query Query) *Result {
+	record, err := install.Recall(m, home)
 	s := &survey{
 		Result:  &Result{Version: report.Version, machine: m},
 		Query:   query,
-		state:   ReviewState(m, home, query.Lock),
+		state:   stateWith(record, m, home, coverage.Query{Lock: query.Lock, Hook: query.Hook}),
+		record:  record,
 		watches: watch.FindPresence(m, home),
 		reviews: map[string]*homeReview{},
 	}
-	s.state.Query.Hook = query.Hook
-	var err error
-	if s.record, err = install.ReadRecord(home); err != nil {
+	if err != nil {
 		s.fail(report.Problem{Message: err.Error()})
 	}
 	here := s.reviewOf(home.Dir)

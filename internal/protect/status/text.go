@@ -21,7 +21,7 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 		writeSection(w, style.Bold(a.Title), r.rowsOf(a, style))
 	}
 	writeSection(w, style.Bold("In no settings here"), r.unlistedRows(style))
-	if len(r.Servers)+len(r.Unlisted)+len(r.Locks) == 0 {
+	if len(r.Servers)+len(r.Unlisted)+len(r.Locks)+len(r.Skipped) == 0 {
 		return
 	}
 	fmt.Fprintln(w)
