@@ -70,11 +70,11 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 	}
 	report.WriteChanges(person.Out, style, p.Accepted)
 	p.WriteSwitches(person.Out)
-	return person.Confirm("Approve this in "+escape.Line(path)+"?") && review.ConfirmAlarms(person, style, p.Alarms())
+	return person.Confirm("Approve this in "+escape.Line(path)+"?") && review.ConfirmAlarms(person, style, p.alarms())
 }
 
-// Alarms returns the high and critical findings on the texts that the plan would approve.
-func (p *Plan) Alarms() []report.Finding {
+// alarms returns the high and critical findings on the texts that the plan would approve.
+func (p *Plan) alarms() []report.Finding {
 	var alarms []report.Finding
 	for _, t := range p.New {
 		alarms = append(alarms, review.CatalogAlarms(t.Key, t.Catalog)...)

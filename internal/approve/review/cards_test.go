@@ -1,6 +1,7 @@
 package review_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -152,4 +153,35 @@ func TestSwitchingAToolOffFromItsCard(t *testing.T) {
 	o.Run("log").Want(0, "too chatty")
 	o.Run("undo", "--lock", "team.lock").Want(0)
 	want(t, "the call ran after the undo", o.calls("get_uptime"), true)
+}
+
+func TestACardSaysForEachOfItsServersWhetherCallsRun(t *testing.T) {
+	f := pinnedFleet(t, "a b", uptime(approved))
+	guarded := func(name string, flags ...string) string {
+		args := append([]string{"guard", "--lock", f.Path("team.lock"), "--server", name}, flags...)
+		entry, err := json.Marshal(map[string]any{"command": f.Command().Path, "args": f.servers[name].After(args...)})
+		testkit.Check(t, err)
+		return fmt.Sprintf("%q: %s", name, entry)
+	}
+	f.list("a b", uptime(reworded))
+	const inClaude = "In Claude Code, the guard shows the approved text, and calls "
+
+	f.Write("~/.claude.json", `{"mcpServers": {`+guarded("a")+`, `+guarded("b", "--on-change", "hold")+`}}`)
+	f.decide("q").Want(1, "a: "+inClaude+"are refused. b: "+inClaude+"run.")
+
+	f.Write("~/.claude.json", `{"mcpServers": {`+guarded("a")+`}}`)
+	f.Write("~/.cursor/mcp.json", `{"mcpServers": {`+guarded("b")+`}}`)
+	f.decide("q").Want(1, "  In Claude Code and Cursor, the guard shows")
+}
+
+func TestRestartAdviceCoversTheAgentsOfEveryServer(t *testing.T) {
+	f := pinnedFleet(t, "a ops", uptime(approved))
+	f.list("a ops", uptime(reworded))
+	f.server = f.servers["ops"]
+	client := f.guard("codex-mcp-client")
+	client.List("tools/list")
+	client.Close()
+	f.decide("t").Want(0, "of a and ops", "Restart Codex")
+	f.Run("undo", "--lock", "team.lock").Want(0)
+	f.decide("off").Want(0, "Switched the tool get_uptime of a and ops off.", "until you restart Codex")
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -25,7 +25,7 @@ func (o Outcome) Summary() string {
 	say(withStanding(o.Items, Held), "Calls run on the approved version of %s.")
 	say(withStanding(o.Items, SwitchedOff), "Switched %s off.")
 	say(blocked, "Kept %s blocked.")
-	launches := slices.DeleteFunc(blocked, func(item *Item) bool { return item.Kind != catalog.Launch })
+	launches := slices.DeleteFunc(blocked, func(item *Item) bool { return !isLaunch(item) })
 	if len(launches) > 0 {
 		sentences = append(sentences, cmp.Or(Effect(launches), "A guard will not start that launch."))
 	}
@@ -52,9 +52,26 @@ func titleOfAll(items []*Item) string {
 	}
 	switch {
 	case len(names) > 1:
-		return report.Count(len(names), "definition") + " of " + list(servers)
+		return report.Count(countTexts(items), "definition") + " of " + list(servers)
 	case len(servers) == 1 || first.Kind.Single():
 		return Title(list(servers), first.Kind, first.Name)
 	}
 	return fmt.Sprintf("the %s %s of %s", report.KindName(first.Kind), first.Name, list(servers))
+}
+
+// restartsAfterOff names the agents that may go on listing what was switched off, or is "".
+func (s *Snapshot) restartsAfterOff(off []*Item) string {
+	servers := serversOf(off)
+	var viewers []string
+	for _, seen := range s.Sightings {
+		listsAgain := cmp.Or(agent.OfClient(seen.Viewer), &agent.Agent{}).Relisting == agent.ListsAgain
+		hasIt := seen.Lock == off[0].Lock && slices.Contains(servers, seen.Server)
+		if hasIt && !listsAgain && seen.Viewer != store.ProbeViewer {
+			viewers = append(viewers, seen.Viewer)
+		}
+	}
+	if len(viewers) == 0 {
+		return ""
+	}
+	return "It may still be listed until you restart " + list(viewerTitles(viewers)) + "."
 }

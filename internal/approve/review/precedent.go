@@ -27,8 +27,8 @@ type precedent struct {
 	// approval is the latest entry that approved it, which may be the server's first pin. It is nil if the log has
 	// none, as when the approval came with a colleague's lock.
 	approval *store.Entry
-	// isApproved is what the lock says now.
-	isApproved bool
+	// isApproved is what the lock says now, if it could be read.
+	isApproved, lockIsRead bool
 	// since holds the entries that ended the approval, and then turned the text down.
 	since []store.Entry
 }
@@ -57,6 +57,7 @@ func (s *Snapshot) precedents(items []*Item) map[text][]precedent {
 			for _, t := range texts {
 				p := precedent{text: t, serverKey: server, isApproved: pins.Pin(t.kind, t.name).Has(t.digest)}
 				if p.follow(past) {
+					p.lockIsRead = locks[server.lock] != nil
 					p.lockPath = s.state.LockPath(server.lock)
 					found[t] = append(found[t], p)
 				}
@@ -190,9 +191,17 @@ func (p *precedent) follow(past *approvals) (found bool) {
 	}
 	if p.isApproved {
 		wasPin()
+		if p.wasTakenBack() { // and so the log lacks the approval that stands
+			p.approval = nil
+		}
 		p.since = nil
 	}
 	return found
+}
+
+// wasTakenBack tells a person's change of mind from a text that merely gave way to a newer one.
+func (p *precedent) wasTakenBack() bool {
+	return slices.ContainsFunc(p.since, func(e store.Entry) bool { return !approves(e) })
 }
 
 func approves(e store.Entry) bool {

@@ -41,7 +41,7 @@ func TestATextThatReturnsSaysWhenItWasApproved(t *testing.T) {
 
 	o.lists(uptime(approved))
 	o.wantPrecedent("ops, just now by you. It was replaced just now by you.")
-	o.lists(uptime(approved + " "))
+	o.lists(uptime(approved + " Almost."))
 	o.wantPrecedent("")
 }
 
@@ -66,7 +66,8 @@ func TestAPrecedentOnAnotherServer(t *testing.T) {
 	f.decide("t").Want(0)
 	f.list("c", uptime(reworded))
 	f.wantPrecedent("a and b, just now by you. It is approved there now.")
-	f.Terminal("decide", "--terminal", "--server", "c").Expect(approvedBefore + "a and b").Expect(prompt).Type("q\n").Wait()
+	f.Terminal("decide", "--terminal", "--server", "c").
+		Expect(approvedBefore + "a and b").Expect(prompt).Type("q\n").Wait()
 
 	f.Run("revoke", "--lock", "team.lock", "b/get_uptime").Want(0)
 	f.wantPrecedent("b, just now by you. It was switched off just now by you. " +

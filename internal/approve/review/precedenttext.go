@@ -69,7 +69,7 @@ func (t precedentTeller) tales() []*tale {
 
 func (p precedent) weight() int {
 	switch {
-	case slices.ContainsFunc(p.since, func(e store.Entry) bool { return !approves(e) }):
+	case p.wasTakenBack():
 		return 2
 	case p.isApproved:
 		return 1
@@ -103,7 +103,7 @@ func (t precedentTeller) rest(p precedent) string {
 	switch {
 	case p.isApproved:
 		rest += " It is approved there now."
-	case len(p.since) == 0:
+	case len(p.since) == 0 && p.lockIsRead:
 		rest += " It is no longer approved there."
 	}
 	for _, e := range p.since {

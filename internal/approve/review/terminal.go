@@ -115,7 +115,10 @@ func (t *Terminal) reviewNext(snapshot *Snapshot, queue []*Card) error {
 func (t *Terminal) next(cards []*Card) *Card {
 	resume := t.resume
 	t.resume = nil
-	i := slices.IndexFunc(cards, func(card *Card) bool { return resume != nil && slices.ContainsFunc(card.Items, resume) })
+	if resume == nil {
+		return cards[0]
+	}
+	i := slices.IndexFunc(cards, func(card *Card) bool { return slices.ContainsFunc(card.Items, resume) })
 	return cards[max(i, 0)]
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -81,14 +82,22 @@ func labelFor(choice Choice, items []*Item) string {
 	if texts := countTexts(items); texts > 1 {
 		label += fmt.Sprintf(", for these %d", texts)
 	}
-	isLaunch := func(item *Item) bool { return item.Kind == catalog.Launch }
 	switch {
+	case choice == Block && slices.ContainsFunc(items, isUnguardedLaunch):
+		return label + ": an agent with no guard still starts this launch"
 	case choice == Block && slices.ContainsFunc(items, isLaunch):
-		return label + ": a guard will not start this launch"
+		return label + ": the guard will not start this launch"
 	case choice == SwitchOff:
 		return label + ": no version is listed or runs, and you are not asked again"
 	}
 	return label
+}
+
+func isLaunch(item *Item) bool { return item.Kind == catalog.Launch }
+
+func isUnguardedLaunch(item *Item) bool {
+	isUnguarded := func(use Use) bool { return use.Protection != coverage.Guarded }
+	return isLaunch(item) && slices.ContainsFunc(item.Uses(), isUnguarded)
 }
 
 // exceptions tells of the items that a choice is not open for.

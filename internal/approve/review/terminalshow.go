@@ -38,7 +38,9 @@ func (t *Terminal) showUpdate(update *Update) {
 }
 
 // labelOf is for a card that has been shown in its update.
-func (t *Terminal) labelOf(card *Card) string { return fmt.Sprintf("[%d]", t.numbers[card.Items[0].Basis]) }
+func (t *Terminal) labelOf(card *Card) string {
+	return fmt.Sprintf("[%d]", t.numbers[card.Items[0].Basis])
+}
 
 func (t *Terminal) show(card *Card, numbered bool) {
 	t.showChanges(card, onlyIf(numbered, t.labelOf(card)+" "))

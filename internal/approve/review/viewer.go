@@ -30,6 +30,9 @@ func viewerTitles(viewers []string) []string {
 
 // Restarts says which agents will not see an approval until they are restarted, or is "". It is not escaped.
 func (s *Snapshot) Restarts(o Outcome) string {
+	if off := withStanding(o.Items, SwitchedOff); len(off) > 0 {
+		return s.restartsAfterOff(off)
+	}
 	approved := map[serverKey]bool{}
 	var listed, instructions bool // whether anything from a list was approved, and any instructions
 	for _, item := range o.Items {
