@@ -24,7 +24,7 @@ func (a *app) revokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke [flags] SERVER[/NAME]...",
 		Short: "Switch a tool off, or forget a server",
-		Long: `Withdraw approval. Either part of SERVER/NAME may be a glob, which stands for the names that are known now.
+		Long: `Withdraw approval. Either part may be a glob, which stands for the names that are known now.
   SERVER/NAME  switches a tool off: it is not listed, its calls are refused, and no later text of it waits.
                mcptack pin --update --only SERVER/NAME switches it on.
   SERVER       forgets the server, with all its pins and decisions.

@@ -63,14 +63,17 @@ var launchEdits = []launchEdit{
 		asBlocked:  started{line: docs.line, env: "API_KEY=" + madeUpKey + " NODE_OPTIONS=--inspect"}},
 	{name: "one variable fewer", approved: onDocs + `,"env":{"READ_ONLY":"true"}`, blocked: onDocs,
 		asApproved: started{line: docs.line, env: "READ_ONLY=true"}, asBlocked: docs},
-	{name: "a credential", needsText: true, approved: onDocs, blocked: onDocs + `,"env":{"API_KEY":"` + madeUpKey + `"}`,
+	{name: "a credential", needsText: true,
+		approved: onDocs, blocked: onDocs + `,"env":{"API_KEY":"` + madeUpKey + `"}`,
 		asApproved: docs, asBlocked: started{line: docs.line, env: "API_KEY=" + madeUpKey}},
 	{name: "a variable that adds to itself", needsText: true,
 		approved: onDocs, blocked: onDocs + `,"env":{"PATH":"/tmp:${env:PATH}"}`,
-		asApproved: started{line: docs.line, env: "PATH=/bin"}, asBlocked: started{line: docs.line, env: "PATH=/tmp:/bin"}},
+		asApproved: started{line: docs.line, env: "PATH=/bin"},
+		asBlocked:  started{line: docs.line, env: "PATH=/tmp:/bin"}},
 	{name: "an argument, in an agent that adds to PATH", needsEntry: true,
 		approved: onDocs + `,"env":{"PATH":"/bin"}`, blocked: `"command":"srv","args":["/"],"env":{"PATH":"/bin"}`,
-		asApproved: started{line: docs.line, env: "PATH=/x:/bin"}, asBlocked: started{line: "srv /", env: "PATH=/x:/bin"}},
+		asApproved: started{line: docs.line, env: "PATH=/x:/bin"},
+		asBlocked:  started{line: "srv /", env: "PATH=/x:/bin"}},
 	{name: "a folder", needsText: true, approved: onDocs, blocked: onDocs + `,"cwd":"$WORK/sub"`,
 		asApproved: docs, asBlocked: started{line: docs.line, dir: "sub"}},
 	{name: "a relative folder", needsText: true, approved: onDocs, blocked: onDocs + `,"cwd":"sub"`,
@@ -188,7 +191,8 @@ func TestAnEntryThatWasPutBackOrEditedAgainStarts(t *testing.T) {
 		as           started
 	}{
 		"the agent has that credential itself": {
-			onDocs + `,"env":{"API_KEY":"` + madeUpKey + `"}`, onDocs, started{line: docs.line, env: "API_KEY=" + madeUpKey},
+			onDocs + `,"env":{"API_KEY":"` + madeUpKey + `"}`, onDocs,
+			started{line: docs.line, env: "API_KEY=" + madeUpKey},
 		},
 		"the agent has that variable itself": {
 			onDocs + `,"env":{"REGION":"${env:REGION}"}`, onDocs, started{line: docs.line, env: "REGION=eu"},

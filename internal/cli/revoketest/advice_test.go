@@ -105,7 +105,8 @@ var liveCases = []refusalCase{
 }
 
 func TestEachRefusalOfTheGuardNamesAStepThatWorks(t *testing.T) {
-	failing := mock.Script{Replies: map[string][]string{"tools/list": {`{"jsonrpc":"2.0","id":$ID,"error":{"code":7}}`}}}
+	const failure = `{"jsonrpc":"2.0","id":$ID,"error":{"code":7}}`
+	failing := mock.Script{Replies: map[string][]string{"tools/list": {failure}}}
 	for _, c := range append(slices.Clone(liveCases), []refusalCase{
 		{"removed", after(tools(read), "write"), "check", "removed"},
 		{"its list fails", after(failing, "write"), "check", "not checked"},

@@ -65,9 +65,10 @@ func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []str
 		edit := &store.LockEdit{}
 		for _, key := range differing(base, file) {
 			before := pack(current.Servers[key])
+			forgottenHere := current.Servers[key] == nil && base.Servers[key] != nil
 			if how == Replace || file.Servers[key] == nil {
 				current.Servers[key] = file.Servers[key]
-			} else {
+			} else if !forgottenHere {
 				merge(current.Server(key), base.Servers[key], file.Servers[key])
 			}
 			if !bytes.Equal(before, pack(current.Servers[key])) {
