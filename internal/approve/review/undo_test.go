@@ -143,7 +143,7 @@ func TestUndoGoesBackOneCommandAtATimeToAnEmptyLock(t *testing.T) {
 		o.undo().Want(0)
 		want(t, "the lock", o.Read("team.lock"), text)
 	}
-	o.undo().Want(0, "No longer approved: ops.")
+	o.undo().Want(0, "No longer approved: ops.", "The guard refuses every call")
 	o.Run("changes").Want(1, "A third text.")
 	o.undo().Want(2, "nothing to undo")
 	records, _ := os.ReadDir(o.Path("~/.mcptack/undo"))

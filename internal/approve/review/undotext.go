@@ -3,6 +3,7 @@ package review
 import (
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -85,6 +86,10 @@ func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
 		if len(named) > 0 {
 			lines = append(lines, label.text+": "+list(named)+".")
 		}
+	}
+	if slices.ContainsFunc(p.Effects, func(e UndoEffect) bool { return e.IsServer() && e.Effect == Unapproved }) {
+		lines = append(lines, "The guard refuses every call to a server with no pins. The hook alone lets them pass, "+
+			"unless it is strict.")
 	}
 	return lines
 }
