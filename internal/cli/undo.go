@@ -89,11 +89,10 @@ func (a *app) planUndo(cmd *cobra.Command, args []string, f *undoFlags) (_ *revi
 
 // asksToUndo also asks where a person's key would sign, since any program can write an undo record.
 func (a *app) asksToUndo(state review.State, lockID string, plan *review.UndoPlan) (bool, error) {
-	nobody := a.audience.RequirePerson()
-	switch {
-	case nobody != nil && plan.RequireTerminal:
+	if nobody := a.audience.RequirePerson(); nobody != nil && plan.RequireTerminal {
 		return false, fmt.Errorf("%s was not changed: %w", plan.Lock, nobody)
-	case nobody != nil:
+	}
+	if a.audience.Person() == nil {
 		return false, nil
 	}
 	key, err := review.SigningKey(state, lockID)
