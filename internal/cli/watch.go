@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strconv"
 	"time"
 
@@ -114,10 +113,11 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 		return err
 	}
 	w.Home.Censor = source.NewCensor(w.Home)
-	if m, err := agent.ThisMachine(); err == nil && w.Home.Dir != os.DevNull {
-		// Each guard comes back with its own signers, whichever lock is watched.
-		w.Mender = &install.Reguard{Machine: m, Home: store.Home{Dir: w.Home.Dir}, Asked: f.reguard}
+	if reguard, err := newReguard(w.Home, f.reguard); err == nil {
+		w.Mender = reguard
 		w.Mended = func(line string) { fmt.Fprintln(a.stderr, escape.Line(line)) }
+	} else if f.reguard {
+		return err
 	}
 	ctx, stop := interruptible(cmd)
 	defer stop()
@@ -127,6 +127,16 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 	w.Channels = append(w.Channels, a.noticePrinter(f.output.json))
 	fmt.Fprintf(a.stderr, "Watching the servers of %s, about every %s.\n", escape.Line(w.Lock), f.every)
 	return w.Run(ctx, func(p report.Problem) { a.writeProblems("warning", p) })
+}
+
+// newReguard leaves out the signers, since each guard comes back with its own, whichever lock is watched.
+func newReguard(home store.Home, asked bool) (*install.Reguard, error) {
+	m, err := agent.ThisMachine()
+	if err != nil {
+		return nil, err
+	}
+	binary, err := install.FindBinary(m, home)
+	return &install.Reguard{Machine: m, Home: store.Home{Dir: home.Dir}, Binary: binary, Asked: asked}, err
 }
 
 func (a *app) noticePrinter(asJSON bool) watch.Printer {

@@ -46,13 +46,25 @@ var (
 	ErrDeclined = errors.New("declined")
 )
 
-// Run pins the servers that the person approves, and gives them and those that lost it the guard and the hook.
+// Run asks about new servers, lost guards and servers that are gone.
 func (s *Setup) Run(ctx context.Context) error {
 	var err error
 	if s.survey, err = install.NewSurvey(s.Machine, s.Home); err != nil {
 		return ErrNothingToAsk // the status says what is wrong
 	}
 	s.out = s.Person.Out
+	protected := s.protect(ctx)
+	if protected != nil && !errors.Is(protected, ErrNothingToAsk) && !errors.Is(protected, ErrDeclined) {
+		return protected
+	}
+	if asked, err := s.offerToForget(); asked || err != nil {
+		return err
+	}
+	return protected
+}
+
+// protect pins the servers that the person approves, and gives the guard to them and to those that lost it.
+func (s *Setup) protect(ctx context.Context) error {
 	s.toGuard = map[string]install.Terms{}
 	unpinned := s.sortEntries()
 	if len(unpinned)+len(s.toGuard) == 0 {
@@ -83,8 +95,7 @@ func (s *Setup) sortEntries() (unpinned []*agent.Server) {
 		case !place.Pinned:
 			unpinned = append(unpinned, entry)
 		case s.wasDeclined(entry) && record.Entries[install.EntryID(entry)] != install.NotPinned:
-		case entry.Guarded && install.IsDead(entry.Guard.Binary),
-			!entry.Guarded && !place.LaunchChanged && (record.LostGuard(entry) || record.AwaitsInstall(entry)):
+		case s.needsInstall(entry, place):
 			s.toGuard[install.EntryID(entry)] = place.Terms
 		}
 	}
@@ -92,6 +103,19 @@ func (s *Setup) sortEntries() (unpinned []*agent.Server) {
 		return nil
 	}
 	return unpinned
+}
+
+func (s *Setup) needsInstall(entry *agent.Server, place install.Placement) bool {
+	if entry.Guarded {
+		return install.IsDead(entry.Guard.Binary) && (entry.Scope != agent.Project || !s.survey.IsShared(entry.File))
+	}
+	record := s.survey.Record
+	if record.LostGuard(entry) {
+		return !place.LaunchChanged
+	}
+	// A colleague may have left it without a guard on purpose.
+	isTeams := place.Portable && record.Terms[install.EntryID(entry)] == nil
+	return record.AwaitsInstall(entry) && !place.LaunchChanged && !isTeams
 }
 
 func (s *Setup) wasDeclined(entry *agent.Server) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -53,8 +54,8 @@ func (s *Setup) pin(ctx context.Context, g *group) error {
 	fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.Count(len(approved), "server"), s.short(path))
 	for _, t := range approved {
 		if off := leftOut[t.Key]; len(off) > 0 {
-			advice := fmt.Sprintf("%s has %s switched off. To switch one on: mcptack pin%s --update --only %s/%s",
-				t.Key, report.Count(len(off), "tool"), g.terms.Flags(s.Home), t.Key, plainName(off))
+			advice := fmt.Sprintf("%s has %s switched off. To switch one on: mcptack pin%s --update --only %s",
+				t.Key, report.Count(len(off), "tool"), g.terms.Flags(s.Home), quote.ForShell(t.Key+"/"+off[0]))
 			fmt.Fprintln(s.out, escape.Line(advice))
 		}
 	}

@@ -3,7 +3,6 @@ package firstrun
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -134,12 +133,4 @@ func toolsFor(names []string, word string) []string {
 		matches, _ := path.Match(slashless(word), slashless(name))
 		return !matches
 	})
-}
-
-// plainName returns one of the names for a command that a person may paste, unless a shell would read more into it.
-func plainName(names []string) string {
-	if i := slices.IndexFunc(names, regexp.MustCompile(`^[\w.-]+$`).MatchString); i >= 0 {
-		return names[i]
-	}
-	return "NAME"
 }

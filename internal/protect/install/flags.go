@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -136,11 +137,8 @@ func (p *Plan) homeFlag(terms Terms, env map[string]string) string {
 func (t Terms) Flags(usual store.Home) string {
 	var flags strings.Builder
 	add := func(flag, path string) {
-		if strings.ContainsAny(path, " \t\"'$&;()<>|*?`") {
-			path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-		}
 		if path != "" {
-			flags.WriteString(" " + flag + " " + path)
+			flags.WriteString(" " + flag + " " + quote.ForShell(path))
 		}
 	}
 	add("--lock", t.Lock)

@@ -32,8 +32,8 @@ func isShared(m *agent.Machine, file string) bool {
 // isTeams reports whether a file is a project's, and shared. A person's own may be in a repository of dotfiles.
 func isTeams(m *agent.Machine, file string) bool { return !m.IsUserFile(file) && isShared(m, file) }
 
-// isShared asks git once about each file.
-func (s *Survey) isShared(file string) bool {
+// IsShared reports whether a project's file is shared through git. It asks git once about each.
+func (s *Survey) IsShared(file string) bool {
 	if _, known := s.shared[file]; !known {
 		s.shared[file] = isShared(s.machine, file)
 	}

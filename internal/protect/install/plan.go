@@ -203,7 +203,7 @@ func (p *Plan) obstacle(s *Server, place Placement) string {
 	case remoteInProject && !place.LaunchPinned && !place.LaunchBlocked: // the checkout must not choose whom we dial
 		return "its URL is not pinned; run `mcptack pin --update" + place.Flags(p.home) + "`"
 	case s.Scope == agent.Plugin:
-		return "it is a plugin's, whose files are left alone"
+		return leftToPlugin
 	case p.HookOnly:
 		return "only the hook was asked for"
 	case !p.mayEdit(s) && !place.Portable:
@@ -234,7 +234,7 @@ func (p *Plan) mayEdit(s *Server) bool {
 	if s.Scope != agent.Project {
 		return s.Scope != agent.Plugin
 	}
-	return p.Project || p.Shared && s.terms.Portable || !p.survey.isShared(s.File)
+	return p.Project || p.Shared && s.terms.Portable || !p.survey.IsShared(s.File)
 }
 
 // revive points a guard whose program is gone at this one, and changes nothing else about it.

@@ -28,6 +28,7 @@ const (
 type Reguard struct {
 	Machine *agent.Machine
 	Home    store.Home
+	Binary  Binary
 	// Asked turns it on, whatever the record says.
 	Asked bool
 
@@ -86,11 +87,8 @@ func (r *Reguard) mendIn(ctx context.Context, m *agent.Machine, now time.Time, r
 	if len(lost) == 0 {
 		return nil
 	}
-	options := Options{KeepHome: true, Only: func(entry *agent.Server) bool { return slices.Contains(lost, entry) }}
-	if options.Binary, err = FindBinary(m, r.Home); err != nil {
-		return err
-	}
-	plan, err := survey.planGuards(ctx, options)
+	isLost := func(entry *agent.Server) bool { return slices.Contains(lost, entry) }
+	plan, err := survey.planGuards(ctx, Options{Only: isLost, KeepHome: true, Binary: r.Binary})
 	if err != nil {
 		return err
 	}
@@ -107,7 +105,7 @@ func (r *Reguard) choose(survey *Survey, now time.Time, repairs *watch.Repairs) 
 		_, lockPath := place.Store(r.Home)
 		repairs.Files = append(repairs.Files, lockPath) // its launch may yet be approved
 		switch {
-		case !place.LaunchPinned, entry.Scope == agent.Project && survey.isShared(entry.File):
+		case !place.LaunchPinned, entry.Scope == agent.Project && survey.IsShared(entry.File):
 		case !isUntouched(entry.File, now, stillFor):
 			repairs.Unfinished = true
 		case r.recentTries(entry, now) >= mostTries:

@@ -170,7 +170,7 @@ func (s *Survey) candidates(entry *agent.Server) (near, far []Terms) {
 	if near = s.merge(beside, projectHooks); len(near) == 0 {
 		return own, far
 	}
-	if s.isShared(entry.File) {
+	if s.IsShared(entry.File) {
 		return near, userHook
 	}
 	return near, far

@@ -39,9 +39,12 @@ func (a adviser) anywhere() adviser {
 	return a
 }
 
-func (a adviser) command(words ...string) string {
-	if usual, _ := store.FindHome(""); usual.Dir != a.lock.Home.Dir {
-		words = append(words, "--home", a.path(a.lock.Home.Dir))
+func (a adviser) command(words ...string) string { return a.commandWith(a.lock.Home, words...) }
+
+// commandWith is for install and the first run, which find each guard's home, and would move the others to a named one.
+func (a adviser) commandWith(home store.Home, words ...string) string {
+	if usual, _ := store.FindHome(""); usual.Dir != home.Dir {
+		words = append(words, "--home", a.path(home.Dir))
 	}
 	line := shellLine(append([]string{"mcptack"}, words...)...)
 	if a.dir != "" {
@@ -121,7 +124,7 @@ func (a adviser) watch(words ...string) string {
 	return a.onLock(words...)
 }
 
-func (a adviser) firstRun() string { return a.command() }
+func (a adviser) firstRun() string { return a.commandWith(a.state.Home) }
 
 // needsLock reports whether only the --lock of status ties the entry to its lock. Otherwise install and the first run
 // find that lock by themselves, and naming it would move every other guard there too.
@@ -140,7 +143,7 @@ func (a adviser) installFor(hook coverage.Hook, flags ...string) string {
 	if a.needsLock() {
 		return a.onLock(words...)
 	}
-	return a.command(words...)
+	return a.commandWith(a.state.Home, words...)
 }
 
 func (a adviser) warns(hook coverage.Hook) bool {
