@@ -107,7 +107,7 @@ func (s *Setup) sortEntries() (unpinned []*agent.Server) {
 
 func (s *Setup) needsInstall(entry *agent.Server, place install.Placement) bool {
 	if entry.Guarded {
-		return install.IsDead(entry.Guard.Binary) && (entry.Scope != agent.Project || !s.survey.IsShared(entry.File))
+		return s.survey.IsDead(entry) && (entry.Scope != agent.Project || !s.survey.IsShared(entry.File))
 	}
 	record := s.survey.Record
 	if record.LostGuard(entry) {

@@ -105,8 +105,9 @@ func (p *Plan) wrapperFor(s *Server) (agent.Wrapper, error) {
 	return w, nil
 }
 
+// keepSpelling leaves a relative path or a placeholder as it is, if it leads to the file that is wanted.
 func keepSpelling(flag *string, written, was, wanted string) {
-	if was != "" && was == wanted {
+	if was != "" && was == wanted && !filepath.IsAbs(written) {
 		*flag = written
 	}
 }

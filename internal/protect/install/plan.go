@@ -237,17 +237,14 @@ func (p *Plan) mayEdit(s *Server) bool {
 	return p.Project || p.Shared && s.terms.Portable || !p.survey.IsShared(s.File)
 }
 
-// revive points a guard whose program is gone at this one, and changes nothing else about it.
+// revive points a dead guard at the program and files of this machine, and changes nothing else about it.
 func (p *Plan) revive(s *Server) {
-	if !IsDead(s.Guard.Binary) || !p.mayEdit(s) {
+	if !p.survey.IsDead(s.Server) || !p.mayEdit(s) {
 		return
 	}
 	s.Key = s.Guard.Key
 	p.prepare(s)
 }
-
-// IsDead reports whether settings name mcptack by a path at which there is no program.
-func IsDead(binary string) bool { return binary != portableBinary && !exists(binary) }
 
 // prepare gives an entry its wrapper and its file, or the reason why it cannot have them.
 func (p *Plan) prepare(s *Server) {

@@ -34,7 +34,7 @@ func (d *dotfiles) install() {
 	testkit.Check(d.T, err)
 	testkit.Check(d.T, plan.Apply())
 	for _, s := range d.machine.Discover().Servers {
-		if s.Guarded && IsDead(s.Guard.Binary) {
+		if s.Guarded && !exists(s.Guard.Binary) {
 			d.T.Errorf("%v: %s of %s has a dead guard", d.steps, s.Name, s.Agent)
 		}
 	}

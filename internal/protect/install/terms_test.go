@@ -102,6 +102,20 @@ func TestAMissingLockIsNamedAndNotReplaced(t *testing.T) {
 	w.Run("status").Want(0)
 }
 
+func TestALockThatWasCopiedWithTheHomeFolderIsFollowed(t *testing.T) {
+	old, w := newWorld(t), newWorld(t)
+	old.Write(claudeFile, entries("notes"))
+	old.pin(old.Path("~/team/mcp.lock"))
+	old.Run("install", "--yes", "--lock", old.Path("~/team/mcp.lock")).Want(0)
+	testkit.Check(t, os.RemoveAll(old.home.Dir))
+	testkit.Check(t, os.RemoveAll(w.Home))
+	testkit.Check(t, os.Rename(old.Home, w.Home))
+	w.Terminal().Expect("Use hold?").Type("n\n").Expect("Make these changes?").Type("n\n").Wait()
+	w.Run("install", "--yes").Want(0)
+	w.wantFlags("notes ~/team/mcp.lock; claude ~/team/mcp.lock")
+	w.Run("status").Want(0)
+}
+
 func TestSignersAndHomeStayUntilAFlagSaysOtherwise(t *testing.T) {
 	w := newWorld(t)
 	w.Write(claudeFile, entries("notes"))
