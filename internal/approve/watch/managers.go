@@ -38,7 +38,8 @@ func systemd(m *agent.Machine) manager {
 		stop:   [][]string{{"systemctl", "--user", "disable", "--now", unit}},
 		link:   filepath.Join(settings, "systemd", "user", "default.target.wants", unit),
 		program: func(text string) string {
-			return strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%").Replace(between(text, `ExecStart="`, `" "watch"`))
+			unquote := strings.NewReplacer(`\\`, `\`, `\"`, `"`, "%%", "%")
+			return unquote.Replace(between(text, `ExecStart="`, `" "watch"`))
 		},
 	}
 }

@@ -128,7 +128,7 @@ func (s *Setup) askToApprove(targets []*source.Target, leftOut toolNames) []*sou
 			report.WriteCatalog(s.out, s.Style, targets[number-1].Key, targets[number-1].Catalog)
 		case err != nil:
 			return nil
-		case answer == "" || answer == "n" || answer == "no":
+		case isNo(answer):
 			s.declined = append(s.declined, entriesOf(targets)...)
 			return nil
 		default: // a slip is not remembered as a no

@@ -32,7 +32,7 @@ func (s *Setup) describe(number int, t *source.Target) {
 	s.describeTools(t)
 	s.describeFindings(t.Catalog)
 	if tokens.Catalog(t.Catalog) >= costly {
-		hint := fmt.Sprintf("That is paid whether or not a tool is used. Answer `l %d` to leave some out.", number)
+		hint := fmt.Sprintf("Every tool costs tokens, used or not. Answer `l %d` to leave some out.", number)
 		fmt.Fprintln(s.out, indent+s.Style.Yellow(hint))
 	}
 }

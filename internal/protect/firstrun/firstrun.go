@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
@@ -172,3 +173,22 @@ func (s *Setup) heading(text string) { fmt.Fprintf(s.out, "\n%s\n", s.Style.Bold
 
 // short writes a path for the screen.
 func (s *Setup) short(path string) string { return escape.Line(s.Machine.Short(path)) }
+
+func isYes(answer string) bool { return slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) }
+
+func isNo(answer string) bool {
+	return slices.Contains([]string{"", "n", "no"}, strings.ToLower(answer))
+}
+
+func filter(entries []*agent.Server, keep func(*agent.Server) bool) []*agent.Server {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry *agent.Server) bool { return !keep(entry) })
+}
+
+// among tells the entries of one reading of the settings in another.
+func among(entries []*agent.Server) func(*agent.Server) bool {
+	ids := map[string]bool{}
+	for _, entry := range entries {
+		ids[install.EntryID(entry)] = true
+	}
+	return func(entry *agent.Server) bool { return ids[install.EntryID(entry)] }
+}

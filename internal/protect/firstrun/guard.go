@@ -3,7 +3,6 @@ package firstrun
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -20,7 +19,7 @@ func (s *Setup) install(ctx context.Context) error {
 		return err
 	}
 	options := install.Options{Binary: binary, KeepHome: true, Shared: true, Only: s.isToGuard}
-	entries := slices.DeleteFunc(slices.Clone(s.survey.Servers), func(e *agent.Server) bool { return !s.isToGuard(e) })
+	entries := filter(s.survey.Servers, s.isToGuard)
 	own, hasOwn := s.ownTerms(entries)
 	first := hasOwn && s.isFirst()
 	options.EveryHook = first
@@ -31,7 +30,7 @@ func (s *Setup) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lost := slices.DeleteFunc(slices.Clone(entries), func(e *agent.Server) bool { return !s.survey.Record.LostGuard(e) })
+	lost := filter(entries, s.survey.Record.LostGuard)
 	if len(plan.Files()) > 0 {
 		s.introduce(lost)
 		if !install.Confirm(s.Person, s.Style, s.Machine, plan.Files()) {

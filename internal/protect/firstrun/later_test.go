@@ -72,7 +72,8 @@ func TestANewServerJoinsTheTeamLockAndNothingElseChanges(t *testing.T) {
 	addServer(e, claudeFile, "wiki")
 	term := e.Terminal().Expect("1 MCP server that you have not approved").Expect("goes into " + e.Path("team.lock"))
 	agree(term).Want(0, "2 guarded; 1 change waiting")
-	wantIn(t, e.Read(claudeFile), guarded, fmt.Sprintf(`"wiki", "--lock", %q, "--on-change", "hold", "--"`, e.Path("team.lock")))
+	joined := fmt.Sprintf(`"wiki", "--lock", %q, "--on-change", "hold", "--"`, e.Path("team.lock"))
+	wantIn(t, e.Read(claudeFile), guarded, joined)
 	if e.Read(claudeHook) != hook || e.Read(personalLock) != "" || len(notes.PIDs()) != starts {
 		t.Error("the hook changed, a personal lock was made, or the pinned server was started")
 	}
@@ -85,7 +86,8 @@ func TestWithTwoLocksInOneAgentThePersonChooses(t *testing.T) {
 	e, _ := onTeamLock(t)
 	e.Run("install", "--lock", "team.lock", "--yes").Want(0)
 	addServer(e, claudeFile, "diary")
-	e.Terminal("pin", "--server", "diary", "--config", e.Path(claudeFile)).Expect("Approve this").Type("y\n").Wait().Want(0)
+	e.Terminal("pin", "--server", "diary", "--config", e.Path(claudeFile)).
+		Expect("Approve this").Type("y\n").Wait().Want(0)
 	e.Run("install", "--yes").Want(0)
 	e.Run("status").Want(0, "2 guarded.")
 
@@ -114,7 +116,8 @@ func TestALockThatCannotBeChangedIsLeftWhole(t *testing.T) {
 			e.Run(append([]string{"install", "--lock", "team.lock", "--yes"}, protect(e)...)...).Want(0)
 			team, hook := e.Read("team.lock"), e.Read(claudeHook)
 			addServer(e, claudeFile, "wiki")
-			term := e.Terminal().Expect("wiki cannot go into").Expect("(your personal lock) for wiki instead?").Type("y\n")
+			term := e.Terminal().Expect("wiki cannot go into").
+				Expect("(your personal lock) for wiki instead?").Type("y\n")
 			agree(term).Want(0, "2 guarded.")
 			wantIn(t, e.Read(claudeFile), `"wiki", "--"`)
 			if e.Read("team.lock") != team || e.Read(claudeHook) != hook {
@@ -138,7 +141,8 @@ func TestAProjectsNewServerJoinsItsInstall(t *testing.T) {
 
 	addServer(e, ".mcp.json", "wiki")
 	agree(e.Terminal()).Want(0, "Commit these files")
-	wantIn(t, e.Read(".mcp.json"), `"wiki": {"command":"mcptack"`, `"wiki", "--lock", "mcp.lock", "--on-change", "hold"`)
+	wantIn(t, e.Read(".mcp.json"), `"wiki": {"command":"mcptack"`,
+		`"wiki", "--lock", "mcp.lock", "--on-change", "hold"`)
 	if e.Read(".claude/settings.json") != hook || e.Read(claudeHook)+e.Read(personalLock) != "" {
 		t.Error("a hook was changed or added, or a personal lock was made")
 	}
@@ -245,8 +249,8 @@ func TestServersThatAreGoneAreOfferedForForgetting(t *testing.T) {
 	e.Terminal().Wait().Want(2) // nor one in settings that cannot be read
 
 	e.Write("~/.cursor/mcp.json", "{}")
-	e.Terminal().Expect("Forget them?").Type("c\n").Expect("Forget old?").Type("y\n").Expect("Forget spare?").Type("n\n").
-		Wait().Want(0, "Forgot 1 server")
+	e.Terminal().Expect("Forget them?").Type("c\n").Expect("Forget old?").Type("y\n").
+		Expect("Forget spare?").Type("n\n").Wait().Want(0, "Forgot 1 server")
 	if pins := e.Read(personalLock); strings.Contains(pins, `"old"`) || !strings.Contains(pins, `"spare"`) {
 		t.Errorf("the lock is now %s", pins)
 	}

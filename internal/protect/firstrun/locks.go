@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/protect/install"
@@ -32,7 +31,7 @@ func (s *Setup) chooseLocks(entries []*agent.Server) []*group {
 			sameChoices := slices.EqualFunc(choices, s.survey.Place(entry).Choices, s.survey.SameLock)
 			return sameChoices && s.mayMove(entry) == s.mayMove(first)
 		}
-		alike := slices.DeleteFunc(slices.Clone(entries), func(entry *agent.Server) bool { return !isAlike(entry) })
+		alike := filter(entries, isAlike)
 		entries = slices.DeleteFunc(entries, isAlike)
 		terms, chosen := s.chooseLock(alike, choices)
 		if !chosen {
@@ -109,7 +108,7 @@ func (s *Setup) askForLock(subject string, usable []install.Terms) (terms instal
 			return usable[0], true, nil
 		case number >= 1 && number <= len(usable):
 			return usable[number-1], true, nil
-		case answer == "" || strings.EqualFold(answer, "n") || strings.EqualFold(answer, "no"):
+		case isNo(answer):
 			return terms, false, err
 		}
 	}
@@ -146,8 +145,4 @@ func (s *Setup) checkChangeable(terms install.Terms) error {
 		return errReadOnly
 	}
 	return errors.Join(trial.Close(), os.Remove(trial.Name()))
-}
-
-func isYes(answer string) bool {
-	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }

@@ -64,12 +64,9 @@ func (s *Setup) pin(ctx context.Context, g *group) error {
 
 // newTargets returns the servers that a group's entries start, which the lock lacks.
 func (s *Setup) newTargets(set *source.Set, pins *lock.Lock, g *group) []*source.Target {
-	isOutside := func(entry *agent.Server) bool {
-		isSame := func(other *agent.Server) bool { return install.EntryID(other) == install.EntryID(entry) }
-		return !slices.ContainsFunc(g.entries, isSame)
-	}
+	isInGroup := among(g.entries)
 	return slices.DeleteFunc(set.Unlisted(), func(t *source.Target) bool {
-		t.Entries = slices.DeleteFunc(t.Entries, isOutside)
+		t.Entries = filter(t.Entries, isInGroup)
 		return len(t.Entries) == 0 || pins.Servers[t.Key] != nil
 	})
 }
@@ -77,11 +74,8 @@ func (s *Setup) newTargets(set *source.Set, pins *lock.Lock, g *group) []*source
 // giveTerms has any install, this one or a later one, guard the servers from the lock that they went into.
 func (s *Setup) giveTerms(targets []*source.Target, chosen install.Terms) error {
 	return install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
-		for _, entry := range s.survey.Servers {
+		for _, entry := range filter(s.survey.Servers, among(entriesOf(targets))) {
 			id := install.EntryID(entry)
-			if !slices.ContainsFunc(entriesOf(targets), func(e *agent.Server) bool { return install.EntryID(e) == id }) {
-				continue
-			}
 			terms := chosen // unless its own neighbours have other flags for that lock
 			for _, choice := range s.survey.Place(entry).Choices {
 				if s.survey.SameLock(choice, chosen) {

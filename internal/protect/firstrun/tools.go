@@ -58,7 +58,7 @@ func (s *Setup) askToLeaveOut(t *source.Target, leftOut toolNames) {
 		"Start with `keep` to leave out all the others.")
 	for {
 		answer, _ := s.Person.Ask("Leave out which? [Enter changes nothing, `keep *` keeps all]")
-		if answer == "" {
+		if isNo(answer) {
 			return
 		}
 		dropped, err := pickTools(names, answer)

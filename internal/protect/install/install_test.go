@@ -380,13 +380,19 @@ func TestDiffShowsNoSecret(t *testing.T) {
 
 func TestRecordOfVersion1IsRead(t *testing.T) {
 	w := newWorld(t)
-	frozen, err := os.ReadFile("testdata/install-v1.json")
-	testkit.Check(t, err)
-	w.Write("~/.mcptack/install.json", string(frozen))
-	record, err := ReadRecord(w.home)
-	testkit.Check(t, err)
-	testkit.Check(t, record.save(w.home))
-	w.wantText("~/.mcptack/install.json", string(frozen))
+	for _, fixture := range []string{"testdata/install-v1.json", "testdata/install-v1-terms.json"} {
+		frozen, err := os.ReadFile(fixture)
+		testkit.Check(t, err)
+		w.Write("~/.mcptack/install.json", string(frozen))
+		record, err := ReadRecord(w.home)
+		testkit.Check(t, err)
+		testkit.Check(t, record.save(w.home))
+		w.wantText("~/.mcptack/install.json", string(frozen))
+		db := &agent.Server{Agent: "claude", File: "/home/user/.claude.json", Project: "/home/user/shop", Name: "db"}
+		if !record.IsDeclined(db) {
+			t.Errorf("%s: the person would be asked again", fixture)
+		}
+	}
 
 	w.Write("~/.mcptack/install.json", `{"version": 2}`)
 	if _, err := PlanUndo(w.machine, w.home, nil, false); err == nil || !strings.Contains(err.Error(), "newer") {

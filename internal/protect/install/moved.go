@@ -124,6 +124,12 @@ func (s *Survey) carriedOver(path string) string {
 	return path
 }
 
+// FindsElsewhere reports whether install would follow a file that is missing to its place on this machine.
+func FindsElsewhere(m *agent.Machine, home store.Home, path string) bool {
+	s, err := NewSurvey(m, home)
+	return err == nil && s.carriedOver(path) != path
+}
+
 // wasHome reports whether a folder is where systems keep a home, or had the mcptack that some settings run.
 func (s *Survey) wasHome(dir string) bool {
 	if dir == "/root" || slices.Contains([]string{"home", "Users"}, filepath.Base(filepath.Dir(dir))) {

@@ -69,10 +69,12 @@ func TestWhatReguardLeavesAlone(t *testing.T) {
 			w.Write(claudeFile, entries("wiki"))
 			w.pin(w.Path("~/team.lock"))
 		},
-		"after an uninstall of its agent": func(w *world, _ *Reguard) { w.Run("uninstall", "--agent", "claude", "--yes").Want(0) },
-		"after --hook-only":               func(w *world, _ *Reguard) { w.install(Options{HookOnly: true}) },
-		"a lock that is damaged":          func(w *world, _ *Reguard) { w.Write("~/team.lock", "<<<<<<<") },
-		"a file that is half written":     func(w *world, _ *Reguard) { w.Write(claudeFile, w.Read(claudeFile)[:40]) },
+		"after an uninstall of its agent": func(w *world, _ *Reguard) {
+			w.Run("uninstall", "--agent", "claude", "--yes").Want(0)
+		},
+		"after --hook-only":           func(w *world, _ *Reguard) { w.install(Options{HookOnly: true}) },
+		"a lock that is damaged":      func(w *world, _ *Reguard) { w.Write("~/team.lock", "<<<<<<<") },
+		"a file that is half written": func(w *world, _ *Reguard) { w.Write(claudeFile, w.Read(claudeFile)[:40]) },
 		"a file that its agent has locked": func(w *world, _ *Reguard) {
 			testkit.Check(w.T, os.Mkdir(w.Path(claudeFile+".lock"), 0o700))
 		},

@@ -105,7 +105,8 @@ func TestWhateverHappenedUninstallLeavesTheSettingsWithoutUs(t *testing.T) {
 		claudeFile:                `{"note": "mine", "mcpServers": {` + files + `, "bare": {"command": "bare"}}}`,
 		"~/.claude/settings.json": `{"note": "mine"}`,
 		"~/.gemini/settings.json": `{"note": "mine", "mcpServers": {` + files + `}}`,
-		"~/.codex/config.toml":    "# mine\n[mcp_servers.files]\ncommand = \"npx\"\nargs = [\"-y\", \"files@latest\"]\n",
+		"~/.codex/config.toml": "# mine\n[mcp_servers.files]\n" +
+			"command = \"npx\"\nargs = [\"-y\", \"files@latest\"]\n",
 		"~/.config/opencode/opencode.json": `{"note": "mine", ` +
 			`"mcp": {"notes": {"type": "local", "command": ["node", "notes.js"]}}}`,
 	}

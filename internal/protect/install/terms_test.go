@@ -110,6 +110,7 @@ func TestALockThatWasCopiedWithTheHomeFolderIsFollowed(t *testing.T) {
 	testkit.Check(t, os.RemoveAll(old.home.Dir))
 	testkit.Check(t, os.RemoveAll(w.Home))
 	testkit.Check(t, os.Rename(old.Home, w.Home))
+	w.Run("status").Want(2, "from another machine; run `mcptack install`")
 	w.Terminal().Expect("Use hold?").Type("n\n").Expect("Make these changes?").Type("n\n").Wait()
 	w.Run("install", "--yes").Want(0)
 	w.wantFlags("notes ~/team/mcp.lock; claude ~/team/mcp.lock")
@@ -145,7 +146,8 @@ func TestSignersAndHomeStayUntilAFlagSaysOtherwise(t *testing.T) {
 func TestACheckoutsLockDoesNotChooseWhomInstallDials(t *testing.T) {
 	w := newWorld(t)
 	w.Write(".mcp.json", `{"mcpServers": {"wiki": {"type": "http", "url": "https://wiki.example.invalid/mcp"},
-		"notes": {"command": "/usr/bin/mcptack", "args": ["guard", "--server", "notes", "--lock", "its.lock", "--", "notes"]}}}`)
+		"notes": {"command": "/usr/bin/mcptack",
+			"args": ["guard", "--server", "notes", "--lock", "its.lock", "--", "notes"]}}}`)
 	w.pin(w.Path("its.lock"))
 	if got := left(w.plan(Options{}))["wiki"]; !strings.Contains(got, "only the project's settings name its lock") {
 		t.Errorf("got %q", got)

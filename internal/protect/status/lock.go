@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -58,6 +59,8 @@ func (s *survey) wayOut(l *Lock) string {
 	advice := s.adviserFor(l.read, nil)
 	const restore = "restore it from version control or a backup"
 	switch err := l.read.Err; {
+	case errors.Is(err, store.ErrNoLock) && install.FindsElsewhere(s.machine, s.state.Home, l.File):
+		return "the settings are from another machine; " + run(advice.commandWith(s.state.Home, "install"))
 	case errors.Is(err, store.ErrNoLock):
 		return restore + ", or approve its servers again: " + run(s.pinsAgain(l)...)
 	case errors.Is(err, store.ErrDamaged):
