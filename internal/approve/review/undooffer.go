@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -68,25 +69,36 @@ func (d *Decisions) obstacle(place int, scope Scope) string {
 }
 
 func coverOf(entries []store.Entry) string {
-	const maxNamed = 8
-	var titles []string
+	var servers, definitions []string
 	known := map[subject]bool{}
 	for _, e := range entries {
-		if e.Server == "" || known[subjectOf(e)] {
-			continue
+		switch {
+		case e.Server == "" || known[subjectOf(e)]:
+		case slotOf(e).IsServer():
+			servers = append(servers, e.Server)
+		default:
+			definitions = append(definitions, Title(e.Server, e.Kind, report.Name(e.Name)))
 		}
 		known[subjectOf(e)] = true
-		if slotOf(e).IsServer() {
-			titles = append(titles, "all of "+e.Server)
-		} else {
-			titles = append(titles, Title(e.Server, e.Kind, report.Name(e.Name)))
-		}
 	}
-	switch {
-	case len(titles) == 0, len(titles) == 1 && !slotOf(entries[0]).IsServer():
+	var parts []string
+	if len(servers) > 0 {
+		parts = append(parts, "all of "+shortList(servers))
+	}
+	if len(definitions) > 1 || len(definitions) == 1 && len(servers) > 0 {
+		parts = append(parts, shortList(definitions))
+	}
+	if len(parts) == 0 {
 		return ""
-	case len(titles) > maxNamed:
-		titles = append(titles[:maxNamed], report.Number(len(titles)-maxNamed)+" more")
 	}
-	return "This one decision covers " + list(titles) + "."
+	return "This one decision covers " + strings.Join(parts, ", and also ") + "."
+}
+
+// shortList is list, with a count in place of all but the first few.
+func shortList(words []string) string {
+	const maxNamed = 8
+	if len(words) > maxNamed {
+		words = append(words[:maxNamed:maxNamed], report.Number(len(words)-maxNamed)+" more")
+	}
+	return list(words)
 }

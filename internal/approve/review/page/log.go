@@ -103,7 +103,8 @@ func latestMatches(lines iter.Seq[review.LogLine], f filter, before int64) (late
 
 func searchableLine(line review.LogLine) searchable {
 	text := escape.Line(line.Sentence)
-	tags := []string{string(line.Event), line.Class.String()}
+	// The sentence says "you" for the reader's own name, and an agent's title for the name that it gives itself.
+	tags := []string{string(line.Event), line.Class.String(), strings.ToLower(line.By), strings.ToLower(line.Viewer)}
 	if review.IsUndoable(line.Entry) {
 		text = fmt.Sprintf("ID %d %s", line.Seq, text)
 	}

@@ -18,7 +18,7 @@ export const log = {
       unverified: proof.hasChildNodes(), // once for each visit is enough
     });
     const search = searcher("log", list, values, draw);
-    const box = filterBox("logFilter", "Filter by server/tool, agent, person, class or any words", () => {
+    const box = filterBox("logFilter", "Filter by server/tool, agent or any words", () => {
       remember({ logStarts: [] });
       search.afterTyping();
     });
@@ -29,8 +29,7 @@ export const log = {
 
     async function turnTo(logStarts) {
       remember({ logStarts });
-      await search.now();
-      goToStart(list);
+      if (await search.now()) goToStart(list);
     }
 
     function draw(answer) {
@@ -44,7 +43,7 @@ export const log = {
         pager(["Newer", newer], [`Older (${count(answer.older, "more line")})`, older]));
     }
 
-    await search.now();
+    if (!(await search.now())) return;
     fill(pane, el(".sheet-page", el("h1", "Log"), proof, el(".controls", box, calls), list));
   },
 };

@@ -19,8 +19,8 @@ async function save(route, request, onSaved) {
   try {
     const outcome = await api(route, request);
     onSaved?.();
-    await refresh();
-    notice("good", outcome.summary, outcome.restarts, outcome.id > 0 && undoButton(request.lock, outcome.id));
+    const undo = outcome.id > 0 && undoButton(request.lock, outcome.id);
+    await refresh().finally(() => notice("good", outcome.summary, outcome.restarts, undo));
     document.querySelector(".toast p").focus(); // the button that had the focus is gone, and Undo is next from here
   } finally {
     isSaving = false;

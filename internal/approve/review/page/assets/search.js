@@ -3,13 +3,14 @@ import { api } from "./api.js";
 import { el } from "./dom.js";
 
 const typingPause = 120; // milliseconds
+let latest; // the AbortController of the last search, in whatever list
 
 /**
  * Returns the means to fill a list from a route. Each search ends the one before it, so the answer to an earlier
  * keystroke never replaces that to a later one. Values returns the route's values, and draw is given its answer.
+ * A search resolves to whether it was drawn.
  */
 export function searcher(route, list, values, draw) {
-  let latest;
   const search = async (pause) => {
     latest?.abort();
     latest = new AbortController();
@@ -21,8 +22,10 @@ export function searcher(route, list, values, draw) {
       signal.throwIfAborted();
       draw(answer);
       list.ariaBusy = "false";
+      return true;
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (signal.aborted) return false;
+      throw error;
     }
   };
   return { now: () => search(0), afterTyping: () => search(typingPause) };

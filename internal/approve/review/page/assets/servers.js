@@ -3,14 +3,27 @@ import { api } from "./api.js";
 import { standings } from "./card.js";
 import { callout, count, el, fill, tag } from "./dom.js";
 import { filterBox, matcher, nothingMatches } from "./filter.js";
-import { go, here, remember } from "./place.js";
+import { go, here, refresh, remember } from "./place.js";
 import { forget, onSingleClick } from "./revoke.js";
 
 const maxListed = 200;
+let drawn; // the claims on the screen
+
+/** All but the times at which servers were seen, which are different every minute. */
+const claimsOf = (status) => JSON.stringify(status, (key, value) => (["seen", "facts"].includes(key) ? null : value));
+
+// The advice is for a terminal, so the claims are most likely to be out of date when the person comes back.
+addEventListener("focus", async () => {
+  const isShown = () => document.querySelector(".servers-page") && !document.querySelector("dialog[open]");
+  if (!isShown()) return;
+  const now = claimsOf(await api("status"));
+  if (isShown() && now !== drawn) await refresh();
+});
 
 export const servers = {
   async show(pane) {
     const status = await api("status");
+    drawn = claimsOf(status);
     const list = el(".results");
     const box = filterBox("serversFilter", "Filter by server, agent or state", draw);
     function draw() {
@@ -20,7 +33,7 @@ export const servers = {
     }
     draw();
     const hasServers = status.servers.length > 0;
-    fill(pane, el(".sheet-page",
+    fill(pane, el(".sheet-page.servers-page",
       el("h1", count(status.servers.length, "server")),
       el("p.story", summary(status)),
       status.problems.map(({ tone, text }) => callout(tone, withCommands(text))),
@@ -32,7 +45,7 @@ export const servers = {
 
 function summary(status) {
   if (!status.hasSettings) return "This review has no agents' settings, so it cannot say how these are protected.";
-  if (status.summary) return `On this machine: ${status.summary}.`;
+  if (status.summary) return `Counting each agent's entries: ${status.summary}.`;
   return "No MCP servers were found in any agent's settings.";
 }
 

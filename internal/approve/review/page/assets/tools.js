@@ -21,7 +21,7 @@ export const tools = {
       from: here().toolsFrom,
     });
     const search = searcher("tools", list, values, draw);
-    const box = filterBox("toolsFilter", "Filter by server/tool, server.tool or words of the text", () => {
+    const box = filterBox("toolsFilter", "Filter by server/tool or any words", () => {
       remember({ toolsFrom: 0 });
       search.afterTyping();
     });
@@ -32,8 +32,7 @@ export const tools = {
 
     async function turnTo(toolsFrom) {
       remember({ toolsFrom });
-      await search.now();
-      goToStart(list);
+      if (await search.now()) goToStart(list);
     }
 
     function draw(answer) {
@@ -48,7 +47,7 @@ export const tools = {
         pager(["Previous", previous], ["Next", next]));
     }
 
-    await search.now();
+    if (!(await search.now())) return;
     const options = [option("Costliest first", "toolsByCost"), option("Only switched off", "toolsOff")];
     fill(pane, el(".sheet-page", el("h1", "Approved tools"), total, el(".controls", box, options), list));
   },
@@ -65,7 +64,7 @@ function totals({ all, matched, from, tools: shown }) {
   const off = all.off > 0 ? `, and ${number(all.off)} switched off` : "";
   const sentences = [
     `${count(all.approved, "definition")} approved${off}.`,
-    `Tools and instructions take ${count(all.tokens, "token")} of every request.`,
+    `The tools and instructions come to ${count(all.tokens, "token")}.`,
   ];
   if (shown.length > 0 && sizeOf(matched) < sizeOf(all)) {
     sentences.push(`Matching: ${number(sizeOf(matched))}, with ${count(matched.tokens, "token")}.`);
