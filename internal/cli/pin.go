@@ -70,7 +70,7 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		fmt.Fprintln(a.stderr, "Nothing was approved.")
 		return outcome(true, plan.Left.Errors)
 	}
-	if !plan.IsEmpty() || f.requireTerminal {
+	if !plan.IsEmpty() || len(plan.Retiring) > 0 || f.requireTerminal {
 		by := pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal, Warnings: a.stderr}
 		if l, err = plan.Save(home, path, by); err != nil {
 			return a.pinFailed(f, path, err)
@@ -121,9 +121,7 @@ func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
 func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted, Renewed: plan.RenewedServers()}
 	result.SwitchedOff, result.NoLongerOff = len(plan.Off), len(plan.NoLongerOff)
-	for _, t := range plan.New {
-		result.Pinned = append(result.Pinned, report.SizeOf(t.Key, t.Catalog))
-	}
+	result.Pinned, result.Others = plan.NewServers(), plan.Others
 	text := func(w io.Writer, style report.Style) {
 		if !shown {
 			report.WriteChanges(w, style, plan.Accepted)

@@ -169,7 +169,7 @@ func surplus(outlines []Outline, writing map[string]bool) (viewers []string) {
 	slices.SortFunc(others, func(a, b Outline) int { return a.latest().Compare(b.latest()) })
 	for _, waits := range []bool{false, true} {
 		for _, outline := range others {
-			if outline.anyWaits() == waits && outline.Viewer != ProbeViewer && len(viewers) < excess {
+			if outline.anyWaits() == waits && !IsProbe(outline.Viewer) && len(viewers) < excess {
 				viewers = append(viewers, outline.Viewer)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -67,6 +68,22 @@ func (h Home) IsMarkedRunning(lockID, server string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
 		return entry.Name()[0] != '.' && isLocked(filepath.Join(dir, entry.Name()))
 	})
+}
+
+// GuardedSince returns when the oldest of a server's running guards started, or zero if none runs.
+func (h Home) GuardedSince(lockID, server string) (since time.Time) {
+	dir := h.presenceDir(lockID, server)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil || entry.Name()[0] == '.' || !isLocked(filepath.Join(dir, entry.Name())) {
+			continue
+		}
+		if since.IsZero() || info.ModTime().Before(since) {
+			since = info.ModTime()
+		}
+	}
+	return since
 }
 
 // ancestry lists the nearest processes above this one: enough for a shell or two, a helper and the agent.

@@ -3,8 +3,10 @@ package verify
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -28,8 +30,12 @@ func commandDigest(command string, args []string) catalog.Digest {
 }
 
 // ranUnder reports whether the code was pinned under the target's launch, by this mcptack or an older one.
-func ranUnder(pinned *lock.Package, t *source.Target, e transport.Endpoint) bool {
-	if pinned.Launch == launchDigest(t, e) {
+func ranUnder(pins *lock.Server, t *source.Target, e transport.Endpoint) bool {
+	pinned := pins.Package
+	isRespelled := func(launch catalog.Definition) bool {
+		return launch.Digest == pinned.Launch && t.Launch() != nil && agent.SameLaunch(launch, *t.Launch())
+	}
+	if pinned.Launch == launchDigest(t, e) || slices.ContainsFunc(pins.Launch().Forms(), isRespelled) {
 		return true
 	}
 	if len(t.Entries) > 0 {
@@ -48,7 +54,7 @@ func CheckCode(set *source.Set, l *lock.Lock) []report.Finding {
 			continue
 		}
 		endpoint, err := set.Endpoint(t)
-		if err != nil || !ranUnder(pins.Package, t, endpoint) {
+		if err != nil || !ranUnder(pins, t, endpoint) {
 			set.Skip(t, "its code was not compared, since it was pinned under another launch "+
 				"(mcptack verify --update pins it again)")
 			continue

@@ -64,6 +64,11 @@ func (r *Result) Verify(
 	line := term.NewProgress(progress, "verifying", len(targets))
 	defer line.Close()
 	for _, t := range targets {
+		if len(t.Siblings()) > 1 && t.IsBehind(l.Servers[t.Key]) {
+			set.Skip(t, "the lock has one profile for a server, which is of its newer launch; "+
+				"verify this one by naming its file with --config")
+			continue
+		}
 		endpoint, err := set.Endpoint(t)
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			set.Fail(t, err.Error())

@@ -55,9 +55,7 @@ func RecordSightings(home store.Home, lockPath string, l *lock.Lock, set *source
 		if !t.Listed && l.Servers[t.Key] == nil {
 			continue
 		}
-		seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Seen()}
-		_, err := home.Record(seen, l.Servers[t.Key])
-		failure = cmp.Or(failure, err)
+		failure = cmp.Or(failure, t.Record(home, lockID, l.Servers[t.Key]))
 	}
 	if failure != nil {
 		set.Warnings = append(set.Warnings, report.Problem{Message: failure.Error()})

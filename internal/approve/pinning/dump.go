@@ -26,8 +26,13 @@ func Dump(set *source.Set) catalog.Servers {
 				set.Problems = append(set.Problems, problemWith(t.Key, def, "was left out"))
 			}
 		}
+		if !t.LeadsListed() {
+			set.Skip(t, "a saved catalog has one text for each name, so only the definitions that the other launch "+
+				"lacks are in it; dump this one by naming its file with --config")
+			continue
+		}
 		servers[t.Key] = catalog.Catalog{}
-		for kind, defs := range t.Catalog {
+		for kind, defs := range t.Whole() {
 			servers[t.Key][kind] = slices.DeleteFunc(slices.Clone(defs), isAmbiguous)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/approve/inuse"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
@@ -30,8 +31,13 @@ type Plan struct {
 	Left *report.Changes
 	// LeftOut holds, by key, the tools of new servers that are switched off instead of approved.
 	LeftOut map[string][]string
+	// Retiring holds the keys of the servers with an old form that no entry runs. Withdrawing it needs no approval.
+	Retiring []string
+	// Others says, once the plan is saved, what it meant for the entries that run another version.
+	Others []string
 
-	targets map[string]*source.Target
+	targets map[string]*source.Target // one of each key's siblings
+	facts   map[string]inuse.Facts
 }
 
 // NewPlan works out a pin. Nothing of a server that could not be listed is approved.
@@ -70,6 +76,7 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 		}
 	}
 	p.Left.Changes = left
+	p.planForOthers(set, l, func(key string) bool { return choice.Update && chosen.touches(key) })
 	return p, nil
 }
 
@@ -79,6 +86,7 @@ func (p *Plan) planSwitchingOn(t *source.Target, pins *lock.Server, chosen chose
 		subject := lock.Subject{Server: t.Key, Kind: off.Kind, Name: off.Name}
 		switch live := t.Catalog.Find(off.Kind, off.Name); {
 		case !chosen.subjects[subject]:
+		case live != nil && targetOf(live, t.Siblings()) != t: // a sibling has the same text
 		case live != nil:
 			added = append(added, drift.Between(t.Key, nil, live))
 		case update && t.Listed:
@@ -93,7 +101,7 @@ func (p *Plan) canAccept(c report.Change) bool {
 		return false
 	}
 	t, inSource := p.targets[c.Server]
-	return !inSource || t.Listed
+	return !inSource || targetOf(c.New, t.Siblings()).Listed
 }
 
 // addNew approves what is chosen of a server. The rest is switched off, since it would otherwise wait at once.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -30,7 +31,11 @@ func (p *Plan) planRenewal(t *source.Target, l *lock.Lock) {
 		renewal.current = append(renewal.current, entry.Launch())
 	}
 	pins := l.Servers[t.Key]
-	isUnpinned := func(launch catalog.Definition) bool { return !pins.PinsExactly(launch) }
+	isUnpinned := func(launch catalog.Definition) bool {
+		return !slices.ContainsFunc(pins.Launch().Forms(), func(pinned catalog.Definition) bool {
+			return agent.SameLaunch(pinned, launch) && pins.PinsExactly(pinned)
+		})
+	}
 	switch {
 	case !t.Approved(l):
 		// A launch that an older mcptack kept blocked goes by its old form, which must not be what is approved.

@@ -6,8 +6,6 @@ import (
 	"io"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -96,7 +94,7 @@ func (p *Plan) Save(home store.Home, path string, by Approver) (*lock.Lock, erro
 			return nil, ErrNeedsPerson
 		}
 		saved = l
-		news, err := p.apply(l, home.IsPersonalLock(path))
+		news, err := p.apply(l)
 		if by.RequireTerminal && !l.RequireTerminal {
 			l.RequireTerminal = true
 			text := store.RealPath(path) + " now changes only with a person at a terminal."
@@ -108,56 +106,4 @@ func (p *Plan) Save(home store.Home, path string, by Approver) (*lock.Lock, erro
 		return nil, err
 	}
 	return saved, nil
-}
-
-func (p *Plan) apply(l *lock.Lock, personal bool) ([]store.News, error) {
-	var news []store.News
-	var failures []error
-	for _, t := range p.New {
-		if existing := l.Servers[t.Key]; existing != nil {
-			if len(existing.Changes(t.Key, t.Catalog)) > 0 {
-				return nil, fmt.Errorf("%s was pinned differently by another process meanwhile; "+
-					"nothing was changed, so run this again", t.Key)
-			}
-			continue
-		}
-		server := l.Server(t.Key)
-		server.Scope = t.ScopeIn(personal)
-		for _, def := range t.Catalog.All() {
-			failures = append(failures, server.Approve(def))
-		}
-		news = append(news, store.News{Entry: store.Entry{Event: store.EventPinned, Server: t.Key}})
-		for _, name := range p.LeftOut[t.Key] {
-			server.SwitchOff(catalog.Tool, name)
-			off := store.Entry{Event: store.EventRevoked, Server: t.Key, Kind: catalog.Tool, Name: name}
-			news = append(news, store.News{Entry: off})
-		}
-	}
-	for _, renewal := range p.Renewed {
-		renewed, err := renewal.apply(l)
-		if err != nil {
-			return nil, err
-		}
-		news = append(news, renewed)
-	}
-	for _, c := range p.Accepted {
-		entry := store.Entry{Event: store.EventPinned, Server: c.Server, Kind: c.Kind, Name: c.Name, Class: c.Class}
-		if c.Old != nil {
-			entry.Pin = c.Old.Digest
-		}
-		switch {
-		case c.Type == drift.Removed && c.Kind == catalog.Launch:
-			delete(l.Servers, c.Server)
-		case c.Type == drift.Removed:
-			l.Server(c.Server).Unpin(c.Kind, c.Name)
-		default:
-			entry.Digest = c.New.Digest
-			failures = append(failures, l.Server(c.Server).Approve(*c.New))
-			if c.Kind == catalog.Launch {
-				l.Server(c.Server).Scope = p.targets[c.Server].ScopeIn(personal)
-			}
-		}
-		news = append(news, store.News{Entry: entry, Old: c.Old, New: c.New})
-	}
-	return append(news, p.applySwitches(l)...), errors.Join(failures...)
 }

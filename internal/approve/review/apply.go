@@ -1,29 +1,41 @@
 package review
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/inuse"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// applyTo also gives each item its new standing.
-func (d Decision) applyTo(l *lock.Lock, steps []step) ([]store.News, error) {
-	var news []store.News
-	trusted := map[subject]bool{}
+// applyTo changes the snapshot's lock, and gives each item its new standing. Others is for the Outcome.
+func (d Decision) applyTo(now *Snapshot, steps []step) (news []store.News, others []string, err error) {
+	l := now.Locks[d.Lock]
+	servers := map[string]*inuse.Server{}
+	trusted := map[subject]*catalog.Definition{}
 	for _, step := range steps {
 		item, choice := step.item, step.choice
-		if choice == Trust && trusted[item.subject()] { // two viewers saw two versions
+		pins := l.Server(item.Server)
+		if servers[item.Server] == nil {
+			servers[item.Server] = inuse.Of(l, item.Server, now.useOf(d.Lock, item.Server))
+		}
+		server := servers[item.Server]
+		earlier := trusted[item.subject()]
+		if choice == Trust && earlier != nil && !server.Runs(*earlier, *item.New) { // two viewers saw two versions
 			choice = TrustBoth
 		}
-		trusted[item.subject()] = trusted[item.subject()] || choice.Trusts()
-		event, err := apply(l.Server(item.Server), choice, *item.New)
+		if choice.Trusts() {
+			trusted[item.subject()] = item.New
+		}
+		event, err := apply(pins, server, choice, *item.New)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if choice == Hold && item.isAlarming() {
-			l.Server(item.Server).HoldDespiteFindings(*item.New)
+			pins.HoldDespiteFindings(*item.New)
 		}
 		item.Standing = standingAfter[event]
 		entry := store.Entry{
@@ -32,19 +44,39 @@ func (d Decision) applyTo(l *lock.Lock, steps []step) ([]store.News, error) {
 		}
 		news = append(news, store.News{Entry: entry, Old: item.Old, New: item.New})
 	}
-	return news, nil
+	for _, key := range slices.Sorted(maps.Keys(servers)) {
+		settled := servers[key].Settle()
+		for _, note := range settled.News {
+			note.Entry.Lock, note.Entry.By = d.Lock, d.By
+			news = append(news, note)
+		}
+		others = append(others, settled.Sentences...)
+	}
+	return news, others, nil
+}
+
+// useOf has no facts for a state that has no settings.
+func (s *Snapshot) useOf(lockID, key string) inuse.Facts {
+	var entries []*agent.Server
+	for _, e := range s.Coverage.Naming(lockID, key) {
+		entries = append(entries, e.Server)
+	}
+	if home, ok := HomeOf(s.state); ok && len(entries) > 0 {
+		return inuse.Read(home, lockID, key, entries)
+	}
+	return inuse.Facts{}
 }
 
 // apply lets the latest decision about a definition replace a hold on it.
-func apply(pins *lock.Server, choice Choice, def catalog.Definition) (store.Event, error) {
+func apply(pins *lock.Server, server *inuse.Server, choice Choice, def catalog.Definition) (store.Event, error) {
 	if pin := pins.Pin(def.Kind, def.Name); pin != nil {
 		pin.Hold = choice == Hold
 	}
 	switch choice {
 	case Trust:
-		return store.EventTrusted, pins.Approve(def)
+		return store.EventTrusted, server.Trust(def)
 	case TrustBoth:
-		return store.EventTrustedBoth, pins.ApproveVariant(def)
+		return store.EventTrustedBoth, server.TrustBoth(def)
 	case SwitchOff:
 		pins.SwitchOff(def.Kind, def.Name)
 		return store.EventRevoked, nil
@@ -54,6 +86,6 @@ func apply(pins *lock.Server, choice Choice, def catalog.Definition) (store.Even
 		})
 		return store.EventHeld, nil
 	}
-	pins.Reject(def)
+	server.Block(def)
 	return store.EventBlocked, nil
 }

@@ -27,7 +27,7 @@ type Use struct {
 func (i *Item) Uses() []Use {
 	var uses []Use
 	for _, e := range i.Entries {
-		startsAnother := i.Kind == catalog.Launch && e.Launched.Digest != digestOf(i.New)
+		startsAnother := i.Kind == catalog.Launch && (i.New == nil || !agent.SameLaunch(e.Launched, *i.New))
 		if e.Disabled || e.MissingGuard != "" || startsAnother {
 			continue
 		}

@@ -35,6 +35,8 @@ type Outcome struct {
 	Items []*Item
 	// Untouched are those that were shown, and that the choice is not open for. They stand as they did.
 	Untouched []*Item
+	// Others says, in sentences, what it meant for the entries that run another version.
+	Others []string
 	// Unlogged is why the decision, which stands, is not in the log.
 	Unlogged error
 	// Outgrown is set if the lock now needs a newer mcptack than it did.
@@ -53,7 +55,8 @@ func Decide(state State, d Decision) (Outcome, error) {
 	var outcome Outcome
 	var news []store.News
 	saved, err := state.UpdateLock(state.LockPath(d.Lock), func(l *lock.Lock) ([]store.News, error) {
-		items, err := d.items(state, l)
+		now := against(state, d.Lock, l) // what cannot be read now makes its items stale
+		items, err := d.items(now)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +71,7 @@ func Decide(state State, d Decision) (Outcome, error) {
 		for _, step := range steps {
 			outcome.Items = append(outcome.Items, step.item)
 		}
-		news, err = d.applyTo(l, steps)
+		news, outcome.Others, err = d.applyTo(now, steps)
 		return news, err
 	})
 	if err != nil {
@@ -91,8 +94,7 @@ func SigningKey(state State, lockID string) (*signing.Key, error) {
 }
 
 // items finds what was shown among the changes that are open now, against the lock that is about to be changed.
-func (d Decision) items(state State, l *lock.Lock) ([]*Item, error) {
-	now := against(state, d.Lock, l) // what cannot be read now makes its items stale
+func (d Decision) items(now *Snapshot) ([]*Item, error) {
 	shown := setOf(slices.Concat(d.Shown, d.LeftOut))
 	items := slices.DeleteFunc(now.Open(), func(item *Item) bool { return !shown[item.Basis] })
 	if len(items) != len(shown) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
@@ -57,8 +58,9 @@ func (s *Snapshot) takeLaunchesFromSettings() {
 	}
 }
 
+// launchVersion is the same for all spellings of a launch.
 func launchVersion(key serverKey, launch catalog.Definition) version {
-	return version{subject{key.lock, key.server, launch.Kind, launch.Name}, launch.Digest}
+	return version{subject{key.lock, key.server, launch.Kind, launch.Name}, agent.CommonSpelling(launch).Digest}
 }
 
 func withoutLaunch(c catalog.Catalog) catalog.Catalog {

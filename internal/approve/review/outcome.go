@@ -30,6 +30,7 @@ func (o Outcome) Summary() string {
 		sentences = append(sentences, cmp.Or(Effect(launches), "A guard will not start that launch."))
 	}
 	say(withStanding(o.Untouched, Waiting), "Left %s waiting: that choice does not apply there.")
+	sentences = append(sentences, o.Others...)
 	if o.Unlogged != nil {
 		sentences = append(sentences, "The lock is saved, but the decision is not in the log: "+o.Unlogged.Error()+".")
 	}

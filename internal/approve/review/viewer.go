@@ -16,6 +16,9 @@ func ViewerTitle(viewer string) string {
 	if a := agent.OfClient(viewer); a != nil {
 		return a.Title
 	}
+	if store.IsProbe(viewer) {
+		return store.ProbeViewer
+	}
 	return cmp.Or(viewer, "an agent")
 }
 
@@ -44,7 +47,7 @@ func (s *Snapshot) Restarts(o Outcome) string {
 	}
 	viewers := map[agent.Relisting][]string{}
 	for _, seen := range s.Sightings {
-		if listed && approved[serverKey{seen.Lock, seen.Server}] && seen.Viewer != store.ProbeViewer {
+		if listed && approved[serverKey{seen.Lock, seen.Server}] && !store.IsProbe(seen.Viewer) {
 			relisting := cmp.Or(agent.OfClient(seen.Viewer), &agent.Agent{}).Relisting
 			viewers[relisting] = append(viewers[relisting], seen.Viewer)
 		}

@@ -49,9 +49,22 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 		}
 		t.Catalog[catalog.Launch] = []catalog.Definition{t.launchIn(a.lock)}
 	}
-	slices.SortStableFunc(targets, func(a, b *Target) int { return strings.Compare(a.Key, b.Key) })
-	linkSiblings(targets)
+	slices.SortStableFunc(targets, func(first, second *Target) int {
+		return cmp.Or(strings.Compare(first.Key, second.Key), cmp.Compare(a.rank(first), a.rank(second)))
+	})
+	LinkSiblings(targets)
 	return targets
+}
+
+// rank puts first the sibling that the pins are of, and last those that are not approved.
+func (a assignment) rank(t *Target) int {
+	switch {
+	case !t.Approved(a.lock):
+		return 2
+	case t.IsBehind(a.lock.Servers[t.Key]):
+		return 1
+	}
+	return 0
 }
 
 type assignment struct {

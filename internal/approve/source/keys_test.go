@@ -1,6 +1,8 @@
 package source_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -58,4 +60,55 @@ func TestOnlyThePersonalLockNamesAProjectsFolder(t *testing.T) {
 	target := source.Assign([]*agent.Server{entry}, nil)[0]
 	want(t, "personal", target.ScopeIn(true), "project:/src/shop")
 	want(t, "shared", target.ScopeIn(false), "project")
+}
+
+func entryWith(scope agent.Scope, line string) *agent.Server {
+	words := strings.Fields(line)
+	entry := server("db", scope, words[0])
+	entry.Args = words[1:]
+	return entry
+}
+
+// keysOf returns the key of each entry.
+func keysOf(l *lock.Lock, entries ...*agent.Server) []string {
+	all := make([]string, len(entries))
+	for _, target := range source.Assign(entries, l) {
+		for _, entry := range target.Entries {
+			all[slices.Index(entries, entry)] = target.Key
+		}
+	}
+	return all
+}
+
+func TestAnEditedEntryKeepsTheKeyThatAnotherEntryHasToo(t *testing.T) {
+	old := entryWith(agent.User, "npx -y db@1")
+	l := pinned(t, source.Assign([]*agent.Server{old}, nil)...)
+	guarded := func(scope agent.Scope, line, lockFile string) *agent.Server {
+		entry := entryWith(scope, line)
+		entry.Guarded, entry.Guard = true, &agent.Wrapper{Key: "db", Lock: lockFile}
+		return entry
+	}
+	for what, test := range map[string]struct {
+		entry *agent.Server
+		key   string
+	}{
+		"a new version":                 {entryWith(agent.User, "npx db@2"), "db"},
+		"another package":               {entryWith(agent.User, "npx other"), "db@user"},
+		"a project's new version":       {entryWith(agent.Project, "npx db@2"), "db@project"},
+		"whatever its guard starts":     {guarded(agent.User, "other", ""), "db"},
+		"under a guard on another lock": {guarded(agent.Project, "npx db@2", "/team/mcp.lock"), "db@project"},
+	} {
+		want(t, what, keysOf(l, test.entry, old), []string{test.key, "db"})
+	}
+}
+
+func TestSpellingsAreOneServerUnlessALockHasThemApart(t *testing.T) {
+	own, projects := entryWith(agent.User, "npx -y db"), entryWith(agent.Project, "npx db")
+	want(t, "new pins", keysOf(nil, own, projects), []string{"db", "db"})
+
+	apart := source.Assign([]*agent.Server{projects}, nil)[0]
+	apart.Key = "db@project"
+	l := pinned(t, source.Assign([]*agent.Server{own}, nil)[0], apart)
+	want(t, "older pins", keysOf(l, own, projects), []string{"db", "db@project"})
+	want(t, "respelled", keysOf(l, own, entryWith(agent.Project, "npx --yes db")), []string{"db", "db@project"})
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -16,10 +17,13 @@ import (
 // older mcptack recorded. It is then that one, so that whatever compares digests afterwards finds no change.
 func LaunchIn(servers map[string]*lock.Server, keys []string, entry *agent.Server) (catalog.Definition, string) {
 	current := entry.Launch()
-	for _, key := range keys {
-		if servers[key].Launch().Has(current.Digest) {
-			return current, key
-		}
+	exact := slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		return !servers[key].Launch().Has(current.Digest)
+	})
+	if len(exact) > 0 {
+		// Trusting the same launch for another scope's server must not draw the entry away from its own pins.
+		own := slices.IndexFunc(exact, func(key string) bool { return IsIn(entry, servers[key].Scope) })
+		return current, exact[max(own, 0)]
 	}
 	launch, approvedBy, best := current, "", 0
 	for _, key := range keys {

@@ -28,7 +28,9 @@ func scopeOf(e *agent.Server, withFolder bool) string {
 }
 
 // IsIn reports whether an entry is configured in a scope, as a lock stores that.
-func IsIn(e *agent.Server, scope string) bool { return scope == scopeOf(e, false) || scope == scopeOf(e, true) }
+func IsIn(e *agent.Server, scope string) bool {
+	return scope == scopeOf(e, false) || scope == scopeOf(e, true)
+}
 
 // Borrows reports whether an entry that others may have written is held to a server of the person's own.
 func Borrows(e *agent.Server, pins *lock.Server) bool {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,20 +14,16 @@ import (
 // Siblings are targets with one key and different launches. Each is started and listed by itself, and together they
 // are one server of the lock.
 
-// linkSiblings takes targets that are sorted by key.
-func linkSiblings(targets []*Target) {
-	for len(targets) > 0 {
-		n := 1
-		for n < len(targets) && targets[n].Key == targets[0].Key {
-			n++
+// LinkSiblings makes siblings of the targets that have one key. Assign has done so for those that it returns.
+func LinkSiblings(targets []*Target) {
+	byKey := map[string][]*Target{}
+	for _, t := range targets {
+		byKey[t.Key] = append(byKey[t.Key], t)
+	}
+	for _, t := range targets {
+		if len(byKey[t.Key]) > 1 {
+			t.siblings = byKey[t.Key]
 		}
-		if n > 1 {
-			siblings := slices.Clone(targets[:n])
-			for _, t := range siblings {
-				t.siblings = siblings
-			}
-		}
-		targets = targets[n:]
 	}
 }
 
@@ -41,22 +38,30 @@ func (t *Target) Siblings() []*Target {
 // LeadsListed reports whether t is the first of its siblings that was listed, and so speaks for their server.
 func (t *Target) LeadsListed() bool {
 	siblings := t.Siblings()
-	return t.Listed && siblings[slices.IndexFunc(siblings, func(s *Target) bool { return s.Listed })] == t
+	first := slices.IndexFunc(siblings, func(s *Target) bool { return s.Listed })
+	return first >= 0 && siblings[first] == t
 }
 
-// Whole returns the catalog of t, with the definitions that only its siblings have.
+// Whole returns the catalog of a listed target, with the definitions that only its siblings have.
 func (t *Target) Whole() catalog.Catalog {
-	if t.siblings == nil {
-		return t.Catalog
-	}
-	whole := catalog.Catalog{}
-	for _, sibling := range append([]*Target{t}, t.siblings...) {
-		for kind, defs := range sibling.Catalog {
-			isKnown := func(def catalog.Definition) bool { return whole.Find(kind, def.Name) != nil }
-			whole.Set(kind, slices.Concat(whole[kind], slices.DeleteFunc(slices.Clone(defs), isKnown)))
+	whole := t.Catalog
+	for _, sibling := range t.siblings {
+		if sibling.Listed {
+			whole = Union(whole, sibling.Catalog)
 		}
 	}
 	return whole
+}
+
+// Union returns the first catalog, with the definitions of the second whose names it lacks.
+func Union(first, second catalog.Catalog) catalog.Catalog {
+	union := catalog.Catalog{}
+	maps.Copy(union, first)
+	for kind, defs := range second {
+		isKnown := func(def catalog.Definition) bool { return first.Find(kind, def.Name) != nil }
+		union.Set(kind, slices.Concat(first[kind], slices.DeleteFunc(slices.Clone(defs), isKnown)))
+	}
+	return union
 }
 
 // Changes lists how the target differs from its pins. What several siblings share is left to the first of them.
@@ -77,7 +82,7 @@ func (t *Target) Changes(pins *lock.Server) []drift.Change {
 // showsRemoval reports whether t is the one to say that a pinned definition, which it lacks, is gone from the server.
 // It is not gone if another release has it, or may have it.
 func (t *Target) showsRemoval(pins *lock.Server, kind catalog.Kind, name string) bool {
-	if pins.Pin(kind, name).IsAllKept() || t.isBehind(pins) {
+	if pins.Pin(kind, name).IsAllKept() || t.IsBehind(pins) {
 		return false
 	}
 	var first *Target
@@ -86,15 +91,15 @@ func (t *Target) showsRemoval(pins *lock.Server, kind catalog.Kind, name string)
 		if isUnlisted || sibling.Catalog.Find(kind, name) != nil {
 			return false
 		}
-		if first == nil && sibling.Catalog.Has(kind) && !sibling.isBehind(pins) {
+		if first == nil && sibling.Catalog.Has(kind) && !sibling.IsBehind(pins) {
 			first = sibling
 		}
 	}
 	return first == t
 }
 
-// isBehind reports whether the pins are of another launch than the target's, which is only kept for it.
-func (t *Target) isBehind(pins *lock.Server) bool {
+// IsBehind reports whether the pins are of another launch than the target's, which is only kept for it.
+func (t *Target) IsBehind(pins *lock.Server) bool {
 	launch := t.Launch()
 	return launch != nil && pins.Launch().IsKept(launch.Digest) && !agent.SameLaunch(*launch, *pins.Launch().Approved())
 }

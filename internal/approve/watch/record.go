@@ -13,7 +13,8 @@ import (
 func (w *Watcher) record(set *source.Set) (problems []report.Problem) {
 	for _, t := range set.Targets {
 		if seen := t.Seen(); seen.Has(catalog.Tool) || t.Launch() != nil && !w.hasSeen(t) {
-			problems = append(problems, w.save(t.Key, seen)...)
+			err := t.Record(w.Home, w.Home.LockID(w.Lock), w.previous.lock.Servers[t.Key])
+			problems = append(problems, problemsOf(t.Key, err)...)
 		}
 	}
 	return problems
@@ -30,12 +31,11 @@ func (w *Watcher) hasSeen(t *source.Target) bool {
 	})
 }
 
-func (w *Watcher) save(key string, seen catalog.Catalog) []report.Problem {
-	sighting := store.Sighting{Lock: w.Home.LockID(w.Lock), Server: key, Viewer: store.ProbeViewer, Catalog: seen}
-	if _, err := w.Home.Record(sighting, w.previous.lock.Servers[key]); err != nil {
-		return []report.Problem{{Server: key, Message: err.Error()}}
+func problemsOf(key string, err error) []report.Problem {
+	if err == nil {
+		return nil
 	}
-	return nil
+	return []report.Problem{{Server: key, Message: err.Error()}}
 }
 
 // forgetVanished withdraws from review a new server that has left the configs again.
@@ -47,7 +47,9 @@ func (w *Watcher) forgetVanished() (problems []report.Problem) {
 	for _, seen := range sightings {
 		isNew := len(seen.Catalog[catalog.Launch]) > 0 && w.previous.lock.Servers[seen.Server] == nil
 		if isNew && seen.Lock == w.Home.LockID(w.Lock) && !w.previous.has(seen.Server) {
-			problems = append(problems, w.save(seen.Server, catalog.Catalog{catalog.Launch: nil})...)
+			seen.Catalog = catalog.Catalog{catalog.Launch: nil}
+			_, err := w.Home.Record(seen, nil)
+			problems = append(problems, problemsOf(seen.Server, err)...)
 		}
 	}
 	return problems

@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
@@ -60,18 +61,34 @@ func (w *Watcher) survey() (*survey, error) {
 			s.addProject(*set.Machine, folder, w.Request)
 		}
 	}
-	taken := map[string]bool{}
+	taken := map[probeKey]bool{}
+	var all []*source.Target
 	for _, set := range s.sets {
 		s.files = append(s.files, set.Files...)
 		set.Targets = slices.DeleteFunc(set.Targets, func(t *source.Target) bool {
-			unwanted := taken[t.Key] || t.Disabled() || s.lock.Servers[t.Key] == nil && w.underAnotherLock(t)
-			taken[t.Key] = true
+			unwanted := taken[probeKeyOf(t)] || t.Disabled() || s.lock.Servers[t.Key] == nil && w.underAnotherLock(t)
+			taken[probeKeyOf(t)] = true
 			return unwanted
 		})
+		all = append(all, set.Targets...)
 	}
+	source.LinkSiblings(all)
 	slices.Sort(s.files)
 	s.files = slices.Compact(s.files)
 	return s, nil
+}
+
+// probeKey tells apart the launches of one server.
+type probeKey struct {
+	server string
+	launch catalog.Digest
+}
+
+func probeKeyOf(t *source.Target) probeKey {
+	if t.Launch() == nil {
+		return probeKey{server: t.Key}
+	}
+	return probeKey{t.Key, agent.CommonSpelling(*t.Launch()).Digest}
 }
 
 func (s *survey) addProject(there agent.Machine, folder string, request source.Request) {

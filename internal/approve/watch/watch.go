@@ -13,7 +13,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -48,7 +47,7 @@ type Watcher struct {
 type appointment struct {
 	due      time.Time
 	failures int
-	launch   catalog.Digest
+	probe    probeKey
 }
 
 // Round is what one look at the servers came to. The changes that it found are in the sightings.
@@ -150,11 +149,11 @@ func (w *Watcher) tellNew(known map[report.Problem]bool, round Round, err error,
 		}
 		current[key], known[key] = true, true
 	}
-	maps.DeleteFunc(known, func(p report.Problem, _ bool) bool {
-		next := w.schedule[p.Server]
-		stillFailing := next != nil && next.failures > 0 // though it was not probed in this round
-		return !current[p] && !stillFailing
-	})
+	stillFailing := map[string]bool{} // though it was not probed in this round
+	for _, next := range w.schedule {
+		stillFailing[next.probe.server] = stillFailing[next.probe.server] || next.failures > 0
+	}
+	maps.DeleteFunc(known, func(p report.Problem, _ bool) bool { return !current[p] && !stillFailing[p.Server] })
 }
 
 func (w *Watcher) isDue(now time.Time) bool {
@@ -182,7 +181,7 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 			return round, ctx.Err()
 		}
 		for _, t := range due {
-			w.reschedule(w.schedule[t.Key], t.Listed, now)
+			w.reschedule(w.schedule[scheduleKey(t)], t.Listed, now)
 		}
 		round.Problems = slices.Concat(round.Problems, set.Problems, w.record(set))
 		round.Probed += len(due)
@@ -216,20 +215,24 @@ func (w *Watcher) plan(set *source.Set, before map[string]*appointment, now time
 		set.Skip(t, "not started, since its launch is new or changed")
 	}
 	for _, t := range allowed {
-		var launch catalog.Digest
-		if def := t.Launch(); def != nil {
-			launch = def.Digest
+		next := before[scheduleKey(t)]
+		if next == nil || next.probe != probeKeyOf(t) {
+			next = &appointment{probe: probeKeyOf(t)}
 		}
-		next := before[t.Key]
-		if next == nil || next.launch != launch {
-			next = &appointment{launch: launch}
-		}
-		w.schedule[t.Key] = next
+		w.schedule[scheduleKey(t)] = next
 		if !next.due.After(now) {
 			due = append(due, t)
 		}
 	}
 	return due
+}
+
+// scheduleKey gives each launch of a server an appointment of its own.
+func scheduleKey(t *source.Target) string {
+	if len(t.Siblings()) == 1 {
+		return t.Key
+	}
+	return t.Key + " " + string(probeKeyOf(t).launch)
 }
 
 // reschedule doubles the wait with each failure in a row. Jitter keeps a team's watchers from calling in step.

@@ -1,6 +1,8 @@
 package hook
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -32,22 +34,73 @@ func (h Hook) identify(
 	if len(keys) == 1 && len(namesakes) == 1 && view.Servers[keys[0]].Launch() == nil {
 		return entry, keys[0]
 	}
-	launch, key := source.LaunchIn(view.Servers, keys, entry)
-	if key == "" {
-		key = h.assignedKey(name, launch.Digest, view)
+	_, key := source.LaunchIn(view.Servers, keys, entry)
+	if key != "" && (!entry.Guarded || entry.Guard.Key == key) {
+		return entry, key
 	}
-	return entry, key
+	target := h.targetOf(entry, view)
+	switch {
+	case target == nil || nameOf(target.Key) != name && target.Key != name:
+		return entry, cmp.Or(key, name)
+	case source.Borrows(entry, view.Servers[target.Key]) && !target.Approved(h.lockOf(view)):
+		return entry, cmp.Or(key, freeKey(entry, keys)) // a checkout cannot claim the person's approvals
+	}
+	return entry, target.Key
 }
 
-// assignedKey asks source.Assign, with which identify agrees. That reads the settings of every agent, so it is
+// targetOf asks source.Assign, with which identify agrees. That reads the settings of every agent, so it is
 // left for when this agent's own entries cannot tell.
-func (h Hook) assignedKey(name string, launch catalog.Digest, view store.LockView) string {
-	for _, target := range source.Assign(h.Machine.Discover().Servers, &lock.Lock{Servers: view.Servers}) {
-		if target.Name == name && target.Launch().Digest == launch {
-			return target.Key
+func (h Hook) targetOf(entry *agent.Server, view store.LockView) *source.Target {
+	isEntry := func(other *agent.Server) bool {
+		return other.Agent == entry.Agent && other.File == entry.File && slices.Equal(other.Path, entry.Path)
+	}
+	namesakes := filter(h.Machine.Discover().Servers, func(other *agent.Server) bool { return other.Name == entry.Name })
+	for _, target := range source.Assign(namesakes, h.lockOf(view)) {
+		if slices.ContainsFunc(target.Entries, isEntry) {
+			return target
 		}
 	}
-	return name
+	return nil
+}
+
+// lockOf returns the part of the lock that was loaded.
+func (h Hook) lockOf(view store.LockView) *lock.Lock {
+	l := &lock.Lock{Servers: maps.Clone(view.Servers), File: h.lockPath(), IsShared: h.lockID() != ""}
+	maps.DeleteFunc(l.Servers, func(_ string, pins *lock.Server) bool { return pins == nil })
+	return l
+}
+
+// freeKey returns a key for an entry that is none of these.
+func freeKey(entry *agent.Server, keys []string) string {
+	for n := 1; ; n++ {
+		if key := string(lock.ScopedKey(entry.Name, string(entry.Scope)).Numbered(n)); !slices.Contains(keys, key) {
+			return key
+		}
+	}
+}
+
+// ofOwnLaunch leaves out the sightings of a server's other launches, which say nothing about what this entry is sent.
+// If nothing is known of its own launch, they are the best evidence there is.
+func (h Hook) ofOwnLaunch(
+	sightings []store.Sighting, entry *agent.Server, key string, view store.LockView,
+) []store.Sighting {
+	if entry == nil || len(sightings) < 2 || !slices.ContainsFunc(sightings, showsChangedTool) {
+		return sightings
+	}
+	target := h.targetOf(entry, view)
+	if target == nil || target.Key != key {
+		return sightings
+	}
+	own := filter(sightings, target.MayHaveShown)
+	if !slices.ContainsFunc(own, func(seen store.Sighting) bool { return seen.Catalog.Has(catalog.Tool) }) {
+		return sightings
+	}
+	return own
+}
+
+func showsChangedTool(seen store.Sighting) bool {
+	isUnapproved := func(tool catalog.Definition) bool { return !seen.Approved[tool.Digest] }
+	return slices.ContainsFunc(seen.Catalog[catalog.Tool], isUnapproved)
 }
 
 func filter[T any](all []T, keep func(T) bool) []T {

@@ -22,6 +22,8 @@ type Pinned struct {
 	// SwitchedOff counts what --only left out of new servers, and NoLongerOff the unlisted names that it switched on.
 	SwitchedOff int `json:"switchedOff,omitzero"`
 	NoLongerOff int `json:"noLongerOff,omitzero"`
+	// Others says which earlier versions stay approved for other entries, and which no longer are.
+	Others []string `json:"otherEntries,omitempty"`
 }
 
 // WriteText prints what was approved, and then what was not.
@@ -36,8 +38,11 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 	if len(r.Accepted) > 0 {
 		fmt.Fprintf(w, "Accepted %s.\n", Count(len(r.Accepted), "change"))
 	}
+	for _, sentence := range r.Others {
+		fmt.Fprintln(w, escape.Line(sentence))
+	}
 	WriteProblems(w, "skipped", r.Skipped)
-	approvedAny := len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+r.NoLongerOff > 0
+	approvedAny := len(r.Others)+len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+r.NoLongerOff > 0
 	if approvedAny {
 		fmt.Fprintf(w, "Saved %s.\n", escape.Line(r.Lock))
 	}
