@@ -70,7 +70,7 @@ func TestAnExceptionThatIsUnclearTrustsNothing(t *testing.T) {
 	before := f.Read("team.lock")
 	unclear := []string{
 		"w except", "w except 4", "w except extr", "w except 1 it is odd", "w except because", "w except *",
-		"w 1", "w -2", "w but not extra.", "w without x,y", "w exept extra", "k except a",
+		"w 1", "w -2", "w but not extra.", "w without x,y", "w save extra", "k except a",
 	}
 	screen := f.decide(append(unclear, "q")...).Want(1)
 	want(t, "refusals", strings.Count(screen.Stdout, "Nothing was saved"), len(unclear))
