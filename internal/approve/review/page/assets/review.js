@@ -44,7 +44,9 @@ function applyFilter() {
 
 function onFilter() {
   applyFilter();
-  select(listed.includes(current) ? current : firstCard());
+  if (!listed.includes(current)) select(firstCard());
+  else if (isUpdate) select(current); // the update has cards that the filter may now hide
+  else markQueue(current, [current]);
 }
 
 /** A card that is decided already is opened only if it was searched for. */
