@@ -135,8 +135,8 @@ func (b tab) reload() {
 }
 
 // openReview starts the review, and opens it in a browser.
-func openReview(t *testing.T, env *testkit.Env, flags ...string) (tab, *testkit.Terminal) {
-	terminal, link := decide(env, flags...)
+func openReview(t *testing.T, env *testkit.Env) (tab, *testkit.Terminal) {
+	terminal, link := decide(env)
 	page := newBrowser(t)
 	page.do(chromedp.Navigate(link))
 	page.until(`document.querySelector(".stage > *") !== null`)
