@@ -100,20 +100,18 @@ func TestWithTwoLocksInOneAgentThePersonChooses(t *testing.T) {
 }
 
 func TestALockThatCannotBeChangedIsLeftWhole(t *testing.T) {
-	for name, protect := range map[string]func(e *testkit.Env) (flags []string){
-		"read-only": func(e *testkit.Env) []string {
-			testkit.Check(e.T, os.Chmod(e.Path("team.lock"), 0o444))
-			return nil
-		},
-		"signed": func(e *testkit.Env) []string {
-			key, signers := e.SSHKey("ann")
-			e.Run("sign", "--lock", "team.lock", "--key", key).Want(0)
-			return []string{"--signers", signers}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
+	for _, kind := range []string{"read-only", "signed"} {
+		t.Run(kind, func(t *testing.T) {
 			e, _ := onTeamLock(t)
-			e.Run(append([]string{"install", "--lock", "team.lock", "--yes"}, protect(e)...)...).Want(0)
+			install := []string{"install", "--lock", "team.lock", "--yes"}
+			if kind == "signed" {
+				key, signers := e.SSHKey("ann")
+				e.Run("sign", "--lock", "team.lock", "--key", key).Want(0)
+				install = append(install, "--signers", signers)
+			} else {
+				testkit.Check(t, os.Chmod(e.Path("team.lock"), 0o444))
+			}
+			e.Run(install...).Want(0)
 			team, hook := e.Read("team.lock"), e.Read(claudeHook)
 			addServer(e, claudeFile, "wiki")
 			term := e.Terminal().Expect("wiki cannot go into").

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -119,8 +118,14 @@ func (p *Plan) abandon(f *File, err error) {
 }
 
 func (p *Plan) remember(record *Record) {
-	if p.Lock != "" && !p.Project { // an entry that comes back follows its neighbours there
-		maps.DeleteFunc(record.Terms, func(id string, t *Terms) bool { return p.covers(agentOf(id)) && !t.Portable })
+	for id, terms := range record.Terms { // an entry may be out of its file just now
+		switch {
+		case terms == nil || terms.Portable || p.Project || p.Only != nil || !p.covers(agentOf(id)):
+		case p.Lock != "":
+			delete(record.Terms, id) // it will follow its neighbours, if that lock approves it
+		default:
+			*terms = p.asked(*terms, true)
+		}
 	}
 	for _, s := range p.Servers {
 		s.remember(record)

@@ -77,6 +77,27 @@ func TestOnlyAFlagMovesAGuardOrAHook(t *testing.T) {
 	}
 }
 
+func TestAnEntryThatWasAwayFollowsWhatWasAskedMeanwhile(t *testing.T) {
+	w := newWorld(t)
+	w.Write(claudeFile, entries("notes", "wiki"))
+	w.pin(w.Path("~/team.lock"))
+	w.pin(w.home.PersonalLock())
+	w.install(Options{Policy: guard.Warn})
+	for _, step := range []struct {
+		options Options
+		want    string
+	}{
+		{Options{Policy: guard.Hold}, "notes hold; wiki hold; claude"},
+		{Options{Lock: w.Path("~/team.lock")}, "notes ~/team.lock hold; wiki ~/team.lock hold; claude ~/team.lock"},
+	} {
+		w.Write(claudeFile, entries("notes"))
+		w.install(step.options)
+		w.Write(claudeFile, entries("notes", "wiki"))
+		w.install(Options{})
+		w.wantFlags(step.want)
+	}
+}
+
 func TestWithNoRecordTheSettingsSayWhichLock(t *testing.T) {
 	w := newWorld(t)
 	w.Write(claudeFile, entries("notes"))
