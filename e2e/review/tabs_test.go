@@ -20,7 +20,8 @@ import (
 func (b tab) wantNarrowFit(test string) {
 	b.t.Helper()
 	const fits = `[...document.querySelectorAll("html, main, dialog[open], .cell, .tool, .moment")]
-		.every(e => e.scrollWidth <= e.clientWidth)`
+		.every(e => e.scrollWidth <= e.clientWidth) &&
+		[...document.querySelectorAll(".cell, .cell small")].every(e => e.scrollHeight <= e.clientHeight + 1)`
 	for _, width := range []int64{640, 375} {
 		b.do(chromedp.EmulateViewport(width, 800))
 		b.until(fmt.Sprint("innerWidth === ", width))
@@ -100,7 +101,8 @@ func TestToolsAreSearchedReadAndSwitchedOffByKeyboard(t *testing.T) {
 	page.shows(".found", "zebra")
 	page.pressButton(".more")
 	page.shows(".definition", hostile, "<U+001B>")
-	const inert = `!window.owned && !document.querySelector("main img") && !/[\x1b\u202e]/.test(document.body.textContent)`
+	const inert = `!window.owned && !document.querySelector("main img") &&
+		!/[\x1b\u202e]/.test(document.body.textContent)`
 	page.wantNarrowFit(inert)
 
 	page.shows(".selection", "ops/tool_000, ops/tool_099")
@@ -133,8 +135,8 @@ func TestTheLogIsFilteredWholeAndTheLatestKeystrokeWins(t *testing.T) {
 	env, _, _ := pinned(t, uptime("One."))
 	var entries []store.Entry
 	for i := range 2400 {
-		entry := store.Entry{Event: store.EventRefused, Server: "ops", Kind: catalog.Tool, Name: fmt.Sprintf("t%04d", i)}
-		entries = append(entries, entry)
+		name := fmt.Sprintf("t%04d", i)
+		entries = append(entries, store.Entry{Event: store.EventRefused, Server: "ops", Kind: catalog.Tool, Name: name})
 	}
 	testkit.Check(t, store.Home{Dir: env.Path("~/.mcptack")}.AppendLog(entries...))
 	page, _ := openReview(t, env)

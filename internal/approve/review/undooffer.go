@@ -16,6 +16,8 @@ type UndoOffer struct {
 	ID int64
 	// Obstacle says why it cannot be undone now, or is "" if it can.
 	Obstacle string
+	// IsOutside is set if the obstacle is that the decision covers more than the scope.
+	IsOutside bool
 	// Covers says all that the decision was about, or is "" if that is one definition.
 	Covers string
 	// Unpins is set if the undo takes whole servers out of the lock.
@@ -41,20 +43,23 @@ func (d *Decisions) Offers(scope Scope) func(seq int64) *UndoOffer {
 func (d *Decisions) offer(place int, scope Scope) *UndoOffer {
 	decision := d.all[place]
 	pinsServer := func(e store.Entry) bool { return e.Event == store.EventPinned && e.Kind == "" }
-	return &UndoOffer{
-		ID:       decision.id(),
-		Obstacle: d.obstacle(place, scope),
-		Covers:   coverOf(decision.entries),
-		Unpins:   slices.ContainsFunc(decision.entries, pinsServer),
+	isOutside := func(e store.Entry) bool { return !scope.has(e.Lock, e.Server) }
+	offer := &UndoOffer{
+		ID:        decision.id(),
+		IsOutside: slices.ContainsFunc(decision.entries, isOutside),
+		Covers:    coverOf(decision.entries),
+		Unpins:    slices.ContainsFunc(decision.entries, pinsServer),
 	}
+	if offer.IsOutside {
+		offer.Obstacle = "It reaches beyond this review. To undo it, run " + undoCommand(decision.lock(), offer.ID)
+	} else {
+		offer.Obstacle = d.obstacle(place)
+	}
+	return offer
 }
 
-func (d *Decisions) obstacle(place int, scope Scope) string {
+func (d *Decisions) obstacle(place int) string {
 	decision := d.all[place]
-	isOutside := func(e store.Entry) bool { return !scope.has(e.Lock, e.Server) }
-	if slices.ContainsFunc(decision.entries, isOutside) {
-		return "It reaches beyond this review. To undo it, run " + undoCommand(decision.lock(), decision.id())
-	}
 	if later := d.builtOn(place); len(later) > 0 {
 		return fmt.Sprintf("To undo it, first undo ID %d, which came later.", later[0])
 	}

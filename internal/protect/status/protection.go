@@ -25,11 +25,11 @@ func (r *Result) Protection(home store.Home) review.Protection {
 		p.Problems = append(p.Problems, remark(review.Bad, problem.Where()+problem.Message))
 	}
 	for _, l := range r.Locks {
-		switch sentence := l.sentence(r.machine); {
+		switch {
 		case l.Problem != "":
-			p.Problems = append(p.Problems, sentence)
+			p.Problems = append(p.Problems, l.sentence(r.machine))
 		case l.read.Exists:
-			p.Locks = append(p.Locks, sentence)
+			p.Locks = append(p.Locks, l.sentence(r.machine))
 		}
 	}
 	for _, problem := range r.Skipped {

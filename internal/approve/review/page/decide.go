@@ -68,6 +68,9 @@ func (p *Page) undo(r *http.Request) (any, error) {
 	if err := requireLock(p.load(), request.Lock); err != nil {
 		return nil, err
 	}
+	if offer := review.ReadDecisions(p.State).Offers(p.Scope)(request.ID); offer != nil && offer.IsOutside {
+		return nil, errors.New("nothing was undone. " + offer.Obstacle)
+	}
 	undone, err := review.Undo(p.State, request.Lock, request.ID, p.Me)
 	if err != nil {
 		return nil, err

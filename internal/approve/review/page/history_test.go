@@ -3,7 +3,6 @@
 package page_test
 
 import (
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ func (o *opened) wantHistory(tool string, want ...string) {
 	o.T.Helper()
 	lines := slices.Collect(o.about("history", tool).Get("lines").Items())
 	slices.Reverse(lines)
+	marks := map[string]string{"lost": " -", "gained": " +"}
 	var got []string
 	for i, line := range lines {
 		told := line.Get("sentence").Str()
@@ -26,7 +26,7 @@ func (o *opened) wantHistory(tool string, want ...string) {
 		}
 		told += ":"
 		for span := range line.Get("rows").Item(0).Get("spans").Items() {
-			told += fmt.Sprint(map[string]string{"lost": " -", "gained": " +"}[span.Get("op").Str()], span.Get("text").Str())
+			told += marks[span.Get("op").Str()] + span.Get("text").Str()
 		}
 		got = append(got, told)
 	}

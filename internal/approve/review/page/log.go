@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -51,7 +52,7 @@ func (p *Page) log(r *http.Request) (any, error) {
 	log, decisions := reader.Next(0), review.ReadDecisions(p.State)
 	narrator := review.Narrator{Me: p.Me, Alone: true, UndoneBy: decisions.UndoneBy}
 	lines := narrator.Lines(whileWanted(r.Context(), log.Entries()))
-	latest, older := latestMatches(lines, parseFilter(r.FormValue("q")), before)
+	latest, older := latestMatches(lines, p.lineMatcher(parseFilter(r.FormValue("q"))), before)
 	if err := r.Context().Err(); err != nil {
 		return nil, err
 	}
@@ -84,12 +85,14 @@ func whileWanted(ctx context.Context, entries iter.Seq[store.Entry]) iter.Seq[st
 }
 
 // latestMatches holds no more lines than it returns, and counts the older ones that match.
-func latestMatches(lines iter.Seq[review.LogLine], f filter, before int64) (latest []review.LogLine, older int) {
+func latestMatches(
+	lines iter.Seq[review.LogLine], matches func(review.LogLine) bool, before int64,
+) (latest []review.LogLine, older int) {
 	for line := range lines {
 		if before > 0 && line.Seq >= before {
 			break
 		}
-		if len(f) > 0 && !f.matches(searchableLine(line)) {
+		if !matches(line) {
 			continue
 		}
 		latest = append(latest, line)
@@ -99,6 +102,21 @@ func latestMatches(lines iter.Seq[review.LogLine], f filter, before int64) (late
 		}
 	}
 	return latest, older
+}
+
+func (p *Page) lineMatcher(f filter) func(review.LogLine) bool {
+	namesSeverity := f.namesSeverity()
+	return func(line review.LogLine) bool {
+		if len(f) == 0 {
+			return true
+		}
+		subject := searchableLine(line)
+		if namesSeverity && line.Digest != "" {
+			read := func() *catalog.Definition { return p.State.Text(line.Kind, line.Digest) }
+			subject.tags = append(subject.tags, p.severities.of(line.Kind, line.Digest, read)...)
+		}
+		return f.matches(subject)
+	}
 }
 
 func searchableLine(line review.LogLine) searchable {

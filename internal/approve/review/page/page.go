@@ -41,11 +41,12 @@ type Page struct {
 	Short      func(path string) string
 	Protection func() review.Protection
 
-	gate     gate
-	readings readings
-	finished context.CancelFunc
-	idle     *time.Timer
-	ending   ending
+	gate       gate
+	readings   readings
+	severities severities
+	finished   context.CancelFunc
+	idle       *time.Timer
+	ending     ending
 	// mu lets one request at a time at the state, and at the keys that sign it.
 	mu sync.Mutex
 }

@@ -67,7 +67,8 @@ func TestServersSaysWhatStatusSays(t *testing.T) {
 	const settings = `{"mcpServers":{"ops":%s,"bare":%s,"floating":%s}}`
 	o.Write("~/.claude.json", fmt.Sprintf(settings, relaunched, o.server.Entry(), floating))
 	o.open()
-	wantJSON(t, o.wantWordsOfStatus(), "its launch changed", "code not pinned: made-up-server@latest", `"policy":"hold"`,
+	wantJSON(t, o.wantWordsOfStatus(),
+		"its launch changed", "code not pinned: made-up-server@latest", `"policy":"hold"`,
 		"nothing is looking", "changed 1 time", "1 tool switched off", "no settings name it", `"waiting":2`)
 
 	o.Write("~/.cursor/mcp.json", "{")

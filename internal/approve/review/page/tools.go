@@ -47,6 +47,7 @@ type toolView struct {
 	Tokens   int             `json:"tokens"`
 	Variants int             `json:"variants"`
 	Standing review.Standing `json:"standing,omitzero"` // of a change to it
+	Findings []string        `json:"findings"`          // as in listedTool
 	// Start is how its description starts, and Found is where the filter matched if that is elsewhere.
 	Start []spanView `json:"start"`
 	Found *rowView   `json:"found,omitzero"`
@@ -60,6 +61,8 @@ type listedTool struct {
 	pin    *lock.Pin // nil if it is switched off
 	change *review.Item
 	reading
+	// findings holds the severities in its approved text, if the filter asks about any.
+	findings []string
 }
 
 // tools answers with one page of definitions. It takes these values:
@@ -75,6 +78,9 @@ func (p *Page) tools(r *http.Request) (any, error) {
 	var matched []listedTool
 	for _, tool := range p.listTools(snapshot) {
 		view.All.add(tool)
+		if f.namesSeverity() {
+			tool.findings = p.findingsIn(tool.pin)
+		}
 		if (tool.pin == nil || !onlyOff) && f.matches(tool.searchable()) {
 			view.Matched.add(tool)
 			matched = append(matched, tool)
@@ -96,6 +102,15 @@ func (p *Page) tools(r *http.Request) (any, error) {
 	return view, nil
 }
 
+func (p *Page) findingsIn(pin *lock.Pin) (all []string) {
+	for _, variant := range pin.Forms() {
+		read := func() *catalog.Definition { return &variant }
+		all = append(all, p.severities.of(variant.Kind, variant.Digest, read)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 // listTools lists them by server, kind and name.
 func (p *Page) listTools(snapshot *review.Snapshot) []listedTool {
 	var tools []listedTool
@@ -106,7 +121,7 @@ func (p *Page) listTools(snapshot *review.Snapshot) []listedTool {
 				continue
 			}
 			pin := server.Pins.Pin(of.Kind, of.Name)
-			tools = append(tools, listedTool{of, pin, changes[of], p.readings.of(pin)})
+			tools = append(tools, listedTool{ref: of, pin: pin, change: changes[of], reading: p.readings.of(pin)})
 		}
 	}
 	return tools
@@ -148,9 +163,9 @@ func changesByRef(server review.Server) map[ref]*review.Item {
 }
 
 func (t listedTool) searchable() searchable {
-	subject := searchable{server: t.Server, name: t.Name, text: t.text}
+	subject := searchable{server: t.Server, name: t.Name, text: t.text, tags: slices.Clone(t.findings)}
 	if t.Kind != catalog.Tool {
-		subject.tags = strings.Fields(report.KindName(t.Kind))
+		subject.tags = append(subject.tags, strings.Fields(report.KindName(t.Kind))...)
 	}
 	if t.pin == nil {
 		subject.tags = append(subject.tags, "switched", "off")
@@ -187,6 +202,7 @@ func (p *Page) toolViewOf(tool listedTool, f filter) toolView {
 		Kind:     report.KindName(tool.Kind),
 		Tokens:   tool.tokens,
 		Variants: len(tool.pin.Forms()),
+		Findings: tool.findings,
 	}
 	if tool.change != nil {
 		view.Standing = tool.change.Standing

@@ -3,7 +3,7 @@ import { api } from "./api.js";
 import { whole } from "./diff.js";
 import { byId, callout, count, el, fill } from "./dom.js";
 import { here } from "./place.js";
-import { timeline } from "./timeline.js";
+import { bounded, timeline } from "./timeline.js";
 
 export async function showHistory(ref) {
   const history = await api(`history?${new URLSearchParams(ref)}`);
@@ -28,7 +28,9 @@ function standing({ problems, switchOn, approved, calls }) {
 }
 
 /** All of the approved text of a definition. */
-export const variants = (approved) => approved.map((rows, i) => whole(rows, i === 0 ? "Approved" : "Also approved"));
+export function variants(approved) {
+  return approved.map((rows, i) => bounded(rows, whole(rows, i === 0 ? "Approved" : "Also approved")));
+}
 
 export function howToSwitchOn({ command }) {
   if (!command) return "To switch it on, undo that decision, or import a lock that pins it.";

@@ -107,7 +107,7 @@ function claim({ tone, label, agent, policy, remarks }) {
   return el(".claim", el("p", tag(tone, label), " ", agent, " ", onChange), remarks.map(remark));
 }
 
-const remark = ({ tone, text }) => el(`small.remark.${tone}`, withCommands(text));
+const remark = ({ tone, text }) => el(`small.claim-remark.${tone}`, withCommands(text));
 
 /** Status puts each command in backticks. */
 const withCommands = (text) => text.split("`").map((part, i) => (i % 2 === 1 ? el("code.command", part) : part));

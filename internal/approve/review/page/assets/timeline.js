@@ -33,9 +33,18 @@ function sentence(line) {
 
 function text(line) {
   if (!line.rows) return null;
-  if (line.added) return whole(line.rows, line.after);
-  if (line.removed) return whole(line.rows, line.before);
-  return diff(line.rows, [line.before, line.after]);
+  if (line.added) return bounded(line.rows, whole(line.rows, line.after));
+  if (line.removed) return bounded(line.rows, whole(line.rows, line.before));
+  return bounded(line.rows, diff(line.rows, [line.before, line.after]));
+}
+
+/** Rows that are very long scroll by themselves, so that they cannot push all that follows out of reach. */
+export function bounded(rows, drawn) {
+  const [maxCharacters, maxRuns] = [8000, 200];
+  const runs = rows.flatMap((row) => row.brief ?? row.spans);
+  const characters = runs.reduce((sum, run) => sum + run.text.length, 0);
+  if (runs.length <= maxRuns && characters <= maxCharacters) return drawn;
+  return el(".long-text", { tabIndex: 0, role: "region", "aria-label": "A long text" }, drawn);
 }
 
 function undoOffer({ lock, id, obstacle, covers, unpins }) {

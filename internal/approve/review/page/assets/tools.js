@@ -94,6 +94,7 @@ function tags(tool) {
     tool.kind !== "tool" && tool.kind !== tool.name && tag("plain", tool.kind),
     tool.switchOn && tag("bad", "switched off"),
     tool.variants > 1 && tag("info", count(tool.variants, "variant")),
+    tool.findings.map((severity) => tag("warn", `${severity} finding`)),
     standing && tag(tone, `a change is ${standing}`),
     tool.lock && el("small", tool.lock),
   ];
