@@ -91,7 +91,9 @@ type settings struct {
 	Servers map[string]entry `json:"mcpServers"`
 }
 
-func entryOf(server *testkit.Server) entry { return entry{server.Argv[0], slices.Clone(server.Argv[1:])} }
+func entryOf(server *testkit.Server) entry {
+	return entry{server.Argv[0], slices.Clone(server.Argv[1:])}
+}
 
 func (e entry) isGuarded() bool { return slices.Contains(e.Args, "guard") }
 

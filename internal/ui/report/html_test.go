@@ -180,7 +180,7 @@ func TestNoReportBringsADocumentOfItsOwn(t *testing.T) {
 }
 
 func TestReportsLoadAndRunNothing(t *testing.T) {
-	inertAttributes := []string{"lang", "charset", "http-equiv", "name", "content", "class", "id", "scope", "style"}
+	inertAttributes := strings.Fields("lang charset http-equiv name content class id scope style open")
 	for name, build := range htmlReports {
 		page := render(t, build(t, "plain"))
 		for _, banned := range []string{"<script", "url(", "@import"} {
