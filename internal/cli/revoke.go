@@ -48,11 +48,10 @@ Your personal lock changes only after you have agreed at a terminal. mcptack und
 }
 
 func (a *app) revoke(patterns []string, f *revokeFlags) error {
-	state, scope, err := a.reviewState(&f.state)
+	state, lockID, err := a.revokeState(&f.state)
 	if err != nil {
 		return a.revokeFailed(f, err)
 	}
-	lockID := cmp.Or(scope.Locks...)
 	plan, err := review.PlanRevoke(state, lockID, patterns, a.flagsToFind(&f.state))
 	if err == nil && !f.list {
 		err = a.mayRevoke(plan)
@@ -82,6 +81,16 @@ func (a *app) revoke(patterns []string, f *revokeFlags) error {
 		warnIfUnsigned(a.stderr, home, plan.Lock)
 	}
 	return a.emitRevoke(f, plan)
+}
+
+// revokeState also serves a project's lock where there is no home folder, as pin does.
+func (a *app) revokeState(f *reviewFlags) (state review.State, lockID string, err error) {
+	if _, noHome := a.home(); noHome != nil && f.database.url() == "" {
+		home, path, err := a.homeAndLock(lockFlag(f.lock))
+		return home, home.LockID(path), err
+	}
+	state, scope, err := a.reviewState(f)
+	return state, cmp.Or(scope.Locks...), err
 }
 
 // mayRevoke lets an agent switch a tool off, but not forget a server: the hook would then let its calls pass, and a

@@ -215,6 +215,13 @@ func TestTheGatewayObeysWhatIsSwitchedOffUnderWarn(t *testing.T) {
 	wantIn(t, text, "is switched off")
 }
 
+func TestAProjectsLockNeedsNoHomeFolder(t *testing.T) {
+	w := newWorld(t, tools(read, write))
+	delete(w.Vars, "HOME")
+	w.run("revoke", "ops/write").Want(0, "Switched off")
+	w.run("revoke", "ops").Want(0, "Forgot")
+}
+
 func TestASignedLockIsSignedAgain(t *testing.T) {
 	w := newWorld(t, tools(read, write))
 	key, signers := w.SSHKey("key")

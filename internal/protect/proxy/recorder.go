@@ -66,9 +66,10 @@ type SavedSightings struct {
 type savedPart struct {
 	definitions []catalog.Definition
 	at          time.Time
-	// resaved is set once a refusal has saved them again, under the pins in refusedBy, which may be nil.
-	resaved   bool
+	// refusedBy is the pins under which a refusal last saved them again.
 	refusedBy *lock.Server
+	// wasPinned is set if the server had pins when they were last saved.
+	wasPinned bool
 }
 
 // viewerFor returns the name under which a client's sightings are saved, and makes room for it. The lock is held.
@@ -100,10 +101,18 @@ func (r *Recorder) Saw(client string, parts catalog.Catalog) {
 		if unchanged && now.Sub(last.at) <= resaveInterval {
 			continue
 		}
-		last.definitions, last.at = definitions, now
+		last.definitions, last.at, last.wasPinned = definitions, now, r.isPinned()
 		saved[kind] = last
 		r.To.AddSighting(r.entry(viewer), r.Secrets.maskCatalog(catalog.Catalog{kind: definitions}))
 	}
+}
+
+func (r *Recorder) isPinned() bool {
+	if r.Pins == nil {
+		return false
+	}
+	pins, _ := r.Pins()
+	return pins != nil
 }
 
 // Called logs a call.
@@ -137,10 +146,11 @@ func (r *Recorder) resaveRefused(call guard.Call) {
 	viewer := r.Saved.viewerFor(call.Client)
 	saved := r.Saved.byViewer[viewer]
 	last, known := saved[call.Kind]
-	if !known || last.resaved && last.refusedBy == pins {
+	isForgotten := pins == nil && last.wasPinned
+	if !known || last.refusedBy == pins && !isForgotten {
 		return
 	}
-	last.resaved, last.refusedBy = true, pins
+	last.refusedBy, last.wasPinned = pins, pins != nil
 	saved[call.Kind] = last
 	entry := r.entry(viewer)
 	if r.KeepDate {
