@@ -86,7 +86,8 @@ func TestServersFollowsStatusAndForgetsAServerThatIsGone(t *testing.T) {
 func TestToolsAreSearchedReadAndSwitchedOffByKeyboard(t *testing.T) {
 	t.Parallel()
 	const hostile = `<img src=x onerror="window.owned=1">`
-	script := mock.Script{Tools: []string{mock.Tool(hostile+"\u202e", hostile+"\x1b"+strings.Repeat("w", 400)+" zebra")}}
+	description := hostile + "\x1b" + strings.Repeat("w", 400) + " zebra"
+	script := mock.Script{Tools: []string{mock.Tool(hostile+"\u202e", description)}}
 	for i := range 120 {
 		script.Tools = append(script.Tools, mock.Tool(fmt.Sprintf("tool_%03d", i), "Fetch."))
 	}

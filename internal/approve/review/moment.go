@@ -98,7 +98,7 @@ func (m *Moment) show(texts pastTexts, about subject, s passage) {
 		return
 	}
 	m.Change = new(drift.Between(about.server, nil, after))
-	m.Sentence += " The text before it is no longer kept."
+	m.Sentence += " The text before it is not on record."
 }
 
 // textsPinnedWithServer returns, by the number of each line that pins the whole server, the text that it approved.

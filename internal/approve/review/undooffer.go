@@ -61,7 +61,7 @@ func (d *Decisions) offer(place int, scope Scope) *UndoOffer {
 func (d *Decisions) obstacle(place int) string {
 	decision := d.all[place]
 	if later := d.builtOn(place); len(later) > 0 {
-		return fmt.Sprintf("To undo it, first undo ID %d, which came later.", later[0])
+		return fmt.Sprintf("It cannot be undone while the later decision with ID %d stands.", later[0])
 	}
 	err := d.WhyNot(decision.lock(), decision.id())
 	if err == nil {

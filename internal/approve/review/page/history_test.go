@@ -49,7 +49,7 @@ func TestHistoryHasTheTextAndTheAuthorOfEachPin(t *testing.T) {
 		"changed: -Berry +Apple", "ops.find was pinned. (by you): -Berry +Apple")
 
 	testkit.Check(t, os.RemoveAll(o.Path("~/.mcptack/definitions")))
-	wantJSON(t, o.about("history", "find").Get("lines").Item(0), "The text before it is no longer kept.", "Apple")
+	wantJSON(t, o.about("history", "find").Get("lines").Item(0), "The text before it is not on record.", "Apple")
 }
 
 func TestHistoryHasADiffForEachTextThatReturns(t *testing.T) {

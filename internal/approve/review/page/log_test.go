@@ -61,7 +61,7 @@ func TestUndoIsOfferedOnceForADecisionAndOnlyWhereItWorks(t *testing.T) {
 	if lines.Item(0).Get("undo").Get("obstacle").Exists() || lines.Item(1).Get("undo").Exists() {
 		t.Errorf("got %s", lines.JSON())
 	}
-	wantJSON(t, lines.Item(2).Get("undo"), "first undo ID 3", "all of ops", `"unpins":true`)
+	wantJSON(t, lines.Item(2).Get("undo"), "with ID 3 stands", "all of ops", `"unpins":true`)
 	undone := o.get("log", "q", "other/add later").Get("lines").Item(0)
 	wantJSON(t, undone, "later undone", `"id":5`)
 	if undone.Get("undo").Exists() {
