@@ -66,10 +66,9 @@ type SavedSightings struct {
 type savedPart struct {
 	definitions []catalog.Definition
 	at          time.Time
-	// refusedBy is the pins under which a refusal last saved them again.
+	// resaved is set once a refusal has saved them again, under the pins in refusedBy, which may be nil.
+	resaved   bool
 	refusedBy *lock.Server
-	// wasPinned is set if the server had pins when they were last saved.
-	wasPinned bool
 }
 
 // viewerFor returns the name under which a client's sightings are saved, and makes room for it. The lock is held.
@@ -101,18 +100,10 @@ func (r *Recorder) Saw(client string, parts catalog.Catalog) {
 		if unchanged && now.Sub(last.at) <= resaveInterval {
 			continue
 		}
-		last.definitions, last.at, last.wasPinned = definitions, now, r.isPinned()
+		last.definitions, last.at = definitions, now
 		saved[kind] = last
 		r.To.AddSighting(r.entry(viewer), r.Secrets.maskCatalog(catalog.Catalog{kind: definitions}))
 	}
-}
-
-func (r *Recorder) isPinned() bool {
-	if r.Pins == nil {
-		return false
-	}
-	pins, _ := r.Pins()
-	return pins != nil
 }
 
 // Called logs a call.
@@ -138,19 +129,18 @@ func (r *Recorder) resaveRefused(call guard.Call) {
 		return
 	}
 	pins, err := r.Pins()
-	if err != nil {
-		return
+	if err != nil || pins == nil && call.Status != guard.Added {
+		return // the pins that it was judged by have gone since
 	}
 	r.Saved.mu.Lock()
 	defer r.Saved.mu.Unlock()
 	viewer := r.Saved.viewerFor(call.Client)
 	saved := r.Saved.byViewer[viewer]
 	last, known := saved[call.Kind]
-	isForgotten := pins == nil && last.wasPinned
-	if !known || last.refusedBy == pins && !isForgotten {
+	if !known || last.resaved && last.refusedBy == pins {
 		return
 	}
-	last.refusedBy, last.wasPinned = pins, pins != nil
+	last.resaved, last.refusedBy = true, pins
 	saved[call.Kind] = last
 	entry := r.entry(viewer)
 	if r.KeepDate {

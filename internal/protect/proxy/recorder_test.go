@@ -157,6 +157,17 @@ func TestARefusalSavesItsSightingAgainOnceForEachStateOfThePins(t *testing.T) {
 	r.want("editor saw tool a b", "refused")
 }
 
+func TestARefusalSavesTheSightingOfAForgottenServerAgainOnce(t *testing.T) {
+	r := newRecording(t)
+	r.recorder.Saw("editor", listed(catalog.Tool, "a"))
+	r.pins = nil
+	call := refusal
+	call.Status = guard.Added
+	r.recorder.Called(call)
+	r.recorder.Called(call)
+	r.want("editor saw tool a", "editor saw tool a", "refused", "refused")
+}
+
 func TestOtherCallsSaveNoSighting(t *testing.T) {
 	for name, change := range map[string]func(*recording, *guard.Call){
 		"one that ran":            func(_ *recording, call *guard.Call) { call.Ran = true },
