@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -19,7 +20,7 @@ var conflictingEntries = rule{
 				first[e.Name] = e
 				continue
 			}
-			if other.shown != e.shown {
+			if other.shown != e.shown && !agent.SameLaunch(other.Launch(), e.Launch()) {
 				severity := inspect.Low
 				// For one agent, an entry in another scope takes the first one's place, and its approvals.
 				if other.Agent == e.Agent && other.Scope != e.Scope {

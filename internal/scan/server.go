@@ -45,7 +45,7 @@ func (sc *scanner) gatherServers() {
 			s.file = t.SavedIn
 		}
 		sc.compare(s, t)
-		sc.Servers = append(sc.Servers, s)
+		sc.addServer(s)
 		for _, e := range t.Entries {
 			sc.entries = append(sc.entries, newEntry(e, sc.Checkout.byPath[e.File]))
 		}
@@ -59,6 +59,22 @@ func (sc *scanner) gatherServers() {
 		}
 		s.index = indexes[s.file]
 	}
+}
+
+// addServer lets the pins of a key stand in only once, however many launches the key has.
+func (sc *scanner) addServer(s *Server) {
+	isSibling := func(other *Server) bool { return other.fromLock && other.Name == s.Name }
+	if !s.fromLock || !slices.ContainsFunc(sc.Servers, isSibling) {
+		sc.Servers = append(sc.Servers, s)
+		return
+	}
+	sibling := sc.Servers[slices.IndexFunc(sc.Servers, isSibling)]
+	if len(s.changes) > 0 { // a changed launch is reported at the first entry
+		sibling.entries = slices.Concat(s.entries, sibling.entries)
+	} else {
+		sibling.entries = slices.Concat(sibling.entries, s.entries)
+	}
+	sibling.changes = append(sibling.changes, s.changes...)
 }
 
 // compare finds the server's changes. If it was not listed, its pins stand in, so that a pull request which edits

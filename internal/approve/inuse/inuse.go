@@ -91,8 +91,8 @@ func (s *Server) starters(launch catalog.Definition) []*agent.Server {
 
 // isBehind reports whether a group's launch is approved only for its sake.
 func (s *Server) isBehind(g *group) bool {
-	isAlike := func(launch catalog.Definition) bool { return agent.SameLaunch(launch, g.launch) }
-	forms := slices.DeleteFunc(s.pins.Launch().Forms(), func(launch catalog.Definition) bool { return !isAlike(launch) })
+	isAnother := func(launch catalog.Definition) bool { return !agent.SameLaunch(launch, g.launch) }
+	forms := slices.DeleteFunc(s.pins.Launch().Forms(), isAnother)
 	isLasting := func(launch catalog.Definition) bool { return !s.pins.Launch().IsKept(launch.Digest) }
 	return len(forms) > 0 && !slices.ContainsFunc(forms, isLasting)
 }

@@ -7,8 +7,10 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/testkit/mock"
 )
 
 // onFirstRelease pins release 1 for some guarded entries, each of which has run.
@@ -150,7 +152,8 @@ func TestEachLaunchIsListedAndAChangeThatBothHaveIsReportedOnce(t *testing.T) {
 	}
 	w.bump(claude, 4)
 	w.bump(cursor, 4)
-	if w.pinUpdate(); probes() != 1 {
+	w.pinUpdate()
+	if probes() != 1 {
 		t.Errorf("one launch has %d sightings", probes())
 	}
 }
@@ -226,4 +229,40 @@ func TestTrustingALaunchDoesNotDrawAProjectsEntryFromItsOwnPins(t *testing.T) {
 	w.bump(cursor, 2)
 	w.decide(review.Trust, w.waiting()...)
 	w.wantRunning(project)
+}
+
+func TestAnEntryThatRunsOnAHoldGoesOnRunning(t *testing.T) {
+	w := onFirstRelease(t, claude, cursor)
+	see := func(p place, text string) catalog.Definition {
+		def, err := catalog.Parse(catalog.Tool, []byte(text))
+		testkit.Check(t, err)
+		seen := store.Sighting{Server: "memory", Viewer: p.viewer, Catalog: catalog.Catalog{catalog.Tool: {def}}}
+		_, err = w.home.Record(seen, w.lock().Servers["memory"])
+		testkit.Check(t, err)
+		return def
+	}
+	reworded := see(cursor, mock.Tool("read", "Read it."))
+	w.decide(review.Hold, w.waiting()...)
+	w.bump(claude, 2)
+	see(claude, `{"name":"read","inputSchema":{"type":"object","required":["id"]}}`)
+	w.decide(review.Trust, w.waiting()...)
+
+	verdict := guard.Decide(w.lock().Servers["memory"], guard.Block, catalog.Tool, "read", &reworded)
+	if !verdict.Runs || verdict.Show.Digest != w.catalogOf(1).Find(catalog.Tool, "read").Digest {
+		t.Errorf("it is %s, and Cursor is shown %s", verdict.Status, verdict.Show.JSON)
+	}
+}
+
+func TestAChangeIsSaidToStopCallsOnlyWhereItsLaunchRuns(t *testing.T) {
+	w := onFirstRelease(t, claude, cursor)
+	w.bump(claude, 2)
+	w.start(claude)
+	for _, item := range w.waiting() {
+		for _, entry := range item.Entries {
+			entry.MissingGuard = "" // this machine has no mcptack on its PATH
+		}
+		if uses := item.Uses(); len(uses) != 1 || uses[0].Agent != "claude" {
+			t.Errorf("%s is used by %+v", item.Name, uses)
+		}
+	}
 }

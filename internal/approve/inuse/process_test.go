@@ -76,7 +76,9 @@ func TestBumpingOneAgentLeavesTheOtherRunning(t *testing.T) {
 	for _, p := range []place{claude, cursor} {
 		a.run("check", "--config", a.Path("~/"+p.file)).Want(0)
 	}
-	a.run("status").Want(0)
+	a.run("status").Want(0, "by mcptack").Without("mcptack, just now by mcptack")
+	configs := []string{"--config", a.Path("~/" + claude.file), "--config", a.Path("~/" + cursor.file)}
+	a.run(append([]string{"scan"}, configs...)...).Want(0, "1 server").Without("memory@", "removed")
 	a.run("dump").Want(0, "only_in_1", "only_in_2", "release 2").Without("memory@", "release 1")
 	if !strings.Contains(a.Read("lock"), `"version": 1`) {
 		t.Errorf("an older guard cannot read the lock:\n%s", a.Read("lock"))

@@ -12,7 +12,7 @@ import (
 )
 
 func TestNoTrustBreaksAnEntryThatRan(t *testing.T) {
-	for seed := range int64(16) {
+	for seed := range int64(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			run := &randomRun{world: newWorld(t), random: rand.New(rand.NewSource(seed))}

@@ -8,6 +8,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 // Trust approves def in place of its other forms, but keeps those that another entry may still run, and those that were
@@ -18,13 +19,16 @@ func (s *Server) Trust(def catalog.Definition) error {
 		s.kept = append(s.kept, *s.pins.Launch().Approved())
 		return s.approveSpellings(def, s.pins.ApproveKept)
 	}
-	err := s.pins.ApproveKeeping(def, func(old catalog.Definition) bool {
-		keeps := s.trusted[formOf(old)] || s.isLeftBehind(old, def.Digest)
-		if keeps && !s.trusted[formOf(old)] {
+	staying := map[catalog.Digest]bool{}
+	for _, old := range s.pins.Pin(def.Kind, def.Name).Forms() {
+		if s.trusted[formOf(old)] {
+			staying[old.Digest] = true
+		} else if s.isLeftBehind(old, def.Digest) {
+			staying[old.Digest] = true
 			s.kept = append(s.kept, old)
 		}
-		return keeps
-	})
+	}
+	err := s.pins.ApproveKeeping(def, func(old catalog.Definition) bool { return staying[old.Digest] })
 	if err != nil || def.Kind != catalog.Launch {
 		return err
 	}
@@ -60,13 +64,25 @@ func (s *Server) Remove(kind catalog.Kind, name string) {
 	}
 }
 
-// Block keeps def blocked. The lock holds only digests of what is blocked, so a launch is blocked in its common spelling
-// too, which is how any other is known.
+// Block keeps def blocked. The lock holds only digests of what is blocked, so a launch is blocked in its common
+// spelling too, which is how any other is known.
 func (s *Server) Block(def catalog.Definition) {
 	s.pins.Reject(def)
 	if def.Kind == catalog.Launch {
 		s.pins.Reject(agent.CommonSpelling(def))
 	}
+}
+
+// NeedsHold reports whether another launch lists a text that runs only on a hold, and would stop if def ended that.
+func (s *Server) NeedsHold(def catalog.Definition) bool {
+	isHeld := func(seen store.Sighting) bool {
+		listed := seen.Catalog.Find(def.Kind, def.Name)
+		return listed != nil && listed.Digest != def.Digest &&
+			slices.ContainsFunc(s.pins.Pin(def.Kind, def.Name).Forms(), func(old catalog.Definition) bool {
+				return s.mayRunOnHold(seen, old)
+			})
+	}
+	return len(s.groups) > 1 && slices.ContainsFunc(s.Sightings, isHeld)
 }
 
 // Runs reports whether some entry may run a form, now that another is to be trusted.

@@ -10,10 +10,10 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// The settings say which launch an entry runs. Which text it is sent can only be told from sightings. A probe's sighting
-// names its launch. An agent's does not, and may be older than the last edit of that agent's entry. So any
-// sighting is enough to keep a text. A launch is done with one only if a sighting that is surely of that launch lacks it,
-// or if that launch alone has the text that took its place.
+// The settings say which launch an entry runs. Which text it is sent can only be told from sightings. A probe's
+// sighting names its launch. An agent's does not, and may be older than the last edit of that agent's entry. So any
+// sighting is enough to keep a text. A launch is done with one only if a sighting that is surely of that launch lacks
+// it, or if that launch alone has the text that took its place.
 
 // absent stands for the digest of a definition that a list lacks.
 const absent catalog.Digest = ""
@@ -25,9 +25,12 @@ func (s *Server) users(old catalog.Definition, successor catalog.Digest) (entrie
 	}
 	movers := slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool { return !s.hasMoved(g, old, successor) })
 	for _, g := range s.groups {
-		hasMoved := len(movers) == 1 && movers[0] == g
-		isAlone := len(s.groups) == 1
-		if (hasMoved || isAlone) && !s.isBehind(g) || hasMoved && s.trusted[form{old.Kind, successor}] {
+		movedAlone := len(movers) == 1 && movers[0] == g
+		isDone := movedAlone || len(s.groups) == 1
+		if s.isBehind(g) { // its agents may have been sent the successor before they were set back
+			isDone = movedAlone && s.trusted[form{old.Kind, successor}]
+		}
+		if isDone {
 			entries = append(entries, s.stragglers(g, old)...)
 		} else if s.mayBeSent(g, old) {
 			entries = append(entries, g.entries...)
@@ -36,8 +39,8 @@ func (s *Server) users(old catalog.Definition, successor catalog.Digest) (entrie
 	return entries
 }
 
-// hasMoved reports whether a group was last seen to list the successor. An agent may have seen that under another launch,
-// so where a probe found the old form in code that has no reason to change, the probe is believed.
+// hasMoved reports whether a group was last seen to list the successor. An agent may have seen that under another
+// launch, so where a probe found the old form in code that has no reason to change, the probe is believed.
 func (s *Server) hasMoved(g *group, old catalog.Definition, successor catalog.Digest) bool {
 	sightings := s.sightingsOf(g)
 	isFixed := g.entries[0].URL == "" && g.entries[0].Floating() == nil
@@ -52,7 +55,7 @@ func (s *Server) hasMoved(g *group, old catalog.Definition, successor catalog.Di
 func (s *Server) mayBeSent(g *group, old catalog.Definition) bool {
 	isKnown := false
 	for _, seen := range s.sightingsOf(g) {
-		if lists(&seen, old, old.Digest) {
+		if lists(&seen, old, old.Digest) || s.mayRunOnHold(seen, old) {
 			return true
 		}
 		isKnown = isKnown || isFullProbe(seen, old.Kind) || s.isSinceEdit(seen, g, old.Kind)
@@ -60,12 +63,22 @@ func (s *Server) mayBeSent(g *group, old catalog.Definition) bool {
 	return !isKnown
 }
 
+// mayRunOnHold reports whether a sighting has a text that is not approved, and that a hold lets run on the old form.
+func (s *Server) mayRunOnHold(seen store.Sighting, old catalog.Definition) bool {
+	listed := seen.Catalog.Find(old.Kind, old.Name)
+	if listed == nil || seen.Approved[listed.Digest] || s.trusted[formOf(*listed)] {
+		return false
+	}
+	return !s.pins.Pin(old.Kind, old.Name).Has(listed.Digest) && drift.Between("", &old, listed).Holdable()
+}
+
 // isSinceEdit reports whether an agent listed that kind after its settings came to have only the group's launch.
 func (s *Server) isSinceEdit(seen store.Sighting, g *group, kind catalog.Kind) bool {
-	return !store.IsProbe(seen.Viewer) && !slices.ContainsFunc(s.entriesOfViewer(seen.Viewer), func(e *agent.Server) bool {
-		settings, err := os.Stat(e.File)
-		return err != nil || !slices.Contains(g.entries, e) || !seen.SeenAt[kind].After(settings.ModTime())
-	})
+	leavesDoubt := func(entry *agent.Server) bool {
+		settings, err := os.Stat(entry.File)
+		return err != nil || !slices.Contains(g.entries, entry) || !seen.SeenAt[kind].After(settings.ModTime())
+	}
+	return !store.IsProbe(seen.Viewer) && !slices.ContainsFunc(s.entriesOfViewer(seen.Viewer), leavesDoubt)
 }
 
 // stragglers returns the entries of a group that has moved on, which may be sent the old form all the same.
@@ -127,7 +140,8 @@ func (s *Server) entriesOfViewer(viewer string) []*agent.Server {
 // isFullProbe reports whether a probe listed that kind from the launch that its sighting names. A launch that was not
 // started is recorded beside the lists of the one before.
 func isFullProbe(seen store.Sighting, kind catalog.Kind) bool {
-	return seen.ProbedLaunch() != nil && seen.Catalog.Has(kind) && !seen.SeenAt[kind].Before(seen.SeenAt[catalog.Launch])
+	isOfLaunch := !seen.SeenAt[kind].Before(seen.SeenAt[catalog.Launch])
+	return seen.ProbedLaunch() != nil && seen.Catalog.Has(kind) && isOfLaunch
 }
 
 // latest returns the last sighting that has a list of that kind, or nil.

@@ -100,7 +100,7 @@ func (e *lockEdit) accept(c report.Change) (err error) {
 	case c.Type == drift.Removed:
 		e.server(c.Server).Remove(c.Kind, c.Name)
 		if e.lock.Servers[c.Server].Pin(c.Kind, c.Name) != nil {
-			entry = store.Entry{Event: store.EventNote, Server: c.Server, Kind: c.Kind, Name: c.Name, Text: keptForOthers}
+			entry.Event, entry.Text = store.EventNote, "it stays pinned only while another entry may still have it."
 		}
 	default:
 		entry.Digest = c.New.Digest
@@ -109,5 +109,3 @@ func (e *lockEdit) accept(c report.Change) (err error) {
 	e.news = append(e.news, store.News{Entry: entry, Old: c.Old, New: c.New})
 	return err
 }
-
-const keptForOthers = "it stays pinned only while another entry may still have it."

@@ -67,10 +67,10 @@ func (s *Snapshot) useOf(lockID, key string) inuse.Facts {
 	return inuse.Facts{}
 }
 
-// apply lets the latest decision about a definition replace a hold on it.
+// apply lets the latest decision about a definition replace a hold on it, unless another entry runs on that hold.
 func apply(pins *lock.Server, server *inuse.Server, choice Choice, def catalog.Definition) (store.Event, error) {
 	if pin := pins.Pin(def.Kind, def.Name); pin != nil {
-		pin.Hold = choice == Hold
+		pin.Hold = choice == Hold || pin.Hold && choice.Trusts() && server.NeedsHold(def)
 	}
 	switch choice {
 	case Trust:

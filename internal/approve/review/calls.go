@@ -10,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 // Use is what one agent gets of a change that is not approved.
@@ -27,7 +28,10 @@ type Use struct {
 func (i *Item) Uses() []Use {
 	var uses []Use
 	for _, e := range i.Entries {
-		startsAnother := i.Kind == catalog.Launch && (i.New == nil || !agent.SameLaunch(e.Launched, *i.New))
+		startsAnother := len(i.sentTo) > 0 && !slices.Contains(i.sentTo, e)
+		if i.Kind == catalog.Launch {
+			startsAnother = i.New == nil || !agent.SameLaunch(e.Launched, *i.New)
+		}
 		if e.Disabled || e.MissingGuard != "" || startsAnother {
 			continue
 		}
@@ -36,6 +40,28 @@ func (i *Item) Uses() []Use {
 		}
 	}
 	return uses
+}
+
+// entriesSent returns the entries that have the launch that a sighting is of, or all if that is not known.
+func entriesSent(seen store.Sighting, entries []*coverage.Entry) []*coverage.Entry {
+	var launches []catalog.Definition
+	if probed := seen.ProbedLaunch(); probed != nil {
+		launches = append(launches, *probed)
+	}
+	for _, e := range entries {
+		if client := agent.OfClient(seen.Viewer); client != nil && client.ID == e.Agent {
+			launches = append(launches, e.Launched)
+		}
+	}
+	sent := slices.DeleteFunc(slices.Clone(entries), func(e *coverage.Entry) bool {
+		return !slices.ContainsFunc(launches, func(launch catalog.Definition) bool {
+			return agent.SameLaunch(launch, e.Launched)
+		})
+	})
+	if len(sent) == 0 {
+		return entries
+	}
+	return sent
 }
 
 func (i *Item) useBy(e *coverage.Entry) Use {

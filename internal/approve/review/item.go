@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/approve/coverage"
@@ -53,6 +54,7 @@ type Item struct {
 	Runs bool
 	// Entries are those in the agents' settings that are held to its server. Uses says what each makes of it.
 	Entries []*coverage.Entry
+	sentTo  []*coverage.Entry // those that have a launch under which it was seen
 
 	// These come from the log.
 	FirstSeen time.Time
@@ -93,6 +95,7 @@ func (s *Snapshot) Open() []*Item {
 	for _, seen := range slices.Concat(s.Sightings, s.launches) {
 		pins := s.pins(seen.Lock, seen.Server)
 		entries := s.Coverage.HeldTo(seen.Lock, seen.Server)
+		sentTo := sync.OnceValue(func() []*coverage.Entry { return entriesSent(seen, entries) })
 		listed := seen.Catalog.All()
 		for _, def := range listed {
 			if seen.Approved[def.Digest] {
@@ -109,6 +112,7 @@ func (s *Snapshot) Open() []*Item {
 			}
 			if item != nil {
 				item.Viewers = append(item.Viewers, seen.Viewer)
+				item.sentTo = append(item.sentTo, sentTo()...)
 				item.LastSeen = later(item.LastSeen, seen.SeenAt[def.Kind])
 			}
 		}

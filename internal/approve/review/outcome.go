@@ -67,7 +67,7 @@ func (s *Snapshot) restartsAfterOff(off []*Item) string {
 	for _, seen := range s.Sightings {
 		listsAgain := cmp.Or(agent.OfClient(seen.Viewer), &agent.Agent{}).Relisting == agent.ListsAgain
 		hasIt := seen.Lock == off[0].Lock && slices.Contains(servers, seen.Server)
-		if hasIt && !listsAgain && seen.Viewer != store.ProbeViewer {
+		if hasIt && !listsAgain && !store.IsProbe(seen.Viewer) {
 			viewers = append(viewers, seen.Viewer)
 		}
 	}

@@ -30,7 +30,7 @@ type Consent struct {
 // gateway lists nothing in advance, and compares a launch with its pin on each request.
 func (s *Set) MayStart(consent Consent) (allowed, refused []*Target) {
 	for _, t := range s.Unlisted() {
-		if consent.All || t.Approved(consent.Lock) || t.isIn(consent.Files) {
+		if consent.All || s.isApproved(t, consent.Lock) || t.isIn(consent.Files) {
 			allowed = append(allowed, t)
 		} else {
 			refused = append(refused, t)
@@ -73,6 +73,14 @@ func (t *Target) Approved(l *lock.Lock) bool {
 		return true
 	}
 	return l != nil && l.Servers[t.Key].Launch().Has(launch.Digest)
+}
+
+// isApproved is Approved for a set that may have been found without the lock, and so with other keys.
+func (s *Set) isApproved(t *Target, l *lock.Lock) bool {
+	if s.lock == nil && l != nil && len(t.Entries) > 0 {
+		return Assign([]*agent.Server{t.entry()}, l)[0].Approved(l)
+	}
+	return t.Approved(l)
 }
 
 func (t *Target) isIn(files []string) bool {

@@ -89,7 +89,7 @@ func judge(pins *lock.Server, policy Policy, pin *lock.Pin, live *catalog.Defini
 	case !change.Matters():
 		return Verdict{Status: Equivalent, Show: change.Old, Runs: true}
 	case holds && change.Holdable() && !pins.IsRejected(*live):
-		return Verdict{Status: Held, Show: pin.Approved(), Runs: true}
+		return Verdict{Status: Held, Show: change.Old, Runs: true}
 	}
 	return Verdict{Status: Changed, Show: pin.Approved()}
 }

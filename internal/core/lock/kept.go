@@ -18,7 +18,8 @@ func (p *Pin) IsKept(digest catalog.Digest) bool { return p != nil && p.kept[dig
 
 // IsAllKept reports whether the definition is pinned only for entries that run another release.
 func (p *Pin) IsAllKept() bool {
-	return p != nil && !slices.ContainsFunc(p.Forms(), func(form catalog.Definition) bool { return !p.kept[form.Digest] })
+	isLasting := func(form catalog.Definition) bool { return !p.kept[form.Digest] }
+	return p != nil && !slices.ContainsFunc(p.Forms(), isLasting)
 }
 
 // KeepAll makes every variant a kept one, so that the pin goes when no entry has the definition any more.
@@ -99,7 +100,8 @@ func (s *Server) Retire(def catalog.Definition) bool {
 	return true
 }
 
-// takeOver adds a form of another pin as that has it. An old launch gets no twin, which would change how it is compared.
+// takeOver adds a form of another pin as that has it. An old launch gets no twin, since it would then be
+// compared exactly.
 func (p *Pin) takeOver(from *Pin, form catalog.Definition) {
 	i := slices.IndexFunc(from.Variants, func(v catalog.Definition) bool { return v.Digest == form.Digest })
 	if written, ok := from.unmasked[i]; ok {

@@ -233,7 +233,9 @@ func (s *Server) IsHeldDespiteFindings(def catalog.Definition) bool {
 }
 
 // Change says how a live definition differs from its pin. It is nil if that is pinned exactly, or switched off.
-// The change is measured from a variant that the definition is equivalent to, or else from the first.
+// The change is measured from a variant that the definition is equivalent to, or else from the first. A kept
+// variant that is nearer than the first, and near enough for a hold, takes its place: the text is most likely that
+// release's.
 func (s *Server) Change(key string, live *catalog.Definition) *drift.Change {
 	pin := s.Pin(live.Kind, live.Name)
 	if pin.Has(live.Digest) || s.IsOff(live.Kind, live.Name) {
@@ -242,13 +244,15 @@ func (s *Server) Change(key string, live *catalog.Definition) *drift.Change {
 	if pin == nil {
 		return new(drift.Between(key, nil, live))
 	}
-	first := drift.Between(key, pin.Approved(), live)
-	for i := 1; i < len(pin.Variants) && first.Matters(); i++ {
-		if change := drift.Between(key, &pin.Variants[i], live); !change.Matters() {
-			return &change
+	nearest := drift.Between(key, pin.Approved(), live)
+	for i := 1; i < len(pin.Variants) && nearest.Matters(); i++ {
+		change := drift.Between(key, &pin.Variants[i], live)
+		isNearer := change.Holdable() && (!nearest.Holdable() || change.Class < nearest.Class)
+		if !change.Matters() || isNearer && pin.IsKept(pin.Variants[i].Digest) {
+			nearest = change
 		}
 	}
-	return &first
+	return &nearest
 }
 
 // Changes lists how a live catalog differs from the pins. A kind that it doesn't mention is not compared.

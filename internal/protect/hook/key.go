@@ -54,8 +54,8 @@ func (h Hook) targetOf(entry *agent.Server, view store.LockView) *source.Target 
 	isEntry := func(other *agent.Server) bool {
 		return other.Agent == entry.Agent && other.File == entry.File && slices.Equal(other.Path, entry.Path)
 	}
-	namesakes := filter(h.Machine.Discover().Servers, func(other *agent.Server) bool { return other.Name == entry.Name })
-	for _, target := range source.Assign(namesakes, h.lockOf(view)) {
+	isNamesake := func(other *agent.Server) bool { return other.Name == entry.Name }
+	for _, target := range source.Assign(filter(h.Machine.Discover().Servers, isNamesake), h.lockOf(view)) {
 		if slices.ContainsFunc(target.Entries, isEntry) {
 			return target
 		}

@@ -122,7 +122,7 @@ func (s *survey) addSeen(server *Server) {
 	server.Waiting = len(withStanding(server.open, review.Waiting))
 	server.Blocked = len(withStanding(server.open, review.Blocked))
 	server.Held = len(withStanding(server.open, review.Held))
-	for _, seen := range home.sightingsOf(e.Lock.ID, e.Key) {
+	for _, seen := range withOwnProbe(home.sightingsOf(e.Lock.ID, e.Key), e.Launched) {
 		if seenAt, listed := seen.SeenAt[catalog.Tool]; listed {
 			server.Sightings = append(server.Sightings, Sighting{seen.Viewer, seenAt})
 		}
@@ -131,6 +131,24 @@ func (s *survey) addSeen(server *Server) {
 	if s.History && server.Pinned {
 		server.TimesChanged = server.lock.changes.Times(e.Lock.ID, e.Key)
 	}
+}
+
+// withOwnProbe leaves one probe's sighting, which is that of the launch if the server has several.
+func withOwnProbe(sightings []store.Sighting, launch catalog.Definition) (chosen []store.Sighting) {
+	probes := slices.DeleteFunc(slices.Clone(sightings), func(seen store.Sighting) bool {
+		return !store.IsProbe(seen.Viewer)
+	})
+	for _, seen := range sightings {
+		if store.IsProbe(seen.Viewer) {
+			probed := seen.ProbedLaunch()
+			if len(probes) > 1 && (probed == nil || !agent.SameLaunch(*probed, launch)) {
+				continue
+			}
+			seen.Viewer = store.ProbeViewer
+		}
+		chosen = append(chosen, seen)
+	}
+	return chosen
 }
 
 func (s *survey) addLapses(server *Server) {
