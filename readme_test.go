@@ -33,6 +33,14 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 			review := e.Terminal(args...).Expect("http://127.0.0.1:")
 			review.Type(ctrlC).Wait().Want(1, "Still waiting for review: 1 change")
 		},
+		"revoke": func(args []string) {
+			e.Terminal(args...).Expect("[y/N]").Type("y\n").Wait().Want(0, "find_note")
+			e.Run("changes").Want(0)
+		},
+		"undo": func(args []string) {
+			e.Terminal(args...).Expect("[y/N]").Type("y\n").Wait().Want(0)
+			e.Run("changes").Want(1, "quickly")
+		},
 		"log": func(args []string) { e.Run(args...).Want(0, "notes.find_note changed") },
 		"uninstall": func(args []string) {
 			e.Terminal(args...).Expect("?").Type("y\n").Wait().Want(0)
