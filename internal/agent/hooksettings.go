@@ -98,6 +98,9 @@ func (p placedHandler) update(want handler) []tree.Edit {
 			edits = append(edits, tree.Set(append(slices.Clone(p.path), field.Key), field.Value, ""))
 		}
 	}
+	if p.node.Get("async").True() && want.matcher != "" { // the agent would not wait for the check's answer
+		edits = append(edits, tree.Delete(append(slices.Clone(p.path), "async")))
+	}
 	matcher := p.group.Get("matcher").Str()
 	if matcher != "" && want.matcher != "" && matcher != want.matcher {
 		group := slices.Clone(p.path[:len(want.list)+1])

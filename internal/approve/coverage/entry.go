@@ -107,8 +107,14 @@ func (c *Map) followGuard(e *Entry) {
 	}
 }
 
-// followHooks takes the first hook that protects the entry, if any does.
+// followHooks takes the first hook that protects the entry, unless another refuses every call for want of its lock.
 func (e *Entry) followHooks(hooks []Hook) {
+	for _, hook := range hooks {
+		if hook.Fault == "" && hook.Lock.Problem() != nil {
+			e.Hook = hook
+			return
+		}
+	}
 	for _, hook := range hooks {
 		if hook.Fault == "" && hook.Lock.Pins.Servers[e.folder.keyOf(e.Server, hook.Lock)] != nil {
 			e.Hook, e.Protection = hook, HookOnly

@@ -42,7 +42,8 @@ func (c *Map) hooksOf(a *agent.Agent, f *folder) []Hook {
 		hooks = append(hooks, c.hookFrom(one, f))
 	}
 	if len(hooks) == 0 {
-		hooks = []Hook{{HookCommand: agent.HookCommand{Agent: a.ID}, Fault: "the hook is not installed", Repairable: true}}
+		none := agent.HookCommand{Agent: a.ID}
+		hooks = []Hook{{HookCommand: none, Fault: "the hook is not installed", Repairable: true}}
 	}
 	f.hooks[a.ID] = hooks
 	if f.isElsewhere {

@@ -127,6 +127,7 @@ func (s *Snapshot) loadLocks(sightings []store.Sighting) {
 	ids := slices.Concat([]string{""}, slices.Collect(maps.Keys(uses)))
 	for _, l := range s.Coverage.LocksInHome() {
 		ids = append(ids, l.ID)
+		uses[l.ID] = lockUse{uses[l.ID].sighted, uses[l.ID].existed, true}
 		// The personal lock is taken for any entry that has no other, so loadLock judges whether it is missed.
 		if l.Err != nil && s.scope.hasLock(l.ID) && (l.ID != "" || !errors.Is(l.Err, store.ErrNoLock)) {
 			s.problem(l.Err)
@@ -143,8 +144,8 @@ func (s *Snapshot) loadLocks(sightings []store.Sighting) {
 	}
 }
 
-// lockUse is what the sightings tell of a lock.
-type lockUse struct{ sighted, existed bool }
+// lockUse is what the sightings and the settings tell of a lock.
+type lockUse struct{ sighted, existed, isHeldTo bool }
 
 func (s *Snapshot) loadLock(id string, use lockUse) {
 	l, err := s.readLock(id)
@@ -155,8 +156,10 @@ func (s *Snapshot) loadLock(id string, use lockUse) {
 		s.Locks[id] = l
 	case missing && id == "" && use.sighted: // a guard may have run before anything was pinned
 		s.Locks[id] = lock.New()
-		if use.existed {
+		if use.existed && (use.isHeldTo || len(s.scope.Locks) > 0) {
 			s.cannotUse(id, err)
+		} else if use.existed {
+			s.Gone = append(s.Gone, id)
 		}
 	case !missing || len(s.scope.Locks) > 0:
 		s.cannotUse(id, err)

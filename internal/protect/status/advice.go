@@ -43,7 +43,7 @@ func (a adviser) command(words ...string) string { return a.commandWith(a.lock.H
 
 // commandWith is for install and the first run, which find each guard's home, and would move the others to a named one.
 func (a adviser) commandWith(home store.Home, words ...string) string {
-	if usual, _ := store.FindHome(""); usual.Dir != home.Dir {
+	if !isUsual(home) {
 		words = append(words, "--home", a.path(home.Dir))
 	}
 	line := shellLine(append([]string{"mcptack"}, words...)...)
@@ -51,6 +51,12 @@ func (a adviser) commandWith(home store.Home, words ...string) string {
 		return shellLine("cd", a.dir) + " && " + line
 	}
 	return line
+}
+
+// isUsual reports whether a command finds the home folder with no --home.
+func isUsual(home store.Home) bool {
+	usual, _ := store.FindHome("")
+	return usual.Dir == home.Dir
 }
 
 func (a adviser) onLock(words ...string) string {
@@ -72,7 +78,7 @@ func shellLine(words ...string) string {
 func (a adviser) path(file string) string {
 	dir := cmp.Or(a.dir, a.machine.Dir)
 	relative, err := filepath.Rel(dir, file)
-	if err != nil || !filepath.IsLocal(relative) || strings.HasPrefix(relative, "-") || strings.HasPrefix(relative, "~") {
+	if err != nil || !filepath.IsLocal(relative) || strings.IndexAny(relative, "-~") == 0 {
 		return file
 	}
 	return relative

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -139,6 +140,8 @@ func (x explanation) whyNoGuard() string {
 // causeOfNoGuard has no steps if nothing would get the server a guard, or the person wanted none.
 func (x explanation) causeOfNoGuard() (cause string, steps []string) {
 	switch obstacle := x.survey.record.Obstacle(x.entry.Server); {
+	case x.LostGuard && x.standsBesideGuard():
+		return "it has no guard, unlike the other entry of that name", x.guardSteps()
 	case x.LostGuard && x.New:
 		return "it was added again without its guard", x.guardSteps()
 	case x.LostGuard:
@@ -151,6 +154,13 @@ func (x explanation) causeOfNoGuard() (cause string, steps []string) {
 		return obstacle.String(), nil
 	}
 	return x.addedLater() + "not guarded yet", x.guardSteps()
+}
+
+// standsBesideGuard reports whether a new entry takes the place of a guarded one that is still there, at another scope.
+func (x explanation) standsBesideGuard() bool {
+	return x.New && slices.ContainsFunc(x.survey.coverage.Entries, func(other *coverage.Entry) bool {
+		return other.Guarded && other.Agent == x.Agent && other.Name == x.Name
+	})
 }
 
 func (x explanation) guardSteps() []string {
@@ -192,7 +202,8 @@ func (x explanation) noteLaunch() {
 // offerReguard is for an entry that watch would have mended, had it been asked to.
 func (x explanation) offerReguard() {
 	e, record := x.entry, x.survey.record
-	if !x.LostGuard || !e.Approved || record.Reguard != nil || e.Scope == agent.Project && e.Hook.IsShared {
+	isBeyondWatch := x.standsBesideGuard() || e.Scope == agent.Project && (x.New || e.Hook.IsShared)
+	if !x.LostGuard || !e.Approved || record.Reguard != nil || isBeyondWatch {
 		return
 	}
 	steps := []string{x.advice.installFor(e.Hook, "--reguard")}
@@ -225,7 +236,7 @@ func (x explanation) noteWatch() {
 	keepRunning := "keep `" + x.advice.watch() + "` running"
 	switch watches := x.survey.watches; {
 	case !x.Unwatched && !watches.IsRunning(x.entry) && !x.LaunchChanged && !x.LaunchBlocked:
-		x.note(false, "watch is installed, but was not found running")
+		x.note(false, "watch is installed, but was not found running; with no service manager, "+keepRunning)
 	case !x.Unwatched:
 	case x.LostGuard:
 		x.note(true, "nothing is looking for changes meanwhile")

@@ -17,7 +17,7 @@ func (r *Result) Notice() string {
 		switch {
 		case s.entry.Elsewhere() != "" || !s.entry.AppliesIn(r.machine):
 		case s.LockUnusable:
-			return notice("status", "the lock cannot be used, so MCP calls are refused")
+			return r.notice("status", "the lock cannot be used, so MCP calls are refused")
 		case s.Lapsed:
 			lapsed++
 		}
@@ -28,13 +28,17 @@ func (r *Result) Notice() string {
 	}
 	switch {
 	case lapsed > 0:
-		return notice("status", append(news, report.Count(lapsed, "MCP server")+" not protected")...)
+		return r.notice("status", append(news, report.Count(lapsed, "MCP server")+" not protected")...)
 	case len(news) > 0:
-		return notice("decide", news...)
+		return r.notice("decide", news...)
 	}
 	return ""
 }
 
-func notice(command string, news ...string) string {
-	return fmt.Sprintf("mcptack: %s. Run `mcptack %s` in your terminal.", strings.Join(news, "; "), command)
+func (r *Result) notice(command string, news ...string) string {
+	words := []string{"mcptack", command}
+	if !isUsual(r.home) {
+		words = append(words, "--home", r.home.Dir)
+	}
+	return fmt.Sprintf("mcptack: %s. Run `%s` in your terminal.", strings.Join(news, "; "), shellLine(words...))
 }

@@ -64,7 +64,10 @@ func launchStates() []state {
 		m.widen(claudeFile)
 	}
 	return []state{
-		{name: "a launch changed", reach: widened, waiting: 1, code: 1, says: "its launch changed", advice: []string{decide}},
+		{
+			name: "a launch changed", reach: widened,
+			waiting: 1, code: 1, says: "its launch changed", advice: []string{decide},
+		},
 		{name: "in the personal lock", reach: func(m *machine) {
 			m.protect("")
 			m.widen(claudeFile)
@@ -73,6 +76,10 @@ func launchStates() []state {
 			m.Write(cursorFile, settings(m.notes.Entry()))
 			widened(m)
 			m.widen(cursorFile)
+		}, waiting: 1, code: 1, says: "2 guarded; 1 change waiting", advice: []string{decide}},
+		{name: "in one agent of two", reach: func(m *machine) {
+			m.Write(cursorFile, settings(m.notes.Entry()))
+			widened(m)
 		}, waiting: 1, code: 1, says: "2 guarded; 1 change waiting", advice: []string{decide}},
 		{name: "with a tool", reach: func(m *machine) {
 			m.protect("team.lock")
@@ -232,6 +239,20 @@ func protectionStates() []state {
 			name: "added again at another scope", reach: after("team.lock", (*machine).addAgain),
 			lapsed: true, code: 1, says: "added again without its guard", advice: []string{install},
 		},
+		{name: "added beside its guarded self", reach: after("team.lock", func(m *machine) {
+			m.Write(".mcp.json", settings(m.notes.Entry()))
+		}), lapsed: true, code: 1, says: "unlike the other entry", advice: []string{install}},
+		{
+			name: "added again in the project", reach: after("team.lock", (*machine).inProject),
+			lapsed: true, code: 1, says: "added again without its guard", advice: []string{install},
+		},
+		{name: "the hook edited, and no guard", reach: after("team.lock", func(m *machine) {
+			const file = "~/.claude/settings.json"
+			m.Write(file, strings.Replace(m.Read(file), `"timeout"`, `"async": true, "timeout"`, 1))
+		}, "--hook-only"), code: 1, says: "the hook's settings were edited"},
+		{name: "hooks turned off, and no guard", reach: after("team.lock", func(m *machine) {
+			m.Write(".claude/settings.json", `{"disableAllHooks": true}`)
+		}, "--hook-only"), code: 1, says: "sets disableAllHooks", advice: []string{install}},
 		{name: "added again, with a watch", reach: after("", func(m *machine) {
 			m.Run("watch", "install").Want(0)
 			m.addAgain()
@@ -286,7 +307,8 @@ func protectionStates() []state {
 			code:  1, says: "or take it out of ~/.claude.json", advice: []string{pinTeam},
 		},
 		{name: "a guard with a key of its own", reach: after("team.lock", func(m *machine) {
-			m.Write(claudeFile, regexp.MustCompile(`"--server",\s*"notes"`).ReplaceAllString(m.Read(claudeFile), `"--server", "n"`))
+			key := regexp.MustCompile(`"--server",\s*"notes"`)
+			m.Write(claudeFile, key.ReplaceAllString(m.Read(claudeFile), `"--server", "n"`))
 		}), code: 1, says: "every call is refused, since it is not pinned"},
 		{
 			name:  "a tool switched off",

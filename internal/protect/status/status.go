@@ -30,6 +30,7 @@ type Result struct {
 	Skipped []report.Problem `json:"skipped,omitempty"`
 
 	machine *agent.Machine
+	home    store.Home
 	// everyWaiting is what changes lists, whatever the query.
 	everyWaiting []*review.Item
 }
@@ -72,7 +73,7 @@ func stateWith(record *install.Record, m *agent.Machine, home store.Home, query 
 func Read(m *agent.Machine, home store.Home, query Query) *Result {
 	record, err := install.Recall(m, home)
 	s := &survey{
-		Result:  &Result{Version: report.Version, machine: m},
+		Result:  &Result{Version: report.Version, machine: m, home: home},
 		Query:   query,
 		state:   stateWith(record, m, home, coverage.Query{Lock: query.Lock, Hook: query.Hook}),
 		record:  record,
@@ -113,7 +114,8 @@ func (s *survey) covers(lockID string) bool {
 }
 
 func (s *survey) problemsOfWanted(all []agent.Problem) []report.Problem {
-	return source.Problems(slices.DeleteFunc(slices.Clone(all), func(p agent.Problem) bool { return !s.wants(p.Agent) }))
+	isUnwanted := func(p agent.Problem) bool { return !s.wants(p.Agent) }
+	return source.Problems(slices.DeleteFunc(slices.Clone(all), isUnwanted))
 }
 
 func (s *survey) fail(problems ...report.Problem) {

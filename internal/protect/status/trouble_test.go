@@ -6,7 +6,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/testkit/mock"
 )
 
 func TestALockThatCannotBeUsed(t *testing.T) {
@@ -34,7 +37,8 @@ func TestALockThatCannotBeUsed(t *testing.T) {
 			if c.content == "" {
 				m.remove(c.file)
 			}
-			m.Run("status").Want(2, "1 refused.", "refusing", "cannot be used").Without("guarded", "hook only", "active")
+			m.Run("status").Want(2, "1 refused.", "refusing", "cannot be used").
+				Without("guarded", "hook only", "active")
 			m.Run("changes").Want(2).Without("Nothing waits")
 			m.decide("q").Want(2).Without("Nothing waits")
 			if notice := m.notice(); c.lock == "" && !strings.Contains(notice, "the lock cannot be used") {
@@ -124,6 +128,8 @@ func TestAdviceNamesAnotherHomeFolder(t *testing.T) {
 	m.agree("t", "pin", "--home", home).Want(0)
 	m.Run("install", "--yes", "--home", home).Want(0)
 	m.widen(claudeFile)
+	hook := m.Command("hook", "claude", "--home", home)
+	m.Finish(hook, `{"hook_event_name":"SessionStart"}`).Want(0, "1 change", "`mcptack decide --home", home)
 	want := []string{`mcptack decide --home "/home/other home"`}
 	if followed := m.followAdvice(); !slices.Equal(followed, want) {
 		t.Errorf("the advice was %q, want %q", followed, want)
@@ -164,7 +170,7 @@ func TestEachChangeSaysWhetherCallsRun(t *testing.T) {
 	m.Write(zedFile, `{"context_servers": {"notes": `+m.notes.Entry()+`}}`)
 	m.protect("team.lock", "--agent", "claude")
 	for _, flags := range []string{"cursor --on-change hold", "gemini --hook-only", "kiro --on-change warn"} {
-		m.Run(append([]string{"install", "--yes", "--lock", "team.lock", "--agent"}, strings.Fields(flags)...)...).Want(0)
+		m.Run(strings.Fields("install --yes --lock team.lock --agent " + flags)...).Want(0)
 	}
 	m.changeTo("Reworded.")
 	m.Run("changes").Want(1,
@@ -210,4 +216,41 @@ func TestWatchReportsTheConfigThatItIsGiven(t *testing.T) {
 	m.Run(once...).Want(0)
 	m.widen("ci.json")
 	m.Run(once...).Want(1, "1 change waits")
+}
+
+func TestAPersonalLockThatNothingUsesMayBeDeleted(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.protect("")
+	m.protect("team.lock")
+	m.remove("~/.mcptack/lock.json")
+	m.Run("status").Want(0)
+	m.Run("changes").Want(0, "no longer exists")
+}
+
+func TestAChangeIsNotClaimedForAnAgentThatRunsAnotherLaunch(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.Write(cursorFile, settings(m.notes.Entry()))
+	m.protect("team.lock")
+	m.widen(claudeFile)
+	m.decide("b").Want(0)
+	home := store.Home{Dir: m.Path("~/.mcptack")}
+	pins, err := home.ReadLock(m.Path("team.lock"))
+	testkit.Check(t, err)
+	changed, err := catalog.Parse(catalog.Tool, []byte(mock.Tool("find", "Reworded.")))
+	testkit.Check(t, err)
+	seen := store.Sighting{Lock: m.Path("team.lock"), Server: "notes", Viewer: "claude-code"}
+	seen.Catalog = catalog.Catalog{catalog.Tool: {changed}}
+	_, err = home.Record(seen, pins.Servers["notes"])
+	testkit.Check(t, err)
+	m.Run("changes").Want(1, "In Claude Code, the guard shows the approved text").Without("Cursor")
+}
+
+func TestOneHookWithNoLockRefusesWhatAnotherWouldPass(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.protect("team.lock", "--hook-only")
+	m.Write(".claude/settings.json", strings.ReplaceAll(m.Read("~/.claude/settings.json"), "team.lock", "lost.lock"))
+	m.Run("status").Want(2, "1 refused.", "lost.lock cannot be used").Without("hook only")
 }
