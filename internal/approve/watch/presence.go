@@ -100,9 +100,9 @@ func (p Presence) isInstalledFor(e *coverage.Entry) bool {
 		!slices.ContainsFunc(p.values("--skip"), lock.Key(e.Key).IsCalled)
 }
 
-// flagAndValue matches two words of a command line in a systemd unit, a launchd agent or a scheduled task.
-var flagAndValue = lazy.Regexp(`(--[a-z]+)(?:" "((?:[^"\\]|\\.)*)"|</string>\s*<string>(.*?)</string>|` +
-	`&#34; &#34;(.*?)&#34;)`)
+// flagAndValue matches a flag that says what is watched, in a systemd unit, a launchd agent or a scheduled task.
+var flagAndValue = lazy.Regexp(`(--home|--lock|--config|--skip)` +
+	`(?:" "((?:[^"\\]|\\.)*)"|</string>\s*<string>(.*?)</string>|&#34; &#34;(.*?)&#34;)`)
 
 // values returns those of one flag in the service's command line.
 func (p Presence) values(flag string) []string {
