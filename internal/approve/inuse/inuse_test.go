@@ -70,9 +70,7 @@ func TestTheOldReleaseStaysApprovedUntilTheLastEntryHasMovedOn(t *testing.T) {
 		w.bump(move.place, move.release)
 		w.start(move.place)
 		w.wantRunning(claude, cursor)
-		if len(w.waiting()) > 0 {
-			t.Fatalf("%v costs a decision", move)
-		}
+		w.wantQuiet()
 	}
 
 	if plan := w.pinUpdate(); !strings.Contains(strings.Join(plan.Others, " "), "no longer approved") {

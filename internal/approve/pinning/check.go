@@ -16,6 +16,11 @@ import (
 // Check compares what is known of each server in the set with its pins.
 // With whole, a server that the lock has a launch for and the set lacks is reported as removed: see Set.IsWhole.
 func Check(set *source.Set, l *lock.Lock, whole bool) *report.Changes {
+	return compare(set, l, whole, false)
+}
+
+// compare is Check. For an update it also reports what only a kept launch has, so that the lock comes to say so.
+func compare(set *source.Set, l *lock.Lock, whole, isUpdate bool) *report.Changes {
 	result := report.NewChanges()
 	result.Errors, result.Skipped = slices.Clone(set.Problems), slices.Clone(set.Skipped)
 	for _, t := range set.Targets {
@@ -23,7 +28,11 @@ func Check(set *source.Set, l *lock.Lock, whole bool) *report.Changes {
 		if t.Disabled() && pins == nil {
 			continue
 		}
-		result.Add(t.Changes(pins)...)
+		changes := t.Changes(pins)
+		if !isUpdate {
+			changes = withoutKeptLaunches(changes, set, l, t.Key)
+		}
+		result.Add(changes...)
 		if t.LeadsListed() {
 			result.Checked = append(result.Checked, report.SizeOf(t.Key, t.Whole()))
 		}
@@ -41,6 +50,25 @@ func Check(set *source.Set, l *lock.Lock, whole bool) *report.Changes {
 		}
 	}
 	return result
+}
+
+// withoutKeptLaunches leaves out the removal of what a kept launch was last seen to list, though the set may lack it.
+func withoutKeptLaunches(changes []drift.Change, set *source.Set, l *lock.Lock, key string) []drift.Change {
+	launches := l.Servers[key].Launch()
+	isKept := func(launch catalog.Definition) bool { return launches.IsKept(launch.Digest) }
+	home, err := store.FindHome(set.Access.Home)
+	if err != nil || len(changes) == 0 || !slices.ContainsFunc(launches.Forms(), isKept) {
+		return changes
+	}
+	sightings, _ := home.Sightings(home.LockID(l.File), key) // without them, the removal is reported
+	for _, seen := range sightings {
+		if launch := seen.ProbedLaunch(); launch != nil && isKept(*launch) {
+			changes = slices.DeleteFunc(changes, func(c drift.Change) bool {
+				return c.Type == drift.Removed && seen.Catalog.Find(c.Kind, c.Name) != nil
+			})
+		}
+	}
+	return changes
 }
 
 // RecordSightings saves what was probed, for the hook and for review. A saved catalog is no sighting.

@@ -65,7 +65,7 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 		pinned.Problems = slices.Concat(pinned.Problems, Ambiguities(t.Key, chosen.leftOn(t, pins)))
 	}
 	// Pinning a second config into a lock must not call the first one's servers removed.
-	p.Left = Check(&pinned, l, choice.Update && set.IsWhole(choice.Personal))
+	p.Left = compare(&pinned, l, choice.Update && set.IsWhole(choice.Personal), choice.Update)
 	p.Left.Add(switchedOn...)
 	var left []report.Change
 	for _, c := range p.Left.Changes {
