@@ -120,12 +120,12 @@ func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
 // emitPin prints what a pin did. Shown is set if a person has just read the accepted changes.
 func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted, Renewed: plan.RenewedServers()}
-	result.SwitchedOff, result.NoLongerOff = len(plan.Off), len(plan.NoLongerOff)
+	result.NoLongerOff = len(plan.NoLongerOff)
 	result.Pinned, result.Others = plan.NewServers(), plan.Others
 	text := func(w io.Writer, style report.Style) {
 		if !shown {
 			report.WriteChanges(w, style, plan.Accepted)
-			plan.WriteSwitches(w)
+			plan.WriteNoLongerOff(w)
 		}
 		result.WriteText(w, style)
 		if plan.Left.Fails(nil) && !a.audience.IsAgent() {

@@ -36,7 +36,7 @@ func (p *Plan) apply(l *lock.Lock) ([]store.News, error) {
 			edit.server(key)
 		}
 	}
-	edit.news = append(edit.news, p.applySwitches(l)...)
+	edit.switchOn(p.NoLongerOff)
 	p.Others = nil
 	for _, key := range slices.Sorted(maps.Keys(edit.servers)) {
 		settled := edit.servers[key].Settle()
@@ -87,6 +87,16 @@ func (e *lockEdit) addNew() error {
 		}
 	}
 	return errors.Join(failures...)
+}
+
+func (e *lockEdit) switchOn(subjects []lock.Subject) {
+	for _, s := range subjects {
+		if pins := e.lock.Servers[s.Server]; pins.IsOff(s.Kind, s.Name) {
+			pins.SwitchOn(s.Kind, s.Name)
+			entry := store.Entry{Event: store.EventPinned, Server: s.Server, Kind: s.Kind, Name: s.Name}
+			e.news = append(e.news, store.News{Entry: entry})
+		}
+	}
 }
 
 func (e *lockEdit) accept(c report.Change) (err error) {

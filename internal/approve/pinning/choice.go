@@ -75,21 +75,18 @@ func (c chosen) covers(server string, kind catalog.Kind, name string) bool {
 // touches reports whether anything of a server is among those to approve.
 func (c chosen) touches(server string) bool { return c.everything || c.servers[server] }
 
-// leavesOff reports whether a definition is switched off once the pin is saved. Pins is nil for a new server, whose
-// launch is approved with whatever is chosen of it, since no definition comes without that.
-func (c chosen) leavesOff(server string, def catalog.Definition, pins *lock.Server) bool {
-	if pins == nil {
-		return def.Kind != catalog.Launch && !c.covers(server, def.Kind, def.Name)
-	}
-	return pins.IsOff(def.Kind, def.Name) && !c.subjects[lock.Subject{Server: server, Kind: def.Kind, Name: def.Name}]
+// leftOn returns a copy of the target's catalog without the definitions that stay switched off.
+func (c chosen) leftOn(t *source.Target, pins *lock.Server) catalog.Catalog {
+	return without(t.Catalog, func(def catalog.Definition) bool {
+		isNamed := c.subjects[lock.Subject{Server: t.Key, Kind: def.Kind, Name: def.Name}]
+		return pins.IsOff(def.Kind, def.Name) && !isNamed
+	})
 }
 
-// leftOn returns a copy of the target's catalog without what leavesOff.
-func (c chosen) leftOn(t *source.Target, pins *lock.Server) catalog.Catalog {
-	isOff := func(def catalog.Definition) bool { return c.leavesOff(t.Key, def, pins) }
+func without(whole catalog.Catalog, isLeftOut func(catalog.Definition) bool) catalog.Catalog {
 	rest := catalog.Catalog{}
-	for kind, defs := range t.Catalog {
-		rest[kind] = slices.DeleteFunc(slices.Clone(defs), isOff)
+	for kind, defs := range whole {
+		rest[kind] = slices.DeleteFunc(slices.Clone(defs), isLeftOut)
 	}
 	return rest
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -23,8 +21,6 @@ type Plan struct {
 	Accepted []report.Change
 	// Renewed holds the unchanged launches whose pins are brought up to date.
 	Renewed []Renewal
-	// Off holds what Choice.Only leaves out of the new servers.
-	Off []lock.Subject
 	// NoLongerOff holds the names that were chosen to be switched on, and that their servers don't list.
 	NoLongerOff []lock.Subject
 	// Left holds the changes that stay unapproved, and all that could not be checked.
@@ -104,20 +100,14 @@ func (p *Plan) canAccept(c report.Change) bool {
 	return !inSource || targetOf(c.New, t.Siblings()).Listed
 }
 
-// addNew approves what is chosen of a server. The rest is switched off, since it would otherwise wait at once.
+// addNew approves the launch with whatever is chosen of a server, since no definition comes without it.
 func (p *Plan) addNew(t *source.Target, chosen chosen) {
 	approved := *t
-	approved.Catalog = catalog.Catalog{}
-	isAmbiguous := func(def catalog.Definition) bool { return def.Ambiguity != "" }
-	for kind, defs := range chosen.leftOn(t, nil) {
-		approved.Catalog[kind] = slices.DeleteFunc(defs, isAmbiguous)
-	}
+	approved.Catalog = without(t.Catalog, func(def catalog.Definition) bool {
+		isWanted := def.Kind == catalog.Launch || chosen.covers(t.Key, def.Kind, def.Name)
+		return !isWanted || def.Ambiguity != ""
+	})
 	p.New = append(p.New, &approved)
-	for _, def := range t.Catalog.All() {
-		if chosen.leavesOff(t.Key, def, nil) {
-			p.Off = append(p.Off, lock.Subject{Server: t.Key, Kind: def.Kind, Name: def.Name})
-		}
-	}
 }
 
 // IsEmpty reports whether there is nothing to approve.
@@ -125,35 +115,10 @@ func (p *Plan) IsEmpty() bool {
 	return len(p.New)+len(p.Accepted)+len(p.Renewed)+len(p.NoLongerOff) == 0
 }
 
-// WriteSwitches says what the plan switches off or on without approving a text. It names nothing that a server chose.
-func (p *Plan) WriteSwitches(w io.Writer) {
-	for _, t := range p.New {
-		off := slices.DeleteFunc(slices.Clone(p.Off), func(s lock.Subject) bool { return s.Server != t.Key })
-		if len(off) > 0 {
-			fmt.Fprintf(w, "Switched off in %s, as --only left them out: %s.\n",
-				escape.Line(t.Key), report.Count(len(off), "definition"))
-		}
-	}
+// WriteNoLongerOff counts the names that the plan switches on without approving a text.
+func (p *Plan) WriteNoLongerOff(w io.Writer) {
 	if n := len(p.NoLongerOff); n > 0 {
 		fmt.Fprintf(w, "No longer switched off, and not listed now: %s. One that comes back waits for review.\n",
 			report.Count(n, "definition"))
 	}
-}
-
-// applySwitches must come after the new servers are added.
-func (p *Plan) applySwitches(l *lock.Lock) (news []store.News) {
-	tell := func(event store.Event, s lock.Subject) {
-		news = append(news, store.News{Entry: store.Entry{Event: event, Server: s.Server, Kind: s.Kind, Name: s.Name}})
-	}
-	for _, s := range p.Off {
-		l.Server(s.Server).SwitchOff(s.Kind, s.Name)
-		tell(store.EventRevoked, s)
-	}
-	for _, s := range p.NoLongerOff {
-		if pins := l.Servers[s.Server]; pins.IsOff(s.Kind, s.Name) {
-			pins.SwitchOn(s.Kind, s.Name)
-			tell(store.EventPinned, s)
-		}
-	}
-	return news
 }

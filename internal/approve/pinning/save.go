@@ -67,7 +67,7 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 		renewal.write(person.Out, style)
 	}
 	report.WriteChanges(person.Out, style, p.Accepted)
-	p.WriteSwitches(person.Out)
+	p.WriteNoLongerOff(person.Out)
 	return person.Confirm("Approve this in "+escape.Line(path)+"?") && review.ConfirmAlarms(person, style, p.alarms())
 }
 

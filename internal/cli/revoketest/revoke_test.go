@@ -96,14 +96,14 @@ func TestANameThatIsNoLongerListedCanBeSwitchedOn(t *testing.T) {
 	w.run("check").Want(1, "write")
 }
 
-func TestWhatOnlyLeavesOutOfANewServerDoesNotWait(t *testing.T) {
+func TestWhatOnlyLeavesOutOfANewServerWaitsAndIsNotOff(t *testing.T) {
 	t.Parallel()
 	env := testkit.New(t)
-	w := world{env, env.Server(tools(read, write, reworded, added))}
+	w := world{env, env.Server(tools(read, write))}
 	w.run("pin", "--config", env.Write(settings, servers(w.server.Entry())), "--only", "ops/re*").
-		Want(0, "1 tool", "left them out: 2 definitions")
-	w.run("check").Want(0)
-	w.run("changes").Want(0)
+		Want(0, "1 tool")
+	w.run("check").Want(1, "added tool write")
+	w.run("pin", "--update").Want(0, "Accepted 1 change")
 }
 
 func TestOneCommandIsOneDecisionOrNone(t *testing.T) {

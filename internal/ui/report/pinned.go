@@ -19,8 +19,7 @@ type Pinned struct {
 	Accepted []Change  `json:"accepted"`
 	// Renewed lists the servers whose unchanged launches were pinned again, in today's form.
 	Renewed []string `json:"renewed,omitempty"`
-	// SwitchedOff counts what --only left out of new servers, and NoLongerOff the unlisted names that it switched on.
-	SwitchedOff int `json:"switchedOff,omitzero"`
+	// NoLongerOff counts the names that were switched on, and that their servers don't list.
 	NoLongerOff int `json:"noLongerOff,omitzero"`
 	// Others says which earlier versions stay approved for other entries, and which no longer are.
 	Others []string `json:"otherEntries,omitempty"`
