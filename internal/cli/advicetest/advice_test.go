@@ -61,7 +61,7 @@ func (m *machine) followAdvice() {
 		}
 		for line := range strings.SplitSeq(pick(m, pieces...)[1], ", then ") {
 			line = strings.Trim(line, "`")
-			if m.runAtTerminal(line, "t", "t", "k", "h", "b").Code > 1 {
+			if m.runAtTerminal(line, "t", "w", "k", "h", "b").Code > 1 {
 				m.T.Fatalf("the advice %q ends in an error", line)
 			}
 		}

@@ -2,6 +2,8 @@ package advicetest
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -30,7 +32,8 @@ func (m *machine) live() {
 	pick(m,
 		m.serverChanges, m.serverChanges, m.agentConverses, m.agentConverses,
 		m.personEditsLaunch, m.personEditsLaunch, m.personAddsAgain, m.personAddsOrRemoves, m.personChangesFolder,
-		m.personDecides, m.personDecides, m.personUndoes, m.personRevokes, m.personRunsAnother,
+		m.personDecides, m.personDecides, m.personTrustsAll, m.personUndoes, m.personRevokes, m.personRunsAnother,
+		m.fileIsLost,
 	)()
 }
 
@@ -57,7 +60,7 @@ func (m *machine) agentConverses() {
 
 // converse starts a guarded entry as its agent would, and calls every tool. It returns the refusals by tool.
 func (m *machine) converse(p place) map[string]string {
-	if !p.isGuarded() {
+	if _, missing := exec.LookPath(p.Command); !p.isGuarded() || missing != nil {
 		return nil
 	}
 	agent := *m.Env
@@ -121,7 +124,30 @@ func (m *machine) personChangesFolder() {
 }
 
 func (m *machine) personDecides() {
-	m.runAtTerminal(pick(m, "mcptack decide", "mcptack decide --all"), "t", "t", "k", "h", "b", "off", "s")
+	m.runAtTerminal(pick(m, "mcptack decide", "mcptack decide --all"), "t", "w", "k", "h", "b", "off", "s", "u")
+}
+
+// personTrustsAll must break no call that ran before, whichever entry the changes were seen by.
+func (m *machine) personTrustsAll() {
+	var before []map[string]string
+	for _, p := range m.places() {
+		before = append(before, m.converse(p))
+	}
+	m.runAtTerminal("mcptack decide", "t", "w")
+	for i, p := range m.places() {
+		for tool, refusal := range m.converse(p) {
+			if before[i][tool] == "" && before[i][""] == "" {
+				m.T.Fatalf("trusting broke %s of %s: %s", p.name, p.file.path, refusal)
+			}
+		}
+	}
+}
+
+// fileIsLost takes away the copy of mcptack that the guards run, or a hook's settings.
+func (m *machine) fileIsLost() {
+	file := pick(m, "~/.mcptack/bin/mcptack", "~/.claude/settings.json", "~/.cursor/hooks.json")
+	m.tell("* %s is deleted", file)
+	testkit.Check(m.T, os.RemoveAll(m.Path(file)))
 }
 
 func (m *machine) personUndoes() { m.runAtTerminal("mcptack undo" + m.lockFlags) }
