@@ -25,16 +25,25 @@ func TestFollowingTheAdviceEndsInACleanStatus(t *testing.T) {
 				m.live()
 			}
 			m.wantScreensToAgree()
-			m.followAdvice()
-
-			// A guard may now see what no probe did, and then there is more to review. But only once.
-			m.wantRefusalsToBeTrue()
-			m.followAdvice()
-			m.wantRefusalsToBeTrue()
-			m.status().Want(0)
+			m.settle()
 			m.wantScreensToAgree()
 		})
 	}
+}
+
+// settle follows the advice until conversations bring up nothing more. A guard may see what no probe did, and so may
+// one that the advice has just installed.
+func (m *machine) settle() {
+	m.T.Helper()
+	const rounds = 4
+	for range rounds {
+		m.followAdvice()
+		m.wantRefusalsToBeTrue()
+		if m.status().Code == 0 {
+			return
+		}
+	}
+	m.T.Fatal("each conversation brings up something to attend to, though no server changes")
 }
 
 func (m *machine) status() testkit.Result {
