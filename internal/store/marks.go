@@ -13,7 +13,7 @@ func (s Sighting) MarkApproved(pins *lock.Server) (marked bool) {
 	isApproved := map[catalog.Digest]bool{} // in each kind that has it
 	for _, def := range s.Catalog.All() {
 		if soFar, isKnown := isApproved[def.Digest]; !s.Approved[def.Digest] && (soFar || !isKnown) {
-			isApproved[def.Digest] = !pins.IsOff(def.Kind, def.Name) && unapproved(pins, s.Server, &def) == nil
+			isApproved[def.Digest] = approves(pins, &def)
 		}
 	}
 	for digest, approved := range isApproved {
@@ -28,7 +28,7 @@ func (s Sighting) MarkApproved(pins *lock.Server) (marked bool) {
 // definition waits again. It reports whether there was any.
 func (s Sighting) UnmarkUndone(decided, undone *lock.Server) (unmarked bool) {
 	for _, def := range s.Catalog.All() {
-		withdrawn := unapproved(decided, s.Server, &def) == nil && unapproved(undone, s.Server, &def) != nil
+		withdrawn := approves(decided, &def) && !approves(undone, &def)
 		if withdrawn && s.Approved[def.Digest] {
 			delete(s.Approved, def.Digest)
 			s.against[def.Digest] = approvedDigests(undone.Pin(def.Kind, def.Name))
@@ -36,6 +36,11 @@ func (s Sighting) UnmarkUndone(decided, undone *lock.Server) (unmarked bool) {
 		}
 	}
 	return unmarked
+}
+
+// approves is false for a name that is off, although no text of it is a change.
+func approves(pins *lock.Server, def *catalog.Definition) bool {
+	return !pins.IsOff(def.Kind, def.Name) && unapproved(pins, "", def) == nil
 }
 
 // markApproved does its best. At worst, an old sighting is later shown for review.

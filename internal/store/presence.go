@@ -63,11 +63,7 @@ func (h Home) GuardIsRunning(lockID, server string) bool {
 
 // IsMarkedRunning reports whether any process has that mark now.
 func (h Home) IsMarkedRunning(lockID, server string) bool {
-	dir := h.presenceDir(lockID, server)
-	entries, _ := os.ReadDir(dir)
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		return entry.Name()[0] != '.' && isLocked(filepath.Join(dir, entry.Name()))
-	})
+	return !h.GuardedSince(lockID, server).IsZero()
 }
 
 // GuardedSince returns when the oldest of a server's running guards started, or zero if none runs.
