@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -48,16 +47,22 @@ Your personal lock changes only after you have agreed at a terminal. mcptack und
 }
 
 func (a *app) revoke(patterns []string, f *revokeFlags) error {
+	fail := func(err error) error {
+		if !f.list {
+			err = fmt.Errorf("nothing was revoked: %w", err)
+		}
+		return a.failInJSON(&f.output, err)
+	}
 	state, lockID, err := a.revokeState(&f.state)
 	if err != nil {
-		return a.revokeFailed(f, err)
+		return fail(err)
 	}
-	plan, err := review.PlanRevoke(state, lockID, patterns, a.flagsToFind(&f.state))
+	plan, err := review.PlanRevoke(state, lockID, patterns)
 	if err == nil && !f.list {
 		err = a.mayRevoke(plan)
 	}
 	if err != nil {
-		return a.revokeFailed(f, err)
+		return fail(err)
 	}
 	if len(plan.Revoked) == 0 {
 		return a.emitRevoke(f, plan)
@@ -70,16 +75,10 @@ func (a *app) revoke(patterns []string, f *revokeFlags) error {
 	revocation.Reason = f.reason
 	done, err := review.Revoke(state, revocation)
 	if err != nil {
-		return a.revokeFailed(f, err)
+		return fail(err)
 	}
 	plan.ID = done.ID
-	if done.Unlogged != nil {
-		message := "the lock is saved, but the home folder could not be written: " + done.Unlogged.Error()
-		a.writeProblems("warning", report.Problem{Message: message})
-	}
-	if home, local := review.HomeOf(state); local {
-		warnIfUnsigned(a.stderr, home, plan.Lock)
-	}
+	a.warnAfterSaving(state, plan.Lock, done.Unlogged)
 	return a.emitRevoke(f, plan)
 }
 
@@ -103,33 +102,6 @@ func (a *app) mayRevoke(plan *review.RevokePlan) error {
 		return a.audience.RefuseAgent("a server cannot be forgotten")
 	}
 	return nil
-}
-
-// flagsToFind repeats the flags that another command needs in order to find the same lock.
-func (a *app) flagsToFind(f *reviewFlags) (flags string) {
-	if f.database != "" {
-		return " --database URL" // which may hold a password
-	}
-	if f.lock != "" {
-		flags += " --lock " + quote.ForShell(f.lock)
-	}
-	if a.homeFlag != "" {
-		flags += " --home " + quote.ForShell(a.homeFlag)
-	}
-	return flags
-}
-
-// revokeFailed still gives a program its JSON.
-func (a *app) revokeFailed(f *revokeFlags, err error) error {
-	if !f.list {
-		err = fmt.Errorf("nothing was revoked: %w", err)
-	}
-	if f.output.json {
-		result := review.RevokePlan{Version: report.Version, Errors: []report.Problem{report.ProblemOf("", err)}}
-		a.withholdFromAgent(problemList(result.Errors))
-		_ = report.JSON(a.stdout, result) // err matters more
-	}
-	return err
 }
 
 func (a *app) emitRevoke(f *revokeFlags, plan *review.RevokePlan) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strconv"
@@ -39,9 +40,20 @@ Your personal lock changes only after you have agreed at a terminal.`,
 }
 
 func (a *app) undo(cmd *cobra.Command, args []string, f *undoFlags) error {
-	plan, asks, err := a.planUndo(cmd, args, f)
+	id, err := parseDecisionID(cmd, args)
+	if err == nil { // an undo can bring an approval back, and shows text that is not approved
+		err = a.audience.RefuseAgent("nothing was undone")
+	}
 	if err != nil {
-		return a.undoFailed(f, err)
+		return a.failInJSON(&f.output, err)
+	}
+	state, scope, err := a.reviewState(&f.scope)
+	if err != nil {
+		return a.failInJSON(&f.output, err)
+	}
+	plan, asks, err := a.planUndo(state, cmp.Or(scope.Locks...), id)
+	if err != nil {
+		return a.failInJSON(&f.output, err)
 	}
 	if person := a.audience.Person(); asks && !plan.Confirm(person, styleFor(person.Out), review.Me()) {
 		fmt.Fprintln(a.stderr, "Nothing was undone.")
@@ -49,9 +61,12 @@ func (a *app) undo(cmd *cobra.Command, args []string, f *undoFlags) error {
 	}
 	undone, err := plan.Apply(review.Me())
 	if err != nil {
-		return a.undoFailed(f, err)
+		return a.failInJSON(&f.output, err)
 	}
-	a.warnAfterUndo(f, undone)
+	if undone.Outgrown {
+		a.writeProblems("warning", report.Problem{Message: store.OutgrownAdvice})
+	}
+	a.warnAfterSaving(state, plan.Lock, undone.Unlogged)
 	text := func(w io.Writer, style report.Style) { undone.WriteText(w, style, review.Me(), asks) }
 	if err := a.emitWhole(&f.output, undone, rendering{text: text, problems: undone.Errors}); err != nil {
 		return err
@@ -60,23 +75,9 @@ func (a *app) undo(cmd *cobra.Command, args []string, f *undoFlags) error {
 }
 
 // planUndo fails unless the audience may carry the plan out. Asks is set if a person must agree to it first.
-func (a *app) planUndo(cmd *cobra.Command, args []string, f *undoFlags) (_ *review.UndoPlan, asks bool, _ error) {
-	id, err := parseDecisionID(cmd, args)
-	if err != nil {
-		return nil, false, err
-	}
-	// An undo can bring an approval back, and shows text that is not approved.
-	if err := a.audience.RefuseAgent("nothing was undone"); err != nil {
-		return nil, false, err
-	}
-	state, scope, err := a.reviewState(&f.scope)
-	if err != nil {
-		return nil, false, err
-	}
-	decisions, lockID := review.ReadDecisions(state), ""
-	if len(scope.Locks) > 0 {
-		lockID = scope.Locks[0]
-	} else if elsewhere := decisions.LastElsewhere(lockID); elsewhere != "" && id == review.LastDecision {
+func (a *app) planUndo(state review.State, lockID string, id int64) (_ *review.UndoPlan, asks bool, _ error) {
+	decisions := review.ReadDecisions(state)
+	if elsewhere := decisions.LastElsewhere(lockID); elsewhere != "" && lockID == "" && id == review.LastDecision {
 		fmt.Fprintln(a.stderr, escape.Line(elsewhere))
 	}
 	plan, err := decisions.PlanUndo(lockID, id)
@@ -113,28 +114,27 @@ func parseDecisionID(cmd *cobra.Command, args []string) (int64, error) {
 	return id, nil
 }
 
-func (a *app) warnAfterUndo(f *undoFlags, undone *review.Undone) {
-	if undone.Unlogged != nil {
-		message := "the lock is saved, but the undo is not in the log: " + undone.Unlogged.Error()
+// warnAfterSaving tells of what is amiss once a lock has been changed.
+func (a *app) warnAfterSaving(state review.State, path string, unlogged error) {
+	if unlogged != nil {
+		message := "the lock is saved, but the home folder could not be written: " + unlogged.Error()
 		a.writeProblems("warning", report.Problem{Message: message})
 	}
-	if undone.Outgrown {
-		a.writeProblems("warning", report.Problem{Message: store.OutgrownAdvice})
-	}
-	if home, err := a.home(); err == nil && f.scope.database.url() == "" {
-		warnIfUnsigned(a.stderr, home, undone.Lock)
+	if home, inHome := review.HomeOf(state); inHome {
+		warnIfUnsigned(a.stderr, home, path)
 	}
 }
 
-// undoFailed still gives a program its JSON.
-func (a *app) undoFailed(f *undoFlags, err error) error {
-	if !f.output.json {
+// failInJSON returns err, and still gives a program its JSON.
+func (a *app) failInJSON(f *outputFlags, err error) error {
+	if !f.json {
 		return err
 	}
 	result := struct {
 		Version int              `json:"version"`
 		Errors  []report.Problem `json:"errors"`
 	}{report.Version, []report.Problem{report.ProblemOf("", err)}}
+	a.withholdFromAgent(problemList(result.Errors))
 	_ = report.JSON(a.stdout, result) // err matters more
 	return err
 }

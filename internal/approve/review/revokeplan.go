@@ -2,18 +2,13 @@ package review
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/tokens"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
-	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // RevokePlan is what the revoke command is about to do, and afterwards its result.
@@ -30,10 +25,9 @@ type RevokePlan struct {
 	Notes  []string         `json:"notes"`
 	Errors []report.Problem `json:"errors"`
 
+	state       State
 	lockID      string
 	needsPerson bool
-	flags       string // that pin and undo need to find the lock
-	inDatabase  bool
 }
 
 // Revoked is one subject of a RevokePlan.
@@ -43,11 +37,12 @@ type Revoked struct {
 	Tokens int `json:"tokens,omitzero"`
 
 	wasPinned bool
+	entries   []*coverage.Entry // those in the settings that are held to its server
 }
 
 // PlanRevoke expands patterns against what one lock pins, and what was seen against it. With none, the plan revokes
-// nothing and lists all that is off. Flags are those of the command that say where the lock is.
-func PlanRevoke(state State, lockID string, patterns []string, flags string) (*RevokePlan, error) {
+// nothing and lists all that is off.
+func PlanRevoke(state State, lockID string, patterns []string) (*RevokePlan, error) {
 	s := Load(state, Scope{Locks: []string{lockID}})
 	l := s.Locks[lockID]
 	if l == nil {
@@ -62,19 +57,23 @@ func PlanRevoke(state State, lockID string, patterns []string, flags string) (*R
 			return !l.Servers[subject.Server].IsOff(subject.Kind, subject.Name)
 		})
 	}
-	_, inHome := HomeOf(state)
-	p := &RevokePlan{
-		Version: report.Version, Lock: state.LockPath(lockID),
-		lockID: lockID, needsPerson: l.RequireTerminal || lockID == "", flags: flags, inDatabase: !inHome,
-	}
-	for _, subject := range subjects {
-		p.add(subject, l.Servers[subject.Server], s.Coverage)
-	}
-	return p, nil
+	return s.PlanRevokeOf(lockID, subjects), nil
 }
 
-func (p *RevokePlan) add(subject lock.Subject, pins *lock.Server, entries *coverage.Map) {
-	one := Revoked{Subject: subject}
+// PlanRevokeOf is PlanRevoke for exact subjects, of a lock that was read.
+func (s *Snapshot) PlanRevokeOf(lockID string, subjects []lock.Subject) *RevokePlan {
+	p := &RevokePlan{
+		Version: report.Version, Lock: s.state.LockPath(lockID),
+		state: s.state, lockID: lockID, needsPerson: s.Locks[lockID].RequireTerminal || lockID == "",
+	}
+	for _, subject := range withoutRepeats(subjects) {
+		p.add(subject, s.pins(lockID, subject.Server), s.Coverage.HeldTo(lockID, subject.Server))
+	}
+	return p
+}
+
+func (p *RevokePlan) add(subject lock.Subject, pins *lock.Server, entries []*coverage.Entry) {
+	one := Revoked{Subject: subject, entries: entries}
 	if pins.IsOff(subject.Kind, subject.Name) {
 		p.Off = append(p.Off, one)
 		return
@@ -88,11 +87,11 @@ func (p *RevokePlan) add(subject lock.Subject, pins *lock.Server, entries *cover
 	if !isFirstOfServer {
 		return
 	}
-	for _, e := range entries.HeldTo(p.lockID, subject.Server) {
+	for _, e := range entries {
 		switch {
 		case e.Disabled:
 		case subject.IsServer():
-			p.Notes = append(p.Notes, p.noteOnForgotten(e))
+			p.Notes = append(p.Notes, p.noteOnForgotten(e, pins))
 		case !e.Guarded:
 			p.Notes = append(p.Notes, noteOnUnguarded(e))
 		}
@@ -104,18 +103,6 @@ func (p *RevokePlan) NeedsPerson() bool { return p.needsPerson }
 
 // Forgets reports whether a whole server is among what is revoked.
 func (p *RevokePlan) Forgets() bool { return slices.ContainsFunc(p.Revoked, Revoked.IsServer) }
-
-// Confirm shows a person all that the plan would revoke, and asks them.
-func (p *RevokePlan) Confirm(person *term.Person) bool {
-	for _, one := range p.Revoked {
-		if one.IsServer() {
-			fmt.Fprintf(person.Out, "  forget      %s, with all its pins and decisions\n", escape.Line(one.Server))
-		} else {
-			fmt.Fprintf(person.Out, "  switch off  %s\n", one.title())
-		}
-	}
-	return person.Confirm("Revoke this in " + escape.Line(p.Lock) + "?")
-}
 
 // Revocation returns the plan as Revoke takes it.
 func (p *RevokePlan) Revocation() Revocation {
@@ -134,67 +121,5 @@ func (p *RevokePlan) Withhold() {
 				all[i].Name = report.WithheldName
 			}
 		}
-	}
-}
-
-func (r Revoked) title() string {
-	title := escape.Line(report.Name(r.String()))
-	if r.Kind == catalog.Tool || r.Kind.Single() {
-		return title
-	}
-	return title + " (" + report.KindName(r.Kind) + ")"
-}
-
-// WriteText says what was revoked.
-func (p *RevokePlan) WriteText(w io.Writer, style report.Style) {
-	saved := 0
-	for _, one := range p.Revoked {
-		saved += one.Tokens
-		if one.IsServer() {
-			fmt.Fprintf(w, "Forgot %s.\n", style.Bold(escape.Line(one.Server)))
-		} else {
-			fmt.Fprintf(w, "Switched off %s.\n", style.Bold(one.title()))
-		}
-	}
-	for _, one := range p.Off {
-		fmt.Fprintf(w, "%s is switched off already.\n", style.Bold(one.title()))
-	}
-	if saved > 0 {
-		fmt.Fprintf(w, "Behind a guard, that saves %s in every request.\n", report.Count(saved, "token"))
-	}
-	for _, note := range p.Notes {
-		fmt.Fprintln(w, escape.Line(note))
-	}
-}
-
-// WriteList says what is switched off.
-func (p *RevokePlan) WriteList(w io.Writer, style report.Style) {
-	if len(p.Off) == 0 {
-		fmt.Fprintf(w, "Nothing is switched off in %s.\n", escape.Line(p.Lock))
-		return
-	}
-	fmt.Fprintln(w, style.Bold("Switched off in "+escape.Line(p.Lock)+":"))
-	for _, one := range p.Off {
-		fmt.Fprintln(w, "  "+one.title())
-	}
-}
-
-// WriteWayBack says how to take the plan back. It is not for an agent to read.
-func (p *RevokePlan) WriteWayBack(w io.Writer) {
-	if p.ID != 0 {
-		fmt.Fprintf(w, "To take this back, run `%s`.\n", escape.Line(fmt.Sprintf("mcptack undo%s %d", p.flags, p.ID)))
-	}
-	names := slices.DeleteFunc(slices.Concat(p.Revoked, p.Off), Revoked.IsServer)
-	which := "SERVER/NAME"
-	if len(names) == 1 {
-		which = quote.ForShell(names[0].String())
-	}
-	switch {
-	case len(names) == 0:
-	case p.inDatabase:
-		fmt.Fprintln(w, "To switch a name on, undo the decision that mcptack log shows, or import a lock that pins it.")
-	default:
-		command := "mcptack pin --update --only " + which + p.flags
-		fmt.Fprintf(w, "To switch on again later, run `%s`.\n", escape.Line(command))
 	}
 }

@@ -56,7 +56,7 @@ func (s *Snapshot) selectSubjects(lockID string, patterns []string) ([]lock.Subj
 		}
 		all = append(all, selected...)
 	}
-	return withoutRepeats(all), nil
+	return all, nil
 }
 
 func cannotSwitchOffLaunch(server string) error {

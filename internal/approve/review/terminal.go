@@ -211,7 +211,7 @@ func (t *Terminal) decide(snapshot *Snapshot, a answer) error {
 	}
 	if outcome.ID != 0 {
 		t.made = append(t.made, outcome)
-		t.say("%s", t.Style.Dim("To take it back: "+escape.Line(undoCommand(d.Lock, outcome.ID))))
+		t.say("%s", t.Style.Dim("To take it back: "+escape.Line(undoCommand(t.State, d.Lock, outcome.ID))))
 	}
 	return nil
 }

@@ -59,18 +59,11 @@ func Undo(state State, lockID string, id int64, by string) (*Undone, error) {
 
 // PlanUndo works out an undo, and changes nothing.
 func (d *Decisions) PlanUndo(lockID string, id int64) (*UndoPlan, error) {
-	place, err := d.choose(lockID, id)
+	place, reversal, err := d.resolve(lockID, id)
 	if err != nil {
 		return nil, err
 	}
 	now := d.readLock(lockID)
-	if now.err != nil {
-		return nil, now.err
-	}
-	reversal, err := d.reversalAt(place, now)
-	if err != nil {
-		return nil, err
-	}
 	restored, err := copyLock(now.lock)
 	if err != nil {
 		return nil, err
@@ -154,12 +147,9 @@ func (u *Undone) lookAtWhatWaits() {
 
 // confirmAgainst checks the plan again, now that no other writer can come in between.
 func (p *UndoPlan) confirmAgainst(l *lock.Lock) error {
-	decisions, now := ReadDecisions(p.state), formOf(l, nil)
-	place, err := decisions.choose(p.lockID, p.ID)
-	if err := errors.Join(err, now.err); err != nil {
-		return err
-	}
-	reversal, err := decisions.reversalAt(place, now)
+	decisions := ReadDecisions(p.state)
+	decisions.locks[p.lockID] = formOf(l, nil)
+	_, reversal, err := decisions.resolve(p.lockID, p.ID)
 	if err != nil {
 		return err
 	}

@@ -326,3 +326,53 @@ func TestAServerThatWasOnlySeenWaitsAgainOnceForgettingItIsUndone(t *testing.T) 
 	want(t, "states", o.states(), "get_uptime waiting")
 	o.undo().Want(2, "nothing to undo")
 }
+
+func TestADecisionThatGitTookBackIsNotInTheWayOfAnEarlierOne(t *testing.T) {
+	o := pinned(t, uptime(approved))
+	first := o.Read("team.lock")
+	o.lists(uptime(reworded))
+	o.update()
+	id, second := o.lastEntry(store.EventPinned), o.Read("team.lock")
+	o.lists(uptime("A third text."))
+	o.update()
+	o.Write("team.lock", second) // as by git checkout
+
+	o.undo().Want(2, "has changed since", "team.lock "+id)
+	o.undo(id).Want(0)
+	want(t, "the lock", o.Read("team.lock"), first)
+}
+
+func TestUndoingASwitchOffWakesOnlyTheTextThatIsListedNow(t *testing.T) {
+	o := pinned(t, uptime(approved))
+	o.calls("get_uptime") // this viewer doesn't list again
+	o.lists(uptime(reworded))
+	o.update()
+	o.Run("revoke", "--lock", "team.lock", "ops/get_uptime").Want(0)
+	o.undo().Want(0).Without("waits")
+	want(t, "states", o.states(), "")
+
+	o.Run("revoke", "--lock", "team.lock", "ops/get_uptime").Want(0)
+	o.lists(uptime("A third text."))
+	o.update("--only", "ops/get_uptime")
+	o.undo().Want(0, "Switched off again")
+	o.undo().Want(0, "1 change waits")
+	o.Run("changes").Want(1, "third")
+}
+
+func TestTheAdviceOfUndoAndRevokeFindsTheHomeFolder(t *testing.T) {
+	o := pinned(t, uptime(approved))
+	home := "--home " + o.Path("other")
+	elsewhere := func(args ...string) testkit.Result { return o.Run(append(args, strings.Fields(home)...)...) }
+	elsewhere("revoke", "--lock", "team.lock", "ops/get_uptime").Want(0, home+" 1`", "with the --config FILE")
+	elsewhere("undo").Want(2, "team.lock "+home)
+	elsewhere("undo", "1").Want(2, "team.lock "+home+" 1")
+}
+
+func TestUndoCallsNoServerApprovedThatHadNoPins(t *testing.T) {
+	o := pinned(t, uptime(approved))
+	o.undo().Want(0)
+	o.decide("k").Want(0)
+	o.Run("revoke", "--lock", "team.lock", "ops").Want(0)
+	o.undo().Want(0, "Kept blocked again: ops.get_uptime.").Without("Approved again")
+	o.undo().Want(0, "No longer marked as kept blocked: ops.get_uptime.").Without("No longer approved")
+}

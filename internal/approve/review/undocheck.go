@@ -3,15 +3,13 @@ package review
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/secret"
-	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // LastDecision stands for the ID of a lock's last decision that is not undone yet.
@@ -24,18 +22,26 @@ type lockForm struct {
 	err  error
 }
 
-// WhyNot says why the decision that has an entry cannot be undone in a lock now, or is nil if it can.
-func (d *Decisions) WhyNot(lockID string, id int64) error {
+// resolve returns the place of the decision that an ID names and what takes it back, or why that cannot be done now.
+func (d *Decisions) resolve(lockID string, id int64) (int, lock.Reversal, error) {
 	place, err := d.choose(lockID, id)
 	if err != nil {
-		return err
+		return 0, nil, err
 	}
-	now := d.readLock(lockID)
-	if now.err != nil {
-		return now.err
+	if err := d.readLock(lockID).err; err != nil {
+		return 0, nil, err
 	}
-	_, err = d.reversalAt(place, now)
-	return err
+	if err := d.lacksRecord(place); err != nil { // first, so that nobody undoes later decisions for nothing
+		return 0, nil, d.cannotUndo(place, err)
+	}
+	if later := d.inTheWay(place); len(later) > 0 {
+		return 0, nil, d.undoFirst(lockID, id, later)
+	}
+	reversal, err := d.reversalAt(place)
+	if err != nil {
+		return 0, nil, d.cannotUndo(place, err)
+	}
+	return place, reversal, nil
 }
 
 func (d *Decisions) readLock(id string) *lockForm {
@@ -59,7 +65,7 @@ func formOf(l *lock.Lock, err error) *lockForm {
 	return &lockForm{l, form, err}
 }
 
-// choose returns the place of the decision that an ID names, if the log allows it to be undone.
+// choose returns the place of the decision that an ID names, if that stands in this lock.
 func (d *Decisions) choose(lockID string, id int64) (int, error) {
 	if id == LastDecision {
 		return d.chooseLast(lockID)
@@ -75,13 +81,7 @@ func (d *Decisions) choose(lockID string, id int64) (int, error) {
 	}
 	if decision.lock() != lockID {
 		return 0, fmt.Errorf("decision %d was made in %s: run %s",
-			id, d.state.LockPath(decision.lock()), undoCommand(decision.lock(), id))
-	}
-	if err := d.lacksRecord(place); err != nil { // first, so that nobody undoes later decisions for nothing
-		return 0, d.cannotUndo(place, err)
-	}
-	if later := d.builtOn(place); len(later) > 0 {
-		return 0, undoFirst(lockID, id, later)
+			id, d.state.LockPath(decision.lock()), undoCommand(d.state, decision.lock(), id))
 	}
 	return place, nil
 }
@@ -110,9 +110,10 @@ func (d *Decisions) notADecision(id int64) error {
 		if err != nil {
 			continue
 		}
+		if entry.Seq != id {
+			break
+		}
 		switch {
-		case entry.Seq != id:
-			return fmt.Errorf("the log has no decision with the ID %d; %s", id, advice)
 		case entry.Event == store.EventUndone:
 			return fmt.Errorf("entry %d is an undo, which cannot be undone; "+
 				"make the decision again with mcptack decide, pin or revoke", id)
@@ -124,38 +125,56 @@ func (d *Decisions) notADecision(id int64) error {
 	return fmt.Errorf("the log has no decision with the ID %d; %s", id, advice)
 }
 
-func undoFirst(lockID string, id int64, later []int64) error {
+func (d *Decisions) undoFirst(lockID string, id int64, later []int64) error {
 	const maxNamed = 20
-	var numbers []string
-	for _, laterID := range later[:min(len(later), maxNamed)] {
-		numbers = append(numbers, strconv.FormatInt(laterID, 10))
-	}
-	if len(later) > maxNamed {
-		numbers = append(numbers, report.Number(len(later)-maxNamed)+" more")
-	}
+	command := undoCommand(d.state, lockID, later[0])
 	if len(later) == 1 {
 		return fmt.Errorf("decision %d was not undone, since decision %d changed the same part of the lock later; "+
-			"take that back first: %s", id, later[0], undoCommand(lockID, later[0]))
+			"take that back first: %s", id, later[0], command)
+	}
+	var numbers []string
+	for _, laterID := range later {
+		numbers = append(numbers, strconv.FormatInt(laterID, 10))
 	}
 	return fmt.Errorf("decision %d was not undone, since later decisions changed the same part of the lock; "+
-		"take back %s first, in that order: %s", id, list(numbers), undoCommand(lockID, later[0]))
+		"take back %s first, in that order: %s", id, shortList(numbers, maxNamed), command)
+}
+
+// inTheWay returns the later decisions that must be undone before the one at a place, in the order to do so.
+// It begins with one that can be. Any that git has already taken out of the lock would otherwise be there for ever.
+func (d *Decisions) inTheWay(place int) (ids []int64) {
+	for _, later := range slices.Backward(d.builtOn(place)) {
+		if len(ids) > 0 || d.canReverse(later) {
+			ids = append(ids, d.all[later].id())
+		}
+	}
+	return ids
+}
+
+func (d *Decisions) canReverse(place int) bool {
+	if _, isKnown := d.reversible[place]; !isKnown {
+		_, err := d.reversalAt(place)
+		d.reversible[place] = err == nil
+	}
+	return d.reversible[place]
 }
 
 // reversalAt returns what takes back the decision at a place, if the lock is still as that decision left it.
-func (d *Decisions) reversalAt(place int, now *lockForm) (reversal lock.Reversal, err error) {
+func (d *Decisions) reversalAt(place int) (reversal lock.Reversal, err error) {
 	decision := d.all[place]
-	if decision.record() == "" {
+	now := d.readLock(decision.lock())
+	switch {
+	case now.err != nil:
+		return nil, now.err
+	case decision.record() == "":
 		reversal, err = d.inferReversal(place, now)
-	} else {
+	default:
 		reversal, err = d.reversalOf(decision)
 	}
 	if moved := reversal.Moved(now.form); len(moved) > 0 {
-		err = movedError(moved[0])
+		return nil, movedError(moved[0])
 	}
-	if err != nil {
-		return nil, d.cannotUndo(place, err)
-	}
-	return reversal, nil
+	return reversal, err
 }
 
 // lacksRecord says why what the lock held before the decision at a place is not known, or is nil.
@@ -175,33 +194,34 @@ func (d *Decisions) cannotUndo(place int, cause error) error {
 	decision := d.all[place]
 	advice := "to change what is approved, use mcptack pin --update or mcptack revoke"
 	if earlier := d.lastBefore(decision.lock(), place); earlier >= 0 {
-		advice += "; to go further back, run " + undoCommand(decision.lock(), d.all[earlier].id())
+		advice += "; to go further back, run " + undoCommand(d.state, decision.lock(), d.all[earlier].id())
 	}
 	return fmt.Errorf("decision %d was not undone: %w; %s", decision.id(), cause, advice)
 }
 
 func movedError(slot lock.Slot) error {
-	return fmt.Errorf("what the lock holds for %s has changed since, by an edit that the log doesn't have, "+
-		"such as one by git, and that edit must be taken back first", slotTitle(slot))
+	return fmt.Errorf("what the lock holds for %s has changed since, such as by git", slotTitle(slot))
 }
 
 // undoCommand is the command that undoes a decision, or for LastDecision the last one of the lock.
-func undoCommand(lockID string, id int64) string {
+func undoCommand(state State, lockID string, id int64) string {
 	if id == LastDecision {
-		return commandIn(lockID, "undo")
+		return Command(state, lockID, "undo")
 	}
-	return fmt.Sprint(commandIn(lockID, "undo"), " ", id)
+	return fmt.Sprint(Command(state, lockID, "undo"), " ", id)
 }
 
-// commandIn is a command with the flag that names a lock.
-func commandIn(lockID, command string) string {
-	switch {
-	case lockID == "":
-		return "mcptack " + command
-	case filepath.IsAbs(lockID):
-		return "mcptack " + command + " --lock " + quote.ForShell(lockID)
+// Command writes a command line of mcptack's that finds one lock of a state from any folder. It is not escaped.
+func Command(state State, lockID, words string) string {
+	home, inHome := HomeOf(state)
+	if !inHome {
+		return "mcptack " + words + " --database URL" // the real one may hold a password
 	}
-	return "mcptack " + command + " --database URL"
+	advice := guard.Advice{Lock: lockID}
+	if usual, _ := store.FindHome(""); usual.Dir != home.Dir {
+		advice.Home = home.Dir
+	}
+	return advice.OnLock(words)
 }
 
 // copyLock returns a lock that can be changed while l stays as it is.

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -36,7 +37,7 @@ type UndoEffect struct {
 func (p *UndoPlan) describe(now, restored *lock.Lock) {
 	blockedNow, blockedThen := countRejections(now), countRejections(restored)
 	var quota report.Quota
-	for _, slot := range p.reversal.Slots() {
+	for _, slot := range p.slots(now, restored) {
 		is, was := now.Servers[slot.Server], restored.Servers[slot.Server]
 		var effects []Restored
 		var changes []drift.Change
@@ -67,6 +68,25 @@ func (p *UndoPlan) describe(now, restored *lock.Lock) {
 			p.Effects = append(p.Effects, UndoEffect{slot, Recalled})
 		}
 	}
+}
+
+// slots returns those of the reversal. A server that comes or goes with nothing pinned was never approved, so its
+// place is taken by the definitions that it has blocked or switched off.
+func (p *UndoPlan) slots(now, restored *lock.Lock) (slots []lock.Slot) {
+	for _, slot := range p.reversal.Slots() {
+		var refused []lock.Rejection
+		pins := cmp.Or(now.Servers[slot.Server], restored.Servers[slot.Server])
+		if slot.IsServer() && pins != nil && len(pins.Catalog().All()) == 0 {
+			refused = slices.Concat(pins.Rejected, pins.Off())
+		}
+		if len(refused) == 0 {
+			slots = append(slots, slot)
+		}
+		for _, r := range refused {
+			slots = append(slots, lock.Slot{Server: slot.Server, Kind: r.Kind, Name: r.Name})
+		}
+	}
+	return slices.Compact(slots)
 }
 
 // regained returns a change for each variant that the restored pin has and the present one lacks.

@@ -19,7 +19,9 @@ type Decisions struct {
 	undoneBy map[int64]int64
 	// damage is about the first line of the log that could not be read, or nil.
 	damage error
-	locks  map[string]*lockForm
+
+	locks      map[string]*lockForm
+	reversible map[int]bool // by place
 }
 
 // loggedDecision is the entries of one command or one answer.
@@ -37,7 +39,9 @@ func (d *loggedDecision) record() catalog.Digest { return d.entries[0].Record }
 
 // ReadDecisions reads the log's decisions, which is far less than the log.
 func ReadDecisions(state State) *Decisions {
-	d := &Decisions{state: state, undoneBy: map[int64]int64{}, locks: map[string]*lockForm{}}
+	d := &Decisions{
+		state: state, undoneBy: map[int64]int64{}, locks: map[string]*lockForm{}, reversible: map[int]bool{},
+	}
 	var last *loggedDecision
 	for entry, err := range state.ReadLog(store.LogQuery{Decisions: true}) {
 		switch {
@@ -114,7 +118,7 @@ func (d *Decisions) LastElsewhere(lockID string) string {
 			break
 		}
 		return fmt.Sprintf("The last decision on this machine was in %s: to take that back, run %s",
-			d.state.LockPath(decision.lock()), undoCommand(decision.lock(), 0))
+			d.state.LockPath(decision.lock()), undoCommand(d.state, decision.lock(), LastDecision))
 	}
 	return ""
 }
@@ -170,19 +174,18 @@ func (s slotSet) overlaps(slot lock.Slot) bool {
 	return s.slots[slot] || s.slots[lock.Slot{Server: slot.Server}] || slot.IsServer() && s.servers[slot.Server]
 }
 
-// builtOn returns the later decisions that must be undone before the one at a place can be, in the order to do so.
-func (d *Decisions) builtOn(place int) (ids []int64) {
+// builtOn returns the places of the later decisions that changed what the one at a place did, or what those did.
+func (d *Decisions) builtOn(place int) (places []int) {
 	decision := d.all[place]
 	taken := newSlotSet(d.slotsOf(decision))
-	for _, later := range d.all[place+1:] {
+	for i, later := range d.all[place+1:] {
 		if later.lock() != decision.lock() || !d.stands(later) {
 			continue
 		}
 		if slots := d.slotsOf(later); slices.ContainsFunc(slots, taken.overlaps) {
 			taken.add(slots)
-			ids = append(ids, later.id())
+			places = append(places, place+1+i)
 		}
 	}
-	slices.Reverse(ids)
-	return ids
+	return places
 }

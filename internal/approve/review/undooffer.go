@@ -51,7 +51,8 @@ func (d *Decisions) offer(place int, scope Scope) *UndoOffer {
 		Unpins:    slices.ContainsFunc(decision.entries, pinsServer),
 	}
 	if offer.IsOutside {
-		offer.Obstacle = "It reaches beyond this review. To undo it, run " + undoCommand(decision.lock(), offer.ID)
+		command := undoCommand(d.state, decision.lock(), offer.ID)
+		offer.Obstacle = "It reaches beyond this review. To undo it, run " + command
 	} else {
 		offer.Obstacle = d.obstacle(place)
 	}
@@ -60,10 +61,10 @@ func (d *Decisions) offer(place int, scope Scope) *UndoOffer {
 
 func (d *Decisions) obstacle(place int) string {
 	decision := d.all[place]
-	if later := d.builtOn(place); len(later) > 0 {
+	if later := d.inTheWay(place); len(later) > 0 {
 		return fmt.Sprintf("It cannot be undone while the later decision with ID %d stands.", later[0])
 	}
-	err := d.WhyNot(decision.lock(), decision.id())
+	_, _, err := d.resolve(decision.lock(), decision.id())
 	if err == nil {
 		return ""
 	}
@@ -88,10 +89,10 @@ func coverOf(entries []store.Entry) string {
 	}
 	var parts []string
 	if len(servers) > 0 {
-		parts = append(parts, "all of "+shortList(servers))
+		parts = append(parts, "all of "+shortList(servers, fewNames))
 	}
 	if len(definitions) > 1 || len(definitions) == 1 && len(servers) > 0 {
-		parts = append(parts, shortList(definitions))
+		parts = append(parts, shortList(definitions, fewNames))
 	}
 	if len(parts) == 0 {
 		return ""
@@ -99,9 +100,11 @@ func coverOf(entries []store.Entry) string {
 	return "This one decision covers " + strings.Join(parts, ", and also ") + "."
 }
 
-// shortList is list, with a count in place of all but the first few.
-func shortList(words []string) string {
-	const maxNamed = 8
+// fewNames is how many a sentence names.
+const fewNames = 8
+
+// shortList is list, with a count in place of all but the first words.
+func shortList(words []string, maxNamed int) string {
 	if len(words) > maxNamed {
 		words = append(words[:maxNamed:maxNamed], report.Number(len(words)-maxNamed)+" more")
 	}

@@ -145,9 +145,9 @@ func TestNoUndoApprovesWhatWasNotApprovedBeforeItsDecision(t *testing.T) {
 			for standing := slices.Clone(c.made); len(standing) > 0; {
 				i := c.IntN(len(standing))
 				text, approved := c.Read("team.lock"), c.approved()
-				whyNot := review.ReadDecisions(c.home).WhyNot(c.lockID, standing[i].id)
+				offer := review.ReadDecisions(c.home).Offers(review.Scope{})(standing[i].id)
 				_, err := review.Undo(c.home, c.lockID, standing[i].id, "ada")
-				want(t, "the refusal", fmt.Sprint(err), fmt.Sprint(whyNot))
+				want(t, "it was offered", offer.Obstacle == "", err == nil)
 				if err != nil {
 					want(t, "the last decision was refused: "+err.Error(), i == len(standing)-1, false)
 					want(t, "the lock after a refusal", c.Read("team.lock"), text)

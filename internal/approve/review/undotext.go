@@ -79,12 +79,8 @@ func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
 		titles[effect.Effect] = append(titles[effect.Effect], slotTitle(effect.Slot))
 	}
 	for _, label := range effectLabels {
-		named := titles[label.Restored]
-		if len(named) > maxNamed {
-			named = append(named[:maxNamed], report.Number(len(named)-maxNamed)+" more")
-		}
-		if len(named) > 0 {
-			lines = append(lines, label.text+": "+list(named)+".")
+		if named := titles[label.Restored]; len(named) > 0 {
+			lines = append(lines, label.text+": "+shortList(named, maxNamed)+".")
 		}
 	}
 	if slices.ContainsFunc(p.Effects, func(e UndoEffect) bool { return e.IsServer() && e.Effect == Unapproved }) {
@@ -96,8 +92,7 @@ func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
 
 // Sentences says what the undo did, what waits again, and which agents need a restart. They are not escaped.
 func (u *Undone) Sentences() []string {
-	const maxNamed = 8
-	return append(u.effectLines(maxNamed), u.consequences()...)
+	return append(u.effectLines(fewNames), u.consequences()...)
 }
 
 func (u *Undone) consequences() (sentences []string) {
@@ -124,7 +119,7 @@ func (u *Undone) WriteText(w io.Writer, style report.Style, me string, shown boo
 	fmt.Fprintf(w, "Undid decision %d in %s.\n", u.ID, escape.Line(u.Lock))
 	writeLines(w, sentences)
 	if u.Waiting > 0 {
-		fmt.Fprintln(w, escape.Line("To decide again, run "+commandIn(u.lockID, "decide")))
+		fmt.Fprintln(w, escape.Line("To decide again, run "+Command(u.state, u.lockID, "decide")))
 	}
 }
 

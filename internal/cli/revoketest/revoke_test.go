@@ -231,3 +231,19 @@ func TestASignedLockIsSignedAgain(t *testing.T) {
 	w.run("check", "--signers", signers).Want(0)
 	w.run("revoke", "ops/read").Want(0, "no longer matches")
 }
+
+func TestAPersonIsToldThatABlockedLaunchWillStartBeforeTheyForgetItsServer(t *testing.T) {
+	w := newWorld(t, tools(read, write))
+	w.Terminal("pin").Expect("Start them?").Type("y\n").Expect("Approve").Type("y\n").Wait().Want(0)
+	w.Run("install", "--yes").Want(0)
+	w.Write(settings, strings.Replace(w.Read(settings), `"--",`, `"--", "nice",`, 1))
+	w.Terminal("decide", "--terminal", "--lock", w.Path("~/.mcptack/lock.json")).Expect("Your choice").Type("k\n").Wait()
+	w.Terminal("revoke", "ops").Expect("was kept blocked starts again").Expect("[y/N]").Type("\n").Wait().Want(1)
+}
+
+func TestTheAdviceToSwitchOnStartsNoOtherServer(t *testing.T) {
+	w := newWorld(t, tools(read, write))
+	w.Write("~/.cursor/mcp.json", `{"mcpServers":{"other":{"command":"unapproved"}}}`)
+	_, advice, _ := strings.Cut(w.run("revoke", "ops/write").Want(0).Stdout, "To switch on")
+	w.Run(advised(advice)...).Want(0, "Accepted 1 change")
+}

@@ -67,19 +67,19 @@ func (a Advice) Step(server string, status Status, review Review) string {
 	case status == Disabled:
 		return askTheOperator
 	case status == Off:
-		return a.tell("see how to switch it on", a.withLock("revoke --list"))
+		return a.tell("see how to switch it on", a.OnLock("revoke --list"))
 	case status == LaunchBlocked:
 		return a.tell("put its entry in the settings back as it was approved, or change that decision",
-			a.withLock("decide --all")) + " The server must then be started again."
+			a.OnLock("decide --all")) + " The server must then be started again."
 	case review == Unrecorded, status == Removed:
 		return a.tell("see what the server lists now", a.check(server))
 	case status == Unknown:
 		return "The server does not list one either, so there is nothing to review. Use a name from its list."
 	case review == KeptBlocked:
-		return "It was reviewed, and kept blocked. " + a.tell("change that decision", a.withLock("decide --all"))
+		return "It was reviewed, and kept blocked. " + a.tell("change that decision", a.OnLock("decide --all"))
 	case review == OnHold:
 		return "The user chose to keep using the approved version, which needs the guard. " +
-			a.tell("change that decision", a.withLock("decide --all"))
+			a.tell("change that decision", a.OnLock("decide --all"))
 	}
 	return a.tell("review it", a.Command("decide")) // it covers every lock that has sightings
 }
@@ -87,7 +87,7 @@ func (a Advice) Step(server string, status Status, review Review) string {
 // CannotCheck is the message for a call that was refused because there was nothing to judge it by: the status is
 // NoLock or Unchecked. The cause must be in our own words, or mark those that are not: see package quote.
 func (a Advice) CannotCheck(server string, status Status, cause error) string {
-	step := a.tell("see more", a.withLock("status"))
+	step := a.tell("see more", a.OnLock("status"))
 	switch {
 	case a.Gateway:
 		step = askTheOperator
@@ -110,14 +110,15 @@ func (a Advice) Command(words string) string {
 	return strings.TrimSpace("mcptack "+words) + flag("--home", a.Home)
 }
 
-func (a Advice) withLock(words string) string { return a.Command(words + flag("--lock", a.Lock)) }
+// OnLock is Command for one that must find the lock too.
+func (a Advice) OnLock(words string) string { return a.Command(words + flag("--lock", a.Lock)) }
 
 // check picks the server if the lock is a project's, to which all of the person's own servers would be new.
 func (a Advice) check(server string) string {
 	if a.Lock == "" {
 		return a.Command("check")
 	}
-	return a.withLock("check" + flag("--server", server))
+	return a.OnLock("check" + flag("--server", server))
 }
 
 func flag(name, value string) string {

@@ -92,9 +92,6 @@ func (p *Page) switchOnViewOf(of ref) *switchOnView {
 	if _, inHome := review.HomeOf(p.State); !inHome {
 		return &switchOnView{}
 	}
-	command := "mcptack pin --update --only " + quote.ForShell(of.Server+"/"+of.Name)
-	if of.Lock != "" {
-		command += " --lock " + quote.ForShell(of.Lock)
-	}
+	command := review.Command(p.State, of.Lock, "pin --update --only "+quote.ForShell(of.Server+"/"+of.Name))
 	return &switchOnView{escape.Line(command)}
 }
