@@ -82,7 +82,7 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 	}
 	pinning.RecordSightings(home, path, l, set)
 	a.writeProblems("warning", set.Warnings...)
-	return a.emitPin(&f.output, plan, path, asks)
+	return a.emitPin(f, plan, path, asks)
 }
 
 // pinFailed still gives a program its JSON.
@@ -118,7 +118,7 @@ func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
 }
 
 // emitPin prints what a pin did. Shown is set if a person has just read the accepted changes.
-func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown bool) error {
+func (a *app) emitPin(f *pinFlags, plan *pinning.Plan, path string, shown bool) error {
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted, Renewed: plan.RenewedServers()}
 	result.NoLongerOff = len(plan.NoLongerOff)
 	result.Pinned, result.Others = plan.NewServers(), plan.Others
@@ -128,11 +128,11 @@ func (a *app) emitPin(f *outputFlags, plan *pinning.Plan, path string, shown boo
 			plan.WriteNoLongerOff(w)
 		}
 		result.WriteText(w, style)
-		if plan.Left.Fails(nil) && !a.audience.IsAgent() {
+		if plan.Left.Fails(nil) && !f.choice.Update && !a.audience.IsAgent() {
 			fmt.Fprintln(w, "To accept changes, add --update.")
 		}
 	}
-	if err := a.emit(f, result, rendering{text: text, problems: plan.Left.Errors}); err != nil {
+	if err := a.emit(&f.output, result, rendering{text: text, problems: plan.Left.Errors}); err != nil {
 		return err
 	}
 	return outcome(plan.Left.Fails(nil), plan.Left.Errors)

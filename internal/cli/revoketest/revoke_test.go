@@ -103,6 +103,8 @@ func TestWhatOnlyLeavesOutOfANewServerWaitsAndIsNotOff(t *testing.T) {
 	w.run("pin", "--config", env.Write(settings, servers(w.server.Entry())), "--only", "ops/re*").
 		Want(0, "1 tool")
 	w.run("check").Want(1, "added tool write")
+	w.run("pin").Want(1, "add --update")
+	w.run("pin", "--update", "--only", "ops/read").Want(1, "Left unapproved").Without("add --update")
 	w.run("pin", "--update").Want(0, "Accepted 1 change")
 }
 
