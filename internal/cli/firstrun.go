@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/protect/firstrun"
-	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/protect/status"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -95,7 +95,7 @@ func (a *app) newSetup(cmd *cobra.Command, m *agent.Machine, home store.Home, as
 		},
 	}
 	if service := (watch.Service{Machine: m, Home: home}); !service.Installed() || service.IsDead() {
-		setup.Watch = func(binary string, terms install.Terms) error {
+		setup.Watch = func(binary string, terms coverage.Terms) error {
 			service.Binary = binary
 			service.Home, _ = terms.Store(home)
 			if err := service.AddFiles(terms.Lock, nil); err != nil {

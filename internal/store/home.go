@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store/signing"
 )
 
@@ -44,6 +45,18 @@ func DefaultHome() (Home, error) {
 		return Home{}, errors.New("cannot find your home folder: pass --home DIR")
 	}
 	return Home{Dir: filepath.Join(user, ".mcptack")}, nil
+}
+
+// FlagsFor returns the flags with which a command that is run from this environment finds the folder and a lock.
+// The path may be "" for the personal lock.
+func (h Home) FlagsFor(lockPath string) (flags quote.Flags) {
+	if lockPath != "" && h.LockID(lockPath) != "" {
+		flags.Lock = lockPath
+	}
+	if usual, _ := FindHome(""); usual.Dir != h.Dir {
+		flags.Home = h.Dir
+	}
+	return flags
 }
 
 // Path joins names onto the folder.

@@ -1,9 +1,8 @@
-// Package coverage works out which lock, key and policy each entry in the agents' settings is held to. It goes by what
-// the settings say now, and not by what an install once did. It starts nothing and writes no settings.
+// Package coverage works out which lock, key and policy each entry in the agents' settings is held to, or would be
+// after an install. It starts no server and writes no settings.
 package coverage
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -18,8 +17,17 @@ type Query struct {
 	Hook *agent.HookCommand
 	// Projects are folders to look in, beside the working folder and those that the personal lock has servers of.
 	Projects []string
-	// FormerLock, if set, returns the lock that an entry's guard named before the entry lost it, or "".
-	FormerLock func(*agent.Server) string
+	// Given, if set, returns the terms that an entry's guard had or is to get, or nil.
+	Given func(*agent.Server) *Terms
+	// Defaults has the policy and the signers for a guard that has no neighbours to follow.
+	Defaults Terms
+}
+
+func (q Query) givenTo(entry *agent.Server) *Terms {
+	if q.Given == nil {
+		return nil
+	}
+	return q.Given(entry)
 }
 
 // Map is the entries of one machine, at one moment.
@@ -33,85 +41,53 @@ type Map struct {
 	// Problems are in the settings that apply in the working folder, and ProblemsElsewhere in other projects'.
 	Problems, ProblemsElsewhere []agent.Problem
 
-	home    store.Home
+	*lockSet
 	query   Query
-	folders []*folder
-	opened  []*Lock
+	surveys []*Survey // the working folder's first
 }
 
 // Read takes stock of the machine.
 func Read(m *agent.Machine, home store.Home, query Query) *Map {
-	c := &Map{home: home, query: query}
+	c := &Map{lockSet: &lockSet{home: home}, query: query}
 	projects := slices.Concat(ProjectsOf(c.Open(home.PersonalLock()).Pins), query.Projects)
-	c.folders = discover(m.ParsingOnce(), projects)
-	for _, f := range c.folders {
+	c.surveyFolders(m.ParsingOnce(), projects)
+	for _, f := range c.surveys {
 		c.add(f)
 	}
 	return c
 }
 
-func (c *Map) add(f *folder) {
-	var entries []*Entry
-	for _, server := range f.own {
-		entries = append(entries, c.entryFor(server, f))
-	}
-	for _, e := range entries {
-		if e.Lock == nil {
-			e.holdTo(c.likelyLock(e, entries))
+// surveyFolders gives each file to the first folder in which it applies.
+func (c *Map) surveyFolders(here *agent.Machine, projects []string) {
+	slices.Sort(projects)
+	projects = slices.DeleteFunc(slices.Compact(projects), func(dir string) bool { return dir == here.Dir })
+	read := map[string]bool{}
+	for i, dir := range append([]string{here.Dir}, projects...) {
+		there := *here
+		there.Dir = dir
+		f := newSurvey(&there, c.lockSet, c.query)
+		f.isElsewhere = i > 0
+		f.own = slices.DeleteFunc(slices.Clone(f.Servers), func(s *agent.Server) bool { return read[s.File] })
+		f.Problems = slices.DeleteFunc(f.Problems, func(p agent.Problem) bool { return read[p.File] })
+		for _, file := range f.Files {
+			read[file] = true
 		}
+		c.surveys = append(c.surveys, f)
 	}
-	for _, e := range entries {
-		if !f.isElsewhere || e.Pinned() || e.Guarded {
+}
+
+func (c *Map) add(f *Survey) {
+	for _, server := range f.own {
+		if e := c.entryFor(server, f); !f.isElsewhere || e.Pinned() || e.Guarded {
 			c.Entries = append(c.Entries, e)
 			c.use(e.Lock)
 		}
 	}
 	if f.isElsewhere {
-		c.ProblemsElsewhere = append(c.ProblemsElsewhere, f.problems...)
+		c.ProblemsElsewhere = append(c.ProblemsElsewhere, f.Problems...)
 	} else {
-		c.Problems = f.problems
+		c.Problems = f.Problems
 	}
-}
-
-// likelyLock chooses a lock for an entry that no guard or hook protects: the first of its candidates that pins it or
-// might have, or else the first of all.
-func (c *Map) likelyLock(e *Entry, neighbours []*Entry) *Lock {
-	candidates := c.candidates(e, neighbours)
-	for i, l := range candidates {
-		isDamaged := l.Err != nil && !errors.Is(l.Err, store.ErrNoLock)
-		refusesIt := l == e.Hook.Lock && l.Problem() != nil
-		if refusesIt || isDamaged && i == 0 || l.Pins.Servers[e.folder.keyOf(e.Server, l)] != nil {
-			return l
-		}
-	}
-	return candidates[0]
-}
-
-// candidates come in the order in which install would give them to the entry. A project's settings speak only for that
-// project's entries, since a checkout could name any lock.
-func (c *Map) candidates(e *Entry, neighbours []*Entry) []*Lock {
-	var locks []*Lock
-	if e.Hook.Lock != nil {
-		locks = append(locks, e.Hook.Lock)
-	} else if c.query.Lock != "" {
-		return []*Lock{c.Open(c.query.Lock)}
-	}
-	if c.query.FormerLock != nil {
-		if former := c.query.FormerLock(e.Server); former != "" && !errors.Is(c.Open(former).Err, store.ErrNoLock) {
-			locks = append(locks, c.Open(former))
-		}
-	}
-	for _, other := range slices.Concat(neighbours, c.Entries) {
-		if other.Guarded && (other.Scope.IsOwn() || e.Scope == agent.Project && e.Project == other.Project) {
-			locks = append(locks, other.Lock)
-		}
-	}
-	for _, hook := range c.Hooks {
-		if hook.Lock != nil && !hook.IsShared {
-			locks = append(locks, hook.Lock)
-		}
-	}
-	return append(locks, c.Open(c.home.PersonalLock()))
 }
 
 // HeldTo returns the entries that are held to one server of a lock in the home folder, disabled ones too.
@@ -136,10 +112,10 @@ func (c *Map) Naming(lockID, key string) []*Entry {
 	}
 	l := c.Open(c.home.LockPath(lockID))
 	var named []*Entry
-	for _, f := range c.folders {
+	for _, f := range c.surveys {
 		for _, server := range f.own {
 			if f.keyOf(server, l) == key {
-				e := &Entry{Server: server, Protection: Unprotected, folder: f}
+				e := &Entry{Server: server, Protection: Unprotected, survey: f}
 				e.holdTo(l)
 				named = append(named, e)
 			}

@@ -4,10 +4,7 @@ import (
 	"cmp"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/approve/source"
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
-	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
 // Protection is what stands between an agent and a server.
@@ -24,8 +21,7 @@ const (
 // Entry is an entry in an agent's settings, with what it is held to.
 type Entry struct {
 	*agent.Server
-	Lock       *Lock
-	Key        string
+	Standing
 	Protection Protection
 	// Policy is that of its guard, or "" if it has none.
 	Policy guard.Policy
@@ -33,50 +29,39 @@ type Entry struct {
 	MissingGuard string
 	// Hook is the one that does the most for it.
 	Hook Hook
-	// Launched is its launch, in the form that the lock is compared with.
-	Launched catalog.Definition
-	// Approved is set if the lock approves that launch under Key.
-	Approved bool
 
-	folder *folder
+	survey *Survey
 }
 
-// Pins is nil if the entry's server is not in its lock.
-func (e *Entry) Pins() *lock.Server { return e.Lock.Pins.Servers[e.Key] }
-
-// Pinned reports whether the entry's server is in its lock.
-func (e *Entry) Pinned() bool { return e.Pins() != nil }
-
-// LaunchChanged reports whether the lock pins a launch for the server, and the entry has another.
-func (e *Entry) LaunchChanged() bool { return e.Pins().Launch() != nil && !e.Approved }
-
-// LaunchBlocked reports whether a person chose to keep the entry's launch blocked.
-func (e *Entry) LaunchBlocked() bool { return !e.Approved && e.Pins().IsRejected(e.Launched) }
-
 // PinKey is the key that pin and install give the entry. Its guard may have been given another.
-func (e *Entry) PinKey() string { return e.folder.keyOf(e.Server, e.Lock) }
+func (e *Entry) PinKey() string { return e.survey.keyOf(e.Server, e.Lock) }
 
 // HasSharedGuard reports whether its guard is one that a repository brings, as install --project writes it.
 func (e *Entry) HasSharedGuard() bool {
-	return e.Scope == agent.Project && e.Guarded && e.Guard.Binary == sharedBinary
+	return e.Scope == agent.Project && e.Guarded && e.Guard.Binary == PortableBinary
 }
 
 // Elsewhere returns the folder in which other commands find the entry, or "" if they do in the working folder.
 func (e *Entry) Elsewhere() string {
-	if e.folder.isElsewhere {
-		return e.folder.machine.Dir
+	if e.survey.isElsewhere {
+		return e.survey.Machine.Dir
 	}
 	return ""
 }
 
-// entryFor leaves Lock nil for an entry that has no guard, and that no hook protects.
-func (c *Map) entryFor(server *agent.Server, f *folder) *Entry {
+// entryFor holds an entry to the lock of its guard, or of a hook that protects it, or else to the one that install
+// would give it.
+func (c *Map) entryFor(server *agent.Server, f *Survey) *Entry {
 	hooks := c.hooksOf(agent.Of(server.Agent), c.whereRun(server, f))
-	e := &Entry{Server: server, Hook: hooks[0], Protection: Unprotected, folder: f}
-	if server.Guarded {
-		c.followGuard(e)
-	} else {
-		e.followHooks(hooks)
+	e := &Entry{Server: server, Hook: hooks[0], Protection: Unprotected, survey: f}
+	switch {
+	case server.Guarded:
+		e.followGuard()
+	case e.followHooks(hooks):
+	case e.Hook.Lock == nil && c.query.Lock != "":
+		e.holdTo(c.Open(c.query.Lock))
+	default:
+		e.Standing = f.Place(server).Standing
 	}
 	if server.Disabled {
 		e.Protection = Disabled
@@ -85,21 +70,22 @@ func (c *Map) entryFor(server *agent.Server, f *folder) *Entry {
 }
 
 // whereRun differs from f for an entry that the person's own settings hold for another project.
-func (c *Map) whereRun(server *agent.Server, f *folder) *folder {
-	if server.Scope != agent.Local || server.AppliesIn(f.machine) {
+func (c *Map) whereRun(server *agent.Server, f *Survey) *Survey {
+	if server.Scope != agent.Local || server.AppliesIn(f.Machine) {
 		return f
 	}
-	for _, other := range c.folders {
-		if other.machine.Dir == server.Project {
+	for _, other := range c.surveys {
+		if other.Machine.Dir == server.Project {
 			return other
 		}
 	}
 	return f
 }
 
-func (c *Map) followGuard(e *Entry) {
-	m, wrapper := e.folder.machine, e.Guard
-	e.place(c.openAs(e.GuardPath(m, wrapper.Home), e.GuardLock(m), e.GuardPath(m, wrapper.Signers)), wrapper.Key)
+func (e *Entry) followGuard() {
+	m, wrapper := e.survey.Machine, e.Guard
+	written := Terms{Lock: e.GuardLock(m), Home: e.GuardPath(m, wrapper.Home), Signers: e.GuardPath(m, wrapper.Signers)}
+	e.Standing = standingUnder(e.survey.openOn(written), wrapper.Key, e.Server)
 	e.Policy = cmp.Or(guard.Policy(wrapper.OnChange), guard.Block)
 	e.MissingGuard = missingBinary(m, wrapper.Binary)
 	if e.MissingGuard == "" && e.Policy != guard.Warn {
@@ -108,25 +94,23 @@ func (c *Map) followGuard(e *Entry) {
 }
 
 // followHooks takes the first hook that protects the entry, unless another refuses every call for want of its lock.
-func (e *Entry) followHooks(hooks []Hook) {
+// It reports whether there is either.
+func (e *Entry) followHooks(hooks []Hook) bool {
 	for _, hook := range hooks {
 		if hook.Fault == "" && hook.Lock.Problem() != nil {
 			e.Hook = hook
-			return
+			e.holdTo(hook.Lock)
+			return true
 		}
 	}
 	for _, hook := range hooks {
-		if hook.Fault == "" && hook.Lock.Pins.Servers[e.folder.keyOf(e.Server, hook.Lock)] != nil {
+		if hook.Fault == "" && hook.Lock.Pins.Servers[e.survey.keyOf(e.Server, hook.Lock)] != nil {
 			e.Hook, e.Protection = hook, HookOnly
 			e.holdTo(hook.Lock)
-			return
+			return true
 		}
 	}
+	return false
 }
 
-func (e *Entry) holdTo(l *Lock) { e.place(l, e.folder.keyOf(e.Server, l)) }
-
-func (e *Entry) place(l *Lock, key string) {
-	launch, approvedBy := source.LaunchIn(l.Pins.Servers, []string{key}, e.Server)
-	e.Lock, e.Key, e.Launched, e.Approved = l, key, launch, approvedBy != ""
-}
+func (e *Entry) holdTo(l *Lock) { e.Standing = e.survey.standingIn(l, e.Server) }

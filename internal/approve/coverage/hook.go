@@ -23,23 +23,21 @@ type Hook struct {
 	Fault string
 	// Repairable is set if installing it again would make it active.
 	Repairable bool
+
+	inProject bool
 }
 
 // hooksOf returns at least one Hook, which may say that there is none.
-func (c *Map) hooksOf(a *agent.Agent, f *folder) []Hook {
+func (c *Map) hooksOf(a *agent.Agent, f *Survey) []Hook {
 	if a.Hook == nil {
 		return []Hook{{Fault: "mcptack has no hook for " + a.Title}}
 	}
 	if hooks, known := f.hooks[a.ID]; known {
 		return hooks
 	}
-	installed := f.machine.InstalledHooks(a)
-	if asking := c.query.Hook; len(installed) == 0 && asking != nil && asking.Agent == a.ID {
-		installed = []agent.InstalledHook{{HookCommand: *asking}}
-	}
 	var hooks []Hook
-	for _, one := range installed {
-		hooks = append(hooks, c.hookFrom(one, f))
+	for _, one := range f.InstalledHooks(a) {
+		hooks = append(hooks, f.hookFrom(one))
 	}
 	if len(hooks) == 0 {
 		none := agent.HookCommand{Agent: a.ID}
@@ -58,17 +56,17 @@ func (c *Map) hooksOf(a *agent.Agent, f *folder) []Hook {
 	return hooks
 }
 
-func (c *Map) hookFrom(installed agent.InstalledHook, f *folder) Hook {
-	resolve := func(path string) string { return agent.FindUpwards(f.machine.Dir, path) }
-	hook := Hook{HookCommand: installed.HookCommand, File: installed.File}
-	hook.Lock = c.openAs(installed.Home, resolve(installed.Lock), resolve(installed.Signers))
-	missing := missingBinary(f.machine, installed.Binary)
+func (s *Survey) hookFrom(installed agent.InstalledHook) Hook {
+	resolve := func(path string) string { return agent.FindUpwards(s.Machine.Dir, path) }
+	hook := Hook{HookCommand: installed.HookCommand, File: installed.File, inProject: s.isProjects(installed)}
+	hook.Lock = s.openOn(Terms{Lock: resolve(installed.Lock), Home: installed.Home, Signers: resolve(installed.Signers)})
+	missing := missingBinary(s.Machine, installed.Binary)
 	obstacle, isOurs := strings.CutSuffix(installed.Obstacle, "; run `mcptack install`")
 	hook.Fault = cmp.Or(missing, obstacle)
 	if hook.Fault == "" && installed.OnChange == string(guard.Warn) {
 		hook.Fault = "the hook only records changes (--on-change warn)"
 	}
-	hook.IsShared = installed.Binary == sharedBinary && installed.File != agent.Of(hook.Agent).Hook.File(f.machine, "")
+	hook.IsShared = installed.Binary == PortableBinary && hook.inProject
 	if missing != "" {
 		hook.Repairable = !hook.IsShared
 	} else {
@@ -77,15 +75,12 @@ func (c *Map) hookFrom(installed agent.InstalledHook, f *folder) Hook {
 	return hook
 }
 
-// sharedBinary is how settings that many machines share name the program.
-const sharedBinary = "mcptack"
-
 // missingBinary says why an agent could not run mcptack by that path, or is "".
 func missingBinary(m *agent.Machine, binary string) string {
 	if _, err := exec.LookPath(binary); err == nil {
 		return ""
 	}
-	if binary == sharedBinary {
+	if binary == PortableBinary {
 		return "mcptack is not on PATH, where these settings look for it; add its folder to your PATH"
 	}
 	return fmt.Sprintf("the binary moved: %s is missing", m.Short(binary))

@@ -23,7 +23,8 @@ type Changes struct {
 
 	sighted  bool // whether there was anything to compare
 	noLock   bool
-	unlisted int // changes that are blocked or held, and not listed
+	unlisted int    // changes that are blocked or held, and not listed
+	decide   string // the command that shows the same changes
 }
 
 // Change is an Item as it is reported.
@@ -49,6 +50,7 @@ type Change struct {
 func (s *Snapshot) Changes(since time.Time) *Changes {
 	r := &Changes{Version: report.Version, Errors: s.Problems, sighted: len(s.Sightings) > 0, noLock: s.HasNoLock}
 	r.Skipped = s.unreadSettings()
+	r.decide = s.decideCommand()
 	for _, id := range s.Gone {
 		gone := report.Problem{File: s.state.LockPath(id), Message: "this lock has sightings, and no longer exists"}
 		r.Skipped = append(r.Skipped, gone)
@@ -194,9 +196,9 @@ func (r *Changes) summary() string {
 	var text string
 	switch waiting := r.Waiting(); {
 	case waiting == 1:
-		text = "1 change waits for review: run mcptack decide in your own terminal."
+		text = "1 change waits for review: run " + r.decide + " in your own terminal."
 	case waiting > 1:
-		text = report.Count(waiting, "change") + " wait for review: run mcptack decide in your own terminal."
+		text = report.Count(waiting, "change") + " wait for review: run " + r.decide + " in your own terminal."
 	case len(r.Errors) > 0:
 		return "Not everything could be checked: " + report.Count(len(r.Errors), "error") + "."
 	case r.noLock:
@@ -208,8 +210,8 @@ func (r *Changes) summary() string {
 		text = "Nothing waits for review."
 	}
 	if r.unlisted > 0 {
-		text += fmt.Sprintf("\nAlso still listed: %s that you kept blocked or on hold (mcptack decide --all).",
-			report.Count(r.unlisted, "change"))
+		text += fmt.Sprintf("\nAlso still listed: %s that you kept blocked or on hold (%s --all).",
+			report.Count(r.unlisted, "change"), r.decide)
 	}
 	return text
 }

@@ -28,22 +28,21 @@ func (c *ChangeCounter) count() {
 		viewer string
 		at     time.Time
 	}
-	type definition struct {
-		serverKey
-		name   string
-		digest catalog.Digest
-	}
 	c.times = map[serverKey]int{}
-	known := map[definition]bool{}
+	listed := map[subject]catalog.Digest{} // the latest text of each; "" once it is taken back
 	last := map[serverKey]occasion{}
 	for entry, err := range c.State.ReadLog(store.LogQuery{Eventful: true}) {
-		server := serverKey{entry.Lock, entry.Server}
-		seen := definition{server, entry.Name, entry.Digest}
-		isNewText := entry.Event == store.EventAdded || entry.Event == store.EventChanged
-		if err != nil || !isNewText || known[seen] {
+		var text catalog.Digest
+		if entry.Event == store.EventAdded || entry.Event == store.EventChanged {
+			text = entry.Digest
+		} else if entry.Event != store.EventReverted {
 			continue
 		}
-		known[seen] = true
+		if err != nil || listed[subjectOf(entry)] == text {
+			continue
+		}
+		listed[subjectOf(entry)] = text
+		server := serverKey{entry.Lock, entry.Server}
 		const oneListing = 50 * time.Millisecond
 		if before := last[server]; before.viewer != entry.Viewer || entry.Time.Sub(before.at) > oneListing {
 			c.times[server]++

@@ -8,6 +8,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -64,4 +65,17 @@ func (s *Snapshot) unreadSettings() []report.Problem {
 	}
 	all := source.Problems(slices.Concat(s.Coverage.Problems, s.Coverage.ProblemsElsewhere))
 	return slices.DeleteFunc(all, func(p report.Problem) bool { return p.Server != "" && !s.knowsServer(p.Server) })
+}
+
+// decideCommand is escaped. It names a lock only for a launch, which nothing else may tie to that lock.
+func (s *Snapshot) decideCommand() string {
+	machine, ok := s.state.(Machine)
+	if !ok {
+		return "mcptack decide"
+	}
+	flags := machine.FlagsFor(machine.Query.Lock)
+	if len(s.launches) == 0 {
+		flags.Lock = ""
+	}
+	return escape.Line("mcptack decide" + flags.String())
 }

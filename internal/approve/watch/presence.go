@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
-	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/lazy"
@@ -20,34 +19,48 @@ import (
 // two logins, or of a release that leaves no mark. On a machine with no service manager, it never ran.
 const silenceLimit = 24 * time.Hour
 
-// markName is the name under which a running watch marks one server. No key has it, so it is no guard's.
-func markName(key string) string { return "\x00watch " + key }
+// A running watch marks each of its servers, and each that it failed to list the last time. No key has such a name,
+// so they are no guard's.
+func markName(key string) string    { return "\x00watch " + key }
+func failureName(key string) string { return "\x00failing " + key }
 
-// marks holds, by key, what releases the mark of each server that a running watch looks at.
+// marks holds, by name, what releases each mark of a running watch.
 type marks map[string]func()
 
-// add marks the servers of a set, unless m is nil. Failing to mark one only makes status say less.
-func (m marks) add(home store.Home, lockPath string, set *source.Set) {
-	for _, t := range set.Targets {
-		if m != nil && m[t.Key] == nil {
-			m[t.Key], _ = home.MarkRunning(home.LockID(lockPath), markName(t.Key))
+// set keeps these marks and no others, unless m is nil. Failing to make one only makes status say less.
+func (m marks) set(home store.Home, lockPath string, names []string) {
+	for name := range m {
+		if !slices.Contains(names, name) {
+			m.release(name)
+		}
+	}
+	for _, name := range names {
+		if m != nil && m[name] == nil {
+			m[name], _ = home.MarkRunning(home.LockID(lockPath), name)
 		}
 	}
 }
 
-func (m marks) keepOnly(sets []*source.Set) {
-	kept := map[string]bool{}
-	for _, set := range sets {
+func (m marks) release(name string) {
+	if m[name] != nil {
+		m[name]()
+		delete(m, name)
+	}
+}
+
+// markNames is for the servers as they were last read.
+func (w *Watcher) markNames() (names []string) {
+	for _, set := range w.previous.sets {
 		for _, t := range set.Targets {
-			kept[t.Key] = true
+			names = append(names, markName(t.Key))
 		}
 	}
-	for key, release := range m {
-		if !kept[key] {
-			release()
-			delete(m, key)
+	for _, next := range w.schedule {
+		if next.failures > 0 {
+			names = append(names, failureName(next.probe.server))
 		}
 	}
+	return names
 }
 
 // Presence tells which servers some watch is looking at.
@@ -73,10 +86,15 @@ func (p Presence) IsRunning(e *coverage.Entry) bool {
 	return e.Lock.Home.IsMarkedRunning(e.Lock.ID, markName(e.Key))
 }
 
+// Fails reports whether a running watch has failed to list the entry's server since mcptack last did.
+func (p Presence) Fails(e *coverage.Entry, lastProbed time.Time) bool {
+	return e.Lock.Home.GuardedSince(e.Lock.ID, failureName(e.Key)).After(lastProbed)
+}
+
 // Looks reports whether a watch looks at the entry's server, which mcptack last listed at that time.
 func (p Presence) Looks(e *coverage.Entry, lastProbed time.Time) bool {
 	isAlive := min(time.Since(p.installed), time.Since(lastProbed)) < silenceLimit
-	return p.IsRunning(e) || p.isInstalledFor(e) && isAlive
+	return (p.IsRunning(e) || p.isInstalledFor(e) && isAlive) && !p.Fails(e, lastProbed)
 }
 
 // Exists reports whether any watch is installed, or one runs for the entry.

@@ -104,7 +104,7 @@ func (w *Watcher) Run(ctx context.Context, trouble func(report.Problem)) error {
 	ticker := time.NewTicker(min(pollInterval, w.Every))
 	defer ticker.Stop()
 	w.marks = marks{}
-	defer w.marks.keepOnly(nil)
+	defer w.marks.set(w.Home, w.Lock, nil)
 	known := map[report.Problem]bool{}
 	for first := true; ctx.Err() == nil; first = false {
 		// By the wall clock, which unlike the other goes on while a laptop sleeps.
@@ -169,26 +169,28 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 	w.announced = now
 	if w.previous, err = w.survey(); err != nil {
 		w.schedule = nil
+		w.marks.set(w.Home, w.Lock, nil)
 		return round, err
 	}
+	w.marks.set(w.Home, w.Lock, w.markNames())
 	before := w.schedule
 	w.schedule = map[string]*appointment{}
 	for _, set := range w.previous.sets {
 		due := w.plan(set, before, now)
-		w.marks.add(w.Home, w.Lock, set)
 		set.Probe(ctx, due, w.Probing)
 		if ctx.Err() != nil {
 			return round, ctx.Err()
 		}
 		for _, t := range due {
 			w.reschedule(w.schedule[scheduleKey(t)], t.Listed, now)
+			w.marks.release(failureName(t.Key)) // a mark is as old as the last failure
 		}
 		round.Problems = slices.Concat(round.Problems, set.Problems, w.record(set))
 		round.Probed += len(due)
 		round.Skipped = append(round.Skipped, set.Skipped...)
 		round.Only = append(round.Only, w.askedFor(set)...)
 	}
-	w.marks.keepOnly(w.previous.sets)
+	w.marks.set(w.Home, w.Lock, w.markNames())
 	round.Problems = append(round.Problems, w.forgetVanished()...)
 	round.Undelivered = announce(ctx, w.state(), w.Home.LockID(w.Lock), round.Only, w.Channels...)
 	w.previous.lock, w.previous.sets = nil, nil // only the list of files is needed until the next round

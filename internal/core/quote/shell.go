@@ -18,3 +18,19 @@ func ForShell(word string) string {
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
+
+// Flags name the files that a command which a person is to copy must be told of. Empty ones go without saying.
+type Flags struct{ Lock, Home, Signers string }
+
+// String writes each flag after a space.
+func (f Flags) String() string {
+	return Flag("--lock", f.Lock) + Flag("--home", f.Home) + Flag("--signers", f.Signers)
+}
+
+// Flag writes one flag after a space, or nothing if it has no value.
+func Flag(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	return " " + name + " " + ForShell(value)
+}

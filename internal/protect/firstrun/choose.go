@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/protect/install"
@@ -16,7 +17,7 @@ import (
 )
 
 // askToStart lists the new servers. Those that were declined before come up only for one who chooses one by one.
-func (s *Setup) askToStart(all []*source.Target, terms install.Terms) []*source.Target {
+func (s *Setup) askToStart(all []*source.Target, terms coverage.Terms) []*source.Target {
 	var targets []*source.Target
 	var declined []string
 	for _, t := range all {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
@@ -30,12 +31,12 @@ type Setup struct {
 	// Probe lists the targets, and stops them if the person interrupts.
 	Probe func(set *source.Set, targets []*source.Target) error
 	// Watch schedules the background check of a lock. It is nil if that is set up already.
-	Watch func(binary string, terms install.Terms) error
+	Watch func(binary string, terms coverage.Terms) error
 
 	out    io.Writer
 	survey *install.Survey
 	// toGuard holds the entries that the install is for, by EntryID.
-	toGuard map[string]install.Terms
+	toGuard map[string]coverage.Terms
 	// declined are the entries that the person has said no to in this run.
 	declined []*agent.Server
 }
@@ -66,7 +67,7 @@ func (s *Setup) Run(ctx context.Context) error {
 
 // protect pins the servers that the person approves, and gives the guard to them and to those that lost it.
 func (s *Setup) protect(ctx context.Context) error {
-	s.toGuard = map[string]install.Terms{}
+	s.toGuard = map[string]coverage.Terms{}
 	unpinned := s.sortEntries()
 	if len(unpinned)+len(s.toGuard) == 0 {
 		return ErrNothingToAsk
@@ -93,7 +94,7 @@ func (s *Setup) sortEntries() (unpinned []*agent.Server) {
 		place := s.survey.Place(entry)
 		switch {
 		case entry.Disabled || place.Err != nil:
-		case !place.Pinned:
+		case !place.Pinned():
 			unpinned = append(unpinned, entry)
 		case s.wasDeclined(entry) && record.Entries[install.EntryID(entry)] != install.NotPinned:
 		case s.needsInstall(entry, place):
@@ -106,17 +107,17 @@ func (s *Setup) sortEntries() (unpinned []*agent.Server) {
 	return unpinned
 }
 
-func (s *Setup) needsInstall(entry *agent.Server, place install.Placement) bool {
+func (s *Setup) needsInstall(entry *agent.Server, place coverage.Placement) bool {
 	if entry.Guarded {
 		return s.survey.IsDead(entry) && (entry.Scope != agent.Project || !s.survey.IsShared(entry.File))
 	}
 	record := s.survey.Record
 	if record.LostGuard(entry) {
-		return !place.LaunchChanged
+		return !place.LaunchChanged()
 	}
 	// A colleague may have left it without a guard on purpose.
-	isTeams := place.Portable && record.Terms[install.EntryID(entry)] == nil
-	return record.AwaitsInstall(entry) && !place.LaunchChanged && !isTeams
+	isTeams := place.Terms.Portable && record.Terms[install.EntryID(entry)] == nil
+	return record.AwaitsInstall(entry) && !place.LaunchChanged() && !isTeams
 }
 
 func (s *Setup) wasDeclined(entry *agent.Server) bool {
@@ -142,7 +143,7 @@ func (s *Setup) rememberDeclined() error {
 	}
 	return install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
 		for _, entry := range declined {
-			record.Decline(entry, s.survey.Place(entry).Pinned)
+			record.Decline(entry, s.survey.Place(entry).Pinned())
 		}
 		return nil
 	})
@@ -159,7 +160,7 @@ func Reminder(m *agent.Machine, home store.Home) string {
 		if !survey.Record.IsDeclined(entry) || entry.Disabled || slices.Contains(names, entry.Name) {
 			continue
 		}
-		if !entry.Guarded || !survey.Place(entry).Pinned {
+		if !entry.Guarded || !survey.Place(entry).Pinned() {
 			names = append(names, entry.Name)
 		}
 	}

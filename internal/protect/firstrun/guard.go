@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -68,7 +69,7 @@ func (s *Setup) isToGuard(entry *agent.Server) bool {
 }
 
 // ownTerms returns the terms of the first of some entries that is no part of a project's install.
-func (s *Setup) ownTerms(entries []*agent.Server) (terms install.Terms, found bool) {
+func (s *Setup) ownTerms(entries []*agent.Server) (terms coverage.Terms, found bool) {
 	for _, entry := range entries {
 		if terms := s.toGuard[install.EntryID(entry)]; !terms.Portable {
 			return terms, true
@@ -105,7 +106,7 @@ func (s *Setup) askForPolicy() guard.Policy {
 	return ""
 }
 
-func (s *Setup) offerToWatch(binary string, terms install.Terms) {
+func (s *Setup) offerToWatch(binary string, terms coverage.Terms) {
 	s.heading("`mcptack watch` checks your servers in the background, and tells you when one changes or is added.")
 	fmt.Fprintln(s.out, "It can also put back a guard that an agent drops, as `claude mcp remove` and `add` do.")
 	answer, _ := s.Person.Ask("Run it whenever you are logged in? [y/N, or g to also put guards back]")
@@ -118,7 +119,7 @@ func (s *Setup) offerToWatch(binary string, terms install.Terms) {
 	}
 }
 
-func (s *Setup) offerToReguard(binary string, terms install.Terms) {
+func (s *Setup) offerToReguard(binary string, terms coverage.Terms) {
 	if said := s.survey.Record.Reguard; said != nil && (*said || !s.AskAgain) {
 		return
 	}

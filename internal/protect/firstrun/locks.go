@@ -9,14 +9,14 @@ import (
 	"strconv"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/protect/install"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // group is the entries that go into one lock.
 type group struct {
-	terms   install.Terms
+	terms   coverage.Terms
 	entries []*agent.Server
 }
 
@@ -49,10 +49,10 @@ func (s *Setup) chooseLocks(entries []*agent.Server) []*group {
 
 // mayMove reports whether an entry could be protected from another lock than the one that its settings name.
 func (s *Setup) mayMove(entry *agent.Server) bool {
-	return !entry.Guarded && entry.Scope != agent.Plugin && !s.survey.Place(entry).Portable
+	return !entry.Guarded && entry.Scope != agent.Plugin && !s.survey.Place(entry).Terms.Portable
 }
 
-func (s *Setup) chooseLock(entries []*agent.Server, choices []install.Terms) (terms install.Terms, chosen bool) {
+func (s *Setup) chooseLock(entries []*agent.Server, choices []coverage.Terms) (terms coverage.Terms, chosen bool) {
 	var names []string
 	for _, entry := range entries {
 		if !s.wasDeclined(entry) && !slices.Contains(names, entry.Name) {
@@ -63,7 +63,7 @@ func (s *Setup) chooseLock(entries []*agent.Server, choices []install.Terms) (te
 		return terms, false
 	}
 	subject := some(names, 60)
-	var usable []install.Terms
+	var usable []coverage.Terms
 	for _, choice := range choices {
 		if err := s.checkChangeable(choice); err != nil {
 			fmt.Fprintf(s.out, "\n%s cannot go into %s: %s.\n", subject, s.lockName(choice), escape.Line(err.Error()))
@@ -88,7 +88,7 @@ func (s *Setup) chooseLock(entries []*agent.Server, choices []install.Terms) (te
 }
 
 // askForLock fails if input ends.
-func (s *Setup) askForLock(subject string, usable []install.Terms) (terms install.Terms, chosen bool, err error) {
+func (s *Setup) askForLock(subject string, usable []coverage.Terms) (terms coverage.Terms, chosen bool, err error) {
 	switch len(usable) {
 	case 0:
 		return terms, false, nil
@@ -114,7 +114,7 @@ func (s *Setup) askForLock(subject string, usable []install.Terms) (terms instal
 	}
 }
 
-func (s *Setup) lockName(terms install.Terms) string {
+func (s *Setup) lockName(terms coverage.Terms) string {
 	home, path := terms.Store(s.Home)
 	if home.LockID(path) == "" {
 		return s.short(path) + " (your personal lock)"
@@ -124,7 +124,7 @@ func (s *Setup) lockName(terms install.Terms) string {
 
 // checkChangeable finds out, before any server is started, whether a pin could be saved. One that left a team's lock
 // without its signature would stop that lock's other servers.
-func (s *Setup) checkChangeable(terms install.Terms) error {
+func (s *Setup) checkChangeable(terms coverage.Terms) error {
 	home, path := terms.Store(s.Home)
 	if _, err := home.SigningKey(path); err != nil {
 		return err

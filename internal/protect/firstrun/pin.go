@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -72,7 +73,7 @@ func (s *Setup) newTargets(set *source.Set, pins *lock.Lock, g *group) []*source
 }
 
 // giveTerms has any install, this one or a later one, guard the servers from the lock that they went into.
-func (s *Setup) giveTerms(targets []*source.Target, chosen install.Terms) error {
+func (s *Setup) giveTerms(targets []*source.Target, chosen coverage.Terms) error {
 	return install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
 		for _, entry := range filter(s.survey.Servers, among(entriesOf(targets))) {
 			id := install.EntryID(entry)

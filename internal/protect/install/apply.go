@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -134,7 +135,7 @@ func (p *Plan) remember(record *Record) {
 	if p.Project {
 		return // the team's choices are not the person's own
 	}
-	chosen := p.asked(Terms{OnChange: record.OnChange, Signers: record.Signers}, true)
+	chosen := p.asked(coverage.Terms{OnChange: record.OnChange, Signers: record.Signers}, true)
 	record.OnChange, record.Signers = chosen.OnChange, chosen.Signers
 	record.Strict = *cmp.Or(p.Strict, &record.Strict)
 }

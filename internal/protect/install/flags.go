@@ -5,21 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/guard"
-	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
 // asked returns terms as the options change them. Written is set if they are those of a guard or hook that is there.
-func (p *Plan) asked(terms Terms, written bool) Terms {
+func (p *Plan) asked(terms coverage.Terms, written bool) coverage.Terms {
 	if p.Shared && terms.Portable {
 		return terms
 	}
 	if p.Project && !terms.Portable {
-		terms = Terms{Extra: terms.Extra} // a person's own choices are not the team's
+		terms = coverage.Terms{Extra: terms.Extra} // a person's own choices are not the team's
 	}
 	if !p.KeepHome {
 		terms.Home = ""
@@ -41,7 +40,7 @@ func (p *Plan) asked(terms Terms, written bool) Terms {
 }
 
 // moved returns terms on the lock that the options name.
-func (p *Plan) moved(terms Terms, written bool) Terms {
+func (p *Plan) moved(terms coverage.Terms, written bool) coverage.Terms {
 	before := terms
 	terms.Lock = p.Lock
 	if p.home.LockID(p.Lock) == "" { // the personal lock, named by its path
@@ -57,8 +56,8 @@ func (p *Plan) moved(terms Terms, written bool) Terms {
 
 // checkLock reports a lock that cannot be used. That ends the install if the options lead to it.
 // If only settings do, the entries of the other locks are still done.
-func (p *Plan) checkLock(terms Terms, settings string) error {
-	err := p.survey.read(terms).err
+func (p *Plan) checkLock(terms coverage.Terms, settings string) error {
+	err := p.survey.CheckLock(terms)
 	switch {
 	case err == nil:
 		return nil
@@ -88,7 +87,7 @@ func (p *Plan) wrapperFor(s *Server) (agent.Wrapper, error) {
 	}
 	if terms.Portable {
 		repository := cmp.Or(p.repository, agent.Repository(s.Project), s.Project)
-		w.Binary = portableBinary
+		w.Binary = coverage.PortableBinary
 		w.Lock, w.Signers = fromRoot(repository, w.Lock), fromRoot(repository, w.Signers)
 		if err := s.Anchor(&w, repository); err != nil {
 			return w, err
@@ -97,7 +96,7 @@ func (p *Plan) wrapperFor(s *Server) (agent.Wrapper, error) {
 	if !s.Guarded {
 		return w, nil
 	}
-	if was := p.survey.termsOfGuard(s.Server); was.Portable == terms.Portable {
+	if was := p.survey.TermsOfGuard(s.Server); was.Portable == terms.Portable {
 		keepSpelling(&w.Lock, s.Guard.Lock, was.Lock, terms.Lock)
 		keepSpelling(&w.Home, s.Guard.Home, was.Home, terms.Home)
 		keepSpelling(&w.Signers, s.Guard.Signers, was.Signers, terms.Signers)
@@ -125,27 +124,11 @@ func fromRoot(repository, path string) string {
 }
 
 // homeFlag is the --home to write. Agents may strip the environment, so only ~/.mcptack goes without saying.
-func (p *Plan) homeFlag(terms Terms, env map[string]string) string {
+func (p *Plan) homeFlag(terms coverage.Terms, env map[string]string) string {
 	usual := p.home.Dir == filepath.Join(p.machine.Home, ".mcptack")
 	isFound := usual && env["HOME"]+env["USERPROFILE"]+env["MCPTACK_HOME"] == ""
 	if terms.Home != "" || terms.Portable || isFound {
 		return terms.Home
 	}
 	return p.home.Dir
-}
-
-// Flags returns the flags, each after a space, with which a command works on the lock of these terms.
-func (t Terms) Flags(usual store.Home) string {
-	var flags strings.Builder
-	add := func(flag, path string) {
-		if path != "" {
-			flags.WriteString(" " + flag + " " + quote.ForShell(path))
-		}
-	}
-	add("--lock", t.Lock)
-	if t.Home != usual.Dir {
-		add("--home", t.Home)
-	}
-	add("--signers", t.Signers)
-	return flags.String()
 }

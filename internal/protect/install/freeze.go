@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -25,7 +26,7 @@ func CanFreeze(m *agent.Machine, entries []*agent.Server) bool {
 		if p == nil || p.Origin != launch.FromRegistry {
 			return true
 		}
-		return s.Scope == agent.Plugin || s.Scope == agent.Project && isShared(m, s.File)
+		return s.Scope == agent.Plugin || s.Scope == agent.Project && coverage.IsShared(m, s.File)
 	})
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/guard"
 )
 
@@ -56,9 +57,9 @@ func (p *Plan) hookCommand(a *agent.Agent, path string) (command agent.HookComma
 	old := agent.InstalledHook{}
 	old.Strict = p.survey.Record.Strict && !p.Project
 	was := p.termsForNewHook(a)
-	for _, hook := range p.survey.hooks[a.ID] {
+	for _, hook := range p.survey.InstalledHooks(a) {
 		if hook.File == path {
-			old, was = hook, p.survey.termsOfHook(a, hook)
+			old, was = hook, p.survey.TermsOfHook(hook)
 		}
 	}
 	isThere := old.File != ""
@@ -85,17 +86,17 @@ func (p *Plan) hookCommand(a *agent.Agent, path string) (command agent.HookComma
 		keepSpelling(&command.Home, old.Home, was.Home, terms.Home)
 		keepSpelling(&command.Signers, old.Signers, was.Signers, terms.Signers)
 	}
-	return command, isThere || p.survey.read(terms).err == nil, nil
+	return command, isThere || p.survey.CheckLock(terms) == nil, nil
 }
 
 // termsForNewHook follows the agent's pinned servers, so that the hook knows them.
-func (p *Plan) termsForNewHook(a *agent.Agent) Terms {
+func (p *Plan) termsForNewHook(a *agent.Agent) coverage.Terms {
 	for _, s := range p.Servers {
-		if s.Agent == a.ID && s.Pinned && (p.Project || isOwn(s.Server)) {
+		if s.Agent == a.ID && s.Pinned && (p.Project || s.Scope.IsOwn()) {
 			return s.terms
 		}
 	}
-	return p.survey.termsOfAgent(a)[0]
+	return p.survey.TermsOfAgent(a)[0]
 }
 
 func (p *Plan) addHook(a *agent.Agent, path string, command agent.HookCommand) error {

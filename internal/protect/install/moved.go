@@ -13,8 +13,8 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// readRecordOn is ReadRecord for files that have moved since: with a whole home folder, or behind a link.
-func readRecordOn(m *agent.Machine, home store.Home) (*Record, error) {
+// Recall is ReadRecord for files that have moved since: with a whole home folder, or behind a link.
+func Recall(m *agent.Machine, home store.Home) (*Record, error) {
 	record, err := ReadRecord(home)
 	if err != nil {
 		return record, err
@@ -108,56 +108,6 @@ func (r *Record) moveHome(old, now string) {
 			written.Folders[i] = movePath(folder)
 		}
 	}
-}
-
-// carriedOver returns where a file is now that copied settings name in the home folder of another machine.
-// Any other path stays as it is, whether or not there is a file.
-func (s *Survey) carriedOver(path string) string {
-	if path == "" || exists(path) {
-		return path
-	}
-	for old := filepath.Dir(path); old != filepath.Dir(old); old = filepath.Dir(old) {
-		if here := s.machine.Home + path[len(old):]; exists(here) && s.wasHome(old) {
-			return here
-		}
-	}
-	return path
-}
-
-// FindsElsewhere reports whether install would follow a file that is missing to its place on this machine.
-func FindsElsewhere(m *agent.Machine, home store.Home, path string) bool {
-	s, err := NewSurvey(m, home)
-	return err == nil && s.carriedOver(path) != path
-}
-
-// wasHome reports whether a folder is where systems keep a home, or had the mcptack that some settings run.
-func (s *Survey) wasHome(dir string) bool {
-	if dir == "/root" || slices.Contains([]string{"home", "Users"}, filepath.Base(filepath.Dir(dir))) {
-		return true
-	}
-	isInside := func(binary string) bool { return agent.Within(binary, filepath.Join(dir, ".mcptack")) }
-	for _, hooks := range s.hooks {
-		if slices.ContainsFunc(hooks, func(hook agent.InstalledHook) bool { return isInside(hook.Binary) }) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(s.Servers, func(e *agent.Server) bool { return e.Guarded && isInside(e.Guard.Binary) })
-}
-
-// IsDead reports whether an entry's guard names a program that is gone, or a file that is now in another place.
-func (s *Survey) IsDead(entry *agent.Server) bool {
-	w, terms := entry.Guard, s.termsOfGuard(entry)
-	hasMoved := func(written, now string) bool { return filepath.IsAbs(written) && written != now }
-	return w.Binary != portableBinary && !exists(w.Binary) ||
-		hasMoved(w.Lock, terms.Lock) || hasMoved(w.Home, terms.Home) || hasMoved(w.Signers, terms.Signers)
-}
-
-// livingHome drops a --home that is not on this machine, as in settings that were copied from another.
-func livingHome(dir string) string {
-	if !exists(dir) {
-		return ""
-	}
-	return dir
 }
 
 func exists(path string) bool {

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -51,7 +52,7 @@ type Server struct {
 	Left   string
 	Pinned bool
 
-	terms   Terms
+	terms   coverage.Terms
 	stays   bool // it has a guard, which the options would have changed if the lock approved it
 	wrapper agent.Wrapper
 	file    *File
@@ -106,7 +107,7 @@ func NewPlan(ctx context.Context, m *agent.Machine, home store.Home, options Opt
 
 // planGuards makes the part of a plan that is about entries.
 func (s *Survey) planGuards(ctx context.Context, options Options) (*Plan, error) {
-	p := &Plan{Options: options, machine: s.machine, home: s.home, survey: s}
+	p := &Plan{Options: options, machine: s.Machine, home: s.home, survey: s}
 	if err := p.resolveOptions(); err != nil {
 		return nil, err
 	}
@@ -127,7 +128,7 @@ func (p *Plan) resolveOptions() error {
 		return nil
 	}
 	p.repository = cmp.Or(agent.Repository(p.machine.Dir), p.machine.Dir)
-	p.Binary = Binary{Path: portableBinary}
+	p.Binary = Binary{Path: coverage.PortableBinary}
 	if p.Lock == "" || p.home.LockID(p.Lock) == "" {
 		return errors.New("--project needs a lock that the repository holds: " +
 			"make one with `mcptack pin --config FILE --lock mcptack.lock`, and pass it with --lock")
@@ -165,24 +166,24 @@ func (p *Plan) choose(ctx context.Context) error {
 			continue
 		}
 		before := p.survey.Place(entry)
-		place := p.survey.placeOn(p.asked(before.Terms, entry.Guarded), entry)
+		place := p.survey.PlaceOn(p.asked(before.Terms, entry.Guarded), entry)
 		if err := p.checkLock(place.Terms, entry.File); err != nil {
 			return err
 		}
-		s := &Server{Server: entry, Key: place.Key, Pinned: place.Pinned, terms: place.Terms}
+		s := &Server{Server: entry, Key: place.Key, Pinned: place.Pinned(), terms: place.Terms}
 		p.Servers = append(p.Servers, s)
 		s.Left = p.obstacle(s, place)
 		switch {
 		case s.Left == "":
 			p.prepare(s)
 		case s.Guarded:
-			s.stays = !place.LaunchPinned && !p.survey.SameLock(before.Terms, place.Terms)
+			s.stays = !place.Approved && !p.survey.SameLock(before.Terms, place.Terms)
 			s.terms = before.Terms
 			p.revive(s)
 		}
 		if s.Guarded {
 			s.Left = "" // if it cannot be changed, the guard that it has stays
-		} else if s.file != nil && s.URL != "" && !place.LaunchBlocked {
+		} else if s.file != nil && s.URL != "" && !place.LaunchBlocked() {
 			remote = append(remote, s)
 		}
 	}
@@ -191,29 +192,29 @@ func (p *Plan) choose(ctx context.Context) error {
 }
 
 // obstacle says why an entry gets no guard on these terms, or "".
-func (p *Plan) obstacle(s *Server, place Placement) string {
+func (p *Plan) obstacle(s *Server, place coverage.Placement) string {
 	remoteInProject := s.Scope == agent.Project && s.URL != ""
 	switch {
 	case place.Err != nil:
 		return lockUnusable
-	case !place.Pinned:
+	case !place.Pinned():
 		return NotPinned
-	case place.LaunchChanged && !place.LaunchBlocked: // only a guard can keep a blocked one from starting
+	case place.LaunchChanged() && !place.LaunchBlocked(): // only a guard can keep a blocked one from starting
 		return launchChanged
-	case remoteInProject && !place.LaunchPinned && !place.LaunchBlocked: // the checkout must not choose whom we dial
-		return "its URL is not pinned; run `mcptack pin --update" + place.Flags(p.home) + "`"
+	case remoteInProject && !place.Approved && !place.LaunchBlocked(): // the checkout must not choose whom we dial
+		return "its URL is not pinned; run `mcptack pin --update" + place.Terms.Flags(p.home) + "`"
 	case s.Scope == agent.Plugin:
 		return leftToPlugin
 	case p.HookOnly:
 		return "only the hook was asked for"
-	case !p.mayEdit(s) && !place.Portable:
+	case !p.mayEdit(s) && !place.Terms.Portable:
 		return "its file is shared through git; `mcptack install --project --lock FILE` guards it for everyone"
 	case !p.mayEdit(s):
-		return "its file is shared through git; `mcptack install --project" + place.Flags(p.home) +
+		return "its file is shared through git; `mcptack install --project" + place.Terms.Flags(p.home) +
 			"` guards it for everyone"
 	case remoteInProject && p.isCheckoutsChoice(s):
 		return "only the project's settings name its lock; run `mcptack install --project" +
-			place.Flags(p.home) + "`"
+			place.Terms.Flags(p.home) + "`"
 	}
 	return ""
 }
@@ -223,11 +224,11 @@ func (p *Plan) isCheckoutsChoice(s *Server) bool {
 	if s.Guarded || p.Lock != "" {
 		return false
 	}
-	own := append(p.survey.termsOfMachine(), Terms{})
+	own := append(p.survey.TermsOfMachine(), coverage.Terms{})
 	if given := p.survey.Record.Terms[EntryID(s.Server)]; given != nil {
 		own = append(own, *given)
 	}
-	return !slices.ContainsFunc(own, func(terms Terms) bool { return p.survey.SameLock(terms, s.terms) })
+	return !slices.ContainsFunc(own, func(terms coverage.Terms) bool { return p.survey.SameLock(terms, s.terms) })
 }
 
 func (p *Plan) mayEdit(s *Server) bool {

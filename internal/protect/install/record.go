@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/store"
@@ -33,7 +34,7 @@ type Record struct {
 	// Entries holds each entry that install has seen, by EntryID, with why it got no guard, or "" if it did.
 	Entries map[string]string `json:"entries"`
 	// Terms holds, by EntryID, those that an entry's guard had, or that the first run gave it.
-	Terms map[string]*Terms `json:"terms,omitempty"`
+	Terms map[string]*coverage.Terms `json:"terms,omitempty"`
 	// Declined says, by EntryID, whether the person turned down an offer to protect an entry. See IsDeclined.
 	Declined map[string]bool `json:"declined,omitempty"`
 	// Kept lists the keys in the personal lock that the person chose not to forget.
@@ -94,7 +95,7 @@ func (r *Record) AwaitsInstall(entry *agent.Server) bool {
 func (r *Record) forget(covers func(agentID string) bool) {
 	isCovered := func(id string) bool { return covers(agentOf(id)) }
 	maps.DeleteFunc(r.Entries, func(id, _ string) bool { return isCovered(id) })
-	maps.DeleteFunc(r.Terms, func(id string, _ *Terms) bool { return isCovered(id) })
+	maps.DeleteFunc(r.Terms, func(id string, _ *coverage.Terms) bool { return isCovered(id) })
 	maps.DeleteFunc(r.Declined, func(id string, _ bool) bool { return isCovered(id) })
 }
 
@@ -106,7 +107,7 @@ func agentOf(entryID string) string {
 // UpdateRecord changes the record, with no other writer in between.
 func UpdateRecord(m *agent.Machine, home store.Home, change func(*Record) error) error {
 	return store.Exclusively(home.Path("backups"), func() error {
-		record, err := readRecordOn(m, home)
+		record, err := Recall(m, home)
 		if err != nil {
 			return err
 		}
@@ -131,7 +132,7 @@ func ReadRecord(home store.Home) (*Record, error) {
 	empty := func() *Record {
 		return &Record{
 			Version: RecordVersion, Files: map[string]*FileRecord{}, Entries: map[string]string{},
-			Terms: map[string]*Terms{}, Declined: map[string]bool{},
+			Terms: map[string]*coverage.Terms{}, Declined: map[string]bool{},
 		}
 	}
 	data, err := os.ReadFile(recordPath(home))

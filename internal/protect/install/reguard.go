@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -38,11 +39,11 @@ type Reguard struct {
 // Mend implements watch.Mender.
 func (r *Reguard) Mend(ctx context.Context, now time.Time) watch.Repairs {
 	repairs := watch.Repairs{Files: []string{recordPath(r.Home)}}
-	record, err := readRecordOn(r.Machine, r.Home)
+	record, err := Recall(r.Machine, r.Home)
 	if !r.Asked && (record.Reguard == nil || !*record.Reguard) {
 		return repairs
 	}
-	for _, folder := range r.folders(record) {
+	for _, folder := range append([]string{r.Machine.Dir}, record.projects()...) { // a service runs in no project
 		there := *r.Machine
 		there.Dir = folder
 		if err == nil {
@@ -53,22 +54,6 @@ func (r *Reguard) Mend(ctx context.Context, now time.Time) watch.Repairs {
 		repairs.Problems = append(repairs.Problems, report.Problem{Message: "cannot put a guard back: " + err.Error()})
 	}
 	return repairs
-}
-
-// folders returns the working folder and each project that an install wrote to: a service runs in none of those.
-func (r *Reguard) folders(record *Record) []string {
-	folders := []string{r.Machine.Dir}
-	for _, written := range record.Files {
-		if r.Machine.IsUserFile(written.Path) {
-			continue
-		}
-		for _, s := range r.Machine.ReadFile(written.Path).Servers {
-			if s.Scope == agent.Project && s.Project != "" && !slices.Contains(folders, s.Project) {
-				folders = append(folders, s.Project)
-			}
-		}
-	}
-	return folders
 }
 
 func (r *Reguard) mendIn(ctx context.Context, m *agent.Machine, now time.Time, repairs *watch.Repairs) error {
@@ -102,10 +87,10 @@ func (r *Reguard) choose(survey *Survey, now time.Time, repairs *watch.Repairs) 
 			continue
 		}
 		place := survey.Place(entry)
-		_, lockPath := place.Store(r.Home)
+		_, lockPath := place.Terms.Store(r.Home)
 		repairs.Files = append(repairs.Files, lockPath) // its launch may yet be approved
 		switch {
-		case !place.LaunchPinned, entry.Scope == agent.Project && survey.IsShared(entry.File):
+		case !place.Approved, entry.Scope == agent.Project && survey.IsShared(entry.File):
 		case !isUntouched(entry.File, now, stillFor):
 			repairs.Unfinished = true
 		case r.recentTries(entry, now) >= mostTries:
@@ -213,20 +198,20 @@ func holdOffAgents(files []*File, now time.Time) (release func(), err error) {
 
 // noteTerms keeps up with what a person changes in a guard's flags, so that those are the ones that come back.
 func (s *Survey) noteTerms() error {
-	changed := map[string]*Terms{}
+	changed := map[string]*coverage.Terms{}
 	for _, entry := range s.Servers {
 		id := EntryID(entry)
 		if left, seen := s.Record.Entries[id]; !entry.Guarded || !seen || left != "" {
 			continue
 		}
-		if terms := s.termsOfGuard(entry); !terms.equal(s.Record.Terms[id]) {
+		if terms := s.TermsOfGuard(entry); !terms.Equal(s.Record.Terms[id]) {
 			changed[id] = &terms
 		}
 	}
 	if len(changed) == 0 {
 		return nil
 	}
-	return UpdateRecord(s.machine, s.home, func(record *Record) error {
+	return UpdateRecord(s.Machine, s.home, func(record *Record) error {
 		for id, terms := range changed {
 			if _, seen := record.Entries[id]; seen {
 				record.Terms[id] = terms

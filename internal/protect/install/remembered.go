@@ -6,11 +6,8 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 )
-
-// Recall is ReadRecord as the next install will see it, on a machine that the files may have been copied to.
-func Recall(m *agent.Machine, home store.Home) (*Record, error) { return readRecordOn(m, home) }
 
 // Obstacle is why an entry got no guard, in the words that some release of install recorded.
 type Obstacle string
@@ -72,16 +69,17 @@ func (r *Record) GuardedNamesake(s *agent.Server) bool {
 	return false
 }
 
-// FormerLock returns the lock that an entry's guard named, or "".
-func (r *Record) FormerLock(s *agent.Server) string {
-	if terms := r.Terms[EntryID(s)]; terms != nil {
-		return terms.Lock
+// Query returns what the record knows and the settings don't tell.
+func (r *Record) Query() coverage.Query {
+	return coverage.Query{
+		Projects: r.projects(),
+		Given:    func(s *agent.Server) *coverage.Terms { return r.Terms[EntryID(s)] },
+		Defaults: coverage.Terms{OnChange: r.OnChange, Signers: r.Signers},
 	}
-	return ""
 }
 
-// Projects lists the folders whose own settings an install has seen.
-func (r *Record) Projects() []string {
+// projects lists the folders whose own settings an install has seen.
+func (r *Record) projects() []string {
 	var folders []string
 	for id := range r.Entries {
 		if folder := projectIn(id); folder != "" {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/textfile"
@@ -47,7 +48,7 @@ func (f *File) original(m *agent.Machine, home store.Home, written *FileRecord, 
 	if err != nil || backupName(cmp.Or(written.CopiedFrom, written.Path), backup) != written.Backup {
 		return nil, false
 	}
-	isPortable := !slices.ContainsFunc(f.binaries(m, backup), func(path string) bool { return path != portableBinary })
+	isPortable := !slices.ContainsFunc(f.binaries(m, backup), func(path string) bool { return path != coverage.PortableBinary })
 	if isTeams && isPortable {
 		return backup, true
 	}

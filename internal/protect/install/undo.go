@@ -25,7 +25,7 @@ type Undo struct {
 // PlanUndo works out what uninstall would do for these agents, or for all. It also finds the edits
 // that are in no record: outside shared files, or in those too if project is set.
 func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project bool) (*Undo, error) {
-	record, err := readRecordOn(m, home)
+	record, err := Recall(m, home)
 	if err != nil {
 		return nil, err
 	}

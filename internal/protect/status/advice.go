@@ -39,31 +39,25 @@ func (a adviser) anywhere() adviser {
 	return a
 }
 
-func (a adviser) command(words ...string) string { return a.commandWith(a.lock.Home, words...) }
+func (a adviser) command(words ...string) string { return a.line(a.lock.Home.FlagsFor(""), words) }
 
-// commandWith is for install and the first run, which find each guard's home, and would move the others to a named one.
-func (a adviser) commandWith(home store.Home, words ...string) string {
-	if !isUsual(home) {
-		words = append(words, "--home", a.path(home.Dir))
-	}
-	line := shellLine(append([]string{"mcptack"}, words...)...)
+// inOwnHome is for install and the first run, which find each guard's home, and would move the others to a named one.
+func (a adviser) inOwnHome(words ...string) string { return a.line(a.state.FlagsFor(""), words) }
+
+// onLock names the signers too, without whom a lock that a colleague signed cannot be changed.
+func (a adviser) onLock(words ...string) string {
+	flags := a.lock.Home.FlagsFor(a.lock.File)
+	flags.Signers = a.lock.Home.Signers
+	return a.line(flags, words)
+}
+
+func (a adviser) line(flags quote.Flags, words []string) string {
+	flags = quote.Flags{Lock: a.path(flags.Lock), Home: a.path(flags.Home), Signers: a.path(flags.Signers)}
+	line := shellLine(append([]string{"mcptack"}, words...)...) + flags.String()
 	if a.dir != "" {
 		return shellLine("cd", a.dir) + " && " + line
 	}
 	return line
-}
-
-// isUsual reports whether a command finds the home folder with no --home.
-func isUsual(home store.Home) bool {
-	usual, _ := store.FindHome("")
-	return usual.Dir == home.Dir
-}
-
-func (a adviser) onLock(words ...string) string {
-	if a.lock.ID != "" {
-		words = append(words, "--lock", a.path(a.lock.File))
-	}
-	return a.command(words...)
 }
 
 func shellLine(words ...string) string {
@@ -84,10 +78,10 @@ func (a adviser) path(file string) string {
 	return relative
 }
 
-// decide covers every lock by itself. It needs the name of one only if status did.
+// decide covers every lock by itself. It needs the name of one only if status did, or for its signers.
 func (a adviser) decide(flags ...string) string {
 	words := append([]string{"decide"}, flags...)
-	if a.Lock != "" {
+	if a.Lock != "" || a.lock.Home.Signers != "" {
 		return a.anywhere().onLock(words...)
 	}
 	return a.anywhere().command(words...)
@@ -112,9 +106,11 @@ func (a adviser) revoke(key string) string {
 	return a.onLock("revoke", key)
 }
 
-func (a adviser) login(key string) string { return a.command("login", key) }
+func (a adviser) login(key string) string { return a.onLock("login", key) }
 
-func (a adviser) sign() string { return a.onLock("sign") }
+func (a adviser) check(key string) string { return a.onLock("check", "--server", key) }
+
+func (a adviser) sign() string { return a.onLock("sign", "--key", "KEY") }
 
 func (a adviser) setLockAside() string {
 	file := a.path(a.lock.File)
@@ -130,7 +126,7 @@ func (a adviser) watch(words ...string) string {
 	return a.onLock(words...)
 }
 
-func (a adviser) firstRun() string { return a.commandWith(a.state.Home) }
+func (a adviser) firstRun() string { return a.inOwnHome() }
 
 // needsLock reports whether only the --lock of status ties the entry to its lock. Otherwise install and the first run
 // find that lock by themselves, and naming it would move every other guard there too.
@@ -149,7 +145,7 @@ func (a adviser) installFor(hook coverage.Hook, flags ...string) string {
 	if a.needsLock() {
 		return a.onLock(words...)
 	}
-	return a.commandWith(a.state.Home, words...)
+	return a.inOwnHome(words...)
 }
 
 func (a adviser) warns(hook coverage.Hook) bool {

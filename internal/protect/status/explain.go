@@ -240,6 +240,9 @@ func (x explanation) noteWatch() {
 	case !x.Unwatched:
 	case x.LostGuard:
 		x.note(true, "nothing is looking for changes meanwhile")
+	case watches.Fails(x.entry, x.lastProbed()):
+		x.note(true, "watch cannot list it, so the hook would let a changed tool run; "+
+			"to see why, "+run(x.advice.check(x.Key)))
 	case watches.IsTakenFrom(x.entry):
 		x.note(true, blind+"the installed watch has other servers, so "+keepRunning)
 	default:

@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -58,16 +57,20 @@ func (s *survey) adviseOnLocks() {
 func (s *survey) wayOut(l *Lock) string {
 	advice := s.adviserFor(l.read, nil)
 	const restore = "restore it from version control or a backup"
+	stray := s.coverage.StrayIn(l.read)
 	switch err := l.read.Err; {
-	case errors.Is(err, store.ErrNoLock) && install.FindsElsewhere(s.machine, s.state.Home, l.File):
-		return "the settings are from another machine; " + run(advice.commandWith(s.state.Home, "install"))
+	case errors.Is(err, store.ErrNoLock) && s.coverage.FindsElsewhere(l.File):
+		return "the settings are from another machine; " + run(advice.inOwnHome("install"))
+	case stray != "":
+		return "only " + s.machine.Short(stray) + " asks for it, so correct or remove the mcptack command there"
 	case errors.Is(err, store.ErrNoLock):
 		return restore + ", or approve its servers again: " + run(s.pinsAgain(l)...)
 	case errors.Is(err, store.ErrDamaged):
 		commands := append([]string{advice.setLockAside()}, s.pinsAgain(l)...)
 		return restore + ", or set it aside and approve its servers again: " + run(commands...)
 	case errors.Is(err, store.ErrNotTrusted):
-		return "restore it with its signature, or read it and sign it again: " + run(advice.sign())
+		return "restore it with its signature, or read it and sign it again, with the file of your SSH key as KEY: " +
+			run(advice.sign())
 	}
 	return ""
 }

@@ -36,9 +36,6 @@ func (r *Result) Notice() string {
 }
 
 func (r *Result) notice(command string, news ...string) string {
-	words := []string{"mcptack", command}
-	if !isUsual(r.home) {
-		words = append(words, "--home", r.home.Dir)
-	}
-	return fmt.Sprintf("mcptack: %s. Run `%s` in your terminal.", strings.Join(news, "; "), shellLine(words...))
+	command = "mcptack " + command + r.home.FlagsFor("").String()
+	return fmt.Sprintf("mcptack: %s. Run `%s` in your terminal.", strings.Join(news, "; "), command)
 }

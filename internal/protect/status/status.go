@@ -61,21 +61,20 @@ type survey struct {
 // ReviewState returns the state that status reads, for the commands that must agree with it.
 func ReviewState(m *agent.Machine, home store.Home, lock string) review.Machine {
 	record, _ := install.Recall(m, home) // status reports one that is damaged
-	return stateWith(record, m, home, coverage.Query{Lock: lock})
-}
-
-func stateWith(record *install.Record, m *agent.Machine, home store.Home, query coverage.Query) review.Machine {
-	query.Projects, query.FormerLock = record.Projects(), record.FormerLock
+	query := record.Query()
+	query.Lock = lock
 	return review.Machine{Home: home, Settings: m, Query: query}
 }
 
 // Read takes stock of the machine.
 func Read(m *agent.Machine, home store.Home, query Query) *Result {
 	record, err := install.Recall(m, home)
+	known := record.Query()
+	known.Lock, known.Hook = query.Lock, query.Hook
 	s := &survey{
 		Result:  &Result{Version: report.Version, machine: m, home: home},
 		Query:   query,
-		state:   stateWith(record, m, home, coverage.Query{Lock: query.Lock, Hook: query.Hook}),
+		state:   review.Machine{Home: home, Settings: m, Query: known},
 		record:  record,
 		watches: watch.FindPresence(m, home),
 		reviews: map[string]*homeReview{},

@@ -3,6 +3,7 @@ package status
 import (
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -37,7 +38,7 @@ func withStanding(items []*review.Item, standing review.Standing) []*review.Item
 func (r *homeReview) openFor(e *coverage.Entry) []*review.Item {
 	var items []*review.Item
 	for _, item := range r.open {
-		isAnothers := item.Kind == catalog.Launch && item.New.Digest != e.Launched.Digest
+		isAnothers := item.Kind == catalog.Launch && !agent.SameLaunch(*item.New, e.Launched)
 		if item.Lock == e.Lock.ID && item.Server == e.Key && !isAnothers {
 			items = append(items, item)
 		}

@@ -1,4 +1,4 @@
-package install
+package coverage
 
 import (
 	"os/exec"
@@ -7,9 +7,9 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 )
 
-// isShared reports whether a project's file is in git, or would be after "git add".
+// IsShared reports whether a project's file is in git, or would be after "git add".
 // Where git cannot say, the file counts as shared.
-func isShared(m *agent.Machine, file string) bool {
+func IsShared(m *agent.Machine, file string) bool {
 	repository := agent.Repository(filepath.Dir(file))
 	if repository == "" {
 		return false
@@ -29,13 +29,10 @@ func isShared(m *agent.Machine, file string) bool {
 	return git("check-ignore", "--quiet") != 0
 }
 
-// isTeams reports whether a file is a project's, and shared. A person's own may be in a repository of dotfiles.
-func isTeams(m *agent.Machine, file string) bool { return !m.IsUserFile(file) && isShared(m, file) }
-
 // IsShared reports whether a project's file is shared through git. It asks git once about each.
 func (s *Survey) IsShared(file string) bool {
 	if _, known := s.shared[file]; !known {
-		s.shared[file] = isShared(s.machine, file)
+		s.shared[file] = IsShared(s.Machine, file)
 	}
 	return s.shared[file]
 }
