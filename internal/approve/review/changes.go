@@ -181,7 +181,7 @@ func (r *Changes) byServer(standing Standing) [][]*Change {
 	}
 	var cohorts [][]*Change
 	for _, group := range groups {
-		for _, cohort := range drift.Cohorts(group, func(c *Change) *drift.Change { return &c.Change.Change }) {
+		for _, cohort := range drift.Cohorts(group, (*Change).Compared) {
 			cohorts = append(cohorts, slices.Concat(cohort.Changes...))
 		}
 	}

@@ -51,7 +51,7 @@ func sameChanges[T any](all []T, changeOf func(T) *Change) [][]T {
 	for _, member := range all {
 		c := changeOf(member)
 		def := cmp.Or(c.New, c.Old)
-		if def == nil { // its text is withheld, or no longer kept
+		if def == nil { // its text is no longer kept
 			rows = append(rows, []T{member})
 			continue
 		}

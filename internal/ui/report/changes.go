@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,6 +66,8 @@ type Change struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Withheld is set when the unapproved text was left out.
 	Withheld bool `json:"withheld,omitzero"`
+
+	whole *drift.Change // as it was before it was withheld
 }
 
 // NewChanges returns an empty result.
@@ -128,8 +131,12 @@ func (c Change) Withhold() Change {
 	if c.Type == drift.Added && !c.Kind.Single() {
 		bare.Name = WithheldName
 	}
-	return Change{Change: bare, Tokens: c.Tokens, Withheld: true}
+	return Change{Change: bare, Tokens: c.Tokens, Withheld: true, whole: c.Compared()}
 }
+
+// Compared returns the change that tells whether another server has the same one. It is never for printing, since it
+// has the text of a change that is withheld.
+func (c *Change) Compared() *drift.Change { return cmp.Or(c.whole, &c.Change) }
 
 // Withhold applies Change.Withhold to every change.
 func (r *Changes) Withhold() {

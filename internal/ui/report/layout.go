@@ -90,7 +90,7 @@ func pointersTo(changes []Change) []*Change {
 func layOut(changes []*Change) []section {
 	material := slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return !c.Matters() })
 	var sections []section
-	for _, cohort := range drift.Cohorts(material, func(c *Change) *drift.Change { return &c.Change }) {
+	for _, cohort := range drift.Cohorts(material, (*Change).Compared) {
 		once := make([]*Change, len(cohort.Changes))
 		for i, same := range cohort.Changes {
 			// A quota may have cut the findings on some of them.
