@@ -169,23 +169,28 @@ func Details(c drift.Change) iter.Seq[report.Detail] {
 	}
 }
 
-// rank sorts by what a rule found, if it is serious, and then by what the change is.
-func (c *Card) rank() []int {
-	first := c.Items[0]
-	waits, alarm, weight := 0, 0, 2*int(first.Class)
-	if first.Standing == Waiting {
-		waits = 1
+// alarm is the severity of what a rule found, if that is serious, or else 0.
+func (c *Card) alarm() int {
+	if worst := report.Worst(c.Findings); worst >= inspect.Medium {
+		return int(worst)
 	}
 	if c.Hidden {
-		alarm = int(inspect.Medium)
+		return int(inspect.Medium)
 	}
-	if worst := report.Worst(c.Findings); worst >= inspect.Medium {
-		alarm = int(worst)
+	return 0
+}
+
+// rank sorts by the alarm, and then by what the change is.
+func (c *Card) rank() []int {
+	first := c.Items[0]
+	waits, weight := 0, 2*int(first.Class)
+	if first.Standing == Waiting {
+		waits = 1
 	}
 	if first.Type == drift.Added { // text that nobody has read ranks just under authority
 		weight = max(weight, 2*int(drift.Authority)-1)
 	}
-	return []int{waits, alarm, weight, int(report.Worst(c.Findings))}
+	return []int{waits, c.alarm(), weight, int(report.Worst(c.Findings))}
 }
 
 // Title names what changed, without the server.

@@ -69,6 +69,12 @@ func TestTheSameChangeOnSeveralServersIsOneCardAndOneDecision(t *testing.T) {
 	want(t, "diffs in check", strings.Count(checked.Stdout, "deployment region"), 1)
 	listed := f.Run("changes").Want(1, "a, b, c\n", "3 changes wait")
 	want(t, "diffs in changes", strings.Count(listed.Stdout, "deployment region"), 1)
+	f.Vars["CLAUDECODE"] = "1"
+	for _, result := range []testkit.Result{f.run("check"), f.Run("changes")} {
+		result.Want(1, "a, b, c\n").Without("region")
+		want(t, "changes in an agent's shell", strings.Count(result.Stdout, "text withheld"), 1)
+	}
+	delete(f.Vars, "CLAUDECODE")
 	want(t, "rows of JSON", f.states(), "get_uptime waiting, get_uptime waiting, get_uptime waiting")
 
 	before := f.Read("team.lock")
@@ -184,4 +190,38 @@ func TestRestartAdviceCoversTheAgentsOfEveryServer(t *testing.T) {
 	f.decide("t").Want(0, "of a and ops", "Restart Codex")
 	f.Run("undo", "--lock", "team.lock").Want(0)
 	f.decide("off").Want(0, "Switched the tool get_uptime of a and ops off.", "until you restart Codex")
+}
+
+// bumpedInClaude has Claude Code run a newer launch with a reworded tool, while Codex runs the approved one.
+func bumpedInClaude(t *testing.T) ops {
+	f := pinnedFleet(t, "ops", uptime(approved))
+	guarded := func(server *testkit.Server) []byte {
+		args, err := json.Marshal(server.After("guard", "--lock", f.Path("team.lock"), "--server", "ops"))
+		testkit.Check(t, err)
+		return args
+	}
+	newer := f.Server(mock.Script{Tools: []string{uptime(reworded)}})
+	program := f.Command().Path
+	f.Write("~/.claude.json",
+		fmt.Sprintf(`{"mcpServers": {"ops": {"command": %q, "args": %s}}}`, program, guarded(newer)))
+	f.Write("~/.codex/config.toml",
+		fmt.Sprintf("[mcp_servers.ops]\ncommand = %q\nargs = %s\n", program, guarded(f.servers["ops"])))
+	f.server = newer
+	f.calls("get_uptime")
+	f.server = f.servers["ops"]
+	codex := f.guard("codex-mcp-client")
+	codex.List("tools/list")
+	codex.Close()
+	return f.ops
+}
+
+func TestAnAgentThatRunsAnotherLaunchIsNoReasonToTrustBothOrRestart(t *testing.T) {
+	bumpedInClaude(t).decide("w").
+		Want(0, "stays approved while Codex", "No restart is needed for Claude Code").
+		Without("depends on the login", "Restart Codex")
+}
+
+func TestACardSaysThatItCameWithABlockedLaunch(t *testing.T) {
+	bumpedInClaude(t).Terminal("decide", "--terminal").Expect(prompt).Type("k\n").
+		Expect("region").Expect("has a launch that is kept blocked").Expect(prompt).Type("q\n").Wait().Want(1)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 )
@@ -75,17 +76,27 @@ func usualEffect(items []*Item) string {
 	return "Through the guard, agents are shown the approved text, and calls are refused."
 }
 
+func (i *Item) cameWithBlockedLaunch() bool {
+	starts := func(e *coverage.Entry) bool { return !e.LaunchBlocked() }
+	return len(i.sentTo) > 0 && !slices.ContainsFunc(i.sentTo, starts)
+}
+
 // Advice points out what bears on the choice, or is "".
 func (c *Card) Advice() string {
 	var shownApproved []string
 	for _, item := range c.Items {
-		shownApproved = append(shownApproved, item.ApprovedShownTo...)
+		if item.variesByViewer {
+			shownApproved = append(shownApproved, item.ApprovedShownTo...)
+		}
 	}
 	switch first := c.Items[0]; {
 	case first.Ambiguity != "":
 		return first.WhyNot(Trust)
 	case first.Kind == catalog.Launch && first.Type == drift.Added:
 		return "Trusting a new server lets check and watch start it. Its tools then come up for review."
+	case first.Kind != catalog.Launch && slices.ContainsFunc(c.Items, (*Item).cameWithBlockedLaunch):
+		return "The entry that was sent this has a launch that is kept blocked. " +
+			"Put the approved launch back and restart the agent, and only what that lists will wait."
 	case slices.ContainsFunc(c.Items, func(item *Item) bool { return item.Overtaken }):
 		return "Since then the server has listed yet another version of it, which is a decision of its own."
 	case len(shownApproved) > 0:

@@ -48,6 +48,7 @@ type Item struct {
 	// ApprovedShownTo lists the viewers that the server has shown the approved version since LastSeen.
 	// It may be giving different viewers different text.
 	ApprovedShownTo []string
+	variesByViewer  bool // set unless those viewers simply run another launch
 	// Overtaken is set if another viewer has since seen a further version.
 	Overtaken bool
 	// Runs is set if the lock lets calls run on the approved version meanwhile.
@@ -198,6 +199,7 @@ func (s *Snapshot) setApprovedShownTo(items []*Item) {
 			isApproved := def != nil && def.Digest == digestOf(item.Old)
 			if isApproved && item.Kind != catalog.Launch && seen.SeenAt[item.Kind].After(item.LastSeen) {
 				item.ApprovedShownTo = append(item.ApprovedShownTo, seen.Viewer)
+				item.variesByViewer = item.variesByViewer || item.sharesLaunch(seen)
 			}
 		}
 	}

@@ -12,15 +12,11 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
-// readAnswer reads what follows an option's letter: a reason or, if the option covers several items,
-// "except NAME... [because REASON]". Numbers holds those under which cards were shown, by Basis.
+// readAnswer reads what follows an option's letter: a reason, or "except NAME... [because REASON]". Numbers holds
+// those under which cards were shown, by Basis.
 //
 // Whatever it cannot be sure of is an error, since a misread exception would trust what was meant to stay out.
 func readAnswer(o option, rest string, numbers map[catalog.Digest]int) (answer, error) {
-	a := answer{option: o, reason: rest}
-	if len(o.items) < 2 {
-		return a, nil
-	}
 	named := func(name string) []*Item {
 		return slices.DeleteFunc(slices.Clone(o.items), func(item *Item) bool {
 			return !item.isCalled(name, numbers[item.Basis])
@@ -30,24 +26,26 @@ func readAnswer(o option, rest string, numbers map[catalog.Digest]int) (answer, 
 	switch {
 	case strings.EqualFold(first, "except"):
 		return leaveOut(o, after, named)
-	case o.word != wordWhole:
-		return a, nil
+	case !o.choice.Trusts() || len(o.items) < 2:
+		return answer{option: o, reason: rest}, nil
 	case strings.EqualFold(first, "because"):
-		a.reason = after
-		return a, nil
+		return answer{option: o, reason: after}, nil
 	}
 	for _, word := range strings.FieldsFunc(rest, isSeparator) {
 		name := strings.Trim(word, `-!.:;()"'`)
-		if slices.ContainsFunc(named(name), func(item *Item) bool { return name != item.Server }) {
-			return answer{}, fmt.Errorf("to leave %[1]s out, type w except %[1]s; "+
-				"for a reason that mentions it, type w because REASON", name)
+		if some := len(named(name)); some > 0 && some < len(o.items) {
+			return answer{}, fmt.Errorf("to leave %[1]s out, type %[2]s except %[1]s; "+
+				"for a reason that mentions it, type %[2]s because REASON", name, o.key)
 		}
 	}
-	return a, nil
+	return answer{option: o, reason: rest}, nil
 }
 
 func leaveOut(o option, rest string, named func(string) []*Item) (answer, error) {
-	if o.choice == Block {
+	switch {
+	case len(o.items) < 2:
+		return answer{}, errors.New("except goes only after an answer that decides several changes")
+	case o.choice == Block:
 		return answer{}, errors.New("what is left out is kept blocked too; " +
 			"type e to decide each by itself, or trust the others")
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -58,21 +57,4 @@ func titleOfAll(items []*Item) string {
 		return Title(list(servers), first.Kind, first.Name)
 	}
 	return fmt.Sprintf("the %s %s of %s", report.KindName(first.Kind), first.Name, list(servers))
-}
-
-// restartsAfterOff names the agents that may go on listing what was switched off, or is "".
-func (s *Snapshot) restartsAfterOff(off []*Item) string {
-	servers := serversOf(off)
-	var viewers []string
-	for _, seen := range s.Sightings {
-		listsAgain := cmp.Or(agent.OfClient(seen.Viewer), &agent.Agent{}).Relisting == agent.ListsAgain
-		hasIt := seen.Lock == off[0].Lock && slices.Contains(servers, seen.Server)
-		if hasIt && !listsAgain && !store.IsProbe(seen.Viewer) {
-			viewers = append(viewers, seen.Viewer)
-		}
-	}
-	if len(viewers) == 0 {
-		return ""
-	}
-	return "It may still be listed until you restart " + list(viewerTitles(viewers)) + "."
 }

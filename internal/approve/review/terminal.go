@@ -14,7 +14,7 @@ import (
 
 // Terminal is a review in the terminal. It asks about the riskiest card that is left, and looks afresh after every
 // answer. If that card is part of a larger update, the update is first shown whole, and one more answer trusts all
-// of it. Every other answer is about what stands just above the question, and nothing else.
+// of it. Every other answer is about the one card that the question names.
 type Terminal struct {
 	State  State
 	Scope  Scope
@@ -24,10 +24,11 @@ type Terminal struct {
 	// All includes the changes that were kept blocked or put on hold.
 	All bool
 
-	passed  map[version]bool       // skipped or decided in this review
-	numbers map[catalog.Digest]int // by Basis: the number under which an item was last shown in its update
-	resume  func(*Item) bool       // if set, picks the card that comes next
-	made    []Outcome              // the decisions of this review that stand, the latest last
+	passed  map[version]bool        // skipped or decided in this review
+	known   map[catalog.Digest]bool // the Basis of each item that was there when an answer could be typed
+	numbers map[catalog.Digest]int  // by Basis: the number of each item in the update that was shown last
+	resume  func(*Item) bool        // if set, picks the card that comes next
+	made    []Outcome               // the decisions of this review that stand, the latest last
 
 	destinations map[string]string // by lock; "" for one that cannot be saved
 	unsaveable   error             // why those cannot be
@@ -42,7 +43,6 @@ var (
 // Run asks about each change until none is left or the person quits, and then says what still waits.
 func (t *Terminal) Run() error {
 	t.passed = map[version]bool{}
-	t.numbers = map[catalog.Digest]int{}
 	t.destinations = map[string]string{}
 	for {
 		snapshot := Load(t.State, t.Scope)
@@ -50,6 +50,7 @@ func (t *Terminal) Run() error {
 			offered := item.Standing == Waiting || t.All
 			return t.passed[item.version()] || !offered || !t.canSave(item.Lock)
 		})
+		t.discardAnswersToOlderTexts(items)
 		err := errQuit
 		if len(items) > 0 {
 			err = t.reviewNext(snapshot, snapshot.Cards(items))
@@ -61,6 +62,18 @@ func (t *Terminal) Run() error {
 		if err != nil && !errors.Is(err, errLookAgain) {
 			return err
 		}
+	}
+}
+
+// discardAnswersToOlderTexts throws away what was typed ahead, if any of the items has come since the review began.
+// Nobody can have meant it for that one.
+func (t *Terminal) discardAnswersToOlderTexts(items []*Item) {
+	if t.known == nil {
+		t.known = setOf(basesOf(items))
+	}
+	if slices.ContainsFunc(items, func(item *Item) bool { return !t.known[item.Basis] }) {
+		t.known = setOf(basesOf(items))
+		_ = t.Person.DiscardTyped() // an alarming text is still confirmed, and that question fails closed
 	}
 }
 
@@ -79,7 +92,7 @@ func (t *Terminal) canSave(lockID string) bool {
 
 // question is one prompt.
 type question struct {
-	// cards stand just above it.
+	// cards are what its choices decide.
 	cards []*Card
 	// update is set if they are only a part of it. All of it has been shown.
 	update *Update
@@ -94,33 +107,39 @@ func (t *Terminal) reviewNext(snapshot *Snapshot, queue []*Card) error {
 		t.say("Decisions are saved in %s.", escape.Line(destination))
 	}
 	t.rule(report.Count(len(queue), "decision") + " left")
+	update := updateOf(card, queue)
 	q := question{cards: []*Card{card}}
-	updates := Updates(queue)
-	update := updates[slices.IndexFunc(updates, func(u *Update) bool { return slices.Contains(u.Cards, card) })]
 	q.others = slices.DeleteFunc(slices.Clone(queue), func(other *Card) bool {
-		return other == card || other.Items[0].Lock != update.Lock || !slices.Contains(update.Servers, other.Servers[0])
+		return other == card || !update.sharesServer(other)
 	})
 	if len(update.Cards) > 1 && card.Items[0].Standing == Waiting {
 		q.update = update
-		if slices.ContainsFunc(update.Items(), func(item *Item) bool { return t.numbers[item.Basis] == 0 }) {
-			t.showUpdate(update)
-			t.rule("Whole, or one at a time")
+	}
+	isUnshown := func(item *Item) bool { return !t.isNumbered(item) }
+	if q.update != nil && slices.ContainsFunc(update.Items(), isUnshown) {
+		t.showUpdate(update)
+		if card.alarm() == 0 { // otherwise it is worth repeating, since it may have scrolled away
+			return t.review(snapshot, q)
 		}
+		t.rule("The riskiest of them, again")
 	}
 	t.show(card, q.update != nil)
 	return t.review(snapshot, q)
 }
 
-// next is the riskiest card, unless the last answer has brought another one up.
+// next is the card that the last answer has brought up, or else the riskiest. An update that was shown is finished
+// first, so that its numbers keep their meaning.
 func (t *Terminal) next(cards []*Card) *Card {
 	resume := t.resume
 	t.resume = nil
 	if resume == nil {
-		return cards[0]
+		resume = t.isNumbered
 	}
 	i := slices.IndexFunc(cards, func(card *Card) bool { return slices.ContainsFunc(card.Items, resume) })
 	return cards[max(i, 0)]
 }
+
+func (t *Terminal) isNumbered(item *Item) bool { return t.numbers[item.Basis] > 0 }
 
 // review asks until the question is settled.
 func (t *Terminal) review(snapshot *Snapshot, q question) error {

@@ -123,6 +123,10 @@ func exceptions(choice Choice, items []*Item) string {
 func (t *Terminal) ask(q question) (answer, error) {
 	options := t.options(q)
 	prompt := t.showOptions(q, options)
+	var typed []string
+	for _, o := range options {
+		typed = append(typed, cmp.Or(o.key, o.word))
+	}
 	for {
 		line, err := t.Person.Ask(prompt)
 		if err != nil {
@@ -133,6 +137,7 @@ func (t *Terminal) ask(q question) (answer, error) {
 			return word != "" && (strings.EqualFold(word, o.key) || strings.EqualFold(word, o.word))
 		})
 		if i < 0 {
+			t.say("Type one of these: %s", strings.Join(typed, " "))
 			continue
 		}
 		a, err := readAnswer(options[i], rest, t.numbers)
@@ -151,13 +156,13 @@ func (t *Terminal) showOptions(q question, options []option) (prompt string) {
 		if o.key != "" {
 			keys = append(keys, o.key)
 		}
-		t.say("  %s  %s", t.Style.Bold(cmp.Or(o.key, o.word)), escape.Line(o.label))
+		t.say("%s  %s", t.Style.Bold(fmt.Sprintf("%3s", cmp.Or(o.key, o.word))), escape.Line(o.label))
 		if o.word == wordWhole || o.choice == Trust && len(q.cards) > 1 {
 			t.say("     To leave some out, type %s except NUMBER-OR-NAME... [because REASON]", o.key)
 			t.say("     What you leave out is kept blocked, and waits again only if it changes again.")
 		}
 		if o.word == wordWhole {
-			t.say("Or, for %s alone:", t.labelOf(q.cards[0]))
+			t.say("Or, for %s alone (%s):", t.labelOf(q.cards[0]), escape.Line(report.Name(q.cards[0].Title())))
 		}
 	}
 	return fmt.Sprintf("Your choice, with a reason after it if you like [%s]:", strings.Join(keys, "/"))

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -17,23 +18,32 @@ func (t *Terminal) rule(title string) {
 // showUpdate numbers the cards, so that an answer can leave some out. What several have in common is said once.
 func (t *Terminal) showUpdate(update *Update) {
 	t.say("\n%s", t.Style.Bold(escape.Line("The whole update, the riskiest first: "+update.Title())))
-	var effects []string
-	labels := map[string][]string{} // of cards, by effect
+	t.numbers = map[catalog.Digest]int{}
+	var notes, effects []string
+	labels := map[string][]string{} // of cards, by note or effect
+	remark := func(remarks *[]string, card *Card, text string) {
+		if labels[text] == nil {
+			*remarks = append(*remarks, text)
+		}
+		labels[text] = append(labels[text], t.labelOf(card))
+	}
 	for i, card := range update.Cards {
 		for _, item := range card.Items {
 			t.numbers[item.Basis] = i + 1
 		}
 		t.showChanges(card, t.labelOf(card)+" ")
-		t.showNotes(card)
-		effect := card.Effect()
-		if labels[effect] == nil {
-			effects = append(effects, effect)
+		remark(&effects, card, card.Effect())
+		for _, note := range t.notesOn(card) {
+			remark(&notes, card, note)
 		}
-		labels[effect] = append(labels[effect], t.labelOf(card))
 	}
+	labelled := func(text string) string { return strings.Join(labels[text], " ") + " " + escape.Line(text) }
 	t.say("\n%s", t.Style.Dim(escape.Line(story(update.Items(), t.Me, time.Now()))))
 	for _, effect := range effects {
-		t.say("%s", t.Style.Dim(strings.Join(labels[effect], " ")+" "+escape.Line(effect)))
+		t.say("%s", t.Style.Dim(labelled(effect)))
+	}
+	for _, note := range notes {
+		t.say("%s", t.Style.Yellow(labelled(note)))
 	}
 }
 
@@ -46,7 +56,9 @@ func (t *Terminal) show(card *Card, numbered bool) {
 	t.showChanges(card, onlyIf(numbered, t.labelOf(card)+" "))
 	t.say("\n  %s", t.Style.Dim(escape.Line(card.Story(t.Me))))
 	t.say("  %s", t.Style.Dim(escape.Line(card.Effect())))
-	t.showNotes(card)
+	for _, note := range t.notesOn(card) {
+		t.say("  %s", t.Style.Yellow(escape.Line(note)))
+	}
 }
 
 func (t *Terminal) showChanges(card *Card, label string) {
@@ -54,12 +66,9 @@ func (t *Terminal) showChanges(card *Card, label string) {
 	report.WriteChangesUnder(t.Person.Out, t.Style, label+strings.Join(card.Servers, ", "), card.Changes)
 }
 
-func (t *Terminal) showNotes(card *Card) {
-	for _, note := range []string{card.Precedent(t.Me), card.Advice()} {
-		if note != "" {
-			t.say("  %s", t.Style.Yellow(escape.Line(note)))
-		}
-	}
+func (t *Terminal) notesOn(card *Card) []string {
+	notes := []string{card.Precedent(t.Me), card.Advice()}
+	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
 
 func (t *Terminal) showFullText(cards []*Card) {

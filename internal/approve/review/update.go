@@ -12,49 +12,41 @@ type Update struct {
 	Lock    string
 	Servers []string // sorted
 	Cards   []*Card  // in the order in which they were given
+
+	standing Standing
 }
 
 // Updates puts each card into one update. They come in the order of their first cards.
 func Updates(cards []*Card) []*Update {
-	type member struct {
-		serverKey
-		standing Standing
-	}
-	memberOf := func(item *Item) member { return member{serverKey{item.Lock, item.Server}, item.Standing} }
-	joinedTo := map[member]member{}
-	leaderOf := func(item *Item) member {
-		leader := memberOf(item)
-		for {
-			next, joined := joinedTo[leader]
-			if !joined {
-				return leader
-			}
-			leader = next
-		}
-	}
-	for _, card := range cards {
-		leader := leaderOf(card.Items[0])
-		for _, item := range card.Texts[0] {
-			if other := leaderOf(item); other != leader {
-				joinedTo[other] = leader
-			}
-		}
-	}
-
 	var updates []*Update
-	byLeader := map[member]*Update{}
-	for _, card := range cards {
-		leader := leaderOf(card.Items[0])
-		if byLeader[leader] == nil {
-			byLeader[leader] = &Update{Lock: leader.lock}
-			updates = append(updates, byLeader[leader])
-		}
-		byLeader[leader].Cards = append(byLeader[leader].Cards, card)
-	}
-	for _, update := range updates {
-		update.Servers = serversOf(update.Items())
+	for left := slices.Clone(cards); len(left) > 0; {
+		update := updateOf(left[0], left)
+		updates = append(updates, update)
+		left = slices.DeleteFunc(left, update.covers)
 	}
 	return updates
+}
+
+// updateOf starts with the servers of one of the cards, and takes in others until no card brings a further server.
+func updateOf(card *Card, cards []*Card) *Update {
+	u := &Update{Lock: card.Items[0].Lock, Servers: card.Servers, standing: card.Items[0].Standing}
+	for {
+		u.Cards = slices.DeleteFunc(slices.Clone(cards), func(other *Card) bool { return !u.covers(other) })
+		servers := serversOf(u.Items())
+		if len(servers) == len(u.Servers) {
+			return u
+		}
+		u.Servers = servers
+	}
+}
+
+func (u *Update) covers(card *Card) bool {
+	return card.Items[0].Standing == u.standing && u.sharesServer(card)
+}
+
+func (u *Update) sharesServer(card *Card) bool {
+	isOurs := func(server string) bool { return slices.Contains(u.Servers, server) }
+	return card.Items[0].Lock == u.Lock && slices.ContainsFunc(card.Servers, isOurs)
 }
 
 // Items returns those of all of its cards.

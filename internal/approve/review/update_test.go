@@ -71,10 +71,58 @@ func TestAnExceptionThatIsUnclearTrustsNothing(t *testing.T) {
 	unclear := []string{
 		"w except", "w except 4", "w except extr", "w except 1 it is odd", "w except because", "w except *",
 		"w 1", "w -2", "w but not extra.", "w without x,y", "w save extra", "k except a",
+		"w but not b", "t but not b", "a except 2", "e except b", "s except 1",
 	}
 	screen := f.decide(append(unclear, "q")...).Want(1)
 	want(t, "refusals", strings.Count(screen.Stdout, "Nothing was saved"), len(unclear))
 	want(t, "the lock", f.Read("team.lock"), before)
+}
+
+func TestAnExceptionIsNeverTakenForAReason(t *testing.T) {
+	o := pinned(t, uptime(approved))
+	o.lists(uptime(reworded), mock.Tool("extra", "New."))
+	before := o.Read("team.lock")
+	unclear := []string{"t except 1", "t except extra", "t but not extra", "b without 2"}
+	screen := o.decide(unclear[0], unclear[1], "a", unclear[2], unclear[3], "o", "q").Want(1, "k t b h off e f s q")
+	want(t, "refusals", strings.Count(screen.Stdout, "Nothing was saved"), len(unclear))
+	want(t, "the lock", o.Read("team.lock"), before)
+}
+
+func TestAnUpdateSaysEachThingOnceButRepeatsAnAlarmAboveTheQuestion(t *testing.T) {
+	o := pinned(t, uptime(approved), mock.Tool("x", "Get x."))
+	o.lists(uptime(reworded), mock.Tool("x", "Fetch x."))
+	screen := o.decide("w").Want(0, "Or, for [1] alone (get_uptime):")
+	want(t, "diffs", strings.Count(screen.Stdout, "deployment region"), 1)
+
+	o.lists(uptime(approved), mock.Tool("x", "Get x."))
+	screen = o.decide("q").Want(1, "[1] [2] "+approvedBefore)
+	want(t, "precedents", strings.Count(screen.Stdout, approvedBefore), 1)
+
+	o.lists(uptime(approved+"\u200b\u202e"), mock.Tool("x", "Get x."))
+	o.Terminal("decide", "--terminal").
+		Expect("<U+202E>").Expect("[2]").Expect("<U+202E>").Expect(prompt).Type("q\n").Wait().Want(1)
+}
+
+func TestNumbersAreThoseOfTheUpdateThatWasShownLast(t *testing.T) {
+	tool := mock.Tool
+	f := pinnedFleet(t, "a b", uptime(approved), tool("x", "Get x."))
+	f.list("a", uptime(reworded), tool("x", "Fetch x."), tool("of_a", "New."))
+	f.list("b", uptime("Says how long."), tool("x", "Read x."), tool("of_b", "New."))
+	f.Terminal("decide", "--terminal").
+		Expect("3 changes of a").Expect(prompt).Type("t\n").
+		Expect("Trust the whole update: ").Expect(prompt).Type("w except 3\n").Expect("Kept a.x blocked").
+		Expect("of_b").Expect(prompt).Type("u\n").
+		Expect("riskiest first: 2 changes of a").Expect("Fetch").Expect(prompt).Type("q\n").Wait().Want(1)
+}
+
+func TestWhatWasTypedAheadIsNoAnswerToATextThatCameLater(t *testing.T) {
+	o := pinned(t, uptime(approved))
+	o.lists(uptime(reworded))
+	before := o.Read("team.lock")
+	terminal := o.Terminal("decide", "--terminal").Expect(prompt)
+	o.lists(uptime("Zebras only."))
+	terminal.Type("t\nt\n").Expect("Nothing was saved").Expect("Zebras").Expect(prompt).Type("q\n").Wait().Want(1)
+	want(t, "the lock", o.Read("team.lock"), before)
 }
 
 func TestALetterStillDecidesOneCardAndTheRestOfTheUpdateLeavesThatAlone(t *testing.T) {

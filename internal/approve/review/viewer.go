@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -31,27 +32,38 @@ func viewerTitles(viewers []string) []string {
 	return slices.Compact(titles)
 }
 
-// Restarts says which agents will not see an approval until they are restarted, or is "". It is not escaped.
-func (s *Snapshot) Restarts(o Outcome) string {
-	if off := withStanding(o.Items, SwitchedOff); len(off) > 0 {
-		return s.restartsAfterOff(off)
-	}
-	approved := map[serverKey]bool{}
-	var listed, instructions bool // whether anything from a list was approved, and any instructions
-	for _, item := range o.Items {
-		if item.Standing == Trusted || item.Standing == TrustedBoth {
-			approved[serverKey{item.Lock, item.Server}] = true
-			listed = listed || !item.Kind.Single()
-			instructions = instructions || item.Kind == catalog.Instructions
-		}
-	}
+// sharesLaunch reports whether a sighting may be of a launch under which the item was seen. If not, its viewer runs
+// another version of the server, and the item is nothing to it.
+func (i *Item) sharesLaunch(seen store.Sighting) bool {
+	isSent := func(e *coverage.Entry) bool { return slices.Contains(i.sentTo, e) }
+	return len(i.sentTo) == 0 || slices.ContainsFunc(entriesSent(seen, i.Entries), isSent)
+}
+
+// viewersOf returns the agents that were seen with a server of the items, by whether they list again.
+func (s *Snapshot) viewersOf(items []*Item) map[agent.Relisting][]string {
 	viewers := map[agent.Relisting][]string{}
 	for _, seen := range s.Sightings {
-		if listed && approved[serverKey{seen.Lock, seen.Server}] && !store.IsProbe(seen.Viewer) {
+		concerns := func(item *Item) bool {
+			hasIt := seen.Lock == item.Lock && seen.Server == item.Server
+			return hasIt && (item.Standing == SwitchedOff || item.sharesLaunch(seen))
+		}
+		if !store.IsProbe(seen.Viewer) && slices.ContainsFunc(items, concerns) {
 			relisting := cmp.Or(agent.OfClient(seen.Viewer), &agent.Agent{}).Relisting
 			viewers[relisting] = append(viewers[relisting], seen.Viewer)
 		}
 	}
+	return viewers
+}
+
+// Restarts says which agents will not see a decision until they are restarted, or is "". It is not escaped.
+func (s *Snapshot) Restarts(o Outcome) string {
+	off := s.viewersOf(withStanding(o.Items, SwitchedOff))
+	if stale := slices.Concat(off[agent.ListsOnce], off[agent.RelistingUntried]); len(stale) > 0 {
+		return "It may still be listed until you restart " + list(viewerTitles(stale)) + "."
+	}
+	approved := slices.Concat(withStanding(o.Items, Trusted), withStanding(o.Items, TrustedBoth))
+	instructions := slices.ContainsFunc(approved, func(item *Item) bool { return item.Kind == catalog.Instructions })
+	viewers := s.viewersOf(slices.DeleteFunc(approved, func(item *Item) bool { return item.Kind.Single() }))
 	var sentences []string
 	say := func(relisting agent.Relisting, format string) {
 		if len(viewers[relisting]) > 0 {

@@ -71,11 +71,16 @@ func (p *Person) Confirm(question string) bool {
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 
+// DiscardTyped throws away what was typed and not yet read.
+func (p *Person) DiscardTyped() error {
+	_, _ = p.in.Discard(p.in.Buffered())
+	return discardInput(p.tty)
+}
+
 // ConfirmByWord asks a question to which only one word is yes. Whatever was typed before the question appeared was no
 // answer to it, and is thrown away.
 func (p *Person) ConfirmByWord(question, word string) bool {
-	_, _ = p.in.Discard(p.in.Buffered())
-	if err := discardInput(p.tty); err != nil {
+	if err := p.DiscardTyped(); err != nil {
 		fmt.Fprintln(p.Out, "Cannot ask, since what was typed ahead could not be thrown away:", err)
 		return false
 	}
