@@ -9,8 +9,10 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -18,37 +20,59 @@ import (
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
-func TestMain(m *testing.M) { testkit.Main(m) }
+func TestMain(m *testing.M) { testkit.Main(m, func() { closeChromium() }) }
 
-// tab is a page in a headless Chromium that can reach loopback and nothing else.
+var closeChromium = func() {}
+
+// chromium is one headless browser for all the tests. It can reach loopback and nothing else.
+var chromium = sync.OnceValues(func() (context.Context, error) {
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		return nil, err
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(program),
+		chromedp.WSURLReadTimeout(testkit.Patience),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-gpu", true),
+		chromedp.Flag("disable-smooth-scrolling", true), // a key that comes during the animation may be lost
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	allocator, stopProgram := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, disconnect := chromedp.NewContext(allocator)
+	closeChromium = func() {
+		disconnect()
+		stopProgram()
+	}
+	return ctx, chromedp.Do(ctx)
+})
+
+// tab is a page in Chromium.
 type tab struct {
 	t   *testing.T
 	ctx context.Context
 }
 
+// newBrowser returns a tab that shares no storage with another test's.
 func newBrowser(t *testing.T) tab {
-	chromium, err := exec.LookPath("chromium")
+	ctx, err := chromium()
 	testkit.Check(t, err)
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(chromium),
-		chromedp.WSURLReadTimeout(testkit.Patience),
-		chromedp.WindowSize(1366, 768),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("disable-gpu", true),
-		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
-	ctx, cancel := context.WithTimeout(context.Background(), 3*testkit.Patience)
+	ctx, cancel := context.WithTimeout(ctx, 3*testkit.Patience)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	return tab{t, ctx}.newTab()
+	return tab{t, ctx}.newTab(chromedp.WithNewBrowserContext())
 }
 
-func (b tab) newTab() tab {
-	ctx, cancel := chromedp.NewContext(b.ctx)
+func (b tab) newTab(options ...chromedp.ContextOption) tab {
+	ctx, cancel := chromedp.NewContext(b.ctx, options...)
 	b.t.Cleanup(cancel)
-	return tab{b.t, ctx}
+	page := tab{b.t, ctx}
+	page.do(chromedp.EmulateViewport(1366, 768))
+	// Or the test that opened a window last would take the focus from the others.
+	focus := emulation.SetFocusEmulationEnabledParams{Enabled: true}
+	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, focus)
+	testkit.Check(b.t, err)
+	return page
 }
 
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {

@@ -28,9 +28,9 @@ const mockArgument = "serve-mock"
 // toolEnv is the environment that the tests were started with. Only build tools, such as go and npm, ever see it.
 var toolEnv []string
 
-// Main clears the environment, points HOME at an empty folder, and runs the tests.
+// Main clears the environment, points HOME at an empty folder, and runs the tests and then the cleanups.
 // It also lets the test binary stand in as a scripted server.
-func Main(m *testing.M) {
+func Main(m *testing.M, cleanups ...func()) {
 	if len(os.Args) >= 3 && os.Args[1] == mockArgument {
 		mock.ServeStdio(os.Args[2])
 		os.Exit(0)
@@ -46,6 +46,9 @@ func Main(m *testing.M) {
 		_ = os.Setenv(name, value)
 	}
 	code := m.Run()
+	for _, cleanup := range cleanups {
+		cleanup()
+	}
 	_ = os.RemoveAll(home)
 	os.Exit(code)
 }
