@@ -39,12 +39,31 @@ func TestTheFilterFindsNamesClassesSeveritiesAndWords(t *testing.T) {
 		page.want(listedNames, "list,read,send,zap")
 	}
 
+	page.keys("/zap\r\x1b") // from outside the box too
+	page.want(listedNames, "list,read,send,zap")
+
 	page.keys("/zap\r")
 	page.choose("block")
 	terminal.Expect("Kept ops.zap blocked.")
 	page.shows(".stage", "It hides 3 open decisions")
 	page.reload()
 	page.shows(".card", "kept blocked")
+}
+
+// The Go filter is tested on the same cases.
+func TestTheBrowsersFilterMeansWhatMcptacksDoes(t *testing.T) {
+	t.Parallel()
+	cases, err := os.ReadFile("../../internal/approve/review/page/testdata/filters.json")
+	testkit.Check(t, err)
+	page, _ := openReview(t, testkit.New(t))
+	page.eval(`import("/assets/filter.js").then(({ matcher }) => {
+		window.wrong = ` + string(cases) + `.flatMap(({ server, name, tags, text, found, missed }) => {
+			const finds = (query) => matcher(query)({ names: server ? [[server, name]] : [], tags, text });
+			return [...found.filter((query) => !finds(query)), ...missed.filter(finds)];
+		});
+	})`)
+	page.until("window.wrong !== undefined")
+	page.want("JSON.stringify(wrong)", "[]")
 }
 
 func TestReloadAndBackKeepThePlace(t *testing.T) {
@@ -124,11 +143,33 @@ func TestALockThatCannotBeReadNeverReadsAsNothingWaits(t *testing.T) {
 	page.want(claims, "false")
 	testkit.Check(t, os.Remove(env.Path("team.lock")))
 	page.reload()
-	page.shows(".stage", "Not everything could be checked", "team.lock")
+	page.shows(".stage", "There is no lock", "team.lock no longer exists")
 	page.click("#done")
-	page.shows("main", "The review has ended", "Not everything could be checked")
+	page.shows("main", "The review has ended", "There is no lock")
 	page.want(claims, "false")
+}
 
-	page, _ = openReview(t, testkit.New(t))
-	page.shows(".stage", "There is no lock")
+func TestALockInUseOrSettingsThatCannotBeReadAreToldOfAndADeletedProjectIsNoProblem(t *testing.T) {
+	t.Parallel()
+	env, server, _ := pinned(t, uptime("One."))
+	env.Write("~/.claude.json", `{"mcpServers":{"ops":`+server.Entry()+`}}`)
+	env.FirstRun().Want(0)
+	testkit.Check(t, os.Remove(env.Path("team.lock")))
+	page, terminal := openReview(t, env)
+	page.shows(".stage", "Nothing waits for review", "team.lock no longer exists")
+	page.counts(".callout", 0)
+
+	personal := env.Read("~/.mcptack/lock.json")
+	testkit.Check(t, os.Remove(env.Path("~/.mcptack/lock.json")))
+	page.reload()
+	page.shows(".stage", "lock.json")
+	page.want(`document.body.textContent.includes("Nothing waits")`, "false")
+
+	env.Write("~/.mcptack/lock.json", personal)
+	env.Write("~/.cursor/mcp.json", "{")
+	page.reload()
+	page.shows(".stage", "Not everything could be checked", "mcp.json")
+	page.click("#done")
+	page.shows("main", "The review has ended", "Not everything could be checked", "mcp.json")
+	terminal.Expect("mcp.json")
 }

@@ -30,6 +30,7 @@ func pinned(t *testing.T, script mock.Script) (*testkit.Env, *testkit.Server, fu
 }
 
 func TestAClickTrustsAChangeAndTheNextCallRuns(t *testing.T) {
+	t.Parallel()
 	env, server, _ := pinned(t, uptime("Return service uptime in seconds."))
 	key, signers := env.SSHKey("ada")
 	env.Run("sign", "--lock", "team.lock", "--key", key).Want(0)
@@ -82,6 +83,7 @@ func TestAClickTrustsAChangeAndTheNextCallRuns(t *testing.T) {
 }
 
 func TestHostileTextStaysTextAndANewerOneIsShown(t *testing.T) {
+	t.Parallel()
 	const hostile = `<img src=x onerror="window.owned=1"><script>window.owned=1</script><a href="javascript:1">x</a>`
 	env, _, change := pinned(t, uptime("One."))
 	script := uptime(hostile + "\x1b[2J\u202e")
@@ -119,7 +121,7 @@ func TestHostileTextStaysTextAndANewerOneIsShown(t *testing.T) {
 	wantInert(".stage") // the page knows, and has not swapped the text under the reader
 	page.choose("trust")
 	page.click("#confirm-read")
-	page.click("#confirm-trust")
+	page.click("#confirm-yes")
 	page.shows(".stage", "Nothing was saved", "Zebras only")
 	if env.Read("team.lock") != before {
 		t.Fatal("the lock changed")
@@ -127,6 +129,7 @@ func TestHostileTextStaysTextAndANewerOneIsShown(t *testing.T) {
 }
 
 func TestAHundredChangesByKeyboard(t *testing.T) {
+	t.Parallel()
 	catalog := func(suffix func(i int) string) (script mock.Script) {
 		for i := range 100 {
 			name := fmt.Sprintf("tool_%02d_%s", i, strings.Repeat("long", 20))
@@ -139,7 +142,7 @@ func TestAHundredChangesByKeyboard(t *testing.T) {
 	terminal, link := decide(env)
 	page := newBrowser(t)
 	page.do(chromedp.Navigate(link))
-	page.shows(".queue", "91 decisions")
+	page.shows(".queue", "91 decisions for 100 changes")
 	fits := `[document.documentElement, document.querySelector("main")]
 			.every(e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight) &&
 		document.querySelector(".stage").scrollWidth <= document.querySelector(".stage").clientWidth &&

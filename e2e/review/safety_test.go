@@ -74,11 +74,11 @@ func TestASeriousFindingTakesASecondAction(t *testing.T) {
 	page.choose("trust")
 	page.until(asks)
 	page.do(chromedp.DoubleClick(chromedp.CSS("#confirm-read")))
-	page.click("#confirm-trust")
+	page.click("#confirm-yes")
 	page.want(asks+` && sent`, "0")
 
 	page.click("#confirm-read")
-	page.click("#confirm-trust")
+	page.click("#confirm-yes")
 	terminal.Expect("Trusted 2 definitions of ops.")
 }
 
@@ -172,6 +172,52 @@ func TestWhatIsUntickedStaysSoAndIsNeverTrusted(t *testing.T) {
 	}
 }
 
+func TestATextThatChangedFarDownAnUpdateIsPointedOut(t *testing.T) {
+	t.Parallel()
+	env, _, change := pinned(t, described("a", "A.", "b", "B.", "c", "C."))
+	change(described("a", "Apples.", "b", "Bananas.", "c", "Cherries."))
+	page, _ := openReview(t, env)
+	page.keys("a")
+	page.counts("#warning", 0)
+
+	page.keys("4")
+	page.shows("h1", "Log")
+	change(described("a", "Apples.", "b", "Bananas.", "c", "Coconuts."))
+	page.keys("1")
+	page.shows("#warning", "Look at c.")
+
+	change(described("a", "Apples.", "b", "Bananas.", "c", "Coconuts.", "d", "Dates."))
+	page.reload()
+	page.shows("#warning", "Look at d.")
+	page.reload()
+	page.counts("#warning", 0)
+
+	page.keys("/ops/a\r")
+	change(described("a", "Apples.", "b", "Bananas.", "c", "Currants.", "d", "Dates."))
+	page.choose("block") // after which the page reads all the cards anew
+	page.shows(".stage", "It hides")
+	page.keys("\x1ba")
+	page.shows("#warning", "Look at c.")
+}
+
+func TestAnUndoThatApprovesASeriousFindingAgainTakesASecondAction(t *testing.T) {
+	t.Parallel()
+	env, _, change := pinned(t, described("read", "Read."+poison))
+	change(described("read", "Read."))
+	page, terminal := openReview(t, env)
+	page.choose("trust")
+	page.click(".toast .undo")
+	page.shows("#confirm", "ops.read", "critical", "id_rsa")
+	page.click("#confirm-yes")
+	page.want(`document.getElementById("confirm").open`, "true")
+	if strings.Contains(env.Read("team.lock"), "id_rsa") {
+		t.Fatal("the text is approved again")
+	}
+	page.click("#confirm-read")
+	page.click("#confirm-yes")
+	terminal.Expect("Undone.")
+}
+
 func TestTrustBothLeavesNewToolsWaiting(t *testing.T) {
 	t.Parallel()
 	env, _, change := pinned(t, described("old", "One."))
@@ -235,7 +281,7 @@ func TestOneChangeOnTwoServersIsOneCard(t *testing.T) {
 	change(uptime("Two."))
 	env.Run(server.After("check", "--lock", "team.lock", "--server", "ops2")...).Want(1)
 	page, terminal := openReview(t, env)
-	page.shows(".queue", "1 decision,")
+	page.shows(".queue", "1 decision for 2 changes,")
 	page.keys("/ops2/get_up\r")
 	page.shows(".crumb", "ops and ops2")
 	page.choose("trust")

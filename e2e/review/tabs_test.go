@@ -61,9 +61,9 @@ func TestServersFollowsStatusAndForgetsAServerThatIsGone(t *testing.T) {
 
 	page.pressButton(".forget")
 	page.keys("\r") // lands on Cancel
-	page.counts(".confirm-forget", 0)
+	page.counts("#confirm[open]", 0)
 	page.pressButton(".forget")
-	page.pressButton(".confirm-forget")
+	page.pressButton("#confirm-yes")
 	terminal.Expect("Forgot old.")
 	page.shows(".toast", "Forgot old.")
 	page.counts(".server-row", 1)
@@ -117,16 +117,20 @@ func TestToolsAreSearchedReadAndSwitchedOffByKeyboard(t *testing.T) {
 	page.shows(".tool", "mcptack pin --update --only ops/tool_000")
 
 	page.pressButton(".tool .link")
-	page.shows("#history", "It is switched off.", "This one decision covers ops.tool_000 and ops.tool_099.")
+	page.shows("#history", "It is switched off.")
 	page.wantNarrowFit("true")
 	page.pressButton("#history .undo")
+	page.shows("#confirm[open]", "Approved again: ops.tool_000 and ops.tool_099.", "Fetch.")
+	page.wantNarrowFit("true")
+	page.pressButton("#confirm-yes")
 	page.shows("#history", "Undone.", "you undid decision", "Approved again")
 
 	// The first pin can be undone now. That takes a second step, which a repeated Enter doesn't supply.
-	page.pressButton("#history .offer button")
-	page.shows("#history .offer", "a guard refuses all their calls")
+	page.pressButton("#history .undo")
+	page.shows("#confirm[open]", "No longer approved: ops.", "refuses every call")
 	page.keys("\r")
-	page.counts("#history .undo", 0)
+	page.counts("#confirm[open]", 0)
+	page.counts("#history .undo", 1)
 	page.keys("\x1b")
 	page.shows(".no-match", "Nothing matches")
 }

@@ -74,6 +74,7 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 	}
 	after := review.Load(state, scope)
 	waiting := len(after.Waiting())
+	a.writeProblems("skipped", after.UnreadSettings()...)
 	a.writeProblems("error", after.Problems...)
 	if waiting > 0 {
 		fmt.Fprintf(person.Out, "Still waiting for review: %s.\n", report.Count(waiting, "change"))

@@ -49,7 +49,7 @@ type Change struct {
 // Changes reports what waits for review and, if since is not zero, what was settled from then on.
 func (s *Snapshot) Changes(since time.Time) *Changes {
 	r := &Changes{Version: report.Version, Errors: s.Problems, sighted: len(s.Sightings) > 0, noLock: s.HasNoLock}
-	r.Skipped = s.unreadSettings()
+	r.Skipped = s.UnreadSettings()
 	r.decide = s.decideCommand()
 	for _, id := range s.Gone {
 		gone := report.Problem{File: s.state.LockPath(id), Message: "this lock has sightings, and no longer exists"}

@@ -58,8 +58,8 @@ func coverageOf(state State, sightings []store.Sighting) *coverage.Map {
 	return coverage.Read(machine.Settings, machine.Home, query)
 }
 
-// unreadSettings lists the files in which a changed launch would go unseen. It is for status to make errors of them.
-func (s *Snapshot) unreadSettings() []report.Problem {
+// UnreadSettings lists the files in which a changed launch would go unseen. It is for status to make errors of them.
+func (s *Snapshot) UnreadSettings() []report.Problem {
 	if s.Coverage == nil {
 		return nil
 	}

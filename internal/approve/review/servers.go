@@ -15,14 +15,12 @@ type Server struct {
 	Open      []*Item
 	// Seen says how long ago each viewer last listed it, the latest first.
 	Seen []string
-
-	seenBy []string // the same, as Facts has it
 }
 
 // Facts is for a server that has no entry. Status tells those of an entry.
 func (s Server) Facts(timesChanged int) Facts {
 	return Facts{
-		Seen:         s.seenBy,
+		Seen:         s.Seen,
 		TimesChanged: timesChanged,
 		Blocked:      len(withStanding(s.Open, Blocked)),
 		Held:         len(withStanding(s.Open, Held)),
@@ -33,7 +31,7 @@ func (s Server) Facts(timesChanged int) Facts {
 // Servers returns every server that is pinned or was seen, by name.
 func (s *Snapshot) Servers() []Server {
 	open := map[serverKey][]*Item{}
-	seen, seenBy := map[serverKey][]string{}, map[serverKey][]string{}
+	seen := map[serverKey][]string{}
 	for _, item := range s.Open() {
 		key := serverKey{item.Lock, item.Server}
 		open[key] = append(open[key], item)
@@ -42,14 +40,13 @@ func (s *Snapshot) Servers() []Server {
 	for _, sighting := range slices.SortedFunc(slices.Values(s.Sightings), latestFirst) {
 		if len(sighting.Catalog.All()) > 0 {
 			key := serverKey{sighting.Lock, sighting.Server}
-			seen[key] = append(seen[key], ViewerTitle(sighting.Viewer)+", "+Ago(lastSeen(sighting), time.Now()))
-			seenBy[key] = append(seenBy[key], SeenBy(sighting.Viewer, lastSeen(sighting)))
+			seen[key] = append(seen[key], SeenBy(sighting.Viewer, lastSeen(sighting)))
 		}
 	}
 	var servers []Server
 	for _, key := range s.servers() {
 		if pins := s.pins(key.lock, key.server); pins != nil || open[key] != nil {
-			servers = append(servers, Server{key.lock, key.server, pins, open[key], seen[key], seenBy[key]})
+			servers = append(servers, Server{key.lock, key.server, pins, open[key], seen[key]})
 		}
 	}
 	return servers

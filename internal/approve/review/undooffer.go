@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -18,10 +17,6 @@ type UndoOffer struct {
 	Obstacle string
 	// IsOutside is set if the obstacle is that the decision covers more than the scope.
 	IsOutside bool
-	// Covers says all that the decision was about, or is "" if that is one definition.
-	Covers string
-	// Unpins is set if the undo takes whole servers out of the lock.
-	Unpins bool
 }
 
 // Offers returns a function that gives the offer for the decision that has an entry. It gives nil if there is no such
@@ -42,14 +37,8 @@ func (d *Decisions) Offers(scope Scope) func(seq int64) *UndoOffer {
 
 func (d *Decisions) offer(place int, scope Scope) *UndoOffer {
 	decision := d.all[place]
-	pinsServer := func(e store.Entry) bool { return e.Event == store.EventPinned && e.Kind == "" }
 	isOutside := func(e store.Entry) bool { return !scope.has(e.Lock, e.Server) }
-	offer := &UndoOffer{
-		ID:        decision.id(),
-		IsOutside: slices.ContainsFunc(decision.entries, isOutside),
-		Covers:    coverOf(decision.entries),
-		Unpins:    slices.ContainsFunc(decision.entries, pinsServer),
-	}
+	offer := &UndoOffer{ID: decision.id(), IsOutside: slices.ContainsFunc(decision.entries, isOutside)}
 	if offer.IsOutside {
 		command := undoCommand(d.state, decision.lock(), offer.ID)
 		offer.Obstacle = "It reaches beyond this review. To undo it, run " + command
@@ -72,32 +61,6 @@ func (d *Decisions) obstacle(place int) string {
 		err = cause
 	}
 	return "It cannot be undone: " + err.Error() + "."
-}
-
-func coverOf(entries []store.Entry) string {
-	var servers, definitions []string
-	known := map[subject]bool{}
-	for _, e := range entries {
-		switch {
-		case e.Server == "" || known[subjectOf(e)]:
-		case slotOf(e).IsServer():
-			servers = append(servers, e.Server)
-		default:
-			definitions = append(definitions, Title(e.Server, e.Kind, report.Name(e.Name)))
-		}
-		known[subjectOf(e)] = true
-	}
-	var parts []string
-	if len(servers) > 0 {
-		parts = append(parts, "all of "+shortList(servers, fewNames))
-	}
-	if len(definitions) > 1 || len(definitions) == 1 && len(servers) > 0 {
-		parts = append(parts, shortList(definitions, fewNames))
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return "This one decision covers " + strings.Join(parts, ", and also ") + "."
 }
 
 // fewNames is how many a sentence names.

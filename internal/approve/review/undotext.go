@@ -90,10 +90,11 @@ func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
 	return lines
 }
 
+// Summary says in a few sentences what the undo does. They are not escaped.
+func (p *UndoPlan) Summary() []string { return p.effectLines(fewNames) }
+
 // Sentences says what the undo did, what waits again, and which agents need a restart. They are not escaped.
-func (u *Undone) Sentences() []string {
-	return append(u.effectLines(fewNames), u.consequences()...)
-}
+func (u *Undone) Sentences() []string { return append(u.Summary(), u.consequences()...) }
 
 func (u *Undone) consequences() (sentences []string) {
 	if u.Waiting == 1 {

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -52,34 +51,6 @@ func (p *Page) decide(r *http.Request) (any, error) {
 	view := p.tell(outcome.Summary(), snapshot.Restarts(outcome))
 	view.ID = outcome.ID
 	return view, nil
-}
-
-func (p *Page) undo(r *http.Request) (any, error) {
-	var request struct {
-		Lock string `json:"lock"`
-		ID   int64  `json:"id"`
-	}
-	if err := readJSON(r, &request); err != nil {
-		return nil, err
-	}
-	if request.ID < 1 { // the last decision may be another one by now
-		return nil, errors.New("nothing was undone: the request names no decision")
-	}
-	if err := requireLock(p.load(), request.Lock); err != nil {
-		return nil, err
-	}
-	if offer := review.ReadDecisions(p.State).Offers(p.Scope)(request.ID); offer != nil && offer.IsOutside {
-		return nil, errors.New("nothing was undone. " + offer.Obstacle)
-	}
-	undone, err := review.Undo(p.State, request.Lock, request.ID, p.Me)
-	if err != nil {
-		return nil, err
-	}
-	sentences := undone.Sentences()
-	if undone.Unlogged != nil {
-		sentences = append(sentences, "The lock is saved, but the undo is not in the log: "+undone.Unlogged.Error()+".")
-	}
-	return p.tell("Undone.", strings.Join(sentences, " ")), nil
 }
 
 func requireLock(snapshot *review.Snapshot, id string) error {

@@ -7,8 +7,8 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
-// A filter is the words in a filter box, in lower case. It means what it does in assets/filter.js, and is for the
-// lists that are too long to send to the browser whole.
+// A filter is the words in a filter box, in lower case. It is for the lists that are too long to send to the
+// browser whole. The others are filtered by assets/filter.js, and testdata/filters.json holds both to one meaning.
 type filter []string
 
 // keywords match a text only as whole words, or "low" would find every "allow".

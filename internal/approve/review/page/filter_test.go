@@ -1,36 +1,36 @@
 package page
 
 import (
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/testkit"
 )
 
+// The browser's filter is tested on the same cases.
 func TestAFilterTakesNamesTagsAndWords(t *testing.T) {
-	subject := searchable{
-		server: "Memory@user", name: "read_graph", tags: []string{"breaking"}, text: "it will allow a high-level view",
+	var cases []struct {
+		Server string   `json:"server"`
+		Name   string   `json:"name"`
+		Tags   []string `json:"tags"`
+		Text   string   `json:"text"`
+		Found  []string `json:"found"`
+		Missed []string `json:"missed"`
 	}
-	for query, want := range map[string]bool{
-		"":                       true,
-		"memory/read_graph":      true,
-		"MEMORY.read_graph":      true,
-		"memory@user/read":       true,
-		"mem*/*_graph":           true,
-		"  view   memory/ break": true,
-		"high":                   true,
-		"allow":                  true,
-		"low":                    false,
-		"memory/write":           false,
-		"graph*read":             false,
-		"view zebra":             false,
-		"wording":                false,
-	} {
-		if got := parseFilter(query).matches(subject); got != want {
-			t.Errorf("%q: got %t, want %t", query, got, want)
+	data, err := os.ReadFile("testdata/filters.json")
+	testkit.Check(t, err)
+	testkit.Check(t, jsontree.Unmarshal(data, &cases))
+	for _, c := range cases {
+		subject := searchable{server: c.Server, name: c.Name, tags: c.Tags, text: c.Text}
+		for _, query := range slices.Concat(c.Found, c.Missed) {
+			if got := parseFilter(query).matches(subject); got != slices.Contains(c.Found, query) {
+				t.Errorf("%q on %s/%s: got %t", query, c.Server, c.Name, got)
+			}
 		}
-	}
-	if parseFilter("/").matches(searchable{text: "about no server"}) {
-		t.Error("a subject with no server has a name")
 	}
 }
 

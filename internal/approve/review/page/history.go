@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -50,10 +49,7 @@ func (p *Page) history(r *http.Request) (any, error) {
 		line := timeline.viewOf(moment.LogLine)
 		line.Ref = nil // it would link to this very history
 		if moment.Change != nil {
-			line.Rows = cutWith(screen.rows(review.Details(*moment.Change)), "The rest is left out.")
-			line.Added = moment.Change.Type == drift.Added
-			line.Removed = moment.Change.Type == drift.Removed
-			line.Before, line.After = moment.Before, moment.After
+			line.changeView = screen.changeView(*moment.Change, moment.Before, moment.After)
 		}
 		view.Lines = append(view.Lines, line)
 	}

@@ -57,11 +57,17 @@ func TestUndoIsOfferedOnceForADecisionAndOnlyWhereItWorks(t *testing.T) {
 	o.Run("undo", "--lock", "team.lock").Want(0)
 	o.open()
 	lines := o.get("log", "q", "ops").Get("lines")
-	wantJSON(t, lines.Item(0).Get("undo"), `"covers":"This one decision covers ops.add and ops.find."`, `"id":3`)
+	wantJSON(t, lines.Item(0).Get("undo"), `"id":3`)
+	before := o.Read("team.lock")
+	plan := o.post(200, "undo-plan", fmt.Sprintf(`{"lock":%q,"id":3}`, o.lockID()))
+	wantJSON(t, plan, "Approved again: ops.add and ops.find.", "Add.", "Find.")
+	if o.Read("team.lock") != before {
+		t.Error("the plan changed the lock")
+	}
 	if lines.Item(0).Get("undo").Get("obstacle").Exists() || lines.Item(1).Get("undo").Exists() {
 		t.Errorf("got %s", lines.JSON())
 	}
-	wantJSON(t, lines.Item(2).Get("undo"), "with ID 3 stands", "all of ops", `"unpins":true`)
+	wantJSON(t, lines.Item(2).Get("undo"), "with ID 3 stands")
 	undone := o.get("log", "q", "other/add later").Get("lines").Item(0)
 	wantJSON(t, undone, "later undone", `"id":5`)
 	if undone.Get("undo").Exists() {
@@ -76,6 +82,7 @@ func TestUndoIsOfferedOnceForADecisionAndOnlyWhereItWorks(t *testing.T) {
 	offer := o.get("log").Get("lines").Item(0).Get("undo")
 	wantJSON(t, offer, "It reaches beyond this review.")
 	request := fmt.Sprintf(`{"lock":%q,"id":%s}`, o.lockID(), offer.Get("id").JSON())
+	wantJSON(t, o.post(400, "undo-plan", request), "It reaches beyond this review.")
 	wantJSON(t, o.post(400, "undo", request), "It reaches beyond this review.")
 }
 

@@ -148,11 +148,12 @@ func (p *Page) handler() http.Handler {
 	mux.Handle("GET /api/history", p.private(p.history))
 	mux.Handle("GET /api/log", p.private(p.log))
 	mux.Handle("POST /api/decide", p.private(p.decide))
+	mux.Handle("POST /api/undo-plan", p.private(p.previewUndo))
 	mux.Handle("POST /api/undo", p.private(p.undo))
-	mux.HandleFunc("GET /api/end", p.awaitEnd)
 	mux.Handle("POST /api/switch-off", p.private(p.switchOff))
 	mux.Handle("POST /api/forget", p.private(p.forget))
 	mux.Handle("POST /api/done", p.private(p.done))
+	mux.HandleFunc("GET /api/end", p.awaitEnd)
 	return p.gate.sameOrigin(mux)
 }
 

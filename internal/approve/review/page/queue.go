@@ -18,6 +18,8 @@ type stampView struct {
 	Stamp    catalog.Digest `json:"stamp"`
 	Waiting  int            `json:"waiting"`
 	Problems []string       `json:"problems"`
+	// Unread tells of the settings in which a changed launch would go unseen.
+	Unread []string `json:"unread"`
 	// Gone names the locks that have sightings and no longer exist.
 	Gone   []string `json:"gone"`
 	NoLock bool     `json:"noLock"`
@@ -25,11 +27,15 @@ type stampView struct {
 
 // stampOf takes the snapshot's open items.
 func (p *Page) stampOf(snapshot *review.Snapshot, items []*review.Item) stampView {
-	view := stampView{Problems: problemViews(snapshot.Problems), NoLock: snapshot.HasNoLock}
+	view := stampView{
+		Problems: problemViews(snapshot.Problems),
+		Unread:   problemViews(snapshot.UnreadSettings()),
+		NoLock:   snapshot.HasNoLock,
+	}
 	for _, id := range snapshot.Gone {
 		view.Gone = append(view.Gone, p.lockTitle(id))
 	}
-	all := fmt.Append(nil, view.Problems, view.Gone, view.NoLock)
+	all := fmt.Append(nil, view.Problems, view.Unread, view.Gone, view.NoLock)
 	for _, item := range items {
 		all = fmt.Append(all, item.Basis, item.Standing, item.Uses())
 		if item.Standing == review.Waiting {

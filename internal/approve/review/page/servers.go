@@ -180,10 +180,3 @@ func remarkViews(remarks []review.Remark) (views []remarkView) {
 	}
 	return views
 }
-
-func escapedLines(lines []string) (escaped []string) {
-	for _, line := range lines {
-		escaped = append(escaped, escape.Line(line))
-	}
-	return escaped
-}

@@ -106,7 +106,7 @@ func TestTheOtherTabsNeedTheCodeAndThePagesOrigin(t *testing.T) {
 	for _, route := range []string{"status", "tools", "definition"} {
 		o.want(401, "/api/"+route, "")
 	}
-	for _, route := range []string{"switch-off", "forget"} {
+	for _, route := range []string{"switch-off", "forget", "undo-plan"} {
 		o.want(401, "/api/"+route, o.switchOff("ops", "find"))
 		o.want(403, "/api/"+route, o.switchOff("ops", "find"), o.session, "Origin: http://evil.example")
 		o.want(405, "/api/"+route, "", o.session)

@@ -1,10 +1,9 @@
 package page
 
 import (
-	"time"
-
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -19,21 +18,31 @@ type ref struct {
 	Name   string       `json:"name"`
 }
 
-type lineView struct {
-	Time     time.Time `json:"time"`
-	Tone     string    `json:"tone"`
-	Sentence string    `json:"sentence"`
-	Ref      *ref      `json:"ref,omitzero"`
-	Added    bool      `json:"added,omitzero"`
-	Rows     []rowView `json:"rows,omitempty"`
+// changeView is a change that is not up for a decision.
+type changeView struct {
+	Rows    []rowView `json:"rows,omitempty"`
+	Added   bool      `json:"added,omitzero"`
+	Removed bool      `json:"removed,omitzero"`
+	// Before and After are the headings of the two sides of Rows.
+	Before string `json:"before,omitzero"`
+	After  string `json:"after,omitzero"`
 }
 
-func lineViewOf(line review.LogLine) lineView {
-	view := lineView{Time: line.Time, Tone: review.Tone(line.Entry), Sentence: escape.Line(line.Sentence)}
-	if line.Name != "" {
-		view.Ref = &ref{line.Lock, line.Server, line.Kind, line.Name}
+func (s *screen) changeView(change drift.Change, before, after string) changeView {
+	return changeView{
+		Rows:    cutWith(s.rows(review.Details(change)), "The rest is left out."),
+		Added:   change.Type == drift.Added,
+		Removed: change.Type == drift.Removed,
+		Before:  before,
+		After:   after,
 	}
-	return view
+}
+
+func escapedLines(lines []string) (escaped []string) {
+	for _, line := range lines {
+		escaped = append(escaped, escape.Line(line))
+	}
+	return escaped
 }
 
 func problemViews(problems []report.Problem) []string {

@@ -27,9 +27,9 @@ function buttonFor({ id, key }) {
   return el(`button.button.${id}`, { id, ariaKeyShortcuts: key && `Shift+${key}` });
 }
 
-/** Calls decide with the choice whose button is clicked. The second click of two would land on the next card. */
+/** Calls decide with the choice whose button is clicked. */
 export function onChoice(decide) {
-  for (const [choice, button] of buttons) button.onclick = (event) => event.detail <= 1 && decide(choice);
+  for (const [choice, button] of buttons) button.onclick = () => decide(choice);
 }
 
 /** What a reason is typed for: this card with this text, or this update. */

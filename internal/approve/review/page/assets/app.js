@@ -101,11 +101,21 @@ function onHistoryClosed() {
   if (wasByPerson) go({ history: undefined });
 }
 
-/** The second click of the two that opened a dialog lands beside it, and must not close it. */
 function closeOnClickBeside(event) {
-  if (event.target === event.currentTarget && event.detail <= 1) event.target.close();
+  if (event.target === event.currentTarget) event.target.close();
 }
 
+/**
+ * The first click of two may have put something else under the pointer: the next card's Trust, another decision's Undo,
+ * or a dialog. So the second never presses what decides. Elsewhere it counts, as when a box is unticked again.
+ */
+function ignoreSecondClick(event) {
+  if (event.detail <= 1 || !event.target.closest(".actions, .undo, .switch-off, dialog")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+addEventListener("click", ignoreSecondClick, { capture: true });
 addEventListener("unhandledrejection", (event) => onFailure(event.reason));
 addEventListener("keydown", (event) => handleKey(event, view));
 addEventListener("hashchange", () => enter(takeCode()));

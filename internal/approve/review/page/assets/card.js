@@ -69,7 +69,7 @@ export function cardView(card, { inUpdate, onTick, extra }) {
 function header(card, ...links) {
   const tokens = `${card.tokens > 0 ? "+" : ""}${count(card.tokens, "token")}`;
   return el("header",
-    el(".title", el("p.crumb.spacer", el("strong", card.where), ` / ${card.kind}`), links),
+    el(".title", el("p.crumb.spacer", el("strong", card.where), card.kind !== card.title && ` / ${card.kind}`), links),
     el(".title",
       el(card.texts.length > 1 ? "h2" : "h2.name", card.title),
       tags(card),

@@ -31,12 +31,16 @@ export const alarmsOf = (card) => card.texts.flatMap((text) => text.alarms);
 /** The cards that one decision about the card's servers would cover. */
 export const updateOf = (card, cards) => cards.filter((other) => other.update === card.update);
 
-/** What finds the card again in newer data. */
-export const markOf = (card) => ({ basis: card.members[0].basis, name: nameOf(card.members[0]) });
+/** What finds the card again in newer data, with the bases of all that was shown along with it. */
+export function markOf(card, shown) {
+  return { basis: card.members[0].basis, name: nameOf(card.members[0]), shown: basesOf(textsOfAll(shown)) };
+}
 
-export const withBasis = (cards, mark) => cards.find((card) => card.members.some((one) => one.basis === mark?.basis));
-
-export const withName = (cards, mark) => cards.find((card) => card.members.some((one) => nameOf(one) === mark?.name));
+/** The card with the marked text, or else with another text of that definition. */
+export function marked(cards, mark) {
+  const find = (test) => cards.find((card) => card.members.some(test));
+  return mark && (find((member) => member.basis === mark.basis) ?? find((member) => nameOf(member) === mark.name));
+}
 
 /** The card as the filter sees it. */
 export function subjectOf(card) {

@@ -1,33 +1,35 @@
-// The second action that trusting a high or critical finding takes: a tick, and then a button elsewhere. The focus
-// starts on Cancel, so no key that is repeated, no Enter and no double click can supply it.
-import { findingView } from "./card.js";
-import { byId, count, el, fill } from "./dom.js";
+// Asks once more before a decision that may do harm. The focus starts on Cancel, so no key that is repeated, no Enter
+// and no double click can answer yes.
+import { byId, el, fill } from "./dom.js";
 
-/** Shows the texts' alarms, and resolves to whether the person trusts them all the same. */
-export function confirmAlarms(texts) {
+/**
+ * Resolves to whether the person goes ahead.
+ *
+ *   title, story  the question, and what a yes means
+ *   details       what they should read first, if anything
+ *   isAlarming    whether it approves text with a high or critical finding, which takes a tick as well
+ *   yes           the label of the button
+ */
+export function ask({ title, story, details, isAlarming = false, yes }) {
   const dialog = byId("confirm");
   const cancel = el("button.button", { id: "confirm-cancel", onclick: () => dialog.close() }, "Cancel");
-  const accept = el("button.button.block", { id: "confirm-trust", disabled: true }, "Trust it anyway");
+  const accept = el("button.button.block", { id: "confirm-yes", disabled: isAlarming }, yes);
   const tick = el("input", { id: "confirm-read", type: "checkbox" });
-  const alarms = texts.flatMap((text) => text.alarms);
   tick.onchange = () => (accept.disabled = !tick.checked);
-  accept.onclick = () => dialog.close("trust");
-  const findings = texts.map((text) => [el("h3.name", text.name), text.alarms.map(findingView)]);
+  accept.onclick = () => dialog.close("yes");
 
-  fill(dialog, el(".inside", { onclick: ignoreSecondClick },
-    el("h2", { id: "confirm-title" }, `Trust text with ${count(alarms.length, "serious finding")}?`),
-    el("p.story", "The model would read this text, and may do as it says."),
-    el(".alarms", { id: "confirm-findings", tabIndex: 0, role: "region", "aria-label": "Findings" }, findings),
-    el("label", tick, "I have read the findings, and the text is safe"),
+  fill(dialog, el(".inside",
+    el("h2", { id: "confirm-title" }, title),
+    el("p.story", { id: "confirm-story" }, story),
+    details?.length > 0 && el(".details", { tabIndex: 0, role: "region", "aria-label": "Details" }, details),
+    isAlarming && el("label", tick, "I have read the findings, and the text is safe"),
     el(".choices", accept, cancel)));
   dialog.returnValue = "";
   dialog.showModal();
   cancel.focus();
   return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue === "trust");
+    dialog.onclose = () => {
+      if (!dialog.open) resolve(dialog.returnValue === "yes"); // or else it was the question before that closed
+    };
   });
-}
-
-function ignoreSecondClick(event) {
-  if (event.detail > 1) event.preventDefault();
 }

@@ -32,6 +32,21 @@ export function whole(rows, heading, tone = "plain") {
   return [cutNotice(rows), el(`.diff.whole.${tone}`, heading && el(".heads", heading), lines, cutMark(rows))];
 }
 
+/** A change that is not up for a decision. */
+export function change({ rows, added, removed, before, after }) {
+  if (added || removed) return bounded(rows, whole(rows, added ? after : before));
+  return bounded(rows, diff(rows, [before, after]));
+}
+
+/** Rows that are very long scroll by themselves, so that they cannot push all that follows out of reach. */
+export function bounded(rows, drawn) {
+  const [maxCharacters, maxRuns] = [8000, 200];
+  const runs = rows.flatMap((row) => row.brief ?? row.spans);
+  const characters = runs.reduce((sum, run) => sum + run.text.length, 0);
+  if (runs.length <= maxRuns && characters <= maxCharacters) return drawn;
+  return el(".long-text", { tabIndex: 0, role: "region", "aria-label": "A long text" }, drawn);
+}
+
 export const isCut = (rows) => Boolean(rows.at(-1)?.missing);
 
 /** It goes above the text, where it cannot be missed. */

@@ -1,6 +1,6 @@
 // The screens before and after a review.
 import { blank, callout, count, el } from "./dom.js";
-import { lockProblems, verdictOf } from "./empty.js";
+import { goneLocks, problemsOf, verdictOf } from "./empty.js";
 
 /** Asks for the code, and hands it to onCode. A whole link will do as well. */
 export function codeScreen(onCode, problem) {
@@ -27,6 +27,7 @@ export function endScreen(last) {
   const stillWaits = `${count(last.waiting, "change")} still ${last.waiting === 1 ? "waits" : "wait"} for review.`;
   return blank("The review has ended",
     last.waiting > 0 ? callout("warn", { role: "alert" }, stillWaits) : el("p", `${verdictOf(last).title}.`),
-    lockProblems(last),
+    problemsOf(last),
+    goneLocks(last),
     el("p", "You can close this tab. To review again, run ", el("code", "mcptack decide"), "."));
 }

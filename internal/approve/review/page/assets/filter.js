@@ -1,4 +1,5 @@
-// The filter that every tab has: what its words mean, and the box that takes them.
+// The filter that every tab has: what its words mean, and the box that takes them. Lists that are too long to send
+// whole are filtered by filter.go, and testdata/filters.json holds both to one meaning.
 import { el } from "./dom.js";
 import { here, remember } from "./place.js";
 
@@ -34,7 +35,7 @@ function mentions(text, word) {
 
 function isCalled(server, name, word) {
   if (keywords.has(word)) return mentions(`${server} ${name}`, word);
-  const plainServer = server.replace(/(?<=.)@.*/, ""); // memory@user is called memory too
+  const plainServer = server.replace(/(?<=.)@[^@]*$/, ""); // memory@user is called memory too
   const titles = [server, plainServer].flatMap((prefix) => [`${prefix}/${name}`, `${prefix}.${name}`]);
   return titles.some((title) => hasInOrder(title, word.split("*")));
 }
@@ -49,7 +50,7 @@ function hasInOrder(text, parts) {
   return true;
 }
 
-/** A filter box whose text is the place's field of that name. It calls onChange with each new text. Esc clears it. */
+/** A filter box whose text is the place's field of that name. It calls onChange with each new text. */
 export function filterBox(field, placeholder, onChange) {
   const box = el("input.filter", {
     type: "search",
@@ -58,21 +59,15 @@ export function filterBox(field, placeholder, onChange) {
     spellcheck: false,
     "aria-label": "Filter",
   });
-  const changed = () => {
+  box.addEventListener("input", () => {
     remember({ [field]: box.value });
     onChange(box.value);
-  };
-  box.addEventListener("input", changed);
-  box.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape" || box.value === "") return;
-    box.value = "";
-    changed();
   });
   return box;
 }
 
-/** Empties a filter box, as Esc in it does. */
 export function clearFilter(box) {
+  if (!box?.value) return;
   box.value = "";
   box.dispatchEvent(new Event("input"));
 }

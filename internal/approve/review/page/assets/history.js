@@ -1,9 +1,9 @@
 // One definition's history, in a sheet over the tab.
 import { api } from "./api.js";
-import { whole } from "./diff.js";
+import { bounded, whole } from "./diff.js";
 import { byId, callout, count, el, fill } from "./dom.js";
 import { here } from "./place.js";
-import { bounded, timeline } from "./timeline.js";
+import { timeline } from "./timeline.js";
 
 export async function showHistory(ref) {
   const history = await api(`history?${new URLSearchParams(ref)}`);
@@ -11,7 +11,7 @@ export async function showHistory(ref) {
   const sheet = byId("history");
   const close = el("button.button", { onclick: () => sheet.close() }, "Close");
   fill(sheet, el(".inside",
-    el("p.crumb", el("strong", history.server), ` / ${history.kind}`),
+    el("p.crumb", el("strong", history.server), history.kind !== history.name && ` / ${history.kind}`),
     el(".title", el("h2.name", history.name), el("span.spacer"), close),
     standing(history),
     variants(history.approved),
@@ -24,7 +24,7 @@ function standing({ problems, switchOn, approved, calls }) {
   if (problems) return problems.map((problem) => callout("bad", problem));
   if (switchOn) return el("p.story", "It is switched off. ", howToSwitchOn(switchOn));
   if (approved.length === 0) return el("p.story", "No version of it is approved.");
-  return el("p.story", `The log has ${count(calls, "call")} that ran as pinned.`);
+  return calls > 0 && el("p.story", `The log has ${count(calls, "call")} that ran as pinned.`);
 }
 
 /** All of the approved text of a definition. */

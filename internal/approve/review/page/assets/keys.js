@@ -1,5 +1,6 @@
 // The keys that work on every tab.
 import { byId } from "./dom.js";
+import { clearFilter } from "./filter.js";
 import { go } from "./place.js";
 
 const scrollKeys = ["ArrowDown", "ArrowUp", "PageDown", "PageUp", "Home", "End", " "];
@@ -9,7 +10,11 @@ const actions = {
   2: () => go({ tab: "servers" }),
   3: () => go({ tab: "tools" }),
   4: () => go({ tab: "log" }),
-  "/": () => document.querySelector("main .filter")?.focus(),
+  "/": () => {
+    filter()?.focus();
+    filter()?.select();
+  },
+  Escape: () => clearFilter(filter()),
   "?": () => byId("keys").showModal(),
 };
 
@@ -20,7 +25,8 @@ export function handleKey(event, view) {
     return;
   }
   if (!view || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
-  if (event.target.matches("input:not([type=checkbox]), select")) {
+  if (event.target.matches("input:not([type=checkbox])")) {
+    if (event.key === "Escape" && event.target === filter()) clearFilter(filter());
     if (event.key === "Escape" || event.key === "Enter") focusText();
     return;
   }
@@ -32,6 +38,8 @@ export function handleKey(event, view) {
     focusText(); // the browser then scrolls it
   }
 }
+
+const filter = () => document.querySelector("main .filter");
 
 /** What the person reads: the card if there is one, or else the whole view. */
 const text = () => document.querySelector(".stage") ?? byId("main");

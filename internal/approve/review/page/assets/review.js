@@ -2,13 +2,13 @@
 // itself, since a person decides about what they have read.
 import { actions, drawActions, onChoice, reason, say, subjectOfReason } from "./actions.js";
 import { api, stale, unanswered } from "./api.js";
-import { cardView } from "./card.js";
-import { basesOf, loadReview, markOf, subjectOf, textsOfAll, updateOf, waits, withBasis, withName } from "./changes.js";
+import { cardView, findingView } from "./card.js";
+import { basesOf, loadReview, marked, markOf, subjectOf, textsOfAll, updateOf, waits } from "./changes.js";
 import { choices, planOf } from "./choices.js";
-import { confirmAlarms } from "./confirm.js";
-import { announce, byId, callout, el, fill } from "./dom.js";
+import { ask } from "./confirm.js";
+import { announce, byId, callout, count, el, fill } from "./dom.js";
 import { nameOf, setReason } from "./draft.js";
-import { emptyStage, lockProblems } from "./empty.js";
+import { emptyStage, problemsOf } from "./empty.js";
 import { clearFilter, filterBox, matcher, nothingMatches } from "./filter.js";
 import { focusText } from "./keys.js";
 import { noteDrawn } from "./news.js";
@@ -16,7 +16,7 @@ import { notice } from "./notice.js";
 import { pauseClicks, pauseKeys, takesClicks, takesKey } from "./pause.js";
 import { here, remember } from "./place.js";
 import { drawQueue, markQueue, queue } from "./queue.js";
-import { undoButton } from "./undo.js";
+import { noticeDecision } from "./undo.js";
 
 const stage = el(".stage", { tabIndex: 0, role: "region", "aria-label": "The change" });
 
@@ -26,12 +26,14 @@ let listed = []; // the cards that pass the filter
 let current; // the card in view, if any
 let isUpdate = false; // whether the decision is about all of its servers' changes
 let isSaving = false;
+let known; // the bases that were there when the person began reading, or that have been shown since
 
 const shownCards = () => (isUpdate ? updateOf(current, data.cards) : [current].filter(Boolean));
 
 async function load() {
   const fresh = await loadReview();
   if (data) pauseClicks(updateActions);
+  if (!data?.cards.some(waits)) known = new Set(basesOf(textsOfAll(fresh.cards)));
   data = fresh;
   noteDrawn(data);
 }
@@ -52,19 +54,33 @@ function onFilter() {
 /** A card that is decided already is opened only if it was searched for. */
 const firstCard = () => listed.find(waits) ?? (filter.value.trim() ? listed[0] : undefined);
 
-function select(card, { wholeUpdate = false, warning } = {}) {
+function select(card, { wholeUpdate = false, seen = known, warning } = {}) {
   const hadFocus = stage.contains(document.activeElement);
   current = card;
   isUpdate = wholeUpdate && card !== undefined && updateOf(card, data.cards).length > 1;
   markQueue(current, shownCards());
-  fill(stage, warning && callout("bad", { id: "warning", role: "alert" }, warning), lockProblems(data), stageContent());
+  warning ??= warningOfNews(seen);
+  for (const basis of basesOf(textsOfAll(shownCards()))) known.add(basis);
+  fill(stage, warning && callout("bad", { id: "warning", role: "alert" }, warning), problemsOf(data), stageContent());
   stage.scrollTop = 0;
   byId("main").scrollTop = 0;
   updateActions();
   pauseKeys();
   if (hadFocus) focusText();
   if (card) announce(`${card.where}: ${isUpdate ? "all changes" : card.title}`);
-  if (stage.isConnected) remember({ card: card && markOf(card), wholeUpdate: isUpdate });
+  if (stage.isConnected) remember(place());
+}
+
+const place = () => ({ card: current && markOf(current, shownCards()), wholeUpdate: isUpdate });
+
+/** The page reads anew after each decision and each visit to another tab, and a change may be far down an update. */
+function warningOfNews(seen) {
+  const maxNamed = 8;
+  const news = textsOfAll(shownCards()).filter((text) => !basesOf([text]).every((basis) => seen.has(basis)));
+  if (news.length === 0) return undefined;
+  const names = news.slice(0, maxNamed).map((text) => text.name);
+  if (news.length > maxNamed) names.push(`${news.length - maxNamed} more`);
+  return `This has changed since you began reading. Look at ${new Intl.ListFormat("en").format(names)}.`;
 }
 
 function stageContent() {
@@ -79,7 +95,8 @@ function stageContent() {
   }
   const banner = callout("info",
     `This is one decision for all ${title}. Untick what you don't want. `,
-    "Trust both versions and Keep using the approved version leave new definitions waiting. ",
+    update.some((card) => card.change === "added") &&
+      "Trust both versions and Keep using the approved version leave new definitions waiting. ",
     toggle("Back to one at a time"));
   return [banner, update.map((card) => cardView(card, { inUpdate: true, onTick: updateActions }))];
 }
@@ -93,7 +110,7 @@ async function decide(choice) {
   const { shown, leftOut, alarming } = planOf(choice, cards, isUpdate);
   const subject = subjectOfReason(cards, isUpdate);
   const position = listed.findIndex((card) => cards.includes(card));
-  const cameFrom = { card: markOf(current), wholeUpdate: isUpdate };
+  const cameFrom = place();
   const confirmed = basesOf(alarming);
   const request = { choice: choice.id, lock: current.lock, shown, leftOut, confirmed, reason: reason.value };
   if (alarming.length > 0 && !(await confirmAlarms(alarming))) return;
@@ -104,7 +121,7 @@ async function decide(choice) {
   try {
     const outcome = await save(request);
     setReason(subject, "");
-    notice("good", outcome.summary, outcome.restarts, outcome.id && undoButton(request.lock, outcome.id, cameFrom));
+    noticeDecision(request.lock, outcome, cameFrom);
     await load();
     applyFilter();
     const waiting = listed.filter(waits);
@@ -116,6 +133,16 @@ async function decide(choice) {
     isSaving = false;
     updateActions();
   }
+}
+
+function confirmAlarms(texts) {
+  return ask({
+    title: `Trust text with ${count(texts.flatMap((text) => text.alarms).length, "serious finding")}?`,
+    story: "The model would read this text, and may do as it says.",
+    details: texts.map((text) => [el("h3.name", `${text.server}/${text.name}`), text.alarms.map(findingView)]),
+    isAlarming: true,
+    yes: "Trust it anyway",
+  });
 }
 
 async function save(request) {
@@ -188,11 +215,9 @@ export const review = {
     const list = el("aside", { "aria-label": "Changes" }, filter, queue);
     fill(pane, el(".review", list, el("section.desk", stage, actions)));
     applyFilter();
-    const same = withBasis(listed, mark);
-    const newer = same ? undefined : withName(listed, mark);
-    const warning = newer && "This has changed since you last saw it here.";
-    const card = same ?? newer;
-    select(card ?? firstCard(), { wholeUpdate: wholeUpdate && card !== undefined, warning });
+    const card = marked(listed, mark);
+    if (card) select(card, { wholeUpdate, seen: new Set(mark.shown) });
+    else select(firstCard());
   },
 
   key(event) {

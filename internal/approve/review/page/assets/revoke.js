@@ -1,8 +1,8 @@
 // Switching definitions off and forgetting servers. Each call is one decision, with Undo on its notice.
 import { api } from "./api.js";
-import { notice } from "./notice.js";
+import { ask } from "./confirm.js";
 import { refresh } from "./place.js";
-import { undoButton } from "./undo.js";
+import { noticeDecision } from "./undo.js";
 
 let isSaving = false;
 
@@ -11,7 +11,12 @@ export function switchOff(refs, onSaved) {
   return save("switch-off", { lock: refs[0].lock, definitions: refs }, onSaved);
 }
 
-export const forget = ({ lock, server }) => save("forget", { lock, server, confirmed: true });
+export async function forget({ ref, name, lock }) {
+  const story = `All its pins and decisions are taken out of ${lock}.`;
+  if (await ask({ title: `Forget ${name}?`, story, yes: "Forget it" })) {
+    await save("forget", { lock: ref.lock, server: ref.server, confirmed: true });
+  }
+}
 
 async function save(route, request, onSaved) {
   if (isSaving) return;
@@ -19,13 +24,9 @@ async function save(route, request, onSaved) {
   try {
     const outcome = await api(route, request);
     onSaved?.();
-    const undo = outcome.id > 0 && undoButton(request.lock, outcome.id);
-    await refresh().finally(() => notice("good", outcome.summary, outcome.restarts, undo));
+    await refresh().finally(() => noticeDecision(request.lock, outcome));
     document.querySelector(".toast p").focus(); // the button that had the focus is gone, and Undo is next from here
   } finally {
     isSaving = false;
   }
 }
-
-/** A button whose second click of two does nothing, since another row may be under the pointer by then. */
-export const onSingleClick = (action) => ({ onclick: (event) => event.detail <= 1 && action() });

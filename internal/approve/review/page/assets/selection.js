@@ -1,6 +1,6 @@
 // The definitions that are ticked on the Tools tab. They stay ticked while the filter and the page change.
 import { count, el, fill } from "./dom.js";
-import { onSingleClick, switchOff } from "./revoke.js";
+import { switchOff } from "./revoke.js";
 
 const maxNamed = 4;
 const selected = new Map();
@@ -71,5 +71,5 @@ function action(tools) {
     return el("small.problem", "These are in several locks. One decision covers one lock.");
   }
   const label = `Switch off ${tools.length.toLocaleString("en")} selected`;
-  return el("button.button.block", { id: "switch-off", ...onSingleClick(() => switchOff(refs, clear)) }, label);
+  return el("button.button.block.switch-off", { id: "switch-off", onclick: () => switchOff(refs, clear) }, label);
 }

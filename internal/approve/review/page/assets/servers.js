@@ -4,7 +4,7 @@ import { standings } from "./card.js";
 import { callout, count, el, fill, tag } from "./dom.js";
 import { filterBox, matcher, nothingMatches } from "./filter.js";
 import { go, here, refresh, remember } from "./place.js";
-import { forget, onSingleClick } from "./revoke.js";
+import { forget } from "./revoke.js";
 
 const maxListed = 200;
 let drawn; // the claims on the screen
@@ -60,7 +60,7 @@ function table(shown, hasSettings) {
   const columns = [
     { head: "Server", cell: name },
     hasSettings && { head: "Protection", cell: protection },
-    { head: "Approved", cell: approved },
+    { head: "Approved", cell: (server) => approved(server, hasSettings) },
     { head: "Seen and changed", cell: (server) => server.facts.map((fact) => el("small", fact)) },
   ].filter(Boolean);
   const heads = el(".columns", { "aria-hidden": true }, columns.map(({ head }) => el("span", head)));
@@ -80,7 +80,8 @@ function row(server, columns) {
     drawContents();
   };
   drawContents();
-  return el(".server-row", details, server.canForget && forgetOffer(server));
+  const offer = server.canForget && el("button.button.forget", { onclick: () => forget(server) }, "Forget…");
+  return el(".server-row", details, offer && el(".offer", offer));
 }
 
 const name = (server) => [el("strong", server.name), el("small", server.lock)];
@@ -109,15 +110,24 @@ function claim({ tone, label, agent, policy, remarks }) {
 
 const remark = ({ tone, text }) => el(`small.claim-remark.${tone}`, withCommands(text));
 
-/** Status puts each command in backticks. */
-const withCommands = (text) => text.split("`").map((part, i) => (i % 2 === 1 ? el("code.command", part) : part));
+/** Status puts each command in backticks. The one that it advises most is this very page. */
+function withCommands(text) {
+  const toReview = () => go({ tab: "review", reviewFilter: "" });
+  const link = () => el("button.link.to-review", { onclick: toReview }, "go to Review");
+  const piece = (part, i) => {
+    if (i % 2 === 0) return part;
+    return part.startsWith("run ") ? link() : el("code.command", part.slice(1, -1));
+  };
+  return text.split(/(run `mcptack decide[^`]*`|`[^`]*`)/).map(piece);
+}
 
-function approved(server) {
+/** Where there are settings, Protection says what waits. */
+function approved(server, hasSettings) {
   if (server.lockUnusable) return el("span.problem", "unknown");
   return [
     el("p", server.pinned || "nothing"),
     server.tokens > 0 && el("small", count(server.tokens, "token")),
-    server.waiting > 0 && tag("warn", `${server.waiting.toLocaleString("en")} waiting`),
+    !hasSettings && server.waiting > 0 && tag("warn", `${server.waiting.toLocaleString("en")} waiting`),
   ];
 }
 
@@ -140,17 +150,4 @@ function definition({ ref, name: title, standing, off }) {
     ref.kind !== "tool" && ref.kind !== ref.name && el("small", ref.kind),
     standings[standing] && tag(...standings[standing]),
     off && tag("plain", "off"));
-}
-
-function forgetOffer(server) {
-  const node = el(".offer");
-  const offer = el("button.button.forget", { onclick: ask }, "Forget…");
-  function ask() {
-    const cancel = el("button.button", { onclick: () => fill(node, offer).firstChild.focus() }, "Cancel");
-    const confirm = el("button.button.block.confirm-forget", onSingleClick(() => forget(server.ref)), "Forget it");
-    const question = `Forget ${server.name}, with all its pins and decisions in ${server.lock}?`;
-    fill(node, cancel, el("small.problem", { role: "alert" }, question), confirm);
-    cancel.focus();
-  }
-  return fill(node, offer);
 }

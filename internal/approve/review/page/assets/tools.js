@@ -6,7 +6,7 @@ import { byId, callout, count, el, fill, tag } from "./dom.js";
 import { filterBox, nothingMatches } from "./filter.js";
 import { howToSwitchOn, variants } from "./history.js";
 import { go, here, remember } from "./place.js";
-import { onSingleClick, switchOff } from "./revoke.js";
+import { switchOff } from "./revoke.js";
 import { checkbox, goToStart, pager, searcher } from "./search.js";
 import { selectBox, selectionBar } from "./selection.js";
 
@@ -107,7 +107,7 @@ function approved(tool, history) {
   const found = tool.found && el("p.start.found", el("code", tool.found.place), " ", spans(tool.found.spans));
   const all = el(".definition", { hidden: true });
   const more = el("button.link.more", { "aria-expanded": false, onclick: toggle }, "Whole definition");
-  const off = el("button.link.switch-off", onSingleClick(() => switchOff([tool.ref])), "Switch off");
+  const off = el("button.link.switch-off", { onclick: () => switchOff([tool.ref]) }, "Switch off");
 
   async function toggle() {
     if (all.hidden) {
