@@ -43,22 +43,16 @@ func EditLock(l *lock.Lock, change LockChange) (*LockEdit, error) {
 		edit.Undone, err = parseLock("", before, lock.Selection{})
 		return edit, err
 	}
-	edit.Record, err = RecordDecision(form, l, edit.News)
-	return edit, err
-}
-
-// RecordDecision returns the record that undoes a change to l, and makes the change's news name that record.
-func RecordDecision(before lock.Form, l *lock.Lock, news []News) ([]byte, error) {
 	after, err := l.Form()
-	if err != nil || len(news) == 0 {
-		return nil, err
+	if err != nil || len(edit.News) == 0 {
+		return edit, err
 	}
-	record, err := marshalUndoRecord(lock.ReversalOf(before, after))
-	digest := catalog.Sum(record)
-	for i := range news {
-		news[i].Entry.Record = digest
+	edit.Record, err = marshalUndoRecord(lock.ReversalOf(form, after))
+	digest := edit.RecordDigest()
+	for i := range edit.News {
+		edit.News[i].Entry.Record = digest
 	}
-	return record, err
+	return edit, err
 }
 
 // RecordDigest names the edit's record, or is "" if it has none.

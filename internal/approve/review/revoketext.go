@@ -144,7 +144,7 @@ func (p *RevokePlan) noteOnForgotten(e *coverage.Entry, pins *lock.Server) strin
 		effect = "the hook refuses its calls"
 	}
 	if e.Guarded && source.IsKeptBlocked(e.Server, pins) {
-		effect = "the launch that was kept blocked starts again, and " + effect
+		effect += ". The launch that was kept blocked starts again"
 	}
 	return fmt.Sprintf("%s still has %s, so %s. Remove the entry from %s, or approve it afresh with %s.",
 		agent.Of(e.Agent).Title, e.Name, effect, e.File, p.commandFor(e, "pin"))

@@ -105,7 +105,7 @@ func (d *Decisions) chooseLast(lockID string) (int, error) {
 }
 
 func (d *Decisions) notADecision(id int64) error {
-	const advice = "mcptack log --notable shows each decision with its ID"
+	advice := Command(d.state, "", "log --notable") + " shows each decision with its ID"
 	for entry, err := range d.state.ReadLog(store.LogQuery{After: id - 1}) {
 		if err != nil {
 			continue

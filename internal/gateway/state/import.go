@@ -58,35 +58,41 @@ func (d *Database) Import(file *lock.Lock, how Import, by string) (changed []str
 		if how == MergeIfNew && importedBefore && len(differing(base, file)) > 0 {
 			return ErrOldLock
 		}
-		form, err := current.Form()
+		edit, err := store.EditLock(current, func(current *lock.Lock) (news []store.News, _ error) {
+			changed = importServers(current, base, file, how)
+			for _, key := range changed {
+				news = append(news, store.News{Entry: importEntry(key, file, by)})
+			}
+			return news, nil
+		})
 		if err != nil {
 			return err
 		}
-		edit := &store.LockEdit{}
-		for _, key := range differing(base, file) {
-			before := pack(current.Servers[key])
-			forgottenHere := current.Servers[key] == nil && base.Servers[key] != nil
-			if how == Replace || file.Servers[key] == nil {
-				current.Servers[key] = file.Servers[key]
-			} else if !forgottenHere {
-				merge(current.Server(key), base.Servers[key], file.Servers[key])
-			}
-			if !bytes.Equal(before, pack(current.Servers[key])) {
-				changed = append(changed, key)
-				edit.News = append(edit.News, store.News{Entry: importEntry(key, file, by)})
-			}
-		}
-		maps.DeleteFunc(current.Servers, func(_ string, pins *lock.Server) bool { return pins == nil })
-		if err := write(ctx, tx, importedDocument, file); err != nil || len(changed) == 0 {
-			return err
-		}
-		if edit.Record, err = store.RecordDecision(form, current, edit.News); err != nil {
+		if err := write(ctx, tx, importedDocument, file); err != nil || edit == nil {
 			return err
 		}
 		_, err = saveEdit(ctx, tx, current, edit)
 		return err
 	})
 	return changed, err
+}
+
+// importServers applies what differs between the last import and this one, and returns the keys that this changes.
+func importServers(current, base, file *lock.Lock, how Import) (changed []string) {
+	for _, key := range differing(base, file) {
+		before := pack(current.Servers[key])
+		forgottenHere := current.Servers[key] == nil && base.Servers[key] != nil
+		if how == Replace || file.Servers[key] == nil {
+			current.Servers[key] = file.Servers[key]
+		} else if !forgottenHere {
+			merge(current.Server(key), base.Servers[key], file.Servers[key])
+		}
+		if !bytes.Equal(before, pack(current.Servers[key])) {
+			changed = append(changed, key)
+		}
+	}
+	maps.DeleteFunc(current.Servers, func(_ string, pins *lock.Server) bool { return pins == nil })
+	return changed
 }
 
 func importEntry(key string, file *lock.Lock, by string) store.Entry {
