@@ -225,3 +225,13 @@ func TestACardSaysThatItCameWithABlockedLaunch(t *testing.T) {
 	bumpedInClaude(t).Terminal("decide", "--terminal").Expect(prompt).Type("k\n").
 		Expect("region").Expect("has a launch that is kept blocked").Expect(prompt).Type("q\n").Wait().Want(1)
 }
+
+func TestRevokeNamesAnotherKeyOfTheServerThatKeepsTheTool(t *testing.T) {
+	o := pinned(t, uptime(approved), mock.Tool("x", "Get x."))
+	for _, key := range []string{"ops@project", "wiki"} {
+		o.Run(o.server.After("pin", "--lock", "team.lock", "--server", key)...).Want(0)
+	}
+	o.Run("revoke", "--lock", "team.lock", "ops/get_uptime").
+		Want(0, "ops@project is pinned by itself, and still has get_uptime.").Without("wiki")
+	o.Run("revoke", "--lock", "team.lock", "ops/x", "ops@project/x").Want(0).Without("still has")
+}

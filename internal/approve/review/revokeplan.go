@@ -69,6 +69,7 @@ func (s *Snapshot) PlanRevokeOf(lockID string, subjects []lock.Subject) *RevokeP
 	for _, subject := range withoutRepeats(subjects) {
 		p.add(subject, s.pins(lockID, subject.Server), s.Coverage.HeldTo(lockID, subject.Server))
 	}
+	p.noteNamesakes(s.Locks[lockID], subjects)
 	return p
 }
 

@@ -3,6 +3,7 @@ package review
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -148,6 +149,25 @@ func (p *RevokePlan) noteOnForgotten(e *coverage.Entry, pins *lock.Server) strin
 	}
 	return fmt.Sprintf("%s still has %s, so %s. Remove the entry from %s, or approve it afresh with %s.",
 		agent.Of(e.Agent).Title, e.Name, effect, e.File, p.commandFor(e, "pin"))
+}
+
+// noteNamesakes tells of the other keys of the same servers, such as a project's, that still approve a revoked name.
+func (p *RevokePlan) noteNamesakes(l *lock.Lock, revoked []lock.Subject) {
+	for _, key := range slices.Sorted(maps.Keys(l.Servers)) {
+		var names []string
+		for _, one := range revoked {
+			there := lock.Subject{Server: key, Kind: one.Kind, Name: one.Name}
+			isNamesake := lock.Key(key).Name() == lock.Key(one.Server).Name()
+			isKept := isNamesake && l.Servers[key].Pin(one.Kind, one.Name) != nil && !slices.Contains(revoked, there)
+			if isKept && !slices.Contains(names, one.Name) {
+				names = append(names, one.Name)
+			}
+		}
+		if len(names) > 0 {
+			p.Notes = append(p.Notes, fmt.Sprintf("%[1]s is pinned by itself, and still has %[2]s. "+
+				"To switch a name off there too, revoke %[1]s/NAME.", key, listSome(names)))
+		}
+	}
 }
 
 // noteOnUnguarded tells of an entry whose agent is still shown what is switched off.
