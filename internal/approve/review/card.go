@@ -51,19 +51,10 @@ func cardsOf(items []*Item) []*Card {
 		lock     string
 		standing Standing
 	}
-	var order []pile
-	piles := map[pile][]*Item{}
-	for _, item := range items {
-		key := pile{item.Lock, item.Standing}
-		if piles[key] == nil {
-			order = append(order, key)
-		}
-		piles[key] = append(piles[key], item)
-	}
 	var cards []*Card
 	var quota report.Quota
-	for _, key := range order {
-		for _, cohort := range cohortsOf(piles[key]) {
+	for _, items := range groupBy(items, func(item *Item) pile { return pile{item.Lock, item.Standing} }) {
+		for _, cohort := range cohortsOf(items) {
 			for _, texts := range grouped(cohort.Changes) {
 				cards = append(cards, newCard(cohort.Servers, texts, &quota))
 			}
@@ -71,6 +62,21 @@ func cardsOf(items []*Item) []*Card {
 	}
 	sortByRisk(cards)
 	return cards
+}
+
+// groupBy puts together the members that have the same key, in the order of first appearance.
+func groupBy[T any, K comparable](all []T, keyOf func(T) K) [][]T {
+	var groups [][]T
+	index := map[K]int{}
+	for _, member := range all {
+		key := keyOf(member)
+		if _, known := index[key]; !known {
+			index[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], member)
+	}
+	return groups
 }
 
 func sortByRisk(cards []*Card) {

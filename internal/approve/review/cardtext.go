@@ -15,33 +15,27 @@ func (c *Card) Story(me string) string { return story(c.Items, me, time.Now()) }
 
 // Effect says what agents get while the change is not approved, server by server where that differs.
 func (c *Card) Effect() string {
-	var effects []string
-	servers := map[string][]string{} // by effect
+	effects := map[string]string{} // by server
 	isKnownForAll := true
-	for column, server := range c.Servers {
-		var items []*Item
-		for _, same := range c.Texts {
-			items = append(items, same[column])
-		}
+	for _, items := range groupBy(c.Items, func(item *Item) string { return item.Server }) {
 		effect := Effect(items)
 		if effect == "" {
 			effect, isKnownForAll = usualEffect(items), false
 		}
-		if servers[effect] == nil {
-			effects = append(effects, effect)
-		}
-		servers[effect] = append(servers[effect], server)
+		effects[items[0].Server] = effect
 	}
-	if len(effects) == 1 {
-		return effects[0]
+	alike := groupBy(c.Servers, func(server string) string { return effects[server] })
+	if len(alike) == 1 {
+		return effects[c.Servers[0]]
 	}
 	if isKnownForAll && isAlikeEverywhere(c.Items) {
 		return Effect(c.Items)
 	}
-	for i, effect := range effects {
-		effects[i] = list(servers[effect]) + ": " + effect
+	var sentences []string
+	for _, servers := range alike {
+		sentences = append(sentences, list(servers)+": "+effects[servers[0]])
 	}
-	return strings.Join(effects, " ")
+	return strings.Join(sentences, " ")
 }
 
 // isAlikeEverywhere reports whether all agents get the same of all of the items.

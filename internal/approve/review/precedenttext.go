@@ -40,29 +40,22 @@ type tale struct {
 }
 
 // tales puts first what a person took back or turned down, and then what is approved now.
-func (t precedentTeller) tales() []*tale {
+func (t precedentTeller) tales() []tale {
 	precedents := slices.Clone(t.card.precedents)
 	slices.SortStableFunc(precedents, func(a, b precedent) int { return cmp.Compare(b.weight(), a.weight()) })
-	var ofOneText []*tale
-	byName := map[[2]string]*tale{}
-	for _, p := range precedents {
-		key := [2]string{p.name, t.rest(p)}
-		if byName[key] == nil {
-			byName[key] = &tale{names: []string{p.name}, rest: key[1]}
-			ofOneText = append(ofOneText, byName[key])
+	var tales []tale
+	for _, alike := range groupBy(precedents, t.rest) {
+		var names []string
+		servers := map[string][]string{} // by name
+		for _, p := range alike {
+			if servers[p.name] == nil {
+				names = append(names, p.name)
+			}
+			servers[p.name] = append(servers[p.name], p.server)
 		}
-		byName[key].servers = append(byName[key].servers, p.server)
-	}
-	var tales []*tale
-	byServers := map[[2]string]*tale{}
-	for _, one := range ofOneText {
-		key := [2]string{strings.Join(one.servers, "\x00"), one.rest}
-		if same := byServers[key]; same != nil {
-			same.names = append(same.names, one.names...)
-			continue
+		for _, names := range groupBy(names, func(name string) string { return strings.Join(servers[name], "\x00") }) {
+			tales = append(tales, tale{names, servers[names[0]], t.rest(alike[0])})
 		}
-		byServers[key] = one
-		tales = append(tales, one)
 	}
 	return tales
 }

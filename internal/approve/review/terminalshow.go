@@ -19,31 +19,28 @@ func (t *Terminal) rule(title string) {
 func (t *Terminal) showUpdate(update *Update) {
 	t.say("\n%s", t.Style.Bold(escape.Line("The whole update, the riskiest first: "+update.Title())))
 	t.numbers = map[catalog.Digest]int{}
-	var notes, effects []string
-	labels := map[string][]string{} // of cards, by note or effect
-	remark := func(remarks *[]string, card *Card, text string) {
-		if labels[text] == nil {
-			*remarks = append(*remarks, text)
-		}
-		labels[text] = append(labels[text], t.labelOf(card))
-	}
 	for i, card := range update.Cards {
 		for _, item := range card.Items {
 			t.numbers[item.Basis] = i + 1
 		}
 		t.showChanges(card, t.labelOf(card)+" ")
-		remark(&effects, card, card.Effect())
-		for _, note := range t.notesOn(card) {
-			remark(&notes, card, note)
-		}
 	}
-	labelled := func(text string) string { return strings.Join(labels[text], " ") + " " + escape.Line(text) }
 	t.say("\n%s", t.Style.Dim(escape.Line(story(update.Items(), t.Me, time.Now()))))
-	for _, effect := range effects {
-		t.say("%s", t.Style.Dim(labelled(effect)))
-	}
-	for _, note := range notes {
-		t.say("%s", t.Style.Yellow(labelled(note)))
+	t.sayOnce(update.Cards, t.Style.Dim, (*Card).Effect)
+	t.sayOnce(update.Cards, t.Style.Yellow, func(card *Card) string { return card.Precedent(t.Me) })
+	t.sayOnce(update.Cards, t.Style.Yellow, (*Card).Advice)
+}
+
+// sayOnce puts each remark after the labels of all the cards that it is true of.
+func (t *Terminal) sayOnce(cards []*Card, paint func(string) string, remarkOn func(*Card) string) {
+	for _, alike := range groupBy(cards, remarkOn) {
+		var labels []string
+		for _, card := range alike {
+			labels = append(labels, t.labelOf(card))
+		}
+		if remark := remarkOn(alike[0]); remark != "" {
+			t.say("%s", paint(strings.Join(labels, " ")+" "+escape.Line(remark)))
+		}
 	}
 }
 
@@ -56,19 +53,16 @@ func (t *Terminal) show(card *Card, numbered bool) {
 	t.showChanges(card, onlyIf(numbered, t.labelOf(card)+" "))
 	t.say("\n  %s", t.Style.Dim(escape.Line(card.Story(t.Me))))
 	t.say("  %s", t.Style.Dim(escape.Line(card.Effect())))
-	for _, note := range t.notesOn(card) {
-		t.say("  %s", t.Style.Yellow(escape.Line(note)))
+	for _, note := range []string{card.Precedent(t.Me), card.Advice()} {
+		if note != "" {
+			t.say("  %s", t.Style.Yellow(escape.Line(note)))
+		}
 	}
 }
 
 func (t *Terminal) showChanges(card *Card, label string) {
 	t.say("")
 	report.WriteChangesUnder(t.Person.Out, t.Style, label+strings.Join(card.Servers, ", "), card.Changes)
-}
-
-func (t *Terminal) notesOn(card *Card) []string {
-	notes := []string{card.Precedent(t.Me), card.Advice()}
-	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
 
 func (t *Terminal) showFullText(cards []*Card) {
@@ -86,18 +80,13 @@ func (t *Terminal) showWaiting(waiting []*Item) {
 		return
 	}
 	t.say("\nNot decided, until you run mcptack decide again:")
-	for len(waiting) > 0 { // they are sorted by lock
-		end := slices.IndexFunc(waiting, func(item *Item) bool { return item.Lock != waiting[0].Lock })
-		if end < 0 {
-			end = len(waiting)
-		}
-		for _, cohort := range cohortsOf(waiting[:end]) {
+	for _, ofLock := range groupBy(waiting, func(item *Item) string { return item.Lock }) {
+		for _, cohort := range cohortsOf(ofLock) {
 			var names []string
 			for _, same := range cohort.Changes {
 				names = append(names, same[0].Name)
 			}
 			t.say("  %s", escape.Line(list(cohort.Servers)+": "+listSome(slices.Compact(names))))
 		}
-		waiting = waiting[end:]
 	}
 }
