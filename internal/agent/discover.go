@@ -21,6 +21,7 @@ func (m *Machine) Discover(agents ...*Agent) Inventory {
 		agents = All()
 	}
 	s := newSearch(m)
+	folders := m.projectFolders()
 	for _, a := range agents {
 		s.agent = a
 		s.first = len(s.Servers)
@@ -28,7 +29,7 @@ func (m *Machine) Discover(agents ...*Agent) Inventory {
 		for _, pattern := range a.userFiles(m) {
 			s.readFiles(pattern, origin{scope: User})
 		}
-		for _, folder := range m.projectFolders() {
+		for _, folder := range folders {
 			s.readProject(folder)
 		}
 		if a.extend != nil {

@@ -59,7 +59,8 @@ func (c *Map) hooksOf(a *agent.Agent, f *Survey) []Hook {
 func (s *Survey) hookFrom(installed agent.InstalledHook) Hook {
 	resolve := func(path string) string { return agent.FindUpwards(s.Machine.Dir, path) }
 	hook := Hook{HookCommand: installed.HookCommand, File: installed.File, inProject: s.isProjects(installed)}
-	hook.Lock = s.openOn(Terms{Lock: resolve(installed.Lock), Home: installed.Home, Signers: resolve(installed.Signers)})
+	written := Terms{Lock: resolve(installed.Lock), Home: installed.Home, Signers: resolve(installed.Signers)}
+	hook.Lock = s.openOn(written)
 	missing := missingBinary(s.Machine, installed.Binary)
 	obstacle, isOurs := strings.CutSuffix(installed.Obstacle, "; run `mcptack install`")
 	hook.Fault = cmp.Or(missing, obstacle)

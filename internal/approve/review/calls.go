@@ -18,6 +18,8 @@ type Use struct {
 	Agent      string              `json:"agent"`
 	Protection coverage.Protection `json:"protection"`
 	Policy     guard.Policy        `json:"onChange,omitzero"`
+	// File is set for a launch in a project's settings, which someone else may have written.
+	File string `json:"file,omitzero"`
 	// Runs is set if calls run now. For a launch, those are the calls to the server's approved tools.
 	Runs bool `json:"runs"`
 	// Reads is set if the model is sent the new text.
@@ -69,6 +71,9 @@ func (i *Item) useBy(e *coverage.Entry) Use {
 	isGuarded := e.Protection == coverage.Guarded
 	switch {
 	case i.Kind == catalog.Launch:
+		if e.Scope == agent.Project {
+			use.File = e.File
+		}
 		use.Runs = i.Standing != Blocked || !e.Guarded && e.Protection == coverage.Unprotected
 	case isGuarded:
 		isUsable := e.Lock.Exists && !e.LaunchBlocked()
@@ -118,7 +123,7 @@ func (i *Item) effectOf(use Use) string {
 	hasCalls := i.Kind == catalog.Tool || i.Kind == catalog.Prompt
 	switch {
 	case i.Kind == catalog.Launch:
-		return effectOfLaunch(use)
+		return onlyIf(use.File != "", "by the project's "+use.File+", ") + effectOfLaunch(use)
 	case use.Policy == guard.Warn:
 		return "the guard only warns, so the model reads the new text" + onlyIf(hasCalls, " and calls run")
 	case use.Reads && !use.Runs:

@@ -20,11 +20,12 @@ type Changes struct {
 	Changes []Change         `json:"changes"`
 	Errors  []report.Problem `json:"errors"`
 	Skipped []report.Problem `json:"skipped,omitempty"`
+	// Decide is the command that offers the changes which wait. It is not escaped.
+	Decide string `json:"-"`
 
 	sighted  bool // whether there was anything to compare
 	noLock   bool
-	unlisted int    // changes that are blocked or held, and not listed
-	decide   string // the command that shows the same changes
+	unlisted int // changes that are blocked or held, and not listed
 }
 
 // Change is an Item as it is reported.
@@ -50,7 +51,7 @@ type Change struct {
 func (s *Snapshot) Changes(since time.Time) *Changes {
 	r := &Changes{Version: report.Version, Errors: s.Problems, sighted: len(s.Sightings) > 0, noLock: s.HasNoLock}
 	r.Skipped = s.UnreadSettings()
-	r.decide = s.decideCommand()
+	r.Decide = s.decideCommand()
 	for _, id := range s.Gone {
 		gone := report.Problem{File: s.state.LockPath(id), Message: "this lock has sightings, and no longer exists"}
 		r.Skipped = append(r.Skipped, gone)
@@ -194,11 +195,12 @@ const NoLock = "There is no lock, so nothing is approved, and nothing can be com
 
 func (r *Changes) summary() string {
 	var text string
+	decide := escape.Line(r.Decide)
 	switch waiting := r.Waiting(); {
 	case waiting == 1:
-		text = "1 change waits for review: run " + r.decide + " in your own terminal."
+		text = "1 change waits for review: run " + decide + " in your own terminal."
 	case waiting > 1:
-		text = report.Count(waiting, "change") + " wait for review: run " + r.decide + " in your own terminal."
+		text = report.Count(waiting, "change") + " wait for review: run " + decide + " in your own terminal."
 	case len(r.Errors) > 0:
 		return "Not everything could be checked: " + report.Count(len(r.Errors), "error") + "."
 	case r.noLock:
@@ -211,7 +213,7 @@ func (r *Changes) summary() string {
 	}
 	if r.unlisted > 0 {
 		text += fmt.Sprintf("\nAlso still listed: %s that you kept blocked or on hold (%s --all).",
-			report.Count(r.unlisted, "change"), r.decide)
+			report.Count(r.unlisted, "change"), decide)
 	}
 	return text
 }

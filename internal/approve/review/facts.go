@@ -38,7 +38,8 @@ func (c *ChangeCounter) count() {
 		} else if entry.Event != store.EventReverted {
 			continue
 		}
-		if err != nil || listed[subjectOf(entry)] == text {
+		isNewServer := entry.Event == store.EventAdded && entry.Kind == catalog.Launch
+		if err != nil || isNewServer || listed[subjectOf(entry)] == text {
 			continue
 		}
 		listed[subjectOf(entry)] = text

@@ -8,7 +8,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -67,7 +66,7 @@ func (s *Snapshot) UnreadSettings() []report.Problem {
 	return slices.DeleteFunc(all, func(p report.Problem) bool { return p.Server != "" && !s.knowsServer(p.Server) })
 }
 
-// decideCommand is escaped. It names a lock only for a launch, which nothing else may tie to that lock.
+// decideCommand names a lock only for a launch, which nothing else may tie to that lock.
 func (s *Snapshot) decideCommand() string {
 	machine, ok := s.state.(Machine)
 	if !ok {
@@ -77,5 +76,5 @@ func (s *Snapshot) decideCommand() string {
 	if len(s.launches) == 0 {
 		flags.Lock = ""
 	}
-	return escape.Line("mcptack decide" + flags.String())
+	return "mcptack decide" + flags.String()
 }

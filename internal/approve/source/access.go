@@ -48,10 +48,7 @@ func (a Access) Authorizer(endpoint transport.Endpoint, key string) (*oauth.Auth
 	if err != nil {
 		return nil, err
 	}
-	command := "mcptack login " + key + a.Naming
-	if a.Home != "" {
-		command += " --home " + a.Home
-	}
+	command := "mcptack login " + key + a.Naming + quote.Flag("--home", a.Home)
 	return oauth.New(oauth.Config{
 		URL:     endpoint.URL,
 		Store:   oauth.NewStore(home.Dir),

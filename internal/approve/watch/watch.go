@@ -13,6 +13,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -82,6 +83,12 @@ func (w *Watcher) state() review.State {
 func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []report.Problem) {
 	scope := review.Scope{Locks: []string{w.Home.LockID(w.Lock)}, Servers: round.Only}
 	result = review.Load(w.state(), scope).Changes(time.Time{})
+	if len(w.Request.Configs) > 0 && w.decideLacks(result, scope) {
+		result.Decide = "mcptack pin --update" + w.Home.FlagsFor(w.Lock).String()
+		for _, config := range w.Request.Configs {
+			result.Decide += quote.Flag("--config", config)
+		}
+	}
 	result.Errors = slices.Concat(round.Problems, result.Errors)
 	result.Skipped = round.Skipped
 	if round.Probed+len(result.Errors)+len(result.Changes)+len(result.Skipped) == 0 {
@@ -96,6 +103,11 @@ func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []repor
 		}
 	}
 	return result, warnings
+}
+
+// decideLacks reports whether decide would miss a launch, since the settings have another for that server.
+func (w *Watcher) decideLacks(result *review.Changes, scope review.Scope) bool {
+	return len(review.Load(review.Machine{Home: w.Home}.OnThisMachine(), scope).Waiting()) < result.Waiting()
 }
 
 // Run watches until ctx ends, calling trouble for each problem when it first appears.

@@ -39,6 +39,17 @@ func TestInstallWaitsForALogin(t *testing.T) {
 	s.Run("check", "--lock", "lock.json").Want(2, "not checked: needs login")
 }
 
+func TestTheAdviceOfStatusLeadsThroughALogin(t *testing.T) {
+	s := newSetup(t, statelessMode, uptime)
+	s.Run("pin", "--lock", "lock.json", "--config", writeConfig(s.Env, s.server.URL)).Want(0)
+	mockweb.Protect(t, s.server)
+	wraps(s.Env)
+	s.Run("status").Want(1, "run `mcptack login ops --lock lock.json`, then `mcptack install`")
+	s.Run("login", "ops", "--lock", "lock.json").Want(0)
+	s.Run("install", "--yes").Want(0)
+	s.Run("status").Want(0, "1 guarded")
+}
+
 func TestInstallLeavesAServerWhoseCertificateTheGuardWouldRefuse(t *testing.T) {
 	env, server := testkit.New(t), mockweb.NewTLS(t, statelessMode, uptime)
 	file := writeAuthority(env, server)

@@ -107,23 +107,16 @@ func (a Advice) tell(what, command string) string {
 
 // Command writes a command line of mcptack's that finds the home folder.
 func (a Advice) Command(words string) string {
-	return strings.TrimSpace("mcptack "+words) + flag("--home", a.Home)
+	return strings.TrimSpace("mcptack "+words) + quote.Flag("--home", a.Home)
 }
 
 // OnLock is Command for one that must find the lock too.
-func (a Advice) OnLock(words string) string { return a.Command(words + flag("--lock", a.Lock)) }
+func (a Advice) OnLock(words string) string { return a.Command(words + quote.Flag("--lock", a.Lock)) }
 
 // check picks the server if the lock is a project's, to which all of the person's own servers would be new.
 func (a Advice) check(server string) string {
 	if a.Lock == "" {
 		return a.Command("check")
 	}
-	return a.OnLock("check" + flag("--server", server))
-}
-
-func flag(name, value string) string {
-	if value == "" {
-		return ""
-	}
-	return " " + name + " " + quote.ForShell(value)
+	return a.OnLock("check" + quote.Flag("--server", server))
 }

@@ -48,8 +48,8 @@ func (f *File) original(m *agent.Machine, home store.Home, written *FileRecord, 
 	if err != nil || backupName(cmp.Or(written.CopiedFrom, written.Path), backup) != written.Backup {
 		return nil, false
 	}
-	isPortable := !slices.ContainsFunc(f.binaries(m, backup), func(path string) bool { return path != coverage.PortableBinary })
-	if isTeams && isPortable {
+	isOneMachines := func(binary string) bool { return binary != coverage.PortableBinary }
+	if isTeams && !slices.ContainsFunc(f.binaries(m, backup), isOneMachines) {
 		return backup, true
 	}
 	old := &File{Path: f.Path, Agents: f.Agents, Before: backup, After: backup}

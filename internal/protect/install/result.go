@@ -170,6 +170,10 @@ func (u *Undo) Result(dryRun bool) *Result {
 			"--project takes that out too."
 		r.Notes = append(r.Notes, note)
 	}
+	if names := slices.Compact(slices.Sorted(slices.Values(u.Foreign))); len(names) > 0 {
+		r.Notes = append(r.Notes, "This includes guards that were written by hand or on another machine: "+
+			strings.Join(names, ", ")+".")
+	}
 	if frozen := u.frozen(); len(frozen) > 0 {
 		r.Notes = append(r.Notes, "Frozen versions stay, as you approved them: "+strings.Join(frozen, ", ")+".")
 	}

@@ -212,3 +212,15 @@ func TestAServiceFromAnotherMachineIsNamedAndRemoved(t *testing.T) {
 	w.Run("uninstall", "--yes").Want(0, "Stopped watch")
 	w.wantText(claudeFile, entries("notes"))
 }
+
+func TestUninstallNamesTheGuardsThatInstallDidNotWrite(t *testing.T) {
+	w := newWorld(t)
+	const byHand = `"mine": {"command": "mcptack", "args": ["guard", "--server", "mine", "--", "a"]}`
+	w.Write(cursorFile, `{"mcpServers": {`+byHand+`, "plain": {"command": "b"}}}`)
+	w.Run("uninstall", "--dry-run").Want(0, "written by hand or on another machine: mine.")
+	w.pin(w.home.PersonalLock())
+	w.install(Options{})
+	w.Run("uninstall", "--yes").Want(0, "written by hand or on another machine: mine.")
+	w.install(Options{})
+	w.Run("uninstall", "--yes").Want(0).Without("by hand")
+}

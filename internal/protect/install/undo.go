@@ -16,6 +16,8 @@ type Undo struct {
 	fileSet
 	// Kept lists the files shared through git that keep the guards of someone else's install.
 	Kept []string
+	// Foreign lists the servers that lose a guard which no install on this machine gave them.
+	Foreign []string
 
 	machine *agent.Machine
 	home    store.Home
@@ -80,8 +82,28 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 		} else if staysTeams && len(f.binaries(m, f.After)) > 0 {
 			u.keep(f.Path)
 		}
+		u.Foreign = append(u.Foreign, f.foreignGuards(m, home, record)...)
 	}
 	return u, nil
+}
+
+// foreignGuards names the entries that lose a guard, and that the record lacks or the backup had guarded already.
+func (f *File) foreignGuards(m *agent.Machine, home store.Home, record *Record) (names []string) {
+	var backup []byte
+	if written := record.Files[f.real]; written != nil && written.Backup != "" {
+		backup, _ = os.ReadFile(backupPath(home, written.Backup)) // without it, only the record tells
+	}
+	backedUp, after := f.servers(m, backup), f.servers(m, f.After)
+	for _, s := range f.servers(m, f.Before) {
+		hasGuard := func(other *agent.Server) bool {
+			return other.Guarded && other.Name == s.Name && other.Project == s.Project
+		}
+		isForeign := !record.Knows(s.Name) || slices.ContainsFunc(backedUp, hasGuard)
+		if s.Guarded && isForeign && !slices.ContainsFunc(after, hasGuard) {
+			names = append(names, s.Name)
+		}
+	}
+	return names
 }
 
 func (u *Undo) keep(path string) {

@@ -60,6 +60,9 @@ func (s *Server) refusesAll() bool {
 
 func (x explanation) faultOfGuard() string {
 	e := x.entry
+	if x.Pinned && x.State == Guarded {
+		return ""
+	}
 	var steps []string
 	pinKey := e.PinKey()
 	if !x.Pinned && e.Lock.Pins.Servers[pinKey] == nil {
@@ -73,8 +76,6 @@ func (x explanation) faultOfGuard() string {
 		return e.MissingGuard + "; " + run(andInstall...)
 	case e.Policy == guard.Warn:
 		return "its guard only records changes (--on-change warn); " + run(andInstall...)
-	case x.Pinned:
-		return ""
 	case pinKey != e.Key:
 		steps = andInstall
 	}

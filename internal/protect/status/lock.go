@@ -2,6 +2,8 @@ package status
 
 import (
 	"errors"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/approve/coverage"
@@ -68,11 +70,18 @@ func (s *survey) wayOut(l *Lock) string {
 	case errors.Is(err, store.ErrDamaged):
 		commands := append([]string{advice.setLockAside()}, s.pinsAgain(l)...)
 		return restore + ", or set it aside and approve its servers again: " + run(commands...)
+	case errors.Is(err, store.ErrNotTrusted) && isMissing(l.read.Home.Signers):
+		return "put its signers file back, or name another with `mcptack install --signers FILE`"
 	case errors.Is(err, store.ErrNotTrusted):
 		return "restore it with its signature, or read it and sign it again, with the file of your SSH key as KEY: " +
 			run(advice.sign())
 	}
 	return ""
+}
+
+func isMissing(file string) bool {
+	_, err := os.Stat(file)
+	return file != "" && errors.Is(err, fs.ErrNotExist)
 }
 
 // pinsAgain returns a pin command for each folder that has servers of the lock. It names them, so that a team's lock

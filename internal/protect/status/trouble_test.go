@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
@@ -215,7 +216,20 @@ func TestWatchReportsTheConfigThatItIsGiven(t *testing.T) {
 	once := []string{"watch", "--once", "--lock", "team.lock", "--config", "ci.json"}
 	m.Run(once...).Want(0)
 	m.widen("ci.json")
-	m.Run(once...).Want(1, "1 change waits")
+	m.Run(once...).Want(1, "1 change waits", "run mcptack decide")
+}
+
+func TestWatchDoesNotAdviseDecideForALaunchThatTheSettingsHide(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.Write("ci.json", settings(m.notes.Entry()))
+	m.Run("pin", "--lock", "team.lock", "--config", "ci.json").Want(0)
+	m.Run("install", "--yes", "--lock", "team.lock").Want(0)
+	once := []string{"watch", "--once", "--lock", "team.lock", "--config", "ci.json"}
+	m.widen("ci.json")
+	m.Run(once...).Want(1, "1 change waits", "run mcptack pin --update --lock team.lock --config ci.json")
+	m.agree("t", "pin", "--update", "--lock", "team.lock", "--config", "ci.json").Want(0)
+	m.Run(once...).Want(0)
 }
 
 func TestAPersonalLockThatNothingUsesMayBeDeleted(t *testing.T) {
@@ -253,4 +267,87 @@ func TestOneHookWithNoLockRefusesWhatAnotherWouldPass(t *testing.T) {
 	m.protect("team.lock", "--hook-only")
 	m.Write(".claude/settings.json", strings.ReplaceAll(m.Read("~/.claude/settings.json"), "team.lock", "lost.lock"))
 	m.Run("status").Want(2, "1 refused.", "lost.lock cannot be used").Without("hook only")
+}
+
+func TestANamesakeIsNoChangeToAnotherAgentsLock(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.Write(cursorFile, settings(m.notes.Entry()))
+	m.protect("team.lock", "--agent", "cursor")
+	m.Write(claudeFile, `{"mcpServers": {"mail": `+m.notes.Entry()+`}}`)
+	m.agree("t", "pin", "--server", "mail").Want(0)
+	m.Run("install", "--yes", "--agent", "claude", "--lock", m.Path("~/.mcptack/lock.json")).Want(0)
+	m.Write(claudeFile, settings(m.notes.Entry()))
+	m.widen(claudeFile)
+
+	team := m.Read("team.lock")
+	m.Run("changes").Want(0)
+	m.followAdvice()
+	if m.Read("team.lock") != team {
+		t.Error("the advice put a person's own launch into the team's lock")
+	}
+}
+
+func TestAdviceWorksOnALockThatAColleagueSigned(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.protect("team.lock")
+	own, ownSigners := m.SSHKey("~/.ssh/id_ed25519")
+	ann, annSigners := m.SSHKey("ann")
+	m.Write("signers", m.Read(ownSigners)+m.Read(annSigners))
+	m.Run("sign", "--lock", "team.lock", "--key", ann).Want(0)
+	m.Run("install", "--yes", "--signers", "signers").Want(0)
+	m.widen(claudeFile)
+	m.followAdvice()
+
+	m.remove("team.lock.sig")
+	m.Write("KEY", m.Read(own))
+	m.followAdvice()
+
+	m.remove("signers")
+	m.Run("status").Want(2, "put its signers file back").Without("mcptack sign")
+}
+
+func TestAWatchThatCannotListAServerIsNotLooking(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.Write("start.sh", `exec "$@"`)
+	m.notes.Argv = append([]string{"sh", m.Path("start.sh")}, m.notes.Argv...)
+	m.Write(claudeFile, settings(m.notes.Entry()))
+	m.protect("", "--hook-only")
+	m.Write("start.sh", "exit 1")
+	watch := m.Command("watch")
+	testkit.Check(t, watch.Start())
+	defer func() {
+		_ = watch.Process.Kill()
+		_ = watch.Wait()
+	}()
+	testkit.Eventually(t, "status to hear of the failure", func() bool {
+		return strings.Contains(m.Run("status").Stdout, "watch cannot list it")
+	})
+	m.Run("status").Want(1)
+	m.Write("start.sh", `exec "$@"`)
+	m.followAdvice()
+}
+
+func TestAChangeThatComesBackCountsAgain(t *testing.T) {
+	t.Parallel()
+	const apart = 60 * time.Millisecond // entries that are closer are of one listing
+	m := newMachine(t)
+	m.protect("team.lock")
+	for _, description := range []string{"Reworded.", "Approved.", "Reworded."} {
+		m.notes.Set(tools(description))
+		m.Run("check", "--lock", "team.lock")
+		time.Sleep(apart)
+	}
+	m.Run("status").Want(1, "changed 3 times")
+}
+
+func TestChangesNamesTheFlagsThatDecideNeeds(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.agree("t", "pin", "--lock", "team.lock").Want(0)
+	m.widen(claudeFile)
+	flags := []string{"--lock", "team.lock", "--home", m.Path("other")}
+	m.Run(append([]string{"changes"}, flags...)...).Want(1, "run mcptack decide "+strings.Join(flags, " "))
 }
