@@ -239,7 +239,8 @@ func TestAPersonIsToldThatABlockedLaunchWillStartBeforeTheyForgetItsServer(t *te
 	w.Terminal("pin").Expect("Start them?").Type("y\n").Expect("Approve").Type("y\n").Wait().Want(0)
 	w.Run("install", "--yes").Want(0)
 	w.Write(settings, strings.Replace(w.Read(settings), `"--",`, `"--", "nice",`, 1))
-	w.Terminal("decide", "--terminal", "--lock", w.Path("~/.mcptack/lock.json")).Expect("Your choice").Type("k\n").Wait()
+	w.Terminal("decide", "--terminal", "--lock", w.Path("~/.mcptack/lock.json")).
+		Expect("Your choice").Type("k\n").Wait().Want(0)
 	w.Terminal("revoke", "ops").Expect("was kept blocked starts again").Expect("[y/N]").Type("\n").Wait().Want(1)
 }
 
