@@ -142,7 +142,7 @@ func TestAHundredChangesByKeyboard(t *testing.T) {
 	terminal, link := decide(env)
 	page := newBrowser(t)
 	page.do(chromedp.Navigate(link))
-	page.shows(".queue", "91 decisions for 100 changes")
+	page.shows(".queue", "91 decisions")
 	fits := `[document.documentElement, document.querySelector("main")]
 			.every(e => e.scrollWidth <= e.clientWidth && e.scrollHeight <= e.clientHeight) &&
 		document.querySelector(".stage").scrollWidth <= document.querySelector(".stage").clientWidth &&

@@ -178,6 +178,7 @@ func TestATextThatChangedFarDownAnUpdateIsPointedOut(t *testing.T) {
 	change(described("a", "Apples.", "b", "Bananas.", "c", "Cherries."))
 	page, _ := openReview(t, env)
 	page.keys("a")
+	page.shows(".stage", "one decision")
 	page.counts("#warning", 0)
 
 	page.keys("4")
@@ -190,6 +191,7 @@ func TestATextThatChangedFarDownAnUpdateIsPointedOut(t *testing.T) {
 	page.reload()
 	page.shows("#warning", "Look at d.")
 	page.reload()
+	page.shows(".stage", "one decision")
 	page.counts("#warning", 0)
 
 	page.keys("/ops/a\r")
@@ -281,7 +283,7 @@ func TestOneChangeOnTwoServersIsOneCard(t *testing.T) {
 	change(uptime("Two."))
 	env.Run(server.After("check", "--lock", "team.lock", "--server", "ops2")...).Want(1)
 	page, terminal := openReview(t, env)
-	page.shows(".queue", "1 decision for 2 changes,")
+	page.shows(".queue", "1 decision,")
 	page.keys("/ops2/get_up\r")
 	page.shows(".crumb", "ops and ops2")
 	page.choose("trust")

@@ -83,6 +83,21 @@ func TestServersFollowsStatusAndForgetsAServerThatIsGone(t *testing.T) {
 	page.counts(".servers-page .good", 0)
 }
 
+func TestServersLeadsToTheReviewWhereStatusAdvisesDecide(t *testing.T) {
+	t.Parallel()
+	env := testkit.New(t)
+	server := env.Server(uptime("One."))
+	env.Write("~/.claude.json", `{"mcpServers":{"ops":`+server.Entry()+`}}`)
+	env.FirstRun().Want(0)
+	server.Set(uptime("Two."))
+	env.Run("check").Want(1)
+	page, _ := openReview(t, env)
+	page.keys("/zebra\r2")
+	page.shows(".servers", "1 change waiting for review; go to Review")
+	page.pressButton(".to-review")
+	page.shows(".card", "Two")
+}
+
 func TestToolsAreSearchedReadAndSwitchedOffByKeyboard(t *testing.T) {
 	t.Parallel()
 	const hostile = `<img src=x onerror="window.owned=1">`

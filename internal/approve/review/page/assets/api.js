@@ -5,7 +5,7 @@ export const unanswered = 0;
 export const needsCode = 401;
 export const stale = 409;
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

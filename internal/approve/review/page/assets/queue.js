@@ -14,14 +14,8 @@ export function drawQueue(cards, onSelect) {
   const decided = cards.filter((card) => !waits(card));
   const section = (heading, some) => some.length > 0 && [el("h2", heading), some.map((card) => entries.get(card))];
   fill(queue,
-    section(`${count(waiting.length, "decision")}${covering(waiting)}, riskiest first`, waiting),
+    section(`${count(waiting.length, "decision")}, riskiest first`, waiting),
     section("Decided, and still listed", decided));
-}
-
-/** The count in the header is that of mcptack status, which has each change once for each server. */
-function covering(cards) {
-  const changes = cards.flatMap((card) => card.members).length;
-  return changes > cards.length ? ` for ${count(changes, "change")}` : "";
 }
 
 function entry(card, onSelect) {

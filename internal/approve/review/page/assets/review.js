@@ -16,6 +16,7 @@ import { notice } from "./notice.js";
 import { pauseClicks, pauseKeys, takesClicks, takesKey } from "./pause.js";
 import { here, remember } from "./place.js";
 import { drawQueue, markQueue, queue } from "./queue.js";
+import { beginReading, noteShown, warningOfUnseen } from "./seen.js";
 import { noticeDecision } from "./undo.js";
 
 const stage = el(".stage", { tabIndex: 0, role: "region", "aria-label": "The change" });
@@ -26,14 +27,13 @@ let listed = []; // the cards that pass the filter
 let current; // the card in view, if any
 let isUpdate = false; // whether the decision is about all of its servers' changes
 let isSaving = false;
-let known; // the bases that were there when the person began reading, or that have been shown since
 
 const shownCards = () => (isUpdate ? updateOf(current, data.cards) : [current].filter(Boolean));
 
 async function load() {
   const fresh = await loadReview();
   if (data) pauseClicks(updateActions);
-  if (!data?.cards.some(waits)) known = new Set(basesOf(textsOfAll(fresh.cards)));
+  if (!data?.cards.some(waits)) beginReading(fresh.cards);
   data = fresh;
   noteDrawn(data);
 }
@@ -54,13 +54,13 @@ function onFilter() {
 /** A card that is decided already is opened only if it was searched for. */
 const firstCard = () => listed.find(waits) ?? (filter.value.trim() ? listed[0] : undefined);
 
-function select(card, { wholeUpdate = false, seen = known, warning } = {}) {
+function select(card, { wholeUpdate = false, seen, warning } = {}) {
   const hadFocus = stage.contains(document.activeElement);
   current = card;
   isUpdate = wholeUpdate && card !== undefined && updateOf(card, data.cards).length > 1;
   markQueue(current, shownCards());
-  warning ??= warningOfNews(seen);
-  for (const basis of basesOf(textsOfAll(shownCards()))) known.add(basis);
+  warning ??= warningOfUnseen(shownCards(), seen);
+  noteShown(shownCards());
   fill(stage, warning && callout("bad", { id: "warning", role: "alert" }, warning), problemsOf(data), stageContent());
   stage.scrollTop = 0;
   byId("main").scrollTop = 0;
@@ -72,16 +72,6 @@ function select(card, { wholeUpdate = false, seen = known, warning } = {}) {
 }
 
 const place = () => ({ card: current && markOf(current, shownCards()), wholeUpdate: isUpdate });
-
-/** The page reads anew after each decision and each visit to another tab, and a change may be far down an update. */
-function warningOfNews(seen) {
-  const maxNamed = 8;
-  const news = textsOfAll(shownCards()).filter((text) => !basesOf([text]).every((basis) => seen.has(basis)));
-  if (news.length === 0) return undefined;
-  const names = news.slice(0, maxNamed).map((text) => text.name);
-  if (news.length > maxNamed) names.push(`${news.length - maxNamed} more`);
-  return `This has changed since you began reading. Look at ${new Intl.ListFormat("en").format(names)}.`;
-}
 
 function stageContent() {
   if (!current) return listed.length === 0 && data.cards.length > 0 ? nothingMatches(filter) : emptyStage(data);
