@@ -116,17 +116,14 @@ func findingViews(findings []report.Finding) []findingView {
 
 func memberViews(card *review.Card, screen *screen) report.Lazy[memberView] {
 	return func(yield func(memberView) bool) {
-		alarms := map[string][]report.Finding{} // by name, since a card is of one kind
-		for _, alarm := range card.Alarms() {
-			alarms[alarm.Name] = append(alarms[alarm.Name], alarm)
-		}
+		var quota report.Quota
 		for _, same := range card.Texts {
 			for i, item := range same {
 				view := memberViewOf(item)
 				view.Copy = i > 0
 				if !view.Copy {
 					view.addText(item, screen)
-					view.Alarms = findingViews(alarms[item.Name])
+					view.Alarms = findingViews(quota.Trim(item.Alarms()))
 				}
 				if !yield(view) {
 					return
