@@ -88,9 +88,14 @@ func (e *Entry) followGuard() {
 	e.Standing = standingUnder(e.survey.openOn(written), wrapper.Key, e.Server)
 	e.Policy = cmp.Or(guard.Policy(wrapper.OnChange), guard.Block)
 	e.MissingGuard = missingBinary(m, wrapper.Binary)
-	if e.MissingGuard == "" && e.Policy != guard.Warn {
+	if e.MissingGuard == "" && !e.HasUselessPolicy() {
 		e.Protection = Guarded
 	}
+}
+
+// HasUselessPolicy reports whether the entry has a guard that only warns, or that cannot start with its --on-change.
+func (e *Entry) HasUselessPolicy() bool {
+	return e.Guarded && e.Policy != guard.Block && e.Policy != guard.Hold
 }
 
 // followHooks takes the first hook that protects the entry, unless another refuses every call for want of its lock.

@@ -149,7 +149,7 @@ func (a adviser) installFor(hook coverage.Hook, flags ...string) string {
 }
 
 func (a adviser) warns(hook coverage.Hook) bool {
-	return hook.OnChange == string(guard.Warn) || a.entry != nil && a.entry.Policy == guard.Warn
+	return hook.OnChange == string(guard.Warn) || a.entry != nil && a.entry.HasUselessPolicy()
 }
 
 // sparingOthers keeps a new policy to one agent, if another has the policy hold.

@@ -76,6 +76,8 @@ func (x explanation) faultOfGuard() string {
 		return e.MissingGuard + "; " + run(andInstall...)
 	case e.Policy == guard.Warn:
 		return "its guard only records changes (--on-change warn); " + run(andInstall...)
+	case e.HasUselessPolicy():
+		return "its guard cannot start, since --on-change is not block, hold or warn; " + run(andInstall...)
 	case pinKey != e.Key:
 		steps = andInstall
 	}

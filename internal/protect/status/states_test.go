@@ -301,6 +301,9 @@ func protectionStates() []state {
 			name: "the policy warn", reach: after("team.lock", nothing, "--on-change", "warn"),
 			code: 1, says: "only records changes", advice: []string{warnNoMore},
 		},
+		{name: "a policy that is mistyped", reach: after("team.lock", func(m *machine) {
+			m.Write(claudeFile, strings.Replace(m.Read(claudeFile), `"guard",`, `"guard", "--on-change", "hlod",`, 1))
+		}), code: 1, says: "its guard cannot start", advice: []string{warnNoMore}},
 		{
 			name:  "forgotten",
 			reach: after("team.lock", func(m *machine) { m.Run("revoke", "--lock", "team.lock", "notes").Want(0) }),
