@@ -54,21 +54,21 @@ type tab struct {
 	ctx context.Context
 }
 
-// newBrowser returns a tab that shares no storage with another test's.
+// newBrowser returns a first tab. Each review has a port, and so storage, of its own.
 func newBrowser(t *testing.T) tab {
 	ctx, err := chromium()
 	testkit.Check(t, err)
 	ctx, cancel := context.WithTimeout(ctx, 3*testkit.Patience)
 	t.Cleanup(cancel)
-	return tab{t, ctx}.newTab(chromedp.WithNewBrowserContext())
+	return tab{t, ctx}.newTab()
 }
 
-func (b tab) newTab(options ...chromedp.ContextOption) tab {
-	ctx, cancel := chromedp.NewContext(b.ctx, options...)
+func (b tab) newTab() tab {
+	ctx, cancel := chromedp.NewContext(b.ctx, chromedp.WithNewWindow(false)) // a window costs much more
 	b.t.Cleanup(cancel)
 	page := tab{b.t, ctx}
 	page.do(chromedp.EmulateViewport(1366, 768))
-	// Or the test that opened a window last would take the focus from the others.
+	// Or the test that opened a tab last would hide the others, and take the focus from them.
 	focus := emulation.SetFocusEmulationEnabledParams{Enabled: true}
 	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, focus)
 	testkit.Check(b.t, err)
