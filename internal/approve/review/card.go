@@ -25,7 +25,7 @@ type Card struct {
 	Items []*Item
 	// Changes describes the first item of each row.
 	Changes []report.Change
-	// Findings are on the text that is gained. Alarms tells whether trusting the card must be confirmed.
+	// Findings are on the text that is gained. Item.Alarms tells whether trusting it must be confirmed.
 	Findings []report.Finding
 	// Hidden is set if the new text has characters that a reader would not see.
 	Hidden bool

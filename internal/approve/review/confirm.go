@@ -33,11 +33,9 @@ func CatalogAlarms(server string, c catalog.Catalog) []report.Finding {
 	return alarms
 }
 
-// Alarms is the function of that name, for the item's new text.
+// Alarms is the function of that name, for the item's new text. If it has any, Trust and TrustBoth need
+// Decision.Confirmed.
 func (i *Item) Alarms() []report.Finding { return Alarms(i.Server, *i.New, nil) }
-
-// Alarms returns those of the card's texts. If there are any, Trust and TrustBoth need Decision.Confirmed.
-func (c *Card) Alarms() []report.Finding { return alarmsOn(c.Items) }
 
 // alarmsOn judges each text once. However many findings there are, the worst of each text is among those returned.
 func alarmsOn(items []*Item) []report.Finding {

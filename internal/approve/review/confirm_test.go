@@ -80,7 +80,7 @@ func TestAFloodOfFindingsLosesNoConfirmation(t *testing.T) {
 	var allButLast []catalog.Digest
 	for _, card := range cards {
 		wasCut = wasCut || card.Findings[0].Mixed
-		want(t, "alarms on "+card.Title(), len(card.Alarms()) > 0, true)
+		want(t, "alarms on "+card.Title(), len(card.Items[0].Alarms()) > 0, true)
 		if card.Title() != "zz_last" {
 			allButLast = append(allButLast, card.Items[0].Basis)
 		}
