@@ -93,7 +93,7 @@ func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.Stat
 		p.Prepare(home.Keys)
 		if m, err := agent.ThisMachine(); err == nil {
 			p.Short = m.Short
-			query := status.Query{Lock: string(f.scope.lock), History: true}
+			query := status.Query{Lock: f.scope.lock, History: true}
 			p.Protection = func() review.Protection { return status.Read(m, home, query).Protection(home) }
 		}
 	}

@@ -18,7 +18,8 @@ type reviewFlags struct {
 }
 
 func (f *reviewFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.lock, "lock", "", "only this lock `FILE` (default: every lock that is in use or has sightings)")
+	cmd.Flags().StringVar(&f.lock, "lock", "",
+		"only this lock `FILE` (default: every lock that is in use or has sightings)")
 	cmd.Flags().StringArrayVar(&f.servers, "server", nil, "only the server of this `NAME` (repeatable)")
 	f.registerState(cmd)
 }

@@ -18,17 +18,17 @@ func (o Outcome) Summary() string {
 			sentences = append(sentences, fmt.Sprintf(format, titleOfAll(items)))
 		}
 	}
-	blocked := withStanding(o.Items, Blocked)
-	say(withStanding(o.Items, Trusted), "Trusted %s.")
-	say(withStanding(o.Items, TrustedBoth), "Trusted both versions of %s.")
-	say(withStanding(o.Items, Held), "Calls run on the approved version of %s.")
-	say(withStanding(o.Items, SwitchedOff), "Switched %s off.")
+	blocked := WithStanding(o.Items, Blocked)
+	say(WithStanding(o.Items, Trusted), "Trusted %s.")
+	say(WithStanding(o.Items, TrustedBoth), "Trusted both versions of %s.")
+	say(WithStanding(o.Items, Held), "Calls run on the approved version of %s.")
+	say(WithStanding(o.Items, SwitchedOff), "Switched %s off.")
 	say(blocked, "Kept %s blocked.")
 	launches := slices.DeleteFunc(blocked, func(item *Item) bool { return !isLaunch(item) })
 	if len(launches) > 0 {
 		sentences = append(sentences, cmp.Or(Effect(launches), "A guard will not start that launch."))
 	}
-	say(withStanding(o.Untouched, Waiting), "Left %s waiting: that choice does not apply there.")
+	say(WithStanding(o.Untouched, Waiting), "Left %s waiting: that choice does not apply there.")
 	sentences = append(sentences, o.Others...)
 	if o.Unlogged != nil {
 		sentences = append(sentences, "The lock is saved, but the decision is not in the log: "+o.Unlogged.Error()+".")
@@ -39,7 +39,8 @@ func (o Outcome) Summary() string {
 	return strings.Join(sentences, " ")
 }
 
-func withStanding(items []*Item, standing Standing) []*Item {
+// WithStanding returns those of the items that have a standing.
+func WithStanding(items []*Item, standing Standing) []*Item {
 	return slices.DeleteFunc(slices.Clone(items), func(item *Item) bool { return item.Standing != standing })
 }
 

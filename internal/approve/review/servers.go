@@ -22,8 +22,8 @@ func (s Server) Facts(timesChanged int) Facts {
 	return Facts{
 		Seen:         s.Seen,
 		TimesChanged: timesChanged,
-		Blocked:      len(withStanding(s.Open, Blocked)),
-		Held:         len(withStanding(s.Open, Held)),
+		Blocked:      len(WithStanding(s.Open, Blocked)),
+		Held:         len(WithStanding(s.Open, Held)),
 		SwitchedOff:  len(s.Pins.Off()),
 	}
 }

@@ -57,11 +57,11 @@ func (s *Snapshot) viewersOf(items []*Item) map[agent.Relisting][]string {
 
 // Restarts says which agents will not see a decision until they are restarted, or is "". It is not escaped.
 func (s *Snapshot) Restarts(o Outcome) string {
-	off := s.viewersOf(withStanding(o.Items, SwitchedOff))
+	off := s.viewersOf(WithStanding(o.Items, SwitchedOff))
 	if stale := slices.Concat(off[agent.ListsOnce], off[agent.RelistingUntried]); len(stale) > 0 {
 		return "It may still be listed until you restart " + list(viewerTitles(stale)) + "."
 	}
-	approved := slices.Concat(withStanding(o.Items, Trusted), withStanding(o.Items, TrustedBoth))
+	approved := slices.Concat(WithStanding(o.Items, Trusted), WithStanding(o.Items, TrustedBoth))
 	instructions := slices.ContainsFunc(approved, func(item *Item) bool { return item.Kind == catalog.Instructions })
 	viewers := s.viewersOf(slices.DeleteFunc(approved, func(item *Item) bool { return item.Kind.Single() }))
 	var sentences []string

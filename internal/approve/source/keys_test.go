@@ -58,8 +58,8 @@ func TestOnlyThePersonalLockNamesAProjectsFolder(t *testing.T) {
 	entry := server("db", agent.Project, "a")
 	entry.Project = "/src/shop"
 	target := source.Assign([]*agent.Server{entry}, nil)[0]
-	want(t, "personal", target.ScopeIn(true), "project:/src/shop")
-	want(t, "shared", target.ScopeIn(false), "project")
+	want(t, "personal", source.ScopeFor(target.Entries, true), "project:/src/shop")
+	want(t, "shared", source.ScopeFor(target.Entries, false), "project")
 }
 
 func entryWith(scope agent.Scope, line string) *agent.Server {

@@ -8,9 +8,6 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
-// ScopeIn returns the scope to store with the target's launch, or "" if it has none.
-func (t *Target) ScopeIn(personal bool) string { return ScopeFor(t.Entries, personal) }
-
 // ScopeFor returns the scope to store with the launch of some entries, or "" if there are none.
 // A personal lock serves many projects, so there it names the folder; a shared lock must name no local path.
 func ScopeFor(entries []*agent.Server, personal bool) string {

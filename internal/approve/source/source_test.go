@@ -43,7 +43,7 @@ func pinned(t *testing.T, targets ...*source.Target) *lock.Lock {
 	l := lock.New()
 	for _, target := range targets {
 		testkit.Check(t, l.Server(target.Key).Approve(*target.Launch()))
-		l.Server(target.Key).Scope = target.ScopeIn(false)
+		l.Server(target.Key).Scope = source.ScopeFor(target.Entries, false)
 	}
 	return l
 }

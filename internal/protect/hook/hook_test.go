@@ -60,7 +60,7 @@ func (w *world) pin(key string, names ...string) {
 		for _, t := range source.Assign(w.Machine.Discover().Servers, l) {
 			if t.Key == key {
 				defs = append(defs, *t.Launch())
-				l.Server(key).Scope = t.ScopeIn(true)
+				l.Server(key).Scope = source.ScopeFor(t.Entries, true)
 			}
 		}
 		for _, def := range defs {

@@ -43,7 +43,7 @@ func (w *world) pin(path string, except ...string) {
 	w.T.Helper()
 	_, err := w.home.UpdateLock(path, func(l *lock.Lock) ([]store.News, error) {
 		for _, t := range source.Assign(w.machine.Discover().Servers, l) {
-			l.Server(t.Key).Scope = t.ScopeIn(true)
+			l.Server(t.Key).Scope = source.ScopeFor(t.Entries, true)
 			testkit.Check(w.T, l.Server(t.Key).Approve(*t.Launch()))
 		}
 		for _, key := range except {

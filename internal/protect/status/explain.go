@@ -217,7 +217,7 @@ func (x explanation) offerReguard() {
 }
 
 func (x explanation) noteChanges() {
-	waiting := withStanding(x.open, review.Waiting)
+	waiting := review.WithStanding(x.open, review.Waiting)
 	if x.LaunchChanged && x.State != Disabled { // which has a note of its own
 		waiting = slices.DeleteFunc(waiting, func(item *review.Item) bool { return item.Kind == catalog.Launch })
 	}

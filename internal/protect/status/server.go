@@ -119,9 +119,9 @@ func (s *survey) addSeen(server *Server) {
 	e := server.entry
 	home := s.reviewOf(e.Lock.Home.Dir)
 	server.open = home.openFor(e)
-	server.Waiting = len(withStanding(server.open, review.Waiting))
-	server.Blocked = len(withStanding(server.open, review.Blocked))
-	server.Held = len(withStanding(server.open, review.Held))
+	server.Waiting = len(review.WithStanding(server.open, review.Waiting))
+	server.Blocked = len(review.WithStanding(server.open, review.Blocked))
+	server.Held = len(review.WithStanding(server.open, review.Held))
 	for _, seen := range withOwnProbe(home.sightingsOf(e.Lock.ID, e.Key), e.Launched) {
 		if seenAt, listed := seen.SeenAt[catalog.Tool]; listed {
 			server.Sightings = append(server.Sightings, Sighting{seen.Viewer, seenAt})
@@ -130,6 +130,9 @@ func (s *survey) addSeen(server *Server) {
 	slices.SortFunc(server.Sightings, func(a, b Sighting) int { return b.SeenAt.Compare(a.SeenAt) })
 	if s.History && server.Pinned {
 		server.TimesChanged = server.lock.changes.Times(e.Lock.ID, e.Key)
+	}
+	if s.History && server.LaunchChanged { // the log hears of a launch only from check and watch
+		server.TimesChanged = max(server.TimesChanged, 1)
 	}
 }
 

@@ -64,7 +64,7 @@ func TestProtectionThatLapsed(t *testing.T) {
 	e.Run("status").Want(1, "unprotected", "sets disableAllHooks")
 
 	e.Write("~/.claude.json", strings.Replace(guarded, "serve-mock", "other", 1))
-	e.Run("status").Want(1, "its launch changed")
+	e.Run("status").Want(1, "its launch changed").Without("never changed")
 	e.Write("~/.claude.json", guarded)
 	e.Run("status").Want(0)
 	testkit.Check(t, os.Remove(e.Path("~/.mcptack/bin/mcptack")))

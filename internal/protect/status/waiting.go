@@ -28,11 +28,7 @@ func (s *survey) reviewOf(homeDir string) *homeReview {
 	return s.reviews[homeDir]
 }
 
-func (r *homeReview) waiting() []*review.Item { return withStanding(r.open, review.Waiting) }
-
-func withStanding(items []*review.Item, standing review.Standing) []*review.Item {
-	return slices.DeleteFunc(slices.Clone(items), func(item *review.Item) bool { return item.Standing != standing })
-}
+func (r *homeReview) waiting() []*review.Item { return review.WithStanding(r.open, review.Waiting) }
 
 // openFor returns the changes to an entry's server, but for the launches of other entries.
 func (r *homeReview) openFor(e *coverage.Entry) []*review.Item {
@@ -133,7 +129,7 @@ func (s *survey) addProblems() {
 func (s *survey) countWaiting() {
 	counted := map[*review.Item]bool{}
 	for _, server := range s.Servers {
-		for _, item := range withStanding(server.open, review.Waiting) {
+		for _, item := range review.WithStanding(server.open, review.Waiting) {
 			counted[item] = true
 		}
 	}

@@ -106,8 +106,8 @@ func (e Echoes) MaskDefinition(def catalog.Definition) (masked catalog.Definitio
 	return masked, true
 }
 
-// RefuseEchoes returns an error if a catalog that was masked has a secret in a definition that is neither pinned as it is
-// nor switched off.
+// RefuseEchoes returns an error if a catalog that was masked has a secret in a definition that is neither pinned as it
+// is nor switched off.
 func RefuseEchoes(masked catalog.Catalog, pins *lock.Server) error {
 	for _, def := range masked.All() {
 		isSettled := pins.Pin(def.Kind, def.Name).Has(def.Digest) || pins.IsOff(def.Kind, def.Name)
