@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -105,16 +106,14 @@ func (m *machine) wantScreensToAgree() {
 }
 
 // wantRefusalsToBeTrue has each agent call each tool. A refusal that sends the person to review needs a change to wait.
+// That is checked after each conversation, since an agent has one sighting of a server, which its next one replaces.
 func (m *machine) wantRefusalsToBeTrue() {
 	m.T.Helper()
-	var refusals []string
-	for _, p := range m.places() {
-		for _, refusal := range m.converse(p) {
-			refusals = append(refusals, refusal)
-		}
-	}
 	namesDecide := func(refusal string) bool { return strings.Contains(refusal, "`mcptack decide`") }
-	if slices.ContainsFunc(refusals, namesDecide) && m.waiting() == 0 {
-		m.T.Fatal("a refusal points to decide, and nothing waits")
+	for _, p := range m.places() {
+		refusals := slices.Collect(maps.Values(m.converse(p)))
+		if slices.ContainsFunc(refusals, namesDecide) && m.waiting() == 0 {
+			m.T.Fatal("a refusal points to decide, and nothing waits")
+		}
 	}
 }
