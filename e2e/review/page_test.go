@@ -18,6 +18,17 @@ func uptime(description string) mock.Script {
 	return mock.Script{Tools: []string{mock.Tool("get_uptime", description)}}
 }
 
+// guardedAndChanged has one server in Claude Code, whose tool went from "One." to "Two." after the first run.
+func guardedAndChanged(t *testing.T) (*testkit.Env, *testkit.Server) {
+	env := testkit.New(t)
+	server := env.Server(uptime("One."))
+	env.Write("~/.claude.json", `{"mcpServers":{"ops":`+server.Entry()+`}}`)
+	env.FirstRun().Want(0)
+	server.Set(uptime("Two."))
+	env.Run("check").Want(1)
+	return env, server
+}
+
 // pinned returns a server that is pinned in team.lock, and a function that changes it and has check see that.
 func pinned(t *testing.T, script mock.Script) (*testkit.Env, *testkit.Server, func(mock.Script)) {
 	env := testkit.New(t)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
 )
 
@@ -294,12 +293,7 @@ func TestOneChangeOnTwoServersIsOneCard(t *testing.T) {
 
 func TestACardSaysWhetherCallsRunNowAndWhatWasApprovedBefore(t *testing.T) {
 	t.Parallel()
-	env := testkit.New(t)
-	server := env.Server(uptime("One."))
-	env.Write("~/.claude.json", `{"mcpServers":{"ops":`+server.Entry()+`}}`)
-	env.FirstRun().Want(0)
-	server.Set(uptime("Two."))
-	env.Run("check").Want(1)
+	env, server := guardedAndChanged(t)
 	page, _ := openReview(t, env)
 	page.shows(".effect", "In Claude Code", "calls are refused")
 	page.want(`document.querySelector(".effect .tag")`, "null")

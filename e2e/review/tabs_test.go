@@ -85,12 +85,7 @@ func TestServersFollowsStatusAndForgetsAServerThatIsGone(t *testing.T) {
 
 func TestServersLeadsToTheReviewWhereStatusAdvisesDecide(t *testing.T) {
 	t.Parallel()
-	env := testkit.New(t)
-	server := env.Server(uptime("One."))
-	env.Write("~/.claude.json", `{"mcpServers":{"ops":`+server.Entry()+`}}`)
-	env.FirstRun().Want(0)
-	server.Set(uptime("Two."))
-	env.Run("check").Want(1)
+	env, _ := guardedAndChanged(t)
 	page, _ := openReview(t, env)
 	page.keys("/zebra\r2")
 	page.shows(".servers", "1 change waiting for review; go to Review")

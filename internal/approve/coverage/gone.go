@@ -2,7 +2,6 @@ package coverage
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -28,5 +27,5 @@ func (c *Map) IsGone(lockID, key string) bool {
 		return false
 	}
 	scope := agent.Scope(pins.Scope)
-	return scope == agent.User || scope == agent.Plugin || strings.Contains(pins.Scope, ":")
+	return scope == agent.User || scope == agent.Plugin || pins.Project() != ""
 }

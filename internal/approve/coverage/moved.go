@@ -12,11 +12,11 @@ import (
 // carriedOver returns where a file is now that copied settings name in the home folder of another machine.
 // Any other path stays as it is, whether or not there is a file.
 func (s *Survey) carriedOver(path string) string {
-	if path == "" || exists(path) {
+	if path == "" || Exists(path) {
 		return path
 	}
 	for old := filepath.Dir(path); old != filepath.Dir(old); old = filepath.Dir(old) {
-		if here := s.Machine.Home + path[len(old):]; exists(here) && s.wasHome(old) {
+		if here := s.Machine.Home + path[len(old):]; Exists(here) && s.wasHome(old) {
 			return here
 		}
 	}
@@ -46,19 +46,20 @@ func (s *Survey) wasHome(dir string) bool {
 func (s *Survey) IsDead(entry *agent.Server) bool {
 	w, terms := entry.Guard, s.TermsOfGuard(entry)
 	hasMoved := func(written, now string) bool { return filepath.IsAbs(written) && written != now }
-	return w.Binary != PortableBinary && !exists(w.Binary) ||
+	return w.Binary != PortableBinary && !Exists(w.Binary) ||
 		hasMoved(w.Lock, terms.Lock) || hasMoved(w.Home, terms.Home) || hasMoved(w.Signers, terms.Signers)
 }
 
 // livingHome drops a --home that is not on this machine, as in settings that were copied from another.
 func livingHome(dir string) string {
-	if !exists(dir) {
+	if !Exists(dir) {
 		return ""
 	}
 	return dir
 }
 
-func exists(path string) bool {
+// Exists is false only for a file that is surely missing, and not for one that cannot be looked at.
+func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return !errors.Is(err, os.ErrNotExist)
 }

@@ -26,7 +26,7 @@ func (s *Survey) Place(entry *agent.Server) Placement {
 		return s.PlaceOn(s.TermsOfGuard(entry), entry)
 	}
 	if given := s.query.givenTo(entry); given != nil {
-		if place := s.PlaceOn(*given, entry); place.Pinned() || place.Err != nil && exists(given.Lock) {
+		if place := s.PlaceOn(*given, entry); place.Pinned() || place.Err != nil && Exists(given.Lock) {
 			return place
 		}
 	}

@@ -2,7 +2,6 @@ package coverage
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
@@ -77,7 +76,7 @@ func (s *Survey) keyOf(server *agent.Server, l *Lock) string {
 func ProjectsOf(l *lock.Lock) []string {
 	var folders []string
 	for _, server := range l.Servers {
-		if _, folder, found := strings.Cut(server.Scope, ":"); found {
+		if folder := server.Project(); folder != "" {
 			folders = append(folders, folder)
 		}
 	}

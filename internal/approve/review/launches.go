@@ -1,6 +1,7 @@
 package review
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -64,12 +65,8 @@ func launchVersion(key serverKey, launch catalog.Definition) version {
 }
 
 func withoutLaunch(c catalog.Catalog) catalog.Catalog {
-	rest := catalog.Catalog{}
-	for kind, defs := range c {
-		if kind != catalog.Launch {
-			rest[kind] = defs
-		}
-	}
+	rest := maps.Clone(c)
+	delete(rest, catalog.Launch)
 	return rest
 }
 

@@ -115,7 +115,7 @@ func pinsServer(e store.Entry) bool { return e.Event == store.EventPinned && e.K
 
 func forgetsServer(e store.Entry) bool {
 	unpinsLaunch := e.Event == store.EventPinned && e.Kind == catalog.Launch && e.Digest == ""
-	return unpinsLaunch || e.Event == store.EventRevoked && e.Kind == ""
+	return unpinsLaunch || forgets(e)
 }
 
 // pinsBefore takes a forgotten server from the record that would undo that. It is nil if there is none.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -65,8 +64,7 @@ func compareFlags(a, b bool) int {
 // fromSettings goes through the entries that have this guard in front of them, whether approved, blocked or undecided.
 func (g Guarded) fromSettings(pins *lock.Server) (all []explanation) {
 	// An entry may start its guard in another folder than its project's.
-	_, project, _ := strings.Cut(pins.Scope, ":")
-	folders := slices.Compact([]string{g.Process.Machine.Dir, cmp.Or(project, filepath.Dir(g.Lock))})
+	folders := slices.Compact([]string{g.Process.Machine.Dir, cmp.Or(pins.Project(), filepath.Dir(g.Lock))})
 	lockID := g.Home.LockID(g.Lock)
 	for _, folder := range folders {
 		m := *g.Process.Machine

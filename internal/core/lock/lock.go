@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
@@ -54,6 +55,12 @@ type Server struct {
 
 	pins map[catalog.Kind]map[string]*Pin // by kind and name
 	off  map[Rejection]bool
+}
+
+// Project returns the folder that the scope names, or "". Only a personal lock's scopes name one.
+func (s *Server) Project() string {
+	_, folder, _ := strings.Cut(s.Scope, ":")
+	return folder
 }
 
 // Rejection is one exact definition that a person turned down.

@@ -14,6 +14,7 @@ import (
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // askToStart lists the new servers. Those that were declined before come up only for one who chooses one by one.
@@ -39,7 +40,7 @@ func (s *Setup) askToStart(all []*source.Target, terms coverage.Terms) []*source
 		"It calls no tool.")
 	answer, err := s.Person.Ask("Start them? [y/N, or c to choose]")
 	switch {
-	case isYes(answer):
+	case term.IsYes(answer):
 		return targets
 	case strings.EqualFold(answer, "c"):
 		if len(declined) > 0 {
@@ -90,7 +91,7 @@ func (s *Setup) oneByOne(verb string, targets []*source.Target) []*source.Target
 	var chosen []*source.Target
 	for _, t := range targets {
 		answer, err := s.Person.Ask(fmt.Sprintf("  %s %s? [y/N]", verb, escape.Line(t.Key)))
-		if isYes(answer) {
+		if term.IsYes(answer) {
 			chosen = append(chosen, t)
 		} else if err == nil {
 			s.declined = append(s.declined, t.Entries...)
@@ -115,7 +116,7 @@ func (s *Setup) askToApprove(targets []*source.Target, leftOut toolNames) []*sou
 		number, _ := strconv.Atoi(answer)
 		whose, leavesOut := strings.CutPrefix(answer, "l")
 		switch {
-		case isYes(answer):
+		case term.IsYes(answer):
 			return targets
 		case answer == "c":
 			return s.oneByOne("Approve", targets)

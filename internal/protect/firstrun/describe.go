@@ -27,11 +27,12 @@ var shownCapabilities = []inspect.Capability{
 // describe sums a server up: its size and cost, its tools, what they can do, and anything alarming in its text.
 func (s *Setup) describe(number int, t *source.Target) {
 	name := s.Style.Bold(escape.Line(t.Key))
-	cost := report.Count(tokens.Catalog(t.Catalog), "token")
+	total := tokens.Catalog(t.Catalog)
+	cost := report.Count(total, "token")
 	fmt.Fprintf(s.out, "%3d  %s  %s, about %s a request\n", number, name, report.SizeOf(t.Key, t.Catalog), cost)
 	s.describeTools(t)
 	s.describeFindings(t.Catalog)
-	if tokens.Catalog(t.Catalog) >= costly {
+	if total >= costly {
 		hint := fmt.Sprintf("Every tool costs tokens, used or not. Answer `l %d` to leave some out.", number)
 		fmt.Fprintln(s.out, indent+s.Style.Yellow(hint))
 	}

@@ -175,8 +175,6 @@ func (s *Setup) heading(text string) { fmt.Fprintf(s.out, "\n%s\n", s.Style.Bold
 // short writes a path for the screen.
 func (s *Setup) short(path string) string { return escape.Line(s.Machine.Short(path)) }
 
-func isYes(answer string) bool { return slices.Contains([]string{"y", "yes"}, strings.ToLower(answer)) }
-
 func isNo(answer string) bool {
 	return slices.Contains([]string{"", "n", "no"}, strings.ToLower(answer))
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/protect/status"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // offerToForget asks about the servers of the personal lock that no settings name any more, and reports whether it
@@ -55,7 +56,7 @@ func (s *Setup) askToForget(keys []string) (forget, keep []string) {
 		if choosing {
 			answer, err = s.Person.Ask("  Forget " + escape.Line(key) + "? [y/N]")
 		}
-		if isYes(answer) {
+		if term.IsYes(answer) {
 			forget = append(forget, key)
 		} else if err == nil {
 			keep = append(keep, key)

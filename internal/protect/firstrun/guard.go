@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // install guards the entries in toGuard. Every other guard, and every hook, keeps its flags.
@@ -114,7 +115,7 @@ func (s *Setup) offerToWatch(binary string, terms coverage.Terms) {
 	if reguard {
 		s.setReguard(true)
 	}
-	if reguard || isYes(answer) {
+	if reguard || term.IsYes(answer) {
 		s.warn(s.Watch(binary, terms))
 	}
 }
@@ -132,8 +133,8 @@ func (s *Setup) offerToReguard(binary string, terms coverage.Terms) {
 	if err != nil {
 		return
 	}
-	s.setReguard(isYes(answer))
-	if isYes(answer) && s.Watch != nil {
+	s.setReguard(term.IsYes(answer))
+	if term.IsYes(answer) && s.Watch != nil {
 		s.warn(s.Watch(binary, terms))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // group is the entries that go into one lock.
@@ -94,7 +95,7 @@ func (s *Setup) askForLock(subject string, usable []coverage.Terms) (terms cover
 		return terms, false, nil
 	case 1:
 		answer, err := s.Person.Ask(fmt.Sprintf("Use %s for %s instead? [y/N]", s.lockName(usable[0]), subject))
-		return usable[0], isYes(answer), err
+		return usable[0], term.IsYes(answer), err
 	}
 	s.heading("The servers beside " + subject + " are held to more than one lock:")
 	for i, choice := range usable {
@@ -104,7 +105,7 @@ func (s *Setup) askForLock(subject string, usable []coverage.Terms) (terms cover
 		answer, err := s.Person.Ask("Which one is it to go into? [a number, y for the first, or Enter for none]")
 		number, _ := strconv.Atoi(answer)
 		switch {
-		case isYes(answer):
+		case term.IsYes(answer):
 			return usable[0], true, nil
 		case number >= 1 && number <= len(usable):
 			return usable[number-1], true, nil

@@ -2,14 +2,13 @@ package install
 
 import (
 	"cmp"
-	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -24,7 +23,7 @@ func Recall(m *agent.Machine, home store.Home) (*Record, error) {
 	}
 	for real, written := range maps.Clone(record.Files) {
 		now := store.RealPath(real)
-		if !exists(now) {
+		if !coverage.Exists(now) {
 			now = store.RealPath(written.Path)
 		}
 		if now == real {
@@ -76,8 +75,8 @@ func (r *Record) formerHome(m *agent.Machine, home store.Home) string {
 		}
 		for old := filepath.Dir(file); old != filepath.Dir(old); old = filepath.Dir(old) {
 			own := store.Home{Dir: filepath.Join(old, ".mcptack")}
-			hasOwnRecord := exists(recordPath(own)) && store.RealPath(own.Dir) != store.RealPath(home.Dir)
-			if m.IsUserFile(m.Home+file[len(old):]) && (!exists(file) || hasOwnRecord) {
+			hasOwnRecord := coverage.Exists(recordPath(own)) && store.RealPath(own.Dir) != store.RealPath(home.Dir)
+			if m.IsUserFile(m.Home+file[len(old):]) && (!coverage.Exists(file) || hasOwnRecord) {
 				return old
 			}
 		}
@@ -108,11 +107,6 @@ func (r *Record) moveHome(old, now string) {
 			written.Folders[i] = movePath(folder)
 		}
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return !errors.Is(err, os.ErrNotExist)
 }
 
 func rekeyed[V any](table map[string]V, change func(string) string) map[string]V {

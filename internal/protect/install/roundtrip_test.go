@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/testkit"
@@ -34,7 +35,7 @@ func (d *dotfiles) install() {
 	testkit.Check(d.T, err)
 	testkit.Check(d.T, plan.Apply())
 	for _, s := range d.machine.Discover().Servers {
-		if s.Guarded && !exists(s.Guard.Binary) {
+		if s.Guarded && !coverage.Exists(s.Guard.Binary) {
 			d.T.Errorf("%v: %s of %s has a dead guard", d.steps, s.Name, s.Agent)
 		}
 	}

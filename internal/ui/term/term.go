@@ -68,6 +68,11 @@ func (p *Person) AskSecret(prompt string) ([]byte, error) {
 // Confirm asks a question to which anything but yes is no.
 func (p *Person) Confirm(question string) bool {
 	answer, _ := p.Ask(question + " [y/N]")
+	return IsYes(answer)
+}
+
+// IsYes is for a question that has further answers.
+func IsYes(answer string) bool {
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }
 

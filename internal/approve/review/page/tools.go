@@ -129,17 +129,11 @@ func (p *Page) listTools(snapshot *review.Snapshot) []listedTool {
 
 // decidedRefs lists the definitions of a server that are approved or switched off, by kind and name.
 func decidedRefs(server review.Server) []ref {
-	if server.Pins == nil {
-		return nil
-	}
 	var refs []ref
-	for _, kind := range catalog.Kinds {
-		for _, name := range server.Pins.Names(kind) {
-			refs = append(refs, ref{server.Lock, server.Key, kind, name})
+	for _, subject := range server.Pins.Subjects(server.Key) {
+		if !subject.IsServer() {
+			refs = append(refs, ref{server.Lock, server.Key, subject.Kind, subject.Name})
 		}
-	}
-	for _, off := range server.Pins.Off() {
-		refs = append(refs, ref{server.Lock, server.Key, off.Kind, off.Name})
 	}
 	slices.SortFunc(refs, compareRefs)
 	return refs
