@@ -37,6 +37,7 @@ type serverFile struct {
 	Package           *Package            `json:"package,omitzero"`
 	Prompts           map[string]*pinFile `json:"prompts,omitempty"`
 	Rejected          []Rejection         `json:"rejected,omitempty"`
+	Releases          []*Release          `json:"releases,omitempty"`
 	ResourceTemplates map[string]*pinFile `json:"resourceTemplates,omitempty"`
 	Scope             string              `json:"scope,omitzero"`
 	Tools             map[string]*pinFile `json:"tools,omitempty"`
@@ -87,7 +88,7 @@ func (s *Server) version() int {
 			}
 		}
 	}
-	if s.needsSecondRecipe() {
+	if s.IsFrozen() || s.needsSecondRecipe() {
 		return 2
 	}
 	return 1
@@ -116,6 +117,7 @@ func (s *Server) file() *serverFile {
 		Package:           s.Package,
 		Prompts:           pins(catalog.Prompt),
 		Rejected:          slices.Concat(s.Rejected, s.Off(), s.keptMarks()),
+		Releases:          s.Releases,
 		ResourceTemplates: pins(catalog.ResourceTemplate),
 		Scope:             s.Scope,
 		Tools:             pins(catalog.Tool),
@@ -222,7 +224,10 @@ func (f *serverFile) server() (*Server, error) {
 			parts[kind] = map[string]*pinFile{string(kind): pin}
 		}
 	}
-	s := &Server{Hold: f.Hold, Scope: f.Scope, Behaviour: f.Behaviour, Package: f.Package}
+	if slices.Contains(f.Releases, nil) {
+		return nil, errors.New("a server's release is null")
+	}
+	s := &Server{Hold: f.Hold, Scope: f.Scope, Behaviour: f.Behaviour, Package: f.Package, Releases: f.Releases}
 	for kind, pins := range parts {
 		for name, file := range pins {
 			if file == nil {

@@ -52,6 +52,8 @@ type Server struct {
 	// Behaviour and Package are what verify pinned, or nil.
 	Behaviour *Profile
 	Package   *Package
+	// Releases are what runs in place of whatever the launches would resolve to. None is nil.
+	Releases []*Release
 
 	pins map[catalog.Kind]map[string]*Pin // by kind and name
 	off  map[Rejection]bool
