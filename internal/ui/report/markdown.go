@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -31,6 +32,19 @@ func WriteChangesMarkdown(w io.Writer, changes []Change) {
 		fmt.Fprintf(w, "\n### %s\n\n", escape.Markdown(s.server))
 		for _, b := range s.blocks {
 			writeMarkdownBlock(w, b)
+		}
+	}
+}
+
+// MarkdownItems yields a function for each item of that list, the riskiest first, which writes the item.
+func MarkdownItems(changes []Change) iter.Seq[func(io.Writer)] {
+	return func(yield func(func(io.Writer)) bool) {
+		for _, s := range layOut(pointersTo(changes)) {
+			for _, b := range s.blocks {
+				if !yield(func(w io.Writer) { writeMarkdownBlock(w, b) }) {
+					return
+				}
+			}
 		}
 	}
 }

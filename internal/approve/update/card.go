@@ -1,0 +1,221 @@
+package update
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// A Card is an update put into words, which the terminal, Markdown and the page only lay out. Nothing in it is escaped.
+type Card struct {
+	Server string
+	// Step is such as "notes-mcp 1.0.0 → 1.1.0".
+	Step string
+	// Sections are short, whatever the release holds.
+	Sections []Section
+	// Changes are those to show in full.
+	Changes []report.Change
+}
+
+// A Section is what one source tells of a release. Heuristics have a section of their own.
+type Section struct {
+	Title string `json:"title"`
+	Lines []Line `json:"lines"`
+}
+
+// A Line is a sentence or two.
+type Line struct {
+	Weight Weight `json:"weight"`
+	Text   string `json:"text"`
+	// Quote is a package's or a registry's own words, which are set apart from ours. It may be "".
+	Quote string `json:"quote,omitzero"`
+}
+
+// A Weight says how much a line stands out.
+type Weight string
+
+// The weights. A Gap is something that could not be found out.
+const (
+	Ordinary  Weight = "ordinary"
+	Gap       Weight = "gap"
+	Attention Weight = "attention"
+)
+
+func (w Weight) line(format string, args ...any) Line {
+	return Line{Weight: w, Text: fmt.Sprintf(format, args...)}
+}
+
+func (l Line) quoting(words string) Line {
+	l.Quote = escape.Cut(words, longestQuote)
+	return l
+}
+
+// These keep one fact from pushing the others out of sight. The JSON has everything.
+const (
+	longestName  = 120
+	longestQuote = 300
+	mostNames    = 10
+	mostFindings = 20
+)
+
+// Card words the update, for a reader at that moment.
+func (u *Update) Card(now time.Time) *Card {
+	card := &Card{Server: u.Server, Step: u.step()}
+	if !u.ApprovedBefore {
+		card.Changes = u.Changes
+	}
+	card.add("Definitions", u.definitionLines())
+	card.add("Findings (heuristics)", u.findingLines())
+	card.add("Package", u.packageLines(now))
+	card.add("In the sandbox", u.behaviourLines())
+	card.add("Advisories", u.advisoryLines())
+	return card
+}
+
+func (c *Card) add(title string, lines []Line) {
+	if len(lines) > 0 {
+		order := []Weight{Attention, Gap, Ordinary}
+		slices.SortStableFunc(lines, func(a, b Line) int {
+			return slices.Index(order, a.Weight) - slices.Index(order, b.Weight)
+		})
+		c.Sections = append(c.Sections, Section{title, lines})
+	}
+}
+
+// Count returns how many lines have that weight.
+func (c *Card) Count(weight Weight) int {
+	n := 0
+	for _, section := range c.Sections {
+		for _, line := range section.Lines {
+			if line.Weight == weight {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+func (u *Update) step() string {
+	if u.From == u.To {
+		return shortName(u.Package) + " " + ShortVersion(u.To) + ", resolved afresh"
+	}
+	return shortName(u.Package) + " " + ShortVersion(u.From) + " → " + ShortVersion(u.To)
+}
+
+// ShortVersion cuts an image's digest to the length that container clients show. It is not escaped.
+func ShortVersion(version string) string {
+	const shown = 12
+	algorithm, hash, _ := strings.Cut(version, ":")
+	if strings.HasPrefix(algorithm, "sha") && len(hash) > shown {
+		version = algorithm + ":" + hash[:shown]
+	}
+	return shortName(version)
+}
+
+func shortName(name string) string { return escape.Cut(name, longestName) }
+
+// listSome lists the first few names, and counts the rest.
+func listSome(names []string) string {
+	var shown []string
+	for _, name := range names[:min(len(names), mostNames)] {
+		shown = append(shown, shortName(name))
+	}
+	if rest := len(names) - len(shown); rest > 0 {
+		return strings.Join(shown, ", ") + " and " + report.Number(rest) + " more"
+	}
+	return strings.Join(shown, ", ")
+}
+
+func (u *Update) definitionLines() []Line {
+	matters := func(c report.Change) bool { return c.Matters() }
+	switch {
+	case u.ApprovedBefore:
+		return []Line{Ordinary.line("This very release was approved before, so its text is not shown again.")}
+	case !u.Listed:
+		return []Line{Gap.line("It has not been started, so its definitions are not known.")}
+	case !slices.ContainsFunc(u.Changes, matters):
+		return []Line{Ordinary.line("No definition changed; the code did.")}
+	}
+	changes := report.Changes{Changes: u.Changes}
+	return []Line{Ordinary.line("%s", changes.Summary())}
+}
+
+// findingLines tells of the findings on the new text. The mild ones that stand beside a change are only counted.
+func (u *Update) findingLines() []Line {
+	if u.ApprovedBefore {
+		return nil
+	}
+	type identity struct{ rule, name, pointer, evidence string }
+	identify := func(f report.Finding) identity { return identity{f.Rule, f.Name, f.Pointer, f.Evidence} }
+	var all []report.Finding
+	isBesideChange := map[identity]bool{}
+	for _, change := range u.Changes {
+		for _, f := range change.Findings {
+			isBesideChange[identify(f)] = true
+			all = append(all, f)
+		}
+	}
+	for _, f := range u.Findings {
+		if !isBesideChange[identify(f)] {
+			all = append(all, f)
+		}
+	}
+	var listed, counted []report.Finding
+	for _, f := range all {
+		if f.Severity < inspect.Medium && isBesideChange[identify(f)] {
+			counted = append(counted, f)
+		} else {
+			listed = append(listed, f)
+		}
+	}
+	lines := linesOf(listed, func(f report.Finding) string {
+		return fmt.Sprintf("%s: %s [%s]", f.Severity, withName(f), f.Rule)
+	})
+	if len(counted) > 0 {
+		lines = append(lines, Ordinary.line("%s beside the changes.", report.Tally(counted)))
+	}
+	return lines
+}
+
+func (u *Update) advisoryLines() []Line {
+	return linesOf(u.Advisories, func(f report.Finding) string {
+		return fmt.Sprintf("Against the approved release, %s: %s", f.Severity, escape.Cut(f.Message, longestQuote))
+	})
+}
+
+// linesOf gives a line to each of the worst findings, and counts the rest.
+func linesOf(findings []report.Finding, word func(report.Finding) string) []Line {
+	findings = slices.Clone(findings)
+	report.SortFindings(findings)
+	shown := min(len(findings), mostFindings)
+	var lines []Line
+	for _, f := range findings[:shown] {
+		lines = append(lines, weightOf(f.Severity).line("%s", word(f)).quoting(f.Evidence))
+	}
+	if rest := findings[shown:]; len(rest) > 0 {
+		const more = "Not listed here: %s. mcptack update --dry-run --json has them all."
+		lines = append(lines, weightOf(report.Worst(rest)).line(more, report.Tally(rest)))
+	}
+	return lines
+}
+
+func weightOf(severity inspect.Severity) Weight {
+	if severity >= inspect.Medium {
+		return Attention
+	}
+	return Ordinary
+}
+
+// withName is a finding's message, after the definition that it is about.
+func withName(f report.Finding) string {
+	message := escape.Cut(f.Message, longestQuote)
+	if f.Name == "" {
+		return message
+	}
+	return shortName(f.Name) + ": " + message
+}
