@@ -3,7 +3,6 @@ package agent
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
 )
@@ -11,7 +10,7 @@ import (
 // splitCommand splits a "command" that holds a whole command line, and leaves
 // alone a program whose path has spaces in it.
 func splitCommand(command string, hasArgs bool) []string {
-	words := SplitWords(command)
+	words := launch.SplitWords(command)
 	if len(words) <= 1 && !strings.ContainsAny(command[:min(1, len(command))], `"'`) {
 		return []string{strings.TrimSpace(command)}
 	}
@@ -46,56 +45,6 @@ func isRunner(name string) bool {
 		"node", "npx", "npm", "pnpm", "bun", "bunx", "deno", "python", "python3", "uv", "uvx", "pipx",
 		"docker", "podman", "java", "dotnet", "ruby", "php", "go", "sh", "bash", "zsh", "env", "mcptack",
 	}, name)
-}
-
-// SplitWords splits a command line at white space, honouring quotes and
-// placeholders. A backslash escapes only a quote or a space, since on Windows
-// it separates folders. Nothing is expanded.
-func SplitWords(line string) []string {
-	var (
-		words   []string
-		word    strings.Builder
-		started bool
-		closing rune // what ends the quote or placeholder that is open
-	)
-	runes := []rune(line)
-	for i := 0; i < len(runes); i++ {
-		r, next := runes[i], rune(0)
-		if i+1 < len(runes) {
-			next = runes[i+1]
-		}
-		switch {
-		case r == '\\' && closing != '\'' && (next == '"' || closing == 0 && (next == ' ' || next == '\'')):
-			word.WriteRune(next)
-			i++
-		case closing != 0 && r == closing:
-			closing = 0
-			if r == '}' {
-				word.WriteRune(r)
-			}
-		case closing != 0:
-			word.WriteRune(r)
-		case r == '"' || r == '\'' && slices.Contains(runes[i+1:], r):
-			closing = r
-		case unicode.IsSpace(r):
-			if started {
-				words = append(words, word.String())
-			}
-			word.Reset()
-			started = false
-			continue
-		default:
-			word.WriteRune(r)
-			if r == '$' && next == '{' {
-				closing = '}'
-			}
-		}
-		started = true
-	}
-	if started {
-		words = append(words, word.String())
-	}
-	return words
 }
 
 // cutWindowsShell takes "cmd /c" off a command line. It keeps the shell where

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/code/launch"
 )
 
 // File returns the hook's settings file: the person's, or a project's, which is "" if there can be none.
@@ -50,7 +51,7 @@ func (a *Agent) findHandlers(root *tree.Node) []placedHandler {
 	var found []placedHandler
 	consider := func(list []string, group, node *tree.Node, steps ...string) {
 		_, line := find(node, "command", "bash", "powershell")
-		if command, ours := parseHookCommand(SplitWords(line.Str()), a.ID); ours {
+		if command, ours := parseHookCommand(launch.SplitWords(line.Str()), a.ID); ours {
 			found = append(found, placedHandler{command, list, slices.Concat(list, steps), node, group})
 		}
 	}

@@ -47,9 +47,7 @@ func (e *entry) argv() []string { return append([]string{e.Command}, e.Args...) 
 func (e *entry) addCall(argv []string, depth int) {
 	e.calls = append(e.calls, argv)
 	argv = shell.Unwrap(argv)
-	if shell.Program(argv[0]) == "wsl" && len(argv) > 1 {
-		argv = argv[1:]
-	}
+	argv = shell.Unwrap(launch.Unwrap(argv[0], argv[1:]).Words)
 	if script, ok := shell.InlineScript(argv); ok {
 		e.addScript(script, depth)
 	}

@@ -2,12 +2,13 @@
 // "uvx --from server==1.0 serve" or "docker run -i acme/server".
 //
 // It says what the line asks for and judges nothing: what to report, freeze or allow is up to the caller. It does
-// no I/O, and doesn't look through shells or wrappers such as "cmd /c".
+// no I/O. Parse takes a runner's own line, and Unwrap finds that behind prefixes such as "cmd /c".
 package launch
 
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
@@ -114,13 +115,7 @@ var (
 // RunsOtherCode reports whether the line runs more than programs of its packages: a script, a file, a project, or
 // an interpreter of its own choice. A bare command is taken for a package's, though it may come from PATH.
 func (l *Line) RunsOtherCode() bool {
-	if l.Program != "" {
-		isTheProjects := l.Runner.RunsProject() && !l.hasRole(LeavesOutProject)
-		if isTheProjects || scriptFile().MatchString(l.Program) || interpreter().MatchString(ProgramName(l.Program)) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(l.Options, func(o Option) bool {
+	return l.RunsOtherProgram() || slices.ContainsFunc(l.Options, func(o Option) bool {
 		switch o.Role {
 		case ChoosesPython:
 			return strings.ContainsAny(o.Value, `/\`)
@@ -130,6 +125,43 @@ func (l *Line) RunsOtherCode() bool {
 		return o.Role == RunsCode || o.Role == RunsScript
 	})
 }
+
+// RunsOtherProgram is the part of RunsOtherCode that the program's name tells.
+func (l *Line) RunsOtherProgram() bool {
+	if l.Program == "" {
+		return false
+	}
+	isTheProjects := l.Runner.RunsProject() && !l.hasRole(LeavesOutProject)
+	return isTheProjects || scriptFile().MatchString(l.Program) || interpreter().MatchString(ProgramName(l.Program))
+}
+
+// Inner returns a runner's line that stands among the arguments, as in "npx proxy -- uvx server" or
+// "npx proxy --stdio 'npx server'", or nil. Only one that names something to fetch counts.
+func (l *Line) Inner() *Line {
+	var words []string
+	for _, option := range l.Options {
+		if option.Name == "--entrypoint" {
+			words = append(words, option.Value)
+		}
+	}
+	for _, arg := range append([]string{l.Program}, l.Args...) {
+		if _, value, isAttached := strings.Cut(arg, "="); isAttached && isOption(arg) {
+			arg = value
+		}
+		words = append(words, strings.FieldsFunc(arg, partsCommands)...)
+	}
+	isFetched := func(p Package) bool { return p.Origin == FromRegistry || p.HasAddress() }
+	for i, word := range words {
+		const longestLine = 200 // in words, so that the work stays linear
+		inner := Parse(word, words[i+1:min(i+longestLine, len(words))])
+		if inner != nil && inner.Fetches() && slices.ContainsFunc(inner.Packages, isFetched) {
+			return inner
+		}
+	}
+	return nil
+}
+
+func partsCommands(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`;&|()", r) }
 
 // Fetches is false if the runner was told to run only what is installed, as by "npx --no-install".
 func (l *Line) Fetches() bool {

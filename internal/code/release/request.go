@@ -13,7 +13,8 @@ import (
 
 // A Request is a launch that asks a registry for its server.
 type Request struct {
-	// Endpoint is the launch as a whole. Its variables and folder may hold registry settings, and secrets.
+	// Endpoint is the launch as a whole. Its variables, which include those that a prefix gives to env, and its folder
+	// may hold registry settings, and secrets.
 	Endpoint transport.Endpoint
 	// Prefix is the command that wraps the runner, such as "op run --", and still wraps a frozen start.
 	Prefix []string
@@ -29,21 +30,97 @@ type Unfreezable string
 
 func (u Unfreezable) Error() string { return "it cannot be frozen, since " + string(u) }
 
+const (
+	isLocal   = Unfreezable("it runs a program on this machine")
+	isUnclear = Unfreezable("its command line can be read in more than one way")
+)
+
+var obstacles = map[launch.Obstacle]Unfreezable{
+	launch.RunsElsewhere: "it runs on another machine, or inside another system",
+	launch.RunsAsOther:   "it runs as another user",
+	launch.IsScript:      "it is a shell's script",
+	launch.AddsTools:     "its prefix installs other packages",
+}
+
+var origins = map[launch.Origin]Unfreezable{
+	launch.FromGit:      "it takes code from a git repository",
+	launch.FromURL:      "it takes code from an address, and not from a registry",
+	launch.FromPath:     "it takes code from a file or folder on this machine",
+	launch.FromFile:     "it takes code from a file or folder on this machine",
+	launch.FromVariable: "a variable names its package",
+}
+
 // Read takes a launch apart, and does no I/O. Its only errors are of type Unfreezable.
 func Read(e transport.Endpoint) (*Request, error) {
 	if e.URL != "" {
 		return nil, Unfreezable("it is a remote server")
 	}
-	r := &Request{Endpoint: e, Runner: append([]string{e.Command}, e.Args...), Line: launch.Parse(e.Command, e.Args)}
-	if r.Line == nil || r.Line.Runner.RunsProject() || !r.Line.Fetches() {
-		return nil, Unfreezable("it runs a program on this machine")
+	inner := launch.Unwrap(e.Command, e.Args)
+	if inner.Obstacle != launch.NoObstacle {
+		return nil, obstacles[inner.Obstacle]
 	}
-	main, ok := r.Line.Main()
-	if !ok || main.Origin != launch.FromRegistry || r.registry() == nil {
-		return nil, Unfreezable("its code does not come from a registry")
+	e.Env = slices.Concat(e.Env, inner.Env)
+	r := &Request{Endpoint: e, Prefix: inner.Prefix, Runner: inner.Words}
+	r.Line = launch.Parse(r.Runner[0], r.Runner[1:])
+	if r.Line == nil || !r.Line.Fetches() {
+		return nil, isLocal
 	}
-	r.Main = main
+	if err := checkLine(r.Line); err != nil {
+		return nil, err
+	}
+	r.Main, _ = r.Line.Main()
 	return r, nil
+}
+
+// checkLine fails unless a release can hold all the code that the line brings in.
+func checkLine(line *launch.Line) error {
+	if line.Unclear != "" {
+		return isUnclear
+	}
+	for _, option := range line.Options {
+		switch option.Role {
+		case launch.RunsScript:
+			return obstacles[launch.IsScript]
+		case launch.RunsCode, launch.AddsFiles, launch.PassesNodeOptions:
+			// An option with a role has its name from our table.
+			return Unfreezable("its option " + option.Name + " can bring in other code")
+		}
+	}
+	for _, p := range line.Packages {
+		if p.Origin != launch.FromRegistry {
+			return origins[p.Origin]
+		}
+	}
+	main, hasMain := line.Main()
+	switch inner := line.Inner(); {
+	case line.Runner.RunsProject() && hasMain:
+		return Unfreezable("mcptack cannot hold what " + line.Runner.Name + " fetches")
+	case line.Runner.RunsProject():
+		return isLocal
+	case !hasMain, main.Name == "":
+		return Unfreezable("it names no package")
+	case main.Option != "" && line.Program == "":
+		return Unfreezable("it names no program to run")
+	case line.RunsOtherProgram():
+		return Unfreezable("it runs a script or an interpreter, and not a program of its package")
+	case inner != nil:
+		return Unfreezable("its arguments start more code with " + inner.Runner.Name + ", which would still float")
+	}
+	return nil
+}
+
+// Unversioned returns the words of the launch with no version on any package, and its runner in the common spelling.
+// Two launches with the same result differ in nothing but versions. Line.Packages says where in Runner[1:] those are.
+func (r *Request) Unversioned() []string {
+	args := slices.Clone(r.Runner[1:])
+	packages := slices.Clone(r.Line.Packages)
+	slices.SortFunc(packages, func(a, b launch.Package) int { return b.Offset - a.Offset }) // a word may hold several
+	for _, p := range packages {
+		word := args[p.Arg]
+		args[p.Arg] = word[:p.Offset] + p.Alias + p.Name + p.Extras + word[p.Offset+len(p.Spec):]
+	}
+	command, args := launch.CommonSpelling(r.Runner[0], args)
+	return slices.Concat(r.Prefix, []string{command}, args)
 }
 
 // Spec is how the launch asks for its packages, as lock.Release.For has it.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
@@ -34,32 +35,16 @@ type localLaunch struct {
 	fetched bool
 }
 
-// unwrap looks through "cmd /c" and "env NAME=VALUE", which are not the server.
+// unwrap looks through "cmd /c" and "env NAME=VALUE", which are not the server, and through any prefix of a runner.
+// Before a local program, another prefix stays, since it is part of the code that was pinned.
 func unwrap(e transport.Endpoint) transport.Endpoint {
-	name := programName(e.Command)
-	rest := e.Args
-	env := slices.Clone(e.Env)
-	for len(rest) > 0 && isWrapperWord(name, rest[0]) {
-		if name == "env" {
-			env = append(env, rest[0])
-		}
-		rest = rest[1:]
-	}
-	if (name == "cmd" || name == "env") && len(rest) > 0 && !strings.HasPrefix(rest[0], "-") {
-		e.Command, e.Args, e.Env = rest[0], rest[1:], env
+	inner := launch.Unwrap(e.Command, e.Args)
+	command, args := inner.Words[0], inner.Words[1:]
+	isPlain := slices.Contains([]string{"cmd", "env"}, programName(e.Command))
+	if inner.Obstacle == launch.NoObstacle && (isPlain || launch.Parse(command, args) != nil) {
+		e.Command, e.Args, e.Env = command, args, slices.Concat(e.Env, inner.Env)
 	}
 	return e
-}
-
-// isWrapperWord recognises a switch of cmd, and a variable given to env.
-func isWrapperWord(program, word string) bool {
-	switch program {
-	case "cmd":
-		return len(word) == 2 && word[0] == '/'
-	case "env":
-		return strings.Index(word, "=") > 0
-	}
-	return false
 }
 
 func newLocalLaunch(e transport.Endpoint) (*localLaunch, error) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
@@ -98,7 +98,7 @@ func (m *machine) followAdvice() (commands []string) {
 		}
 		for command := range strings.SplitSeq(strings.Trim(advice[1], "`"), "`, then `") {
 			commands = append(commands, strings.ReplaceAll(command, strings.TrimSuffix(m.Home, "home"), "/"))
-			m.obey(agent.SplitWords(command))
+			m.obey(launch.SplitWords(command))
 		}
 	}
 	m.T.Fatalf("the advice goes round in a circle: %q\n%s", commands, m.Run("status").Stdout)
