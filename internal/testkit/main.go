@@ -21,6 +21,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/mcptack/mcptack/internal/testkit/mock"
+	"github.com/mcptack/mcptack/internal/testkit/mockdocker"
 )
 
 const mockArgument = "serve-mock"
@@ -29,11 +30,14 @@ const mockArgument = "serve-mock"
 var toolEnv []string
 
 // Main clears the environment, points HOME at an empty folder, and runs the tests and then the cleanups.
-// It also lets the test binary stand in as a scripted server.
+// It also lets the test binary stand in as a scripted server, and as the docker client.
 func Main(m *testing.M, cleanups ...func()) {
 	if len(os.Args) >= 3 && os.Args[1] == mockArgument {
 		mock.ServeStdio(os.Args[2])
 		os.Exit(0)
+	}
+	if len(os.Args) >= 5 && os.Args[1] == dockerArgument {
+		os.Exit(mockdocker.Main(os.Args[2], os.Args[3], os.Args[4], os.Args[5:]))
 	}
 	home, err := os.MkdirTemp("", "mcptack-home-")
 	if err != nil {

@@ -1,0 +1,182 @@
+package release_test
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/testkit/mock"
+)
+
+// A host is a machine with a stand-in for the container clients.
+type host struct {
+	*testkit.Docker
+	t   *testing.T
+	env *testkit.Env
+}
+
+func newHost(t *testing.T) host {
+	t.Parallel()
+	env := testkit.New(t)
+	return host{env.Docker(), t, env}
+}
+
+func (h host) request(line string) *release.Request {
+	h.t.Helper()
+	words := strings.Fields(line)
+	r, err := release.Read(transport.Endpoint{Command: filepath.Join(h.Bin, words[0]), Args: words[1:]})
+	testkit.Check(h.t, err)
+	return r
+}
+
+func (h host) resolve(line, version string) *lock.Release {
+	h.t.Helper()
+	resolved, err := h.request(line).Resolve(h.t.Context(), release.Choice{Version: version})
+	testkit.Check(h.t, err)
+	return resolved
+}
+
+func (h host) install(line string, frozen *lock.Release) (*release.Copy, error) {
+	return release.StoreIn(store.Home{Dir: h.env.Path("~/.mcptack")}).Install(h.t.Context(), h.request(line), frozen)
+}
+
+// run returns the digest of the image that a command starts.
+func (h host) run(program string, args ...string) string {
+	h.t.Helper()
+	argv := append([]string{filepath.Join(h.Bin, filepath.Base(program))}, args...)
+	h.env.Finish(h.env.Program(argv...), "").Want(0)
+	started := h.Started()
+	return started[len(started)-1]
+}
+
+func TestAnImageIsFrozenAtItsIndex(t *testing.T) {
+	for _, c := range []struct{ tag, line, frozen string }{
+		{"notes", "docker run -i notes", "run -i notes@D"},
+		{"notes", "docker run -i docker.io/library/notes:latest", "run -i docker.io/library/notes@D"},
+		{"acme/notes:1", "podman run -i acme/notes:1 --pull x", "run -i acme/notes@D --pull x"},
+		{"r.test:5000/notes", "podman run --pull=newer r.test:5000/notes", "run r.test:5000/notes@D"},
+		{"r.test:5000/notes:2", "docker run --pull always -e A r.test:5000/notes:2", "run -e A r.test:5000/notes@D"},
+		{"notes", "docker --context far container run notes", "--context far container run notes@D"},
+	} {
+		t.Run(c.line, func(t *testing.T) {
+			h := newHost(t)
+			first := h.Push(c.tag, mock.Script{})
+			frozen := h.resolve(c.line, "")
+			h.Push(c.tag, mock.Script{})
+			second := host{t: t, env: testkit.New(t)}
+			second.Docker = h.On(second.env)
+			copied, err := second.install(c.line, frozen)
+			testkit.Check(t, err)
+			h.Down()
+			if got := strings.Join(copied.Endpoint.Args, " "); got != strings.Replace(c.frozen, "D", first.Digest, 1) {
+				t.Errorf("it starts as %s, and the index is %s", got, first.Digest)
+			}
+			if got := second.run(copied.Endpoint.Command, copied.Endpoint.Args...); got != first.Digest {
+				t.Errorf("%s ran", got)
+			}
+		})
+	}
+}
+
+func TestLookingForAnUpdateLeavesTheLocalTag(t *testing.T) {
+	for _, client := range []string{"docker", "podman"} {
+		t.Run(client, func(t *testing.T) {
+			h, line := newHost(t), client+" run acme/notes"
+			first := h.Push("acme/notes", mock.Script{})
+			h.run(client, "run", "acme/notes")
+			made := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
+			second := h.PushAs("acme/notes", mock.Script{}, "1.4.2", made)
+			frozen := h.resolve(line, "")
+			if release.Label(frozen) != first.Digest[:19] {
+				t.Errorf("froze %s, and the launch runs %s", release.Label(frozen), first.Digest)
+			}
+			versions, err := h.request(line).Versions(t.Context())
+			testkit.Check(t, err)
+			if len(versions) != 1 || versions[0].Version != second.Digest || !versions[0].At.Equal(made) {
+				t.Errorf("versions: %v", versions)
+			}
+			for _, version := range []string{second.Digest, "latest"} {
+				if got := release.Label(h.resolve(line, version)); got != "1.4.2 ("+second.Digest[:19]+")" {
+					t.Errorf("%s resolves to %s", version, got)
+				}
+			}
+			if h.run(client, "run", "acme/notes") != first.Digest {
+				t.Error("an entry with no guard now runs the update")
+			}
+		})
+	}
+}
+
+func TestTheClientsOptionsReachEveryCommand(t *testing.T) {
+	h := newHost(t)
+	h.Push("notes", mock.Script{})
+	h.resolve("docker -H ssh://far run --platform=linux/arm64 -e A notes", "")
+	var pulls []string
+	for _, args := range h.Commands() {
+		if !slices.Equal(args[:2], []string{"-H", "ssh://far"}) {
+			t.Errorf("%v went to another engine", args)
+		}
+		if args[2] == "pull" {
+			pulls = append(pulls, strings.Join(args[3:], " "))
+		}
+	}
+	if !slices.Equal(pulls, []string{"--platform linux/arm64 notes"}) {
+		t.Errorf("pulled %q", pulls)
+	}
+}
+
+func TestAnImageThatWasBuiltHereIsNotFrozenOrReplaced(t *testing.T) {
+	h := newHost(t)
+	h.Push("notes", mock.Script{}) // a stranger's, of the same name
+	built := h.Build("notes", mock.Script{})
+	h.Build("localhost/notes", mock.Script{})
+	lines := []string{"docker run notes", "podman run notes", "podman run localhost/notes", "docker run " + built.Digest}
+	for _, line := range lines {
+		_, err := h.request(line).Resolve(t.Context(), release.Choice{})
+		if _, ok := errors.AsType[release.Unfreezable](err); !ok {
+			t.Errorf("%s: %v", line, err)
+		}
+	}
+	if h.run("docker", "run", "notes") != built.Digest {
+		t.Error("the tag was moved")
+	}
+}
+
+func TestAnImageNamedByDigestStaysThere(t *testing.T) {
+	h := newHost(t)
+	first := h.PushAs("notes:1", mock.Script{}, "a label\nof many words", time.Unix(0, 0))
+	h.Push("notes:1", mock.Script{})
+	line := "docker run notes:1@" + first.Digest
+	versions, err := h.request(line).Versions(t.Context())
+	testkit.Check(t, err)
+	if !slices.Equal(versions, []release.Published{{Version: first.Digest, Allowed: true}}) {
+		t.Errorf("versions: %v", versions)
+	}
+	if got := release.Label(h.resolve(line, "")); got != "1 ("+first.Digest[:19]+")" {
+		t.Errorf("froze %s", got)
+	}
+}
+
+func TestAnImageStartsOnlyAtAWholeDigest(t *testing.T) {
+	h := newHost(t)
+	first := h.Push("notes", mock.Script{})
+	frozen := h.resolve("docker run notes", "")
+	if _, err := h.install("docker run --label --pull notes other", frozen); err == nil {
+		t.Error("the line would have started another image")
+	}
+	for _, version := range []string{"latest", "", first.Digest[:19], first.Digest + " --privileged"} {
+		edited := *frozen
+		edited.Version = version
+		if _, err := h.install("docker run notes", &edited); err == nil {
+			t.Errorf("%q was taken for a digest", version)
+		}
+	}
+}
