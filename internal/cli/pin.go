@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 
@@ -39,6 +40,8 @@ Your personal lock changes only after you have agreed at a terminal.
 	f.output.register(cmd)
 	a.registerKey(cmd)
 	cmd.Flags().BoolVar(&f.choice.Update, "update", false, "also accept changes to servers that are pinned")
+	cmd.Flags().BoolVar(&f.choice.Freeze, "freeze", false,
+		"also record the release that each package launch resolves to, which is then the one that runs")
 	cmd.Flags().StringArrayVar(&f.choice.Only, "only", nil,
 		"approve only this `SERVER[/NAME]` (globs too); with --update, a NAME that is switched off is switched on")
 	cmd.Flags().BoolVar(&f.requireTerminal, "require-terminal", false,
@@ -80,6 +83,9 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 			fmt.Fprintf(a.stderr, "%s now changes only with a person at a terminal.\n", escape.Line(path))
 		}
 	}
+	ctx, stop := interruptible(cmd)
+	defer stop()
+	plan.Install(ctx, set)
 	pinning.RecordSightings(home, path, l, set)
 	a.writeProblems("warning", set.Warnings...)
 	return a.emitPin(f, plan, path, asks)
@@ -102,7 +108,15 @@ func (a *app) planPin(
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := a.probe(cmd, &f.source, set, set.AllowedOrFailed(a.consent(&f.source, l))); err != nil {
+	if f.choice.Freeze && set.Origin == source.FromFile {
+		return nil, nil, usageError(cmd, "a saved catalog has no package to freeze: "+
+			"--freeze takes --config FILE or a command after --, and not --tools-file")
+	}
+	lister := pinning.Lister{
+		Set: set, Lock: l, Choice: f.choice, Probing: a.probing(&f.source), Audience: a.audience, Notices: a.stderr,
+	}
+	allowed := set.AllowedOrFailed(a.consent(&f.source, l))
+	if err := untilInterrupted(cmd, func(ctx context.Context) { lister.List(ctx, allowed) }); err != nil {
 		return nil, nil, err
 	}
 	plan, err := pinning.NewPlan(set, l, f.choice)
@@ -122,6 +136,7 @@ func (a *app) emitPin(f *pinFlags, plan *pinning.Plan, path string, shown bool) 
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted, Renewed: plan.RenewedServers()}
 	result.NoLongerOff = len(plan.NoLongerOff)
 	result.Pinned, result.Others = plan.NewServers(), plan.Others
+	result.Frozen, result.NotFrozen = plan.Frozen(), plan.NotFrozen
 	text := func(w io.Writer, style report.Style) {
 		if !shown {
 			report.WriteChanges(w, style, plan.Accepted)

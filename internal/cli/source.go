@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -69,9 +70,18 @@ func (a *app) sourceRequest(cmd *cobra.Command, args []string, f *sourceFlags) (
 
 // probe lists the targets, and stops their servers on Ctrl-C.
 func (a *app) probe(cmd *cobra.Command, f *sourceFlags, set *source.Set, targets []*source.Target) error {
+	return untilInterrupted(cmd, func(ctx context.Context) { set.Probe(ctx, targets, a.probing(f)) })
+}
+
+func (a *app) probing(f *sourceFlags) source.Probing {
+	return source.Probing{Timeout: time.Duration(f.timeout), Progress: a.stderr}
+}
+
+// untilInterrupted runs work that starts processes, which Ctrl-C stops.
+func untilInterrupted(cmd *cobra.Command, work func(context.Context)) error {
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	set.Probe(ctx, targets, source.Probing{Timeout: time.Duration(f.timeout), Progress: a.stderr})
+	work(ctx)
 	if ctx.Err() != nil {
 		return errInterrupted
 	}

@@ -36,7 +36,7 @@ type liveServer struct {
 func newLiveServers(ctx context.Context, servers *source.Set, options transport.Options) *liveServers {
 	l := &liveServers{ctx: ctx, options: options, byName: map[string]*liveServer{}}
 	for _, t := range servers.Targets {
-		endpoint, _ := servers.Endpoint(t) // one that fails here has failed its probe, and no case will run
+		endpoint, _ := servers.Runnable(ctx, t) // one that fails here has failed its probe, and no case will run
 		l.byName[t.Key] = &liveServer{endpoint: endpoint, busy: make(chan struct{}, 1)}
 	}
 	return l

@@ -15,8 +15,18 @@ type Choice struct {
 	Update bool
 	// Only limits the approval to these, each a lock.Pattern. It alone switches a name on again.
 	Only []string
+	// Freeze also approves the release that each launch resolves to.
+	Freeze bool
 	// Personal is set for the personal lock.
 	Personal bool
+}
+
+// freezes reports whether the target's launch is to have a release. An update keeps a frozen server frozen, even if
+// its launch now names another package.
+func (c Choice) freezes(t *source.Target, l *lock.Lock) bool {
+	isTyped := len(t.Entries) == 0 && t.SavedIn == ""
+	mayBeAnother := isTyped || !t.Approved(l)
+	return c.Freeze || c.Update && l.Servers[t.Key].IsFrozen() && mayBeAnother
 }
 
 // chosen is Choice.Only with its patterns expanded.

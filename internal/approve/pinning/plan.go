@@ -23,6 +23,9 @@ type Plan struct {
 	Renewed []Renewal
 	// NoLongerOff holds the names that were chosen to be switched on, and that their servers don't list.
 	NoLongerOff []lock.Subject
+	// Freezes holds the releases, and NotFrozen the servers that were to get one and don't.
+	Freezes   []Freeze
+	NotFrozen []report.NotFrozen
 	// Left holds the changes that stay unapproved, and all that could not be checked.
 	Left *report.Changes
 	// LeftOut holds, by key, the tools of new servers that are switched off instead of approved.
@@ -72,6 +75,7 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 		}
 	}
 	p.Left.Changes = left
+	p.planFreezing(set, l, choice, chosen)
 	p.planForOthers(set, l, func(key string) bool { return choice.Update && chosen.touches(key) })
 	return p, nil
 }
@@ -112,7 +116,7 @@ func (p *Plan) addNew(t *source.Target, chosen chosen) {
 
 // IsEmpty reports whether there is nothing to approve.
 func (p *Plan) IsEmpty() bool {
-	return len(p.New)+len(p.Accepted)+len(p.Renewed)+len(p.NoLongerOff) == 0
+	return len(p.New)+len(p.Accepted)+len(p.Renewed)+len(p.NoLongerOff)+len(p.Freezes) == 0
 }
 
 // WriteNoLongerOff counts the names that the plan switches on without approving a text.

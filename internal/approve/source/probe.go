@@ -39,7 +39,7 @@ type Probing struct {
 	Options  transport.Options
 }
 
-// Endpoint says how to reach the target itself, past any guard.
+// Endpoint is the target's launch as it is written, past any guard. To start the server, use Runnable.
 func (s *Set) Endpoint(t *Target) (transport.Endpoint, error) {
 	access := s.Access
 	if t.typed != nil {
@@ -63,6 +63,16 @@ func (t *Target) entry() *agent.Server {
 
 // Probe lists the targets side by side. One that fails becomes a problem, and hides no other.
 func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
+	failures := s.TryProbe(ctx, targets, how)
+	for _, t := range targets {
+		if failures[t] != nil {
+			s.FailWith(t, failures[t])
+		}
+	}
+}
+
+// TryProbe is Probe for a caller that deals with the failures itself.
+func (s *Set) TryProbe(ctx context.Context, targets []*Target, how Probing) map[*Target]error {
 	progress := term.NewProgress(how.Progress, "listing", len(targets))
 	defer progress.Close()
 	results := make([]probe.Result, len(targets))
@@ -77,10 +87,10 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 		})
 	}
 	_ = group.Wait()
+	failed := map[*Target]error{}
 	for i, t := range targets {
 		if failures[i] != nil {
-			t.refused = results[i].Catalog
-			s.FailWith(t, failures[i])
+			t.refused, failed[t] = results[i].Catalog, failures[i]
 			continue
 		}
 		maps.Copy(t.Catalog, results[i].Catalog)
@@ -92,6 +102,7 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 			s.Warnings = append(s.Warnings, report.Problem{Server: t.Key, Message: pinnedEcho})
 		}
 	}
+	return failed
 }
 
 const pinnedEcho = "a pinned definition repeats a secret that the server was given, so the lock holds that secret; " +
@@ -114,7 +125,7 @@ func (s *Set) FailWith(t *Target, err error) {
 
 // probeOne masks the server's secrets in all that it returns.
 func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (probe.Result, error) {
-	endpoint, err := s.Endpoint(t)
+	endpoint, err := s.Runnable(ctx, t)
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return probe.Result{}, err
 	}

@@ -49,6 +49,8 @@ type Target struct {
 	Listed bool
 	// SavedIn is the file that a saved catalog came from.
 	SavedIn string
+	// Candidate, if set, is started in place of the launch, and of any release that is approved for it.
+	Candidate *Candidate
 
 	typed   *transport.Endpoint
 	refused catalog.Catalog // see Seen
@@ -68,6 +70,8 @@ type Set struct {
 	// Files are the paths that were tried for them: while none changes, neither does the set.
 	Files  []string
 	Access Access
+	// Releases, if set, says which releases run in a set that was found without a lock.
+	Releases *lock.Lock
 
 	// found holds the keys and names of all that the source has, chosen or not.
 	found map[string]bool

@@ -97,7 +97,9 @@ func (s *survey) addProject(there agent.Machine, folder string, request source.R
 	targets := slices.DeleteFunc(source.Assign(found.Servers, s.lock), func(t *source.Target) bool {
 		return t.Entries[0].Project == "" || !source.IsChosen(request.Servers, request.Skip, t.Key, t.Name)
 	})
-	s.sets = append(s.sets, &source.Set{Machine: &there, Targets: targets, Files: found.Files, Access: request.Access})
+	s.sets = append(s.sets, &source.Set{
+		Machine: &there, Targets: targets, Files: found.Files, Access: request.Access, Releases: s.lock,
+	})
 }
 
 // underAnotherLock takes the word of the person's own settings only: a project's could name any lock.

@@ -21,6 +21,9 @@ type Pinned struct {
 	Renewed []string `json:"renewed,omitempty"`
 	// NoLongerOff counts the names that were switched on, and that their servers don't list.
 	NoLongerOff int `json:"noLongerOff,omitzero"`
+	// Frozen lists the releases that were approved, and NotFrozen the servers that were to get one and did not.
+	Frozen    []Frozen    `json:"frozen,omitempty"`
+	NotFrozen []NotFrozen `json:"notFrozen,omitempty"`
 	// Others says which earlier versions stay approved for other entries, and which no longer are.
 	Others []string `json:"otherEntries,omitempty"`
 }
@@ -37,11 +40,17 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 	if len(r.Accepted) > 0 {
 		fmt.Fprintf(w, "Accepted %s.\n", Count(len(r.Accepted), "change"))
 	}
+	for _, frozen := range r.Frozen {
+		fmt.Fprintf(w, "Froze %s at %s.\n", style.Bold(escape.Line(frozen.Server)), escape.Line(frozen.String()))
+	}
+	for _, server := range r.NotFrozen {
+		server.WriteText(w, style)
+	}
 	for _, sentence := range r.Others {
 		fmt.Fprintln(w, escape.Line(sentence))
 	}
 	WriteProblems(w, "skipped", r.Skipped)
-	approvedAny := len(r.Others)+len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+r.NoLongerOff > 0
+	approvedAny := len(r.Others)+len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+len(r.Frozen)+r.NoLongerOff > 0
 	if approvedAny {
 		fmt.Fprintf(w, "Saved %s.\n", escape.Line(r.Lock))
 	}

@@ -1,0 +1,129 @@
+package pinning
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+// resolvers is how many package managers run at once.
+const resolvers = 4
+
+// A Lister lists servers for a pin. Of those that are to be frozen, it lists the release that would be approved.
+type Lister struct {
+	Set     *source.Set
+	Lock    *lock.Lock
+	Choice  Choice
+	Probing source.Probing
+	// Audience is asked before an install script runs early, if it is a person. Notices is told otherwise.
+	Audience term.Audience
+	Notices  io.Writer
+}
+
+// List lists targets that have consent to start. Each that is to be frozen gets a Candidate first.
+func (l Lister) List(ctx context.Context, targets []*source.Target) {
+	failures := l.resolve(ctx, targets)
+	// A server is frozen whole or not at all, or else one of its launches would get the release of another.
+	targets = slices.DeleteFunc(slices.Clone(targets), func(t *source.Target) bool {
+		if failures[t] != nil {
+			l.Set.FailWith(t, failures[t])
+			return true
+		}
+		if slices.ContainsFunc(t.Siblings(), func(s *source.Target) bool { return failures[s] != nil }) {
+			l.Set.Skip(t, "not started, since another of its launches could not be frozen")
+			return true
+		}
+		return false
+	})
+	failures = l.Set.TryProbe(ctx, targets, l.Probing)
+	for _, t := range targets {
+		if failures[t] != nil && ctx.Err() == nil && l.allowsScripts(t) {
+			t.Candidate.MayRunScripts = true
+			l.Set.Probe(ctx, []*source.Target{t}, l.Probing)
+		} else if failures[t] != nil {
+			l.Set.FailWith(t, failures[t])
+		}
+	}
+}
+
+// resolve gives a candidate to each target that needs one, and returns why it could not for the others.
+func (l Lister) resolve(ctx context.Context, targets []*source.Target) map[*source.Target]error {
+	failures := map[*source.Target]error{}
+	requests := map[*source.Target]*release.Request{}
+	var wanted []*source.Target
+	for _, t := range targets {
+		pins := l.Lock.Servers[t.Key]
+		request, err := l.Set.Request(t)
+		if err != nil || !l.Choice.freezes(t, l.Lock) || request.Approved(pins) != nil {
+			continue // the plan names what cannot be frozen, and the probe reports any other error
+		}
+		if pins != nil && l.Audience.IsAgent() {
+			failures[t] = l.Audience.RefuseAgent("it was not frozen")
+			continue
+		}
+		requests[t], wanted = request, append(wanted, t)
+	}
+	if len(wanted) == 0 {
+		return failures
+	}
+	progress := term.NewProgress(l.Probing.Progress, "resolving", len(wanted))
+	defer progress.Close()
+	errs := make([]error, len(wanted))
+	var group errgroup.Group
+	group.SetLimit(resolvers)
+	for i, t := range wanted {
+		group.Go(func() error {
+			defer progress.Begin(escape.Line(t.Key))()
+			errs[i] = propose(ctx, t, requests[t], release.Choice{})
+			return nil
+		})
+	}
+	_ = group.Wait()
+	for i, t := range wanted {
+		if errs[i] != nil {
+			failures[t] = errs[i]
+		}
+	}
+	return failures
+}
+
+// propose makes a release the target's candidate.
+func propose(ctx context.Context, t *source.Target, request *release.Request, choice release.Choice) error {
+	resolved, err := request.Resolve(ctx, choice)
+	if err != nil {
+		err = fmt.Errorf("cannot find the release of %s to freeze: %w", request.Spec(), err)
+		return quote.Edit(err, request.Endpoint.Secrets().Mask)
+	}
+	t.Candidate = &source.Candidate{Release: resolved}
+	return nil
+}
+
+// allowsScripts reports whether a candidate that could not be listed may be tried again with its install scripts.
+// Its launch has consent to start, and would run the same scripts. A person can still refuse.
+func (l Lister) allowsScripts(t *source.Target) bool {
+	if t.Candidate == nil || len(t.Candidate.Release.WithScripts()) == 0 {
+		return false
+	}
+	frozen := report.FrozenAt(t.Key, t.Candidate.Release)
+	what := fmt.Sprintf("%s: %s could not be listed without the install scripts of %s.",
+		t.Key, frozen.Label(), strings.Join(frozen.Scripts, ", "))
+	if person := l.Audience.Person(); person != nil {
+		fmt.Fprintln(person.Out, escape.Line(what))
+		return person.Confirm("Run them now, before you have seen its definitions?")
+	}
+	fmt.Fprintln(cmp.Or(l.Notices, io.Discard), escape.Line(what), "They run now, as they would for its launch.")
+	return true
+}

@@ -1,0 +1,123 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+// A Candidate is a release that no lock approves yet, and that is listed in place of a target's launch.
+type Candidate struct {
+	Release *lock.Release
+	// MayRunScripts is set once whoever approves it has been told of its install scripts, and has not refused.
+	MayRunScripts bool
+}
+
+// Request takes the target's launch apart. If it cannot be frozen, the error is a release.Unfreezable.
+func (s *Set) Request(t *Target) (*release.Request, error) {
+	switch {
+	case t.typed == nil && len(t.Entries) == 0:
+		return nil, release.Unfreezable("it is a saved catalog")
+	case t.typed == nil && t.entry().URL != "": // whether or not its placeholders can be filled in
+		return release.Read(transport.Endpoint{URL: t.entry().URL})
+	}
+	endpoint, err := s.Endpoint(t)
+	if err != nil {
+		return nil, err
+	}
+	return release.Read(endpoint)
+}
+
+// Frozen returns the approved release that runs in place of the target's launch, and that launch. Both are nil for a
+// target that starts as its entry says.
+func (s *Set) Frozen(t *Target) (*release.Request, *lock.Release) {
+	request, err := s.Request(t)
+	if err != nil {
+		return nil, nil
+	}
+	approved := request.Approved(s.PinsOf(t, s.releasesFor(t)))
+	if approved == nil {
+		return nil, nil
+	}
+	return request, approved
+}
+
+// releasesFor returns the lock that says what runs for the target, or nil. A command that was given no lock goes by
+// the one that the entry's guard reads, or else by the personal one.
+func (s *Set) releasesFor(t *Target) *lock.Lock {
+	if l := cmp.Or(s.Releases, s.lock); l != nil {
+		return l
+	}
+	var file, folder string
+	if len(t.Entries) > 0 && t.entry().Guard != nil {
+		file, folder = t.entry().GuardFiles()
+	}
+	home, err := store.FindHome(cmp.Or(folder, s.Access.Home))
+	if err != nil {
+		return nil
+	}
+	l, _ := home.ReadLock(cmp.Or(file, home.PersonalLock())) // such a command works without one
+	return l
+}
+
+// Store returns the store that the set's releases are kept in.
+func (s *Set) Store() (release.Store, error) {
+	home, err := store.FindHome(s.Access.Home)
+	return release.StoreIn(home), err
+}
+
+// Copy returns the release that runs for the target, fetching it if the store lacks it. It is nil for a target that
+// starts as its entry says.
+func (s *Set) Copy(ctx context.Context, t *Target) (*release.Copy, error) {
+	request, wanted := s.Frozen(t)
+	if t.Candidate != nil {
+		var err error
+		if request, err = s.Request(t); err != nil {
+			return nil, err
+		}
+		wanted = t.Candidate.Release
+	}
+	if wanted == nil {
+		return nil, nil
+	}
+	releases, err := s.Store()
+	if err != nil {
+		return nil, err
+	}
+	fill := releases.Install
+	if t.Candidate != nil && !t.Candidate.MayRunScripts {
+		fill = releases.Fetch
+	}
+	copied, err := fill(ctx, request, wanted)
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w", wanted.Package, wanted.Version, err)
+		return nil, quote.Edit(err, request.Endpoint.Secrets().Mask)
+	}
+	return copied, nil
+}
+
+// Runnable is Endpoint for whatever starts the server: it has a frozen one's release in place of the launch.
+// It may fetch that release, which is no part of the server's time to start.
+func (s *Set) Runnable(ctx context.Context, t *Target) (transport.Endpoint, error) {
+	copied, err := s.Copy(ctx, t)
+	switch {
+	case err != nil:
+		return transport.Endpoint{}, err
+	case copied != nil:
+		return copied.Endpoint, nil
+	}
+	return s.Endpoint(t)
+}
+
+// WhyUnfreezable returns the reason that an error of Request gives, or "" for any other error.
+func WhyUnfreezable(err error) string {
+	why, _ := errors.AsType[release.Unfreezable](err)
+	return string(why)
+}
