@@ -65,7 +65,7 @@ const (
 
 // Card words the update, for a reader at that moment.
 func (u *Update) Card(now time.Time) *Card {
-	card := &Card{Server: u.Server, Step: u.step()}
+	card := &Card{Server: shortName(u.Server), Step: u.step()}
 	if !u.ApprovedBefore {
 		card.Changes = u.Changes
 	}

@@ -146,7 +146,8 @@ func (u *Update) behaviourLines() []Line {
 	lines := linesOf(b.New, func(f report.Finding) string { return "New: " + withName(f) })
 	lines = append(lines, b.coverageLine())
 	if len(b.Hosts) > 0 {
-		lines = append(lines, Ordinary.line("It contacted %s: %s.", report.Count(len(b.Hosts), "host"), listSome(b.Hosts)))
+		hosts := report.Count(len(b.Hosts), "host")
+		lines = append(lines, Ordinary.line("It contacted %s: %s.", hosts, listSome(b.Hosts)))
 	}
 	return lines
 }

@@ -77,7 +77,7 @@ func (r *Report) markdownSummary(cards []*Card) string {
 
 func (c *Card) markdown() *bodyPart {
 	p := &bodyPart{}
-	p.add(headingRank, "\n### %s: %s\n", escape.Markdown(shortName(c.Server)), escape.Markdown(c.Step))
+	p.add(headingRank, "\n### %s: %s\n", escape.Markdown(c.Server), escape.Markdown(c.Step))
 	for _, section := range c.Sections {
 		p.add(headingRank, "\n**%s**\n\n", section.Title)
 		for _, line := range section.Lines {
@@ -113,9 +113,10 @@ func (l Line) addTo(p *bodyPart) {
 
 func markdownOfOthers(cards []*Card) *bodyPart {
 	p := &bodyPart{}
-	p.add(headingRank, "\n### %s\n\nTheir cards do not fit here. %s\n\n", report.Count(len(cards), "more update"), seeAll)
+	p.add(headingRank, "\n### %s\n\n", report.Count(len(cards), "more update"))
+	p.add(headingRank, "Their cards do not fit here. %s\n\n", seeAll)
 	for _, card := range cards {
-		line := Ordinary.line("Update of %s: %s", shortName(card.Server), card.Step)
+		line := Ordinary.line("Update of %s: %s", card.Server, card.Step)
 		if card.Count(Attention) > 0 {
 			line.Weight = Attention
 		}
