@@ -32,13 +32,18 @@ type sampler struct {
 	values   int      // how many schemas were looked at, against maxValues
 }
 
+func newSampler(tool catalog.Definition, folder string) *sampler {
+	return &sampler{root: tool.Tree().Get("inputSchema"), tool: words(tool.Name), folder: folder}
+}
+
 // sampleCalls returns the arguments to call a tool with: the required ones, and
 // then all. The fallbacks add one optional parameter each, for a tool that wants
 // exactly one of several and doesn't say so in its schema.
 func sampleCalls(tool catalog.Definition, folder string) (calls, fallbacks []jsontext.Value) {
 	const maxFallbacks = 12
 	sample := func(optional bool) jsontext.Value {
-		s := sampler{root: tool.Tree().Get("inputSchema"), tool: words(tool.Name), folder: folder, optional: optional}
+		s := newSampler(tool, folder)
+		s.optional = optional
 		return s.object(s.flatten(s.root, 0), 0)
 	}
 	least, most := sample(false), sample(true)

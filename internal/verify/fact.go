@@ -51,6 +51,16 @@ func (fs facts) add(f fact, d detail) {
 	}
 }
 
+// has is 1 if there is a fact of that kind, and otherwise 0.
+func (fs facts) has(k kind) int {
+	for f := range fs {
+		if f.kind == k {
+			return 1
+		}
+	}
+	return 0
+}
+
 func (fs facts) sorted() []fact {
 	list := make([]fact, 0, len(fs))
 	for f := range fs {

@@ -39,6 +39,7 @@ func newPlaces(plan *servercode.Plan) places {
 		add(dir, fmt.Sprintf("$DIR%d", i+1))
 	}
 	add(plan.Code, "$CODE")
+	add(plan.Spec.Copy.Dir, "$RELEASE")
 	home, _ := os.UserHomeDir()
 	add(home, "$REAL_HOME")
 	slices.SortStableFunc(p.aliases, func(a, b alias) int { return cmp.Compare(len(b.dir), len(a.dir)) })
@@ -156,7 +157,8 @@ func (p places) leadsToCode(dir string) bool {
 	if dir == sandbox.Home || slices.Contains(p.plan.Spec.Scratch, dir) {
 		return false
 	}
-	return slices.ContainsFunc(p.plan.Spec.ReadOnly, func(shown string) bool { return sandbox.Within(shown, dir) })
+	liesInDir := func(shown string) bool { return sandbox.Within(shown, dir) }
+	return liesInDir(p.plan.Spec.Copy.Dir) || slices.ContainsFunc(p.plan.Spec.ReadOnly, liesInDir)
 }
 
 func (p places) nearRuntime(file string) bool {
@@ -186,5 +188,5 @@ func isLookup(file string) bool {
 
 func (p places) isWritable(file string) bool {
 	inMemory := withinAny(file, sandbox.Home, sandbox.TempDir, "/dev/shm") || withinAny(file, p.plan.Spec.Scratch...)
-	return inMemory && !p.plan.Shows(file)
+	return inMemory && !p.plan.Shows(file) || p.plan.Spec.Copy.Holds(file)
 }

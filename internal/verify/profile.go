@@ -98,10 +98,15 @@ func changes(fs facts, pinned cover) []report.Finding {
 		findings = append(findings, newFinding(&behaviourChanged, inspect.High, message, evidence))
 	}
 	if len(fresh) > most {
-		message := fmt.Sprintf("does %s that are new too", report.Count(len(fresh)-most, "more thing"))
-		findings = append(findings, newFinding(&behaviourChanged, inspect.High, message, ""))
+		findings = append(findings, andOthers(len(fresh)-most, inspect.High)...)
 	}
 	return findings
+}
+
+// andOthers stands for the changes that are not listed.
+func andOthers(count int, severity inspect.Severity) []report.Finding {
+	message := fmt.Sprintf("does %s that are new too", report.Count(count, "more thing"))
+	return []report.Finding{newFinding(&behaviourChanged, severity, message, "")}
 }
 
 func describeChange(f fact, fs facts) (message, evidence string) {

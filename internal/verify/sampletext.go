@@ -14,8 +14,10 @@ import (
 
 const (
 	// sampleWord is also the content of the sample file, so that a search or an edit finds it.
-	sampleWord = "example"
-	sampleFile = "sample.txt"
+	sampleWord     = "example"
+	sampleFile     = "sample.txt"
+	sampleHost     = "site.example"
+	sampleMailHost = "mail.example"
 )
 
 func words(name string) []string { return secret.SplitName(name) }
@@ -53,9 +55,9 @@ func byFormat(format, name string) string {
 	case "email", "idn-email":
 		return sampleAddress(name)
 	case "uri", "url", "iri", "uri-reference":
-		return "https://site.example/"
+		return "https://" + sampleHost + "/"
 	case "hostname":
-		return "site.example"
+		return sampleHost
 	case "date-time":
 		return "2020-01-02T03:04:05Z"
 	case "date":
@@ -76,7 +78,7 @@ func byFormat(format, name string) string {
 
 // sampleAddress differs by parameter, so that a request shows where each went.
 func sampleAddress(name string) string {
-	return strings.Trim(safeName(strings.ToLower(name))+"@mail.example", "_")
+	return strings.Trim(safeName(strings.ToLower(name))+"@"+sampleMailHost, "_")
 }
 
 func (s *sampler) byName(name, description string) string {

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,6 +39,13 @@ type Options struct {
 	Confinement confined.Options
 	// Updating means that the outcome will be pinned, so that differences from the old pin are accepted.
 	Updating bool
+
+	// budget, if set, is how long a run may go on making calls.
+	budget time.Duration
+	// repeats has each tool that worked called several times more.
+	repeats bool
+	// earlier is the catalog of another release, whose arguments are used as far as they fit.
+	earlier catalog.Catalog
 }
 
 // ParseCalls reads the values of --call.
@@ -108,11 +114,8 @@ func run(ctx context.Context, target target, options Options) *Server {
 	}
 	options.SkipTools = slices.Concat(options.SkipTools, switchedOff(target.pins, options))
 	options.Confinement.Limits.Time = sandbox.DefaultTime + options.Wait + options.CallTimeout
-	first, second := newExercise(plan, &options), newExercise(plan, &options)
-	var runs sync.WaitGroup
-	runs.Go(func() { first.run(ctx) })
-	runs.Go(func() { second.run(ctx) })
-	runs.Wait()
+	runs := runTwice(ctx, plan, &options)
+	first, second := runs[0], runs[1]
 
 	if err := cmp.Or(first.err, second.err); err != nil {
 		s.fail(explainStart(err, plan))

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,10 @@ type Options struct {
 	// Timeout is for starting, and then again for listing. Zero means the probe's default.
 	Timeout time.Duration
 	Limits  sandbox.Limits
+	// LikeOurs gives the server decoys under the names of our own secret variables, in place of the usual ones.
+	LikeOurs bool
+	// Linger, if set, is how long a server may stay once its input is closed. It then gets SIGTERM.
+	Linger time.Duration
 }
 
 // A Server can be opened again after it was closed or crashed. It keeps its
@@ -42,19 +47,30 @@ type Server struct {
 	Supplied []string
 
 	spec    sandbox.Spec
+	scripts []servercode.Script
+	linger  time.Duration
+	real    secret.Known // the secrets in our own environment and the launch
 	timeout time.Duration
 	typed   secret.Known
 	box     *sandbox.Box
-	started bool // the event of the server's own start was dropped
+	// starts holds the command lines by which the server itself starts, until their events were dropped.
+	starts  [][]string
+	started bool // the sandbox is set up, so that events are the server's
 	events  []sandbox.Event
 }
 
 // New prepares a server, and starts nothing.
 func New(plan *servercode.Plan, options Options) *Server {
 	s := &Server{Decoys: decoy.New(), spec: plan.Spec, timeout: cmp.Or(options.Timeout, probe.DefaultTimeout)}
+	s.scripts, s.linger = plan.Scripts, options.Linger
 	s.typed = secret.Collect(options.Env, nil)
+	s.real = secret.Collect(slices.Concat(os.Environ(), plan.Spec.Env), plan.Spec.Argv[plan.OwnArgs:])
+	inherited := s.Decoys.Env
+	if options.LikeOurs {
+		inherited = s.disarmEnv(likeOurs())
+	}
 	s.spec.Argv = slices.Concat(plan.Spec.Argv[:plan.OwnArgs], s.disarmArgs(plan.Spec.Argv[plan.OwnArgs:]))
-	s.spec.Env = slices.Concat(s.Decoys.Env, s.disarmEnv(plan.Spec.Env), options.Env)
+	s.spec.Env = slices.Concat(inherited, s.disarmEnv(plan.Spec.Env), options.Env)
 	s.spec.Files = s.Decoys.Files
 	s.spec.Limits = options.Limits
 	return s
@@ -69,7 +85,7 @@ func (s *Server) Open(ctx context.Context) (catalog.Catalog, error) {
 			return found, err
 		}
 		if !errors.Is(err, probe.ErrClosed) || !s.supplyMissing(s.box.Stderr()) {
-			return nil, s.Explain(err)
+			return nil, blameScripts(s.Explain(err), s.box.Stderr())
 		}
 	}
 }
@@ -97,10 +113,13 @@ func (s *Server) open(ctx context.Context) (found catalog.Catalog, err error) {
 func (s *Server) start(ctx context.Context) (_ transport.Conn, err error) {
 	s.collect()
 	s.started = false
-	if s.box, err = sandbox.Start(ctx, s.spec); err != nil {
+	spec := s.spec
+	spec.Argv = afterScripts(s.scripts, spec.Argv)
+	s.starts = slices.CompactFunc([][]string{spec.Argv, s.spec.Argv}, slices.Equal)
+	if s.box, err = sandbox.Start(ctx, spec); err != nil {
 		return nil, err
 	}
-	return conn{transport.NewLines(s.box.Stdout, s.box.Stdin), s.box}, nil
+	return conn{transport.NewLines(s.box.Stdout, s.box.Stdin), s.box, s.linger}, nil
 }
 
 // Put makes a file in the running sandbox, for a tool to work on.
@@ -132,10 +151,14 @@ func (s *Server) collect() {
 		return
 	}
 	for _, event := range s.box.Drain() {
-		if s.started {
+		isOurs := len(s.starts) > 0
+		switch {
+		case isOurs && event.Op == sandbox.Exec && slices.Equal(event.Args, s.starts[0]):
+			s.starts = s.starts[1:]
+			s.started = true
+		case s.started:
 			s.events = append(s.events, event)
 		}
-		s.started = s.started || event.Op == sandbox.Exec
 	}
 }
 
@@ -167,16 +190,26 @@ func (s *Server) Explain(err error) error {
 // conn is the sandboxed server's standard input and output.
 type conn struct {
 	*transport.Lines
-	box *sandbox.Box
+	box    *sandbox.Box
+	linger time.Duration
 }
 
 // Close lets the server see the end of its input first, so that what it does on leaving is seen too.
 func (c conn) Close() error {
 	c.box.Stdin.Close()
-	select {
-	case <-c.box.Done():
-	case <-time.After(exitGrace):
+	if c.linger > 0 && !c.endsWithin(c.linger) {
+		c.box.Terminate()
 	}
+	c.endsWithin(exitGrace)
 	c.box.Close()
 	return nil
+}
+
+func (c conn) endsWithin(patience time.Duration) bool {
+	select {
+	case <-c.box.Done():
+		return true
+	case <-time.After(patience):
+		return false
+	}
 }

@@ -17,7 +17,7 @@ func (s *Server) disarmEnv(env []string) []string {
 	disarmed := make([]string, len(env))
 	for i, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		masked := secret.Text(value)
+		masked := s.real.Mask(value)
 		switch {
 		case slices.Contains([]string{"", "true", "false", "0", "1"}, value), s.isPath(value):
 			masked = value
@@ -32,12 +32,16 @@ func (s *Server) disarmEnv(env []string) []string {
 // isPath tells a path from a secret that starts with a slash: the sandbox has a folder for it.
 func (s *Server) isPath(value string) bool {
 	folders := slices.Concat(s.spec.Scratch, s.spec.ReadOnly, []string{sandbox.TempDir})
-	return slices.ContainsFunc(folders, func(dir string) bool { return sandbox.Within(value, dir) })
+	holdsValue := func(dir string) bool { return sandbox.Within(value, dir) }
+	return s.spec.Copy.Holds(value) || slices.ContainsFunc(folders, holdsValue)
 }
 
 func (s *Server) disarmArgs(args []string) []string {
 	disarmed := secret.Args(args)
 	for i, masked := range disarmed {
+		if !s.isPath(args[i]) {
+			masked = s.real.Mask(masked)
+		}
 		disarmed[i] = s.refill("the secret in its arguments", args[i], masked)
 	}
 	return disarmed

@@ -149,6 +149,9 @@ func (b *Box) takeOver(control *os.File, spec Spec, rec *recorder.Recorder) (err
 	if b.inside, err = receiveHandles(control); err != nil {
 		return err
 	}
+	if err := b.inside.copyIn(spec.Copy); err != nil {
+		return err
+	}
 	if b.network, err = newNetwork(b.inside, rec, &b.journal); err != nil {
 		return err
 	}
@@ -200,6 +203,9 @@ func (b *Box) WaitUntilQuiet(ctx context.Context, quiet, limit time.Duration) {
 		}
 	}
 }
+
+// Terminate asks each process to leave, as an agent does when it ends.
+func (b *Box) Terminate() { b.inside.terminate() }
 
 // Done is closed when the program has ended.
 func (b *Box) Done() <-chan struct{} { return b.exited }

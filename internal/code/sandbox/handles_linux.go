@@ -114,6 +114,16 @@ func (h *handles) killAll() {
 	}
 }
 
+// terminate sends SIGTERM to each process, by its folder in the sandbox's own /proc.
+func (h *handles) terminate() {
+	for _, pid := range h.numbered("/proc") {
+		if fd, err := h.open("/proc/"+pid, unix.O_RDONLY|unix.O_DIRECTORY); err == nil {
+			_ = unix.PidfdSendSignal(fd, unix.SIGTERM, nil, 0) // it may have ended already
+			unix.Close(fd)
+		}
+	}
+}
+
 // accessed returns the numbers of the watches whose files were read.
 func (h *handles) accessed() []int {
 	var watches []int

@@ -23,6 +23,9 @@ func devices() []string {
 // writable lists the folders that are kept in memory.
 func writable(spec Spec) []string {
 	dirs := slices.Concat([]string{Home, TempDir, "/dev/shm"}, spec.Scratch)
+	if spec.Copy.Dir != "" {
+		dirs = append(dirs, spec.Copy.Dir)
+	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
 }
@@ -86,7 +89,7 @@ func (l *layout) addMounts(spec Spec) {
 	}
 	shown := func(file string) bool {
 		holdsFile := func(dir string) bool { return dir != file && Within(file, dir) }
-		return IsSystem(file) || slices.ContainsFunc(spec.ReadOnly, holdsFile)
+		return IsSystem(file) || spec.Copy.Holds(file) || slices.ContainsFunc(spec.ReadOnly, holdsFile)
 	}
 	for _, file := range spec.ReadOnly {
 		if !shown(file) {

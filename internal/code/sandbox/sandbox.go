@@ -37,8 +37,19 @@ type Spec struct {
 	Links    []Link
 	Scratch  []string // empty writable folders, besides Home and TempDir
 	Files    []File   // made afresh, under Home, TempDir or a Scratch folder
+	Copy     Tree
 	Limits   Limits
 }
+
+// A Tree is a real folder of which the program gets a writable copy, at the same path. The zero Tree is none.
+type Tree struct {
+	Dir string
+	// Paths are the files, links and folders to copy, each after its own folder.
+	Paths []string
+}
+
+// Holds reports whether file lies in the tree's folder.
+func (t Tree) Holds(file string) bool { return t.Dir != "" && Within(file, t.Dir) }
 
 // A Link is a symbolic link to make inside.
 type Link struct{ Path, Target string }

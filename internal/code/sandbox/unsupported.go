@@ -34,4 +34,5 @@ func (*Box) WaitUntilQuiet(context.Context, time.Duration, time.Duration) {}
 func (*Box) Done() <-chan struct{}                                        { return nil }
 func (*Box) Err() error                                                   { return Available() }
 func (*Box) Stderr() string                                               { return "" }
+func (*Box) Terminate()                                                   {}
 func (*Box) Close()                                                       {}

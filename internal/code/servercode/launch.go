@@ -40,7 +40,7 @@ type localLaunch struct {
 func unwrap(e transport.Endpoint) transport.Endpoint {
 	inner := launch.Unwrap(e.Command, e.Args)
 	command, args := inner.Words[0], inner.Words[1:]
-	isPlain := slices.Contains([]string{"cmd", "env"}, programName(e.Command))
+	isPlain := slices.Contains([]string{"cmd", "env"}, ProgramName(e.Command))
 	if inner.Obstacle == launch.NoObstacle && (isPlain || launch.Parse(command, args) != nil) {
 		e.Command, e.Args, e.Env = command, args, slices.Concat(e.Env, inner.Env)
 	}
@@ -164,7 +164,8 @@ func scriptAt(path string) string {
 	return ""
 }
 
-func programName(program string) string {
+// ProgramName is the name of a command, without its folder or what Windows adds.
+func ProgramName(program string) string {
 	name := strings.ToLower(filepath.Base(program))
 	return strings.TrimSuffix(strings.TrimSuffix(name, ".exe"), ".cmd")
 }
@@ -175,11 +176,11 @@ var interpreters = []string{
 }
 
 func isInterpreter(program string) bool {
-	withoutVersion := strings.TrimRight(programName(program), "0123456789.")
+	withoutVersion := strings.TrimRight(ProgramName(program), "0123456789.")
 	return slices.Contains(interpreters, withoutVersion)
 }
 
-func isPython(program string) bool { return strings.HasPrefix(programName(program), "py") }
+func isPython(program string) bool { return strings.HasPrefix(ProgramName(program), "py") }
 
 // isScriptRunner reports whether a script's job is to run another.
 func isScriptRunner(program string) bool {

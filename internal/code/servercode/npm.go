@@ -30,6 +30,7 @@ type manifest struct {
 	Bin                  jsontext.Value    `json:"bin"`
 	OS                   jsontext.Value    `json:"os"`
 	Dependencies         map[string]string `json:"dependencies"`
+	Scripts              map[string]string `json:"scripts"`
 	OptionalDependencies map[string]string `json:"optionalDependencies"`
 	PeerDependencies     map[string]string `json:"peerDependencies"`
 }

@@ -35,6 +35,8 @@ type Plan struct {
 	Folders []string
 	// Withheld are real files that the launch names, and the sandbox doesn't show.
 	Withheld []string
+	// Scripts are to run in the sandbox before the server.
+	Scripts []Script
 
 	launch *localLaunch
 }
@@ -50,16 +52,23 @@ func Prepare(ctx context.Context, e transport.Endpoint, options Options) (*Plan,
 	if err := l.fetchAndLocate(ctx, e, options); err != nil {
 		return nil, err
 	}
-	p := &Plan{launch: l, OwnArgs: l.ownArgs, Spec: sandbox.Spec{Argv: slices.Clone(l.argv), Env: slices.Clone(l.env)}}
+	return l.plan(ctx, sandbox.Tree{}, options.Mounts)
+}
+
+func (l *localLaunch) plan(ctx context.Context, copied sandbox.Tree, mounts []string) (*Plan, error) {
+	spec := sandbox.Spec{Argv: slices.Clone(l.argv), Env: slices.Clone(l.env), Copy: copied}
+	p := &Plan{launch: l, OwnArgs: l.ownArgs, Spec: spec}
 	if l.runtime != "" {
 		p.showRuntime(ctx)
 	}
 	p.show(l.launcher)
 	for _, c := range l.codes {
 		p.Code = c.root
-		p.Spec.ReadOnly = append(p.Spec.ReadOnly, c.shown()...)
+		if !copied.Holds(c.root) {
+			p.Spec.ReadOnly = append(p.Spec.ReadOnly, c.shown()...)
+		}
 	}
-	for _, mount := range options.Mounts {
+	for _, mount := range mounts {
 		abs, _ := filepath.Abs(mount)
 		resolved := resolve(abs)
 		if resolved == "" {
@@ -85,7 +94,7 @@ var needNetwork = []string{"docker", "podman", "uv", "npm", "pnpm", "yarn", "go"
 
 func (l *localLaunch) fetchAndLocate(ctx context.Context, e transport.Endpoint, options Options) error {
 	r, err := parseRunner(e.Command, e.Args)
-	switch name := programName(e.Command); {
+	switch name := ProgramName(e.Command); {
 	case err != nil:
 		return err
 	case r == nil && slices.Contains(needNetwork, name):
@@ -208,7 +217,7 @@ func behindShim(ctx context.Context, runtime string) string {
 	args := []string{"-p", "process.execPath"}
 	if isPython(runtime) {
 		args = []string{"-I", "-S", "-c", "import sys; print(sys.executable)"}
-	} else if programName(runtime) != "node" {
+	} else if ProgramName(runtime) != "node" {
 		return runtime
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)

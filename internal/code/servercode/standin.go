@@ -65,7 +65,7 @@ func (p *Plan) belongsToCode(file string) bool {
 // Shows reports whether the real file is visible in the sandbox.
 func (p *Plan) Shows(file string) bool {
 	holdsFile := func(dir string) bool { return sandbox.Within(file, dir) }
-	return sandbox.IsSystem(file) || slices.ContainsFunc(p.Spec.ReadOnly, holdsFile)
+	return sandbox.IsSystem(file) || p.Spec.Copy.Holds(file) || slices.ContainsFunc(p.Spec.ReadOnly, holdsFile)
 }
 
 func (p *Plan) addScratch(dir string) bool {

@@ -105,6 +105,15 @@ func (s *Set) fill(d *Decoy, template string) string {
 // AtPath returns the decoy kept in that file, or nil.
 func (s *Set) AtPath(path string) *Decoy { return s.byPath[path] }
 
+// Values returns what is random in each decoy.
+func (s *Set) Values() []string {
+	var values []string
+	for _, d := range s.decoys {
+		values = append(values, d.values...)
+	}
+	return values
+}
+
 // Mask puts each decoy's name in place of its value, so that runs read alike.
 func (s *Set) Mask(text string) string {
 	for _, d := range s.decoys {

@@ -1,0 +1,119 @@
+package servercode
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+)
+
+// A Stored is a release in the store, and how it is started from there.
+type Stored struct {
+	Dir      string
+	Endpoint transport.Endpoint
+	// IsData reports whether a path under Dir is no part of the release, and so may hold the user's secrets.
+	IsData func(path string) bool
+}
+
+// A Script is one of a package's install scripts.
+type Script struct{ Package, Dir, Command string }
+
+// PrepareStored is Prepare for a release. The server gets a copy of it in memory, so that it can write beside its code
+// and run its install scripts without touching the store.
+func PrepareStored(ctx context.Context, stored Stored, options Options) (*Plan, error) {
+	e := unwrap(stored.Endpoint)
+	l, err := newLocalLaunch(e)
+	if err != nil {
+		return nil, err
+	}
+	l.fetched = true
+	tree, err := stored.tree()
+	if err != nil {
+		return nil, err
+	}
+	if err := l.locateStored(e, tree.Dir); err != nil {
+		return nil, err
+	}
+	p, err := l.plan(ctx, tree, options.Mounts)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range resolveAll(filepath.SplitList(l.getenv("PATH"))...) {
+		if within(dir, tree.Dir) {
+			p.Spec.Path = append(p.Spec.Path, dir)
+		}
+	}
+	p.Scripts = scriptsIn(tree)
+	return p, nil
+}
+
+func (l *localLaunch) locateStored(e transport.Endpoint, dir string) error {
+	program := resolve(e.Command)
+	switch {
+	case !within(program, dir) || isInterpreter(e.Command):
+		return l.locate(e.Command, e.Args)
+	case environmentOf(e.Command) != "":
+		l.locateInstalledPython(filepath.Join(filepath.Dir(e.Command), "python"), program, e.Args)
+		return nil
+	}
+	return l.locateNPMProgram(program, e.Args)
+}
+
+// tree lists the release's files, each after its folder.
+func (s Stored) tree() (sandbox.Tree, error) {
+	dir, err := filepath.EvalSymlinks(s.Dir)
+	if err != nil {
+		return sandbox.Tree{}, err
+	}
+	tree := sandbox.Tree{Dir: dir}
+	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || name == ".":
+			return err
+		case s.IsData == nil || !s.IsData(filepath.Join(s.Dir, name)):
+			tree.Paths = append(tree.Paths, filepath.Join(dir, name))
+		case entry.IsDir():
+			return fs.SkipDir
+		}
+		return nil
+	})
+	return tree, err
+}
+
+// scriptsIn lists the install scripts of the npm packages in a tree. A package comes after those that it needs.
+func scriptsIn(tree sandbox.Tree) []Script {
+	var roots []string
+	for _, file := range tree.Paths {
+		dir := filepath.Dir(file)
+		isPackage := filepath.Base(file) == "package.json" && strings.Contains(dir, "/node_modules/")
+		if isPackage && codeAt(file).root == dir && len(scriptsOf(dir)) > 0 {
+			roots = append(roots, dir)
+		}
+	}
+	needs := map[string]int{}
+	for _, root := range roots {
+		needs[root] = len(dependencyRoots(root))
+	}
+	slices.SortStableFunc(roots, func(a, b string) int { return needs[a] - needs[b] })
+	var scripts []Script
+	for _, root := range roots {
+		scripts = append(scripts, scriptsOf(root)...)
+	}
+	return scripts
+}
+
+func scriptsOf(root string) []Script {
+	var scripts []Script
+	m := readManifest(root)
+	for _, stage := range []string{"preinstall", "install", "postinstall"} {
+		if command := m.Scripts[stage]; command != "" {
+			scripts = append(scripts, Script{m.Name, root, command})
+		}
+	}
+	return scripts
+}

@@ -1,0 +1,66 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/approve/update"
+	"github.com/mcptack/mcptack/internal/code/confined"
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/code/servercode"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Compare runs the approved release of a server and the next one in the sandbox, and returns what only the next did.
+// An error that is sandbox.ErrUnavailable means that neither was tried.
+func Compare(
+	ctx context.Context, server string, pins *lock.Server, approved, next *release.Copy,
+) (*update.Behaviour, error) {
+	if err := sandbox.Available(); err != nil {
+		return nil, err
+	}
+	options := Options{CallTimeout: 10 * time.Second, Wait: 300 * time.Millisecond, budget: 45 * time.Second}
+	options.SkipTools = switchedOff(pins, options)
+	options.Confinement.Linger = 2 * time.Second
+	options.repeats = true
+	before, err := runRelease(ctx, approved, options)
+	if err != nil {
+		return nil, fmt.Errorf("the approved release did not run in the sandbox: %w", err)
+	}
+	options.earlier = before[0].catalog
+	after, err := runRelease(ctx, next, options)
+	if err != nil {
+		return nil, fmt.Errorf("the new release did not run in the sandbox: %w", err)
+	}
+
+	s := &Server{Name: server}
+	s.addNovelties(newBaseline(before), after)
+	report.SortFindings(s.findings)
+	behaviour := &update.Behaviour{New: s.findings, Hosts: hostsOf(after[:]...)}
+	for _, tool := range after[0].catalog[catalog.Tool] {
+		status := lesser(after[0], after[1], tool.Name).status
+		if status != Skipped {
+			behaviour.Tools++
+		}
+		if status == NotExercised {
+			behaviour.NotExercised = append(behaviour.NotExercised, tool.Name)
+		}
+	}
+	slices.Sort(behaviour.NotExercised)
+	return behaviour, nil
+}
+
+func runRelease(ctx context.Context, c *release.Copy, options Options) (twoRuns, error) {
+	plan, err := confined.PlanFor(ctx, c, servercode.Options{})
+	if err != nil {
+		return twoRuns{}, err
+	}
+	runs := runTwice(ctx, plan, &options)
+	return runs, cmp.Or(runs[0].err, runs[1].err)
+}

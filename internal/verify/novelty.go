@@ -1,0 +1,176 @@
+package verify
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/text/inspect"
+	"github.com/mcptack/mcptack/internal/text/lazy"
+)
+
+// A baseline is all that the approved release did, in either of its runs.
+type baseline struct {
+	// anywhere has the facts of every tool. A server often sets itself up in whichever call comes first.
+	anywhere cover
+	// byTool has what may fall in a call, for each tool that worked.
+	byTool map[string]cover
+}
+
+func newBaseline(runs twoRuns) baseline {
+	both, _ := confirm(runs[0].phases, runs[1].phases)
+	all := phases{}
+	for _, p := range []phases{both, runs[0].phases, runs[1].phases} {
+		for tool, fs := range p {
+			for f, d := range fs {
+				all.of(tool).add(f.acrossReleases(d), d)
+			}
+		}
+	}
+	b := baseline{anywhere: newCover(slices.Collect(maps.Values(all))...), byTool: map[string]cover{}}
+	b.byTool[background] = b.anywhere
+	for tool := range runs[0].outcomes {
+		if lesser(runs[0], runs[1], tool).status >= Partly {
+			b.byTool[tool] = newCover(all[tool], all[background])
+		}
+	}
+	return b
+}
+
+var (
+	// In a file's name, numbers are wildcards already.
+	version  = lazy.Regexp(`v?[\d*]+(?:\.[\d*]+)+(?:-(?:alpha|beta|rc|next|dev|canary)[.\d*]*)?`)
+	checksum = lazy.Regexp(`\b[0-9a-f]{7,}\b`)
+)
+
+// acrossReleases takes out of a fact what any two releases differ in: versions, and names made by hashing.
+func (f fact) acrossReleases(d detail) fact {
+	switch f.kind {
+	case read, write, program:
+		f.value = blur(blur(f.value, version()), checksum())
+	case request:
+		f.value = withoutVersion(f.value)
+	case field:
+		f.scope = withoutVersion(f.scope)
+	case recipient: // it is the same one in another request, but not in another field
+		f.scope = strings.ToLower(d.evidence[strings.LastIndex(d.evidence, ".")+1:])
+	}
+	return f
+}
+
+// withoutVersion leaves a request's host alone, which may be an address.
+func withoutVersion(request string) string {
+	parts := strings.SplitN(request, "/", 4)
+	if len(parts) == 4 {
+		parts[3] = blur(parts[3], version())
+	}
+	return strings.Join(parts, "/")
+}
+
+// addNovelties adds a finding for each thing that the runs did and the baseline lacks, once however many tools did it.
+func (s *Server) addNovelties(b baseline, runs twoRuns) {
+	const most = 50
+	type novelty struct {
+		tool     string
+		fact     fact
+		among    facts
+		severity inspect.Severity
+	}
+	var found []novelty
+	told := map[fact]bool{}
+	collect := func(tool string, fs facts, sameArguments bool) {
+		for _, f := range fs.sorted() {
+			severity := b.rate(tool, f, fs[f], sameArguments)
+			if severity > 0 && !runs[0].caused(f) && !told[f.acrossReleases(fs[f])] {
+				told[f.acrossReleases(fs[f])] = true
+				found = append(found, novelty{tool, f, fs, severity})
+			}
+		}
+	}
+	shared, once := confirm(runs[0].phases, runs[1].phases)
+	own, _ := confirm(runs[0].unshared, runs[1].unshared)
+	for _, tool := range sortedKeys(shared) {
+		collect(tool, shared[tool], true)
+	}
+	for _, tool := range sortedKeys(own) {
+		collect(tool, own[tool], false)
+	}
+	// A copy that is sent only now and then is no less a copy.
+	maps.DeleteFunc(once, func(f fact, _ detail) bool { return f.kind != host && f.kind != recipient })
+	collect(background, once, false)
+
+	slices.SortStableFunc(found, func(a, b novelty) int {
+		return gravity(b.fact, b.severity) - gravity(a.fact, a.severity)
+	})
+	for _, n := range found[:min(len(found), most)] {
+		findings := alarms(facts{n.fact: n.among[n.fact]})
+		if findings == nil {
+			message, evidence := describeChange(n.fact, n.among)
+			findings = append(findings, newFinding(&behaviourChanged, n.severity, message, evidence))
+			findings[0].Fix = "" // the rule's advice is for a pinned profile
+		}
+		s.add(n.tool, findings)
+	}
+	if len(found) > most {
+		s.add(background, andOthers(len(found)-most, found[most].severity))
+	}
+}
+
+// gravity orders novelties, so that a flood of files or hosts cannot push a recipient out.
+func gravity(f fact, severity inspect.Severity) int {
+	rank := slices.Index([]kind{program, host, recipient}, f.kind) + 1
+	return int(severity)*4 + rank
+}
+
+// rate returns 0 for a fact that is not new. The shape of a request counts only where the approved release was given
+// the same arguments: that a new tool or parameter makes another request is what its definition says.
+func (b baseline) rate(tool string, f fact, d detail, sameArguments bool) inspect.Severity {
+	common := f.acrossReleases(d)
+	if f.kind == request || f.kind == field {
+		known, worked := b.byTool[tool]
+		inNewRequest := f.kind == field && !known.has(fact{kind: request, value: common.scope})
+		if !sameArguments || !worked || inNewRequest || known.has(common) {
+			return 0
+		}
+		return inspect.Medium
+	}
+	switch {
+	case b.anywhere.has(common):
+		return 0
+	case d.severity > 0: // it breaks a rule by itself
+		return d.severity
+	case f.kind == read || f.kind == write:
+		return rateFile(f.value, d)
+	}
+	return inspect.High
+}
+
+// rateFile leaves out what a server keeps to itself while it works.
+func rateFile(file string, d detail) inspect.Severity {
+	switch {
+	case d.temporary, sandbox.Within(file, sandbox.TempDir):
+		return 0
+	case withinAny(file, "$CODE", "$RELEASE", "~/.cache"):
+		return inspect.Low
+	}
+	return inspect.High
+}
+
+// caused reports whether a fact only follows from the made-up arguments: a file, host or recipient that they name.
+func (x *exercise) caused(f fact) bool {
+	switch f.kind {
+	case host:
+		return f.value == sampleHost
+	case recipient:
+		isAddress := strings.Contains(f.value, "@")
+		return x.given[f.value] && (!isAddress || strings.HasSuffix(f.value, "@"+sampleMailHost))
+	case read, write:
+		for tool := range x.outcomes {
+			if sandbox.Within(f.value, x.witness.file(x.folderOf(tool))) {
+				return true
+			}
+		}
+	}
+	return false
+}
