@@ -18,7 +18,7 @@ import (
 )
 
 // Compare runs the approved release of a server and the next one in the sandbox, and returns what only the next did.
-// An error that is sandbox.ErrUnavailable means that neither was tried.
+// Both copies must come from Store.Fetch. An error that is sandbox.ErrUnavailable means that neither was tried.
 func Compare(
 	ctx context.Context, server string, pins *lock.Server, approved, next *release.Copy,
 ) (*update.Behaviour, error) {

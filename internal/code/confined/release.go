@@ -15,12 +15,13 @@ import (
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
-// PlanFor says how to run a release in the sandbox. The error is sandbox.ErrUnavailable for a container.
+// PlanFor says how to run a release in the sandbox. The copy must come from Store.Fetch, so that it holds none of the
+// user's data. The error is sandbox.ErrUnavailable for a container.
 func PlanFor(ctx context.Context, c *release.Copy, options servercode.Options) (*servercode.Plan, error) {
 	if slices.Contains([]string{"docker", "podman"}, servercode.ProgramName(c.Bare.Command)) {
 		return nil, fmt.Errorf("%w for a container, which needs its daemon", sandbox.ErrUnavailable)
 	}
-	plan, err := servercode.PrepareStored(ctx, servercode.Stored{Dir: c.Dir, Endpoint: c.Bare}, options)
+	plan, err := servercode.PrepareStored(ctx, c.Dir, c.Bare, options)
 	if err != nil {
 		return nil, quote.Edit(err, c.Bare.Secrets().Mask)
 	}

@@ -3,7 +3,6 @@ package servercode
 import (
 	"context"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,27 +11,19 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-// A Stored is a release in the store, and how it is started from there.
-type Stored struct {
-	Dir      string
-	Endpoint transport.Endpoint
-	// IsData reports whether a path under Dir is no part of the release, and so may hold the user's secrets.
-	IsData func(path string) bool
-}
-
 // A Script is one of a package's install scripts.
 type Script struct{ Package, Dir, Command string }
 
-// PrepareStored is Prepare for a release. The server gets a copy of it in memory, so that it can write beside its code
-// and run its install scripts without touching the store.
-func PrepareStored(ctx context.Context, stored Stored, options Options) (*Plan, error) {
-	e := unwrap(stored.Endpoint)
+// PrepareStored is Prepare for the release in dir. The server gets a copy of it in memory, so that it can write beside
+// its code and run its install scripts without touching the store.
+func PrepareStored(ctx context.Context, dir string, e transport.Endpoint, options Options) (*Plan, error) {
+	e = unwrap(e)
 	l, err := newLocalLaunch(e)
 	if err != nil {
 		return nil, err
 	}
 	l.fetched = true
-	tree, err := stored.tree()
+	tree, err := treeAt(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -64,23 +55,16 @@ func (l *localLaunch) locateStored(e transport.Endpoint, dir string) error {
 	return l.locateNPMProgram(program, e.Args)
 }
 
-// tree lists the release's files, each after its folder.
-func (s Stored) tree() (sandbox.Tree, error) {
-	dir, err := filepath.EvalSymlinks(s.Dir)
+// treeAt lists the files under dir, each after its folder.
+func treeAt(dir string) (sandbox.Tree, error) {
+	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return sandbox.Tree{}, err
 	}
 	tree := sandbox.Tree{Dir: dir}
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == ".":
-			return err
-		case s.IsData == nil || !s.IsData(filepath.Join(s.Dir, name)):
-			tree.Paths = append(tree.Paths, filepath.Join(dir, name))
-		case entry.IsDir():
-			return fs.SkipDir
-		}
-		return nil
+	err = filepath.WalkDir(dir, func(file string, _ fs.DirEntry, err error) error {
+		tree.Paths = append(tree.Paths, file)
+		return err
 	})
 	return tree, err
 }
