@@ -1,10 +1,11 @@
 package release
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -17,24 +18,47 @@ const fetchTime = 10 * time.Minute
 
 // runInstaller runs a package manager in a folder of ours, with env on top of the user's own settings.
 func runInstaller(ctx context.Context, dir string, env []string, program string, args ...string) ([]byte, error) {
+	out, _, err := runLogged(ctx, dir, env, program, args...)
+	return out, err
+}
+
+// runLogged is runInstaller for a caller that reads the log too.
+func runLogged(ctx context.Context, dir string, env []string, program string, args ...string) ([]byte, string, error) {
 	if _, err := exec.LookPath(program); err != nil {
-		return nil, fmt.Errorf("%s is needed to fetch the package, and is not on PATH", program)
+		return nil, "", fmt.Errorf("%s is needed to fetch the package, and is not on PATH", program)
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTime)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay = dir, &stderr, time.Second
+	var stdout, stderr boundedOutput
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, &stdout, &stderr, time.Second
 	cmd.Env = append(cmd.Environ(), env...)
-	out, err := cmd.Output()
+	err := cmd.Run()
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	}
+	log := string(stderr)
 	if err != nil {
-		return nil, quote.Errorf("%s %s: %w%s", program, args[0], err, quote.Words(firstLines(stderr.String())))
+		complaint := quote.Words(firstLines(log))
+		return nil, log, quote.Errorf("%s %s: %w%s", filepath.Base(program), args[0], err, complaint)
 	}
-	return out, nil
+	return stdout, log, nil
 }
+
+// boundedOutput fails when a registry or a script makes an installer print without end.
+type boundedOutput []byte
+
+func (b *boundedOutput) Write(data []byte) (int, error) {
+	const limit = 64 << 20
+	if len(*b)+len(data) > limit {
+		return 0, errors.New("it printed too much")
+	}
+	*b = append(*b, data...)
+	return len(data), nil
+}
+
+var boilerplate = []string{"npm warn", "npm notice", "npm http", "npm error syscall", "npm error errno",
+	"complete log", "Log files", "rerun the command"}
 
 // firstLines is the start of an installer's complaint, without its boilerplate
 // and without the login that a registry's address may hold.
@@ -47,8 +71,7 @@ func firstLines(stderr string) string {
 				words[i] = scheme + "://" + rest[strings.Index(rest, "@")+1:]
 			}
 		}
-		isBoilerplate := slices.ContainsFunc([]string{"npm warn", "npm notice", "complete log"},
-			func(phrase string) bool { return strings.Contains(line, phrase) })
+		isBoilerplate := slices.ContainsFunc(boilerplate, func(phrase string) bool { return strings.Contains(line, phrase) })
 		if len(words) > 1 && len(kept) < 3 && !isBoilerplate {
 			kept = append(kept, ": "+strings.Join(words, " "))
 		}

@@ -1,0 +1,168 @@
+package release
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/text/lazy"
+)
+
+// An npmClient runs the npm that belongs to a launch, with that launch's registry settings.
+type npmClient struct {
+	request   *Request
+	node, npm string
+	path      string
+	settings  npmSettings
+	// scratch is a folder for the time of one job.
+	scratch string
+}
+
+// noPrograms is loaded into npm. npm runs the scripts of a Git dependency to pack it, even when told to run none.
+const noPrograms = `
+require('child_process').ChildProcess.prototype.spawn = function ({args, envPairs = []}) {
+  const words = [...envPairs.filter(pair => pair.startsWith('_PACOTE_')), ...args].join(' ')
+  throw Object.assign(new Error('repository ' + words.match(/\S+\.git\b/)), {code: 'ENOPROGRAMS'})
+}`
+
+func newNPMClient(r *Request) (*npmClient, error) {
+	if err := checkNPMLine(r.Line); err != nil {
+		return nil, err
+	}
+	c := &npmClient{request: r, path: r.nodePath(), settings: readNPMSettings(r)}
+	c.node, c.npm = findProgram("node", c.path), findProgram("npm", c.path)
+	if c.node == "" || c.npm == "" {
+		return nil, fmt.Errorf("node and npm are needed to fetch %s, and are not both on PATH; install Node.js",
+			r.Main.Name)
+	}
+	scratch, err := os.MkdirTemp("", "mcptack-npm-")
+	if err != nil {
+		return nil, err
+	}
+	c.scratch = scratch
+	if err := writeFile(scratch, "no-programs.cjs", noPrograms); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *npmClient) close() { _ = os.RemoveAll(c.scratch) }
+
+// fixedNPMOptions overrule the settings that would change what npm writes, or where.
+var fixedNPMOptions = []string{
+	"--global=false", "--location=project", "--workspaces=false", "--dry-run=false", "--force=false",
+	"--package-lock=true", "--lockfile-version=3", "--save=true", "--install-strategy=hoisted", "--bin-links=true",
+	"--include=prod", "--include=optional", "--include=peer", "--prefer-offline=false", "--package-lock-only=false",
+	"--audit=false", "--fund=false", "--update-notifier=false",
+	"--loglevel=error", "--logs-max=0", "--color=false", "--json=false", "--progress=false",
+	// By itself, npm tries for minutes.
+	"--fetch-retries=1", "--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=500",
+}
+
+// anyAge overrules a limit on the age of packages, which is for choosing a version and not for one that was approved.
+const anyAge = "--before=9999-01-01"
+
+// run runs an npm command that can start no other program, so none of a package's.
+func (c *npmClient) run(ctx context.Context, dir string, args ...string) (out []byte, log string, err error) {
+	preload := filepath.ToSlash(filepath.Join(c.scratch, "no-programs.cjs"))
+	nodeOptions := `NODE_OPTIONS=--require "` + preload + `" ` + os.Getenv("NODE_OPTIONS")
+	env := append(c.settings.variables(c.request.Endpoint.Env), nodeOptions)
+	return c.exec(ctx, dir, env, append(slices.Clip(args), "--ignore-scripts"))
+}
+
+// rebuild runs the install scripts of the packages in some folders. As under npx, they get the entry's variables.
+func (c *npmClient) rebuild(ctx context.Context, dir string, folders ...string) error {
+	if c.settings["ignore-scripts"] == "true" {
+		return nil
+	}
+	_, _, err := c.exec(ctx, dir, c.request.Endpoint.Env, append([]string{"rebuild"}, folders...))
+	return err
+}
+
+func (c *npmClient) exec(ctx context.Context, dir string, env, args []string) (out []byte, log string, err error) {
+	// npm knows a folder by its real path.
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return nil, "", err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, "", err
+	}
+	env = append(slices.Clip(env), "PATH="+c.path)
+	args = slices.Concat(args[:1], fixedNPMOptions, []string{"--prefix=" + dir}, args[1:])
+	out, log, err = runLogged(ctx, dir, env, c.npm, args...)
+	if err != nil && ctx.Err() == nil {
+		err = c.explain(log, err)
+	}
+	return out, log, err
+}
+
+var (
+	npmErrorCode   = lazy.Regexp(`(?m)^npm (?:error|ERR!) code (\w+)`)
+	repositoryName = lazy.Regexp(`repository \S*/([\w.-]+)\.git`)
+)
+
+// explain says what to do about npm's failure, where its code tells.
+func (c *npmClient) explain(log string, err error) error {
+	err = quote.Edit(err, c.settings.secrets(c.request).Mask)
+	switch firstMatch(npmErrorCode(), log) {
+	case "ENOPROGRAMS", "EALLOWGIT":
+		return notFromRegistry(firstMatch(repositoryName(), log))
+	case "E401", "E403", "ENEEDAUTH":
+		return fmt.Errorf("%w; check your login to the registry with `npm whoami`", err)
+	case "ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "ETIMEDOUT", "ENETUNREACH", "FETCH_ERROR":
+		return fmt.Errorf("%w; try again when the registry can be reached", err)
+	}
+	return err
+}
+
+// firstMatch returns a pattern's first group, or "".
+func firstMatch(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+const isWindows = runtime.GOOS == "windows"
+
+// nodePath is the PATH on which a launch finds Node: the entry's, after the folder of a runner that is named by its path.
+func (r *Request) nodePath() string {
+	path := variableOf(r.Endpoint.Env, "PATH")
+	if runner := r.Runner[0]; filepath.IsAbs(runner) && findProgram("node", filepath.Dir(runner)) != "" {
+		return filepath.Dir(runner) + string(filepath.ListSeparator) + path
+	}
+	return path
+}
+
+// variableOf returns a variable of the entry, or else ours.
+func variableOf(env []string, name string) string {
+	for _, variable := range slices.Backward(env) {
+		key, value, _ := strings.Cut(variable, "=")
+		if key == name || isWindows && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return os.Getenv(name)
+}
+
+// findProgram looks in the folders of a PATH, but for relative ones, which may be a checkout's. It returns "" if none
+// has the program.
+func findProgram(name, path string) string {
+	for _, folder := range filepath.SplitList(path) {
+		if !filepath.IsAbs(folder) {
+			continue
+		}
+		if found, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
+			return found
+		}
+	}
+	return ""
+}

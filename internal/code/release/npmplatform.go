@@ -1,0 +1,152 @@
+package release
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/text/lazy"
+)
+
+// An npm part's condition has the terms of package.json, and may have alternatives: "os=linux cpu=x64,arm64 | os=!win32".
+const (
+	alternativeSeparator = " | "
+	conditionTerm        = `(os|cpu|libc)=!?[\w.-]+(,!?[\w.-]+)*`
+)
+
+var (
+	npmCondition  = lazy.Regexp(`^(` + conditionTerm + `(( | \| )` + conditionTerm + `)*)?$`)
+	platformValue = lazy.Regexp(`^!?[\w.-]+$`)
+)
+
+// condition returns the platforms that the package itself names.
+func (e npmEntry) condition() string {
+	terms := []string{termOf("os", e.OS), termOf("cpu", e.CPU), termOf("libc", e.Libc)}
+	return strings.Join(strings.Fields(strings.Join(terms, " ")), " ")
+}
+
+func termOf(key string, field jsontext.Value) string {
+	values := textsOf(jsontree.Read(field))
+	values = slices.DeleteFunc(values, func(value string) bool { return !platformValue().MatchString(value) })
+	if len(values) == 0 || slices.Equal(values, []string{"any"}) {
+		return ""
+	}
+	return key + "=" + strings.Join(values, ",")
+}
+
+// textsOf reads a list of texts, in which npm writes a single one bare.
+func textsOf(list jsontree.Value) []string {
+	if list.Kind == jsontree.String {
+		return []string{list.Str()}
+	}
+	var texts []string
+	for item := range list.Items() {
+		texts = append(texts, item.Str())
+	}
+	return texts
+}
+
+// conditions returns each package's condition by its place. An optional package that names no platform is installed
+// wherever one that needs it is.
+func (l *npmLock) conditions() map[string]string {
+	alternatives := map[string]map[string]bool{}
+	var passOn func(from, condition string)
+	passOn = func(from, condition string) {
+		for name := range l.Packages[npmFolder(from)].needs() {
+			place := l.find(from, name)
+			entry := l.Packages[npmFolder(place)]
+			if !entry.IsOptional || entry.condition() != "" || alternatives[place][condition] {
+				continue
+			}
+			if alternatives[place] == nil {
+				alternatives[place] = map[string]bool{}
+			}
+			alternatives[place][condition] = true
+			passOn(place, condition)
+		}
+	}
+	conditions := map[string]string{}
+	for folder, entry := range l.Packages {
+		place := npmPlace(folder)
+		conditions[place] = entry.condition()
+		if !entry.IsOptional {
+			passOn(place, "")
+		} else if conditions[place] != "" {
+			passOn(place, conditions[place])
+		}
+	}
+	for place, set := range alternatives {
+		if !set[""] {
+			conditions[place] = strings.Join(slices.Sorted(maps.Keys(set)), alternativeSeparator)
+		}
+	}
+	return conditions
+}
+
+// An npmPlatform has the value of "os", "cpu" and, on Linux, "libc".
+type npmPlatform map[string]string
+
+func (p npmPlatform) meets(condition string) bool {
+	for alternative := range strings.SplitSeq(condition, alternativeSeparator) {
+		if !slices.ContainsFunc(strings.Fields(alternative), p.fails) {
+			return true
+		}
+	}
+	return false
+}
+
+// fails follows npm: the value must not be excluded, and must be listed unless there are only exclusions.
+func (p npmPlatform) fails(term string) bool {
+	key, list, _ := strings.Cut(term, "=")
+	values := strings.Split(list, ",")
+	listsSome := slices.ContainsFunc(values, func(value string) bool { return value[0] != '!' })
+	return p[key] == "" || slices.Contains(values, "!"+p[key]) || listsSome && !slices.Contains(values, p[key])
+}
+
+// partsFor returns those of a checked tree that are installed on the platform.
+func (p npmPlatform) partsFor(tree []lock.Part) ([]lock.Part, error) {
+	var parts []lock.Part
+	isInstalled := map[string]bool{"": true}
+	for _, part := range tree {
+		switch parent, _ := splitPlace(part.Place); {
+		case !isInstalled[parent]:
+		case part.Has(markBundled) || p.meets(part.Condition):
+			isInstalled[part.Place] = true
+			parts = append(parts, part)
+		case !part.Has(markOptional):
+			return nil, quote.Errorf("the package %s is only for %s, and this machine is os=%s cpu=%s",
+				quote.Words(part.Place), quote.Words(part.Condition), p["os"], p["cpu"])
+		}
+	}
+	return parts, nil
+}
+
+// platformScript asks Node, which may be built for another processor than we are.
+const platformScript = `
+process.report.excludeNetwork = true
+const libc = process.platform != 'linux' ? '' : process.report.getReport().header.glibcVersionRuntime ? 'glibc' : 'musl'
+console.log(JSON.stringify({os: process.platform, cpu: process.arch, libc}))`
+
+func (c *npmClient) partsForThisPlatform(ctx context.Context, tree []lock.Part) ([]lock.Part, error) {
+	if !slices.ContainsFunc(tree, func(part lock.Part) bool { return part.Condition != "" }) {
+		return tree, nil
+	}
+	if err := writeFile(c.scratch, "platform.cjs", platformScript); err != nil {
+		return nil, err
+	}
+	out, err := runInstaller(ctx, c.scratch, []string{"PATH=" + c.path}, c.node, "platform.cjs")
+	if err != nil {
+		return nil, err
+	}
+	var platform npmPlatform
+	if err := readLoosely(out, &platform); err != nil {
+		return nil, quote.Errorf("asking node for its platform: %w", err)
+	}
+	return platform.partsFor(tree)
+}

@@ -1,0 +1,248 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+)
+
+// An npmManifest is a package.json. npm takes almost anything for one, so a field may have any type.
+type npmManifest struct{ jsontree.Value }
+
+func readNPMManifest(dir string) npmManifest {
+	return npmManifest{jsontree.Read(readIfRegular(filepath.Join(dir, "package.json")))}
+}
+
+func (m npmManifest) hasWorkspace(dir, folder string) bool {
+	patterns := m.Get("workspaces")
+	if patterns.Kind == jsontree.Object {
+		patterns = patterns.Get("packages")
+	}
+	return slices.ContainsFunc(textsOf(patterns), func(pattern string) bool {
+		matches, _ := filepath.Match(filepath.Join(dir, pattern), folder)
+		return matches
+	})
+}
+
+// programsOf returns the files of a "bin" field by their commands. As npm does, it keeps each inside its package.
+func programsOf(name string, bin jsontree.Value) map[string]string {
+	programs := map[string]string{}
+	add := func(command, file string) {
+		if file != "" {
+			programs[path.Base(command)] = path.Clean("/" + strings.ReplaceAll(file, `\`, "/"))[1:]
+		}
+	}
+	add(name, bin.Str())
+	for item := range bin.Items() {
+		add(item.Str(), item.Str())
+	}
+	for member := range bin.Members() {
+		add(member.Key, member.Value.Str())
+	}
+	return programs
+}
+
+// chooseProgram returns the command that was asked for, or with "" the one that npx chooses: a package's only program,
+// or else the one of its name.
+func chooseProgram(name string, programs map[string]string, command string) (string, error) {
+	commands := slices.Sorted(maps.Keys(programs))
+	if command == "" && len(slices.Compact(slices.Sorted(maps.Values(programs)))) == 1 {
+		if programs[path.Base(name)] == "" {
+			return commands[0], nil
+		}
+	}
+	command = cmp.Or(command, path.Base(name))
+	switch {
+	case programs[command] != "":
+		return command, nil
+	case len(programs) == 0:
+		return "", fmt.Errorf("the package %s has no program to run", name)
+	}
+	return "", quote.Errorf("the package %s has no program %q, only %s",
+		name, command, quote.Words(strings.Join(commands, ", ")))
+}
+
+// checkProgram refuses a launch whose program is no package's, which npx would look for on PATH.
+func (l *npmLock) checkProgram(r *Request) error {
+	if r.Line.Program == "" {
+		return nil
+	}
+	for folder, entry := range l.Packages {
+		place := npmPlace(folder)
+		if !strings.Contains(place, ">") && programsOf(place, jsontree.Read(entry.Bin))[r.Line.Program] != "" {
+			return nil
+		}
+	}
+	return Unfreezable("the program that it runs is in none of its packages")
+}
+
+// NPMProgram finds a command among packages in dir's node_modules, or with "" the first package's own. It returns the
+// command and the real path of its file.
+func NPMProgram(dir string, packages []string, command string) (found, file string, err error) {
+	for _, name := range packages {
+		root, rootErr := filepath.EvalSymlinks(filepath.Join(dir, "node_modules", name))
+		if rootErr != nil {
+			err = cmp.Or(err, fmt.Errorf("the package %s is not installed", name))
+			continue
+		}
+		programs := readNPMManifest(root).programs(name, root)
+		found, choiceErr := chooseProgram(name, programs, command)
+		if choiceErr != nil {
+			err = cmp.Or(err, choiceErr)
+			continue
+		}
+		// A package must not make us start, show or hash a file outside it.
+		file, _ := filepath.EvalSymlinks(filepath.Join(root, programs[found]))
+		info, statErr := os.Stat(file)
+		if statErr != nil || !info.Mode().IsRegular() || !strings.HasPrefix(file, root+string(filepath.Separator)) {
+			return "", "", quote.Errorf("the package %s lacks its program %s", name, quote.Words(programs[found]))
+		}
+		return found, file, nil
+	}
+	return "", "", err
+}
+
+// programs also knows the older way, in which a package names a folder of programs.
+func (m npmManifest) programs(name, root string) map[string]string {
+	programs := programsOf(name, m.Get("bin"))
+	if folder := m.Get("directories").Get("bin").Str(); len(programs) == 0 && filepath.IsLocal(folder) {
+		entries, _ := os.ReadDir(filepath.Join(root, folder))
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), ".") {
+				programs[entry.Name()] = path.Join(folder, entry.Name())
+			}
+		}
+	}
+	return programs
+}
+
+func (npm) start(r *Request, release *lock.Release, dir string) (transport.Endpoint, error) {
+	if err := cmp.Or(checkNPMLine(r.Line), checkNPMRelease(release)); err != nil {
+		return transport.Endpoint{}, err
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return transport.Endpoint{}, err
+	}
+	packages := []string{release.Package}
+	if r.Line.Program != "" {
+		packages = slices.Concat(packages, release.With, packagesIn(filepath.Join(dir, "node_modules")))
+	}
+	command, file, err := NPMProgram(dir, packages, r.Line.Program)
+	if err != nil {
+		return transport.Endpoint{}, err
+	}
+	bin := filepath.Join(dir, "node_modules", ".bin")
+	// A program may look at the name that it was started by. Windows has no links here.
+	script := filepath.Join(bin, command)
+	if target, _ := filepath.EvalSymlinks(script); target != file {
+		script = file
+	}
+	words := interpreterFor(file)
+	if len(words) > 0 {
+		if words[0] == "node" && slices.ContainsFunc(r.Line.Options, forcesBun) {
+			words[0] = "bun"
+		}
+		interpreter := words[0]
+		if !filepath.IsAbs(interpreter) {
+			words[0] = findProgram(interpreter, r.nodePath())
+		}
+		if words[0] == "" {
+			return transport.Endpoint{}, quote.Errorf("%s needs %s to run, which is not on PATH",
+				release.Package, quote.Words(interpreter))
+		}
+	}
+	words = slices.Concat(words, []string{script}, r.Line.Args)
+	started := r.Endpoint
+	started.Command, started.Args = words[0], words[1:]
+	started.Env = append(slices.Clip(started.Env), "PATH="+bin+string(filepath.ListSeparator)+r.nodePath())
+	return started, nil
+}
+
+func forcesBun(option launch.Option) bool { return option.Name == "--bun" }
+
+// interpreterFor returns the words that go before a program's file, or none if the system can start it by itself.
+func interpreterFor(file string) []string {
+	var start []byte
+	if opened, err := os.Open(file); err == nil {
+		start, _ = io.ReadAll(io.LimitReader(opened, 512))
+		_ = opened.Close()
+	}
+	line, _, _ := strings.Cut(strings.TrimPrefix(string(start), "\ufeff"), "\n")
+	line, hasInterpreter := strings.CutPrefix(line, "#!")
+	words := strings.Fields(line)
+	if !hasInterpreter || len(words) == 0 {
+		if slices.Contains([]string{".js", ".cjs", ".mjs"}, filepath.Ext(file)) {
+			return []string{"node"}
+		}
+		return nil
+	}
+	if path.Base(words[0]) == "env" {
+		words = slices.DeleteFunc(words[1:], func(word string) bool { return word == "-S" })
+		if len(words) == 0 || strings.ContainsAny(line, `"'\$`) || strings.ContainsAny(words[0], "-=") {
+			return nil // env has more to do than find a program
+		}
+	} else if !isWindows && path.Base(words[0]) != "node" {
+		return nil
+	}
+	words[0] = path.Base(words[0])
+	return words
+}
+
+// checkNoLocalCopy refuses a launch for which npx would not ask the registry. That copy may be another package
+// altogether, such as a private one whose name a stranger holds in the registry.
+func (c *npmClient) checkNoLocalCopy(ctx context.Context, r *Request) error {
+	const isInstalled = Unfreezable("it runs a copy that is installed on this machine")
+	if strings.HasSuffix(r.Line.Runner.Name, " dlx") || r.Line.Runner.Name == "pnpx" {
+		return nil
+	}
+	dir, _ := filepath.Abs(r.Endpoint.Dir)
+	name, project := r.Main.Name, projectOf(dir)
+	if r.Main.Option == "" && r.Main.Spec == name && !strings.HasPrefix(name, "@") {
+		isProjectsOwn := readNPMManifest(project).Get("bin").Get(name).Exists()
+		hasProgram := func(folder string) bool { return exists(folder, "node_modules", ".bin", name) }
+		if isProjectsOwn || slices.ContainsFunc(foldersAbove(dir), hasProgram) || c.isGlobal(name) {
+			return isInstalled
+		}
+	}
+	local := readNPMManifest(filepath.Join(project, "node_modules", name))
+	if own := readNPMManifest(project); own.Get("name").Str() == name {
+		local = own
+	}
+	switch version := local.Get("version").Str(); {
+	case !local.Exists(), isNPMTag(r.Main.Version):
+		return nil
+	case r.Main.Version == "", r.Main.Exact == version:
+		return isInstalled
+	case r.Main.Exact != "":
+		return nil
+	}
+	inRange, err := c.matching(ctx, name, r.Main.Version)
+	if _, fits := inRange[local.Get("version").Str()]; fits {
+		return isInstalled
+	}
+	return err
+}
+
+// isGlobal reports whether "npm install --global" put a program of that name on the launch's PATH.
+func (c *npmClient) isGlobal(name string) bool {
+	program := findProgram(name, c.path)
+	if program == "" {
+		return false
+	}
+	target, _ := os.Readlink(program)
+	return strings.HasPrefix(target, "../lib/node_modules/") || exists(filepath.Dir(program), "node_modules", name)
+}

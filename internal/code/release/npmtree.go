@@ -1,0 +1,323 @@
+package release
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/text/lazy"
+)
+
+// The marks of an npm part, besides lock.MarkScript.
+const (
+	markOptional = "optional" // the release runs without it
+	markBundled  = "bundled"  // it comes inside another part's tarball, whose hash it has
+	markAlias    = "npm:"     // followed by its name in the registry, if that is not its place's
+)
+
+// An npmLock is a package-lock.json.
+type npmLock struct {
+	Version int `json:"lockfileVersion"`
+	// Packages has each package by its folder, and the project itself under "".
+	Packages map[string]npmEntry `json:"packages"`
+}
+
+type npmEntry struct {
+	Name      string `json:"name,omitzero"`
+	Version   string `json:"version,omitzero"`
+	Integrity string `json:"integrity,omitzero"`
+	Resolved  string `json:"resolved,omitzero"`
+
+	IsLink       bool `json:"link,omitzero"`
+	IsOptional   bool `json:"optional,omitzero"`
+	IsExtraneous bool `json:"extraneous,omitzero"`
+	IsBundled    bool `json:"inBundle,omitzero"`
+	HasScript    bool `json:"hasInstallScript,omitzero"`
+
+	Bin  jsontext.Value `json:"bin,omitzero"`
+	OS   jsontext.Value `json:"os,omitzero"`
+	CPU  jsontext.Value `json:"cpu,omitzero"`
+	Libc jsontext.Value `json:"libc,omitzero"`
+
+	Dependencies map[string]string `json:"dependencies,omitzero"`
+	Optional     map[string]string `json:"optionalDependencies,omitzero"`
+	Peers        map[string]string `json:"peerDependencies,omitzero"`
+	PeerNotes    map[string]struct {
+		IsOptional bool `json:"optional"`
+	} `json:"peerDependenciesMeta,omitzero"`
+}
+
+// readLoosely reads JSON as npm does.
+func readLoosely(data []byte, into any) error {
+	return json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// needs returns what npm installs for the package: how each dependency is asked for, by its name.
+func (e npmEntry) needs() map[string]string {
+	needs := map[string]string{}
+	for name, spec := range e.Peers {
+		if !e.PeerNotes[name].IsOptional {
+			needs[name] = spec
+		}
+	}
+	maps.Copy(needs, e.Dependencies)
+	maps.Copy(needs, e.Optional)
+	return needs
+}
+
+// npmFolder turns a part's place into its folder, with slashes.
+func npmFolder(place string) string {
+	return "node_modules/" + strings.ReplaceAll(place, ">", "/node_modules/")
+}
+
+func npmPlace(folder string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(folder, "node_modules/"), "/node_modules/", ">")
+}
+
+// splitPlace returns the place that holds this one, or "", and the last name.
+func splitPlace(place string) (parent, name string) {
+	cut := strings.LastIndex(place, ">")
+	return place[:max(cut, 0)], place[cut+1:]
+}
+
+// find returns the place of the package that Node loads for a name, or "".
+func (l *npmLock) find(from, name string) string {
+	for ; from != ""; from, _ = splitPlace(from) {
+		if _, ok := l.Packages[npmFolder(from+">"+name)]; ok {
+			return from + ">" + name
+		}
+	}
+	if _, ok := l.Packages[npmFolder(name)]; ok {
+		return name
+	}
+	return ""
+}
+
+// missingOptional names an optional dependency that npm left out, if there is one.
+func (l *npmLock) missingOptional() string {
+	for folder, entry := range l.Packages {
+		for name := range entry.Optional {
+			if l.find(npmPlace(folder), name) == "" {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// tree returns the lock as the parts of a release.
+func (l *npmLock) tree() ([]lock.Part, error) {
+	if err := l.checkOrigins(); err != nil {
+		return nil, err
+	}
+	conditions := l.conditions()
+	var parts []lock.Part
+	for _, folder := range slices.Sorted(maps.Keys(l.Packages)) {
+		entry, place := l.Packages[folder], npmPlace(folder)
+		if folder == "" || entry.IsExtraneous {
+			continue
+		}
+		hash := l.hashOf(place)
+		if hash == "" {
+			return nil, unfreezableNPM("the registry gives no hash for ", place)
+		}
+		parts = append(parts, lock.Part{
+			Place:     place,
+			Version:   strings.TrimLeft(entry.Version, "=v"),
+			Marks:     entry.marks(place),
+			Hashes:    []string{hash},
+			Condition: conditions[place],
+		})
+	}
+	slices.SortFunc(parts, func(a, b lock.Part) int { return cmp.Compare(a.Place, b.Place) })
+	return parts, nil
+}
+
+func (e npmEntry) marks(place string) []string {
+	var marks []string
+	if _, name := splitPlace(place); e.Name != "" && e.Name != name {
+		marks = append(marks, markAlias+e.Name)
+	}
+	if e.IsBundled {
+		marks = append(marks, markBundled)
+	}
+	if e.IsOptional {
+		marks = append(marks, markOptional)
+	}
+	if e.HasScript {
+		marks = append(marks, lock.MarkScript)
+	}
+	return marks
+}
+
+// hashOf returns the strongest hash of the tarball that holds a package, or "".
+func (l *npmLock) hashOf(place string) string {
+	for place != "" && l.Packages[npmFolder(place)].IsBundled {
+		place, _ = splitPlace(place)
+	}
+	for _, algorithm := range []string{"sha512-", "sha384-", "sha256-", "sha1-"} {
+		for hash := range strings.FieldsSeq(l.Packages[npmFolder(place)].Integrity) {
+			if strings.HasPrefix(hash, algorithm) && npmHash().MatchString(hash) {
+				return hash
+			}
+		}
+	}
+	return ""
+}
+
+// checkOrigins refuses a tree in which some package comes from Git, an address or a folder, even if it is optional.
+func (l *npmLock) checkOrigins() error {
+	for _, folder := range slices.Sorted(maps.Keys(l.Packages)) {
+		entry, place := l.Packages[folder], npmPlace(folder)
+		if !strings.HasPrefix(folder, "node_modules/") || entry.IsExtraneous {
+			continue
+		}
+		isFetched := entry.Resolved == "" || strings.HasPrefix(entry.Resolved, "http")
+		if entry.IsLink || !isFetched && !entry.IsBundled {
+			return notFromRegistry(place)
+		}
+		needs := entry.needs()
+		for _, name := range slices.Sorted(maps.Keys(needs)) {
+			origin := launch.ParsePackage(launch.NPM, name+"@"+needs[name]).Origin
+			if origin != launch.FromRegistry && !l.Packages[npmFolder(l.find(place, name))].IsBundled {
+				return notFromRegistry(name)
+			}
+		}
+	}
+	return nil
+}
+
+func notFromRegistry(place string) error {
+	return unfreezableNPM("it needs a package that is in no registry: ", place)
+}
+
+// unfreezableNPM ends a reason with a package's name. A reason is shown to models too, so the name must be a plain one.
+func unfreezableNPM(reason, place string) error {
+	_, name := splitPlace(place)
+	if !isNPMName(name) {
+		name = quote.Withheld
+	}
+	return Unfreezable(reason + name)
+}
+
+// npmLockOf returns a lock from which "npm ci" installs exactly these parts. Each is an exact dependency of the folder
+// that holds it, which leaves npm nothing to resolve.
+func npmLockOf(parts []lock.Part) *npmLock {
+	l := &npmLock{Version: 3, Packages: map[string]npmEntry{"": {Dependencies: map[string]string{}}}}
+	for _, part := range parts { // a parent comes before what it holds
+		if part.Has(markBundled) {
+			continue
+		}
+		entry := npmEntry{Version: part.Version, Integrity: part.Hashes[0], Dependencies: map[string]string{}}
+		spec := part.Version
+		if entry.Name = aliasOf(part); entry.Name != "" {
+			spec = markAlias + entry.Name + "@" + part.Version
+		}
+		l.Packages[npmFolder(part.Place)] = entry
+		holder := ""
+		parent, name := splitPlace(part.Place)
+		if parent != "" {
+			holder = npmFolder(parent)
+		}
+		l.Packages[holder].Dependencies[name] = spec
+	}
+	return l
+}
+
+func aliasOf(part lock.Part) string {
+	for _, mark := range part.Marks {
+		if name, isAlias := strings.CutPrefix(mark, markAlias); isAlias {
+			return name
+		}
+	}
+	return ""
+}
+
+var (
+	npmName    = lazy.Regexp(`^(@[\w-][\w.-]*/[\w-]|\w)[\w.-]*$`)
+	npmVersion = lazy.Regexp(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
+	npmRange   = lazy.Regexp(`^([\w^~<>=*][\w.+^~<>=*| -]*)?$`)
+	// A hash that npm cannot read is one that it doesn't check, so each has its exact length.
+	npmHash = lazy.Regexp(`^(sha512-[A-Za-z0-9+/]{86}==|sha384-[A-Za-z0-9+/]{64}|` +
+		`sha256-[A-Za-z0-9+/]{43}=|sha1-[A-Za-z0-9+/]{27}=)$`)
+)
+
+// isFileToNPM reports whether npm would take a word such as "notes.tgz" for a file on this machine.
+func isFileToNPM(word string) bool {
+	return launch.ParsePackage(launch.NPM, word).Origin != launch.FromRegistry
+}
+
+func isNPMName(name string) bool {
+	const maxLength = 214 // npm's own limit
+	return len(name) <= maxLength && npmName().MatchString(name) && !isFileToNPM(name) && name != "node_modules"
+}
+
+// IsNPMVersion reports whether version is written as an npm registry lists it, so is neither a range nor a tag.
+func IsNPMVersion(version string) bool {
+	return npmVersion().MatchString(version) && !isFileToNPM(version)
+}
+
+// IsNPMSpec reports whether p is a plain name in a registry, with a version, range or tag at most. npm is given
+// nothing else, since it runs the scripts of a repository or a folder to pack it, even when told to run none.
+func IsNPMSpec(p launch.Package) bool {
+	return p.Origin == launch.FromRegistry && isNPMName(p.Name) && npmRange().MatchString(p.Version)
+}
+
+// checkNPMRelease checks each word of a release before npm sees it, since a lock may come from anyone.
+func checkNPMRelease(release *lock.Release) error {
+	earlier := map[string]lock.Part{}
+	for _, part := range release.Tree {
+		if fault := faultOf(part, earlier); fault != "" {
+			return quote.Errorf("the release's line for %q %s", quote.Words(part.Place), fault)
+		}
+		earlier[part.Place] = part
+	}
+	for _, name := range append([]string{release.Package}, release.With...) {
+		part, isListed := earlier[name]
+		hasOtherVersion := name == release.Package && part.Version != release.Version
+		if !isListed || !isNPMName(name) || hasOtherVersion || aliasOf(part) != "" || part.Has(markOptional) {
+			return quote.Errorf("the release's tree does not hold %q as the release names it", quote.Words(name))
+		}
+	}
+	return nil
+}
+
+// faultOf says what is wrong with a part, given those on the lines before it, or returns "".
+func faultOf(part lock.Part, earlier map[string]lock.Part) string {
+	parentPlace, name := splitPlace(part.Place)
+	parent, hasParent := earlier[parentPlace]
+	_, isRepeated := earlier[part.Place]
+	switch {
+	case !isNPMName(name):
+		return "has no valid name"
+	case isRepeated:
+		return "is there twice"
+	case !hasParent && (name != part.Place || part.Has(markBundled)):
+		return "does not follow the package that holds it"
+	case parent.Has(markBundled) && !part.Has(markBundled):
+		return "is inside a bundled package, and is not bundled itself"
+	case !IsNPMVersion(part.Version):
+		return "has no exact version"
+	case len(part.Hashes) != 1 || !npmHash().MatchString(part.Hashes[0]):
+		return "needs exactly one whole hash"
+	case slices.ContainsFunc(part.Marks, isUnknownMark):
+		return "has a mark that this version of mcptack does not know"
+	case !npmCondition().MatchString(part.Condition):
+		return "has a condition that this version of mcptack does not know"
+	}
+	return ""
+}
+
+func isUnknownMark(mark string) bool {
+	if name, isAlias := strings.CutPrefix(mark, markAlias); isAlias {
+		return !isNPMName(name)
+	}
+	return mark != markOptional && mark != markBundled && mark != lock.MarkScript
+}
