@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/code/confined"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/code/sandbox"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -82,14 +83,14 @@ func chooseVersions(ctx context.Context, name string, choice Choice) ([]string, 
 		return nil, fmt.Errorf("name the package alone, as npm:%s, and its versions with --versions", bare)
 	}
 	for _, version := range choice.Versions {
-		if !servercode.IsExactVersion(version) {
+		if !release.IsNPMVersion(version) {
 			return nil, fmt.Errorf("--versions: %q is not an exact version, such as 1.2.3", version)
 		}
 	}
 	if len(choice.Versions) > 0 {
 		return choice.among(nil), nil
 	}
-	published, err := servercode.NPMVersions(ctx, name)
+	published, err := release.NPMVersions(ctx, name, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,7 +25,7 @@ import (
 // optional. So npm asks the user's own registry, checks every hash, and can neither add nor drop a package.
 type npm struct{}
 
-func (n npm) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Release, error) {
+func (npm) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Release, error) {
 	client, err := newNPMClient(r)
 	if err != nil {
 		return nil, err
@@ -53,15 +54,22 @@ func (n npm) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Rele
 	if err != nil {
 		return nil, err
 	}
-	release := r.blank()
-	release.Version = locked.Packages[npmFolder(r.Main.Name)].Version
-	if release.Tree, err = locked.tree(); err != nil {
+	if err := locked.checkOrigins(); err != nil {
 		return nil, err
 	}
+	if err := locked.checkProgram(r); err != nil {
+		return nil, err
+	}
+	if err := client.addHashes(ctx, locked); err != nil {
+		return nil, err
+	}
+	release := r.blank()
+	release.Version = locked.Packages[npmFolder(r.Main.Name)].Version
+	release.Tree = locked.tree()
 	if err := checkNPMRelease(release); err != nil {
 		return nil, err
 	}
-	return release, locked.checkProgram(r)
+	return release, nil
 }
 
 // cutOff is the time for npm's --before, which holds for the main package too. A version that is itself later needs
@@ -109,6 +117,36 @@ func (c *npmClient) lockTree(ctx context.Context, wanted map[string]string, befo
 		return nil, quote.Errorf("the registry did not answer for %s; try again", quote.Words(missing))
 	}
 	return &locked, nil
+}
+
+// addHashes has npm fetch and hash each tarball for which the registry gives no SHA-512, as it doesn't for old ones.
+func (c *npmClient) addHashes(ctx context.Context, locked *npmLock) error {
+	folders := map[string][]string{} // by NAME@VERSION
+	for folder, entry := range locked.Packages {
+		_, name := splitPlace(npmPlace(folder))
+		name = cmp.Or(entry.Name, name)
+		hasTarball := folder != "" && !entry.IsBundled && !entry.IsExtraneous
+		if hasTarball && locked.hashOf(npmPlace(folder)) == "" && isNPMName(name) && IsNPMVersion(entry.Version) {
+			spec := name + "@" + entry.Version
+			folders[spec] = append(folders[spec], folder)
+		}
+	}
+	if len(folders) == 0 {
+		return nil
+	}
+	args := slices.AppendSeq([]string{"pack", "--dry-run", "--json", anyAge}, maps.Keys(folders))
+	out, _, err := c.run(ctx, c.scratch, args...)
+	if err != nil {
+		return err
+	}
+	for tarball := range jsontree.Read(out).Items() {
+		for _, folder := range folders[tarball.Get("id").Str()] {
+			entry := locked.Packages[folder]
+			entry.Integrity = tarball.Get("integrity").Str()
+			locked.Packages[folder] = entry
+		}
+	}
+	return nil
 }
 
 func (npm) fetch(ctx context.Context, r *Request, release *lock.Release, dir string) error {

@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -47,7 +48,9 @@ func newNPMClient(r *Request) (*npmClient, error) {
 		return nil, err
 	}
 	c.scratch = scratch
-	if err := writeFile(scratch, "no-programs.cjs", noPrograms); err != nil {
+	// A package.json keeps npm from looking further up. Its --prefix would also move the machine's own settings.
+	err = errors.Join(writeFile(scratch, "package.json", "{}"), writeFile(scratch, "no-programs.cjs", noPrograms))
+	if err != nil {
 		c.close()
 		return nil, err
 	}
@@ -88,15 +91,8 @@ func (c *npmClient) rebuild(ctx context.Context, dir string, folders ...string) 
 }
 
 func (c *npmClient) exec(ctx context.Context, dir string, env, args []string) (out []byte, log string, err error) {
-	// npm knows a folder by its real path.
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
-		return nil, "", err
-	}
-	if dir, err = filepath.Abs(dir); err != nil {
-		return nil, "", err
-	}
 	env = append(slices.Clip(env), "PATH="+c.path)
-	args = slices.Concat(args[:1], fixedNPMOptions, []string{"--prefix=" + dir}, args[1:])
+	args = slices.Concat(args[:1], fixedNPMOptions, args[1:])
 	out, log, err = runLogged(ctx, dir, env, c.npm, args...)
 	if err != nil && ctx.Err() == nil {
 		err = c.explain(log, err)

@@ -22,9 +22,9 @@ var (
 	// A checkout may say where packages are and how to log in there, and nothing that could make code run.
 	projectKey = lazy.Regexp(`^((@[^:\s]+:)?registry|//\S+:(_authToken|_auth|username|_password|certfile|keyfile)|` +
 		`cafile|ignore-scripts)$`)
-	launchKey = lazy.Regexp(`^(userconfig|globalconfig|cache|ca|strict-ssl|(https-|no)?proxy|fetch-timeout|` +
+	launchKey = lazy.Regexp(`^(userconfig|globalconfig|prefix|cache|ca|strict-ssl|(https-|no)?proxy|fetch-timeout|` +
 		`tag|before|min-release-age|legacy-peer-deps)$`)
-	pathKey         = lazy.Regexp(`^(userconfig|globalconfig|cache|cafile)$|:(certfile|keyfile)$`)
+	pathKey         = lazy.Regexp(`^(userconfig|globalconfig|prefix|cache|cafile)$|:(certfile|keyfile)$`)
 	networkVariable = lazy.Regexp(`^((?i:(https?|no)_proxy)|NODE_EXTRA_CA_CERTS)=`)
 	placeholder     = lazy.Regexp(`\$\{([^${}?]+)\??\}`)
 )

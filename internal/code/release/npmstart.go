@@ -2,7 +2,6 @@ package release
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -200,49 +199,4 @@ func interpreterFor(file string) []string {
 	}
 	words[0] = path.Base(words[0])
 	return words
-}
-
-// checkNoLocalCopy refuses a launch for which npx would not ask the registry. That copy may be another package
-// altogether, such as a private one whose name a stranger holds in the registry.
-func (c *npmClient) checkNoLocalCopy(ctx context.Context, r *Request) error {
-	const isInstalled = Unfreezable("it runs a copy that is installed on this machine")
-	if strings.HasSuffix(r.Line.Runner.Name, " dlx") || r.Line.Runner.Name == "pnpx" {
-		return nil
-	}
-	dir, _ := filepath.Abs(r.Endpoint.Dir)
-	name, project := r.Main.Name, projectOf(dir)
-	if r.Main.Option == "" && r.Main.Spec == name && !strings.HasPrefix(name, "@") {
-		isProjectsOwn := readNPMManifest(project).Get("bin").Get(name).Exists()
-		hasProgram := func(folder string) bool { return exists(folder, "node_modules", ".bin", name) }
-		if isProjectsOwn || slices.ContainsFunc(foldersAbove(dir), hasProgram) || c.isGlobal(name) {
-			return isInstalled
-		}
-	}
-	local := readNPMManifest(filepath.Join(project, "node_modules", name))
-	if own := readNPMManifest(project); own.Get("name").Str() == name {
-		local = own
-	}
-	switch version := local.Get("version").Str(); {
-	case !local.Exists(), isNPMTag(r.Main.Version):
-		return nil
-	case r.Main.Version == "", r.Main.Exact == version:
-		return isInstalled
-	case r.Main.Exact != "":
-		return nil
-	}
-	inRange, err := c.matching(ctx, name, r.Main.Version)
-	if _, fits := inRange[local.Get("version").Str()]; fits {
-		return isInstalled
-	}
-	return err
-}
-
-// isGlobal reports whether "npm install --global" put a program of that name on the launch's PATH.
-func (c *npmClient) isGlobal(name string) bool {
-	program := findProgram(name, c.path)
-	if program == "" {
-		return false
-	}
-	target, _ := os.Readlink(program)
-	return strings.HasPrefix(target, "../lib/node_modules/") || exists(filepath.Dir(program), "node_modules", name)
 }

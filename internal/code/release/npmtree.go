@@ -113,10 +113,7 @@ func (l *npmLock) missingOptional() string {
 }
 
 // tree returns the lock as the parts of a release.
-func (l *npmLock) tree() ([]lock.Part, error) {
-	if err := l.checkOrigins(); err != nil {
-		return nil, err
-	}
+func (l *npmLock) tree() []lock.Part {
 	conditions := l.conditions()
 	var parts []lock.Part
 	for _, folder := range slices.Sorted(maps.Keys(l.Packages)) {
@@ -124,20 +121,16 @@ func (l *npmLock) tree() ([]lock.Part, error) {
 		if folder == "" || entry.IsExtraneous {
 			continue
 		}
-		hash := l.hashOf(place)
-		if hash == "" {
-			return nil, unfreezableNPM("the registry gives no hash for ", place)
-		}
 		parts = append(parts, lock.Part{
 			Place:     place,
 			Version:   strings.TrimLeft(entry.Version, "=v"),
 			Marks:     entry.marks(place),
-			Hashes:    []string{hash},
+			Hashes:    []string{l.hashOf(place)},
 			Condition: conditions[place],
 		})
 	}
 	slices.SortFunc(parts, func(a, b lock.Part) int { return cmp.Compare(a.Place, b.Place) })
-	return parts, nil
+	return parts
 }
 
 func (e npmEntry) marks(place string) []string {
@@ -157,16 +150,14 @@ func (e npmEntry) marks(place string) []string {
 	return marks
 }
 
-// hashOf returns the strongest hash of the tarball that holds a package, or "".
+// hashOf returns the SHA-512 of the tarball that holds a package, or "".
 func (l *npmLock) hashOf(place string) string {
 	for place != "" && l.Packages[npmFolder(place)].IsBundled {
 		place, _ = splitPlace(place)
 	}
-	for _, algorithm := range []string{"sha512-", "sha384-", "sha256-", "sha1-"} {
-		for hash := range strings.FieldsSeq(l.Packages[npmFolder(place)].Integrity) {
-			if strings.HasPrefix(hash, algorithm) && npmHash().MatchString(hash) {
-				return hash
-			}
+	for hash := range strings.FieldsSeq(l.Packages[npmFolder(place)].Integrity) {
+		if npmHash().MatchString(hash) {
+			return hash
 		}
 	}
 	return ""
@@ -194,17 +185,13 @@ func (l *npmLock) checkOrigins() error {
 	return nil
 }
 
+// notFromRegistry is shown to models too, so it names a package only if the name is a plain one.
 func notFromRegistry(place string) error {
-	return unfreezableNPM("it needs a package that is in no registry: ", place)
-}
-
-// unfreezableNPM ends a reason with a package's name. A reason is shown to models too, so the name must be a plain one.
-func unfreezableNPM(reason, place string) error {
 	_, name := splitPlace(place)
 	if !isNPMName(name) {
-		name = quote.Withheld
+		return Unfreezable("it needs a package that is in no registry")
 	}
-	return Unfreezable(reason + name)
+	return Unfreezable("it needs the package " + name + ", which is in no registry")
 }
 
 // npmLockOf returns a lock from which "npm ci" installs exactly these parts. Each is an exact dependency of the folder
@@ -244,9 +231,8 @@ var (
 	npmName    = lazy.Regexp(`^(@[\w-][\w.-]*/[\w-]|\w)[\w.-]*$`)
 	npmVersion = lazy.Regexp(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
 	npmRange   = lazy.Regexp(`^([\w^~<>=*][\w.+^~<>=*| -]*)?$`)
-	// A hash that npm cannot read is one that it doesn't check, so each has its exact length.
-	npmHash = lazy.Regexp(`^(sha512-[A-Za-z0-9+/]{86}==|sha384-[A-Za-z0-9+/]{64}|` +
-		`sha256-[A-Za-z0-9+/]{43}=|sha1-[A-Za-z0-9+/]{27}=)$`)
+	// npm doesn't check a hash that it cannot read, and passes over a weaker one if the registry offers a stronger.
+	npmHash = lazy.Regexp(`^sha512-[A-Za-z0-9+/]{86}==$`)
 )
 
 // isFileToNPM reports whether npm would take a word such as "notes.tgz" for a file on this machine.
@@ -306,7 +292,7 @@ func faultOf(part lock.Part, earlier map[string]lock.Part) string {
 	case !IsNPMVersion(part.Version):
 		return "has no exact version"
 	case len(part.Hashes) != 1 || !npmHash().MatchString(part.Hashes[0]):
-		return "needs exactly one whole hash"
+		return "needs exactly one whole SHA-512 hash"
 	case slices.ContainsFunc(part.Marks, isUnknownMark):
 		return "has a mark that this version of mcptack does not know"
 	case !npmCondition().MatchString(part.Condition):

@@ -67,7 +67,9 @@ func (c *npmClient) matching(ctx context.Context, name, versionRange string) (ma
 	views, err := c.view(ctx, name+"@"+versionRange, "deprecated")
 	isDeprecated := map[string]bool{}
 	for _, view := range views {
-		isDeprecated[view.Get("version").Str()] = deprecationOf(view) != ""
+		if version := view.Get("version").Str(); IsNPMVersion(version) {
+			isDeprecated[version] = deprecationOf(view) != ""
+		}
 	}
 	return isDeprecated, err
 }
@@ -97,12 +99,16 @@ func (npm) versions(ctx context.Context, r *Request) ([]Published, error) {
 	var rangeErr error
 	var asking sync.WaitGroup
 	if r.Main.Exact == "" {
-		asking.Go(func() { isDeprecated, rangeErr = client.matching(ctx, r.Main.Name, cmp.Or(versionRange, ">=0.0.0-0")) })
+		asking.Go(func() { isDeprecated, rangeErr = client.matching(ctx, r.Main.Name, cmp.Or(versionRange, ">=0.0.0")) })
 	}
 	listing, err := client.listing(ctx, r.Main.Name)
 	asking.Wait()
-	if err := cmp.Or(err, rangeErr); err != nil {
+	if err != nil {
 		return nil, err
+	}
+	hasOnlyPreReleases := !slices.ContainsFunc(listing.versions, func(v string) bool { return seriesOf(v) == "" })
+	if rangeErr != nil && (versionRange != "" || !hasOnlyPreReleases) {
+		return nil, rangeErr
 	}
 
 	var allowed []string

@@ -1,12 +1,12 @@
 package servercode
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha512"
+	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -16,9 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
-	"github.com/mcptack/mcptack/internal/core/jsontree"
-	"github.com/mcptack/mcptack/internal/core/quote"
-	"github.com/mcptack/mcptack/internal/text/lazy"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
@@ -27,7 +25,6 @@ type manifest struct {
 	Name                 string            `json:"name"`
 	Version              string            `json:"version"`
 	Main                 string            `json:"main"`
-	Bin                  jsontext.Value    `json:"bin"`
 	OS                   jsontext.Value    `json:"os"`
 	Dependencies         map[string]string `json:"dependencies"`
 	Scripts              map[string]string `json:"scripts"`
@@ -45,42 +42,9 @@ func readManifest(dir string) manifest {
 	return m
 }
 
-// program returns the file of the named command, or with no name the one that npx would choose.
-func (m manifest) program(command string) (string, error) {
-	bin := jsontree.Read(m.Bin)
-	programs := map[string]string{}
-	if bin.Kind == jsontree.String {
-		programs[path.Base(m.Name)] = bin.Str()
-	}
-	for member := range bin.Members() {
-		programs[member.Key] = path.Clean(member.Value.Str())
-	}
-	if files := slices.Compact(slices.Sorted(maps.Values(programs))); command == "" && len(files) == 1 {
-		return files[0], nil
-	}
-	if command == "" {
-		command = path.Base(m.Name)
-	}
-	if file, ok := programs[command]; ok {
-		return file, nil
-	}
-	if len(programs) == 0 {
-		return "", quote.Errorf("the package %s has no program to run", quote.Words(m.Name))
-	}
-	names := strings.Join(slices.Sorted(maps.Keys(programs)), ", ")
-	return "", quote.Errorf("the package %s has no program %q, only %s",
-		quote.Words(m.Name), command, quote.Words(names))
-}
-
-var (
-	// plainNPMSpec is all that npm is ever given to fetch.
-	plainNPMSpec     = lazy.Regexp(`^(@\w[\w.-]*/)?\w[\w.-]*(@[\w^~<>=*][\w.+^~<>=*| -]*)?$`)
-	publishedVersion = lazy.Regexp(`^\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
-)
-
 // checkNPM refuses Git, URL and folder sources, whose scripts npm runs to pack them even when told to run none.
 func checkNPM(p launch.Package) error {
-	if p.Origin != launch.FromRegistry || !plainNPMSpec().MatchString(p.Spec) {
+	if p.Alias != "" || !release.IsNPMSpec(p) {
 		return fmt.Errorf("%q is not a package in an npm registry; install it yourself and name its script", p.Spec)
 	}
 	return nil
@@ -95,45 +59,6 @@ func SplitNPM(spec string) (name, version string, err error) {
 	return p.Name, p.Version, nil
 }
 
-// npm runs no script of any package, and no Git, which a package could configure.
-func npm(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	env := []string{
-		"npm_config_ignore_scripts=true",
-		"npm_config_git=false",
-		"npm_config_allow_git=none",
-		"npm_config_update_notifier=false",
-	}
-	return runInstaller(ctx, dir, env, "npm", append(args, "--prefix", dir, "--loglevel=error")...)
-}
-
-// NPMVersions lists a package's published versions, in no particular order.
-func NPMVersions(ctx context.Context, name string) ([]string, error) {
-	return npmView(ctx, name, "versions", nil)
-}
-
-func npmView(ctx context.Context, spec, field string, options []string) ([]string, error) {
-	dir, err := os.MkdirTemp("", "mcptack-npm-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	out, err := npm(ctx, dir, append([]string{"view", spec, field, "--json"}, options...)...)
-	if err != nil {
-		return nil, fmt.Errorf("looking up %s: %w", spec, err)
-	}
-	answer := jsontree.Read(out)
-	var values []string
-	for _, item := range append(slices.Collect(answer.Items()), answer) { // a single value comes bare
-		if IsExactVersion(item.Str()) {
-			values = append(values, item.Str())
-		}
-	}
-	if len(values) == 0 {
-		return nil, fmt.Errorf("the registry has no version of %s", spec)
-	}
-	return values, nil
-}
-
 // fetchNPM returns a folder whose node_modules holds the packages.
 func (r *request) fetchNPM(ctx context.Context, cache string) (string, error) {
 	var exact []string
@@ -142,8 +67,8 @@ func (r *request) fetchNPM(ctx context.Context, cache string) (string, error) {
 			return "", err
 		}
 		version := p.Version
-		if !IsExactVersion(version) {
-			versions, err := npmView(ctx, p.Spec, "version", r.options)
+		if !release.IsNPMVersion(version) {
+			versions, err := release.NPMVersions(ctx, p.At(cmp.Or(version, "latest")), r.options)
 			if err != nil {
 				return "", err
 			}
@@ -151,9 +76,13 @@ func (r *request) fetchNPM(ctx context.Context, cache string) (string, error) {
 		}
 		exact = append(exact, p.At(version))
 	}
-	args := slices.Concat([]string{"install", "--ignore-scripts", "--no-audit", "--no-fund"}, r.options, exact)
-	return cached(cache, args, func(dir string) error {
-		if _, err := npm(ctx, dir, args...); err != nil {
+	key := slices.Concat([]string{"install", "--ignore-scripts", "--no-audit", "--no-fund"}, r.options, exact)
+	return cached(cache, key, func(dir string) error {
+		err := release.InstallNPM(ctx, dir, exact, r.options)
+		if reason, ok := errors.AsType[release.Unfreezable](err); ok {
+			err = errors.New(string(reason))
+		}
+		if err != nil {
 			return fmt.Errorf("fetching %s: %w", exact[0], err)
 		}
 		return nil
@@ -161,24 +90,16 @@ func (r *request) fetchNPM(ctx context.Context, cache string) (string, error) {
 }
 
 // programIn finds the requested program among the packages installed in dir.
-func (r *request) programIn(dir string) (program string, err error) {
+func (r *request) programIn(dir string) (string, error) {
+	var names []string
 	for _, p := range r.packages {
-		if err = checkNPM(p); err != nil {
-			continue
+		if err := checkNPM(p); err != nil {
+			return "", err
 		}
-		root := resolve(filepath.Join(dir, "node_modules", p.Name))
-		var file string
-		if file, err = readManifest(root).program(r.command); err != nil {
-			continue
-		}
-		// A package must not make us show or hash a file outside it.
-		program = resolve(filepath.Join(root, file))
-		if isFile(program) && within(program, root) {
-			return program, nil
-		}
-		err = quote.Errorf("the package %s lacks its program %s", p.Name, quote.Words(file))
+		names = append(names, p.Name)
 	}
-	return "", err
+	_, program, err := release.NPMProgram(dir, names, r.command)
+	return resolve(program), err
 }
 
 // inProject returns the copy that npx prefers: one installed where it is run.
@@ -261,6 +182,3 @@ func findDependency(from, name string) string {
 	}
 	return ""
 }
-
-// IsExactVersion reports whether version is written as an npm registry lists it, so is neither a range nor a tag.
-func IsExactVersion(version string) bool { return publishedVersion().MatchString(version) }
