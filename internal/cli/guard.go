@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/protect/proxy"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // The help for flags that guard and gateway serve share.
@@ -33,6 +35,7 @@ type guardFlags struct {
 	stall, call seconds
 	listen      string
 	origins     []string
+	fetchOnly   bool
 }
 
 func (a *app) guardCommand() *cobra.Command {
@@ -52,7 +55,8 @@ The agent is shown only approved definitions. When one has changed:
   hold   the agent sees the approved text, and a call runs if only wording or a compatible schema changed
   warn   everything passes and is recorded, for trying the guard out
 
-Under every policy, what is switched off is hidden and refused, and a launch that was kept blocked is not started.
+Under every policy, what is switched off is hidden and refused, a launch that was kept blocked is not started, and a
+frozen server's approved release is started in place of whatever the command would fetch.
 It exits with the server's exit code.`,
 		Example: "  mcptack guard --server memory --lock mcp.lock -- npx -y @modelcontextprotocol/server-memory",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -72,16 +76,23 @@ It exits with the server's exit code.`,
 		"serve Streamable HTTP at /mcp on this loopback `ADDRESS`, in place of stdio")
 	flags.StringArrayVar(&f.origins, "allow-origin", nil,
 		"with --listen, also take requests that have this `ORIGIN` header")
+	flags.BoolVar(&f.fetchOnly, fetchOnlyFlag, false, "put the approved release into the store, and start nothing")
+	_ = flags.MarkHidden(fetchOnlyFlag) // it is the guard's own way to fetch
 	complete(cmd, "on-change", []string{"block", "hold", "warn"})
 	return cmd
 }
 
 func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags, stderr *transport.Stderr) error {
-	g, err := a.guardFromFlags(cmd, args, f)
+	g, gate, err := a.guardFromFlags(cmd, args, f)
 	if err != nil {
 		return err
 	}
-	g.Stderr = stderr
+	if f.fetchOnly {
+		ctx, stop := interruptible(cmd)
+		defer stop()
+		return a.fetchOnly(ctx, gate)
+	}
+	g.Stderr, g.Prepare = stderr, gate.Prepare
 	exitCode, err := g.Run(interruptible(cmd))
 	if exitCode != 0 {
 		return exitStatus(exitCode)
@@ -89,21 +100,21 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags, stderr *tr
 	return err
 }
 
-func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (*proxy.Guard, error) {
+func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (*proxy.Guard, *source.Gate, error) {
 	endpoint, err := f.endpoint.resolve(cmd, args)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if f.server == "" || endpoint == nil {
-		return nil, usageError(cmd, "guard needs --server NAME, and --url or a command after --")
+		return nil, nil, usageError(cmd, "guard needs --server NAME, and --url or a command after --")
 	}
 	policy, err := guard.ParsePolicy(f.onChange)
 	if err != nil {
-		return nil, usageError(cmd, "--on-change: %v", err)
+		return nil, nil, usageError(cmd, "--on-change: %v", err)
 	}
 	home, lockPath, err := a.homeAndLock(f.lock)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if dir, err := os.Getwd(); err == nil {
 		lockPath = agent.FindUpwards(dir, lockPath)
@@ -111,12 +122,12 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 	}
 	access, err := a.access(cmd, &f.access)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	access.Timeouts = transport.Timeouts{Stall: time.Duration(f.stall), Call: time.Duration(f.call)}
 	authorized, err := access.Apply(*endpoint, f.server)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.server, err)
+		return nil, nil, fmt.Errorf("%s: %w", f.server, err)
 	}
 	advice := guard.Advice{Home: absolute(a.homeFlag)}
 	if f.lock != "" {
@@ -128,6 +139,16 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 	}
 	process := agent.Process{Endpoint: *endpoint, Machine: machine}
 	own := source.Guarded{Process: process, Home: home, Lock: lockPath, Key: f.server}
+	gate := &source.Gate{
+		Endpoint:      authorized,
+		Home:          home,
+		Lock:          lockPath,
+		Key:           f.server,
+		IsKeptBlocked: own.IsKeptBlocked,
+		IsApproved:    own.IsApproved,
+		FetchApart:    func(ctx context.Context) error { return fetchApart(ctx, args) },
+		Note:          func(text string) { fmt.Fprintf(a.stderr, "mcptack: %s\n", escape.Line(f.server+": "+text)) },
+	}
 	return &proxy.Guard{
 		Server:   f.server,
 		Endpoint: authorized,
@@ -142,7 +163,7 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 		Advice:   advice,
 
 		IsLaunchBlocked: own.IsKeptBlocked,
-	}, nil
+	}, gate, nil
 }
 
 // absolute makes a flag's path work from any folder. It leaves "" as it is.

@@ -3,7 +3,6 @@ package gateway
 import (
 	"time"
 
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/protect/proxy"
 	"github.com/mcptack/mcptack/internal/store"
@@ -32,9 +31,7 @@ func newRecorder(p *peer) *proxy.Recorder {
 // journalDestination is the proxy.Destination of one peer: the gateway's journal, its metrics and its own log.
 type journalDestination struct{ peer *peer }
 
-func (d journalDestination) AddSighting(entry store.Entry, seen catalog.Catalog) {
-	d.peer.gateway.journal.add(state.Record{Entry: entry, Seen: seen})
-}
+func (d journalDestination) AddSighting(record store.Record) { d.peer.gateway.journal.add(record) }
 
 // AddCall also notes which batch the peer's answers must wait for.
 func (d journalDestination) AddCall(entry store.Entry) {

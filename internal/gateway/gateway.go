@@ -29,6 +29,7 @@ type gateway struct {
 	handler   *listen.Handler
 	journal   *journal
 	processes pool
+	fetcher   fetcher
 	denials   counters
 
 	stopping atomic.Bool  // readiness fails
@@ -47,6 +48,7 @@ func (s *Service) Serve(ctx context.Context) error {
 	defer killOrphans()
 	s.logListening()
 	g := newGateway(s)
+	defer g.fetcher.stop()
 	g.recordLaunches()
 
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
@@ -102,7 +104,9 @@ func newGateway(s *Service) *gateway {
 		peers:     map[peerName]*peer{},
 		users:     map[string]*user{},
 	}
+	g.fetcher.ctx, g.fetcher.cancel = context.WithCancel(context.Background())
 	for _, server := range s.servers {
+		server.gate = g.newGate(server, s.home)
 		g.byName[server.Name] = server
 	}
 	options := listen.Options{

@@ -15,6 +15,7 @@ import (
 // Service is a gateway that is ready to serve. Only Open makes one.
 type Service struct {
 	config  Config
+	home    store.Home
 	state   state.Live
 	servers []*Server
 
@@ -85,6 +86,7 @@ func (s *Service) followState() (*lock.Lock, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.home = home
 	if s.config.Storage.Database != "" {
 		return s.followDatabase(home)
 	}

@@ -107,9 +107,10 @@ func (g *gateway) newPeer(name peerName, who identity, server *Server) *peer {
 func (p *peer) run(ctx context.Context, config guard.Config, client transport.Conn) error {
 	var relay *proxy.Relay
 	if p.server.endpoint.URL == "" {
-		local := newProcess(ctx, p)
+		config = proxy.ForRun(config)
+		local := newProcess(ctx, p, config.Run)
 		relay = proxy.NewRelay(config, client, local)
-		local.invalidateLists = func() { relay.With((*guard.Session).Invalidate) }
+		local.withSession = relay.With
 	} else {
 		remote, err := transport.Dial(p.server.endpoint, &serverOutput{peer: p})
 		if err != nil {

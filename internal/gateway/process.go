@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/protocol"
@@ -24,9 +25,9 @@ type process struct {
 	peer   *peer
 	ctx    context.Context
 	cancel context.CancelFunc
-	// invalidateLists tells the guard that the process's lists no longer hold. It is called when the process is being
-	// stopped, since Read can say so only once it has gone.
-	invalidateLists func()
+	run    *guard.Run
+	// withSession runs work on the guard of this connection.
+	withSession func(work func(*guard.Session))
 
 	wake  chan struct{}
 	exits sync.WaitGroup
@@ -47,9 +48,10 @@ type process struct {
 
 var errRestarted = errors.New("it was restarted before the call was sent; try again")
 
-func newProcess(ctx context.Context, p *peer) *process {
+func newProcess(ctx context.Context, p *peer, run *guard.Run) *process {
 	local := &process{
 		peer:    p,
+		run:     run,
 		wake:    make(chan struct{}, 1),
 		pending: map[jsonrpc.ID]bool{},
 		replay:  transport.Replay{MaxRequests: maxReplayed},
@@ -169,6 +171,7 @@ func (p *process) ended(running *transport.Process) {
 // detach gives up the running process. The lock is held.
 func (p *process) detach(cause error) {
 	p.running = nil
+	p.run.End()
 	p.awaitingReader = true
 	p.queueError("", &transport.Interruption{})
 	for id := range p.pending {
@@ -246,7 +249,7 @@ func (p *process) stop(since time.Time, why string) {
 	}
 	p.detach(nil)
 	p.mu.Unlock()
-	p.invalidateLists()
+	p.withSession((*guard.Session).Invalidate) // Read can say so only once the process has gone
 	p.peer.log.Info("stopping a server's process", "why", why)
 	_ = running.Close()
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/probe"
@@ -57,6 +58,7 @@ func (p *process) start(request *jsonrpc.Message) error {
 	}
 	running, err := p.launch()
 	if err != nil {
+		p.run.End()
 		return err
 	}
 	opening, rest := p.replayBefore(request)
@@ -65,6 +67,7 @@ func (p *process) start(request *jsonrpc.Message) error {
 		handshake, err = p.initialize(running, opening)
 		if err != nil {
 			running.Terminate()
+			p.run.End()
 			p.failed(err, 0)
 			return err
 		}
@@ -124,14 +127,20 @@ func (p *process) mayStart() error {
 
 // launch starts a process, which holds a place in the pool until it exits, and ends with the connection.
 func (p *process) launch() (*transport.Process, error) {
+	endpoint, done, err := p.peer.server.gate.Prepare(p.ctx, p.peer.pins, p.run)
+	if err != nil {
+		return nil, p.notPrepared(err)
+	}
 	release, err := p.peer.gateway.processes.acquire(p)
 	if err != nil {
+		done()
 		p.peer.gateway.denials.add("processes")
 		return nil, err
 	}
 	stderr := &serverOutput{peer: p.peer}
-	running, err := transport.Start(p.peer.server.endpoint, stderr)
+	running, err := transport.Start(endpoint, stderr)
 	if err != nil {
+		done()
 		release()
 		p.failed(err, 0)
 		return nil, errors.New("it could not be started; whoever runs the gateway can see why in its log")
@@ -145,8 +154,19 @@ func (p *process) launch() (*transport.Process, error) {
 		}
 		stderr.flush()
 		release()
+		done()
 	})
 	return running, nil
+}
+
+// notPrepared words the gate's refusal for callers.
+func (p *process) notPrepared(err error) error {
+	if !errors.Is(err, guard.ErrNotFetched) || p.ctx.Err() != nil {
+		return forCallers(err)
+	}
+	p.failed(err, 0)
+	const text = "it was not started, since %w; whoever runs the gateway can see why in its log"
+	return fmt.Errorf(text, guard.ErrNotFetched)
 }
 
 func (p *process) failed(cause error, ran time.Duration) {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"errors"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,11 @@ type Server struct {
 	stats        serverStats
 	sightings    proxy.SavedSightings
 	notes        proxy.NoteLimit
+
+	gate      source.Gate
+	wasFrozen bool // only the watch uses it
+	fetchMu   sync.Mutex
+	fetch     *fetch // the latest, or nil
 }
 
 // prepareServers returns those of a config. Any that cannot be served is noted among the set's problems.
@@ -101,10 +107,10 @@ func (g *gateway) pinsOf(server *Server) (*lock.Server, error) {
 	if err != nil || server.approvedBy.Load() == pins {
 		return pins, err
 	}
-	if source.IsKeptBlocked(server.entry, pins) {
+	switch _, err := server.gate.Choose(pins, nil); {
+	case errors.Is(err, guard.ErrLaunchBlocked):
 		return nil, errLaunchBlocked
-	}
-	if !g.StartChanged && pins.Launch() != nil && server.entry.ApprovedLaunch(pins) == nil {
+	case err != nil, !g.StartChanged && pins.Launch() != nil && !server.gate.IsApproved(pins):
 		return nil, errLaunchChanged
 	}
 	server.approvedBy.Store(pins)

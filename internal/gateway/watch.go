@@ -59,6 +59,9 @@ func (g *gateway) watch(ctx context.Context) {
 			if pinsChanged && isAboutLaunch(err) {
 				g.recordLaunch(server) // its sighting may date from when it was approved
 			}
+			if err == nil {
+				g.followRelease(server, currentPins)
+			}
 			if pinsChanged || accessChanged {
 				changed[server] = true
 			}

@@ -221,10 +221,11 @@ func (b *Backlog) TakeAll() []Record {
 type listKey struct {
 	server, viewer string
 	kind           catalog.Kind
+	tag            lock.Tag
 }
 
 func (r Record) listKey() listKey {
-	key := listKey{server: r.Entry.Server, viewer: r.Entry.Viewer}
+	key := listKey{server: r.Entry.Server, viewer: r.Entry.Viewer, tag: r.Tag}
 	for kind := range r.Seen {
 		key.kind = kind
 	}

@@ -83,11 +83,13 @@ func droppedCalls(last Record) Entry {
 func (d *Draft) addSighting(record Record) (admitted []Drafted) {
 	seenAt, of := record.SeenAt(), record.Entry
 	shared := &Entry{Time: seenAt, Lock: d.Lock, Server: of.Server, Viewer: of.Viewer, Caller: of.Caller}
+	// Without pins, the lock may only be unreadable for now.
+	isOvertaken := d.Pins != nil && !d.Pins.MayRun(record.Tag)
 	for _, kind := range catalog.Kinds {
-		if !record.Seen.Has(kind) {
+		if !record.Seen.Has(kind) || isOvertaken && isFromCode(kind) {
 			continue
 		}
-		differences := d.addList(d.sighting(of), kind, record.Seen[kind], seenAt)
+		differences := d.addList(d.sighting(of), kind, record, seenAt)
 		if record.isTold {
 			continue
 		}
@@ -101,12 +103,18 @@ func (d *Draft) addSighting(record Record) (admitted []Drafted) {
 }
 
 // addList takes into account that a list which had to wait may be older than what another process has recorded.
-func (d *Draft) addList(
-	before Sighting, kind catalog.Kind, listed []catalog.Definition, seenAt time.Time,
-) []difference {
-	now := time.Now()
+func (d *Draft) addList(before Sighting, kind catalog.Kind, record Record, seenAt time.Time) []difference {
+	listed, now := record.Seen[kind], time.Now()
+	isOfOtherCode := isFromCode(kind) && before.Catalog.Has(kind) && before.tags[kind] != record.Tag
+	if isOfOtherCode && !d.Pins.MayRun(before.tags[kind]) {
+		before = before.without(kind) // how a release differs from the one before is no news
+		delete(before.SeenAt, kind)
+	}
 	isLater := func(t time.Time) bool { return t.After(seenAt) && !t.After(now) }
 	merged, news := before.merge(kind, listed, d.Pins)
+	if isFromCode(kind) {
+		merged.tags[kind] = record.Tag
+	}
 
 	overtaken := map[string]bool{}
 	for _, entry := range before.ahead {

@@ -51,7 +51,7 @@ func fold(earlier []Record, latest catalog.Catalog, kind catalog.Kind, pins *loc
 		now := latest.Find(kind, def.Name)
 		return !pins.Pin(kind, def.Name).Has(def.Digest) && (now == nil || now.Digest != def.Digest)
 	}
-	folded := Record{Entry: earlier[0].Entry, Dropped: len(earlier) - 1}
+	folded := Record{Entry: earlier[0].Entry, Tag: earlier[0].Tag, Dropped: len(earlier) - 1}
 	chosen := map[string]catalog.Definition{}
 	var nameBytes int
 	for _, record := range earlier {

@@ -139,6 +139,8 @@ func (s Sighting) without(kind catalog.Kind) Sighting {
 	maps.Copy(rest.nextEntry, s.nextEntry)
 	maps.Copy(rest.Catalog, s.Catalog)
 	delete(rest.Catalog, kind)
+	maps.Copy(rest.tags, s.tags)
+	delete(rest.tags, kind)
 	maps.Copy(rest.Forgotten, s.Forgotten)
 	delete(rest.Forgotten, kind)
 	for _, defs := range rest.Catalog {

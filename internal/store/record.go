@@ -17,6 +17,8 @@ import (
 type Record struct {
 	Entry Entry
 	Seen  catalog.Catalog
+	// Tag says which code listed that.
+	Tag lock.Tag
 	// Dropped counts the records of the same sort that a Backlog had no room for, beside this one.
 	Dropped int
 
@@ -35,7 +37,7 @@ type News struct {
 func (h Home) Record(seen Sighting, pins *lock.Server) (logged []Entry, err error) {
 	scribe := Scribe{Home: h, Lock: seen.Lock, Patience: mutexPatience}
 	entry := Entry{Time: time.Now(), Server: seen.Server, Viewer: seen.Viewer}
-	record := Record{Entry: entry, Seen: seen.Catalog}
+	record := Record{Entry: entry, Seen: seen.Catalog, Tag: pins.Tag(seen.Ran)}
 	if record.Seen == nil {
 		record.Seen = catalog.Catalog{}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
@@ -39,7 +40,11 @@ type Sighting struct {
 	Undated map[catalog.Kind]bool
 	// Forgotten marks the parts that were seen before a person forgot the server. See WithoutForgotten.
 	Forgotten map[catalog.Kind]bool
+	// Ran is the release that was listed, or nil for the launch itself. Only Record reads it.
+	Ran *lock.Release
 
+	// tags says which code each part came from. See Current.
+	tags map[catalog.Kind]lock.Tag
 	// against holds, for each definition that is not approved, the versions that were when it was first seen.
 	against map[catalog.Digest][]catalog.Digest
 	// nextEntry is the number of the first entry of the log that a part doesn't reflect, or 0 if that is not known.
@@ -86,6 +91,7 @@ type sightingPart struct {
 	SeenAt      time.Time       `json:"seenAt"`
 	Definitions []sightingEntry `json:"definitions"`
 	Forgotten   bool            `json:"forgotten,omitzero"`
+	Release     lock.Tag        `json:"release,omitzero"`
 }
 
 type sightingEntry struct {
@@ -177,6 +183,7 @@ func newSighting(lockID, server, viewer string) Sighting {
 		Approved:  map[catalog.Digest]bool{},
 		Undated:   map[catalog.Kind]bool{},
 		Forgotten: map[catalog.Kind]bool{},
+		tags:      map[catalog.Kind]lock.Tag{},
 		against:   map[catalog.Digest][]catalog.Digest{},
 		nextEntry: map[catalog.Kind]int64{},
 	}
@@ -238,7 +245,7 @@ func parseSighting(path string, file *io.SectionReader) (Sighting, error) {
 			}
 		}
 		s.Catalog.Set(part.Kind, defs)
-		s.SeenAt[part.Kind] = part.SeenAt
+		s.SeenAt[part.Kind], s.tags[part.Kind] = part.SeenAt, part.Release
 		if part.Forgotten {
 			s.Forgotten[part.Kind] = true
 		}
@@ -286,7 +293,8 @@ func (s Sighting) header() sightingHeader {
 				entries[i].Against = s.against[def.Digest]
 			}
 		}
-		header.Parts = append(header.Parts, sightingPart{kind, s.SeenAt[kind].UTC(), entries, s.Forgotten[kind]})
+		part := sightingPart{kind, s.SeenAt[kind].UTC(), entries, s.Forgotten[kind], s.tags[kind]}
+		header.Parts = append(header.Parts, part)
 	}
 	return header
 }

@@ -61,6 +61,7 @@ type group struct {
 // The server must be in the lock.
 func Of(l *lock.Lock, key string, facts Facts) *Server {
 	s := &Server{Facts: facts, key: key, pins: l.Servers[key], isPersonal: !l.IsShared, trusted: map[form]bool{}}
+	s.Sightings = store.Current(facts.Sightings, s.pins)
 	for _, entry := range facts.Entries {
 		launch, _ := source.LaunchIn(l.Servers, []string{key}, entry)
 		if s.groupOf(launch) == nil {

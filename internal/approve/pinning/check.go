@@ -61,7 +61,7 @@ func withoutKeptLaunches(changes []drift.Change, set *source.Set, l *lock.Lock, 
 		return changes
 	}
 	sightings, _ := home.Sightings(home.LockID(l.File), key) // without them, the removal is reported
-	for _, seen := range sightings {
+	for _, seen := range store.Current(sightings, l.Servers[key]) {
 		if launch := seen.ProbedLaunch(); launch != nil && isKept(*launch) {
 			changes = slices.DeleteFunc(changes, func(c drift.Change) bool {
 				return c.Type == drift.Removed && seen.Catalog.Find(c.Kind, c.Name) != nil

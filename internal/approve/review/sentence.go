@@ -209,6 +209,8 @@ func callDetail(e store.Entry) string {
 		return ", since it is switched off"
 	case guard.LaunchBlocked:
 		return ", since the server's launch was kept blocked"
+	case guard.ReleaseWithdrawn:
+		return ", since the release that ran is no longer approved"
 	case guard.Disabled:
 		return ", since it is disabled for them"
 	case guard.NoLock:

@@ -110,11 +110,14 @@ func against(state State, lockID string, l *lock.Lock) *Snapshot {
 	return s
 }
 
-// take keeps the sightings that are in scope, and whose locks were read.
+// take keeps the sightings that are in scope, and whose locks were read, as far as they are of code that still runs.
 func (s *Snapshot) take(sightings []store.Sighting) {
-	s.Sightings = slices.DeleteFunc(sightings, func(seen store.Sighting) bool {
-		return s.Locks[seen.Lock] == nil || !s.scope.has(seen.Lock, seen.Server)
-	})
+	s.Sightings = nil
+	for i, seen := range sightings {
+		if s.Locks[seen.Lock] != nil && s.scope.has(seen.Lock, seen.Server) {
+			s.Sightings = append(s.Sightings, store.Current(sightings[i:i+1], s.pins(seen.Lock, seen.Server))...)
+		}
+	}
 	s.dropForgotten()
 	s.takeLaunchesFromSettings()
 }

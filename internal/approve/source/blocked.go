@@ -31,7 +31,7 @@ type Guarded struct {
 // explanation is a launch that could have started the process.
 type explanation struct {
 	agent.Fit
-	inSettings, blocked bool
+	inSettings, blocked, approved bool
 }
 
 // IsKeptBlocked reports whether the launch is one that a person kept blocked. It reads nothing unless there is such a
@@ -40,15 +40,26 @@ func (g Guarded) IsKeptBlocked(pins *lock.Server) bool {
 	if len(pins.BlockedLaunches()) == 0 {
 		return false
 	}
+	return g.likeliest(pins).blocked
+}
+
+// IsApproved reports whether the launch is one that the pins approve.
+func (g Guarded) IsApproved(pins *lock.Server) bool { return g.likeliest(pins).approved }
+
+// likeliest returns the zero explanation if there is none.
+func (g Guarded) likeliest(pins *lock.Server) explanation {
 	all := slices.Concat(g.fromSettings(pins), g.fromLock(pins))
-	return len(all) > 0 && slices.MaxFunc(all, compareExplanations).blocked
+	if len(all) == 0 {
+		return explanation{}
+	}
+	return slices.MaxFunc(all, compareExplanations)
 }
 
 // compareExplanations lets the settings overrule a mere hint, such as a token that may be the agent's own. Of two
 // launches that nothing tells apart, the one that is not blocked wins, since it starts the very same process.
 func compareExplanations(a, b explanation) int {
 	return cmp.Or(cmp.Compare(a.Facts, b.Facts), compareFlags(a.inSettings, b.inSettings),
-		cmp.Compare(a.Hints, b.Hints), compareFlags(!a.blocked, !b.blocked))
+		cmp.Compare(a.Hints, b.Hints), compareFlags(!a.blocked, !b.blocked), compareFlags(a.approved, b.approved))
 }
 
 func compareFlags(a, b bool) int {
@@ -75,7 +86,8 @@ func (g Guarded) fromSettings(pins *lock.Server) (all []explanation) {
 			}
 			isOurs := g.Home.LockID(cmp.Or(entry.GuardLock(&m), g.Home.PersonalLock())) == lockID
 			if fit, fits := g.Process.FitEntry(entry); fits && isOurs {
-				all = append(all, explanation{Fit: fit, inSettings: true, blocked: IsKeptBlocked(entry, pins)})
+				blocked, approved := IsKeptBlocked(entry, pins), entry.ApprovedLaunch(pins) != nil
+				all = append(all, explanation{Fit: fit, inSettings: true, blocked: blocked, approved: approved})
 			}
 		}
 	}
@@ -87,7 +99,7 @@ func (g Guarded) fromSettings(pins *lock.Server) (all []explanation) {
 func (g Guarded) fromLock(pins *lock.Server) (all []explanation) {
 	add := func(launch catalog.Definition, blocked bool) {
 		if fit, fits := g.Process.FitLaunch(launch); fits {
-			all = append(all, explanation{Fit: fit, blocked: blocked})
+			all = append(all, explanation{Fit: fit, blocked: blocked, approved: !blocked})
 		}
 	}
 	if approved := pins.Launch(); approved != nil {

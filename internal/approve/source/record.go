@@ -6,6 +6,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -13,6 +14,7 @@ import (
 // other launches alone while those are in use, and removes them afterwards.
 func (t *Target) Record(home store.Home, lockID string, pins *lock.Server) error {
 	seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Seen()}
+	seen.Ran = t.releaseIn(pins)
 	var abandoned []store.Sighting
 	if t.Launch() != nil {
 		sightings, _ := home.Sightings(lockID, t.Key) // one that is damaged gets written anew
@@ -34,6 +36,17 @@ func (t *Target) Record(home store.Home, lockID string, pins *lock.Server) error
 		}
 	}
 	return nil
+}
+
+// releaseIn returns the release that is listed for the target under the pins, or nil.
+func (t *Target) releaseIn(pins *lock.Server) *lock.Release {
+	var gate Gate
+	if t.typed != nil {
+		gate.Endpoint = *t.typed
+	} else if len(t.Entries) > 0 {
+		gate.Endpoint = transport.Endpoint{Command: t.entry().Command, Args: t.entry().Args, URL: t.entry().URL}
+	}
+	return gate.Release(pins)
 }
 
 // placeAmong returns the viewer to record the target as, and the other probes' sightings that nothing needs.

@@ -36,7 +36,7 @@ func (s *Session) call(l *listing, m *jsonrpc.Message, b *batch) {
 	name := m.Body.String("name")
 	live := l.sighting.Find(l.Kind, name)
 	switch {
-	case s.barred(l.Kind, name) != "", s.pinsErr != nil && s.config.Policy != Warn:
+	case s.barsCall(l.Kind, name) != "", s.pinsErr != nil && s.config.Policy != Warn:
 		s.conclude(l, m, b, nil) // refused, whatever the server lists
 	case live != nil && len(l.queue) == 0 && s.isFresh(l) && !s.isContradicted(l, name):
 		s.conclude(l, m, b, nil)
@@ -125,7 +125,7 @@ func (s *Session) conclude(l *listing, m *jsonrpc.Message, b *batch, listErr err
 	runsUnchecked := s.config.Policy == Warn && s.serverErr == nil
 	var cause error              // why the call could not be checked
 	var live *catalog.Definition // what it is judged by
-	switch barred := s.barred(l.Kind, name); {
+	switch barred := s.barsCall(l.Kind, name); {
 	case barred != "":
 		record.Status = barred
 	case s.pinsErr != nil:
@@ -161,7 +161,10 @@ func (s *Session) conclude(l *listing, m *jsonrpc.Message, b *batch, listErr err
 // refusal counts on the Recorder to put a refused definition on record. Live is nil if there is none.
 func (s *Session) refusal(kind catalog.Kind, name string, status Status, live *catalog.Definition) string {
 	review := Waits
-	if live != nil && s.pins.IsRejected(*live) {
+	switch {
+	case s.view.Standing != Current:
+		review = Overtaken
+	case live != nil && s.pins.IsRejected(*live):
 		review = KeptBlocked
 	}
 	return Refusal(s.config.Server, kind, name, status) + " " + s.config.Advice.Step(s.config.Server, status, review)

@@ -47,6 +47,8 @@ const (
 	Off        Status = "off"        // a person switched it off, whatever the server lists
 
 	LaunchBlocked Status = "launch-blocked" // a person kept the way that its server is started blocked
+	// ReleaseWithdrawn is for every call to a release whose approval was taken back while it ran.
+	ReleaseWithdrawn Status = "release-withdrawn"
 )
 
 // Verdict is the decision on one definition.

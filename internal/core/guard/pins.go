@@ -16,6 +16,8 @@ func (s *Session) refreshPins() {
 			s.config.Recorder.Noted(err.Error())
 		}
 		pins = nil
+	} else {
+		pins = s.follow(pins)
 	}
 	oldPins, oldGrant := s.pins, s.grant
 	s.pins, s.pinsErr = pins, err
@@ -39,6 +41,22 @@ func (s *Session) refreshPins() {
 			s.announce(l)
 		}
 	}
+}
+
+// follow returns the pins that the running code is held to.
+func (s *Session) follow(pins *lock.Server) *lock.Server {
+	before := s.view
+	s.view = s.config.Run.Follow(pins)
+	if s.view.Standing != Current || before.Standing == Current && before.Tag == s.view.Tag {
+		return s.view.Pins
+	}
+	// What is on record no longer counts, and a call that is refused must leave something to review.
+	for i := range s.lists {
+		if l := &s.lists[i]; l.sighting != nil {
+			l.invalidate()
+		}
+	}
+	return s.view.Pins
 }
 
 // offerDiffers reports whether the client would have been offered something else under the old pins and grant.
@@ -83,6 +101,15 @@ func (s *Session) barred(kind catalog.Kind, name string) Status {
 		return Off
 	}
 	return ""
+}
+
+// barsCall is barred for a call. A withdrawn release still has its list, so that the agent gets to read the refusal.
+func (s *Session) barsCall(kind catalog.Kind, name string) Status {
+	barred := s.barred(kind, name)
+	if barred == "" && s.view.Standing == Withdrawn {
+		return ReleaseWithdrawn
+	}
+	return barred
 }
 
 func (s *Session) launchIsBlocked() bool { return errors.Is(s.pinsErr, ErrLaunchBlocked) }

@@ -16,6 +16,13 @@ import (
 // No request is then passed on, under any policy.
 var ErrLaunchBlocked = errors.New("its launch was reviewed, and kept blocked")
 
+// Why else a server is not started. Advice.NotStarted says what to do about each.
+var (
+	ErrReleaseUnknown = errors.New("only the lock can say which release may run")
+	ErrNoReleaseFits  = errors.New("it is frozen, and its launch is neither approved nor one of its approved release")
+	ErrNotFetched     = errors.New("its approved release is not on this machine, and could not be fetched unaltered")
+)
+
 const askTheOperator = "Tell the user, who can ask whoever runs the gateway."
 
 // Refusal says why a call did not run. Advice.Step says what to do about that.
@@ -38,6 +45,9 @@ func Refusal(server string, kind catalog.Kind, name string, status Status) strin
 			"the gateway's policy has disabled that %s of the server %q for this caller.", kind, server)
 	case LaunchBlocked:
 		return fmt.Sprintf("mcptack refused this call: the server %q must not run, since %v.", server, ErrLaunchBlocked)
+	case ReleaseWithdrawn:
+		return fmt.Sprintf("mcptack refused this call: "+
+			"the server %q is running a release that is no longer approved.", server)
 	}
 	return fmt.Sprintf("mcptack refused this call: the server %q has no approved %s of that name.", server, kind)
 }
@@ -50,6 +60,7 @@ const (
 	KeptBlocked               // a person chose that
 	OnHold                    // a person chose to keep using the approved version, which needs a guard
 	Unrecorded                // no sighting shows it, so there is nothing to decide until the server is listed
+	Overtaken                 // the lock has moved on to another release than the one that runs
 )
 
 // Advice holds what a person's commands need in order to find the state that a call was refused by.
@@ -71,6 +82,10 @@ func (a Advice) Step(server string, status Status, review Review) string {
 	case status == LaunchBlocked:
 		return a.tell("put its entry in the settings back as it was approved, or change that decision",
 			a.OnLock("decide --all")) + " The server must then be started again."
+	case review == Overtaken && a.Gateway:
+		return "The gateway has another release of it now. Tell the user, who can restart the connection to it."
+	case review == Overtaken:
+		return "Tell the user, who can restart the server, or the agent, so that the approved release runs."
 	case review == Unrecorded, status == Removed:
 		return a.tell("see what the server lists now", a.check(server))
 	case status == Unknown:
@@ -82,6 +97,22 @@ func (a Advice) Step(server string, status Status, review Review) string {
 			a.tell("change that decision", a.OnLock("decide --all"))
 	}
 	return a.tell("review it", a.Command("decide")) // it covers every lock that has sightings
+}
+
+// NotStarted words why a server is not started, and what to do about that.
+func (a Advice) NotStarted(server string, cause error) error {
+	const again = " The server must then be started again."
+	step := a.tell("see more", a.OnLock("status")) + again
+	switch {
+	case errors.Is(cause, ErrLaunchBlocked):
+		step = a.Step(server, LaunchBlocked, KeptBlocked)
+	case errors.Is(cause, ErrNoReleaseFits):
+		step = a.tell("put its entry in the settings back as it was approved, or review the change",
+			a.OnLock("decide")) + again
+	case errors.Is(cause, ErrNotFetched):
+		step = a.tell("fetch it, or see why that fails,", a.check(server)) + again
+	}
+	return fmt.Errorf("it was not started, since %w. %s", cause, step)
 }
 
 // CannotCheck is the message for a call that was refused because there was nothing to judge it by: the status is

@@ -153,11 +153,14 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 			req.walk = s.clientWalk(&s.lists[i], m)
 		}
 	}
-	if req.role == passed && m.Method != protocol.Ping && s.launchIsBlocked() {
+	switch isPlain := req.role == passed && m.Method != protocol.Ping; {
+	case isPlain && s.launchIsBlocked():
 		s.reply(b, refuse(m, s.refusal("", "", LaunchBlocked, nil))) // such as for a file in the folder that it added
-		return
+	case isPlain && s.view.Standing == Withdrawn:
+		s.reply(b, refuse(m, s.refusal("", "", ReleaseWithdrawn, nil)))
+	default:
+		s.forward(m, req)
 	}
-	s.forward(m, req)
 }
 
 func clientName(m *jsonrpc.Message) string {

@@ -23,6 +23,8 @@ type Config struct {
 	Pins     func() (*lock.Server, error)
 	Recorder Recorder
 	Now      func() time.Time
+	// Run, if set, says how the code that runs stands to those pins.
+	Run *Run
 	// Advice is for the step that each refusal ends with.
 	Advice Advice
 	// Records, if set, has the guard list again before a call to something that another viewer saw change.
@@ -53,6 +55,8 @@ type Session struct {
 	grant   Grant
 	// lastPins is pins, or what they were before the error. A lock that comes back has approved nothing new.
 	lastPins *lock.Server
+	// view is what Config.Run made of the last pins that could be read.
+	view View
 
 	client          string // the name that the client gives itself; "" until its first request
 	initialized     bool   // the handshake is complete, so the client may be notified

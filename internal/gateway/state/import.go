@@ -129,6 +129,9 @@ func merge(current, base, file *lock.Server) {
 	if base.Hold != file.Hold {
 		current.Hold = file.Hold
 	}
+	if !reflect.DeepEqual(base.Releases, file.Releases) {
+		current.Releases = file.Releases
+	}
 	current.Scope, current.Behaviour, current.Package = file.Scope, file.Behaviour, file.Package
 	for _, kind := range catalog.Kinds {
 		for _, name := range union(base.Names(kind), file.Names(kind)) {

@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -45,6 +46,7 @@ type spoolLine struct {
 	Entry    store.Entry `json:"entry"`
 	Sighting []byte      `json:"sighting,omitzero"`
 	Dropped  int         `json:"dropped,omitzero"`
+	Release  lock.Tag    `json:"release,omitzero"` // of the sighting
 }
 
 var errOwned = errors.New("a running gateway owns it")
@@ -103,6 +105,7 @@ func (s *spool) append(records []numbered) error {
 			return fmt.Errorf("cannot write the spool: it holds %d MiB of lists already", maxSpooledLists>>20)
 		}
 		line := spoolLine{Version: spoolVersion, Number: record.number, Entry: record.Entry, Dropped: record.Dropped}
+		line.Release = record.Tag
 		var err error
 		if record.Seen != nil {
 			sighting := store.Sighting{Lock: LockID, Server: line.Entry.Server, Viewer: line.Entry.Viewer}
@@ -168,7 +171,8 @@ func parseSpoolLine(text []byte) (numbered, error) {
 		return numbered{line.Number, Record{Entry: line.Entry, Dropped: line.Dropped}}, nil
 	}
 	sighting, err := store.ParseSighting("in the spool", line.Sighting)
-	return numbered{line.Number, Record{Entry: line.Entry, Seen: sighting.Catalog, Dropped: line.Dropped}}, err
+	record := Record{Entry: line.Entry, Seen: sighting.Catalog, Tag: line.Release, Dropped: line.Dropped}
+	return numbered{line.Number, record}, err
 }
 
 // clear starts the file again. If that fails it goes on from its end, and the database ignores what it has.

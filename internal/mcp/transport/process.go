@@ -109,6 +109,20 @@ func StartCommand(cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
+// StartDetached starts a helper that may outlive this process. The channel gets the result of its Wait.
+func StartDetached(cmd *exec.Cmd) (<-chan error, error) {
+	forget, err := startDetached(cmd)
+	if err != nil {
+		return nil, err
+	}
+	ended := make(chan error, 1)
+	go func() {
+		defer forget()
+		ended <- cmd.Wait()
+	}()
+	return ended, nil
+}
+
 func startError(cmd *exec.Cmd, err error) error {
 	if _, dirErr := os.Stat(cmd.Dir); cmd.Dir != "" && dirErr != nil {
 		return fmt.Errorf("cannot start %q: its working folder %s does not exist", cmd.Args[0], cmd.Dir)

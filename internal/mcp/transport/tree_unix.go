@@ -107,3 +107,9 @@ func forgetChild(pid int) {
 	defer children.Unlock()
 	delete(children.started, pid)
 }
+
+// startDetached starts a process that no signal to our group reaches, and that is not taken for an orphan.
+func startDetached(cmd *exec.Cmd) (forget func(), err error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return func() { forgetChild(cmd.Process.Pid) }, startChild(cmd)
+}

@@ -86,3 +86,9 @@ func (t *processTree) release() {
 }
 
 func exitCode(state *os.ProcessState) int { return state.ExitCode() }
+
+// startDetached starts a process that the end of our console does not reach.
+func startDetached(cmd *exec.Cmd) (forget func(), err error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP | windows.CREATE_NO_WINDOW}
+	return func() {}, cmd.Start()
+}

@@ -69,7 +69,7 @@ func (h Hook) loadServers(q query, entries []*agent.Server) ([]*candidate, error
 		server.launchBlocked = entry != nil && source.IsKeptBlocked(entry, server.pins)
 		if server.pins != nil {
 			sightings, sightingsErr := h.Home.Sightings(h.lockID(), key)
-			server.sightings = h.ofOwnLaunch(sightings, entry, key, view)
+			server.sightings = h.ofOwnLaunch(store.Current(sightings, server.pins), entry, key, view)
 			err = cmp.Or(err, sightingsErr)
 		}
 		servers = append(servers, server)

@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -32,12 +31,6 @@ func (g *launchGate) pins() (*lock.Server, error) {
 		return nil, guard.ErrLaunchBlocked
 	}
 	return pins, err
-}
-
-// notStarted is why a server is not started, and what to do. The model may read it.
-func (g Guard) notStarted() error {
-	step := g.Advice.Step(g.Server, guard.LaunchBlocked, guard.KeptBlocked)
-	return fmt.Errorf("it was not started, since %w. %s", guard.ErrLaunchBlocked, step)
 }
 
 // turnAway answers each request of a client with the reason why it has no server, until it leaves or ctx ends.

@@ -17,8 +17,8 @@ const exitNotStarted = 2
 
 // Guard is one run of `mcptack guard`: a server, what it is held to, and how its clients reach it.
 type Guard struct {
-	Server   string // its key in the lock
-	Endpoint transport.Endpoint
+	Server   string             // its key in the lock
+	Endpoint transport.Endpoint // as its entry has it
 
 	Home   store.Home
 	Lock   string // the lock's path
@@ -27,6 +27,10 @@ type Guard struct {
 	Advice guard.Advice
 	// IsLaunchBlocked, if set, reports whether the pins keep the way in which this guard was started blocked.
 	IsLaunchBlocked func(pins *lock.Server) bool
+
+	// Prepare decides whether the server may start, and returns what to start. Done is called when that has ended.
+	Prepare func(ctx context.Context, readPins func() (*lock.Server, error), run *guard.Run) (
+		endpoint transport.Endpoint, done func(), err error)
 
 	// Client is the agent that started the guard. It is not used if Listen is set.
 	Client transport.Conn
@@ -90,17 +94,33 @@ func (g Guard) markRunning(lockID string) (unmark func()) {
 	}
 }
 
-// openServer is the only place where a guard starts a server, or connects to one.
-func (g Guard) openServer(ctx context.Context, config guard.Config) (transport.Conn, error) {
-	if _, err := config.Pins(); errors.Is(err, guard.ErrLaunchBlocked) {
-		return nil, g.notStarted()
+// notStarted is the error of a server that may not start. The model may read it.
+type notStarted struct{ error }
+
+func (n notStarted) Unwrap() error { return n.error }
+
+// relay is the only place where a guard starts a server, or connects to one. It returns a local server's exit code.
+func (g Guard) relay(ctx context.Context, shared guard.Config, client transport.Conn) (exitCode int, err error) {
+	config := ForRun(shared)
+	endpoint, done, err := g.Prepare(ctx, config.Pins, config.Run)
+	if err != nil {
+		return 0, notStarted{g.Advice.NotStarted(g.Server, err)}
 	}
-	return transport.Open(ctx, g.Endpoint, g.serverOptions)
+	defer done()
+	server, err := transport.Open(ctx, endpoint, g.serverOptions)
+	if err != nil {
+		return 0, err
+	}
+	NewRelay(config, client, server).Run(ctx)
+	if process, local := server.(*transport.Process); local {
+		return process.ExitCode(), nil
+	}
+	return 0, nil
 }
 
 func (g Guard) serveClient(ctx context.Context, config guard.Config) (exitCode int, err error) {
-	server, err := g.openServer(ctx, config)
-	if errors.Is(err, guard.ErrLaunchBlocked) {
+	exitCode, err = g.relay(ctx, config, g.Client)
+	if _, isRefusal := errors.AsType[notStarted](err); isRefusal {
 		config.Recorder.Noted(err.Error())
 		turnAway(ctx, config, g.Client, err)
 		return exitNotStarted, nil
@@ -108,9 +128,5 @@ func (g Guard) serveClient(ctx context.Context, config guard.Config) (exitCode i
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", g.Server, err)
 	}
-	NewRelay(config, g.Client, server).Run(ctx)
-	if process, local := server.(*transport.Process); local {
-		return process.ExitCode(), nil
-	}
-	return 0, nil
+	return exitCode, nil
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -45,8 +44,8 @@ type homeQueue struct {
 	quoted         NoteLimit
 }
 
-func (q *homeQueue) AddSighting(entry store.Entry, seen catalog.Catalog) {
-	q.add(store.Record{Entry: entry, Seen: seen})
+func (q *homeQueue) AddSighting(record store.Record) {
+	q.add(record)
 	wake(q.sighted)
 }
 

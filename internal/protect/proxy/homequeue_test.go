@@ -41,7 +41,7 @@ func (s *queueScene) entry(event store.Event) store.Entry {
 func (s *queueScene) see(name string) {
 	def, err := catalog.Parse(catalog.Tool, []byte(mock.Tool(name, "New.")))
 	testkit.Check(s.t, err)
-	s.AddSighting(s.entry(""), catalog.Catalog{catalog.Tool: {def}})
+	s.AddSighting(store.Record{Entry: s.entry(""), Seen: catalog.Catalog{catalog.Tool: {def}}})
 }
 
 func (s *queueScene) wantEvents(want map[store.Event]int) {

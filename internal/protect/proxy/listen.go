@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/listen"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
@@ -51,13 +52,12 @@ func (g Guard) serveHTTP(ctx context.Context, config guard.Config) error {
 	route := handler.Route(listen.Route{
 		Params: PinnedParams(config.Policy, config.Pins),
 		Run: func(ctx context.Context, client transport.Conn) error {
-			server, err := g.openServer(ctx, config)
-			if err != nil {
-				config.Recorder.Noted(err.Error())
-				return err
+			_, err := g.relay(ctx, config, client)
+			if err == nil {
+				return nil
 			}
-			NewRelay(config, client, server).Run(ctx)
-			return nil
+			config.Recorder.Noted(err.Error())
+			return errors.New(quote.Ours(err))
 		},
 	})
 	mux.Handle(listenPath, route)

@@ -33,6 +33,8 @@ type Recorder struct {
 	Saved *SavedSightings
 	// Pins, if set, has a refusal save its sighting again. See resaveRefused.
 	Pins func() (*lock.Server, error)
+	// Run, if set, says which code a list came from. Nothing is saved of code that a new start would not run.
+	Run *guard.Run
 	// KeepDate dates that sighting as it was, and not as of now. A gateway needs this, since an old list that was saved
 	// again would replace a newer one of another replica's.
 	KeepDate bool
@@ -46,8 +48,8 @@ type Recorder struct {
 // Destination stores what a Recorder gives it, in that order. It is called in the path of every message, from any
 // goroutine, so it must not wait for a disk or a database.
 type Destination interface {
-	// AddSighting takes what entry.Viewer saw. The entry has no event, and is not for the log.
-	AddSighting(entry store.Entry, seen catalog.Catalog)
+	// AddSighting takes what a viewer saw. The record's entry has no event, and is not for the log.
+	AddSighting(record store.Record)
 	AddCall(entry store.Entry)
 	// AddNote takes an entry whose text is masked and shortened, but not escaped.
 	AddNote(entry store.Entry)
@@ -65,6 +67,7 @@ type SavedSightings struct {
 // savedPart is the definitions of one kind, as one viewer last had them saved.
 type savedPart struct {
 	definitions []catalog.Definition
+	tag         lock.Tag
 	at          time.Time
 	// resaved is set once a refusal has saved them again, under the pins in refusedBy, which may be nil.
 	resaved   bool
@@ -89,6 +92,10 @@ func (s *SavedSightings) viewerFor(client string) string {
 
 // Saw saves each part that has changed, or was last saved a while ago.
 func (r *Recorder) Saw(client string, parts catalog.Catalog) {
+	view := r.Run.Last()
+	if view.Standing != guard.Current {
+		return
+	}
 	r.Saved.mu.Lock()
 	defer r.Saved.mu.Unlock()
 	viewer := r.Saved.viewerFor(client)
@@ -96,14 +103,19 @@ func (r *Recorder) Saw(client string, parts catalog.Catalog) {
 	now := r.Now()
 	for kind, definitions := range parts {
 		last := saved[kind]
-		unchanged := catalog.SameDigests(last.definitions, definitions)
+		unchanged := last.tag == view.Tag && catalog.SameDigests(last.definitions, definitions)
 		if unchanged && now.Sub(last.at) <= resaveInterval {
 			continue
 		}
-		last.definitions, last.at = definitions, now
+		last.definitions, last.tag, last.at = definitions, view.Tag, now
 		saved[kind] = last
-		r.To.AddSighting(r.entry(viewer), r.Secrets.maskCatalog(catalog.Catalog{kind: definitions}))
+		r.save(r.entry(viewer), kind, last)
 	}
+}
+
+func (r *Recorder) save(entry store.Entry, kind catalog.Kind, part savedPart) {
+	seen := r.Secrets.maskCatalog(catalog.Catalog{kind: part.definitions})
+	r.To.AddSighting(store.Record{Entry: entry, Seen: seen, Tag: part.tag})
 }
 
 // Called logs a call.
@@ -125,7 +137,7 @@ func (r *Recorder) Called(call guard.Call) {
 // resaveRefused makes sure that a definition which is refused also waits for review. It may have been approved when
 // it was listed, and then its sighting says so. Saving that again once for each state of the pins is enough.
 func (r *Recorder) resaveRefused(call guard.Call) {
-	if r.Pins == nil || call.Digest == "" {
+	if r.Pins == nil || call.Digest == "" || r.Run.Last().Standing != guard.Current {
 		return
 	}
 	pins, err := r.Pins()
@@ -146,7 +158,7 @@ func (r *Recorder) resaveRefused(call guard.Call) {
 	if r.KeepDate {
 		entry.Time = last.at
 	}
-	r.To.AddSighting(entry, r.Secrets.maskCatalog(catalog.Catalog{call.Kind: last.definitions}))
+	r.save(entry, call.Kind, last)
 }
 
 // Noted logs trouble. It masks before it shortens, since half a secret would not be recognised.
@@ -169,6 +181,15 @@ func (r *Recorder) Dropped(line []byte) {
 
 func (r *Recorder) entry(viewer string) store.Entry {
 	return store.Entry{Time: r.Now(), Server: r.Server, Viewer: viewer, Caller: r.Caller, Credential: r.Credential}
+}
+
+// ForRun returns the config of one connection to a server, which has a run and a recorder of its own.
+// The shared one's recorder is a *Recorder.
+func ForRun(shared guard.Config) guard.Config {
+	own := *shared.Recorder.(*Recorder)
+	own.Run = &guard.Run{}
+	shared.Run, shared.Recorder = own.Run, &own
+	return shared
 }
 
 // Shorten cuts text after MaxQuoted bytes, and makes it valid UTF-8.

@@ -44,7 +44,8 @@ func (r *recording) add(entry store.Entry, event string) {
 	r.events = append(r.events, event)
 }
 
-func (r *recording) AddSighting(entry store.Entry, seen catalog.Catalog) {
+func (r *recording) AddSighting(record store.Record) {
+	entry, seen := record.Entry, record.Seen
 	for kind, definitions := range seen {
 		event := fmt.Sprintf("%s saw %s", entry.Viewer, kind)
 		for _, definition := range definitions {
