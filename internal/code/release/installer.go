@@ -17,6 +17,7 @@ import (
 const fetchTime = 10 * time.Minute
 
 // runInstaller runs a package manager in a folder of ours, with env on top of the user's own settings.
+// A name with no "=" takes that variable away.
 func runInstaller(ctx context.Context, dir string, env []string, program string, args ...string) ([]byte, error) {
 	out, _, err := runLogged(ctx, dir, env, program, args...)
 	return out, err
@@ -32,7 +33,10 @@ func runLogged(ctx context.Context, dir string, env []string, program string, ar
 	cmd := exec.CommandContext(ctx, program, args...)
 	var stdout, stderr boundedOutput
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, &stdout, &stderr, time.Second
-	cmd.Env = append(cmd.Environ(), env...)
+	cmd.Env = slices.DeleteFunc(append(cmd.Environ(), env...), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(env, name)
+	})
 	err := cmd.Run()
 	if ctx.Err() != nil {
 		err = ctx.Err()

@@ -1,0 +1,236 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/text/lazy"
+)
+
+// oldestMinor is that of Python 3.10, the oldest that the MCP SDK runs on. A release reaches back to it if it can.
+const oldestMinor = 10
+
+// compile has uv resolve the requirements. It asks for a pylock.toml, which has a hash and a time for every wheel.
+// uv prefers the versions of the answer before, until forget is called.
+func (u *uv) compile(ctx context.Context, requirements []string, options ...string) ([]pinned, error) {
+	if err := writeFile(u.scratch, "wanted.in", strings.Join(requirements, "\n")); err != nil {
+		return nil, err
+	}
+	args := slices.Concat([]string{"pip", "compile", filepath.Join(u.scratch, "wanted.in"), "-o", u.answer(),
+		"--format=pylock.toml", "--generate-hashes", "--only-binary=:all:", "--python", u.venv},
+		u.indexOptions(), options)
+	if u.needed != "" && !slices.Contains(options, "--universal") {
+		args = append(args, "--python-version", u.needed)
+	}
+	var err error
+	if !u.isRefreshed { // once is enough to see what was published a moment ago
+		_, err = u.run(ctx, append(args, "--refresh")...)
+	}
+	if u.isRefreshed || strings.Contains(u.log, "cannot be used with") { // the user is offline
+		_, err = u.run(ctx, args...)
+	}
+	u.isRefreshed = true
+	if err != nil {
+		return nil, err
+	}
+	text, err := os.ReadFile(u.answer())
+	if err != nil {
+		return nil, err
+	}
+	var answer struct{ Packages []pinned }
+	if toml.Unmarshal(text, &answer) != nil { // the error could quote an index's address
+		return nil, errors.New("the pylock.toml that uv wrote cannot be read; install a later uv")
+	}
+	return answer.Packages, nil
+}
+
+func (u *uv) answer() string { return filepath.Join(u.scratch, "pylock.toml") }
+
+func (u *uv) forget() { _ = os.Remove(u.answer()) }
+
+var neededMinor = lazy.Regexp(`(?:requires|depends on) Python ?>= ?(3\.\d+(?:\.\d+)?)`)
+
+// choose is compile with the launch's say in the choice. Like uvx, it turns to a later Python if nothing fits this one.
+func (u *uv) choose(ctx context.Context, requirements []string, options ...string) ([]pinned, error) {
+	for {
+		packages, err := u.compile(ctx, requirements, append(u.options(choiceOptions), options...)...)
+		needed := firstMatch(neededMinor(), u.log)
+		isLater := needed != "" && comparePythonVersions(needed, cmp.Or(u.needed, u.version)) > 0
+		if !errors.Is(err, errNoSolution) || !isLater || u.isPythonChosen || slices.Contains(options, "--universal") {
+			return packages, err
+		}
+		u.needed = needed
+	}
+}
+
+// pick returns the version of the main package that uv takes for a specifier, whatever it depends on.
+func (u *uv) pick(ctx context.Context, specifier string) (pinned, error) {
+	u.forget()
+	packages, err := u.choose(ctx, []string{u.main + specifier}, "--no-deps")
+	if err != nil {
+		return pinned{}, err
+	}
+	return u.mainOf(packages)
+}
+
+func (u *uv) mainOf(packages []pinned) (pinned, error) {
+	for _, p := range packages {
+		if p.Name == u.main && pythonVersion().MatchString(p.Version) {
+			return p, nil
+		}
+	}
+	return pinned{}, Unfreezable("uv's settings take its package from elsewhere than an index")
+}
+
+// newestVersions lists what fits a specifier, newest first. uv cannot list versions, so each is one question, and the
+// list ends after a few, once it reaches back further than anyone would wait for an update.
+func (u *uv) newestVersions(ctx context.Context, specifier string) ([]pinned, error) {
+	const few, most, longestWait = 10, 60, 30 * 24 * time.Hour
+	var found []pinned
+	for below := specifier; len(found) < most; {
+		p, err := u.pick(ctx, below)
+		if errors.Is(err, errNoSolution) && len(found) > 0 {
+			break
+		}
+		if err != nil {
+			return nil, u.unfreezableOr(err)
+		}
+		found = append(found, p)
+		if len(found) >= few && time.Since(p.published()) > longestWait {
+			break
+		}
+		public, _, _ := strings.Cut(p.Version, "+")
+		below = strings.TrimPrefix(specifier+",<"+public, ",")
+	}
+	return found, nil
+}
+
+func (u *uv) unfreezableOr(err error) error {
+	if name := firstMatch(noWheels(), u.log); errors.Is(err, errNoSolution) && name != "" {
+		return Unfreezable("the package " + name + " has no wheel, and building it would run its code")
+	}
+	return err
+}
+
+// resolve returns the packages for every platform, and the oldest Python that they hold for. It resolves for this
+// machine first, so that the universal answer gives this machine just what the launch would.
+func (u *uv) resolve(ctx context.Context, choice Choice) (packages []pinned, oldest string, err error) {
+	wanted := specifier(u.r.Main)
+	if choice.Version != "" {
+		version := launch.ParsePackage(launch.PyPI, "a=="+choice.Version).Exact
+		if version == "" {
+			return nil, "", fmt.Errorf("%q is not a version of a Python package", choice.Version)
+		}
+		wanted = "==" + version
+	}
+	aged := ageing{uv: u, before: choice.Before}
+	if choice.Version != "" && !choice.Before.IsZero() {
+		// A version that is itself later needs the packages that were published along with it.
+		chosen, err := u.pick(ctx, wanted)
+		if err != nil {
+			return nil, "", u.unfreezableOr(err)
+		}
+		if finished := chosen.published().Add(time.Hour); finished.After(aged.before) {
+			aged.before = finished
+		}
+	}
+	if packages, err = aged.choose(ctx, u.requirements(wanted)); err != nil {
+		return nil, "", u.unfreezableOr(err)
+	}
+	main, err := u.mainOf(packages)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, oldest = range u.olderPythons() {
+		packages, err = aged.choose(ctx, u.requirements("=="+main.Version), "--universal", "--python-version", oldest)
+		if !errors.Is(err, errNoSolution) {
+			break
+		}
+	}
+	return packages, oldest, u.unfreezableOr(err)
+}
+
+// olderPythons lists the versions of Python that a release could reach back to, oldest first.
+func (u *uv) olderPythons() []string {
+	own := cmp.Or(u.needed, u.version)
+	numbers := leadingNumbers(own)
+	var versions []string
+	for minor := min(oldestMinor, numbers[1]); minor <= numbers[1]; minor++ {
+		versions = append(versions, fmt.Sprint("3.", minor))
+	}
+	return append(versions, fmt.Sprintf("3.%d.%d", numbers[1], numbers[2]))
+}
+
+func (u *uv) requirements(ofMain string) []string {
+	requirements := []string{u.main + u.r.Main.Extras + ofMain}
+	for _, p := range u.r.Line.Packages[1:] {
+		line := p.Name + p.Extras + specifier(p)
+		if _, condition, ok := strings.Cut(p.Spec, ";"); ok {
+			line += " ;" + condition
+		}
+		requirements = append(requirements, line)
+	}
+	return requirements
+}
+
+// specifier is a package's version as pip would write it. uvx also takes "@1.0" and "@latest".
+func specifier(p launch.Package) string {
+	switch {
+	case p.Version == "", p.Version == "latest":
+		return ""
+	case strings.ContainsAny(p.Version[:1], "=<>~!"):
+		return p.Version
+	}
+	return "==" + p.Version
+}
+
+// ageing leaves out what was published too lately. uv's own limit would also leave out all that has no date, such as
+// local wheels, so it is set only for the packages that turn out to need it.
+type ageing struct {
+	*uv
+	before time.Time
+	limits []string
+}
+
+func (a *ageing) choose(ctx context.Context, requirements []string, options ...string) ([]pinned, error) {
+	for {
+		packages, err := a.uv.choose(ctx, requirements, slices.Concat(options, a.limits)...)
+		if errors.Is(err, errNoSolution) && strings.Contains(a.log, "exclude-newer") && len(a.limits) > 0 {
+			err = fmt.Errorf("it needs a package that is younger than --min-age; wait, or give a shorter one: %w", err)
+		}
+		if err != nil || a.before.IsZero() {
+			return packages, err
+		}
+		known := len(a.limits)
+		for _, p := range packages {
+			limit := "--exclude-newer-package=" + p.Name + "=" + a.before.UTC().Format(time.RFC3339)
+			if a.isTooYoung(p) && !slices.Contains(a.limits, limit) {
+				a.limits = append(a.limits, limit)
+			}
+		}
+		if len(a.limits) == known {
+			return packages, nil
+		}
+	}
+}
+
+// isTooYoung also holds for an old version with a new wheel. It doesn't for a new version that was asked for.
+func (a *ageing) isTooYoung(p pinned) bool {
+	isAskedFor := p.Name == a.main || slices.ContainsFunc(a.r.Line.Packages, func(asked launch.Package) bool {
+		return asked.Exact != "" && normalName(asked.Name) == p.Name
+	})
+	if isAskedFor && p.published().After(a.before) {
+		return false
+	}
+	return slices.ContainsFunc(p.Wheels, func(w wheel) bool { return w.Uploaded.After(a.before) })
+}
