@@ -330,6 +330,20 @@ func TestPythonSourceArchiveIsNamedAndNotFrozen(t *testing.T) {
 	}
 }
 
+func TestPythonLockSaysIfItIsForOnePlatform(t *testing.T) {
+	t.Parallel()
+	index, main := newPyIndex(t), notesWheel("1.0")
+	main.requires = []string{"dep", `winonly; sys_platform == "win32"`}
+	index.publish(main, wheel{name: "dep", version: "1.0"})
+	index.add(pyFile{Filename: "winonly-1.0.tar.gz", project: "winonly", content: []byte("never unpacked")})
+	m := newPyMachine(t, index, "uvx notes-mcp")
+	m.freeze()
+	m.wantRunning("notes-mcp-1.0 dep-1.0")
+	other := m.teammate(t, index)
+	other.Write(pyLock, strings.Replace(m.Read(pyLock), "only=linux/", "only=darwin/", 1))
+	other.do("check").Want(2, "could be frozen for darwin/")
+}
+
 func TestPythonThatIsGoneLeadsToARefill(t *testing.T) {
 	t.Parallel()
 	index := newPyIndex(t)

@@ -55,7 +55,7 @@ func (python) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Rel
 		return nil, err
 	}
 	defer u.close()
-	packages, oldest, err := u.resolve(ctx, choice)
+	packages, reach, err := u.resolve(ctx, choice)
 	if err != nil {
 		return nil, err
 	}
@@ -65,9 +65,9 @@ func (python) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Rel
 		if err != nil {
 			return nil, err
 		}
-		part.Condition = withoutOldest(part.Condition, oldest)
+		part.Condition = withoutOldest(part.Condition, reach.oldest)
 		if p.Name == u.main {
-			release.Version, part.Marks = p.Version, []string{oldestPythonMark + oldest}
+			release.Version, part.Marks = p.Version, reach.marks()
 		}
 		release.Tree = append(release.Tree, part)
 	}
@@ -101,9 +101,13 @@ func (python) facts(ctx context.Context, r *Request, release *lock.Release) (Fac
 }
 
 func (python) fetch(ctx context.Context, r *Request, release *lock.Release, dir string) error {
-	oldest, err := checkPythonTree(release)
+	reach, err := checkPythonTree(release)
 	if err != nil {
 		return err
+	}
+	if reach.platform != "" && reach.platform != thisPlatform {
+		return fmt.Errorf("%s %s could be frozen for %s only, since other platforms need a package that has no wheel; "+
+			"use a lock of your own on this machine", release.Package, release.Version, reach.platform)
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
@@ -113,12 +117,14 @@ func (python) fetch(ctx context.Context, r *Request, release *lock.Release, dir 
 		return err
 	}
 	defer u.close()
-	if comparePythonVersions(u.version, oldest) < 0 {
-		if u.isPythonChosen {
-			return fmt.Errorf("%s %s needs Python %s or later, and the launch or UV_PYTHON asks for %s; ask for a later one",
-				release.Package, release.Version, oldest, u.version)
-		}
-		u.python = ">=" + oldest
+	switch isTooOld := comparePythonVersions(u.version, reach.oldest) < 0; {
+	case isTooOld && u.isPythonChosen:
+		return fmt.Errorf("%s %s was frozen for Python %s, and --python or UV_PYTHON asks for %s; ask for a later one",
+			release.Package, release.Version, reach.oldest, u.version)
+	case reach.platform != "" && !u.isPythonChosen:
+		u.python = reach.oldest
+	case isTooOld:
+		u.python = ">=" + reach.oldest
 	}
 	venv := filepath.Join(dir, venvFolder)
 	err = u.install(ctx, release, venv)

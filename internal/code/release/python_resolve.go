@@ -122,14 +122,14 @@ func (u *uv) unfreezableOr(err error) error {
 	return err
 }
 
-// resolve returns the packages for every platform, and the oldest Python that they hold for. It resolves for this
-// machine first, so that the universal answer gives this machine just what the launch would.
-func (u *uv) resolve(ctx context.Context, choice Choice) (packages []pinned, oldest string, err error) {
+// resolve returns the packages for every platform if it can. It resolves for this machine first, so that the universal
+// answer gives this machine just what the launch would.
+func (u *uv) resolve(ctx context.Context, choice Choice) ([]pinned, reach, error) {
 	wanted := specifier(u.r.Main)
 	if choice.Version != "" {
 		version := launch.ParsePackage(launch.PyPI, "a=="+choice.Version).Exact
 		if version == "" {
-			return nil, "", fmt.Errorf("%q is not a version of a Python package", choice.Version)
+			return nil, reach{}, fmt.Errorf("%q is not a version of a Python package", choice.Version)
 		}
 		wanted = "==" + version
 	}
@@ -138,29 +138,33 @@ func (u *uv) resolve(ctx context.Context, choice Choice) (packages []pinned, old
 		// A version that is itself later needs the packages that were published along with it.
 		chosen, err := u.pick(ctx, wanted)
 		if err != nil {
-			return nil, "", u.unfreezableOr(err)
+			return nil, reach{}, u.unfreezableOr(err)
 		}
 		if finished := chosen.published().Add(time.Hour); finished.After(aged.before) {
 			aged.before = finished
 		}
 	}
-	if packages, err = aged.choose(ctx, u.requirements(wanted)); err != nil {
-		return nil, "", u.unfreezableOr(err)
-	}
-	main, err := u.mainOf(packages)
+	own, err := aged.choose(ctx, u.requirements(wanted))
 	if err != nil {
-		return nil, "", err
+		return nil, reach{}, u.unfreezableOr(err)
 	}
-	for _, oldest = range u.olderPythons() {
-		packages, err = aged.choose(ctx, u.requirements("=="+main.Version), "--universal", "--python-version", oldest)
+	main, err := u.mainOf(own)
+	if err != nil {
+		return nil, reach{}, err
+	}
+	exact, pythons := u.requirements("=="+main.Version), u.olderPythons()
+	for _, oldest := range pythons {
+		all, err := aged.choose(ctx, exact, "--universal", "--python-version", oldest)
 		if !errors.Is(err, errNoSolution) {
-			break
+			return all, reach{oldest: oldest}, err
 		}
 	}
-	return packages, oldest, u.unfreezableOr(err)
+	// Another platform needs a package that has no wheel, or none that fits.
+	return own, reach{oldest: pythons[len(pythons)-2], platform: thisPlatform}, nil
 }
 
-// olderPythons lists the versions of Python that a release could reach back to, oldest first.
+// olderPythons lists the versions of Python that a release could reach back to, oldest first. The last two are
+// the one in use, without its patch number and with it.
 func (u *uv) olderPythons() []string {
 	own := cmp.Or(u.needed, u.version)
 	numbers := leadingNumbers(own)

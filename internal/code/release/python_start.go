@@ -109,8 +109,8 @@ func isPythonScript(program string) bool {
 
 var versionedPython = lazy.Regexp(`^python3\.(\d+)`)
 
-// isOutdated reports whether the environment's Python is gone, or is now another minor version.
-func (python) isOutdated(dir string) bool {
+// hasLostItsPython reports whether the environment's Python is gone, or is now another minor version.
+func hasLostItsPython(dir string) bool {
 	venv := filepath.Join(dir, venvFolder)
 	interpreter, err := basePython(venv)
 	if err != nil {

@@ -22,9 +22,22 @@ const (
 	wholeHash       = "sha256:"
 	shortHashes     = "sha256/128:"
 	mostWholeHashes = 3
-	// oldestPythonMark starts the mark on the main package that says for which Pythons the tree was resolved.
-	oldestPythonMark = "python>="
 )
+
+// A reach says what a tree was resolved for. The main package's marks hold it: "python>=3.10", and for a tree that
+// holds for one platform and that one Python, "only=linux/amd64".
+type reach struct{ oldest, platform string }
+
+const thisPlatform = runtime.GOOS + "/" + runtime.GOARCH
+
+var reachMarks = lazy.Regexp(`^python>=(3\.\d+(?:\.\d+)?)(?: only=(\w+/\w+))?$`)
+
+func (r reach) marks() []string {
+	if r.platform == "" {
+		return []string{"python>=" + r.oldest}
+	}
+	return []string{"python>=" + r.oldest, "only=" + r.platform}
+}
 
 // pinned is a package in a pylock.toml.
 type pinned struct {
@@ -144,25 +157,25 @@ func normalName(name string) string {
 	return nameSeparators().ReplaceAllString(strings.ToLower(name), "-")
 }
 
-// checkPythonTree makes sure that no word of a release can be an option, a path or an address to uv. It returns the
-// oldest Python that the release is for.
-func checkPythonTree(release *lock.Release) (oldest string, err error) {
+// checkPythonTree makes sure that no word of a release can be an option, a path or an address to uv.
+func checkPythonTree(release *lock.Release) (reach, error) {
+	var marks []string
 	for _, part := range release.Tree {
 		isSound := pythonName().MatchString(part.Place) && pythonVersion().MatchString(part.Version) &&
 			pythonHashes().MatchString(strings.Join(part.Hashes, " ")) && pythonCondition().MatchString(part.Condition)
 		if !isSound {
-			return "", quote.Errorf("the release's line for %.80q is not that of a hashed Python package; "+
+			return reach{}, quote.Errorf("the release's line for %.80q is not that of a hashed Python package; "+
 				"restore the lock, or freeze the server again", quote.Words(part.Place))
 		}
-		if part.Place == normalName(release.Package) && part.Version == release.Version && len(part.Marks) == 1 {
-			oldest = strings.TrimPrefix(part.Marks[0], oldestPythonMark)
+		if part.Place == normalName(release.Package) && part.Version == release.Version {
+			marks = reachMarks().FindStringSubmatch(strings.Join(part.Marks, " "))
 		}
 	}
-	if !pythonVersion().MatchString(oldest) {
-		return "", fmt.Errorf("the release's tree lacks %s %.80q or its oldest Python; "+
+	if marks == nil {
+		return reach{}, fmt.Errorf("the release's tree lacks %s %.80q or its oldest Python; "+
 			"restore the lock, or freeze the server again", release.Package, release.Version)
 	}
-	return oldest, nil
+	return reach{oldest: marks[1], platform: marks[2]}, nil
 }
 
 // checkPythonLine fails unless uv can be given the launch's packages as they are, and they are all that it runs.

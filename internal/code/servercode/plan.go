@@ -103,12 +103,12 @@ func (l *localLaunch) fetchAndLocate(ctx context.Context, e transport.Endpoint, 
 	case r == nil:
 		return l.locate(e.Command, e.Args)
 	case r.python:
-		python, program, err := r.fetchPython(ctx, filepath.Join(options.Cache, "python"))
+		fetched, err := fetchPython(ctx, e, filepath.Join(options.Cache, "python"))
 		if err != nil {
 			return err
 		}
 		l.fetched = true
-		l.locateInstalledPython(python, program, r.args)
+		l.locateInstalledPython(fetched.Command, slices.Concat(fetched.Args, r.args))
 		return nil
 	}
 	program := r.inProject(l.dir)

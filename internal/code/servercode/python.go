@@ -28,8 +28,12 @@ func baseOf(venv, python string) string {
 	return python
 }
 
-// locateInstalledPython fills in the launch for a program that uv installed for us.
-func (l *localLaunch) locateInstalledPython(python, program string, args []string) {
+// locateInstalledPython fills in the launch for a release's start: "python -B PROGRAM ARGS" or "PROGRAM ARGS".
+func (l *localLaunch) locateInstalledPython(command string, args []string) {
+	python, program := filepath.Join(filepath.Dir(command), "python"), resolve(command)
+	if command == python {
+		program, args = resolve(args[1]), args[2:]
+	}
 	l.runtime = python
 	l.argv = slices.Concat([]string{python, program}, args)
 	l.ownArgs = 2

@@ -248,11 +248,6 @@ func TestArchivesAreNotFetched(t *testing.T) {
 			t.Errorf("npm would get %q", spec)
 		}
 	}
-	for _, spec := range []string{"a.whl", "a.tgz", "a.tar.bz2", "a@b.zip"} {
-		if text, err := requirement(launch.ParsePackage(launch.PyPI, spec)); err == nil {
-			t.Errorf("uv would get %q", text)
-		}
-	}
 }
 
 func FuzzOnlyRegistryPackagesAreFetched(f *testing.F) {
@@ -270,10 +265,6 @@ func FuzzOnlyRegistryPackagesAreFetched(f *testing.F) {
 			if isOptionOrPath || versionIsSource || nameIsSource {
 				t.Errorf("npm would get %q", spec)
 			}
-		}
-		text, err := requirement(launch.ParsePackage(launch.PyPI, spec))
-		if err == nil && (strings.ContainsAny(text, ":/@\n") || text[0] == '-') {
-			t.Errorf("uv would get %q", text)
 		}
 	})
 }

@@ -46,11 +46,11 @@ func PrepareStored(ctx context.Context, dir string, e transport.Endpoint, option
 func (l *localLaunch) locateStored(e transport.Endpoint, dir string) error {
 	program := resolve(e.Command)
 	switch {
+	case within(environmentOf(e.Command), dir):
+		l.locateInstalledPython(e.Command, e.Args)
+		return nil
 	case !within(program, dir) || isInterpreter(e.Command):
 		return l.locate(e.Command, e.Args)
-	case environmentOf(e.Command) != "":
-		l.locateInstalledPython(filepath.Join(filepath.Dir(e.Command), "python"), program, e.Args)
-		return nil
 	}
 	return l.locateNPMProgram(program, e.Args)
 }
