@@ -17,8 +17,15 @@ import (
 
 // ApprovedLaunch returns the pinned launch that approves the entry, or nil. Every comparison of an entry with a lock
 // comes here. The pin may be another spelling of the entry. An old pin is compared only in what it recorded, unless
-// one of its masks now covers a command.
+// one of its masks now covers a command. A frozen server's pin may name another version.
 func (s *Server) ApprovedLaunch(pins *lock.Server) *catalog.Definition {
+	if pinned := s.pinnedLaunch(pins); pinned != nil || !pins.IsFrozen() {
+		return pinned
+	}
+	return atOtherVersion(s.Launch(), pins)
+}
+
+func (s *Server) pinnedLaunch(pins *lock.Server) *catalog.Definition {
 	if pins.Launch() == nil {
 		return nil
 	}

@@ -8,19 +8,19 @@ import (
 	"github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
-func TestFloatingPackagesAndFreezingThem(t *testing.T) {
+func TestFloatingPackages(t *testing.T) {
 	for line, want := range map[string]string{
-		"npx -y @acme/notes@latest /data":           "npx -y @acme/notes@9.9.9 /data",
-		"npx --registry https://r.example notes@^1": "npx --registry https://r.example notes@9.9.9",
-		"npx --package=notes notes-cli":             "npx --package=notes@9.9.9 notes-cli",
-		"cmd /c npx notes":                          "npx notes@9.9.9",
-		"uvx --python 3.12 notes":                   "uvx --python 3.12 notes==9.9.9",
-		"uvx --from notes>=2 notes-cli":             "uvx --from notes==9.9.9 notes-cli",
-		"docker run -i --rm -e KEY acme/notes:1":    "docker run -i --rm -e KEY acme/notes@9.9.9",
-		"npx -c notes-cli -p notes":                 "npx -c notes-cli -p notes@9.9.9",
-		"npx wiki@npm:notes":                        "npx wiki@npm:notes@9.9.9",
-		"uvx -w extra --project dir notes[cli]":     "uvx -w extra --project dir notes[cli]==9.9.9",
-		"docker container run -eDEBUG acme/notes":   "docker container run -eDEBUG acme/notes@9.9.9",
+		"npx -y @acme/notes@latest /data":           "@acme/notes",
+		"npx --registry https://r.example notes@^1": "notes",
+		"npx --package=notes notes-cli":             "notes",
+		"cmd /c npx notes":                          "notes",
+		"uvx --python 3.12 notes":                   "notes",
+		"uvx --from notes>=2 notes-cli":             "notes",
+		"docker run -i --rm -e KEY acme/notes:1":    "acme/notes",
+		"npx -c notes-cli -p notes":                 "notes",
+		"npx wiki@npm:notes":                        "notes",
+		"uvx -w extra --project dir notes[cli]":     "notes",
+		"docker container run -eDEBUG acme/notes":   "acme/notes",
 		"npx --no-install notes":                    "",
 		"npx notes.tgz":                             "",
 		"uvx --with extra notes==1.2":               "",
@@ -37,14 +37,9 @@ func TestFloatingPackagesAndFreezingThem(t *testing.T) {
 		asOneString := `{"command": ` + strconv.Quote(line) + `}`
 		for _, entry := range []string{withArgs, asOneString} {
 			text := `{"mcpServers": {"n": ` + entry + `}}`
-			s := readOne(t, newMachine(t, "linux"), ".mcp.json", text)
 			got := ""
-			if edit, err := s.Freeze("9.9.9"); err == nil {
-				document, _ := configtree.Parse([]byte(text), configtree.JSON)
-				if document, err = document.Apply([]configtree.Edit{edit}); err != nil {
-					t.Fatal(err)
-				}
-				got = Reread(document.Root, s)[0].Shown().String()
+			if p := readOne(t, newMachine(t, "linux"), ".mcp.json", text).Floating(); p != nil {
+				got = p.Name
 			}
 			if got != want {
 				t.Errorf("%s: got %q, want %q", text, got, want)

@@ -86,6 +86,7 @@ func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) 
 	if set.IsEmpty() && len(result.Changes) == 0 {
 		return nil, source.ErrNoServers
 	}
+	pinning.WarnOfFrozen(set, l)
 	pinning.RecordSightings(home, path, l, set)
 	a.writeProblems("warning", set.Warnings...)
 	return result, nil

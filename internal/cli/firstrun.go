@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
-	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/protect/firstrun"
 	"github.com/mcptack/mcptack/internal/protect/status"
@@ -89,10 +89,8 @@ func (a *app) startUnattended(m *agent.Machine, home store.Home) error {
 func (a *app) newSetup(cmd *cobra.Command, m *agent.Machine, home store.Home, askAgain bool) *firstrun.Setup {
 	person := a.audience.Person()
 	setup := &firstrun.Setup{
-		Machine: m, Home: home, Person: person, Style: styleFor(person.Out), AskAgain: askAgain,
-		Probe: func(set *source.Set, targets []*source.Target) error {
-			return a.probe(cmd, &sourceFlags{}, set, targets)
-		},
+		Machine: m, Home: home, Person: person, Audience: a.audience, Style: styleFor(person.Out), AskAgain: askAgain,
+		Interruptibly: func(work func(context.Context)) error { return untilInterrupted(cmd, work) },
 	}
 	if service := (watch.Service{Machine: m, Home: home}); !service.Installed() || service.IsDead() {
 		setup.Watch = func(binary string, terms coverage.Terms) error {

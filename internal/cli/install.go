@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -104,6 +105,10 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 		if err := plan.Apply(); err != nil {
 			return err
 		}
+		// The settings are written by now, so an interrupt only ends the fetching.
+		_ = untilInterrupted(cmd, func(ctx context.Context) {
+			a.writeProblems("warning", plan.FillStore(ctx, a.stderr)...)
+		})
 	}
 	result := plan.Result(f.dryRun)
 	if note := serviceNote(watch.Service{Machine: m, Home: home}, plan, f.reguard); note != "" && !f.dryRun {

@@ -20,6 +20,7 @@ type pinFlags struct {
 	output          outputFlags
 	choice          pinning.Choice
 	requireTerminal bool
+	unfreeze        bool
 }
 
 func (a *app) pinCommand() *cobra.Command {
@@ -29,9 +30,11 @@ func (a *app) pinCommand() *cobra.Command {
 		Short: "Approve what servers advertise, by saving it in a lock",
 		Long: `Approve what servers advertise, by saving it in a lock.
 Servers that the lock lacks are added. Pinned ones are left alone unless --update is given, and exit 1 if they changed.
+--freeze also records each package's release, which then runs until mcptack update moves it.
 Your personal lock changes only after you have agreed at a terminal.
 ` + sourceHelp,
 		Example: `  mcptack pin --lock mcp.lock --config .mcp.json
+  mcptack pin --lock mcp.lock --config .mcp.json --freeze
   mcptack pin --lock mcp.lock --config .mcp.json --update --only notes/search`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.pin(cmd, args, &f) },
 	}
@@ -42,6 +45,8 @@ Your personal lock changes only after you have agreed at a terminal.
 	cmd.Flags().BoolVar(&f.choice.Update, "update", false, "also accept changes to servers that are pinned")
 	cmd.Flags().BoolVar(&f.choice.Freeze, "freeze", false,
 		"also record the release that each package launch resolves to, which is then the one that runs")
+	cmd.Flags().BoolVar(&f.unfreeze, "unfreeze", false,
+		"take the releases of frozen servers away, so that they start as their entries say; nothing else is done")
 	cmd.Flags().StringArrayVar(&f.choice.Only, "only", nil,
 		"approve only this `SERVER[/NAME]` (globs too); with --update, a NAME that is switched off is switched on")
 	cmd.Flags().BoolVar(&f.requireTerminal, "require-terminal", false,
@@ -54,7 +59,10 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 	if err != nil {
 		return a.pinFailed(f, path, err)
 	}
-	if f.choice.Update {
+	if f.unfreeze && (f.choice.Freeze || f.choice.Update) {
+		return a.pinFailed(f, path, usageError(cmd, "--unfreeze goes with neither --freeze nor --update"))
+	}
+	if f.choice.Update || f.unfreeze {
 		if err := a.audience.RefuseAgent("nothing was approved"); err != nil {
 			return a.pinFailed(f, path, err)
 		}
@@ -73,6 +81,9 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		fmt.Fprintln(a.stderr, "Nothing was approved.")
 		return outcome(true, plan.Left.Errors)
 	}
+	if !asks {
+		plan.WriteScripts(a.stderr)
+	}
 	if !plan.IsEmpty() || len(plan.Retiring) > 0 || f.requireTerminal {
 		by := pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal, Warnings: a.stderr}
 		if l, err = plan.Save(home, path, by); err != nil {
@@ -83,9 +94,15 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 			fmt.Fprintf(a.stderr, "%s now changes only with a person at a terminal.\n", escape.Line(path))
 		}
 	}
-	ctx, stop := interruptible(cmd)
-	defer stop()
-	plan.Install(ctx, set)
+	if !plan.IsEmpty() {
+		finish := func(ctx context.Context) { plan.Finish(ctx, set, l, a.probing(&f.source)) }
+		if err := untilInterrupted(cmd, finish); err != nil {
+			return a.pinFailed(f, path, fmt.Errorf("%s is saved, but the store is not filled: %w", path, err))
+		}
+	}
+	if f.choice.Freeze {
+		pinning.WarnOfFrozen(set, l)
+	}
 	pinning.RecordSightings(home, path, l, set)
 	a.writeProblems("warning", set.Warnings...)
 	return a.emitPin(f, plan, path, asks)
@@ -112,6 +129,10 @@ func (a *app) planPin(
 		return nil, nil, usageError(cmd, "a saved catalog has no package to freeze: "+
 			"--freeze takes --config FILE or a command after --, and not --tools-file")
 	}
+	if f.unfreeze && !set.IsEmpty() {
+		plan, err := pinning.NewUnfreezing(set, l, f.choice)
+		return set, plan, err
+	}
 	lister := pinning.Lister{
 		Set: set, Lock: l, Choice: f.choice, Probing: a.probing(&f.source), Audience: a.audience, Notices: a.stderr,
 	}
@@ -136,15 +157,25 @@ func (a *app) emitPin(f *pinFlags, plan *pinning.Plan, path string, shown bool) 
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted, Renewed: plan.RenewedServers()}
 	result.NoLongerOff = len(plan.NoLongerOff)
 	result.Pinned, result.Others = plan.NewServers(), plan.Others
-	result.Frozen, result.NotFrozen = plan.Frozen(), plan.NotFrozen
+	result.Frozen, result.NotFrozen, result.Unfrozen = plan.Frozen(), plan.NotFrozen, plan.Unfrozen
 	text := func(w io.Writer, style report.Style) {
+		if f.unfreeze && plan.IsEmpty() {
+			fmt.Fprintln(w, "None of these servers is frozen.")
+			return
+		}
 		if !shown {
 			report.WriteChanges(w, style, plan.Accepted)
 			plan.WriteNoLongerOff(w)
 		}
 		result.WriteText(w, style)
-		if plan.Left.Fails(nil) && !f.choice.Update && !a.audience.IsAgent() {
-			fmt.Fprintln(w, "To accept changes, add --update.")
+		if !plan.Left.Fails(nil) || f.choice.Update || a.audience.IsAgent() {
+			return
+		}
+		fmt.Fprintln(w, "To accept changes, add --update.")
+		for _, server := range plan.NotFrozen {
+			if server.Advice != "" {
+				fmt.Fprintln(w, escape.Line(server.Server+": "+server.Advice))
+			}
 		}
 	}
 	if err := a.emit(&f.output, result, rendering{text: text, problems: plan.Left.Errors}); err != nil {

@@ -28,6 +28,7 @@ type liveServers struct {
 
 type liveServer struct {
 	endpoint transport.Endpoint
+	done     func()
 	busy     chan struct{}
 	client   *probe.Client
 	stderr   probe.Tail
@@ -36,8 +37,13 @@ type liveServer struct {
 func newLiveServers(ctx context.Context, servers *source.Set, options transport.Options) *liveServers {
 	l := &liveServers{ctx: ctx, options: options, byName: map[string]*liveServer{}}
 	for _, t := range servers.Targets {
-		endpoint, _ := servers.Runnable(ctx, t) // one that fails here has failed its probe, and no case will run
-		l.byName[t.Key] = &liveServer{endpoint: endpoint, busy: make(chan struct{}, 1)}
+		s := &liveServer{busy: make(chan struct{}, 1), done: func() {}}
+		if t.Listed {
+			s.endpoint, s.done, _ = servers.Runnable(ctx, t) // this has just worked for its probe
+		} else {
+			s.endpoint, _ = servers.Endpoint(t) // no case will run, so only its secrets are needed
+		}
+		l.byName[t.Key] = s
 	}
 	return l
 }
@@ -53,6 +59,7 @@ func (l *liveServers) secrets() (all secret.Known) {
 func (l *liveServers) close() {
 	for _, s := range l.byName {
 		s.disconnect()
+		s.done()
 	}
 }
 

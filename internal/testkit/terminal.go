@@ -58,9 +58,11 @@ func (e *Env) Terminal(args ...string) *Terminal {
 // FirstRun agrees to all that the first run asks, but for hold and watch, and waits for it to end.
 func (e *Env) FirstRun() Result {
 	e.T.Helper()
-	return e.Terminal().
-		Expect("Start them?").Type("y\n").
-		Expect("Approve them").Type("y\n").
+	term := e.Terminal().Expect("Start them?").Type("y\n").Expect("? [")
+	if strings.Contains(term.Screen.String(), "Freeze them") { // only asked if a server can be frozen
+		term.Type("y\n").Expect("Approve them")
+	}
+	return term.Type("y\n").
 		Expect("Use hold?").Type("n\n").
 		Expect("Make these changes?").Type("y\n").
 		Expect("whenever you are logged in?").Type("n\n").

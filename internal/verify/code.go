@@ -53,6 +53,9 @@ func CheckCode(set *source.Set, l *lock.Lock) []report.Finding {
 		if pins == nil || pins.Package == nil || set.Origin == source.FromFile || !t.Listed {
 			continue
 		}
+		if _, approved := set.Frozen(t); approved != nil {
+			continue // its release's hashes hold all of its code
+		}
 		endpoint, err := set.Endpoint(t)
 		if err != nil || !ranUnder(pins, t, endpoint) {
 			set.Skip(t, "its code was not compared, since it was pinned under another launch "+

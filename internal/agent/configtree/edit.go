@@ -266,17 +266,6 @@ func (d *Document) insertDashed(list *Node, index int, values []Value) ([]splice
 	return []splice{insertAt(d.lineEnd(list.Items[index-1].at.end), text)}, nil
 }
 
-// Replace gives a list's item, which must be a scalar, another value.
-func Replace(path []string, index int, value Value) Edit {
-	return func(d *Document) ([]splice, error) {
-		item := d.Root.Get(path...).Get(strconv.Itoa(index))
-		if item == nil || item.Kind >= List || !item.at.known() {
-			return nil, ErrLayout
-		}
-		return []splice{{item.at, d.render(value, layout{inBrackets: true})}}, nil
-	}
-}
-
 // Remove takes count items out of the list at path, from index on.
 func Remove(path []string, index, count int) Edit {
 	return func(d *Document) ([]splice, error) {

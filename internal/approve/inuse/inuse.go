@@ -41,6 +41,9 @@ type Server struct {
 	// trusted holds the forms that were approved through this Server.
 	trusted map[form]bool
 	kept    []catalog.Definition
+	// frozenLaunches are those that were approved before the change, if the server was frozen then.
+	frozenLaunches []catalog.Definition
+	flags          string // see flagsFor
 }
 
 // form is one text of a definition.
@@ -62,6 +65,9 @@ type group struct {
 func Of(l *lock.Lock, key string, facts Facts) *Server {
 	s := &Server{Facts: facts, key: key, pins: l.Servers[key], isPersonal: !l.IsShared, trusted: map[form]bool{}}
 	s.Sightings = store.Current(facts.Sightings, s.pins)
+	if s.pins.IsFrozen() {
+		s.frozenLaunches, s.flags = s.pins.Launch().Forms(), flagsFor(l, key, facts.Entries)
+	}
 	for _, entry := range facts.Entries {
 		launch, _ := source.LaunchIn(l.Servers, []string{key}, entry)
 		if s.groupOf(launch) == nil {

@@ -53,6 +53,7 @@ func (s *Server) Settle() (settled Settled) {
 		settled.Sentences = append(settled.Sentences, s.key+": "+text)
 		settled.News = []store.News{{Entry: store.Entry{Event: store.EventNote, Server: s.key, Text: text}}}
 	}
+	s.settleReleases(&settled)
 	return settled
 }
 

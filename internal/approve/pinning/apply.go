@@ -37,6 +37,7 @@ func (p *Plan) apply(l *lock.Lock) ([]store.News, error) {
 		}
 	}
 	edit.switchOn(p.NoLongerOff)
+	edit.unfreeze()
 	failures = append(failures, edit.freeze())
 	p.Others = nil
 	for _, key := range slices.Sorted(maps.Keys(edit.servers)) {

@@ -26,7 +26,22 @@ type Choice struct {
 func (c Choice) freezes(t *source.Target, l *lock.Lock) bool {
 	isTyped := len(t.Entries) == 0 && t.SavedIn == ""
 	mayBeAnother := isTyped || !t.Approved(l)
-	return c.Freeze || c.Update && l.Servers[t.Key].IsFrozen() && mayBeAnother
+	keepsFrozen := c.Update && l.Servers[t.Key].IsFrozen() && mayBeAnother
+	return (c.Freeze || keepsFrozen) && c.mayTouch(t.Key)
+}
+
+// mayTouch is chosen.touches for a server that has not been listed yet.
+func (c Choice) mayTouch(key string) bool {
+	names := func(pattern string) bool {
+		for i := range len(pattern) + 1 {
+			isServer := i == len(pattern) || pattern[i] == '/'
+			if isServer && (pattern[:i] == key || lock.Glob(pattern[:i], key)) {
+				return true
+			}
+		}
+		return false
+	}
+	return len(c.Only) == 0 || slices.ContainsFunc(c.Only, names)
 }
 
 // chosen is Choice.Only with its patterns expanded.

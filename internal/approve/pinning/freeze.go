@@ -12,6 +12,9 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/code/servercode"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -28,6 +31,8 @@ type Lister struct {
 	Lock    *lock.Lock
 	Choice  Choice
 	Probing source.Probing
+	// PrefersPinned tries the version that a server last ran, if the newest differs from its pins.
+	PrefersPinned bool
 	// Audience is asked before an install script runs early, if it is a person. Notices is told otherwise.
 	Audience term.Audience
 	Notices  io.Writer
@@ -56,6 +61,34 @@ func (l Lister) List(ctx context.Context, targets []*source.Target) {
 		} else if failures[t] != nil {
 			l.Set.FailWith(t, failures[t])
 		}
+		if l.PrefersPinned && t.Listed && t.Candidate != nil && l.differs(t) {
+			l.tryLastRun(ctx, t)
+		}
+	}
+}
+
+// differs reports whether what a pinned target lists is not what is pinned.
+func (l Lister) differs(t *source.Target) bool {
+	pins := l.Lock.Servers[t.Key]
+	return pins != nil && slices.ContainsFunc(pins.Changes(t.Key, t.Catalog), drift.Change.Matters)
+}
+
+// tryLastRun takes the version in the runner's cache for the candidate, if that lists what is pinned.
+func (l Lister) tryLastRun(ctx context.Context, t *source.Target) {
+	request, _ := l.Set.Request(t) // it has a candidate
+	runner := request.Endpoint
+	runner.Command, runner.Args = request.Runner[0], request.Runner[1:]
+	cached, err := servercode.OnDisk(runner)
+	if err != nil || cached == nil || cached.Name != request.Main.Name || cached.Version == "" {
+		return
+	}
+	trial := *t
+	trial.Catalog = catalog.Catalog{catalog.Launch: t.Catalog[catalog.Launch]}
+	if propose(ctx, &trial, request, release.Choice{Version: cached.Version}) != nil {
+		return
+	}
+	if len(l.Set.TryProbe(ctx, []*source.Target{&trial}, l.Probing)) == 0 && !l.differs(&trial) {
+		t.Catalog, t.Candidate = trial.Catalog, trial.Candidate
 	}
 }
 
@@ -93,8 +126,15 @@ func (l Lister) resolve(ctx context.Context, targets []*source.Target) map[*sour
 	}
 	_ = group.Wait()
 	for i, t := range wanted {
-		if errs[i] != nil {
+		if t.Unfreezable = source.WhyUnfreezable(errs[i]); t.Unfreezable == "" && errs[i] != nil {
 			failures[t] = errs[i]
+		}
+	}
+	// A launch that turned out to have no release would be taken for an update of its sibling's.
+	for _, t := range wanted {
+		lacksRelease := func(s *source.Target) bool { return requests[s] != nil && s.Candidate == nil }
+		if t.Candidate != nil && slices.ContainsFunc(t.Siblings(), lacksRelease) {
+			t.Candidate, t.Unfreezable = nil, "another of its launches cannot be frozen"
 		}
 	}
 	return failures
@@ -103,6 +143,9 @@ func (l Lister) resolve(ctx context.Context, targets []*source.Target) map[*sour
 // propose makes a release the target's candidate.
 func propose(ctx context.Context, t *source.Target, request *release.Request, choice release.Choice) error {
 	resolved, err := request.Resolve(ctx, choice)
+	if source.WhyUnfreezable(err) != "" {
+		return err
+	}
 	if err != nil {
 		err = fmt.Errorf("cannot find the release of %s to freeze: %w", request.Spec(), err)
 		return quote.Edit(err, request.Endpoint.Secrets().Mask)

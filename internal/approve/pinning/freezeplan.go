@@ -3,12 +3,17 @@ package pinning
 import (
 	"context"
 	"fmt"
+	"io"
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -29,6 +34,11 @@ func (p *Plan) planFreezing(set *source.Set, l *lock.Lock, choice Choice, chosen
 		request, err := set.Request(t)
 		if why := source.WhyUnfreezable(err); why != "" {
 			p.leaveFloating(report.NotFrozen{Server: t.Key, Reason: why})
+			// A typed command has no pinned launch, so it replaces the one that the releases were for.
+			pins := l.Servers[t.Key]
+			if choice.Update && t.Listed && len(t.Entries) == 0 && pins.IsFrozen() && pins.Launch() == nil {
+				p.Unfrozen = append(p.Unfrozen, t.Key)
+			}
 		}
 		if t.Candidate == nil || !t.Listed {
 			continue
@@ -39,7 +49,11 @@ func (p *Plan) planFreezing(set *source.Set, l *lock.Lock, choice Choice, chosen
 		case slices.ContainsFunc(t.Siblings(), isUnknown):
 			p.leaveFloating(report.NotFrozen{Server: t.Key, Reason: "another of its launches could not be listed"})
 		case slices.ContainsFunc(p.Left.Changes, waits):
-			p.leaveFloating(report.NotFrozen{Server: t.Key, Reason: label + " differs from its pins", Differs: true})
+			p.leaveFloating(report.NotFrozen{
+				Server: t.Key, Reason: label + " differs from its pins", Differs: true,
+				Advice: "To approve that release with its changes, add --update. To freeze another version, run `" +
+					set.Command("update", t, "--to", "VERSION") + "`.",
+			})
 		default:
 			p.Freezes = append(p.Freezes, Freeze{t, request})
 		}
@@ -63,6 +77,16 @@ func (p *Plan) Frozen() (frozen []report.Frozen) {
 		}
 	}
 	return frozen
+}
+
+// WriteScripts names the install scripts that will run once the plan is saved, for one who is not asked.
+func (p *Plan) WriteScripts(w io.Writer) {
+	for _, frozen := range p.Frozen() {
+		if len(frozen.Scripts) > 0 {
+			fmt.Fprintln(w, escape.Line(fmt.Sprintf("%s: installing %s runs the install scripts of %s.",
+				frozen.Server, frozen.Label(), strings.Join(frozen.Scripts, ", "))))
+		}
+	}
 }
 
 // freeze adds the plan's releases to the lock.
@@ -95,13 +119,38 @@ func (e *lockEdit) freeze() error {
 	return nil
 }
 
-// Install fills the store with the releases of a plan that has been saved, and so runs their install scripts.
-func (p *Plan) Install(ctx context.Context, set *source.Set) {
+// Finish follows Save, and takes the lock as saved. It fills the store with the plan's releases, which runs their
+// install scripts. What a release lists only after those is added to Left.
+func (p *Plan) Finish(ctx context.Context, set *source.Set, l *lock.Lock, how source.Probing) {
 	for _, f := range p.Freezes {
-		f.Target.Candidate.MayRunScripts = true
-		if _, err := set.Copy(ctx, f.Target); err != nil {
-			err = fmt.Errorf("it is frozen, but could not be installed: %w", err)
+		if err := p.install(ctx, set, l, f.Target, how); err != nil {
+			err = fmt.Errorf("it is frozen, but its release does not work here: %w; `%s` tries again, "+
+				"and --unfreeze takes the release away", err, set.Command("pin", f.Target))
 			p.Left.Errors = append(p.Left.Errors, report.ProblemOf(f.Target.Key, err))
 		}
 	}
+	p.handBack(ctx, set)
+	if releases, err := set.Store(); err == nil {
+		releases.Decided(l.File)
+	}
+}
+
+func (p *Plan) install(ctx context.Context, set *source.Set, l *lock.Lock, t *source.Target, how source.Probing) error {
+	listedWithoutScripts := !t.Candidate.MayRunScripts && len(t.Candidate.Release.WithScripts()) > 0
+	t.Candidate.MayRunScripts = true
+	if !listedWithoutScripts {
+		copied, err := set.Copy(ctx, t)
+		set.Warnings = append(set.Warnings, source.NotesOf(t.Key, copied)...)
+		copied.Close()
+		return err
+	}
+	before := maps.Clone(t.Catalog)
+	if err := set.TryProbe(ctx, []*source.Target{t}, how)[t]; err != nil {
+		return err
+	}
+	p.Left.Add(slices.DeleteFunc(t.Changes(l.Servers[t.Key]), func(c drift.Change) bool {
+		was := before.Find(c.Kind, c.Name)
+		return was == nil && c.New == nil || was != nil && c.New != nil && was.Digest == c.New.Digest
+	})...)
+	return nil
 }

@@ -26,6 +26,8 @@ type Plan struct {
 	// Freezes holds the releases, and NotFrozen the servers that were to get one and don't.
 	Freezes   []Freeze
 	NotFrozen []report.NotFrozen
+	// Unfrozen holds the keys of the servers that lose their releases.
+	Unfrozen []string
 	// Left holds the changes that stay unapproved, and all that could not be checked.
 	Left *report.Changes
 	// LeftOut holds, by key, the tools of new servers that are switched off instead of approved.
@@ -116,7 +118,7 @@ func (p *Plan) addNew(t *source.Target, chosen chosen) {
 
 // IsEmpty reports whether there is nothing to approve.
 func (p *Plan) IsEmpty() bool {
-	return len(p.New)+len(p.Accepted)+len(p.Renewed)+len(p.NoLongerOff)+len(p.Freezes) == 0
+	return len(p.New)+len(p.Accepted)+len(p.Renewed)+len(p.NoLongerOff)+len(p.Freezes)+len(p.Unfrozen) == 0
 }
 
 // WriteNoLongerOff counts the names that the plan switches on without approving a text.

@@ -27,16 +27,19 @@ func (p *Plan) planRenewal(t *source.Target, l *lock.Lock) {
 		return
 	}
 	renewal := Renewal{target: t, old: *t.Launch()}
-	for _, entry := range t.Entries {
-		renewal.current = append(renewal.current, entry.Launch())
-	}
 	pins := l.Servers[t.Key]
+	for _, entry := range t.Entries {
+		if !entry.DiffersInVersion(pins) { // that is an update, which no pin accepts
+			renewal.current = append(renewal.current, entry.Launch())
+		}
+	}
 	isUnpinned := func(launch catalog.Definition) bool {
 		return !slices.ContainsFunc(pins.Launch().Forms(), func(pinned catalog.Definition) bool {
 			return agent.SameLaunch(pinned, launch) && pins.PinsExactly(pinned)
 		})
 	}
 	switch {
+	case len(renewal.current) == 0:
 	case !t.Approved(l):
 		// A launch that an older mcptack kept blocked goes by its old form, which must not be what is approved.
 		t.Catalog[catalog.Launch] = renewal.current[:1]

@@ -71,6 +71,9 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 	for _, frozen := range p.Frozen() {
 		fmt.Fprintf(person.Out, "%s is to be frozen at %s.\n", escape.Line(frozen.Server), escape.Line(frozen.String()))
 	}
+	for _, key := range p.Unfrozen {
+		fmt.Fprintf(person.Out, "%s is to be unfrozen: it will run whatever its entry starts.\n", escape.Line(key))
+	}
 	return person.Confirm("Approve this in "+escape.Line(path)+"?") && review.ConfirmAlarms(person, style, p.alarms())
 }
 

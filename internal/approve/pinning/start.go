@@ -17,7 +17,7 @@ type CheckOptions struct {
 // Naming a config allows nothing here, and nobody is asked, since a pull request may have written the launch.
 func (o CheckOptions) ToStart(set *source.Set, l *lock.Lock) []*source.Target {
 	if o.Offline {
-		for _, t := range set.Unlisted() {
+		for _, t := range withoutEdited(set, set.Unlisted()) {
 			set.Skip(t, "only its launch was compared (--offline)")
 		}
 		return nil
@@ -33,5 +33,5 @@ func (o CheckOptions) ToStart(set *source.Set, l *lock.Lock) []*source.Target {
 			set.Fail(t, notStarted)
 		}
 	}
-	return allowed
+	return withoutEdited(set, allowed)
 }

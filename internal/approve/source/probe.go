@@ -89,6 +89,7 @@ func (s *Set) TryProbe(ctx context.Context, targets []*Target, how Probing) map[
 	_ = group.Wait()
 	failed := map[*Target]error{}
 	for i, t := range targets {
+		s.Warnings = append(s.Warnings, t.notes...)
 		if failures[i] != nil {
 			t.refused, failed[t] = results[i].Catalog, failures[i]
 			continue
@@ -125,7 +126,8 @@ func (s *Set) FailWith(t *Target, err error) {
 
 // probeOne masks the server's secrets in all that it returns.
 func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (probe.Result, error) {
-	endpoint, err := s.Runnable(ctx, t)
+	endpoint, done, err := s.Runnable(ctx, t)
+	defer done()
 	if err := cmp.Or(ctx.Err(), err); err != nil {
 		return probe.Result{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // A Candidate is a release that no lock approves yet, and that is listed in place of a target's launch.
@@ -22,6 +23,13 @@ type Candidate struct {
 
 // Request takes the target's launch apart. If it cannot be frozen, the error is a release.Unfreezable.
 func (s *Set) Request(t *Target) (*release.Request, error) {
+	if t.Unfreezable != "" {
+		return nil, release.Unfreezable(t.Unfreezable)
+	}
+	return s.read(t)
+}
+
+func (s *Set) read(t *Target) (*release.Request, error) {
 	switch {
 	case t.typed == nil && len(t.Entries) == 0:
 		return nil, release.Unfreezable("it is a saved catalog")
@@ -38,32 +46,42 @@ func (s *Set) Request(t *Target) (*release.Request, error) {
 // Frozen returns the approved release that runs in place of the target's launch, and that launch. Both are nil for a
 // target that starts as its entry says.
 func (s *Set) Frozen(t *Target) (*release.Request, *lock.Release) {
-	request, err := s.Request(t)
+	request, err := s.read(t)
 	if err != nil {
 		return nil, nil
 	}
-	approved := request.Approved(s.PinsOf(t, s.releasesFor(t)))
+	approved := request.Approved(s.releasesFor(t))
 	if approved == nil {
 		return nil, nil
 	}
 	return request, approved
 }
 
-// releasesFor returns the lock that says what runs for the target, or nil. A command that was given no lock goes by
-// the one that the entry's guard reads, or else by the personal one.
-func (s *Set) releasesFor(t *Target) *lock.Lock {
+// releasesFor returns the pins that say what runs for the target, or nil. A command that was given no lock goes by the
+// one that the entry's guard reads, or else by the personal one.
+func (s *Set) releasesFor(t *Target) *lock.Server {
 	if l := cmp.Or(s.Releases, s.lock); l != nil {
-		return l
+		return s.PinsOf(t, l)
 	}
-	var file, folder string
-	if len(t.Entries) > 0 && t.entry().Guard != nil {
-		file, folder = t.entry().GuardFiles()
+	personal := readLock(s.Access.Home, "")
+	if len(t.Entries) == 0 || t.entry().Guard == nil {
+		return s.PinsOf(t, personal)
 	}
-	home, err := store.FindHome(cmp.Or(folder, s.Access.Home))
+	// If a checkout's launch may start because the personal lock approves it, the checkout must not choose its code.
+	if !t.entry().Scope.IsOwn() && personal != nil && s.isApproved(t, personal) {
+		return s.PinsOf(t, personal)
+	}
+	file, folder := t.entry().GuardFiles()
+	return s.PinsOf(t, readLock(cmp.Or(folder, s.Access.Home), file))
+}
+
+// readLock takes "" for the usual folder and for the personal lock. It returns nil for one that cannot be read.
+func readLock(folder, file string) *lock.Lock {
+	home, err := store.FindHome(folder)
 	if err != nil {
 		return nil
 	}
-	l, _ := home.ReadLock(cmp.Or(file, home.PersonalLock())) // such a command works without one
+	l, _ := home.ReadLock(cmp.Or(file, home.PersonalLock()))
 	return l
 }
 
@@ -73,8 +91,8 @@ func (s *Set) Store() (release.Store, error) {
 	return release.StoreIn(home), err
 }
 
-// Copy returns the release that runs for the target, fetching it if the store lacks it. It is nil for a target that
-// starts as its entry says.
+// Copy returns the release that runs for the target, fetching it if the store lacks it. The caller closes it. It is
+// nil for a target that starts as its entry says.
 func (s *Set) Copy(ctx context.Context, t *Target) (*release.Copy, error) {
 	request, wanted := s.Frozen(t)
 	if t.Candidate != nil {
@@ -83,6 +101,9 @@ func (s *Set) Copy(ctx context.Context, t *Target) (*release.Copy, error) {
 			return nil, err
 		}
 		wanted = t.Candidate.Release
+	}
+	if wanted == nil && len(t.Entries) > 0 && t.entry().DiffersInVersion(s.releasesFor(t)) {
+		return nil, errors.New("it is frozen, but no approved release fits its launch with the placeholders filled in")
 	}
 	if wanted == nil {
 		return nil, nil
@@ -97,23 +118,49 @@ func (s *Set) Copy(ctx context.Context, t *Target) (*release.Copy, error) {
 	}
 	copied, err := fill(ctx, request, wanted)
 	if err != nil {
-		err = fmt.Errorf("%s %s: %w", wanted.Package, wanted.Version, err)
+		err = fmt.Errorf("%s %s: %w", wanted.Package, release.Label(wanted), err)
 		return nil, quote.Edit(err, request.Endpoint.Secrets().Mask)
 	}
 	return copied, nil
 }
 
-// Runnable is Endpoint for whatever starts the server: it has a frozen one's release in place of the launch.
-// It may fetch that release, which is no part of the server's time to start.
-func (s *Set) Runnable(ctx context.Context, t *Target) (transport.Endpoint, error) {
+// Runnable is Endpoint for whatever starts the server: it has a frozen one's release in place of the launch. It may
+// fetch that release, which is no part of the server's time to start. Call done once the server has ended.
+func (s *Set) Runnable(ctx context.Context, t *Target) (endpoint transport.Endpoint, done func(), err error) {
 	copied, err := s.Copy(ctx, t)
+	t.notes = NotesOf(t.Key, copied)
 	switch {
 	case err != nil:
-		return transport.Endpoint{}, err
 	case copied != nil:
-		return copied.Endpoint, nil
+		endpoint = copied.Endpoint
+	default:
+		s.handBack(ctx, t)
+		endpoint, err = s.Endpoint(t)
 	}
-	return s.Endpoint(t)
+	return endpoint, copied.Close, err
+}
+
+// handBack lets a launch that was frozen once find its data again.
+func (s *Set) handBack(ctx context.Context, t *Target) {
+	request, unreadable := s.read(t)
+	releases, noHome := s.Store()
+	if unreadable != nil || noHome != nil {
+		return
+	}
+	for _, note := range releases.HandBack(ctx, request) {
+		t.notes = append(t.notes, report.Problem{Server: t.Key, Message: note})
+	}
+}
+
+// NotesOf returns what the store has to say of a copy, which may be nil.
+func NotesOf(key string, copied *release.Copy) (notes []report.Problem) {
+	if copied == nil {
+		return nil
+	}
+	for _, note := range copied.Notes {
+		notes = append(notes, report.Problem{Server: key, Message: note})
+	}
+	return notes
 }
 
 // WhyUnfreezable returns the reason that an error of Request gives, or "" for any other error.

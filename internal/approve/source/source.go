@@ -51,9 +51,12 @@ type Target struct {
 	SavedIn string
 	// Candidate, if set, is started in place of the launch, and of any release that is approved for it.
 	Candidate *Candidate
+	// Unfreezable is set by a caller that has found a reason not to freeze it, which its launch does not show.
+	Unfreezable string
 
 	typed   *transport.Endpoint
-	refused catalog.Catalog // see Seen
+	refused catalog.Catalog  // see Seen
+	notes   []report.Problem // the store's, from its last start
 	// siblings is nil unless other targets have its key.
 	siblings []*Target
 }
@@ -239,6 +242,20 @@ func (t *Target) Launch() *catalog.Definition {
 // Disabled reports whether every entry of the target is switched off.
 func (t *Target) Disabled() bool {
 	return len(t.Entries) > 0 && !slices.ContainsFunc(t.Entries, func(e *agent.Server) bool { return !e.Disabled })
+}
+
+// Apart returns a target for each entry of t, or t itself if it has none.
+func (t *Target) Apart() []*Target {
+	if len(t.Entries) == 0 {
+		return []*Target{t}
+	}
+	apart := make([]*Target, len(t.Entries))
+	for i, entry := range t.Entries {
+		one := *t
+		one.Entries = []*agent.Server{entry}
+		apart[i] = &one
+	}
+	return apart
 }
 
 // Skip notes that a target was left out on purpose.

@@ -1,7 +1,6 @@
 package firstrun
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,8 +9,6 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
-	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
@@ -136,39 +133,5 @@ func (s *Setup) askToApprove(targets []*source.Target, leftOut toolNames) []*sou
 		default: // a slip is not remembered as a no
 			return nil
 		}
-	}
-}
-
-// offerToFreeze asks about each server whose code may change at any start, and updates its target if it is frozen.
-func (s *Setup) offerToFreeze(ctx context.Context, targets []*source.Target) {
-	explained := false
-	for _, t := range targets {
-		if !install.CanFreeze(s.Machine, t.Entries) {
-			continue
-		}
-		if !explained {
-			s.heading("Some servers fetch their newest code when they start. " +
-				"Frozen at a version, they change only when you update them.")
-			explained = true
-		}
-		floating := t.Entries[0].Floating()
-		question := fmt.Sprintf("Freeze %s (%s) at the version that just ran?", t.Key, floating)
-		if !s.Person.Confirm(escape.Line(question)) {
-			continue
-		}
-		version := install.RunningVersion(ctx, s.Machine, floating)
-		if version == "" {
-			fmt.Fprintln(s.out, "  Not frozen: its version could not be found. "+
-				"Write one into its entry, and run `mcptack pin --update`.")
-			continue
-		}
-		frozen, err := install.Freeze(t.Entries, version)
-		if err != nil {
-			fmt.Fprintln(s.out, "  Not frozen:", escape.Line(err.Error()))
-			continue
-		}
-		t.Entries = frozen
-		t.Catalog[catalog.Launch] = []catalog.Definition{frozen[0].Launch()}
-		fmt.Fprintln(s.out, "  Frozen at", escape.Line(floating.At(version)))
 	}
 }

@@ -30,6 +30,11 @@ func (s *Setup) describe(number int, t *source.Target) {
 	total := tokens.Catalog(t.Catalog)
 	cost := report.Count(total, "token")
 	fmt.Fprintf(s.out, "%3d  %s  %s, about %s a request\n", number, name, report.SizeOf(t.Key, t.Catalog), cost)
+	if t.Candidate != nil {
+		fmt.Fprintln(s.out, indent+"to be frozen at "+escape.Line(report.FrozenAt(t.Key, t.Candidate.Release).String()))
+	} else if s.freezes == yes && t.Unfreezable != "" {
+		fmt.Fprintln(s.out, indent+"not frozen, since "+escape.Line(t.Unfreezable))
+	}
 	s.describeTools(t)
 	s.describeFindings(t.Catalog)
 	if total >= costly {

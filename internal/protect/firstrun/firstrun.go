@@ -12,7 +12,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
-	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -28,8 +27,10 @@ type Setup struct {
 	Style   report.Style
 	// AskAgain also asks the questions that the person has said no to.
 	AskAgain bool
-	// Probe lists the targets, and stops them if the person interrupts.
-	Probe func(set *source.Set, targets []*source.Target) error
+	// Audience is the one that Person is of.
+	Audience term.Audience
+	// Interruptibly runs work that starts processes, and fails if the person interrupts it.
+	Interruptibly func(work func(context.Context)) error
 	// Watch schedules the background check of a lock. It is nil if that is set up already.
 	Watch func(binary string, terms coverage.Terms) error
 
@@ -39,6 +40,9 @@ type Setup struct {
 	toGuard map[string]coverage.Terms
 	// declined are the entries that the person has said no to in this run.
 	declined []*agent.Server
+	// unfrozen holds the entries that were approved before this run, and that freezing is to be offered for.
+	unfrozen []*group
+	freezes  answer
 }
 
 var (
@@ -48,18 +52,23 @@ var (
 	ErrDeclined = errors.New("declined")
 )
 
-// Run asks about new servers, lost guards and servers that are gone.
+// Run asks about new servers, lost guards, freezing, and servers that are gone.
 func (s *Setup) Run(ctx context.Context) error {
 	var err error
 	if s.survey, err = install.NewSurvey(s.Machine, s.Home); err != nil {
 		return ErrNothingToAsk // the status says what is wrong
 	}
 	s.out = s.Person.Out
+	s.unfrozen = s.floating()
 	protected := s.protect(ctx)
 	if protected != nil && !errors.Is(protected, ErrNothingToAsk) && !errors.Is(protected, ErrDeclined) {
 		return protected
 	}
-	if asked, err := s.offerToForget(); asked || err != nil {
+	offered, err := s.offerToFreeze()
+	if err != nil {
+		return err
+	}
+	if asked, err := s.offerToForget(); asked || offered || err != nil {
 		return err
 	}
 	return protected
@@ -73,7 +82,7 @@ func (s *Setup) protect(ctx context.Context) error {
 		return ErrNothingToAsk
 	}
 	for _, group := range s.chooseLocks(unpinned) {
-		if err := s.pin(ctx, group); err != nil {
+		if err := s.pin(group); err != nil {
 			return err
 		}
 	}

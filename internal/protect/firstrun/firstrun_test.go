@@ -1,8 +1,6 @@
 package firstrun_test
 
 import (
-	"crypto/sha512"
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -30,8 +28,6 @@ func newcomer(t *testing.T) (e *testkit.Env, notes, files *testkit.Server) {
 	}
 	e.Vars["PATH"] = e.Path("~/bin") + ":" + e.Vars["PATH"]
 	e.Vars["NO_COLOR"] = "1"
-	npxCache := fmt.Sprintf("~/.npm/_npx/%.8x", sha512.Sum512([]byte("files@latest")))
-	e.Write(npxCache+"/node_modules/files/package.json", `{"version": "1.2.3"}`)
 	const filesEntry = `{"command": "npx", "args": ["-y", "files@latest"]}`
 	e.Write("~/.claude.json", `{"mcpServers": {"notes": `+notes.Entry()+`, "files": `+filesEntry+`}}`)
 	return e, notes, files
@@ -44,25 +40,24 @@ func TestFromNothingToProtectedAndBack(t *testing.T) {
 	if len(notes.PIDs()) > 0 {
 		t.Fatal("a server was started before the person agreed")
 	}
-	term.Type("y\n").Expect("2 tools, about").Expect("delete_file").Expect("Approve them").
+	term.Type("y\n").Expect(freezeQuestion).Type("n\n").Expect("2 tools, about").Expect("delete_file").Expect("Approve them").
 		Type("t\n").Expect("Find a note by its <U+001B>[2Jwords.").Expect("Approve them").Type("y\n").
 		Expect("type the word").Type("confirm\n").
-		Expect("Freeze files").Type("y\n").Expect("Frozen at files@1.2.3").
 		Expect("Use hold?").Type("y\n").
 		Expect("Make these changes?").Type("d\n").Expect(`"guard"`).Expect("Make these changes?").Type("y\n").
 		Expect("whenever you are logged in?").Type("y\n")
 	screen := term.Wait().Want(0, "2 guarded.", "policy hold", "agents run a copy", "watch is running").
-		Without("code not pinned", "waiting")
+		Without("waiting")
 	t.Log(screen.Stdout)
 
 	settings := e.Read("~/.claude.json")
-	if !strings.Contains(settings, e.Path("~/.mcptack/bin/mcptack")) || !strings.Contains(settings, "files@1.2.3") {
+	if !strings.Contains(settings, e.Path("~/.mcptack/bin/mcptack")) || !strings.Contains(settings, "files@latest") {
 		t.Errorf("the settings are now %s", settings)
 	}
 	e.Terminal().Wait().Want(0, "2 guarded.") // later, it is the status
 	e.Run("check").Want(0)
-	e.Run("uninstall", "--yes").Want(0, "Stopped watch", "Frozen versions stay, as you approved them: files@1.2.3.")
-	if got := e.Read("~/.claude.json"); got != strings.Replace(original, "files@latest", "files@1.2.3", 1) {
+	e.Run("uninstall", "--yes").Want(0, "Stopped watch")
+	if got := e.Read("~/.claude.json"); got != original {
 		t.Errorf("after the uninstall: %s", got)
 	}
 	e.Run("check").Want(0)

@@ -50,6 +50,12 @@ func (s *Setup) install(ctx context.Context) error {
 	if err := plan.Apply(); err != nil {
 		return err
 	}
+	err = s.Interruptibly(func(ctx context.Context) {
+		report.WriteProblems(s.out, "warning", plan.FillStore(ctx, s.out))
+	})
+	if err != nil {
+		return err
+	}
 	if terms, hadOwn := s.ownTerms(lost); hadOwn {
 		s.offerToReguard(binary.Path, terms)
 	} else if first && s.Watch != nil {

@@ -38,13 +38,18 @@ func (s *Setup) chooseLocks(entries []*agent.Server) []*group {
 		if !chosen {
 			continue
 		}
-		i := slices.IndexFunc(groups, func(g *group) bool { return s.survey.SameLock(g.terms, terms) })
-		if i < 0 {
-			i = len(groups)
-			groups = append(groups, &group{terms: terms})
-		}
-		groups[i].entries = append(groups[i].entries, alike...)
+		groups = s.addTo(groups, terms, alike...)
 	}
+	return groups
+}
+
+// addTo puts entries into the group of a lock.
+func (s *Setup) addTo(groups []*group, terms coverage.Terms, entries ...*agent.Server) []*group {
+	i := slices.IndexFunc(groups, func(g *group) bool { return s.survey.SameLock(g.terms, terms) })
+	if i < 0 {
+		return append(groups, &group{terms, entries})
+	}
+	groups[i].entries = append(groups[i].entries, entries...)
 	return groups
 }
 

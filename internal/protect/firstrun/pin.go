@@ -17,42 +17,37 @@ import (
 )
 
 // pin adds the servers of a group that the person approves to its lock. Those that it has already are not touched.
-func (s *Setup) pin(ctx context.Context, g *group) error {
-	home, path := g.terms.Store(s.Home)
-	pins, err := home.ReadLockToChange(path)
+func (s *Setup) pin(g *group) error {
+	set, pins, err := s.find(g.terms)
 	if err != nil {
 		return err
 	}
-	set, err := source.Find(source.Request{Access: source.Access{Home: home.Dir}}, pins)
-	if err != nil {
-		return err
-	}
-	set.Problems = nil // the status at the end names them
 	started := s.askToStart(s.newTargets(set, pins, g), g.terms)
-	if err := s.Probe(set, started); err != nil {
+	if err := s.list(set, pins, started, g.terms); err != nil {
 		return err
 	}
 	report.WriteProblems(s.out, "warning", set.Warnings)
 	report.WriteProblems(s.out, "left out", set.Problems)
+	failedFrozen := func(t *source.Target) bool { return !t.Listed && t.Unfreezable == "" }
+	if s.freezes == yes && slices.ContainsFunc(started, failedFrozen) {
+		fmt.Fprintln(s.out, "To protect a server without freezing it, run `mcptack` again and say no to freezing.")
+	}
 	leftOut := toolNames{}
 	approved := s.askToApprove(slices.DeleteFunc(started, func(t *source.Target) bool { return !t.Listed }), leftOut)
 	approved = s.confirmAlarms(approved, leftOut)
 	if len(approved) == 0 {
 		return nil
 	}
-	s.offerToFreeze(ctx, approved)
-	chosen := &source.Set{Origin: source.FromMachine, Targets: approved, Machine: s.Machine}
-	plan, err := pinning.NewPlan(chosen, pins, pinning.Choice{})
+	set.Targets, set.Problems, set.Warnings = approved, nil, nil
+	plan, err := pinning.NewPlan(set, pins, pinning.Choice{Freeze: s.freezes == yes})
 	if err != nil {
 		return err
 	}
 	plan.LeftOut = leftOut
-	if pins, err = plan.Save(home, path, pinning.Approver{IsPerson: true, Warnings: s.out}); err != nil {
+	if err := s.save(plan, set, g.terms); err != nil {
 		return err
 	}
-	pinning.RecordSightings(home, path, pins, chosen)
-	report.WriteProblems(s.out, "warning", slices.Concat(plan.Left.Errors, chosen.Warnings))
-	fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.Count(len(approved), "server"), s.short(path))
+	fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.Count(len(approved), "server"), s.short(pins.File))
 	for _, t := range approved {
 		if off := leftOut[t.Key]; len(off) > 0 {
 			advice := fmt.Sprintf("%s has %s switched off. To switch one on: mcptack pin%s --update --only %s",
@@ -61,6 +56,37 @@ func (s *Setup) pin(ctx context.Context, g *group) error {
 		}
 	}
 	return s.giveTerms(approved, g.terms)
+}
+
+// find returns the servers of this machine as a lock keys them, and that lock.
+func (s *Setup) find(terms coverage.Terms) (*source.Set, *lock.Lock, error) {
+	home, path := terms.Store(s.Home)
+	pins, err := home.ReadLockToChange(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	set, err := source.Find(source.Request{Access: source.Access{Home: home.Dir}}, pins)
+	if err != nil {
+		return nil, nil, err
+	}
+	set.Problems = nil // the status at the end names them
+	return set, pins, nil
+}
+
+// save carries out a plan that the person has agreed to.
+func (s *Setup) save(plan *pinning.Plan, set *source.Set, terms coverage.Terms) error {
+	home, path := terms.Store(s.Home)
+	saved, err := plan.Save(home, path, pinning.Approver{IsPerson: true, Warnings: s.out})
+	if err != nil {
+		return err
+	}
+	err = s.Interruptibly(func(ctx context.Context) { plan.Finish(ctx, set, saved, source.Probing{Progress: s.out}) })
+	pinning.RecordSightings(home, path, saved, set)
+	report.WriteProblems(s.out, "warning", slices.Concat(plan.Left.Errors, set.Warnings))
+	for _, frozen := range plan.Frozen() {
+		fmt.Fprintf(s.out, "Froze %s at %s.\n", escape.Line(frozen.Server), escape.Line(frozen.Label()))
+	}
+	return err
 }
 
 // newTargets returns the servers that a group's entries start, which the lock lacks.
@@ -74,6 +100,8 @@ func (s *Setup) newTargets(set *source.Set, pins *lock.Lock, g *group) []*source
 
 // giveTerms has any install, this one or a later one, guard the servers from the lock that they went into.
 func (s *Setup) giveTerms(targets []*source.Target, chosen coverage.Terms) error {
+	floats := func(t *source.Target) bool { return t.Candidate == nil }
+	isFrozen := among(entriesOf(slices.DeleteFunc(slices.Clone(targets), floats)))
 	return install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
 		for _, entry := range filter(s.survey.Servers, among(entriesOf(targets))) {
 			id := install.EntryID(entry)
@@ -86,6 +114,10 @@ func (s *Setup) giveTerms(targets []*source.Target, chosen coverage.Terms) error
 			s.toGuard[id] = terms
 			record.Terms[id] = &terms
 			record.Declined[id] = false
+			wasAnswered := s.freezes == yes || s.freezes == no
+			if wasAnswered && !isFrozen(entry) && agent.RequestOf(entry.Launch()) != nil {
+				record.LeaveFloating(entry)
+			}
 		}
 		return nil
 	})

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -39,6 +40,8 @@ type Record struct {
 	Declined map[string]bool `json:"declined,omitempty"`
 	// Kept lists the keys in the personal lock that the person chose not to forget.
 	Kept []string `json:"kept,omitempty"`
+	// Floating lists, by EntryID, the entries that the person chose not to freeze.
+	Floating []string `json:"floating,omitempty"`
 }
 
 // FileRecord is one file that install wrote.
@@ -66,6 +69,16 @@ func EntryID(s *agent.Server) string {
 func (r *Record) IsDeclined(entry *agent.Server) bool {
 	declined, noted := r.Declined[EntryID(entry)]
 	return declined || !noted && r.Entries[EntryID(entry)] == NotPinned
+}
+
+// StaysFloating reports whether the person said no to freezing an entry's server.
+func (r *Record) StaysFloating(entry *agent.Server) bool {
+	return slices.Contains(r.Floating, EntryID(entry))
+}
+
+// LeaveFloating notes that they did.
+func (r *Record) LeaveFloating(entry *agent.Server) {
+	r.Floating = slices.Compact(slices.Sorted(slices.Values(append(r.Floating, EntryID(entry)))))
 }
 
 // Decline notes that the person said no to protecting an entry.
@@ -97,6 +110,7 @@ func (r *Record) forget(covers func(agentID string) bool) {
 	maps.DeleteFunc(r.Entries, func(id, _ string) bool { return isCovered(id) })
 	maps.DeleteFunc(r.Terms, func(id string, _ *coverage.Terms) bool { return isCovered(id) })
 	maps.DeleteFunc(r.Declined, func(id string, _ bool) bool { return isCovered(id) })
+	r.Floating = slices.DeleteFunc(r.Floating, isCovered)
 }
 
 func agentOf(entryID string) string {
@@ -159,7 +173,7 @@ func ReadRecord(home store.Home) (*Record, error) {
 }
 
 func (r *Record) save(home store.Home) error {
-	if len(r.Files)+len(r.Entries)+len(r.Terms)+len(r.Declined)+len(r.Kept) == 0 {
+	if len(r.Files)+len(r.Entries)+len(r.Terms)+len(r.Declined)+len(r.Kept)+len(r.Floating) == 0 {
 		if err := os.Remove(recordPath(home)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

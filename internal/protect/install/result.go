@@ -10,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
-	"github.com/mcptack/mcptack/internal/code/launch"
-	"github.com/mcptack/mcptack/internal/text/secret"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
@@ -174,29 +172,11 @@ func (u *Undo) Result(dryRun bool) *Result {
 		r.Notes = append(r.Notes, "This includes guards that were written by hand or on another machine: "+
 			strings.Join(names, ", ")+".")
 	}
-	if frozen := u.frozen(); len(frozen) > 0 {
-		r.Notes = append(r.Notes, "Frozen versions stay, as you approved them: "+strings.Join(frozen, ", ")+".")
-	}
 	if !dryRun && len(r.Files) > 0 {
 		home := u.machine.Short(u.home.Dir)
 		r.Notes = append(r.Notes, "Restart your agents. Your approvals and the log stay in "+home+".")
 	}
 	return r
-}
-
-// frozen lists the exact packages that the entries which lose their guards go on running.
-func (u *Undo) frozen() []string {
-	var packages []string
-	for _, f := range u.Files() {
-		for _, s := range f.servers(u.machine, f.Before) {
-			if line := launch.Parse(s.Command, s.Args); s.Guarded && line != nil && line.Fetches() {
-				if p, ok := line.Main(); ok && p.Origin == launch.FromRegistry && !p.Floats() {
-					packages = append(packages, secret.Text(p.Spec))
-				}
-			}
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(packages)))
 }
 
 // WriteText prints any diffs, what became of each agent's servers, and the files.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
@@ -20,16 +21,16 @@ type Frozen struct {
 }
 
 // FrozenAt describes a server's release.
-func FrozenAt(server string, release *lock.Release) Frozen {
-	frozen := Frozen{Server: server, Package: release.Package, Version: release.Version, Packages: len(release.Tree)}
-	for _, part := range release.WithScripts() {
+func FrozenAt(server string, r *lock.Release) Frozen {
+	frozen := Frozen{Server: server, Package: r.Package, Version: r.Version, Packages: len(r.Tree)}
+	for _, part := range r.WithScripts() {
 		frozen.Scripts = append(frozen.Scripts, part.Place)
 	}
 	return frozen
 }
 
 // Label names the release. It is not escaped.
-func (f Frozen) Label() string { return f.Package + " " + f.Version }
+func (f Frozen) Label() string { return f.Package + " " + release.ShortVersion(f.Version) }
 
 // String names the release, and says what comes with it. It is not escaped.
 func (f Frozen) String() string {
@@ -50,6 +51,8 @@ type NotFrozen struct {
 	Reason string `json:"reason"`
 	// Differs is set if its release could be frozen, but lists other definitions than are pinned.
 	Differs bool `json:"differs,omitzero"`
+	// Advice is whole sentences, or "".
+	Advice string `json:"advice,omitzero"`
 }
 
 // WriteText prints one line.

@@ -24,6 +24,8 @@ type Pinned struct {
 	// Frozen lists the releases that were approved, and NotFrozen the servers that were to get one and did not.
 	Frozen    []Frozen    `json:"frozen,omitempty"`
 	NotFrozen []NotFrozen `json:"notFrozen,omitempty"`
+	// Unfrozen lists the servers whose releases were taken away.
+	Unfrozen []string `json:"unfrozen,omitempty"`
 	// Others says which earlier versions stay approved for other entries, and which no longer are.
 	Others []string `json:"otherEntries,omitempty"`
 }
@@ -43,6 +45,9 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 	for _, frozen := range r.Frozen {
 		fmt.Fprintf(w, "Froze %s at %s.\n", style.Bold(escape.Line(frozen.Server)), escape.Line(frozen.String()))
 	}
+	for _, server := range r.Unfrozen {
+		fmt.Fprintf(w, "Unfroze %s: it runs whatever its entry starts.\n", style.Bold(escape.Line(server)))
+	}
 	for _, server := range r.NotFrozen {
 		server.WriteText(w, style)
 	}
@@ -50,7 +55,8 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 		fmt.Fprintln(w, escape.Line(sentence))
 	}
 	WriteProblems(w, "skipped", r.Skipped)
-	approvedAny := len(r.Others)+len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+len(r.Frozen)+r.NoLongerOff > 0
+	approvedAny := len(r.Others)+len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+r.NoLongerOff > 0 ||
+		len(r.Frozen)+len(r.Unfrozen) > 0
 	if approvedAny {
 		fmt.Fprintf(w, "Saved %s.\n", escape.Line(r.Lock))
 	}

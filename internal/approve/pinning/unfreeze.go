@@ -1,0 +1,55 @@
+package pinning
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// NewUnfreezing plans to take the releases from the frozen servers of a set, and starts none. Their pins stay.
+func NewUnfreezing(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
+	chosen, err := choice.expand(set, l)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Left: report.NewChanges()}
+	p.Left.Errors, p.Left.Skipped = set.Problems, set.Skipped
+	for _, t := range set.Targets {
+		if chosen.touches(t.Key) && l.Servers[t.Key].IsFrozen() && !slices.Contains(p.Unfrozen, t.Key) {
+			p.Unfrozen = append(p.Unfrozen, t.Key)
+		}
+	}
+	return p, nil
+}
+
+func (e *lockEdit) unfreeze() {
+	for _, key := range e.plan.Unfrozen {
+		if pins := e.lock.Servers[key]; pins.IsFrozen() {
+			pins.Releases = nil
+			entry := store.Entry{Event: store.EventNote, Server: key, Text: "no longer frozen."}
+			e.news = append(e.news, store.News{Entry: entry})
+		}
+	}
+}
+
+// handBack puts the data of the servers that were unfrozen where their launches look for it.
+func (p *Plan) handBack(ctx context.Context, set *source.Set) {
+	releases, err := set.Store()
+	if err != nil {
+		return
+	}
+	for _, t := range set.Targets {
+		request, err := set.Request(t)
+		if err != nil || !slices.Contains(p.Unfrozen, t.Key) {
+			continue
+		}
+		for _, note := range releases.HandBack(ctx, request) {
+			p.Others = append(p.Others, fmt.Sprintf("%s: %s", t.Key, note))
+		}
+	}
+}
