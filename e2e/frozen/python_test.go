@@ -167,7 +167,8 @@ func platformWheels(name string) []wheel {
 	wheels := []wheel{{name: name, version: "1.0"}}
 	for minor := 10; minor < 15; minor++ {
 		for _, platform := range []string{"macosx_11_0_arm64", "win_amd64", "manylinux2014_s390x"} {
-			wheels = append(wheels, wheel{name: name, version: "1.0", tag: fmt.Sprintf("cp3%d-cp3%[1]d-%s", minor, platform)})
+			tag := fmt.Sprintf("cp3%d-cp3%[1]d-%s", minor, platform)
+			wheels = append(wheels, wheel{name: name, version: "1.0", tag: tag, mark: "-" + platform})
 		}
 	}
 	return wheels
@@ -193,6 +194,12 @@ func TestPythonLockIsForEveryPlatform(t *testing.T) {
 	index.publish(wheel{name: "dep", version: "1.0", tag: "1-py3-none-any", mark: "-late"},
 		wheel{name: "notes-mcp", version: "1.0", tag: "1-py3-none-any", mark: "-late"})
 	m.teammate(t, index).wantRunning("notes-mcp-1.0 dep-1.0")
+
+	for platform, wheel := range map[string]string{"aarch64-apple-darwin": "macosx_11_0_arm64", "windows": "win_amd64"} {
+		other := m.teammate(t, index)
+		other.Write("~/.config/uv/uv.toml", fmt.Sprintf("[pip]\npython-platform = %q\n", platform))
+		other.wantRunning("notes-mcp-1.0 dep-1.0-" + wheel)
+	}
 }
 
 func TestReplacedPythonWheelDoesNotStart(t *testing.T) {

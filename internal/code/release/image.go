@@ -117,7 +117,7 @@ func (e engine) choose(ctx context.Context, version string) (string, error) {
 	// Some engines give a digest to what they build, so only the registry can tell that others can fetch it.
 	_, err = e.pull(ctx, main.At(digest))
 	if err != nil && unknownToRegistry().MatchString(err.Error()) {
-		return "", Unfreezable("its image is on this machine only: it was built here, or its registry no longer has it")
+		return "", Unfreezable("its image cannot be pulled again: it was built here, was deleted, or needs a login")
 	}
 	return digest, err
 }

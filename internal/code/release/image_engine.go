@@ -5,12 +5,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
@@ -30,7 +33,15 @@ func engineOf(r *Request) engine {
 }
 
 func (e engine) run(ctx context.Context, args ...string) ([]byte, error) {
-	return runInstaller(ctx, e.r.Endpoint.Dir, e.r.Endpoint.Env, e.r.Runner[0], slices.Concat(e.global, args)...)
+	entry, client := e.r.Endpoint, e.r.Runner[0]
+	if filepath.Base(client) == client {
+		client = cmp.Or(findProgram(client, variableOf(entry.Env, "PATH")), client)
+	}
+	out, err := runInstaller(ctx, entry.Dir, entry.Env, client, slices.Concat(e.global, args)...)
+	if err != nil {
+		return nil, quote.Edit(err, entry.Secrets().Mask)
+	}
+	return out, nil
 }
 
 // pull passes on those options of "run" that say what is pulled, and how.
@@ -97,6 +108,9 @@ func (i inspection) label() string {
 
 var pulledDigest = lazy.Regexp(`(?m)^Digest: (sha256:[0-9a-f]{64})\s*$`)
 
+// movingTag keeps one look-up from taking the tag that another has moved for the one to put back.
+var movingTag sync.Mutex
+
 // lookUpTag returns the digest that a tag has in the registry. The pull moves the engine's own tag, and an entry with
 // no guard would then run what nobody approved. So the tag is put back.
 func (e engine) lookUpTag(ctx context.Context, tag string) (string, error) {
@@ -104,6 +118,8 @@ func (e engine) lookUpTag(ctx context.Context, tag string) (string, error) {
 	if tag != "" {
 		name += ":" + tag
 	}
+	movingTag.Lock()
+	defer movingTag.Unlock()
 	before, _ := e.inspect(ctx, name) // the engine need not have it
 	out, err := e.pull(ctx, name)
 	if err != nil {

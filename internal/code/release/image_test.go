@@ -2,9 +2,11 @@ package release_test
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -98,11 +100,16 @@ func TestLookingForAnUpdateLeavesTheLocalTag(t *testing.T) {
 			if release.Label(frozen) != first.Digest[:19] {
 				t.Errorf("froze %s, and the launch runs %s", release.Label(frozen), first.Digest)
 			}
-			versions, err := h.request(line).Versions(t.Context())
-			testkit.Check(t, err)
-			if len(versions) != 1 || versions[0].Version != second.Digest || !versions[0].At.Equal(made) {
-				t.Errorf("versions: %v", versions)
+			var looking sync.WaitGroup
+			for range 4 {
+				looking.Go(func() {
+					versions, err := h.request(line).Versions(t.Context())
+					if len(versions) != 1 || versions[0].Version != second.Digest || !versions[0].At.Equal(made) {
+						t.Errorf("versions: %v, %v", versions, err)
+					}
+				})
 			}
+			looking.Wait()
 			for _, version := range []string{second.Digest, "latest"} {
 				if got := release.Label(h.resolve(line, version)); got != "1.4.2 ("+second.Digest[:19]+")" {
 					t.Errorf("%s resolves to %s", version, got)
@@ -147,6 +154,42 @@ func TestAnImageThatWasBuiltHereIsNotFrozenOrReplaced(t *testing.T) {
 	}
 	if h.run("docker", "run", "notes") != built.Digest {
 		t.Error("the tag was moved")
+	}
+}
+
+func TestAnImageThatOthersCannotPullIsNotFrozen(t *testing.T) {
+	h := newHost(t)
+	image := h.Push("notes", mock.Script{})
+	h.run("docker", "run", "notes")
+	isNamed := func() bool {
+		_, err := h.request("docker run notes").Resolve(t.Context(), release.Choice{})
+		if err == nil {
+			t.Fatal("it was frozen")
+		}
+		_, ok := errors.AsType[release.Unfreezable](err)
+		return ok
+	}
+	h.Down()
+	if isNamed() {
+		t.Error("a registry that is down is a failure, and no reason to leave the server as it is")
+	}
+	h.Up()
+	h.Delete(image)
+	if !isNamed() {
+		t.Error("an image that its registry lacks is not named as such")
+	}
+}
+
+func TestTheClientIsFoundOnTheEntrysPath(t *testing.T) {
+	h := newHost(t)
+	image := h.Push("notes", mock.Script{})
+	testkit.Check(t, os.Symlink(filepath.Join(h.Bin, "docker"), filepath.Join(h.Bin, "finch")))
+	entry := transport.Endpoint{Command: "finch", Args: []string{"run", "notes"}, Env: []string{"PATH=" + h.Bin}}
+	r, err := release.Read(entry)
+	testkit.Check(t, err)
+	frozen, err := r.Resolve(t.Context(), release.Choice{})
+	if err != nil || frozen.Version != image.Digest {
+		t.Errorf("got %v, %v", frozen, err)
 	}
 }
 
