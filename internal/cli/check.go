@@ -86,7 +86,8 @@ func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) 
 	if set.IsEmpty() && len(result.Changes) == 0 {
 		return nil, source.ErrNoServers
 	}
-	pinning.WarnOfFrozen(set, l)
+	pinning.WarnOfUpdates(set)
+	pinning.WarnOfUnguarded(set)
 	pinning.RecordSightings(home, path, l, set)
 	a.writeProblems("warning", set.Warnings...)
 	return result, nil

@@ -57,6 +57,7 @@ func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 	if a.audience.IsAgent() && set.Origin != source.FromFile {
 		pinning.WithholdWaiting(set, a.lockIfReadable(f.lock))
 	}
+	pinning.WarnOfUpdates(set)
 	servers := pinning.Dump(set)
 	a.writeProblems("warning", set.Warnings...)
 	a.writeProblems("skipped", set.Skipped...)

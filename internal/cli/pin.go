@@ -100,8 +100,10 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 			return a.pinFailed(f, path, fmt.Errorf("%s is saved, but the store is not filled: %w", path, err))
 		}
 	}
+	set.Releases = l // as it is saved
+	pinning.WarnOfUpdates(set)
 	if f.choice.Freeze {
-		pinning.WarnOfFrozen(set, l)
+		pinning.WarnOfUnguarded(set)
 	}
 	pinning.RecordSightings(home, path, l, set)
 	a.writeProblems("warning", set.Warnings...)

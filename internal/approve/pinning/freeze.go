@@ -130,15 +130,26 @@ func (l Lister) resolve(ctx context.Context, targets []*source.Target) map[*sour
 			failures[t] = errs[i]
 		}
 	}
-	// A launch that turned out to have no release would be taken for an update of its sibling's.
-	for _, t := range wanted {
-		lacksRelease := func(s *source.Target) bool { return requests[s] != nil && s.Candidate == nil }
-		if t.Candidate != nil && slices.ContainsFunc(t.Siblings(), lacksRelease) {
-			t.Candidate, t.Unfreezable = nil, "another of its launches cannot be frozen"
-		}
-	}
+	reconcile(wanted, requests)
 	return failures
 }
+
+// reconcile makes each candidate the release that would really run for its launch, once its siblings are frozen too.
+func reconcile(targets []*source.Target, requests map[*source.Target]*release.Request) {
+	for _, t := range targets {
+		for _, sibling := range t.Siblings() {
+			switch {
+			case t.Candidate == nil || requests[sibling] == nil:
+			case sibling.Candidate == nil: // it would be taken for an update of this one
+				t.Candidate, t.Unfreezable = nil, "another of its launches cannot be frozen"
+			case asksAlike(requests[t], requests[sibling]):
+				sibling.Candidate.Release = t.Candidate.Release // the same words have one release
+			}
+		}
+	}
+}
+
+func asksAlike(a, b *release.Request) bool { return a.Main.Registry == b.Main.Registry && a.Spec() == b.Spec() }
 
 // propose makes a release the target's candidate.
 func propose(ctx context.Context, t *source.Target, request *release.Request, choice release.Choice) error {

@@ -203,6 +203,7 @@ func TestAnEditedVersionIsAnUpdateAndNoChange(t *testing.T) {
 		p.launch("mcp.json", image)
 		p.run("check").Want(0, "it asks for "+image+", which is an update")
 		p.run("check", "--offline").Want(0, "which is an update")
+		p.run("dump").Want(0, "which is an update", "in seconds")
 		p.run("pin", "--update").Want(0)
 		p.wantLock(frozen)
 	}
@@ -231,6 +232,20 @@ func TestEntriesOfOneServerShareOrKeepTheirReleases(t *testing.T) {
 	p.launch(".cursor/mcp.json", "acme/ops:2")
 	p.Run(append(pin, "--update")...).Want(0, "no approved launch runs it")
 	p.wantReleases(second)
+}
+
+func TestLaunchesWithTheSameWordsHaveOneRelease(t *testing.T) {
+	p := newProject(t)
+	p.launch(".mcp.json", "acme/ops")
+	p.Write(".cursor/mcp.json", `{"mcpServers": {"ops": `+p.docker.Entry("acme/ops")+`}}`)
+	configs := []string{"--lock", "lock", "--config", ".mcp.json", "--config", ".cursor/mcp.json"}
+	p.Run("pin", "--lock", "lock", "--config", ".mcp.json").Want(0)
+	p.docker.Push("acme/ops", tools(rewritten)) // only one of the two would pull it
+	p.Run(append([]string{"pin", "--update", "--freeze"}, configs...)...).Want(0)
+	if strings.Count(p.Read("lock"), `"tree"`) != 1 {
+		t.Errorf("the lock is %s", p.Read("lock"))
+	}
+	p.Run(append([]string{"check"}, configs...)...).Want(0)
 }
 
 func TestALaunchOfAnotherPackage(t *testing.T) {
@@ -268,6 +283,22 @@ func TestATypedCommandReplacesItsRelease(t *testing.T) {
 	p.wantReleases(fork)
 	pin("--update", p.Server(tools(uptime)).Argv).Want(0, "Unfroze ops")
 	p.wantReleases()
+}
+
+func TestOnlyThePersonalLockChoosesTheCodeOfALaunchThatItApproves(t *testing.T) {
+	p := newProject(t)
+	p.launch("~/.claude.json", "acme/ops")
+	p.Terminal("pin", "--freeze").Expect("Start them?").Type("y\n").Expect("Approve this").Type("y\n").Wait().Want(0)
+	next := p.docker.Push("acme/ops", tools(rewritten))
+	other := project{Env: testkit.New(t)}
+	p.docker.On(other.Env)
+	other.launch(".mcp.json", "acme/ops")
+	other.Run("pin", "--freeze", "--lock", "lock", "--config", ".mcp.json").Want(0)
+	other.Run("install", "--project", "--lock", "lock", "--yes").Want(0)
+	p.Write("lock", other.Read("lock"))
+	p.Write(".mcp.json", other.Read(".mcp.json"))
+	p.Run("dump", "--config", ".mcp.json").Want(0, "in seconds")
+	p.wantNeverStarted(next)
 }
 
 func TestInstallFillsTheStore(t *testing.T) {

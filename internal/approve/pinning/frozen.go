@@ -38,30 +38,38 @@ func withoutEdited(set *source.Set, targets []*source.Target) []*source.Target {
 	})
 }
 
-// WarnOfFrozen adds a warning to the set for each entry of a frozen server that does not run what it asks for, or
-// whose agent does not run the approved release. The lock is the one that holds the releases.
-func WarnOfFrozen(set *source.Set, l *lock.Lock) {
-	warn := func(t *source.Target, message string) {
-		if warning := (report.Problem{Server: t.Key, Message: message}); !slices.Contains(set.Warnings, warning) {
-			set.Warnings = append(set.Warnings, warning)
+// WarnOfUpdates adds a warning to the set for each launch of a frozen server that asks for another version than runs.
+func WarnOfUpdates(set *source.Set) {
+	warnOfEach(set, func(t *source.Target, request *release.Request, approved *lock.Release) string {
+		if !asksForAnother(request, approved) {
+			return ""
 		}
-	}
+		return fmt.Sprintf("it asks for %s, which is an update; %s runs until `%s` accepts that",
+			request.Spec(), report.FrozenAt(t.Key, approved).Label(), set.Command("update", t))
+	})
+}
+
+// WarnOfUnguarded adds one for each entry of a frozen server whose agent does not run the approved release.
+func WarnOfUnguarded(set *source.Set) {
+	warnOfEach(set, func(t *source.Target, _ *release.Request, _ *lock.Release) string {
+		if len(t.Entries) == 0 || t.Entries[0].Guarded {
+			return ""
+		}
+		return unguarded(set, t.Entries[0])
+	})
+}
+
+// warnOfEach goes through the entries that have a release one by one. A message of "" is no warning.
+func warnOfEach(set *source.Set, message func(*source.Target, *release.Request, *lock.Release) string) {
 	for _, t := range set.Targets {
-		pins := l.Servers[t.Key]
-		if !pins.IsFrozen() {
-			continue
-		}
 		for _, one := range t.Apart() {
-			request, err := set.Request(one)
-			if err != nil || one.Disabled() || request.Approved(pins) == nil {
+			request, approved := set.Frozen(one)
+			if approved == nil || one.Disabled() {
 				continue
 			}
-			if approved := request.Approved(pins); asksForAnother(request, approved) {
-				warn(t, fmt.Sprintf("it asks for %s, which is an update; %s runs until `%s` accepts that",
-					request.Spec(), report.FrozenAt(t.Key, approved).Label(), set.Command("update", one)))
-			}
-			if len(one.Entries) > 0 && !one.Entries[0].Guarded {
-				warn(t, unguarded(set, one.Entries[0]))
+			warning := report.Problem{Server: t.Key, Message: message(one, request, approved)}
+			if warning.Message != "" && !slices.Contains(set.Warnings, warning) {
+				set.Warnings = append(set.Warnings, warning)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,13 +13,14 @@ import (
 // LockFlags returns the flags with which another command finds the set's lock and home folder.
 func (s *Set) LockFlags() quote.Flags {
 	home, err := store.FindHome(s.Access.Home)
+	l := cmp.Or(s.Releases, s.lock)
 	switch {
-	case s.lock == nil:
+	case l == nil:
 		return quote.Flags{}
 	case err != nil:
-		return quote.Flags{Lock: s.lock.File}
+		return quote.Flags{Lock: l.File}
 	}
-	return home.FlagsFor(s.lock.File)
+	return home.FlagsFor(l.File)
 }
 
 // Command writes an mcptack command for one target of the set, to give as advice. Extra are further flags.

@@ -73,7 +73,7 @@ type Set struct {
 	// Files are the paths that were tried for them: while none changes, neither does the set.
 	Files  []string
 	Access Access
-	// Releases, if set, says which releases run in a set that was found without a lock.
+	// Releases, if set, says which releases run, in place of the lock that the set was found for, if any.
 	Releases *lock.Lock
 
 	// found holds the keys and names of all that the source has, chosen or not.
