@@ -17,10 +17,19 @@ import (
 var stories = flag.Uint64("stories", 24, "how many seeded stories to live through")
 
 func TestFollowingTheAdviceEndsInACleanStatus(t *testing.T) {
-	for seed := range *stories {
+	liveThrough(t, *stories, func(*machine) {})
+}
+
+func TestFollowingTheAdviceWithFrozenServers(t *testing.T) {
+	liveThrough(t, *stories/6, (*machine).useImages)
+}
+
+func liveThrough(t *testing.T, count uint64, prepare func(*machine)) {
+	for seed := range count {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			m := newMachine(t, seed)
+			prepare(m)
 			m.setUp()
 			for range 4 + m.random.IntN(10) {
 				m.live()

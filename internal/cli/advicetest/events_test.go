@@ -23,7 +23,7 @@ func (m *machine) setUp() {
 		return
 	}
 	m.lockFlags = " --lock " + m.Path("team.lock")
-	m.runAtTerminal("mcptack pin" + m.lockFlags).Want(0)
+	m.runAtTerminal("mcptack pin" + m.pinFlags + m.lockFlags).Want(0)
 	m.runAtTerminal("mcptack install --on-change " + pick(m, "block", "hold") + m.lockFlags).Want(0)
 }
 

@@ -34,7 +34,9 @@ type machine struct {
 	releases map[string][]*testkit.Server // two for each server
 	// lockFlags name the team's lock, if there is one.
 	lockFlags string
-	story     strings.Builder
+	// pinFlags are those with which the team's lock is made.
+	pinFlags string
+	story    strings.Builder
 }
 
 func newMachine(t *testing.T, seed uint64) *machine {
@@ -64,6 +66,20 @@ func newMachine(t *testing.T, seed uint64) *machine {
 		}
 	})
 	return m
+}
+
+// useImages makes each release an image with a tag of its own, so that the servers get frozen.
+func (m *machine) useImages() {
+	docker := m.Docker()
+	m.pinFlags = " --freeze"
+	for _, name := range serverNames {
+		for i, script := range []mock.Script{listing("Finds.", "Adds."), listing("Finds one.", "Adds.", "Syncs.")} {
+			tag := fmt.Sprintf("acme/%s:%d", name, i)
+			server := *docker.Push(tag, script).Server
+			server.Argv = docker.Argv(tag)
+			m.releases[name][i] = &server
+		}
+	}
 }
 
 // listing gives the first tools these descriptions.
