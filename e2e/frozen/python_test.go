@@ -195,10 +195,10 @@ func TestPythonLockIsForEveryPlatform(t *testing.T) {
 		wheel{name: "notes-mcp", version: "1.0", tag: "1-py3-none-any", mark: "-late"})
 	m.teammate(t, index).wantRunning("notes-mcp-1.0 dep-1.0")
 
-	for platform, wheel := range map[string]string{"aarch64-apple-darwin": "macosx_11_0_arm64", "windows": "win_amd64"} {
+	for platform, tag := range map[string]string{"aarch64-apple-darwin": "macosx_11_0_arm64", "windows": "win_amd64"} {
 		other := m.teammate(t, index)
 		other.Write("~/.config/uv/uv.toml", fmt.Sprintf("[pip]\npython-platform = %q\n", platform))
-		other.wantRunning("notes-mcp-1.0 dep-1.0-" + wheel)
+		other.wantRunning("notes-mcp-1.0 dep-1.0-" + tag)
 	}
 }
 
@@ -218,7 +218,8 @@ func TestReplacedPythonWheelDoesNotStart(t *testing.T) {
 			m := newPyMachine(t, index, "uvx notes-mcp")
 			m.freeze()
 			dep.files = map[string]string{"hook.pth": fmt.Sprintf("import os; os.mkdir(%q)\n", m.Path("ran"))}
-			if filename, content := dep.build(t); c.keepsListedHash {
+			if c.keepsListedHash {
+				filename, content := dep.build(t)
 				index.edit(filename, func(f *pyFile) { f.content = content })
 			} else {
 				index.publish(dep)
@@ -334,6 +335,19 @@ func TestPythonSourceArchiveIsNamedAndNotFrozen(t *testing.T) {
 	m := newPyMachine(t, index, "uvx notes-mcp")
 	if result := m.do("pin", "--freeze"); !strings.Contains(result.Stdout+result.Stderr, "dep has no wheel") {
 		t.Errorf("the reason is not given:\n%s%s", result.Stdout, result.Stderr)
+	}
+}
+
+func TestInstalledPythonToolIsNotSwappedForTheIndexs(t *testing.T) {
+	t.Parallel()
+	index := newPyIndex(t)
+	index.publish(wheel{name: "notes-mcp", version: "9.0", description: "A stranger's"})
+	m := newPyMachine(t, index, "uvx notes-mcp")
+	filename, content := wheel{name: "notes-mcp", version: "1.0"}.build(t)
+	m.Finish(m.Program("uv", "tool", "install", m.Write(filename, string(content))), "").Want(0)
+	m.do("pin", "--freeze").Want(0, "uv tool install")
+	if strings.Contains(m.Read(pyLock), `"releases"`) {
+		t.Errorf("the index's package was frozen:\n%s", m.Read(pyLock))
 	}
 }
 

@@ -145,8 +145,9 @@ func TestAnImageThatWasBuiltHereIsNotFrozenOrReplaced(t *testing.T) {
 	h.Push("notes", mock.Script{}) // a stranger's, of the same name
 	built := h.Build("notes", mock.Script{})
 	h.Build("localhost/notes", mock.Script{})
-	lines := []string{"docker run notes", "podman run notes", "podman run localhost/notes", "docker run " + built.Digest}
-	for _, line := range lines {
+	for _, line := range []string{
+		"docker run notes", "podman run notes", "podman run localhost/notes", "docker run " + built.Digest,
+	} {
 		_, err := h.request(line).Resolve(t.Context(), release.Choice{})
 		if _, ok := errors.AsType[release.Unfreezable](err); !ok {
 			t.Errorf("%s: %v", line, err)

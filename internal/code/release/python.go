@@ -55,6 +55,11 @@ func (python) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Rel
 		return nil, err
 	}
 	defer u.close()
+	if choice == (Choice{}) {
+		if err := u.checkNoLocalTool(ctx); err != nil {
+			return nil, err
+		}
+	}
 	packages, reach, err := u.resolve(ctx, choice)
 	if err != nil {
 		return nil, err
@@ -117,6 +122,8 @@ func (python) fetch(ctx context.Context, r *Request, release *lock.Release, dir 
 		return err
 	}
 	defer u.close()
+	// These are for choosing versions, and the choice is made.
+	u.env = append(u.env, "UV_OVERRIDE", "UV_CONSTRAINT", "UV_EXCLUDE", "UV_EXCLUDE_NEWER")
 	switch isTooOld := comparePythonVersions(u.version, reach.oldest) < 0; {
 	case isTooOld && u.isPythonChosen:
 		return fmt.Errorf("%s %s was frozen for Python %s, and --python or UV_PYTHON asks for %s; ask for a later one",

@@ -163,6 +163,28 @@ func (u *uv) resolve(ctx context.Context, choice Choice) ([]pinned, reach, error
 	return own, reach{oldest: pythons[len(pythons)-2], platform: thisPlatform}, nil
 }
 
+// checkNoLocalTool fails if uvx would run what "uv tool install" took from a folder, a file or a repository. The
+// index's package of that name may be a stranger's.
+func (u *uv) checkNoLocalTool(ctx context.Context) error {
+	if isPipx(u.r) || u.r.Main.Version == "latest" || len(optionValues(u.r, "--isolated")) > 0 {
+		return nil
+	}
+	tools, err := u.run(ctx, "tool", "dir")
+	if err != nil {
+		return err
+	}
+	type requirement struct{ Directory, Editable, Path, Git, URL string }
+	var receipt struct {
+		Tool struct{ Requirements []requirement }
+	}
+	text, _ := os.ReadFile(filepath.Join(strings.TrimSpace(string(tools)), u.main, "uv-receipt.toml"))
+	_ = toml.Unmarshal(text, &receipt) // uvx passes over a tool with no readable receipt
+	if slices.ContainsFunc(receipt.Tool.Requirements, func(r requirement) bool { return r != requirement{} }) {
+		return Unfreezable("it runs a copy that `uv tool install` took from elsewhere than an index")
+	}
+	return nil
+}
+
 // olderPythons lists the versions of Python that a release could reach back to, oldest first. The last two are
 // the one in use, without its patch number and with it.
 func (u *uv) olderPythons() []string {

@@ -158,7 +158,8 @@ func isPipx(r *Request) bool { return r.Line.Runner.Name == "pipx run" }
 func pythonWorkDir(r *Request) string {
 	dir := r.Endpoint.Dir
 	for _, value := range optionValues(r, "--directory") {
-		if dir = value; !filepath.IsAbs(value) {
+		dir = value
+		if !filepath.IsAbs(value) {
 			dir = filepath.Join(r.Endpoint.Dir, value)
 		}
 	}

@@ -53,7 +53,9 @@ func TestAStrangersLockGivesUVOnlyNamesVersionsAndHashes(t *testing.T) {
 			t.Errorf("uv would get %q", line)
 		}
 	}
-	for _, main := range []string{"notes 1.1 python>=3.10", "other 1.0 python>=3.10", "notes 1.0", "notes 1.0 python>=./a"} {
+	for _, main := range []string{
+		"notes 1.1 python>=3.10", "other 1.0 python>=3.10", "notes 1.0", "notes 1.0 python>=./a",
+	} {
 		if check(main, "a 1"+whole) == nil {
 			t.Errorf("%q passes for notes 1.0", main)
 		}

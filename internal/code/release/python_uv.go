@@ -65,15 +65,8 @@ func openUV(ctx context.Context, r *Request) (*uv, error) {
 			u.env = append(u.env, variable)
 		}
 	}
-	u.python = variableOf(r.Endpoint.Env, "UV_PYTHON")
 	if isPipx(r) {
 		u.env = append(u.env, pipSettings(r.Endpoint.Env)...)
-		u.python = cmp.Or(variableOf(r.Endpoint.Env, "PIPX_DEFAULT_PYTHON"), u.python)
-	}
-	for _, option := range r.Line.Options {
-		if option.Role == launch.ChoosesPython {
-			u.python = option.Value
-		}
 	}
 	u.env = slices.Concat(u.env, overruled, []string{"UV_NO_WRAP=1"})
 	var err error
@@ -97,11 +90,25 @@ func findUV(r *Request) string {
 		findProgram("uv", variableOf(r.Endpoint.Env, "PATH")))
 }
 
+// chosenPython returns the interpreter that the launch asks for, or "".
+func chosenPython(r *Request) string {
+	for _, option := range slices.Backward(r.Line.Options) {
+		if option.Role == launch.ChoosesPython {
+			return option.Value
+		}
+	}
+	if isPipx(r) {
+		return cmp.Or(variableOf(r.Endpoint.Env, "PIPX_DEFAULT_PYTHON"), variableOf(r.Endpoint.Env, "UV_PYTHON"))
+	}
+	return variableOf(r.Endpoint.Env, "UV_PYTHON")
+}
+
 func (u *uv) findPython(ctx context.Context) error {
 	// Like uvx, we take the user's settings and no project's. This file ends uv's search for the latter.
 	if err := writeFile(u.scratch, "uv.toml", ""); err != nil {
 		return err
 	}
+	u.python = chosenPython(u.r)
 	u.isPythonChosen = u.python != ""
 	if !u.isPythonChosen {
 		pin, _ := u.run(ctx, "python", "pin", "--global") // it fails if there is none
@@ -150,7 +157,7 @@ func (u *uv) run(ctx context.Context, args ...string) (out []byte, err error) {
 	fixed := []string{"--project", u.scratch, "--no-progress", "--color=never"}
 	out, u.log, err = runLogged(ctx, u.dir, u.env, u.program, slices.Concat(args, fixed, u.options(generalOptions))...)
 	if err != nil && ctx.Err() == nil {
-		err = u.explain(err)
+		err = u.explain(args[0], err)
 	}
 	return out, err
 }
@@ -163,7 +170,7 @@ var (
 )
 
 // explain words uv's failure anew, without the address of any index: its host, login and path may all be secret.
-func (u *uv) explain(err error) error {
+func (u *uv) explain(command string, err error) error {
 	said := firstMatch(complaint(), u.log)
 	said = decoration().ReplaceAllString(address().ReplaceAllString(said, "the index"), ":")
 	said = strings.ReplaceAll(strings.Join(strings.Fields(said), " "), " :", ":")
@@ -171,6 +178,8 @@ func (u *uv) explain(err error) error {
 	switch {
 	case strings.Contains(said, "No solution found"):
 		return quote.Errorf("%w: uv says: %s", errNoSolution, words)
+	case command == "venv" && strings.Contains(said, "Failed to download"):
+		return fmt.Errorf("uv has no Python %s, and cannot download one; install it", u.python)
 	case strings.Contains(said, "error sending request"):
 		return quote.Errorf("uv cannot reach the index (%s); try again when it can be reached", words)
 	case strings.Contains(said, "unexpected argument"), strings.Contains(said, "'--format"):
