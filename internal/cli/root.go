@@ -87,8 +87,8 @@ func (a *app) rootCommand() *cobra.Command {
 	group("Start", a.demoCommand())
 	group("Protect", a.serversCommand(), a.installCommand(), a.uninstallCommand(), a.statusCommand(),
 		a.loginCommand(), a.logoutCommand(), a.watchCommand())
-	group("Review", a.changesCommand(), a.decideCommand(), a.undoCommand(), a.revokeCommand(), a.logCommand(),
-		a.signCommand())
+	group("Review", a.changesCommand(), a.decideCommand(), a.updateCommand(), a.undoCommand(), a.revokeCommand(),
+		a.logCommand(), a.signCommand())
 	group("Pin and compare", a.pinCommand(), a.checkCommand(), a.dumpCommand(), a.diffCommand(), a.historyCommand())
 	group("Inspect", a.scanCommand(), a.verifyCommand(), a.evalCommand(), a.labCommand())
 	group("Run by agents and teams", a.guardCommand(), a.hookCommand(), a.gatewayCommand())

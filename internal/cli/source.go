@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
 const sourceHelp = `
@@ -47,12 +48,18 @@ func (a *app) find(cmd *cobra.Command, args []string, f *sourceFlags, l *lock.Lo
 }
 
 func (a *app) sourceRequest(cmd *cobra.Command, args []string, f *sourceFlags) (source.Request, error) {
-	request := f.request
-	request.Stdin = a.stdin
-	var err error
-	if request.Endpoint, err = f.endpoint.resolve(cmd, args); err != nil {
-		return request, err
+	endpoint, err := f.endpoint.resolve(cmd, args)
+	if err != nil {
+		return source.Request{}, err
 	}
+	return a.requestFor(cmd, endpoint, f)
+}
+
+// requestFor is sourceRequest for a command that has read its own words. The endpoint may be nil.
+func (a *app) requestFor(cmd *cobra.Command, endpoint *transport.Endpoint, f *sourceFlags) (source.Request, error) {
+	request := f.request
+	request.Stdin, request.Endpoint = a.stdin, endpoint
+	var err error
 	if request.Access, err = a.access(cmd, &f.access); err != nil {
 		return request, err
 	}

@@ -37,6 +37,11 @@ const (
 	EventRevoked Event = "revoked"
 	EventUndone  Event = "undone" // a decision was taken back
 
+	// A person decided about a release. An older program prints the event, the server and the text as a sentence.
+	EventFroze    Event = "froze"    // the text is "at VERSION"
+	EventUpdated  Event = "updated"  // the text is "from VERSION to VERSION"
+	EventDeclined Event = "declined" // the text is the version
+
 	// Someone changed a gateway's keys or policy.
 	EventKeyAdded   Event = "key-added"
 	EventKeyRevoked Event = "key-revoked"
@@ -56,12 +61,18 @@ const StatusSummary = "summary"
 // IsCall reports whether the event is a call, let through or not.
 func (e Event) IsCall() bool { return e == EventAllowed || e == EventRefused }
 
+// IsAboutRelease reports whether the event is a decision about a release.
+func (e Event) IsAboutRelease() bool {
+	return e == EventFroze || e == EventUpdated || e == EventDeclined
+}
+
 // IsDecision reports whether an entry tells what a person or an operator did. Rotation keeps those.
 func (e Entry) IsDecision() bool { return isDecision(e.Event, e.By != "") }
 
 func isDecision(event Event, namesDecider bool) bool {
 	switch event {
 	case EventTrusted, EventTrustedBoth, EventHeld, EventBlocked, EventRevoked, EventUndone, EventPinned, EventSigned,
+		EventFroze, EventUpdated, EventDeclined,
 		EventKeyAdded, EventKeyRevoked, EventDisabled, EventEnabled, EventReset:
 		return true
 	case EventAdded, EventChanged, EventRemoved, EventReverted, EventAllowed, EventRefused, EventRotated:

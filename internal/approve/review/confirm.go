@@ -70,11 +70,16 @@ const confirmWord = "confirm"
 // ConfirmAlarms is the second action at a terminal: it repeats the findings, and asks for a word. With no alarms it
 // asks nothing, and returns true.
 func ConfirmAlarms(person *term.Person, style report.Style, alarms []report.Finding) bool {
+	return ConfirmFindings(person, style, "This would let the model read text", alarms)
+}
+
+// ConfirmFindings is ConfirmAlarms for findings on more than text. Effect starts the heading.
+func ConfirmFindings(person *term.Person, style report.Style, effect string, alarms []report.Finding) bool {
 	if len(alarms) == 0 {
 		return true
 	}
 	report.SortFindings(alarms)
-	heading := "This would let the model read text with " + report.Tally(alarms) + ":"
+	heading := effect + " with " + report.Tally(alarms) + ":"
 	fmt.Fprintf(person.Out, "\n%s\n", style.Bold(style.Red(heading)))
 	title := ""
 	for i, alarm := range alarms {

@@ -147,7 +147,8 @@ func Tone(e store.Entry) string {
 		return "bad"
 	case store.EventAdded, store.EventChanged, store.EventUndone:
 		return "warn"
-	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventPinned, store.EventSigned:
+	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventPinned, store.EventSigned,
+		store.EventFroze, store.EventUpdated:
 		return "good"
 	}
 	if e.Status == store.StatusSummary {

@@ -88,7 +88,8 @@ func (n *Narrator) Tell(e store.Entry) string {
 		return sighted(e, title)
 	case store.EventAllowed, store.EventRefused:
 		return called(e, it)
-	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventBlocked, store.EventRevoked:
+	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventBlocked, store.EventRevoked,
+		store.EventFroze, store.EventUpdated, store.EventDeclined:
 		return n.decided(e, deed(e.Event, e, it, theChange))
 	case store.EventUndone:
 		return n.decided(e, fmt.Sprintf("undid decision %d, which %s", e.Undoes,
@@ -133,6 +134,12 @@ func deed(event store.Event, e store.Entry, it, theChange string) string {
 		return "unpinned " + it
 	case event == store.EventPinned:
 		return "pinned " + it
+	case event == store.EventDeclined && e.Text != "":
+		return "declined the update of " + it + " to " + e.Text
+	case event == store.EventDeclined:
+		return "declined an update of " + it
+	case event.IsAboutRelease():
+		return strings.TrimSpace(string(event) + " " + it + " " + e.Text)
 	case e.Server == "":
 		return "changed the lock's settings"
 	}

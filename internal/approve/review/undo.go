@@ -169,6 +169,9 @@ func (p *UndoPlan) news(by string) []store.News {
 			Event: store.EventUndone, Undoes: e.Seq, Status: string(e.Event), Record: e.Record, By: by,
 			Lock: e.Lock, Server: e.Server, Kind: e.Kind, Name: e.Name, Digest: e.Digest, Pin: e.Pin,
 		}
+		if e.Event.IsAboutRelease() {
+			news[i].Entry.Text = e.Text
+		}
 	}
 	return news
 }

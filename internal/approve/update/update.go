@@ -3,7 +3,15 @@
 package update
 
 import (
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -11,13 +19,48 @@ import (
 type Report struct {
 	Version int              `json:"version"`
 	Errors  []report.Problem `json:"errors"`
-	Updates []*Update        `json:"updates"`
+	Updates Updates          `json:"updates"`
+	// Current names the frozen servers that were looked up, and have no update.
+	Current []string `json:"current,omitempty"`
+	// Notes tell of newer versions that are not offered, and of servers that were left out.
+	Notes []report.Problem `json:"notes,omitempty"`
+	// Advisories are those against the approved releases that have no update.
+	Advisories []report.Finding `json:"advisories,omitempty"`
+
+	current []*move
+}
+
+// Updates has one update for each card. In JSON it has one for each server, as changes do.
+type Updates []*Update
+
+// MarshalJSONTo implements json.MarshalerTo.
+func (all Updates) MarshalJSONTo(e *jsontext.Encoder) error {
+	var each []*Update
+	for _, u := range all {
+		if len(u.Servers) < 2 {
+			each = append(each, u)
+			continue
+		}
+		for _, key := range u.Servers {
+			one := *u
+			one.Server = key
+			one.Changes = slices.DeleteFunc(slices.Clone(u.Changes), func(c report.Change) bool { return c.Server != key })
+			one.Findings = slices.DeleteFunc(slices.Clone(u.Findings), func(f report.Finding) bool {
+				return f.Server != key && f.Server != ""
+			})
+			each = append(each, &one)
+		}
+	}
+	return json.MarshalEncode(e, each)
 }
 
 // An Update is one newer release, with all that its card shows.
 type Update struct {
-	Server   string           `json:"server"`
-	Package  string           `json:"package"`
+	// Server is the first of Servers, which are all the keys of the lock that take this step.
+	Server  string   `json:"server"`
+	Servers []string `json:"servers,omitempty"`
+	Package string   `json:"package"`
+	// From is "" for a server that is not frozen yet.
 	From     string           `json:"from"`
 	To       string           `json:"to"`
 	Changes  []report.Change  `json:"changes"`
@@ -34,6 +77,52 @@ type Update struct {
 	NoBehaviour string     `json:"noBehaviour,omitzero"`
 	// Advisories are those against the approved release. They are looked up only with --online.
 	Advisories []report.Finding `json:"advisories,omitempty"`
+
+	// Decision is set once one is saved.
+	Decision Decision `json:"decision,omitzero"`
+	// Basis covers the release, its definitions, and what the lock held for the servers. A decision is bound to it.
+	Basis catalog.Digest `json:"-"`
+
+	next  *lock.Release
+	moves []*move
+	// noBehaviourOurs is NoBehaviour without the server's words.
+	noBehaviourOurs string
+	// needsScripts is set if it was started, and could not be listed without its install scripts.
+	needsScripts bool
+	// advisedAgainst holds the advisories that only the new release has.
+	advisedAgainst []report.Finding
+}
+
+// A Decision is what a person made of an update.
+type Decision string
+
+// The decisions. To put an update off is none.
+const (
+	Accepted Decision = "accepted"
+	Declined Decision = "declined"
+)
+
+// A move is an update's share in one key of the lock.
+type move struct {
+	key  string
+	from *lock.Release // nil for a server that is not frozen
+	// starts are the launches that get the new release, and others are the key's remaining ones.
+	starts, others []*start
+	// isAsked is set if --to named the version.
+	isAsked bool
+	// earlier holds the pins from when the new release was last approved, or is nil.
+	earlier *lock.Server
+}
+
+// A start is one launch of a server.
+type start struct {
+	set     *source.Set
+	target  *source.Target // it has at most one entry
+	request *release.Request
+	// runs is the release that was approved for it when it was found, or nil.
+	runs *lock.Release
+	// What the new release and the approved one listed under the same conditions. Nil is not known.
+	after, before catalog.Catalog
 }
 
 // Facts compare the two releases as packages.

@@ -55,6 +55,27 @@ func (s *Server) ApproveKeeping(def catalog.Definition, keeps func(catalog.Defin
 	return nil
 }
 
+// ApproveFirst makes def the form that is shown and diffed against. The others stay as they are.
+func (s *Server) ApproveFirst(def catalog.Definition) error {
+	var before Pin
+	if pin := s.Pin(def.Kind, def.Name); pin != nil {
+		before = *pin
+	}
+	if err := s.ApproveKeeping(def, func(catalog.Definition) bool { return true }); err != nil {
+		return err
+	}
+	pin := s.Pin(def.Kind, def.Name)
+	maps.DeleteFunc(pin.kept, func(digest catalog.Digest, _ bool) bool { return !before.kept[digest] })
+	return nil
+}
+
+// Keep makes an approved form a kept one.
+func (s *Server) Keep(def catalog.Definition) {
+	if pin := s.Pin(def.Kind, def.Name); pin.Has(def.Digest) {
+		pin.markKept(def.Digest)
+	}
+}
+
 // ApproveKept is ApproveVariant for a form that is to go when no entry runs it. One that is approved stays as it is.
 func (s *Server) ApproveKept(def catalog.Definition) error {
 	pin, err := s.pinFor(def)

@@ -66,6 +66,16 @@ const conditionSeparator = " ; "
 // Has reports whether the part has that mark.
 func (p Part) Has(mark string) bool { return slices.Contains(p.Marks, mark) }
 
+// Name returns the package's name in its registry.
+func (p Part) Name() string {
+	for _, mark := range p.Marks {
+		if name, isAlias := strings.CutPrefix(mark, "npm:"); isAlias {
+			return name
+		}
+	}
+	return p.Place[strings.LastIndexByte(p.Place, '>')+1:]
+}
+
 // MarshalText writes the part's line.
 func (p Part) MarshalText() ([]byte, error) {
 	line := strings.Join(slices.Concat([]string{p.Place, p.Version}, p.Marks, p.Hashes), " ")

@@ -1,0 +1,119 @@
+package update
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/lock"
+)
+
+// A pick is the version to offer for one launch, or "", and the newest one that is not offered.
+type pick struct {
+	version string
+	// isNamed is set if a person wrote this very version, so that no age holds it back.
+	isNamed bool
+	held    release.Published
+	heldBy  holder
+}
+
+// A holder is what keeps a version from being offered.
+type holder int
+
+const (
+	byNothing holder = iota
+	byEntryAsking
+	byAge
+	byDeclining
+)
+
+// choose picks among versions, which are oldest first. It goes back only for an entry that was edited by hand, and no
+// longer allows the approved version. A version must have been published by the cutoff, if the registry says when.
+func choose(
+	versions []release.Published, main launch.Package, from *lock.Release, isEdited bool, cutoff time.Time,
+) (p pick) {
+	candidates := newerThan(versions, from.Version)
+	switch {
+	case isEdited && main.Exact != "" && main.Exact != from.Version:
+		p.isNamed = true
+		if main.Exact == from.Declined {
+			return pick{held: release.Published{Version: main.Exact}, heldBy: byDeclining}
+		}
+		p.version = main.Exact
+		return p
+	case isEdited && excludes(versions, main, from.Version):
+		candidates = versions
+		p.isNamed = main.Registry == launch.Image // its tag is its version
+	}
+	declined := slices.IndexFunc(candidates, func(v release.Published) bool { return v.Version == from.Declined })
+	for i, v := range slices.Backward(candidates) {
+		var by holder
+		switch {
+		case !v.Allowed && !isPlain(v.Version):
+			continue
+		case !v.Allowed || main.Exact != "":
+			by = byEntryAsking
+		case i <= declined:
+			by = byDeclining
+		case v.At.After(cutoff) && !p.isNamed:
+			by = byAge
+		default:
+			p.version = v.Version
+			return p
+		}
+		if p.heldBy == byNothing || p.heldBy == byEntryAsking && by != byEntryAsking {
+			p.held, p.heldBy = v, by
+		}
+	}
+	return p
+}
+
+// excludes reports whether a launch no longer allows a version. A registry may list only the one that it would run.
+func excludes(versions []release.Published, main launch.Package, version string) bool {
+	if i := slices.IndexFunc(versions, func(v release.Published) bool { return v.Version == version }); i >= 0 {
+		return !versions[i].Allowed
+	}
+	return !isOpen(main)
+}
+
+// isOpen reports whether a launch takes whatever is newest.
+func isOpen(p launch.Package) bool {
+	return p.Exact == "" && (p.Version == "" || p.Version == "latest")
+}
+
+// newerThan also works for a version that the registry has dropped.
+func newerThan(versions []release.Published, version string) []release.Published {
+	at := slices.IndexFunc(versions, func(v release.Published) bool { return v.Version == version })
+	return slices.DeleteFunc(slices.Clone(versions[at+1:]), func(v release.Published) bool {
+		return isOlder(v.Version, version)
+	})
+}
+
+// isOlder goes by the leading numbers, and puts a preview before its release. No digest is older than another.
+func isOlder(a, b string) bool {
+	numbersOfA, restOfA := splitVersion(a)
+	numbersOfB, restOfB := splitVersion(b)
+	if order := slices.Compare(numbersOfA, numbersOfB); order != 0 {
+		return order < 0
+	}
+	isPreview := restOfA != "" && !strings.HasPrefix(restOfA, "post") && !strings.HasPrefix(restOfA, "+")
+	return isPreview && restOfB == ""
+}
+
+func isPlain(version string) bool {
+	_, rest := splitVersion(version)
+	return rest == ""
+}
+
+func splitVersion(version string) (numbers []int, rest string) {
+	rest = strings.TrimLeft(version, "0123456789.")
+	for word := range strings.SplitSeq(version[:len(version)-len(rest)], ".") {
+		if number, err := strconv.Atoi(word); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers, rest
+}

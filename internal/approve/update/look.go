@@ -1,0 +1,335 @@
+package update
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+// DefaultMinAge gives others time to notice a bad release.
+const DefaultMinAge = 3 * 24 * time.Hour
+
+// sideBySide is how many package managers, or sandboxes, run at once.
+const sideBySide = 4
+
+// An Updater looks for the updates of one lock, and prepares them.
+type Updater struct {
+	Home store.Home
+	// Lock must have been read from its file.
+	Lock *lock.Lock
+	// Only and Skip pick servers, by key or by name.
+	Only, Skip []string
+	// To, if set, is the version that is wanted, whatever its age and whatever the launch allows.
+	To     string
+	MinAge time.Duration
+	// Probing has the time that a server gets to start, and where progress is drawn.
+	Probing source.Probing
+
+	// Compare is verify.Compare.
+	Compare func(ctx context.Context, key string, pins *lock.Server, from, to *release.Copy) (*Behaviour, error)
+	// Advisories is nil unless they are to be looked up.
+	Advisories func(context.Context, *lock.Release) ([]report.Finding, error)
+}
+
+// Look asks the registries for each frozen server's update. It fetches no code, and starts none.
+func (r *Updater) Look(ctx context.Context, sets ...*source.Set) *Report {
+	result := &Report{Version: report.Version}
+	keys := r.chooseKeys(sets, result)
+	parts := make([]Report, len(keys))
+	r.inParallel("looking up", keys, func(i int) {
+		if err := r.lookUp(ctx, sets, keys[i], &parts[i]); err != nil {
+			parts[i].Errors = append(parts[i].Errors, report.ProblemOf(keys[i], err))
+		}
+	})
+	for i, part := range parts {
+		result.Errors = append(result.Errors, part.Errors...)
+		result.Notes = append(result.Notes, part.Notes...)
+		result.current = append(result.current, part.current...)
+		for _, u := range part.Updates {
+			result.Updates = merge(result.Updates, u)
+		}
+		if len(part.current) > 0 && len(part.Updates)+len(part.Errors) == 0 {
+			result.Current = append(result.Current, keys[i])
+		}
+	}
+	for _, u := range result.Updates {
+		u.describe(r.Lock)
+	}
+	return result
+}
+
+func (r *Updater) inParallel(verb string, names []string, work func(i int)) {
+	progress := term.NewProgress(cmp.Or(r.Probing.Progress, io.Discard), verb, len(names))
+	defer progress.Close()
+	var group errgroup.Group
+	group.SetLimit(sideBySide)
+	for i, name := range names {
+		group.Go(func() error {
+			defer progress.Begin(escape.Line(name))()
+			work(i)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// chooseKeys returns the keys to look up, and tells the result why a server that was named is not among them.
+func (r *Updater) chooseKeys(sets []*source.Set, result *Report) (keys []string) {
+	fail := func(server, format string, args ...any) {
+		result.Errors = append(result.Errors, report.Problem{Server: server, Message: fmt.Sprintf(format, args...)})
+	}
+	for _, p := range sets[0].Problems {
+		if p.Server == "" && sets[0].Origin == source.FromConfigs || r.isChosen(p.Server) && r.Lock.Servers[p.Server].IsFrozen() {
+			result.Errors = append(result.Errors, p)
+		}
+	}
+	packages := map[string]bool{}
+	for _, key := range r.Lock.Keys() {
+		pins := r.Lock.Servers[key]
+		if r.isChosen(key) && (pins.IsFrozen() || len(r.Only) > 0) {
+			keys = append(keys, key)
+			for _, approved := range pins.Releases {
+				packages[approved.Package] = true
+			}
+		}
+	}
+	for _, name := range r.Only {
+		if !slices.ContainsFunc(r.Lock.Keys(), func(key string) bool { return lock.Key(key).IsCalled(name) }) {
+			fail(name, "the lock has no such server (it has: %s); %s adds one",
+				cmp.Or(strings.Join(r.Lock.Keys(), ", "), "none"), r.command("pin --freeze"))
+		}
+	}
+	switch {
+	case r.To != "" && (len(packages) > 1 || len(keys)+len(r.Only) == 0):
+		fail("", "--to is about one package, so name its server: %s", r.command("update SERVER --to VERSION"))
+		return nil
+	case len(keys)+len(r.Only)+len(r.Skip) == 0:
+		message := "no server in this lock is frozen, so none is updated here; " + r.command("pin --freeze") + " freezes them"
+		result.Notes = append(result.Notes, report.Problem{Message: message})
+	}
+	return keys
+}
+
+// isChosen takes a name for all of its keys, unless the lock has it as a key of its own too and it is to be moved to
+// one version.
+func (r *Updater) isChosen(key string) bool {
+	if r.To != "" && slices.ContainsFunc(r.Only, func(name string) bool {
+		return name != key && lock.Key(key).IsCalled(name) && r.Lock.Servers[name] != nil
+	}) {
+		return slices.Contains(r.Only, key)
+	}
+	return source.IsChosen(r.Only, r.Skip, key, lock.Key(key).Name())
+}
+
+func (r *Updater) command(words string) string {
+	return review.Command(r.Home, r.Home.LockID(r.Lock.File), words)
+}
+
+func (result *Report) note(key, format string, args ...any) {
+	note := report.ProblemOf(key, quote.Errorf(format, args...))
+	if !slices.Contains(result.Notes, note) {
+		result.Notes = append(result.Notes, note)
+	}
+}
+
+// lookUp finds the updates of one key. Its launches that want the same version in place of the same release share one.
+func (r *Updater) lookUp(ctx context.Context, sets []*source.Set, key string, result *Report) error {
+	pins, found := r.Lock.Servers[key], launchesIn(sets, r.Lock, key)
+	usable := slices.DeleteFunc(slices.Clone(found.starts), func(s *start) bool {
+		return pins.IsFrozen() && s.runs == nil
+	})
+	if len(usable) == 0 {
+		return r.lacksLaunch(sets[0], key, found, result)
+	}
+	if !pins.IsFrozen() && r.To == "" {
+		return fmt.Errorf("it is not frozen, so it runs whatever its launch resolves to; freeze it with %s, "+
+			"or at another version with %s", r.command("pin --freeze"), r.command("update "+key+" --to VERSION"))
+	}
+	if len(r.Only) == 0 && !slices.ContainsFunc(usable, func(s *start) bool { return !s.target.Disabled() }) {
+		result.note(key, "not looked up, since it is disabled in its config")
+		return nil
+	}
+	var wishes []*wish
+	for _, s := range usable {
+		from := s.runs
+		p, err := r.pickFor(ctx, key, s, from, result)
+		if err != nil {
+			return s.masked(err)
+		}
+		wishes = addWish(wishes, key, s, from, p)
+	}
+	for _, w := range wishes {
+		w.isAsked = r.To != ""
+		w.others = slices.DeleteFunc(slices.Clone(usable), func(s *start) bool { return slices.Contains(w.starts, s) })
+		u, err := r.resolve(ctx, w)
+		switch {
+		case err != nil:
+			return w.starts[0].masked(err)
+		case u == nil:
+			result.current = append(result.current, &w.move)
+		default:
+			result.Updates = append(result.Updates, u)
+		}
+	}
+	if r.To == "" {
+		r.forgetOutdated(key, result.Updates)
+	}
+	return nil
+}
+
+// lacksLaunch is no error for a server that the source leaves out on purpose, or that has left the person's settings.
+func (r *Updater) lacksLaunch(set *source.Set, key string, found launches, result *Report) error {
+	switch {
+	case found.obstacle != nil:
+		return found.obstacle
+	case len(found.starts) > 0:
+		return fmt.Errorf("its launch names another package than the approved release; freeze that with %s",
+			r.command("pin --update --freeze"))
+	case len(r.Only) == 0 && set.Origin != source.FromMachine:
+		result.note(key, "not looked up, since it is not among the servers given")
+	case len(r.Only) == 0 && !r.Lock.IsShared:
+		result.note(key, "not looked up, since no agent's settings have it")
+	default:
+		return errors.New("no entry of it was found; name the config that has it with --config FILE")
+	}
+	return nil
+}
+
+// A wish is a move whose release is yet to be resolved.
+type wish struct {
+	move
+	pick
+}
+
+func addWish(wishes []*wish, key string, s *start, from *lock.Release, p pick) []*wish {
+	for _, w := range wishes {
+		if w.from == from && w.version == p.version && w.starts[0].request.Main.Name == s.request.Main.Name {
+			w.starts, w.isNamed = append(w.starts, s), w.isNamed || p.isNamed
+			return wishes
+		}
+	}
+	return append(wishes, &wish{move{key: key, from: from, starts: []*start{s}}, p})
+}
+
+// pickFor also saves how the server stands, and notes what is held back.
+func (r *Updater) pickFor(ctx context.Context, key string, s *start, from *lock.Release, result *Report) (pick, error) {
+	main := s.request.Main
+	if r.To != "" {
+		named := launch.ParsePackage(main.Registry, main.At(r.To))
+		return pick{version: cmp.Or(named.Exact, r.To), isNamed: true}, nil
+	}
+	versions, err := s.request.Versions(ctx)
+	if err != nil {
+		return pick{}, fmt.Errorf("cannot look up the versions of %s: %w", from.Package, err)
+	}
+	r.saveVersions(key, from.Package, versions)
+	now := time.Now()
+	cutoff := now.Add(-r.MinAge)
+	if r.MinAge == 0 {
+		cutoff = now.AddDate(1, 0, 0) // the registry's clock may be ahead of ours
+	}
+	p := choose(versions, main, from, s.isEdited(from), cutoff)
+	held, take := plainly(ShortVersion(p.held.Version)), r.command("update "+key+" --to")
+	switch p.heldBy {
+	case byEntryAsking:
+		result.note(key, "%s is held back by its entry, which asks for %s; edit that, or run %s %s",
+			held, s.request.Spec(), take, plainly(p.held.Version))
+	case byAge:
+		result.note(key, "%s is held back by --min-age, since it was published %s; to take it now, run %s %s",
+			held, review.Ago(p.held.At, now), take, plainly(p.held.Version))
+	case byDeclining:
+		result.note(key, "%s was declined; to take it after all, run %s %s", held, take, plainly(p.held.Version))
+	case byNothing:
+	}
+	return p, nil
+}
+
+// resolve returns nil if the approved release is the one that is wished for.
+func (r *Updater) resolve(ctx context.Context, w *wish) (*Update, error) {
+	if w.version == "" {
+		return nil, nil
+	}
+	next := r.approvedBefore(w)
+	isKnown := next != nil
+	if !isKnown {
+		choice := release.Choice{Version: w.version}
+		if !w.isNamed && r.MinAge > 0 {
+			choice.Before = time.Now().Add(-r.MinAge)
+		}
+		var err error
+		if next, err = w.starts[0].request.Resolve(ctx, choice); err != nil {
+			return nil, quote.Errorf("cannot resolve %s %s: %w", w.starts[0].request.Main.Name, plainly(w.version), err)
+		}
+	}
+	if w.from != nil && next.Version == w.from.Version && (!w.isAsked || next.Digest() == w.from.Digest()) {
+		return nil, nil
+	}
+	return newUpdate(&w.move, next), nil
+}
+
+// approvedBefore returns the release that the server last had at a version that a person names, or nil. If the pins of
+// that time are known too, the wish gets them.
+func (r *Updater) approvedBefore(w *wish) *lock.Release {
+	if !w.isNamed || w.from != nil && w.from.Version == w.version {
+		return nil
+	}
+	for pins, isExact := range review.ReadDecisions(r.Home).Earlier(r.Home.LockID(r.Lock.File), w.key) {
+		for _, earlier := range pins.Releases {
+			fits := w.starts[0].request.Approved(&lock.Server{Releases: []*lock.Release{earlier}}) != nil
+			if !fits || earlier.Version != w.version {
+				continue
+			}
+			if isExact && len(pins.Releases) == 1 { // the pins of several releases cannot be told apart
+				w.earlier = pins
+			}
+			return earlier
+		}
+	}
+	return nil
+}
+
+func newUpdate(m *move, next *lock.Release) *Update {
+	u := &Update{
+		Server: m.key, Servers: []string{m.key}, Package: next.Package, To: next.Version,
+		ApprovedBefore: m.earlier != nil, Listed: m.earlier != nil, next: next, moves: []*move{m},
+	}
+	if m.from != nil {
+		u.From = m.from.Version
+	}
+	u.Facts.compareTrees(m.from, next)
+	return u
+}
+
+// merge adds an update of one key to a list. If another key takes the same step, they share a card.
+func merge(all Updates, u *Update) Updates {
+	for _, other := range all {
+		isSame := other.From == u.From && other.next.Digest() == u.next.Digest()
+		isAsKnown := other.ApprovedBefore == u.ApprovedBefore && other.Listed == u.Listed
+		if isSame && isAsKnown && !slices.Contains(other.Servers, u.Server) {
+			other.Servers, other.moves = append(other.Servers, u.Server), append(other.moves, u.moves...)
+			other.addBehaviour(u.Behaviour)
+			return all
+		}
+	}
+	return append(all, u)
+}
+
+func (s *start) masked(err error) error { return quote.Edit(err, s.request.Endpoint.Secrets().Mask) }
