@@ -21,6 +21,7 @@ type entry struct {
 	calls      [][]string       // the programs that it starts, looking through shells
 	packages   []launch.Package // what runners such as npx fetch
 	containers []container
+	isFrozen   bool // a release runs in place of the launch
 
 	// hasUnnamedCode is set if a runner is given a path or a variable for a package, or a line is unclear.
 	hasUnnamedCode bool

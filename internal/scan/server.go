@@ -7,8 +7,10 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/tokens"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -47,7 +49,9 @@ func (sc *scanner) gatherServers() {
 		sc.compare(s, t)
 		sc.addServer(s)
 		for _, e := range t.Entries {
-			sc.entries = append(sc.entries, newEntry(e, sc.Checkout.byPath[e.File]))
+			scanned := newEntry(e, sc.Checkout.byPath[e.File])
+			scanned.isFrozen = sc.isFrozen(t, e)
+			sc.entries = append(sc.entries, scanned)
 		}
 	}
 	sc.clients = clientsOf(sc.Servers)
@@ -59,6 +63,15 @@ func (sc *scanner) gatherServers() {
 		}
 		s.index = indexes[s.file]
 	}
+}
+
+// isFrozen reports whether the entry's guard starts a release that the scan's lock holds.
+func (sc *scanner) isFrozen(t *source.Target, e *agent.Server) bool {
+	if sc.Lock == nil || !e.Guarded {
+		return false
+	}
+	request, err := release.Read(transport.Endpoint{Command: e.Command, Args: e.Args})
+	return err == nil && request.Approved(sc.Lock.Servers[t.Key]) != nil
 }
 
 // addServer lets the pins of a key stand in only once, however many launches the key has.
