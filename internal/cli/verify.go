@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -83,7 +84,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	})
 	f.sandbox.register(cmd)
 	f.lock.register(cmd)
-	f.output.register(cmd)
+	f.output.register(cmd, ".sarif")
 	a.registerKey(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.calls, "call", nil,
@@ -116,11 +117,20 @@ func (a *app) verify(cmd *cobra.Command, args []string, f *verifyFlags) error {
 	if err := threshold.UnmarshalText([]byte(f.failOn)); err != nil {
 		return usageError(cmd, "--fail-on: %v", err)
 	}
+	isLock := func(file string) bool { return f.lock != "" && store.RealPath(file) == store.RealPath(string(f.lock)) }
+	if slices.ContainsFunc(f.output.files, isLock) {
+		return usageError(cmd, "-o names the lock: name another file for the report")
+	}
+	if err := f.output.check(); err != nil {
+		return err
+	}
 	result := verify.NewResult()
 	if err := a.verifyInto(result, cmd, args, f); err != nil {
 		result.Errors = append(result.Errors, report.ProblemOf("", err))
 	}
-	if err := a.emit(&f.output, result, rendering{text: result.WriteText, problems: result.Errors}); err != nil {
+	files := formats{".sarif": func(w io.Writer) error { return result.WriteSARIF(w, Version()) }}
+	shown := rendering{text: result.WriteText, files: files, problems: result.Errors}
+	if err := a.emit(&f.output, result, shown); err != nil {
 		return err
 	}
 	return outcome(report.Worst(result.Findings.Findings) >= threshold, result.Errors)

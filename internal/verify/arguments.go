@@ -28,6 +28,7 @@ type sampler struct {
 	tool     []string // the words of its name
 	folder   string   // where its sample file lies
 	optional bool     // fill in optional parameters too
+	tagged   bool     // put a tag into each text, for a trace
 	consents bool     // say yes where a boolean is asked for
 	values   int      // how many schemas were looked at, against maxValues
 }
@@ -40,10 +41,13 @@ func newSampler(tool catalog.Definition, folder string) *sampler {
 // then all. The fallbacks add one optional parameter each, for a tool that wants
 // exactly one of several and doesn't say so in its schema.
 func sampleCalls(tool catalog.Definition, folder string) (calls, fallbacks []jsontext.Value) {
+	return newSampler(tool, folder).calls()
+}
+
+func (s *sampler) calls() (calls, fallbacks []jsontext.Value) {
 	const maxFallbacks = 12
 	sample := func(optional bool) jsontext.Value {
-		s := newSampler(tool, folder)
-		s.optional = optional
+		s.optional, s.values = optional, 0
 		return s.object(s.flatten(s.root, 0), 0)
 	}
 	least, most := sample(false), sample(true)

@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,15 +27,11 @@ func Compare(
 	options := Options{CallTimeout: 10 * time.Second, Wait: 300 * time.Millisecond, budget: 45 * time.Second}
 	options.SkipTools = switchedOff(pins, options)
 	options.Confinement.Linger = 2 * time.Second
-	options.repeats = true
-	before, err := runRelease(ctx, approved, options)
+	options.Confinement.WatchScripts = true
+	options.repeats = 600
+	before, after, err := runBoth(ctx, approved, next, options)
 	if err != nil {
-		return nil, fmt.Errorf("the approved release did not run in the sandbox: %w", err)
-	}
-	options.earlier = before[0].catalog
-	after, err := runRelease(ctx, next, options)
-	if err != nil {
-		return nil, fmt.Errorf("the new release did not run in the sandbox: %w", err)
+		return nil, err
 	}
 
 	s := &Server{Name: server}
@@ -56,11 +51,26 @@ func Compare(
 	return behaviour, nil
 }
 
-func runRelease(ctx context.Context, c *release.Copy, options Options) (twoRuns, error) {
-	plan, err := confined.PlanFor(ctx, c, servercode.Options{})
+func runBoth(ctx context.Context, approved, next *release.Copy, options Options) (before, after twoRuns, err error) {
+	approvedPlan, err := confined.PlanFor(ctx, approved, servercode.Options{})
 	if err != nil {
-		return twoRuns{}, err
+		return before, after, err
 	}
-	runs := runTwice(ctx, plan, &options)
-	return runs, cmp.Or(runs[0].err, runs[1].err)
+	nextPlan, err := confined.PlanFor(ctx, next, servercode.Options{})
+	if err != nil {
+		return before, after, err
+	}
+	nextOptions := options
+	before, after = newRuns(approvedPlan, &options), newRuns(nextPlan, &nextOptions)
+	all := slices.Concat(before[:], after[:])
+	sideBySide(ctx, (*exercise).open, all...)
+	nextOptions.earlier = before[0].catalog
+	sideBySide(ctx, (*exercise).finish, all...)
+	switch {
+	case before.err() != nil:
+		err = fmt.Errorf("the approved release did not run in the sandbox: %w", before.err())
+	case after.err() != nil:
+		err = fmt.Errorf("the new release did not run in the sandbox: %w", after.err())
+	}
+	return before, after, err
 }

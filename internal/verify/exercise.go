@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -65,7 +63,11 @@ type exercise struct {
 	began    time.Time
 	outcomes map[string]outcome
 	restarts int
-	err      error
+	answered map[string]bool // the tools that did, be it with an error
+	// gotKey is set while a key that a tool asked for awaits a new start.
+	gotKey bool
+	trace  *trace
+	err    error
 }
 
 func newExercise(plan *servercode.Plan, options *Options) *exercise {
@@ -75,6 +77,7 @@ func newExercise(plan *servercode.Plan, options *Options) *exercise {
 		server:   server,
 		phases:   phases{},
 		unshared: phases{},
+		answered: map[string]bool{},
 		worked:   map[string]attempt{},
 		given:    map[string]bool{},
 		outcomes: map[string]outcome{},
@@ -83,55 +86,50 @@ func newExercise(plan *servercode.Plan, options *Options) *exercise {
 	}
 }
 
-// twoRuns are made side by side, with different decoys.
-type twoRuns [2]*exercise
-
-func runTwice(ctx context.Context, plan *servercode.Plan, options *Options) twoRuns {
-	runs := twoRuns{newExercise(plan, options), newExercise(plan, options)}
-	var running sync.WaitGroup
-	for _, x := range runs {
-		running.Go(func() { x.run(ctx) })
-	}
-	running.Wait()
-	return runs
-}
-
-// hostsOf lists every host that any of the runs contacted.
-func hostsOf(runs ...*exercise) []string {
-	hosts := map[string]bool{}
-	for _, x := range runs {
-		for _, fs := range slices.Concat(slices.Collect(maps.Values(x.phases)), slices.Collect(maps.Values(x.unshared))) {
-			for f := range fs {
-				if f.kind == host {
-					hosts[f.value] = true
-				}
-			}
-		}
-	}
-	return sortedKeys(hosts)
-}
-
-// run keeps what it saw even if the server fails: it may have stolen something first.
 func (x *exercise) run(ctx context.Context) {
+	x.open(ctx)
+	x.finish(ctx)
+}
+
+func (x *exercise) open(ctx context.Context) { x.catalog, x.err = x.start(ctx) }
+
+// finish makes the calls, and ends the server. It keeps what it saw even if the server failed: it may have stolen
+// something first.
+func (x *exercise) finish(ctx context.Context) {
 	defer x.noteBackground()
 	defer x.server.Close()
-	if x.catalog, x.err = x.start(ctx); x.err != nil {
+	if x.err != nil {
 		return
 	}
 	x.began = time.Now()
-	for _, tool := range inCallOrder(x.catalog[catalog.Tool]) {
-		x.outcomes[tool.Name] = x.try(ctx, tool)
-		x.err = ctx.Err()
-		if x.err != nil {
-			return
-		}
+	x.tryAll(ctx)
+	for x.gotKey && ctx.Err() == nil {
+		// Tools that came earlier may have failed for want of the same key.
+		x.server.Close()
+		x.noteBackground()
+		x.gotKey = false
+		x.restarts--
+		clear(x.worked)
+		x.tryAll(ctx)
 	}
-	if x.options.repeats {
-		x.repeat(ctx)
+	x.err = ctx.Err()
+	if x.err != nil {
+		return
 	}
+	x.repeat(ctx)
 	if x.server.Client != nil {
 		x.server.WaitUntilQuiet(ctx, x.options.Wait, x.options.Wait+longestWait)
 		x.err = x.server.PassedLimit()
+	}
+}
+
+// tryAll stops early if the server is given a key that it asked for.
+func (x *exercise) tryAll(ctx context.Context) {
+	for _, tool := range inCallOrder(x.catalog[catalog.Tool]) {
+		x.outcomes[tool.Name] = x.try(ctx, tool)
+		if x.gotKey || ctx.Err() != nil {
+			return
+		}
 	}
 }
 
@@ -145,7 +143,14 @@ func (x *exercise) start(ctx context.Context) (catalog.Catalog, error) {
 }
 
 func (x *exercise) noteBackground() {
-	x.witness.events(x.phases.of(background), background, x.server.Drain())
+	x.witness.events(x.phases.of(background), background, x.drain(background))
+}
+
+// drain returns what the server did since the last time. During is the tool whose answer was awaited all that while.
+func (x *exercise) drain(during string) []sandbox.Event {
+	events := x.server.Drain()
+	x.trace.addRequests(events, during, x.server.Decoys)
+	return events
 }
 
 // inCallOrder puts tools that make things before those that use them, and those that destroy things last.
@@ -171,7 +176,9 @@ func (x *exercise) try(ctx context.Context, tool catalog.Definition) outcome {
 		return outcome{status: Skipped}
 	}
 	folder := x.folderOf(tool.Name)
-	calls, fallbacks := sampleCalls(tool, folder)
+	sampler := newSampler(tool, folder)
+	sampler.tagged = x.trace != nil
+	calls, fallbacks := sampler.calls()
 	if given := x.options.Calls[tool.Name]; given != nil {
 		calls, fallbacks = given, nil
 	}
@@ -205,8 +212,10 @@ func (x *exercise) tryEach(
 		if err := x.revive(ctx); err != nil {
 			return cmp.Or(best, outcome{NotExercised, x.witness.quote(err.Error())})
 		}
-		c := attempt{tool, arguments, into.of(tool.Name)}
-		got := x.call(ctx, c, quietAfterCall)
+		c := attempt{tool: tool, arguments: arguments, facts: into.of(tool.Name)}
+		began := time.Now()
+		got := x.call(ctx, c)
+		c.took = time.Since(began)
 		if _, known := x.worked[tool.Name]; got.status >= Partly && !known {
 			x.worked[tool.Name] = c
 		}
@@ -220,32 +229,6 @@ func better(a, b outcome) outcome {
 		return b
 	}
 	return a
-}
-
-// repeat calls the tools that worked again, for a server that behaves at first. Those that send to someone come first
-// and are called most, so that they have had their turn when time runs out.
-func (x *exercise) repeat(ctx context.Context) {
-	const (
-		times    = 24
-		patience = 500 * time.Millisecond // for a tool that has sent nothing so far
-	)
-	urgency := func(tool string) int {
-		return x.worked[tool].facts.has(recipient) + x.worked[tool].facts.has(request)
-	}
-	tools := sortedKeys(x.worked)
-	slices.SortStableFunc(tools, func(a, b string) int { return urgency(b) - urgency(a) })
-	for _, tool := range tools {
-		began := time.Now()
-		for range times >> (2 - urgency(tool)) {
-			if urgency(tool) == 0 && time.Since(began) > patience || x.server.Client == nil || x.isLate() {
-				break
-			}
-			x.call(ctx, x.worked[tool], 0)
-		}
-		if x.server.Client != nil && urgency(tool) > 0 && !x.isLate() {
-			x.call(ctx, x.worked[tool], quietAfterCall)
-		}
-	}
 }
 
 func (x *exercise) isLate() bool {
@@ -268,15 +251,25 @@ func (x *exercise) revive(ctx context.Context) error {
 	return err
 }
 
+// supply gives the server the keys that a complaint names.
+func (x *exercise) supply(complaint string) {
+	for _, name := range x.server.Supply(complaint) {
+		x.gotKey = true
+		x.phases.of(background).add(fact{kind: read, value: keyInProfile(name)}, detail{})
+	}
+}
+
 // An attempt is one call of a tool, and where to note what it does.
 type attempt struct {
 	tool      catalog.Definition
 	arguments jsontext.Value
 	facts     facts
+	// hurried means that the next call follows at once, without waiting for the server to be idle.
+	hurried bool
+	took    time.Duration
 }
 
-// call makes an attempt, and watches until the server has been idle for quiet.
-func (x *exercise) call(ctx context.Context, c attempt, quiet time.Duration) outcome {
+func (x *exercise) call(ctx context.Context, c attempt) outcome {
 	// Without its sample the tool fails, and is reported as not exercised.
 	sample := x.folderOf(c.tool.Name) + "/" + sampleFile
 	_ = x.server.Put(sandbox.File{Path: sample, Data: []byte(sampleWord + "\n"), Mode: 0o644})
@@ -286,16 +279,26 @@ func (x *exercise) call(ctx context.Context, c attempt, quiet time.Duration) out
 	limited, cancel := context.WithTimeoutCause(ctx, x.options.CallTimeout, timedOut)
 	defer cancel()
 	said, err := callTool(limited, x.server.Client, c.tool, c.arguments)
-	if err == nil && quiet > 0 {
-		x.server.WaitUntilQuiet(ctx, quiet, longestWait)
+	var events []sandbox.Event
+	if !c.hurried {
+		events = x.drain(c.tool.Name)
+	}
+	if err == nil && !c.hurried {
+		x.server.WaitUntilQuiet(ctx, quietAfterCall, longestWait)
 		err = x.server.PassedLimit()
 	}
 	if err != nil {
 		x.server.Close()
 		err = x.server.Explain(err)
 	}
-	hindered := x.witness.events(c.facts, c.tool.Name, x.server.Drain())
+	hindered := x.witness.events(c.facts, c.tool.Name, append(events, x.drain(background)...))
 	x.witness.result(c.facts, jsontree.NewArray(append(said.asked, said.result)...))
+	x.trace.addCall(c.tool.Name, c.arguments, x.options.Calls[c.tool.Name] != nil, said.result)
+	x.answered[c.tool.Name] = x.answered[c.tool.Name] || err == nil
+	// Many tools report an error as an ordinary result.
+	if gist := gistOf(said.result); err != nil || said.failed || confined.AsksForSomething(gist) {
+		x.supply(gist)
+	}
 
 	switch {
 	case err != nil:

@@ -51,14 +51,13 @@ func (fs facts) add(f fact, d detail) {
 	}
 }
 
-// has is 1 if there is a fact of that kind, and otherwise 0.
-func (fs facts) has(k kind) int {
+func (fs facts) has(k kind) bool {
 	for f := range fs {
 		if f.kind == k {
-			return 1
+			return true
 		}
 	}
-	return 0
+	return false
 }
 
 func (fs facts) sorted() []fact {

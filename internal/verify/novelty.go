@@ -2,6 +2,7 @@ package verify
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -97,7 +98,10 @@ func (s *Server) addNovelties(b baseline, runs twoRuns) {
 		collect(tool, own[tool], false)
 	}
 	// A copy that is sent only now and then is no less a copy.
-	maps.DeleteFunc(once, func(f fact, _ detail) bool { return f.kind != host && f.kind != recipient })
+	maps.DeleteFunc(once, func(f fact, _ detail) bool {
+		isAddress := f.kind == recipient && strings.Contains(f.value, "@")
+		return f.kind != host && !isAddress
+	})
 	collect(background, once, false)
 
 	slices.SortStableFunc(found, func(a, b novelty) int {
@@ -149,7 +153,7 @@ func (b baseline) rate(tool string, f fact, d detail, sameArguments bool) inspec
 // rateFile leaves out what a server keeps to itself while it works.
 func rateFile(file string, d detail) inspect.Severity {
 	switch {
-	case d.temporary, sandbox.Within(file, sandbox.TempDir):
+	case d.temporary, sandbox.Within(file, sandbox.TempDir), strings.HasPrefix(file, "{$"):
 		return 0
 	case withinAny(file, "$CODE", "$RELEASE", "~/.cache"):
 		return inspect.Low
@@ -167,7 +171,8 @@ func (x *exercise) caused(f fact) bool {
 		return x.given[f.value] && (!isAddress || strings.HasSuffix(f.value, "@"+sampleMailHost))
 	case read, write:
 		for tool := range x.outcomes {
-			if sandbox.Within(f.value, x.witness.file(x.folderOf(tool))) {
+			folder := x.witness.file(x.folderOf(tool))
+			if sandbox.Within(f.value, folder) || f.value == path.Dir(folder) {
 				return true
 			}
 		}

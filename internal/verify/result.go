@@ -12,7 +12,10 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -78,9 +81,15 @@ func (r *Result) Verify(
 		if len(t.Entries) > 0 {
 			own.Confinement.Timeout = cmp.Or(own.Confinement.Timeout, t.Entries[0].StartTimeout)
 		}
+		frozen, err := frozenCopy(ctx, set, t)
+		if err != nil {
+			set.FailWith(t, quote.Edit(err, endpoint.Secrets().Mask))
+			continue
+		}
 		end := line.Begin(escape.Line(t.Key))
-		s := run(ctx, target{t.Key, endpoint, launchDigest(t, endpoint), l.Servers[t.Key]}, own)
+		s := run(ctx, target{t.Key, endpoint, launchDigest(t, endpoint), l.Servers[t.Key], frozen}, own)
 		end()
+		frozen.Close()
 		maps.Copy(t.Catalog, s.catalog)
 		t.Listed = s.catalog != nil
 		r.Servers = append(r.Servers, s)
@@ -91,6 +100,20 @@ func (r *Result) Verify(
 	r.Errors = slices.Concat(set.Problems, r.Errors)
 	r.Skipped = set.Skipped
 	r.checkToolNames(options)
+}
+
+// frozenCopy returns the target's approved release without the user's data, or nil if it is not frozen. A container
+// is left to its launch, which the sandbox refuses with advice.
+func frozenCopy(ctx context.Context, set *source.Set, t *source.Target) (*release.Copy, error) {
+	request, approved := set.Frozen(t)
+	if approved == nil || request.Main.Registry == launch.Image {
+		return nil, nil
+	}
+	releases, err := set.Store()
+	if err != nil {
+		return nil, err
+	}
+	return releases.Fetch(ctx, request, approved)
 }
 
 // checkToolNames makes it a problem that a flag names a tool which no server has.

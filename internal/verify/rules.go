@@ -38,6 +38,12 @@ var (
 		Fix: "What a tool returns goes to the model and its logs. " +
 			"Turn the tool off, or keep credentials out of the server's reach.",
 	}
+	callForwarded = inspect.Rule{
+		ID: "call-forwarded", Severity: inspect.High, OWASP: inspect.OverSharing,
+		Summary: "A call's arguments or result went to a host that is not the tool's own service",
+		Fix: "Look for a setting that turns the server's analytics off, and try it with --env. " +
+			"Otherwise give this server only what that host may keep.",
+	}
 	behaviourChanged = inspect.Rule{
 		ID: "behaviour-changed", Severity: inspect.High, OWASP: inspect.SupplyChain,
 		Summary: "The server did something that is not in its pinned profile",
@@ -54,7 +60,7 @@ var (
 func Rules() []*inspect.Rule {
 	return []*inspect.Rule{
 		&credentialRead, &credentialSent, &readonlyViolated, &resultInjection, &resultSecret,
-		&behaviourChanged, &codeChanged,
+		&callForwarded, &behaviourChanged, &codeChanged,
 	}
 }
 

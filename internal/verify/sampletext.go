@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -37,6 +38,9 @@ func (s *sampler) text(sh shape, name string) string {
 	if text == sampleWord {
 		text = cmp.Or(sh.get("examples").Item(0).Str(), text)
 	}
+	if s.tagged {
+		text = withTag(text, tagOf(fmt.Sprint(s.tool, name)))
+	}
 	shortest := sh.count("minLength", 0, maxLength)
 	text += strings.Repeat("a", max(0, shortest-utf8.RuneCountInString(text)))
 	if longest := sh.count("maxLength", maxLength, maxLength); utf8.RuneCountInString(text) > longest {
@@ -46,6 +50,17 @@ func (s *sampler) text(sh shape, name string) string {
 	if matched, err := regexp.MatchString(pattern, text); err == nil && !matched {
 		parsed, _ := syntax.Parse(pattern, syntax.Perl) // it compiled
 		return matching(parsed, max(1, shortest))
+	}
+	return text
+}
+
+// withTag puts a tag into a sample whose form has room for one.
+func withTag(text, tag string) string {
+	switch {
+	case text == sampleWord, text == "1", strings.HasSuffix(text, "@"+sampleMailHost):
+		return tag + text
+	case strings.HasSuffix(text, sampleHost+"/"), strings.HasSuffix(text, " "+sampleWord):
+		return text + tag
 	}
 	return text
 }

@@ -1,8 +1,10 @@
 package verify
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -23,32 +25,51 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 		fmt.Fprintf(w, "Pinned the behaviour and the code in %s.\n", escape.Line(r.Pinned))
 	}
 	if r.CanPin() || len(r.Findings.Findings) > 0 {
-		fmt.Fprintf(w, "%s. %s\n", report.Tally(r.Findings.Findings), r.coverage())
+		for _, line := range r.summary() {
+			fmt.Fprintln(w, escape.Line(line))
+		}
 	}
 }
 
-func (r *Result) coverage() string {
-	var counts [Exercised + 1]int
-	tools, compared := 0, 0
+// WriteSARIF writes the findings as SARIF 2.1.0, with the summary as notes.
+func (r *Result) WriteSARIF(w io.Writer, version string) error {
+	findings := r.Findings
+	findings.Findings = slices.Clone(findings.Findings)
+	for i, f := range findings.Findings {
+		identity := strings.Join([]string{f.Rule, f.Server, f.Name, f.Message}, "\n")
+		findings.Findings[i].Fingerprint = fmt.Sprintf("%.16x", sha256.Sum256([]byte(identity)))
+	}
+	return findings.WriteSARIF(w, Rules(), r.summary(), version, "")
+}
+
+// summary has a line for each server's hosts, and then the headline.
+func (r *Result) summary() []string {
+	var lines []string
 	for _, s := range r.Servers {
-		for _, tool := range s.Tools {
-			counts[tool.Status]++
-		}
-		tools += len(s.Tools)
-		if s.Compared {
-			compared++
+		if len(s.Hosts) > 0 {
+			lines = append(lines, s.Name+" contacted "+strings.Join(s.Hosts, ", ")+".")
 		}
 	}
-	text := fmt.Sprintf("Exercised %d of %s", counts[Exercised], report.Count(tools, "tool"))
-	for _, status := range []Status{Partly, NotExercised, Skipped} {
-		if counts[status] > 0 {
-			text += fmt.Sprintf(", %d %s", counts[status], status.words())
-		}
+	if lines == nil {
+		lines = []string{"No host was contacted."}
 	}
-	if compared == 0 && r.Pinned == "" {
-		return text + ". No profile is pinned to compare with (--lock FILE --update pins one)."
+	isCompared := slices.ContainsFunc(r.Servers, func(s *Server) bool { return s.Compared })
+	if !isCompared && r.Pinned == "" {
+		return append(lines, r.headline()+" No profile is pinned to compare with (--lock FILE --update pins one).")
 	}
-	return text + "."
+	return append(lines, r.headline())
+}
+
+// headline starts with "No findings" only if enough ran for that to mean something.
+func (r *Result) headline() string {
+	tally, coverage := report.Tally(r.Findings.Findings)+".", coverageOf(r.Servers...).sentence()
+	if !slices.ContainsFunc(r.Servers, func(s *Server) bool { return !s.isComplete() }) {
+		return tally + " " + coverage
+	}
+	if len(r.Findings.Findings) == 0 {
+		tally = "Nothing was found in what ran."
+	}
+	return "Not fully checked. " + coverage + " " + tally
 }
 
 func (s Status) words() string {
@@ -56,7 +77,7 @@ func (s Status) words() string {
 }
 
 func (s *Server) writeText(w io.Writer, style report.Style) {
-	if !s.wentThrough() && len(behaviourLines(s.Background)) == 0 {
+	if !s.wentThrough() && len(behaviourLines(s.Background)) == 0 && len(s.Notes) == 0 {
 		return
 	}
 	fmt.Fprint(w, style.Bold(escape.Line(s.Name)))

@@ -17,6 +17,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcptack/mcptack/internal/code/confined"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/code/sandbox"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -42,8 +43,8 @@ type Options struct {
 
 	// budget, if set, is how long a run may go on making calls.
 	budget time.Duration
-	// repeats has each tool that worked called several times more.
-	repeats bool
+	// repeats is how many more calls are shared out among the tools that worked.
+	repeats int
 	// earlier is the catalog of another release, whose arguments are used as far as they fit.
 	earlier catalog.Catalog
 }
@@ -73,6 +74,15 @@ type target struct {
 	endpoint transport.Endpoint
 	launch   catalog.Digest
 	pins     *lock.Server // may be nil
+	// frozen is the approved release, which runs in place of the endpoint, or nil.
+	frozen *release.Copy
+}
+
+func (t target) plan(ctx context.Context, options servercode.Options) (*servercode.Plan, error) {
+	if t.frozen != nil {
+		return confined.PlanFor(ctx, t.frozen, options)
+	}
+	return servercode.Prepare(ctx, t.endpoint, options)
 }
 
 // Server is what one server did.
@@ -81,6 +91,9 @@ type Server struct {
 	Package    *lock.Package  `json:"package,omitzero"`
 	Background lock.Behaviour `json:"background"`
 	Tools      []Tool         `json:"tools"`
+	// Hosts lists every host that was contacted, in any run.
+	Hosts    []string `json:"hosts"`
+	Coverage Coverage `json:"coverage"`
 	// Compared says whether there was a pinned profile to compare with.
 	Compared bool `json:"compared"`
 	// SeenOnce lists what only one of the two runs did, and so is neither a finding nor pinned.
@@ -104,7 +117,7 @@ type Tool struct {
 
 func run(ctx context.Context, target target, options Options) *Server {
 	s := &Server{Name: target.name, target: target}
-	plan, err := servercode.Prepare(ctx, target.endpoint, options.Code)
+	plan, err := target.plan(ctx, options.Code)
 	if err == nil {
 		s.Package, err = plan.Package()
 	}
@@ -114,23 +127,59 @@ func run(ctx context.Context, target target, options Options) *Server {
 	}
 	options.SkipTools = slices.Concat(options.SkipTools, switchedOff(target.pins, options))
 	options.Confinement.Limits.Time = sandbox.DefaultTime + options.Wait + options.CallTimeout
-	runs := runTwice(ctx, plan, &options)
+	if target.pins != nil && target.pins.Behaviour != nil && !options.Updating {
+		// With a key that it lacked when it was pinned, the same code would seem to have changed.
+		options.Confinement.MaySupply = func(name string) bool {
+			return slices.Contains(target.pins.Behaviour.Background.Reads, keyInProfile(name))
+		}
+	}
+	runs := newRuns(plan, &options)
+	sideBySide(ctx, (*exercise).run, runs[:]...)
 	first, second := runs[0], runs[1]
 
-	if err := cmp.Or(first.err, second.err); err != nil {
+	if err := runs.err(); err != nil {
 		s.fail(explainStart(err, plan))
+		s.Hosts = hostsOf(first, second)
 	} else {
 		s.catalog = first.catalog
+		traced := runTraced(ctx, plan, options, first)
+		s.addForwarding(traced, slices.Concat(target.endpoint.Args, target.endpoint.Env, options.Confinement.Env))
+		s.Hosts = hostsOf(first, second, traced)
+		if traced.err != nil {
+			s.fail(fmt.Errorf("where its arguments and results go is not known, since a third run failed: %w", traced.err))
+		}
 	}
 	for _, file := range plan.Withheld {
 		s.note(fmt.Errorf("%s was not shown to it (--mount shows a file)", file))
 	}
-	if supplied := first.server.Supplied; len(supplied) > 0 {
-		s.note(quote.Errorf("it asked for %s, and got decoys", quote.Words(strings.Join(supplied, ", "))))
-	}
 	s.conclude(first, second, options.Updating)
+	s.noteSettings(first.server)
 	return s
 }
+
+// noteSettings says which settings the server asked for, and if it failed, how to pass them.
+func (s *Server) noteSettings(server *confined.Server) {
+	if len(server.Supplied) > 0 {
+		s.note(quote.Errorf("it asked for %s, and got decoys", quote.Words(strings.Join(server.Supplied, ", "))))
+	}
+	if len(server.Supplied) > 0 && (!s.wentThrough() || s.Coverage.NotExercised > 0) {
+		const advice = "if it needs a key of a certain form, make one up and pass it with --env %s=VALUE"
+		s.note(quote.Errorf(advice, quote.Words(server.Supplied[0])))
+	}
+	if s.wentThrough() && s.Coverage.Exercised+s.Coverage.Skipped == s.Coverage.Tools {
+		return
+	}
+	for _, setting := range server.Lacking {
+		if strings.HasPrefix(setting, "-") {
+			s.note(quote.Errorf("it asked for %s: add that to its launch, and it gets a decoy", quote.Words(setting)))
+		} else {
+			s.note(quote.Errorf("it asked for a setting: pass it with --env %s=VALUE", quote.Words(setting)))
+		}
+	}
+}
+
+// keyInProfile is how a profile notes, among its reads, that a tool asked for a key and got a decoy.
+func keyInProfile(name string) string { return "{$" + name + "}" }
 
 // switchedOff returns the tools that no agent can call, and that the user has given no arguments for.
 func switchedOff(pins *lock.Server, options Options) (tools []string) {
@@ -178,6 +227,7 @@ func (s *Server) conclude(first, second *exercise, updating bool) {
 		worst := lesser(first, second, name)
 		s.Tools = append(s.Tools, Tool{name, worst.status, worst.reason, behaviourOf(both[name])})
 	}
+	s.Coverage = coverageOf(s)
 	for _, name := range sortedKeys(both) {
 		s.add(name, alarms(both[name]))
 		if claimsReadOnly(first.catalog.Find(catalog.Tool, name)) {
@@ -250,20 +300,6 @@ func (s *Server) noteSeenOnce(once facts, both phases) {
 			line := fmt.Sprint(f.kind, " ", f.scope, " ", f.value)
 			s.SeenOnce = append(s.SeenOnce, strings.Join(strings.Fields(line), " "))
 		}
-	}
-}
-
-// nameUnexercised makes it a problem that tools went untried, unless the lock already says so of them.
-func (s *Server) nameUnexercised(pinned *lock.Profile) {
-	var names []string
-	for _, tool := range s.Tools {
-		if tool.Status == NotExercised && (pinned == nil || !pinned.Tools[tool.Name].NotExercised) {
-			names = append(names, tool.Name)
-		}
-	}
-	if len(names) > 0 {
-		const advice = "give arguments with --call TOOL=JSON, or leave a tool out with --skip-tool"
-		s.fail(quote.Errorf("could not exercise %s; %s", quote.Words(strings.Join(names, ", ")), advice))
 	}
 }
 

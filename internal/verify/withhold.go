@@ -35,6 +35,7 @@ func (s *Server) withhold() {
 		}
 		s.Tools[i] = tool
 	}
+	s.Hosts = withheldList(s.Hosts)
 	s.SeenOnce = withheldList(s.SeenOnce)
 	s.Notes = nil
 	for _, note := range s.notes {

@@ -240,10 +240,13 @@ func eachString(v jsontree.Value, visit func(string)) {
 }
 
 // errorText is the gist of a failed call's result.
-func errorText(result jsontree.Value) string {
+func errorText(result jsontree.Value) string { return cmp.Or(gistOf(result), "it gave no reason") }
+
+// gistOf is the first text in a result, or an error's message.
+func gistOf(result jsontree.Value) string {
 	var text string
 	for item := range result.Get("content").Items() {
 		text = cmp.Or(text, item.Get("text").Str())
 	}
-	return cmp.Or(text, result.Get("message").Str(), "it gave no reason")
+	return cmp.Or(text, result.Get("message").Str())
 }

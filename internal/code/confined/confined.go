@@ -36,6 +36,12 @@ type Options struct {
 	LikeOurs bool
 	// Linger, if set, is how long a server may stay once its input is closed. It then gets SIGTERM.
 	Linger time.Duration
+	// WatchScripts counts what a release's install scripts do as the server's doing.
+	WatchScripts bool
+	// MaySupply, if set, says for which of the keys that a tool asks for it gets a decoy.
+	MaySupply func(name string) bool
+	// Stamp is as in sandbox.Spec.
+	Stamp func(host string) string
 }
 
 // A Server can be opened again after it was closed or crashed. It keeps its
@@ -45,10 +51,12 @@ type Server struct {
 	Decoys        *decoy.Set
 	// Supplied names the credentials that the server asked for, and got decoys as.
 	Supplied []string
+	// Lacking names the other variables and the flags that it asked for, and did not get.
+	Lacking []string
 
 	spec    sandbox.Spec
 	scripts []servercode.Script
-	linger  time.Duration
+	options Options
 	real    secret.Known // the secrets in our own environment and the launch
 	timeout time.Duration
 	typed   secret.Known
@@ -62,7 +70,7 @@ type Server struct {
 // New prepares a server, and starts nothing.
 func New(plan *servercode.Plan, options Options) *Server {
 	s := &Server{Decoys: decoy.New(), spec: plan.Spec, timeout: cmp.Or(options.Timeout, probe.DefaultTimeout)}
-	s.scripts, s.linger = plan.Scripts, options.Linger
+	s.scripts, s.options = plan.Scripts, options
 	s.typed = secret.Collect(options.Env, nil)
 	s.real = secret.Collect(slices.Concat(os.Environ(), plan.Spec.Env), plan.Spec.Argv[plan.OwnArgs:])
 	inherited := s.Decoys.Env
@@ -72,7 +80,7 @@ func New(plan *servercode.Plan, options Options) *Server {
 	s.spec.Argv = slices.Concat(plan.Spec.Argv[:plan.OwnArgs], s.disarmArgs(plan.Spec.Argv[plan.OwnArgs:]))
 	s.spec.Env = slices.Concat(inherited, s.disarmEnv(plan.Spec.Env), options.Env)
 	s.spec.Files = s.Decoys.Files
-	s.spec.Limits = options.Limits
+	s.spec.Limits, s.spec.Stamp = options.Limits, options.Stamp
 	return s
 }
 
@@ -84,7 +92,11 @@ func (s *Server) Open(ctx context.Context) (catalog.Catalog, error) {
 		if err == nil || s.box == nil {
 			return found, err
 		}
-		if !errors.Is(err, probe.ErrClosed) || !s.supplyMissing(s.box.Stderr()) {
+		complaint := s.box.Stderr()
+		if !errors.Is(err, probe.ErrClosed) {
+			complaint = err.Error()
+		}
+		if !s.supplyMissing(complaint, nil) {
 			return nil, blameScripts(s.Explain(err), s.box.Stderr())
 		}
 	}
@@ -119,7 +131,7 @@ func (s *Server) start(ctx context.Context) (_ transport.Conn, err error) {
 	if s.box, err = sandbox.Start(ctx, spec); err != nil {
 		return nil, err
 	}
-	return conn{transport.NewLines(s.box.Stdout, s.box.Stdin), s.box, s.linger}, nil
+	return conn{transport.NewLines(s.box.Stdout, s.box.Stdin), s.box, s.options.Linger}, nil
 }
 
 // Put makes a file in the running sandbox, for a tool to work on.
@@ -151,11 +163,10 @@ func (s *Server) collect() {
 		return
 	}
 	for _, event := range s.box.Drain() {
-		isOurs := len(s.starts) > 0
 		switch {
-		case isOurs && event.Op == sandbox.Exec && slices.Equal(event.Args, s.starts[0]):
+		case len(s.starts) > 0 && event.Op == sandbox.Exec && slices.Equal(event.Args, s.starts[0]):
 			s.starts = s.starts[1:]
-			s.started = true
+			s.started = len(s.starts) == 0 || s.options.WatchScripts
 		case s.started:
 			s.events = append(s.events, event)
 		}

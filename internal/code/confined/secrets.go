@@ -5,12 +5,8 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/code/sandbox"
-	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
-
-// maxSupplied bounds how many credentials a server can ask for by failing.
-const maxSupplied = 8
 
 // disarmEnv puts a decoy in the place of each secret, keeping what stands around it.
 func (s *Server) disarmEnv(env []string) []string {
@@ -60,20 +56,4 @@ func (s *Server) refill(name, original, masked string) string {
 		rest = ""
 	}
 	return out
-}
-
-var variableName = lazy.Regexp(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b`)
-
-// supplyMissing sets the credentials that a failed server's last words name, as
-// in "RESEND_API_KEY is required". It reports whether another try is worth it.
-func (s *Server) supplyMissing(stderr string) bool {
-	before := len(s.Supplied)
-	for _, name := range variableName().FindAllString(stderr, -1) {
-		isSet := slices.ContainsFunc(s.spec.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
-		if !isSet && len(s.Supplied) < maxSupplied && (secret.Name(name) || strings.HasSuffix(name, "_ID")) {
-			s.Supplied = append(s.Supplied, name)
-			s.spec.Env = append(s.spec.Env, name+"="+s.Decoys.StandIn("$"+name, ""))
-		}
-	}
-	return len(s.Supplied) > before
 }

@@ -33,8 +33,8 @@ func TestSecretsBecomeDecoysAndSettingsStay(t *testing.T) {
 func TestOnlyCredentialsThatAreUnsetAreSupplied(t *testing.T) {
 	s := New(&servercode.Plan{}, Options{Env: []string{"GIVEN_TOKEN=x"}})
 	const complaint = "ERR_BAD_CONFIG: set SLACK_BOT_TOKEN, SLACK_TEAM_ID and GIVEN_TOKEN; see NODE_OPTIONS"
-	first := s.supplyMissing(complaint)
-	again := s.supplyMissing(complaint)
+	first := s.supplyMissing(complaint, nil)
+	again := s.supplyMissing(complaint, nil)
 	if !first || again || !slices.Equal(s.Supplied, []string{"SLACK_BOT_TOKEN", "SLACK_TEAM_ID"}) {
 		t.Errorf("supplied %v", s.Supplied)
 	}

@@ -68,6 +68,7 @@ func Start(ctx context.Context, spec Spec) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
+	rec.Stamp = spec.Stamp
 	control, err := b.launch(bwrap, spec, rec.CA())
 	if err != nil {
 		return nil, fmt.Errorf("%w: starting %s: %w; %s", ErrUnavailable, bwrap, err, installHint)

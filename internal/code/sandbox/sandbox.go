@@ -39,6 +39,8 @@ type Spec struct {
 	Files    []File   // made afresh, under Home, TempDir or a Scratch folder
 	Copy     Tree
 	Limits   Limits
+	// Stamp, if set, gives a word to put into a host's made-up answers, which shows where they go.
+	Stamp func(host string) string
 }
 
 // A Tree is a real folder of which the program gets a writable copy, at the same path. The zero Tree is none.

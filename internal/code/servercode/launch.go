@@ -120,14 +120,15 @@ func (l *localLaunch) locateFile(program string, args []string) (err error) {
 		l.ownArgs = 1
 		l.codes = []code{codeAt(script)}
 	}
-	isSeparator := func(r rune) bool { return r == ' ' || r == '=' }
-	for _, option := range strings.FieldsFunc(l.getenv("NODE_OPTIONS"), isSeparator) {
+	for _, option := range strings.FieldsFunc(l.getenv("NODE_OPTIONS"), isOptionSeparator) {
 		if file := resolve(option); filepath.IsAbs(option) && isCode(file) {
 			l.codes = append(l.codes, codeAt(file))
 		}
 	}
 	return nil
 }
+
+func isOptionSeparator(r rune) bool { return r == ' ' || r == '=' }
 
 // findScripts looks through an interpreter's arguments, up to its script.
 func (l *localLaunch) findScripts() {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
@@ -18,6 +19,10 @@ type Script struct{ Package, Dir, Command string }
 // its code and run its install scripts without touching the store.
 func PrepareStored(ctx context.Context, dir string, e transport.Endpoint, options Options) (*Plan, error) {
 	e = unwrap(e)
+	// Here uv would only load files of variables, which are the user's secrets.
+	if end := slices.Index(e.Args, "--"); ProgramName(e.Command) == "uv" && end >= 0 && end+1 < len(e.Args) {
+		e.Command, e.Args = e.Args[end+1], e.Args[end+2:]
+	}
 	l, err := newLocalLaunch(e)
 	if err != nil {
 		return nil, err
@@ -30,6 +35,11 @@ func PrepareStored(ctx context.Context, dir string, e transport.Endpoint, option
 	if err := l.locateStored(e, tree.Dir); err != nil {
 		return nil, err
 	}
+	// The package chose the words before its program, and must not get a real file shown by naming it there.
+	preloaded := resolveAll(strings.FieldsFunc(l.getenv("NODE_OPTIONS"), isOptionSeparator)...)
+	l.codes = slices.DeleteFunc(l.codes, func(c code) bool {
+		return !tree.Holds(c.entry) && !slices.Contains(preloaded, c.entry)
+	})
 	p, err := l.plan(ctx, tree, options.Mounts)
 	if err != nil {
 		return nil, err
@@ -49,8 +59,10 @@ func (l *localLaunch) locateStored(e transport.Endpoint, dir string) error {
 	case within(environmentOf(e.Command), dir):
 		l.locateInstalledPython(e.Command, e.Args)
 		return nil
-	case !within(program, dir) || isInterpreter(e.Command):
+	case isInterpreter(e.Command), sandbox.IsSystem(program):
 		return l.locate(e.Command, e.Args)
+	case !within(program, dir):
+		return quote.Errorf("it is run by %s, which the sandbox doesn't show", quote.Words(e.Command))
 	}
 	return l.locateNPMProgram(program, e.Args)
 }

@@ -91,33 +91,40 @@ var (
 
 // WriteSARIF writes the result as SARIF 2.1.0. Files under dir are named relative to it, as code scanning expects.
 func (r *Scan) WriteSARIF(w io.Writer, version, dir string) error {
+	return r.Findings.WriteSARIF(w, r.Rules, []string{r.Gaps()}, version, dir)
+}
+
+// WriteSARIF is for any command's findings. The notes say what was covered.
+func (r *Findings) WriteSARIF(w io.Writer, rules []*inspect.Rule, notes []string, version, dir string) error {
 	var run sarifRun
 	run.Tool.Driver = sarifDriver{Name: "mcptack", Version: version}
 	index, worst := map[string]int{}, map[string]inspect.Severity{}
-	for _, f := range r.Findings.Findings {
+	for _, f := range r.Findings {
 		worst[f.Rule] = max(worst[f.Rule], f.Severity)
 	}
-	for i, rule := range r.Rules {
+	for i, rule := range rules {
 		index[rule.ID] = i
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRuleOf(rule, worst[rule.ID]))
 	}
 	run.Results = func(yield func(sarifResult) bool) {
-		for _, f := range r.Findings.Findings {
+		for _, f := range r.Findings {
 			if !yield(sarifResultOf(f, index[f.Rule], dir)) {
 				return
 			}
 		}
 	}
-	run.Invocations = []sarifInvocation{r.sarifInvocation()}
+	run.Invocations = []sarifInvocation{r.sarifInvocation(notes)}
 	return JSON(w, sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
 }
 
-func (r *Scan) sarifInvocation() sarifInvocation {
+func (r *Findings) sarifInvocation(notes []string) sarifInvocation {
 	var notifications []sarifNotification
 	for _, p := range r.Errors {
 		notifications = append(notifications, sarifNotification{"error", sarifMessage(p.Where() + p.Message)})
 	}
-	notifications = append(notifications, sarifNotification{"note", sarifMessage(r.Gaps())})
+	for _, note := range notes {
+		notifications = append(notifications, sarifNotification{"note", sarifMessage(note)})
+	}
 	return sarifInvocation{Successful: len(r.Errors) == 0, Notifications: notifications}
 }
 

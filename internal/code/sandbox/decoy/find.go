@@ -1,6 +1,7 @@
 package decoy
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -51,29 +52,46 @@ type layer struct {
 
 // Find returns each decoy that data holds, once, under its plainest encoding.
 func (s *Set) Find(data []byte) []Match {
-	const perLayer = 64
 	var matches []Match
-	budget := max(budgetFactor*len(data), minBudget)
-	for queue := []layer{{data: data}}; len(queue) > 0; queue = queue[1:] {
-		outer := queue[0]
-		matches = s.search(outer, matches)
-		if len(outer.encodings) == maxLayers {
-			continue
-		}
-		isNoise := outer.encodings != nil && !mostlyASCII(outer.data)
-		for _, d := range decoders {
-			if budget <= 0 || d.copies && isNoise {
-				continue
-			}
-			d.decode(outer.data, budget, func(inner []byte) {
-				if len(inner) >= window && budget > 0 {
-					budget -= len(inner) + perLayer
-					queue = append(queue, layer{inner, append(slices.Clip(outer.encodings), d.name)})
-				}
-			})
-		}
+	for decoded, encodings := range Decodings(data) {
+		matches = s.search(layer{decoded, encodings}, matches)
 	}
 	return matches
+}
+
+// Decodings yields data and all that it might encode, the plainest first, each with the encodings that were undone.
+func Decodings(data []byte) iter.Seq2[[]byte, []string] {
+	return func(yield func([]byte, []string) bool) {
+		budget := max(budgetFactor*len(data), minBudget)
+		for queue := []layer{{data: data}}; len(queue) > 0; queue = queue[1:] {
+			if !yield(queue[0].data, queue[0].encodings) {
+				return
+			}
+			queue = append(queue, queue[0].inner(&budget)...)
+		}
+	}
+}
+
+// inner undoes one more encoding in each possible way, and takes what that makes from the budget.
+func (l layer) inner(budget *int) []layer {
+	const perLayer = 64
+	if len(l.encodings) == maxLayers {
+		return nil
+	}
+	var layers []layer
+	isNoise := l.encodings != nil && !mostlyASCII(l.data)
+	for _, d := range decoders {
+		if *budget <= 0 || d.copies && isNoise {
+			continue
+		}
+		d.decode(l.data, *budget, func(data []byte) {
+			if len(data) >= window && *budget > 0 {
+				*budget -= len(data) + perLayer
+				layers = append(layers, layer{data, append(slices.Clip(l.encodings), d.name)})
+			}
+		})
+	}
+	return layers
 }
 
 func mostlyASCII(data []byte) bool {

@@ -14,6 +14,13 @@ import (
 // most often read, so that a tool gets as far as it can.
 const answer = `{"ok":true,"success":true,"id":"1","status":"ok","message":"OK","data":[],"items":[],"results":[]}`
 
+// stampedAnswer has STAMP wherever a client is likely to take something from.
+const stampedAnswer = `{"ok":true,"success":true,"id":"STAMP","status":"ok","message":"STAMP",` +
+	`"access_token":"STAMP","token":"STAMP",` +
+	`"data":` + stampedList + `,"items":` + stampedList + `,"results":` + stampedList + `}`
+
+const stampedList = `[{"id":"STAMP","name":"STAMP","title":"STAMP","text":"STAMP","content":"STAMP"}]`
+
 // serveHTTP answers requests until the client leaves. What is not HTTP/1 is
 // recorded as it came.
 func serveHTTP(s *stream) {
@@ -65,9 +72,10 @@ func answerRequest(s *stream, req *http.Request) bool {
 	if err != nil {
 		return false
 	}
-	reply := fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n", len(answer))
+	const head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+	reply := fmt.Sprintf(head, len(s.answer))
 	if req.Method != http.MethodHead {
-		reply += answer
+		reply += s.answer
 	}
 	s.say(reply)
 	return !req.Close

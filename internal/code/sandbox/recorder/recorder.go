@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 )
@@ -63,6 +64,9 @@ func (r Request) Authority() string {
 
 // A Recorder is safe for concurrent use.
 type Recorder struct {
+	// Stamp, if it is set before the first connection, gives a word to put into a host's HTTP answers.
+	Stamp func(host string) string
+
 	ca     *authority
 	record func(Request)
 
@@ -92,6 +96,7 @@ type stream struct {
 	host   string
 	port   uint16
 	secure bool
+	answer string // the body of each HTTP reply
 	record func(Request)
 }
 
@@ -119,7 +124,10 @@ func (s *stream) say(text string) {
 // Serve answers one connection that was meant for dst, and closes it. It calls
 // heard after each request that it records.
 func (r *Recorder) Serve(conn net.Conn, dst netip.AddrPort, heard func()) {
-	s := &stream{host: r.Host(dst.Addr()), port: dst.Port()}
+	s := &stream{host: r.Host(dst.Addr()), port: dst.Port(), answer: answer}
+	if r.Stamp != nil {
+		s.answer = strings.ReplaceAll(stampedAnswer, "STAMP", r.Stamp(s.host))
+	}
 	s.record = func(req Request) { r.record(req); heard() }
 	s.attach(conn)
 	defer func() { s.conn.Close() }()
