@@ -64,7 +64,9 @@ func open(cmd *exec.Cmd, buffer *bufio.Reader) *client {
 	check(err)
 	out, err := cmd.StdoutPipe()
 	check(err)
-	cmd.Stderr = os.Stderr
+	if cmd.Stderr == nil {
+		cmd.Stderr = os.Stderr
+	}
 	check(cmd.Start())
 	buffer.Reset(out)
 	c := &client{cmd: cmd, in: in, out: buffer}

@@ -25,6 +25,7 @@ var groups = []struct {
 	{"lists", measureLists},
 	{"start", measureStart},
 	{"memory", measureMemory},
+	{"frozen", measureFrozen},
 	{"shapes", measureShapes},
 	{"hook", measureHook},
 	{"scaling", measureScaling},
@@ -34,6 +35,10 @@ var groups = []struct {
 
 func main() {
 	log.SetFlags(0)
+	if len(os.Args) == 4 && os.Args[1] == offlineFlag {
+		measureFrozenOffline(&workspace{os.Args[2]}, os.Args[3])
+		return
+	}
 	w := newWorkspace()
 	defer w.remove()
 	fmt.Printf("%s/%s, %d cores, %s\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())

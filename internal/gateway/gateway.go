@@ -106,7 +106,7 @@ func newGateway(s *Service) *gateway {
 	}
 	g.fetcher.ctx, g.fetcher.cancel = context.WithCancel(context.Background())
 	for _, server := range s.servers {
-		server.gate = g.newGate(server, s.home)
+		server.gate = g.newGate(server, s)
 		g.byName[server.Name] = server
 	}
 	options := listen.Options{

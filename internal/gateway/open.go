@@ -14,10 +14,12 @@ import (
 
 // Service is a gateway that is ready to serve. Only Open makes one.
 type Service struct {
-	config  Config
-	home    store.Home
-	state   state.Live
-	servers []*Server
+	config Config
+	home   store.Home
+	// lockPath names the lock to the release store. For a database, it is a path with no file.
+	lockPath string
+	state    state.Live
+	servers  []*Server
 
 	callers net.Listener
 	// operators serves /metrics. It is nil if callers does.
@@ -86,7 +88,7 @@ func (s *Service) followState() (*lock.Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.home = home
+	s.home, s.lockPath = home, home.Path("database")
 	if s.config.Storage.Database != "" {
 		return s.followDatabase(home)
 	}
@@ -98,6 +100,7 @@ func (s *Service) followFiles(home store.Home) (*lock.Lock, error) {
 	if files.Lock == "" {
 		files.Lock = home.PersonalLock()
 	}
+	s.lockPath = files.Lock
 	served, err := files.ServedLock()
 	if errors.Is(err, store.ErrNoLock) {
 		return nil, fmt.Errorf("%w; make one with mcptack pin --config FILE --lock FILE", err)

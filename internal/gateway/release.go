@@ -8,7 +8,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
@@ -32,10 +31,12 @@ func (f *fetcher) stop() {
 	f.running.Wait()
 }
 
-// A fetch puts the release that some pins name into the store.
+// A fetch puts a release into the store.
 type fetch struct {
-	pins *lock.Server
-	done chan struct{}
+	// pins are the latest that were found to name the release.
+	pins    *lock.Server
+	release lock.Tag
+	done    chan struct{}
 	// These are set when done is closed.
 	err   error
 	ended time.Time
@@ -50,11 +51,11 @@ func (f *fetch) isDone() bool {
 	}
 }
 
-func (g *gateway) newGate(server *Server, home store.Home) source.Gate {
+func (g *gateway) newGate(server *Server, service *Service) source.Gate {
 	return source.Gate{
 		Endpoint:      server.endpoint,
-		Home:          home,
-		Lock:          g.Storage.Lock,
+		Home:          service.home,
+		Lock:          service.lockPath,
 		Key:           server.Key,
 		IsKeptBlocked: func(pins *lock.Server) bool { return source.IsKeptBlocked(server.entry, pins) },
 		IsApproved:    func(pins *lock.Server) bool { return server.entry.ApprovedLaunch(pins) != nil },
@@ -69,10 +70,13 @@ func (g *gateway) newGate(server *Server, home store.Home) source.Gate {
 func (g *gateway) fetchFor(server *Server, pins *lock.Server, willDo func(*fetch) bool) *fetch {
 	server.fetchMu.Lock()
 	defer server.fetchMu.Unlock()
-	if last := server.fetch; last != nil && last.pins == pins && (!last.isDone() || willDo(last)) {
+	release := func() lock.Tag { return pins.Tag(server.gate.Release(pins)) }
+	last := server.fetch
+	if last != nil && (last.pins == pins || last.release == release()) && (!last.isDone() || willDo(last)) {
+		last.pins = pins
 		return last
 	}
-	f := &fetch{pins: pins, done: make(chan struct{})}
+	f := &fetch{pins: pins, release: release(), done: make(chan struct{})}
 	server.fetch = f
 	g.fetcher.running.Go(func() {
 		defer close(f.done)

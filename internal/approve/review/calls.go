@@ -75,6 +75,7 @@ func (i *Item) useBy(e *coverage.Entry) Use {
 			use.File = e.File
 		}
 		use.Runs = i.Standing != Blocked || !e.Guarded && e.Protection == coverage.Unprotected
+		use.Runs = use.Runs && (!e.Guarded || !i.fitsNoRelease)
 	case isGuarded:
 		isUsable := e.Lock.Exists && !e.LaunchBlocked()
 		use.Runs = isUsable && i.runsUnder(e.Policy)

@@ -56,6 +56,8 @@ func usualEffect(items []*Item) string {
 	switch {
 	case first.Kind == catalog.Launch && first.Standing == Blocked:
 		return "Neither a guard, check nor watch starts this launch."
+	case first.fitsNoRelease:
+		return "Until you trust it, neither check nor watch starts this launch, nor does a guard."
 	case first.Kind == catalog.Launch:
 		return "Until you trust it, check and watch don't start this launch. Agents do, unless you keep it blocked."
 	case first.Type == drift.Added:
@@ -88,6 +90,8 @@ func (c *Card) Advice() string {
 		return first.WhyNot(Trust)
 	case first.Kind == catalog.Launch && first.Type == drift.Added:
 		return "Trusting a new server lets check and watch start it. Its tools then come up for review."
+	case first.fitsNoRelease:
+		return "The server is frozen, and none of its releases fits this launch. If you trust it, it runs unfrozen."
 	case first.Kind != catalog.Launch && slices.ContainsFunc(c.Items, (*Item).cameWithBlockedLaunch):
 		return "The entry that was sent this has a launch that is kept blocked. " +
 			"Put the approved launch back and restart the agent, and only what that lists will wait."

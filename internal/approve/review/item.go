@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
@@ -53,6 +54,8 @@ type Item struct {
 	Overtaken bool
 	// Runs is set if the lock lets calls run on the approved version meanwhile.
 	Runs bool
+	// fitsNoRelease is set for a frozen server's launch that a guard does not start unless it is approved.
+	fitsNoRelease bool
 	// Entries are those in the agents' settings that are held to its server. Uses says what each makes of it.
 	Entries []*coverage.Entry
 	sentTo  []*coverage.Entry // those that have a launch under which it was seen
@@ -135,6 +138,7 @@ func newItem(seen store.Sighting, pins *lock.Server, def catalog.Definition) *It
 		return nil
 	}
 	item := &Item{Change: *change, Lock: seen.Lock, Standing: Waiting}
+	item.fitsNoRelease = def.Kind == catalog.Launch && pins.IsFrozen() && agent.ReleaseOf(def, pins) == nil
 	judged := &def
 	if def.Ambiguity == secret.Echoed { // the guard judges the text before it is masked
 		judged = new(def)

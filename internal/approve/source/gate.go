@@ -70,9 +70,9 @@ func (g Gate) Prepare(
 		if err == nil && chosen != nil && copyOf != nil && chosen.Digest() == copyOf.Digest() {
 			copied.RunsFor(g.Lock, g.Key)
 			run.Begin(pins, g.Release)
-			return copied.Endpoint, copied.Close, nil
+			return copied.Endpoint, func() { g.close(copied) }, nil
 		}
-		copied.Close()
+		g.close(copied)
 		if err != nil {
 			return endpoint, nil, err
 		}
@@ -96,7 +96,7 @@ func (g Gate) Fill(ctx context.Context, pins *lock.Server) error {
 	}
 	g.FetchApart = nil
 	copied, err := g.install(ctx, chosen)
-	copied.Close()
+	g.close(copied)
 	return err
 }
 
@@ -117,7 +117,15 @@ func (g Gate) install(ctx context.Context, chosen *lock.Release) (*release.Copy,
 		return nil, quote.Edit(err, request.Endpoint.Secrets().Mask)
 	}
 	g.note(copied.Notes)
+	copied.Notes = nil
 	return copied, nil
+}
+
+func (g Gate) close(copied *release.Copy) {
+	if copied != nil {
+		copied.Close()
+		g.note(copied.Notes)
+	}
 }
 
 // handBack lets a server that is no longer frozen find its data.
