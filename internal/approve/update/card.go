@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -13,6 +15,7 @@ import (
 
 // A Card is an update put into words, which the terminal, Markdown and the page only lay out. Nothing in it is escaped.
 type Card struct {
+	// Server names all that take the step.
 	Server string
 	// Step is such as "notes-mcp 1.0.0 → 1.1.0".
 	Step string
@@ -66,6 +69,9 @@ const (
 // Card words the update, for a reader at that moment.
 func (u *Update) Card(now time.Time) *Card {
 	card := &Card{Server: shortName(u.Server), Step: u.step()}
+	if len(u.Servers) > 1 {
+		card.Server = listSome(u.Servers)
+	}
 	if !u.ApprovedBefore {
 		card.Changes = u.Changes
 	}
@@ -101,7 +107,10 @@ func (c *Card) Count(weight Weight) int {
 }
 
 func (u *Update) step() string {
-	if u.From == u.To {
+	switch u.From {
+	case "":
+		return shortName(u.Package) + ", not frozen → " + ShortVersion(u.To)
+	case u.To:
 		return shortName(u.Package) + " " + ShortVersion(u.To) + ", resolved afresh"
 	}
 	return shortName(u.Package) + " " + ShortVersion(u.From) + " → " + ShortVersion(u.To)
@@ -116,6 +125,21 @@ func ShortVersion(version string) string {
 	}
 	return shortName(version)
 }
+
+// PlainVersion is ShortVersion for where a model may read it, or markup is rendered. A publisher chooses a version, so
+// an unusual one is not quoted.
+func PlainVersion(version string) string {
+	if !ordinaryVersion().MatchString(version) {
+		return "another version"
+	}
+	return ShortVersion(version)
+}
+
+// NeedsStart reports whether the release must be started outside the sandbox before it can be accepted.
+func (u *Update) NeedsStart() bool { return !u.Listed && !u.needsScripts }
+
+// IsCurrentIn reports whether a lock still holds what the update was worked out against.
+func (u *Update) IsCurrentIn(l *lock.Lock) bool { return u.startsFrom(l) && u.Basis == u.basisIn(l) }
 
 func shortName(name string) string { return escape.Cut(name, longestName) }
 
@@ -136,13 +160,41 @@ func (u *Update) definitionLines() []Line {
 	switch {
 	case u.ApprovedBefore:
 		return []Line{Ordinary.line("This very release was approved before, so its text is not shown again.")}
+	case u.needsScripts:
+		return []Line{Gap.line("It does not start without its install scripts, so its definitions are not known. " +
+			"Any that changed will wait for review once it is accepted.")}
 	case !u.Listed:
-		return []Line{Gap.line("It has not been started, so its definitions are not known.")}
+		return []Line{Gap.line("It has not been listed, so its definitions are not known.")}
+	case !slices.ContainsFunc(u.Changes, matters) && u.From == "":
+		return []Line{Ordinary.line("Its definitions are the pinned ones.")}
 	case !slices.ContainsFunc(u.Changes, matters):
 		return []Line{Ordinary.line("No definition changed; the code did.")}
 	}
-	changes := report.Changes{Changes: u.Changes}
-	return []Line{Ordinary.line("%s", changes.Summary())}
+	var lines []Line
+	cohorts := cohortsOf(u.Changes)
+	for _, cohort := range cohorts {
+		var once report.Changes
+		for _, same := range cohort.Changes {
+			once.Changes = append(once.Changes, *same[0])
+		}
+		line := Ordinary.line("%s", once.Summary())
+		if len(cohorts) > 1 {
+			line = Ordinary.line("In %s: %s", listSome(cohort.Servers), once.Summary())
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// cohortsOf puts together the changes that the same servers have. Servers that take one step mostly have the same.
+func cohortsOf(changes []report.Change) []drift.Cohort[*report.Change] {
+	var material []*report.Change
+	for i := range changes {
+		if changes[i].Matters() {
+			material = append(material, &changes[i])
+		}
+	}
+	return drift.Cohorts(material, (*report.Change).Compared)
 }
 
 // findingLines tells of the findings on the new text. The mild ones that stand beside a change are only counted.
@@ -152,26 +204,21 @@ func (u *Update) findingLines() []Line {
 	}
 	type identity struct{ rule, name, pointer, evidence string }
 	identify := func(f report.Finding) identity { return identity{f.Rule, f.Name, f.Pointer, f.Evidence} }
-	var all []report.Finding
-	isBesideChange := map[identity]bool{}
+	var beside []report.Finding
 	for _, change := range u.Changes {
-		for _, f := range change.Findings {
-			isBesideChange[identify(f)] = true
-			all = append(all, f)
-		}
-	}
-	for _, f := range u.Findings {
-		if !isBesideChange[identify(f)] {
-			all = append(all, f)
-		}
+		beside = append(beside, change.Findings...)
 	}
 	var listed, counted []report.Finding
-	for _, f := range all {
-		if f.Severity < inspect.Medium && isBesideChange[identify(f)] {
+	isTold := map[identity]bool{}
+	for i, f := range slices.Concat(beside, u.Findings) {
+		switch {
+		case isTold[identify(f)] || isAdvisory(f):
+		case f.Severity < inspect.Medium && i < len(beside):
 			counted = append(counted, f)
-		} else {
+		default:
 			listed = append(listed, f)
 		}
+		isTold[identify(f)] = true
 	}
 	lines := linesOf(listed, func(f report.Finding) string {
 		return fmt.Sprintf("%s: %s [%s]", f.Severity, withName(f), f.Rule)
@@ -183,8 +230,17 @@ func (u *Update) findingLines() []Line {
 }
 
 func (u *Update) advisoryLines() []Line {
-	return linesOf(u.Advisories, func(f report.Finding) string {
-		return fmt.Sprintf("Against the approved release, %s: %s", f.Severity, escape.Cut(f.Message, longestQuote))
+	isOnText := func(f report.Finding) bool { return !isAdvisory(f) }
+	brought := slices.DeleteFunc(slices.Clone(u.Findings), isOnText)
+	return append(against("the new release", brought), against("the approved release", u.Advisories)...)
+}
+
+// isAdvisory tells those among an update's findings, since all others are on a definition.
+func isAdvisory(f report.Finding) bool { return f.Kind == "" }
+
+func against(release string, advisories []report.Finding) []Line {
+	return linesOf(advisories, func(f report.Finding) string {
+		return fmt.Sprintf("Against %s, %s: %s", release, f.Severity, escape.Cut(f.Message, longestQuote))
 	})
 }
 

@@ -17,6 +17,9 @@ const young = 3 * 24 * time.Hour
 
 func (u *Update) packageLines(now time.Time) []Line {
 	f := u.Facts
+	if u.ApprovedBefore { // no registry was asked
+		return append(f.scriptLines(), f.dependencyLines()...)
+	}
 	return slices.Concat(f.scriptLines(), f.originLines(now), f.dependencyLines(), f.sizeLines())
 }
 
@@ -145,6 +148,9 @@ func (u *Update) behaviourLines() []Line {
 	}
 	lines := linesOf(b.New, func(f report.Finding) string { return "New: " + withName(f) })
 	lines = append(lines, b.coverageLine())
+	if len(u.Facts.To.Scripts) > 0 {
+		lines = append(lines, Gap.line("Install scripts did not run there, so what they do is not known."))
+	}
 	if len(b.Hosts) > 0 {
 		hosts := report.Count(len(b.Hosts), "host")
 		lines = append(lines, Ordinary.line("It contacted %s: %s.", hosts, listSome(b.Hosts)))

@@ -17,8 +17,7 @@ func (u *Update) WriteCard(w io.Writer, style report.Style) { u.Card(time.Now())
 func (c *Card) WriteText(w io.Writer, style report.Style) {
 	title := c.Server + ": " + c.Step
 	if c.hasDiff() {
-		report.WriteChangesUnder(w, style, title, c.Changes)
-		fmt.Fprintln(w)
+		c.writeChanges(w, style, title)
 		title += ", in short"
 	}
 	fmt.Fprintln(w, style.Bold(escape.Line(title)))
@@ -28,6 +27,16 @@ func (c *Card) WriteText(w io.Writer, style report.Style) {
 			line.writeText(w, style)
 		}
 	}
+	fmt.Fprintln(w)
+}
+
+func (c *Card) writeChanges(w io.Writer, style report.Style, title string) {
+	if len(cohortsOf(c.Changes)) > 1 { // each then stands under the names of its servers
+		fmt.Fprintln(w, style.Bold(escape.Line(title)))
+		report.WriteChanges(w, style, c.Changes)
+		return
+	}
+	report.WriteChangesUnder(w, style, title, c.Changes)
 	fmt.Fprintln(w)
 }
 

@@ -30,7 +30,11 @@ func (r *Report) WriteMarkdown(w io.Writer) error { return r.writeMarkdown(w, ti
 func (r *Report) writeMarkdown(w io.Writer, now time.Time) error {
 	var cards []*Card
 	for _, u := range r.Updates {
-		cards = append(cards, u.Card(now))
+		card := u.Card(now)
+		if u.Decision != "" {
+			card.Step += " (" + string(u.Decision) + ")"
+		}
+		cards = append(cards, card)
 	}
 	head := "## MCP server updates\n\n" + r.markdownSummary(cards) + "\n"
 	needsAttention := func(c *Card) int { return min(c.Count(Attention), 1) }
@@ -43,9 +47,10 @@ func (r *Report) writeMarkdown(w io.Writer, now time.Time) error {
 	if len(cards) > mostCards {
 		parts = append(parts, markdownOfOthers(cards[mostCards:]))
 	}
-	if len(r.Errors) > 0 {
-		parts = append(parts, markdownOfErrors(r.Errors))
-	}
+	parts = append(parts,
+		markdownOfAdvisories(r.Advisories),
+		markdownOfProblems("Not checked", r.Errors),
+		markdownOfProblems("Notes", r.Notes))
 	shareRoom(parts, longestBody-len(head))
 	body := head
 	for _, p := range parts {
@@ -61,6 +66,12 @@ func (r *Report) markdownSummary(cards []*Card) string {
 		sentences = append(sentences, report.Count(len(cards), "update")+".")
 	} else if len(r.Errors) == 0 {
 		sentences = append(sentences, "No updates.")
+	}
+	if len(r.Current) > 0 && len(cards)+len(r.Errors) > 0 {
+		sentences = append(sentences, "No update for "+escape.Markdown(listSome(r.Current))+".")
+	}
+	if len(r.Advisories) > 0 {
+		sentences = append(sentences, "**There are advisories that no update fixes.**")
 	}
 	points := 0
 	for _, card := range cards {
@@ -88,10 +99,10 @@ func (c *Card) markdown() *bodyPart {
 		return p
 	}
 	p.add(headingRank, "\n**Changes**\n\n")
-	for write := range report.MarkdownItems(c.Changes) {
-		item := &capped{}
-		write(item)
-		p.items = append(p.items, item.asItem())
+	for _, block := range report.Blocks(c.Changes) {
+		var text capped
+		block.WriteMarkdown(&text)
+		p.items = append(p.items, text.asItem())
 	}
 	return p
 }
@@ -125,9 +136,22 @@ func markdownOfOthers(cards []*Card) *bodyPart {
 	return p
 }
 
-func markdownOfErrors(problems []report.Problem) *bodyPart {
+func markdownOfAdvisories(advisories []report.Finding) *bodyPart {
 	p := &bodyPart{}
-	p.add(headingRank, "\n### Not checked\n\n")
+	if len(advisories) > 0 {
+		p.add(headingRank, "\n### Advisories\n\n")
+	}
+	for _, f := range advisories {
+		against("the approved release of "+shortName(f.Server), []report.Finding{f})[0].addTo(p)
+	}
+	return p
+}
+
+func markdownOfProblems(heading string, problems []report.Problem) *bodyPart {
+	p := &bodyPart{}
+	if len(problems) > 0 {
+		p.add(headingRank, "\n### %s\n\n", heading)
+	}
 	for _, problem := range problems {
 		where, message := shortName(problem.Where()), escape.Cut(problem.Message, 2*longestQuote)
 		p.add(lineRank, "- <b>%s</b>%s\n", escape.Markdown(where), escape.Markdown(message))

@@ -2,6 +2,7 @@ package update
 
 import (
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/code/release"
@@ -19,6 +20,8 @@ type Standing struct {
 	// Newest is "" unless it is behind. It is a registry's text, and may be held back by age or by the entry.
 	Newest string `json:"newest,omitzero"`
 	Behind int    `json:"behind"`
+	// Since is when the first newer release was published, or zero if that is not known.
+	Since time.Time `json:"since,omitzero"`
 	// AtLeast is set if the registry's list did not reach back to the approved version.
 	AtLeast bool `json:"atLeast,omitzero"`
 	// Declined is set if Newest was declined.
@@ -31,6 +34,8 @@ type versionsFile struct {
 	LookedAt time.Time `json:"lookedAt"`
 	// Versions are oldest first. Previews that the launch does not allow are left out.
 	Versions []string `json:"versions"`
+	// Published has the times that the registry told.
+	Published map[string]time.Time `json:"published,omitempty"`
 }
 
 func versionsPath(home store.Home, l *lock.Lock, key, pkg string) string {
@@ -46,6 +51,12 @@ func (r *Updater) saveVersions(key, pkg string, versions []release.Published) {
 		}
 	}
 	file.Versions = file.Versions[max(0, len(file.Versions)-most):]
+	file.Published = map[string]time.Time{}
+	for _, v := range versions {
+		if !v.At.IsZero() && slices.Contains(file.Versions, v.Version) {
+			file.Published[v.Version] = v.At.UTC()
+		}
+	}
 	writeSaved(versionsPath(r.Home, r.Lock, key, pkg), file)
 }
 
@@ -74,7 +85,7 @@ func (s *Standing) count(file versionsFile, approved *lock.Release) {
 	newer := newerThan(versions, approved.Version)
 	s.LookedAt, s.Behind = file.LookedAt, len(newer)
 	if s.Behind > 0 {
-		s.Newest = newer[len(newer)-1].Version
+		s.Newest, s.Since = newer[len(newer)-1].Version, file.Published[newer[0].Version]
 		s.AtLeast, s.Declined = !isListed, s.Newest == approved.Declined
 	}
 }

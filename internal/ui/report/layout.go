@@ -30,6 +30,8 @@ type block struct {
 	findings []Finding
 	// sharesEdits is set if the change has further edits, in blocks that it shares.
 	sharesEdits bool
+	// servers is set for a list that has no heading for each section.
+	servers string
 }
 
 // KindName is a kind as a word in a sentence.

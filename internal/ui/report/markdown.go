@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 	"strings"
 
@@ -36,25 +35,15 @@ func WriteChangesMarkdown(w io.Writer, changes []Change) {
 	}
 }
 
-// MarkdownItems yields a function for each item of that list, the riskiest first, which writes the item.
-func MarkdownItems(changes []Change) iter.Seq[func(io.Writer)] {
-	return func(yield func(func(io.Writer)) bool) {
-		for _, s := range layOut(pointersTo(changes)) {
-			for _, b := range s.blocks {
-				if !yield(func(w io.Writer) { writeMarkdownBlock(w, b) }) {
-					return
-				}
-			}
-		}
-	}
-}
-
 func writeMarkdownBlock(w io.Writer, b *block) {
 	heading, name := b.heading()
 	fmt.Fprint(w, "- ", heading)
 	if name != "" {
 		fmt.Fprint(w, " ")
 		writeElement(w, "b", escape.Markdown, name)
+	}
+	if b.servers != "" {
+		fmt.Fprint(w, " on ", escape.Markdown(b.servers))
 	}
 	facts := b.facts()
 	if b.class != drift.Unclassed {
