@@ -8,7 +8,9 @@ type Protection struct {
 	Hooks             []Claim
 	// Problems are about what could not be read or used, and Locks about the locks that could.
 	Problems, Locks []Remark
-	Summary         string
+	// Freezing tells of the servers that are not frozen.
+	Freezing []Remark
+	Summary  string
 }
 
 // Claim is what is said of one entry, server or hook.

@@ -70,7 +70,7 @@ func TestChoosingSomeAndAddingOneLater(t *testing.T) {
 		Expect("Approve them").Type("y\n").Expect("type the word").Type("confirm\n").
 		Expect("Use hold?").Type("\n").Expect("Make these changes?").Type("y\n").
 		Expect("whenever you are logged in?").Type("n\n").
-		Wait().Want(0, "1 guarded, 1 unprotected.", "code not pinned: files@latest")
+		Wait().Want(0, "1 guarded, 1 unprotected.", "it starts whatever files@latest resolves to")
 	if len(files.PIDs()) > 0 {
 		t.Error("a server that the person left out was started")
 	}

@@ -87,8 +87,14 @@ func (a adviser) decide(flags ...string) string {
 	return a.anywhere().command(words...)
 }
 
-func (a adviser) pin(keys ...string) string {
-	words := []string{"pin"}
+func (a adviser) pin(keys ...string) string { return a.onServers(keys, "pin") }
+
+func (a adviser) freeze(keys []string) string { return a.onServers(keys, "pin", "--freeze") }
+
+// fill puts a server's approved release into the store, in place of any copy that was edited.
+func (a adviser) fill(key string) string { return a.pin(key) }
+
+func (a adviser) onServers(keys []string, words ...string) string {
 	for _, key := range keys {
 		words = append(words, "--server", key)
 	}
@@ -104,6 +110,13 @@ func (a adviser) revoke(key string) string {
 		return a.onLock("revoke") + " " + shellLine("--", key)
 	}
 	return a.onLock("revoke", key)
+}
+
+func (a adviser) update(key string) string {
+	if strings.HasPrefix(key, "-") { // after "--", update takes a command
+		return a.onServers([]string{key}, "update")
+	}
+	return a.onLock("update", key)
 }
 
 func (a adviser) login(key string) string { return a.onLock("login", key) }

@@ -33,6 +33,9 @@ func (s *survey) explain(server *Server) {
 	if server.State == HookOnly {
 		x.noteWatch()
 	}
+	if server.State != Disabled {
+		x.noteRelease()
+	}
 	isRefused := server.State == Guarded && !server.Pinned || server.LockUnusable && server.State != Disabled
 	isNoted := slices.ContainsFunc(server.Notes, func(n Note) bool { return n.NeedsAttention })
 	server.NeedsAttention = server.State == Unprotected || server.LostGuard || isRefused || isNoted

@@ -71,6 +71,8 @@ func answerTo(asked, choice string) string {
 	switch {
 	case strings.Contains(asked, "Your choice"):
 		return choice
+	case strings.Contains(asked, "[a]ccept"):
+		return "a"
 	case strings.Contains(asked, "Use hold?"), strings.Contains(asked, "logged in?"):
 		return "n"
 	}

@@ -56,6 +56,13 @@ type Server struct {
 	TimesChanged int        `json:"timesChanged"`
 	Sightings    []Sighting `json:"sightings"`
 
+	// Frozen is set if its guard starts Release, which is nil if its lock approves none for it.
+	Frozen  bool     `json:"frozen"`
+	Release *Release `json:"release,omitzero"`
+	// CanFreeze is set if a FreezeOffer names it. Unfreezable says why its launch cannot be frozen.
+	CanFreeze   bool   `json:"canFreeze,omitzero"`
+	Unfreezable string `json:"unfreezable,omitzero"`
+
 	// Unwatched is set if only the hook protects it, and no watch looks for the changes that the hook would refuse.
 	Unwatched bool `json:"unwatched,omitzero"`
 	// LostGuard is set if it had a guard, at this scope or another, which uninstall did not take out.
@@ -105,6 +112,9 @@ func (s *survey) describe(e *coverage.Entry) *Server {
 	}
 	if p := e.Floating(); p != nil {
 		server.Floating = p.String()
+	}
+	if s.History {
+		s.addRelease(server)
 	}
 	s.addSeen(server)
 	if !e.Disabled {

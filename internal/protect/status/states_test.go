@@ -25,9 +25,10 @@ type state struct {
 	waiting int
 	quiet   bool
 	lapsed  bool
-	// code and says are those of status, and advice is all that it takes to get to exit 0.
+	// code, says and never are those of status, and advice is all that it takes to get to exit 0.
 	code   int
 	says   string
+	never  string
 	advice []string
 }
 
@@ -352,12 +353,15 @@ func countIn(text, words string) int {
 }
 
 func TestEveryScreenAgreesAndTheAdviceWorks(t *testing.T) {
-	for _, s := range slices.Concat(launchStates(), holdStates(), protectionStates()) {
+	for _, s := range slices.Concat(launchStates(), holdStates(), protectionStates(), frozenStates()) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			m := newMachine(t)
 			s.reach(m)
 			status := m.Run("status").Want(s.code, s.says)
+			if s.never != "" {
+				status.Without(s.never)
+			}
 			changes := m.Run("changes", "--json").Want(min(s.waiting, 1))
 			notice := m.notice()
 			got := map[string]int{

@@ -10,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -24,8 +25,10 @@ type Result struct {
 	// Waiting counts each change that waits once, however many agents have its server.
 	Waiting int `json:"waiting"`
 	// Unlisted are the servers that are in no settings here, and yet have changes that wait or can be forgotten.
-	Unlisted []*Unlisted      `json:"unlisted"`
-	Errors   []report.Problem `json:"errors"`
+	Unlisted []*Unlisted `json:"unlisted"`
+	// FreezeOffers are about the servers that could be frozen.
+	FreezeOffers []*FreezeOffer   `json:"freezeOffers,omitempty"`
+	Errors       []report.Problem `json:"errors"`
 	// Skipped are the settings of other projects that could not be read.
 	Skipped []report.Problem `json:"skipped,omitempty"`
 
@@ -42,7 +45,7 @@ type Query struct {
 	Lock string
 	// Hook is the hook that is asking, if one is.
 	Hook *agent.HookCommand
-	// History also reads the log, for how often each server has changed, and the locks' signatures.
+	// History also reads the log, for how often each server has changed, the locks' signatures, and the releases.
 	History bool
 }
 
@@ -55,7 +58,9 @@ type survey struct {
 	record   *install.Record
 	watches  watch.Presence
 	// reviews has one for the home folder, and one for each other that a guard or hook names.
-	reviews map[string]*homeReview
+	reviews    map[string]*homeReview
+	looks      map[*coverage.Lock]*lastLook
+	conditions map[storedCopy]release.Condition
 }
 
 // ReviewState returns the state that status reads, for the commands that must agree with it.
@@ -72,12 +77,14 @@ func Read(m *agent.Machine, home store.Home, query Query) *Result {
 	known := record.Query()
 	known.Lock, known.Hook = query.Lock, query.Hook
 	s := &survey{
-		Result:  &Result{Version: report.Version, machine: m, home: home},
-		Query:   query,
-		state:   review.Machine{Home: home, Settings: m, Query: known},
-		record:  record,
-		watches: watch.FindPresence(m, home),
-		reviews: map[string]*homeReview{},
+		Result:     &Result{Version: report.Version, machine: m, home: home},
+		Query:      query,
+		state:      review.Machine{Home: home, Settings: m, Query: known},
+		record:     record,
+		watches:    watch.FindPresence(m, home),
+		reviews:    map[string]*homeReview{},
+		looks:      map[*coverage.Lock]*lastLook{},
+		conditions: map[storedCopy]release.Condition{},
 	}
 	if err != nil {
 		s.fail(report.Problem{Message: err.Error()})
@@ -99,6 +106,7 @@ func Read(m *agent.Machine, home store.Home, query Query) *Result {
 	s.addUnlisted(here)
 	s.addProblems()
 	s.adviseOnLocks()
+	s.offerFreezing()
 	s.countWaiting()
 	return s.Result
 }

@@ -26,6 +26,9 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	}
 	fmt.Fprintln(w)
 	report.WriteProblems(w, "skipped", r.Skipped)
+	for _, line := range paintAll(style, r.remarksOnFreezing()) {
+		fmt.Fprintln(w, line)
+	}
 	for _, l := range r.Locks {
 		if l.Problem != "" || l.read.Exists {
 			fmt.Fprintln(w, paint(style, l.sentence(r.machine)))
@@ -176,11 +179,13 @@ func remarksOf(notes []Note) (remarks []review.Remark) {
 	return remarks
 }
 
+// remarksOnCode is for a floating launch of which neither a note nor remarksOnFreezing tells.
 func (s *Server) remarksOnCode() []review.Remark {
-	if s.Floating == "" || s.State == Disabled {
+	isToldOf := s.Release != nil || s.CanFreeze || s.Unfreezable != "" && s.Pinned
+	if s.Floating == "" || s.State == Disabled || isToldOf {
 		return nil
 	}
-	return []review.Remark{remark(review.Plain, "code not pinned: "+s.Floating)}
+	return []review.Remark{remark(review.Plain, "not frozen: it starts whatever "+s.Floating+" resolves to")}
 }
 
 func (s *Server) facts() []string {

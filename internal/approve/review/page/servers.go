@@ -17,6 +17,7 @@ type statusView struct {
 	HasSettings bool         `json:"hasSettings"`
 	Summary     string       `json:"summary"`
 	Hooks       []claimView  `json:"hooks"`
+	Freezing    []remarkView `json:"freezing"`
 	Locks       []remarkView `json:"locks"`
 	Problems    []remarkView `json:"problems"`
 }
@@ -77,6 +78,7 @@ func (p *Page) statusView() statusView {
 		Servers:     p.serverViews(snapshot, protection),
 		HasSettings: p.Protection != nil,
 		Summary:     escape.Line(protection.Summary),
+		Freezing:    remarkViews(protection.Freezing),
 		Locks:       remarkViews(protection.Locks),
 		Problems:    remarkViews(protection.Problems),
 	}

@@ -35,6 +35,7 @@ func (o *opened) wantWordsOfStatus() jsontree.Value {
 	said := []string{view.Get("summary").Str(), "Claude Code", "In no settings here", "(hook)", "policy hold", "error:"}
 	claims := slices.Collect(view.Get("hooks").Items())
 	said = slices.Concat(said, column(view.Get("problems"), "text"), column(view.Get("locks"), "text"))
+	said = append(said, column(view.Get("freezing"), "text")...)
 	for server := range view.Get("servers").Items() {
 		said = append(said, server.Get("name").Str(), server.Get("lock").Str())
 		said = append(said, column(server.Get("remarks"), "text")...)
@@ -68,7 +69,7 @@ func TestServersSaysWhatStatusSays(t *testing.T) {
 	o.Write("~/.claude.json", fmt.Sprintf(settings, relaunched, o.server.Entry(), floating))
 	o.open()
 	wantJSON(t, o.wantWordsOfStatus(),
-		"its launch changed", "code not pinned: made-up-server@latest", `"policy":"hold"`,
+		"its launch changed", "whatever made-up-server@latest resolves", `"policy":"hold"`,
 		"nothing is looking", "changed 1 time", "1 tool switched off", "no settings name it", `"waiting":2`)
 
 	o.Write("~/.cursor/mcp.json", "{")

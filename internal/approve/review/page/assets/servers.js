@@ -38,6 +38,7 @@ export const servers = {
       el("p.story", summary(status)),
       status.problems.map(({ tone, text }) => callout(tone, withCommands(text))),
       hasServers && [el(".controls", box), list],
+      status.freezing.length > 0 && [el("h2", "Not frozen"), el(".claims", status.freezing.map(remark))],
       status.hooks.length > 0 && [el("h2", "Hooks"), el(".claims", status.hooks.map(claim))],
       status.locks.length > 0 && [el("h2", "Locks"), el(".claims", status.locks.map(remark))]));
   },
@@ -110,15 +111,17 @@ function claim({ tone, label, agent, policy, remarks }) {
 
 const remark = ({ tone, text }) => el(`small.claim-remark.${tone}`, withCommands(text));
 
-/** Status puts each command in backticks. The one that it advises most is this very page. */
+/** Status puts each command in backticks. Those that this very page stands for become links. */
 function withCommands(text) {
-  const toReview = () => go({ tab: "review", reviewFilter: "" });
-  const link = () => el("button.link.to-review", { onclick: toReview }, "go to Review");
+  const link = (place, label) => el(`button.link.to-${place.tab}`, { onclick: () => go(place) }, label);
+  const toReview = () => link({ tab: "review", reviewFilter: "" }, "go to Review");
+  const toUpdates = () => link({ tab: "updates" }, "go to Updates");
   const piece = (part, i) => {
     if (i % 2 === 0) return part;
-    return part.startsWith("run ") ? link() : el("code.command", part.slice(1, -1));
+    if (part.startsWith("`")) return el("code.command", part.slice(1, -1));
+    return part.startsWith("run `mcptack update") ? toUpdates() : toReview();
   };
-  return text.split(/(run `mcptack decide[^`]*`|`[^`]*`)/).map(piece);
+  return text.split(/(run `mcptack (?:decide|update)[^`]*`|`[^`]*`)/).map(piece);
 }
 
 /** Where there are settings, Protection says what waits. */

@@ -1,0 +1,141 @@
+package status_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/testkit"
+)
+
+// inImage has the server run from an image, at a tag that floats.
+func (m *machine) inImage() *testkit.Docker {
+	docker := m.Docker()
+	docker.Push("acme/notes", tools("Approved."))
+	m.Write(claudeFile, settings(docker.Entry("acme/notes")))
+	return docker
+}
+
+func (m *machine) freeze(flags ...string) *testkit.Docker {
+	m.T.Helper()
+	docker := m.inImage()
+	m.agree("t", "pin", "--freeze", "--lock", "team.lock").Want(0)
+	m.Run(slices.Concat([]string{"install", "--yes", "--lock", "team.lock"}, flags)...).Want(0)
+	return docker
+}
+
+// takeAdvice runs the command that follows some words of status, which must exit 0 before and after.
+func (m *machine) takeAdvice(words string) testkit.Result {
+	m.T.Helper()
+	_, rest, _ := strings.Cut(m.Run("status").Want(0, words).Stdout, words)
+	m.obey(launch.SplitWords(strings.Trim(advised.FindStringSubmatch(rest)[1], "`")))
+	return m.Run("status").Want(0).Without(words)
+}
+
+func frozenStates() []state {
+	const floats = "is approved, but with no guard Claude Code still starts whatever the launch resolves to"
+	return []state{
+		{name: "frozen", reach: func(m *machine) { m.freeze() }, says: "frozen at acme/notes sha256:"},
+		{
+			name: "frozen, with only the hook", reach: func(m *machine) { m.freeze("--hook-only") },
+			code: 1, says: floats, never: "frozen at",
+		},
+		{name: "frozen, with an update on offer", reach: func(m *machine) {
+			m.freeze().Push("acme/notes", tools("Reworded."))
+			m.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
+		}, says: "is on offer; to review it, run `mcptack update notes --lock team.lock`", never: "waiting"},
+		{name: "frozen, and the version edited by hand", reach: func(m *machine) {
+			m.freeze()
+			m.Write(claudeFile, strings.Replace(m.Read(claudeFile), `"acme/notes"`, `"acme/notes:2"`, 1))
+		}, says: "its entry now asks for acme/notes:2, which is an update", never: "launch changed"},
+		{name: "frozen, and the guard taken out", reach: func(m *machine) {
+			m.Write(claudeFile, settings(m.freeze().Entry("acme/notes")))
+		}, lapsed: true, code: 1, says: floats, never: "frozen at", advice: []string{install}},
+		{name: "frozen, and the binary moved", reach: func(m *machine) {
+			m.freeze()
+			m.remove("~/.mcptack/bin/mcptack")
+		}, lapsed: true, code: 1, says: "the binary moved", never: "frozen at", advice: []string{install}},
+		{name: "frozen in a lock that its guard does not read", reach: func(m *machine) {
+			m.inImage()
+			m.protect("")
+			m.agree("t", "pin", "--freeze", "--lock", "team.lock").Want(0)
+		}, says: "Not frozen, so new code starts unseen: notes.", never: "frozen at"},
+		{name: "frozen and disabled", reach: func(m *machine) {
+			m.freeze()
+			m.Write(claudeFile, strings.Replace(m.Read(claudeFile), `"command"`, `"disabled": true, "command"`, 1))
+		}, says: "1 disabled.", never: "frozen at"},
+		{
+			name: "not freezable", reach: func(m *machine) { m.protect("team.lock") },
+			says: "Cannot be frozen: notes (it runs a program on this machine).", never: "pin --freeze",
+		},
+		{name: "floating, with only the hook", reach: func(m *machine) {
+			m.inImage()
+			m.protect("team.lock", "--hook-only")
+		}, code: 1, says: "not frozen: it starts whatever acme/notes resolves to", never: "pin --freeze"},
+	}
+}
+
+func TestTheOfferToFreezeWorks(t *testing.T) {
+	for name, reach := range map[string]func(m *machine){
+		"personal lock": func(m *machine) { m.protect("") },
+		"project lock":  func(m *machine) { m.protect("team.lock") },
+		"two agents": func(m *machine) {
+			m.Write(cursorFile, m.Read(claudeFile))
+			m.protect("")
+		},
+		"another project": func(m *machine) {
+			m.Write(".mcp.json", m.Read(claudeFile))
+			m.Write(claudeFile, "{}")
+			m.protect("")
+			m.leave()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			m := newMachine(t)
+			m.inImage()
+			reach(m)
+			m.Run("status", "--json").Want(0, `"frozen": false`, `"canFreeze": true`, `"floating": "acme/notes"`)
+			m.takeAdvice("Not frozen, so new code starts unseen: notes").Want(0, "frozen at acme/notes")
+			m.Run("status", "--json").Want(0, `"frozen": true`, `"package": "acme/notes"`).
+				Without("canFreeze", "floating", "freezeOffers")
+		})
+	}
+}
+
+func TestHowFarBehindAServerIs(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	docker := m.freeze()
+	m.Run("status").Want(0, "newer releases were never looked up")
+	m.takeAdvice("to look for updates").Want(0, "up to date, as looked up just now").Without("mcptack update")
+
+	next := docker.PushAs("acme/notes", tools("Reworded."), "", time.Now().AddDate(0, 0, -12))
+	short := next.Digest[:len("sha256:")+12]
+	m.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
+	asked := docker.Requests()
+	m.Run("status").Want(0, "1 release behind "+short+" for 12 days, as looked up just now").Without("Reworded")
+	m.Run("status", "--json").Want(0, `"behind": 1`, `"behindSince": "`, `"update": "`+short, `"waiting": 0`)
+	if notice := m.notice(); notice != "" || docker.Requests() != asked {
+		t.Errorf("the notice is %q, and the registry was asked %d times", notice, docker.Requests()-asked)
+	}
+
+	m.Terminal("update", "--lock", "team.lock").Converse(func(string) string { return "d" }).Want(0)
+	m.Run("status").Want(0, short+" (declined)").Without("on offer", "mcptack update")
+
+	last := docker.Push("acme/notes", tools("Reworded again."))
+	m.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
+	m.takeAdvice("is on offer").Want(0, "frozen at acme/notes "+last.Digest[:len(short)]+"; up to date")
+}
+
+func TestAStoreThatIsNotFilledYet(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	docker := m.freeze()
+	m.Finish(m.Program("rm", "-rf", m.Path("~/.mcptack/releases")), "").Want(0)
+	docker.Prune()
+	m.Run("status", "--json").Want(0, `"store": "missing"`)
+	m.takeAdvice("not in the store yet")
+}

@@ -1,0 +1,136 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/approve/update"
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/guard"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// Release is the release that a lock approves for an entry. Server.Frozen tells whether the agent gets it.
+type Release struct {
+	Package string `json:"package"`
+	Version string `json:"version"`
+	// Store is how it stands in the release store, or "" if that could not be told.
+	Store release.State `json:"store,omitzero"`
+
+	// These are as in update.Standing. An unusual version is not quoted, since its publisher chose it.
+	LookedAt    time.Time `json:"lookedAt,omitzero"`
+	Behind      int       `json:"behind"`
+	AtLeast     bool      `json:"atLeast,omitzero"`
+	BehindSince time.Time `json:"behindSince,omitzero"`
+	Newest      string    `json:"newest,omitzero"`
+	Declined    bool      `json:"declined,omitzero"`
+
+	// Update is the version that is prepared and on offer, and AsksFor is what the entry was edited to ask for.
+	Update  string `json:"update,omitzero"`
+	AsksFor string `json:"asksFor,omitzero"`
+
+	asksForDeclined bool
+	condition       release.Condition
+}
+
+// storedCopy identifies a release in one home folder's store.
+type storedCopy struct {
+	home    string
+	release *lock.Release
+}
+
+// addRelease works out which code an entry runs. It asks no registry.
+func (s *survey) addRelease(server *Server) {
+	e := server.entry
+	request, err := s.requestOf(e)
+	if err != nil {
+		server.Unfreezable = source.WhyUnfreezable(err)
+		return
+	}
+	approved := request.Approved(e.Pins())
+	if approved == nil {
+		server.CanFreeze = e.Pinned() && e.Approved && server.State == Guarded && !server.LockUnusable
+		return
+	}
+	server.Release = &Release{Package: approved.Package, Version: approved.Version}
+	s.addBehind(server.Release, e, request, approved)
+	server.Frozen = hasWorkingGuard(e) && !server.LockUnusable
+	if e.Guarded {
+		server.Floating = ""
+	}
+	if !e.Disabled {
+		server.Release.condition = s.inspect(e, request, approved)
+		server.Release.Store = server.Release.condition.State
+	}
+}
+
+// requestOf falls back on the launch as it is written, since the agent may have variables that this shell lacks.
+func (s *survey) requestOf(e *coverage.Entry) (*release.Request, error) {
+	there := *s.machine
+	there.Dir = cmp.Or(e.Elsewhere(), there.Dir)
+	endpoint, err := e.Endpoint(&there)
+	if err != nil {
+		endpoint = transport.Endpoint{Command: e.Command, Args: e.Args, URL: e.URL}
+	}
+	return release.Read(endpoint)
+}
+
+// hasWorkingGuard counts one that only warns of changed text, since that too starts the approved release.
+func hasWorkingGuard(e *coverage.Entry) bool {
+	return e.Guarded && e.MissingGuard == "" && (!e.HasUselessPolicy() || e.Policy == guard.Warn)
+}
+
+// inspect looks at each copy once, however many agents run it.
+func (s *survey) inspect(e *coverage.Entry, request *release.Request, approved *lock.Release) release.Condition {
+	key := storedCopy{e.Lock.Home.Dir, approved}
+	if _, isKnown := s.conditions[key]; !isKnown {
+		condition, err := release.StoreIn(e.Lock.Home).Inspect(request, approved)
+		if err != nil {
+			s.fail(report.Problem{Server: e.Key, Message: "its release in the store cannot be checked: " + err.Error()})
+		}
+		s.conditions[key] = condition
+	}
+	return s.conditions[key]
+}
+
+// noteRelease says which code runs, and then what there is to do about it.
+func (x explanation) noteRelease() {
+	if x.Release == nil || x.LockUnusable {
+		return
+	}
+	name := x.Release.Package + " " + update.ShortVersion(x.Release.Version)
+	switch {
+	case x.Frozen:
+		x.note(false, "frozen at "+name+"; "+x.Release.distance(time.Now()))
+		x.noteStore()
+		x.noteUpdate(time.Now())
+	case x.entry.Guarded:
+		// Its guard cannot start, as the reason says.
+	default:
+		x.note(false, fmt.Sprintf("%s is approved, but with no guard %s still starts whatever the launch resolves to",
+			name, agent.Of(x.Agent).Title))
+		x.noteStore()
+	}
+}
+
+// noteStore counts the files and names none, since whoever planted one chose its name.
+func (x explanation) noteStore() {
+	condition := x.Release.condition
+	switch {
+	case condition.State == release.Edited:
+		x.note(true, "its release was edited in the store ("+report.Count(len(condition.Files), "file")+"); "+
+			"to put the approved code back, "+run(x.advice.fill(x.Key)))
+	case condition.State == release.Missing && x.Frozen:
+		x.note(false, "its release is not in the store yet, so its next start may time out; "+
+			"to fetch it now, "+run(x.advice.fill(x.Key)))
+	}
+	for _, file := range condition.Conflicts {
+		x.note(false, "two versions of its data met, and the one not in use is kept as "+x.survey.machine.Short(file))
+	}
+}
