@@ -12,7 +12,9 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/approve/update"
 	"github.com/mcptack/mcptack/internal/approve/watch"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/textfile"
@@ -79,7 +81,8 @@ func (a *app) watchCommand() *cobra.Command {
 		Short: "Probe the pinned servers again and again, and tell you once of each change",
 		Long: `Probe the pinned servers again and again, follow their configs for new servers and changed launches,
 and tell you once of each change: on the desktop, and through --webhook.
-A server whose launch is new or changed is reported and not started.`,
+A server whose launch is new or changed is reported and not started.
+Updates of frozen servers are prepared once a day, and mentioned once a week.`,
 		Example: `  mcptack watch install
   mcptack watch --once --lock mcp.lock --config .mcp.json --webhook-file slack.url`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.watch(cmd, args, &f) },
@@ -113,6 +116,7 @@ func (a *app) watch(cmd *cobra.Command, args []string, f *watchFlags) error {
 		return err
 	}
 	w.Home.Censor = source.NewCensor(w.Home)
+	w.NewUpdater = func(l *lock.Lock) *update.Updater { return newUpdater(w.Home, l) }
 	if reguard, err := newReguard(w.Home, f.reguard); err == nil {
 		w.Mender = reguard
 		w.Mended = func(line string) { fmt.Fprintln(a.stderr, escape.Line(line)) }
@@ -152,6 +156,8 @@ func (a *app) noticePrinter(asJSON bool) watch.Printer {
 
 func (a *app) watchOnce(ctx context.Context, w *watch.Watcher, output *outputFlags) error {
 	w.Probing.Progress = a.stderr
+	// Stdout is for the result, of which updates are no part.
+	w.UpdateChannels = []watch.Channel{watch.Printer(func(n *watch.Notice) error { return n.WriteText(a.stderr) })}
 	round, err := w.Once(ctx)
 	if ctx.Err() != nil {
 		return errInterrupted

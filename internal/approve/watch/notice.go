@@ -17,12 +17,16 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// Notice tells of changes. It quotes no description: whatever shows it may render markup, or feed a model.
+// maxServers is how many a notice names.
+const maxServers = 5
+
+// Notice tells of changes, or else of updates. It quotes no description: whatever shows it may render markup, or feed a model.
 type Notice struct {
 	Title string
 	// Lines has one for each server, and then what to do.
 	Lines   []string
 	Changes []NoticedChange
+	Updates []NoticedUpdate
 }
 
 // NoticedChange is a change without its text.
@@ -50,7 +54,7 @@ func NewNotice(items []*review.Item) Notice {
 }
 
 func noticeOf(changes []NoticedChange) Notice {
-	const maxServers, maxNamed = 5, 3
+	const maxNamed = 3
 	notice := Notice{Title: "mcptack: " + report.Count(len(changes), "change") + " to review", Changes: changes}
 	var servers []string
 	phrases := map[string][]string{}

@@ -22,6 +22,9 @@ func (p Printer) Send(_ context.Context, notice Notice) error { return p(&notice
 
 // Withhold leaves out the names of new definitions, which a server chose and nobody approved.
 func (n *Notice) Withhold() {
+	if len(n.Changes) == 0 {
+		return
+	}
 	var changes []NoticedChange // a copy, since other channels get the same notice
 	for _, c := range n.Changes {
 		if c.Change == drift.Added && !c.Kind.Single() {

@@ -13,6 +13,8 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/approve/update"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -36,12 +38,17 @@ type Watcher struct {
 	// Mender, if set, is called when settings change, and Mended is given a line on each thing that it did.
 	Mender Mender
 	Mended func(line string)
+	// NewUpdater, if set, has updates prepared. UpdateChannels hear of them beside Channels, and of nothing else.
+	NewUpdater     func(*lock.Lock) *update.Updater
+	UpdateChannels []Channel
 
 	mending   mending
 	previous  *survey
 	schedule  map[string]*appointment
 	announced time.Time
 	marks     marks // nil unless it keeps running
+	// preparing is nil unless updates are being prepared, and holds them once they are.
+	preparing chan update.Updates
 }
 
 // appointment is when a server is probed next.
@@ -67,6 +74,12 @@ func (w *Watcher) Once(ctx context.Context) (Round, error) {
 	problems := w.mendOnce(ctx)
 	round, err := w.step(ctx, time.Now())
 	round.Problems = append(round.Problems, problems...)
+	if w.preparing != nil {
+		w.awaitUpdates()
+		if l, err := w.Home.ReadLock(w.Lock); err == nil && ctx.Err() == nil {
+			round.Undelivered = append(round.Undelivered, w.tendUpdates(ctx, l, time.Now())...)
+		}
+	}
 	return round, err
 }
 
@@ -84,10 +97,7 @@ func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []repor
 	scope := review.Scope{Locks: []string{w.Home.LockID(w.Lock)}, Servers: round.Only}
 	result = review.Load(w.state(), scope).Changes(time.Time{})
 	if len(w.Request.Configs) > 0 && w.decideLacks(result, scope) {
-		result.Decide = "mcptack pin --update" + w.Home.FlagsFor(w.Lock).String()
-		for _, config := range w.Request.Configs {
-			result.Decide += quote.Flag("--config", config)
-		}
+		result.Decide = "mcptack pin --update" + w.sourceFlags()
 	}
 	result.Errors = slices.Concat(round.Problems, result.Errors)
 	result.Skipped = round.Skipped
@@ -105,6 +115,15 @@ func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []repor
 	return result, warnings
 }
 
+// sourceFlags point another command at the lock and the configs that are watched.
+func (w *Watcher) sourceFlags() string {
+	flags := w.Home.FlagsFor(w.Lock).String()
+	for _, config := range w.Request.Configs {
+		flags += quote.Flag("--config", config)
+	}
+	return flags
+}
+
 // decideLacks reports whether decide would miss a launch, since the settings have another for that server.
 func (w *Watcher) decideLacks(result *review.Changes, scope review.Scope) bool {
 	return len(review.Load(review.Machine{Home: w.Home}.OnThisMachine(), scope).Waiting()) < result.Waiting()
@@ -117,6 +136,7 @@ func (w *Watcher) Run(ctx context.Context, trouble func(report.Problem)) error {
 	defer ticker.Stop()
 	w.marks = marks{}
 	defer w.marks.set(w.Home, w.Lock, nil)
+	defer w.awaitUpdates()
 	known := map[report.Problem]bool{}
 	for first := true; ctx.Err() == nil; first = false {
 		// By the wall clock, which unlike the other goes on while a laptop sleeps.
@@ -174,13 +194,14 @@ func (w *Watcher) isDue(now time.Time) bool {
 			return true
 		}
 	}
-	return now.Sub(w.announced) >= w.Every
+	return now.Sub(w.announced) >= w.Every || len(w.preparing) > 0
 }
 
 func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err error) {
 	w.announced = now
 	if w.previous, err = w.survey(); err != nil {
 		w.schedule = nil
+		w.takeFound()
 		w.marks.set(w.Home, w.Lock, nil)
 		return round, err
 	}
@@ -205,6 +226,7 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 	w.marks.set(w.Home, w.Lock, w.markNames())
 	round.Problems = append(round.Problems, w.forgetVanished()...)
 	round.Undelivered = announce(ctx, w.state(), w.Home.LockID(w.Lock), round.Only, w.Channels...)
+	round.Undelivered = append(round.Undelivered, w.tendUpdates(ctx, w.previous.lock, now)...)
 	w.previous.lock, w.previous.sets = nil, nil // only the list of files is needed until the next round
 	return round, nil
 }

@@ -39,11 +39,12 @@ type webhookMessage struct {
 	Markdown bool            `json:"mrkdwn"`
 	Version  int             `json:"version"`
 	Changes  []NoticedChange `json:"changes"`
+	Updates  []NoticedUpdate `json:"updates,omitempty"`
 }
 
 func messageOf(notice Notice) webhookMessage {
 	text := notice.Title + "\n" + strings.Join(notice.Lines, "\n")
-	return webhookMessage{Text: text, Version: report.Version, Changes: notice.Changes}
+	return webhookMessage{Text: text, Version: report.Version, Changes: notice.Changes, Updates: notice.Updates}
 }
 
 // ID implements Channel.
