@@ -10,6 +10,8 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/review/page"
+	"github.com/mcptack/mcptack/internal/approve/update"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
 	"github.com/mcptack/mcptack/internal/protect/status"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -91,6 +93,7 @@ func (a *app) decideOnPage(cmd *cobra.Command, f *decideFlags, state review.Stat
 	p := &page.Page{State: state, Scope: scope, Me: review.Me(), Person: person, Style: styleFor(person.Out)}
 	if home, local := review.HomeOf(state); local {
 		p.Prepare(home.Keys)
+		p.NewUpdater = func(l *lock.Lock) *update.Updater { return newUpdater(home, l) }
 		if m, err := agent.ThisMachine(); err == nil {
 			p.Short = m.Short
 			query := status.Query{Lock: f.scope.lock, History: true}

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/update"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store/signing"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -40,6 +42,7 @@ type Page struct {
 	Open       func(url string) error
 	Short      func(path string) string
 	Protection func() review.Protection
+	NewUpdater func(*lock.Lock) *update.Updater
 
 	gate       gate
 	readings   readings
@@ -47,6 +50,9 @@ type Page struct {
 	finished   context.CancelFunc
 	idle       *time.Timer
 	ending     ending
+	work       work
+	// kept holds the updates that are in no file.
+	kept []offer
 	// mu lets one request at a time at the state, and at the keys that sign it.
 	mu sync.Mutex
 }
@@ -68,7 +74,9 @@ func (p *Page) Serve(ctx context.Context, port uint16) error {
 		return fmt.Errorf("cannot serve the page: %w; try another --port, or --terminal", err)
 	}
 	ctx, p.finished = context.WithCancel(ctx)
+	defer p.work.running.Wait() // or a server that it started would be left behind
 	defer p.finished()
+	p.work.ctx = ctx
 	p.idle = time.AfterFunc(idleLimit, func() {
 		p.say("The page has not been open for a while, so the review has ended.")
 		p.finished()
@@ -104,6 +112,9 @@ func (p *Page) introduce() {
 	waiting := snapshot.Waiting()
 	report.WriteProblems(p.Person.Out, "error", snapshot.Problems)
 	p.say("%s to review.", report.Count(len(waiting), "change"))
+	if offers, _ := p.offers(snapshot); len(offers) > 0 {
+		p.say("%s on offer, on the Updates tab.", report.Count(len(offers), "update"))
+	}
 	for i, item := range waiting {
 		if i > 0 && waiting[i-1].Lock == item.Lock {
 			continue
@@ -152,6 +163,12 @@ func (p *Page) handler() http.Handler {
 	mux.Handle("POST /api/undo", p.private(p.undo))
 	mux.Handle("POST /api/switch-off", p.private(p.switchOff))
 	mux.Handle("POST /api/forget", p.private(p.forget))
+	mux.Handle("GET /api/updates", p.private(p.updates))
+	mux.Handle("GET /api/updates/work", p.private(p.workNow))
+	mux.Handle("POST /api/updates/look", p.private(p.lookForUpdates))
+	mux.Handle("POST /api/updates/start", p.private(p.startUpdate))
+	mux.Handle("POST /api/updates/accept", p.private(p.acceptUpdate))
+	mux.Handle("POST /api/updates/decline", p.private(p.declineUpdate))
 	mux.Handle("POST /api/done", p.private(p.done))
 	mux.HandleFunc("GET /api/end", p.awaitEnd)
 	return p.gate.sameOrigin(mux)

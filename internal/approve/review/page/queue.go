@@ -23,6 +23,11 @@ type stampView struct {
 	// Gone names the locks that have sightings and no longer exist.
 	Gone   []string `json:"gone"`
 	NoLock bool     `json:"noLock"`
+	// Offered counts the updates, which don't wait.
+	Offered   int  `json:"offered"`
+	HasFrozen bool `json:"hasFrozen"`
+
+	offers []offer
 }
 
 // stampOf takes the snapshot's open items.
@@ -36,6 +41,11 @@ func (p *Page) stampOf(snapshot *review.Snapshot, items []*review.Item) stampVie
 		view.Gone = append(view.Gone, p.lockTitle(id))
 	}
 	all := fmt.Append(nil, view.Problems, view.Unread, view.Gone, view.NoLock)
+	view.offers, view.HasFrozen = p.offers(snapshot)
+	view.Offered = len(view.offers)
+	for _, o := range view.offers {
+		all = fmt.Append(all, o.digest())
+	}
 	for _, item := range items {
 		all = fmt.Append(all, item.Basis, item.Standing, item.Uses())
 		if item.Standing == review.Waiting {

@@ -62,7 +62,7 @@ function labelOf(choice, { covered, alarming }) {
   return alarming.length > 0 ? `${label}…` : label;
 }
 
-function destinationOf(lock, isSaving) {
+export function destinationOf(lock, isSaving) {
   if (lock.problem) return el("span.problem", lock.problem);
   if (isSaving && lock.signedBy) return "Signing. Touch your key if it asks.";
   return ["Saved in ", el("code", lock.title), lock.signedBy && [", signed with ", el("code", lock.signedBy)]];

@@ -16,8 +16,9 @@ import { review } from "./review.js";
 import { servers } from "./servers.js";
 import { restoreTheme, switchTheme } from "./theme.js";
 import { tools } from "./tools.js";
+import { updates } from "./updates.js";
 
-const views = { review, servers, tools, log };
+const views = { review, servers, tools, log, updates };
 const main = byId("main");
 let view; // undefined while the page asks for the code, and after the review has ended
 let failedToDraw = false;
@@ -41,7 +42,7 @@ async function showTab(name) {
   byId("done").hidden = false;
   for (const tab of byId("tabs").children) tab.setAttribute("aria-current", tab.dataset.tab === name);
   try {
-    if (view !== review) noteDrawn(await api("stamp")); // the review's data has a stamp of its own
+    if (view !== review && view !== updates) noteDrawn(await api("stamp")); // their data has a stamp of its own
     await views[name].show(pane);
     failedToDraw = false;
   } catch (error) {
@@ -134,7 +135,7 @@ restoreTheme();
 followPlace((from) => (view || !from) && draw(from)); // Back and Forward do nothing outside a review
 enter(takeCode());
 keepInTouch({
-  isDue: () => view !== undefined && !review.isSaving(),
+  isDue: () => view !== undefined && !review.isSaving() && !updates.isSaving(),
   onStamp,
   onEnd: end,
   onShutOut: onFailure,

@@ -1,6 +1,7 @@
 // What the review could not read, and what it shows when there is no card to read.
 import { waits } from "./changes.js";
 import { blank, callout, count, el } from "./dom.js";
+import { go } from "./place.js";
 
 export function problemsOf({ problems, unread }) {
   const unseen = (problem) => callout("warn", `A changed launch would go unseen in ${problem}`);
@@ -18,7 +19,12 @@ export function emptyStage(review) {
     return blank("Nothing that the filter finds is waiting", el("p", `It hides ${count(hidden, "open decision")}.`));
   }
   const { title, advice } = verdictOf(review);
-  return blank(title, el("p", advice), goneLocks(review));
+  return blank(title, el("p", advice), linkToUpdates(review), goneLocks(review));
+}
+
+function linkToUpdates({ offered }) {
+  const onclick = () => go({ tab: "updates" });
+  return offered > 0 && el("button.link.to-updates", { onclick }, `${count(offered, "update")} on offer`);
 }
 
 /** "Nothing waits" is a claim. It is made only if there is a lock, and all that is in use was read. */

@@ -10,6 +10,7 @@ const actions = {
   2: () => go({ tab: "servers" }),
   3: () => go({ tab: "tools" }),
   4: () => go({ tab: "log" }),
+  5: () => go({ tab: "updates" }),
   "/": () => {
     filter()?.focus();
     filter()?.select();

@@ -18,7 +18,9 @@ export function showNews(stamp) {
   button.hidden = !isNews(stamp);
 }
 
-export function showCount({ waiting }) {
+export function showCount({ waiting, offered, hasFrozen }) {
+  byId("offered").textContent = offered || "";
+  byId("offered").parentElement.hidden = !hasFrozen;
   byId("count").textContent = waiting || "";
   document.title = waiting ? `(${waiting}) mcptack review` : "mcptack review";
 }
