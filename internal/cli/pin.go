@@ -170,14 +170,8 @@ func (a *app) emitPin(f *pinFlags, plan *pinning.Plan, path string, shown bool) 
 			plan.WriteNoLongerOff(w)
 		}
 		result.WriteText(w, style)
-		if !plan.Left.Fails(nil) || f.choice.Update || a.audience.IsAgent() {
-			return
-		}
-		fmt.Fprintln(w, "To accept changes, add --update.")
-		for _, server := range plan.NotFrozen {
-			if server.Advice != "" {
-				fmt.Fprintln(w, escape.Line(server.Server+": "+server.Advice))
-			}
+		if plan.Left.Fails(nil) && !f.choice.Update && !a.audience.IsAgent() {
+			plan.WriteAdvice(w)
 		}
 	}
 	if err := a.emit(&f.output, result, rendering{text: text, problems: plan.Left.Errors}); err != nil {

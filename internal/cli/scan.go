@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/scan"
@@ -244,6 +245,7 @@ func (a *app) gatherForScan(cmd *cobra.Command, args []string, f *scanFlags, o *
 	}
 	consent := source.Consent{Files: paths, All: f.startChanged, Person: a.audience.Person()}
 	consent.Lock = a.pinsForScan(o)
+	pinning.WarnOfUpdates(o.Set)
 	return a.probe(cmd, &f.source, o.Set, o.ToStart(consent))
 }
 

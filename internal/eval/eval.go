@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/quote"
@@ -70,6 +71,8 @@ func (s *Suite) Run(ctx context.Context, options Options) *Result {
 	}
 	servers := s.findServers(*options.Machine)
 	servers.Access = options.Access
+	pinning.WarnOfUpdates(servers)
+	report.WriteProblems(cmp.Or(options.Probing.Progress, io.Discard), "warning", servers.Warnings)
 	catalogs := result.fetch(ctx, servers, options.Probing)
 	result.compareCatalogs(options.Baseline, catalogs)
 

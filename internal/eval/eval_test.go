@@ -357,3 +357,18 @@ func TestWhatACommandAgentIsGiven(t *testing.T) {
 		t.Errorf("real tools ran: %v", calls)
 	}
 }
+
+func TestASuiteRunsTheFrozenRelease(t *testing.T) {
+	t.Parallel()
+	p := project{Env: testkit.New(t)}
+	docker := p.Docker()
+	docker.Push("acme/orders:1", describe(original))
+	next := docker.Push("acme/orders:2", describe(clause))
+	p.Write("~/.claude.json", `{"mcpServers": {"orders": `+docker.Entry("acme/orders:1")+`}}`)
+	p.Terminal("pin", "--freeze").Converse(func(string) string { return "y" }).Want(0)
+	p.Write("evals/suite.yaml", "servers:\n  orders: "+docker.Entry("acme/orders:2")+"\n"+fakeAgentEntry(t)+twoCases)
+	p.eval().Want(0, "4 checks: 4 passed.", "it asks for acme/orders:2, which is an update")
+	if slices.Contains(docker.Started(), next.Digest) {
+		t.Error("an image that nobody approved was started")
+	}
+}

@@ -150,8 +150,12 @@ func TestFreezingAPinnedServer(t *testing.T) {
 	p.wantLock(floating)
 
 	next := p.docker.Push("acme/ops", tools(rewritten))
-	p.run("pin", "--freeze").Want(1, "differs from its pins", "add --update", "mcptack update ops --to VERSION")
+	differs := p.run("pin", "--freeze").Want(1, "differs from its pins", "add --update")
 	p.wantLock(floating)
+	differs.Stdout = strings.Replace(differs.Stdout, "VERSION", p.first.Digest+" --yes", 1)
+	p.follow(differs, "update").Want(0)
+	p.wantReleases(p.first)
+	p.Run("undo", "--lock", "lock").Want(0)
 	p.run("pin", "--freeze", "--update").Want(0, "Accepted 1 change", "Froze ops")
 	p.wantReleases(next)
 	p.Run("undo", "--lock", "lock").Want(0)
@@ -186,6 +190,28 @@ func TestWhoMayFreezeAndUnfreeze(t *testing.T) {
 	}
 }
 
+func TestFreezingSignsASignedLockAgain(t *testing.T) {
+	p := newProject(t)
+	p.run("pin").Want(0)
+	key, signers := p.SSHKey("ann")
+	p.Run("sign", "--lock", "lock", "--key", key).Want(0)
+	p.run("pin", "--freeze", "--signers", signers, "--key", key).Want(0, "Froze ops")
+	p.run("check", "--signers", signers).Want(0)
+}
+
+func TestAFrozenServersOldPackagePinIsNotCompared(t *testing.T) {
+	p := newProject(t)
+	p.run("pin", "--freeze").Want(0)
+	l, err := lock.Parse([]byte(p.Read("lock")))
+	testkit.Check(t, err)
+	launch := l.Servers["ops"].Launch().Approved().Digest
+	l.Servers["ops"].Package = &lock.Package{Name: "ops", Integrity: launch, Launch: launch}
+	text, err := l.Marshal()
+	testkit.Check(t, err)
+	p.Write("lock", string(text))
+	p.run("check").Want(0).Without("its code")
+}
+
 func TestOnlyFreezesWhatItNames(t *testing.T) {
 	p := newProject(t)
 	p.Write("mcp.json", `{"mcpServers": {"ops": `+pulling("acme/ops")+`, "twin": `+pulling("acme/ops")+`}}`)
@@ -207,7 +233,10 @@ func TestAnEditedVersionIsAnUpdateAndNoChange(t *testing.T) {
 		p.run("pin", "--update").Want(0)
 		p.wantLock(frozen)
 	}
+	p.Write("~/.claude.json", p.Read("mcp.json"))
 	p.Run("changes", "--lock", "lock").Want(0)
+	const call = `{"hook_event_name": "PreToolUse", "tool_name": "mcp__ops__get_uptime", "tool_input": {}}`
+	p.Finish(p.Command("hook", "claude", "--strict", "--lock", "lock"), call).Want(0).Without("deny")
 	p.launch("mcp.json", "acme/ops:2", "--verbose")
 	p.run("check").Want(1, "launch")
 	p.run("pin", "--update").Want(0, "Accepted 1 change")

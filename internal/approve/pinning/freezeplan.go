@@ -89,6 +89,17 @@ func (p *Plan) WriteScripts(w io.Writer) {
 	}
 }
 
+// WriteAdvice says how to get past the changes that a plan leaves.
+func (p *Plan) WriteAdvice(w io.Writer) {
+	advised := slices.DeleteFunc(slices.Clone(p.NotFrozen), func(server report.NotFrozen) bool { return !server.Differs })
+	for _, server := range advised {
+		fmt.Fprintln(w, escape.Line(server.Server+": "+server.Advice))
+	}
+	if len(advised) == 0 {
+		fmt.Fprintln(w, "To accept changes, add --update.")
+	}
+}
+
 // freeze adds the plan's releases to the lock.
 func (e *lockEdit) freeze() error {
 	for _, f := range e.plan.Freezes {
@@ -113,8 +124,8 @@ func (e *lockEdit) freeze() error {
 			continue
 		}
 		pins.Releases = append(pins.Releases, &added)
-		text := "frozen at " + report.FrozenAt(key, &added).Label() + "."
-		e.news = append(e.news, store.News{Entry: store.Entry{Event: store.EventNote, Server: key, Text: text}})
+		entry := store.Entry{Event: store.EventFroze, Server: key, Text: "at " + release.Label(&added)}
+		e.news = append(e.news, store.News{Entry: entry})
 	}
 	return nil
 }
