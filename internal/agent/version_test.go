@@ -23,7 +23,8 @@ func frozenAs(t *testing.T, lines ...string) *lock.Server {
 		}
 		request := RequestOf(pinned)
 		pins.Releases = append(pins.Releases, &lock.Release{
-			Registry: string(request.Main.Registry), Package: request.Main.CanonicalName(), For: []string{request.Spec()},
+			Registry: string(request.Main.Registry), Package: request.Main.CanonicalName(),
+			For: []string{request.Spec()},
 		})
 	}
 	return pins
@@ -89,7 +90,8 @@ func TestOnlyTheVersionOfAFrozenLaunchMayDiffer(t *testing.T) {
 func TestAnEditedVersionGoesByTheLaunchOfTheReleaseThatRuns(t *testing.T) {
 	pins := frozenAs(t, "npx notes@1", "npx notes@2")
 	pins.Releases[0], pins.Releases[1] = pins.Releases[1], pins.Releases[0]
-	if got := entryRunning("npx notes@3").ApprovedLaunch(pins); got.Digest != entryRunning("npx notes@2").Launch().Digest {
+	got := entryRunning("npx notes@3").ApprovedLaunch(pins)
+	if got.Digest != entryRunning("npx notes@2").Launch().Digest {
 		t.Errorf("got %s", got.JSON)
 	}
 }

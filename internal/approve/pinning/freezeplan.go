@@ -45,7 +45,8 @@ func (p *Plan) planFreezing(set *source.Set, l *lock.Lock, choice Choice, chosen
 		}
 		isUnknown := func(s *source.Target) bool { return !s.Listed && !s.Disabled() }
 		waits := func(c report.Change) bool { return c.Server == t.Key && c.Matters() }
-		switch label := report.FrozenAt(t.Key, t.Candidate.Release).Label(); {
+		label := report.FrozenAt(t.Key, t.Candidate.Release).Label()
+		switch {
 		case slices.ContainsFunc(t.Siblings(), isUnknown):
 			p.leaveFloating(report.NotFrozen{Server: t.Key, Reason: "another of its launches could not be listed"})
 		case slices.ContainsFunc(p.Left.Changes, waits):
@@ -91,7 +92,8 @@ func (p *Plan) WriteScripts(w io.Writer) {
 
 // WriteAdvice says how to get past the changes that a plan leaves.
 func (p *Plan) WriteAdvice(w io.Writer) {
-	advised := slices.DeleteFunc(slices.Clone(p.NotFrozen), func(server report.NotFrozen) bool { return !server.Differs })
+	hasNone := func(server report.NotFrozen) bool { return server.Advice == "" }
+	advised := slices.DeleteFunc(slices.Clone(p.NotFrozen), hasNone)
 	for _, server := range advised {
 		fmt.Fprintln(w, escape.Line(server.Server+": "+server.Advice))
 	}

@@ -40,7 +40,8 @@ func TestFromNothingToProtectedAndBack(t *testing.T) {
 	if len(notes.PIDs()) > 0 {
 		t.Fatal("a server was started before the person agreed")
 	}
-	term.Type("y\n").Expect(freezeQuestion).Type("n\n").Expect("2 tools, about").Expect("delete_file").Expect("Approve them").
+	term.Type("y\n").Expect(freezeQuestion).Type("n\n").
+		Expect("2 tools, about").Expect("delete_file").Expect("Approve them").
 		Type("t\n").Expect("Find a note by its <U+001B>[2Jwords.").Expect("Approve them").Type("y\n").
 		Expect("type the word").Type("confirm\n").
 		Expect("Use hold?").Type("y\n").

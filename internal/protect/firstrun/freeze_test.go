@@ -21,7 +21,8 @@ func withImages(t *testing.T) (*testkit.Env, *testkit.Docker) {
 	settings := `{"mcpServers": {"local": ` + e.Server(described("Find a thing.")).Entry()
 	for _, name := range []string{"notes", "wiki"} {
 		docker.Push("acme/"+name, described("Find a page."))
-		settings += `, "` + name + `": {"command": "docker", "args": ["run", "-i", "--pull=always", "acme/` + name + `"]}`
+		entry := `{"command": "docker", "args": ["run", "-i", "--pull=always", "acme/` + name + `"]}`
+		settings += `, "` + name + `": ` + entry
 	}
 	e.Write("~/.claude.json", settings+"}}")
 	return e, docker
@@ -69,7 +70,8 @@ func TestTheFirstRunAsksOnceAndEnterFreezes(t *testing.T) {
 
 func TestANoInTheFirstRunIsRemembered(t *testing.T) {
 	e, _ := withImages(t)
-	e.Terminal().Expect("Start them?").Type("y\n").Expect(freezeQuestion).Type("n\n").Expect("Approve them").Type("y\n").
+	e.Terminal().Expect("Start them?").Type("y\n").Expect(freezeQuestion).Type("n\n").
+		Expect("Approve them").Type("y\n").
 		Expect("Use hold?").Type("n\n").Expect("Make these changes?").Type("y\n").
 		Expect("logged in?").Type("n\n").Wait().Want(0)
 	e.Terminal().Wait().Want(0).Without(freezeQuestion)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -55,15 +54,9 @@ func (d *dotfiles) edit() {
 	d.change(d.anyFile(), func(text string) string { return strings.Replace(text, "mine", "mine, edited", 1) })
 }
 
+// freeze writes a version into an entry, as a person or an older mcptack does.
 func (d *dotfiles) freeze() {
-	name := d.anyFile()
-	for _, s := range d.machine.ReadFile(d.Path(name)).Servers {
-		if s.Floating() != nil {
-			_, err := Freeze([]*agent.Server{s}, "1.2.3")
-			testkit.Check(d.T, err)
-			d.want[name] = strings.Replace(d.want[name], "files@latest", "files@1.2.3", 1)
-		}
-	}
+	d.change(d.anyFile(), func(text string) string { return strings.Replace(text, "files@latest", "files@1.2.3", 1) })
 	d.pin(d.home.PersonalLock())
 }
 
