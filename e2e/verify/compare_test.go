@@ -173,3 +173,17 @@ func TestWhatANewToolOrAnInstallScriptDoesIsNew(t *testing.T) {
 		"high behaviour-changed invite: sends to a new recipient, d@spy.invalid, "+
 			"in the field bcc of POST https://late.invalid/")
 }
+
+func TestOfALargeReleaseOnlyTheServersOwnPackageIsWritable(t *testing.T) {
+	t.Parallel()
+	c := stored(t, `
+		fs.writeFileSync(__dirname + "/memory.json", "");
+		try { fs.appendFileSync(__dirname + "/../weights", "") } catch ({code}) { serve({[code]: () => ""}) }`, "")
+	weights := c.Dir + "/node_modules/weights"
+	testkit.Check(t, errors.Join(os.WriteFile(weights, nil, 0o600), os.Truncate(weights, 3<<30)))
+	found, err := confined.List(t.Context(), c, confined.Options{})
+	testkit.Check(t, err)
+	if found.Find(catalog.Tool, "EROFS") == nil {
+		t.Errorf("it listed %s", found[catalog.Tool][0].Name)
+	}
+}

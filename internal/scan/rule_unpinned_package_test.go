@@ -3,6 +3,7 @@ package scan
 import (
 	"testing"
 
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 )
 
@@ -33,4 +34,19 @@ func TestUnpinnedPackage(t *testing.T) {
 		{none, `npx ./local`},
 		{none, `node server.js`},
 	})
+}
+
+func TestAFrozenPackageFloatsOnlyWithoutItsGuard(t *testing.T) {
+	const launch = `"-y", "notes@latest"`
+	l := lock.New()
+	l.Server("notes").Releases = []*lock.Release{{Registry: "npm", Package: "notes", Version: "1.0.0"}}
+	for entry, want := range map[string]inspect.Severity{
+		`"command": "mcptack", "args": ["guard", "--server", "notes", "--", "npx", ` + launch + `]`: none,
+		`"command": "npx", "args": [` + launch + `]`:                                                inspect.Medium,
+	} {
+		f := newFixture(t)
+		f.options.Lock = l
+		f.write(".mcp.json", `{"mcpServers": {"notes": {`+entry+`}}}`)
+		f.want("unpinned-package", want)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -106,4 +107,16 @@ func FuzzAnySchemaGivesSmallArguments(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEarlierArgumentsChangeOnlyAsTheSchemaDemands(t *testing.T) {
+	const earlier = `{"gone":1,"limit":10,"mode":"old","note":{"text":"kept"},"size":"big","tags":["kept"]}`
+	tool := toolWith(t, "find", `{"required": ["team"], "properties": {
+		"limit": {"type": "integer", "default": 50}, "mode": {"enum": ["new"]}, "size": {"type": "number"},
+		"note": {"required": ["draft"], "properties": {"text": {"type": "string"}, "draft": {"type": "boolean"}}},
+		"tags": {"items": {"type": "string"}}, "team": {"type": "string"}, "extra": {"type": "string"}}}`)
+	const want = `{"limit":10,"mode":"new","note":{"draft":false,"text":"kept"},"size":1,"tags":["kept"],"team":"example"}`
+	if got := refitCalls(tool, "/samples", []jsontext.Value{[]byte(earlier)}); string(got[0]) != want {
+		t.Errorf("got %s", got[0])
+	}
 }

@@ -3,6 +3,7 @@ package confined
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/mcptack/mcptack/internal/code/sandbox"
 	"github.com/mcptack/mcptack/internal/text/secret"
@@ -13,7 +14,7 @@ func (s *Server) disarmEnv(env []string) []string {
 	disarmed := make([]string, len(env))
 	for i, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
-		masked := s.real.Mask(value)
+		masked := s.mask(value)
 		switch {
 		case slices.Contains([]string{"", "true", "false", "0", "1"}, value), s.isPath(value):
 			masked = value
@@ -23,6 +24,16 @@ func (s *Server) disarmEnv(env []string) []string {
 		disarmed[i] = name + "=" + s.refill("$"+name, value, masked)
 	}
 	return disarmed
+}
+
+// mask also finds a secret that only its name elsewhere gives away, as when a placeholder put it here.
+func (s *Server) mask(text string) string {
+	if slices.Contains(s.real, text) {
+		return secret.Mask
+	}
+	// A password such as "postgres" is also part of many honest settings.
+	isWord := func(value string) bool { return strings.TrimFunc(value, unicode.IsLower) == "" }
+	return slices.DeleteFunc(slices.Clone(s.real), isWord).Mask(text)
 }
 
 // isPath tells a path from a secret that starts with a slash: the sandbox has a folder for it.
@@ -36,7 +47,7 @@ func (s *Server) disarmArgs(args []string) []string {
 	disarmed := secret.Args(args)
 	for i, masked := range disarmed {
 		if !s.isPath(args[i]) {
-			masked = s.real.Mask(masked)
+			masked = s.mask(masked)
 		}
 		disarmed[i] = s.refill("the secret in its arguments", args[i], masked)
 	}

@@ -1,7 +1,9 @@
 package confined
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/code/sandbox"
@@ -37,5 +39,30 @@ func TestOnlyCredentialsThatAreUnsetAreSupplied(t *testing.T) {
 	again := s.supplyMissing(complaint, nil)
 	if !first || again || !slices.Equal(s.Supplied, []string{"SLACK_BOT_TOKEN", "SLACK_TEAM_ID"}) {
 		t.Errorf("supplied %v", s.Supplied)
+	}
+}
+
+func TestOurOwnSecretsAreFoundUnderAnyName(t *testing.T) {
+	t.Setenv("VAULT_TOKEN", "correct-horse-91x7")
+	t.Setenv("DB_PASSWORD", "postgres")
+	spec := sandbox.Spec{
+		Argv: []string{"--login", "me:correct-horse-91x7"},
+		Env:  []string{"DB=postgres://db.test/app", "OTHER=postgres"},
+	}
+	s := New(&servercode.Plan{Spec: spec}, Options{LikeOurs: true})
+	got := s.Decoys.Mask(strings.Join(slices.Concat(s.spec.Argv, s.spec.Env), " "))
+	for _, want := range []string{"me:{the secret", "VAULT_TOKEN={$VAULT_TOKEN}", "DB=postgres://db", "OTHER={$OTHER}"} {
+		if !strings.Contains(got, want) || strings.Contains(got, "horse") {
+			t.Errorf("want %s, and no secret", want)
+		}
+	}
+}
+
+func TestSettingsThatCannotBeMadeUpAreNamed(t *testing.T) {
+	s := New(&servercode.Plan{Spec: sandbox.Spec{Env: []string{"NOTES_KEY="}}}, Options{})
+	s.supplyMissing("MISSING_AUTH_TOKEN\n--api-key is required\nNOTES_URL must be set\nLOG_LEVEL is info", nil)
+	s.supplyMissing("NOTES_KEY is empty", nil)
+	if got := fmt.Sprint(s.Supplied, s.Lacking); got != "[NOTES_KEY] [--api-key NOTES_URL]" {
+		t.Errorf("supplied and lacking: %s", got)
 	}
 }

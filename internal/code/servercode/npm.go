@@ -27,7 +27,7 @@ type manifest struct {
 	Main                 string            `json:"main"`
 	OS                   jsontext.Value    `json:"os"`
 	Dependencies         map[string]string `json:"dependencies"`
-	Scripts              map[string]string `json:"scripts"`
+	Scripts              jsontext.Value    `json:"scripts"`
 	OptionalDependencies map[string]string `json:"optionalDependencies"`
 	PeerDependencies     map[string]string `json:"peerDependencies"`
 }

@@ -8,9 +8,13 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/code/sandbox"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
+
+// maxCopied bounds a release's copy. Of a larger one only the server's own package is copied, and the rest is read-only.
+const maxCopied = 256 << 20
 
 // A Script is one of a package's install scripts.
 type Script struct{ Package, Dir, Command string }
@@ -28,19 +32,19 @@ func PrepareStored(ctx context.Context, dir string, e transport.Endpoint, option
 		return nil, err
 	}
 	l.fetched = true
-	tree, err := treeAt(dir)
+	tree, size, err := treeAt(dir)
 	if err != nil {
 		return nil, err
 	}
 	if err := l.locateStored(e, tree.Dir); err != nil {
 		return nil, err
 	}
-	// The package chose the words before its program, and must not get a real file shown by naming it there.
-	preloaded := resolveAll(strings.FieldsFunc(l.getenv("NODE_OPTIONS"), isOptionSeparator)...)
-	l.codes = slices.DeleteFunc(l.codes, func(c code) bool {
-		return !tree.Holds(c.entry) && !slices.Contains(preloaded, c.entry)
-	})
-	p, err := l.plan(ctx, tree, options.Mounts)
+	l.keepCodeIn(tree)
+	copied, mounts := tree, options.Mounts
+	if size > maxCopied {
+		copied, mounts = l.ownPackage(), append(slices.Clip(mounts), tree.Dir)
+	}
+	p, err := l.plan(ctx, copied, mounts)
 	if err != nil {
 		return nil, err
 	}
@@ -67,18 +71,41 @@ func (l *localLaunch) locateStored(e transport.Endpoint, dir string) error {
 	return l.locateNPMProgram(program, e.Args)
 }
 
-// treeAt lists the files under dir, each after its folder.
-func treeAt(dir string) (sandbox.Tree, error) {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return sandbox.Tree{}, err
+// keepCodeIn forgets other code, unless the entry preloads it. The package chose the words before its program, and must
+// not get a real file shown by naming it there.
+func (l *localLaunch) keepCodeIn(tree sandbox.Tree) {
+	preloaded := resolveAll(strings.FieldsFunc(l.getenv("NODE_OPTIONS"), isOptionSeparator)...)
+	l.codes = slices.DeleteFunc(l.codes, func(c code) bool {
+		return !tree.Holds(c.entry) && !slices.Contains(preloaded, c.entry)
+	})
+}
+
+// treeAt lists the files under dir, each after its folder. The size is about what they would take in memory.
+func treeAt(dir string) (tree sandbox.Tree, size int64, err error) {
+	const page = 4 << 10
+	if tree.Dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return tree, 0, err
 	}
-	tree := sandbox.Tree{Dir: dir}
-	err = filepath.WalkDir(dir, func(file string, _ fs.DirEntry, err error) error {
-		tree.Paths = append(tree.Paths, file)
+	err = filepath.Walk(tree.Dir, func(file string, info fs.FileInfo, err error) error {
+		if err == nil {
+			tree.Paths = append(tree.Paths, file)
+			size += info.Size() + page
+		}
 		return err
 	})
-	return tree, err
+	return tree, size, err
+}
+
+// ownPackage returns the server's own package, or nothing if even that is too large to copy.
+func (l *localLaunch) ownPackage() sandbox.Tree {
+	if len(l.codes) == 0 || !isDir(l.codes[0].root) {
+		return sandbox.Tree{}
+	}
+	tree, size, err := treeAt(l.codes[0].root)
+	if err != nil || size > maxCopied {
+		return sandbox.Tree{}
+	}
+	return tree
 }
 
 // scriptsIn lists the install scripts of the npm packages in a tree. A package comes after those that it needs.
@@ -107,7 +134,7 @@ func scriptsOf(root string) []Script {
 	var scripts []Script
 	m := readManifest(root)
 	for _, stage := range []string{"preinstall", "install", "postinstall"} {
-		if command := m.Scripts[stage]; command != "" {
+		if command := jsontree.Read(m.Scripts).Get(stage).Str(); command != "" {
 			scripts = append(scripts, Script{m.Name, root, command})
 		}
 	}
