@@ -14,15 +14,16 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Short: "Take the guard and the hook out of your agents' settings",
 		Long: `Take the guard and the hook out of your agents' settings.
 A file that nobody touched since the install gets its old bytes back. From any other, only mcptack's edits are removed.
-A version that the first run froze stays. Your approvals and the log stay too, in mcptack's home folder.`,
+Without the guard, a frozen server starts as its entry says, and the data that it kept beside its code is handed back.
+Your approvals and the log stay in mcptack's home folder.`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return a.uninstall(&f) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.uninstall(cmd, &f) },
 	}
 	f.register(cmd, "also edit shared files that someone else's install --project wrote")
 	return cmd
 }
 
-func (a *app) uninstall(f *editFlags) error {
+func (a *app) uninstall(cmd *cobra.Command, f *editFlags) error {
 	if !f.dryRun {
 		if err := a.audience.RefuseAgent("nothing was changed"); err != nil {
 			return err
@@ -49,6 +50,11 @@ func (a *app) uninstall(f *editFlags) error {
 		}
 	}
 	result := undo.Result(f.dryRun)
+	if !f.dryRun {
+		ctx, stop := interruptible(cmd)
+		result.Notes = append(undo.HandBack(ctx, f.project), result.Notes...)
+		stop()
+	}
 	if service := (watch.Service{Machine: m, Home: home}); len(agents) == 0 && service.Installed() {
 		result.Notes = append(result.Notes, a.uninstallService(f, service, len(undo.Files()) > 0))
 	}

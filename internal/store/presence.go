@@ -27,7 +27,7 @@ func (h Home) MarkRunning(lockID, server string) (release func(), err error) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			other := filepath.Join(dir, entry.Name())
-			if entry.Name()[0] != '.' && !isLocked(other) {
+			if entry.Name()[0] != '.' && !IsLocked(other) {
 				_ = os.Remove(other) // left by a guard that was killed
 			}
 		}
@@ -54,7 +54,7 @@ func (h Home) GuardIsRunning(lockID, server string) bool {
 			ours = ancestry()
 		}
 		related := slices.Contains(ours, parent) || grandparent > 1 && slices.Contains(ours, grandparent)
-		if related && isLocked(filepath.Join(dir, entry.Name())) {
+		if related && IsLocked(filepath.Join(dir, entry.Name())) {
 			return true
 		}
 	}
@@ -72,7 +72,7 @@ func (h Home) GuardedSince(lockID, server string) (since time.Time) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err != nil || entry.Name()[0] == '.' || !isLocked(filepath.Join(dir, entry.Name())) {
+		if err != nil || entry.Name()[0] == '.' || !IsLocked(filepath.Join(dir, entry.Name())) {
 			continue
 		}
 		if since.IsZero() || info.ModTime().Before(since) {
@@ -96,8 +96,8 @@ func ancestry() []int {
 	return pids
 }
 
-// isLocked reports whether some process has a lock on the file.
-func isLocked(path string) bool {
+// IsLocked reports whether some process has a lock on the file.
+func IsLocked(path string) bool {
 	mark := flock.New(path, flock.SetFlag(os.O_RDONLY))
 	defer mark.Close()
 	free, err := mark.TryRLock()

@@ -1,6 +1,9 @@
 package store
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // stamp tells one state of a file from the next without reading it.
 type stamp struct {
@@ -18,4 +21,16 @@ func (s stamp) tooRecent(now time.Time) bool {
 		tick = 2 * time.Second
 	}
 	return now.Sub(time.Unix(0, s.Changed)).Abs() <= tick
+}
+
+// Stamp returns a text that changes whenever the file does. It is "" if the file is missing, or was written so lately
+// that its next change might not show. It leaves out the inode, which a shared folder may number anew.
+func Stamp(path string) string {
+	s, err := stampOf(path)
+	if err != nil || s.tooRecent(time.Now()) {
+		return ""
+	}
+	text := strconv.AppendInt(make([]byte, 0, 48), s.Size, 10)
+	text = strconv.AppendInt(append(text, ':'), s.Modified, 10)
+	return string(strconv.AppendInt(append(text, ':'), s.Changed, 10))
 }

@@ -107,7 +107,7 @@ func (g Gate) install(ctx context.Context, chosen *lock.Release) (*release.Copy,
 		return nil, err
 	}
 	releases := release.StoreIn(g.Home)
-	if found, _ := releases.Inspect(request, chosen); g.FetchApart != nil && found.State == release.Missing {
+	if g.FetchApart != nil && !releases.Has(request, chosen) {
 		if err := g.FetchApart(ctx); err != nil {
 			return nil, err
 		}

@@ -2,9 +2,9 @@ package release
 
 import (
 	"context"
-	"os"
-	"path/filepath"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -12,30 +12,58 @@ import (
 )
 
 // A Store holds releases in the home folder.
-type Store struct{ home store.Home }
+type Store struct {
+	home store.Home
+	// standIn replaces every registry, in tests.
+	standIn registry
+}
 
 // StoreIn returns the store of a home folder.
-func StoreIn(home store.Home) Store { return Store{home} }
+func StoreIn(home store.Home) Store { return Store{home: home} }
+
+func (s Store) registryOf(r *Request) registry {
+	if s.standIn != nil {
+		return s.standIn
+	}
+	return r.registry()
+}
 
 // A Copy is a release in the store. It counts as running until Close, or until this process ends.
 type Copy struct {
 	Dir string
 	// Bytes is its size as installed.
 	Bytes int64
-	// Notes are sentences for the person, such as that an edited copy was replaced.
+	// Notes are sentences for the person, such as that an edited copy was replaced. Close may add some.
 	Notes []string
 	// Endpoint starts it as the request asks: with the launch's prefix, arguments, variables and folder.
 	Endpoint transport.Endpoint
 	// Bare is Endpoint without the prefix, for the sandbox.
 	Bare transport.Endpoint
+
+	store Store
+	slot  *slot
+	mark  *mark
+	// prunes is set if running the copy has left another one unused.
+	prunes bool
 }
 
 // Close says that nothing runs from the copy any more. Call it only after the server has ended, since the data that
 // the server keeps beside its code is then put away. A nil Copy may be closed.
-func (c *Copy) Close() {}
-
-// RunsFor notes that a guard or gateway runs the copy for a lock's server, so that Prune keeps it.
-func (c *Copy) RunsFor(lockPath, server string) {}
+func (c *Copy) Close() {
+	if c == nil || !c.mark.release() {
+		return
+	}
+	if c.slot.isInstalled() {
+		// If this fails, the data stays in the copy, as it does after a kill.
+		notes, _ := c.slot.shelf.withData(func(d *keeper) { d.putAway() })
+		c.Notes = append(c.Notes, notes...)
+	} else {
+		c.mark.remove()
+	}
+	if c.prunes {
+		c.store.Prune()
+	}
+}
 
 // A State says how a release stands in the store.
 type State string
@@ -59,66 +87,116 @@ type Condition struct {
 	Conflicts []string
 }
 
-// Inspect checks the copy that Install would start. It asks no registry, and repairs nothing, so call it before Install.
+// Inspect checks the copy that Install would start. It asks no registry and repairs nothing, so call it before Install.
 func (s Store) Inspect(r *Request, release *lock.Release) (Condition, error) {
-	dir := filepath.Join(s.home.Dir, "releases", store.ShortHash(string(release.Digest())))
-	if len(release.WithScripts()) > 0 {
-		dir += "-built"
+	o := s.order(r, release, installed)
+	condition := Condition{State: Missing, Conflicts: o.shelf.conflicts()}
+	if !exists(o.shelf.dir) {
+		return condition, nil
 	}
-	if _, err := os.Stat(dir); err == nil {
-		return Condition{State: Whole, Dir: dir}, nil
-	}
-	return Condition{State: Missing}, nil
+	err := store.Exclusively(o.shelf.dir, func() error {
+		found := o.shelf.slots().newest(o.key)
+		if found == nil || !o.canStart(found) {
+			return nil
+		}
+		condition.State, condition.Dir, condition.Bytes = Whole, found.code(), found.record.Bytes
+		if condition.Files = found.survey().edits(); len(condition.Files) > 0 {
+			condition.State = Edited
+		}
+		return nil
+	})
+	return condition, err
 }
 
-// Offer keeps a prepared update from being pruned, until it is accepted or declined, or another takes its place.
-func (s Store) Offer(lockPath, server string, release *lock.Release) {}
-
-// Decided is called after a lock's releases have changed. It notes what the lock now holds, and prunes.
-func (s Store) Decided(lockPath string) {}
-
-// Prune removes the copies that nothing needs. It does its best, and never removes a server's data.
-func (s Store) Prune() {}
-
-// HandBack puts a server's data where its runner finds it. Call it before a launch that is not frozen is started. It
-// costs one look at the disk unless the package was frozen once. It returns sentences for the person.
-func (s Store) HandBack(ctx context.Context, r *Request) (notes []string) { return nil }
+// Has reports whether the store has a copy for Install, whole or not. It is cheap, since it checks no file.
+func (s Store) Has(r *Request, release *lock.Release) bool {
+	o := s.order(r, release, installed)
+	return slices.ContainsFunc(o.shelf.slots(), func(s *slot) bool {
+		return s.key() == o.key && s.isFilled() && o.canStart(s)
+	})
+}
 
 // Fetch returns a copy of a release that need not be approved. None of its code has run, and it holds no user's data.
 func (s Store) Fetch(ctx context.Context, r *Request, release *lock.Release) (*Copy, error) {
-	return s.fill(ctx, r, release, false)
+	return s.order(r, release, fetched).deliver(ctx)
 }
 
 // Install returns the copy of an approved release that is ready to run. If the store has it, no registry is asked.
 // An edited copy is replaced. The copy holds the server's data, so it is not for the sandbox.
 func (s Store) Install(ctx context.Context, r *Request, release *lock.Release) (*Copy, error) {
-	return s.fill(ctx, r, release, len(release.WithScripts()) > 0)
+	return s.order(r, release, installed).deliver(ctx)
 }
 
-func (s Store) fill(ctx context.Context, r *Request, release *lock.Release, runsScripts bool) (*Copy, error) {
-	dir := filepath.Join(s.home.Dir, "releases", store.ShortHash(string(release.Digest())))
-	if runsScripts {
-		dir += "-built"
+// An order is one call for a copy.
+type order struct {
+	store   Store
+	request *Request
+	release *lock.Release
+	purpose purpose
+	shelf   *shelf
+	key     string
+
+	// wasEdited is set once a copy was found edited.
+	wasEdited bool
+	notes     []string
+}
+
+func (s Store) order(r *Request, release *lock.Release, p purpose) *order {
+	o := &order{store: s, request: r, release: release, purpose: p, shelf: s.shelfOf(release.Registry, release.Package)}
+	o.key = strings.Join([]string{string(p), shortDigest(release), o.setting()}, "-")
+	return o
+}
+
+func (o *order) deliver(ctx context.Context) (*Copy, error) {
+	c, err := o.take()
+	if c == nil && err == nil {
+		c, err = o.fillAndTake(ctx)
 	}
-	if _, err := os.Stat(dir); err != nil {
-		if err := os.MkdirAll(dir, store.PrivateDir); err != nil {
-			return nil, err
-		}
-		err := r.registry().fetch(ctx, r, release, dir)
-		if err == nil && runsScripts {
-			err = r.registry().runScripts(ctx, r, release, dir)
-		}
-		if err != nil {
-			_ = os.RemoveAll(dir)
-			return nil, err
-		}
+	switch {
+	case err != nil && o.wasEdited:
+		return nil, fmt.Errorf("the stored copy of %s was edited, so it does not start, "+
+			"and fetching it afresh failed: %w", o.request.Main.Name, err)
+	case err != nil:
+		return nil, err
+	case o.wasEdited && o.purpose == installed:
+		o.notes = append(o.notes, fmt.Sprintf("The stored copy of %s was edited, and was put right. "+
+			"The edits are in %s.", o.request.Main.Name, o.shelf.data(editedFolder)))
 	}
-	bare, err := r.registry().start(r, release, dir)
-	if err != nil {
+	c.Notes = o.notes
+	if c.Bare, err = o.store.registryOf(o.request).start(o.request, o.release, c.Dir); err != nil {
+		c.Close()
 		return nil, err
 	}
-	wrapped := bare
-	words := slices.Concat(r.Prefix, []string{bare.Command}, bare.Args)
-	wrapped.Command, wrapped.Args = words[0], words[1:]
-	return &Copy{Dir: dir, Endpoint: wrapped, Bare: bare}, nil
+	words := slices.Concat(o.request.Prefix, []string{c.Bare.Command}, c.Bare.Args)
+	c.Endpoint = c.Bare
+	c.Endpoint.Command, c.Endpoint.Args = words[0], words[1:]
+	return c, nil
+}
+
+// take marks the copy as running and brings the server's data to it. It returns nil if the store has no whole copy.
+func (o *order) take() (c *Copy, err error) {
+	notes, err := o.shelf.withData(func(d *keeper) {
+		found := d.slots.newest(o.key)
+		if found == nil || !o.canStart(found) {
+			return
+		}
+		isWhole := len(found.survey().edits()) == 0
+		if !isWhole {
+			o.wasEdited, isWhole = true, found.setEditsAside()
+		}
+		if o.purpose == installed {
+			d.gather(o.request.runnerFolders())
+			isWhole = isWhole && d.canComplete(found)
+		}
+		if !isWhole {
+			return
+		}
+		c = &Copy{Dir: found.code(), Bytes: found.record.Bytes, store: o.store, slot: found, mark: found.mark(runMark)}
+		if o.purpose == installed {
+			d.lend(found)
+			d.ledger.HandedBack = nil
+		}
+	})
+	o.notes = append(o.notes, notes...)
+	return c, err
 }

@@ -3,14 +3,12 @@ package servercode
 import (
 	"cmp"
 	"context"
-	"crypto/sha512"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -124,7 +122,7 @@ func (r *request) inProject(dir string) string {
 
 // inNPXCache returns the copy that npx installed when it last ran this request, or "".
 func (r *request) inNPXCache() string {
-	program, _ := r.programIn(NPXFolder(npmCache(), r.packages...))
+	program, _ := r.programIn(release.NPXFolder(npmCache(), r.packages...))
 	return program
 }
 
@@ -137,17 +135,6 @@ func npmCache() string {
 	}
 	home, _ := os.UserHomeDir()
 	return filepath.Join(home, ".npm")
-}
-
-// NPXFolder returns where in npm's cache npx installs the packages. Each way of writing them has its own folder.
-func NPXFolder(cache string, packages ...launch.Package) string {
-	var specs []string
-	for _, p := range packages {
-		specs = append(specs, p.Spec)
-	}
-	slices.Sort(specs)
-	key := sha512.Sum512([]byte(strings.Join(specs, "\n")))
-	return filepath.Join(cache, "_npx", fmt.Sprintf("%.8x", key))
 }
 
 // dependencyRoots returns the folder of each package that root needs, at any depth.

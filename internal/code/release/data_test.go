@@ -1,0 +1,343 @@
+package release
+
+import (
+	"fmt"
+	"math/rand"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/testkit"
+)
+
+// remember adds a word to a file as a server does. Each write is later than all before, however coarse the clock is.
+func (x *storeRig) remember(path, word string, byRenaming bool) {
+	x.t.Helper()
+	content, target := x.read(path)+word+" ", path
+	if byRenaming {
+		target += ".tmp"
+	}
+	x.write(target, content)
+	x.write(x.dir+"/writes", x.read(x.dir+"/writes")+".")
+	at := time.Now().Add(time.Duration(len(x.read(x.dir+"/writes"))) * time.Minute)
+	testkit.Check(x.t, os.Chtimes(target, at, at))
+	testkit.Check(x.t, os.Rename(target, path))
+}
+
+// npxInstalls replaces the package in npx's folder, and returns the package's folder.
+func (x *storeRig) npxInstalls(version string) string {
+	modules := filepath.Join(x.request().runnerFolders()[0].Dir, "node_modules")
+	testkit.Check(x.t, os.RemoveAll(modules))
+	x.write(x.dir+"/installs", x.read(x.dir+"/installs")+".")
+	at := testkit.LongAgo.Add(time.Duration(len(x.read(x.dir+"/installs"))) * time.Hour)
+	files := x.shipped(version)
+	files["only-in-"+version+".json"] = "shipped"
+	files[strings.Repeat("../", strings.Count(x.name, "/")+1)+".package-lock.json"] = "{}"
+	for name, content := range files {
+		x.write(filepath.Join(modules, x.name, name), content)
+		testkit.Check(x.t, os.Chtimes(filepath.Join(modules, x.name, name), at, at))
+	}
+	return filepath.Join(modules, x.name)
+}
+
+func (x *storeRig) handBack() string { return fmt.Sprint(x.store.HandBack(x.t.Context(), x.request())) }
+
+func TestDataGoesFromReleaseToReleaseAndCodeDoesNot(t *testing.T) {
+	t.Parallel()
+	data := []string{"dist/memory.json", "seed.json", "state/2026/a b\xff.bin", "token", "../dep/cache.db",
+		"state/notes.db", "state/notes.db-wal", "browser/profile.json"}
+	own := map[string]string{"browser/1/linux/chrome": "\x7fELF", "browser/1/COMPLETE": "", "browser/1/x.js": "",
+		"bin/helper": "#!/bin/sh", "dist/fast.node": "", "dist/__pycache__/x.pyc": "", "../.cache/x.js": "",
+		"dist/memory.json.1234.tmp": ""}
+	for _, end := range []func(*Copy){(*Copy).Close, func(c *Copy) { c.mark.release() }} {
+		x := newStoreRig(t)
+		if os.WriteFile(x.dir+"/\xff", nil, 0o600) != nil {
+			data[2] = "state/2026/a b.bin"
+		}
+		c := x.install("2")
+		for _, name := range data {
+			x.write(x.in(c, name), "data "+name)
+		}
+		for name, content := range own {
+			x.write(x.in(c, name), content)
+		}
+		end(c)
+		for _, version := range []string{"1", "2", "1", "2"} {
+			x.want("edits", x.inspect("2").Files, "[]")
+			c := x.install(version)
+			x.want("notes", c.Notes, "[]")
+			for _, name := range data {
+				x.want(name, x.read(x.in(c, name)), "data "+name)
+			}
+			for name := range own {
+				x.want(name+" in "+version, exists(x.in(c, name)), version == "2")
+			}
+			end(c)
+		}
+		x.want("fetches", x.count("fetch"), 2)
+
+		c = x.install("1")
+		testkit.Check(t, os.Remove(x.in(c, "token")))
+		end(c)
+		x.want("a deleted file", exists(x.in(x.install("2"), "token")), false)
+	}
+}
+
+func TestDataNeverTakesThePlaceOfAnotherReleasesCode(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	for _, name := range []string{"dist/tool", "bin/cli", "dist/index.js", "dist/new.js", "../.bin/git", "../other"} {
+		x.write(x.shelf().data(restFolder, "node_modules/notes", name), "from a withdrawn release")
+	}
+	npx := x.npxInstalls("1")
+	c := x.install("1")
+	x.handBack()
+	for _, dir := range []string{c.Dir, filepath.Dir(npx)} {
+		walkFiles(dir, func(name string, _ os.FileMode) {
+			x.want(name, strings.Contains(x.read(dir+"/"+name), "withdrawn"), false)
+		})
+	}
+}
+
+func TestDeletingTheDataBringsBackWhatWasShipped(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	x.write(x.in(c, "seed.json"), "mine")
+	x.want("state", x.inspect("1").State, Whole)
+	c.Close()
+	c = x.install("1")
+	x.want("kept", x.read(x.in(c, "seed.json")), "mine")
+	c.Close()
+	testkit.Check(t, os.RemoveAll(x.shelf().dataDir))
+	x.want("afresh", x.read(x.in(x.install("1"), "seed.json")), "seed 1")
+}
+
+func TestTwoReleasesAtOnce(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		name, writes     string // a capital writes by renaming
+		winner, conflict string
+	}{
+		{"in place", "onon", "0 o n o n ", ""},
+		{"the old one renames", "OnOn", "0 O n O n ", ""},
+		{"only the new one writes", "NN", "0 N N ", ""},
+		{"both rename", "NO", "0 O ", "0 N "},
+		{"both rename, the new one last", "NON", "0 N N ", "0 O "},
+	} {
+		x := newStoreRig(t)
+		old := x.install("1")
+		x.remember(x.in(old, "memory.json"), "0", false)
+		copies := map[string]*Copy{"o": old, "n": x.install("2")}
+		for _, write := range strings.Split(test.writes, "") {
+			x.remember(x.in(copies[strings.ToLower(write)], "memory.json"), write, write < "a")
+		}
+		old.Close()
+		copies["n"].Close()
+		x.want(test.name, x.read(x.in(x.install("2"), "memory.json")), test.winner)
+		kept := ""
+		for _, path := range x.inspect("2").Conflicts {
+			kept += x.read(path)
+		}
+		x.want(test.name, kept, test.conflict)
+		x.want("told", len(copies["n"].Notes) > 0, kept != "")
+	}
+}
+
+func TestADatabaseIsNeverPartedFromItsLog(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"notes.db", "notes"} {
+		x := newStoreRig(t)
+		c := x.install("1")
+		x.remember(x.in(c, name), "ours", false)
+		x.remember(x.in(c, name+"-wal"), "our log", false)
+		second := x.install("2")
+		x.want("a link to the log", isTaken(x.in(second, name+"-wal")), false)
+		second.Close()
+		c.mark.release()
+		x.remember(x.npxInstalls("1")+"/"+name, "theirs", false)
+
+		c = x.install("1")
+		x.want("database and log", x.read(x.in(c, name))+x.read(x.in(c, name+"-wal")), "theirs ")
+		kept := x.inspect("1").Conflicts
+		x.want("kept", x.read(kept[0])+x.read(kept[0]+"-wal"), "ours our log ")
+	}
+}
+
+func TestAnOlderReleaseFindsAFileThatANewerOneRenamed(t *testing.T) {
+	t.Parallel()
+	for _, byRenaming := range []bool{false, true} {
+		x := newStoreRig(t)
+		c := x.install("1.9")
+		x.remember(x.in(c, "notes.txt"), "the first", byRenaming)
+		c.Close()
+		want := "the first "
+		for range 2 {
+			c = x.install("1.10")
+			if !exists(x.in(c, "data/notes.log")) {
+				testkit.Check(t, os.Rename(x.in(c, "notes.txt"), x.inFolder(x.in(c, "data/notes.log"))))
+			}
+			x.want("after the update", x.read(x.in(c, "data/notes.log")), want)
+			x.remember(x.in(c, "data/notes.log"), "new", byRenaming)
+			c.Close()
+			c = x.install("1.9")
+			x.want("after the undo", x.read(x.in(c, "notes.txt")), want+"new ")
+			x.remember(x.in(c, "notes.txt"), "old", byRenaming)
+			c.Close()
+			want += "new old "
+		}
+		x.want("conflicts", x.inspect("1.9").Conflicts, "[]")
+	}
+}
+
+func TestMemoryGoesBackToAReleaseThatNeverRanHere(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	x.name = "@modelcontextprotocol/server-memory"
+	x.remember(x.npxInstalls("2026.1.26")+"/dist/memory.jsonl", "mine", true)
+	c := x.install("2025.4.25")
+	x.remember(x.in(c, "dist/memory.json"), "more", false)
+	c.Close()
+	npx := x.npxInstalls("0.6.2")
+	x.handBack()
+	x.want("under npx", x.read(npx+"/dist/memory.json"), "mine more ")
+}
+
+func TestDataComesFromNPXAndGoesBack(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	x.want("before any freeze", x.handBack(), "[]")
+	x.want("a home folder", exists(x.store.home.Dir), false)
+	npx := x.npxInstalls("0")
+	x.remember(npx+"/memory.json", "a", false)
+	x.remember(npx+"/gone-here.json", "a", false)
+	x.remember(npx+"/gone-there.json", "a", false)
+	x.write(npx+"/dist/made.js", "code")
+	x.install("1").Close()
+	x.remember(npx+"/memory.json", "still-running", false)
+
+	c := x.install("1")
+	x.want("frozen", x.read(x.in(c, "memory.json")), "a still-running ")
+	x.want("not data", exists(x.in(c, "only-in-0.json")) || exists(x.in(c, "dist/made.js")), false)
+	x.remember(x.in(c, "memory.json"), "b", true)
+	testkit.Check(t, os.Remove(x.in(c, "gone-here.json")))
+	x.want("told", strings.Contains(x.handBack(), "was copied to npx's own folder"), true)
+	x.want("unfrozen", x.read(npx+"/memory.json"), "a still-running b ")
+	x.want("a second time", x.handBack(), "[]")
+	x.remember(x.in(c, "memory.json"), "c", true)
+	c.Close()
+	x.want("after the last frozen server", x.read(npx+"/memory.json"), "a still-running b c ")
+	x.want("deleted while frozen", exists(npx, "gone-here.json"), false)
+
+	x.remember(npx+"/memory.json", "d", false)
+	testkit.Check(t, os.Remove(npx+"/gone-there.json"))
+	c = x.install("2")
+	x.want("frozen again", x.read(x.in(c, "memory.json")), "a still-running b c d ")
+	x.want("deleted under npx", exists(x.in(c, "gone-there.json")), false)
+	x.want("conflicts", x.inspect("2").Conflicts, "[]")
+	c.Close()
+
+	// When npx empties its folder, the person has deleted nothing, and what is written there next starts from nothing.
+	npx = x.npxInstalls("3")
+	c = x.install("2")
+	x.want("after npx's upgrade", x.read(x.in(c, "memory.json")), "a still-running b c d ")
+	c.Close()
+	x.handBack()
+	x.remember(x.npxInstalls("4")+"/memory.json", "afresh", false)
+	x.want("the newer", x.read(x.in(x.install("2"), "memory.json")), "afresh ")
+	x.want("the other", x.read(x.inspect("2").Conflicts[0]), "a still-running b c d ")
+}
+
+func TestAHandBackWithNowhereToGoSaysSoAndIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	x.write(x.in(c, "memory.json"), "mine")
+	c.mark.release()
+	x.want("told", strings.Contains(x.handBack(), "The data is safe in "+x.shelf().data(restFolder)), true)
+	npx := x.npxInstalls("2")
+	x.handBack()
+	x.want("data", x.read(npx+"/memory.json"), "mine")
+}
+
+func TestDataComesFromUVAndGoesBack(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	r, err := Read(transport.Endpoint{Command: "uvx", Args: []string{"My.Notes"}, Env: []string{"HOME=" + x.dir}})
+	testkit.Check(t, err)
+	site := x.dir + "/.cache/uv/archive-v0/abc/lib/python3.9/site-packages/"
+	testkit.Check(t, os.Symlink("../../archive-v0/abc", x.inFolder(x.dir+"/.cache/uv/environments-v2/one/two")))
+	record := ""
+	for _, name := range []string{"my_notes/__init__.py", "my_notes/seed.json", "my_notes/same.json"} {
+		x.write(site+name, "shipped")
+		record += name + ",sha256=" + sumOf(site+name, 0) + ",7\n"
+	}
+	x.write(site+"my_notes-1.0.dist-info/RECORD", record+"my_notes-1.0.dist-info/RECORD,,\n../../../bin/x,,\n")
+	for _, name := range []string{"seed.json", "notes.db", "made.py", "__pycache__/x.pyc"} {
+		x.write(site+"my_notes/"+name, "mine")
+	}
+	sh := x.store.shelfOf("pypi", "my-notes")
+	_, err = sh.withData(func(d *keeper) { d.gather(r.runnerFolders()) })
+	testkit.Check(t, err)
+	var names []string
+	walkFiles(sh.data(restFolder), func(name string, _ os.FileMode) { names = append(names, name) })
+	x.want("data", names, "[site-packages/my_notes/notes.db site-packages/my_notes/seed.json]")
+	x.want("under another Python", nameInCopy(names[0], pythonFolder(map[string]string{
+		"venv/lib/python3.13/site-packages/x.py": ""})), "venv/lib/python3.13/site-packages/my_notes/notes.db")
+
+	x.remember(sh.data(restFolder, names[0]), "more", false)
+	x.store.HandBack(t.Context(), r)
+	x.want("under uvx", x.read(site+"my_notes/notes.db"), "minemore ")
+}
+
+// Whatever happens, each word that a server was told is in its file or in a conflict. And while it never runs as two
+// releases at once, it is in the file.
+func TestNoStoryLosesAWord(t *testing.T) {
+	t.Parallel()
+	for seed := range int64(24) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			x, random, mayOverlap := newStoreRig(t), rand.New(rand.NewSource(seed)), seed%3 > 0
+			name := []string{"memory.json", "seed.json"}[seed%2]
+			var running []*Copy
+			var words []string
+			version := "1"
+			for step := range 50 {
+				i := random.Intn(max(len(running), 1))
+				switch action := random.Intn(10); {
+				case action < 2 || len(running) == 0:
+					if mayOverlap || len(running) == 0 {
+						version = fmt.Sprint(1 + random.Intn(3))
+					}
+					running = append(running, x.install(version))
+				case action < 6:
+					words = append(words, fmt.Sprint("w", step))
+					x.remember(x.in(running[i], name), words[len(words)-1], random.Intn(2) == 0)
+				case action == 6:
+					running[i].mark.release()
+					running = slices.Delete(running, i, i+1)
+				case action == 7:
+					x.store.Prune()
+				default:
+					running[i].Close()
+					running = slices.Delete(running, i, i+1)
+				}
+			}
+			for _, c := range running {
+				c.Close()
+			}
+			all := x.read(x.in(x.install("4"), name))
+			for _, path := range x.inspect("4").Conflicts {
+				x.want("a conflict", mayOverlap, true)
+				all += x.read(path)
+			}
+			for _, word := range words {
+				x.want(word, strings.Contains(all, word+" "), true)
+			}
+		})
+	}
+}

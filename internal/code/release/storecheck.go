@@ -1,0 +1,248 @@
+package release
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/store"
+)
+
+const recordFile = "record.json"
+
+// A record says what a copy held when it was filled. Names have slashes, and start at the copy's folder.
+type record struct {
+	versioned
+	Release string `json:"release"` // the main package's version
+	Bytes   int64  `json:"bytes"`
+	// Files has each file's sum, a space, and its store.Stamp when that sum was last found right.
+	Files map[string]string `json:"files"`
+	// Downloads are the programs that the server fetched for itself, with all that came along.
+	Downloads map[string]bool `json:"downloads,omitempty"`
+	// GivenAway has the shipped files that have become the server's data, and have left Files.
+	GivenAway []string `json:"givenAway,omitempty"`
+
+	isDamaged bool
+}
+
+// load reports false for a record of a newer mcptack.
+func (s *slot) load() bool {
+	if s.record == nil {
+		s.record = &record{}
+		err := readOwnFile(s.path(recordFile), s.record)
+		s.record.isDamaged = err != nil || s.record.Version < 1 || s.record.Files == nil
+	}
+	return !s.record.isNewer()
+}
+
+func (s *slot) save() error { return writeOwnFile(s.path(recordFile), s.record) }
+
+func (s *slot) file(name string) string {
+	return s.code() + string(filepath.Separator) + filepath.FromSlash(name)
+}
+
+// seal makes the code read-only, and records it. Folders stay writable, so that they can be removed, and so that a
+// server can keep data in them.
+func (s *slot) seal(version string) error {
+	s.record = &record{versioned: versioned{storeVersion}, Release: version, Files: map[string]string{}}
+	err := filepath.WalkDir(s.code(), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		name := filepath.ToSlash(strings.TrimPrefix(path, s.file("")))
+		switch mode := info.Mode(); {
+		case mode.IsDir() && isCache(name):
+			return fs.SkipDir
+		case mode.IsDir():
+			return os.Chmod(path, mode.Perm()|store.PrivateDir)
+		case mode.IsRegular() && !mayBecomeData(name):
+			err = os.Chmod(path, mode.Perm()&^0o222)
+		case !mode.IsRegular() && mode&fs.ModeSymlink == 0:
+			return nil
+		}
+		s.record.Bytes += info.Size()
+		if s.record.Files[name] = sumOf(path, entry.Type()); s.record.Files[name] == "" {
+			return errors.New("cannot read " + path)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// A stamp counts only once the clock of the files has ticked. One that is left out costs a sum at the next look.
+	time.Sleep(25 * time.Millisecond)
+	for name, sum := range s.record.Files {
+		s.record.Files[name] = sum + " " + store.Stamp(s.file(name))
+	}
+	return s.save()
+}
+
+// sumOf stands for a file's content, or for where a link leads. It is "" for what cannot be read.
+func sumOf(path string, kind fs.FileMode) string {
+	if kind&fs.ModeSymlink != 0 {
+		target, _ := os.Readlink(path)
+		return "link:" + store.ShortHash(target)
+	}
+	if !kind.IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	return sumOfContent(file)
+}
+
+// sumOfContent writes a SHA-256 as a wheel's RECORD does.
+func sumOfContent(content io.Reader) string {
+	hash := sha256.New()
+	if _, err := io.Copy(hash, content); err != nil {
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil))
+}
+
+// A survey is how a copy differs from its record.
+type survey struct {
+	// changed also has what was removed.
+	changed, planted []string
+	// data is what the server keeps, and links are ours, to data that is elsewhere.
+	data, links []string
+}
+
+func (v *survey) edits() []string {
+	return slices.Sorted(slices.Values(slices.Concat(v.changed, v.planted)))
+}
+
+// survey is the one check of a copy. It reads only the files whose stamps differ, and brings the record up to date with
+// whatever is no edit.
+func (s *slot) survey() *survey {
+	if s.seen != nil {
+		return s.seen
+	}
+	s.seen = &survey{}
+	if !s.load() || s.record.isDamaged {
+		s.seen.changed = []string{"../" + recordFile}
+		return s.seen
+	}
+	hasRun := s.hasRun()
+	differing, added, isOutdated := s.compare()
+	for _, name := range differing {
+		if !hasRun || !mayBecomeData(name) {
+			s.seen.changed = append(s.seen.changed, name)
+			continue
+		}
+		s.giveAway(name)
+		added, isOutdated = append(added, name), true
+	}
+	added = slices.DeleteFunc(added, func(name string) bool {
+		if s.holdsOurLink(name) {
+			s.seen.links = append(s.seen.links, name)
+			return true
+		}
+		return s.record.Downloads[name]
+	})
+	sorted := sortAdded(s.code(), added, s.record.Files, s.record.Downloads)
+	switch {
+	case !s.isInstalled():
+		s.seen.planted = added
+	case !hasRun:
+		s.seen.data, s.seen.planted = sorted.data, slices.Concat(sorted.code, sorted.downloads)
+	default:
+		s.seen.data, s.seen.planted = sorted.data, sorted.code
+		for _, name := range sorted.downloads {
+			s.record.Downloads, isOutdated = with(s.record.Downloads, name, true), true
+		}
+	}
+	if isOutdated {
+		_ = s.save() // or the next look finds the same again
+	}
+	return s.seen
+}
+
+// compare returns the recorded files that are changed or gone, and the files that are not recorded.
+func (s *slot) compare() (differing, added []string, isRestamped bool) {
+	root := s.file("")
+	isPresent := make(map[string]bool, len(s.record.Files))
+	walkFiles(s.code(), func(name string, kind fs.FileMode) {
+		recorded, isShipped := s.record.Files[name]
+		if !isShipped {
+			added = append(added, name)
+			return
+		}
+		isPresent[name] = true
+		sum, before, _ := strings.Cut(recorded, " ")
+		now := store.Stamp(root + name)
+		switch {
+		case now == before && now != "" && kind.IsRegular():
+		case sumOf(root+name, kind) != sum:
+			differing = append(differing, name)
+		case now != before:
+			s.record.Files[name], isRestamped = sum+" "+now, true
+		}
+	})
+	for name := range s.record.Files {
+		if !isPresent[name] {
+			differing = append(differing, name)
+		}
+	}
+	return differing, added, isRestamped
+}
+
+func (s *slot) giveAway(name string) {
+	delete(s.record.Files, name)
+	if exists(s.file(name)) {
+		s.record.GivenAway = append(s.record.GivenAway, name)
+	}
+}
+
+// setEditsAside keeps what was edited for the person to look at, and reports whether the copy is whole after that.
+// It is if all that happened to it is that files were planted.
+func (s *slot) setEditsAside() bool {
+	if !s.isInstalled() || s.record.isDamaged {
+		return false
+	}
+	for _, name := range s.seen.edits() {
+		_ = copyFile(s.file(name), s.shelf.data(editedFolder, name))
+	}
+	isStuck := func(name string) bool { return os.Remove(s.file(name)) != nil }
+	return len(s.seen.changed) == 0 && !slices.ContainsFunc(s.seen.planted, isStuck)
+}
+
+// walkFiles visits all but folders, and follows no link. It passes over caches, and over what it cannot read.
+func walkFiles(root string, visit func(name string, kind fs.FileMode)) {
+	var walk func(folder string)
+	walk = func(folder string) {
+		entries, _ := os.ReadDir(root + "/" + folder)
+		for _, entry := range entries {
+			switch name := folder + entry.Name(); {
+			case !entry.IsDir():
+				visit(name, entry.Type())
+			case !isCache(name):
+				walk(name + "/")
+			}
+		}
+	}
+	walk("")
+}
+
+// with sets a key of a map that may be nil.
+func with[V any](m map[string]V, key string, value V) map[string]V {
+	if m == nil {
+		m = map[string]V{}
+	}
+	m[key] = value
+	return m
+}

@@ -1,0 +1,47 @@
+package install
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+)
+
+// HandBack lets each server that has no guard after Apply find the data that it kept while it was frozen, and returns
+// sentences for the person. An entry says where its runner's folder is, so one in a checkout counts only if uninstall
+// has edited that file, or if project is set.
+func (u *Undo) HandBack(ctx context.Context, project bool) (notes []string) {
+	entries := slices.DeleteFunc(u.machine.Discover(u.agents...).Servers, func(s *agent.Server) bool {
+		return s.Scope == agent.Project && !project
+	})
+	for _, f := range u.Files() {
+		entries = append(entries, f.servers(u.machine, f.After)...)
+	}
+	for _, entry := range entries {
+		endpoint, err := entry.Endpoint(u.machine)
+		if err != nil {
+			endpoint = asWritten(entry)
+		}
+		request, err := release.Read(endpoint)
+		if err != nil || entry.Guarded {
+			continue
+		}
+		for _, note := range release.StoreIn(u.home).HandBack(ctx, request) {
+			if !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes
+}
+
+// asWritten is for an entry whose placeholders only its agent can fill in. Most are keys, which don't matter.
+func asWritten(entry *agent.Server) transport.Endpoint {
+	endpoint := transport.Endpoint{Command: entry.Command, Args: entry.Args, Dir: entry.Project}
+	for name, value := range entry.Env {
+		endpoint.Env = append(endpoint.Env, name+"="+value)
+	}
+	return endpoint
+}
