@@ -69,7 +69,8 @@ func (u *npmUser) freeze(line string) *lock.Release {
 }
 
 func (u *npmUser) tryInstall(line string, frozen *lock.Release) (*release.Copy, error) {
-	installed, err := release.StoreIn(store.Home{Dir: u.Path("~/.mcptack")}).Install(u.T.Context(), u.request(line), frozen)
+	releases := release.StoreIn(store.Home{Dir: u.Path("~/.mcptack")})
+	installed, err := releases.Install(u.T.Context(), u.request(line), frozen)
 	u.T.Cleanup(installed.Close)
 	return installed, err
 }
@@ -123,7 +124,7 @@ func withFields(p registry.Package, fields string) registry.Package {
 // installedIn lists each package under dir as "PLACE VERSION".
 func installedIn(t *testing.T, dir string) []string {
 	var found []string
-	testkit.Check(t, filepath.WalkDir(filepath.Join(dir, "node_modules"), func(file string, _ fs.DirEntry, err error) error {
+	testkit.Check(t, filepath.WalkDir(dir+"/node_modules", func(file string, _ fs.DirEntry, err error) error {
 		if filepath.Base(file) == "package.json" {
 			manifest, _ := os.ReadFile(file)
 			place := strings.TrimPrefix(filepath.Dir(file), dir+"/node_modules/")
@@ -147,10 +148,12 @@ func wantNPMError(t *testing.T, err error, texts ...string) {
 
 // tangledPackages has each thing that makes a tree more than a list.
 func tangledPackages() []registry.Package {
-	app := withFields(npmPackage("@acme/app", "1.0.0", `console.log(require('old'), require('renamed'), require('wrapped'))`,
+	const script = `console.log(require('old'), require('renamed'), require('wrapped'))`
+	app := withFields(npmPackage("@acme/app", "1.0.0", script,
 		"old", "^1", "dep", "^2", "renamed", "npm:dep@^1", "bundler", "1", "wrapped", "1", "weak", "1", "bare", "1"),
 		`{"optionalDependencies": {"for-mac": "1", "for-linux": "1", "unpublished": "1"},
-		  "peerDependencies": {"peer": "1", "unneeded": "1"}, "peerDependenciesMeta": {"unneeded": {"optional": true}}}`)
+		  "peerDependencies": {"peer": "1", "unneeded": "1"},
+		  "peerDependenciesMeta": {"unneeded": {"optional": true}}}`)
 	old := npmPackage("old", "1.0.0", "", "dep", "^1")
 	old.Files["index.js"] = "module.exports = require('dep')"
 	bundler := withFields(npmPackage("bundler", "1.0.0", "", "inside", "1"), `{"bundleDependencies": ["inside"]}`)
@@ -198,7 +201,9 @@ func TestNPMTreeIsThatOfAPlainInstallOnEveryMachine(t *testing.T) {
 	first.registry.Stop()
 
 	// The second machine has another registry, which has moved on.
-	second := newNPMUser(t, append(tangledPackages(), npmPackage("dep", "1.2.0", ""), npmPackage("dep", "2.1.0", ""))...)
+	second := newNPMUser(t, tangledPackages()...)
+	second.registry.Publish(npmPackage("dep", "1.2.0", ""))
+	second.registry.Publish(npmPackage("dep", "2.1.0", ""))
 	second.configure(append(habits, "legacy-peer-deps=true", "before=2010-01-01", "package-lock-only=true")...)
 	installed := second.install(line, frozen)
 	if diff := cmp.Diff(want, installedIn(t, installed.Dir)); diff != "" {
@@ -210,7 +215,7 @@ func TestNPMTreeIsThatOfAPlainInstallOnEveryMachine(t *testing.T) {
 
 	mac := newNPMUser(t, tangledPackages()...)
 	mac.pretend("darwin", "arm64")
-	want = slices.DeleteFunc(want, func(p string) bool { return strings.HasPrefix(p, "for-") || strings.HasPrefix(p, "mac-") })
+	want = slices.DeleteFunc(want, func(p string) bool { return p == "for-linux 1.0.0" })
 	want = slices.Sorted(slices.Values(append(want, "for-mac 1.0.0", "mac-helper 1.0.0")))
 	if diff := cmp.Diff(want, installedIn(t, mac.install(line, frozen).Dir)); diff != "" {
 		t.Errorf("on a Mac: %s", diff)
@@ -234,9 +239,9 @@ func TestNPMReplacedOrMissingTarballIsNotInstalled(t *testing.T) {
 		tamper func(*registry.Registry)
 		want   string
 	}{
-		{"an optional tarball", func(r *registry.Registry) { r.ReplaceTarball(changed(native)) }, "native" + wasReplaced},
+		{"optional", func(r *registry.Registry) { r.ReplaceTarball(changed(native)) }, "native" + wasReplaced},
 		{"with its hash", func(r *registry.Registry) { r.Publish(changed(app)) }, "app" + wasReplaced},
-		{"with another kind of hash", func(r *registry.Registry) { r.Publish(changed(weak, "shasum")) }, "weak" + wasReplaced},
+		{"with no SHA-1", func(r *registry.Registry) { r.Publish(changed(weak, "shasum")) }, "weak" + wasReplaced},
 		{"with no SHA-512", func(r *registry.Registry) { r.Publish(changed(app, "integrity")) }, "app" + wasReplaced},
 		{"out of order", func(r *registry.Registry) { r.Fail(native.TarballPath(), http.StatusBadGateway) }, "502"},
 		{"down", (*registry.Registry).Stop, "try again when the registry can be reached"},
@@ -263,14 +268,16 @@ func TestNPMDependencyOutsideARegistryIsNamedAndNeverRuns(t *testing.T) {
 	t.Parallel()
 	u := newNPMUser(t, npmPackage("other", "1.0.0", ""))
 	ran := u.Path("ran")
-	u.Write("forked.git/package.json", `{"name": "forked", "version": "1.0.0", "scripts": {"prepare": "touch `+ran+`"}}`)
+	u.Write("forked.git/package.json",
+		`{"name": "forked", "version": "1.0.0", "scripts": {"prepare": "touch `+ran+`"}}`)
+	address := u.registry.URL + npmPackage("other", "1.0.0", "").TarballPath()
 	u.Finish(u.Program("sh", "-c", "cd forked.git && git init -q && git add . && "+
 		"git -c user.name=A -c user.email=a@example.com commit -qm one"), "").Want(0)
 	for name, fields := range map[string]string{
 		"git":      `{"dependencies": {"forked": "git+file://` + u.Path("forked.git") + `"}}`,
 		"optional": `{"optionalDependencies": {"forked": "git+file://` + u.Path("forked.git") + `"}}`,
 		"folder":   `{"dependencies": {"forked": "file:` + u.Path("forked.git") + `"}}`,
-		"address":  `{"dependencies": {"forked": "` + u.registry.URL + npmPackage("other", "1.0.0", "").TarballPath() + `"}}`,
+		"address":  `{"dependencies": {"forked": "` + address + `"}}`,
 	} {
 		u.registry.Publish(withFields(npmPackage("deep-"+name, "1.0.0", ""), fields))
 		u.registry.Publish(npmPackage(name, "1.0.0", "0", "deep-"+name, "1"))
@@ -316,7 +323,7 @@ func TestNPMRunsOnlyTheScriptsThatAReleaseAnnounces(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			u := newNPMUser(t, packages...)
-			u.configure(c.setting)
+			u.configure(c.setting, "allow-scripts=app,hidden,unbuildable") // npm 12 runs no others
 			u.entry = append(u.entry, "LOG="+u.Path("log"))
 			installed := u.install(line, c.release)
 			if got := u.Read("log"); got != c.want {
@@ -337,14 +344,16 @@ func TestNPMUsesTheLaunchesRegistriesAndLeaksNoToken(t *testing.T) {
 	u := newNPMUser(t, npmPackage("dep", "1.0.0", ""))
 	loader := u.Write("loader.cjs", "require('fs').writeFileSync("+string(jsontree.Quote(u.Path("loaded")))+", 'yes')")
 	u.Write("package.json", "{}")
-	u.Write(".npmrc", "@corp:registry="+private.URL+"\n"+strings.TrimPrefix(private.URL, "http:")+":_authToken=${CORP}\n"+
+	login := strings.TrimPrefix(private.URL, "http:") + ":_authToken=${CORP}\n"
+	u.Write(".npmrc", "@corp:registry="+private.URL+"\n"+login+
 		"node-options=--require "+loader+"\nscript-shell=/bin/false\n")
 	u.Write("sub/folder", "")
 	u.Dir = u.Path("sub")
 
 	u.entry = append(u.entry, "NODE_OPTIONS=--require "+loader, "CORP=wrong-"+token)
 	_, err := u.tryFreeze(line)
-	if wantNPMError(t, err, "E401", "npm whoami"); strings.Contains(err.Error(), token) {
+	wantNPMError(t, err, "E401", "npm whoami")
+	if strings.Contains(fmt.Sprint(err), token) {
 		t.Errorf("the error has the token: %v", err)
 	}
 	u.entry = append(u.entry, "CORP="+token)
@@ -369,7 +378,8 @@ func TestNPMStartsWhatNPXWould(t *testing.T) {
 	app.Files["flags.js"] = "#!/usr/bin/env -S node --no-warnings\n" + report
 	app.Files["shell"] = "#!/bin/sh\necho shell \"$@\""
 	app.Bin["flags"], app.Bin["shell"], app.Bin["another-name"] = "flags.js", "shell", "cli.js"
-	u := newNPMUser(t, app, npmPackage("helper", "1.0.0", "console.log('helped')"), npmPackage("second", "1.0.0", report))
+	u := newNPMUser(t, app, npmPackage("helper", "1.0.0", "console.log('helped')"))
+	u.registry.Publish(npmPackage("second", "1.0.0", report))
 	one, two := u.freeze("npx app"), u.freeze("npx -p app -p second second")
 	for line, frozen := range map[string]*lock.Release{
 		"npx -y app -- --port 1":            one,
@@ -386,13 +396,13 @@ func TestNPMStartsWhatNPXWould(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}
-	_, err := u.tryFreeze("npx -p app@latest ls")
+	_, err := u.tryFreeze("npx -p app@latest absent")
 	wantNPMError(t, err, "cannot be frozen", "in none of its packages")
 }
 
 func TestNPMLocalCopyIsNotTakenForTheRegistrys(t *testing.T) {
 	t.Parallel()
-	u := newNPMUser(t, npmPackage("app", "1.0.0", "0"), npmPackage("app", "2.0.0", "0"), npmPackage("tool", "1.0.0", "0"))
+	u := newNPMUser(t, npmPackage("app", "1.0.0", "0"), npmPackage("app", "2.0.0", "0"))
 	u.Write("node_modules/app/package.json", `{"name": "app", "version": "1.0.0"}`)
 	u.Write("~/global/lib/node_modules/tool/package.json", `{"name": "tool", "version": "0.1.0"}`)
 	u.configure("prefix=" + u.Path("~/global"))

@@ -75,7 +75,7 @@ func firstLines(stderr string) string {
 				words[i] = scheme + "://" + rest[strings.Index(rest, "@")+1:]
 			}
 		}
-		isBoilerplate := slices.ContainsFunc(boilerplate, func(phrase string) bool { return strings.Contains(line, phrase) })
+		isBoilerplate := slices.ContainsFunc(boilerplate, func(s string) bool { return strings.Contains(line, s) })
 		if len(words) > 1 && len(kept) < 3 && !isBoilerplate {
 			kept = append(kept, ": "+strings.Join(words, " "))
 		}

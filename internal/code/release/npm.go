@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
-	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
@@ -24,130 +20,6 @@ import (
 // platforms. To fetch, we write one back that lists the parts for this platform, with no address and none of them
 // optional. So npm asks the user's own registry, checks every hash, and can neither add nor drop a package.
 type npm struct{}
-
-func (npm) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Release, error) {
-	client, err := newNPMClient(r)
-	if err != nil {
-		return nil, err
-	}
-	defer client.close()
-	if choice == (Choice{}) {
-		if err := client.checkNoLocalCopy(ctx, r); err != nil {
-			return nil, err
-		}
-	}
-	wanted := map[string]string{}
-	for _, p := range r.Line.Packages {
-		wanted[p.Name] = cmp.Or(p.Version, "*")
-	}
-	if choice.Version != "" {
-		if !IsNPMVersion(choice.Version) {
-			return nil, fmt.Errorf("%q is not an exact version, such as 1.2.3", choice.Version)
-		}
-		wanted[r.Main.Name] = choice.Version
-	}
-	before, err := client.cutOff(ctx, r.Main.Name, choice)
-	if err != nil {
-		return nil, err
-	}
-	locked, err := client.lockTree(ctx, wanted, before)
-	if err != nil {
-		return nil, err
-	}
-	if err := locked.checkOrigins(); err != nil {
-		return nil, err
-	}
-	if err := locked.checkProgram(r); err != nil {
-		return nil, err
-	}
-	if err := client.addHashes(ctx, locked); err != nil {
-		return nil, err
-	}
-	release := r.blank()
-	release.Version = locked.Packages[npmFolder(r.Main.Name)].Version
-	release.Tree = locked.tree()
-	if err := checkNPMRelease(release); err != nil {
-		return nil, err
-	}
-	return release, nil
-}
-
-// cutOff is the time for npm's --before, which holds for the main package too. A version that is itself later needs
-// the packages that were published along with it.
-func (c *npmClient) cutOff(ctx context.Context, name string, choice Choice) (time.Time, error) {
-	const publishingTime = time.Hour
-	if choice.Version == "" || choice.Before.IsZero() {
-		return choice.Before, nil
-	}
-	listing, err := c.listing(ctx, name)
-	if err != nil {
-		return time.Time{}, err
-	}
-	if finished := listing.times[choice.Version].Add(publishingTime); finished.After(choice.Before) {
-		return finished, nil
-	}
-	return choice.Before, nil
-}
-
-var failedRequest = lazy.Regexp(`(?m)^npm http fetch GET (?:(408|429|5\d\d) |\S+ attempt 2 failed)`)
-
-// lockTree has npm resolve the wanted versions, ranges or tags of some packages.
-func (c *npmClient) lockTree(ctx context.Context, wanted map[string]string, before time.Time) (*npmLock, error) {
-	if err := writeJSON(c.scratch, "package.json", npmEntry{Dependencies: wanted}); err != nil {
-		return nil, err
-	}
-	args := []string{"install", "--package-lock-only", "--prefer-online", "--loglevel=http"}
-	if !before.IsZero() {
-		args = append(args, "--before="+before.UTC().Format(time.RFC3339))
-	}
-	_, log, err := c.run(ctx, c.scratch, args...)
-	if err != nil {
-		return nil, err
-	}
-	var locked npmLock
-	data, err := os.ReadFile(filepath.Join(c.scratch, "package-lock.json"))
-	if err == nil {
-		err = readLoosely(data, &locked)
-	}
-	if err != nil {
-		return nil, quote.Errorf("reading what npm resolved: %s", quote.Words(err.Error()))
-	}
-	// npm passes over an optional package that it could not look up, which some platform would then lack for good.
-	if missing := locked.missingOptional(); missing != "" && failedRequest().MatchString(log) {
-		return nil, quote.Errorf("the registry did not answer for %s; try again", quote.Words(missing))
-	}
-	return &locked, nil
-}
-
-// addHashes has npm fetch and hash each tarball for which the registry gives no SHA-512, as it doesn't for old ones.
-func (c *npmClient) addHashes(ctx context.Context, locked *npmLock) error {
-	folders := map[string][]string{} // by NAME@VERSION
-	for folder, entry := range locked.Packages {
-		_, name := splitPlace(npmPlace(folder))
-		name = cmp.Or(entry.Name, name)
-		hasTarball := folder != "" && !entry.IsBundled && !entry.IsExtraneous
-		if hasTarball && locked.hashOf(npmPlace(folder)) == "" && isNPMName(name) && IsNPMVersion(entry.Version) {
-			spec := name + "@" + entry.Version
-			folders[spec] = append(folders[spec], folder)
-		}
-	}
-	if len(folders) == 0 {
-		return nil
-	}
-	args := slices.AppendSeq([]string{"pack", "--dry-run", "--json", anyAge}, maps.Keys(folders))
-	out, _, err := c.run(ctx, c.scratch, args...)
-	if err != nil {
-		return err
-	}
-	for tarball := range jsontree.Read(out).Items() {
-		for _, folder := range folders[tarball.Get("id").Str()] {
-			entry := locked.Packages[folder]
-			entry.Integrity = tarball.Get("integrity").Str()
-			locked.Packages[folder] = entry
-		}
-	}
-	return nil
-}
 
 func (npm) fetch(ctx context.Context, r *Request, release *lock.Release, dir string) error {
 	client, parts, err := npmClientFor(ctx, r, release)
@@ -259,7 +131,8 @@ func (npm) runScripts(ctx context.Context, r *Request, release *lock.Release, di
 	defer client.close()
 	var required, optional []string
 	for _, part := range parts {
-		switch folder := "./" + npmFolder(part.Place); {
+		folder := "./" + npmFolder(part.Place)
+		switch {
 		case !part.Has(lock.MarkScript):
 		case part.Has(markOptional):
 			optional = append(optional, folder)
@@ -279,21 +152,6 @@ func (npm) runScripts(ctx context.Context, r *Request, release *lock.Release, di
 		return nil
 	}
 	return client.rebuild(ctx, dir, required...)
-}
-
-// checkNPMLine refuses a launch that does more than run a program of packages in a registry.
-func checkNPMLine(line *launch.Line) error {
-	for _, p := range line.Packages {
-		if !IsNPMSpec(p) {
-			return Unfreezable("it does not name its package as a registry does")
-		}
-	}
-	for _, option := range line.Options {
-		if slices.Contains([]string{"-w", "--workspace", "--workspaces", "-C", "--prefix", "--dir"}, option.Name) {
-			return Unfreezable("its option " + option.Name + " points to a project on this machine")
-		}
-	}
-	return nil
 }
 
 func writeJSON(dir, name string, value any) error {

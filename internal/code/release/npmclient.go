@@ -37,7 +37,8 @@ func newNPMClient(r *Request) (*npmClient, error) {
 	if err := checkNPMLine(r.Line); err != nil {
 		return nil, err
 	}
-	c := &npmClient{request: r, path: r.nodePath(), settings: readNPMSettings(r)}
+	c := &npmClient{request: r, settings: readNPMSettings(r)}
+	c.path = joinPaths(r.runnerFolder(), variableOf(r.Endpoint.Env, "PATH"))
 	c.node, c.npm = findProgram("node", c.path), findProgram("npm", c.path)
 	if c.node == "" || c.npm == "" {
 		return nil, fmt.Errorf("node and npm are needed to fetch %s, and are not both on PATH; install Node.js",
@@ -75,10 +76,17 @@ const anyAge = "--before=9999-01-01"
 
 // run runs an npm command that can start no other program, so none of a package's.
 func (c *npmClient) run(ctx context.Context, dir string, args ...string) (out []byte, log string, err error) {
-	preload := filepath.ToSlash(filepath.Join(c.scratch, "no-programs.cjs"))
-	nodeOptions := `NODE_OPTIONS=--require "` + preload + `" ` + os.Getenv("NODE_OPTIONS")
-	env := append(c.settings.variables(c.request.Endpoint.Env), nodeOptions)
+	preload := `--require "` + filepath.ToSlash(filepath.Join(c.scratch, "no-programs.cjs")) + `"`
+	env := append(c.settings.variables(c.request.Endpoint.Env), c.nodeOptions(preload))
 	return c.exec(ctx, dir, env, append(slices.Clip(args), "--ignore-scripts"))
+}
+
+var plainNodeOption = lazy.Regexp(`--(use-\w+-ca|dns-result-order=\w+|max[-_]old[-_]space[-_]size=\d+)`)
+
+// nodeOptions returns the variable NODE_OPTIONS. Of the launch's options it keeps some that cannot load code.
+func (c *npmClient) nodeOptions(more ...string) string {
+	kept := plainNodeOption().FindAllString(variableOf(c.request.Endpoint.Env, "NODE_OPTIONS"), -1)
+	return "NODE_OPTIONS=" + strings.Join(append(kept, more...), " ")
 }
 
 // rebuild runs the install scripts of the packages in some folders. As under npx, they get the entry's variables.
@@ -86,14 +94,20 @@ func (c *npmClient) rebuild(ctx context.Context, dir string, folders ...string) 
 	if c.settings["ignore-scripts"] == "true" {
 		return nil
 	}
-	_, _, err := c.exec(ctx, dir, c.request.Endpoint.Env, append([]string{"rebuild"}, folders...))
+	env := append(slices.Clip(c.request.Endpoint.Env), c.nodeOptions())
+	_, _, err := c.exec(ctx, dir, env, append([]string{"rebuild"}, folders...))
 	return err
 }
 
 func (c *npmClient) exec(ctx context.Context, dir string, env, args []string) (out []byte, log string, err error) {
 	env = append(slices.Clip(env), "PATH="+c.path)
 	args = slices.Concat(args[:1], fixedNPMOptions, args[1:])
-	out, log, err = runLogged(ctx, dir, env, c.npm, args...)
+	program := c.npm
+	// On Windows npm is a batch file, whose shell would act on the "^", ">" and "|" in a range.
+	if script := filepath.Join(filepath.Dir(c.npm), "node_modules", "npm", "bin", "npm-cli.js"); exists(script) {
+		program, args = c.node, append([]string{script}, args...)
+	}
+	out, log, err = runLogged(ctx, dir, env, program, args...)
 	if err != nil && ctx.Err() == nil {
 		err = c.explain(log, err)
 	}
@@ -102,7 +116,7 @@ func (c *npmClient) exec(ctx context.Context, dir string, env, args []string) (o
 
 var (
 	npmErrorCode   = lazy.Regexp(`(?m)^npm (?:error|ERR!) code (\w+)`)
-	repositoryName = lazy.Regexp(`repository \S*/([\w.-]+)\.git`)
+	repositoryName = lazy.Regexp(`(?:repository \S*/|Refusing to fetch ")(@?[\w./-]+)(?:\.git|@)`)
 )
 
 // explain says what to do about npm's failure, where its code tells.
@@ -113,7 +127,8 @@ func (c *npmClient) explain(log string, err error) error {
 		return notFromRegistry(firstMatch(repositoryName(), log))
 	case "E401", "E403", "ENEEDAUTH":
 		return fmt.Errorf("%w; check your login to the registry with `npm whoami`", err)
-	case "ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "ETIMEDOUT", "ENETUNREACH", "FETCH_ERROR":
+	case "ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "ETIMEDOUT", "ENETUNREACH", "FETCH_ERROR",
+		"EIDLETIMEOUT", "ECONNECTIONTIMEOUT":
 		return fmt.Errorf("%w; try again when the registry can be reached", err)
 	}
 	return err
@@ -129,13 +144,18 @@ func firstMatch(pattern *regexp.Regexp, text string) string {
 
 const isWindows = runtime.GOOS == "windows"
 
-// nodePath is the PATH on which a launch finds Node: the entry's, after the folder of a runner that is named by its path.
-func (r *Request) nodePath() string {
-	path := variableOf(r.Endpoint.Env, "PATH")
-	if runner := r.Runner[0]; filepath.IsAbs(runner) && findProgram("node", filepath.Dir(runner)) != "" {
-		return filepath.Dir(runner) + string(filepath.ListSeparator) + path
+// runnerFolder is the folder of a runner that is named by its path, or "". The node and npm there come first.
+func (r *Request) runnerFolder() string {
+	if !filepath.IsAbs(r.Runner[0]) {
+		return ""
 	}
-	return path
+	return filepath.Dir(r.Runner[0])
+}
+
+// joinPaths makes one PATH of those that are not empty.
+func joinPaths(paths ...string) string {
+	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+	return strings.Join(paths, string(filepath.ListSeparator))
 }
 
 // variableOf returns a variable of the entry, or else ours.

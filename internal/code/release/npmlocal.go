@@ -37,7 +37,8 @@ func (c *npmClient) checkNoLocalCopy(ctx context.Context, r *Request) error {
 			bin, modules = global, filepath.Join(global, "node_modules")
 		}
 		hasCommand := func(folder string) bool { return exists(folder, "node_modules", ".bin", name) }
-		if own.Get("bin").Get(name).Exists() || slices.ContainsFunc(foldersAbove(dir), hasCommand) || exists(bin, name) {
+		isProjectsOwn := own.Get("bin").Get(name).Exists()
+		if isProjectsOwn || slices.ContainsFunc(foldersAbove(dir), hasCommand) || exists(bin, name) {
 			return isInstalledHere
 		}
 		copies = append(copies, readNPMManifest(filepath.Join(modules, name)))

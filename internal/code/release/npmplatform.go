@@ -14,7 +14,8 @@ import (
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
-// An npm part's condition has the terms of package.json, and may have alternatives: "os=linux cpu=x64,arm64 | os=!win32".
+// An npm part's condition has the terms of package.json, and may have alternatives:
+// "os=linux cpu=x64,arm64 | os=!win32".
 const (
 	alternativeSeparator = " | "
 	conditionTerm        = `(os|cpu|libc)=!?[\w.-]+(,!?[\w.-]+)*`
@@ -140,7 +141,7 @@ func (c *npmClient) partsForThisPlatform(ctx context.Context, tree []lock.Part) 
 	if err := writeFile(c.scratch, "platform.cjs", platformScript); err != nil {
 		return nil, err
 	}
-	out, err := runInstaller(ctx, c.scratch, []string{"PATH=" + c.path}, c.node, "platform.cjs")
+	out, err := runInstaller(ctx, c.scratch, []string{"PATH=" + c.path, c.nodeOptions()}, c.node, "platform.cjs")
 	if err != nil {
 		return nil, err
 	}

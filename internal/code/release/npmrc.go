@@ -26,6 +26,7 @@ var (
 		`tag|before|min-release-age|legacy-peer-deps)$`)
 	pathKey         = lazy.Regexp(`^(userconfig|globalconfig|prefix|cache|cafile)$|:(certfile|keyfile)$`)
 	networkVariable = lazy.Regexp(`^((?i:(https?|no)_proxy)|NODE_EXTRA_CA_CERTS)=`)
+	beforeComment   = lazy.Regexp(`^((?:\\.|[^;#])*)`)
 	placeholder     = lazy.Regexp(`\$\{([^${}?]+)\??\}`)
 )
 
@@ -55,7 +56,7 @@ func readNPMSettings(r *Request) npmSettings {
 	maps.DeleteFunc(project, func(key, _ string) bool { return !projectKey().MatchString(key) })
 
 	// The user's file is among these because it may name a variable that only the entry has, such as a token.
-	settings := npmSettings{"fetch-timeout": "20000"}
+	settings := npmSettings{"fetch-timeout": "15000"}
 	for _, layer := range []npmSettings{user, project, ours, launched} {
 		for key, value := range layer {
 			if !projectKey().MatchString(key) && !launchKey().MatchString(key) {
@@ -113,10 +114,8 @@ func iniText(text string) string {
 	if len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'' {
 		return text[1 : len(text)-1]
 	}
-	if comment := strings.IndexAny(text, ";#"); comment >= 0 {
-		text = text[:comment]
-	}
-	return strings.TrimSpace(text)
+	text = firstMatch(beforeComment(), text)
+	return strings.TrimSpace(strings.NewReplacer(`\\`, `\`, `\;`, ";", `\#`, "#").Replace(text))
 }
 
 // readIfRegular returns nil for whatever cannot be read. A checkout could put a pipe in a file's place.
@@ -134,7 +133,8 @@ func fillPlaceholders(value string, env []string) string {
 	})
 }
 
-// projectOf returns the folder whose .npmrc npm reads in dir: the nearest project, or the one that has it as a workspace.
+// projectOf returns the folder whose .npmrc npm reads in dir: the nearest project, or the one that has it as a
+// workspace.
 func projectOf(dir string) string {
 	project := ""
 	for _, folder := range foldersAbove(dir) {
@@ -167,8 +167,12 @@ func exists(path ...string) bool {
 func (s npmSettings) variables(entry []string) []string {
 	env := slices.DeleteFunc(slices.Clone(entry), func(v string) bool { return !networkVariable().MatchString(v) })
 	for _, key := range slices.Sorted(maps.Keys(s)) {
+		name := key
+		if !strings.HasPrefix(key, "//") {
+			name = strings.ReplaceAll(key, "-", "_")
+		}
 		if !strings.Contains(key+s[key], "\x00") && !strings.Contains(key, "=") {
-			env = append(env, "npm_config_"+key+"="+s[key])
+			env = append(env, "npm_config_"+name+"="+s[key])
 		}
 	}
 	return env

@@ -58,10 +58,9 @@ func programsOf(name string, bin jsontree.Value) map[string]string {
 // or else the one of its name.
 func chooseProgram(name string, programs map[string]string, command string) (string, error) {
 	commands := slices.Sorted(maps.Keys(programs))
-	if command == "" && len(slices.Compact(slices.Sorted(maps.Values(programs)))) == 1 {
-		if programs[path.Base(name)] == "" {
-			return commands[0], nil
-		}
+	hasOneFile := len(slices.Compact(slices.Sorted(maps.Values(programs)))) == 1
+	if command == "" && hasOneFile && programs[path.Base(name)] == "" {
+		return commands[0], nil
 	}
 	command = cmp.Or(command, path.Base(name))
 	switch {
@@ -150,24 +149,27 @@ func (npm) start(r *Request, release *lock.Release, dir string) (transport.Endpo
 	if target, _ := filepath.EvalSymlinks(script); target != file {
 		script = file
 	}
+	searched := variableOf(r.Endpoint.Env, "PATH")
 	words := interpreterFor(file)
 	if len(words) > 0 {
 		if words[0] == "node" && slices.ContainsFunc(r.Line.Options, forcesBun) {
 			words[0] = "bun"
 		}
-		interpreter := words[0]
-		if !filepath.IsAbs(interpreter) {
-			words[0] = findProgram(interpreter, r.nodePath())
-		}
-		if words[0] == "" {
+		interpreter := findProgram(words[0], joinPaths(bin, r.runnerFolder(), searched))
+		switch {
+		case len(r.Prefix) > 0 && r.runnerFolder() == "":
+			// The prefix looks for it, and may have a PATH of its own, as a version manager does.
+		case interpreter == "":
 			return transport.Endpoint{}, quote.Errorf("%s needs %s to run, which is not on PATH",
-				release.Package, quote.Words(interpreter))
+				release.Package, quote.Words(words[0]))
+		default:
+			words[0] = interpreter
 		}
 	}
 	words = slices.Concat(words, []string{script}, r.Line.Args)
 	started := r.Endpoint
 	started.Command, started.Args = words[0], words[1:]
-	started.Env = append(slices.Clip(started.Env), "PATH="+bin+string(filepath.ListSeparator)+r.nodePath())
+	started.Env = append(slices.Clip(started.Env), "PATH="+joinPaths(bin, searched, r.runnerFolder()))
 	return started, nil
 }
 

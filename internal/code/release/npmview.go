@@ -49,7 +49,8 @@ func (c *npmClient) listing(ctx context.Context, name string) (npmListing, error
 		return npmListing{}, err
 	}
 	listing := npmListing{tags: views[0].Get("dist-tags"), times: map[string]time.Time{}}
-	listing.versions = slices.DeleteFunc(textsOf(views[0].Get("versions")), func(v string) bool { return !IsNPMVersion(v) })
+	listed := textsOf(views[0].Get("versions"))
+	listing.versions = slices.DeleteFunc(listed, func(version string) bool { return !IsNPMVersion(version) })
 	for member := range views[0].Get("time").Members() {
 		listing.times[member.Key] = timeOf(member.Value)
 	}
@@ -99,7 +100,8 @@ func (npm) versions(ctx context.Context, r *Request) ([]Published, error) {
 	var rangeErr error
 	var asking sync.WaitGroup
 	if r.Main.Exact == "" {
-		asking.Go(func() { isDeprecated, rangeErr = client.matching(ctx, r.Main.Name, cmp.Or(versionRange, ">=0.0.0")) })
+		asked := cmp.Or(versionRange, ">=0.0.0")
+		asking.Go(func() { isDeprecated, rangeErr = client.matching(ctx, r.Main.Name, asked) })
 	}
 	listing, err := client.listing(ctx, r.Main.Name)
 	asking.Wait()

@@ -43,7 +43,7 @@ func (o *order) runsScripts() bool { return o.purpose == installed && len(o.rele
 func (o *order) nodeSeries() string {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	node := findProgram("node", o.request.nodePath())
+	node := findProgram("node", joinPaths(o.request.runnerFolder(), variableOf(o.request.Endpoint.Env, "PATH")))
 	version, _ := runInstaller(ctx, o.request.Endpoint.Dir, o.request.Endpoint.Env, node, "--version")
 	major, _, _ := strings.Cut(string(version), ".")
 	return major
