@@ -38,7 +38,7 @@ const (
 	EventUndone  Event = "undone" // a decision was taken back
 
 	// A person decided about a release. An older program prints the event, the server and the text as a sentence.
-	EventFroze    Event = "froze"    // the text is "at VERSION"
+	EventFroze    Event = "froze"    // the text is "at PACKAGE VERSION"
 	EventUpdated  Event = "updated"  // the text is "from VERSION to VERSION"
 	EventDeclined Event = "declined" // the text is the version
 

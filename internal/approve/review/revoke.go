@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
@@ -45,6 +46,9 @@ func Revoke(state State, r Revocation) (Outcome, error) {
 	}
 	if !saved.Changed && len(news) > 0 { // a server that was only seen
 		saved.Unlogged = state.AppendLog(store.EntriesOf(news)...)
+	}
+	if home, ok := HomeOf(state); ok && slices.ContainsFunc(r.Subjects, lock.Subject.IsServer) {
+		release.StoreIn(home).Decided(state.LockPath(r.Lock))
 	}
 	outcome := Outcome{ID: saved.ID, Unlogged: saved.Unlogged, Outgrown: saved.Outgrown}
 	for _, subject := range r.Subjects {

@@ -147,8 +147,13 @@ func (p *RevokePlan) noteOnForgotten(e *coverage.Entry, pins *lock.Server) strin
 	if e.Guarded && source.IsKeptBlocked(e.Server, pins) {
 		effect += ". The launch that was kept blocked starts again"
 	}
+	pin := "pin"
+	if pins.IsFrozen() {
+		pin = "pin --freeze"
+		effect += ". It is no longer frozen, so whatever its launch resolves to is started"
+	}
 	return fmt.Sprintf("%s still has %s, so %s. Remove the entry from %s, or approve it afresh with %s.",
-		agent.Of(e.Agent).Title, e.Name, effect, e.File, p.commandFor(e, "pin"))
+		agent.Of(e.Agent).Title, e.Name, effect, e.File, p.commandFor(e, pin))
 }
 
 // noteNamesakes tells of the other keys of the same servers, such as a project's, that still approve a revoked name.

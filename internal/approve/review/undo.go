@@ -2,10 +2,12 @@ package review
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
@@ -23,6 +25,8 @@ type UndoPlan struct {
 	Effects []UndoEffect  `json:"effects"`
 	// Changes holds each text that is approved again, against the one that it replaces.
 	Changes []report.Change `json:"changes"`
+	// Releases tells of the servers that go back to other code.
+	Releases []UndoneRelease `json:"releases,omitempty"`
 	// RequireTerminal is set if only a person at a terminal may carry the plan out.
 	RequireTerminal bool `json:"-"`
 
@@ -115,6 +119,9 @@ func (p *UndoPlan) Apply(by string) (*Undone, error) {
 	if !saved.Changed { // nor did the decision change the lock
 		undone.Unlogged = p.state.AppendLog(store.EntriesOf(news)...)
 	}
+	if home, ok := HomeOf(p.state); ok && len(p.Releases) > 0 {
+		release.StoreIn(home).Decided(p.Lock)
+	}
 	undone.lookAtWhatWaits()
 	return undone, nil
 }
@@ -132,7 +139,7 @@ func (p *UndoPlan) forgotten() (servers []lock.Slot) {
 // lookAtWhatWaits also makes those changes news again, for whoever was told of them before the decision.
 func (u *Undone) lookAtWhatWaits() {
 	after := Load(u.state, Scope{Locks: []string{u.lockID}})
-	u.Restarts = after.Restarts(u.relisted())
+	u.Restarts = cmp.Or(u.restartForReleases(), after.Restarts(u.relisted()))
 	restored, notices := newSlotSet(slices.Concat(u.reversal.Slots(), u.forgotten())), map[string]bool{}
 	for _, item := range after.Waiting() {
 		if restored.overlaps(lock.Slot{Server: item.Server, Kind: item.Kind, Name: item.Name}) {

@@ -41,6 +41,11 @@ func (p *UndoPlan) describe(now, restored *lock.Lock) {
 		is, was := now.Servers[slot.Server], restored.Servers[slot.Server]
 		var effects []Restored
 		var changes []drift.Change
+		if slot.IsServer() || slot.Field == releasesField {
+			if change, ok := describeReleases(slot.Server, is, was); ok {
+				p.Releases = append(p.Releases, change)
+			}
+		}
 		switch {
 		case slot.IsServer() && was == nil:
 			effects = []Restored{Unapproved}

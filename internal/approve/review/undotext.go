@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
@@ -44,16 +45,21 @@ func slotTitle(slot lock.Slot) string {
 func (p *UndoPlan) Confirm(person *term.Person, style report.Style, me string) bool {
 	p.writeDecision(person.Out, style, me)
 	fmt.Fprintln(person.Out)
-	if len(p.Changes) > 0 {
+	if len(p.Changes) > 0 && p.showsTexts() {
 		fmt.Fprintln(person.Out, "Undoing it puts this back:")
 		report.WriteChanges(person.Out, style, p.Changes)
 	}
 	for _, step := range p.reversal {
-		if value := step.Before[step.Field]; value != nil && string(value) != "null" {
+		isTold := p.tellsOfRelease(step.Slot) && !store.HasSignature(p.Lock)
+		if value := step.Before[step.Field]; value != nil && string(value) != "null" && !isTold {
 			fmt.Fprintln(person.Out, escape.Line("It sets "+slotTitle(step.Slot)+" back to "+string(value)))
 		}
 	}
-	writeLines(person.Out, p.effectLines(len(p.Effects)))
+	named := len(p.Effects)
+	if !p.showsTexts() {
+		named = fewNames
+	}
+	writeLines(person.Out, p.effectLines(named))
 	return person.Confirm("Undo this in " + escape.Line(p.Lock) + "?")
 }
 
@@ -74,9 +80,14 @@ func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
 	if len(p.Effects) == 0 {
 		return []string{"It only repeated an earlier decision, so the lock stays as it is."}
 	}
+	for _, change := range p.Releases {
+		lines = append(lines, change.sentence())
+	}
 	titles := map[Restored][]string{}
 	for _, effect := range p.Effects {
-		titles[effect.Effect] = append(titles[effect.Effect], slotTitle(effect.Slot))
+		if !p.tellsOfRelease(effect.Slot) {
+			titles[effect.Effect] = append(titles[effect.Effect], slotTitle(effect.Slot))
+		}
 	}
 	for _, label := range effectLabels {
 		if named := titles[label.Restored]; len(named) > 0 {
@@ -115,6 +126,8 @@ func (u *Undone) WriteText(w io.Writer, style report.Style, me string, shown boo
 		sentences = u.Sentences()
 		u.writeDecision(w, style, me)
 		fmt.Fprintln(w)
+	}
+	if !shown && u.showsTexts() {
 		report.WriteChanges(w, style, u.Changes)
 	}
 	fmt.Fprintf(w, "Undid decision %d in %s.\n", u.ID, escape.Line(u.Lock))

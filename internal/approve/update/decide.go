@@ -199,7 +199,7 @@ func (u *Update) accept(m *move, pins *lock.Server) ([]store.News, error) {
 	}
 	entry := store.Entry{Event: store.EventUpdated, Text: "from " + ShortVersion(u.From) + " to " + ShortVersion(u.To)}
 	if m.from == nil {
-		entry = store.Entry{Event: store.EventFroze, Text: "at " + ShortVersion(u.To)}
+		entry = store.Entry{Event: store.EventFroze, Text: "at " + u.Package + " " + ShortVersion(u.To)}
 	}
 	news := []store.News{{Entry: entry}}
 	for _, c := range p.changes {

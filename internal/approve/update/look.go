@@ -282,7 +282,10 @@ func (r *Updater) resolve(ctx context.Context, w *wish) (*Update, error) {
 	if w.from != nil && next.Version == w.from.Version && (!w.isAsked || next.Digest() == w.from.Digest()) {
 		return nil, nil
 	}
-	return newUpdate(&w.move, next), nil
+	u := newUpdate(&w.move, next)
+	// Any program can write an undo record, so whoever may sign the lock is shown what that brings back.
+	u.ApprovedBefore = w.earlier != nil && !store.HasSignature(r.Lock.File)
+	return u, nil
 }
 
 // approvedBefore returns the release that the server last had at a version that a person names, or nil. If the pins of
@@ -309,7 +312,7 @@ func (r *Updater) approvedBefore(w *wish) *lock.Release {
 func newUpdate(m *move, next *lock.Release) *Update {
 	u := &Update{
 		Server: m.key, Servers: []string{m.key}, Package: next.Package, To: next.Version,
-		ApprovedBefore: m.earlier != nil, Listed: m.earlier != nil, next: next, moves: []*move{m},
+		Listed: m.earlier != nil, next: next, moves: []*move{m},
 	}
 	if m.from != nil {
 		u.From = m.from.Version

@@ -42,7 +42,7 @@ func (r *Updater) Prepare(ctx context.Context, result *Report) {
 }
 
 func (r *Updater) prepare(ctx context.Context, u *Update) error {
-	if u.ApprovedBefore || r.reuse(u) {
+	if u.Listed || r.reuse(u) { // it is listed already if it was approved before
 		return nil
 	}
 	releases, first := release.StoreIn(r.Home), u.moves[0]

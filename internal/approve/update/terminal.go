@@ -109,13 +109,12 @@ func (s *Session) confirms(u *Update) bool {
 	return s.Person == nil || review.ConfirmFindings(s.Person, s.Style, "This would approve a release", u.Alarms())
 }
 
-// ask shows the card, and returns "" for "not now". Keys that were typed during the wait before it are no answer.
+// ask shows the card, and returns "" for "not now".
 func (s *Session) ask(u *Update, question, yes, label string) (Decision, error) {
 	if s.Person == nil {
 		return Accepted, nil
 	}
 	fmt.Fprintln(s.Person.Out)
-	_ = s.Person.DiscardTyped()
 	u.WriteCard(s.Person.Out, s.Style)
 	choices := label + ", [n]ot now"
 	if u.CanDecline() {
