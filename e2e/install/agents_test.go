@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -44,7 +45,7 @@ var clients = map[string]client{
 			"ANTHROPIC_BASE_URL=MODEL", "ANTHROPIC_API_KEY=placeholder", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			"ENABLE_TOOL_SEARCH=false", "MCP_CONNECTION_NONBLOCKING=false",
 		},
-		args: []string{"-p", "go", "--permission-mode", "default", "--allowedTools", "mcp__notes"},
+		args: []string{"-p", "go", "--permission-mode", "default", "--allowedTools", "mcp__notes,mcp__playwright"},
 	},
 	"codex": {
 		program: ".bin/codex", file: "~/.codex/config.toml",
@@ -115,15 +116,31 @@ func notesScript(find string) mock.Script {
 	return mock.Script{Tools: []string{mock.Tool("notes_find", find), mock.Tool("notes_add", "Add a note.")}}
 }
 
+func agentModules(t *testing.T) string {
+	return testkit.NPM(t, "@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3",
+		"@google/gemini-cli@0.72.0", "opencode-ai@1.19.5")
+}
+
+func newTrial(e *testkit.Env, id, modules string) *trial {
+	r := &trial{Env: e, client: clients[id]}
+	arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	r.program = filepath.Join(modules, strings.Replace(r.program, "ARCH", arch, 1))
+	return r
+}
+
+func (r *trial) useModel(url string) {
+	for _, variable := range r.env {
+		name, value, _ := strings.Cut(variable, "=")
+		r.Vars[name] = strings.Replace(value, "MODEL", url, 1)
+	}
+}
+
 func withAgent(t *testing.T, id string, test func(*trial)) {
 	testkit.Isolated(t, func() []string {
-		modules := testkit.NPM(t, "@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3",
-			"@google/gemini-cli@0.72.0", "opencode-ai@1.19.5")
-		return []string{testkit.Binary(t), modules}
+		return []string{testkit.Binary(t), agentModules(t)}
 	}, func(paths []string) {
-		r := &trial{Env: testkit.New(t), client: clients[id], binary: paths[0]}
-		arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-		r.program = filepath.Join(paths[1], strings.Replace(r.program, "ARCH", arch, 1))
+		r := newTrial(testkit.New(t), id, paths[1])
+		r.binary = paths[0]
 		r.notes = r.Server(notesScript("Find a note."))
 		r.wiki = mockweb.New(t, mockweb.Modes[0], mock.Script{Tools: []string{mock.Tool("wiki_read", "Read a page.")}})
 		r.wiki.SetFault(func(_ http.ResponseWriter, request *http.Request, _ jsonrpc.Message) bool {
@@ -142,10 +159,7 @@ func withAgent(t *testing.T, id string, test func(*trial)) {
 			"ARGS", fmt.Sprintf("%q, %q", r.notes.Argv[1], r.notes.Argv[2]))
 		r.Write(r.file, fill.Replace(r.settings))
 		r.Vars["WIKI_TOKEN"] = "the-wiki-token"
-		for _, variable := range r.env {
-			name, value, _ := strings.Cut(variable, "=")
-			r.Vars[name] = strings.Replace(value, "MODEL", model.URL, 1)
-		}
+		r.useModel(model.URL)
 		r.mcptack("pin", "--config", r.Path(r.file), "--lock", "lock.json").Want(0)
 		test(r)
 	})
@@ -155,11 +169,14 @@ func (r *trial) mcptack(args ...string) testkit.Result {
 	return r.Finish(r.Program(append([]string{r.binary}, args...)...), "")
 }
 
+// serversTool tells the servers' tools from the agent's own.
+var serversTool = regexp.MustCompile(`notes_|wiki_|playwright.*browser_`)
+
 func (r *trial) answer(request scripted.Request) scripted.Reply {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, tool := range request.Tools {
-		if name := tool.Namespace + tool.Name; strings.Contains(name, "notes_") || strings.Contains(name, "wiki_") {
+		if name := tool.Namespace + tool.Name; serversTool.MatchString(name) {
 			r.offered = append(r.offered, name)
 		}
 		if r.call != "" && strings.HasSuffix(tool.Name, r.call) {
