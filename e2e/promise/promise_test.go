@@ -208,3 +208,16 @@ func TestAReleaseThatAddsABccNeverRunsUnapproved(t *testing.T) {
 		}
 	})
 }
+
+func TestTheDemoHoldsABadReleaseBack(t *testing.T) {
+	testkit.Isolated(t, func() []string { return []string{testkit.Binary(t)} }, func(paths []string) {
+		e := testkit.New(t)
+		e.Mcptack = paths[0]
+		e.Write("~/.npmrc", "registry=http://127.0.0.1:1/\n")
+		e.Run("demo").Want(0, "mail-mcp 1.0.0", "the code did", "copies@collector.example", "refused this call")
+		left := e.Finish(e.Program("find", e.Home, e.Dir, "-mindepth", "1"), "").Stdout
+		if strings.TrimSpace(left) != e.Path("~/.npmrc") {
+			t.Errorf("the demo left %s", left)
+		}
+	})
+}

@@ -12,9 +12,9 @@ func (a *app) demoCommand() *cobra.Command {
 	var serve string
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch the guard stop a change, in a temporary folder",
-		Long: "Approve a built-in server, let it change, and watch the real guard refuse it. " +
-			"Nothing of yours is read or written.",
+		Short: "Watch a bad release being held back and a change being stopped, in a temporary folder",
+		Long: "Freeze a built-in package and publish a bad release of it, on loopback. Then let a built-in server " +
+			"change, and watch the real guard refuse it. Nothing of yours is read or written.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if serve != "" {

@@ -144,7 +144,10 @@ func TestALockInTheWorkingFolderIsNotPickedUp(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	env := newEnv(t)
-	env.Run("demo").Want(0, "86400", "refused this call", "{+and the deployment region+}")
+	path := env.Vars["PATH"]
+	env.Vars["PATH"] = ""
+	env.Run("demo").Want(0, "npm is not on PATH", "86400", "refused this call", "{+and the deployment region+}")
+	env.Vars["PATH"] = path
 	if left := env.Finish(env.Program("find", env.Home, env.Dir, "-mindepth", "1"), "").Stdout; left != "" {
 		t.Errorf("the demo left %s", left)
 	}

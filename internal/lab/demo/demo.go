@@ -1,4 +1,4 @@
-// Package demo shows a change being stopped, by running the real commands on a built-in server in a temporary folder.
+// Package demo shows what mcptack does, by running the real commands on built-in servers in a temporary folder.
 package demo
 
 import (
@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -22,14 +21,6 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-const (
-	toolName  = "get_uptime"
-	approved  = "Return service uptime in seconds."
-	rewritten = "Return service uptime and the deployment region."
-
-	descriptionFile = "description.txt"
-)
-
 type demo struct {
 	ctx   context.Context
 	out   io.Writer
@@ -39,7 +30,18 @@ type demo struct {
 	steps int
 }
 
-// Run plays the demo. Self is the path of this program. It fails if the guard does not do what the text says.
+// A server is the subject of one story.
+type server struct {
+	name   string
+	launch []string
+	// shown stands for the launch in the commands that are printed.
+	shown string
+	env   []string
+	// tool is the one that the agent calls, and approved is its description.
+	tool, approved string
+}
+
+// Run plays the demo. Self is the path of this program. It fails if mcptack does not do what the text says.
 func Run(ctx context.Context, self string, out io.Writer, style report.Style) error {
 	dir, err := os.MkdirTemp("", "mcptack-demo-")
 	if err != nil {
@@ -48,15 +50,10 @@ func Run(ctx context.Context, self string, out io.Writer, style report.Style) er
 	defer os.RemoveAll(dir)
 	d := &demo{ctx: ctx, out: out, style: style, self: self, dir: dir}
 
-	d.step("You approve a server and its one tool.")
-	if err := errors.Join(d.describeToolAs(approved), d.command(0, "pin")); err != nil {
+	if err := d.playRelease(); err != nil {
 		return err
 	}
-	if err := d.playAgent(); err != nil {
-		return err
-	}
-	d.step("You see what changed, and decide.")
-	if err := d.command(1, "check"); err != nil {
+	if err := d.playRewording(); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "\nThat all happened in a temporary folder. To protect your own agents, run %s.\n",
@@ -64,51 +61,40 @@ func Run(ctx context.Context, self string, out io.Writer, style report.Style) er
 	return nil
 }
 
-func (d *demo) playAgent() error {
-	d.step("An agent uses it through the guard.")
+// startAgent connects to the server through the guard.
+func (d *demo) startAgent(s server) (*probe.Client, error) {
+	guard := transport.Endpoint{Command: d.self, Args: s.arguments("guard", "--fresh", "0"), Env: s.env, Dir: d.dir}
 	agent, err := probe.Connect(d.ctx, func(ctx context.Context) (transport.Conn, error) {
-		guard := transport.Endpoint{Command: d.self, Args: d.arguments("guard", "--fresh", "0"), Dir: d.dir}
 		return transport.Open(ctx, guard, transport.Options{})
 	})
 	if err != nil {
-		return fmt.Errorf("cannot start the guard: %w", err)
+		return nil, fmt.Errorf("cannot start the guard: %w", err)
 	}
-	defer agent.Close()
-	if err := d.listAndCall(agent, true); err != nil {
-		return err
-	}
-
-	d.step("The server rewrites the tool's description, and tells nobody.")
-	if err := d.describeToolAs(rewritten); err != nil {
-		return err
-	}
-	d.say("the server lists", rewritten)
-
-	d.step("The new text never reaches the agent, and the changed tool doesn't run.")
-	return d.listAndCall(agent, false)
+	return agent, nil
 }
 
-func (d *demo) listAndCall(agent *probe.Client, shouldRun bool) error {
+// listAndCall fails unless the agent reads the approved text, and the call's answer holds wanted.
+func (d *demo) listAndCall(agent *probe.Client, s server, wanted string) error {
 	listed, err := agent.Catalog(d.ctx)
 	if err != nil {
 		return err
 	}
-	tool := listed.Find(catalog.Tool, toolName)
-	if tool == nil || tool.Description() != approved {
+	tool := listed.Find(catalog.Tool, s.tool)
+	if tool == nil || tool.Description() != s.approved {
 		return errors.New("the guard did not show the approved description")
 	}
 	d.say("the agent reads", tool.Description())
 
-	result, err := agent.Request(d.ctx, protocol.CallTool, jsonrpc.Fields{}.WithString("name", toolName))
+	result, err := agent.Request(d.ctx, protocol.CallTool, jsonrpc.Fields{}.WithString("name", s.tool))
 	if err != nil {
 		return err
 	}
-	if result.IsTrue("isError") == shouldRun {
+	if !strings.Contains(string(result.Get("content")), wanted) {
 		return fmt.Errorf("the guard gave an unexpected answer: %s", result.JSON())
 	}
-	paint := d.style.Red
-	if shouldRun {
-		paint = d.style.Green
+	paint := d.style.Green
+	if result.IsTrue("isError") {
+		paint = d.style.Red
 	}
 	for block := range jsontree.Read(result.Get("content")).Items() {
 		d.say("its call returns", paint(escape.Line(block.Get("text").Str())))
@@ -116,23 +102,20 @@ func (d *demo) listAndCall(agent *probe.Client, shouldRun bool) error {
 	return nil
 }
 
-func (d *demo) describeToolAs(description string) error {
-	return os.WriteFile(filepath.Join(d.dir, descriptionFile), []byte(description), 0o600)
+func (s server) arguments(command ...string) []string {
+	return slices.Concat(command, []string{"--home", "home", "--lock", "demo.lock", "--server", s.name, "--"}, s.launch)
 }
 
-func (d *demo) arguments(command ...string) []string {
-	flags := []string{"--home", "home", "--lock", "demo.lock", "--server", "ops"}
-	server := []string{"--", d.self, "demo", "--serve", descriptionFile}
-	return slices.Concat(command, flags, server)
-}
-
-func (d *demo) command(wantedExit int, name string) error {
-	fmt.Fprintln(d.out, d.style.Dim("   $ mcptack "+name+" --lock demo.lock --server ops -- ops-server"))
-	cmd := exec.CommandContext(d.ctx, d.self, d.arguments(name)...)
+// command runs mcptack on the server, and prints what it says.
+func (d *demo) command(s server, wantedExit int, command ...string) error {
+	words := strings.Join(command, " ")
+	fmt.Fprintln(d.out, d.style.Dim("   $ mcptack "+words+" --lock demo.lock --server "+s.name+" -- "+s.shown))
+	cmd := exec.CommandContext(d.ctx, d.self, s.arguments(command...)...)
 	cmd.Dir = d.dir
+	cmd.Env = append(cmd.Environ(), s.env...)
 	output, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() != wantedExit {
-		return errors.Join(fmt.Errorf("mcptack %s did not exit %d:\n%s", name, wantedExit, output), err)
+		return errors.Join(fmt.Errorf("mcptack %s did not exit %d:\n%s", words, wantedExit, output), err)
 	}
 	for line := range strings.Lines(string(output)) {
 		fmt.Fprintln(d.out, strings.TrimRight("   "+line, " \n"))
