@@ -23,6 +23,7 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 			e.Run(args...).Want(0, "mcptack refused this call", "{+and the deployment region+}")
 		},
 		"status": func(args []string) { e.Run(args...).Want(0, "1 guarded") },
+		"update": func(args []string) { e.Run(args...).Want(0, "frozen") }, // e2e/promise has a registry for it
 		"changes": func(args []string) {
 			notes.Set(mock.Script{Tools: []string{mock.Tool("find_note", "Find a note quickly.")}})
 			e.Run("check").Want(1)
@@ -50,7 +51,7 @@ func TestTheCommandsOfTheREADME(t *testing.T) {
 		},
 		"pin": func(args []string) {
 			e.Write(".mcp.json", original)
-			e.Run(args...).Want(0, "1 tool")
+			e.Run(args...).Want(0, "1 tool", "frozen")
 		},
 		"check": func(args []string) {
 			e.Run(args...).Want(0)
