@@ -50,7 +50,7 @@ func (f *accessFlags) registerOptions(cmd *cobra.Command) []string {
 }
 
 func (a *app) access(cmd *cobra.Command, f *accessFlags) (source.Access, error) {
-	access := source.Access{Home: a.homeFlag, CAFile: f.caFile}
+	access := source.Access{Home: a.homeFlag, Signers: a.signersFlag, CAFile: f.caFile}
 	signIn := f.signIn
 	if !f.login {
 		if signIn.ClientID != "" || signIn.MetadataURL != "" || f.secretEnv != "" {

@@ -45,9 +45,7 @@ func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 	if err != nil {
 		return err
 	}
-	if f.lock != "" {
-		set.Releases = a.lockIfReadable(f.lock)
-	}
+	set.LockFile = string(f.lock)
 	if set.IsEmpty() {
 		return source.ErrNoServers
 	}

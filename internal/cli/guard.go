@@ -140,14 +140,13 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 	process := agent.Process{Endpoint: *endpoint, Machine: machine}
 	own := source.Guarded{Process: process, Home: home, Lock: lockPath, Key: f.server}
 	gate := &source.Gate{
-		Endpoint:      authorized,
-		Home:          home,
-		Lock:          lockPath,
-		Key:           f.server,
-		IsKeptBlocked: own.IsKeptBlocked,
-		IsApproved:    own.IsApproved,
-		FetchApart:    func(ctx context.Context) error { return fetchApart(ctx, args) },
-		Note:          func(text string) { fmt.Fprintf(a.stderr, "mcptack: %s\n", escape.Line(f.server+": "+text)) },
+		Endpoint:   authorized,
+		Home:       home,
+		Lock:       lockPath,
+		Key:        f.server,
+		IsApproved: own.IsApproved,
+		FetchApart: func(ctx context.Context) error { return fetchApart(ctx, args) },
+		Note:       func(text string) { fmt.Fprintf(a.stderr, "mcptack: %s\n", escape.Line(f.server+": "+text)) },
 	}
 	return &proxy.Guard{
 		Server:   f.server,

@@ -29,8 +29,11 @@ type gateway struct {
 	handler   *listen.Handler
 	journal   *journal
 	processes pool
-	fetcher   fetcher
 	denials   counters
+
+	// serving ends when the gateway has drained, and ends the fetches of releases.
+	serving context.Context
+	fetches sync.WaitGroup
 
 	stopping atomic.Bool  // readiness fails
 	draining atomic.Bool  // new requests are refused
@@ -47,15 +50,15 @@ func (s *Service) Serve(ctx context.Context) error {
 	killOrphans := transport.AdoptOrphans()
 	defer killOrphans()
 	s.logListening()
-	g := newGateway(s)
-	defer g.fetcher.stop()
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	g := newGateway(serving, s)
 	g.recordLaunches()
 
-	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	var watcher sync.WaitGroup
-	watcher.Go(func() { g.watch(watching) })
+	watcher.Go(func() { g.watch(serving) })
+	defer g.fetches.Wait()
 	defer watcher.Wait()
-	defer stopWatching()
+	defer stopServing()
 
 	failed := make(chan error, 2)
 	var webs []*http.Server
@@ -92,10 +95,11 @@ func (s *Service) Serve(ctx context.Context) error {
 	return errors.Join(err, g.journal.close())
 }
 
-func newGateway(s *Service) *gateway {
+func newGateway(serving context.Context, s *Service) *gateway {
 	config := s.config
 	g := &gateway{
 		Config:    config,
+		serving:   serving,
 		state:     s.state,
 		servers:   s.servers,
 		byName:    map[string]*Server{},
@@ -104,7 +108,6 @@ func newGateway(s *Service) *gateway {
 		peers:     map[peerName]*peer{},
 		users:     map[string]*user{},
 	}
-	g.fetcher.ctx, g.fetcher.cancel = context.WithCancel(context.Background())
 	for _, server := range s.servers {
 		server.gate = g.newGate(server, s)
 		g.byName[server.Name] = server

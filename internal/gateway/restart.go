@@ -159,14 +159,21 @@ func (p *process) launch() (*transport.Process, error) {
 	return running, nil
 }
 
-// notPrepared words the gate's refusal for callers.
+// notPrepared words the gate's refusal for callers, who must not read a registry's words.
 func (p *process) notPrepared(err error) error {
-	if !errors.Is(err, guard.ErrNotFetched) || p.ctx.Err() != nil {
-		return forCallers(err)
+	const text = "it was not started, since %w; whoever runs the gateway can %s"
+	switch {
+	case p.ctx.Err() != nil:
+		return p.ctx.Err()
+	case errors.Is(err, guard.ErrNoReleaseFits):
+		return fmt.Errorf(text, err, "put its entry back, or review the change with `mcptack decide`")
+	case errors.Is(err, guard.ErrNotInLock):
+		return fmt.Errorf(text, err, "approve it afresh with `mcptack pin --freeze`")
+	case errors.Is(err, guard.ErrNotFetched):
+		p.failed(err, 0)
+		return fmt.Errorf(text, guard.ErrNotFetched, "see why in its log")
 	}
-	p.failed(err, 0)
-	const text = "it was not started, since %w; whoever runs the gateway can see why in its log"
-	return fmt.Errorf(text, guard.ErrNotFetched)
+	return forCallers(err)
 }
 
 func (p *process) failed(cause error, ran time.Duration) {

@@ -3,7 +3,6 @@ package gateway
 import (
 	"errors"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,10 +37,9 @@ type Server struct {
 	sightings    proxy.SavedSightings
 	notes        proxy.NoteLimit
 
-	gate      source.Gate
-	wasFrozen bool // only the watch uses it
-	fetchMu   sync.Mutex
-	fetch     *fetch // the latest, or nil
+	gate source.Gate
+	// fetchedFor is the last pins whose release was put into the store.
+	fetchedFor atomic.Pointer[lock.Server]
 }
 
 // prepareServers returns those of a config. Any that cannot be served is noted among the set's problems.
@@ -107,10 +105,10 @@ func (g *gateway) pinsOf(server *Server) (*lock.Server, error) {
 	if err != nil || server.approvedBy.Load() == pins {
 		return pins, err
 	}
-	switch _, err := server.gate.Choose(pins, nil); {
-	case errors.Is(err, guard.ErrLaunchBlocked):
+	if source.IsKeptBlocked(server.entry, pins) {
 		return nil, errLaunchBlocked
-	case err != nil, !g.StartChanged && pins.Launch() != nil && !server.gate.IsApproved(pins):
+	}
+	if !g.StartChanged && pins.Launch() != nil && server.entry.ApprovedLaunch(pins) == nil {
 		return nil, errLaunchChanged
 	}
 	server.approvedBy.Store(pins)

@@ -59,8 +59,8 @@ func (g *gateway) watch(ctx context.Context) {
 			if pinsChanged && isAboutLaunch(err) {
 				g.recordLaunch(server) // its sighting may date from when it was approved
 			}
-			if err == nil {
-				g.followRelease(server, currentPins)
+			if pinsChanged && currentPins.IsFrozen() {
+				g.fetches.Go(func() { g.prefetch(server, currentPins) })
 			}
 			if pinsChanged || accessChanged {
 				changed[server] = true
@@ -73,6 +73,7 @@ func (g *gateway) watch(ctx context.Context) {
 		if len(changed) > 0 {
 			g.announce(changed)
 		}
+		g.retireOutdated()
 		if sweep {
 			swept = time.Now()
 			g.processes.stopIdle(g.Limits.Idle)

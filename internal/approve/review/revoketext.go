@@ -135,22 +135,24 @@ func (p *RevokePlan) Summary() string {
 		what, report.Count(saved, "token"))
 }
 
-// noteOnForgotten tells of an entry that still names a server once that is forgotten. Forgetting stops no server.
+// noteOnForgotten tells of an entry that still names a server once that is forgotten.
 func (p *RevokePlan) noteOnForgotten(e *coverage.Entry, pins *lock.Server) string {
 	effect := "its tools run unchecked"
+	staysOff := e.Guarded && agent.ReleaseOf(e.Launch(), pins) != nil
 	switch {
+	case staysOff:
+		effect = "its guard does not start it"
 	case e.Guarded && e.Policy != guard.Warn:
 		effect = "its guard starts it, hides its tools and refuses their calls"
 	case e.Protection == coverage.HookOnly && e.Hook.Strict:
 		effect = "the hook refuses its calls"
 	}
-	if e.Guarded && source.IsKeptBlocked(e.Server, pins) {
+	if e.Guarded && !staysOff && source.IsKeptBlocked(e.Server, pins) {
 		effect += ". The launch that was kept blocked starts again"
 	}
 	pin := "pin"
 	if pins.IsFrozen() {
 		pin = "pin --freeze"
-		effect += ". It is no longer frozen, so whatever its launch resolves to is started"
 	}
 	return fmt.Sprintf("%s still has %s, so %s. Remove the entry from %s, or approve it afresh with %s.",
 		agent.Of(e.Agent).Title, e.Name, effect, e.File, p.commandFor(e, pin))

@@ -17,6 +17,7 @@ import (
 // The zero value uses the logins in the default home folder, and opens no browser.
 type Access struct {
 	Home     string // as --home gives it
+	Signers  string // as --signers gives it
 	CAFile   string
 	Timeouts transport.Timeouts
 	// SignIn allows a browser to open, and Report is told why a sign-in failed.

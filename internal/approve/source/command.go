@@ -16,7 +16,7 @@ func (s *Set) LockFlags() quote.Flags {
 	l := cmp.Or(s.Releases, s.lock)
 	switch {
 	case l == nil:
-		return quote.Flags{}
+		return quote.Flags{Lock: s.LockFile}
 	case err != nil:
 		return quote.Flags{Lock: l.File}
 	}

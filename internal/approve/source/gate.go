@@ -19,9 +19,9 @@ type Gate struct {
 	Home     store.Home
 	Lock     string // its path
 	Key      string
-	// These say how the launch stands to the server's pins.
-	IsKeptBlocked, IsApproved func(pins *lock.Server) bool
-	// FetchApart, if set, puts a release that the store lacks there, and goes on doing so after ctx has ended.
+	// IsApproved reports whether the pins approve the launch.
+	IsApproved func(pins *lock.Server) bool
+	// FetchApart calls Fill in such a way that the fetch goes on after ctx has ended.
 	FetchApart func(ctx context.Context) error
 	// Note is given sentences for the person.
 	Note func(string)
@@ -29,9 +29,6 @@ type Gate struct {
 
 // Release returns the release that fits the launch, or nil.
 func (g Gate) Release(pins *lock.Server) *lock.Release {
-	if !pins.IsFrozen() {
-		return nil
-	}
 	request, err := release.Read(g.Endpoint)
 	if err != nil {
 		return nil
@@ -39,18 +36,20 @@ func (g Gate) Release(pins *lock.Server) *lock.Release {
 	return request.Approved(pins)
 }
 
-// Choose returns the release to start, or nil for the launch itself, or why nothing may start.
-// It is given the server's pins, or why the lock could not be read.
+// Choose returns the release to start, or nil for the launch itself, or why nothing may start. It is given the
+// server's pins, or why the lock could not be read. Its cases are the table "What it starts" in docs/protect/guard.md.
 func (g Gate) Choose(pins *lock.Server, lockErr error) (*lock.Release, error) {
-	_, unfreezable := release.Read(g.Endpoint)
+	request, err := release.Read(g.Endpoint)
+	isPackage := err == nil
 	approved := g.Release(pins)
 	switch {
-	case errors.Is(lockErr, guard.ErrLaunchBlocked), g.IsKeptBlocked(pins):
-		return nil, guard.ErrLaunchBlocked
-	case errors.Is(lockErr, store.ErrNoLock):
-		return nil, nil
-	case lockErr != nil && unfreezable == nil:
-		return nil, fmt.Errorf("%w: %w", guard.ErrReleaseUnknown, lockErr)
+	case errors.Is(lockErr, guard.ErrLaunchBlocked):
+		return nil, lockErr
+	case isPackage && lockErr != nil && !errors.Is(lockErr, store.ErrNoLock):
+		return nil, fmt.Errorf("%w: %w", guard.ErrLockUnusable, lockErr)
+	case isPackage && pins == nil && release.StoreIn(g.Home).HasHeld(request):
+		// Revoking a server, renaming it or losing its lock must not be what lets the newest release run.
+		return nil, guard.ErrNotInLock
 	case approved == nil && pins.IsFrozen() && !g.IsApproved(pins):
 		return nil, guard.ErrNoReleaseFits
 	}
@@ -61,78 +60,67 @@ func (g Gate) Choose(pins *lock.Server, lockErr error) (*lock.Release, error) {
 func (g Gate) Prepare(
 	ctx context.Context, readPins func() (*lock.Server, error), run *guard.Run,
 ) (endpoint transport.Endpoint, done func(), err error) {
-	var copied *release.Copy
-	var copyOf *lock.Release
-	// A fetch takes a while, so the lock is asked again after it.
-	for {
-		pins, lockErr := readPins()
-		chosen, err := g.Choose(pins, lockErr)
-		if err == nil && chosen != nil && copyOf != nil && chosen.Digest() == copyOf.Digest() {
-			copied.RunsFor(g.Lock, g.Key)
-			run.Begin(pins, g.Release)
-			return copied.Endpoint, func() { g.close(copied) }, nil
+	pins, lockErr := readPins()
+	chosen, err := g.Choose(pins, lockErr)
+	if err != nil {
+		return endpoint, nil, err
+	}
+	request, _ := release.Read(g.Endpoint) // nil unless the launch is of a package
+	releases := release.StoreIn(g.Home)
+	if chosen == nil {
+		if request != nil {
+			g.note(releases.HandBack(ctx, request)) // a server that is no longer frozen must find its data
 		}
-		g.close(copied)
-		if err != nil {
-			return endpoint, nil, err
-		}
-		if chosen == nil {
-			g.handBack(ctx)
-			run.Begin(pins, g.Release)
-			return g.Endpoint, func() {}, nil
-		}
-		copyOf = chosen
-		if copied, err = g.install(ctx, chosen); err != nil {
+		run.Begin(pins, g.Release)
+		return g.Endpoint, func() {}, nil
+	}
+
+	if !releases.Has(request, chosen) {
+		if err := g.FetchApart(ctx); err != nil {
 			return endpoint, nil, fmt.Errorf("%w: %w", guard.ErrNotFetched, err)
 		}
-	}
-}
-
-// Fill puts the release that would start under the pins into the store, if there is one. It is FetchApart's work.
-func (g Gate) Fill(ctx context.Context, pins *lock.Server) error {
-	chosen, _ := g.Choose(pins, nil) // a start says why it is refused
-	if chosen == nil {
-		return nil
-	}
-	g.FetchApart = nil
-	copied, err := g.install(ctx, chosen)
-	g.close(copied)
-	return err
-}
-
-// install returns the store's copy of a release that Choose gave.
-func (g Gate) install(ctx context.Context, chosen *lock.Release) (*release.Copy, error) {
-	request, err := release.Read(g.Endpoint)
-	if err != nil {
-		return nil, err
-	}
-	releases := release.StoreIn(g.Home)
-	if g.FetchApart != nil && !releases.Has(request, chosen) {
-		if err := g.FetchApart(ctx); err != nil {
-			return nil, err
+		if now, _ := readPins(); now.Release(chosen.Digest()) == nil {
+			return g.Prepare(ctx, readPins, run) // the lock has moved on during the fetch
 		}
 	}
-	copied, err := releases.Install(ctx, request, chosen)
+	copied, done, err := g.install(ctx, request, chosen)
 	if err != nil {
-		return nil, quote.Edit(err, request.Endpoint.Secrets().Mask)
+		return endpoint, nil, fmt.Errorf("%w: %w", guard.ErrNotFetched, err)
+	}
+	copied.RunsFor(g.Lock, g.Key)
+	run.Begin(pins, g.Release)
+	return copied.Endpoint, done, nil
+}
+
+// Fill puts the release that fits the launch into the store, if there is one.
+func (g Gate) Fill(ctx context.Context, pins *lock.Server) error {
+	approved := g.Release(pins)
+	if approved == nil {
+		return nil
+	}
+	request, _ := release.Read(g.Endpoint) // a release fits it
+	_, done, err := g.install(ctx, request, approved)
+	if err != nil {
+		return err
+	}
+	done()
+	return nil
+}
+
+// install returns the store's copy of a release, and passes on what the store has to say, now and at done.
+func (g Gate) install(
+	ctx context.Context, request *release.Request, approved *lock.Release,
+) (copied *release.Copy, done func(), err error) {
+	copied, err = release.StoreIn(g.Home).Install(ctx, request, approved)
+	if err != nil {
+		return nil, nil, quote.Edit(err, request.Endpoint.Secrets().Mask)
 	}
 	g.note(copied.Notes)
 	copied.Notes = nil
-	return copied, nil
-}
-
-func (g Gate) close(copied *release.Copy) {
-	if copied != nil {
+	return copied, func() {
 		copied.Close()
 		g.note(copied.Notes)
-	}
-}
-
-// handBack lets a server that is no longer frozen find its data.
-func (g Gate) handBack(ctx context.Context) {
-	if request, err := release.Read(g.Endpoint); err == nil {
-		g.note(release.StoreIn(g.Home).HandBack(ctx, request))
-	}
+	}, nil
 }
 
 func (g Gate) note(sentences []string) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -44,13 +45,14 @@ func (s *Set) read(t *Target) (*release.Request, error) {
 }
 
 // Frozen returns the approved release that runs in place of the target's launch, and that launch. Both are nil for a
-// target that starts as its entry says.
+// target that starts as its entry says, or not at all.
 func (s *Set) Frozen(t *Target) (*release.Request, *lock.Release) {
 	request, err := s.read(t)
 	if err != nil {
 		return nil, nil
 	}
-	approved := request.Approved(s.releasesFor(t))
+	pins, _ := s.releasesFor(t) // Copy reports that
+	approved := request.Approved(pins)
 	if approved == nil {
 		return nil, nil
 	}
@@ -59,30 +61,37 @@ func (s *Set) Frozen(t *Target) (*release.Request, *lock.Release) {
 
 // releasesFor returns the pins that say what runs for the target, or nil. A command that was given no lock goes by the
 // one that the entry's guard reads, or else by the personal one.
-func (s *Set) releasesFor(t *Target) *lock.Server {
+func (s *Set) releasesFor(t *Target) (*lock.Server, error) {
 	if l := cmp.Or(s.Releases, s.lock); l != nil {
-		return s.PinsOf(t, l)
+		return s.PinsOf(t, l), nil
 	}
-	personal := readLock(s.Access.Home, "")
-	if len(t.Entries) == 0 || t.entry().Guard == nil {
-		return s.PinsOf(t, personal)
+	own, err := readLock(s.Access.Home, s.Access.Signers, s.LockFile)
+	if s.LockFile != "" || len(t.Entries) == 0 || t.entry().Guard == nil {
+		return s.PinsOf(t, own), err
 	}
+	entry := t.entry()
 	// If a checkout's launch may start because the personal lock approves it, the checkout must not choose its code.
-	if !t.entry().Scope.IsOwn() && personal != nil && s.isApproved(t, personal) {
-		return s.PinsOf(t, personal)
+	if !entry.Scope.IsOwn() && own != nil && s.isApproved(t, own) {
+		return s.PinsOf(t, own), nil
 	}
-	file, folder := t.entry().GuardFiles()
-	return s.PinsOf(t, readLock(cmp.Or(folder, s.Access.Home), file))
+	file, folder := entry.GuardFiles()
+	signers := cmp.Or(s.Access.Signers, entry.GuardPath(s.Machine, entry.Guard.Signers))
+	guards, err := readLock(cmp.Or(folder, s.Access.Home), signers, file)
+	return s.PinsOf(t, guards), err
 }
 
-// readLock takes "" for the usual folder and for the personal lock. It returns nil for one that cannot be read.
-func readLock(folder, file string) *lock.Lock {
+// readLock takes "" for the usual folder and for the personal lock. A lock that is not there is nil, and no error.
+func readLock(folder, signers, file string) (*lock.Lock, error) {
 	home, err := store.FindHome(folder)
-	if err != nil {
-		return nil
+	if err != nil && file == "" {
+		return nil, nil //nolint:nilerr // with no home folder there is no personal lock
 	}
-	l, _ := home.ReadLock(cmp.Or(file, home.PersonalLock()))
-	return l
+	home.Signers = signers
+	l, err := home.ReadLock(cmp.Or(file, home.PersonalLock()))
+	if errors.Is(err, store.ErrNoLock) {
+		return nil, nil
+	}
+	return l, err
 }
 
 // Store returns the store that the set's releases are kept in.
@@ -94,19 +103,9 @@ func (s *Set) Store() (release.Store, error) {
 // Copy returns the release that runs for the target, fetching it if the store lacks it. The caller closes it. It is
 // nil for a target that starts as its entry says.
 func (s *Set) Copy(ctx context.Context, t *Target) (*release.Copy, error) {
-	request, wanted := s.Frozen(t)
-	if t.Candidate != nil {
-		var err error
-		if request, err = s.Request(t); err != nil {
-			return nil, err
-		}
-		wanted = t.Candidate.Release
-	}
-	if wanted == nil && len(t.Entries) > 0 && t.entry().DiffersInVersion(s.releasesFor(t)) {
-		return nil, errors.New("it is frozen, but no approved release fits its launch with the placeholders filled in")
-	}
+	request, wanted, err := s.releaseToStart(t)
 	if wanted == nil {
-		return nil, nil
+		return nil, err
 	}
 	releases, err := s.Store()
 	if err != nil {
@@ -122,6 +121,24 @@ func (s *Set) Copy(ctx context.Context, t *Target) (*release.Copy, error) {
 		return nil, quote.Edit(err, request.Endpoint.Secrets().Mask)
 	}
 	return copied, nil
+}
+
+// releaseToStart returns no release for a target that starts as its entry says, and an error for one that may not.
+func (s *Set) releaseToStart(t *Target) (*release.Request, *lock.Release, error) {
+	request, unfreezable := s.read(t)
+	if t.Candidate != nil && unfreezable == nil {
+		return request, t.Candidate.Release, nil
+	}
+	pins, lockErr := s.releasesFor(t)
+	switch {
+	case unfreezable == nil && lockErr != nil:
+		return nil, nil, fmt.Errorf("%w: %w", guard.ErrLockUnusable, lockErr)
+	case unfreezable == nil && request.Approved(pins) != nil:
+		return request, request.Approved(pins), nil
+	case len(t.Entries) > 0 && t.entry().DiffersInVersion(pins):
+		return nil, nil, errors.New("it is frozen, but no release fits its launch with the placeholders filled in")
+	}
+	return nil, nil, nil
 }
 
 // Runnable is Endpoint for whatever starts the server: it has a frozen one's release in place of the launch. It may

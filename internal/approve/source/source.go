@@ -75,6 +75,8 @@ type Set struct {
 	Access Access
 	// Releases, if set, says which releases run, in place of the lock that the set was found for, if any.
 	Releases *lock.Lock
+	// LockFile is read for that if the set has neither. It is for a command that can do without its lock.
+	LockFile string
 
 	// found holds the keys and names of all that the source has, chosen or not.
 	found map[string]bool

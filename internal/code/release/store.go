@@ -116,6 +116,12 @@ func (s Store) Has(r *Request, release *lock.Release) bool {
 	})
 }
 
+// HasHeld reports whether any release of the request's package was ever put into the store. Pruning does not change
+// that. It keeps a guard from starting a package that was frozen once its server has gone from the lock.
+func (s Store) HasHeld(r *Request) bool {
+	return exists(s.shelfOf(string(r.Main.Registry), r.Main.CanonicalName()).dir)
+}
+
 // Fetch returns a copy of a release that need not be approved. None of its code has run, and it holds no user's data.
 func (s Store) Fetch(ctx context.Context, r *Request, release *lock.Release) (*Copy, error) {
 	return s.order(r, release, fetched).deliver(ctx)

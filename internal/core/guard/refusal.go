@@ -18,9 +18,10 @@ var ErrLaunchBlocked = errors.New("its launch was reviewed, and kept blocked")
 
 // Why else a server is not started. Advice.NotStarted says what to do about each.
 var (
-	ErrReleaseUnknown = errors.New("only the lock can say which release may run")
-	ErrNoReleaseFits  = errors.New("it is frozen, and its launch is neither approved nor one of its approved release")
-	ErrNotFetched     = errors.New("its approved release is not on this machine, and could not be fetched unaltered")
+	ErrLockUnusable  = errors.New("its lock, which says what may run, cannot be used")
+	ErrNotInLock     = errors.New("its package was frozen, and its lock is missing or does not have it")
+	ErrNoReleaseFits = errors.New("it is frozen, and its entry now starts something that is not approved")
+	ErrNotFetched    = errors.New("its approved release is not on this machine, and could not be fetched")
 )
 
 const askTheOperator = "Tell the user, who can ask whoever runs the gateway."
@@ -109,6 +110,9 @@ func (a Advice) NotStarted(server string, cause error) error {
 	case errors.Is(cause, ErrNoReleaseFits):
 		step = a.tell("put its entry in the settings back as it was approved, or review the change",
 			a.OnLock("decide")) + again
+	case errors.Is(cause, ErrNotInLock):
+		step = a.tell("put the lock back as it was, or approve the server afresh",
+			a.OnLock("pin --freeze"+quote.Flag("--server", server))) + again
 	case errors.Is(cause, ErrNotFetched):
 		step = a.tell("fetch it, or see why that fails,", a.check(server)) + again
 	}

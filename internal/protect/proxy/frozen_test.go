@@ -65,6 +65,13 @@ func (f *frozen) guard(flags ...string) *testkit.Client {
 	return client
 }
 
+// writeEntry puts the guard into Claude Code's settings for the project.
+func (f *frozen) writeEntry() {
+	args, err := jsontree.Marshal(f.args())
+	testkit.Check(f.T, err)
+	f.Write(".mcp.json", `{"mcpServers":{"ops":{"command":"`+testkit.Binary(f.T)+`","args":`+string(args)+`}}}`)
+}
+
 func (f *frozen) wantWaiting(names ...string) {
 	f.T.Helper()
 	f.Run("changes", "--lock", "lock").Want(min(len(names), 1), names...)
@@ -104,7 +111,7 @@ func TestTheApprovedReleaseRunsUnderEveryPolicy(t *testing.T) {
 	f.wantWaiting()
 }
 
-func TestOnlyAMissingLockLetsAPackageFloat(t *testing.T) {
+func TestNoAccidentToTheLockLetsAPackageFloat(t *testing.T) {
 	f := freeze(t)
 	f.Write("lock", "<<<<<<< ours\n"+f.before)
 	f.wantTurnedAway("merge conflict", "mcptack status")
@@ -116,7 +123,21 @@ func TestOnlyAMissingLockLetsAPackageFloat(t *testing.T) {
 
 	f.flags = nil
 	testkit.Check(t, os.Remove(f.Path("lock")))
+	f.wantTurnedAway("its lock is missing", "mcptack pin --freeze --server ops")
+
+	f.Vars["MCPTACK_HOME"] = f.Path("never-froze-it")
 	wantRuns(t, f.guard("--on-change", "warn"), "new_only")
+}
+
+func TestARevokedServerStartsOnlyOnceItIsApprovedAsAdvised(t *testing.T) {
+	f := freeze(t)
+	f.writeEntry()
+	f.Run("revoke", "--lock", "lock", "ops").Want(0, "its guard does not start it")
+	f.wantTurnedAway("`mcptack pin --freeze --server ops --lock " + f.Path("lock") + "`")
+	f.Run("status", "--lock", "lock").Want(1, "pin --freeze").Without("resolves to")
+	f.Terminal("pin", "--freeze", "--server", "ops", "--lock", f.Path("lock")).
+		Converse(func(string) string { return "y" }).Want(0, "Froze ops")
+	wantRuns(t, f.guard(), "new_only")
 }
 
 func TestALaunchThatNoReleaseFitsStartsOnlyOnceItIsApproved(t *testing.T) {
@@ -158,6 +179,9 @@ func TestAReleaseThatCannotBeFetchedDoesNotStart(t *testing.T) {
 	f.docker.Down()
 	f.wantTurnedAway("could not be fetched", "mcptack check --server ops")
 	f.docker.Up()
+	f.writeEntry()
+	f.Run("check", "--server", "ops", "--lock", "lock").Want(0)
+	f.docker.Down()
 	wantRuns(t, f.guard(), "old_only")
 }
 
@@ -292,10 +316,9 @@ func TestReviewingTheLaunchAsAdvisedLetsItStart(t *testing.T) {
 	f := freeze(t)
 	f.docker.Push("acme/other", tools(steady))
 	f.launch = strings.Fields("docker run -i acme/other")
-	args, err := jsontree.Marshal(f.args())
-	testkit.Check(t, err)
-	f.Write(".mcp.json", `{"mcpServers":{"ops":{"command":"mcptack","args":`+string(args)+`}}}`)
+	f.writeEntry()
 	f.wantTurnedAway("mcptack decide --lock")
+	f.Run("status", "--lock", "lock").Want(1).Without("resolves to")
 	f.Terminal("decide", "--terminal", "--lock", "lock").Expect("does a guard").Type("t\n").Wait().Want(0, "Trusted")
 	wantRuns(t, f.guard(), "steady")
 }
