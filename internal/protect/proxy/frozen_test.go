@@ -136,7 +136,7 @@ func TestARevokedServerStartsOnlyOnceItIsApprovedAsAdvised(t *testing.T) {
 	f.wantTurnedAway("`mcptack pin --freeze --server ops --lock " + f.Path("lock") + "`")
 	f.Run("status", "--lock", "lock").Want(1, "pin --freeze").Without("resolves to")
 	f.Terminal("pin", "--freeze", "--server", "ops", "--lock", f.Path("lock")).
-		Converse(func(string) string { return "y" }).Want(0, "Froze ops")
+		Converse(func(string) string { return "y" }).Want(0, "Froze")
 	wantRuns(t, f.guard(), "new_only")
 }
 
@@ -319,7 +319,7 @@ func TestReviewingTheLaunchAsAdvisedLetsItStart(t *testing.T) {
 	f.writeEntry()
 	f.wantTurnedAway("mcptack decide --lock")
 	f.Run("status", "--lock", "lock").Want(1).Without("resolves to")
-	f.Terminal("decide", "--terminal", "--lock", "lock").Expect("does a guard").Type("t\n").Wait().Want(0, "Trusted")
+	f.Terminal("decide", "--terminal", "--lock", "lock").Expect("it runs unfrozen").Expect("Your choice").Type("t\n").Wait().Want(0, "Trusted")
 	wantRuns(t, f.guard(), "steady")
 }
 

@@ -91,6 +91,19 @@ func (a adviser) pin(keys ...string) string { return a.onServers(keys, "pin") }
 
 func (a adviser) freeze(keys []string) string { return a.onServers(keys, "pin", "--freeze") }
 
+// pinAfresh approves servers that their lock lacks, and keeps any that was frozen from floating.
+func (a adviser) pinAfresh(servers []*Server) string {
+	var keys []string
+	for _, server := range servers {
+		keys = append(keys, server.entry.PinKey())
+	}
+	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
+	if slices.ContainsFunc(servers, func(s *Server) bool { return s.wasFrozen }) {
+		return a.freeze(keys)
+	}
+	return a.pin(keys...)
+}
+
 // fill puts a server's approved release into the store, in place of any copy that was edited.
 func (a adviser) fill(key string) string { return a.pin(key) }
 

@@ -69,7 +69,7 @@ func (x explanation) faultOfGuard() string {
 	var steps []string
 	pinKey := e.PinKey()
 	if !x.Pinned && e.Lock.Pins.Servers[pinKey] == nil {
-		steps = append(steps, x.advice.pin(pinKey))
+		steps = append(steps, x.advice.pinAfresh([]*Server{x.Server}))
 	}
 	andInstall := append(x.decideOnLaunch(), slices.Concat(steps, []string{x.advice.repairGuard()})...)
 	switch {

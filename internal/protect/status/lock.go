@@ -88,21 +88,20 @@ func isMissing(file string) bool {
 // doesn't gain a person's own servers.
 func (s *survey) pinsAgain(l *Lock) []string {
 	var first []*coverage.Entry // of each folder
-	keys := map[string][]string{}
+	inFolder := map[string][]*Server{}
 	for _, server := range s.Servers {
 		e := server.entry
 		if server.lock != l || e.Disabled || !e.Guarded && l.read.ID != "" && server.New {
 			continue
 		}
-		if keys[e.Elsewhere()] == nil {
+		if inFolder[e.Elsewhere()] == nil {
 			first = append(first, e)
 		}
-		keys[e.Elsewhere()] = append(keys[e.Elsewhere()], e.PinKey())
+		inFolder[e.Elsewhere()] = append(inFolder[e.Elsewhere()], server)
 	}
 	var commands []string
 	for _, e := range first {
-		names := slices.Compact(slices.Sorted(slices.Values(keys[e.Elsewhere()])))
-		commands = append(commands, s.adviserFor(l.read, e).pin(names...))
+		commands = append(commands, s.adviserFor(l.read, e).pinAfresh(inFolder[e.Elsewhere()]))
 	}
 	if len(commands) == 0 && s.isInUse(l) {
 		commands = []string{s.adviserFor(l.read, nil).pin()}

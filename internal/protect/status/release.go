@@ -56,6 +56,10 @@ func (s *survey) addRelease(server *Server) {
 	approved := request.Approved(e.Pins())
 	if approved == nil {
 		server.CanFreeze = e.Pinned() && e.Approved && server.State == Guarded && !server.LockUnusable
+		server.wasFrozen = !e.Pinned() && release.StoreIn(e.Lock.Home).HasHeld(request)
+		if e.Guarded && isTurnedAway(e, request) {
+			server.Floating = ""
+		}
 		return
 	}
 	server.Release = &Release{Package: approved.Package, Version: approved.Version}
@@ -68,6 +72,14 @@ func (s *survey) addRelease(server *Server) {
 		server.Release.condition = s.inspect(e, request, approved)
 		server.Release.Store = server.Release.condition.State
 	}
+}
+
+// isTurnedAway reports whether a guard would start nothing for the entry.
+func isTurnedAway(e *coverage.Entry, request *release.Request) bool {
+	gate := source.Gate{Endpoint: request.Endpoint, Home: e.Lock.Home}
+	gate.IsApproved = func(*lock.Server) bool { return e.Approved }
+	_, err := gate.Choose(e.Pins(), e.Lock.Err)
+	return err != nil
 }
 
 // requestOf falls back on the launch as it is written, since the agent may have variables that this shell lacks.

@@ -75,6 +75,8 @@ type Server struct {
 	entry *coverage.Entry
 	lock  *Lock
 	open  []*review.Item
+	// wasFrozen is set if it is not pinned, and this machine has frozen its package before.
+	wasFrozen bool
 }
 
 // Sighting says when a viewer last listed a server.
