@@ -1,31 +1,37 @@
 package release
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// Some servers keep data beside their code. It belongs to the package, and each file of it is in one place:
+// Some servers keep data beside their code. A package has one kept set of it, in data/PACKAGE/files. Each place that
+// the server runs from, a slot or the folder of a runner such as npx, has a working copy, as a git checkout does. The
+// place's ledger has each file's base: what the file was when the place and the kept set last agreed on it.
 //
-//   - While no server of the package runs, that is data/PACKAGE/files.
-//   - A start moves it into the copy that runs, and the last end moves it back. After a kill, the next start does.
-//   - A second release that runs meanwhile gets links to it, so that both see one file, as they would under npx.
+// Whenever a server starts or ends:
 //
-// A server that writes by renaming replaces such a link, and npx's own folder may hold the file too. Then there are two
-// versions. If one has not changed since they parted, the other takes its place. Otherwise they are in conflict.
+//  1. collect copies each file that differs from its base to the kept set. If the kept file differs from that base
+//     too, both sides have changed it, and reconcile decides.
+//  2. deliver copies the kept files to the place that is about to run. While another release runs, it gives links to
+//     that one's files instead, so that the two share them as they would under npx.
+//
+// No file is taken out of a place, so after a kill or on a full disk the next start just does the same again.
 
-// The folders under data/PACKAGE.
+// What data/PACKAGE holds.
 const (
-	restFolder      = "files"
-	incomingFolder  = "incoming"  // copied from a runner's folder, and not yet compared
+	identityFile    = "data.json"
+	keptFolder      = "files"
+	incomingFile    = "incoming"  // the file that collect is looking at
 	conflictsFolder = "conflicts" // for good: each version that lost a conflict
-	replacedFolder  = "replaced"  // the last version of each file that gave way without one
+	replacedFolder  = "replaced"  // the last version of each file that was deleted, merged or handed back over
 	editedFolder    = "edited"    // the last version of each file that was an edit of the store
 )
 
@@ -33,98 +39,218 @@ func (sh *shelf) data(names ...string) string {
 	return filepath.Join(sh.dataDir, filepath.Join(names...))
 }
 
-func (sh *shelf) conflicts() (paths []string) {
-	walkFiles(sh.data(conflictsFolder), func(name string, _ fs.FileMode) {
-		paths = append(paths, sh.data(conflictsFolder, name))
+// filesIn returns the names of the files in one of the data's folders.
+func (sh *shelf) filesIn(folder string) (names []string) {
+	walkFiles(sh.data(folder), func(name string, _ fs.FileMode) {
+		if isDataFile(sh.data(folder, name)) {
+			names = append(names, name)
+		}
 	})
-	return paths
+	return names
 }
 
-const ledgerFile = "ledger.json"
-
-// A ledger is what is remembered about a package's data. Losing it costs no data, only needless conflicts.
-type ledger struct {
+// An identity ties the ledgers to one kept set. Without it, a new and empty set would seem to have deleted each file.
+type identity struct {
 	versioned
-	// Links has the files that a slot was given links to, by the slot's name, with the edition of each.
-	Links map[string]map[string]string `json:"links,omitempty"`
-	// Runners has what was last exchanged with each of a runner's folders, by its path.
-	Runners map[string]*exchange `json:"runners,omitempty"`
-	// HandedBack has the launches that got the data after it was last lent to a release.
-	HandedBack map[string]bool `json:"handedBack,omitempty"`
-	// Owed has the folders of those that got it while a release was still running, by launch.
-	Owed    map[string][]runnerFolder `json:"owed,omitempty"`
-	renames `json:",inline"`
+	ID string `json:"id"`
 }
 
 // A keeper does one job on a package's data, under the shelf's mutex.
 type keeper struct {
-	shelf  *shelf
-	slots  slots
-	ledger ledger
-	saved  []byte // the ledger as its file has it
-	// outgrown has what was changed in a runner's folder, and deleted what was removed there, as it was before.
-	outgrown, deleted map[edition]bool
-	// files has the one version of each file, by key, after settle.
-	files map[string]version
-	notes []string
+	shelf *shelf
+	slots slots
+	// request is the launch that the job is for. It is nil for pruning.
+	request *Request
+	id      string
+	isSaved bool // whether identityFile has the id
+	places  []*place
+	notes   []string
 }
 
-// withData returns sentences for the person. A file that cannot be moved stays where it is, and gets one.
-func (sh *shelf) withData(work func(*keeper)) ([]string, error) {
-	d := &keeper{shelf: sh, outgrown: map[edition]bool{}, deleted: map[edition]bool{}}
+// withData returns sentences for the person.
+func (sh *shelf) withData(r *Request, work func(*keeper)) ([]string, error) {
+	k := &keeper{shelf: sh, request: r}
 	err := store.Exclusively(sh.dir, func() error {
-		err := readOwnFile(sh.data(ledgerFile), &d.ledger)
-		if errors.Is(err, errNewerFile) {
+		var saved identity
+		if err := readOwnFile(sh.data(identityFile), &saved); errors.Is(err, errNewerFile) {
 			return err
 		}
-		if err != nil {
-			d.ledger = ledger{}
+		k.slots, k.id, k.isSaved = sh.slots(), saved.ID, saved.ID != ""
+		if !k.isSaved {
+			k.id = rand.Text()
 		}
-		d.slots, d.ledger.Version = sh.slots(), storeVersion
-		d.saved, _ = marshalOwn(d.ledger)
-		work(d)
-		d.save()
+		work(k)
 		return nil
 	})
-	return d.notes, err
+	return k.notes, err
 }
 
-func (d *keeper) save() {
-	if text, _ := marshalOwn(d.ledger); !slices.Equal(text, d.saved) {
-		d.saved = text
-		d.tell(store.WriteFile(d.shelf.data(ledgerFile), text, store.PrivateFile))
+func (k *keeper) saveIdentity() error {
+	if k.isSaved {
+		return nil
+	}
+	err := writeOwnFile(k.shelf.data(identityFile), identity{versioned{storeVersion}, k.id})
+	k.isSaved = err == nil
+	return err
+}
+
+// check stops the work on a place after a step has failed, and tells the person.
+func (k *keeper) check(p *place, err error) {
+	if err != nil && !p.hasFailed {
+		p.hasFailed = true
+		k.notes = append(k.notes, fmt.Sprintf("Some of the server's data could not be copied, so it may not see "+
+			"all of it: %v. Nothing was lost, and the next start tries again.", err))
 	}
 }
 
-// tell reports whether a step worked, and tells the person if not.
-func (d *keeper) tell(err error) bool {
-	if err != nil {
-		d.notes = append(d.notes, fmt.Sprintf("Some of the server's data could not be moved: %v.", err))
+// collectAll collects from the runner's folders and from each slot that has run, or that was surveyed.
+func (k *keeper) collectAll() {
+	for _, s := range k.slots {
+		if s.isInstalled() && s.isFilled() {
+			k.places = append(k.places, k.placeOfSlot(s))
+		}
 	}
-	return err == nil
+	if k.request != nil {
+		k.places = append(k.places, k.placesOfRunner()...)
+	}
+	for _, p := range k.places {
+		k.collect(p)
+	}
 }
 
-// gather takes in what the runners' folders have, and settles it.
-func (d *keeper) gather(folders []runnerFolder) {
-	for _, f := range folders {
-		d.takeFrom(f)
+// deliverAll delivers to the slot that is about to run, if any, to those that run, and to the runner's folders that
+// have the data back.
+func (k *keeper) deliverAll(starting *slot) {
+	for _, p := range k.places {
+		if p.isRunning || p.ledger.IsHandedBack || starting != nil && p.slot == starting {
+			k.deliver(p)
+		}
 	}
-	d.settle()
-	d.lend(nil)
 }
 
-// putAway is for when a server has ended. A launch that was unfrozen meanwhile gets what the server wrote since.
-func (d *keeper) putAway() {
-	owed := slices.Concat(slices.Collect(maps.Values(d.ledger.Owed))...)
-	isIdle := !slices.ContainsFunc(d.slots, func(s *slot) bool { return s.isInstalled() && s.isRunning() })
-	if !isIdle && len(owed) == 0 {
+func (k *keeper) isAnyRunning() bool {
+	return slices.ContainsFunc(k.places, func(p *place) bool { return p.isRunning })
+}
+
+func (k *keeper) collect(p *place) {
+	for _, name := range p.names() {
+		k.check(p, k.collectFile(p, name))
+	}
+	k.check(p, p.saveLedger())
+	if p.slot != nil && !p.hasFailed {
+		p.slot.dropEndedMarks()
+	}
+}
+
+func (k *keeper) collectFile(p *place, name string) error {
+	file, kept, agreed := p.file(name), k.shelf.data(keptFolder, keptName(name)), p.ledger.Files[name]
+	info, err := os.Lstat(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		delete(p.ledger.Files, name)
+		if p.isIntact && agreed.matchesKept(kept) {
+			return moveData(kept, k.shelf.data(replacedFolder, keptName(name)))
+		}
+		return nil
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular(), agreed.matchesOwn(file):
+		return nil
+	}
+	if err := k.saveIdentity(); err != nil {
+		return err
+	}
+	// Its server may be writing to it, so the rest goes by one copy.
+	incoming := k.shelf.data(incomingFile)
+	defer removeData(incoming)
+	if err := copyData(file, incoming); err != nil {
+		return err
+	}
+	next := newBase(incoming, name)
+	if !exists(kept) || agreed.matchesKept(kept) {
+		err = moveData(incoming, kept)
+	} else if sumOfData(kept) != next.Sum {
+		err = k.reconcile(p, name)
+	}
+	if err == nil {
+		p.ledger.Files[name] = next
+	}
+	return err
+}
+
+// deliver follows collect, and so overwrites only what the kept set has seen.
+func (k *keeper) deliver(p *place) {
+	if p.hasFailed {
 		return
 	}
-	d.gather(owed)
-	for _, folder := range owed {
-		d.giveTo(folder)
+	for name := range p.ledger.Files {
+		isDeleted := !exists(k.shelf.data(keptFolder, keptName(name)))
+		if isDeleted && !p.isRunning {
+			k.check(p, k.deliverDeletion(p, name))
+		}
 	}
-	if isIdle {
-		d.ledger.Owed = nil
+	for _, name := range k.shelf.filesIn(keptFolder) {
+		k.check(p, k.deliverFile(p, name))
 	}
+	k.check(p, p.saveLedger())
+}
+
+func (k *keeper) deliverDeletion(p *place, name string) error {
+	if err := k.backUp(p, name); err != nil {
+		return err
+	}
+	removeData(p.file(name))
+	delete(p.ledger.Files, name)
+	return nil
+}
+
+func (k *keeper) deliverFile(p *place, keptName string) error {
+	name := p.nameFor(keptName, k.request)
+	file, kept := p.file(name), k.shelf.data(keptFolder, keptName)
+	isCurrent := isRegular(file) && p.ledger.Files[name].matchesKept(kept)
+	// A running server may have its file open, and would go on writing to the one that we replace.
+	mayBeOpen := p.isRunning && isTaken(file) && keptName != memoryFile
+	if mayBeOpen || p.isRunning && isCurrent {
+		return nil
+	}
+	live := ""
+	if p.slot != nil {
+		live = k.liveFile(keptName)
+	}
+	if live == file || live == "" && isCurrent || !p.hasRoomFor(name) {
+		return nil
+	}
+	if err := errors.Join(k.saveIdentity(), k.backUp(p, name), p.disown(name)); err != nil {
+		return err
+	}
+	// Windows may allow no link.
+	if live == "" || linkData(live, file) != nil {
+		if err := p.receive(kept, name); err != nil {
+			return err
+		}
+	}
+	p.ledger.Files[name] = newBase(kept, name)
+	return nil
+}
+
+// liveFile returns the real file that a running server uses, if that is the same as the kept one, or else "".
+func (k *keeper) liveFile(keptName string) string {
+	for _, p := range k.places {
+		if !p.isRunning {
+			continue
+		}
+		file, err := filepath.EvalSymlinks(p.file(p.nameFor(keptName, k.request)))
+		if err == nil && sumOfData(file) == sumOfData(k.shelf.data(keptFolder, keptName)) {
+			return file
+		}
+	}
+	return ""
+}
+
+// backUp saves a runner's file before we replace it. The kept set may be the older one, if it came from a backup.
+func (k *keeper) backUp(p *place, name string) error {
+	if p.slot != nil || !isRegular(p.file(name)) {
+		return nil
+	}
+	return copyData(p.file(name), k.shelf.data(replacedFolder, keptName(name)))
 }

@@ -14,11 +14,23 @@ import (
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
-// remember adds a word to a file as a server does. Each write is later than all before, however coarse the clock is.
-func (x *storeRig) remember(path, word string, byRenaming bool) {
+// A writing is how a server saves a file.
+type writing bool
+
+const (
+	inPlace    writing = false
+	byRenaming writing = true
+)
+
+// remember adds a word to a file as a server does, on a line of its own if the file is one of lines. Each write is
+// later than all before, however coarse the clock is.
+func (x *storeRig) remember(path, word string, how writing) {
 	x.t.Helper()
 	content, target := x.read(path)+word+" ", path
-	if byRenaming {
+	if canMerge(path) || strings.HasSuffix(path, oldMemoryFile) {
+		content = x.read(path) + word + "\n"
+	}
+	if how == byRenaming {
 		target += ".tmp"
 	}
 	x.write(target, content)
@@ -30,7 +42,7 @@ func (x *storeRig) remember(path, word string, byRenaming bool) {
 
 // npxInstalls replaces the package in npx's folder, and returns the package's folder.
 func (x *storeRig) npxInstalls(version string) string {
-	modules := filepath.Join(x.request().runnerFolders()[0].Dir, "node_modules")
+	modules := filepath.Join(x.request().runnerFolders()[0].dir, "node_modules")
 	testkit.Check(x.t, os.RemoveAll(modules))
 	x.write(x.dir+"/installs", x.read(x.dir+"/installs")+".")
 	at := testkit.LongAgo.Add(time.Duration(len(x.read(x.dir+"/installs"))) * time.Hour)
@@ -48,23 +60,21 @@ func (x *storeRig) handBack() string { return fmt.Sprint(x.store.HandBack(x.t.Co
 
 func TestDataGoesFromReleaseToReleaseAndCodeDoesNot(t *testing.T) {
 	t.Parallel()
-	data := []string{"dist/memory.json", "seed.json", "state/2026/a b\xff.bin", "token", "../dep/cache.db",
+	data := []string{"dist/memory.json", "seed.json", "state/2026/a b.bin", "token", "../dep/cache.db",
 		"state/notes.db", "state/notes.db-wal", "browser/profile.json"}
-	own := map[string]string{"browser/1/linux/chrome": "\x7fELF", "browser/1/COMPLETE": "", "browser/1/x.js": "",
-		"bin/helper": "#!/bin/sh", "dist/fast.node": "", "dist/__pycache__/x.pyc": "", "../.cache/x.js": "",
-		"dist/memory.json.1234.tmp": ""}
+	own := []string{"browser/1/linux/chrome", "browser/1/COMPLETE", "browser/1/x.js", "bin/helper", "dist/fast.node",
+		"dist/__pycache__/x.pyc", "../.cache/x.js", "dist/.cache/compiled.js", "dist/memory.json.1234.tmp"}
 	for _, end := range []func(*Copy){(*Copy).Close, func(c *Copy) { c.mark.release() }} {
 		x := newStoreRig(t)
-		if os.WriteFile(x.dir+"/\xff", nil, 0o600) != nil {
-			data[2] = "state/2026/a b.bin"
-		}
 		c := x.install("2")
 		for _, name := range data {
 			x.write(x.in(c, name), "data "+name)
 		}
-		for name, content := range own {
-			x.write(x.in(c, name), content)
+		for _, name := range own {
+			x.write(x.in(c, name), "")
 		}
+		testkit.Check(t, os.Chmod(x.in(c, "browser/1/linux/chrome"), 0o755))
+		testkit.Check(t, os.Chmod(x.in(c, "bin/helper"), 0o755))
 		end(c)
 		for _, version := range []string{"1", "2", "1", "2"} {
 			x.want("edits", x.inspect("2").Files, "[]")
@@ -73,7 +83,7 @@ func TestDataGoesFromReleaseToReleaseAndCodeDoesNot(t *testing.T) {
 			for _, name := range data {
 				x.want(name, x.read(x.in(c, name)), "data "+name)
 			}
-			for name := range own {
+			for _, name := range own {
 				x.want(name+" in "+version, exists(x.in(c, name)), version == "2")
 			}
 			end(c)
@@ -91,7 +101,7 @@ func TestDataNeverTakesThePlaceOfAnotherReleasesCode(t *testing.T) {
 	t.Parallel()
 	x := newStoreRig(t)
 	for _, name := range []string{"dist/tool", "bin/cli", "dist/index.js", "dist/new.js", "../.bin/git", "../other"} {
-		x.write(x.shelf().data(restFolder, "node_modules/notes", name), "from a withdrawn release")
+		x.write(x.shelf().data(keptFolder, "node_modules/notes", name), "from a withdrawn release")
 	}
 	npx := x.npxInstalls("1")
 	c := x.install("1")
@@ -103,18 +113,63 @@ func TestDataNeverTakesThePlaceOfAnotherReleasesCode(t *testing.T) {
 	}
 }
 
-func TestDeletingTheDataBringsBackWhatWasShipped(t *testing.T) {
+func TestAShippedFileThatTheServerWritesToIsData(t *testing.T) {
 	t.Parallel()
 	x := newStoreRig(t)
 	c := x.install("1")
 	x.write(x.in(c, "seed.json"), "mine")
 	x.want("state", x.inspect("1").State, Whole)
 	c.Close()
-	c = x.install("1")
-	x.want("kept", x.read(x.in(c, "seed.json")), "mine")
+	c = x.install("2")
+	x.want("in the next release", x.read(x.in(c, "seed.json")), "mine")
 	c.Close()
-	testkit.Check(t, os.RemoveAll(x.shelf().dataDir))
-	x.want("afresh", x.read(x.in(x.install("1"), "seed.json")), "seed 1")
+	x.want("its state", x.inspect("2").State, Whole)
+}
+
+func TestWhatAPersonDeletes(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		folder func(*storeRig, *Copy) string
+		want   string
+	}{
+		"the kept files": {func(x *storeRig, _ *Copy) string { return x.shelf().data(keptFolder) }, ""},
+		"all of data":    {func(x *storeRig, _ *Copy) string { return x.shelf().dataDir }, "theirs mine "},
+		"the releases":   {func(x *storeRig, _ *Copy) string { return x.shelf().dir }, "theirs mine "},
+		"the code":       {func(x *storeRig, c *Copy) string { return x.in(c, "") }, "theirs mine "},
+		"the home":       {func(x *storeRig, _ *Copy) string { return x.store.home.Dir }, "theirs mine "},
+		"npx's folder":   {func(x *storeRig, _ *Copy) string { return x.dir + "/.npm" }, "theirs mine "},
+	} {
+		x := newStoreRig(t)
+		x.remember(x.npxInstalls("1")+"/memory.jsonl", "theirs", inPlace)
+		c := x.install("1")
+		x.remember(x.in(c, "memory.jsonl"), "mine", inPlace)
+		c.Close()
+		x.handBack()
+		testkit.Check(t, os.RemoveAll(test.folder(x, c)))
+		got := x.read(x.in(x.install("1"), "memory.jsonl"))
+		x.want("after deleting "+name, strings.ReplaceAll(got, "\n", " "), test.want)
+	}
+}
+
+func TestLinesThatTwoReleasesWroteAreMerged(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	old := x.install("1")
+	x.write(x.in(old, "notes.jsonl"), "stays\nold deletes\nnew deletes")
+	updated := x.install("2")
+	x.write(x.dir+"/next", "stays\nold deletes\nnew adds")
+	testkit.Check(t, os.Rename(x.dir+"/next", x.in(updated, "notes.jsonl")))
+	x.write(x.in(old, "notes.jsonl"), "stays\nnew deletes\nold adds\n")
+	updated.Close()
+	old.Close()
+	for _, version := range []string{"1", "2"} {
+		c := x.install(version)
+		lines, _ := readLines(x.in(c, "notes.jsonl"))
+		slices.Sort(lines)
+		x.want("lines", strings.Join(lines, ", "), "new adds, old adds, stays")
+		c.Close()
+	}
+	x.want("conflicts", x.inspect("2").Conflicts, "[]")
 }
 
 func TestTwoReleasesAtOnce(t *testing.T) {
@@ -131,10 +186,10 @@ func TestTwoReleasesAtOnce(t *testing.T) {
 	} {
 		x := newStoreRig(t)
 		old := x.install("1")
-		x.remember(x.in(old, "memory.json"), "0", false)
+		x.remember(x.in(old, "memory.json"), "0", inPlace)
 		copies := map[string]*Copy{"o": old, "n": x.install("2")}
 		for _, write := range strings.Split(test.writes, "") {
-			x.remember(x.in(copies[strings.ToLower(write)], "memory.json"), write, write < "a")
+			x.remember(x.in(copies[strings.ToLower(write)], "memory.json"), write, writing(write < "a"))
 		}
 		old.Close()
 		copies["n"].Close()
@@ -144,7 +199,7 @@ func TestTwoReleasesAtOnce(t *testing.T) {
 			kept += x.read(path)
 		}
 		x.want(test.name, kept, test.conflict)
-		x.want("told", len(copies["n"].Notes) > 0, kept != "")
+		x.want("told", len(old.Notes)+len(copies["n"].Notes) > 0, kept != "")
 	}
 }
 
@@ -153,44 +208,24 @@ func TestADatabaseIsNeverPartedFromItsLog(t *testing.T) {
 	for _, name := range []string{"notes.db", "notes"} {
 		x := newStoreRig(t)
 		c := x.install("1")
-		x.remember(x.in(c, name), "ours", false)
-		x.remember(x.in(c, name+"-wal"), "our log", false)
+		x.remember(x.in(c, name), "ours", inPlace)
+		x.remember(x.in(c, name+"-wal"), "our log", inPlace)
 		second := x.install("2")
 		x.want("a link to the log", isTaken(x.in(second, name+"-wal")), false)
 		second.Close()
 		c.mark.release()
-		x.remember(x.npxInstalls("1")+"/"+name, "theirs", false)
+		x.remember(x.npxInstalls("1")+"/"+name, "theirs", inPlace)
 
 		c = x.install("1")
-		x.want("database and log", x.read(x.in(c, name))+x.read(x.in(c, name+"-wal")), "theirs ")
-		kept := x.inspect("1").Conflicts
-		x.want("kept", x.read(kept[0])+x.read(kept[0]+"-wal"), "ours our log ")
-	}
-}
+		x.want("database and log", x.read(x.in(c, name))+x.read(x.in(c, name+"-wal")), "ours our log ")
+		x.want("the other", x.read(x.inspect("1").Conflicts[0]), "theirs ")
 
-func TestAnOlderReleaseFindsAFileThatANewerOneRenamed(t *testing.T) {
-	t.Parallel()
-	for _, byRenaming := range []bool{false, true} {
-		x := newStoreRig(t)
-		c := x.install("1.9")
-		x.remember(x.in(c, "notes.txt"), "the first", byRenaming)
+		// The log is gone after a checkpoint, and must not stay beside the next version.
+		x.remember(x.in(c, name), "checkpoint", inPlace)
+		testkit.Check(t, os.Remove(x.in(c, name+"-wal")))
 		c.Close()
-		want := "the first "
-		for range 2 {
-			c = x.install("1.10")
-			if !exists(x.in(c, "data/notes.log")) {
-				testkit.Check(t, os.Rename(x.in(c, "notes.txt"), x.inFolder(x.in(c, "data/notes.log"))))
-			}
-			x.want("after the update", x.read(x.in(c, "data/notes.log")), want)
-			x.remember(x.in(c, "data/notes.log"), "new", byRenaming)
-			c.Close()
-			c = x.install("1.9")
-			x.want("after the undo", x.read(x.in(c, "notes.txt")), want+"new ")
-			x.remember(x.in(c, "notes.txt"), "old", byRenaming)
-			c.Close()
-			want += "new old "
-		}
-		x.want("conflicts", x.inspect("1.9").Conflicts, "[]")
+		c = x.install("2")
+		x.want("in the next release", x.read(x.in(c, name))+x.read(x.in(c, name+"-wal")), "ours checkpoint ")
 	}
 }
 
@@ -198,13 +233,40 @@ func TestMemoryGoesBackToAReleaseThatNeverRanHere(t *testing.T) {
 	t.Parallel()
 	x := newStoreRig(t)
 	x.name = "@modelcontextprotocol/server-memory"
-	x.remember(x.npxInstalls("2026.1.26")+"/dist/memory.jsonl", "mine", true)
+	x.remember(x.npxInstalls("2026.1.26")+"/dist/memory.jsonl", "mine", byRenaming)
 	c := x.install("2025.4.25")
-	x.remember(x.in(c, "dist/memory.json"), "more", false)
+	x.remember(x.in(c, "dist/memory.json"), "more", inPlace)
 	c.Close()
 	npx := x.npxInstalls("0.6.2")
 	x.handBack()
-	x.want("under npx", x.read(npx+"/dist/memory.json"), "mine more ")
+	x.want("under npx", x.read(npx+"/dist/memory.json"), "mine\nmore\n")
+}
+
+func TestMemoryKeepsTheNameThatItsEntryChose(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	x.name = "@modelcontextprotocol/server-memory"
+	c := x.install("2025.9.25")
+	x.write(x.in(c, "dist/memory.json"), "mine")
+	c.Close()
+	r := x.request()
+	r.Endpoint.Env = append(r.Endpoint.Env, "MEMORY_FILE_PATH=./memory.json")
+	c, err := x.store.Install(t.Context(), r, x.release("2026.8.31"))
+	testkit.Check(t, err)
+	defer c.Close()
+	x.want("data", x.read(x.in(c, "dist/memory.json")), "mine")
+}
+
+func TestAnUndoReachesMemoryWhileItsOldReleaseStillRuns(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	x.name = "@modelcontextprotocol/server-memory"
+	old := x.install("2025.9.25")
+	x.remember(x.in(old, "dist/memory.json"), "old", inPlace)
+	updated := x.install("2026.8.31")
+	x.remember(x.in(updated, "dist/memory.jsonl"), "new", byRenaming)
+	updated.Close()
+	x.want("data", x.read(x.in(old, "dist/memory.json")), "old\nnew\n")
 }
 
 func TestDataComesFromNPXAndGoesBack(t *testing.T) {
@@ -213,27 +275,27 @@ func TestDataComesFromNPXAndGoesBack(t *testing.T) {
 	x.want("before any freeze", x.handBack(), "[]")
 	x.want("a home folder", exists(x.store.home.Dir), false)
 	npx := x.npxInstalls("0")
-	x.remember(npx+"/memory.json", "a", false)
-	x.remember(npx+"/gone-here.json", "a", false)
-	x.remember(npx+"/gone-there.json", "a", false)
+	x.remember(npx+"/memory.json", "a", inPlace)
+	x.remember(npx+"/gone-here.json", "a", inPlace)
+	x.remember(npx+"/gone-there.json", "a", inPlace)
 	x.write(npx+"/dist/made.js", "code")
 	x.install("1").Close()
-	x.remember(npx+"/memory.json", "still-running", false)
+	x.remember(npx+"/memory.json", "still-running", inPlace)
 
 	c := x.install("1")
 	x.want("frozen", x.read(x.in(c, "memory.json")), "a still-running ")
 	x.want("not data", exists(x.in(c, "only-in-0.json")) || exists(x.in(c, "dist/made.js")), false)
-	x.remember(x.in(c, "memory.json"), "b", true)
+	x.remember(x.in(c, "memory.json"), "b", byRenaming)
 	testkit.Check(t, os.Remove(x.in(c, "gone-here.json")))
 	x.want("told", strings.Contains(x.handBack(), "was copied to npx's own folder"), true)
 	x.want("unfrozen", x.read(npx+"/memory.json"), "a still-running b ")
 	x.want("a second time", x.handBack(), "[]")
-	x.remember(x.in(c, "memory.json"), "c", true)
+	x.remember(x.in(c, "memory.json"), "c", byRenaming)
 	c.Close()
 	x.want("after the last frozen server", x.read(npx+"/memory.json"), "a still-running b c ")
 	x.want("deleted while frozen", exists(npx, "gone-here.json"), false)
 
-	x.remember(npx+"/memory.json", "d", false)
+	x.remember(npx+"/memory.json", "d", inPlace)
 	testkit.Check(t, os.Remove(npx+"/gone-there.json"))
 	c = x.install("2")
 	x.want("frozen again", x.read(x.in(c, "memory.json")), "a still-running b c d ")
@@ -247,9 +309,9 @@ func TestDataComesFromNPXAndGoesBack(t *testing.T) {
 	x.want("after npx's upgrade", x.read(x.in(c, "memory.json")), "a still-running b c d ")
 	c.Close()
 	x.handBack()
-	x.remember(x.npxInstalls("4")+"/memory.json", "afresh", false)
-	x.want("the newer", x.read(x.in(x.install("2"), "memory.json")), "afresh ")
-	x.want("the other", x.read(x.inspect("2").Conflicts[0]), "a still-running b c d ")
+	x.remember(x.npxInstalls("4")+"/memory.json", "afresh", inPlace)
+	x.want("ours", x.read(x.in(x.install("2"), "memory.json")), "a still-running b c d ")
+	x.want("the other", x.read(x.inspect("2").Conflicts[0]), "afresh ")
 }
 
 func TestAHandBackWithNowhereToGoSaysSoAndIsTriedAgain(t *testing.T) {
@@ -258,7 +320,7 @@ func TestAHandBackWithNowhereToGoSaysSoAndIsTriedAgain(t *testing.T) {
 	c := x.install("1")
 	x.write(x.in(c, "memory.json"), "mine")
 	c.mark.release()
-	x.want("told", strings.Contains(x.handBack(), "The data is safe in "+x.shelf().data(restFolder)), true)
+	x.want("told", strings.Contains(x.handBack(), "The data is safe in "+x.shelf().data(keptFolder)), true)
 	npx := x.npxInstalls("2")
 	x.handBack()
 	x.want("data", x.read(npx+"/memory.json"), "mine")
@@ -274,35 +336,35 @@ func TestDataComesFromUVAndGoesBack(t *testing.T) {
 	record := ""
 	for _, name := range []string{"my_notes/__init__.py", "my_notes/seed.json", "my_notes/same.json"} {
 		x.write(site+name, "shipped")
-		record += name + ",sha256=" + sumOf(site+name, 0) + ",7\n"
+		record += name + ",sha256=" + sumOfFile(site+name) + ",7\n"
 	}
 	x.write(site+"my_notes-1.0.dist-info/RECORD", record+"my_notes-1.0.dist-info/RECORD,,\n../../../bin/x,,\n")
 	for _, name := range []string{"seed.json", "notes.db", "made.py", "__pycache__/x.pyc"} {
-		x.write(site+"my_notes/"+name, "mine")
+		x.remember(site+"my_notes/"+name, "mine", inPlace)
 	}
 	sh := x.store.shelfOf("pypi", "my-notes")
-	_, err = sh.withData(func(d *keeper) { d.gather(r.runnerFolders()) })
+	_, err = sh.withData(r, (*keeper).collectAll)
 	testkit.Check(t, err)
-	var names []string
-	walkFiles(sh.data(restFolder), func(name string, _ os.FileMode) { names = append(names, name) })
+	names := sh.filesIn(keptFolder)
 	x.want("data", names, "[site-packages/my_notes/notes.db site-packages/my_notes/seed.json]")
-	x.want("under another Python", nameInCopy(names[0], pythonFolder(map[string]string{
-		"venv/lib/python3.13/site-packages/x.py": ""})), "venv/lib/python3.13/site-packages/my_notes/notes.db")
+	other := place{shipped: fileSums{"venv/lib/python3.13/site-packages/x.py": unknownSum}}
+	x.want("under another Python", other.nameFor(names[0], r), "venv/lib/python3.13/"+names[0])
+	x.want("and back", keptName("venv/lib/python3.13/"+names[0]), names[0])
 
-	x.remember(sh.data(restFolder, names[0]), "more", false)
+	x.remember(sh.data(keptFolder, names[0]), "more", inPlace)
 	x.store.HandBack(t.Context(), r)
-	x.want("under uvx", x.read(site+"my_notes/notes.db"), "minemore ")
+	x.want("under uvx", x.read(site+"my_notes/notes.db"), "mine more ")
 }
 
-// Whatever happens, each word that a server was told is in its file or in a conflict. And while it never runs as two
-// releases at once, it is in the file.
+// Whatever happens, each word that a server was told is in its file or in a conflict. It is in the file if that can be
+// merged, or if the server never runs as two releases at once.
 func TestNoStoryLosesAWord(t *testing.T) {
 	t.Parallel()
 	for seed := range int64(24) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			x, random, mayOverlap := newStoreRig(t), rand.New(rand.NewSource(seed)), seed%3 > 0
-			name := []string{"memory.json", "seed.json"}[seed%2]
+			name := []string{"memory.json", "seed.json", "a.jsonl", "a.jsonl"}[seed%4]
 			var running []*Copy
 			var words []string
 			version := "1"
@@ -316,7 +378,7 @@ func TestNoStoryLosesAWord(t *testing.T) {
 					running = append(running, x.install(version))
 				case action < 6:
 					words = append(words, fmt.Sprint("w", step))
-					x.remember(x.in(running[i], name), words[len(words)-1], random.Intn(2) == 0)
+					x.remember(x.in(running[i], name), words[len(words)-1], writing(random.Intn(2) == 0))
 				case action == 6:
 					running[i].mark.release()
 					running = slices.Delete(running, i, i+1)
@@ -332,11 +394,11 @@ func TestNoStoryLosesAWord(t *testing.T) {
 			}
 			all := x.read(x.in(x.install("4"), name))
 			for _, path := range x.inspect("4").Conflicts {
-				x.want("a conflict", mayOverlap, true)
+				x.want("a conflict", mayOverlap && !canMerge(name), true)
 				all += x.read(path)
 			}
 			for _, word := range words {
-				x.want(word, strings.Contains(all, word+" "), true)
+				x.want(word, strings.Contains(strings.ReplaceAll(all, "\n", " "), word+" "), true)
 			}
 		})
 	}

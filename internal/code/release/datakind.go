@@ -2,7 +2,6 @@ package release
 
 import (
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -10,28 +9,32 @@ import (
 	"strings"
 )
 
-// The extensions by which files are told apart. Each has a space on both sides.
-const (
-	scriptTypes = " .js .cjs .mjs .jsx .ts .cts .mts .tsx .py .pyc .pyw .pth .sh .bash .cmd .bat .ps1 .rb .pl "
-	binaryTypes = " .node .wasm .so .pyd .dll .dylib .exe .jar "
-	dataTypes   = " .json .jsonl .ndjson .db .sqlite .sqlite3 .duckdb .txt .md .csv .tsv .yaml .yml .toml .ini .xml" +
-		" .log .env .dat "
+// The extensions by which files are told apart.
+var (
+	scriptTypes = []string{
+		".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx", ".py", ".pyc", ".pyw", ".pth",
+		".sh", ".bash", ".cmd", ".bat", ".ps1", ".rb", ".pl",
+	}
+	binaryTypes = []string{".node", ".wasm", ".so", ".pyd", ".dll", ".dylib", ".exe", ".jar"}
+	dataTypes   = []string{
+		".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3", ".duckdb", ".txt", ".md", ".csv", ".tsv",
+		".yaml", ".yml", ".toml", ".ini", ".xml", ".log", ".env", ".dat",
+	}
 )
 
-func hasType(name, types string) bool {
-	extension := strings.ToLower(path.Ext(name))
-	return extension != "" && strings.Contains(types, " "+extension+" ")
+func hasType(name string, types []string) bool {
+	return slices.Contains(types, strings.ToLower(path.Ext(name)))
 }
 
-// isCache reports whether a folder holds only what a runtime makes from the code, and makes again if it is gone.
-func isCache(folder string) bool {
+// isRuntimeCache reports whether a folder holds only what a runtime makes from the code, and can make again.
+func isRuntimeCache(folder string) bool {
 	return strings.HasSuffix(folder, "__pycache__") || strings.HasSuffix(folder, "node_modules/.cache")
 }
 
 // isScript includes the files that tell Node or Python what to load.
 func isScript(name string) bool {
-	base := strings.ToLower(path.Base(name))
-	return hasType(name, scriptTypes) || base == "package.json" || strings.Contains(name, ".dist-info/")
+	isManifest := strings.EqualFold(path.Base(name), "package.json") || strings.Contains(name, ".dist-info/")
+	return isManifest || hasType(name, scriptTypes)
 }
 
 // mayBecomeData reports whether a file that a package ships is of a kind that its server may write to.
@@ -40,42 +43,26 @@ func mayBecomeData(name string) bool {
 }
 
 // takesPlaceOfCode reports whether Node or Python could load a file in place of a shipped one, by its name alone.
-func takesPlaceOfCode(name string, shipped map[string]string) bool {
-	folder, base := path.Split(name)
-	stem, _, hasDot := strings.Cut(base, ".")
-	ships := func(ending string) bool { return shipped[folder+stem+ending] != "" }
-	switch parent := path.Base(folder); {
-	case parent == ".bin", shipped[path.Join(folder, "..", "pyvenv.cfg")] != "" && parent != "lib":
-		return true
-	case hasDot && !hasType(name, binaryTypes):
-		return false
-	}
-	isPackage := strings.HasSuffix(folder, "node_modules/") || strings.HasSuffix(folder, "site-packages/") ||
-		strings.HasPrefix(path.Base(folder), "@")
-	return isPackage || slices.ContainsFunc([]string{".js", ".json", ".py", "/index.js"}, ships)
-}
-
-func isProgram(path string, info fs.FileInfo) bool {
-	if hasType(path, dataTypes) {
-		return false
-	}
-	if hasType(path, binaryTypes) || filepath.Ext(path) == "" && info.Mode()&0o111 != 0 {
+func takesPlaceOfCode(name string, shipped fileSums) bool {
+	folder, file := path.Split(name)
+	parent := path.Base(folder)
+	isOnPath := parent == ".bin" || parent != "lib" && shipped[path.Join(folder, "..", "pyvenv.cfg")] != ""
+	if isOnPath {
 		return true
 	}
-	start := firstBytes(path)
-	signatures := []string{"\x7fELF", "\xcf\xfa\xed\xfe", "\xca\xfe\xba\xbe", "\x00asm", "#!"}
-	return slices.ContainsFunc(signatures, func(signature string) bool { return strings.HasPrefix(start, signature) })
+	stem, _, hasExtension := strings.Cut(file, ".")
+	if hasExtension && !hasType(name, binaryTypes) {
+		return false
+	}
+	isPackage := parent == "node_modules" || parent == "site-packages" || strings.HasPrefix(parent, "@")
+	isShippedAs := func(ending string) bool { return shipped[folder+stem+ending] != "" }
+	return isPackage || slices.ContainsFunc([]string{".js", ".json", ".py", "/index.js"}, isShippedAs)
 }
 
-func firstBytes(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	start := make([]byte, 8)
-	n, _ := file.Read(start)
-	return string(start[:n])
+// isProgram is true of what a server may fetch for itself: a binary, or a link.
+func isProgram(name string, mode fs.FileMode) bool {
+	isExecutable := path.Ext(name) == "" && mode&0o111 != 0
+	return mode&fs.ModeSymlink != 0 || hasType(name, binaryTypes) || isExecutable
 }
 
 // additions are the files in a package's folder that it did not ship.
@@ -84,39 +71,36 @@ type additions struct {
 	data, downloads, code []string
 }
 
-// sortAdded tells them apart. A new folder that holds a program is a download as a whole, but for what is plainly data.
-// earlier has the downloads that are known already.
-func sortAdded(root string, added []string, shipped map[string]string, earlier map[string]bool) (sorted additions) {
-	programs := slices.Collect(maps.Keys(earlier))
-	var others []string
+// sortAdded tells them apart. A new folder that holds a program is a download as a whole, but for what is plainly data:
+// the next release must not get a browser's "complete" marker without the browser.
+func sortAdded(root string, added []string, shipped fileSums) (sorted additions) {
+	if len(added) == 0 {
+		return sorted
+	}
+	newFolderOf := newFolders(shipped)
+	isDownload := map[string]bool{} // by a program's name, or that of its new folder
+	var files []string
 	for _, name := range added {
 		file := filepath.Join(root, name)
 		info, err := os.Lstat(file)
-		isLink := err == nil && info.Mode()&fs.ModeSymlink != 0
-		switch {
-		case err != nil, !isLink && !info.Mode().IsRegular(), hasType(name, " .tmp "):
-		case isScript(name) && !isLink:
-			others = append(others, name)
-		case isScript(name):
-			sorted.code = append(sorted.code, name)
-		case !isLink && isProgram(file, info) && !hasType(name, binaryTypes) && path.Base(path.Dir(name)) == "bin":
-			programs, sorted.downloads = append(programs, name), append(sorted.downloads, name)
-		case takesPlaceOfCode(name, shipped):
-			sorted.code = append(sorted.code, name)
-		case isLink:
-			sorted.downloads = append(sorted.downloads, name)
-		case isProgram(file, info):
-			programs, sorted.downloads = append(programs, name), append(sorted.downloads, name)
-		default:
-			others = append(others, name)
+		isFileOrLink := err == nil && info.Mode().Type()&^fs.ModeSymlink == 0
+		if !isFileOrLink || !isDataFile(file) && !isScript(name) {
+			continue
+		}
+		files = append(files, name)
+		top := newFolderOf(name)
+		isProgram := isProgram(name, info.Mode()) && !isScript(name)
+		isCache := top != name && strings.Contains(path.Base(top), "cache") && isScript(name)
+		if isProgram || isCache {
+			isDownload[top] = path.Base(top) != "node_modules" && !takesPlaceOfCode(top, shipped)
 		}
 	}
-	isInDownload := downloadFolders(programs, shipped)
-	for _, name := range others {
+	for _, name := range files {
+		isPlainData := mayBecomeData(name) && isRegular(filepath.Join(root, name))
 		switch {
-		case isInDownload(name) && !mayBecomeData(mainFileOf(name)):
+		case isDownload[newFolderOf(name)] && !isPlainData:
 			sorted.downloads = append(sorted.downloads, name)
-		case isScript(name):
+		case isScript(name), hasType(name, binaryTypes), takesPlaceOfCode(name, shipped):
 			sorted.code = append(sorted.code, name)
 		default:
 			sorted.data = append(sorted.data, name)
@@ -125,42 +109,18 @@ func sortAdded(root string, added []string, shipped map[string]string, earlier m
 	return sorted
 }
 
-// downloadFolders returns a test for the files that share a new folder with a program. A new package is no download.
-func downloadFolders(programs []string, shipped map[string]string) func(name string) bool {
-	if len(programs) == 0 {
-		return func(string) bool { return false }
-	}
+// newFolders returns a function that gives a file's topmost folder that was not shipped, or else the file itself.
+func newFolders(shipped fileSums) func(name string) string {
 	isShipped := map[string]bool{".": true}
 	for name := range shipped {
-		for folder := path.Dir(name); !isShipped[folder]; folder = path.Dir(folder) {
+		for folder := path.Dir(name); !isShipped[folder] && folder != "/"; folder = path.Dir(folder) {
 			isShipped[folder] = true
 		}
 	}
-	topFolder := func(name string) string {
+	return func(name string) string {
 		for !isShipped[path.Dir(name)] {
 			name = path.Dir(name)
 		}
 		return name
 	}
-	isDownload := map[string]bool{}
-	for _, program := range programs {
-		top := topFolder(program)
-		isDownload[top] = path.Base(top) != "node_modules" && !takesPlaceOfCode(top, shipped)
-	}
-	return func(name string) bool { return isDownload[topFolder(name)] }
 }
-
-// sideEndings name the files that SQLite keeps beside a database. They belong to that very version of it.
-var sideEndings = []string{"-wal", "-shm", "-journal"}
-
-func mainFileOf(name string) string {
-	for _, ending := range sideEndings {
-		if main, ok := strings.CutSuffix(name, ending); ok {
-			return main
-		}
-	}
-	return name
-}
-
-// isSideFile is false for a file that only has such a name.
-func isSideFile(path string) bool { return mainFileOf(path) != path && exists(mainFileOf(path)) }

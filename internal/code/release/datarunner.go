@@ -1,12 +1,8 @@
 package release
 
 import (
-	"archive/tar"
 	"cmp"
-	"compress/gzip"
 	"crypto/sha512"
-	"encoding/base64"
-	"encoding/csv"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,16 +10,17 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
 )
 
 // A runnerFolder is where npx, uvx or pipx has installed a package. Below it, data has the names that it has in the
-// store: "node_modules/..." or "site-packages/...".
+// kept set: "node_modules/..." or "site-packages/...".
 type runnerFolder struct {
-	Dir string `json:"dir"`
-	// Manifest is the package's package.json or RECORD, from Dir.
-	Manifest string `json:"manifest"`
+	dir string
+	// manifest is the package's package.json or RECORD, from dir.
+	manifest string
 }
 
 // NPXFolder returns where in npm's cache npx installs the packages. Each way of writing them has its own folder.
@@ -50,7 +47,7 @@ func (r *Request) runnerFolders() []runnerFolder {
 			usual = filepath.Join(variable("LocalAppData"), "npm-cache")
 		}
 		dir := NPXFolder(cmp.Or(readNPMSettings(r)["cache"], usual), r.Line.Packages...)
-		return []runnerFolder{{Dir: dir, Manifest: npmFolder(r.Main.Name) + "/package.json"}}
+		return []runnerFolder{{dir: dir, manifest: npmFolder(r.Main.Name) + "/package.json"}}
 	}
 	if r.Main.Registry != launch.PyPI {
 		return nil
@@ -86,140 +83,73 @@ func (r *Request) environmentsIn(dir, pattern string) (folders []runnerFolder) {
 	return folders
 }
 
-func (f runnerFolder) isPython() bool { return strings.HasPrefix(f.Manifest, sitePackages) }
+func (f runnerFolder) isPython() bool { return strings.HasPrefix(f.manifest, sitePackages) }
 
-// installation changes when the runner installs the package anew. It is "" if the package is not there.
-func (f runnerFolder) installation() string {
-	manifest, _ := versionAt("", filepath.Join(f.Dir, f.Manifest), nil)
-	return manifest.edition
-}
-
+// version is "" for Python, where nothing depends on it.
 func (f runnerFolder) version() string {
-	if f.isPython() {
-		_, version, _ := strings.Cut(path.Base(path.Dir(f.Manifest)), "-")
-		return strings.TrimSuffix(version, ".dist-info")
-	}
-	return readNPMManifest(filepath.Join(f.Dir, path.Dir(f.Manifest))).Get("version").Str()
+	return readNPMManifest(filepath.Join(f.dir, path.Dir(f.manifest))).Get("version").Str()
 }
 
-// files lists the regular files that might be data, or that tell which are. For Python those are the main package's.
-func (f runnerFolder) files() (names []string) {
-	roots := []string{"node_modules"}
-	if f.isPython() {
-		roots = nil
-		for name := range f.recorded() {
-			if top, _, isFolder := strings.Cut(strings.TrimPrefix(name, sitePackages), "/"); isFolder && top != ".." {
-				roots = append(roots, sitePackages+top)
-			}
+// packageFolders returns the main package's own folders. Each start looks through them, so dependencies are left out.
+func (f runnerFolder) packageFolders() []string {
+	if !f.isPython() {
+		return []string{path.Dir(f.manifest)}
+	}
+	var folders []string
+	for row := range strings.Lines(string(readIfRegular(filepath.Join(f.dir, f.manifest)))) {
+		if top, _, isFolder := strings.Cut(row, "/"); isFolder && filepath.IsLocal(top) {
+			folders = append(folders, sitePackages+top)
 		}
 	}
-	for _, root := range slices.Compact(slices.Sorted(slices.Values(roots))) {
-		walkFiles(filepath.Join(f.Dir, root), func(name string, kind fs.FileMode) {
-			if kind.IsRegular() {
-				names = append(names, root+"/"+name)
-			}
-		})
-	}
-	return names
+	slices.Sort(folders)
+	return slices.Compact(folders)
 }
 
-// recorded returns the sum of each file that a wheel's RECORD lists.
-func (f runnerFolder) recorded() map[string]string {
-	reader := csv.NewReader(strings.NewReader(string(readIfRegular(filepath.Join(f.Dir, f.Manifest)))))
-	rows, _ := reader.ReadAll()
-	sums := map[string]string{}
-	for _, row := range rows {
-		if len(row) > 1 {
-			sums[sitePackages+row[0]] = cmp.Or(strings.TrimPrefix(row[1], "sha256="), unknownSum)
-		}
+// installedAt returns a time after the runner's last write to the package, and before the server's first. A RECORD is
+// written last, and so is npm's note. But npm may write that again and leave the package as it is.
+func (f runnerFolder) installedAt() time.Time {
+	manifest := lastWrite(filepath.Join(f.dir, f.manifest))
+	if f.isPython() {
+		return manifest
 	}
-	return sums
+	const longestUnpacking = time.Minute
+	note := lastWrite(filepath.Join(f.dir, "node_modules", ".package-lock.json"))
+	if note.Before(manifest) || note.Sub(manifest) > longestUnpacking {
+		return manifest.Add(longestUnpacking)
+	}
+	return note
 }
 
-// unknownSum is for a shipped file that is taken to be as it was shipped.
-const unknownSum = "?"
-
-// shipped returns the sums of the files that npm installed. Those are the files from before its own note of the
-// installation. Times can mislead, so a package's tarball in npm's cache has the last word where it matters: for the
-// main package, and for each that seems to have gained a file.
-func (f runnerFolder) shipped(files []string) map[string]string {
-	if f.isPython() {
-		return f.recorded()
-	}
-	note, _ := versionAt("", filepath.Join(f.Dir, "node_modules", ".package-lock.json"), nil)
-	var locked npmLock
-	_ = readLoosely(readIfRegular(filepath.Join(f.Dir, "package-lock.json")), &locked)
-	ownerOf := func(name string) string {
-		for name = path.Dir(name); name != "." && locked.Packages[name].Version == ""; {
-			name = path.Dir(name)
+// placesOfRunner returns the runner's folders in which the package is installed.
+func (k *keeper) placesOfRunner() (places []*place) {
+	for _, f := range k.request.runnerFolders() {
+		if !exists(f.dir, f.manifest) {
+			continue
 		}
-		return name
-	}
-	sums := map[string]string{}
-	isDoubtful := map[string]bool{path.Dir(f.Manifest): true}
-	for _, name := range files {
-		file, _ := versionAt(name, filepath.Join(f.Dir, name), nil)
-		if note.edition != "" && file.modified.After(note.modified) {
-			isDoubtful[ownerOf(name)] = true
+		p := &place{dir: f.dir, version: f.version(), shipped: fileSums{}, isIntact: true}
+		installedAt := f.installedAt()
+		var added []string
+		for _, folder := range f.packageFolders() {
+			walkFiles(p.file(folder), func(name string, _ fs.FileMode) {
+				name = folder + "/" + name
+				if info, err := os.Lstat(p.file(name)); err == nil && info.ModTime().After(installedAt) {
+					added = append(added, name)
+				} else {
+					p.shipped[name] = unknownSum
+				}
+			})
+		}
+		p.found = sortAdded(f.dir, added, p.shipped).data
+		// The ledger must go when the data does. npx empties the package's folder, and uv replaces the environment.
+		if f.isPython() {
+			p.loadLedger(f.dir, k.id)
 		} else {
-			sums[name] = unknownSum
+			p.loadLedger(p.file(path.Dir(f.manifest)), k.id)
 		}
+		places = append(places, p)
 	}
-	for folder := range isDoubtful {
-		entry := locked.Packages[folder]
-		packed := f.tarball(entry.Integrity)
-		for _, name := range files {
-			if len(packed) == 0 || !strings.HasPrefix(name, folder+"/") || ownerOf(name) != folder {
-				continue
-			}
-			// npm renames a package's .gitignore, and an install script makes files of its own.
-			inside := strings.TrimPrefix(name, folder+"/")
-			sum := cmp.Or(packed[inside], packed[strings.Replace(inside, ".npmignore", ".gitignore", 1)])
-			if sum != "" {
-				sums[name] = sum
-			} else if !entry.HasScript {
-				delete(sums, name)
-			}
-		}
-	}
-	return sums
+	return places
 }
 
-// tarball returns the sum of each file of a package in npm's cache, or nothing if it is not there.
-func (f runnerFolder) tarball(integrity string) map[string]string {
-	algorithm, encoded, _ := strings.Cut(integrity, "-")
-	hash, _ := base64.StdEncoding.DecodeString(encoded)
-	if len(hash) < 3 {
-		return nil
-	}
-	content := fmt.Sprintf("../../_cacache/content-v2/%s/%x/%x/%x", path.Base(algorithm), hash[:1], hash[1:2], hash[2:])
-	file, err := os.Open(filepath.Join(f.Dir, content))
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		return nil
-	}
-	sums := map[string]string{}
-	for archive := tar.NewReader(unzipped); ; {
-		header, err := archive.Next()
-		if err != nil {
-			return sums
-		}
-		_, name, _ := strings.Cut(header.Name, "/")
-		sums[path.Clean(name)] = sumOfContent(archive)
-	}
-}
-
-// data returns those of the folder's files that a server has made or changed.
-func (f runnerFolder) data(files []string) []string {
-	shipped := f.shipped(files)
-	added := slices.DeleteFunc(slices.Clone(files), func(name string) bool {
-		sum := shipped[name]
-		isChangedData := sum != "" && sum != unknownSum && mayBecomeData(name) && sum != sumOf(f.Dir+"/"+name, 0)
-		return sum != "" && !isChangedData
-	})
-	return sortAdded(f.Dir, added, shipped, nil).data
-}
+// unknownSum is for a shipped file that nothing compares.
+const unknownSum = "?"

@@ -40,22 +40,26 @@ type Copy struct {
 	// Bare is Endpoint without the prefix, for the sandbox.
 	Bare transport.Endpoint
 
-	store Store
-	slot  *slot
-	mark  *mark
+	store   Store
+	request *Request
+	slot    *slot
+	mark    *mark
 	// prunes is set if running the copy has left another one unused.
 	prunes bool
 }
 
 // Close says that nothing runs from the copy any more. Call it only after the server has ended, since the data that
-// the server keeps beside its code is then put away. A nil Copy may be closed.
+// the server keeps beside its code is then collected. A nil Copy may be closed.
 func (c *Copy) Close() {
 	if c == nil || !c.mark.release() {
 		return
 	}
 	if c.slot.isInstalled() {
-		// If this fails, the data stays in the copy, as it does after a kill.
-		notes, _ := c.slot.shelf.withData(func(d *keeper) { d.putAway() })
+		// If this fails, the next start collects the data, as it does after a kill.
+		notes, _ := c.slot.shelf.withData(c.request, func(k *keeper) {
+			k.collectAll()
+			k.deliverAll(nil)
+		})
 		c.Notes = append(c.Notes, notes...)
 	} else {
 		c.mark.remove()
@@ -90,7 +94,10 @@ type Condition struct {
 // Inspect checks the copy that Install would start. It asks no registry and repairs nothing, so call it before Install.
 func (s Store) Inspect(r *Request, release *lock.Release) (Condition, error) {
 	o := s.order(r, release, installed)
-	condition := Condition{State: Missing, Conflicts: o.shelf.conflicts()}
+	condition := Condition{State: Missing}
+	for _, name := range o.shelf.filesIn(conflictsFolder) {
+		condition.Conflicts = append(condition.Conflicts, o.shelf.data(conflictsFolder, name))
+	}
 	if !exists(o.shelf.dir) {
 		return condition, nil
 	}
@@ -100,7 +107,8 @@ func (s Store) Inspect(r *Request, release *lock.Release) (Condition, error) {
 			return nil
 		}
 		condition.State, condition.Dir, condition.Bytes = Whole, found.code(), found.record.Bytes
-		if condition.Files = found.survey().edits(); len(condition.Files) > 0 {
+		condition.Files = found.survey().edits()
+		if len(condition.Files) > 0 {
 			condition.State = Edited
 		}
 		return nil
@@ -124,13 +132,13 @@ func (s Store) HasHeld(r *Request) bool {
 
 // Fetch returns a copy of a release that need not be approved. None of its code has run, and it holds no user's data.
 func (s Store) Fetch(ctx context.Context, r *Request, release *lock.Release) (*Copy, error) {
-	return s.order(r, release, fetched).deliver(ctx)
+	return s.order(r, release, fetched).fulfil(ctx)
 }
 
 // Install returns the copy of an approved release that is ready to run. If the store has it, no registry is asked.
 // An edited copy is replaced. The copy holds the server's data, so it is not for the sandbox.
 func (s Store) Install(ctx context.Context, r *Request, release *lock.Release) (*Copy, error) {
-	return s.order(r, release, installed).deliver(ctx)
+	return s.order(r, release, installed).fulfil(ctx)
 }
 
 // An order is one call for a copy.
@@ -153,7 +161,7 @@ func (s Store) order(r *Request, release *lock.Release, p purpose) *order {
 	return o
 }
 
-func (o *order) deliver(ctx context.Context) (*Copy, error) {
+func (o *order) fulfil(ctx context.Context) (*Copy, error) {
 	c, err := o.take()
 	if c == nil && err == nil {
 		c, err = o.fillAndTake(ctx)
@@ -181,27 +189,24 @@ func (o *order) deliver(ctx context.Context) (*Copy, error) {
 
 // take marks the copy as running and brings the server's data to it. It returns nil if the store has no whole copy.
 func (o *order) take() (c *Copy, err error) {
-	notes, err := o.shelf.withData(func(d *keeper) {
-		found := d.slots.newest(o.key)
+	notes, err := o.shelf.withData(o.request, func(k *keeper) {
+		found := k.slots.newest(o.key)
 		if found == nil || !o.canStart(found) {
 			return
 		}
-		isWhole := len(found.survey().edits()) == 0
-		if !isWhole {
-			o.wasEdited, isWhole = true, found.setEditsAside()
+		if len(found.survey().edits()) > 0 {
+			o.wasEdited = true
+			if !found.setEditsAside() {
+				return
+			}
 		}
 		if o.purpose == installed {
-			d.gather(o.request.runnerFolders())
-			isWhole = isWhole && d.canComplete(found)
+			k.collectAll()
+			k.endHandBack()
+			k.deliverAll(found)
 		}
-		if !isWhole {
-			return
-		}
-		c = &Copy{Dir: found.code(), Bytes: found.record.Bytes, store: o.store, slot: found, mark: found.mark(runMark)}
-		if o.purpose == installed {
-			d.lend(found)
-			d.ledger.HandedBack = nil
-		}
+		c = &Copy{Dir: found.code(), Bytes: found.record.Bytes, store: o.store, request: o.request, slot: found}
+		c.mark = found.mark(runMark)
 	})
 	o.notes = append(o.notes, notes...)
 	return c, err

@@ -170,10 +170,10 @@ func TestAnEditedCopyIsNoticedAndNeverRuns(t *testing.T) {
 		"notes/bin/cli":      func(x *storeRig, c *Copy) { x.overwrite(x.in(c, "bin/cli"), "other") },
 		"notes/dist/tool.js": func(x *storeRig, c *Copy) {
 			x.write(x.dir+"/elsewhere.js", "tool")
-			testkit.Check(x.t, linkFile(x.dir+"/elsewhere.js", x.in(c, "dist/tool.js")))
+			testkit.Check(x.t, linkData(x.dir+"/elsewhere.js", x.in(c, "dist/tool.js")))
 		},
 		".bin/cli": func(x *storeRig, c *Copy) {
-			testkit.Check(x.t, linkFile("/bin/sh", x.in(c, "../.bin/cli")))
+			testkit.Check(x.t, linkData("/bin/sh", x.in(c, "../.bin/cli")))
 		},
 		"notes/dist/extra.js":                  plant("dist/extra.js", "x"),
 		"notes/dist/plugins/more/extra.MJS":    plant("dist/plugins/more/extra.MJS", "x"),
@@ -221,8 +221,8 @@ func TestOnlyAServerMayChangeShippedDataOrAddAProgram(t *testing.T) {
 	c := x.install("1")
 	c.Close()
 	x.write(x.in(c, "seed.json"), "by hand")
-	x.write(x.in(c, "helper"), "\x7fELF")
-	x.want("edits", x.inspect("1").Files, "[node_modules/notes/helper node_modules/notes/seed.json]")
+	x.write(x.in(c, "helper.node"), "")
+	x.want("edits", x.inspect("1").Files, "[node_modules/notes/helper.node node_modules/notes/seed.json]")
 	x.want("what runs", x.read(x.in(x.install("1"), "seed.json")), "seed 1")
 	x.want("the edit is kept", x.read(x.shelf().data(editedFolder, "node_modules/notes/seed.json")), "by hand")
 }
@@ -250,7 +250,11 @@ func TestADamagedRecordCostsNoData(t *testing.T) {
 	for _, damage := range []string{"", "{", "null", `{"version": 1}`, "gone"} {
 		x := newStoreRig(t)
 		c := x.install("1")
+		x.write(x.in(c, "memory.json"), "first")
+		c.Close()
+		c = x.install("1")
 		x.write(x.in(c, "memory.json"), "mine")
+		x.write(x.in(c, "new.json"), "not yet collected")
 		c.mark.release()
 		x.write(c.slot.path(recordFile), damage)
 		if damage == "gone" {
@@ -259,6 +263,7 @@ func TestADamagedRecordCostsNoData(t *testing.T) {
 		x.want("state", x.inspect("1").State, Edited)
 		x.store.Prune()
 		x.want("data", x.read(x.in(x.install("1"), "memory.json")), "mine")
+		x.want("the old copy", x.read(x.in(c, "new.json")), "not yet collected")
 	}
 }
 
@@ -276,6 +281,7 @@ func TestATouchedRestoredOrMovedStoreIsWhole(t *testing.T) {
 	x.want("restored", x.inspect("1").State, Whole)
 	x.want("data", x.read(x.in(x.install("1"), "memory.json")), "mine")
 	x.want("fetches", x.count("fetch"), 1)
+	x.want("conflicts", x.inspect("1").Conflicts, "[]")
 }
 
 func TestScriptsRunWhereTheCopyStaysAndOnceForEachNodeAndPlace(t *testing.T) {
@@ -459,6 +465,31 @@ func TestCodeIsReadOnlyAndItsOwnerCanRemoveIt(t *testing.T) {
 	x.write(x.in(c, "seed.json"), "mine")
 	c.Close()
 	testkit.Check(t, os.RemoveAll(x.store.home.Dir))
+}
+
+func TestDataThatCannotBeCopiedStaysAndIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	if os.Getuid() == 0 {
+		runAsNobody(t)
+		return
+	}
+	x := newStoreRig(t)
+	c := x.install("1")
+	x.write(x.in(c, "memory.jsonl"), "first\n")
+	c.Close()
+	c = x.install("1")
+	x.write(x.in(c, "memory.jsonl"), "first\nsecond\n")
+	testkit.Check(t, os.Chmod(x.shelf().dataDir, 0o500))
+	c.Close()
+	x.want("told", strings.Contains(fmt.Sprint(c.Notes), "could not be copied"), true)
+	x.store.Prune()
+	x.want("copies", x.stored(), "[run 1]")
+
+	c = x.install("2")
+	x.remember(x.in(c, "memory.jsonl"), "third", inPlace)
+	c.Close()
+	testkit.Check(t, os.Chmod(x.shelf().dataDir, 0o700))
+	x.want("data", strings.Fields(x.read(x.in(x.install("3"), "memory.jsonl"))), "[first second third]")
 }
 
 // runAsNobody runs the test again as a user whom modes bind.

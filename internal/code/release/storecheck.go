@@ -22,22 +22,23 @@ type record struct {
 	versioned
 	Release string `json:"release"` // the main package's version
 	Bytes   int64  `json:"bytes"`
-	// Files has each file's sum, a space, and its store.Stamp when that sum was last found right.
-	Files map[string]string `json:"files"`
+	// Files leaves out the shipped files that have since become the server's data.
+	Files fileSums `json:"files"`
 	// Downloads are the programs that the server fetched for itself, with all that came along.
 	Downloads map[string]bool `json:"downloads,omitempty"`
-	// GivenAway has the shipped files that have become the server's data, and have left Files.
-	GivenAway []string `json:"givenAway,omitempty"`
 
 	isDamaged bool
 }
 
+// fileSums has each shipped file's sum, a space, and its store.Stamp when that sum was last found right.
+type fileSums map[string]string
+
 // load reports false for a record of a newer mcptack.
 func (s *slot) load() bool {
 	if s.record == nil {
-		s.record = &record{}
+		s.record = &record{Downloads: map[string]bool{}}
 		err := readOwnFile(s.path(recordFile), s.record)
-		s.record.isDamaged = err != nil || s.record.Version < 1 || s.record.Files == nil
+		s.record.isDamaged = err != nil || s.record.Version < 1 || s.record.Files == nil || s.record.Downloads == nil
 	}
 	return !s.record.isNewer()
 }
@@ -51,7 +52,7 @@ func (s *slot) file(name string) string {
 // seal makes the code read-only, and records it. Folders stay writable, so that they can be removed, and so that a
 // server can keep data in them.
 func (s *slot) seal(version string) error {
-	s.record = &record{versioned: versioned{storeVersion}, Release: version, Files: map[string]string{}}
+	s.record = &record{versioned: versioned{storeVersion}, Release: version, Files: fileSums{}}
 	err := filepath.WalkDir(s.code(), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -62,7 +63,7 @@ func (s *slot) seal(version string) error {
 		}
 		name := filepath.ToSlash(strings.TrimPrefix(path, s.file("")))
 		switch mode := info.Mode(); {
-		case mode.IsDir() && isCache(name):
+		case mode.IsDir() && isRuntimeCache(name):
 			return fs.SkipDir
 		case mode.IsDir():
 			return os.Chmod(path, mode.Perm()|store.PrivateDir)
@@ -72,7 +73,8 @@ func (s *slot) seal(version string) error {
 			return nil
 		}
 		s.record.Bytes += info.Size()
-		if s.record.Files[name] = sumOf(path, entry.Type()); s.record.Files[name] == "" {
+		s.record.Files[name] = sumOf(path, entry.Type())
+		if s.record.Files[name] == "" {
 			return errors.New("cannot read " + path)
 		}
 		return err
@@ -97,18 +99,17 @@ func sumOf(path string, kind fs.FileMode) string {
 	if !kind.IsRegular() {
 		return ""
 	}
+	return sumOfFile(path)
+}
+
+func sumOfFile(path string) string {
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	return sumOfContent(file)
-}
-
-// sumOfContent writes a SHA-256 as a wheel's RECORD does.
-func sumOfContent(content io.Reader) string {
 	hash := sha256.New()
-	if _, err := io.Copy(hash, content); err != nil {
+	if _, err := io.Copy(hash, file); err != nil {
 		return ""
 	}
 	return base64.RawURLEncoding.EncodeToString(hash.Sum(nil))
@@ -118,8 +119,9 @@ func sumOfContent(content io.Reader) string {
 type survey struct {
 	// changed also has what was removed.
 	changed, planted []string
-	// data is what the server keeps, and links are ours, to data that is elsewhere.
-	data, links []string
+	data             []string
+	// endedMarks are those of the servers that had ended before the survey, which so has seen all that they wrote.
+	endedMarks []string
 }
 
 func (v *survey) edits() []string {
@@ -137,37 +139,38 @@ func (s *slot) survey() *survey {
 		s.seen.changed = []string{"../" + recordFile}
 		return s.seen
 	}
-	hasRun := s.hasRun()
+	s.seen.endedMarks = slices.DeleteFunc(s.marks(runMark), store.IsLocked)
 	differing, added, isOutdated := s.compare()
+	if !s.isInstalled() {
+		s.seen.changed, s.seen.planted = differing, added
+		return s.seen
+	}
+	// What changed while no server ran is a person's doing.
+	hasRun := s.hasRun()
 	for _, name := range differing {
-		if !hasRun || !mayBecomeData(name) {
+		if hasRun && mayBecomeData(name) {
+			delete(s.record.Files, name)
+			added, isOutdated = append(added, name), true
+		} else {
 			s.seen.changed = append(s.seen.changed, name)
-			continue
 		}
-		s.giveAway(name)
-		added, isOutdated = append(added, name), true
 	}
 	added = slices.DeleteFunc(added, func(name string) bool {
-		if s.holdsOurLink(name) {
-			s.seen.links = append(s.seen.links, name)
-			return true
-		}
-		return s.record.Downloads[name]
+		return isOurLink(s.file(name)) && !isScript(name) && !takesPlaceOfCode(name, s.record.Files)
 	})
-	sorted := sortAdded(s.code(), added, s.record.Files, s.record.Downloads)
-	switch {
-	case !s.isInstalled():
-		s.seen.planted = added
-	case !hasRun:
-		s.seen.data, s.seen.planted = sorted.data, slices.Concat(sorted.code, sorted.downloads)
-	default:
-		s.seen.data, s.seen.planted = sorted.data, sorted.code
-		for _, name := range sorted.downloads {
-			s.record.Downloads, isOutdated = with(s.record.Downloads, name, true), true
+	sorted := sortAdded(s.code(), added, s.record.Files)
+	s.seen.data, s.seen.planted = sorted.data, sorted.code
+	for _, name := range sorted.downloads {
+		switch {
+		case s.record.Downloads[name]:
+		case hasRun:
+			s.record.Downloads[name], isOutdated = true, true
+		default:
+			s.seen.planted = append(s.seen.planted, name)
 		}
 	}
-	if isOutdated {
-		_ = s.save() // or the next look finds the same again
+	if isOutdated && s.save() != nil {
+		s.seen.endedMarks = nil // so that the next survey comes to the same result
 	}
 	return s.seen
 }
@@ -201,13 +204,6 @@ func (s *slot) compare() (differing, added []string, isRestamped bool) {
 	return differing, added, isRestamped
 }
 
-func (s *slot) giveAway(name string) {
-	delete(s.record.Files, name)
-	if exists(s.file(name)) {
-		s.record.GivenAway = append(s.record.GivenAway, name)
-	}
-}
-
 // setEditsAside keeps what was edited for the person to look at, and reports whether the copy is whole after that.
 // It is if all that happened to it is that files were planted.
 func (s *slot) setEditsAside() bool {
@@ -215,7 +211,7 @@ func (s *slot) setEditsAside() bool {
 		return false
 	}
 	for _, name := range s.seen.edits() {
-		_ = copyFile(s.file(name), s.shelf.data(editedFolder, name))
+		_ = copyData(s.file(name), s.shelf.data(editedFolder, name))
 	}
 	isStuck := func(name string) bool { return os.Remove(s.file(name)) != nil }
 	return len(s.seen.changed) == 0 && !slices.ContainsFunc(s.seen.planted, isStuck)
@@ -230,19 +226,10 @@ func walkFiles(root string, visit func(name string, kind fs.FileMode)) {
 			switch name := folder + entry.Name(); {
 			case !entry.IsDir():
 				visit(name, entry.Type())
-			case !isCache(name):
+			case !isRuntimeCache(name):
 				walk(name + "/")
 			}
 		}
 	}
 	walk("")
-}
-
-// with sets a key of a map that may be nil.
-func with[V any](m map[string]V, key string, value V) map[string]V {
-	if m == nil {
-		m = map[string]V{}
-	}
-	m[key] = value
-	return m
 }

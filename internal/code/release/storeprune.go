@@ -182,42 +182,37 @@ func (s Store) needs(all *uses) map[need]bool {
 	return isNeeded
 }
 
-// prune removes the slots that are not needed, half filled or replaced, once they hold no data and nothing uses them.
+// prune removes the slots that are not needed, half filled or replaced, unless something still uses them.
 func (sh *shelf) prune(isNeeded func(*slot) bool) {
-	var doomed slots
-	_, _ = sh.withData(func(d *keeper) {
-		for i, s := range d.slots {
+	var unwanted slots
+	_, _ = sh.withData(nil, func(k *keeper) {
+		for i, s := range k.slots {
 			replaces := func(later *slot) bool { return later.key() == s.key() && later.isFilled() }
-			isWanted := s.isFilled() && isNeeded(s) && !slices.ContainsFunc(d.slots[i+1:], replaces)
-			if isWanted || s.isFilling() || s.isRunning() || !s.load() {
-				continue
-			}
-			doomed = append(doomed, s)
-			if s.isInstalled() && s.isFilled() && d.hasRecord(s) {
-				s.survey()
+			isWanted := s.isFilled() && isNeeded(s) && !slices.ContainsFunc(k.slots[i+1:], replaces)
+			if !isWanted && !s.isFilling() && !s.isRunning() && s.load() {
+				unwanted = append(unwanted, s)
 			}
 		}
-		if len(doomed) > 0 && !slices.ContainsFunc(d.used(), (*slot).isRunning) {
-			d.settle()
-		}
-		doomed = slices.DeleteFunc(doomed, func(s *slot) bool { return !d.giveUp(s) })
+		unwanted = slices.DeleteFunc(unwanted, func(s *slot) bool { return !k.retire(s) })
 	})
-	for _, s := range doomed {
+	for _, s := range unwanted {
 		removeAll(s.path())
 	}
 }
 
-// giveUp takes a slot out of use, unless it still holds data.
-func (d *keeper) giveUp(s *slot) bool {
-	if s.hasRun() && s.record.isDamaged {
-		return false
-	}
-	if s.seen != nil && s.holdsData() {
-		return false
-	}
-	if s.seen != nil {
+// retire takes a slot out of use once its data is safe, and reports whether it did.
+func (k *keeper) retire(s *slot) bool {
+	if s.isInstalled() && s.isFilled() {
+		s.survey()
+		p := k.placeOfSlot(s)
+		k.collect(p)
+		// A mark that is left says that there may be data which was not collected.
+		mayBeLinkedTo := len(p.ledger.Files) > 0 && slices.ContainsFunc(k.slots, (*slot).isRunning)
+		if p.hasFailed || s.hasRun() || mayBeLinkedTo {
+			return false
+		}
 		s.setEditsAside()
+		_ = os.Remove(p.ledgerPath)
 	}
-	s.dropEndedMarks(0)
 	return os.RemoveAll(s.path(recordFile)) == nil
 }

@@ -21,6 +21,7 @@ import (
 //
 //	releases/PACKAGE/PURPOSE-RELEASE-SETTING-TIME/code/        the copy, filled where it will run
 //	                                             /record.json  written last: a slot without one never runs
+//	                                             /.mcptack-*   the ledger of the server's data, if it has any
 //	                                             /run-*        a mark for each process that was given the copy
 //
 // A slot is never filled twice, since the installer of a guard that was killed may still be writing to it. All that
@@ -36,8 +37,10 @@ func (s Store) shelfOf(registry, name string) *shelf {
 }
 
 func (s Store) shelf(folder string) *shelf {
-	home := store.RealPath(s.home.Dir)
-	return &shelf{dir: filepath.Join(home, "releases", folder), dataDir: filepath.Join(home, "data", folder)}
+	return &shelf{
+		dir:     filepath.Join(store.RealPath(s.home.Path("releases")), folder),
+		dataDir: s.home.Path("data", folder),
+	}
 }
 
 // A purpose keeps the copies that may run with the user's data apart from those that the sandbox is shown.
@@ -94,7 +97,7 @@ func (s *slot) path(names ...string) string {
 }
 
 // A mark is an empty file that its process keeps locked, which the system undoes however the process ends. One that is
-// not locked says that a server may have run since its data was last put away.
+// not locked says that a server may have run since its data was last collected.
 type mark struct{ lock *flock.Flock }
 
 // The kinds of mark.
@@ -150,10 +153,12 @@ func (s *slot) hasRun() bool    { return s.isInstalled() && len(s.marks(runMark)
 func (s *slot) isRunning() bool { return slices.ContainsFunc(s.marks(runMark), store.IsLocked) }
 func (s *slot) isFilling() bool { return slices.ContainsFunc(s.marks(fillMark), store.IsLocked) }
 
-// dropEndedMarks removes the marks that are not locked, but for the first few.
-func (s *slot) dropEndedMarks(spared int) {
-	ended := slices.DeleteFunc(s.marks(runMark), store.IsLocked)
-	for _, path := range ended[min(spared, len(ended)):] {
+// dropEndedMarks is for when the data that the slot's survey found has been collected.
+func (s *slot) dropEndedMarks() {
+	if s.seen == nil {
+		return
+	}
+	for _, path := range s.seen.endedMarks {
 		_ = os.Remove(path)
 	}
 }

@@ -54,6 +54,9 @@ func (p *Plan) fill(ctx context.Context, s *Server) (warnings []report.Problem) 
 		return []report.Problem{report.ProblemOf(s.Key, err)}
 	}
 	defer copied.Close()
+	if copied != nil {
+		copied.RunsFor(place.Lock.File, place.Key)
+	}
 	return source.NotesOf(s.Key, copied)
 }
 
