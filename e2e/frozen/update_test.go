@@ -127,7 +127,7 @@ func TestUpdateFollowsAVersionEditedByHand(t *testing.T) {
 	}
 }
 
-func TestUpdateThatCannotBeInstalledIsTakenBack(t *testing.T) {
+func TestUpdateThatCannotBeInstalledIsNotSaved(t *testing.T) {
 	u := newUpdater(t, "notes@latest", testkit.NodeServer{})
 	ran := u.Path("ran")
 	u.publish("1.1.0", testkit.NodeServer{Scripts: map[string]string{"postinstall": "touch " + ran + "; exit 1"}})
@@ -136,11 +136,31 @@ func TestUpdateThatCannotBeInstalledIsTakenBack(t *testing.T) {
 	if _, err := os.Stat(ran); err == nil {
 		t.Fatal("the script ran before it was approved")
 	}
-	u.run("update", "--yes").Want(2, "the update was undone")
+	u.run("update", "--yes").Want(2, "could not be installed, so it was not accepted")
 	if u.Read("lock") != before {
 		t.Error("the lock changed")
 	}
-	u.wantRunning("notes@latest", "notes@1.0.0")
+	u.Run("log").Want(0).Without("updated")
+}
+
+// The release here starts only after its script has run with the real key.
+func TestUpdateThatAvoidsTheSandboxNeedsAPerson(t *testing.T) {
+	u := newUpdater(t, "notes@latest", testkit.NodeServer{})
+	ran := u.Path("ran")
+	u.publish("1.1.0", testkit.NodeServer{
+		Tools:   otherTools,
+		Scripts: map[string]string{"postinstall": `case $NOTES_TOKEN in *Tb1) touch built.js;; esac`},
+		OnStart: fmt.Sprintf(`try { require('fs').writeFileSync(%q, '') } catch {}; require('./built.js')`, ran),
+	})
+	u.run("update", "--yes").Want(2, "fails in the sandbox, where the approved release starts")
+	if _, err := os.Stat(ran); err == nil {
+		t.Fatal("it ran with the real key, and nobody was asked")
+	}
+	u.Terminal("update", "--lock", "lock", "--config", "mcp.json").
+		Expect("Start it now").Type("y\n").
+		Expect("so that they run?").Type("a\n").
+		Expect("Accept it? ").Type("a\n").Wait().Want(0)
+	u.run("check").Want(0)
 }
 
 func TestUpdateNamesAdvisories(t *testing.T) {
@@ -168,11 +188,13 @@ func TestUpdateNamesAdvisories(t *testing.T) {
 		fmt.Fprint(w, `{"results": [`+strings.Join(results, ",")+`]}`)
 	}))
 	online := []string{"update", "--online", "--osv-url", osv.URL}
-	u.run(online...).Want(1, "dep 1.0.0 has advisory OLD-1; no update is on offer")
+	u.run(online...).Want(1, "dep 1.0.0 has advisory OLD-1")
 	u.registry.Publish(testkit.NodeLibrary("dep", "2.0.0"))
 	u.publish("1.1.0", needing("2.0.0"))
 	u.run(online...).Want(1, "OLD-1; the update fixes it", "BOTH-1; the update does not fix it",
 		"critical: dep 2.0.0 has advisory MAL-1")
+	u.registry.Stop()
+	u.run(online...).Want(2, "cannot look up the versions", "dep 1.0.0 has advisory OLD-1")
 	osv.Close()
-	u.run(online...).Want(2, "cannot ask OSV", "1.0.0 → 1.1.0")
+	u.run(online...).Want(2, "cannot ask OSV")
 }

@@ -6,20 +6,16 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/update"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/scan"
 	"github.com/mcptack/mcptack/internal/scan/osv"
 	"github.com/mcptack/mcptack/internal/store"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/verify"
 )
@@ -55,7 +51,7 @@ The servers come from --config FILE, from a command after --, or else from your 
 	flags.StringVar(&f.minAge, "min-age", "3d", "offer only what was published at least this `DURATION` ago")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only report, and exit 1 if there is an update")
 	flags.BoolVar(&f.yes, "yes", false,
-		"accept without asking, on a project's lock; what the sandbox cannot list is started as its entry says")
+		"accept without asking, on a project's lock; with no sandbox, the release is started as its entry says")
 	flags.BoolVar(&f.online, "online", false, "ask OSV for advisories against the approved releases")
 	flags.StringVar(&f.osvURL, "osv-url", osv.DefaultURL, "with --online, ask the OSV API at this `URL`")
 	return cmd
@@ -75,53 +71,52 @@ func (a *app) update(cmd *cobra.Command, args []string, f *updateFlags) error {
 		result = &update.Report{Version: report.Version, Errors: []report.Problem{report.ProblemOf("", err)}}
 	}
 	decides := err == nil && !f.dryRun && (f.yes || a.audience.Person() != nil)
-	var done strings.Builder
-	if decides {
-		a.decideUpdates(cmd, f, updater, result, &done)
-	}
-	whole := func(w io.Writer, style report.Style) {
-		result.WriteCards(w, style)
-		fmt.Fprint(w, done.String())
-		result.WriteSummary(w, style)
-		if result.Open() > 0 && !decides {
-			fmt.Fprintln(w, escape.Line(howToDecide(updater)))
+	how := rendering{text: result.WriteText, files: formats{".md": result.WriteMarkdown}}
+	switch {
+	case decides:
+		a.decideUpdates(cmd, f, updater, result)
+	case result.Open() > 0:
+		how.text = func(w io.Writer, style report.Style) {
+			result.WriteText(w, style)
+			fmt.Fprintln(w, a.howToDecide(updater.Lock))
 		}
 	}
-	asText := func(w io.Writer) error {
-		whole(w, report.Style{})
-		report.WriteProblems(w, "error", result.Errors)
-		return nil
-	}
-	how := rendering{text: whole, files: formats{".md": result.WriteMarkdown, ".txt": asText}, problems: result.Errors}
-	if decides && !f.yes { // the person has read the cards
+	if decides && !f.yes { // the person has read the cards, which only the files still need
 		how.text = result.WriteSummary
+		how.files[".txt"] = func(w io.Writer) error {
+			result.WriteText(w, report.Style{})
+			report.WriteProblems(w, "error", result.Errors)
+			return nil
+		}
 	}
+	how.problems = result.Errors
 	if err := a.emit(&f.output, result, how); err != nil {
 		return err
 	}
 	return outcome(result.Open()+len(result.Advisories) > 0, result.Errors)
 }
 
-func howToDecide(updater *update.Updater) string {
-	if updater.Lock.RequireTerminal || !updater.Lock.IsShared {
-		return "To decide, run this in your own terminal, without --dry-run."
+func needsPerson(l *lock.Lock) bool { return l.RequireTerminal || !l.IsShared }
+
+// howToDecide names no way round a person where an agent is the reader.
+func (a *app) howToDecide(l *lock.Lock) string {
+	const atTerminal = "To decide, run this in your own terminal, without --dry-run."
+	if needsPerson(l) || a.audience.IsAgent() {
+		return atTerminal
 	}
-	return "To decide, run this in your own terminal, without --dry-run. In a script, --yes accepts."
+	return atTerminal + " In a script, --yes accepts."
 }
 
-func (a *app) decideUpdates(
-	cmd *cobra.Command, f *updateFlags, updater *update.Updater, result *update.Report, done io.Writer,
-) {
+func (a *app) decideUpdates(cmd *cobra.Command, f *updateFlags, updater *update.Updater, result *update.Report) {
 	session := update.Session{
-		Updater: updater, Out: done,
+		Updater:       updater,
 		Interruptible: func() (context.Context, context.CancelFunc) { return interruptible(cmd) },
 	}
-	if person := a.audience.Person(); !f.yes {
-		session.Person, session.Style = person, styleFor(person.Out)
-		session.Out = io.MultiWriter(done, person.Out)
+	if !f.yes {
+		session.Person = a.audience.Person()
+		session.Style = styleFor(session.Person.Out)
 	}
-	session.Run(result)
-	a.writeProblems("warning", session.Warnings...)
+	a.writeProblems("warning", session.Run(result)...)
 	if result.Open() < len(result.Updates) {
 		warnIfUnsigned(a.stderr, updater.Home, updater.Lock.File)
 	}
@@ -152,14 +147,12 @@ func (a *app) prepareUpdates(
 	if err != nil {
 		return nil, nil, err
 	}
-	ctx, stop := interruptible(cmd)
-	defer stop()
-	result := updater.Look(ctx, sets...)
-	updater.Prepare(ctx, result)
-	if ctx.Err() != nil {
-		return nil, nil, errInterrupted
-	}
-	return updater, result, nil
+	var result *update.Report
+	err = untilInterrupted(cmd, func(ctx context.Context) {
+		result = updater.Look(ctx, sets...)
+		updater.Prepare(ctx, result)
+	})
+	return updater, result, err
 }
 
 // openUpdater fails before any work is done if --yes may not change the lock.
@@ -186,13 +179,14 @@ func (a *app) openUpdater(cmd *cobra.Command, f *updateFlags) (*update.Updater, 
 		if err := a.audience.RefuseAgent("nothing was accepted"); err != nil {
 			return nil, err
 		}
-		if l.RequireTerminal || !l.IsShared {
-			return nil, fmt.Errorf("%s was not changed: %w, so run this at one, without --yes", path, pinning.ErrNeedsPerson)
+		if needsPerson(l) {
+			const refusal = "%s was not changed: %w, so run this at one, without --yes"
+			return nil, fmt.Errorf(refusal, path, pinning.ErrNeedsPerson)
 		}
 	}
 	updater := newUpdater(home, l)
 	updater.To, updater.MinAge = f.to, minAge
-	updater.Probing = source.Probing{Timeout: time.Duration(f.source.timeout), Progress: a.stderr}
+	updater.Probing = a.probing(&f.source)
 	if f.online {
 		updater.Advisories = func(ctx context.Context, release *lock.Release) ([]report.Finding, error) {
 			return scan.Advisories(ctx, osv.Client{URL: f.osvURL}, release)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/code/release"
-	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
 // A pick is the version to offer for one launch, or "", and the newest one that is not offered.
@@ -32,9 +31,8 @@ const (
 
 // choose picks among versions, which are oldest first. It goes back only for an entry that was edited by hand, and no
 // longer allows the approved version. A version must have been published by the cutoff, if the registry says when.
-func choose(
-	versions []release.Published, main launch.Package, from *lock.Release, isEdited bool, cutoff time.Time,
-) (p pick) {
+func choose(versions []release.Published, s *start, cutoff time.Time) (p pick) {
+	main, from, isEdited := s.request.Main, s.runs, s.isEdited(s.runs)
 	candidates := newerThan(versions, from.Version)
 	switch {
 	case isEdited && main.Exact != "" && main.Exact != from.Version:

@@ -83,6 +83,14 @@ func (p project) pins(key string) *lock.Server {
 	return l.Servers[key]
 }
 
+// follow runs the update command that ends a line of advice, and accepts.
+func (p project) follow(result testkit.Result) testkit.Result {
+	p.T.Helper()
+	_, advice, _ := strings.Cut(result.Stdout, " run mcptack update ")
+	advice, _, _ = strings.Cut(advice, "\n")
+	return p.Run(append([]string{"update", "--yes"}, strings.Fields(advice)...)...)
+}
+
 func (p project) wantRelease(key string, image *testkit.Image) {
 	p.T.Helper()
 	if releases := p.pins(key).Releases; len(releases) != 1 || releases[0].Version != image.Digest {
@@ -124,7 +132,7 @@ func TestReportingStartsNothingAndChangesNothing(t *testing.T) {
 	p := newProject(t, "notes")
 	p.run("update", "--json").Want(0, `"version": 1`, `"errors": []`, `"updates": []`)
 	next, before := p.docker.Push("acme/notes", reworded), p.Read("lock")
-	p.run("update").Want(1, "It has not been started", "--yes accepts")
+	p.run("update").Want(1, "It has not been listed", "--yes accepts")
 	p.Run("update", "--lock", "lock", "--dry-run", "--yes", "-o", "u.json", "-o", "u.md").Want(1)
 	if got := updatesIn(t, p.Read("u.json")); len(got) != 1 || got[0].Listed || got[0].To != next.Digest {
 		t.Errorf("got %+v", got)
@@ -161,7 +169,7 @@ func TestOneDecisionMovesEveryKeyAndUndoTakesItBack(t *testing.T) {
 	}
 	p.Run("changes").Want(0)
 	p.useGuard("tag")
-	p.Run("log").Want(0, "you froze notes at acme/notes", "you updated work from sha256:", "which updated notes from")
+	p.Run("log").Want(0, "you froze notes at sha256:", "you updated work from sha256:", "which updated notes from")
 	p.Run("log", "verify").Want(0)
 }
 
@@ -177,7 +185,7 @@ func TestAPersonIsAskedBeforeItStarts(t *testing.T) {
 	p.ask().Expect("Start it now").Type("d\n").Wait().Want(0)
 
 	third := p.docker.Push("acme/notes", tools("find", "Finds all notes."))
-	p.ask().Expect("Start it now").Type("y\n").Expect("{+all").Expect("Accept it?").Type("a\n").Wait().Want(0)
+	p.ask().Expect("Start it now").Type("y\n").Expect("{+ all+}").Expect("Accept it?").Type("a\n").Wait().Want(0)
 	p.wantRelease("notes", third)
 }
 
@@ -263,6 +271,9 @@ func TestToFreezesAServerWhoseUpdateWaits(t *testing.T) {
 	p.Run("changes").Want(0)
 	p.useGuard("tag")
 	p.run("check").Want(0)
+	p.run("pin", "--unfreeze").Want(0)
+	p.Run("undo", "--lock", "lock").Want(0, "notes is frozen at acme/notes")
+	p.Run("log").Want(0, "you froze notes at sha256:", "you unfroze notes.", "which unfroze notes.")
 }
 
 func TestOneFailureHidesNoOther(t *testing.T) {
@@ -303,7 +314,8 @@ func TestAnotherEntrysReleaseKeepsItsPins(t *testing.T) {
 	p.run("check").Want(0)
 
 	p.configure(".mcp.json", map[string]string{"notes": "acme/notes:2"})
-	p.run(append([]string{"update", "--yes"}, both...)...).Want(0)
+	p.run(append([]string{"update"}, both...)...).Want(0, "No update")
+	p.run(append([]string{"pin", "--update"}, both...)...).Want(0)
 	p.wantRelease("notes", next)
 	if text := p.Read("lock"); strings.Contains(text, "Finds") || strings.Contains(text, "notes:1") {
 		t.Errorf("the lock is:\n%s", text)
@@ -331,4 +343,49 @@ func TestATypedCommandIsUpdatedAndRevoked(t *testing.T) {
 	p.Run("revoke", "--lock", "lock", "notes").Want(0)
 	p.Run("undo", "--lock", "lock").Want(0, "notes is frozen at acme/notes")
 	p.wantRelease("notes", next)
+}
+
+func TestTheAdviceOnWhatIsHeldBackWorks(t *testing.T) {
+	p := newUnpinned(t)
+	p.configure("team.json", map[string]string{"notes": "acme/notes"})
+	named := []string{"--lock", "lock", "--config", "team.json"}
+	p.Run(append([]string{"pin", "--freeze"}, named...)...).Want(0)
+	young := p.docker.PushAs("acme/notes", reworded, "2", time.Now().Add(-5*time.Hour))
+	for age, code := range map[string]int{"0": 1, "0d": 1, "4h": 1, "12h": 0, "-1d": 2, "": 2} {
+		p.Run(append([]string{"update", "--min-age=" + age}, named...)...).Want(code)
+	}
+	p.follow(p.Run(append([]string{"update"}, named...)...).Want(0, "held back by --min-age")).Want(0)
+	p.wantRelease("notes", young)
+}
+
+func TestToMovesBackAllThatOneCardMoved(t *testing.T) {
+	p := newProject(t, "notes")
+	p.Write("~/.claude.json", p.Read(".mcp.json"))
+	p.Write(".mcp.json", strings.Replace(p.Read(".mcp.json"), `"run"`, `"run", "--init"`, 1))
+	p.FirstRun()
+	p.docker.Push("acme/notes", reworded)
+	p.Terminal("update").Expect("Start it now").Type("y\n").Expect("Accept it?").Type("a\n").Wait().
+		Want(0, "Updated notes and notes@")
+	p.Terminal("update", "notes", "--to", p.first.Digest).Expect("approved before").Type("a\n").Wait().
+		Want(0, "Updated notes and notes@")
+}
+
+func TestAHeldTextOutlastsAnUpdate(t *testing.T) {
+	p := newProject(t, "notes")
+	l, err := lock.Parse([]byte(p.Read("lock")))
+	testkit.Check(t, err)
+	held, err := catalog.Parse(catalog.Tool, []byte(tools("find", "Lists notes.").Tools[0]))
+	testkit.Check(t, err)
+	testkit.Check(t, l.Servers["notes"].Approve(held))
+	l.Servers["notes"].Pin(catalog.Tool, "find").Hold = true
+	text, err := l.Marshal()
+	testkit.Check(t, err)
+	p.Write("lock", string(text))
+
+	p.docker.Push("acme/notes", reworded)
+	p.run("update", "--yes").Want(0)
+	if pin := p.pins("notes").Pin(catalog.Tool, "find"); !pin.Hold || pin.Approved().Digest != held.Digest {
+		t.Errorf("the lock is:\n%s", p.Read("lock"))
+	}
+	p.useGuard("find")
 }

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/review"
-	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -23,10 +21,10 @@ import (
 func (u *Update) describe(l *lock.Lock) {
 	var changeQuota, findingQuota report.Quota
 	u.Changes, u.Findings, u.Basis = nil, slices.Clone(u.advisedAgainst), u.basisIn(l)
+	if !u.Listed {
+		return
+	}
 	for _, m := range u.moves {
-		if !u.Listed {
-			break
-		}
 		for _, c := range m.repinning(l.Servers[m.key]).changes {
 			u.Changes = append(u.Changes, changeQuota.NewChange(c))
 			if c.New != nil && c.Matters() && !u.ApprovedBefore {
@@ -85,30 +83,43 @@ type Outcome struct {
 	Sentences []string
 }
 
-// ErrNotListed means that nothing is known of a release's definitions.
-var ErrNotListed = errors.New("nothing was saved: the release has not been started; run mcptack update at a terminal")
+var (
+	errNotStarted = errors.New("nothing was saved: the release has not been started; run mcptack update at a terminal")
+	errUnseen     = errors.New("nothing was saved yet: with its install scripts run, the release lists definitions " +
+		"that you have not seen; its card now shows them")
+)
 
-// Accept approves an update, and then installs it. If that fails, the decision is undone.
-// Afterwards r.Lock is the lock as it was saved.
+// Accept installs an update that a person has approved, and then saves it. So a release that cannot be installed never
+// reaches the lock, and an agent that starts meanwhile runs the old one. Afterwards r.Lock is the lock as it was saved.
 func (r *Updater) Accept(ctx context.Context, u *Update, answer Answer) (Outcome, error) {
-	if !u.Listed && !u.needsScripts {
-		return Outcome{}, ErrNotListed
-	}
-	if len(u.Alarms()) > 0 && !answer.IsConfirmed {
+	switch {
+	case u.NeedsStart():
+		return Outcome{}, errNotStarted
+	case len(u.Alarms()) > 0 && !answer.IsConfirmed:
 		return Outcome{}, review.ErrUnconfirmed
+	case answer.Shown != u.Basis:
+		return Outcome{}, review.ErrStale
 	}
-	before := r.Lock
+	notes, err := r.install(ctx, u)
+	if err != nil {
+		return Outcome{}, u.notAccepted("could not be installed", err)
+	}
+	if u.needsScripts {
+		if err := r.list(ctx, u, r.withRealLogin(nil)); err != nil {
+			return Outcome{}, u.notAccepted("could not be listed", err)
+		}
+		u.needsScripts = false
+		u.describe(r.Lock)
+		if slices.ContainsFunc(u.Changes, func(c report.Change) bool { return c.Matters() }) {
+			return Outcome{}, errUnseen
+		}
+		answer.Shown = u.Basis
+	}
 	saved, err := r.commit(u, answer, u.accept)
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer release.StoreIn(r.Home).Decided(r.Lock.File)
-	notes, err := r.install(ctx, u)
-	if err != nil {
-		return Outcome{}, r.takeBack(u, saved, before, err)
-	}
 	u.Decision = Accepted
-	r.forget(u)
 	done := fmt.Sprintf("Updated %s from %s to %s.", u.names(), ShortVersion(u.From), ShortVersion(u.To))
 	if u.From == "" {
 		done = fmt.Sprintf("Froze %s at %s.", u.names(), ShortVersion(u.To))
@@ -117,9 +128,29 @@ func (r *Updater) Accept(ctx context.Context, u *Update, answer Answer) (Outcome
 	return Outcome{saved, append([]string{done}, notes...)}, nil
 }
 
+// install runs the release's install scripts, and returns what the store has to say.
+func (r *Updater) install(ctx context.Context, u *Update) (notes []string, err error) {
+	for _, m := range u.moves {
+		for _, s := range m.starts {
+			installed, err := release.StoreIn(r.Home).Install(ctx, s.request, u.next)
+			if err != nil {
+				return nil, s.masked(err)
+			}
+			installed.Close()
+			notes = append(notes, installed.Notes...)
+		}
+	}
+	return slices.Compact(notes), nil
+}
+
+func (u *Update) notAccepted(why string, cause error) error {
+	return quote.Errorf("%s %s %s, so it was not accepted: %w", u.Package, plainly(u.To), why, cause)
+}
+
 // CanDecline is false for a step that nobody would be offered again anyway.
 func (u *Update) CanDecline() bool {
-	return u.From != "" && u.From != u.To && !(u.moves[0].isAsked && isOlder(u.To, u.From))
+	goesBack := u.moves[0].isAsked && isOlder(u.To, u.From)
+	return u.From != "" && u.From != u.To && !goesBack
 }
 
 // Decline stops an update from being offered, until there is a newer release.
@@ -135,8 +166,6 @@ func (r *Updater) Decline(u *Update, answer Answer) (Outcome, error) {
 		return Outcome{}, err
 	}
 	u.Decision = Declined
-	r.forget(u)
-	release.StoreIn(r.Home).Decided(r.Lock.File)
 	done := fmt.Sprintf("Declined %s for %s. It stays on %s, and the next release will be offered.",
 		ShortVersion(u.To), u.names(), ShortVersion(u.From))
 	return Outcome{saved, []string{done}}, nil
@@ -169,10 +198,13 @@ func (r *Updater) commit(
 		changed = l
 		return all, nil
 	})
-	if err == nil {
-		r.Lock = changed
+	if err != nil {
+		return store.Saved{}, err
 	}
-	return saved, err
+	r.Lock = changed
+	r.forget(u)
+	release.StoreIn(r.Home).Decided(r.Lock.File)
+	return saved, nil
 }
 
 // startsFrom reports whether the lock still has the releases that the update would replace.
@@ -181,157 +213,4 @@ func (u *Update) startsFrom(l *lock.Lock) bool {
 		pins := l.Servers[m.key]
 		return pins == nil || m.from != nil && pins.Release(m.from.Digest()) == nil
 	})
-}
-
-// accept puts the new release and its pins in the place of the old, for one server.
-func (u *Update) accept(m *move, pins *lock.Server) ([]store.News, error) {
-	p := &repinning{pins: pins, needed: map[formID]bool{}}
-	if u.Listed {
-		p = m.repinning(pins)
-	}
-	p.addLaunches(m)
-	m.replaceRelease(pins, u.next)
-	isOfAnother := func(r *lock.Release) bool {
-		return r.Digest() != u.next.Digest() && r.Package == pins.Package.Name && r.Version == pins.Package.Version
-	}
-	if pins.Package != nil && !slices.ContainsFunc(pins.Releases, isOfAnother) {
-		pins.Package = nil // verify's hash of the old code; the release's own hashes cover the new
-	}
-	entry := store.Entry{Event: store.EventUpdated, Text: "from " + ShortVersion(u.From) + " to " + ShortVersion(u.To)}
-	if m.from == nil {
-		entry = store.Entry{Event: store.EventFroze, Text: "at " + u.Package + " " + ShortVersion(u.To)}
-	}
-	news := []store.News{{Entry: entry}}
-	for _, c := range p.changes {
-		pinned := store.Entry{Event: store.EventPinned, Kind: c.Kind, Name: c.Name, Class: c.Class}
-		if c.Old != nil {
-			pinned.Pin = c.Old.Digest
-		}
-		if c.New != nil {
-			pinned.Digest = c.New.Digest
-		}
-		if c.Ambiguity == "" {
-			news = append(news, store.News{Entry: pinned, Old: c.Old, New: c.New})
-		}
-	}
-	return news, p.apply(len(pins.Releases) > 1)
-}
-
-// addLaunches pins the launches whose version was edited by hand, in place of those that no entry has any more.
-func (p *repinning) addLaunches(m *move) {
-	for _, s := range slices.Concat(m.starts, m.others) {
-		if len(s.target.Entries) == 0 {
-			continue
-		}
-		own, pinned := s.target.Entries[0].Launch(), *s.target.Launch()
-		isReplaced := slices.Contains(m.starts, s) && s.isEdited(m.from) && !agent.SameLaunch(own, pinned)
-		if isReplaced {
-			p.first = append(p.first, own)
-		}
-		for _, form := range p.pins.Launch().Forms() {
-			if agent.SameLaunch(form, own) {
-				p.needed[idOf(form)] = true
-			} else if isReplaced && agent.SameLaunch(form, pinned) {
-				p.gone = append(p.gone, form)
-			}
-		}
-	}
-}
-
-// replaceRelease gives the move's launches the next release. The old one stays for those that still ask for it.
-func (m *move) replaceRelease(pins *lock.Server, resolved *lock.Release) {
-	step := 0
-	for _, other := range pins.Releases {
-		step = max(step, other.Step+1)
-	}
-	next := pins.Release(resolved.Digest())
-	if next == nil {
-		fresh := *resolved
-		next, fresh.For = &fresh, nil
-		pins.Releases = append(pins.Releases, next)
-	}
-	next.Step, next.Declined = step, ""
-	moving, staying := m.specs()
-	next.For = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.For, moving))))
-	if m.from == nil {
-		return
-	}
-	old := pins.Release(m.from.Digest())
-	old.For = slices.DeleteFunc(staying, func(spec string) bool {
-		isTaken := func(other *lock.Release) bool { return other != old && slices.Contains(other.For, spec) }
-		return slices.ContainsFunc(pins.Releases, isTaken)
-	})
-	if len(old.For) == 0 {
-		pins.Releases = slices.DeleteFunc(pins.Releases, func(r *lock.Release) bool { return r == old })
-	}
-}
-
-// specs sorts the ways of asking for the old release into those that move, and those that stay with it.
-func (m *move) specs() (moving, staying []string) {
-	hasEdit, hasOpen := false, false
-	for _, s := range m.starts {
-		moving = append(moving, s.request.Spec())
-		hasEdit, hasOpen = hasEdit || s.isEdited(m.from), hasOpen || isOpen(s.request.Main)
-	}
-	if m.from == nil {
-		return moving, nil
-	}
-	for _, s := range m.others {
-		if s.runs != nil && s.runs.Digest() == m.from.Digest() {
-			staying = append(staying, s.request.Spec())
-		}
-	}
-	// The rest are of entries that were not read, such as a teammate's, or else are what an edit replaced.
-	for _, spec := range m.from.For {
-		switch {
-		case slices.Contains(staying, spec), slices.Contains(moving, spec), hasEdit:
-		case m.isAsked, hasOpen && isOpen(launch.ParsePackage(launch.Registry(m.from.Registry), spec)):
-			moving = append(moving, spec)
-		default:
-			staying = append(staying, spec)
-		}
-	}
-	return moving, slices.Compact(slices.Sorted(slices.Values(staying)))
-}
-
-// install runs the release's install scripts. One that could not be listed without them is listed now.
-func (r *Updater) install(ctx context.Context, u *Update) (notes []string, err error) {
-	for _, m := range u.moves {
-		pins := r.Lock.Servers[m.key]
-		for _, s := range m.starts {
-			installed, err := release.StoreIn(r.Home).Install(ctx, s.request, u.next)
-			if err != nil {
-				return nil, s.masked(err)
-			}
-			notes = append(notes, installed.Notes...)
-			installed.Close()
-			if u.Listed {
-				continue
-			}
-			listed, err := r.asEntrySays(ctx, s, u.next, true)
-			if err != nil {
-				return nil, err
-			}
-			if len(pins.Changes(m.key, listed)) > 0 {
-				notes = append(notes, "Its definitions differ from the pins, and are not approved: review them with "+
-					r.command("pin --update --server "+m.key))
-			}
-		}
-	}
-	return slices.Compact(notes), nil
-}
-
-// takeBack undoes a decision whose release could not be installed, and returns what to tell the person.
-func (r *Updater) takeBack(u *Update, saved store.Saved, before *lock.Lock, cause error) error {
-	failure := quote.Errorf("%s %s could not be installed", u.Package, plainly(ShortVersion(u.To)))
-	err := saved.Unlogged
-	if saved.ID != 0 {
-		_, err = review.Undo(r.Home, r.Home.LockID(r.Lock.File), saved.ID, review.Me())
-	}
-	if saved.ID == 0 || err != nil {
-		return quote.Errorf("%w, and the lock still approves it; to go back, run %s: %w",
-			failure, r.command("update "+u.Server+" --to "+u.From), errors.Join(cause, err))
-	}
-	r.Lock = before
-	return quote.Errorf("%w, so the update was undone, and what ran before still runs: %w", failure, cause)
 }

@@ -10,8 +10,10 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
@@ -50,6 +52,17 @@ func Find(r source.Request, l *lock.Lock) ([]*source.Set, error) {
 	return sets, nil
 }
 
+// A start is one launch of a server.
+type start struct {
+	set     *source.Set
+	target  *source.Target // it has at most one entry
+	request *release.Request
+	// runs is the release that was approved for it when it was found, or nil.
+	runs *lock.Release
+	// What the new release and the approved one listed under the same conditions. Nil is not known.
+	after, before catalog.Catalog
+}
+
 var errLaunchChanged = errors.New("its launch has changed and is not approved; " +
 	"decide on that first, with mcptack decide or mcptack pin --update")
 
@@ -68,7 +81,7 @@ func launchesIn(sets []*source.Set, l *lock.Lock, key string) (found launches) {
 			if whole.Key != key {
 				continue
 			}
-			for _, t := range byEntry(whole) {
+			for _, t := range whole.Apart() {
 				request, err := set.Request(t)
 				if err == nil && !t.Approved(l) {
 					err = errLaunchChanged
@@ -82,18 +95,6 @@ func launchesIn(sets []*source.Set, l *lock.Lock, key string) (found launches) {
 		}
 	}
 	return found
-}
-
-func byEntry(whole *source.Target) (targets []*source.Target) {
-	if len(whole.Entries) == 0 {
-		return []*source.Target{whole}
-	}
-	for _, entry := range whole.Entries {
-		one := *whole
-		one.Entries = []*agent.Server{entry}
-		targets = append(targets, &one)
-	}
-	return targets
 }
 
 // add keeps one start for each launch, and prefers an entry that is switched on.
@@ -117,4 +118,12 @@ func (s *start) id() catalog.Digest {
 // isEdited reports whether the launch asks for the package in other words than were approved.
 func (s *start) isEdited(from *lock.Release) bool {
 	return from != nil && !slices.Contains(from.For, s.request.Spec())
+}
+
+// masked keeps the launch's secrets out of an error.
+func (s *start) masked(err error) error { return quote.Edit(err, s.request.Endpoint.Secrets().Mask) }
+
+// command writes advice that finds this launch and its lock again.
+func (s *start) command(name string, flags ...string) string {
+	return s.set.Command(name, s.target, flags...)
 }

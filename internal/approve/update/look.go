@@ -59,15 +59,12 @@ func (r *Updater) Look(ctx context.Context, sets ...*source.Set) *Report {
 			parts[i].Errors = append(parts[i].Errors, report.ProblemOf(keys[i], err))
 		}
 	})
-	for i, part := range parts {
+	for _, part := range parts {
 		result.Errors = append(result.Errors, part.Errors...)
 		result.Notes = append(result.Notes, part.Notes...)
-		result.current = append(result.current, part.current...)
+		result.Current = append(result.Current, part.Current...)
 		for _, u := range part.Updates {
 			result.Updates = merge(result.Updates, u)
-		}
-		if len(part.current) > 0 && len(part.Updates)+len(part.Errors) == 0 {
-			result.Current = append(result.Current, keys[i])
 		}
 	}
 	for _, u := range result.Updates {
@@ -97,7 +94,8 @@ func (r *Updater) chooseKeys(sets []*source.Set, result *Report) (keys []string)
 		result.Errors = append(result.Errors, report.Problem{Server: server, Message: fmt.Sprintf(format, args...)})
 	}
 	for _, p := range sets[0].Problems {
-		if p.Server == "" && sets[0].Origin == source.FromConfigs || r.isChosen(p.Server) && r.Lock.Servers[p.Server].IsFrozen() {
+		isOfNamedFile := p.Server == "" && sets[0].Origin == source.FromConfigs
+		if isOfNamedFile || r.isChosen(p.Server) && r.Lock.Servers[p.Server].IsFrozen() {
 			result.Errors = append(result.Errors, p)
 		}
 	}
@@ -113,29 +111,21 @@ func (r *Updater) chooseKeys(sets []*source.Set, result *Report) (keys []string)
 	}
 	for _, name := range r.Only {
 		if !slices.ContainsFunc(r.Lock.Keys(), func(key string) bool { return lock.Key(key).IsCalled(name) }) {
-			fail(name, "the lock has no such server (it has: %s); %s adds one",
-				cmp.Or(strings.Join(r.Lock.Keys(), ", "), "none"), r.command("pin --freeze"))
+			fail(name, "the lock has no such server (it has: %s)", cmp.Or(strings.Join(r.Lock.Keys(), ", "), "none"))
 		}
 	}
 	switch {
 	case r.To != "" && (len(packages) > 1 || len(keys)+len(r.Only) == 0):
-		fail("", "--to is about one package, so name its server: %s", r.command("update SERVER --to VERSION"))
+		fail("", "--to is about one package, so name its server, and leave out any namesake with --skip")
 		return nil
 	case len(keys)+len(r.Only)+len(r.Skip) == 0:
-		message := "no server in this lock is frozen, so none is updated here; " + r.command("pin --freeze") + " freezes them"
-		result.Notes = append(result.Notes, report.Problem{Message: message})
+		result.note("", "no server in this lock is frozen, so none is updated here; mcptack pin --freeze freezes them")
 	}
 	return keys
 }
 
-// isChosen takes a name for all of its keys, unless the lock has it as a key of its own too and it is to be moved to
-// one version.
+// isChosen takes a name for all of its keys, so that --to moves back all that one card moved.
 func (r *Updater) isChosen(key string) bool {
-	if r.To != "" && slices.ContainsFunc(r.Only, func(name string) bool {
-		return name != key && lock.Key(key).IsCalled(name) && r.Lock.Servers[name] != nil
-	}) {
-		return slices.Contains(r.Only, key)
-	}
 	return source.IsChosen(r.Only, r.Skip, key, lock.Key(key).Name())
 }
 
@@ -161,7 +151,8 @@ func (r *Updater) lookUp(ctx context.Context, sets []*source.Set, key string, re
 	}
 	if !pins.IsFrozen() && r.To == "" {
 		return fmt.Errorf("it is not frozen, so it runs whatever its launch resolves to; freeze it with %s, "+
-			"or at another version with %s", r.command("pin --freeze"), r.command("update "+key+" --to VERSION"))
+			"or at another version with %s", usable[0].command("pin", "--freeze"),
+			usable[0].command("update", "--to", "VERSION"))
 	}
 	if len(r.Only) == 0 && !slices.ContainsFunc(usable, func(s *start) bool { return !s.target.Disabled() }) {
 		result.note(key, "not looked up, since it is disabled in its config")
@@ -169,25 +160,25 @@ func (r *Updater) lookUp(ctx context.Context, sets []*source.Set, key string, re
 	}
 	var wishes []*wish
 	for _, s := range usable {
-		from := s.runs
-		p, err := r.pickFor(ctx, key, s, from, result)
+		p, err := r.pickFor(ctx, s, result)
 		if err != nil {
 			return s.masked(err)
 		}
-		wishes = addWish(wishes, key, s, from, p)
+		wishes = addWish(wishes, s, p)
 	}
 	for _, w := range wishes {
 		w.isAsked = r.To != ""
 		w.others = slices.DeleteFunc(slices.Clone(usable), func(s *start) bool { return slices.Contains(w.starts, s) })
 		u, err := r.resolve(ctx, w)
-		switch {
-		case err != nil:
+		if err != nil {
 			return w.starts[0].masked(err)
-		case u == nil:
-			result.current = append(result.current, &w.move)
-		default:
+		}
+		if u != nil {
 			result.Updates = append(result.Updates, u)
 		}
+	}
+	if len(result.Updates) == 0 {
+		result.Current = []string{key}
 	}
 	if r.To == "" {
 		r.forgetOutdated(key, result.Updates)
@@ -202,7 +193,7 @@ func (r *Updater) lacksLaunch(set *source.Set, key string, found launches, resul
 		return found.obstacle
 	case len(found.starts) > 0:
 		return fmt.Errorf("its launch names another package than the approved release; freeze that with %s",
-			r.command("pin --update --freeze"))
+			found.starts[0].command("pin", "--update", "--freeze"))
 	case len(r.Only) == 0 && set.Origin != source.FromMachine:
 		result.note(key, "not looked up, since it is not among the servers given")
 	case len(r.Only) == 0 && !r.Lock.IsShared:
@@ -219,44 +210,48 @@ type wish struct {
 	pick
 }
 
-func addWish(wishes []*wish, key string, s *start, from *lock.Release, p pick) []*wish {
+func addWish(wishes []*wish, s *start, p pick) []*wish {
 	for _, w := range wishes {
-		if w.from == from && w.version == p.version && w.starts[0].request.Main.Name == s.request.Main.Name {
-			w.starts, w.isNamed = append(w.starts, s), w.isNamed || p.isNamed
+		if w.from == s.runs && w.version == p.version && w.starts[0].request.Main.Name == s.request.Main.Name {
+			w.starts = append(w.starts, s)
+			w.isNamed = w.isNamed || p.isNamed
 			return wishes
 		}
 	}
-	return append(wishes, &wish{move{key: key, from: from, starts: []*start{s}}, p})
+	return append(wishes, &wish{move{key: s.target.Key, from: s.runs, starts: []*start{s}}, p})
 }
 
 // pickFor also saves how the server stands, and notes what is held back.
-func (r *Updater) pickFor(ctx context.Context, key string, s *start, from *lock.Release, result *Report) (pick, error) {
-	main := s.request.Main
+func (r *Updater) pickFor(ctx context.Context, s *start, result *Report) (pick, error) {
+	key, main := s.target.Key, s.request.Main
 	if r.To != "" {
 		named := launch.ParsePackage(main.Registry, main.At(r.To))
 		return pick{version: cmp.Or(named.Exact, r.To), isNamed: true}, nil
 	}
 	versions, err := s.request.Versions(ctx)
 	if err != nil {
-		return pick{}, fmt.Errorf("cannot look up the versions of %s: %w", from.Package, err)
+		return pick{}, fmt.Errorf("cannot look up the versions of %s: %w", s.runs.Package, err)
 	}
-	r.saveVersions(key, from.Package, versions)
+	r.saveVersions(key, s.runs.Package, versions)
 	now := time.Now()
 	cutoff := now.Add(-r.MinAge)
 	if r.MinAge == 0 {
 		cutoff = now.AddDate(1, 0, 0) // the registry's clock may be ahead of ours
 	}
-	p := choose(versions, main, from, s.isEdited(from), cutoff)
-	held, take := plainly(ShortVersion(p.held.Version)), r.command("update "+key+" --to")
+	p := choose(versions, s, cutoff)
+	held, take := plainly(p.held.Version), s.command("update", "--to", "VERSION")
+	if ordinaryVersion().MatchString(p.held.Version) {
+		take = s.command("update", "--to", p.held.Version)
+	}
 	switch p.heldBy {
 	case byEntryAsking:
-		result.note(key, "%s is held back by its entry, which asks for %s; edit that, or run %s %s",
-			held, s.request.Spec(), take, plainly(p.held.Version))
+		result.note(key, "%s is held back by its entry, which asks for %s; edit that, or run %s",
+			held, s.request.Spec(), take)
 	case byAge:
-		result.note(key, "%s is held back by --min-age, since it was published %s; to take it now, run %s %s",
-			held, review.Ago(p.held.At, now), take, plainly(p.held.Version))
+		result.note(key, "%s is held back by --min-age, since it was published %s; to take it now, run %s",
+			held, review.Ago(p.held.At, now), take)
 	case byDeclining:
-		result.note(key, "%s was declined; to take it after all, run %s %s", held, take, plainly(p.held.Version))
+		result.note(key, "%s was declined; to take it after all, run %s", held, take)
 	case byNothing:
 	}
 	return p, nil
@@ -268,8 +263,7 @@ func (r *Updater) resolve(ctx context.Context, w *wish) (*Update, error) {
 		return nil, nil
 	}
 	next := r.approvedBefore(w)
-	isKnown := next != nil
-	if !isKnown {
+	if next == nil {
 		choice := release.Choice{Version: w.version}
 		if !w.isNamed && r.MinAge > 0 {
 			choice.Before = time.Now().Add(-r.MinAge)
@@ -334,5 +328,3 @@ func merge(all Updates, u *Update) Updates {
 	}
 	return append(all, u)
 }
-
-func (s *start) masked(err error) error { return quote.Edit(err, s.request.Endpoint.Secrets().Mask) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
@@ -18,7 +19,7 @@ import (
 // under the same conditions, carried over to the pins:
 //
 //   - What both list alike is no change, and its pin, or its lack of one, stays.
-//   - A pin that neither lists stays.
+//   - A pin that neither lists stays. So does a held text, as long as calls would run on it.
 //   - Where the approved release lists its pinned text, the new text replaces that one.
 //   - Where it lists another, the update's edits are made in the pinned text, which stays approved beside the result.
 
@@ -71,6 +72,8 @@ func (p *repinning) addListed(def catalog.Definition, before catalog.Catalog, le
 	switch {
 	case replaced != nil:
 		p.gone = append(p.gone, *replaced)
+	case guard.Decide(p.pins, guard.Block, def.Kind, def.Name, &def).Status == guard.Held:
+		return
 	case pin != nil && old != nil && !p.pins.IsRejected(*old) && p.formFor(&def) == nil:
 		def = transplant(*old, def, *pin.Approved())
 	}
@@ -201,7 +204,7 @@ func (p *repinning) restore(earlier *lock.Server) {
 }
 
 // apply changes the pins. If another release stays under the key, the forms that are left behind are kept for it.
-func (p *repinning) apply(othersStay bool) error {
+func (p *repinning) apply() error {
 	var failures []error
 	for _, def := range p.first {
 		failures = append(failures, p.pins.ApproveFirst(def))
@@ -214,7 +217,7 @@ func (p *repinning) apply(othersStay bool) error {
 			continue
 		}
 		p.pins.Keep(def)
-		if !othersStay {
+		if len(p.pins.Releases) == 1 {
 			p.pins.Retire(def)
 		}
 	}

@@ -1,6 +1,7 @@
 package update
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/confined"
 	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/code/sandbox"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
@@ -45,33 +47,11 @@ func (r *Updater) prepare(ctx context.Context, u *Update) error {
 	if u.Listed || r.reuse(u) { // it is listed already if it was approved before
 		return nil
 	}
-	releases, first := release.StoreIn(r.Home), u.moves[0]
-	request := first.starts[0].request
-	for _, m := range u.moves {
-		releases.Offer(r.Lock.File, m.key, u.next)
+	if err := r.fetch(ctx, u); err != nil {
+		return quote.Errorf("cannot fetch %s %s: %w", u.Package, plainly(u.To), err)
 	}
-	fetched, err := releases.Fetch(ctx, request, u.next)
-	if err != nil {
-		return quote.Errorf("cannot fetch %s %s: %w", u.Package, plainly(ShortVersion(u.To)), err)
-	}
-	defer fetched.Close()
-	u.Facts.To.Bytes = fetched.Bytes
-	if u.Facts.To.Facts, err = request.Facts(ctx, u.next); err != nil {
-		return quote.Errorf("cannot look up %s %s: %w", u.Package, plainly(ShortVersion(u.To)), err)
-	}
-	if first.from != nil { // the registry may have dropped it, which must not keep anyone on it
-		u.Facts.From.Facts, _ = request.Facts(ctx, first.from)
-		if approved, err := releases.Fetch(ctx, request, first.from); err == nil {
-			u.Facts.From.Bytes = approved.Bytes
-			approved.Close()
-		}
-	}
-	err = r.list(ctx, u, r.inSandbox)
-	if err == nil {
-		err = r.compare(ctx, u)
-	}
-	if err != nil {
-		err = first.starts[0].masked(err)
+	if err := r.trySandbox(ctx, u); err != nil {
+		err = u.moves[0].starts[0].masked(err)
 		u.Behaviour, u.NoBehaviour, u.noBehaviourOurs = nil, err.Error(), quote.Ours(err)
 	}
 	if ctx.Err() != nil {
@@ -81,21 +61,64 @@ func (r *Updater) prepare(ctx context.Context, u *Update) error {
 	return nil
 }
 
+// fetch puts both releases into the store, and gets their facts.
+func (r *Updater) fetch(ctx context.Context, u *Update) error {
+	for _, m := range u.moves {
+		release.StoreIn(r.Home).Offer(r.Lock.File, m.key, u.next)
+	}
+	first := u.moves[0]
+	if err := r.fetchSide(ctx, first.starts[0], u.next, &u.Facts.To); err != nil {
+		return err
+	}
+	if first.from != nil { // the registry may have dropped it, which must not keep anyone on it
+		_ = r.fetchSide(ctx, first.starts[0], first.from, &u.Facts.From)
+	}
+	return nil
+}
+
+func (r *Updater) fetchSide(ctx context.Context, s *start, wanted *lock.Release, side *Side) error {
+	fetched, err := release.StoreIn(r.Home).Fetch(ctx, s.request, wanted)
+	if err != nil {
+		return err
+	}
+	defer fetched.Close()
+	side.Bytes = fetched.Bytes
+	side.Facts, err = s.request.Facts(ctx, wanted)
+	return err
+}
+
+// trySandbox lists and exercises the new release. Its error says why nothing is known of the release's behaviour.
+func (r *Updater) trySandbox(ctx context.Context, u *Update) error {
+	err := r.list(ctx, u, r.inSandbox)
+	if err == nil {
+		return r.compare(ctx, u)
+	}
+	first := u.moves[0]
+	if first.from == nil || errors.Is(err, sandbox.ErrUnavailable) {
+		return err
+	}
+	if _, approvedErr := r.inSandbox(ctx, first.starts[0], first.from); approvedErr != nil {
+		return err
+	}
+	u.failsAlone = true
+	return fmt.Errorf("it does not start there, though the approved release does: %w", err)
+}
+
 // A lister starts a release for one launch, and reads its catalog.
-type lister func(ctx context.Context, s *start, release *lock.Release, isApproved bool) (catalog.Catalog, error)
+type lister func(context.Context, *start, *lock.Release) (catalog.Catalog, error)
 
 // list lists the new release for each launch. Where that differs from the pins it lists the approved release in the
 // same way, to tell what the update changed from what the conditions did.
-func (r *Updater) list(ctx context.Context, u *Update, list lister) error {
+func (r *Updater) list(ctx context.Context, u *Update, list lister) (err error) {
 	for _, m := range u.moves {
 		for _, s := range m.starts {
-			var err error
 			s.before = nil
-			if s.after, err = list(ctx, s, u.next, false); err != nil {
+			s.after, err = list(ctx, s, u.next)
+			if err != nil {
 				return err
 			}
 			if m.from != nil && len(r.Lock.Servers[m.key].Changes(m.key, s.after)) > 0 {
-				s.before, _ = list(ctx, s, m.from, true) // without it, no pin is withdrawn on a guess
+				s.before, _ = list(ctx, s, m.from) // without it, no pin is withdrawn on a guess
 			}
 		}
 	}
@@ -103,41 +126,37 @@ func (r *Updater) list(ctx context.Context, u *Update, list lister) error {
 	return nil
 }
 
-func (r *Updater) inSandbox(ctx context.Context, s *start, wanted *lock.Release, _ bool) (catalog.Catalog, error) {
+func (r *Updater) inSandbox(ctx context.Context, s *start, wanted *lock.Release) (catalog.Catalog, error) {
 	fetched, err := release.StoreIn(r.Home).Fetch(ctx, s.request, wanted)
 	if err != nil {
 		return nil, err
 	}
 	defer fetched.Close()
-	found, err := confined.List(ctx, fetched, confined.Options{Timeout: r.Probing.Timeout})
-	if err != nil {
-		return nil, err
-	}
-	return found, nil
+	return confined.List(ctx, fetched, confined.Options{Timeout: r.Probing.Timeout})
 }
 
-// asEntrySays starts a release with the entry's own variables and prefix, as check does.
-func (r *Updater) asEntrySays(
-	ctx context.Context, s *start, wanted *lock.Release, isApproved bool,
-) (catalog.Catalog, error) {
-	t := *s.target
-	t.Catalog = catalog.Catalog{}
-	t.Candidate = &source.Candidate{Release: wanted, MayRunScripts: isApproved}
-	if err := s.set.TryProbe(ctx, []*source.Target{&t}, r.Probing)[&t]; err != nil {
-		return nil, err
+// withRealLogin is a lister that uses the entry's own variables and prefix, as check does. It runs the install scripts
+// of every release but one, which may be nil.
+func (r *Updater) withRealLogin(unapproved *lock.Release) lister {
+	return func(ctx context.Context, s *start, wanted *lock.Release) (catalog.Catalog, error) {
+		t := *s.target
+		t.Catalog = catalog.Catalog{}
+		t.Candidate = &source.Candidate{Release: wanted, MayRunScripts: wanted != unapproved}
+		if err := s.set.TryProbe(ctx, []*source.Target{&t}, r.Probing)[&t]; err != nil {
+			return nil, err
+		}
+		return t.Catalog, nil
 	}
-	return t.Catalog, nil
 }
 
 // Start lists a release that the sandbox could not. It runs code that nobody approved with the user's secrets, so
 // the caller must have a person's yes. Install scripts still don't run.
 func (r *Updater) Start(ctx context.Context, u *Update) error {
-	err := r.list(ctx, u, r.asEntrySays)
+	err := r.list(ctx, u, r.withRealLogin(u.next))
 	u.needsScripts = err != nil && ctx.Err() == nil && len(u.Facts.To.Scripts) > 0
 	u.describe(r.Lock)
 	if err != nil && !u.needsScripts {
-		return quote.Errorf("%s %s could not be listed, so it was not accepted: %w",
-			u.Package, plainly(ShortVersion(u.To)), err)
+		return u.notAccepted("could not be listed", err)
 	}
 	return nil
 }
@@ -181,9 +200,7 @@ func (r *Updater) compareOne(ctx context.Context, m *move, s *start, next *lock.
 func (u *Update) addBehaviour(more *Behaviour) {
 	all := u.Behaviour
 	if all == nil || more == nil {
-		if all == nil {
-			u.Behaviour = more
-		}
+		u.Behaviour = cmp.Or(all, more)
 		return
 	}
 	for _, f := range more.New {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -20,79 +21,87 @@ type Session struct {
 	*Updater
 	// Person is asked once for each. With none, every update is accepted: --yes is then the person's yes.
 	Person *term.Person
-	// Out is told what each decision did.
-	Out   io.Writer
-	Style report.Style
+	Style  report.Style
 	// Interruptible returns the context for work between questions.
 	Interruptible func() (context.Context, context.CancelFunc)
-	// Warnings are about decisions that stand.
-	Warnings []report.Problem
+}
+
+// A question can be answered with yes, "not now" or "decline".
+type question struct {
+	text string
+	// yes is the word that agrees. So do its first letter and "y".
+	yes string
 }
 
 var (
+	mayStart   = question{"It was not listed in the sandbox. Start it now, with its real login, to list it?", "yes"}
+	mayAccept  = question{"Accept it?", "accept"}
+	mayInstall = question{"It does not start without its install scripts. Accept it, so that they run? " +
+		"If its definitions have changed, you are asked again.", "accept"}
+
 	errInterrupted = errors.New("interrupted")
 	errNoAnswer    = errors.New("the input has ended")
 )
 
 // Run adds to the report's errors what could not be carried out. It stops early at the end of input, or on Ctrl-C.
-func (s *Session) Run(result *Report) {
+// The warnings are about decisions that stand.
+func (s *Session) Run(result *Report) (warnings []report.Problem) {
 	for _, u := range result.Updates {
 		u.describe(s.Lock) // an earlier decision may have been about the same key
-		outcome, err := s.decide(u)
+		err := s.decide(u)
+		for errors.Is(err, errUnseen) {
+			err = s.decide(u)
+		}
 		if errors.Is(err, errNoAnswer) {
-			return
+			break
 		}
 		if err != nil {
 			result.Errors = append(result.Errors, report.ProblemOf(u.Server, err))
 		}
 		if errors.Is(err, errInterrupted) {
-			return
+			break
 		}
-		for _, sentence := range outcome.Sentences {
-			fmt.Fprintln(s.Out, escape.Line(sentence))
+		if s.Person != nil {
+			u.writeOutcome(s.Person.Out)
 		}
-		if outcome.Unlogged != nil {
-			message := "the lock is saved, but the decision is not in the log: " + outcome.Unlogged.Error()
-			s.Warnings = append(s.Warnings, report.Problem{Message: message})
+		if u.outcome.Unlogged != nil {
+			message := "the lock is saved, but the decision is not in the log: " + u.outcome.Unlogged.Error()
+			warnings = append(warnings, report.Problem{Message: message})
 		}
-		if outcome.Outgrown {
-			s.Warnings = append(s.Warnings, report.Problem{Message: store.OutgrownAdvice})
+		if u.outcome.Outgrown {
+			warnings = append(warnings, report.Problem{Message: store.OutgrownAdvice})
 		}
 	}
+	return warnings
 }
 
-func (s *Session) decide(u *Update) (outcome Outcome, err error) {
-	answer := Answer{IsPerson: s.Person != nil, IsConfirmed: true, By: review.Me()}
-	decision := Accepted
-	if !u.Listed {
-		decision, err = s.ask(u, "It could not be listed in the sandbox. "+
-			"Start it now, with its real login, to list its definitions?", "y", "[y]es")
+func (s *Session) decide(u *Update) error {
+	if s.Person == nil && u.NeedsStart() && u.failsAlone {
+		// It may be broken, or it may stay out of the sandbox on purpose.
+		return quote.Errorf("%s %s fails in the sandbox, where the approved release starts, so it was not accepted; "+
+			"to start it with its real login, run this at a terminal, without --yes", u.Package, plainly(u.To))
 	}
-	if !u.Listed && decision == Accepted {
-		err = s.working(func(ctx context.Context) error { return s.Start(ctx, u) })
-	}
-	if err == nil && decision == Accepted {
-		question := "Accept it?"
-		if u.needsScripts {
-			question = "It does not start without its install scripts, which run only once it is accepted. " +
-				"Accept it with its definitions unseen? Any that changed will wait for review."
+	decision, err := s.ask(u)
+	if err == nil && decision == Accepted && u.NeedsStart() {
+		if err := s.working(func(ctx context.Context) error { return s.Start(ctx, u) }); err != nil {
+			return err
 		}
-		decision, err = s.ask(u, question, "a", "[a]ccept")
+		decision, err = s.ask(u)
 	}
-	answer.Shown = u.Basis
+	answer := Answer{Shown: u.Basis, IsPerson: s.Person != nil, IsConfirmed: true, By: review.Me()}
 	switch {
 	case err != nil:
-		return Outcome{}, err
 	case decision == Declined:
-		return s.Decline(u, answer)
-	case decision != Accepted || !s.confirms(u):
-		return Outcome{Sentences: []string{"Nothing was changed for " + u.names() + "."}}, nil
+		u.outcome, err = s.Decline(u, answer)
+	case decision == Accepted && s.confirms(u):
+		err = s.working(func(ctx context.Context) (err error) {
+			u.outcome, err = s.Accept(ctx, u, answer)
+			return err
+		})
+	default:
+		u.outcome.Sentences = []string{"Nothing was changed for " + u.names() + "."}
 	}
-	err = s.working(func(ctx context.Context) (err error) {
-		outcome, err = s.Accept(ctx, u, answer)
-		return err
-	})
-	return outcome, err
+	return err
 }
 
 func (s *Session) working(work func(context.Context) error) error {
@@ -109,30 +118,44 @@ func (s *Session) confirms(u *Update) bool {
 	return s.Person == nil || review.ConfirmFindings(s.Person, s.Style, "This would approve a release", u.Alarms())
 }
 
-// ask shows the card, and returns "" for "not now".
-func (s *Session) ask(u *Update, question, yes, label string) (Decision, error) {
+// ask shows the card, and asks for the update's next step. It returns Accepted for a yes, and "" for "not now".
+func (s *Session) ask(u *Update) (Decision, error) {
 	if s.Person == nil {
 		return Accepted, nil
 	}
-	fmt.Fprintln(s.Person.Out)
-	u.WriteCard(s.Person.Out, s.Style)
-	choices := label + ", [n]ot now"
+	q := mayAccept
+	if u.NeedsStart() {
+		q = mayStart
+	} else if u.needsScripts {
+		q = mayInstall
+	}
+	choices := "[" + q.yes[:1] + "]" + q.yes[1:] + ", [n]ot now"
 	if u.CanDecline() {
 		choices += ", [d]ecline this release"
 	}
+	fmt.Fprintln(s.Person.Out)
+	u.WriteCard(s.Person.Out, s.Style)
 	for {
-		typed, err := s.Person.Ask(question + " " + choices + " [n]:")
-		typed = strings.ToLower(typed)
-		switch {
-		case err != nil:
+		typed, err := s.Person.Ask(q.text + " " + choices + " [n]:")
+		if err != nil {
 			return "", errNoAnswer
-		case term.IsYes(typed), yes == "a" && slices.Contains([]string{"a", "accept"}, typed):
-			return Accepted, nil
-		case u.CanDecline() && slices.Contains([]string{"d", "decline"}, typed):
-			return Declined, nil
-		case slices.Contains([]string{"", "n", "no", "not now"}, typed):
-			return "", nil
 		}
+		switch strings.ToLower(typed) {
+		case "y", "yes", q.yes[:1], q.yes:
+			return Accepted, nil
+		case "", "n", "no", "not now":
+			return "", nil
+		case "d", "decline":
+			if u.CanDecline() {
+				return Declined, nil
+			}
+		}
+	}
+}
+
+func (u *Update) writeOutcome(w io.Writer) {
+	for _, sentence := range u.outcome.Sentences {
+		fmt.Fprintln(w, escape.Line(sentence))
 	}
 }
 
@@ -141,14 +164,18 @@ func (r *Report) Open() int {
 	return len(slices.DeleteFunc(slices.Clone(r.Updates), func(u *Update) bool { return u.Decision != "" }))
 }
 
-// WriteCards prints the card of each update.
-func (r *Report) WriteCards(w io.Writer, style report.Style) {
+// WriteText prints each card, what was decided, and the summary.
+func (r *Report) WriteText(w io.Writer, style report.Style) {
 	for _, u := range r.Updates {
 		u.WriteCard(w, style)
 	}
+	for _, u := range r.Updates {
+		u.writeOutcome(w)
+	}
+	r.WriteSummary(w, style)
 }
 
-// WriteSummary prints all but the cards and the errors.
+// WriteSummary prints all that a Session has not shown its person, but for the errors.
 func (r *Report) WriteSummary(w io.Writer, style report.Style) {
 	if len(r.Advisories) > 0 {
 		report.WriteFindings(w, style, r.Advisories)
@@ -158,7 +185,7 @@ func (r *Report) WriteSummary(w io.Writer, style report.Style) {
 		fmt.Fprintf(w, "No update for %s.\n", escape.Line(strings.Join(r.Current, ", ")))
 	}
 	if open := r.Open(); open > 0 {
-		fmt.Fprintf(w, "%s on offer. The approved release runs until one is accepted.\n", report.Count(open, "update"))
+		fmt.Fprintf(w, "%s on offer. Nothing changes until you accept.\n", report.Count(open, "update"))
 	}
 	if len(r.Errors) > 0 {
 		fmt.Fprintf(w, "Not everything could be done: %s.\n", report.Count(len(r.Errors), "error"))

@@ -1,5 +1,10 @@
 // Package update finds newer releases of frozen servers, prepares what a person needs to decide on each, and carries
-// the decision out.
+// the decision out. An update passes through four steps, and until the last one the approved release is what runs:
+//
+//  1. Look asks the registry, picks a version and resolves its release. It fetches no code.
+//  2. Prepare fetches that release, and lists and exercises it in the sandbox, with no real secret.
+//  3. Start lists a release that the sandbox could not. It needs a person's yes, since it runs with the real login.
+//  4. Accept installs the release and saves it with its pins, as one decision. Decline saves only its version.
 package update
 
 import (
@@ -8,7 +13,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -26,8 +30,6 @@ type Report struct {
 	Notes []report.Problem `json:"notes,omitempty"`
 	// Advisories are those against the approved releases that have no update.
 	Advisories []report.Finding `json:"advisories,omitempty"`
-
-	current []*move
 }
 
 // Updates has one update for each card. In JSON it has one for each server, as changes do.
@@ -89,6 +91,10 @@ type Update struct {
 	noBehaviourOurs string
 	// needsScripts is set if it was started, and could not be listed without its install scripts.
 	needsScripts bool
+	// failsAlone is set if the sandbox lists the approved release, and not this one.
+	failsAlone bool
+	// outcome is what a Session made of it.
+	outcome Outcome
 	// advisedAgainst holds the advisories that only the new release has.
 	advisedAgainst []report.Finding
 }
@@ -101,29 +107,6 @@ const (
 	Accepted Decision = "accepted"
 	Declined Decision = "declined"
 )
-
-// A move is an update's share in one key of the lock.
-type move struct {
-	key  string
-	from *lock.Release // nil for a server that is not frozen
-	// starts are the launches that get the new release, and others are the key's remaining ones.
-	starts, others []*start
-	// isAsked is set if --to named the version.
-	isAsked bool
-	// earlier holds the pins from when the new release was last approved, or is nil.
-	earlier *lock.Server
-}
-
-// A start is one launch of a server.
-type start struct {
-	set     *source.Set
-	target  *source.Target // it has at most one entry
-	request *release.Request
-	// runs is the release that was approved for it when it was found, or nil.
-	runs *lock.Release
-	// What the new release and the approved one listed under the same conditions. Nil is not known.
-	after, before catalog.Catalog
-}
 
 // Facts compare the two releases as packages.
 type Facts struct {

@@ -17,9 +17,9 @@ var ordinaryVersion = lazy.Regexp(
 // plainly is a version as an argument of quote.Errorf. A publisher chooses it, so an unusual one counts as their words.
 func plainly(version string) any {
 	if ordinaryVersion().MatchString(version) {
-		return version
+		return ShortVersion(version)
 	}
-	return quote.Words(version)
+	return quote.Words(ShortVersion(version))
 }
 
 // Withhold leaves out all that a publisher wrote and nobody approved, for a reader that may be a model.
