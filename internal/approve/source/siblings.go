@@ -82,7 +82,7 @@ func (t *Target) Changes(pins *lock.Server) []drift.Change {
 // showsRemoval reports whether t is the one to say that a pinned definition, which it lacks, is gone from the server.
 // It is not gone if another release has it, or may have it.
 func (t *Target) showsRemoval(pins *lock.Server, kind catalog.Kind, name string) bool {
-	if pins.Pin(kind, name).IsAllKept() || t.IsBehind(pins) {
+	if pins.Pin(kind, name).IsAllKept() || t.IsBehind(pins) || len(pins.Releases) > 1 {
 		return false
 	}
 	var first *Target
