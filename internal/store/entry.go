@@ -38,7 +38,8 @@ const (
 	EventUndone  Event = "undone" // a decision was taken back
 
 	// A person decided about a release. An older program prints the event, the server and the text as a sentence.
-	EventFroze    Event = "froze"    // the text is "at PACKAGE VERSION"
+	EventFroze    Event = "froze"    // the text is "at VERSION"
+	EventUnfroze  Event = "unfroze"  // it has no text
 	EventUpdated  Event = "updated"  // the text is "from VERSION to VERSION"
 	EventDeclined Event = "declined" // the text is the version
 
@@ -63,7 +64,7 @@ func (e Event) IsCall() bool { return e == EventAllowed || e == EventRefused }
 
 // IsAboutRelease reports whether the event is a decision about a release.
 func (e Event) IsAboutRelease() bool {
-	return e == EventFroze || e == EventUpdated || e == EventDeclined
+	return e == EventFroze || e == EventUnfroze || e == EventUpdated || e == EventDeclined
 }
 
 // IsDecision reports whether an entry tells what a person or an operator did. Rotation keeps those.
@@ -72,7 +73,7 @@ func (e Entry) IsDecision() bool { return isDecision(e.Event, e.By != "") }
 func isDecision(event Event, namesDecider bool) bool {
 	switch event {
 	case EventTrusted, EventTrustedBoth, EventHeld, EventBlocked, EventRevoked, EventUndone, EventPinned, EventSigned,
-		EventFroze, EventUpdated, EventDeclined,
+		EventFroze, EventUnfroze, EventUpdated, EventDeclined,
 		EventKeyAdded, EventKeyRevoked, EventDisabled, EventEnabled, EventReset:
 		return true
 	case EventAdded, EventChanged, EventRemoved, EventReverted, EventAllowed, EventRefused, EventRotated:

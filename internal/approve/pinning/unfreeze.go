@@ -31,7 +31,7 @@ func (e *lockEdit) unfreeze() {
 	for _, key := range e.plan.Unfrozen {
 		if pins := e.lock.Servers[key]; pins.IsFrozen() {
 			pins.Releases = nil
-			entry := store.Entry{Event: store.EventNote, Server: key, Text: "no longer frozen."}
+			entry := store.Entry{Event: store.EventUnfroze, Server: key}
 			e.news = append(e.news, store.News{Entry: entry})
 		}
 	}

@@ -145,7 +145,7 @@ func Tone(e store.Entry) string {
 	switch e.Event {
 	case store.EventRefused, store.EventBlocked, store.EventRevoked:
 		return "bad"
-	case store.EventAdded, store.EventChanged, store.EventUndone:
+	case store.EventAdded, store.EventChanged, store.EventUndone, store.EventUnfroze:
 		return "warn"
 	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventPinned, store.EventSigned,
 		store.EventFroze, store.EventUpdated:

@@ -89,7 +89,7 @@ func (n *Narrator) Tell(e store.Entry) string {
 	case store.EventAllowed, store.EventRefused:
 		return called(e, it)
 	case store.EventTrusted, store.EventTrustedBoth, store.EventHeld, store.EventBlocked, store.EventRevoked,
-		store.EventFroze, store.EventUpdated, store.EventDeclined:
+		store.EventFroze, store.EventUnfroze, store.EventUpdated, store.EventDeclined:
 		return n.decided(e, deed(e.Event, e, it, theChange))
 	case store.EventUndone:
 		return n.decided(e, fmt.Sprintf("undid decision %d, which %s", e.Undoes,
