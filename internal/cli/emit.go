@@ -115,4 +115,10 @@ func (a *app) emitStored(json []byte) error {
 	return err
 }
 
-func styleFor(w io.Writer) report.Style { return report.Style{Color: term.HasColor(w)} }
+func styleFor(w io.Writer) report.Style {
+	style := report.Style{Color: term.HasColor(w)}
+	if term.IsTerminal(w) {
+		style.Columns = term.Width(w)
+	}
+	return style
+}

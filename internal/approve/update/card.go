@@ -19,7 +19,7 @@ type Card struct {
 	Server string
 	// Step is such as "notes-mcp 1.0.0 → 1.1.0".
 	Step string
-	// Sections are short, whatever the release holds.
+	// Sections are short, whatever the release holds. Those with most to look at come first.
 	Sections []Section
 	// Changes are those to show in full.
 	Changes []report.Change
@@ -42,12 +42,18 @@ type Line struct {
 // A Weight says how much a line stands out.
 type Weight string
 
-// The weights. A Gap is something that could not be found out.
+// The weights.
 const (
-	Ordinary  Weight = "ordinary"
-	Gap       Weight = "gap"
+	Alarm     Weight = "alarm" // a high or critical finding
 	Attention Weight = "attention"
+	Gap       Weight = "gap" // something that could not be found out
+	Ordinary  Weight = "ordinary"
 )
+
+func heavierFirst(a, b Line) int {
+	order := []Weight{Alarm, Attention, Gap, Ordinary}
+	return slices.Index(order, a.Weight) - slices.Index(order, b.Weight)
+}
 
 func (w Weight) line(format string, args ...any) Line {
 	return Line{Weight: w, Text: fmt.Sprintf(format, args...)}
@@ -80,31 +86,35 @@ func (u *Update) Card(now time.Time) *Card {
 	card.add("Package", u.packageLines(now))
 	card.add("In the sandbox", u.behaviourLines())
 	card.add("Advisories", u.advisoryLines())
+	slices.SortStableFunc(card.Sections, func(a, b Section) int {
+		if !a.Lines[0].isPoint() && !b.Lines[0].isPoint() {
+			return 0
+		}
+		return heavierFirst(a.Lines[0], b.Lines[0])
+	})
 	return card
 }
 
 func (c *Card) add(title string, lines []Line) {
 	if len(lines) > 0 {
-		order := []Weight{Attention, Gap, Ordinary}
-		slices.SortStableFunc(lines, func(a, b Line) int {
-			return slices.Index(order, a.Weight) - slices.Index(order, b.Weight)
-		})
+		slices.SortStableFunc(lines, heavierFirst)
 		c.Sections = append(c.Sections, Section{title, lines})
 	}
 }
 
-// Count returns how many lines have that weight.
-func (c *Card) Count(weight Weight) int {
-	n := 0
+// Points returns the lines that a person should look at before they accept.
+func (c *Card) Points() (points []Line) {
 	for _, section := range c.Sections {
 		for _, line := range section.Lines {
-			if line.Weight == weight {
-				n++
+			if line.isPoint() {
+				points = append(points, line)
 			}
 		}
 	}
-	return n
+	return points
 }
+
+func (l Line) isPoint() bool { return l.Weight == Alarm || l.Weight == Attention }
 
 func (u *Update) step() string {
 	switch u.From {
@@ -261,7 +271,10 @@ func linesOf(findings []report.Finding, word func(report.Finding) string) []Line
 }
 
 func weightOf(severity inspect.Severity) Weight {
-	if severity >= inspect.Medium {
+	switch {
+	case severity >= inspect.High:
+		return Alarm
+	case severity >= inspect.Medium:
 		return Attention
 	}
 	return Ordinary

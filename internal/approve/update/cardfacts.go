@@ -12,9 +12,6 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// young is the age below which a bad release is unlikely to have been found and withdrawn.
-const young = 3 * 24 * time.Hour
-
 func (u *Update) packageLines(now time.Time) []Line {
 	f := u.Facts
 	if u.ApprovedBefore { // no registry was asked
@@ -64,9 +61,11 @@ func (f Facts) originLines(now time.Time) []Line {
 	case to.Publisher != "":
 		const first = "The publisher is %s. That of the approved release is not known."
 		lines = append(lines, Ordinary.line(first, shortName(to.Publisher)))
+	default:
+		lines = append(lines, Ordinary.line("The registry names no publisher of either release."))
 	}
 	if from.HasProvenance && !to.HasProvenance {
-		lines = append(lines, Attention.line("It has no provenance, and the approved release has."))
+		lines = append(lines, Attention.line("It has no provenance, unlike the approved release."))
 	}
 	if to.Deprecated != "" {
 		lines = append(lines, Attention.line("It is deprecated.").quoting(to.Deprecated))
@@ -84,7 +83,7 @@ func (f Facts) ageLine(now time.Time) Line {
 	}
 	when := "Published " + review.Ago(published, now) + ", on " + published.UTC().Format(time.DateOnly)
 	switch {
-	case now.Sub(published) < young:
+	case now.Sub(published) < DefaultMinAge:
 		return Attention.line("%s. Few others have tried it yet.", when)
 	case published.Before(f.From.Published):
 		return Ordinary.line("%s, before the approved release.", when)
@@ -146,10 +145,15 @@ func (u *Update) behaviourLines() []Line {
 		why := cmp.Or(strings.TrimSuffix(u.NoBehaviour, "."), "it was not run")
 		return []Line{Gap.line("Nothing is known of what it does: %s.", escape.Cut(why, 2*longestQuote))}
 	}
-	lines := linesOf(b.New, func(f report.Finding) string { return "New: " + withName(f) })
+	lines := linesOf(b.New, func(f report.Finding) string {
+		if f.Name == "" {
+			return "It " + withName(f)
+		}
+		return withName(f)
+	})
 	lines = append(lines, b.coverageLine())
 	if len(u.Facts.To.Scripts) > 0 {
-		lines = append(lines, Gap.line("Install scripts did not run there, so what they do is not known."))
+		lines = append(lines, Gap.line("Its install scripts ran there too, but could download nothing."))
 	}
 	if len(b.Hosts) > 0 {
 		hosts := report.Count(len(b.Hosts), "host")

@@ -1,8 +1,6 @@
 package update
 
 import (
-	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -14,17 +12,13 @@ import (
 )
 
 const (
-	// longestBody is in bytes. GitHub takes 65,536 characters, and whoever opens the pull request may add some.
-	longestBody = 60_000
-	// mostCards leaves each card room for what deserves attention.
-	mostCards = 25
-	// noteRoom is kept free in each part of the body, to say what was left out of it.
-	noteRoom = 300
-
-	seeAll = "`mcptack update --dry-run` shows everything, with the lock as it was before the update."
+	// longestBody is in bytes. GitHub takes 65,536 characters, and the summary needs some of them.
+	longestBody = 55_000
+	// leastRoom is enough for a card's first points.
+	leastRoom = 2_000
 )
 
-// WriteMarkdown writes the report as the body of a pull request. If not all fits, no card takes room from another.
+// WriteMarkdown writes the report as the body of a pull request. If not all fits, no card takes another's share.
 func (r *Report) WriteMarkdown(w io.Writer) error { return r.writeMarkdown(w, time.Now()) }
 
 func (r *Report) writeMarkdown(w io.Writer, now time.Time) error {
@@ -36,27 +30,29 @@ func (r *Report) writeMarkdown(w io.Writer, now time.Time) error {
 		}
 		cards = append(cards, card)
 	}
-	head := "## MCP server updates\n\n" + r.markdownSummary(cards) + "\n"
-	needsAttention := func(c *Card) int { return min(c.Count(Attention), 1) }
-	slices.SortStableFunc(cards, func(a, b *Card) int { return needsAttention(b) - needsAttention(a) })
+	slices.SortStableFunc(cards, func(a, b *Card) int { return len(b.Points()) - len(a.Points()) })
 
-	var parts []*bodyPart
-	for _, card := range cards[:min(len(cards), mostCards)] {
-		parts = append(parts, card.markdown())
+	var b body
+	for i, card := range cards {
+		b.takeShare(len(cards) - i + 1) // the last share is for what follows the cards
+		b.addCard(card)
 	}
-	if len(cards) > mostCards {
-		parts = append(parts, markdownOfOthers(cards[mostCards:]))
+	b.takeShare(1)
+	b.addProblems("Not checked", r.Errors)
+	if len(r.Advisories) > 0 {
+		b.add("\n### Advisories\n\n")
 	}
-	parts = append(parts,
-		markdownOfAdvisories(r.Advisories),
-		markdownOfProblems("Not checked", r.Errors),
-		markdownOfProblems("Notes", r.Notes))
-	shareRoom(parts, longestBody-len(head))
-	body := head
-	for _, p := range parts {
-		body += p.String()
+	for _, f := range r.Advisories {
+		b.addLine(against("the approved release of "+shortName(f.Server), []report.Finding{f})[0])
 	}
-	_, err := io.WriteString(w, body)
+	b.addProblems("Notes", r.Notes)
+
+	summary := r.markdownSummary(cards)
+	if b.leftOut > 0 {
+		summary += "\n\n**" + report.Count(b.leftOut, "item") + " left out, for lack of room.** " +
+			"`mcptack update --dry-run` shows everything, with the lock as it was before the update."
+	}
+	_, err := fmt.Fprintf(w, "## MCP server updates\n\n%s\n%s", summary, b.text.String())
 	return err
 }
 
@@ -67,18 +63,18 @@ func (r *Report) markdownSummary(cards []*Card) string {
 	} else if len(r.Errors) == 0 {
 		sentences = append(sentences, "No updates.")
 	}
+	points := 0
+	for _, card := range cards {
+		points += len(card.Points())
+	}
+	if points > 0 {
+		sentences = append(sentences, "**"+report.Count(points, "point")+" to look at**, marked 🛑 or ⚠️.")
+	}
 	if len(r.Current) > 0 && len(cards)+len(r.Errors) > 0 {
 		sentences = append(sentences, "No update for "+escape.Markdown(listSome(r.Current))+".")
 	}
 	if len(r.Advisories) > 0 {
 		sentences = append(sentences, "**There are advisories that no update fixes.**")
-	}
-	points := 0
-	for _, card := range cards {
-		points += card.Count(Attention)
-	}
-	if points > 0 {
-		sentences = append(sentences, "**"+report.Count(points, "point")+" to look at**, marked ⚠️.")
 	}
 	if len(r.Errors) > 0 {
 		sentences = append(sentences, "Not everything could be checked: "+report.Count(len(r.Errors), "error")+".")
@@ -86,176 +82,74 @@ func (r *Report) markdownSummary(cards []*Card) string {
 	return strings.Join(sentences, " ")
 }
 
-func (c *Card) markdown() *bodyPart {
-	p := &bodyPart{}
-	p.add(headingRank, "\n### %s: %s\n", escape.Markdown(c.Server), escape.Markdown(c.Step))
+// A body is Markdown of a bounded length. Each item is added whole, or counted as left out.
+type body struct {
+	text strings.Builder
+	// room is how many bytes the part that is being written may still take.
+	room    int
+	leftOut int
+}
+
+// takeShare gives the next of so many parts its share of the room that is left.
+func (b *body) takeShare(parts int) {
+	left := longestBody - b.text.Len()
+	b.room = min(left, max(left/parts, leastRoom))
+}
+
+func (b *body) add(item string) (fits bool) {
+	if len(item) > b.room {
+		b.leftOut++
+		return false
+	}
+	b.room -= len(item)
+	b.text.WriteString(item)
+	return true
+}
+
+func (b *body) addCard(c *Card) {
+	if !b.add("\n### " + escape.Markdown(c.Server+": "+c.Step) + "\n") {
+		return
+	}
 	for _, section := range c.Sections {
-		p.add(headingRank, "\n**%s**\n\n", section.Title)
+		b.add("\n**" + section.Title + "**\n\n")
 		for _, line := range section.Lines {
-			line.addTo(p)
+			b.addLine(line)
 		}
 	}
-	if !c.hasDiff() {
-		return p
+	if len(cohortsOf(c.Changes)) == 0 {
+		return
 	}
-	p.add(headingRank, "\n**Changes**\n\n")
+	b.add("\n**Changes**\n\n")
 	for _, block := range report.Blocks(c.Changes) {
-		var text capped
-		block.WriteMarkdown(&text)
-		p.items = append(p.items, text.asItem())
+		var item strings.Builder
+		block.WriteMarkdown(&item)
+		b.add(item.String())
 	}
-	return p
 }
 
-func (l Line) addTo(p *bodyPart) {
-	text, quote := escape.Markdown(l.Text), ""
-	if l.Quote != "" {
-		quote = "  - <code>" + escape.Markdown(l.Quote) + "</code>\n"
-	}
+func (b *body) addLine(l Line) {
+	item := escape.Markdown(l.Text)
 	switch l.Weight {
+	case Alarm:
+		item = "🛑 <b>" + item + "</b>"
 	case Attention:
-		p.add(markedRank, "- ⚠️ <b>%s</b>\n%s", text, quote)
+		item = "⚠️ " + item
 	case Gap:
-		p.add(markedRank, "- ❔ %s\n%s", text, quote)
-	default:
-		p.add(lineRank, "- %s\n%s", text, quote)
+		item = "❔ " + item
+	case Ordinary:
 	}
+	if l.Quote != "" {
+		item += "\n  - <code>" + escape.Markdown(l.Quote) + "</code>"
+	}
+	b.add("- " + item + "\n")
 }
 
-func markdownOfOthers(cards []*Card) *bodyPart {
-	p := &bodyPart{}
-	p.add(headingRank, "\n### %s\n\n", report.Count(len(cards), "more update"))
-	p.add(headingRank, "Their cards do not fit here. %s\n\n", seeAll)
-	for _, card := range cards {
-		line := Ordinary.line("Update of %s: %s", card.Server, card.Step)
-		if card.Count(Attention) > 0 {
-			line.Weight = Attention
-		}
-		line.addTo(p)
-	}
-	return p
-}
-
-func markdownOfAdvisories(advisories []report.Finding) *bodyPart {
-	p := &bodyPart{}
-	if len(advisories) > 0 {
-		p.add(headingRank, "\n### Advisories\n\n")
-	}
-	for _, f := range advisories {
-		against("the approved release of "+shortName(f.Server), []report.Finding{f})[0].addTo(p)
-	}
-	return p
-}
-
-func markdownOfProblems(heading string, problems []report.Problem) *bodyPart {
-	p := &bodyPart{}
+func (b *body) addProblems(heading string, problems []report.Problem) {
 	if len(problems) > 0 {
-		p.add(headingRank, "\n### %s\n\n", heading)
+		b.add("\n### " + heading + "\n\n")
 	}
 	for _, problem := range problems {
 		where, message := shortName(problem.Where()), escape.Cut(problem.Message, 2*longestQuote)
-		p.add(lineRank, "- <b>%s</b>%s\n", escape.Markdown(where), escape.Markdown(message))
+		b.add("- <b>" + escape.Markdown(where) + "</b>" + escape.Markdown(message) + "\n")
 	}
-	return p
-}
-
-// A bodyPart is a stretch of the body, made of items that are each shown whole or not at all.
-type bodyPart struct {
-	items []bodyItem
-	room  int
-}
-
-type bodyItem struct {
-	rank rank
-	// text is "" if it could never fit.
-	text string
-}
-
-// A rank says which items get room first.
-type rank int
-
-const (
-	headingRank rank = iota
-	markedRank
-	lineRank
-	changeRank
-)
-
-func (p *bodyPart) add(rank rank, format string, args ...any) {
-	p.items = append(p.items, bodyItem{rank, fmt.Sprintf(format, args...)})
-}
-
-func (p *bodyPart) size() int {
-	size := noteRoom
-	for _, item := range p.items {
-		size += len(item.text)
-	}
-	return size
-}
-
-// shareRoom gives the parts equal room, and what a short one leaves over to the longer ones.
-func shareRoom(parts []*bodyPart, room int) {
-	shortestFirst := slices.SortedStableFunc(slices.Values(parts), func(a, b *bodyPart) int {
-		return cmp.Compare(a.size(), b.size())
-	})
-	for i, p := range shortestFirst {
-		p.room = min(p.size(), room/(len(parts)-i))
-		room -= p.room
-	}
-}
-
-// String returns what fits, and says what does not.
-func (p *bodyPart) String() string {
-	room := p.room - noteRoom
-	fits := make([]bool, len(p.items))
-	var missing [changeRank + 1]int
-	for rank := range changeRank + 1 {
-		for i, item := range p.items {
-			switch {
-			case item.rank != rank:
-			case item.text == "" || len(item.text) > room:
-				missing[rank]++
-			default:
-				fits[i] = true
-				room -= len(item.text)
-			}
-		}
-	}
-	var out strings.Builder
-	for i, item := range p.items {
-		if fits[i] {
-			out.WriteString(item.text)
-		}
-	}
-	var leftOut []string
-	for rank, noun := range [...]string{markedRank: "marked line", lineRank: "other line", changeRank: "change"} {
-		if noun != "" && missing[rank] > 0 {
-			leftOut = append(leftOut, report.Count(missing[rank], noun))
-		}
-	}
-	if len(leftOut) > 0 {
-		fmt.Fprintf(&out, "\n**Left out, for lack of room: %s.** %s\n", strings.Join(leftOut, ", "), seeAll)
-	}
-	return out.String()
-}
-
-// capped keeps no more than could be shown.
-type capped struct {
-	text      bytes.Buffer
-	overflows bool
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	c.overflows = c.overflows || c.text.Len()+len(p) > longestBody
-	if !c.overflows {
-		c.text.Write(p)
-	}
-	return len(p), nil
-}
-
-func (c *capped) asItem() bodyItem {
-	if c.overflows {
-		return bodyItem{rank: changeRank}
-	}
-	return bodyItem{changeRank, c.text.String()}
 }

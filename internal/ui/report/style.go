@@ -9,7 +9,11 @@ import (
 )
 
 // Style colours text for a terminal. The zero Style leaves it plain.
-type Style struct{ Color bool }
+type Style struct {
+	Color bool
+	// Columns is a terminal's width, or 0 if lines may have any length.
+	Columns int
+}
 
 // The codes of the styles.
 const (
