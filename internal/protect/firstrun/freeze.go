@@ -124,12 +124,18 @@ func (s *Setup) unfreezable() (rows [][]string) {
 }
 
 func (s *Setup) askToFreeze(names []string, others [][]string) answer {
-	s.heading("These servers fetch code when they start, which may be new each time: " +
-		escape.Line(strings.Join(names, ", ")))
-	fmt.Fprintln(s.out, "Frozen, each keeps running the release that you approve, and `mcptack update` moves it on.")
+	s.heading("These servers fetch code when they start, and it may be new each time:")
+	for _, line := range s.Style.Wrap(escape.Line(strings.Join(names, ", ")), len("  ")) {
+		fmt.Fprintln(s.out, "  "+line)
+	}
 	if len(others) > 0 {
 		fmt.Fprintln(s.out, "These cannot be frozen:")
 		report.Table(s.out, "  ", others)
+	}
+	fmt.Fprintln(s.out, "A frozen server keeps running the release that you approve, until you accept")
+	fmt.Fprintln(s.out, "another with `mcptack update`. The versions in your settings stay as they are.")
+	if len(s.unfrozen) > 0 {
+		fmt.Fprintln(s.out, "You will need to restart your agents afterwards.")
 	}
 	reply, err := s.Person.Ask("Freeze them (recommended)? [Y/n]")
 	switch {
@@ -138,6 +144,7 @@ func (s *Setup) askToFreeze(names []string, others [][]string) answer {
 	case reply == "" || term.IsYes(reply):
 		return yes
 	case isNo(reply):
+		fmt.Fprintln(s.out, "They are not frozen. `mcptack --ask-again` offers it again.")
 		return no
 	}
 	return noAnswer
@@ -210,7 +217,8 @@ func (s *Setup) freezeServer(set *source.Set, pins *lock.Lock, terms coverage.Te
 	choice := pinning.Choice{Freeze: true, Personal: true}
 	plan, err := pinning.NewPlan(set, pins, choice)
 	differs := func(server report.NotFrozen) bool { return server.Differs }
-	if choice.Update = err == nil && slices.ContainsFunc(plan.NotFrozen, differs); choice.Update {
+	if err == nil && slices.ContainsFunc(plan.NotFrozen, differs) {
+		choice.Update = true
 		plan, err = pinning.NewPlan(set, pins, choice)
 	}
 	if err != nil {

@@ -89,6 +89,17 @@ func TestExistingUsersAreOfferedItOnce(t *testing.T) {
 	wantFrozen(e, 2)
 }
 
+func TestFreezingRenewsTheCopyThatAgentsRun(t *testing.T) {
+	e, _ := withImages(t)
+	protectedBefore(e)
+	const copied, older = "~/.mcptack/bin/mcptack", "#!/bin/sh\n"
+	e.Write(copied, older)
+	e.Terminal().Expect("restart your agents").Expect(freezeQuestion).Type("\n").Wait().Want(0, "Froze notes")
+	if e.Read(copied) == older {
+		t.Error("agents still run a program that cannot read the lock")
+	}
+}
+
 func TestAnExistingUserSeesWhatTheNewestReleaseChanges(t *testing.T) {
 	e, docker := withImages(t)
 	protectedBefore(e)

@@ -75,6 +75,11 @@ func (s *Setup) find(terms coverage.Terms) (*source.Set, *lock.Lock, error) {
 
 // save carries out a plan that the person has agreed to.
 func (s *Setup) save(plan *pinning.Plan, set *source.Set, terms coverage.Terms) error {
+	if len(plan.Freezes) > 0 { // an older copy cannot read a lock with releases, and would refuse every tool
+		if err := install.RenewCopy(s.Home); err != nil {
+			return err
+		}
+	}
 	home, path := terms.Store(s.Home)
 	saved, err := plan.Save(home, path, pinning.Approver{IsPerson: true, Warnings: s.out})
 	if err != nil {

@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -32,10 +33,7 @@ func FindBinary(m *agent.Machine, home store.Home) (Binary, error) {
 	if err == nil && store.RealPath(listed) == store.RealPath(self) && isPermanent(m, store.RealPath(self)) {
 		self = listed
 	}
-	stable := home.Path("bin", "mcptack")
-	if runtime.GOOS == "windows" {
-		stable += ".exe"
-	}
+	stable := copyPath(home)
 	switch {
 	case store.RealPath(self) == store.RealPath(stable):
 		return Binary{Path: stable}, nil
@@ -43,6 +41,25 @@ func FindBinary(m *agent.Machine, home store.Home) (Binary, error) {
 		return Binary{Path: self}, nil
 	}
 	return Binary{Path: stable, CopyOf: self}, nil
+}
+
+func copyPath(home store.Home) string {
+	if runtime.GOOS == "windows" {
+		return home.Path("bin", "mcptack.exe")
+	}
+	return home.Path("bin", "mcptack")
+}
+
+// RenewCopy replaces the copy that an earlier install made, if there is one, with the running program.
+func RenewCopy(home store.Home) error {
+	if _, err := os.Stat(copyPath(home)); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("cannot find mcptack's own program: %w", err)
+	}
+	return Binary{Path: copyPath(home), CopyOf: self}.Place()
 }
 
 // isPermanent reports whether path is outside the places that get rebuilt or cleaned.
