@@ -31,6 +31,13 @@ func (b tab) pressWhenReady(id string) {
 	b.click("#" + id)
 }
 
+// keyWhenReady is pressWhenReady with the keyboard.
+func (b tab) keyWhenReady(key string) {
+	b.t.Helper()
+	b.until(`!document.body.matches(".paused") && !document.querySelector("#decline").disabled`)
+	b.keys(key)
+}
+
 func (b tab) startUpdate() {
 	b.t.Helper()
 	b.pressWhenReady("start")
@@ -71,10 +78,11 @@ func TestAnUpdateIsFoundStartedAcceptedAndUndoneOnThePage(t *testing.T) {
 	page.shows(".stage", short)
 	env.Run("status").Want(0).Without("frozen at acme/ops " + short)
 
-	page.pressWhenReady("decline")
+	page.keyWhenReady("D")
 	page.shows(".toast", "Declined")
-	env.Run("update", "--dry-run").Want(0)
-	page.click(".toast .undo")
+	env.Run("status").Want(0, "(declined)")
+	page.until(`!document.body.matches(".paused")`)
+	page.keys("U")
 	page.shows(".stage", short)
 	page.click("#done")
 	terminal.Wait().Want(0, "Updated ops", "Declined", "Nothing waits for review.")
@@ -139,7 +147,7 @@ func TestAnAlarmingUpdateIsReadableAndTakesASecondAction(t *testing.T) {
 		}
 	}
 
-	page.pressWhenReady("accept")
+	page.keyWhenReady("A")
 	page.shows("#confirm", "serious finding")
 	page.want(`document.querySelector("#confirm-yes").disabled`, "true")
 	if _, err := os.Stat(env.Path("installed")); err == nil {

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 func (a *app) changesCommand() *cobra.Command {
@@ -28,8 +31,13 @@ It exits 1 if any change waits.`,
 			if err != nil {
 				return err
 			}
-			result := review.Load(state, within).Changes(from)
-			shown := rendering{text: result.WriteText, problems: result.Errors}
+			snapshot := review.Load(state, within)
+			result := snapshot.Changes(from)
+			text := func(w io.Writer, style report.Style) {
+				result.WriteText(w, style)
+				mentionUpdates(w, state, within, snapshot)
+			}
+			shown := rendering{text: text, problems: result.Errors}
 			if err := a.emit(&output, result, shown); err != nil {
 				return err
 			}

@@ -85,6 +85,7 @@ func (a *app) decide(cmd *cobra.Command, f *decideFlags) error {
 	} else if len(after.Problems) == 0 {
 		fmt.Fprintln(person.Out, "Nothing waits for review.")
 	}
+	mentionUpdates(person.Out, state, scope, after)
 	return outcome(waiting > 0, after.Problems)
 }
 

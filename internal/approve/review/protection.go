@@ -8,7 +8,7 @@ type Protection struct {
 	Hooks             []Claim
 	// Problems are about what could not be read or used, and Locks about the locks that could.
 	Problems, Locks []Remark
-	// Freezing tells of the servers that are not frozen.
+	// Freezing tells of updates, and of the servers that are not frozen.
 	Freezing []Remark
 	Summary  string
 }

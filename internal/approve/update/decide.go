@@ -202,7 +202,6 @@ func (r *Updater) commit(
 		return store.Saved{}, err
 	}
 	r.Lock = changed
-	r.forget(u)
 	release.StoreIn(r.Home).Decided(r.Lock.File)
 	return saved, nil
 }

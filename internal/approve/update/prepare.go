@@ -44,7 +44,7 @@ func (r *Updater) Prepare(ctx context.Context, result *Report) {
 }
 
 func (r *Updater) prepare(ctx context.Context, u *Update) error {
-	if u.Listed || r.reuse(u) { // it is listed already if it was approved before
+	if u.Listed { // it is listed already if it was approved before
 		return nil
 	}
 	if err := r.fetch(ctx, u); err != nil {
@@ -89,6 +89,9 @@ func (r *Updater) fetchSide(ctx context.Context, s *start, wanted *lock.Release,
 
 // trySandbox lists and exercises the new release. Its error says why nothing is known of the release's behaviour.
 func (r *Updater) trySandbox(ctx context.Context, u *Update) error {
+	if r.reuseSandboxRun(u) {
+		return nil
+	}
 	err := r.list(ctx, u, r.inSandbox)
 	if err == nil {
 		return r.compare(ctx, u)

@@ -1,10 +1,12 @@
 package update
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -13,21 +15,34 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
-// What was prepared is saved for each server, so that the page and a later update need not do the work again. The file
-// holds what the sandbox listed, and not the changes, which are worked out against the lock as it is by then.
-// Losing one costs only time. docs/review/update.md specifies it.
+// What was prepared is saved for each server, so that the page and a later update need not run the sandbox again. The
+// file holds what the sandbox listed, and not the changes, which are worked out against the lock as it is by then.
+// Losing one costs only time. docs/review/watch.md specifies it.
+//
+// A checksum keeps a file that was edited from being used. Whoever forges that too could as well edit the lock, unless
+// it is signed. So no card of a signed lock is made from a file: see TrustsSaved.
 
 const (
 	savedVersion   = 1
 	preparedSuffix = ".prepared.json"
-	largestSaved   = 16 << 20
+	// preparedLasts bounds how long a release is offered after it was withdrawn. A watch renews the file daily.
+	preparedLasts = 3 * 24 * time.Hour
 )
 
+// savedFile is the frame of every file in the folder.
+type savedFile struct {
+	Version int `json:"version"`
+	// Checksum covers the bytes of Content as they are written.
+	Checksum catalog.Digest `json:"checksum"`
+	Content  jsontext.Value `json:"content"`
+}
+
 type preparedFile struct {
-	Version int    `json:"version"`
-	Server  string `json:"server"`
+	PreparedAt time.Time `json:"preparedAt"`
+	Server     string    `json:"server"`
 	// Configs are those that --config named.
 	Configs []string       `json:"configs,omitempty"`
 	From    catalog.Digest `json:"from"`
@@ -56,25 +71,35 @@ func (r *Updater) preparedPath(m *move) string {
 }
 
 // writeSaved does its best.
-func writeSaved(path string, file any) {
-	if text, err := jsontree.Marshal(file); err == nil && len(text) <= largestSaved {
-		_ = store.WriteFile(path, append(text, '\n'), store.PrivateFile)
+func writeSaved(path string, content any) {
+	if text, err := jsontree.Marshal(content); err == nil {
+		const frame = `{"version":%d,"checksum":%q,"content":%s}` + "\n"
+		_ = store.WriteFile(path, fmt.Appendf(nil, frame, savedVersion, catalog.Sum(text), text), store.PrivateFile)
 	}
 }
 
-// readSaved reports false for a file that is missing or damaged, or is a newer mcptack's.
-func readSaved(path string, file any) bool {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestSaved+1 {
+// readSaved reports false for a file that is missing, was edited, or is a newer mcptack's.
+func readSaved(path string, content any) bool {
+	var file savedFile
+	text, err := textfile.Read(path)
+	if err != nil || jsontree.Unmarshal(text, &file) != nil {
 		return false
 	}
-	text, _ := os.ReadFile(path)
-	var header struct {
-		Version int `json:"version"`
-	}
-	return jsontree.Unmarshal(text, &header) == nil && header.Version == savedVersion &&
-		jsontree.Unmarshal(text, file) == nil
+	isIntact := file.Version == savedVersion && file.Checksum == catalog.Sum(file.Content)
+	return isIntact && jsontree.Unmarshal(file.Content, content) == nil
 }
+
+// readPrepared returns nil unless the file can be used, and is recent.
+func readPrepared(path string) *preparedFile {
+	var file preparedFile
+	if !readSaved(path, &file) || file.Release == nil || time.Since(file.PreparedAt).Abs() > preparedLasts {
+		return nil
+	}
+	return &file
+}
+
+// TrustsSaved reports whether a card may be made from what an earlier process saved.
+func (r *Updater) TrustsSaved() bool { return !store.HasSignature(r.Lock.File) }
 
 // save leaves out a step that --to asked for, since that is not on offer.
 func (r *Updater) save(u *Update) {
@@ -83,8 +108,8 @@ func (r *Updater) save(u *Update) {
 			continue
 		}
 		file := preparedFile{
-			Version: savedVersion, Server: m.key, From: m.from.Digest(), Release: u.next,
-			Listed: u.Listed, Facts: u.Facts, Behaviour: u.Behaviour, NoBehaviour: u.NoBehaviour,
+			PreparedAt: time.Now().UTC().Truncate(time.Second), Server: m.key, From: m.from.Digest(),
+			Release: u.next, Listed: u.Listed, Facts: u.Facts, Behaviour: u.Behaviour, NoBehaviour: u.NoBehaviour,
 		}
 		for _, s := range slices.Concat(m.starts, m.others) {
 			if s.set.Origin == source.FromConfigs {
@@ -123,41 +148,61 @@ func (f *preparedFile) fill(starts []*start) bool {
 	return len(starts) > 0 && len(starts) == len(f.Launches)
 }
 
-func (f *preparedFile) describe(u *Update) {
-	u.Listed, u.Facts, u.NoBehaviour = f.Listed, f.Facts, f.NoBehaviour
-	u.Facts.Gained, u.Facts.Lost, u.Facts.Changed = nil, nil, nil
-	u.Facts.compareTrees(u.moves[0].from, u.next)
-	u.addBehaviour(f.Behaviour)
-}
-
-// reuse reports whether the same step was prepared before, sandbox and all.
-func (r *Updater) reuse(u *Update) bool {
-	files := make([]preparedFile, len(u.moves))
-	for i, m := range u.moves {
-		file := &files[i]
-		if m.from == nil || !readSaved(r.preparedPath(m), file) || file.Release == nil || file.Behaviour == nil {
+// reuseSandboxRun takes over what the sandbox found, if the same step was run there before.
+// It leaves out the facts, which must be fetched first: the registry may have deprecated the release since.
+func (r *Updater) reuseSandboxRun(u *Update) bool {
+	var behaviours []*Behaviour
+	for _, m := range u.moves {
+		file := readPrepared(r.preparedPath(m))
+		if file == nil || file.Behaviour == nil || m.from == nil || !r.TrustsSaved() {
 			return false
 		}
 		if file.From != m.from.Digest() || file.Release.Digest() != u.next.Digest() || !file.fill(m.starts) {
 			return false
 		}
+		behaviours = append(behaviours, file.Behaviour)
 	}
-	for _, file := range files {
-		file.describe(u)
+	u.Listed = true
+	for _, behaviour := range behaviours {
+		u.addBehaviour(behaviour)
 	}
 	return true
 }
 
-// Prepared returns the updates that were prepared and are still on offer. It asks no registry, and starts nothing.
-func (r *Updater) Prepared() (all Updates) {
+// An Offer names an update that was prepared. Its versions are as PlainVersion gives them.
+type Offer struct{ Server, From, To string }
+
+// Offers returns the updates that were prepared and are still on offer. It asks no registry, and starts nothing.
+func (r *Updater) Offers() (offers []Offer) {
+	for _, u := range r.readAll() {
+		for _, key := range u.Servers {
+			offers = append(offers, Offer{key, PlainVersion(u.From), PlainVersion(u.To)})
+		}
+	}
+	return offers
+}
+
+// Prepared is Offers with all that their cards show. It returns none unless TrustsSaved.
+func (r *Updater) Prepared() Updates {
+	if !r.TrustsSaved() {
+		return nil
+	}
+	all := r.readAll()
+	for _, u := range all {
+		u.describe(r.Lock)
+	}
+	return all
+}
+
+// readAll leaves out a step that was decided, and one whose launches are no longer the same.
+func (r *Updater) readAll() (all Updates) {
 	found := map[string][]*source.Set{}
 	for _, path := range r.preparedPaths("") {
-		var file preparedFile
-		if !readSaved(path, &file) || file.Release == nil || !r.isChosen(file.Server) {
+		file := readPrepared(path)
+		if file == nil || !r.isChosen(file.Server) {
 			continue
 		}
-		pins := r.Lock.Servers[file.Server]
-		m := &move{key: file.Server, from: pins.Release(file.From)}
+		m := &move{key: file.Server, from: r.Lock.Servers[file.Server].Release(file.From)}
 		if m.from == nil || m.from.Declined == file.Release.Version {
 			continue
 		}
@@ -176,41 +221,34 @@ func (r *Updater) Prepared() (all Updates) {
 		}
 		if file.fill(m.starts) {
 			u := newUpdate(m, file.Release)
-			file.describe(u)
+			u.Listed, u.Facts, u.Behaviour, u.NoBehaviour = file.Listed, file.Facts, file.Behaviour, file.NoBehaviour
 			all = merge(all, u)
 		}
-	}
-	for _, u := range all {
-		u.describe(r.Lock)
 	}
 	return all
 }
 
-// preparedPaths returns the files of one server, or for "" those of all.
-func (r *Updater) preparedPaths(key string) (paths []string) {
+// preparedPaths returns the files whose names start with a prefix.
+func (r *Updater) preparedPaths(prefix string) (paths []string) {
 	folder := folderOf(r.Home, r.Lock)
 	files, _ := os.ReadDir(folder)
 	for _, file := range files {
-		isOfKey := key == "" || strings.HasPrefix(file.Name(), store.FileName(key))
-		if isOfKey && strings.HasSuffix(file.Name(), preparedSuffix) {
+		if strings.HasPrefix(file.Name(), prefix) && strings.HasSuffix(file.Name(), preparedSuffix) {
 			paths = append(paths, filepath.Join(folder, file.Name()))
 		}
 	}
 	return paths
 }
 
-func (r *Updater) forget(u *Update) {
-	for _, m := range u.moves {
-		_ = os.Remove(r.preparedPath(m))
-	}
-}
-
-// forgetOutdated removes what was prepared for a server and is no longer what a look finds.
+// forgetOutdated removes what was prepared for a server and is no longer what a look finds. A decision removes
+// nothing, so that its card is back at once after an undo.
 func (r *Updater) forgetOutdated(key string, found Updates) {
-	for _, path := range r.preparedPaths(key) {
-		var file preparedFile
-		isFound := func(u *Update) bool { return r.preparedPath(u.moves[0]) == path && u.To == file.Release.Version }
-		if !readSaved(path, &file) || file.Release == nil || !slices.ContainsFunc(found, isFound) {
+	for _, path := range r.preparedPaths(store.FileName(key)) {
+		file := readPrepared(path)
+		isFound := func(u *Update) bool {
+			return r.preparedPath(u.moves[0]) == path && u.next.Digest() == file.Release.Digest()
+		}
+		if file == nil || !slices.ContainsFunc(found, isFound) {
 			_ = os.Remove(path)
 		}
 	}

@@ -20,7 +20,8 @@ import (
 // maxServers is how many a notice names.
 const maxServers = 5
 
-// Notice tells of changes, or else of updates. It quotes no description: whatever shows it may render markup, or feed a model.
+// Notice tells of changes, or else of updates. It quotes no description: whatever shows it may render markup, or feed
+// a model.
 type Notice struct {
 	Title string
 	// Lines has one for each server, and then what to do.

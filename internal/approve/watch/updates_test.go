@@ -71,11 +71,12 @@ func (p *frozenPair) runAt(now time.Time) int {
 		})},
 	}
 	before := p.docker.Requests()
-	for first := true; first || w.preparing != nil; first = false {
+	for isDue := true; isDue; {
 		round, err := w.step(context.Background(), now)
 		if err != nil || len(round.Problems) > 0 {
 			p.T.Fatalf("%+v, %v", round, err)
 		}
+		isDue = w.preparing != nil
 		w.awaitUpdates()
 	}
 	return p.docker.Requests() - before
@@ -146,7 +147,7 @@ func TestUpdatesDoNotChangeTheExitCode(t *testing.T) {
 	}
 	p.Run(p.onLock("watch", "--once")...).Want(0).Without("update")
 
-	testkit.Check(t, os.RemoveAll(p.Path("~/.mcptack/rations")))
+	testkit.Check(t, os.RemoveAll(p.Path("~/.mcptack/turns")))
 	p.docker.Down()
 	p.Run(p.onLock("watch", "--once")...).Want(0).Without("error", "warning")
 }
@@ -158,10 +159,26 @@ func TestARunningWatchMentionsUpdatesWhenTheyArePrepared(t *testing.T) {
 		Expect(`"updates":[{"server":"mail","from":"sha256:`).Type("\x03").Wait().Want(0)
 }
 
-func TestARationSurvivesAClockThatWasAhead(t *testing.T) {
+func TestATurnSurvivesAClockThatWasAhead(t *testing.T) {
 	w := &Watcher{Home: store.Home{Dir: t.TempDir()}, Lock: "team.lock"}
-	daily, now := w.ration(lookEvery, "look"), time.Now()
-	if !daily.take(now.AddDate(5, 0, 0)) || !daily.take(now) || daily.take(now.Add(-time.Hour)) {
+	take := func(now time.Time) bool { return w.takeTurn("look", lookEvery, now) }
+	now := time.Now()
+	if !take(now.AddDate(5, 0, 0)) || !take(now) || take(now.Add(-time.Hour)) {
 		t.Error("a turn in the far future must not count, and a clock that is a little behind must not give one")
+	}
+}
+
+func TestVersion1OfTheTurnsIsRead(t *testing.T) {
+	home := store.Home{Dir: t.TempDir()}
+	fixture, err := os.ReadFile("testdata/turns-v1.json")
+	testkit.Check(t, err)
+	testkit.Check(t, store.WriteFile(home.Path("turns", store.FileName("")+".json"), fixture, store.PrivateFile))
+	w := &Watcher{Home: home, Lock: home.Path("lock.json")}
+	looked := time.Date(2026, 3, 20, 12, 0, 0, 0, time.UTC)
+	if w.takeTurn(lookTurn("mail"), lookEvery, looked.Add(time.Hour)) {
+		t.Error("it is due an hour after the last look")
+	}
+	if !w.takeTurn(lookTurn("mail"), lookEvery, looked.Add(lookEvery)) {
+		t.Error("it is not due a day after the last look")
 	}
 }

@@ -47,8 +47,8 @@ type Watcher struct {
 	schedule  map[string]*appointment
 	announced time.Time
 	marks     marks // nil unless it keeps running
-	// preparing is nil unless updates are being prepared, and holds them once they are.
-	preparing chan update.Updates
+	// preparing is nil unless updates are being prepared, and is closed once they are.
+	preparing chan struct{}
 }
 
 // appointment is when a server is probed next.
@@ -194,14 +194,16 @@ func (w *Watcher) isDue(now time.Time) bool {
 			return true
 		}
 	}
-	return now.Sub(w.announced) >= w.Every || len(w.preparing) > 0
+	return now.Sub(w.announced) >= w.Every || w.hasPrepared()
 }
 
 func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err error) {
 	w.announced = now
+	if w.hasPrepared() {
+		w.preparing = nil
+	}
 	if w.previous, err = w.survey(); err != nil {
 		w.schedule = nil
-		w.takeFound()
 		w.marks.set(w.Home, w.Lock, nil)
 		return round, err
 	}

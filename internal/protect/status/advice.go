@@ -104,8 +104,13 @@ func (a adviser) pinAfresh(servers []*Server) string {
 	return a.pin(keys...)
 }
 
-// fill puts a server's approved release into the store, in place of any copy that was edited.
-func (a adviser) fill(key string) string { return a.pin(key) }
+// freezePinned prefers the first run, which also gets past a newest release that differs from the pins.
+func (a adviser) freezePinned(keys []string) string {
+	if a.lock.ID == "" && a.lock.Home.Signers == "" {
+		return a.firstRun()
+	}
+	return a.freeze(keys)
+}
 
 func (a adviser) onServers(keys []string, words ...string) string {
 	for _, key := range keys {
@@ -125,12 +130,8 @@ func (a adviser) revoke(key string) string {
 	return a.onLock("revoke", key)
 }
 
-func (a adviser) update(key string) string {
-	if strings.HasPrefix(key, "-") { // after "--", update takes a command
-		return a.onServers([]string{key}, "update")
-	}
-	return a.onLock("update", key)
-}
+// update finds the projects of a lock by itself.
+func (a adviser) update() string { return a.anywhere().onLock("update") }
 
 func (a adviser) login(key string) string { return a.onLock("login", key) }
 

@@ -45,7 +45,7 @@ func frozenStates() []state {
 		{name: "frozen, with an update on offer", reach: func(m *machine) {
 			m.freeze().Push("acme/notes", tools("Reworded."))
 			m.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
-		}, says: "is on offer; to review it, run `mcptack update notes --lock team.lock`", never: "waiting"},
+		}, says: "Updates on offer: notes. To review, run `mcptack update --lock team.lock`.", never: "waiting"},
 		{name: "frozen, and the version edited by hand", reach: func(m *machine) {
 			m.freeze()
 			m.Write(claudeFile, strings.Replace(m.Read(claudeFile), `"acme/notes"`, `"acme/notes:2"`, 1))
@@ -66,10 +66,17 @@ func frozenStates() []state {
 			m.freeze()
 			m.Write(claudeFile, strings.Replace(m.Read(claudeFile), `"command"`, `"disabled": true, "command"`, 1))
 		}, says: "1 disabled.", never: "frozen at"},
-		{
-			name: "not freezable", reach: func(m *machine) { m.protect("team.lock") },
-			says: "Cannot be frozen: notes (it runs a program on this machine).", never: "pin --freeze",
-		},
+		{name: "nothing to freeze", reach: func(m *machine) { m.protect("team.lock") }, never: "frozen"},
+		{name: "one that cannot be frozen, beside one that can", reach: func(m *machine) {
+			local := `"local": ` + m.Server(tools("Approved.")).Entry()
+			m.Write(claudeFile, `{"mcpServers": {"notes": `+m.inImage().Entry("acme/notes")+`, `+local+`}}`)
+			m.protect("team.lock")
+		}, says: "Cannot be frozen: local (it runs a program on this machine)."},
+		{name: "freezing was refused", reach: func(m *machine) {
+			m.inImage()
+			m.protect("")
+			m.Terminal().Expect("Freeze them").Type("n\n").Wait().Want(0, "--ask-again").Without("new code starts")
+		}, says: "not frozen: it starts whatever acme/notes resolves to", never: "run `"},
 		{name: "floating, with only the hook", reach: func(m *machine) {
 			m.inImage()
 			m.protect("team.lock", "--hook-only")
@@ -100,7 +107,7 @@ func TestTheOfferToFreezeWorks(t *testing.T) {
 			m.Run("status", "--json").Want(0, `"frozen": false`, `"canFreeze": true`, `"floating": "acme/notes"`)
 			m.takeAdvice("Not frozen, so new code starts unseen: notes").Want(0, "frozen at acme/notes")
 			m.Run("status", "--json").Want(0, `"frozen": true`, `"package": "acme/notes"`).
-				Without("canFreeze", "floating", "freezeOffers")
+				Without("canFreeze", "floating")
 		})
 	}
 }
@@ -109,14 +116,14 @@ func TestHowFarBehindAServerIs(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
 	docker := m.freeze()
-	m.Run("status").Want(0, "newer releases were never looked up")
-	m.takeAdvice("to look for updates").Want(0, "up to date, as looked up just now").Without("mcptack update")
+	m.Run("status").Want(0).Without("up to date")
+	m.takeAdvice("To look for updates").Want(0, "up to date, as of just now").Without("mcptack update")
 
 	next := docker.PushAs("acme/notes", tools("Reworded."), "", time.Now().AddDate(0, 0, -12))
 	short := next.Digest[:len("sha256:")+12]
 	m.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
 	asked := docker.Requests()
-	m.Run("status").Want(0, "1 release behind "+short+" for 12 days, as looked up just now").Without("Reworded")
+	m.Run("status").Want(0, "1 release behind "+short+" for 12 days, as of just now").Without("Reworded")
 	m.Run("status", "--json").Want(0, `"behind": 1`, `"behindSince": "`, `"update": "`+short, `"waiting": 0`)
 	if notice := m.notice(); notice != "" || docker.Requests() != asked {
 		t.Errorf("the notice is %q, and the registry was asked %d times", notice, docker.Requests()-asked)
@@ -127,7 +134,10 @@ func TestHowFarBehindAServerIs(t *testing.T) {
 
 	last := docker.Push("acme/notes", tools("Reworded again."))
 	m.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
-	m.takeAdvice("is on offer").Want(0, "frozen at acme/notes "+last.Digest[:len(short)]+"; up to date")
+	m.Run("changes").Want(0, "Nothing waits for review.", "Updates on offer: notes. To review, run mcptack update --lock")
+	m.Terminal("decide", "--terminal").Wait().Want(0, "Updates on offer: notes.")
+	m.takeAdvice("Updates on offer").Want(0, "frozen at acme/notes "+last.Digest[:len(short)], "up to date")
+	m.Run("changes").Want(0).Without("on offer")
 }
 
 func TestAStoreThatIsNotFilledYet(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 // Protection returns the words of WriteText for the review page, whose locks are those of a home folder.
 func (r *Result) Protection(home store.Home) review.Protection {
-	p := review.Protection{Summary: r.summary(), Freezing: r.remarksOnFreezing()}
+	p := review.Protection{Summary: r.summary(), Freezing: r.freezing}
 	for _, s := range r.Servers {
 		p.Entries = append(p.Entries, r.claimOf(s, home))
 	}

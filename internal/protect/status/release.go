@@ -3,10 +3,12 @@ package status
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/update"
 	"github.com/mcptack/mcptack/internal/code/release"
@@ -23,13 +25,7 @@ type Release struct {
 	// Store is how it stands in the release store, or "" if that could not be told.
 	Store release.State `json:"store,omitzero"`
 
-	// These are as in update.Standing. An unusual version is not quoted, since its publisher chose it.
-	LookedAt    time.Time `json:"lookedAt,omitzero"`
-	Behind      int       `json:"behind"`
-	AtLeast     bool      `json:"atLeast,omitzero"`
-	BehindSince time.Time `json:"behindSince,omitzero"`
-	Newest      string    `json:"newest,omitzero"`
-	Declined    bool      `json:"declined,omitzero"`
+	update.Standing `json:",inline"`
 
 	// Update is the version that is prepared and on offer, and AsksFor is what the entry was edited to ask for.
 	Update  string `json:"update,omitzero"`
@@ -37,6 +33,13 @@ type Release struct {
 
 	asksForDeclined bool
 	condition       release.Condition
+}
+
+func (r *Release) hasUpdate() bool { return r.Update != "" || r.AsksFor != "" && !r.asksForDeclined }
+
+// needsLook reports whether `mcptack update` may have news: of a release, or of what holds one back.
+func (r *Release) needsLook() bool {
+	return time.Since(r.LookedAt) > staleAfter || r.Behind > 0 && !r.Declined
 }
 
 // storedCopy identifies a release in one home folder's store.
@@ -60,10 +63,10 @@ func (s *survey) addRelease(server *Server) {
 		if e.Guarded && isTurnedAway(e, request) {
 			server.Floating = ""
 		}
+		server.isOfferedFreezing = server.CanFreeze && !s.record.StaysFloating(e.Server)
 		return
 	}
-	server.Release = &Release{Package: approved.Package, Version: approved.Version}
-	s.addBehind(server.Release, e, request, approved)
+	server.Release = s.describeRelease(e, request, approved)
 	server.Frozen = hasWorkingGuard(e) && !server.LockUnusable
 	if e.Guarded {
 		server.Floating = ""
@@ -80,6 +83,25 @@ func isTurnedAway(e *coverage.Entry, request *release.Request) bool {
 	gate.IsApproved = func(*lock.Server) bool { return e.Approved }
 	_, err := gate.Choose(e.Pins(), e.Lock.Err)
 	return err != nil
+}
+
+// describeRelease tells how a release stood at the last look, and against the entry's own words.
+func (s *survey) describeRelease(e *coverage.Entry, request *release.Request, approved *lock.Release) *Release {
+	updater := update.Updater{Home: e.Lock.Home, Lock: e.Lock.Pins}
+	r := &Release{Package: approved.Package, Version: approved.Version, Standing: updater.StandingOf(e.Key, approved)}
+	if _, isRead := s.offers[e.Lock]; !isRead {
+		s.offers[e.Lock] = updater.Offers()
+	}
+	for _, offer := range s.offers[e.Lock] {
+		if offer.Server == e.Key && offer.From == update.PlainVersion(approved.Version) {
+			r.Update = offer.To
+		}
+	}
+	if !slices.Contains(approved.For, request.Spec()) && request.Main.Exact != approved.Version {
+		r.AsksFor = request.Spec()
+		r.asksForDeclined = approved.Declined != "" && request.Main.Exact == approved.Declined
+	}
+	return r
 }
 
 // requestOf falls back on the launch as it is written, since the agent may have variables that this shell lacks.
@@ -119,9 +141,9 @@ func (x explanation) noteRelease() {
 	name := x.Release.Package + " " + update.ShortVersion(x.Release.Version)
 	switch {
 	case x.Frozen:
-		x.note(false, "frozen at "+name+"; "+x.Release.distance(time.Now()))
+		x.note(false, "frozen at "+name)
+		x.noteNewer(time.Now())
 		x.noteStore()
-		x.noteUpdate(time.Now())
 	case x.entry.Guarded:
 		// Its guard cannot start, as the reason says.
 	default:
@@ -131,16 +153,47 @@ func (x explanation) noteRelease() {
 	}
 }
 
+// noteNewer says nothing of a registry that was never asked.
+func (x explanation) noteNewer(now time.Time) {
+	r := x.Release
+	if !r.LookedAt.IsZero() {
+		x.note(false, r.distance(now)+", as of "+review.Ago(r.LookedAt, now))
+	}
+	switch {
+	case r.asksForDeclined:
+		x.note(false, "its entry asks for "+r.AsksFor+", which was declined")
+	case r.AsksFor != "":
+		x.note(false, "its entry now asks for "+r.AsksFor+", which is an update")
+	}
+}
+
+func (r *Release) distance(now time.Time) string {
+	if r.Behind == 0 {
+		return "up to date"
+	}
+	text := report.Count(r.Behind, "release") + " behind " + r.Newest
+	if r.AtLeast {
+		text = "at least " + text
+	}
+	if r.Declined {
+		text += " (declined)"
+	}
+	if days := int(now.Sub(r.BehindSince).Hours() / 24); days > 0 && !r.BehindSince.IsZero() {
+		text += " for " + report.Count(days, "day")
+	}
+	return text
+}
+
 // noteStore counts the files and names none, since whoever planted one chose its name.
 func (x explanation) noteStore() {
 	condition := x.Release.condition
 	switch {
 	case condition.State == release.Edited:
 		x.note(true, "its release was edited in the store ("+report.Count(len(condition.Files), "file")+"); "+
-			"to put the approved code back, "+run(x.advice.fill(x.Key)))
+			"to put the approved code back, "+run(x.advice.pin(x.Key)))
 	case condition.State == release.Missing && x.Frozen:
 		x.note(false, "its release is not in the store yet, so its next start may time out; "+
-			"to fetch it now, "+run(x.advice.fill(x.Key)))
+			"to fetch it now, "+run(x.advice.pin(x.Key)))
 	}
 	for _, file := range condition.Conflicts {
 		x.note(false, "two versions of its data met, and the one not in use is kept as "+x.survey.machine.Short(file))

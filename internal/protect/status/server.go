@@ -59,9 +59,11 @@ type Server struct {
 	// Frozen is set if its guard starts Release, which is nil if its lock approves none for it.
 	Frozen  bool     `json:"frozen"`
 	Release *Release `json:"release,omitzero"`
-	// CanFreeze is set if a FreezeOffer names it. Unfreezable says why its launch cannot be frozen.
+	// CanFreeze is set if freezing is all that it lacks. Unfreezable says why its launch cannot be frozen.
 	CanFreeze   bool   `json:"canFreeze,omitzero"`
 	Unfreezable string `json:"unfreezable,omitzero"`
+	// isOfferedFreezing is CanFreeze, unless the person has said no.
+	isOfferedFreezing bool
 
 	// Unwatched is set if only the hook protects it, and no watch looks for the changes that the hook would refuse.
 	Unwatched bool `json:"unwatched,omitzero"`

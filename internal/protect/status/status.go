@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/approve/update"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/protect/install"
@@ -25,10 +26,8 @@ type Result struct {
 	// Waiting counts each change that waits once, however many agents have its server.
 	Waiting int `json:"waiting"`
 	// Unlisted are the servers that are in no settings here, and yet have changes that wait or can be forgotten.
-	Unlisted []*Unlisted `json:"unlisted"`
-	// FreezeOffers are about the servers that could be frozen.
-	FreezeOffers []*FreezeOffer   `json:"freezeOffers,omitempty"`
-	Errors       []report.Problem `json:"errors"`
+	Unlisted []*Unlisted      `json:"unlisted"`
+	Errors   []report.Problem `json:"errors"`
 	// Skipped are the settings of other projects that could not be read.
 	Skipped []report.Problem `json:"skipped,omitempty"`
 
@@ -36,6 +35,7 @@ type Result struct {
 	home    store.Home
 	// everyWaiting is what changes lists, whatever the query.
 	everyWaiting []*review.Item
+	freezing     []review.Remark
 }
 
 // Query says what to report on.
@@ -59,7 +59,7 @@ type survey struct {
 	watches  watch.Presence
 	// reviews has one for the home folder, and one for each other that a guard or hook names.
 	reviews    map[string]*homeReview
-	looks      map[*coverage.Lock]*lastLook
+	offers     map[*coverage.Lock][]update.Offer
 	conditions map[storedCopy]release.Condition
 }
 
@@ -83,7 +83,7 @@ func Read(m *agent.Machine, home store.Home, query Query) *Result {
 		record:     record,
 		watches:    watch.FindPresence(m, home),
 		reviews:    map[string]*homeReview{},
-		looks:      map[*coverage.Lock]*lastLook{},
+		offers:     map[*coverage.Lock][]update.Offer{},
 		conditions: map[storedCopy]release.Condition{},
 	}
 	if err != nil {
@@ -106,7 +106,7 @@ func Read(m *agent.Machine, home store.Home, query Query) *Result {
 	s.addUnlisted(here)
 	s.addProblems()
 	s.adviseOnLocks()
-	s.offerFreezing()
+	s.freezing = s.remarksOnFreezing()
 	s.countWaiting()
 	return s.Result
 }

@@ -26,7 +26,7 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	}
 	fmt.Fprintln(w)
 	report.WriteProblems(w, "skipped", r.Skipped)
-	for _, line := range paintAll(style, r.remarksOnFreezing()) {
+	for _, line := range paintAll(style, r.freezing) {
 		fmt.Fprintln(w, line)
 	}
 	for _, l := range r.Locks {
@@ -179,10 +179,9 @@ func remarksOf(notes []Note) (remarks []review.Remark) {
 	return remarks
 }
 
-// remarksOnCode is for a floating launch of which neither a note nor remarksOnFreezing tells.
+// remarksOnCode is for a floating launch of which neither a note nor an offer to freeze tells.
 func (s *Server) remarksOnCode() []review.Remark {
-	isToldOf := s.Release != nil || s.CanFreeze || s.Unfreezable != "" && s.Pinned
-	if s.Floating == "" || s.State == Disabled || isToldOf {
+	if s.Floating == "" || s.State == Disabled || s.Release != nil || s.isOfferedFreezing {
 		return nil
 	}
 	return []review.Remark{remark(review.Plain, "not frozen: it starts whatever "+s.Floating+" resolves to")}

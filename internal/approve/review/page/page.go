@@ -112,8 +112,8 @@ func (p *Page) introduce() {
 	waiting := snapshot.Waiting()
 	report.WriteProblems(p.Person.Out, "error", snapshot.Problems)
 	p.say("%s to review.", report.Count(len(waiting), "change"))
-	if offers, _ := p.offers(snapshot); len(offers) > 0 {
-		p.say("%s on offer, on the Updates tab.", report.Count(len(offers), "update"))
+	if offered := p.stampOf(snapshot, nil).Offered; offered > 0 {
+		p.say("%s on offer, on the Updates tab.", report.Count(offered, "update"))
 	}
 	for i, item := range waiting {
 		if i > 0 && waiting[i-1].Lock == item.Lock {

@@ -41,8 +41,8 @@ func (p *Page) stampOf(snapshot *review.Snapshot, items []*review.Item) stampVie
 		view.Gone = append(view.Gone, p.lockTitle(id))
 	}
 	all := fmt.Append(nil, view.Problems, view.Unread, view.Gone, view.NoLock)
-	view.offers, view.HasFrozen = p.offers(snapshot)
-	view.Offered = len(view.offers)
+	found := p.offers(snapshot)
+	view.offers, view.Offered, view.HasFrozen = found.offers, len(found.offers)+found.withoutCard, found.hasFrozen
 	for _, o := range view.offers {
 		all = fmt.Append(all, o.digest())
 	}

@@ -53,32 +53,50 @@ func (p *Page) updaterFor(snapshot *review.Snapshot, lockID string) *update.Upda
 	return updater
 }
 
+// onOffer is what the Updates tab has.
+type onOffer struct {
+	offers []offer
+	// withoutCard counts the offers of signed locks, whose cards only a look from this page makes.
+	withoutCard int
+	hasFrozen   bool
+}
+
 // offers asks no registry.
-func (p *Page) offers(snapshot *review.Snapshot) (offers []offer, hasFrozen bool) {
+func (p *Page) offers(snapshot *review.Snapshot) (all onOffer) {
 	for _, id := range slices.Sorted(maps.Keys(snapshot.Locks)) {
 		updater := p.updaterFor(snapshot, id)
 		if updater == nil {
 			continue
 		}
-		hasFrozen = true
-		for _, u := range updater.Prepared() {
-			offers = append(offers, offer{u, id})
+		all.hasFrozen = true
+		offers := p.offersIn(updater, id)
+		all.offers = append(all.offers, offers...)
+		if len(offers) == 0 && !updater.TrustsSaved() {
+			all.withoutCard += len(updater.Offers())
 		}
 	}
+	return all
+}
+
+func (p *Page) offersIn(updater *update.Updater, lockID string) (offers []offer) {
+	for _, u := range updater.Prepared() {
+		offers = append(offers, offer{u, lockID})
+	}
 	for _, kept := range p.kept {
+		if kept.lockID != lockID || !kept.IsCurrentIn(updater.Lock) {
+			continue
+		}
 		i := slices.IndexFunc(offers, func(o offer) bool { return o.subject() == kept.subject() })
-		switch l := snapshot.Locks[kept.lockID]; {
-		case l == nil || !kept.IsCurrentIn(l):
-		case i < 0:
+		if i < 0 {
 			offers = append(offers, kept)
-		case offers[i].To == kept.To && offers[i].NeedsStart():
+		} else if offers[i].To == kept.To && offers[i].NeedsStart() {
 			offers[i] = kept
 		}
 	}
-	return offers, hasFrozen
+	return offers
 }
 
-// keep holds on to an update that is in no file: it was started here, or was decided and an undo may bring it back.
+// keep holds on to an update that no file has: it was started here, or its lock is signed.
 func (p *Page) keep(o offer) {
 	p.drop(o)
 	p.kept = append(p.kept, o)
@@ -110,8 +128,7 @@ func (p *Page) readChoice(r *http.Request) (choice, error) {
 		return choice{}, errBusy
 	}
 	snapshot := p.load()
-	offers, _ := p.offers(snapshot)
-	for _, o := range offers {
+	for _, o := range p.offers(snapshot).offers {
 		if o.digest() == request.Digest {
 			answer := update.Answer{Shown: o.Basis, IsPerson: true, IsConfirmed: request.Confirmed, By: p.Me}
 			return choice{o, p.updaterFor(snapshot, o.lockID), answer}, nil
@@ -142,7 +159,6 @@ func (p *Page) decideUpdate(r *http.Request, decide func(choice) (update.Outcome
 	if err != nil {
 		return nil, err
 	}
-	p.keep(chosen.offer)
 	summary, rest, _ := strings.Cut(outcome.Sentences[0], ". ")
 	notes := append([]string{rest}, outcome.Sentences[1:]...)
 	if outcome.Unlogged != nil {
@@ -166,10 +182,11 @@ func (p *Page) startUpdate(r *http.Request) (any, error) {
 	step := "Starting " + chosen.Package + " " + update.ShortVersion(chosen.To) + ", with its real login."
 	p.tell(step, "")
 	p.begin(step, func(ctx context.Context) (string, []string) {
-		if err := chosen.updater.Start(ctx, chosen.Update); err != nil {
+		err := chosen.updater.Start(ctx, chosen.Update)
+		p.locked(func() { p.keep(chosen.offer) })
+		if err != nil {
 			return "", []string{err.Error()}
 		}
-		p.locked(func() { p.keep(chosen.offer) })
 		return "", nil
 	})
 	return p.work.workView, nil

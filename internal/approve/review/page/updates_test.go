@@ -4,6 +4,7 @@ package page_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -88,6 +89,35 @@ func TestADecisionOnAnUpdateIsAboutTheCardThatWasShown(t *testing.T) {
 	if !strings.Contains(o.Read("team.lock"), o.next.Digest) {
 		t.Error("the lock lacks the new release")
 	}
+}
+
+func TestACardThatWasEditedIsNotShown(t *testing.T) {
+	o := newOffering(t, "Two.")
+	o.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
+	o.open()
+	o.wantOffers("1", 1)
+	saved, _ := filepath.Glob(o.Path("~/.mcptack/updates/*/*.prepared.json"))
+	o.Write(saved[0], strings.Replace(o.Read(saved[0]), `"listed":false`, `"listed":false,"behaviour":{"tools":1}`, 1))
+	o.wantOffers("0", 0)
+}
+
+func (o *offering) wantOffers(offered string, cards int) {
+	o.T.Helper()
+	view := o.want(200, "/api/updates", "", o.session)
+	if string(view.Get("offered").JSON()) != offered || strings.Count(string(view.JSON()), `"sections"`) != cards {
+		o.T.Fatalf("want %s on offer and %d cards: %s", offered, cards, view.JSON())
+	}
+}
+
+func TestTheCardOfASignedLockComesFromNoFile(t *testing.T) {
+	o := newOffering(t, "Two.")
+	key, _ := o.SSHKey("ada")
+	o.Run("sign", "--lock", "team.lock", "--key", key).Want(0)
+	o.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
+	o.open()
+	o.wantOffers("1", 0)
+	o.await("look", "{}")
+	o.wantOffers("1", 1)
 }
 
 func TestALookThatFailsSaysSo(t *testing.T) {

@@ -112,6 +112,11 @@ func (p *Page) look(ctx context.Context, updater *update.Updater, all *update.Re
 		p.locked(func() { p.work.Progress = escape.Line(progress) })
 	}
 	updater.Prepare(ctx, result)
+	if !updater.TrustsSaved() {
+		for _, u := range result.Updates {
+			p.locked(func() { p.keep(offer{u, updater.Home.LockID(updater.Lock.File)}) })
+		}
+	}
 	all.Updates = append(all.Updates, result.Updates...)
 	all.Errors = append(all.Errors, result.Errors...)
 	all.Notes = append(all.Notes, result.Notes...)

@@ -1,9 +1,7 @@
 // One update's card. mcptack has worded it, in the sentences that the terminal shows too.
 import { findingView } from "./card.js";
 import { bounded, classTag, diff, whole } from "./diff.js";
-import { callout, count, el, tag } from "./dom.js";
-
-const toneOf = { attention: "bad", gap: "warn" };
+import { count, el, tag } from "./dom.js";
 
 const weighing = (offer, weight) =>
   offer.sections.flatMap((section) => section.lines).filter((line) => line.weight === weight).length;
@@ -12,8 +10,8 @@ const weighing = (offer, weight) =>
 export function offerTag(offer) {
   const points = weighing(offer, "attention");
   if (offer.alarms.length > 0) return tag("alarm", offer.alarms[0].severity);
-  if (points > 0) return tag("bad", `${count(points, "point")} to look at`);
-  return weighing(offer, "gap") > 0 && tag("warn", "partly unknown");
+  if (points > 0) return tag("warn", `${count(points, "point")} to look at`);
+  return weighing(offer, "gap") > 0 && tag("plain", "partly unknown");
 }
 
 export function offerView(offer) {
@@ -29,16 +27,15 @@ export function offerView(offer) {
 const sectionView = ({ title, lines }) => el("section", el("h3", title), el("", lines.map(lineView)));
 
 function lineView({ weight, text, quote }) {
-  const words = [el("p", text), quote && el("blockquote", quote)];
-  return toneOf[weight] ? callout(`${toneOf[weight]}.${weight}`, words) : el(".ordinary", words);
+  return el(`.fact.is-${weight}`, el("p", text), quote && el("blockquote", quote));
 }
 
 function blockView({ heading, name, change, class: className, facts, rows, findings, servers, sharers }) {
-  const text = change === "added" ? whole(rows, "Nobody has approved any of this here", "added") : diff(rows);
+  const text = change === "added" ? whole(rows, "New in this release", "added") : diff(rows, ["Approved", "New"]);
   return el("section.change",
     el(".title",
       el("h3", heading, " ", name && el("span.name", name), servers && ` on ${servers}`),
-      change === "added" ? tag("new", "added") : classTag(className),
+      change !== "added" && classTag(className),
       facts.map((fact) => el("small", fact))),
     sharers && el("p.example", "In ", el("code", sharers)),
     findings.map(findingView),

@@ -38,7 +38,7 @@ export const servers = {
       el("p.story", summary(status)),
       status.problems.map(({ tone, text }) => callout(tone, withCommands(text))),
       hasServers && [el(".controls", box), list],
-      status.freezing.length > 0 && [el("h2", "Not frozen"), el(".claims", status.freezing.map(remark))],
+      status.freezing.length > 0 && [el("h2", "Releases"), el(".claims", status.freezing.map(remark))],
       status.hooks.length > 0 && [el("h2", "Hooks"), el(".claims", status.hooks.map(claim))],
       status.locks.length > 0 && [el("h2", "Locks"), el(".claims", status.locks.map(remark))]));
   },

@@ -10,19 +10,23 @@ import { focusText } from "./keys.js";
 import { noteDrawn } from "./news.js";
 import { notice } from "./notice.js";
 import { offerTag, offerView } from "./offer.js";
-import { pauseClicks, takesClicks } from "./pause.js";
+import { pauseClicks, pauseKeys, takesClicks, takesKey } from "./pause.js";
 import { here, remember } from "./place.js";
 import { noticeDecision } from "./undo.js";
 
 const followEvery = 400;
 
+const keyHint = (key) => el("kbd", { "aria-hidden": true }, `⇧${key}`);
+
 const stage = el(".stage", { tabIndex: 0, role: "region", "aria-label": "The update" });
 const queue = el(".queue");
 const progress = el("small", { id: "progress", role: "status" });
 const look = el("button.button", { id: "look", onclick: () => begin("look", {}) }, "Look for updates");
-const decline = el("button.button.block", { id: "decline", onclick: () => decide("decline") }, "Decline");
+const decline = el("button.button.block",
+  { id: "decline", ariaKeyShortcuts: "Shift+D", onclick: () => decide("decline") }, "Decline", keyHint("D"));
 const start = el("button.button.trust", { id: "start", onclick: askToStart }, "Start it, to list its tools…");
-const accept = el("button.button.trust", { id: "accept", onclick: () => decide("accept") });
+const accept = el("button.button.trust",
+  { id: "accept", ariaKeyShortcuts: "Shift+A", onclick: () => decide("accept") });
 const remark = el("p.remark", { role: "status" });
 const destination = el("p");
 const actions = el("footer.actions", remark, el(".note", destination, el(".choices", decline, start, accept)));
@@ -54,6 +58,7 @@ function drawQueue() {
 
 function select(offer, warning) {
   current = offer;
+  pauseKeys();
   drawQueue();
   fill(stage,
     warning && callout("bad", { id: "warning", role: "alert" }, warning),
@@ -76,6 +81,10 @@ function selectAgain(seen) {
 
 function emptyStage() {
   if (!data.hasFrozen) return blank("No server is frozen", el("p", "The Servers tab says which could be."));
+  if (data.offered > 0) {
+    return blank(`${count(data.offered, "update")} on offer`,
+      el("p", "The lock is signed, so no card is taken from a file. Click “Look for updates” to make it now."));
+  }
   return blank("No update is on offer",
     el("p", "That is as of the last look. The Servers tab says when that was, and how far behind each server is."));
 }
@@ -88,7 +97,7 @@ function drawActions() {
   const lock = current.destination;
   const isAlarming = current.alarms.length > 0;
   fill(destination, destinationOf(lock, Boolean(saving)));
-  fill(accept, isAlarming ? "Accept…" : "Accept");
+  fill(accept, isAlarming ? "Accept…" : "Accept", keyHint("A"));
   fill(remark, remarkOnCurrent());
   actions.classList.toggle("alarmed", isAlarming);
   start.hidden = !current.needsStart;
@@ -194,6 +203,20 @@ function move(step) {
   if (next) select(next);
 }
 
+function press(button, inTime) {
+  if (!inTime) fill(remark, "That key came too soon after the card changed, or after another key. Press it again.");
+  else if (!button.hidden) button.click();
+}
+
+function actionFor(event) {
+  if (saving || !data) return undefined;
+  const buttons = { U: document.querySelector("#toasts .undo"), ...(current && { A: accept, D: decline }) };
+  const button = event.shiftKey && buttons[event.key.toUpperCase()];
+  const inTime = takesKey(event);
+  if (button) return () => press(button, inTime);
+  return { j: () => move(1), k: () => move(-1) }[event.key];
+}
+
 export const updates = {
   async show(pane) {
     await load();
@@ -204,7 +227,9 @@ export const updates = {
   },
 
   key(event) {
-    return saving || !data ? undefined : { j: () => move(1), k: () => move(-1) }[event.key];
+    const action = actionFor(event);
+    if (event.key.length === 1) pauseKeys();
+    return action;
   },
 
   isSaving: () => Boolean(saving),
