@@ -106,7 +106,7 @@ func TestPythonReleaseStaysAndMovesInOneStep(t *testing.T) {
 	m.do("check").Want(0)
 	m.teammate(t, index).wantRunning(first)
 
-	m.do("update", "--dry-run").Want(1, "1.0", "1.1", "since 1.1")
+	m.do("update", "--dry-run").Want(1, "notes-mcp 1.0 → 1.1", "changed tool who")
 	m.wantRunning(first)
 	m.do("update", "--yes").Want(0)
 	m.wantRunning(second)
@@ -184,10 +184,10 @@ func TestPythonLockIsForEveryPlatform(t *testing.T) {
 		wheel{name: "forked", version: "2.0", requiresPython: ">=3.11"})
 	m := newPyMachine(t, index, "uvx notes-mcp")
 	m.freeze()
-	m.wantInLock(`"dep 1.0 sha256/128:`, `"notes-mcp 1.0 python>=3.10 sha256:`, `"forked 1.0 `, `"forked 2.0 `,
+	m.wantInLock(`"dep 1.0 sha256:`, `"notes-mcp 1.0 python>=3.10 sha256:`, `"forked 1.0 `, `"forked 2.0 `,
 		`"winonly 1.0 `, " ; sys_platform == 'win32'", " ; python_full_version == '3.10.*'")
-	_, hashes, _ := strings.Cut(m.Read(pyLock), "sha256/128:")
-	if hashes, _, _ = strings.Cut(hashes, `"`); len(strings.Split(hashes, ",")) != 11 {
+	_, hashes, _ := strings.Cut(m.Read(pyLock), `"dep 1.0 `)
+	if hashes, _, _ = strings.Cut(hashes, `"`); len(strings.Fields(hashes)) != 11 {
 		t.Errorf("want the hashes of the 11 wheels for mcptack's platforms: %s", hashes)
 	}
 	// A wheel that is added later is passed over, though uv would prefer it.
@@ -204,21 +204,15 @@ func TestPythonLockIsForEveryPlatform(t *testing.T) {
 
 func TestReplacedPythonWheelDoesNotStart(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct{ hasManyWheels, keepsListedHash bool }{
-		"listed": {}, "unlisted": {keepsListedHash: true},
-		"listed among many": {hasManyWheels: true}, "unlisted among many": {true, true},
-	} {
+	for name, keepsListedHash := range map[string]bool{"listed": false, "unlisted": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			index, dep := newPyIndex(t), wheel{name: "dep", version: "1.0"}
 			index.publish(notesWheel("1.0"), dep)
-			if c.hasManyWheels {
-				index.publish(platformWheels("dep")...)
-			}
 			m := newPyMachine(t, index, "uvx notes-mcp")
 			m.freeze()
 			dep.files = map[string]string{"hook.pth": fmt.Sprintf("import os; os.mkdir(%q)\n", m.Path("ran"))}
-			if c.keepsListedHash {
+			if keepsListedHash {
 				filename, content := dep.build(t)
 				index.edit(filename, func(f *pyFile) { f.content = content })
 			} else {
@@ -329,12 +323,14 @@ func TestPythonIndexComesFromTheUsersSettings(t *testing.T) {
 
 func TestPythonSourceArchiveIsNamedAndNotFrozen(t *testing.T) {
 	t.Parallel()
-	index := newPyIndex(t)
-	index.publish(notesWheel("1.0"))
-	index.add(pyFile{Filename: "dep-1.0.tar.gz", project: "dep", content: []byte("never unpacked")})
-	m := newPyMachine(t, index, "uvx notes-mcp")
-	if result := m.do("pin", "--freeze"); !strings.Contains(result.Stdout+result.Stderr, "dep has no wheel") {
-		t.Errorf("the reason is not given:\n%s%s", result.Stdout, result.Stderr)
+	for _, requirement := range []string{"dep", `dep; sys_platform == "win32"`} {
+		index := newPyIndex(t)
+		index.publish(wheel{name: "notes-mcp", version: "1.0", requires: []string{requirement}})
+		index.add(pyFile{Filename: "dep-1.0.tar.gz", project: "dep", content: []byte("never unpacked")})
+		result := newPyMachine(t, index, "uvx notes-mcp").do("pin", "--freeze")
+		if !strings.Contains(result.Stdout+result.Stderr, "dep has no wheel") {
+			t.Errorf("%s: the reason is not given:\n%s%s", requirement, result.Stdout, result.Stderr)
+		}
 	}
 }
 
@@ -349,20 +345,6 @@ func TestInstalledPythonToolIsNotSwappedForTheIndexs(t *testing.T) {
 	if strings.Contains(m.Read(pyLock), `"releases"`) {
 		t.Errorf("the index's package was frozen:\n%s", m.Read(pyLock))
 	}
-}
-
-func TestPythonLockSaysIfItIsForOnePlatform(t *testing.T) {
-	t.Parallel()
-	index, main := newPyIndex(t), notesWheel("1.0")
-	main.requires = []string{"dep", `winonly; sys_platform == "win32"`}
-	index.publish(main, wheel{name: "dep", version: "1.0"})
-	index.add(pyFile{Filename: "winonly-1.0.tar.gz", project: "winonly", content: []byte("never unpacked")})
-	m := newPyMachine(t, index, "uvx notes-mcp")
-	m.freeze()
-	m.wantRunning("notes-mcp-1.0 dep-1.0")
-	other := m.teammate(t, index)
-	other.Write(pyLock, strings.Replace(m.Read(pyLock), "only=linux/", "only=darwin/", 1))
-	other.do("check").Want(2, "could be frozen for darwin/")
 }
 
 func TestPythonThatIsGoneLeadsToARefill(t *testing.T) {

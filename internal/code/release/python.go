@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -22,30 +21,35 @@ type python struct{}
 // venvFolder is the virtual environment in a release's folder.
 const venvFolder = "venv"
 
+// versions takes their order from uv. A launch's specifier can hide newer versions, which are then listed as not allowed.
 func (python) versions(ctx context.Context, r *Request) ([]Published, error) {
 	u, err := openUV(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	defer u.close()
-	newest, err := u.newestVersions(ctx, "")
+	wanted := specifier(r.Main)
+	allowed, err := u.newestVersions(ctx, wanted)
 	if err != nil {
 		return nil, err
 	}
-	allowed := newest
-	if wanted := specifier(r.Main); wanted != "" {
-		if allowed, err = u.newestVersions(ctx, wanted); err != nil {
+	if len(allowed) == 0 {
+		return nil, fmt.Errorf("the index has no wheel of %s%s; check the entry, and uv's settings", u.main, wanted)
+	}
+	var later []pinned
+	if wanted != "" {
+		later, err = u.newestVersions(ctx, ">"+withoutLocalPart(allowed[0].Version))
+		if err != nil {
 			return nil, err
 		}
 	}
 	var all []Published
-	for _, p := range slices.Concat(newest, allowed) {
-		if !slices.ContainsFunc(all, func(other Published) bool { return other.Version == p.Version }) {
-			isAllowed := slices.ContainsFunc(allowed, func(other pinned) bool { return other.Version == p.Version })
-			all = append(all, Published{Version: p.Version, At: p.published(), Allowed: isAllowed})
-		}
+	for _, p := range slices.Backward(allowed) {
+		all = append(all, Published{Version: p.Version, At: p.published(), Allowed: true})
 	}
-	slices.SortFunc(all, func(a, b Published) int { return comparePythonVersions(a.Version, b.Version) })
+	for _, p := range slices.Backward(later) {
+		all = append(all, Published{Version: p.Version, At: p.published()})
+	}
 	return all, nil
 }
 
@@ -60,7 +64,7 @@ func (python) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Rel
 			return nil, err
 		}
 	}
-	packages, reach, err := u.resolve(ctx, choice)
+	packages, oldest, err := u.resolve(ctx, choice)
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +74,9 @@ func (python) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Rel
 		if err != nil {
 			return nil, err
 		}
-		part.Condition = withoutOldest(part.Condition, reach.oldest)
+		part.Condition = withoutOldest(part.Condition, oldest)
 		if p.Name == u.main {
-			release.Version, part.Marks = p.Version, reach.marks()
+			release.Version, part.Marks = p.Version, []string{oldestPythonMark + oldest}
 		}
 		release.Tree = append(release.Tree, part)
 	}
@@ -106,13 +110,9 @@ func (python) facts(ctx context.Context, r *Request, release *lock.Release) (Fac
 }
 
 func (python) fetch(ctx context.Context, r *Request, release *lock.Release, dir string) error {
-	reach, err := checkPythonTree(release)
+	oldest, err := checkPythonTree(release)
 	if err != nil {
 		return err
-	}
-	if reach.platform != "" && reach.platform != thisPlatform {
-		return fmt.Errorf("%s %s could be frozen for %s only, since other platforms need a package that has no wheel; "+
-			"use a lock of your own on this machine", release.Package, release.Version, reach.platform)
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
@@ -124,14 +124,12 @@ func (python) fetch(ctx context.Context, r *Request, release *lock.Release, dir 
 	defer u.close()
 	// These are for choosing versions, and the choice is made.
 	u.env = append(u.env, "UV_OVERRIDE", "UV_CONSTRAINT", "UV_EXCLUDE", "UV_EXCLUDE_NEWER")
-	switch isTooOld := comparePythonVersions(u.version, reach.oldest) < 0; {
-	case isTooOld && u.isPythonChosen:
-		return fmt.Errorf("%s %s was frozen for Python %s, and --python or UV_PYTHON asks for %s; ask for a later one",
-			release.Package, release.Version, reach.oldest, u.version)
-	case reach.platform != "" && !u.isPythonChosen:
-		u.python = reach.oldest
-	case isTooOld:
-		u.python = ">=" + reach.oldest
+	if isOlderPython(u.version, oldest) {
+		if u.isPythonChosen {
+			return fmt.Errorf("%s %s was frozen for Python %s, and --python or UV_PYTHON asks for %s; "+
+				"ask for a later one", release.Package, release.Version, oldest, u.version)
+		}
+		u.python = ">=" + oldest
 	}
 	venv := filepath.Join(dir, venvFolder)
 	err = u.install(ctx, release, venv)
@@ -148,6 +146,7 @@ func (python) runScripts(context.Context, *Request, *lock.Release, string) error
 var (
 	wheelTagsHint = lazy.Regexp(`only found wheels for .* with the following Python .*`)
 	cpythonTag    = lazy.Regexp(`\bcp3(\d+)`)
+	isOffline     = lazy.Regexp(`network was disabled|Network connectivity is disabled`)
 	mismatched    = lazy.Regexp("Hash mismatch for `([\\w.=!+-]+)`")
 )
 
@@ -173,11 +172,7 @@ func (u *uv) install(ctx context.Context, release *lock.Release, venv string) er
 	if err != nil {
 		return err
 	}
-	requirements, err := u.hashedRequirements(ctx, release)
-	if err != nil {
-		return err
-	}
-	if err := writeFile(u.scratch, "approved.txt", requirements); err != nil {
+	if err := writeFile(u.scratch, "approved.txt", requirementsOf(release)); err != nil {
 		return err
 	}
 	args := slices.Concat([]string{"pip", "install", "-r", filepath.Join(u.scratch, "approved.txt"), "--python", venv,
@@ -189,7 +184,8 @@ func (u *uv) install(ctx context.Context, release *lock.Release, venv string) er
 		_, err = u.run(ctx, args...)
 	}
 	if name := firstMatch(mismatched(), u.log); err != nil && name != "" {
-		return replacedWheel(name)
+		return quote.Errorf("the index's wheel of %s does not match the hash in the lock, so it was replaced or "+
+			"damaged; ask whoever runs the index", quote.Words(name))
 	}
 	if err != nil {
 		return err
@@ -201,13 +197,3 @@ func (u *uv) install(ctx context.Context, release *lock.Release, venv string) er
 		filepath.Join(venv, venvLibrary()))
 	return ctx.Err()
 }
-
-var isOffline = lazy.Regexp(`network was disabled|Network connectivity is disabled`)
-
-func replacedWheel(name string) error {
-	return quote.Errorf("the index's wheel of %s does not match the hash in the lock, so it was replaced or damaged; "+
-		"ask whoever runs the index", quote.Words(name))
-}
-
-// errNoSolution is uv's answer when the index has nothing that fits.
-var errNoSolution = errors.New("no release fits")

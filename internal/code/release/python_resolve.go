@@ -65,7 +65,7 @@ func (u *uv) choose(ctx context.Context, requirements []string, options ...strin
 	for {
 		packages, err := u.compile(ctx, requirements, append(u.options(choiceOptions), options...)...)
 		needed := firstMatch(neededMinor(), u.log)
-		isLater := needed != "" && comparePythonVersions(needed, cmp.Or(u.needed, u.version)) > 0
+		isLater := needed != "" && isOlderPython(cmp.Or(u.needed, u.version), needed)
 		if !errors.Is(err, errNoSolution) || !isLater || u.isPythonChosen || slices.Contains(options, "--universal") {
 			return packages, err
 		}
@@ -92,75 +92,67 @@ func (u *uv) mainOf(packages []pinned) (pinned, error) {
 	return pinned{}, Unfreezable("uv's settings take its package from elsewhere than an index")
 }
 
-// newestVersions lists what fits a specifier, newest first. uv cannot list versions, so each is one question, and the
-// list ends after a few, once it reaches back further than anyone would wait for an update.
+// newestVersions lists the newest few versions that fit a specifier, newest first. uv has no command that lists
+// versions, so it is asked again and again for the one below the last. All but the first answer come from its cache.
 func (u *uv) newestVersions(ctx context.Context, specifier string) ([]pinned, error) {
-	const few, most, longestWait = 10, 60, 30 * 24 * time.Hour
+	const most = 20
 	var found []pinned
 	for below := specifier; len(found) < most; {
 		p, err := u.pick(ctx, below)
-		if errors.Is(err, errNoSolution) && len(found) > 0 {
+		if errors.Is(err, errNoSolution) {
 			break
 		}
 		if err != nil {
-			return nil, u.unfreezableOr(err)
+			return nil, err
 		}
 		found = append(found, p)
-		if len(found) >= few && time.Since(p.published()) > longestWait {
-			break
-		}
-		public, _, _ := strings.Cut(p.Version, "+")
-		below = strings.TrimPrefix(specifier+",<"+public, ",")
+		below = strings.TrimPrefix(specifier+",<"+withoutLocalPart(p.Version), ",")
 	}
 	return found, nil
 }
+
+// withoutLocalPart takes off an end such as "+cpu", which a comparison may not have.
+func withoutLocalPart(version string) string {
+	public, _, _ := strings.Cut(version, "+")
+	return public
+}
+
+// resolve returns the packages for every platform, and the oldest Python that they are for. It resolves for this machine
+// first, so that the universal answer gives this machine just what the launch would.
+func (u *uv) resolve(ctx context.Context, choice Choice) (packages []pinned, oldest string, err error) {
+	wanted := specifier(u.r.Main)
+	if choice.Version != "" {
+		version := launch.ParsePackage(launch.PyPI, "a=="+choice.Version).Exact
+		if version == "" {
+			return nil, "", fmt.Errorf("%q is not a version of a Python package", choice.Version)
+		}
+		wanted = "==" + version
+	}
+	aged := ageing{uv: u, before: choice.Before}
+	own, err := aged.choose(ctx, u.requirements(wanted))
+	if err != nil {
+		return nil, "", u.unfreezableOr(err)
+	}
+	main, err := u.mainOf(own)
+	if err != nil {
+		return nil, "", err
+	}
+	for _, oldest = range u.olderPythons() {
+		packages, err = aged.choose(ctx, u.requirements("=="+main.Version), "--universal", "--python-version", oldest)
+		if !errors.Is(err, errNoSolution) {
+			break
+		}
+	}
+	return packages, oldest, u.unfreezableOr(err)
+}
+
+var noWheels = lazy.Regexp("Wheels are required for `([\\w.-]+)`")
 
 func (u *uv) unfreezableOr(err error) error {
 	if name := firstMatch(noWheels(), u.log); errors.Is(err, errNoSolution) && name != "" {
 		return Unfreezable("the package " + name + " has no wheel, and building it would run its code")
 	}
 	return err
-}
-
-// resolve returns the packages for every platform if it can. It resolves for this machine first, so that the universal
-// answer gives this machine just what the launch would.
-func (u *uv) resolve(ctx context.Context, choice Choice) ([]pinned, reach, error) {
-	wanted := specifier(u.r.Main)
-	if choice.Version != "" {
-		version := launch.ParsePackage(launch.PyPI, "a=="+choice.Version).Exact
-		if version == "" {
-			return nil, reach{}, fmt.Errorf("%q is not a version of a Python package", choice.Version)
-		}
-		wanted = "==" + version
-	}
-	aged := ageing{uv: u, before: choice.Before}
-	if choice.Version != "" && !choice.Before.IsZero() {
-		// A version that is itself later needs the packages that were published along with it.
-		chosen, err := u.pick(ctx, wanted)
-		if err != nil {
-			return nil, reach{}, u.unfreezableOr(err)
-		}
-		if finished := chosen.published().Add(time.Hour); finished.After(aged.before) {
-			aged.before = finished
-		}
-	}
-	own, err := aged.choose(ctx, u.requirements(wanted))
-	if err != nil {
-		return nil, reach{}, u.unfreezableOr(err)
-	}
-	main, err := u.mainOf(own)
-	if err != nil {
-		return nil, reach{}, err
-	}
-	exact, pythons := u.requirements("=="+main.Version), u.olderPythons()
-	for _, oldest := range pythons {
-		all, err := aged.choose(ctx, exact, "--universal", "--python-version", oldest)
-		if !errors.Is(err, errNoSolution) {
-			return all, reach{oldest: oldest}, err
-		}
-	}
-	// Another platform needs a package that has no wheel, or none that fits.
-	return own, reach{oldest: pythons[len(pythons)-2], platform: thisPlatform}, nil
 }
 
 // checkNoLocalTool fails if uvx would run what "uv tool install" took from a folder, a file or a repository. The
@@ -188,13 +180,12 @@ func (u *uv) checkNoLocalTool(ctx context.Context) error {
 // olderPythons lists the versions of Python that a release could reach back to, oldest first. The last two are
 // the one in use, without its patch number and with it.
 func (u *uv) olderPythons() []string {
-	own := cmp.Or(u.needed, u.version)
-	numbers := leadingNumbers(own)
+	own := parsePython(cmp.Or(u.needed, u.version))
 	var versions []string
-	for minor := min(oldestMinor, numbers[1]); minor <= numbers[1]; minor++ {
+	for minor := min(oldestMinor, own.minor); minor <= own.minor; minor++ {
 		versions = append(versions, fmt.Sprint("3.", minor))
 	}
-	return append(versions, fmt.Sprintf("3.%d.%d", numbers[1], numbers[2]))
+	return append(versions, fmt.Sprintf("3.%d.%d", own.minor, own.patch))
 }
 
 func (u *uv) requirements(ofMain string) []string {

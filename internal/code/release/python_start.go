@@ -78,8 +78,7 @@ var recordedProgram = lazy.Regexp(`(?m)^(?:\.\./)+(?:bin|Scripts)/([\w.-]+?)(?:\
 func recordedPrograms(venv string, release *lock.Release) []string {
 	sites := filepath.Join(venv, venvLibrary(), "site-packages")
 	if !isWindows {
-		numbers := leadingNumbers(venvSetting(venv, "version_info"))
-		sites = filepath.Join(venv, venvLibrary(), fmt.Sprint("python3.", numbers[1]), "site-packages")
+		sites = filepath.Join(venv, venvLibrary(), pythonNameOf(venv), "site-packages")
 	}
 	folders, _ := os.ReadDir(sites)
 	var programs []string
@@ -107,7 +106,7 @@ func isPythonScript(program string) bool {
 	return string(start) == header
 }
 
-var versionedPython = lazy.Regexp(`^python3\.(\d+)`)
+var versionedPython = lazy.Regexp(`^python3\.\d+`)
 
 // hasLostItsPython reports whether the environment's Python is gone, or is now another minor version.
 func hasLostItsPython(dir string) bool {
@@ -116,8 +115,13 @@ func hasLostItsPython(dir string) bool {
 	if err != nil {
 		return true
 	}
-	minor := firstMatch(versionedPython(), filepath.Base(interpreter))
-	return minor != "" && minor != fmt.Sprint(leadingNumbers(venvSetting(venv, "version_info"))[1])
+	name := versionedPython().FindString(filepath.Base(interpreter))
+	return name != "" && name != pythonNameOf(venv)
+}
+
+// pythonNameOf returns a name such as "python3.12" for the interpreter that an environment was made from.
+func pythonNameOf(venv string) string {
+	return fmt.Sprint("python3.", parsePython(venvSetting(venv, "version_info")).minor)
 }
 
 // basePython returns the real path of the interpreter that an environment was made from.

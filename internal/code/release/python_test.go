@@ -12,19 +12,8 @@ import (
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
-func TestPythonVersionsSortAsPipSortsThem(t *testing.T) {
-	want := strings.Fields(`0.9 1.0.dev1 1.0a1.dev1 1.0a1 1.0a1.post1 1.0a2 1.0b1 1.0rc1 1.0 1.0.post1.dev1 1.0.post1
-		1.0.1 1.9 1.10 2025.4.28 1!0.1`)
-	got := slices.Clone(want)
-	slices.Reverse(got)
-	slices.SortFunc(got, comparePythonVersions)
-	if !slices.Equal(got, want) || comparePythonVersions("3.11", "3.11.0") != 0 {
-		t.Errorf("got %v", got)
-	}
-}
-
 func TestAStrangersLockGivesUVOnlyNamesVersionsAndHashes(t *testing.T) {
-	whole, short := " sha256:"+strings.Repeat("a", 64), " sha256/128:"+strings.Repeat("-", 22)
+	whole := " sha256:" + strings.Repeat("a", 64)
 	check := func(main, line string) error {
 		tree := make([]lock.Part, 2)
 		testkit.Check(t, tree[0].UnmarshalText([]byte(main+whole)))
@@ -34,13 +23,13 @@ func TestAStrangersLockGivesUVOnlyNamesVersionsAndHashes(t *testing.T) {
 	}
 	for _, line := range []string{
 		"a 1!2.0rc1.post2+cu12.1" + whole + whole,
-		"a-b 1" + short + "," + strings.Repeat("A", 22),
+		"a-b 1" + whole,
 		"a 1" + whole + ` ; (python_full_version == '3.10.*' and os_name != "nt") or 'x86-64 v2' in platform_machine`,
 	} {
 		testkit.Check(t, check("notes 1.0 python>=3.10", line))
 	}
 	for _, line := range []string{
-		"a 1", "a 1 sha256:aa", "a 1 sha1:" + strings.Repeat("a", 40), "a 1" + whole + short, "a 1" + short + short,
+		"a 1", "a 1 sha256:aa", "a 1 sha1:" + strings.Repeat("a", 40),
 		"-e 1" + whole, "./a 1" + whole, "a.whl 1" + whole, "a[x] 1" + whole, "a@https://i.example/a 1" + whole,
 		"a 1.whl" + whole, "a 1.*" + whole, "a 1,>0" + whole, "a ${TOKEN}" + whole,
 		"a 1" + whole + " ; os_name != 'a'\n--index-url https://i.example",

@@ -2,9 +2,6 @@ package release
 
 import (
 	"cmp"
-	"context"
-	"encoding/base64"
-	"encoding/hex"
 	"fmt"
 	"runtime"
 	"slices"
@@ -16,28 +13,11 @@ import (
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
-// A line of a Python release has the whole SHA-256 of each wheel. A package with many wheels has one word for them
-// all, with the first 128 bits of each hash in base64: "sha256/128:AAAA,BBBB".
-const (
-	wholeHash       = "sha256:"
-	shortHashes     = "sha256/128:"
-	mostWholeHashes = 3
-)
-
-// A reach says what a tree was resolved for. The main package's marks hold it: "python>=3.10", and for a tree that
-// holds for one platform and that one Python, "only=linux/amd64".
-type reach struct{ oldest, platform string }
-
-const thisPlatform = runtime.GOOS + "/" + runtime.GOARCH
-
-var reachMarks = lazy.Regexp(`^python>=(3\.\d+(?:\.\d+)?)(?: only=(\w+/\w+))?$`)
-
-func (r reach) marks() []string {
-	if r.platform == "" {
-		return []string{"python>=" + r.oldest}
-	}
-	return []string{"python>=" + r.oldest, "only=" + r.platform}
-}
+// A line of a Python release has the SHA-256 of each wheel that may be installed for the package. The main package's
+// line also says which is the oldest Python that the tree was resolved for:
+//
+//	notes-mcp 1.0 python>=3.10 sha256:48543c…
+const oldestPythonMark = "python>="
 
 // pinned is a package in a pylock.toml.
 type pinned struct {
@@ -77,76 +57,37 @@ func (p pinned) part() (lock.Part, error) {
 	if len(wheels) == 0 {
 		wheels = p.Wheels
 	}
-	var whole, short []string
+	var hashes []string
 	for _, w := range wheels {
 		if w.Hashes.SHA256 == "" {
 			return lock.Part{}, quote.Errorf("uv gave no SHA-256 for a wheel of %s; install a later uv, "+
 				"or have the index list such hashes", quote.Words(p.Name))
 		}
-		whole, short = append(whole, wholeHash+w.Hashes.SHA256), append(short, shorten(w.Hashes.SHA256))
+		hashes = append(hashes, "sha256:"+w.Hashes.SHA256)
 	}
-	slices.Sort(whole)
-	slices.Sort(short)
-	part := lock.Part{Place: p.Name, Version: p.Version, Hashes: slices.Compact(whole), Condition: p.Marker}
-	if len(part.Hashes) > mostWholeHashes {
-		part.Hashes = []string{shortHashes + strings.Join(slices.Compact(short), ",")}
-	}
-	return part, nil
+	slices.Sort(hashes)
+	return lock.Part{Place: p.Name, Version: p.Version, Hashes: slices.Compact(hashes), Condition: p.Marker}, nil
 }
 
-// shorten returns "" for what is no SHA-256.
-func shorten(hash string) string {
-	sum, err := hex.DecodeString(hash)
-	if err != nil || len(sum) != 32 {
-		return ""
-	}
-	return base64.RawURLEncoding.EncodeToString(sum[:16])
-}
-
-// hashedRequirements writes a release for uv to install. uv needs whole hashes, so the index is asked for those of the
-// packages that have short ones, and only those that begin as the lock says are kept.
-func (u *uv) hashedRequirements(ctx context.Context, release *lock.Release) (string, error) {
-	var lines, toAsk []string
-	approved := map[string][]string{}
+// requirementsOf writes a release as a requirements file. It must have passed checkPythonTree.
+func requirementsOf(release *lock.Release) string {
+	var file strings.Builder
 	for _, part := range release.Tree {
-		exact := part.Place + "==" + part.Version
-		line := exact
+		file.WriteString(part.Place + "==" + part.Version)
 		if part.Condition != "" {
-			line += " ; " + part.Condition
+			file.WriteString(" ; " + part.Condition)
 		}
-		if short, isShort := strings.CutPrefix(part.Hashes[0], shortHashes); isShort {
-			toAsk, approved[exact] = append(toAsk, line), strings.Split(short, ",")
-		} else {
-			lines = append(lines, line+" --hash="+strings.Join(part.Hashes, " --hash="))
-		}
+		file.WriteString(" --hash=" + strings.Join(part.Hashes, " --hash=") + "\n")
 	}
-	if len(toAsk) == 0 {
-		return strings.Join(lines, "\n"), nil
-	}
-	u.forget()
-	u.isRefreshed = false
-	packages, err := u.compile(ctx, toAsk, "--no-deps")
-	if err != nil {
-		return "", err
-	}
-	for _, p := range packages {
-		exact, hashes := p.Name+"=="+p.Version, ""
-		for _, w := range p.Wheels {
-			if slices.Contains(approved[exact], shorten(w.Hashes.SHA256)) {
-				hashes += " --hash=" + wholeHash + w.Hashes.SHA256
-			}
-		}
-		if hashes == "" {
-			return "", replacedWheel(exact)
-		}
-		lines = append(lines, exact+hashes)
-	}
-	return strings.Join(lines, "\n"), nil
+	return file.String()
 }
 
 var (
 	pythonName   = lazy.Regexp(`^[a-z0-9]+(-[a-z0-9]+)*$`)
-	pythonHashes = lazy.Regexp(`^(sha256:[0-9a-f]{64}( sha256:[0-9a-f]{64})*|sha256/128:[\w-]{22}(,[\w-]{22})*)$`)
+	pythonHashes = lazy.Regexp(`^sha256:[0-9a-f]{64}( sha256:[0-9a-f]{64})*$`)
+	pythonMark   = lazy.Regexp(`^` + oldestPythonMark + `(3\.\d+(?:\.\d+)?)$`)
+	// pythonVersion matches the normal form of PEP 440.
+	pythonVersion = lazy.Regexp(`^(\d+!)?\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?$`)
 	// Outside its quotes a condition has no dash, and inside them none after a space, so it can hold no option.
 	pythonCondition = lazy.Regexp(`^([\w ().<>=!~]|'( *[\w.*+,!][\w.*+,!-]*)* *'|"( *[\w.*+,!][\w.*+,!-]*)* *")*$`)
 	pythonSpec      = lazy.Regexp(`^[A-Za-z0-9][\w.-]* *(\[[\w,. -]*\])? *(@ *\w[\w.!+-]*|[(=<>~!][\w=<>~!.,*+() ]+)?$`)
@@ -157,25 +98,25 @@ func normalName(name string) string {
 	return nameSeparators().ReplaceAllString(strings.ToLower(name), "-")
 }
 
-// checkPythonTree makes sure that no word of a release can be an option, a path or an address to uv.
-func checkPythonTree(release *lock.Release) (reach, error) {
-	var marks []string
+// checkPythonTree makes sure that no word of a release can be an option, a path or an address to uv. It returns
+// the oldest Python that the release is for.
+func checkPythonTree(release *lock.Release) (oldest string, err error) {
 	for _, part := range release.Tree {
 		isSound := pythonName().MatchString(part.Place) && pythonVersion().MatchString(part.Version) &&
 			pythonHashes().MatchString(strings.Join(part.Hashes, " ")) && pythonCondition().MatchString(part.Condition)
 		if !isSound {
-			return reach{}, quote.Errorf("the release's line for %.80q is not that of a hashed Python package; "+
+			return "", quote.Errorf("the release's line for %.80q is not that of a hashed Python package; "+
 				"restore the lock, or freeze the server again", quote.Words(part.Place))
 		}
 		if part.Place == normalName(release.Package) && part.Version == release.Version {
-			marks = reachMarks().FindStringSubmatch(strings.Join(part.Marks, " "))
+			oldest = firstMatch(pythonMark(), strings.Join(part.Marks, " "))
 		}
 	}
-	if marks == nil {
-		return reach{}, fmt.Errorf("the release's tree lacks %s %.80q or its oldest Python; "+
+	if oldest == "" {
+		return "", fmt.Errorf("the release's tree lacks %s %.80q or its oldest Python; "+
 			"restore the lock, or freeze the server again", release.Package, release.Version)
 	}
-	return reach{oldest: marks[1], platform: marks[2]}, nil
+	return oldest, nil
 }
 
 // checkPythonLine fails unless uv can be given the launch's packages as they are, and they are all that it runs.

@@ -3,6 +3,7 @@ package release
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -118,6 +119,19 @@ func (u *uv) findPython(ctx context.Context) error {
 	return u.makeVenv(ctx, filepath.Join(u.scratch, venvFolder))
 }
 
+// A python3 is the version of an interpreter.
+type python3 struct{ minor, patch int }
+
+func parsePython(version string) (p python3) {
+	_, _ = fmt.Sscanf(version, "3.%d.%d", &p.minor, &p.patch) // the patch number may be missing
+	return p
+}
+
+func isOlderPython(version, than string) bool {
+	a, b := parsePython(version), parsePython(than)
+	return a.minor < b.minor || a.minor == b.minor && a.patch < b.patch
+}
+
 func (u *uv) makeVenv(ctx context.Context, venv string) error {
 	if err := os.RemoveAll(venv); err != nil {
 		return err
@@ -166,8 +180,10 @@ var (
 	address    = lazy.Regexp(`\b(https?|file)://[^\s` + "`" + `]*[^\s` + "`" + `).,:]`)
 	complaint  = lazy.Regexp(`(?s)(?:^|\n)\s*(?:error:|×)(.*)`)
 	decoration = lazy.Regexp(`(?m)^\s*(?:cause:|Caused by:|[├╰]─▶)`)
-	noWheels   = lazy.Regexp("Wheels are required for `([\\w.-]+)`")
 )
+
+// errNoSolution is uv's answer when the index has nothing that fits.
+var errNoSolution = errors.New("no release fits")
 
 // explain words uv's failure anew, without the address of any index: its host, login and path may all be secret.
 func (u *uv) explain(command string, err error) error {
