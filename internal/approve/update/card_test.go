@@ -134,6 +134,8 @@ func TestWhatACardSays(t *testing.T) {
 		{name: "2 of 28 exercised", edit: func(u *Update) {
 			u.Behaviour.Tools, u.Behaviour.NotExercised = 28, numbered("t", 26)
 		}, says: "? Only 2 of 28 tools could be exercised, so little is known", never: "nothing new"},
+		{name: "26 of 28 in part", edit: func(u *Update) { u.Behaviour.Tools, u.Behaviour.Partly = 28, 26 },
+			says: "? Only 2 of 28 tools could be exercised", never: "nothing new"},
 		{name: "most exercised", edit: func(u *Update) { u.Behaviour.NotExercised = []string{"purge"} },
 			says: "? 2 of 3 tools exercised, and nothing new was seen. Not exercised: purge."},
 		{name: "none exercised", edit: func(u *Update) { u.Behaviour.NotExercised = numbered("t", 3) },

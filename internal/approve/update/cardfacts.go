@@ -163,22 +163,28 @@ func (u *Update) behaviourLines() []Line {
 }
 
 func (b *Behaviour) coverageLine() Line {
-	exercised := max(b.Tools-len(b.NotExercised), 0)
+	exercised := max(b.Tools-len(b.NotExercised)-b.Partly, 0)
 	share := report.Number(exercised) + " of " + report.Count(b.Tools, "tool")
 	var result string
 	if len(b.New) == 0 {
 		result = ", and nothing new was seen"
+	}
+	var rest string
+	if b.Partly > 0 {
+		rest = " " + report.Number(b.Partly) + " more ran in part, and then failed on a made-up answer."
+	}
+	if len(b.NotExercised) > 0 {
+		rest += " Not exercised: " + listSome(b.NotExercised) + "."
 	}
 	switch {
 	case b.Tools == 0:
 		return Gap.line("It listed no tools, so only its start was watched%s.", result)
 	case exercised == b.Tools:
 		return Ordinary.line("%s exercised%s.", share, result)
-	case exercised == 0:
+	case exercised+b.Partly == 0:
 		return Gap.line("%s could be exercised, so only its start was watched.", share)
 	case 2*exercised <= b.Tools:
-		const little = "Only %s could be exercised, so little is known of what it does. Not exercised: %s."
-		return Gap.line(little, share, listSome(b.NotExercised))
+		return Gap.line("Only %s could be exercised, so little is known of what it does.%s", share, rest)
 	}
-	return Gap.line("%s exercised%s. Not exercised: %s.", share, result, listSome(b.NotExercised))
+	return Gap.line("%s exercised%s.%s", share, result, rest)
 }

@@ -214,6 +214,6 @@ func (u *Update) addBehaviour(more *Behaviour) {
 	}
 	all.Hosts = slices.Compact(slices.Sorted(slices.Values(slices.Concat(all.Hosts, more.Hosts))))
 	if more.Tools > all.Tools {
-		all.Tools, all.NotExercised = more.Tools, more.NotExercised
+		all.Tools, all.NotExercised, all.Partly = more.Tools, more.NotExercised, more.Partly
 	}
 }

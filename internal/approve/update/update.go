@@ -136,4 +136,6 @@ type Behaviour struct {
 	// Tools counts the new release's tools, and NotExercised names those that could not be made to work.
 	Tools        int      `json:"tools"`
 	NotExercised []string `json:"notExercised"`
+	// Partly counts the tools that acted, and then failed on one of the sandbox's made-up answers.
+	Partly int `json:"partlyExercised"`
 }
