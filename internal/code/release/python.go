@@ -2,6 +2,7 @@ package release
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,7 @@ type python struct{}
 // venvFolder is the virtual environment in a release's folder.
 const venvFolder = "venv"
 
-// versions takes their order from uv. A launch's specifier can hide newer versions, which are then listed as not allowed.
+// versions lists those that the launch allows, and then the later ones that its specifier keeps out.
 func (python) versions(ctx context.Context, r *Request) ([]Published, error) {
 	u, err := openUV(ctx, r)
 	if err != nil {
@@ -33,13 +34,10 @@ func (python) versions(ctx context.Context, r *Request) ([]Published, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(allowed) == 0 {
-		return nil, fmt.Errorf("the index has no wheel of %s%s; check the entry, and uv's settings", u.main, wanted)
-	}
 	var later []pinned
 	if wanted != "" {
 		later, err = u.newestVersions(ctx, ">"+withoutLocalPart(allowed[0].Version))
-		if err != nil {
+		if err != nil && !errors.Is(err, errNoSolution) {
 			return nil, err
 		}
 	}

@@ -32,15 +32,7 @@ func (u *uv) compile(ctx context.Context, requirements []string, options ...stri
 	if u.needed != "" && !slices.Contains(options, "--universal") {
 		args = append(args, "--python-version", u.needed)
 	}
-	var err error
-	if !u.isRefreshed { // once is enough to see what was published a moment ago
-		_, err = u.run(ctx, append(args, "--refresh")...)
-	}
-	if u.isRefreshed || strings.Contains(u.log, "cannot be used with") { // the user is offline
-		_, err = u.run(ctx, args...)
-	}
-	u.isRefreshed = true
-	if err != nil {
+	if err := u.runRefreshed(ctx, args); err != nil {
 		return nil, err
 	}
 	text, err := os.ReadFile(u.answer())
@@ -52,6 +44,20 @@ func (u *uv) compile(ctx context.Context, requirements []string, options ...stri
 		return nil, errors.New("the pylock.toml that uv wrote cannot be read; install a later uv")
 	}
 	return answer.Packages, nil
+}
+
+// runRefreshed has the first command of a job pass over uv's cache, so that it sees what was published a moment ago.
+func (u *uv) runRefreshed(ctx context.Context, args []string) error {
+	if !u.isRefreshed {
+		u.isRefreshed = true
+		_, err := u.run(ctx, append(args, "--refresh")...)
+		isOffline := strings.Contains(u.log, "cannot be used with")
+		if !isOffline {
+			return err
+		}
+	}
+	_, err := u.run(ctx, args...)
+	return err
 }
 
 func (u *uv) answer() string { return filepath.Join(u.scratch, "pylock.toml") }
@@ -99,7 +105,7 @@ func (u *uv) newestVersions(ctx context.Context, specifier string) ([]pinned, er
 	var found []pinned
 	for below := specifier; len(found) < most; {
 		p, err := u.pick(ctx, below)
-		if errors.Is(err, errNoSolution) {
+		if errors.Is(err, errNoSolution) && len(found) > 0 {
 			break
 		}
 		if err != nil {
@@ -117,8 +123,8 @@ func withoutLocalPart(version string) string {
 	return public
 }
 
-// resolve returns the packages for every platform, and the oldest Python that they are for. It resolves for this machine
-// first, so that the universal answer gives this machine just what the launch would.
+// resolve returns the packages for every platform, and the oldest Python that they are for. It resolves for this
+// machine first, so that the universal answer gives this machine just what the launch would.
 func (u *uv) resolve(ctx context.Context, choice Choice) (packages []pinned, oldest string, err error) {
 	wanted := specifier(u.r.Main)
 	if choice.Version != "" {

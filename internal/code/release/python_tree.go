@@ -87,7 +87,8 @@ var (
 	pythonHashes = lazy.Regexp(`^sha256:[0-9a-f]{64}( sha256:[0-9a-f]{64})*$`)
 	pythonMark   = lazy.Regexp(`^` + oldestPythonMark + `(3\.\d+(?:\.\d+)?)$`)
 	// pythonVersion matches the normal form of PEP 440.
-	pythonVersion = lazy.Regexp(`^(\d+!)?\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?$`)
+	pythonVersion = lazy.Regexp(
+		`^(\d+!)?\d+(\.\d+)*((a|b|rc)\d+)?(\.post\d+)?(\.dev\d+)?(\+[a-z0-9]+(\.[a-z0-9]+)*)?$`)
 	// Outside its quotes a condition has no dash, and inside them none after a space, so it can hold no option.
 	pythonCondition = lazy.Regexp(`^([\w ().<>=!~]|'( *[\w.*+,!][\w.*+,!-]*)* *'|"( *[\w.*+,!][\w.*+,!-]*)* *")*$`)
 	pythonSpec      = lazy.Regexp(`^[A-Za-z0-9][\w.-]* *(\[[\w,. -]*\])? *(@ *\w[\w.!+-]*|[(=<>~!][\w=<>~!.,*+() ]+)?$`)
