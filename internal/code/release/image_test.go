@@ -224,3 +224,34 @@ func TestAnImageStartsOnlyAtAWholeDigest(t *testing.T) {
 		}
 	}
 }
+
+// These lines have the shapes that servers' READMEs give.
+func TestOnlyTheImageOfALineIsReplaced(t *testing.T) {
+	h := newHost(t)
+	for _, line := range []string{
+		"run -i --rm -e GITHUB_PERSONAL_ACCESS_TOKEN -e GITHUB_TOOLSETS=repos,issues IMAGE stdio --read-only",
+		"run -i --rm --mount type=bind,src=/work,dst=/projects/work,ro IMAGE /projects",
+		"run --rm -i -v ${workspaceFolder}:/data -w /data --network=host IMAGE --db-path /data/test.db",
+		"run -i --rm --init -e DOCKER_CONTAINER=true --cap-add=SYS_ADMIN --shm-size 2g IMAGE",
+		"run --rm -i --env-file /work/.env --add-host host.docker.internal:host-gateway IMAGE -t stdio",
+		"run -ie TOKEN -p127.0.0.1:8080:8080 --name notes --user 1000:1000 --entrypoint node IMAGE cli.js --headless",
+		"run --interactive=true --rm=true --cpus 1 --memory 2Gb --security-opt no-new-privileges -l a=b -- IMAGE",
+	} {
+		pushed := h.Push("r.test/acme/notes:1", mock.Script{})
+		launch := "docker " + strings.Replace(line, "IMAGE", "r.test/acme/notes:1", 1)
+		copied, err := h.install(launch, h.resolve(launch, "1"))
+		testkit.Check(t, err)
+		want := strings.Replace(line, "IMAGE", "r.test/acme/notes@"+pushed.Digest, 1)
+		if got := strings.Join(copied.Endpoint.Args, " "); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+	for _, line := range []string{
+		"exec -i notes serve", "compose run --rm notes", "mcp gateway run", "run -i node:22 npx -y notes",
+		"run -i ${IMAGE}", "run -i --not-yet-known word notes",
+	} {
+		if r, err := release.Read(transport.Endpoint{Command: "docker", Args: strings.Fields(line)}); err == nil {
+			t.Errorf("docker %s would be frozen as %s", line, r.Main.Spec)
+		}
+	}
+}
