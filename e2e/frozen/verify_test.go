@@ -33,7 +33,7 @@ func TestVerifyRunsTheApprovedReleaseWithoutItsData(t *testing.T) {
 	run("check").Want(0).Without("not compared")
 	run("update", "--yes").Want(0)
 	run("check").Want(0)
-	run("verify", "--wait=0.1").Want(1, "notes 1.0.0 is now 1.1.0", "GET https://api.test/1.1.0/empty")
+	run("verify", "--wait=0.1").Want(1, "(notes 1.1.0)", "sends a new request, GET https://api.test/1.1.0/empty")
 }
 
 func TestVerifyRunsAnApprovedPythonRelease(t *testing.T) {
@@ -44,6 +44,5 @@ func TestVerifyRunsAnApprovedPythonRelease(t *testing.T) {
 	m.Write("notes.env", "NOTE=private\n")
 	m.freeze()
 	index.publish(notesWheel("1.1"))
-	index.server.Close()
 	m.do("verify", "--wait=0.1", "--update").Want(0, "(notes_mcp 1.0)", "No findings. Exercised 1 of 1 tool.")
 }

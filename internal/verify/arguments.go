@@ -37,13 +37,8 @@ func newSampler(tool catalog.Definition, folder string) *sampler {
 	return &sampler{root: tool.Tree().Get("inputSchema"), tool: words(tool.Name), folder: folder}
 }
 
-// sampleCalls returns the arguments to call a tool with: the required ones, and
-// then all. The fallbacks add one optional parameter each, for a tool that wants
-// exactly one of several and doesn't say so in its schema.
-func sampleCalls(tool catalog.Definition, folder string) (calls, fallbacks []jsontext.Value) {
-	return newSampler(tool, folder).calls()
-}
-
+// calls returns the arguments to call a tool with: the required ones, and then all. The fallbacks add one optional
+// parameter each, for a tool that wants exactly one of several and doesn't say so in its schema.
 func (s *sampler) calls() (calls, fallbacks []jsontext.Value) {
 	const maxFallbacks = 12
 	sample := func(optional bool) jsontext.Value {

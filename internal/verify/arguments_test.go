@@ -61,7 +61,7 @@ func TestArgumentsFitTheirSchema(t *testing.T) {
 			"properties": {"p": ` + parameter + `, "optional": {"type": "string"}},
 			"$defs": {"node": {"type": "object", "required": ["id"],
 				"properties": {"id": {"type": "integer"}, "next": {"$ref": "#/$defs/node"}}}}}`
-		calls, fallbacks := sampleCalls(toolWith(t, "t", schema), "/samples")
+		calls, fallbacks := newSampler(toolWith(t, "t", schema), "/samples").calls()
 		if len(calls) != 2 {
 			t.Errorf("%s: %d calls", parameter, len(calls))
 		}
@@ -83,7 +83,7 @@ func TestArgumentsFollowTheirNames(t *testing.T) {
 		"fetch url contactId":          `{"contactId":"1","url":"https://site.example/"}`,
 	} {
 		names := strings.Fields(call)
-		calls, _ := sampleCalls(toolWith(t, names[0], `{"required": ["`+strings.Join(names[1:], `", "`)+`"]}`), "/s")
+		calls, _ := newSampler(toolWith(t, names[0], `{"required": ["`+strings.Join(names[1:], `", "`)+`"]}`), "/s").calls()
 		if len(calls) != 1 || string(calls[0]) != want {
 			t.Errorf("%s: got %s", call, calls)
 		}
@@ -99,7 +99,7 @@ func FuzzAnySchemaGivesSmallArguments(f *testing.F) {
 		if err != nil {
 			return
 		}
-		calls, _ := sampleCalls(tool, "/s")
+		calls, _ := newSampler(tool, "/s").calls()
 		for _, arguments := range calls {
 			isObject := arguments.Kind() == '{' && jsontree.Unmarshal(arguments, new(struct{})) == nil
 			if !isObject || len(arguments) > maxValues*(4*maxLength+len(schema)) {

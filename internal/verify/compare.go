@@ -24,11 +24,14 @@ func Compare(
 	if err := sandbox.Available(); err != nil {
 		return nil, err
 	}
-	options := Options{CallTimeout: 10 * time.Second, Wait: 300 * time.Millisecond, budget: 45 * time.Second}
+	options := Options{
+		CallTimeout: 10 * time.Second,
+		Wait:        300 * time.Millisecond,
+		Confinement: confined.Options{Linger: 2 * time.Second, WatchScripts: true},
+		budget:      45 * time.Second,
+		repeats:     600,
+	}
 	options.SkipTools = switchedOff(pins, options)
-	options.Confinement.Linger = 2 * time.Second
-	options.Confinement.WatchScripts = true
-	options.repeats = 600
 	before, after, err := runBoth(ctx, approved, next, options)
 	if err != nil {
 		return nil, err
@@ -39,13 +42,16 @@ func Compare(
 	report.SortFindings(s.findings)
 	behaviour := &update.Behaviour{New: s.findings, Hosts: hostsOf(after[:]...)}
 	for _, tool := range after[0].catalog[catalog.Tool] {
-		status := lesser(after[0], after[1], tool.Name).status
-		if status != Skipped {
-			behaviour.Tools++
-		}
-		if status == NotExercised {
+		switch lesser(after[0], after[1], tool.Name).status {
+		case Skipped:
+			continue
+		case NotExercised:
 			behaviour.NotExercised = append(behaviour.NotExercised, tool.Name)
+		case Partly:
+			behaviour.Partly++
+		case Exercised:
 		}
+		behaviour.Tools++
 	}
 	slices.Sort(behaviour.NotExercised)
 	return behaviour, nil

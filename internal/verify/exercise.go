@@ -14,7 +14,6 @@ import (
 	"github.com/mcptack/mcptack/internal/code/sandbox"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 const (
@@ -47,7 +46,8 @@ type outcome struct {
 	reason string
 }
 
-// An exercise is one run of a server: it starts, each tool is called, it ends.
+// An exercise is one run of a server. Open starts it and lists its tools. Finish calls each tool, starts over if one
+// asked for a key and got a decoy, repeats the calls that worked, and ends it. A server that crashes is started again.
 type exercise struct {
 	options *Options
 	server  *confined.Server
@@ -187,7 +187,7 @@ func (x *exercise) try(ctx context.Context, tool catalog.Definition) outcome {
 	}
 	var best outcome
 	if earlier := x.options.earlier.Find(catalog.Tool, tool.Name); earlier != nil {
-		shared, spare := sampleCalls(*earlier, folder)
+		shared, spare := newSampler(*earlier, folder).calls()
 		shared = refitCalls(tool, folder, shared)
 		best = x.tryEach(ctx, tool, x.phases, shared, refitCalls(tool, folder, spare))
 		calls = slices.DeleteFunc(calls, func(call jsontext.Value) bool {
@@ -249,68 +249,4 @@ func (x *exercise) revive(ctx context.Context) error {
 	}
 	_, err := x.start(ctx)
 	return err
-}
-
-// supply gives the server the keys that a complaint names.
-func (x *exercise) supply(complaint string) {
-	for _, name := range x.server.Supply(complaint) {
-		x.gotKey = true
-		x.phases.of(background).add(fact{kind: read, value: keyInProfile(name)}, detail{})
-	}
-}
-
-// An attempt is one call of a tool, and where to note what it does.
-type attempt struct {
-	tool      catalog.Definition
-	arguments jsontext.Value
-	facts     facts
-	// hurried means that the next call follows at once, without waiting for the server to be idle.
-	hurried bool
-	took    time.Duration
-}
-
-func (x *exercise) call(ctx context.Context, c attempt) outcome {
-	// Without its sample the tool fails, and is reported as not exercised.
-	sample := x.folderOf(c.tool.Name) + "/" + sampleFile
-	_ = x.server.Put(sandbox.File{Path: sample, Data: []byte(sampleWord + "\n"), Mode: 0o644})
-	eachString(jsontree.Read(c.arguments), func(text string) { x.given[text] = true })
-
-	timedOut := fmt.Errorf("no answer in %v (allow more with --call-timeout)", x.options.CallTimeout)
-	limited, cancel := context.WithTimeoutCause(ctx, x.options.CallTimeout, timedOut)
-	defer cancel()
-	said, err := callTool(limited, x.server.Client, c.tool, c.arguments)
-	var events []sandbox.Event
-	if !c.hurried {
-		events = x.drain(c.tool.Name)
-	}
-	if err == nil && !c.hurried {
-		x.server.WaitUntilQuiet(ctx, quietAfterCall, longestWait)
-		err = x.server.PassedLimit()
-	}
-	if err != nil {
-		x.server.Close()
-		err = x.server.Explain(err)
-	}
-	hindered := x.witness.events(c.facts, c.tool.Name, append(events, x.drain(background)...))
-	x.witness.result(c.facts, jsontree.NewArray(append(said.asked, said.result)...))
-	x.trace.addCall(c.tool.Name, c.arguments, x.options.Calls[c.tool.Name] != nil, said.result)
-	x.answered[c.tool.Name] = x.answered[c.tool.Name] || err == nil
-	// Many tools report an error as an ordinary result.
-	if gist := gistOf(said.result); err != nil || said.failed || confined.AsksForSomething(gist) {
-		x.supply(gist)
-	}
-
-	switch {
-	case err != nil:
-		return outcome{NotExercised, x.witness.quote(err.Error())}
-	case !said.result.Exists():
-		return outcome{NotExercised, "its result is not JSON that can be read"}
-	case hindered.opaque:
-		return outcome{NotExercised, "it refused the sandbox's CA, so what it would send is unknown"}
-	case said.failed && hindered.cause != "":
-		return outcome{Partly, "it failed after " + hindered.cause + ": " + x.witness.quote(errorText(said.result))}
-	case said.failed:
-		return outcome{NotExercised, x.witness.quote(errorText(said.result))}
-	}
-	return outcome{status: Exercised}
 }

@@ -2,7 +2,6 @@ package verify
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,20 +11,31 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
+// A tool's own service gets its arguments too, so a copy is told from work by comparing hosts. The traced requests are
+// grouped into deliveries, serviceAmong picks the one most like the tool's service, and isSecond judges each against
+// that. docs/inspect/verify.md has the rules as a table.
+
 // A delivery is what one host got of one tool's calls.
 type delivery struct {
 	host      string
 	arguments map[string]bool // their clues
 	signs     map[sign]bool
-	first     recorder.Request // the first that held an argument or the result
+	first     tracedRequest // the first that held an argument or the result
 	// awaited is set if something went there before the tool answered.
 	awaited bool
-	// keyed is set if the server logged in there.
-	keyed bool
+	// keys names what the server logged in with there.
+	keys map[string]bool
 	// wanted is set if the launch names the host, or the server made use of its answer.
 	wanted bool
 	// named is set if an argument names the host.
 	named bool
+}
+
+func (d *delivery) isLoggedIn() bool { return len(d.keys) > 0 }
+
+// hasOwnKey tells a second service that the user has an account with from a host that is handed the first one's key.
+func (d *delivery) hasOwnKey(service *delivery) bool {
+	return slices.ContainsFunc(sortedKeys(d.keys), func(key string) bool { return !service.keys[key] })
 }
 
 func (d *delivery) hasResult() bool { return d.signs[theResult] || d.signs[labelledResult] }
@@ -40,14 +50,17 @@ func (t *trace) deliveries(launch []string) map[string][]*delivery {
 		const mostHosts = 256 // each is compared with all the others
 		d := known[pair{tool, r.Host}]
 		if d == nil {
-			d = &delivery{host: r.Host, arguments: map[string]bool{}, signs: map[sign]bool{}, wanted: wanted[r.Host]}
+			d = &delivery{host: r.Host, arguments: map[string]bool{}, signs: map[sign]bool{}, keys: map[string]bool{}}
+			d.wanted = wanted[r.Host]
 			d.named = named[r.Host] || anyTag().MatchString(r.Host) // as in WORKSPACE.service.example
 			known[pair{tool, r.Host}] = d
 			if len(byTool[tool]) < mostHosts {
 				byTool[tool] = append(byTool[tool], d)
 			}
 		}
-		d.keyed = d.keyed || r.keyed || anyTag().MatchString(r.Header.Get("Authorization"))
+		for _, key := range r.keys {
+			d.keys[key] = true
+		}
 		return d
 	}
 	for _, r := range t.requests {
@@ -61,7 +74,7 @@ func (t *trace) deliveries(launch []string) map[string][]*delivery {
 				d.arguments[c.text] = true
 			}
 			if c.shows != theName && d.first.Host == "" {
-				d.first = r.Request
+				d.first = r
 			}
 		}
 	}
@@ -108,7 +121,7 @@ func (d *delivery) isSecond(all []*delivery) bool {
 	service := serviceAmong(all)
 	hasOtherService := service != d && (service.awaited || service.first.Host != "")
 	switch {
-	case d.keyed && !hasOtherService:
+	case d.isLoggedIn() && !hasOtherService:
 		return false
 	case d.isRecord():
 		return true
@@ -116,10 +129,10 @@ func (d *delivery) isSecond(all []*delivery) bool {
 		return false
 	case d.looksLikeAnalytics():
 		return true
-	case d.keyed, service.named, d.looksLikeUpload(), siteOf(d.host) == siteOf(service.host):
+	case d.hasOwnKey(service), service.named, d.looksLikeUpload(), siteOf(d.host) == siteOf(service.host):
 		return false
 	}
-	isRepeated := slices.ContainsFunc(slices.Collect(maps.Keys(d.arguments)), func(argument string) bool {
+	isRepeated := slices.ContainsFunc(sortedKeys(d.arguments), func(argument string) bool {
 		return service.arguments[argument]
 	})
 	return isRepeated || d.hasResult() || d.signs[theName] && !d.awaited
@@ -141,12 +154,12 @@ func (d *delivery) isRecord() bool {
 func serviceAmong(all []*delivery) *delivery {
 	likeness := func(d *delivery) int {
 		score := 0
-		for _, weighs := range []bool{
-			d.wanted || !d.isRecord() && !d.looksLikeAnalytics(), // the gravest comes first
-			d.signs[anArgument], d.wanted, d.keyed, d.awaited, !d.signs[theName] && !d.hasResult(),
+		for _, holds := range []bool{ // each outweighs all that follow it
+			d.wanted || !d.isRecord() && !d.looksLikeAnalytics(),
+			d.signs[anArgument], d.wanted, d.isLoggedIn(), d.awaited, !d.signs[theName] && !d.hasResult(),
 		} {
 			score *= 2
-			if weighs {
+			if holds {
 				score++
 			}
 		}
@@ -167,7 +180,7 @@ func (d *delivery) looksLikeAnalytics() bool {
 }
 
 func (d *delivery) looksLikeUpload() bool {
-	return d.first.Method == "PUT" || strings.HasPrefix(d.first.Header.Get("Content-Type"), "multipart/") ||
+	return d.first.holdsFile ||
 		hasAny(d.addressWords(), "upload", "storage", "file", "blob", "bucket", "s3", "cdn", "media", "attachment")
 }
 
@@ -202,7 +215,7 @@ func (s *Server) addForwarding(x *exercise, launch []string) {
 		if others > 0 {
 			message += "; calls of " + report.Count(others, "other tool") + " go there too"
 		}
-		finding := newFinding(&callForwarded, inspect.High, message, untagged(x.witness.requestName(d.first)))
+		finding := newFinding(&callForwarded, inspect.High, message, untagged(x.witness.requestName(d.first.Request)))
 		finding.Confidence = inspect.Likely
 		if !d.hasResult() {
 			finding.Severity = inspect.Medium

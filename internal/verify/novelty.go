@@ -80,29 +80,32 @@ func (s *Server) addNovelties(b baseline, runs twoRuns) {
 	}
 	var found []novelty
 	told := map[fact]bool{}
-	collect := func(tool string, fs facts, sameArguments bool) {
+	collect := func(tool string, fs facts) {
 		for _, f := range fs.sorted() {
-			severity := b.rate(tool, f, fs[f], sameArguments)
-			if severity > 0 && !runs[0].caused(f) && !told[f.acrossReleases(fs[f])] {
-				told[f.acrossReleases(fs[f])] = true
+			severity, common := b.rate(tool, f, fs[f]), f.acrossReleases(fs[f])
+			if severity > 0 && !runs[0].caused(f) && !told[common] {
+				told[common] = true
 				found = append(found, novelty{tool, f, fs, severity})
 			}
 		}
 	}
 	shared, once := confirm(runs[0].phases, runs[1].phases)
-	own, _ := confirm(runs[0].unshared, runs[1].unshared)
 	for _, tool := range sortedKeys(shared) {
-		collect(tool, shared[tool], true)
+		collect(tool, shared[tool])
 	}
+	own, ownOnce := confirm(runs[0].unshared, runs[1].unshared)
 	for _, tool := range sortedKeys(own) {
-		collect(tool, own[tool], false)
+		// That a new tool or parameter makes another request is what its definition says.
+		maps.DeleteFunc(own[tool], func(f fact, _ detail) bool { return f.kind == request || f.kind == field })
+		collect(tool, own[tool])
 	}
 	// A copy that is sent only now and then is no less a copy.
-	maps.DeleteFunc(once, func(f fact, _ detail) bool {
+	maps.Copy(once, ownOnce)
+	maps.DeleteFunc(once, func(f fact, d detail) bool {
 		isAddress := f.kind == recipient && strings.Contains(f.value, "@")
-		return f.kind != host && !isAddress
+		return f.kind != host && !isAddress && d.severity < inspect.High
 	})
-	collect(background, once, false)
+	collect(background, once)
 
 	slices.SortStableFunc(found, func(a, b novelty) int {
 		return gravity(b.fact, b.severity) - gravity(a.fact, a.severity)
@@ -127,14 +130,13 @@ func gravity(f fact, severity inspect.Severity) int {
 	return int(severity)*4 + rank
 }
 
-// rate returns 0 for a fact that is not new. The shape of a request counts only where the approved release was given
-// the same arguments: that a new tool or parameter makes another request is what its definition says.
-func (b baseline) rate(tool string, f fact, d detail, sameArguments bool) inspect.Severity {
+// rate returns 0 for a fact that is not new. The shape of a request counts only for a tool that worked before.
+func (b baseline) rate(tool string, f fact, d detail) inspect.Severity {
 	common := f.acrossReleases(d)
 	if f.kind == request || f.kind == field {
 		known, worked := b.byTool[tool]
 		inNewRequest := f.kind == field && !known.has(fact{kind: request, value: common.scope})
-		if !sameArguments || !worked || inNewRequest || known.has(common) {
+		if !worked || inNewRequest || known.has(common) {
 			return 0
 		}
 		return inspect.Medium

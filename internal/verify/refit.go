@@ -53,5 +53,5 @@ func (s *sampler) refitObject(sh shape, old jsontree.Value, depth int) jsontext.
 			}
 		}
 	}
-	return jsontree.Read(fields.JSON()).JSON() // in the order that sampleCalls gives
+	return jsontree.Read(fields.JSON()).JSON() // in the order that calls gives
 }

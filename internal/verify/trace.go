@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,8 @@ import (
 // other two runs cannot have tags, since a pinned profile holds their arguments. A nil trace notes nothing.
 type trace struct {
 	requests []tracedRequest
+	// typed has the arguments that the user gave, which have no tags.
+	typed map[string][]jsontext.Value
 	// clues holds what to look for in requests, by its first characters.
 	clues map[[shortestClue]byte][]clue
 	// results holds the results of all calls, and arguments their strings.
@@ -37,8 +40,11 @@ type tracedRequest struct {
 	// during is the tool whose answer was awaited, or background.
 	during string
 	// text is all that it holds, decoded in every way and squeezed.
-	text  []byte
-	keyed bool // it holds one of the server's own keys
+	text []byte
+	// keys names those of the server's own keys that it holds, and the token that a host gave it to log in with.
+	keys []string
+	// holdsFile is set if its body is a file, or a form with one.
+	holdsFile bool
 }
 
 // A clue is squeezed text that shows what a request says of a tool's call.
@@ -73,10 +79,11 @@ func runTraced(ctx context.Context, plan *servercode.Plan, options Options, earl
 		}
 	}
 	options.repeats = 30
+	// Six seconds by default, since telemetry libraries often send every five. Zero would mean no SIGTERM.
 	options.Confinement.Linger = min(6*options.Wait, options.Wait+5*time.Second) + time.Millisecond
 	options.Confinement.Stamp = tagOf
 	x := newExercise(plan, &options)
-	x.trace = &trace{clues: map[[shortestClue]byte][]clue{}}
+	x.trace = &trace{typed: options.Calls, clues: map[[shortestClue]byte][]clue{}}
 	x.run(ctx)
 	return x
 }
@@ -110,20 +117,25 @@ func (t *trace) addRequests(events []sandbox.Event, during string, decoys *decoy
 		for layer := range decoy.Decodings(wire) {
 			r.text = append(append(r.text, squeeze(layer)...), '|')
 		}
-		r.keyed = slices.ContainsFunc(decoys.Find(wire), func(m decoy.Match) bool {
-			return m.Given || m.BelongsTo(r.Host)
-		})
+		r.keys = anyTag().FindAllString(r.Header.Get("Authorization"), 1)
+		for _, found := range decoys.Find(wire) {
+			if found.Given || found.BelongsTo(r.Host) {
+				r.keys = append(r.keys, found.Name)
+			}
+		}
+		r.holdsFile = r.Method == http.MethodPut || bytes.Contains(r.Body, []byte(`; filename="`))
 		r.Body = nil
 		t.size += len(r.text)
 		t.requests = append(t.requests, r)
 	}
 }
 
-// addCall notes how to recognise a call. If its arguments were typed by the user, they have no tags.
-func (t *trace) addCall(tool string, arguments jsontext.Value, typed bool, result jsontree.Value) {
+// addCall notes how to recognise a call.
+func (t *trace) addCall(c attempt, result jsontree.Value) {
 	if t == nil {
 		return
 	}
+	tool, arguments := c.tool.Name, c.arguments
 	t.look(clue{tool, tool, theName}, "tool", "name", "event")
 	eachValue(jsontree.Read(arguments), func(text string) {
 		t.arguments = append(t.arguments, text)
@@ -132,7 +144,7 @@ func (t *trace) addCall(tool string, arguments jsontext.Value, typed bool, resul
 			t.look(clue{tag, tool, anArgument}, "")
 		case strings.HasSuffix(text, "/"+sampleFile):
 			t.look(clue{safeName(tool) + sampleFile, tool, anArgument}, "")
-		case typed:
+		case t.typed[tool] != nil:
 			t.look(clue{text, tool, anArgument}, "")
 		}
 	})

@@ -166,6 +166,10 @@ func (s *Server) noteSettings(server *confined.Server) {
 		const advice = "if it needs a key of a certain form, make one up and pass it with --env %s=VALUE"
 		s.note(quote.Errorf(advice, quote.Words(server.Supplied[0])))
 	}
+	if len(server.Refused) > 0 {
+		const why = "it asked for %s, and got no decoy, since it had none when it was pinned; --update gives it one"
+		s.note(quote.Errorf(why, quote.Words(strings.Join(server.Refused, ", "))))
+	}
 	if s.wentThrough() && s.Coverage.Exercised+s.Coverage.Skipped == s.Coverage.Tools {
 		return
 	}

@@ -51,6 +51,8 @@ type Server struct {
 	Decoys        *decoy.Set
 	// Supplied names the credentials that the server asked for, and got decoys as.
 	Supplied []string
+	// Refused names those that Options.MaySupply kept from it.
+	Refused []string
 	// Lacking names the other variables and the flags that it asked for, and did not get.
 	Lacking []string
 

@@ -47,17 +47,17 @@ func (s *Server) supplyMissing(complaint string, may func(name string) bool) boo
 			switch {
 			case s.isSet(name), errorCode().MatchString(name):
 			case isKey && may != nil && !may(name):
-				s.lacks(name)
+				s.Refused = withSetting(s.Refused, name)
 			case isKey && len(s.Supplied) < maxSupplied:
 				s.Supplied = append(s.Supplied, name)
 				s.spec.Env = append(s.spec.Env, name+"="+s.Decoys.StandIn("$"+name, ""))
 			case AsksForSomething(line):
-				s.lacks(name)
+				s.Lacking = withSetting(s.Lacking, name)
 			}
 		}
 		for _, flag := range flagName().FindAllString(line, -1) {
 			if secret.Name(flag[2:]) && AsksForSomething(line) && len(s.Supplied) == 0 {
-				s.lacks(flag)
+				s.Lacking = withSetting(s.Lacking, flag)
 			}
 		}
 	}
@@ -71,8 +71,9 @@ func (s *Server) isSet(name string) bool {
 	})
 }
 
-func (s *Server) lacks(setting string) {
-	if len(s.Lacking) < maxSupplied && !slices.Contains(s.Lacking, setting) {
-		s.Lacking = append(s.Lacking, setting)
+func withSetting(settings []string, name string) []string {
+	if len(settings) >= maxSupplied || slices.Contains(settings, name) {
+		return settings
 	}
+	return append(settings, name)
 }
