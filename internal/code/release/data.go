@@ -67,8 +67,8 @@ type keeper struct {
 	notes   []string
 }
 
-// withData returns sentences for the person.
-func (sh *shelf) withData(r *Request, work func(*keeper)) ([]string, error) {
+// withData returns sentences for the person. early is what surveyEarly gave, or nil.
+func (sh *shelf) withData(r *Request, early slots, work func(*keeper)) ([]string, error) {
 	k := &keeper{shelf: sh, request: r}
 	err := store.Exclusively(sh.dir, func() error {
 		var saved identity
@@ -76,6 +76,7 @@ func (sh *shelf) withData(r *Request, work func(*keeper)) ([]string, error) {
 			return err
 		}
 		k.slots, k.id, k.isSaved = sh.slots(), saved.ID, saved.ID != ""
+		k.slots.adopt(early)
 		if !k.isSaved {
 			k.id = rand.Text()
 		}

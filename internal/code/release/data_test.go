@@ -326,6 +326,21 @@ func TestAHandBackWithNowhereToGoSaysSoAndIsTriedAgain(t *testing.T) {
 	x.want("data", x.read(npx+"/memory.json"), "mine")
 }
 
+func TestAHandBackRunsNoInstallScriptAndCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	x.npxInstalls("1")
+	c := x.install("1")
+	x.remember(x.in(c, "notes.db"), "mine", inPlace)
+	c.Close()
+	x.write(x.dir+"/latest", "2-built")
+	x.want("told", strings.Contains(x.handBack(), "npx has yet to install 2-built"), true)
+	npx := x.npxInstalls("2-built")
+	x.remember(npx+"/notes.db", "empty", inPlace)
+	x.handBack()
+	x.want("data", x.read(npx+"/notes.db"), "mine ")
+}
+
 func TestDataComesFromUVAndGoesBack(t *testing.T) {
 	t.Parallel()
 	x := newStoreRig(t)
@@ -343,7 +358,7 @@ func TestDataComesFromUVAndGoesBack(t *testing.T) {
 		x.remember(site+"my_notes/"+name, "mine", inPlace)
 	}
 	sh := x.store.shelfOf("pypi", "my-notes")
-	_, err = sh.withData(r, (*keeper).collectAll)
+	_, err = sh.withData(r, nil, (*keeper).collectAll)
 	testkit.Check(t, err)
 	names := sh.filesIn(keptFolder)
 	x.want("data", names, "[site-packages/my_notes/notes.db site-packages/my_notes/seed.json]")
@@ -354,6 +369,13 @@ func TestDataComesFromUVAndGoesBack(t *testing.T) {
 	x.remember(sh.data(keptFolder, names[0]), "more", inPlace)
 	x.store.HandBack(t.Context(), r)
 	x.want("under uvx", x.read(site+"my_notes/notes.db"), "mine more ")
+
+	// For a newer version, uvx makes another environment.
+	site = x.dir + "/.cache/uv/environments-v2/one/three/lib/python3.9/site-packages/"
+	x.write(site+"my_notes-1.1.dist-info/RECORD", "my_notes/__init__.py,,\n")
+	x.remember(site+"my_notes/notes.db", "empty", inPlace)
+	x.store.HandBack(t.Context(), r)
+	x.want("in the new environment", x.read(site+"my_notes/notes.db"), "mine more ")
 }
 
 // Whatever happens, each word that a server was told is in its file or in a conflict. It is in the file if that can be

@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -19,12 +18,13 @@ func (s Store) HandBack(ctx context.Context, r *Request) []string {
 		return nil
 	}
 	isDue := false
-	notes, err := sh.withData(r, func(k *keeper) {
+	notes, err := sh.withData(r, nil, func(k *keeper) {
 		k.collectAll()
 		k.deliverAll(nil)
-		isHandedBack := slices.ContainsFunc(k.places, func(p *place) bool { return p.ledger.IsHandedBack })
+		// A folder whose data could not be collected must not be installed over.
 		hasFailed := slices.ContainsFunc(k.runners(), func(p *place) bool { return p.hasFailed })
-		isDue = !isHandedBack && !hasFailed && len(sh.filesIn(keptFolder)) > 0
+		isWaiting := slices.ContainsFunc(k.runners(), func(p *place) bool { return !p.ledger.IsHandedBack })
+		isDue = !hasFailed && (isWaiting || len(k.runners()) == 0) && len(sh.filesIn(keptFolder)) > 0
 	})
 	if err != nil {
 		return []string{handBackNote(r, sh, err)}
@@ -33,8 +33,8 @@ func (s Store) HandBack(ctx context.Context, r *Request) []string {
 		return notes
 	}
 	// Without the mutex, since this may take long.
-	problem := s.readyRunner(ctx, r, sh)
-	more, err := sh.withData(r, func(k *keeper) {
+	problem := s.readyRunner(ctx, r)
+	more, err := sh.withData(r, nil, func(k *keeper) {
 		k.collectAll()
 		for _, p := range k.runners() {
 			p.ledger.IsHandedBack = true
@@ -64,38 +64,37 @@ func (k *keeper) endHandBack() {
 }
 
 func handBackNote(r *Request, sh *shelf, problem error) string {
-	if problem == nil {
-		return fmt.Sprintf("The data that %s keeps beside its code was copied to %s's own folder. A copy stays in %s.",
-			r.Main.Name, r.Line.Runner.Name, sh.data(keptFolder))
+	const repeat = "`mcptack uninstall` copies the data over, as does a start behind a guard."
+	name, runner, kept := r.Main.Name, r.Line.Runner.Name, sh.data(keptFolder)
+	if problem != nil {
+		return fmt.Sprintf("%s may start without the data that it keeps beside its code: %v. The data is safe in %s. "+
+			"Let the server start once and end it. Then %s", name, problem, kept, repeat)
 	}
-	return fmt.Sprintf("%s may start without the data that it keeps beside its code: %v. The data is safe in %s. "+
-		"Once the server has started, `mcptack uninstall` copies it over, as does the next start behind a guard.",
-		r.Main.Name, problem, sh.data(keptFolder))
+	note := fmt.Sprintf("The data that %s keeps beside its code was copied to %s's own folder. A copy stays in %s.",
+		name, runner, kept)
+	if !r.usesNPX() {
+		note += fmt.Sprintf(" %s makes a new, empty folder if it finds newer versions. "+
+			"If the server lacks its data, end it. Then %s", runner, repeat)
+	}
+	return note
 }
 
 // readyRunner installs what npx would at its next start, for npx empties a package's folder when it installs there.
 // That must run no code which nobody approved, which rules out doing the same for uvx: uv starts the new environment.
-func (s Store) readyRunner(ctx context.Context, r *Request, sh *shelf) error {
-	if !r.usesNPX() || s.standIn != nil {
+func (s Store) readyRunner(ctx context.Context, r *Request) error {
+	if !r.usesNPX() {
 		return nil
 	}
 	folder := r.runnerFolders()[0]
 	if r.Main.Exact != "" && r.Main.Exact == folder.version() {
 		return nil
 	}
-	next, err := r.Resolve(ctx, Choice{})
+	next, err := s.registryOf(r).resolve(ctx, r, Choice{})
 	if err != nil || next.Version == folder.version() {
 		return err
 	}
-	hasScripts := len(next.WithScripts()) > 0
-	hasRunHere := slices.ContainsFunc(sh.slots(), func(s *slot) bool {
-		return s.isInstalled() && s.isFilled() && s.digest() == shortDigest(next)
-	})
-	if hasScripts && !hasRunHere {
-		return fmt.Errorf("npx is about to install %s, whose install scripts were not approved", next.Version)
-	}
-	if hasScripts {
-		return replaceFolder(ctx, r, next, folder.dir)
+	if len(next.WithScripts()) > 0 {
+		return fmt.Errorf("npx has yet to install %s and run its install scripts", next.Version)
 	}
 	client, err := newNPMClient(r)
 	if err != nil {
@@ -113,21 +112,5 @@ func (s Store) readyRunner(ctx context.Context, r *Request, sh *shelf) error {
 		install = append(install, p.Spec)
 	}
 	_, _, err = client.run(ctx, folder.dir, install...)
-	return err
-}
-
-// replaceFolder installs exactly an approved release, since its scripts run. It leaves no folder that is half built.
-func replaceFolder(ctx context.Context, r *Request, release *lock.Release, dir string) error {
-	removeAll(dir)
-	err := os.MkdirAll(dir, store.PrivateDir)
-	if err == nil {
-		err = npm{}.fetch(ctx, r, release, dir)
-	}
-	if err == nil {
-		err = npm{}.runScripts(ctx, r, release, dir)
-	}
-	if err != nil {
-		removeAll(dir)
-	}
 	return err
 }

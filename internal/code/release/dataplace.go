@@ -29,9 +29,11 @@ type place struct {
 	isRunning bool
 	hasFailed bool
 
-	ledger      ledger
-	ledgerPath  string
-	savedLedger []byte
+	ledger     ledger
+	ledgerPath string
+	// savedText is the ledger as its file has it, and savedSums is what sums gave then.
+	savedText []byte
+	savedSums map[string]string
 }
 
 // A ledger lies in its place, so that it is gone when npx empties that, and comes along when it is moved or restored.
@@ -61,17 +63,30 @@ func (p *place) loadLedger(folder, id string) {
 		p.ledger = ledger{versioned: versioned{storeVersion}, Files: map[string]*base{}}
 	}
 	maps.DeleteFunc(p.ledger.Files, func(name string, b *base) bool { return b == nil || !filepath.IsLocal(name) })
-	p.savedLedger, _ = marshalOwn(p.ledger)
+	p.savedText, _ = marshalOwn(p.ledger)
+	p.savedSums = p.ledger.sums()
 }
 
-// saveLedger writes nothing for a server that has no data.
+// saveLedger writes nothing for a server that has no data. New stamps only save time, so they may fail to be written.
 func (p *place) saveLedger() error {
 	text, err := marshalOwn(p.ledger)
-	if err != nil || bytes.Equal(text, p.savedLedger) {
+	if err != nil || bytes.Equal(text, p.savedText) {
 		return err
 	}
-	p.savedLedger = text
-	return store.WriteFile(p.ledgerPath, text, store.PrivateFile)
+	err = store.WriteFile(p.ledgerPath, text, store.PrivateFile)
+	if err != nil && !maps.Equal(p.ledger.sums(), p.savedSums) {
+		return err
+	}
+	p.savedText, p.savedSums = text, p.ledger.sums()
+	return nil
+}
+
+func (l *ledger) sums() map[string]string {
+	sums := map[string]string{}
+	for name, b := range l.Files {
+		sums[name] = b.Sum
+	}
+	return sums
 }
 
 func (p *place) file(name string) string { return filepath.Join(p.dir, name) }

@@ -56,7 +56,8 @@ func (c *Copy) Close() {
 	}
 	if c.slot.isInstalled() {
 		// If this fails, the next start collects the data, as it does after a kill.
-		notes, _ := c.slot.shelf.withData(c.request, func(k *keeper) {
+		sh := c.slot.shelf
+		notes, _ := sh.withData(c.request, sh.surveyEarly(c.slot.key()), func(k *keeper) {
 			k.collectAll()
 			k.deliverAll(nil)
 		})
@@ -189,7 +190,7 @@ func (o *order) fulfil(ctx context.Context) (*Copy, error) {
 
 // take marks the copy as running and brings the server's data to it. It returns nil if the store has no whole copy.
 func (o *order) take() (c *Copy, err error) {
-	notes, err := o.shelf.withData(o.request, func(k *keeper) {
+	notes, err := o.shelf.withData(o.request, o.shelf.surveyEarly(o.key), func(k *keeper) {
 		found := k.slots.newest(o.key)
 		if found == nil || !o.canStart(found) {
 			return

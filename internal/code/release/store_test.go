@@ -2,6 +2,7 @@ package release
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -68,6 +69,11 @@ func (x *storeRig) runScripts(_ context.Context, _ *Request, _ *lock.Release, di
 	x.write(filepath.Join(dir, "node_modules", x.name, "built.js"), dir)
 	x.step("scripts")
 	return nil
+}
+
+// resolve finds what npx has, so that a hand-back needs no npm.
+func (x *storeRig) resolve(_ context.Context, r *Request, _ Choice) (*lock.Release, error) {
+	return x.release(cmp.Or(x.read(x.dir+"/latest"), r.runnerFolders()[0].version())), nil
 }
 
 func (x *storeRig) step(step string) {
@@ -166,6 +172,7 @@ func TestAnEditedCopyIsNoticedAndNeverRuns(t *testing.T) {
 			testkit.Check(x.t, os.Chtimes(path, before.ModTime(), before.ModTime()))
 		},
 		"dep/dep.js":         func(x *storeRig, c *Copy) { testkit.Check(x.t, os.Remove(x.in(c, "../dep/dep.js"))) },
+		"notes/seed.json":    func(x *storeRig, c *Copy) { testkit.Check(x.t, os.Remove(x.in(c, "seed.json"))) },
 		"notes/package.json": func(x *storeRig, c *Copy) { x.overwrite(x.in(c, "package.json"), "{}") },
 		"notes/bin/cli":      func(x *storeRig, c *Copy) { x.overwrite(x.in(c, "bin/cli"), "other") },
 		"notes/dist/tool.js": func(x *storeRig, c *Copy) {
@@ -477,6 +484,11 @@ func TestDataThatCannotBeCopiedStaysAndIsTriedAgain(t *testing.T) {
 	c := x.install("1")
 	x.write(x.in(c, "memory.jsonl"), "first\n")
 	c.Close()
+	testkit.Eventually(t, "a stamp", func() bool { return stampOfData(x.in(c, "memory.jsonl")) != "" })
+	testkit.Check(t, os.Chmod(c.slot.path(), 0o500))
+	x.want("notes on a disk that is read-only", x.install("1").Notes, "[]")
+	testkit.Check(t, os.Chmod(c.slot.path(), 0o700))
+
 	c = x.install("1")
 	x.write(x.in(c, "memory.jsonl"), "first\nsecond\n")
 	testkit.Check(t, os.Chmod(x.shelf().dataDir, 0o500))

@@ -122,6 +122,8 @@ type survey struct {
 	data             []string
 	// endedMarks are those of the servers that had ended before the survey, which so has seen all that they wrote.
 	endedMarks []string
+	// isRecordOutdated is set if the slot's record has learnt something that its file lacks.
+	isRecordOutdated bool
 }
 
 func (v *survey) edits() []string {
@@ -131,48 +133,79 @@ func (v *survey) edits() []string {
 // survey is the one check of a copy. It reads only the files whose stamps differ, and brings the record up to date with
 // whatever is no edit.
 func (s *slot) survey() *survey {
-	if s.seen != nil {
-		return s.seen
+	if s.seen == nil {
+		s.seen = s.look()
+		if s.seen.isRecordOutdated && s.save() != nil {
+			s.seen.endedMarks = nil // so that the next survey comes to the same result
+		}
 	}
-	s.seen = &survey{}
+	return s.seen
+}
+
+// surveyEarly surveys the slots that have a key or have run, before the mutex is taken. It is most of a start's work,
+// which guards that start together would otherwise queue for. It returns only the slots that need nothing done.
+func (sh *shelf) surveyEarly(key string) (early slots) {
+	for _, s := range sh.slots() {
+		if s.key() != key && !s.hasRun() {
+			continue
+		}
+		s.recordStamp = store.Stamp(s.path(recordFile))
+		s.seen = s.look()
+		if s.recordStamp != "" && !s.seen.isRecordOutdated && len(s.seen.edits()) == 0 {
+			early = append(early, s)
+		}
+	}
+	return early
+}
+
+// adopt takes over each early survey whose record has not been written since.
+func (all slots) adopt(early slots) {
+	for _, s := range early {
+		i := slices.IndexFunc(all, func(other *slot) bool { return other.name == s.name })
+		if i >= 0 && store.Stamp(s.path(recordFile)) == s.recordStamp {
+			all[i] = s
+		}
+	}
+}
+
+// look writes nothing.
+func (s *slot) look() *survey {
 	if !s.load() || s.record.isDamaged {
-		s.seen.changed = []string{"../" + recordFile}
-		return s.seen
+		return &survey{changed: []string{"../" + recordFile}}
 	}
-	s.seen.endedMarks = slices.DeleteFunc(s.marks(runMark), store.IsLocked)
-	differing, added, isOutdated := s.compare()
-	if !s.isInstalled() {
-		s.seen.changed, s.seen.planted = differing, added
-		return s.seen
-	}
+	marks := s.marks(runMark)
 	// What changed while no server ran is a person's doing.
-	hasRun := s.hasRun()
+	hasRun := len(marks) > 0
+	seen := &survey{endedMarks: slices.DeleteFunc(marks, store.IsLocked)}
+	differing, added, isRestamped := s.compare()
+	seen.isRecordOutdated = isRestamped
+	if !s.isInstalled() {
+		seen.changed, seen.planted = differing, added
+		return seen
+	}
 	for _, name := range differing {
-		if hasRun && mayBecomeData(name) {
+		if hasRun && mayBecomeData(name) && isRegular(s.file(name)) {
 			delete(s.record.Files, name)
-			added, isOutdated = append(added, name), true
+			added, seen.isRecordOutdated = append(added, name), true
 		} else {
-			s.seen.changed = append(s.seen.changed, name)
+			seen.changed = append(seen.changed, name)
 		}
 	}
 	added = slices.DeleteFunc(added, func(name string) bool {
 		return isOurLink(s.file(name)) && !isScript(name) && !takesPlaceOfCode(name, s.record.Files)
 	})
 	sorted := sortAdded(s.code(), added, s.record.Files)
-	s.seen.data, s.seen.planted = sorted.data, sorted.code
+	seen.data, seen.planted = sorted.data, sorted.code
 	for _, name := range sorted.downloads {
 		switch {
 		case s.record.Downloads[name]:
 		case hasRun:
-			s.record.Downloads[name], isOutdated = true, true
+			s.record.Downloads[name], seen.isRecordOutdated = true, true
 		default:
-			s.seen.planted = append(s.seen.planted, name)
+			seen.planted = append(seen.planted, name)
 		}
 	}
-	if isOutdated && s.save() != nil {
-		s.seen.endedMarks = nil // so that the next survey comes to the same result
-	}
-	return s.seen
+	return seen
 }
 
 // compare returns the recorded files that are changed or gone, and the files that are not recorded.

@@ -185,7 +185,7 @@ func (s Store) needs(all *uses) map[need]bool {
 // prune removes the slots that are not needed, half filled or replaced, unless something still uses them.
 func (sh *shelf) prune(isNeeded func(*slot) bool) {
 	var unwanted slots
-	_, _ = sh.withData(nil, func(k *keeper) {
+	_, _ = sh.withData(nil, nil, func(k *keeper) {
 		for i, s := range k.slots {
 			replaces := func(later *slot) bool { return later.key() == s.key() && later.isFilled() }
 			isWanted := s.isFilled() && isNeeded(s) && !slices.ContainsFunc(k.slots[i+1:], replaces)

@@ -25,7 +25,7 @@ import (
 //	                                             /run-*        a mark for each process that was given the copy
 //
 // A slot is never filled twice, since the installer of a guard that was killed may still be writing to it. All that
-// reads or changes a shelf holds the mutex of its folder, except the filling itself.
+// reads or changes a shelf holds the mutex of its folder, except the filling itself and an early survey.
 
 // storeVersion is the version of each file that the store keeps about itself.
 const storeVersion = 1
@@ -56,9 +56,10 @@ func shortDigest(release *lock.Release) string { return store.ShortHash(string(r
 type slot struct {
 	shelf *shelf
 	name  string
-	// record is nil until load.
-	record *record
-	seen   *survey
+	// record is nil until load, and seen until a survey. recordStamp is set by surveyEarly.
+	record      *record
+	seen        *survey
+	recordStamp string
 }
 
 type slots []*slot
