@@ -139,14 +139,18 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 	}
 	process := agent.Process{Endpoint: *endpoint, Machine: machine}
 	own := source.Guarded{Process: process, Home: home, Lock: lockPath, Key: f.server}
+	note := func(text string) { fmt.Fprintf(a.stderr, "mcptack: %s\n", escape.Line(f.server+": "+text)) }
 	gate := &source.Gate{
 		Endpoint:   authorized,
 		Home:       home,
 		Lock:       lockPath,
 		Key:        f.server,
 		IsApproved: own.IsApproved,
-		FetchApart: func(ctx context.Context) error { return fetchApart(ctx, args) },
-		Note:       func(text string) { fmt.Fprintf(a.stderr, "mcptack: %s\n", escape.Line(f.server+": "+text)) },
+		FetchApart: func(ctx context.Context) error {
+			note("fetching its approved release; if the agent gives up meanwhile, have it reconnect a little later")
+			return fetchApart(ctx, args)
+		},
+		Note: note,
 	}
 	return &proxy.Guard{
 		Server:   f.server,

@@ -29,7 +29,7 @@ func fetchApart(ctx context.Context, command []string) error {
 	if err != nil {
 		return err
 	}
-	own := slices.Clone(os.Args[1 : len(os.Args)-len(command)-1])
+	own := os.Args[1 : len(os.Args)-len(command)-1]
 	cmd := exec.Command(self, slices.Concat(own, []string{"--" + fetchOnlyFlag, "--"}, command)...)
 	var ours, whole bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &ours, &whole, time.Second

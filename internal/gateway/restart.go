@@ -167,8 +167,8 @@ func (p *process) notPrepared(err error) error {
 		return p.ctx.Err()
 	case errors.Is(err, guard.ErrNoReleaseFits):
 		return fmt.Errorf(text, err, "put its entry back, or review the change with `mcptack decide`")
-	case errors.Is(err, guard.ErrNotInLock):
-		return fmt.Errorf(text, err, "approve it afresh with `mcptack pin --freeze`")
+	case errors.Is(err, guard.ErrNotInLock), errors.Is(err, guard.ErrOtherCommand):
+		return fmt.Errorf(text, err, "approve it afresh with `mcptack pin --freeze --update`")
 	case errors.Is(err, guard.ErrNotFetched):
 		p.failed(err, 0)
 		return fmt.Errorf(text, guard.ErrNotFetched, "see why in its log")

@@ -96,13 +96,15 @@ func (h Home) UpdateLock(path string, change LockChange) (saved Saved, err error
 		if err != nil {
 			return err
 		}
-		version, wasInUse := l.NeededVersion(), len(l.Servers) > 0
+		version, wasInUse, hadReleases := l.NeededVersion(), len(l.Servers) > 0, l.HasReleases()
 		edit, err := EditLock(l, change)
 		if err != nil || edit == nil {
 			return err
 		}
 		saved, err = h.saveEdit(path, l, edit, signedBy)
-		saved.Outgrown = saved.Changed && wasInUse && l.NeededVersion() > version
+		// Version 2 came before releases did, so not every program that reads the one reads the other.
+		needsNewer := l.NeededVersion() > version || l.HasReleases() && !hadReleases
+		saved.Outgrown = saved.Changed && wasInUse && needsNewer
 		return err
 	})
 	return saved, err

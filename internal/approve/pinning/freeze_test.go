@@ -162,6 +162,20 @@ func TestFreezingAPinnedServer(t *testing.T) {
 	p.wantLock(floating)
 }
 
+func TestALockIsVersion1AgainOnceItHasNoRelease(t *testing.T) {
+	p := newProject(t)
+	p.run("pin").Want(0)
+	floating := p.Read("lock")
+	p.run("pin", "--freeze").Want(0, "an older mcptack can no longer read this lock")
+	p.run("pin", "--unfreeze").Want(0)
+	p.wantLock(floating)
+
+	// An older program that reads version 2 does not read releases either.
+	p.Write("mcp.json", strings.Replace(p.Read("mcp.json"), `"args"`, `"env": {"MODE": "fast"}, "args"`, 1))
+	p.run("pin", "--update").Want(0, "an older mcptack can no longer read this lock")
+	p.run("pin", "--freeze").Want(0, "an older mcptack can no longer read this lock")
+}
+
 func TestWhoMayFreezeAndUnfreeze(t *testing.T) {
 	p := newProject(t)
 	p.run("pin").Want(0)

@@ -1,6 +1,7 @@
 package pinning
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -92,14 +93,13 @@ func (p *Plan) WriteScripts(w io.Writer) {
 
 // WriteAdvice says how to get past the changes that a plan leaves.
 func (p *Plan) WriteAdvice(w io.Writer) {
-	hasNone := func(server report.NotFrozen) bool { return server.Advice == "" }
-	advised := slices.DeleteFunc(slices.Clone(p.NotFrozen), hasNone)
-	for _, server := range advised {
-		fmt.Fprintln(w, escape.Line(server.Server+": "+server.Advice))
+	var lines []string
+	for _, server := range p.NotFrozen {
+		if server.Advice != "" {
+			lines = append(lines, escape.Line(server.Server+": "+server.Advice))
+		}
 	}
-	if len(advised) == 0 {
-		fmt.Fprintln(w, "To accept changes, add --update.")
-	}
+	fmt.Fprintln(w, cmp.Or(strings.Join(lines, "\n"), "To accept changes, add --update."))
 }
 
 // freeze adds the plan's releases to the lock.
@@ -148,6 +148,7 @@ func (p *Plan) Finish(ctx context.Context, set *source.Set, l *lock.Lock, how so
 	}
 }
 
+// install fills the store with a target's candidate, and lists it again if scripts ran that had not run before.
 func (p *Plan) install(ctx context.Context, set *source.Set, l *lock.Lock, t *source.Target, how source.Probing) error {
 	listedWithoutScripts := !t.Candidate.MayRunScripts && len(t.Candidate.Release.WithScripts()) > 0
 	t.Candidate.MayRunScripts = true
@@ -161,9 +162,13 @@ func (p *Plan) install(ctx context.Context, set *source.Set, l *lock.Lock, t *so
 	if err := set.TryProbe(ctx, []*source.Target{t}, how)[t]; err != nil {
 		return err
 	}
-	p.Left.Add(slices.DeleteFunc(t.Changes(l.Servers[t.Key]), func(c drift.Change) bool {
+	wasSoBefore := func(c drift.Change) bool {
 		was := before.Find(c.Kind, c.Name)
-		return was == nil && c.New == nil || was != nil && c.New != nil && was.Digest == c.New.Digest
-	})...)
+		if was == nil || c.New == nil {
+			return was == c.New
+		}
+		return was.Digest == c.New.Digest
+	}
+	p.Left.Add(slices.DeleteFunc(t.Changes(l.Servers[t.Key]), wasSoBefore)...)
 	return nil
 }

@@ -2,7 +2,6 @@ package pinning
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/approve/source"
@@ -39,17 +38,12 @@ func (e *lockEdit) unfreeze() {
 
 // handBack puts the data of the servers that were unfrozen where their launches look for it.
 func (p *Plan) handBack(ctx context.Context, set *source.Set) {
-	releases, err := set.Store()
-	if err != nil {
-		return
-	}
 	for _, t := range set.Targets {
-		request, err := set.Request(t)
-		if err != nil || !slices.Contains(p.Unfrozen, t.Key) {
+		if !slices.Contains(p.Unfrozen, t.Key) {
 			continue
 		}
-		for _, note := range releases.HandBack(ctx, request) {
-			p.Others = append(p.Others, fmt.Sprintf("%s: %s", t.Key, note))
+		for _, note := range set.HandBack(ctx, t) {
+			p.Others = append(p.Others, t.Key+": "+note)
 		}
 	}
 }

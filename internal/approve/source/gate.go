@@ -50,10 +50,14 @@ func (g Gate) Choose(pins *lock.Server, lockErr error) (*lock.Release, error) {
 	case isPackage && pins == nil && release.StoreIn(g.Home).HasHeld(request):
 		// Revoking a server, renaming it or losing its lock must not be what lets the newest release run.
 		return nil, guard.ErrNotInLock
-	case approved == nil && pins.IsFrozen() && !g.IsApproved(pins):
+	case approved != nil, !pins.IsFrozen():
+		return approved, nil
+	case pins.Launch() == nil: // it was pinned from a command line, so no changed launch waits for review
+		return nil, guard.ErrOtherCommand
+	case !g.IsApproved(pins):
 		return nil, guard.ErrNoReleaseFits
 	}
-	return approved, nil
+	return nil, nil
 }
 
 // Prepare returns what to start, and begins the run. Call done when the server has ended.

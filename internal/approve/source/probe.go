@@ -89,7 +89,9 @@ func (s *Set) TryProbe(ctx context.Context, targets []*Target, how Probing) map[
 	_ = group.Wait()
 	failed := map[*Target]error{}
 	for i, t := range targets {
-		s.Warnings = append(s.Warnings, t.notes...)
+		for _, note := range t.notes {
+			s.Warnings = append(s.Warnings, report.Problem{Server: t.Key, Message: note})
+		}
 		if failures[i] != nil {
 			t.refused, failed[t] = results[i].Catalog, failures[i]
 			continue

@@ -6,7 +6,6 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -40,13 +39,13 @@ func (t *Target) Record(home store.Home, lockID string, pins *lock.Server) error
 
 // releaseIn returns the release that is listed for the target under the pins, or nil.
 func (t *Target) releaseIn(pins *lock.Server) *lock.Release {
-	var gate Gate
-	if t.typed != nil {
-		gate.Endpoint = *t.typed
-	} else if len(t.Entries) > 0 {
-		gate.Endpoint = transport.Endpoint{Command: t.entry().Command, Args: t.entry().Args, URL: t.entry().URL}
+	switch {
+	case t.typed != nil:
+		return Gate{Endpoint: *t.typed}.Release(pins)
+	case len(t.Entries) > 0:
+		return agent.ReleaseOf(t.entry().Launch(), pins)
 	}
-	return gate.Release(pins)
+	return nil
 }
 
 // placeAmong returns the viewer to record the target as, and the other probes' sightings that nothing needs.

@@ -145,28 +145,25 @@ func (s *Set) releaseToStart(t *Target) (*release.Request, *lock.Release, error)
 // fetch that release, which is no part of the server's time to start. Call done once the server has ended.
 func (s *Set) Runnable(ctx context.Context, t *Target) (endpoint transport.Endpoint, done func(), err error) {
 	copied, err := s.Copy(ctx, t)
-	t.notes = NotesOf(t.Key, copied)
-	switch {
-	case err != nil:
-	case copied != nil:
-		endpoint = copied.Endpoint
-	default:
-		s.handBack(ctx, t)
+	if copied != nil {
+		t.notes = copied.Notes
+		return copied.Endpoint, copied.Close, nil
+	}
+	if err == nil {
+		t.notes = s.HandBack(ctx, t)
 		endpoint, err = s.Endpoint(t)
 	}
-	return endpoint, copied.Close, err
+	return endpoint, func() {}, err
 }
 
-// handBack lets a launch that was frozen once find its data again.
-func (s *Set) handBack(ctx context.Context, t *Target) {
-	request, unreadable := s.read(t)
+// HandBack lets a launch that was frozen once find its data again. It returns sentences for the person.
+func (s *Set) HandBack(ctx context.Context, t *Target) []string {
+	request, unfreezable := s.read(t)
 	releases, noHome := s.Store()
-	if unreadable != nil || noHome != nil {
-		return
+	if unfreezable != nil || noHome != nil {
+		return nil
 	}
-	for _, note := range releases.HandBack(ctx, request) {
-		t.notes = append(t.notes, report.Problem{Server: t.Key, Message: note})
-	}
+	return releases.HandBack(ctx, request)
 }
 
 // NotesOf returns what the store has to say of a copy, which may be nil.

@@ -55,8 +55,8 @@ type Target struct {
 	Unfreezable string
 
 	typed   *transport.Endpoint
-	refused catalog.Catalog  // see Seen
-	notes   []report.Problem // the store's, from its last start
+	refused catalog.Catalog // see Seen
+	notes   []string        // the store's, from its last start
 	// siblings is nil unless other targets have its key.
 	siblings []*Target
 }

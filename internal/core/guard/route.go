@@ -153,7 +153,8 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 			req.walk = s.clientWalk(&s.lists[i], m)
 		}
 	}
-	switch isPlain := req.role == passed && m.Method != protocol.Ping; {
+	isPlain := req.role == passed && m.Method != protocol.Ping
+	switch {
 	case isPlain && s.launchIsBlocked():
 		s.reply(b, refuse(m, s.refusal("", "", LaunchBlocked, nil))) // such as for a file in the folder that it added
 	case isPlain && s.view.Standing == Withdrawn:

@@ -6,6 +6,18 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
+// A server goes on running the code that it started with, while the lock may move on. So each time the pins change,
+// a Run works out how that code stands to them:
+//
+//	the lock now has                              the code is   and is judged by
+//	its release, or none if it started with none  Current       the lock's pins
+//	a later release, by Release.Step              LeftBehind    the pins from when it was last current
+//	a release, though it started with none        LeftBehind    those, and the pins of that first release
+//	nothing of its server, which was frozen       LeftBehind    no pins
+//	any other release, as after an undo           Withdrawn     nothing: its calls are refused
+//
+// Unfreezing changes no standing. Only its own release, approved again, makes withdrawn code current.
+
 // A Standing is how the code that a connection runs stands to the lock.
 type Standing int
 
@@ -85,13 +97,11 @@ func (r *Run) Follow(pins *lock.Server) View {
 func (r *Run) viewOf(pins *lock.Server) View {
 	standing := r.standingIn(pins)
 	switch {
-	case standing == Current && pins == nil:
-		return View{}
+	case pins == nil, standing == Withdrawn:
+		return View{Pins: pins, Standing: standing}
 	case standing == Current:
 		r.held = pins
 		return View{Pins: pins, Tag: pins.Tag(r.release)}
-	case standing == Withdrawn, pins == nil:
-		return View{Pins: pins, Standing: standing}
 	case r.release == nil && r.judged == nil:
 		r.held = pins
 	case r.release == nil && r.view.Standing == Current:
@@ -103,8 +113,8 @@ func (r *Run) viewOf(pins *lock.Server) View {
 func (r *Run) standingIn(pins *lock.Server) Standing {
 	before, next := r.view.Standing, r.approved(pins)
 	switch {
-	case pins == nil:
-		return before // the server is forgotten, which an undo may take back
+	case r.release == nil && pins == nil:
+		return before
 	case r.release == nil && next == nil:
 		return Current
 	case r.release == nil:
@@ -117,8 +127,10 @@ func (r *Run) standingIn(pins *lock.Server) Standing {
 	switch {
 	case before == Withdrawn:
 		return Withdrawn // a later update does not make up for an undo
+	case pins == nil:
+		return LeftBehind
 	case !pins.IsFrozen() && r.judged == nil:
-		return Current // the server was pinned afresh
+		return Current // the server was forgotten, and pinned afresh
 	case !pins.IsFrozen():
 		return before
 	case next != nil && next.Step > r.release.Step:

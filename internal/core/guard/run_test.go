@@ -54,6 +54,8 @@ func TestARunFollowsTheLock(t *testing.T) {
 		{"unfrozen", "a0 b", Current, "b"},
 		{"updated and unfrozen", "a0 b1 b", LeftBehind, "a"},
 		{"withdrawn and unfrozen", "b1 a0 a", Withdrawn, "a"},
+		{"forgotten, which leaves nothing to review", "a0 -", LeftBehind, ""},
+		{"and brought back", "a0 - a0", Current, "a"},
 		{"updated and forgotten", "a0 b1 -", LeftBehind, ""},
 		{"and that is undone", "a0 b1 - b1", LeftBehind, "a"},
 		{"forgotten and pinned afresh", "a0 b1 - b", Current, "b"},

@@ -45,6 +45,11 @@ func (r *Release) WithScripts() []Part {
 // IsFrozen reports whether the server has a release.
 func (s *Server) IsFrozen() bool { return s != nil && len(s.Releases) > 0 }
 
+// HasReleases reports whether any server of the lock is frozen.
+func (l *Lock) HasReleases() bool {
+	return slices.ContainsFunc(l.Keys(), func(key string) bool { return l.Servers[key].IsFrozen() })
+}
+
 // A Part is one package in a release. The file has it on one line: "PLACE VERSION MARK... HASH... ; CONDITION".
 type Part struct {
 	// Place is the package's name. A copy that only one package sees has that package's place and ">" before it.

@@ -45,6 +45,19 @@ func TestSpoolVersion1IsFrozen(t *testing.T) {
 	}
 }
 
+func TestASpooledSightingKeepsItsRelease(t *testing.T) {
+	frozen, err := os.ReadFile("testdata/spool-release-v1.jsonl")
+	testkit.Check(t, err)
+	s := spoolOf(t, t.TempDir(), "old", string(frozen))
+	records, _, _, err := s.read(0, s.size)
+	testkit.Check(t, err)
+	s.clear()
+	testkit.Check(t, s.append(records))
+	if written, _ := os.ReadFile(s.path); string(written) != string(frozen) {
+		t.Errorf("written as %s", written)
+	}
+}
+
 func TestDamageInASpoolCostsOnlyItsOwnLine(t *testing.T) {
 	s := spoolOf(t, t.TempDir(), "torn", "\x00\x00\n"+frozenSpool(t)+`{"version":1,"num`)
 	records, damaged, next, err := s.read(0, s.size)

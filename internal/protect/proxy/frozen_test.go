@@ -323,6 +323,25 @@ func TestReviewingTheLaunchAsAdvisedLetsItStart(t *testing.T) {
 	wantRuns(t, f.guard(), "steady")
 }
 
+func TestAServerThatWasFrozenFromACommandLineStartsAnotherAsAdvised(t *testing.T) {
+	f := freeze(t)
+	testkit.Check(t, os.Remove(f.Path("lock")))
+	f.Run(append([]string{"pin", "--freeze", "--lock", "lock", "--server", "ops", "--"}, f.launch...)...).Want(0)
+	f.docker.Push("acme/other", tools(extra))
+	for tool, launch := range map[string][]string{
+		"extra": strings.Fields("docker run -i acme/other"), "steady": f.Server(tools(steady)).Argv,
+	} {
+		typed := f.Read("lock")
+		f.launch = launch
+		f.writeEntry()
+		f.wantTurnedAway("mcptack pin --update --server ops --lock")
+		f.Terminal("pin", "--update", "--server", "ops", "--lock", "lock").
+			Converse(func(string) string { return "y" }).Want(0)
+		wantRuns(t, f.guard(), tool)
+		f.Write("lock", typed)
+	}
+}
+
 func TestEachSessionOfAListeningGuardHasItsOwnRelease(t *testing.T) {
 	f := freeze(t)
 	guard := f.Command(f.args("--listen", "127.0.0.1:0")...)
