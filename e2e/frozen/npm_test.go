@@ -183,7 +183,8 @@ func TestNPMTreeIsThatOfAPlainInstallOnEveryMachine(t *testing.T) {
 	plain := first.Program("npm", "install", "@acme/app")
 	plain.Dir = first.Path("~/plain")
 	first.Finish(plain, "").Want(0)
-	want := installedIn(t, plain.Dir)
+	// A package that names no platform is installed on all, even if only another platform's package needs it.
+	want := slices.Compact(slices.Sorted(slices.Values(append(installedIn(t, plain.Dir), "mac-helper 1.0.0"))))
 	wantOutput := first.output(transport.Endpoint{Command: first.Path("~/plain/node_modules/.bin/app")})
 
 	habits := []string{
@@ -216,7 +217,7 @@ func TestNPMTreeIsThatOfAPlainInstallOnEveryMachine(t *testing.T) {
 	mac := newNPMUser(t, tangledPackages()...)
 	mac.pretend("darwin", "arm64")
 	want = slices.DeleteFunc(want, func(p string) bool { return p == "for-linux 1.0.0" })
-	want = slices.Sorted(slices.Values(append(want, "for-mac 1.0.0", "mac-helper 1.0.0")))
+	want = slices.Sorted(slices.Values(append(want, "for-mac 1.0.0")))
 	if diff := cmp.Diff(want, installedIn(t, mac.install(line, frozen).Dir)); diff != "" {
 		t.Errorf("on a Mac: %s", diff)
 	}
@@ -243,6 +244,7 @@ func TestNPMReplacedOrMissingTarballIsNotInstalled(t *testing.T) {
 		{"with its hash", func(r *registry.Registry) { r.Publish(changed(app)) }, "app" + wasReplaced},
 		{"with no SHA-1", func(r *registry.Registry) { r.Publish(changed(weak, "shasum")) }, "weak" + wasReplaced},
 		{"with no SHA-512", func(r *registry.Registry) { r.Publish(changed(app, "integrity")) }, "app" + wasReplaced},
+		{"dropped", func(r *registry.Registry) { r.Fail(weak.TarballPath(), http.StatusNotFound) }, "weak-1.0.0.tgz"},
 		{"out of order", func(r *registry.Registry) { r.Fail(native.TarballPath(), http.StatusBadGateway) }, "502"},
 		{"down", (*registry.Registry).Stop, "try again when the registry can be reached"},
 	} {
@@ -323,8 +325,9 @@ func TestNPMRunsOnlyTheScriptsThatAReleaseAnnounces(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			u := newNPMUser(t, packages...)
-			u.configure(c.setting, "allow-scripts=app,hidden,unbuildable") // npm 12 runs no others
-			u.entry = append(u.entry, "LOG="+u.Path("log"))
+			u.configure(c.setting)
+			// npm 12 runs no scripts but those that are allowed.
+			u.entry = append(u.entry, "LOG="+u.Path("log"), "npm_config_allow_scripts=app,hidden,unbuildable")
 			installed := u.install(line, c.release)
 			if got := u.Read("log"); got != c.want {
 				t.Errorf("ran %q, want %q", got, c.want)
@@ -353,8 +356,8 @@ func TestNPMUsesTheLaunchesRegistriesAndLeaksNoToken(t *testing.T) {
 	u.entry = append(u.entry, "NODE_OPTIONS=--require "+loader, "CORP=wrong-"+token)
 	_, err := u.tryFreeze(line)
 	wantNPMError(t, err, "E401", "npm whoami")
-	if strings.Contains(fmt.Sprint(err), token) {
-		t.Errorf("the error has the token: %v", err)
+	if text := fmt.Sprint(err); strings.Contains(text, token) || strings.Contains(text, "127.0.0.1") {
+		t.Errorf("the error has the token or the host: %v", err)
 	}
 	u.entry = append(u.entry, "CORP="+token)
 	u.install(line, u.freeze(line))
@@ -383,7 +386,6 @@ func TestNPMStartsWhatNPXWould(t *testing.T) {
 	one, two := u.freeze("npx app"), u.freeze("npx -p app -p second second")
 	for line, frozen := range map[string]*lock.Release{
 		"npx -y app -- --port 1":            one,
-		"npm exec -y app -- --port 1":       one,
 		"npx -y -p app flags a":             one,
 		"npx -y -p app another-name":        one,
 		"npx -y --package=app -- shell -x":  one,
@@ -439,7 +441,7 @@ func TestNPMVersionsAndFacts(t *testing.T) {
 		"app@^1.1":  "1.10.0",
 		"app@~1.1":  "1.1.0",
 		"app@1.0.0": "1.0.0",
-		"app@next":  "1.0.0 1.2.0-beta.1 1.10.0 1.11.0 2.0.0-beta.1",
+		"app@next":  "1.0.0 1.10.0 1.11.0 2.0.0-beta.1",
 	} {
 		versions, err := u.request("npx " + spec).Versions(t.Context())
 		testkit.Check(t, err)

@@ -63,14 +63,13 @@ func atOtherVersion(def catalog.Definition, pins *lock.Server) (found *catalog.D
 	return found
 }
 
-// plainVersion has no placeholder or mask, which could stand for an address or another package.
-var plainVersion = lazy.Regexp(`^[\w.+~^<>=!|*, -]*(@sha256:[0-9a-f]+)?$`)
+// plainVersion is what follows a name. It has no placeholder or mask, which could stand for another package.
+var plainVersion = lazy.Regexp(`^[@:]?[\w.+~^<>=!|*, -]*(@sha256:[0-9a-f]+)?$`)
 
 func hasPlainVersions(request *release.Request) bool {
 	for _, p := range request.Line.Packages {
 		rest := p.Spec[min(len(p.Alias+p.Name+p.Extras), len(p.Spec)):]
-		isMarked := len(rest) > 0 && slices.Contains([]byte("@:"), rest[0])
-		if !plainVersion().MatchString(rest) && (!isMarked || !plainVersion().MatchString(rest[1:])) {
+		if !plainVersion().MatchString(rest) {
 			return false
 		}
 	}

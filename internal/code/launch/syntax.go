@@ -58,7 +58,8 @@ var optionTable = []struct {
 	{npxSyntax | npmSyntax, RunsScript, takesValue, "-c --call"},
 	{npxSyntax | npmSyntax, Other, isSwitch, `-d -f --force -g --global --legacy-peer-deps --strict-ssl --no-strict-ssl
 		--audit --no-audit --fund --no-fund --update-notifier --no-update-notifier --no-color --workspaces`},
-	{npxSyntax | npmSyntax, Other, takesValue, "-w --workspace --before --min-release-age --tag --omit --include"},
+	{npxSyntax | npmSyntax, Other, takesValue, `-w --workspace --before --min-release-age --tag --omit --include
+		--allow-scripts`},
 	{nodeSyntax, Other, takesValue, `-C --prefix --cache --userconfig --globalconfig --loglevel --proxy --https-proxy
 		--noproxy --cafile --fetch-timeout --fetch-retries --@* --//*`},
 	{pnpmSyntax, RunsCode, isSwitch, "-c --shell-mode"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,4 +82,12 @@ func firstLines(stderr string) string {
 		}
 	}
 	return strings.Join(kept, "")
+}
+
+// firstMatch returns a pattern's first group, or "".
+func firstMatch(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
 }

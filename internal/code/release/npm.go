@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -32,15 +33,18 @@ func (npm) fetch(ctx context.Context, r *Request, release *lock.Release, dir str
 	if err != nil {
 		return err
 	}
-	if _, log, err := client.run(ctx, dir, "ci", anyAge); err != nil {
-		return explainReplaced(err, log, parts)
+	_, log, err := client.run(ctx, dir, "ci", anyAge)
+	if err != nil {
+		return explainFetch(err, log, parts)
 	}
 	if err := checkInstalled(dir, parts); err != nil {
 		return err
 	}
 	// Once its notes are gone, npm reads the packages' own manifests, and links the programs that it finds there.
-	if err := errors.Join(os.Remove(filepath.Join(dir, "package-lock.json")), removeNPMNotes(dir)); err != nil {
-		return err
+	for _, notes := range []string{"package-lock.json", "node_modules/.package-lock.json"} {
+		if err := os.RemoveAll(filepath.Join(dir, notes)); err != nil {
+			return err
+		}
 	}
 	_, _, err = client.run(ctx, dir, "rebuild")
 	return err
@@ -48,19 +52,24 @@ func (npm) fetch(ctx context.Context, r *Request, release *lock.Release, dir str
 
 var wantedHash = lazy.Regexp(`wanted (sha\S+)`)
 
-// explainReplaced rewords npm's complaint about a hash, which doesn't say whose it is.
-func explainReplaced(err error, log string, parts []lock.Part) error {
-	if firstMatch(npmErrorCode(), log) != "EINTEGRITY" {
-		return err
+// explainFetch says what a failure means for a release that is in the lock. npm doesn't say whose hash is wrong.
+func explainFetch(err error, log string, parts []lock.Part) error {
+	switch firstMatch(npmErrorCode(), log) {
+	case "ETARGET":
+		spec, _, _ := strings.Cut(firstMatch(missingVersion(), log), " ")
+		return quote.Errorf("the registry does not list %s; if it was withdrawn, "+
+			"`mcptack update SERVER --to VERSION` resolves the release anew", quote.Words(spec))
+	case "EINTEGRITY":
+		culprit := "a package"
+		hash := firstMatch(wantedHash(), log)
+		if i := slices.IndexFunc(parts, func(part lock.Part) bool { return part.Hashes[0] == hash }); i >= 0 {
+			culprit = parts[i].Name() + "@" + parts[i].Version
+		}
+		return quote.Errorf("the registry's tarball of %s does not match the release's hash, so it was replaced; "+
+			"unless the lock was edited by hand, tell whoever runs the registry or publishes the package",
+			quote.Words(culprit))
 	}
-	culprit := "a package"
-	hash := firstMatch(wantedHash(), log)
-	if i := slices.IndexFunc(parts, func(part lock.Part) bool { return part.Hashes[0] == hash }); i >= 0 {
-		_, name := splitPlace(parts[i].Place)
-		culprit = name + "@" + parts[i].Version
-	}
-	return quote.Errorf("the registry's tarball of %s does not match the release's hash, so it was replaced; "+
-		"tell whoever runs the registry or publishes the package", quote.Words(culprit))
+	return err
 }
 
 // npmClientFor checks a release, and returns the parts of it that this machine installs.
@@ -80,46 +89,29 @@ func npmClientFor(ctx context.Context, r *Request, release *lock.Release) (*npmC
 	return client, parts, nil
 }
 
-// removeNPMNotes removes the record that npm keeps of an installation, which may hold a registry's address.
-func removeNPMNotes(dir string) error {
-	return os.RemoveAll(filepath.Join(dir, "node_modules", ".package-lock.json"))
-}
-
-// checkInstalled makes sure that dir holds the parts and no other package. Whatever else is inside a package came in
-// its tarball, under its hash.
+// checkInstalled finds what npm cannot see in the lock that we gave it: a line that was lost, so that Node would look
+// for that package outside the store, and a version that was edited without its hash, by which npm's cache goes.
 func checkInstalled(dir string, parts []lock.Part) error {
-	expected := map[string]bool{}
 	for _, part := range parts {
-		folder := filepath.Join(dir, npmFolder(part.Place))
-		if info, err := os.Lstat(folder); !part.Has(markBundled) && (err != nil || !info.IsDir()) {
-			return quote.Errorf("npm did not install %s", quote.Words(part.Place))
+		if part.Has(markBundled) {
+			continue
 		}
-		expected[folder] = true
-	}
-	for _, name := range packagesIn(filepath.Join(dir, "node_modules")) {
-		if !expected[filepath.Join(dir, "node_modules", name)] {
-			return quote.Errorf("npm installed %s, which the release does not list", quote.Words(name))
+		manifest := readNPMManifest(filepath.Join(dir, npmFolder(part.Place)))
+		// A registry lists "v1.0.0+build" as "1.0.0".
+		if !strings.Contains(manifest.Get("version").Str(), part.Version) {
+			return quote.Errorf("the release's line for %q has the hash of another version; "+restoreLock,
+				quote.Words(part.Place))
+		}
+		for needed := range manifest.Get("dependencies").Members() {
+			isInstalled := func(place string) bool { return exists(dir, npmFolder(place)) }
+			isOptional := part.Has(markOptional) || manifest.Get("optionalDependencies").Get(needed.Key).Exists()
+			if !isOptional && !slices.ContainsFunc(placesOf(needed.Key, part.Place), isInstalled) {
+				return quote.Errorf("the release's tree has no line for %q, which %s needs; "+restoreLock,
+					quote.Words(needed.Key), quote.Words(part.Place))
+			}
 		}
 	}
 	return nil
-}
-
-// packagesIn lists the packages directly in a node_modules folder.
-func packagesIn(modules string) []string {
-	var names []string
-	entries, _ := os.ReadDir(modules) // a folder that is missing holds none
-	for _, entry := range entries {
-		switch name := entry.Name(); name[0] {
-		case '.':
-		case '@':
-			for _, inScope := range packagesIn(filepath.Join(modules, name)) {
-				names = append(names, name+"/"+inScope)
-			}
-		default:
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // runScripts names each package to npm, so that no script runs which the release doesn't announce.
@@ -160,8 +152,4 @@ func writeJSON(dir, name string, value any) error {
 		return err
 	}
 	return writeFile(dir, name, string(data))
-}
-
-func writeFile(dir, name, text string) error {
-	return os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)
 }

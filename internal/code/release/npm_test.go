@@ -1,11 +1,13 @@
 package release
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -57,7 +59,7 @@ func TestAStrangersNPMTreeIsCheckedWordByWord(t *testing.T) {
 		return checkNPMRelease(&lock.Release{Package: "app", Version: "1.0.0", Tree: npmTreeOf(t, lines...)})
 	}
 	const app = "app 1.0.0 #"
-	err := check("@s/a 1.0.0-b.1+c npm:JSONStream optional script # ; os=!win32 cpu=x64,arm64 | libc=musl", app,
+	err := check("@s/a 1.0.0-b.1+c npm:JSONStream optional script # ; os=!win32 cpu=x64,arm64 libc=musl", app,
 		"app>@s/a 2.0.0 bundled #")
 	if err != nil {
 		t.Fatal(err)
@@ -91,18 +93,17 @@ func TestEachPlatformGetsItsNPMParts(t *testing.T) {
 		"node_modules/musl": {"optional": true, "os": "linux", "libc": ["musl"], "dependencies": {"plain": "1"}},
 		"node_modules/mac": {"optional": true, "os": ["darwin"], "dependencies": {"shared": "1", "own": "1"}},
 		"node_modules/mac/node_modules/own": {"optional": true},
-		"node_modules/shared": {"optional": true, "dependencies": {"deep": "1"}},
-		"node_modules/deep": {"optional": true, "dependencies": {"shared": "1"}},
+		"node_modules/shared": {"optional": true},
 		"node_modules/unix": {"optional": true, "os": ["!win32"], "cpu": ["any"]},
 		"node_modules/plain": {"optional": true}}}`), &locked)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for want, platform := range map[string]npmPlatform{
-		"app deep gnu plain shared unix":         {"os": "linux", "libc": "glibc"},
-		"app musl plain unix":                    {"os": "linux", "libc": "musl"},
-		"app deep mac mac>own plain shared unix": {"os": "darwin"},
-		"app plain":                              {"os": "win32"},
+		"app gnu plain shared unix":         {"os": "linux", "libc": "glibc"},
+		"app musl plain shared unix":        {"os": "linux", "libc": "musl"},
+		"app mac mac>own plain shared unix": {"os": "darwin"},
+		"app plain shared":                  {"os": "win32"},
 	} {
 		parts, err := platform.partsFor(locked.tree())
 		var places []string
@@ -119,16 +120,71 @@ func TestEachPlatformGetsItsNPMParts(t *testing.T) {
 	}
 }
 
-func TestAnNPMInstallationHoldsExactlyItsParts(t *testing.T) {
-	dir := npmFiles(t, map[string]string{"node_modules/app/a": "", "node_modules/@s/dep/a": ""})
-	for want, lines := range map[string][]string{
-		"":                        {"@s/dep 1.0.0", "app 1.0.0"},
-		"npm installed @s/dep":    {"app 1.0.0"},
-		"did not install app>dep": {"@s/dep 1.0.0", "app 1.0.0", "app>dep 1.0.0 optional"},
+func TestAnNPMTreeThatWasMangledIsNotInstalled(t *testing.T) {
+	const app = `{"version": "v1.0.0", "dependencies": {"@s/dep": "1", "mac": "1"},
+		"optionalDependencies": {"mac": "1"}}`
+	for _, c := range []struct{ folder, line, want string }{
+		{"@s/dep", "@s/dep 1.0.0", ""},
+		{"app/node_modules/@s/dep", "app>@s/dep 1.0.0", ""},
+		{"@s/dep", "@s/dep 1.0.1", `line for "@s/dep" has the hash of another version`},
+		{"other", "other 1.0.0", `no line for "@s/dep", which app needs`},
 	} {
-		err := checkInstalled(dir, npmTreeOf(t, lines...))
-		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
-			t.Errorf("%v: %v", lines, err)
+		dir := npmFiles(t, map[string]string{
+			"node_modules/app/package.json":              app,
+			"node_modules/" + c.folder + "/package.json": `{"version": "1.0.0"}`,
+		})
+		err := checkInstalled(dir, npmTreeOf(t, "app 1.0.0", c.line))
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: %v", c.line, err)
+		}
+	}
+}
+
+func TestNPMsFailuresNameNoHostAndNoToken(t *testing.T) {
+	const address, token = "https://me:hunter2@corp.test/private-path/", "made-up-token-5f1c9a"
+	client := &npmClient{request: npmRequest(t, "npx app", ""), settings: npmSettings{"//corp.test/:_authToken": token}}
+	for _, c := range []struct{ code, said, want string }{
+		{"E404", "404 Not Found - GET " + address + "@s%2fapp - Not found", "does not have @s/app"},
+		{"E404", "404 Not Found - GET " + address + "app/-/app-1.0.0.tgz", "does not have app-1.0.0.tgz"},
+		{"E403", "403 Forbidden - GET " + address + "app - blocked for " + token, "refuses app (E403 - blocked for"},
+		{"E401", "401 Unauthorized - GET " + address + "app - " + token, "npm whoami"},
+		{"E502", "502 Bad Gateway - GET " + address + "app", "(E502); try again"},
+		{"ENOTFOUND", "network request to " + address + " failed, reason: getaddrinfo corp.test", "(ENOTFOUND)"},
+		{"EIDLETIMEOUT", "Idle timeout reached for host `corp.test:443`", "(EIDLETIMEOUT)"},
+		{"ERR_TLS_CERT_ALTNAME_INVALID", "reason: Host: corp.test. is not in the cert's altnames", "CERT"},
+		{"ETARGET", "notarget No matching version found for app@9.", "no version that fits app@9"},
+		{"3", "path /a/node_modules/@s/db\nnpm error command failed\nnpm error command sh -c make\nnpm error no python",
+			"the install script of @s/db failed: no python"},
+		{"EODD", "odd answer of " + address + " to " + token, "odd answer"},
+	} {
+		log := "npm error code " + c.code + "\nnpm error " + c.said + "\n"
+		got := client.explain(log, errors.New(firstLines(log))).Error()
+		leaks := func(secret string) bool { return strings.Contains(got, secret) }
+		if !strings.Contains(got, c.want) || slices.ContainsFunc([]string{"corp", "hunter", "-path", token}, leaks) {
+			t.Errorf("%s: %s", c.code, got)
+		}
+	}
+}
+
+func TestARegistryThatOnlyTheRunnerKnowsIsNoticed(t *testing.T) {
+	const yarn = "npmScopes:\n  corp:\n    npmRegistryServer: http://corp.test\n"
+	for _, c := range []struct {
+		runner string
+		files  map[string]string
+		want   bool
+	}{
+		{"yarn dlx", map[string]string{".yarnrc.yml": yarn}, true},
+		{"yarn dlx", map[string]string{".yarnrc.yml": yarn, "sub/.npmrc": "@corp:registry=http://corp.test"}, false},
+		{"yarn dlx", map[string]string{".yarnrc.yml": "nodeLinker: pnp\n# npmRegistryServer: x\n"}, false},
+		{"npx", map[string]string{".yarnrc.yml": yarn}, false},
+		{"bunx", map[string]string{"sub/bunfig.toml": "[install.scopes]\ncorp = 'http://corp.test'"}, true},
+		{"pnpm dlx", map[string]string{".config/pnpm/rc": "@corp:registry=http://corp.test"}, true},
+	} {
+		dir := npmFiles(t, c.files)
+		r := npmRequest(t, c.runner+" @corp/app", filepath.Join(dir, "sub"), "npm_config_userconfig=none")
+		client := &npmClient{request: r, settings: readNPMSettings(r)}
+		if got := client.missesRunnersRegistry(); got != c.want {
+			t.Errorf("%s with %q: got %v", c.runner, c.files, got)
 		}
 	}
 }
@@ -160,7 +216,7 @@ func TestNPMSettingsComeInNPMsOrder(t *testing.T) {
 			"npm_config_@b:registry=http://entry.test/",
 			"npm_config_@c:registry=http://line.test/",
 			"npm_config_cafile=" + filepath.Join(work, "ca.pem"),
-			"npm_config_fetch_timeout=15000",
+			"npm_config_fetch_timeout=60000",
 			"npm_config_https_proxy=a#b",
 			"npm_config_ignore_scripts=true",
 			"npm_config_registry=http://user.test/",
@@ -219,5 +275,22 @@ func TestNPMTagsAreToldFromRanges(t *testing.T) {
 		if isNPMTag(word) != slices.Contains(tags, word) {
 			t.Errorf("%q is misread", word)
 		}
+	}
+}
+
+func TestAnNPMThatRefusesADateIsGivenAnAge(t *testing.T) {
+	const refusing = `#!/bin/sh
+case "$*" in *--before=*) echo "--min-release-age cannot be provided when using --before" >&2; exit 1; esac
+echo "$@"`
+	dir := npmFiles(t, map[string]string{"node": "", "npm": refusing})
+	client, err := newNPMClient(npmRequest(t, "npx app", dir, "PATH="+dir))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.close()
+	before := time.Now().Add(-60 * time.Hour).Format(time.RFC3339)
+	out, _, err := client.run(t.Context(), dir, "install", "--before="+before)
+	if err != nil || !strings.Contains(string(out), " --min-release-age=2.5") {
+		t.Errorf("npm got %s: %v", out, err)
 	}
 }

@@ -39,20 +39,22 @@ func IsNPMSpec(p launch.Package) bool {
 	return p.Origin == launch.FromRegistry && isNPMName(p.Name) && npmRange().MatchString(p.Version)
 }
 
+const restoreLock = "if the lock was edited or merged by hand, put back an earlier copy of it"
+
 // checkNPMRelease checks each word of a release before npm sees it, since a lock may come from anyone.
 func checkNPMRelease(release *lock.Release) error {
 	earlier := map[string]lock.Part{}
 	for _, part := range release.Tree {
 		if fault := faultOf(part, earlier); fault != "" {
-			return quote.Errorf("the release's line for %q %s", quote.Words(part.Place), fault)
+			return quote.Errorf("the release's line for %q %s; "+restoreLock, quote.Words(part.Place), fault)
 		}
 		earlier[part.Place] = part
 	}
 	for _, name := range append([]string{release.Package}, release.With...) {
 		part, isListed := earlier[name]
 		hasOtherVersion := name == release.Package && part.Version != release.Version
-		if !isListed || !isNPMName(name) || hasOtherVersion || aliasOf(part) != "" || part.Has(markOptional) {
-			return quote.Errorf("the release's tree does not hold %q as the release names it", quote.Words(name))
+		if !isListed || !isNPMName(name) || hasOtherVersion || part.Name() != name || part.Has(markOptional) {
+			return quote.Errorf("the release's tree has no fitting line for %q; "+restoreLock, quote.Words(name))
 		}
 	}
 	return nil

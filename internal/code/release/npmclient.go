@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
-	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/lazy"
@@ -72,13 +70,25 @@ var fixedNPMOptions = []string{
 }
 
 // anyAge overrules a limit on the age of packages, which is for choosing a version and not for one that was approved.
-const anyAge = "--before=9999-01-01"
+const anyAge = "--before=2200-01-01T00:00:00Z"
 
 // run runs an npm command that can start no other program, so none of a package's.
 func (c *npmClient) run(ctx context.Context, dir string, args ...string) (out []byte, log string, err error) {
 	preload := `--require "` + filepath.ToSlash(filepath.Join(c.scratch, "no-programs.cjs")) + `"`
 	env := append(c.settings.variables(c.request.Endpoint.Env), c.nodeOptions(preload))
-	return c.exec(ctx, dir, env, append(slices.Clip(args), "--ignore-scripts"))
+	args = append(slices.Clone(args), "--ignore-scripts")
+	out, log, err = c.exec(ctx, dir, env, args)
+	// Some versions of npm 11 refuse a date from a user who has set an age, but let another age overrule that.
+	if err != nil && strings.Contains(log, "cannot be provided when using --before") {
+		for i, arg := range args {
+			if date, isDate := strings.CutPrefix(arg, "--before="); isDate {
+				before, _ := time.Parse(time.RFC3339, date)
+				args[i] = fmt.Sprintf("--min-release-age=%f", time.Since(before).Hours()/24)
+			}
+		}
+		return c.exec(ctx, dir, env, args)
+	}
+	return out, log, err
 }
 
 var plainNodeOption = lazy.Regexp(`--(use-\w+-ca|dns-result-order=\w+|max[-_]old[-_]space[-_]size=\d+)`)
@@ -89,18 +99,26 @@ func (c *npmClient) nodeOptions(more ...string) string {
 	return "NODE_OPTIONS=" + strings.Join(append(kept, more...), " ")
 }
 
+const allowScripts = "allow-scripts"
+
 // rebuild runs the install scripts of the packages in some folders. As under npx, they get the entry's variables.
 func (c *npmClient) rebuild(ctx context.Context, dir string, folders ...string) error {
 	if c.settings["ignore-scripts"] == "true" {
 		return nil
 	}
+	// Outside npx, npm 12 takes the list of packages that may run scripts only from a file.
+	if err := writeFile(dir, ".npmrc", allowScripts+"="+c.settings[allowScripts]); err != nil {
+		return err
+	}
+	defer os.Remove(filepath.Join(dir, ".npmrc"))
 	env := append(slices.Clip(c.request.Endpoint.Env), c.nodeOptions())
 	_, _, err := c.exec(ctx, dir, env, append([]string{"rebuild"}, folders...))
 	return err
 }
 
 func (c *npmClient) exec(ctx context.Context, dir string, env, args []string) (out []byte, log string, err error) {
-	env = append(slices.Clip(env), "PATH="+c.path)
+	// Outside npx, npm 12 fails if a variable says which packages may run scripts. So that variable is taken away.
+	env = append(slices.Clip(env), "PATH="+c.path, "npm_config_allow_scripts", "NPM_CONFIG_ALLOW_SCRIPTS")
 	args = slices.Concat(args[:1], fixedNPMOptions, args[1:])
 	program := c.npm
 	// On Windows npm is a batch file, whose shell would act on the "^", ">" and "|" in a range.
@@ -117,68 +135,45 @@ func (c *npmClient) exec(ctx context.Context, dir string, env, args []string) (o
 var (
 	npmErrorCode   = lazy.Regexp(`(?m)^npm (?:error|ERR!) code (\w+)`)
 	repositoryName = lazy.Regexp(`(?:repository \S*/|Refusing to fetch ")(@?[\w./-]+)(?:\.git|@)`)
+	// With these codes, npm's message may name a host in any form.
+	connectionCode = lazy.Regexp(`^E(5\d\d|429|CONN|AI_|NOTFOUND)|UNREACH|FETCH|PROXY|TIMED?OUT|CERT|TLS|SSL|_LEAF_`)
+	// refusedRequest has the last word of the address, which is a package or its tarball, and the registry's reason.
+	refusedRequest = lazy.Regexp(`(?m) - GET \S*/([^\s/?]*)\S*(.*)$`)
+	missingVersion = lazy.Regexp(`No matching version found for (.*)\.`)
+	// failedScript has the package, and what its script printed.
+	failedScript = lazy.Regexp(`path .*node_modules[/\\](.+)\n.*command failed\n.*\n((?s:.*))`)
+	anyAddress   = lazy.Regexp(`\bhttps?://\S+`)
 )
 
-// explain says what to do about npm's failure, where its code tells.
+// explain words npm's failure anew, without the address of any registry: its host, login and path may all be secret.
 func (c *npmClient) explain(log string, err error) error {
-	err = quote.Edit(err, c.settings.secrets(c.request).Mask)
-	switch firstMatch(npmErrorCode(), log) {
-	case "ENOPROGRAMS", "EALLOWGIT":
+	secrets := c.settings.secrets(c.request)
+	withoutSecrets := func(text string) string { return secrets.Mask(anyAddress().ReplaceAllString(text, "(address)")) }
+	if match := failedScript().FindStringSubmatch(log); match != nil {
+		return quote.Errorf("the install script of %s failed%s",
+			quote.Words(match[1]), quote.Words(withoutSecrets(firstLines(match[2]))))
+	}
+	code := firstMatch(npmErrorCode(), log)
+	asked, reason := "a package", ""
+	if match := refusedRequest().FindStringSubmatch(secrets.Mask(log)); match != nil {
+		asked, reason = strings.ReplaceAll(match[1], "%2f", "/"), withoutSecrets(match[2])
+	}
+	switch {
+	case code == "ENOPROGRAMS", code == "EALLOWGIT":
 		return notFromRegistry(firstMatch(repositoryName(), log))
-	case "E401", "E403", "ENEEDAUTH":
-		return fmt.Errorf("%w; check your login to the registry with `npm whoami`", err)
-	case "ECONNREFUSED", "ECONNRESET", "ENOTFOUND", "EAI_AGAIN", "ETIMEDOUT", "ENETUNREACH", "FETCH_ERROR",
-		"EIDLETIMEOUT", "ECONNECTIONTIMEOUT":
-		return fmt.Errorf("%w; try again when the registry can be reached", err)
+	case code == "E401", code == "ENEEDAUTH":
+		return errors.New("the registry wants a valid login (E401); check yours with `npm whoami`")
+	case code == "E403":
+		return quote.Errorf("the registry refuses %s (E403%.300s); check your login with `npm whoami`",
+			quote.Words(asked), quote.Words(reason))
+	case code == "E404":
+		return quote.Errorf("the registry does not have %s (E404); "+
+			"if it is private, check the registry and the login in your npm settings", quote.Words(asked))
+	case connectionCode().MatchString(code):
+		return fmt.Errorf("npm's request failed (%s); try again when the registry can be reached", code)
+	case code == "ETARGET":
+		return quote.Errorf("the registry has no version that fits %s",
+			quote.Words(withoutSecrets(firstMatch(missingVersion(), log))))
 	}
-	return err
-}
-
-// firstMatch returns a pattern's first group, or "".
-func firstMatch(pattern *regexp.Regexp, text string) string {
-	if match := pattern.FindStringSubmatch(text); match != nil {
-		return match[1]
-	}
-	return ""
-}
-
-const isWindows = runtime.GOOS == "windows"
-
-// runnerFolder is the folder of a runner that is named by its path, or "". The node and npm there come first.
-func (r *Request) runnerFolder() string {
-	if !filepath.IsAbs(r.Runner[0]) {
-		return ""
-	}
-	return filepath.Dir(r.Runner[0])
-}
-
-// joinPaths makes one PATH of those that are not empty.
-func joinPaths(paths ...string) string {
-	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
-	return strings.Join(paths, string(filepath.ListSeparator))
-}
-
-// variableOf returns a variable of the entry, or else ours.
-func variableOf(env []string, name string) string {
-	for _, variable := range slices.Backward(env) {
-		key, value, _ := strings.Cut(variable, "=")
-		if key == name || isWindows && strings.EqualFold(key, name) {
-			return value
-		}
-	}
-	return os.Getenv(name)
-}
-
-// findProgram looks in the folders of a PATH, but for relative ones, which may be a checkout's. It returns "" if none
-// has the program.
-func findProgram(name, path string) string {
-	for _, folder := range filepath.SplitList(path) {
-		if !filepath.IsAbs(folder) {
-			continue
-		}
-		if found, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
-			return found
-		}
-	}
-	return ""
+	return quote.Edit(err, withoutSecrets)
 }

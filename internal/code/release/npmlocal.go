@@ -2,17 +2,58 @@ package release
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
+
+// A runner may take its package from elsewhere than the registry that npm would ask. That registry may have another
+// package altogether under the name, such as a stranger's in place of a private one, so such a launch is not frozen.
+
+// runnerSettings has the files and variables in which a runner may name a registry, besides npm's.
+var runnerSettings = []struct{ runners, files, variable string }{
+	{"yarn", ".yarnrc.yml", "YARN_NPM_REGISTRY_SERVER"},
+	{"bun bunx", "bunfig.toml .bunfig.toml .config/.bunfig.toml", "BUN_CONFIG_REGISTRY"},
+	{"pnpm pnpx", "pnpm-workspace.yaml .config/pnpm/* Library/Preferences/pnpm/* AppData/Local/pnpm/config/*",
+		"pnpm_config_registry"},
+}
+
+var namesRegistry = lazy.Regexp(`(?im)^[^#;\n]*(registr(y|ies|yServer)"?\s*[=:]|install\.scopes)`)
+
+// missesRunnersRegistry reports whether the runner's own settings name a registry, and npm's name none for the package.
+func (c *npmClient) missesRunnersRegistry() bool {
+	r := c.request
+	scope, _, _ := strings.Cut(r.Main.Name, "/")
+	if c.settings["registry"] != "" || c.settings[scope+":registry"] != "" {
+		return false
+	}
+	dir, _ := filepath.Abs(r.Endpoint.Dir)
+	home, _ := os.UserHomeDir()
+	for _, own := range runnerSettings {
+		if !slices.Contains(strings.Fields(own.runners), launch.ProgramName(r.Runner[0])) {
+			continue
+		}
+		var texts []string
+		for _, folder := range append(foldersAbove(dir), home) {
+			for pattern := range strings.FieldsSeq(own.files) {
+				files, _ := filepath.Glob(filepath.Join(folder, pattern))
+				for _, file := range files {
+					texts = append(texts, string(readIfRegular(file)))
+				}
+			}
+		}
+		return variableOf(r.Endpoint.Env, own.variable) != "" || slices.ContainsFunc(texts, namesRegistry().MatchString)
+	}
+	return false
+}
 
 const isInstalledHere = Unfreezable("it runs a copy that is installed on this machine")
 
-// checkNoLocalCopy refuses a launch for which npx would not ask the registry. That copy may be another package
-// altogether, such as a private one whose name a stranger holds in the registry.
+// checkNoLocalCopy refuses a launch for which npx would run what is installed, and ask no registry.
 func (c *npmClient) checkNoLocalCopy(ctx context.Context, r *Request) error {
 	alwaysFetches := strings.HasSuffix(r.Line.Runner.Name, " dlx") || r.Line.Runner.Name == "pnpx"
 	if alwaysFetches || isNPMTag(r.Main.Version) {

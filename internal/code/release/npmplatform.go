@@ -2,7 +2,6 @@ package release
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -14,15 +13,12 @@ import (
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
-// An npm part's condition has the terms of package.json, and may have alternatives:
-// "os=linux cpu=x64,arm64 | os=!win32".
-const (
-	alternativeSeparator = " | "
-	conditionTerm        = `(os|cpu|libc)=!?[\w.-]+(,!?[\w.-]+)*`
-)
-
+// An npm part's condition has the terms of package.json: "os=linux cpu=x64,arm64", or "os=!win32".
+//
+// We apply it ourselves, since npm would have to be told that the part is optional. It would then drop the part without
+// a word if its tarball had been replaced, or could not be fetched.
 var (
-	npmCondition  = lazy.Regexp(`^(` + conditionTerm + `(( | \| )` + conditionTerm + `)*)?$`)
+	npmCondition  = lazy.Regexp(`^((os|cpu|libc)=!?[\w.-]+(,!?[\w.-]+)*( |$))*$`)
 	platformValue = lazy.Regexp(`^!?[\w.-]+$`)
 )
 
@@ -53,53 +49,11 @@ func textsOf(list jsontree.Value) []string {
 	return texts
 }
 
-// conditions returns each package's condition by its place. An optional package that names no platform is installed
-// wherever one that needs it is.
-func (l *npmLock) conditions() map[string]string {
-	alternatives := map[string]map[string]bool{}
-	var passOn func(from, condition string)
-	passOn = func(from, condition string) {
-		for name := range l.Packages[npmFolder(from)].needs() {
-			place := l.find(from, name)
-			entry := l.Packages[npmFolder(place)]
-			if !entry.IsOptional || entry.condition() != "" || alternatives[place][condition] {
-				continue
-			}
-			if alternatives[place] == nil {
-				alternatives[place] = map[string]bool{}
-			}
-			alternatives[place][condition] = true
-			passOn(place, condition)
-		}
-	}
-	conditions := map[string]string{}
-	for folder, entry := range l.Packages {
-		place := npmPlace(folder)
-		conditions[place] = entry.condition()
-		if !entry.IsOptional {
-			passOn(place, "")
-		} else if conditions[place] != "" {
-			passOn(place, conditions[place])
-		}
-	}
-	for place, set := range alternatives {
-		if !set[""] {
-			conditions[place] = strings.Join(slices.Sorted(maps.Keys(set)), alternativeSeparator)
-		}
-	}
-	return conditions
-}
-
 // An npmPlatform has the value of "os", "cpu" and, on Linux, "libc".
 type npmPlatform map[string]string
 
 func (p npmPlatform) meets(condition string) bool {
-	for alternative := range strings.SplitSeq(condition, alternativeSeparator) {
-		if !slices.ContainsFunc(strings.Fields(alternative), p.fails) {
-			return true
-		}
-	}
-	return false
+	return !slices.ContainsFunc(strings.Fields(condition), p.fails)
 }
 
 // fails follows npm: the value must not be excluded, and must be listed unless there are only exclusions.
@@ -115,7 +69,8 @@ func (p npmPlatform) partsFor(tree []lock.Part) ([]lock.Part, error) {
 	var parts []lock.Part
 	isInstalled := map[string]bool{"": true}
 	for _, part := range tree {
-		switch parent, _ := splitPlace(part.Place); {
+		parent, _ := splitPlace(part.Place)
+		switch {
 		case !isInstalled[parent]:
 		case part.Has(markBundled) || p.meets(part.Condition):
 			isInstalled[part.Place] = true

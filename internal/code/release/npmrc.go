@@ -11,7 +11,6 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/text/secret"
-	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // npmSettings are what npx would take from a launch and its folder, by npm's keys. Our npm runs in another folder, so
@@ -23,7 +22,7 @@ var (
 	projectKey = lazy.Regexp(`^((@[^:\s]+:)?registry|//\S+:(_authToken|_auth|username|_password|certfile|keyfile)|` +
 		`cafile|ignore-scripts)$`)
 	launchKey = lazy.Regexp(`^(userconfig|globalconfig|prefix|cache|ca|strict-ssl|(https-|no)?proxy|fetch-timeout|` +
-		`tag|before|min-release-age|legacy-peer-deps)$`)
+		`tag|before|min-release-age|legacy-peer-deps|allow-scripts)$`)
 	pathKey         = lazy.Regexp(`^(userconfig|globalconfig|prefix|cache|cafile)$|:(certfile|keyfile)$`)
 	networkVariable = lazy.Regexp(`^((?i:(https?|no)_proxy)|NODE_EXTRA_CA_CERTS)=`)
 	beforeComment   = lazy.Regexp(`^((?:\\.|[^;#])*)`)
@@ -55,8 +54,9 @@ func readNPMSettings(r *Request) npmSettings {
 	project := readNPMRC(filepath.Join(projectOf(dir), ".npmrc"))
 	maps.DeleteFunc(project, func(key, _ string) bool { return !projectKey().MatchString(key) })
 
+	// By itself npm waits five minutes. A company's registry may be silent for a while, as it fetches and scans.
+	settings := npmSettings{"fetch-timeout": "60000"}
 	// The user's file is among these because it may name a variable that only the entry has, such as a token.
-	settings := npmSettings{"fetch-timeout": "15000"}
 	for _, layer := range []npmSettings{user, project, ours, launched} {
 		for key, value := range layer {
 			if !projectKey().MatchString(key) && !launchKey().MatchString(key) {
@@ -118,15 +118,6 @@ func iniText(text string) string {
 	return strings.TrimSpace(strings.NewReplacer(`\\`, `\`, `\;`, ";", `\#`, "#").Replace(text))
 }
 
-// readIfRegular returns nil for whatever cannot be read. A checkout could put a pipe in a file's place.
-func readIfRegular(file string) []byte {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	data, _ := textfile.Read(file)
-	return data
-}
-
 func fillPlaceholders(value string, env []string) string {
 	return placeholder().ReplaceAllStringFunc(value, func(match string) string {
 		return cmp.Or(variableOf(env, firstMatch(placeholder(), match)), match)
@@ -155,11 +146,6 @@ func foldersAbove(dir string) []string {
 		folders = append(folders, filepath.Dir(dir))
 	}
 	return folders
-}
-
-func exists(path ...string) bool {
-	_, err := os.Stat(filepath.Join(path...))
-	return err == nil
 }
 
 // variables is how npm is told of the settings, so that a token is in no file and on no command line. Of the entry's

@@ -23,6 +23,9 @@ func (npm) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Releas
 		return nil, err
 	}
 	defer client.close()
+	if client.missesRunnersRegistry() {
+		return nil, Unfreezable("its registry is named only in its runner's own settings, which npm does not read")
+	}
 	if choice == (Choice{}) {
 		if err := client.checkNoLocalCopy(ctx, r); err != nil {
 			return nil, err

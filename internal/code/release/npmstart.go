@@ -45,9 +45,6 @@ func programsOf(name string, bin jsontree.Value) map[string]string {
 		}
 	}
 	add(name, bin.Str())
-	for item := range bin.Items() {
-		add(item.Str(), item.Str())
-	}
 	for member := range bin.Members() {
 		add(member.Key, member.Value.Str())
 	}
@@ -96,7 +93,7 @@ func NPMProgram(dir string, packages []string, command string) (found, file stri
 			err = cmp.Or(err, fmt.Errorf("the package %s is not installed", name))
 			continue
 		}
-		programs := readNPMManifest(root).programs(name, root)
+		programs := programsOf(name, readNPMManifest(root).Get("bin"))
 		found, choiceErr := chooseProgram(name, programs, command)
 		if choiceErr != nil {
 			err = cmp.Or(err, choiceErr)
@@ -113,20 +110,6 @@ func NPMProgram(dir string, packages []string, command string) (found, file stri
 	return "", "", err
 }
 
-// programs also knows the older way, in which a package names a folder of programs.
-func (m npmManifest) programs(name, root string) map[string]string {
-	programs := programsOf(name, m.Get("bin"))
-	if folder := m.Get("directories").Get("bin").Str(); len(programs) == 0 && filepath.IsLocal(folder) {
-		entries, _ := os.ReadDir(filepath.Join(root, folder))
-		for _, entry := range entries {
-			if !strings.HasPrefix(entry.Name(), ".") {
-				programs[entry.Name()] = path.Join(folder, entry.Name())
-			}
-		}
-	}
-	return programs
-}
-
 func (npm) start(r *Request, release *lock.Release, dir string) (transport.Endpoint, error) {
 	if err := cmp.Or(checkNPMLine(r.Line), checkNPMRelease(release)); err != nil {
 		return transport.Endpoint{}, err
@@ -137,7 +120,12 @@ func (npm) start(r *Request, release *lock.Release, dir string) (transport.Endpo
 	}
 	packages := []string{release.Package}
 	if r.Line.Program != "" {
-		packages = slices.Concat(packages, release.With, packagesIn(filepath.Join(dir, "node_modules")))
+		packages = append(packages, release.With...)
+		for _, part := range release.Tree { // npx also finds the program of a dependency
+			if !strings.Contains(part.Place, ">") {
+				packages = append(packages, part.Place)
+			}
+		}
 	}
 	command, file, err := NPMProgram(dir, packages, r.Line.Program)
 	if err != nil {

@@ -85,15 +85,21 @@ func splitPlace(place string) (parent, name string) {
 	return place[:max(cut, 0)], place[cut+1:]
 }
 
+// placesOf lists where Node looks when the package at a place asks for a name, nearest first.
+func placesOf(name, from string) []string {
+	var places []string
+	for ; from != ""; from, _ = splitPlace(from) {
+		places = append(places, from+">"+name)
+	}
+	return append(places, name)
+}
+
 // find returns the place of the package that Node loads for a name, or "".
 func (l *npmLock) find(from, name string) string {
-	for ; from != ""; from, _ = splitPlace(from) {
-		if _, ok := l.Packages[npmFolder(from+">"+name)]; ok {
-			return from + ">" + name
+	for _, place := range placesOf(name, from) {
+		if _, ok := l.Packages[npmFolder(place)]; ok {
+			return place
 		}
-	}
-	if _, ok := l.Packages[npmFolder(name)]; ok {
-		return name
 	}
 	return ""
 }
@@ -112,19 +118,18 @@ func (l *npmLock) missingOptional() string {
 
 // tree returns the lock as the parts of a release.
 func (l *npmLock) tree() []lock.Part {
-	conditions := l.conditions()
 	var parts []lock.Part
-	for _, folder := range slices.Sorted(maps.Keys(l.Packages)) {
-		entry, place := l.Packages[folder], npmPlace(folder)
+	for folder, entry := range l.Packages {
 		if folder == "" || entry.IsExtraneous {
 			continue
 		}
+		place := npmPlace(folder)
 		parts = append(parts, lock.Part{
 			Place:     place,
 			Version:   strings.TrimLeft(entry.Version, "=v"),
 			Marks:     entry.marks(place),
 			Hashes:    []string{l.hashOf(place)},
-			Condition: conditions[place],
+			Condition: entry.condition(),
 		})
 	}
 	slices.SortFunc(parts, func(a, b lock.Part) int { return cmp.Compare(a.Place, b.Place) })
@@ -202,25 +207,17 @@ func npmLockOf(parts []lock.Part) *npmLock {
 		}
 		entry := npmEntry{Version: part.Version, Integrity: part.Hashes[0], Dependencies: map[string]string{}}
 		spec := part.Version
-		if entry.Name = aliasOf(part); entry.Name != "" {
+		parent, name := splitPlace(part.Place)
+		if part.Name() != name {
+			entry.Name = part.Name()
 			spec = markAlias + entry.Name + "@" + part.Version
 		}
 		l.Packages[npmFolder(part.Place)] = entry
 		holder := ""
-		parent, name := splitPlace(part.Place)
 		if parent != "" {
 			holder = npmFolder(parent)
 		}
 		l.Packages[holder].Dependencies[name] = spec
 	}
 	return l
-}
-
-func aliasOf(part lock.Part) string {
-	for _, mark := range part.Marks {
-		if name, isAlias := strings.CutPrefix(mark, markAlias); isAlias {
-			return name
-		}
-	}
-	return ""
 }

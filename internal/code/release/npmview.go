@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
@@ -88,95 +88,72 @@ func (npm) versions(ctx context.Context, r *Request) ([]Published, error) {
 		return nil, err
 	}
 	defer client.close()
-	tag, versionRange := cmp.Or(client.settings["tag"], "latest"), r.Main.Version
-	switch {
-	case versionRange == "", versionRange == "*":
-		versionRange = ""
-	case isNPMTag(versionRange):
-		tag, versionRange = versionRange, ""
-	}
-
-	var isDeprecated map[string]bool
-	var rangeErr error
-	var asking sync.WaitGroup
-	if r.Main.Exact == "" {
-		asked := cmp.Or(versionRange, ">=0.0.0")
-		asking.Go(func() { isDeprecated, rangeErr = client.matching(ctx, r.Main.Name, asked) })
-	}
 	listing, err := client.listing(ctx, r.Main.Name)
-	asking.Wait()
 	if err != nil {
 		return nil, err
 	}
-	hasOnlyPreReleases := !slices.ContainsFunc(listing.versions, func(v string) bool { return seriesOf(v) == "" })
-	if rangeErr != nil && (versionRange != "" || !hasOnlyPreReleases) {
-		return nil, rangeErr
-	}
-
-	var allowed []string
-	switch tagged := listing.tags.Get(tag).Str(); {
-	case r.Main.Exact != "":
-		allowed = []string{r.Main.Exact}
-	case versionRange != "":
-		allowed = listing.inRange(tagged, isDeprecated)
-	case !slices.Contains(listing.versions, tagged):
-		return nil, quote.Errorf("the registry has no version of %s with the tag %q", r.Main.Name, tag)
-	default:
-		allowed = listing.upTo(tagged, isDeprecated)
-	}
-	isAllowed := map[string]bool{}
-	for _, version := range allowed {
-		isAllowed[version] = true
+	allowed, err := client.allowedVersions(ctx, r.Main, listing)
+	if err != nil {
+		return nil, err
 	}
 	published := make([]Published, len(listing.versions))
 	for i, version := range listing.versions {
-		published[i] = Published{Version: version, At: listing.times[version], Allowed: isAllowed[version]}
+		published[i] = Published{Version: version, At: listing.times[version], Allowed: allowed[version]}
 	}
 	return published, nil
 }
 
+// allowedVersions returns the version that npm would choose for p, and the earlier ones that it may have chosen in
+// their day. npm takes the tagged version if the range has it, and a deprecated one only as a last resort.
+func (c *npmClient) allowedVersions(ctx context.Context, p launch.Package, l npmListing) (map[string]bool, error) {
+	if p.Exact != "" {
+		return map[string]bool{p.Exact: true}, nil
+	}
+	tag, versionRange := cmp.Or(c.settings["tag"], "latest"), p.Version
+	if isNPMTag(p.Version) {
+		tag = p.Version
+	}
+	tagged := l.tags.Get(tag).Str()
+	followsTag := p.Version == "" || p.Version == "*" || isNPMTag(p.Version)
+	if followsTag {
+		if !slices.Contains(l.versions, tagged) {
+			return nil, quote.Errorf("the registry has no version of %s with the tag %q", p.Name, tag)
+		}
+		versionRange = "<=" + tagged
+	}
+	isDeprecated, err := c.matching(ctx, p.Name, versionRange)
+	if err != nil {
+		return nil, err
+	}
+	if followsTag {
+		isDeprecated[tagged] = false
+	}
+	current, deprecated := map[string]bool{}, map[string]bool{}
+	for _, version := range l.versions {
+		isOld, isInRange := isDeprecated[version]
+		if isOld {
+			deprecated[version] = true
+		} else if isInRange {
+			current[version] = true
+		}
+		if current[tagged] {
+			break
+		}
+	}
+	if len(current) == 0 {
+		return deprecated, nil
+	}
+	return current, nil
+}
+
 var (
-	npmTag           = lazy.Regexp(`^\w[\w.-]*$`)
-	bareRange        = lazy.Regexp(`^v?(\d+|[xX])(\.|$)`)
-	preReleaseSeries = lazy.Regexp(`^[\d.]+(-[A-Za-z]*)`)
+	npmTag    = lazy.Regexp(`^\w[\w.-]*$`)
+	bareRange = lazy.Regexp(`^v?(\d+|[xX])(\.|$)`)
 )
 
 // isNPMTag tells "next" from ranges such as "^1", "v1.2" and "x".
 func isNPMTag(version string) bool {
 	return npmTag().MatchString(version) && !bareRange().MatchString(version)
-}
-
-// upTo returns the versions that a tag may have stood for: the tagged one, and earlier ones that are not deprecated.
-// A pre-release counts only if the tag is on one of the same series, such as "beta".
-func (l npmListing) upTo(tagged string, isDeprecated map[string]bool) []string {
-	earlier := slices.Clone(l.versions[:slices.Index(l.versions, tagged)])
-	earlier = slices.DeleteFunc(earlier, func(version string) bool {
-		return isDeprecated[version] || seriesOf(version) != "" && seriesOf(version) != seriesOf(tagged)
-	})
-	return append(earlier, tagged)
-}
-
-// seriesOf is "-beta" for "2.0.0-beta.3", and "" for a version that is no pre-release.
-func seriesOf(version string) string { return firstMatch(preReleaseSeries(), version) }
-
-// inRange follows npm, which takes the tagged version if the range has it, and a deprecated one only as a last resort.
-func (l npmListing) inRange(tagged string, isDeprecated map[string]bool) []string {
-	var current, deprecated []string
-	for _, version := range l.versions {
-		switch isOld, isInRange := isDeprecated[version]; {
-		case !isInRange:
-		case isOld:
-			deprecated = append(deprecated, version)
-		case version == tagged:
-			return append(current, version)
-		default:
-			current = append(current, version)
-		}
-	}
-	if len(current) == 0 {
-		return deprecated
-	}
-	return current
 }
 
 func (npm) facts(ctx context.Context, r *Request, release *lock.Release) (Facts, error) {

@@ -27,10 +27,8 @@ func (r *Request) registry() registry {
 	switch r.Line.Runner.Registry {
 	case launch.NPM:
 		return npm{}
-
 	case launch.PyPI:
 		return python{}
-
 	case launch.Image:
 		return image{}
 	}
