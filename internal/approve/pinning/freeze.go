@@ -13,8 +13,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/code/servercode"
-	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -31,7 +29,7 @@ type Lister struct {
 	Lock    *lock.Lock
 	Choice  Choice
 	Probing source.Probing
-	// PrefersPinned tries the version that a server last ran, if the newest differs from its pins.
+	// PrefersPinned freezes a pinned server at the version that it last ran, so that a newer one comes with a card.
 	PrefersPinned bool
 	// Audience is asked before an install script runs early, if it is a person. Notices is told otherwise.
 	Audience term.Audience
@@ -61,35 +59,29 @@ func (l Lister) List(ctx context.Context, targets []*source.Target) {
 		} else if failures[t] != nil {
 			l.Set.FailWith(t, failures[t])
 		}
-		if l.PrefersPinned && t.Listed && t.Candidate != nil && l.differs(t) {
-			l.tryLastRun(ctx, t)
-		}
 	}
 }
 
-// differs reports whether what a pinned target lists is not what is pinned.
-func (l Lister) differs(t *source.Target) bool {
-	pins := l.Lock.Servers[t.Key]
-	return pins != nil && slices.ContainsFunc(pins.Changes(t.Key, t.Catalog), drift.Change.Matters)
+// proposeFor takes the newest release, unless the version that a pinned target last ran is preferred and can be had.
+func (l Lister) proposeFor(ctx context.Context, t *source.Target, request *release.Request) error {
+	if l.PrefersPinned && l.Lock.Servers[t.Key] != nil {
+		version := lastRun(request)
+		if version != "" && propose(ctx, t, request, release.Choice{Version: version}) == nil {
+			return nil
+		}
+	}
+	return propose(ctx, t, request, release.Choice{})
 }
 
-// tryLastRun takes the version in the runner's cache for the candidate, if that lists what is pinned.
-func (l Lister) tryLastRun(ctx context.Context, t *source.Target) {
-	request, _ := l.Set.Request(t) // it has a candidate
+// lastRun returns the version in the runner's cache, or "".
+func lastRun(request *release.Request) string {
 	runner := request.Endpoint
 	runner.Command, runner.Args = request.Runner[0], request.Runner[1:]
 	cached, err := servercode.OnDisk(runner)
-	if err != nil || cached == nil || cached.Name != request.Main.Name || cached.Version == "" {
-		return
+	if err != nil || cached == nil || cached.Name != request.Main.Name {
+		return ""
 	}
-	trial := *t
-	trial.Catalog = catalog.Catalog{catalog.Launch: t.Catalog[catalog.Launch]}
-	if propose(ctx, &trial, request, release.Choice{Version: cached.Version}) != nil {
-		return
-	}
-	if len(l.Set.TryProbe(ctx, []*source.Target{&trial}, l.Probing)) == 0 && !l.differs(&trial) {
-		t.Catalog, t.Candidate = trial.Catalog, trial.Candidate
-	}
+	return cached.Version
 }
 
 // resolve gives a candidate to each target that needs one, and returns why it could not for the others.
@@ -120,7 +112,7 @@ func (l Lister) resolve(ctx context.Context, targets []*source.Target) map[*sour
 	for i, t := range wanted {
 		group.Go(func() error {
 			defer progress.Begin(escape.Line(t.Key))()
-			errs[i] = propose(ctx, t, requests[t], release.Choice{})
+			errs[i] = l.proposeFor(ctx, t, requests[t])
 			return nil
 		})
 	}

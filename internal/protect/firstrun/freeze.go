@@ -234,7 +234,7 @@ func (s *Setup) freezeServer(set *source.Set, pins *lock.Lock, terms coverage.Te
 		}
 		return s.leaveFloating(entriesOf(set.Targets))
 	case choice.Update:
-		s.heading("The newest release of " + key + " differs from what you approved:")
+		s.heading("The release of " + key + " differs from what you approved:")
 	case hasScripts:
 		s.heading("The release of " + key + " runs scripts when it is installed:")
 	}

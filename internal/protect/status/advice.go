@@ -104,7 +104,7 @@ func (a adviser) pinAfresh(servers []*Server) string {
 	return a.pin(keys...)
 }
 
-// freezePinned prefers the first run, which also gets past a newest release that differs from the pins.
+// freezePinned prefers the first run, which freezes the version that last ran and not the newest.
 func (a adviser) freezePinned(keys []string) string {
 	if a.lock.ID == "" && a.lock.Home.Signers == "" {
 		return a.firstRun()

@@ -3,10 +3,12 @@ package status
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -248,6 +250,10 @@ func (r *Result) summary() string {
 	}
 	if attention > 0 {
 		parts = append(parts, report.Count(attention, "server")+" in need of a guard or a watch")
+	}
+	isEdited := func(s *Server) bool { return s.Release != nil && s.Release.Store == release.Edited }
+	if slices.ContainsFunc(r.Servers, isEdited) {
+		parts = append(parts, "the release store was edited")
 	}
 	if r.Waiting > 0 {
 		parts = append(parts, report.Count(r.Waiting, "change")+" waiting for review")
