@@ -304,7 +304,7 @@ func TestDataComesFromNPXAndGoesBack(t *testing.T) {
 	c.Close()
 
 	// When npx empties its folder, the person has deleted nothing, and what is written there next starts from nothing.
-	npx = x.npxInstalls("3")
+	x.npxInstalls("3")
 	c = x.install("2")
 	x.want("after npx's upgrade", x.read(x.in(c, "memory.json")), "a still-running b c d ")
 	c.Close()
