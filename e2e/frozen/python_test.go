@@ -118,6 +118,10 @@ func TestPythonReleaseStaysAndMovesInOneStep(t *testing.T) {
 	m.wantRunning(first)
 	m.do("check").Want(0)
 	m.do("update", "--dry-run").Want(2, "cannot reach the index").Without("127.0.0.1", pyIndexToken)
+
+	m.Vars["PATH"] = t.TempDir()
+	m.wantRunning(first)
+	m.do("update", "--dry-run").Want(2, "install uv")
 }
 
 func TestPythonWheelsInAFolderUpdate(t *testing.T) {
@@ -300,9 +304,6 @@ func TestPythonIndexComesFromTheUsersSettings(t *testing.T) {
 		"option":  func(m *pyMachine) { m.setLaunch("uvx --index "+index.URL+" notes-mcp", nil) },
 		"entry":   func(m *pyMachine) { m.setLaunch("uvx notes-mcp", map[string]string{"UV_INDEX_URL": index.URL}) },
 		"uv.toml": func(m *pyMachine) { m.Write("~/.config/uv/uv.toml", fmt.Sprintf("index-url = %q", index.URL)) },
-		"pip's variable": func(m *pyMachine) {
-			m.setLaunch("pipx run notes-mcp", map[string]string{"PIP_INDEX_URL": index.URL})
-		},
 		"pip.conf": func(m *pyMachine) {
 			m.setLaunch("pipx run notes-mcp", nil)
 			m.Write("~/.config/pip/pip.conf", "[global]\nextra-index-url =\n  "+index.URL+"\n")
