@@ -83,7 +83,8 @@ func TestArgumentsFollowTheirNames(t *testing.T) {
 		"fetch url contactId":          `{"contactId":"1","url":"https://site.example/"}`,
 	} {
 		names := strings.Fields(call)
-		calls, _ := newSampler(toolWith(t, names[0], `{"required": ["`+strings.Join(names[1:], `", "`)+`"]}`), "/s").calls()
+		tool := toolWith(t, names[0], `{"required": ["`+strings.Join(names[1:], `", "`)+`"]}`)
+		calls, _ := newSampler(tool, "/s").calls()
 		if len(calls) != 1 || string(calls[0]) != want {
 			t.Errorf("%s: got %s", call, calls)
 		}

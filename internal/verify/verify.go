@@ -146,7 +146,7 @@ func run(ctx context.Context, target target, options Options) *Server {
 		s.addForwarding(traced, slices.Concat(target.endpoint.Args, target.endpoint.Env, options.Confinement.Env))
 		s.Hosts = hostsOf(first, second, traced)
 		if traced.err != nil {
-			s.fail(fmt.Errorf("where its arguments and results go is not known, since a third run failed: %w", traced.err))
+			s.fail(fmt.Errorf("the run that traces its arguments and results failed: %w", traced.err))
 		}
 	}
 	for _, file := range plan.Withheld {

@@ -74,7 +74,8 @@ func likeOurs() []string {
 // server's command line. A script that fails doesn't stop the server, which may not need it.
 const installFirst = `
 while [ "$1" != -- ]; do
-	(cd "$1" && PATH="$1/node_modules/.bin:${1%%/node_modules/*}/node_modules/.bin:$PATH" && eval "$2") </dev/null >&2 ||
+	(cd "$1" && PATH="$1/node_modules/.bin:${1%%/node_modules/*}/node_modules/.bin:$PATH" &&
+		eval "$2") </dev/null >&2 ||
 		echo "` + scriptFailed + `${1##*/node_modules/}" >&2
 	shift 2
 done

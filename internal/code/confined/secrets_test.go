@@ -51,7 +51,9 @@ func TestOurOwnSecretsAreFoundUnderAnyName(t *testing.T) {
 	}
 	s := New(&servercode.Plan{Spec: spec}, Options{LikeOurs: true})
 	got := s.Decoys.Mask(strings.Join(slices.Concat(s.spec.Argv, s.spec.Env), " "))
-	for _, want := range []string{"me:{the secret", "VAULT_TOKEN={$VAULT_TOKEN}", "DB=postgres://db", "OTHER={$OTHER}"} {
+	for _, want := range []string{
+		"me:{the secret", "VAULT_TOKEN={$VAULT_TOKEN}", "DB=postgres://db", "OTHER={$OTHER}",
+	} {
 		if !strings.Contains(got, want) || strings.Contains(got, "horse") {
 			t.Errorf("want %s, and no secret", want)
 		}
