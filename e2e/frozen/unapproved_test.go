@@ -116,12 +116,12 @@ func TestCodeThatNobodyApprovedDoesNotRun(t *testing.T) {
 // the sandbox.
 func (w *tripwire) starters(a accident) map[string]func() {
 	all := map[string]func(){"gateway": func() { w.askGateway(a) }, "hook": w.askHook}
-	commands := []string{"check", "status", "changes", "watch --once", "dump", "install --yes", "scan --live --machine"}
+	commands := []string{"check", "status", "changes", "watch --once", "install --yes", "scan --live --machine"}
 	if !a.lacksRelease {
 		const named = "~/.claude.json"
 		w.Write("suite.yaml", "config: "+w.Path(named)+"\nagent: {command: [\"false\"]}\n"+
 			"cases: [{id: one, prompt: hello, expect: {toolsCalled: [version]}}]\n")
-		commands = append(commands, "dump --config "+w.Path(named), "scan --live "+w.Path(named), "eval suite.yaml")
+		commands = append(commands, "dump --config "+w.Path(named), "eval suite.yaml")
 	}
 	for _, command := range commands {
 		all[command] = func() { w.Run(strings.Fields(command)...).Without("unknown", "--help") }

@@ -110,3 +110,22 @@ func TestVersion2IsReadAndWrittenByteForByte(t *testing.T) {
 		t.Errorf("without the launch that needs version 2, it is:\n%s", written)
 	}
 }
+
+func TestReleasesAreReadAndWrittenByteForByte(t *testing.T) {
+	frozen, err := os.ReadFile("testdata/releases-v2.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	l, err := lock.Parse(frozen)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if written, err := l.Marshal(); err != nil || !bytes.Equal(written, frozen) {
+		t.Errorf("got %v:\n%s", err, written)
+	}
+	release := l.Servers["notes"].Releases[0]
+	scripts := release.WithScripts()
+	if len(scripts) != 1 || scripts[0].Condition != "os=darwin" || release.Tree[2].Name() != "uuid" {
+		t.Errorf("its tree is read as %+v", release.Tree)
+	}
+}
