@@ -59,13 +59,8 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 	if err != nil {
 		return a.pinFailed(f, path, err)
 	}
-	if f.unfreeze && (f.choice.Freeze || f.choice.Update) {
-		return a.pinFailed(f, path, usageError(cmd, "--unfreeze goes with neither --freeze nor --update"))
-	}
-	if f.choice.Update || f.unfreeze {
-		if err := a.audience.RefuseAgent("nothing was approved"); err != nil {
-			return a.pinFailed(f, path, err)
-		}
+	if err := a.checkPinFlags(cmd, f); err != nil {
+		return a.pinFailed(f, path, err)
 	}
 	l, err := pinning.ReadToChange(home, path, a.audience)
 	if err != nil {
@@ -108,6 +103,16 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 	pinning.RecordSightings(home, path, l, set)
 	a.writeProblems("warning", set.Warnings...)
 	return a.emitPin(f, plan, path, asks)
+}
+
+func (a *app) checkPinFlags(cmd *cobra.Command, f *pinFlags) error {
+	switch {
+	case f.unfreeze && (f.choice.Freeze || f.choice.Update):
+		return usageError(cmd, "--unfreeze goes with neither --freeze nor --update")
+	case f.unfreeze, f.choice.Update:
+		return a.audience.RefuseAgent("nothing was approved")
+	}
+	return nil
 }
 
 // pinFailed still gives a program its JSON.

@@ -38,28 +38,35 @@ type Lister struct {
 
 // List lists targets that have consent to start. Each that is to be frozen gets a Candidate first.
 func (l Lister) List(ctx context.Context, targets []*source.Target) {
-	failures := l.resolve(ctx, targets)
-	// A server is frozen whole or not at all, or else one of its launches would get the release of another.
-	targets = slices.DeleteFunc(slices.Clone(targets), func(t *source.Target) bool {
-		if failures[t] != nil {
-			l.Set.FailWith(t, failures[t])
-			return true
-		}
-		if slices.ContainsFunc(t.Siblings(), func(s *source.Target) bool { return failures[s] != nil }) {
-			l.Set.Skip(t, "not started, since another of its launches could not be frozen")
-			return true
-		}
-		return false
-	})
-	failures = l.Set.TryProbe(ctx, targets, l.Probing)
+	targets = l.withoutUnresolved(targets, l.resolve(ctx, targets))
+	failures := l.Set.TryProbe(ctx, targets, l.Probing)
 	for _, t := range targets {
-		if failures[t] != nil && ctx.Err() == nil && l.allowsScripts(t) {
+		switch {
+		case failures[t] == nil:
+		case ctx.Err() == nil && l.allowsScripts(t):
 			t.Candidate.MayRunScripts = true
 			l.Set.Probe(ctx, []*source.Target{t}, l.Probing)
-		} else if failures[t] != nil {
+		default:
 			l.Set.FailWith(t, failures[t])
 		}
 	}
+}
+
+// withoutUnresolved notes the failures, and leaves out their siblings too. A server is frozen whole or not at all, or
+// else one of its launches would get the release of another.
+func (l Lister) withoutUnresolved(targets []*source.Target, failures map[*source.Target]error) (rest []*source.Target) {
+	hasFailed := func(t *source.Target) bool { return failures[t] != nil }
+	for _, t := range targets {
+		switch {
+		case hasFailed(t):
+			l.Set.FailWith(t, failures[t])
+		case slices.ContainsFunc(t.Siblings(), hasFailed):
+			l.Set.Skip(t, "not started, since another of its launches could not be frozen")
+		default:
+			rest = append(rest, t)
+		}
+	}
+	return rest
 }
 
 // proposeFor takes the newest release, unless the version that a pinned target last ran is preferred and can be had.
@@ -141,7 +148,9 @@ func reconcile(targets []*source.Target, requests map[*source.Target]*release.Re
 	}
 }
 
-func asksAlike(a, b *release.Request) bool { return a.Main.Registry == b.Main.Registry && a.Spec() == b.Spec() }
+func asksAlike(a, b *release.Request) bool {
+	return a.Main.Registry == b.Main.Registry && a.Spec() == b.Spec()
+}
 
 // propose makes a release the target's candidate.
 func propose(ctx context.Context, t *source.Target, request *release.Request, choice release.Choice) error {

@@ -88,7 +88,8 @@ func asksForAnother(request *release.Request, approved *lock.Release) bool {
 }
 
 func unguarded(set *source.Set, entry *agent.Server) string {
-	what := "its entry in " + set.Machine.Short(entry.File) + " has no guard, so it still floats when an agent starts it; "
+	what := "its entry in " + set.Machine.Short(entry.File) + " has no guard, " +
+		"so it still floats when an agent starts it; "
 	flags := set.LockFlags()
 	switch {
 	case entry.Scope == agent.Plugin:

@@ -319,7 +319,8 @@ func TestReviewingTheLaunchAsAdvisedLetsItStart(t *testing.T) {
 	f.writeEntry()
 	f.wantTurnedAway("mcptack decide --lock")
 	f.Run("status", "--lock", "lock").Want(1).Without("resolves to")
-	f.Terminal("decide", "--terminal", "--lock", "lock").Expect("it runs unfrozen").Expect("Your choice").Type("t\n").Wait().Want(0, "Trusted")
+	f.Terminal("decide", "--terminal", "--lock", "lock").
+		Expect("it runs unfrozen").Expect("Your choice").Type("t\n").Wait().Want(0, "Trusted")
 	wantRuns(t, f.guard(), "steady")
 }
 
