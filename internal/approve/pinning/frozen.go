@@ -41,7 +41,7 @@ func withoutEdited(set *source.Set, targets []*source.Target) []*source.Target {
 // WarnOfUpdates adds a warning to the set for each launch of a frozen server that asks for another version than runs.
 func WarnOfUpdates(set *source.Set) {
 	warnOfEach(set, func(t *source.Target, request *release.Request, approved *lock.Release) string {
-		if !asksForAnother(request, approved) {
+		if !request.AsksForAnother(approved) {
 			return ""
 		}
 		return fmt.Sprintf("it asks for %s, which is an update; %s runs until `%s` accepts that",
@@ -73,18 +73,6 @@ func warnOfEach(set *source.Set, message func(*source.Target, *release.Request, 
 			}
 		}
 	}
-}
-
-// asksForAnother is false for a launch that takes whichever version there is, or names the approved one.
-func asksForAnother(request *release.Request, approved *lock.Release) bool {
-	main := request.Main
-	switch {
-	case slices.Contains(approved.For, request.Spec()):
-		return false
-	case main.Exact != "":
-		return main.Exact != approved.Version
-	}
-	return main.Version != "" && main.Version != "latest"
 }
 
 func unguarded(set *source.Set, entry *agent.Server) string {

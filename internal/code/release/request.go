@@ -164,3 +164,15 @@ func (r *Request) Approved(pins *lock.Server) *lock.Release {
 	}
 	return first
 }
+
+// AsksForAnother reports whether the launch was edited to ask for another version than the approved one. It is false
+// for one that takes whichever version there is.
+func (r *Request) AsksForAnother(approved *lock.Release) bool {
+	switch {
+	case slices.Contains(approved.For, r.Spec()):
+		return false
+	case r.Main.Exact != "":
+		return r.Main.Exact != approved.Version
+	}
+	return r.Main.Version != "" && r.Main.Version != "latest"
+}

@@ -50,6 +50,10 @@ func frozenStates() []state {
 			m.freeze()
 			m.Write(claudeFile, strings.Replace(m.Read(claudeFile), `"acme/notes"`, `"acme/notes:2"`, 1))
 		}, says: "its entry now asks for acme/notes:2, which is an update", never: "launch changed"},
+		{name: "frozen, and the entry edited to take any version", reach: func(m *machine) {
+			m.freeze()
+			m.Write(claudeFile, strings.Replace(m.Read(claudeFile), `"acme/notes"`, `"acme/notes:latest"`, 1))
+		}, says: "frozen at acme/notes", never: "which is an update"},
 		{name: "frozen, and the guard taken out", reach: func(m *machine) {
 			m.Write(claudeFile, settings(m.freeze().Entry("acme/notes")))
 		}, lapsed: true, code: 1, says: floats, never: "frozen at", advice: []string{install}},

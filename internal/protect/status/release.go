@@ -3,7 +3,6 @@ package status
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -97,7 +96,7 @@ func (s *survey) describeRelease(e *coverage.Entry, request *release.Request, ap
 			r.Update = offer.To
 		}
 	}
-	if !slices.Contains(approved.For, request.Spec()) && request.Main.Exact != approved.Version {
+	if request.AsksForAnother(approved) {
 		r.AsksFor = request.Spec()
 		r.asksForDeclined = approved.Declined != "" && request.Main.Exact == approved.Declined
 	}
