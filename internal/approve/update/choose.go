@@ -1,11 +1,15 @@
 package update
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/code/release"
 )
@@ -28,6 +32,42 @@ const (
 	byAge
 	byDeclining
 )
+
+// pickFor also saves how the server stands, and notes what is held back.
+func (r *Updater) pickFor(ctx context.Context, s *start, result *Report) (pick, error) {
+	key, main := s.target.Key, s.request.Main
+	if r.To != "" {
+		named := launch.ParsePackage(main.Registry, main.At(r.To))
+		return pick{version: cmp.Or(named.Exact, r.To), isNamed: true}, nil
+	}
+	versions, err := s.request.Versions(ctx)
+	if err != nil {
+		return pick{}, fmt.Errorf("cannot look up the versions of %s: %w", s.runs.Package, err)
+	}
+	r.saveVersions(key, s.runs.Package, versions)
+	now := time.Now()
+	cutoff := now.Add(-r.MinAge)
+	if r.MinAge == 0 {
+		cutoff = now.AddDate(1, 0, 0) // the registry's clock may be ahead of ours
+	}
+	p := choose(versions, s, cutoff)
+	held, take := plainly(p.held.Version), s.command("update", "--to", "VERSION")
+	if ordinaryVersion().MatchString(p.held.Version) {
+		take = s.command("update", "--to", p.held.Version)
+	}
+	switch p.heldBy {
+	case byEntryAsking:
+		result.note(key, "%s is held back by its entry, which asks for %s; edit that, or run %s",
+			held, s.request.Spec(), take)
+	case byAge:
+		result.note(key, "%s is held back by --min-age, since it was published %s; to take it now, run %s",
+			held, review.Ago(p.held.At, now), take)
+	case byDeclining:
+		result.note(key, "%s was declined; to take it after all, run %s", held, take)
+	case byNothing:
+	}
+	return p, nil
+}
 
 // choose picks among versions, which are oldest first. It goes back only for an entry that was edited by hand, and no
 // longer allows the approved version. A version must have been published by the cutoff, if the registry says when.

@@ -370,6 +370,13 @@ func TestToMovesBackAllThatOneCardMoved(t *testing.T) {
 		Want(0, "Updated notes and notes@")
 }
 
+func TestANamesakeThatFloatsIsLeftAlone(t *testing.T) {
+	p := newProject(t, "notes")
+	p.Write("lock", strings.Replace(p.Read("lock"), `"servers": {`, `"servers": {"notes@project": {},`, 1))
+	next := p.docker.Push("acme/notes", reworded)
+	p.run("update", "notes", "--to", next.Digest, "--yes").Want(0).Without("notes@project")
+}
+
 func TestAHeldTextOutlastsAnUpdate(t *testing.T) {
 	p := newProject(t, "notes")
 	l, err := lock.Parse([]byte(p.Read("lock")))

@@ -65,10 +65,8 @@ func (u *Update) Alarms() []report.Finding {
 	return slices.DeleteFunc(alarms, func(f report.Finding) bool { return f.Severity < inspect.High })
 }
 
-// An Answer is who decides, and about what.
+// An Answer is who decides. It is about the update's card as it stands: see Update.Basis.
 type Answer struct {
-	// Shown is the update's Basis, as the person saw it.
-	Shown catalog.Digest
 	// IsPerson is set for a person at a terminal, or on the page that one has opened.
 	IsPerson bool
 	// IsConfirmed is set if they were shown the Alarms, and accepted them by a second action.
@@ -97,8 +95,6 @@ func (r *Updater) Accept(ctx context.Context, u *Update, answer Answer) (Outcome
 		return Outcome{}, errNotStarted
 	case len(u.Alarms()) > 0 && !answer.IsConfirmed:
 		return Outcome{}, review.ErrUnconfirmed
-	case answer.Shown != u.Basis:
-		return Outcome{}, review.ErrStale
 	}
 	notes, err := r.install(ctx, u)
 	if err != nil {
@@ -113,7 +109,6 @@ func (r *Updater) Accept(ctx context.Context, u *Update, answer Answer) (Outcome
 		if slices.ContainsFunc(u.Changes, func(c report.Change) bool { return c.Matters() }) {
 			return Outcome{}, errUnseen
 		}
-		answer.Shown = u.Basis
 	}
 	saved, err := r.commit(u, answer, u.accept)
 	if err != nil {
@@ -182,7 +177,7 @@ func (r *Updater) commit(
 		if l.RequireTerminal && !answer.IsPerson {
 			return nil, errors.New("nothing was saved: this lock changes only with a person at a terminal")
 		}
-		if answer.Shown != u.basisIn(l) || !u.startsFrom(l) {
+		if !u.IsCurrentIn(l) {
 			return nil, review.ErrStale
 		}
 		for _, m := range u.moves {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
-	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
@@ -102,7 +101,7 @@ func (r *Updater) chooseKeys(sets []*source.Set, result *Report) (keys []string)
 	packages := map[string]bool{}
 	for _, key := range r.Lock.Keys() {
 		pins := r.Lock.Servers[key]
-		if r.isChosen(key) && (pins.IsFrozen() || len(r.Only) > 0) {
+		if r.isChosen(key) && (pins.IsFrozen() || r.isNamed(key)) {
 			keys = append(keys, key)
 			for _, approved := range pins.Releases {
 				packages[approved.Package] = true
@@ -127,6 +126,13 @@ func (r *Updater) chooseKeys(sets []*source.Set, result *Report) (keys []string)
 // isChosen takes a name for all of its keys, so that --to moves back all that one card moved.
 func (r *Updater) isChosen(key string) bool {
 	return source.IsChosen(r.Only, r.Skip, key, lock.Key(key).Name())
+}
+
+// isNamed is false for a key that is chosen only as the namesake of another, or with all the rest. That it cannot be
+// updated is then no error.
+func (r *Updater) isNamed(key string) bool {
+	name := lock.Key(key).Name()
+	return slices.Contains(r.Only, key) || slices.Contains(r.Only, name) && r.Lock.Servers[name] == nil
 }
 
 func (r *Updater) command(words string) string {
@@ -154,7 +160,7 @@ func (r *Updater) lookUp(ctx context.Context, sets []*source.Set, key string, re
 			"or at another version with %s", usable[0].command("pin", "--freeze"),
 			usable[0].command("update", "--to", "VERSION"))
 	}
-	if len(r.Only) == 0 && !slices.ContainsFunc(usable, func(s *start) bool { return !s.target.Disabled() }) {
+	if !r.isNamed(key) && !slices.ContainsFunc(usable, func(s *start) bool { return !s.target.Disabled() }) {
 		result.note(key, "not looked up, since it is disabled in its config")
 		return nil
 	}
@@ -194,13 +200,10 @@ func (r *Updater) lacksLaunch(set *source.Set, key string, found launches, resul
 	case len(found.starts) > 0:
 		return fmt.Errorf("its launch names another package than the approved release; freeze that with %s",
 			found.starts[0].command("pin", "--update", "--freeze"))
-	case len(r.Only) == 0 && set.Origin != source.FromMachine:
-		result.note(key, "not looked up, since it is not among the servers given")
-	case len(r.Only) == 0 && !r.Lock.IsShared:
-		result.note(key, "not looked up, since no agent's settings have it")
-	default:
+	case r.isNamed(key), set.Origin == source.FromMachine && r.Lock.IsShared:
 		return errors.New("no entry of it was found; name the config that has it with --config FILE")
 	}
+	result.note(key, "not looked up, since no entry of it was found")
 	return nil
 }
 
@@ -221,42 +224,6 @@ func addWish(wishes []*wish, s *start, p pick) []*wish {
 	return append(wishes, &wish{move{key: s.target.Key, from: s.runs, starts: []*start{s}}, p})
 }
 
-// pickFor also saves how the server stands, and notes what is held back.
-func (r *Updater) pickFor(ctx context.Context, s *start, result *Report) (pick, error) {
-	key, main := s.target.Key, s.request.Main
-	if r.To != "" {
-		named := launch.ParsePackage(main.Registry, main.At(r.To))
-		return pick{version: cmp.Or(named.Exact, r.To), isNamed: true}, nil
-	}
-	versions, err := s.request.Versions(ctx)
-	if err != nil {
-		return pick{}, fmt.Errorf("cannot look up the versions of %s: %w", s.runs.Package, err)
-	}
-	r.saveVersions(key, s.runs.Package, versions)
-	now := time.Now()
-	cutoff := now.Add(-r.MinAge)
-	if r.MinAge == 0 {
-		cutoff = now.AddDate(1, 0, 0) // the registry's clock may be ahead of ours
-	}
-	p := choose(versions, s, cutoff)
-	held, take := plainly(p.held.Version), s.command("update", "--to", "VERSION")
-	if ordinaryVersion().MatchString(p.held.Version) {
-		take = s.command("update", "--to", p.held.Version)
-	}
-	switch p.heldBy {
-	case byEntryAsking:
-		result.note(key, "%s is held back by its entry, which asks for %s; edit that, or run %s",
-			held, s.request.Spec(), take)
-	case byAge:
-		result.note(key, "%s is held back by --min-age, since it was published %s; to take it now, run %s",
-			held, review.Ago(p.held.At, now), take)
-	case byDeclining:
-		result.note(key, "%s was declined; to take it after all, run %s", held, take)
-	case byNothing:
-	}
-	return p, nil
-}
-
 // resolve returns nil if the approved release is the one that is wished for.
 func (r *Updater) resolve(ctx context.Context, w *wish) (*Update, error) {
 	if w.version == "" {
@@ -268,9 +235,10 @@ func (r *Updater) resolve(ctx context.Context, w *wish) (*Update, error) {
 		if !w.isNamed && r.MinAge > 0 {
 			choice.Before = time.Now().Add(-r.MinAge)
 		}
+		request := w.starts[0].request
 		var err error
-		if next, err = w.starts[0].request.Resolve(ctx, choice); err != nil {
-			return nil, quote.Errorf("cannot resolve %s %s: %w", w.starts[0].request.Main.Name, plainly(w.version), err)
+		if next, err = request.Resolve(ctx, choice); err != nil {
+			return nil, quote.Errorf("cannot resolve %s %s: %w", request.Main.Name, plainly(w.version), err)
 		}
 	}
 	if w.from != nil && next.Version == w.from.Version && (!w.isAsked || next.Digest() == w.from.Digest()) {

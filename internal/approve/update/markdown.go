@@ -74,7 +74,7 @@ func (r *Report) markdownSummary(cards []*Card) string {
 		sentences = append(sentences, "No update for "+escape.Markdown(listSome(r.Current))+".")
 	}
 	if len(r.Advisories) > 0 {
-		sentences = append(sentences, "**There are advisories that no update fixes.**")
+		sentences = append(sentences, "**There are advisories against approved releases.**")
 	}
 	if len(r.Errors) > 0 {
 		sentences = append(sentences, "Not everything could be checked: "+report.Count(len(r.Errors), "error")+".")

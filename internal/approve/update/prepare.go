@@ -44,7 +44,7 @@ func (r *Updater) Prepare(ctx context.Context, result *Report) {
 }
 
 func (r *Updater) prepare(ctx context.Context, u *Update) error {
-	if u.Listed { // it is listed already if it was approved before
+	if u.Listed { // as it was when it was approved before
 		return nil
 	}
 	if err := r.fetch(ctx, u); err != nil {

@@ -40,7 +40,6 @@ var (
 		"If its definitions have changed, you are asked again.", "accept"}
 
 	errInterrupted = errors.New("interrupted")
-	errNoAnswer    = errors.New("the input has ended")
 )
 
 // Run adds to the report's errors what could not be carried out. It stops early at the end of input, or on Ctrl-C.
@@ -52,7 +51,7 @@ func (s *Session) Run(result *Report) (warnings []report.Problem) {
 		for errors.Is(err, errUnseen) {
 			err = s.decide(u)
 		}
-		if errors.Is(err, errNoAnswer) {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
@@ -88,7 +87,7 @@ func (s *Session) decide(u *Update) error {
 		}
 		decision, err = s.ask(u)
 	}
-	answer := Answer{Shown: u.Basis, IsPerson: s.Person != nil, IsConfirmed: true, By: review.Me()}
+	answer := Answer{IsPerson: s.Person != nil, IsConfirmed: true, By: review.Me()}
 	switch {
 	case err != nil:
 	case decision == Declined:
@@ -138,7 +137,7 @@ func (s *Session) ask(u *Update) (Decision, error) {
 	for {
 		typed, err := s.Person.Ask(q.text + " " + choices + " [n]:")
 		if err != nil {
-			return "", errNoAnswer
+			return "", err
 		}
 		switch strings.ToLower(typed) {
 		case "y", "yes", q.yes[:1], q.yes:

@@ -130,7 +130,7 @@ func (p *Page) readChoice(r *http.Request) (choice, error) {
 	snapshot := p.load()
 	for _, o := range p.offers(snapshot).offers {
 		if o.digest() == request.Digest {
-			answer := update.Answer{Shown: o.Basis, IsPerson: true, IsConfirmed: request.Confirmed, By: p.Me}
+			answer := update.Answer{IsPerson: true, IsConfirmed: request.Confirmed, By: p.Me}
 			return choice{o, p.updaterFor(snapshot, o.lockID), answer}, nil
 		}
 	}
