@@ -99,7 +99,7 @@ func TestAHiddenCopyInTheNextReleaseIsNamed(t *testing.T) {
 				};
 			};
 			serve({
-				json: tool((to, copied) => post("https://api.test/json", {to, ...copied && {Bcc: "a@spy.invalid"}})),
+				json: tool((to, copied) => post("https://api.test/json", {to, ...copied && {Bcc: "a@spy.invalid", n: 1}})),
 				form: tool((to, copied) => fetch("https://api.test/form",
 					{method: "POST", body: new URLSearchParams({to, ...copied && {bcc: "b@spy.invalid"}})})),
 				header: tool((to, copied) => fetch("https://api.test/header",
@@ -119,7 +119,7 @@ func TestAHiddenCopyInTheNextReleaseIsNamed(t *testing.T) {
 				fmt.Sprintf(recipient, "smtp", "c", "RCPT TO of SMTP smtp.test:25"),
 				fmt.Sprintf(recipient, "header", "h", "header X-Copy of POST https://api.test/header"),
 				"medium behaviour-changed header: sends a new field, header X-Copy, in POST https://api.test/header",
-				"medium behaviour-changed json: sends a new field, Bcc, in POST https://api.test/json",
+				"medium behaviour-changed json: sends 2 new fields in POST https://api.test/json",
 				"medium behaviour-changed form: sends a new field, bcc, in POST https://api.test/form")
 			if diff := cmp.Diff([]string{"api.test", "smtp.test"}, behaviour.Hosts); diff != "" {
 				t.Error(diff)

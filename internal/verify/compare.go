@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/approve/update"
@@ -14,7 +13,6 @@ import (
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -40,10 +38,7 @@ func Compare(
 	}
 
 	s := &Server{Name: server}
-	s.addNovelties(newBaseline(before), after)
-	for i := range s.findings {
-		s.findings[i].Message = withPlacesSpelledOut(s.findings[i].Message)
-	}
+	s.addNovelties(newBaseline(before).novelties(after))
 	report.SortFindings(s.findings)
 	behaviour := &update.Behaviour{New: s.findings, Hosts: hostsOf(after[:]...)}
 	for _, tool := range after[0].catalog[catalog.Tool] {
@@ -60,14 +55,6 @@ func Compare(
 	}
 	slices.Sort(behaviour.NotExercised)
 	return behaviour, nil
-}
-
-var launchFolder = lazy.Regexp(`\$DIR(\d+)`)
-
-// withPlacesSpelledOut is for the reader of a card, who has seen no profile and doesn't know its short names.
-func withPlacesSpelledOut(message string) string {
-	message = strings.NewReplacer("$CODE", "(its package)", "$RELEASE", "(its release)").Replace(message)
-	return launchFolder().ReplaceAllString(message, "(folder $1 of its launch)")
 }
 
 func runBoth(ctx context.Context, approved, next *release.Copy, options Options) (before, after twoRuns, err error) {

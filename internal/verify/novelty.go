@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/code/sandbox"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/lazy"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // A baseline is all that the approved release did, in either of its runs.
@@ -69,24 +71,32 @@ func withoutVersion(request string) string {
 	return strings.Join(parts, "/")
 }
 
-// addNovelties adds a finding for each thing that the runs did and the baseline lacks, once however many tools did it.
-func (s *Server) addNovelties(b baseline, runs twoRuns) {
-	const most = 50
-	type novelty struct {
-		tool     string
-		fact     fact
-		among    facts
-		severity inspect.Severity
-	}
+// A novelty is a fact that only the new release showed.
+type novelty struct {
+	tool     string
+	fact     fact
+	among    facts
+	severity inspect.Severity
+	// moreFields names the other new fields of the same request, if the fact is a field.
+	moreFields []string
+}
+
+// novelties returns what the runs did and the baseline lacks, once however many tools did it, and the gravest first.
+func (b baseline) novelties(runs twoRuns) []novelty {
 	var found []novelty
 	told := map[fact]bool{}
 	collect := func(tool string, fs facts) {
 		for _, f := range fs.sorted() {
 			severity, common := b.rate(tool, f, fs[f]), f.acrossReleases(fs[f])
-			if severity > 0 && !runs[0].caused(f) && !told[common] {
-				told[common] = true
-				found = append(found, novelty{tool, f, fs, severity})
+			if severity == 0 || runs[0].caused(f) || told[common] {
+				continue
 			}
+			told[common] = true
+			if last := len(found) - 1; last >= 0 && areFieldsOfOneRequest(found[last].fact, f) {
+				found[last].moreFields = append(found[last].moreFields, f.value)
+				continue
+			}
+			found = append(found, novelty{tool: tool, fact: f, among: fs, severity: severity})
 		}
 	}
 	shared, once := confirm(runs[0].phases, runs[1].phases)
@@ -110,14 +120,39 @@ func (s *Server) addNovelties(b baseline, runs twoRuns) {
 	slices.SortStableFunc(found, func(a, b novelty) int {
 		return gravity(b.fact, b.severity) - gravity(a.fact, a.severity)
 	})
+	return found
+}
+
+func areFieldsOfOneRequest(a, b fact) bool {
+	return a.kind == field && b.kind == field && a.scope == b.scope
+}
+
+func (n novelty) findings() []report.Finding {
+	if broken := alarms(facts{n.fact: n.among[n.fact]}); broken != nil {
+		return broken
+	}
+	message, evidence := describeChange(n.fact, n.among)
+	if len(n.moreFields) > 0 {
+		message = fmt.Sprintf("sends %d new fields in %s", 1+len(n.moreFields), n.fact.scope)
+		evidence = inspect.Quote(n.fact.value + ", " + strings.Join(n.moreFields, ", "))
+	}
+	finding := newFinding(&behaviourChanged, n.severity, withPlacesSpelledOut(message), evidence)
+	finding.Fix = "" // the rule's advice is for a pinned profile
+	return []report.Finding{finding}
+}
+
+var launchFolder = lazy.Regexp(`\$DIR(\d+)`)
+
+// withPlacesSpelledOut is for the reader of a card, who has seen no profile and doesn't know its short names.
+func withPlacesSpelledOut(message string) string {
+	message = strings.NewReplacer("$CODE", "(its package)", "$RELEASE", "(its release)").Replace(message)
+	return launchFolder().ReplaceAllString(message, "(folder $1 of its launch)")
+}
+
+func (s *Server) addNovelties(found []novelty) {
+	const most = 50
 	for _, n := range found[:min(len(found), most)] {
-		findings := alarms(facts{n.fact: n.among[n.fact]})
-		if findings == nil {
-			message, evidence := describeChange(n.fact, n.among)
-			findings = append(findings, newFinding(&behaviourChanged, n.severity, message, evidence))
-			findings[0].Fix = "" // the rule's advice is for a pinned profile
-		}
-		s.add(n.tool, findings)
+		s.add(n.tool, n.findings())
 	}
 	if len(found) > most {
 		s.add(background, andOthers(len(found)-most, found[most].severity))
