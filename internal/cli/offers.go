@@ -29,7 +29,8 @@ func mentionUpdates(w io.Writer, state review.State, scope review.Scope, snapsho
 		}
 		if len(keys) > 0 {
 			names, command := strings.Join(keys, ", "), review.Command(state, id, "update")
-			fmt.Fprintln(w, escape.Line("Updates on offer: "+names+". To review, run "+command+" in your own terminal."))
+			line := "Updates on offer: " + names + ". To review, run " + command + " in your own terminal."
+			fmt.Fprintln(w, escape.Line(line))
 		}
 	}
 }

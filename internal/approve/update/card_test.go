@@ -211,7 +211,9 @@ func TestWhatACardSays(t *testing.T) {
 // updateSaying has the same text wherever a package, a registry or a server chooses it.
 func updateSaying(t *testing.T, text string) *Update {
 	names := []string{text}
-	findings := []report.Finding{{Severity: inspect.High, Kind: catalog.Tool, Name: text, Message: text, Evidence: text}}
+	findings := []report.Finding{
+		{Severity: inspect.High, Kind: catalog.Tool, Name: text, Message: text, Evidence: text},
+	}
 	return &Update{
 		Server: text, Package: text, From: text + "1", To: text, Listed: true, Findings: findings, Advisories: findings,
 		Changes: []report.Change{rewording(t, "send", "Send.", strings.ToValidUTF8(text, ""))},

@@ -54,7 +54,8 @@ func (s *survey) remarksOnUpdates() (remarks []review.Remark) {
 	}
 	offers := s.groupBy(commandWhere((*Release).hasUpdate))
 	for _, g := range offers {
-		remarks = append(remarks, remark(review.Normal, "Updates on offer: "+g.names()+". To review, "+run(g.words)+"."))
+		text := "Updates on offer: " + g.names() + ". To review, " + run(g.words) + "."
+		remarks = append(remarks, remark(review.Normal, text))
 	}
 	for _, g := range s.groupBy(commandWhere((*Release).needsLook)) {
 		if !slices.ContainsFunc(offers, func(offer *group) bool { return offer.words == g.words }) {

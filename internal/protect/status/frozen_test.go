@@ -138,7 +138,7 @@ func TestHowFarBehindAServerIs(t *testing.T) {
 
 	last := docker.Push("acme/notes", tools("Reworded again."))
 	m.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
-	m.Run("changes").Want(0, "Nothing waits for review.", "Updates on offer: notes. To review, run mcptack update --lock")
+	m.Run("changes").Want(0, "Nothing waits", "Updates on offer: notes. To review, run mcptack update --lock")
 	m.Terminal("decide", "--terminal").Wait().Want(0, "Updates on offer: notes.")
 	m.takeAdvice("Updates on offer").Want(0, "frozen at acme/notes "+last.Digest[:len(short)], "up to date")
 	m.Run("changes").Want(0).Without("on offer")
