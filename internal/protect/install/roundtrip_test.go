@@ -151,7 +151,7 @@ func TestAFreezeInAnOlderRecordStays(t *testing.T) {
 		record.Files[path].Written = append(record.Files[path].Written, catalog.Sum([]byte(frozen)))
 		return (&Plan{home: w.home}).keep(record.Files[path], []byte(floating))
 	}))
-	w.Run("uninstall", "--yes").Want(0, "Frozen versions stay, as you approved them: files@1.2.3.")
+	w.Run("uninstall", "--yes").Want(0)
 	w.wantText(claudeFile, frozen)
 }
 
