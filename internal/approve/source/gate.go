@@ -83,7 +83,7 @@ func (g Gate) Prepare(
 		if err := g.FetchApart(ctx); err != nil {
 			return endpoint, nil, fmt.Errorf("%w: %w", guard.ErrNotFetched, err)
 		}
-		if now, _ := readPins(); now.Release(chosen.Digest()) == nil {
+		if now, err := g.Choose(readPins()); err != nil || now == nil || now.Digest() != chosen.Digest() {
 			return g.Prepare(ctx, readPins, run) // the lock has moved on during the fetch
 		}
 	}
