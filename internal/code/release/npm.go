@@ -12,7 +12,6 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
-	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // npm freezes the launches of npx and its kin.
@@ -47,28 +46,6 @@ func (npm) fetch(ctx context.Context, r *Request, release *lock.Release, dir str
 		}
 	}
 	_, _, err = client.run(ctx, dir, "rebuild")
-	return err
-}
-
-var wantedHash = lazy.Regexp(`wanted (sha\S+)`)
-
-// explainFetch says what a failure means for a release that is in the lock. npm doesn't say whose hash is wrong.
-func explainFetch(err error, log string, parts []lock.Part) error {
-	switch firstMatch(npmErrorCode(), log) {
-	case "ETARGET":
-		spec, _, _ := strings.Cut(firstMatch(missingVersion(), log), " ")
-		return quote.Errorf("the registry does not list %s; if it was withdrawn, "+
-			"`mcptack update SERVER --to VERSION` resolves the release anew", quote.Words(spec))
-	case "EINTEGRITY":
-		culprit := "a package"
-		hash := firstMatch(wantedHash(), log)
-		if i := slices.IndexFunc(parts, func(part lock.Part) bool { return part.Hashes[0] == hash }); i >= 0 {
-			culprit = parts[i].Name() + "@" + parts[i].Version
-		}
-		return quote.Errorf("the registry's tarball of %s does not match the release's hash, so it was replaced; "+
-			"unless the lock was edited by hand, tell whoever runs the registry or publishes the package",
-			quote.Words(culprit))
-	}
 	return err
 }
 

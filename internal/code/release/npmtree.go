@@ -46,28 +46,11 @@ type npmEntry struct {
 
 	Dependencies map[string]string `json:"dependencies,omitzero"`
 	Optional     map[string]string `json:"optionalDependencies,omitzero"`
-	Peers        map[string]string `json:"peerDependencies,omitzero"`
-	PeerNotes    map[string]struct {
-		IsOptional bool `json:"optional"`
-	} `json:"peerDependenciesMeta,omitzero"`
 }
 
 // readLoosely reads JSON as npm does.
 func readLoosely(data []byte, into any) error {
 	return json.Unmarshal(data, into, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-}
-
-// needs returns what npm installs for the package: how each dependency is asked for, by its name.
-func (e npmEntry) needs() map[string]string {
-	needs := map[string]string{}
-	for name, spec := range e.Peers {
-		if !e.PeerNotes[name].IsOptional {
-			needs[name] = spec
-		}
-	}
-	maps.Copy(needs, e.Dependencies)
-	maps.Copy(needs, e.Optional)
-	return needs
 }
 
 // npmFolder turns a part's place into its folder, with slashes.
@@ -177,7 +160,9 @@ func (l *npmLock) checkOrigins() error {
 		if entry.IsLink || !isFetched && !entry.IsBundled {
 			return notFromRegistry(place)
 		}
-		needs := entry.needs()
+		needs := map[string]string{}
+		maps.Copy(needs, entry.Dependencies)
+		maps.Copy(needs, entry.Optional)
 		for _, name := range slices.Sorted(maps.Keys(needs)) {
 			origin := launch.ParsePackage(launch.NPM, name+"@"+needs[name]).Origin
 			if origin != launch.FromRegistry && !l.Packages[npmFolder(l.find(place, name))].IsBundled {
