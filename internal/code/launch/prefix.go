@@ -103,7 +103,8 @@ func (u *Unwrapped) cutCmd() bool {
 	}
 	isC := func(word string) bool { return strings.EqualFold(word, "/c") }
 	end := slices.IndexFunc(u.Words, isC) + 1
-	if end == 0 || slices.ContainsFunc(u.Words[1:end], func(word string) bool { return !strings.HasPrefix(word, "/") }) {
+	isNoSwitch := func(word string) bool { return !strings.HasPrefix(word, "/") }
+	if end == 0 || slices.ContainsFunc(u.Words[1:end], isNoSwitch) {
 		return false
 	}
 	line := u.Words[end:]

@@ -20,7 +20,8 @@ func TestReadLooksThroughPrefixes(t *testing.T) {
 	const runner = "npx -y notes@latest --flag -- x"
 	prefixes := []string{
 		"", "cmd /c", `C:\Windows\System32\CMD.EXE /d /s /C`, "env A=b C=", "/usr/bin/env -i -u X -- A=b", "op run --",
-		"op --account me run --env-file .env --no-masking --", "op run --env-file=.env --", "doppler run -p a -c dev --",
+		"op --account me run --env-file .env --no-masking --", "op run --env-file=.env --",
+		"doppler run -p a -c dev --",
 		"mise exec node@22 --", "mise x node@22 python@3.12 --", "mise exec --", "dotenv", "dotenv -e .env --",
 		"dotenv -c --", "dotenv -f .env run", "dotenvx run -f .env --", "infisical run --env=dev --path /a --",
 		"aws-vault exec p --", "aws-vault exec --no-session p -d 1h --", "aws-vault exec exec --", "direnv exec /app",
@@ -31,8 +32,9 @@ func TestReadLooksThroughPrefixes(t *testing.T) {
 			prefix := strings.Fields(outer + " " + inner)
 			r, err := readLine(outer + " " + inner + " " + runner)
 			if err != nil {
-				t.Errorf("%q: %v", prefix, err)
-			} else if !slices.Equal(r.Prefix, prefix) || strings.Join(r.Runner, " ") != runner || r.Main.Name != "notes" {
+				t.Fatalf("%q: %v", prefix, err)
+			}
+			if !slices.Equal(r.Prefix, prefix) || strings.Join(r.Runner, " ") != runner || r.Main.Name != "notes" {
 				t.Errorf("%q: the prefix is %q and the runner is %q", prefix, r.Prefix, r.Runner)
 			}
 		}
@@ -62,7 +64,8 @@ func TestWhatCannotBeFrozenSaysWhy(t *testing.T) {
 		"another user": {"sudo docker run -i notes", "sudo -u me npx notes"},
 		"shell's script": {
 			`sh -c "npx notes"`, `bash -lc "npx notes"`, `pwsh -Command npx notes`, `cmd /c "npx notes && calc"`,
-			`cmd /c npx notes a&calc`, `env -S "npx notes"`, `doppler run --command "npx notes"`, `npx -p notes -c notes`,
+			`cmd /c npx notes a&calc`, `env -S "npx notes"`, `doppler run --command "npx notes"`,
+			`npx -p notes -c notes`,
 			`mise exec -c "x" -- npx notes`, `op run -- sh -c "npx notes"`, `infisical run --command=x -- npx notes`,
 		},
 		"other packages": {"mise exec npm:other@latest -- npx notes"},
@@ -74,9 +77,9 @@ func TestWhatCannotBeFrozenSaysWhy(t *testing.T) {
 		"file or folder": {"npx ./notes", "npx notes.tgz", "uvx --from . notes", "uvx --with ./other notes"},
 		"a variable":     {"npx ${PACKAGE}"},
 		"program on this machine": {
-			"node x.js", "node x.js -- npx y", "op run node x.js -- npx y", "op run --no-masking node -- npx y", "sh x.sh",
-			"npx --no-install notes", "uv run server.py", "go run .", "op read -- npx y", "env", "op run --", "cmd /c",
-			"mise exec npx notes", "dotenv node x.js -- npx y", "cmd x.bat /c npx y",
+			"node x.js", "node x.js -- npx y", "op run node x.js -- npx y", "op run --no-masking node -- npx y",
+			"sh x.sh", "npx --no-install notes", "uv run server.py", "go run .", "op read -- npx y", "env", "op run --",
+			"cmd /c", "mise exec npx notes", "dotenv node x.js -- npx y", "cmd x.bat /c npx y",
 		},
 		"can bring in other code": {
 			"npx --node-options=--inspect notes", "uvx --with-requirements r.txt notes", "uvx -c c.txt notes",

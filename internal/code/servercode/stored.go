@@ -13,7 +13,7 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-// maxCopied bounds a release's copy. Of a larger one only the server's own package is copied, and the rest is read-only.
+// maxCopied bounds a release's copy. Of a larger one only the server's own package is copied; the rest is read-only.
 const maxCopied = 256 << 20
 
 // A Script is one of a package's install scripts.
