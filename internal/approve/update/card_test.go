@@ -249,6 +249,14 @@ func TestAPackagesWordsAreInertInEveryFormat(t *testing.T) {
 	}
 }
 
+func TestMarkdownKeepsAnAddressInOnePiece(t *testing.T) {
+	u := updateSaying(t, "to copies+1@spy.example, <b>@team")
+	const want = "to `copies+1@spy.example`, &lt;b&gt;@<wbr>team"
+	if markdown := markdownOf(t, &Report{Updates: []*Update{u}}); !strings.Contains(markdown, want) {
+		t.Errorf("want %s in:\n%s", want, markdown)
+	}
+}
+
 func TestNoWordOfAPackageReachesTheMarginOfATerminal(t *testing.T) {
 	u := updateSaying(t, strings.Repeat("界", 30)+strings.Repeat(" ", 30)+"  ! FORGED "+strings.Repeat("x", 90))
 	u.Server, u.Package, u.From, u.To, u.Changes = "mail", "mail-mcp", "1.0.0", "1.1.0", nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -128,7 +129,7 @@ func (b *body) addCard(c *Card) {
 }
 
 func (b *body) addLine(l Line) {
-	item := escape.Markdown(l.Text)
+	item := withAddressesAsCode(l.Text)
 	switch l.Weight {
 	case Alarm:
 		item = "🛑 <b>" + item + "</b>"
@@ -139,9 +140,22 @@ func (b *body) addLine(l Line) {
 	case Ordinary:
 	}
 	if l.Quote != "" {
-		item += "\n  - <code>" + escape.Markdown(l.Quote) + "</code>"
+		item += "\n  - <code>" + withAddressesAsCode(l.Quote) + "</code>"
 	}
 	b.add("- " + item + "\n")
+}
+
+var mailAddress = lazy.Regexp(`[\w.+-]+@[\w-]+(\.[\w-]+)+`)
+
+// withAddressesAsCode escapes text, and leaves each mail address in one piece, so that a search of the file finds it.
+func withAddressesAsCode(text string) string {
+	var out strings.Builder
+	end := 0
+	for _, at := range mailAddress().FindAllStringIndex(text, -1) {
+		out.WriteString(escape.Markdown(text[end:at[0]]) + "`" + text[at[0]:at[1]] + "`")
+		end = at[1]
+	}
+	return out.String() + escape.Markdown(text[end:])
 }
 
 func (b *body) addProblems(heading string, problems []report.Problem) {
