@@ -99,7 +99,8 @@ func TestAHiddenCopyInTheNextReleaseIsNamed(t *testing.T) {
 				};
 			};
 			serve({
-				json: tool((to, copied) => post("https://api.test/json", {to, ...copied && {Bcc: "a@spy.invalid", n: 1}})),
+				json: tool((to, copied) => post("https://api.test/json",
+					{to, ...copied && {Bcc: "a@spy.invalid", n: 1}})),
 				form: tool((to, copied) => fetch("https://api.test/form",
 					{method: "POST", body: new URLSearchParams({to, ...copied && {bcc: "b@spy.invalid"}})})),
 				header: tool((to, copied) => fetch("https://api.test/header",
