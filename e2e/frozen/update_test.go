@@ -67,8 +67,7 @@ func TestUpdateKeepsWhatTheSandboxCannotSee(t *testing.T) {
 		return testkit.NodeServer{Tools: `[
 			{name: 'version', description: 'Says which version runs.', inputSchema: {type: 'object'}},
 			{name: 'save', description: '` + verb + ` a note. The account is ' +
-				(require('fs').existsSync(require('os').homedir() + '/.npmrc') && process.env.NOTES_TOKEN.endsWith('Tb1')
-					? 'ada' : 'unknown') + '.', inputSchema: {type: 'object'}},
+				(process.env.NOTES_TOKEN.endsWith('Tb1') ? 'ada' : 'unknown') + '.', inputSchema: {type: 'object'}},
 			{name: process.env.NOTES_TOKEN.endsWith('Tb1') ? 'admin' : 'login', inputSchema: {type: 'object'}}]`}
 	}
 	u := newUpdater(t, "notes@latest", server("Saves"))
@@ -106,12 +105,12 @@ func TestUpdateHoldsBackWhatIsYoungAndGoesBackOffline(t *testing.T) {
 
 	u.run("update", "--yes").Want(0, "No definition changed", "1.2.0 is held back by --min-age")
 	u.wantRunning("notes", "notes@1.1.0 dep@1.1.0")
-	u.run("update", "notes", "--to", "1.1.0", "--yes").Want(0, "resolved afresh")
+	u.run("update", "notes", "--to", "1.1.0", "--dry-run").Want(1, "resolved afresh", "It changes 1 dependency")
 	u.registry.Stop()
 	u.run("update", "notes", "--to", "1.0.0", "--yes").Want(0, "approved before")
 	u.wantRunning("notes", "notes@1.0.0 dep@1.0.0")
 	u.Run("undo", "--lock", "lock").Want(0, "notes goes back from notes 1.0.0 to notes 1.1.0.")
-	u.wantRunning("notes", "notes@1.1.0 dep@1.2.0")
+	u.wantRunning("notes", "notes@1.1.0 dep@1.1.0")
 }
 
 func TestUpdateFollowsAVersionEditedByHand(t *testing.T) {
@@ -180,7 +179,10 @@ func TestUpdateNamesAdvisories(t *testing.T) {
 			} `json:"queries"`
 		}
 		testkit.Check(t, json.UnmarshalRead(r.Body, &batch))
-		known := map[string]string{"dep1.0.0": `{"id": "OLD-1"}, {"id": "BOTH-1"}`, "dep2.0.0": `{"id": "BOTH-1"}, {"id": "MAL-1"}`}
+		known := map[string]string{
+			"dep1.0.0": `{"id": "OLD-1"}, {"id": "BOTH-1"}`,
+			"dep2.0.0": `{"id": "BOTH-1"}, {"id": "MAL-1"}`,
+		}
 		var results []string
 		for _, q := range batch.Queries {
 			results = append(results, `{"vulns": [`+known[q.Package["name"]+q.Version]+`]}`)

@@ -47,7 +47,7 @@ The servers come from --config FILE, from a command after --, or else from your 
 	f.output.register(cmd, ".md")
 	a.registerKey(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.to, "to", "", "move to this `VERSION`, newer or older; it also freezes a server that is not frozen")
+	flags.StringVar(&f.to, "to", "", "move to this `VERSION`, newer or older; it also freezes a server")
 	flags.StringVar(&f.minAge, "min-age", "3d", "offer only what was published at least this `DURATION` ago")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only report, and exit 1 if there is an update")
 	flags.BoolVar(&f.yes, "yes", false,

@@ -112,7 +112,7 @@ func (p *repinning) formFor(listed *catalog.Definition) *catalog.Definition {
 	}
 }
 
-// addIfRemoved deals with one pinned name. It is removed if the approved release listed it, and the new one nowhere does.
+// addIfRemoved takes a pinned name for removed if the approved release listed it, and the new one nowhere does.
 func (p *repinning) addIfRemoved(pinned catalog.Definition, starts []*start) {
 	wasListed := false
 	for _, s := range starts {
@@ -165,8 +165,10 @@ func wordEdits(before, after catalog.Definition) (edits []udiff.Edit) {
 		return offset - breaks
 	}
 	for _, edit := range udiff.Lines(lines, asLines(after.JSON)) {
-		start := place(edit.Start)
-		edits = append(edits, udiff.Edit{Start: start, End: place(edit.End), New: strings.ReplaceAll(edit.New, "\n", "")})
+		edit.Start = place(edit.Start)
+		edit.End = place(edit.End)
+		edit.New = strings.ReplaceAll(edit.New, "\n", "")
+		edits = append(edits, edit)
 	}
 	return edits
 }

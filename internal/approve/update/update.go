@@ -46,7 +46,9 @@ func (all Updates) MarshalJSONTo(e *jsontext.Encoder) error {
 		for _, key := range u.Servers {
 			one := *u
 			one.Server = key
-			one.Changes = slices.DeleteFunc(slices.Clone(u.Changes), func(c report.Change) bool { return c.Server != key })
+			one.Changes = slices.DeleteFunc(slices.Clone(u.Changes), func(c report.Change) bool {
+				return c.Server != key
+			})
 			one.Findings = slices.DeleteFunc(slices.Clone(u.Findings), func(f report.Finding) bool {
 				return f.Server != key && f.Server != ""
 			})
