@@ -22,13 +22,18 @@ var (
 // ownInfix is in the name of each file that we put among a server's own.
 const ownInfix = ".mcptack"
 
-// isDataFile is false for a side file, a temporary file and a file of ours.
+// isDataFile is false for a side file, a temporary file, a file browser's notes and a file of ours.
 func isDataFile(file string) bool {
 	isSideFile := slices.ContainsFunc(sideEndings, func(ending string) bool {
 		main, hasEnding := strings.CutSuffix(file, ending)
-		return hasEnding && exists(main)
+		if !hasEnding {
+			return false
+		}
+		info, err := os.Stat(main)
+		return err == nil && !info.IsDir()
 	})
-	return !isSideFile && filepath.Ext(file) != ".tmp" && !strings.Contains(filepath.Base(file), ownInfix)
+	isFileBrowsers := slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, filepath.Base(file))
+	return !isSideFile && !isFileBrowsers && filepath.Ext(file) != ".tmp" && !strings.Contains(filepath.Base(file), ownInfix)
 }
 
 // partsOf returns the endings that a file of data has now.
@@ -126,7 +131,8 @@ func removeSideFiles(file string) {
 	}
 }
 
-// copyFile makes a new file, with the same mode and time of the last change.
+// copyFile makes a new file, with the same mode and time of the last change. Its owner may always write to it, since
+// Windows renames nothing over a read-only file.
 func copyFile(from, to string) error {
 	info, err := os.Stat(from)
 	if err != nil {
@@ -143,7 +149,7 @@ func copyFile(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), store.PrivateDir); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|store.PrivateFile)
 	if err != nil {
 		return err
 	}

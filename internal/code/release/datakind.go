@@ -59,10 +59,10 @@ func takesPlaceOfCode(name string, shipped fileSums) bool {
 	return isPackage || slices.ContainsFunc([]string{".js", ".json", ".py", "/index.js"}, isShippedAs)
 }
 
-// isProgram is true of what a server may fetch for itself: a binary, or a link.
+// isProgram is true of a binary, which a server may fetch for itself.
 func isProgram(name string, mode fs.FileMode) bool {
 	isExecutable := path.Ext(name) == "" && mode&0o111 != 0
-	return mode&fs.ModeSymlink != 0 || hasType(name, binaryTypes) || isExecutable
+	return mode.IsRegular() && (hasType(name, binaryTypes) || isExecutable)
 }
 
 // additions are the files in a package's folder that it did not ship.
@@ -91,14 +91,18 @@ func sortAdded(root string, added []string, shipped fileSums) (sorted additions)
 		top := newFolderOf(name)
 		isProgram := isProgram(name, info.Mode()) && !isScript(name)
 		isCache := top != name && strings.Contains(path.Base(top), "cache") && isScript(name)
-		if isProgram || isCache {
-			isDownload[top] = path.Base(top) != "node_modules" && !takesPlaceOfCode(top, shipped)
+		mayBeDownload := path.Base(top) != "node_modules" && !takesPlaceOfCode(top, shipped)
+		switch {
+		case isProgram, isCache:
+			isDownload[top] = mayBeDownload
+		case !info.Mode().IsRegular() && !isScript(name): // a link says nothing of the files around it
+			isDownload[name] = mayBeDownload
 		}
 	}
 	for _, name := range files {
 		isPlainData := mayBecomeData(name) && isRegular(filepath.Join(root, name))
 		switch {
-		case isDownload[newFolderOf(name)] && !isPlainData:
+		case isDownload[name], isDownload[newFolderOf(name)] && !isPlainData:
 			sorted.downloads = append(sorted.downloads, name)
 		case isScript(name), hasType(name, binaryTypes), takesPlaceOfCode(name, shipped):
 			sorted.code = append(sorted.code, name)

@@ -118,7 +118,7 @@ func (p *place) disown(name string) error {
 	if p.slot == nil || p.shipped[name] == "" {
 		return nil
 	}
-	delete(p.slot.record.Files, name)
+	p.slot.record.markOverwritten(name)
 	return p.slot.save()
 }
 

@@ -39,6 +39,9 @@ func runLogged(ctx context.Context, dir string, env []string, program string, ar
 		return slices.Contains(env, name)
 	})
 	err := cmd.Run()
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil // it succeeded, and left a process behind that has its output open
+	}
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	}

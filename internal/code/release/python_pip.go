@@ -13,8 +13,7 @@ import (
 func pipSettings(env []string) []string {
 	var files []string
 	for _, file := range pipConfigFiles(env) {
-		text, _ := os.ReadFile(file) // most are missing
-		files = append(files, string(text))
+		files = append(files, string(readIfRegular(file)))
 	}
 	values := readPipConfig(files)
 	setting := func(name string) string {

@@ -197,7 +197,7 @@ func (o *order) take() (c *Copy, err error) {
 		}
 		if len(found.survey().edits()) > 0 {
 			o.wasEdited = true
-			if !found.setEditsAside() {
+			if !found.repair() {
 				return
 			}
 		}
@@ -205,6 +205,9 @@ func (o *order) take() (c *Copy, err error) {
 			k.collectAll()
 			k.endHandBack()
 			k.deliverAll(found)
+			if found.lacksShippedFile() {
+				return
+			}
 		}
 		c = &Copy{Dir: found.code(), Bytes: found.record.Bytes, store: o.store, request: o.request, slot: found}
 		c.mark = found.mark(runMark)

@@ -26,8 +26,23 @@ type record struct {
 	Files fileSums `json:"files"`
 	// Downloads are the programs that the server fetched for itself, with all that came along.
 	Downloads map[string]bool `json:"downloads,omitempty"`
+	// Overwritten names the shipped files that have become the server's data.
+	Overwritten []string `json:"overwritten,omitempty"`
 
 	isDamaged bool
+}
+
+// markOverwritten takes a shipped file out of the check, so that the data in its place is no edit.
+func (r *record) markOverwritten(name string) {
+	delete(r.Files, name)
+	r.Overwritten = append(r.Overwritten, name)
+}
+
+// lacksShippedFile reports whether data that had taken a shipped file's place was deleted. Only a fetch brings the
+// shipped one back.
+func (s *slot) lacksShippedFile() bool {
+	isMissing := func(name string) bool { return !isTaken(s.file(name)) }
+	return s.record != nil && slices.ContainsFunc(s.record.Overwritten, isMissing)
 }
 
 // fileSums has each shipped file's sum, a space, and its store.Stamp when that sum was last found right.
@@ -103,6 +118,10 @@ func sumOf(path string, kind fs.FileMode) string {
 }
 
 func sumOfFile(path string) string {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() { // opening a pipe would wait for a writer
+		return ""
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return ""
@@ -185,7 +204,7 @@ func (s *slot) look() *survey {
 	}
 	for _, name := range differing {
 		if hasRun && mayBecomeData(name) && isRegular(s.file(name)) {
-			delete(s.record.Files, name)
+			s.record.markOverwritten(name)
 			added, seen.isRecordOutdated = append(added, name), true
 		} else {
 			seen.changed = append(seen.changed, name)
@@ -237,14 +256,24 @@ func (s *slot) compare() (differing, added []string, isRestamped bool) {
 	return differing, added, isRestamped
 }
 
-// setEditsAside keeps what was edited for the person to look at, and reports whether the copy is whole after that.
-// It is if all that happened to it is that files were planted.
-func (s *slot) setEditsAside() bool {
-	if !s.isInstalled() || s.record.isDamaged {
-		return false
+// saveEdits keeps the edited files for the person to look at.
+func (s *slot) saveEdits() error {
+	if s.record.isDamaged {
+		return nil
 	}
+	var errs []error
 	for _, name := range s.seen.edits() {
-		_ = copyData(s.file(name), s.shelf.data(editedFolder, name))
+		if isRegular(s.file(name)) {
+			errs = append(errs, copyData(s.file(name), s.shelf.data(editedFolder, name)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// repair saves the edits, and reports whether the copy is whole after that. It is if files were only added.
+func (s *slot) repair() bool {
+	if !s.isInstalled() || s.saveEdits() != nil {
+		return false
 	}
 	isStuck := func(name string) bool { return os.Remove(s.file(name)) != nil }
 	return len(s.seen.changed) == 0 && !slices.ContainsFunc(s.seen.planted, isStuck)

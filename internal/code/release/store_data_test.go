@@ -425,3 +425,105 @@ func TestNoStoryLosesAWord(t *testing.T) {
 		})
 	}
 }
+
+// Loggers keep a link to their newest file, and a browser's profile has one as its lock.
+func TestALinkDoesNotMakeADownloadOfTheDataAroundIt(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	x.write(x.in(c, "profile/Cookies"), "mine")
+	testkit.Check(t, os.Symlink("host-1234", x.in(c, "profile/SingletonLock")))
+	c.Close()
+	x.want("state", x.inspect("1").State, Whole)
+	x.store.Prune()
+	x.want("data", x.read(x.in(x.install("2"), "profile/Cookies")), "mine")
+}
+
+func TestAFileThatIsOnlyNamedLikeADatabasesLogIsData(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	x.write(x.in(c, "notes/work/monday"), "a folder is no database")
+	x.write(x.in(c, "notes/work-journal"), "mine")
+	c.Close()
+	x.want("data", x.read(x.in(x.install("2"), "notes/work-journal")), "mine")
+}
+
+func TestAFileBrowsersNotesAreNeitherEditsNorData(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	c.Close()
+	for _, name := range []string{".DS_Store", "../.bin/.DS_Store", "Thumbs.db", "../.bin/desktop.ini"} {
+		x.write(x.in(c, name), "icons")
+	}
+	x.want("edits", x.inspect("1").Files, "[]")
+	x.install("1").Close()
+	x.want("data", x.shelf().filesIn(keptFolder), "[]")
+}
+
+func TestResettingDataBringsBackWhatWasShipped(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	x.write(x.in(c, "seed.json"), "mine")
+	c.Close()
+	x.install("2").Close()
+	testkit.Check(t, os.RemoveAll(x.shelf().data(keptFolder)))
+	for _, version := range []string{"1", "2"} {
+		c = x.install(version)
+		x.want("the shipped file", x.read(x.in(c, "seed.json")), "seed "+version)
+		x.want("notes", c.Notes, "[]")
+		c.Close()
+	}
+}
+
+// Unlike npx, "uv tool upgrade" keeps the folder, and so the state that we keep in it.
+func TestAnUpgradeOfAUVToolDoesNotOverwriteData(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	r, err := Read(transport.Endpoint{Command: "uvx", Args: []string{"notes"}, Env: []string{"HOME=" + x.dir}})
+	testkit.Check(t, err)
+	site := x.dir + "/.local/share/uv/tools/notes/lib/python3.9/site-packages/"
+	sh := x.store.shelfOf("pypi", "notes")
+	upgrade := func() {
+		x.write(site+"notes/seed.json", "shipped ")
+		x.remember(site+"notes-1.0.dist-info/RECORD", "notes/seed.json,,\n", inPlace)
+	}
+	collect := func() {
+		_, err = sh.withData(r, nil, (*keeper).collectAll)
+		testkit.Check(t, err)
+	}
+	upgrade()
+	x.remember(site+"notes/seed.json", "mine", inPlace)
+	collect()
+	upgrade()
+	collect()
+	x.want("data", x.read(sh.data(keptFolder, "site-packages/notes/seed.json")), "shipped mine ")
+}
+
+// npm installs into the nearest folder that has a package.json or a node_modules, which may be the user's home.
+func TestAHandBackInstallsOnlyInNPXsFolder(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	x.write(x.in(c, "memory.json"), "mine")
+	c.Close()
+	x.write(x.dir+"/latest", "2.0.0")
+	x.putProgram("node", "")
+	x.putProgram("npm", "test -f package.json && echo own folder > "+x.dir+"/installed")
+	x.handBack()
+	x.want("npm's project", x.read(x.dir+"/installed"), "own folder\n")
+}
+
+func TestAHandBackGivesNoAdviceThatCannotWork(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	x.write(x.in(c, "memory.json"), "mine")
+	c.Close()
+	r, err := Read(transport.Endpoint{Command: "bunx", Args: []string{"notes"}})
+	testkit.Check(t, err)
+	x.want("told", x.store.HandBack(t.Context(), r), "[notes starts without the data that it kept beside its code, "+
+		"since bunx has no lasting folder for it. The data is safe in "+x.shelf().data(keptFolder)+".]")
+}

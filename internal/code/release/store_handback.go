@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/code/launch"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -31,6 +32,10 @@ func (s Store) HandBack(ctx context.Context, r *Request) []string {
 	}
 	if !isDue {
 		return notes
+	}
+	if r.Main.Registry == launch.NPM && !r.usesNPX() {
+		return append(notes, fmt.Sprintf("%s starts without the data that it kept beside its code, since %s has no "+
+			"lasting folder for it. The data is safe in %s.", r.Main.Name, r.Line.Runner.Name, sh.data(keptFolder)))
 	}
 	// Without the mutex, since this may take long.
 	problem := s.readyRunner(ctx, r)
@@ -103,6 +108,12 @@ func (s Store) readyRunner(ctx context.Context, r *Request) error {
 	defer client.close()
 	if err := os.MkdirAll(folder.dir, store.PrivateDir); err != nil {
 		return err
+	}
+	// Without a package.json, npm would install into a project further up, such as the user's home.
+	if !exists(folder.dir, "package.json") {
+		if err := writeFile(folder.dir, "package.json", "{}"); err != nil {
+			return err
+		}
 	}
 	install := []string{"install"}
 	for _, p := range r.Line.Packages {

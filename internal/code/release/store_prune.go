@@ -211,7 +211,9 @@ func (k *keeper) retire(s *slot) bool {
 		if p.hasFailed || s.hasRun() || mayBeLinkedTo {
 			return false
 		}
-		s.setEditsAside()
+		if s.saveEdits() != nil {
+			return false
+		}
 		_ = os.Remove(p.ledgerPath)
 	}
 	return os.RemoveAll(s.path(recordFile)) == nil

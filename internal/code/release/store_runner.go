@@ -96,13 +96,22 @@ func (f runnerFolder) packageFolders() []string {
 		return []string{path.Dir(f.manifest)}
 	}
 	var folders []string
-	for row := range strings.Lines(string(readIfRegular(filepath.Join(f.dir, f.manifest)))) {
-		if top, _, isFolder := strings.Cut(row, "/"); isFolder && filepath.IsLocal(top) {
+	for _, name := range f.recordedFiles() {
+		if top, _, isFolder := strings.Cut(name, "/"); isFolder && filepath.IsLocal(top) {
 			folders = append(folders, sitePackages+top)
 		}
 	}
 	slices.Sort(folders)
 	return slices.Compact(folders)
+}
+
+// recordedFiles returns the files that a Python package has installed, from site-packages.
+func (f runnerFolder) recordedFiles() (names []string) {
+	for row := range strings.Lines(string(readIfRegular(filepath.Join(f.dir, f.manifest)))) {
+		name, _, _ := strings.Cut(row, ",")
+		names = append(names, name)
+	}
+	return names
 }
 
 // installedAt returns a time after the runner's last write to the package, and before the server's first. A RECORD is
@@ -143,6 +152,12 @@ func (k *keeper) placesOfRunner() (places []*place) {
 		// The ledger must go when the data does. npx empties the package's folder, and uv replaces the environment.
 		if f.isPython() {
 			p.loadLedger(f.dir, k.id)
+			// "uv tool upgrade" keeps the environment, and puts shipped files back in the place of data.
+			for _, name := range f.recordedFiles() {
+				if p.shipped[sitePackages+name] != "" {
+					delete(p.ledger.Files, sitePackages+name)
+				}
+			}
 		} else {
 			p.loadLedger(p.file(path.Dir(f.manifest)), k.id)
 		}

@@ -101,6 +101,14 @@ func (x *storeRig) write(path, content string) {
 	testkit.Check(x.t, os.WriteFile(x.inFolder(path), []byte(content), 0o644))
 }
 
+// putProgram puts a shell script on the request's PATH.
+func (x *storeRig) putProgram(name, script string) {
+	x.t.Helper()
+	// Writing a program while another test forks would leave it busy.
+	x.write(x.dir+"/script", "#!/bin/sh\n"+script)
+	testkit.Check(x.t, exec.Command("install", x.dir+"/script", x.inFolder(x.dir+"/bin/"+name)).Run())
+}
+
 func (x *storeRig) read(path string) string {
 	data, _ := os.ReadFile(path)
 	return string(data)
@@ -252,6 +260,38 @@ func TestAnEditedCopyFailsUntilTheRegistryIsBack(t *testing.T) {
 	x.want("slots", len(x.shelf().slots()), 1)
 }
 
+func TestAnEditThatCannotBeSavedIsNotRemoved(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	c.Close()
+	x.write(x.in(c, "saved.js"), "mine")
+	x.write(x.shelf().data(editedFolder), "a file in the folder's place")
+	second := x.install("1")
+	x.want("in what runs", exists(x.in(second, "saved.js")), false)
+	second.Close()
+	x.store.Prune()
+	x.want("the edit", x.read(x.in(c, "saved.js")), "mine")
+
+	testkit.Check(t, os.Remove(x.shelf().data(editedFolder)))
+	x.store.Prune()
+	x.want("once it can be saved", x.read(x.shelf().data(editedFolder, "node_modules/notes/saved.js")), "mine")
+}
+
+// Windows cannot rename a file over a read-only one, as the next edit of that file would need.
+func TestASavedEditIsNotReadOnly(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	c := x.install("1")
+	c.Close()
+	x.overwrite(x.in(c, "dist/index.js"), "edited")
+	testkit.Check(t, os.Chmod(x.in(c, "dist/index.js"), 0o400))
+	x.install("1")
+	info, err := os.Stat(x.shelf().data(editedFolder, "node_modules/notes/dist/index.js"))
+	testkit.Check(t, err)
+	x.want("mode", info.Mode(), os.FileMode(0o600))
+}
+
 func TestADamagedRecordCostsNoData(t *testing.T) {
 	t.Parallel()
 	for _, damage := range []string{"", "{", "null", `{"version": 1}`, "gone"} {
@@ -294,14 +334,7 @@ func TestATouchedRestoredOrMovedStoreIsWhole(t *testing.T) {
 func TestScriptsRunWhereTheCopyStaysAndOnceForEachNodeAndPlace(t *testing.T) {
 	t.Parallel()
 	x := newStoreRig(t)
-	useNode := func(version string) {
-		x.write(x.dir+"/bin/version", version)
-		if !exists(x.dir, "bin/node") {
-			// Writing a program while another test forks would leave it busy.
-			x.write(x.dir+"/node.sh", "#!/bin/sh\nread -r v < "+x.dir+"/bin/version; echo $v")
-			testkit.Check(t, exec.Command("install", x.dir+"/node.sh", x.dir+"/bin/node").Run())
-		}
-	}
+	useNode := func(version string) { x.putProgram("node", "echo "+version) }
 	wantRuns := func(count int) {
 		t.Helper()
 		c := x.install("1-built")
