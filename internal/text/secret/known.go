@@ -3,6 +3,7 @@ package secret
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"net/url"
 	"os"
 	"slices"
@@ -106,5 +107,27 @@ func (k Known) Mask(text string) string {
 	for _, value := range k {
 		text = spellingsOf(value).mask(text)
 	}
-	return Text(text)
+	return textBesideStore(text)
+}
+
+var (
+	// storeFolder matches the folders in which the release store keeps a package, a copy of it, and its data. Their
+	// names end in hashes, and stand in every stack trace of a frozen server.
+	storeFolder = lazy.Regexp(`\b(?:releases|data)[/\\]+[a-z0-9_-]{1,32}-[0-9a-f]{16}\b` +
+		`(?:[/\\]+(?:run|try)-[0-9a-f]{24}-[0-9a-f]{8}-\d{13}\b)?`)
+	folderStandIn = lazy.Regexp(`store-folder\.\d+\.here`)
+)
+
+// textBesideStore is Text for all but the release store's folders. Plain words stand in for those meanwhile, so that
+// what surrounds them is still read as one path or URL.
+func textBesideStore(text string) string {
+	folders := map[string]string{}
+	text = storeFolder().ReplaceAllStringFunc(text, func(folder string) string {
+		standIn := fmt.Sprintf("store-folder.%d.here", len(folders))
+		folders[standIn] = folder
+		return standIn
+	})
+	return folderStandIn().ReplaceAllStringFunc(Text(text), func(standIn string) string {
+		return cmp.Or(folders[standIn], standIn)
+	})
 }
