@@ -44,7 +44,7 @@ func (r *Updater) pickFor(ctx context.Context, s *start, result *Report) (pick, 
 	if err != nil {
 		return pick{}, fmt.Errorf("cannot look up the versions of %s: %w", s.runs.Package, err)
 	}
-	r.saveVersions(key, s.runs.Package, versions)
+	r.saveVersions(s, versions)
 	now := time.Now()
 	cutoff := now.Add(-r.MinAge)
 	if r.MinAge == 0 {
@@ -90,7 +90,7 @@ func choose(versions []release.Published, s *start, cutoff time.Time) (p pick) {
 	for i, v := range slices.Backward(candidates) {
 		var by holder
 		switch {
-		case !v.Allowed && !isPlain(v.Version):
+		case !isWorthNaming(v, main):
 			continue
 		case !v.Allowed || main.Exact != "":
 			by = byEntryAsking
@@ -107,6 +107,13 @@ func choose(versions []release.Published, s *start, cutoff time.Time) (p pick) {
 		}
 	}
 	return p
+}
+
+// isWorthNaming is false for a version that a launch does not allow and a person would not miss: a preview, or one that
+// its publisher has withdrawn or not tagged "latest".
+func isWorthNaming(v release.Published, main launch.Package) bool {
+	followsLatest := main.Registry == launch.NPM && isOpen(main)
+	return v.Allowed || isPlain(v.Version) && !followsLatest
 }
 
 // excludes reports whether a launch no longer allows a version. A registry may list only the one that it would run.

@@ -28,7 +28,7 @@ type Standing struct {
 // versionsFile holds versions and not a count, so that it stays true after an update or an undo.
 type versionsFile struct {
 	LookedAt time.Time `json:"lookedAt"`
-	// Versions are oldest first. Previews that the launch does not allow are left out.
+	// Versions are oldest first. Those that are not worth naming are left out.
 	Versions []savedPublished `json:"versions"`
 }
 
@@ -41,16 +41,17 @@ func (r *Updater) versionsPath(key, pkg string) string {
 	return filepath.Join(folderOf(r.Home, r.Lock), store.FileName(key)+"-"+store.ShortHash(pkg)+".versions.json")
 }
 
-func (r *Updater) saveVersions(key, pkg string, versions []release.Published) {
+func (r *Updater) saveVersions(s *start, versions []release.Published) {
 	const most, longest = 1000, 200
 	file := versionsFile{LookedAt: time.Now().UTC().Truncate(time.Second)}
 	for _, v := range versions {
-		if (v.Allowed || isPlain(v.Version)) && len(v.Version) <= longest {
+		isApproved := v.Version == s.runs.Version
+		if (isApproved || isWorthNaming(v, s.request.Main)) && len(v.Version) <= longest {
 			file.Versions = append(file.Versions, savedPublished{v.Version, v.At.UTC()})
 		}
 	}
 	file.Versions = file.Versions[max(0, len(file.Versions)-most):]
-	writeSaved(r.versionsPath(key, pkg), file)
+	writeSaved(r.versionsPath(s.target.Key, s.runs.Package), file)
 }
 
 // StandingOf tells of one of a server's releases. It asks no registry.
