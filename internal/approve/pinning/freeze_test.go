@@ -383,3 +383,19 @@ func TestInstallFetchesNothingThatOnlyACheckoutApproves(t *testing.T) {
 	docker.Down()
 	other.Run("check", "--lock", "lock").Want(0)
 }
+
+func TestEntriesWithNoGuardShareOneWarning(t *testing.T) {
+	p := newProject(t)
+	p.Write("mcp.json", `{"mcpServers": {"ops": `+pulling("acme/ops")+`, "twin": `+pulling("acme/ops")+`}}`)
+	p.run("pin", "--freeze").Want(0)
+	result := p.run("check").Want(0, "2 entries have no guard", "ops, twin in mcp.json")
+	if strings.Count(result.Stderr, "no guard") != 1 {
+		t.Errorf("want one warning, got %s", result.Stderr)
+	}
+}
+
+func TestALockIsNotTakenForANewerCatalog(t *testing.T) {
+	p := newProject(t)
+	p.run("pin", "--freeze").Want(0)
+	p.Run("diff", "lock", "lock").Want(2, "lock: this is a lock, not a saved catalog").Without("upgrade")
+}

@@ -2,6 +2,7 @@ package pinning
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -38,54 +39,85 @@ func withoutEdited(set *source.Set, targets []*source.Target) []*source.Target {
 	})
 }
 
+// A frozenLaunch is one entry, or a typed command, that is switched on and has an approved release.
+type frozenLaunch struct {
+	target   *source.Target
+	request  *release.Request
+	approved *lock.Release
+}
+
+func frozenLaunches(set *source.Set) (all []frozenLaunch) {
+	for _, whole := range set.Targets {
+		for _, t := range whole.Apart() {
+			request, approved := set.Frozen(t)
+			if approved != nil && !t.Disabled() {
+				all = append(all, frozenLaunch{t, request, approved})
+			}
+		}
+	}
+	return all
+}
+
 // WarnOfUpdates adds a warning to the set for each launch of a frozen server that asks for another version than runs.
 func WarnOfUpdates(set *source.Set) {
-	warnOfEach(set, func(t *source.Target, request *release.Request, approved *lock.Release) string {
-		if !request.AsksForAnother(approved) {
-			return ""
+	for _, l := range frozenLaunches(set) {
+		if !l.request.AsksForAnother(l.approved) {
+			continue
 		}
-		return fmt.Sprintf("it asks for %s, which is an update; %s runs until `%s` accepts that",
-			request.Spec(), report.FrozenAt(t.Key, approved).Label(), set.Command("update", t))
-	})
-}
-
-// WarnOfUnguarded adds one for each entry of a frozen server whose agent does not run the approved release.
-func WarnOfUnguarded(set *source.Set) {
-	warnOfEach(set, func(t *source.Target, _ *release.Request, _ *lock.Release) string {
-		if len(t.Entries) == 0 || t.Entries[0].Guarded {
-			return ""
-		}
-		return unguarded(set, t.Entries[0])
-	})
-}
-
-// warnOfEach goes through the entries that have a release one by one. A message of "" is no warning.
-func warnOfEach(set *source.Set, message func(*source.Target, *release.Request, *lock.Release) string) {
-	for _, t := range set.Targets {
-		for _, one := range t.Apart() {
-			request, approved := set.Frozen(one)
-			if approved == nil || one.Disabled() {
-				continue
-			}
-			warning := report.Problem{Server: t.Key, Message: message(one, request, approved)}
-			if warning.Message != "" && !slices.Contains(set.Warnings, warning) {
-				set.Warnings = append(set.Warnings, warning)
-			}
+		message := fmt.Sprintf("it asks for %s, which is an update; %s runs until `%s` accepts that",
+			l.request.Spec(), report.FrozenAt(l.target.Key, l.approved).Label(), set.Command("update", l.target))
+		warning := report.Problem{Server: l.target.Key, Message: message}
+		if !slices.Contains(set.Warnings, warning) {
+			set.Warnings = append(set.Warnings, warning)
 		}
 	}
 }
 
-func unguarded(set *source.Set, entry *agent.Server) string {
-	what := "its entry in " + set.Machine.Short(entry.File) + " has no guard, " +
-		"so it still floats when an agent starts it; "
+// WarnOfUnguarded tells of the entries of frozen servers whose agent does not run the approved release. Entries with
+// the same remedy share a warning.
+func WarnOfUnguarded(set *source.Set) {
+	byRemedy := map[string]keysByFile{}
+	for _, l := range frozenLaunches(set) {
+		if len(l.target.Entries) == 0 || l.target.Entries[0].Guarded {
+			continue
+		}
+		entry := l.target.Entries[0]
+		remedy, file := howToGuard(set, entry), set.Machine.Short(entry.File)
+		if byRemedy[remedy] == nil {
+			byRemedy[remedy] = keysByFile{}
+		}
+		byRemedy[remedy][file] = append(byRemedy[remedy][file], l.target.Key)
+	}
+	for _, remedy := range slices.Sorted(maps.Keys(byRemedy)) {
+		set.Warnings = append(set.Warnings, report.Problem{Message: byRemedy[remedy].noGuard() + "; " + remedy})
+	}
+}
+
+type keysByFile map[string][]string
+
+func (all keysByFile) noGuard() string {
+	var places []string
+	count := 0
+	for _, file := range slices.Sorted(maps.Keys(all)) {
+		places = append(places, strings.Join(all[file], ", ")+" in "+file)
+		count += len(all[file])
+	}
+	if count == 1 {
+		return places[0] + " has no guard, so it still floats when an agent starts it"
+	}
+	return fmt.Sprintf("%d entries have no guard, so each still floats when an agent starts it (%s)",
+		count, strings.Join(places, "; "))
+}
+
+func howToGuard(set *source.Set, entry *agent.Server) string {
 	flags := set.LockFlags()
 	switch {
 	case entry.Scope == agent.Plugin:
-		return what + "a plugin's files get no guard"
+		return "a plugin's files get no guard"
 	case !slices.Contains(agent.All(), agent.Of(entry.Agent)):
-		return what + "start it through `mcptack guard` or a gateway"
+		return "start it through `mcptack guard` or a gateway"
 	case entry.Scope == agent.Project && flags.Lock != "":
-		return what + "`mcptack install --project" + flags.String() + "` adds one"
+		return "`mcptack install --project" + flags.String() + "` adds one"
 	}
-	return what + "`mcptack install" + flags.String() + "` adds one"
+	return "`mcptack install" + flags.String() + "` adds one"
 }
