@@ -78,14 +78,17 @@ func (a *app) emitWhole(f *outputFlags, result any, r rendering) error {
 	return writeFiles(f.files, result, r)
 }
 
+// writeTextFile writes the text without colour, and then the problems.
+func (r rendering) writeTextFile(w io.Writer) error {
+	r.text(w, report.Style{})
+	report.WriteProblems(w, "error", r.problems)
+	return nil // writeFile sees any error when it flushes
+}
+
 func writeFiles(files []string, result any, r rendering) error {
 	all := formats{
 		".json": func(w io.Writer) error { return report.JSON(w, result) },
-		".txt": func(w io.Writer) error { //nolint:unparam // writeFile sees any error when it flushes
-			r.text(w, report.Style{})
-			report.WriteProblems(w, "error", r.problems)
-			return nil
-		},
+		".txt":  r.writeTextFile,
 	}
 	maps.Copy(all, r.files)
 	for _, file := range files {

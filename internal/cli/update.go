@@ -83,11 +83,7 @@ func (a *app) update(cmd *cobra.Command, args []string, f *updateFlags) error {
 	}
 	if decides && !f.yes { // the person has read the cards, which only the files still need
 		how.text = result.WriteSummary
-		how.files[".txt"] = func(w io.Writer) error {
-			result.WriteText(w, report.Style{})
-			report.WriteProblems(w, "error", result.Errors)
-			return nil
-		}
+		how.files[".txt"] = rendering{text: result.WriteText, problems: result.Errors}.writeTextFile
 	}
 	how.problems = result.Errors
 	if err := a.emit(&f.output, result, how); err != nil {

@@ -199,7 +199,7 @@ func TestWhatACardSays(t *testing.T) {
 			markdown := markdownOf(t, &Report{Updates: []*Update{u}})
 			for _, section := range u.Card(cardTime).Sections {
 				for _, line := range section.Lines {
-					if !strings.Contains(markdown, escape.Markdown(line.Text)) {
+					if !strings.Contains(markdown, withAddressesAsCode(line.Text)) {
 						t.Errorf("the Markdown lacks %q:\n%s", line.Text, markdown)
 					}
 				}
