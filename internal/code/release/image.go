@@ -82,7 +82,7 @@ func (image) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Rele
 	if err != nil {
 		return nil, err
 	}
-	release := r.blank()
+	release := r.newRelease()
 	release.Version = digest
 	release.Tree = []lock.Part{{Place: r.Main.Name, Version: cmp.Or(found.label(), noLabel), Hashes: []string{digest}}}
 	return release, nil

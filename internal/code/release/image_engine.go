@@ -108,8 +108,8 @@ func (i inspection) label() string {
 
 var pulledDigest = lazy.Regexp(`(?m)^Digest: (sha256:[0-9a-f]{64})\s*$`)
 
-// movingTag keeps one look-up from taking the tag that another has moved for the one to put back.
-var movingTag sync.Mutex
+// tagMutex keeps one look-up from taking the tag that another has moved for the one to put back.
+var tagMutex sync.Mutex
 
 // lookUpTag returns the digest that a tag has in the registry. The pull moves the engine's own tag, and an entry with
 // no guard would then run what nobody approved. So the tag is put back.
@@ -118,8 +118,8 @@ func (e engine) lookUpTag(ctx context.Context, tag string) (string, error) {
 	if tag != "" {
 		name += ":" + tag
 	}
-	movingTag.Lock()
-	defer movingTag.Unlock()
+	tagMutex.Lock()
+	defer tagMutex.Unlock()
 	before, _ := e.inspect(ctx, name) // the engine need not have it
 	out, err := e.pull(ctx, name)
 	if err != nil {
@@ -127,7 +127,7 @@ func (e engine) lookUpTag(ctx context.Context, tag string) (string, error) {
 	}
 	after, err := e.inspect(context.WithoutCancel(ctx), name)
 	if before.ID != after.ID {
-		e.putBack(context.WithoutCancel(ctx), before, cmp.Or(tag, "latest"))
+		e.restoreTag(context.WithoutCancel(ctx), before, cmp.Or(tag, "latest"))
 	}
 	if match := pulledDigest().FindSubmatch(out); match != nil {
 		return string(match[1]), nil
@@ -138,26 +138,26 @@ func (e engine) lookUpTag(ctx context.Context, tag string) (string, error) {
 	return e.digestOf(ctx, after, name)
 }
 
-// putBack uses the name that the engine gave, since podman takes a short one for a name on this machine.
-func (e engine) putBack(ctx context.Context, before inspection, tag string) {
+// restoreTag uses the name that the engine gave, since podman takes a short one for a name on this machine.
+func (e engine) restoreTag(ctx context.Context, before inspection, tag string) {
 	for _, name := range before.RepoTags {
-		if known := launch.ParsePackage(launch.Image, name); known.Version == tag && e.isOurs(known.Name) {
+		if known := launch.ParsePackage(launch.Image, name); known.Version == tag && e.isLaunchRepository(known.Name) {
 			_, _ = e.run(ctx, "tag", before.ID, name) // the digest that was asked for is right either way
 		}
 	}
 }
 
-// isOurs reports whether a repository, as a client prints it, is the launch's. Podman adds the host that it chose
-// for a short name, and docker leaves out its own.
-func (e engine) isOurs(repository string) bool {
+// isLaunchRepository reports whether a repository, as a client prints it, is the launch's. Podman adds the host that
+// it chose for a short name, and docker leaves out its own.
+func (e engine) isLaunchRepository(repository string) bool {
 	short := func(name string) string {
 		name = strings.TrimPrefix(strings.TrimPrefix(name, "index."), "docker.io/")
 		return strings.TrimPrefix(name, "library/")
 	}
-	ours := short(e.r.Main.Name)
+	wanted := short(e.r.Main.Name)
 	_, withoutHost, _ := strings.Cut(repository, "/")
 	isPodman := launch.ProgramName(e.r.Runner[0]) == "podman"
-	return short(repository) == ours || isPodman && withoutHost == ours
+	return short(repository) == wanted || isPodman && withoutHost == wanted
 }
 
 // digestOf returns the digest under which an image came from the launch's repository.
@@ -166,7 +166,7 @@ func (e engine) digestOf(ctx context.Context, found inspection, name string) (st
 	var digests []string
 	for _, known := range found.RepoDigests {
 		from, digest, _ := strings.Cut(known, "@")
-		if e.isOurs(from) && imageDigest().MatchString(digest) && !strings.HasPrefix(from, "localhost/") {
+		if e.isLaunchRepository(from) && imageDigest().MatchString(digest) && !strings.HasPrefix(from, "localhost/") {
 			repository, digests = from, append(digests, digest)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/mcptack/mcptack/internal/core/quote"
 )
 
-// fetchTime bounds one command of a package manager.
-const fetchTime = 10 * time.Minute
+// installerTimeout bounds one command of a package manager.
+const installerTimeout = 10 * time.Minute
 
 // runInstaller runs a package manager in a folder of ours, with env on top of the user's own settings.
 // A name with no "=" takes that variable away.
@@ -29,7 +29,7 @@ func runLogged(ctx context.Context, dir string, env []string, program string, ar
 	if _, err := exec.LookPath(program); err != nil {
 		return nil, "", fmt.Errorf("%s is needed to fetch the package, and is not on PATH", program)
 	}
-	ctx, cancel := context.WithTimeout(ctx, fetchTime)
+	ctx, cancel := context.WithTimeout(ctx, installerTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
 	var stdout, stderr boundedOutput

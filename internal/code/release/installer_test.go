@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/mcptack/mcptack/internal/code/release/storefile"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
@@ -27,7 +28,7 @@ func TestAPipeInAFilesPlaceIsNotWaitedFor(t *testing.T) {
 	done := make(chan string, 1)
 	go func() {
 		pipSettings([]string{"PIP_CONFIG_FILE=" + pipe})
-		done <- sumOfFile(pipe)
+		done <- storefile.Sum(pipe)
 	}()
 	testkit.Eventually(t, "an answer", func() bool { return len(done) > 0 })
 	if sum := <-done; sum != "" {

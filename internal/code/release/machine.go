@@ -15,13 +15,19 @@ import (
 
 const isWindows = runtime.GOOS == "windows"
 
-// runnerFolder is the folder of a runner that is named by its path, or "". The node and npm there come first.
-func (r *Request) runnerFolder() string {
+// runnerBinDir is the folder of a runner that is named by its path, or "". The node and npm there come first.
+func (r *Request) runnerBinDir() string {
 	if !filepath.IsAbs(r.Runner[0]) {
 		return ""
 	}
 	return filepath.Dir(r.Runner[0])
 }
+
+// nodePath is the PATH on which the launch's node and npm are found.
+func (r *Request) nodePath() string { return joinPaths(r.runnerBinDir(), r.getenv("PATH")) }
+
+// getenv returns a variable as the server would see it.
+func (r *Request) getenv(name string) string { return variableOf(r.Endpoint.Env, name) }
 
 // joinPaths makes one PATH of those that are not empty.
 func joinPaths(paths ...string) string {

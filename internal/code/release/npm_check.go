@@ -45,7 +45,7 @@ const restoreLock = "if the lock was edited or merged by hand, put back an earli
 func checkNPMRelease(release *lock.Release) error {
 	earlier := map[string]lock.Part{}
 	for _, part := range release.Tree {
-		if fault := faultOf(part, earlier); fault != "" {
+		if fault := problemWith(part, earlier); fault != "" {
 			return quote.Errorf("the release's line for %q %s; "+restoreLock, quote.Words(part.Place), fault)
 		}
 		earlier[part.Place] = part
@@ -60,8 +60,8 @@ func checkNPMRelease(release *lock.Release) error {
 	return nil
 }
 
-// faultOf says what is wrong with a part, given those on the lines before it, or returns "".
-func faultOf(part lock.Part, earlier map[string]lock.Part) string {
+// problemWith says what is wrong with a part, given those on the lines before it, or returns "".
+func problemWith(part lock.Part, earlier map[string]lock.Part) string {
 	parentPlace, name := splitPlace(part.Place)
 	parent, hasParent := earlier[parentPlace]
 	_, isRepeated := earlier[part.Place]

@@ -35,7 +35,7 @@ func newNPMClient(r *Request) (*npmClient, error) {
 		return nil, err
 	}
 	c := &npmClient{request: r, settings: readNPMSettings(r)}
-	c.path = joinPaths(r.runnerFolder(), variableOf(r.Endpoint.Env, "PATH"))
+	c.path = r.nodePath()
 	c.node, c.npm = findProgram("node", c.path), findProgram("npm", c.path)
 	if c.node == "" || c.npm == "" {
 		return nil, fmt.Errorf("node and npm are needed to fetch %s, and are not both on PATH; install Node.js",
@@ -94,7 +94,7 @@ var plainNodeOption = lazy.Regexp(`--(use-\w+-ca|dns-result-order=\w+|max[-_]old
 
 // nodeOptions returns the variable NODE_OPTIONS. Of the launch's options it keeps some that cannot load code.
 func (c *npmClient) nodeOptions(more ...string) string {
-	kept := plainNodeOption().FindAllString(variableOf(c.request.Endpoint.Env, "NODE_OPTIONS"), -1)
+	kept := plainNodeOption().FindAllString(c.request.getenv("NODE_OPTIONS"), -1)
 	return "NODE_OPTIONS=" + strings.Join(append(kept, more...), " ")
 }
 

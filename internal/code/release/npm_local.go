@@ -46,7 +46,7 @@ func (c *npmClient) missesRunnersRegistry() bool {
 				}
 			}
 		}
-		return variableOf(r.Endpoint.Env, own.variable) != "" || slices.ContainsFunc(texts, namesRegistry().MatchString)
+		return r.getenv(own.variable) != "" || slices.ContainsFunc(texts, namesRegistry().MatchString)
 	}
 	return false
 }

@@ -29,7 +29,7 @@ func (e npmEntry) condition() string {
 }
 
 func termOf(key string, field jsontext.Value) string {
-	values := textsOf(jsontree.Read(field))
+	values := stringList(jsontree.Read(field))
 	values = slices.DeleteFunc(values, func(value string) bool { return !platformValue().MatchString(value) })
 	if len(values) == 0 || slices.Equal(values, []string{"any"}) {
 		return ""
@@ -37,8 +37,8 @@ func termOf(key string, field jsontext.Value) string {
 	return key + "=" + strings.Join(values, ",")
 }
 
-// textsOf reads a list of texts, in which npm writes a single one bare.
-func textsOf(list jsontree.Value) []string {
+// stringList reads a list of texts, in which npm writes a single one bare.
+func stringList(list jsontree.Value) []string {
 	if list.Kind == jsontree.String {
 		return []string{list.Str()}
 	}

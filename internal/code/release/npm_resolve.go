@@ -58,7 +58,7 @@ func (npm) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Releas
 	if err := client.addHashes(ctx, locked); err != nil {
 		return nil, err
 	}
-	release := r.blank()
+	release := r.newRelease()
 	release.Version = locked.Packages[npmFolder(r.Main.Name)].Version
 	release.Tree = locked.tree()
 	if err := checkNPMRelease(release); err != nil {

@@ -30,7 +30,7 @@ func (m npmManifest) hasWorkspace(dir, folder string) bool {
 	if patterns.Kind == jsontree.Object {
 		patterns = patterns.Get("packages")
 	}
-	return slices.ContainsFunc(textsOf(patterns), func(pattern string) bool {
+	return slices.ContainsFunc(stringList(patterns), func(pattern string) bool {
 		matches, _ := filepath.Match(filepath.Join(dir, pattern), folder)
 		return matches
 	})
@@ -137,15 +137,15 @@ func (npm) start(r *Request, release *lock.Release, dir string) (transport.Endpo
 	if target, _ := filepath.EvalSymlinks(script); target != file {
 		script = file
 	}
-	searched := variableOf(r.Endpoint.Env, "PATH")
+	searched := r.getenv("PATH")
 	words := interpreterFor(file)
 	if len(words) > 0 {
 		if words[0] == "node" && slices.ContainsFunc(r.Line.Options, forcesBun) {
 			words[0] = "bun"
 		}
-		interpreter := findProgram(words[0], joinPaths(bin, r.runnerFolder(), searched))
+		interpreter := findProgram(words[0], joinPaths(bin, r.runnerBinDir(), searched))
 		switch {
-		case len(r.Prefix) > 0 && r.runnerFolder() == "":
+		case len(r.Prefix) > 0 && r.runnerBinDir() == "":
 			// The prefix looks for it, and may have a PATH of its own, as a version manager does.
 		case interpreter == "":
 			return transport.Endpoint{}, quote.Errorf("%s needs %s to run, which is not on PATH",
@@ -157,7 +157,7 @@ func (npm) start(r *Request, release *lock.Release, dir string) (transport.Endpo
 	words = slices.Concat(words, []string{script}, r.Line.Args)
 	started := r.Endpoint
 	started.Command, started.Args = words[0], words[1:]
-	started.Env = append(slices.Clip(started.Env), "PATH="+joinPaths(bin, searched, r.runnerFolder()))
+	started.Env = append(slices.Clip(started.Env), "PATH="+joinPaths(bin, searched, r.runnerBinDir()))
 	return started, nil
 }
 

@@ -49,7 +49,7 @@ func (c *npmClient) listing(ctx context.Context, name string) (npmListing, error
 		return npmListing{}, err
 	}
 	listing := npmListing{tags: views[0].Get("dist-tags"), times: map[string]time.Time{}}
-	listed := textsOf(views[0].Get("versions"))
+	listed := stringList(views[0].Get("versions"))
 	listing.versions = slices.DeleteFunc(listed, func(version string) bool { return !IsNPMVersion(version) })
 	for member := range views[0].Get("time").Members() {
 		listing.times[member.Key] = timeOf(member.Value)
@@ -174,14 +174,14 @@ func (npm) facts(ctx context.Context, r *Request, release *lock.Release) (Facts,
 	publisher, _, _ := strings.Cut(cmp.Or(view.Get("_npmUser").Str(), view.Get("_npmUser").Get("name").Str()), " <")
 	return Facts{
 		Published:     timeOf(view.Get("time").Get(release.Version)),
-		Publisher:     shortened(publisher),
+		Publisher:     truncate(publisher),
 		HasProvenance: view.Get("dist").Get("attestations").Get("provenance").Kind == jsontree.Object,
-		Deprecated:    shortened(deprecationOf(view)),
+		Deprecated:    truncate(deprecationOf(view)),
 	}, nil
 }
 
-// shortened keeps a registry's text to one short line. It must still be escaped where it is shown.
-func shortened(text string) string {
+// truncate keeps a registry's text to one short line. It must still be escaped where it is shown.
+func truncate(text string) string {
 	const maxLength = 300
 	letters := []rune(strings.Join(strings.Fields(text), " "))
 	if len(letters) > maxLength {

@@ -34,7 +34,7 @@ func (python) versions(ctx context.Context, r *Request) ([]Published, error) {
 	if err != nil {
 		return nil, err
 	}
-	var later []pinned
+	var later []pylockPackage
 	if wanted != "" {
 		later, err = u.newestVersions(ctx, ">"+withoutLocalPart(allowed[0].Version))
 		if err != nil && !errors.Is(err, errNoSolution) {
@@ -66,7 +66,7 @@ func (python) resolve(ctx context.Context, r *Request, choice Choice) (*lock.Rel
 	if err != nil {
 		return nil, err
 	}
-	release := r.blank()
+	release := r.newRelease()
 	for _, p := range packages {
 		part, err := p.part()
 		if err != nil {

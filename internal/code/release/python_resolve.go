@@ -21,12 +21,12 @@ import (
 const oldestMinor = 10
 
 // compile has uv resolve the requirements. It asks for a pylock.toml, which has a hash and a time for every wheel.
-// uv prefers the versions of the answer before, until forget is called.
-func (u *uv) compile(ctx context.Context, requirements []string, options ...string) ([]pinned, error) {
+// uv prefers the versions of the answer before, until clearOutput is called.
+func (u *uv) compile(ctx context.Context, requirements []string, options ...string) ([]pylockPackage, error) {
 	if err := writeFile(u.scratch, "wanted.in", strings.Join(requirements, "\n")); err != nil {
 		return nil, err
 	}
-	args := slices.Concat([]string{"pip", "compile", filepath.Join(u.scratch, "wanted.in"), "-o", u.answer(),
+	args := slices.Concat([]string{"pip", "compile", filepath.Join(u.scratch, "wanted.in"), "-o", u.outputFile(),
 		"--format=pylock.toml", "--generate-hashes", "--only-binary=:all:", "--python", u.venv},
 		u.indexOptions(), options)
 	if u.needed != "" && !slices.Contains(options, "--universal") {
@@ -35,11 +35,11 @@ func (u *uv) compile(ctx context.Context, requirements []string, options ...stri
 	if err := u.runRefreshed(ctx, args); err != nil {
 		return nil, err
 	}
-	text, err := os.ReadFile(u.answer())
+	text, err := os.ReadFile(u.outputFile())
 	if err != nil {
 		return nil, err
 	}
-	var answer struct{ Packages []pinned }
+	var answer struct{ Packages []pylockPackage }
 	if toml.Unmarshal(text, &answer) != nil { // the error could quote an index's address
 		return nil, errors.New("the pylock.toml that uv wrote cannot be read; install a later uv")
 	}
@@ -60,14 +60,14 @@ func (u *uv) runRefreshed(ctx context.Context, args []string) error {
 	return err
 }
 
-func (u *uv) answer() string { return filepath.Join(u.scratch, "pylock.toml") }
+func (u *uv) outputFile() string { return filepath.Join(u.scratch, "pylock.toml") }
 
-func (u *uv) forget() { _ = os.Remove(u.answer()) }
+func (u *uv) clearOutput() { _ = os.Remove(u.outputFile()) }
 
 var neededMinor = lazy.Regexp(`(?:requires|depends on) Python ?>= ?(3\.\d+(?:\.\d+)?)`)
 
 // choose is compile with the launch's say in the choice. Like uvx, it turns to a later Python if nothing fits this one.
-func (u *uv) choose(ctx context.Context, requirements []string, options ...string) ([]pinned, error) {
+func (u *uv) choose(ctx context.Context, requirements []string, options ...string) ([]pylockPackage, error) {
 	for {
 		packages, err := u.compile(ctx, requirements, append(u.options(choiceOptions), options...)...)
 		needed := firstMatch(neededMinor(), u.log)
@@ -80,29 +80,29 @@ func (u *uv) choose(ctx context.Context, requirements []string, options ...strin
 }
 
 // pick returns the version of the main package that uv takes for a specifier, whatever it depends on.
-func (u *uv) pick(ctx context.Context, specifier string) (pinned, error) {
-	u.forget()
+func (u *uv) pick(ctx context.Context, specifier string) (pylockPackage, error) {
+	u.clearOutput()
 	packages, err := u.choose(ctx, []string{u.main + specifier}, "--no-deps")
 	if err != nil {
-		return pinned{}, err
+		return pylockPackage{}, err
 	}
 	return u.mainOf(packages)
 }
 
-func (u *uv) mainOf(packages []pinned) (pinned, error) {
+func (u *uv) mainOf(packages []pylockPackage) (pylockPackage, error) {
 	for _, p := range packages {
 		if p.Name == u.main && pythonVersion().MatchString(p.Version) {
 			return p, nil
 		}
 	}
-	return pinned{}, Unfreezable("uv's settings take its package from elsewhere than an index")
+	return pylockPackage{}, Unfreezable("uv's settings take its package from elsewhere than an index")
 }
 
 // newestVersions lists the newest few versions that fit a specifier, newest first. uv has no command that lists
 // versions, so it is asked again and again for the one below the last. All but the first answer come from its cache.
-func (u *uv) newestVersions(ctx context.Context, specifier string) ([]pinned, error) {
+func (u *uv) newestVersions(ctx context.Context, specifier string) ([]pylockPackage, error) {
 	const most = 20
-	var found []pinned
+	var found []pylockPackage
 	for below := specifier; len(found) < most; {
 		p, err := u.pick(ctx, below)
 		if errors.Is(err, errNoSolution) && len(found) > 0 {
@@ -125,7 +125,7 @@ func withoutLocalPart(version string) string {
 
 // resolve returns the packages for every platform, and the oldest Python that they are for. It resolves for this
 // machine first, so that the universal answer gives this machine just what the launch would.
-func (u *uv) resolve(ctx context.Context, choice Choice) (packages []pinned, oldest string, err error) {
+func (u *uv) resolve(ctx context.Context, choice Choice) (packages []pylockPackage, oldest string, err error) {
 	wanted := specifier(u.r.Main)
 	if choice.Version != "" {
 		version := launch.ParsePackage(launch.PyPI, "a=="+choice.Version).Exact
@@ -134,7 +134,7 @@ func (u *uv) resolve(ctx context.Context, choice Choice) (packages []pinned, old
 		}
 		wanted = "==" + version
 	}
-	aged := ageing{uv: u, before: choice.Before}
+	aged := ageLimit{uv: u, before: choice.Before}
 	own, err := aged.choose(ctx, u.requirements(wanted))
 	if err != nil {
 		return nil, "", u.unfreezableOr(err)
@@ -217,15 +217,15 @@ func specifier(p launch.Package) string {
 	return "==" + p.Version
 }
 
-// ageing leaves out what was published too lately. uv's own limit would also leave out all that has no date, such as
+// ageLimit leaves out what was published too lately. uv's own limit would also leave out all that has no date, such as
 // local wheels, so it is set only for the packages that turn out to need it.
-type ageing struct {
+type ageLimit struct {
 	*uv
 	before time.Time
 	limits []string
 }
 
-func (a *ageing) choose(ctx context.Context, requirements []string, options ...string) ([]pinned, error) {
+func (a *ageLimit) choose(ctx context.Context, requirements []string, options ...string) ([]pylockPackage, error) {
 	for {
 		packages, err := a.uv.choose(ctx, requirements, slices.Concat(options, a.limits)...)
 		if errors.Is(err, errNoSolution) && strings.Contains(a.log, "exclude-newer") && len(a.limits) > 0 {
@@ -248,7 +248,7 @@ func (a *ageing) choose(ctx context.Context, requirements []string, options ...s
 }
 
 // isTooYoung also holds for an old version with a new wheel. It doesn't for a new version that was asked for.
-func (a *ageing) isTooYoung(p pinned) bool {
+func (a *ageLimit) isTooYoung(p pylockPackage) bool {
 	isAskedFor := p.Name == a.main || slices.ContainsFunc(a.r.Line.Packages, func(asked launch.Package) bool {
 		return asked.Exact != "" && normalName(asked.Name) == p.Name
 	})

@@ -36,7 +36,7 @@ func (python) start(r *Request, release *lock.Release, dir string) (transport.En
 
 	frozen := r.Endpoint
 	frozen.Command, frozen.Args, frozen.Dir = words[0], words[1:], pythonWorkDir(r)
-	path := filepath.Dir(interpreter) + string(filepath.ListSeparator) + variableOf(frozen.Env, "PATH")
+	path := joinPaths(filepath.Dir(interpreter), r.getenv("PATH"))
 	frozen.Env = append(slices.Clip(frozen.Env), "PATH="+path)
 	return frozen, nil
 }
@@ -45,7 +45,7 @@ func (python) start(r *Request, release *lock.Release, dir string) (transport.En
 // ready environment, "uv run" installs nothing.
 func envFileLoader(r *Request, interpreter string) []string {
 	files := optionValues(r, "--env-file")
-	hasFile := len(files) > 0 || variableOf(r.Endpoint.Env, "UV_ENV_FILE") != ""
+	hasFile := len(files) > 0 || r.getenv("UV_ENV_FILE") != ""
 	if !hasFile || isPipx(r) || len(optionValues(r, "--no-env-file")) > 0 {
 		return nil
 	}

@@ -19,8 +19,8 @@ import (
 //	notes-mcp 1.0 python>=3.10 sha256:48543c…
 const oldestPythonMark = "python>="
 
-// pinned is a package in a pylock.toml.
-type pinned struct {
+// A pylockPackage is a package in a pylock.toml.
+type pylockPackage struct {
 	Name, Version, Marker string
 	Wheels                []wheel
 }
@@ -32,7 +32,7 @@ type wheel struct {
 }
 
 // published is when the first wheel was uploaded, or zero.
-func (p pinned) published() (first time.Time) {
+func (p pylockPackage) published() (first time.Time) {
 	for _, w := range p.Wheels {
 		if first.IsZero() || w.Uploaded.Before(first) {
 			first = w.Uploaded
@@ -49,7 +49,7 @@ func (w wheel) isForeign() bool {
 	return isUsual && foreignPlatform().MatchString(cmp.Or(w.URL, w.Path))
 }
 
-func (p pinned) part() (lock.Part, error) {
+func (p pylockPackage) part() (lock.Part, error) {
 	if len(p.Wheels) == 0 {
 		return lock.Part{}, Unfreezable("one of its packages does not come as a wheel from an index")
 	}

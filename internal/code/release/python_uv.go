@@ -49,9 +49,9 @@ const (
 // entryVariable matches the variables of an entry that uv gets. The others are the server's.
 var entryVariable = lazy.Regexp(`^(UV_\w+|SSL_(CERT_FILE|CERT_DIR|CLIENT_CERT)|NETRC|(?i:(https?|all|no)_proxy))=`)
 
-// overruled are the variables that would change what is installed, or where, or that would run a package's code.
-var overruled = strings.Fields(`UV_COMPILE_BYTECODE UV_NO_VERIFY_HASHES UV_REQUIRE_HASHES UV_SYSTEM_PYTHON UV_VENV_SEED
-	UV_VENV_CLEAR UV_VENV_RELOCATABLE UV_NO_PROJECT UV_NO_PROGRESS UV_WORKING_DIR UV_NO_BUILD UV_NO_BINARY`)
+// unsetVariables would change what is installed, or where, or that would run a package's code.
+var unsetVariables = strings.Fields(`UV_COMPILE_BYTECODE UV_NO_VERIFY_HASHES UV_REQUIRE_HASHES UV_SYSTEM_PYTHON
+	UV_VENV_SEED UV_VENV_CLEAR UV_VENV_RELOCATABLE UV_NO_PROJECT UV_NO_PROGRESS UV_WORKING_DIR UV_NO_BUILD UV_NO_BINARY`)
 
 func openUV(ctx context.Context, r *Request) (*uv, error) {
 	if err := checkPythonLine(r); err != nil {
@@ -69,7 +69,7 @@ func openUV(ctx context.Context, r *Request) (*uv, error) {
 	if isPipx(r) {
 		u.env = append(u.env, pipSettings(r.Endpoint.Env)...)
 	}
-	u.env = slices.Concat(u.env, overruled, []string{"UV_NO_WRAP=1"})
+	u.env = slices.Concat(u.env, unsetVariables, []string{"UV_NO_WRAP=1"})
 	var err error
 	if u.scratch, err = os.MkdirTemp("", "mcptack-uv-"); err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func findUV(r *Request) string {
 	return cmp.Or(
 		findProgram("uv", os.Getenv("PATH")),
 		findProgram("uv", filepath.Dir(r.Runner[0])),
-		findProgram("uv", variableOf(r.Endpoint.Env, "PATH")))
+		findProgram("uv", r.getenv("PATH")))
 }
 
 // chosenPython returns the interpreter that the launch asks for, or "".
@@ -99,9 +99,9 @@ func chosenPython(r *Request) string {
 		}
 	}
 	if isPipx(r) {
-		return cmp.Or(variableOf(r.Endpoint.Env, "PIPX_DEFAULT_PYTHON"), variableOf(r.Endpoint.Env, "UV_PYTHON"))
+		return cmp.Or(r.getenv("PIPX_DEFAULT_PYTHON"), r.getenv("UV_PYTHON"))
 	}
-	return variableOf(r.Endpoint.Env, "UV_PYTHON")
+	return r.getenv("UV_PYTHON")
 }
 
 func (u *uv) findPython(ctx context.Context) error {

@@ -12,7 +12,7 @@ import (
 // A registry is one kind of package. Only runScripts may run any of a package's code.
 type registry interface {
 	versions(ctx context.Context, r *Request) ([]Published, error)
-	// resolve fills in the version and the tree of r.blank().
+	// resolve fills in the version and the tree of r.newRelease().
 	resolve(ctx context.Context, r *Request, choice Choice) (*lock.Release, error)
 	facts(ctx context.Context, r *Request, release *lock.Release) (Facts, error)
 	// fetch puts exactly the release into an empty folder, or fails. The release may come from a stranger's lock.

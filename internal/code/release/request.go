@@ -1,5 +1,3 @@
-// Package release finds out which release a launch resolves to, keeps releases in a store, and starts them from there.
-// npm, uv and the container's client do the resolving, fetching and verifying.
 package release
 
 import (
@@ -132,8 +130,8 @@ func (r *Request) Spec() string {
 	return strings.Join(specs, " ")
 }
 
-// blank returns a release with all that the request alone says of it.
-func (r *Request) blank() *lock.Release {
+// newRelease returns a release with all that the request alone says of it.
+func (r *Request) newRelease() *lock.Release {
 	blank := &lock.Release{Registry: string(r.Main.Registry), Package: r.Main.CanonicalName(), For: []string{r.Spec()}}
 	for _, p := range r.Line.Packages {
 		if p != r.Main || p.Extras != "" {
@@ -150,7 +148,7 @@ func (r *Request) Approved(pins *lock.Server) *lock.Release {
 	if pins == nil {
 		return nil
 	}
-	wanted := r.blank()
+	wanted := r.newRelease()
 	var first *lock.Release
 	for _, release := range pins.Releases {
 		switch {

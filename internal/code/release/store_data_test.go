@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/code/release/storefile"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
@@ -27,7 +28,7 @@ const (
 func (x *storeRig) remember(path, word string, how writing) {
 	x.t.Helper()
 	content, target := x.read(path)+word+" ", path
-	if canMerge(path) || strings.HasSuffix(path, oldMemoryFile) {
+	if strings.HasSuffix(path, ".jsonl") || strings.HasSuffix(path, "server-memory/dist/memory.json") {
 		content = x.read(path) + word + "\n"
 	}
 	if how == byRenaming {
@@ -56,6 +57,16 @@ func (x *storeRig) npxInstalls(version string) string {
 	return filepath.Join(modules, x.name)
 }
 
+func (x *storeRig) collect(pkg *packageDir, r *Request) {
+	_, err := pkg.withMutex(r, nil, func(p *lockedPackage) { p.collectAll() })
+	testkit.Check(x.t, err)
+}
+
+func savedFiles(pkg *packageDir) (names []string) {
+	storefile.Walk(pkg.dataDir.SavedFolder(), func(name string, _ os.FileMode) { names = append(names, name) })
+	return names
+}
+
 func (x *storeRig) handBack() string { return fmt.Sprint(x.store.HandBack(x.t.Context(), x.request())) }
 
 func TestDataGoesFromReleaseToReleaseAndCodeDoesNot(t *testing.T) {
@@ -64,7 +75,7 @@ func TestDataGoesFromReleaseToReleaseAndCodeDoesNot(t *testing.T) {
 		"state/notes.db", "state/notes.db-wal", "browser/profile.json"}
 	own := []string{"browser/1/linux/chrome", "browser/1/COMPLETE", "browser/1/x.js", "bin/helper", "dist/fast.node",
 		"dist/__pycache__/x.pyc", "../.cache/x.js", "dist/.cache/compiled.js", "dist/memory.json.1234.tmp"}
-	for _, end := range []func(*Copy){(*Copy).Close, func(c *Copy) { c.mark.release() }} {
+	for _, end := range []func(*Copy){(*Copy).Close, func(c *Copy) { c.lease.unlock() }} {
 		x := newStoreRig(t)
 		c := x.install("2")
 		for _, name := range data {
@@ -101,13 +112,13 @@ func TestDataNeverTakesThePlaceOfAnotherReleasesCode(t *testing.T) {
 	t.Parallel()
 	x := newStoreRig(t)
 	for _, name := range []string{"dist/tool", "bin/cli", "dist/index.js", "dist/new.js", "../.bin/git", "../other"} {
-		x.write(x.shelf().data(keptFolder, "node_modules/notes", name), "from a withdrawn release")
+		x.write(x.data("files", "node_modules/notes", name), "from a withdrawn release")
 	}
 	npx := x.npxInstalls("1")
 	c := x.install("1")
 	x.handBack()
 	for _, dir := range []string{c.Dir, filepath.Dir(npx)} {
-		walkFiles(dir, func(name string, _ os.FileMode) {
+		storefile.Walk(dir, func(name string, _ os.FileMode) {
 			x.want(name, strings.Contains(x.read(dir+"/"+name), "withdrawn"), false)
 		})
 	}
@@ -132,12 +143,12 @@ func TestWhatAPersonDeletes(t *testing.T) {
 		folder func(*storeRig, *Copy) string
 		want   string
 	}{
-		"the kept files": {func(x *storeRig, _ *Copy) string { return x.shelf().data(keptFolder) }, ""},
-		"all of data":    {func(x *storeRig, _ *Copy) string { return x.shelf().dataDir }, "theirs mine "},
-		"the releases":   {func(x *storeRig, _ *Copy) string { return x.shelf().dir }, "theirs mine "},
-		"the code":       {func(x *storeRig, c *Copy) string { return x.in(c, "") }, "theirs mine "},
-		"the home":       {func(x *storeRig, _ *Copy) string { return x.store.home.Dir }, "theirs mine "},
-		"npx's folder":   {func(x *storeRig, _ *Copy) string { return x.dir + "/.npm" }, "theirs mine "},
+		"the saved files": {func(x *storeRig, _ *Copy) string { return x.data("files") }, ""},
+		"all of data":     {func(x *storeRig, _ *Copy) string { return x.data() }, "theirs mine "},
+		"the releases":    {func(x *storeRig, _ *Copy) string { return x.pkg().dir }, "theirs mine "},
+		"the code":        {func(x *storeRig, c *Copy) string { return x.in(c, "") }, "theirs mine "},
+		"the home":        {func(x *storeRig, _ *Copy) string { return x.store.home.Dir }, "theirs mine "},
+		"npx's folder":    {func(x *storeRig, _ *Copy) string { return x.dir + "/.npm" }, "theirs mine "},
 	} {
 		x := newStoreRig(t)
 		x.remember(x.npxInstalls("1")+"/memory.jsonl", "theirs", inPlace)
@@ -164,7 +175,7 @@ func TestLinesThatTwoReleasesWroteAreMerged(t *testing.T) {
 	old.Close()
 	for _, version := range []string{"1", "2"} {
 		c := x.install(version)
-		lines, _ := readLines(x.in(c, "notes.jsonl"))
+		lines := strings.Split(strings.TrimSpace(x.read(x.in(c, "notes.jsonl"))), "\n")
 		slices.Sort(lines)
 		x.want("lines", strings.Join(lines, ", "), "new adds, old adds, stays")
 		c.Close()
@@ -211,9 +222,9 @@ func TestADatabaseIsNeverPartedFromItsLog(t *testing.T) {
 		x.remember(x.in(c, name), "ours", inPlace)
 		x.remember(x.in(c, name+"-wal"), "our log", inPlace)
 		second := x.install("2")
-		x.want("a link to the log", isTaken(x.in(second, name+"-wal")), false)
+		x.want("a link to the log", storefile.IsPresent(x.in(second, name+"-wal")), false)
 		second.Close()
-		c.mark.release()
+		c.lease.unlock()
 		x.remember(x.npxInstalls("1")+"/"+name, "theirs", inPlace)
 
 		c = x.install("1")
@@ -319,8 +330,8 @@ func TestAHandBackWithNowhereToGoSaysSoAndIsTriedAgain(t *testing.T) {
 	x := newStoreRig(t)
 	c := x.install("1")
 	x.write(x.in(c, "memory.json"), "mine")
-	c.mark.release()
-	x.want("told", strings.Contains(x.handBack(), "The data is safe in "+x.shelf().data(keptFolder)), true)
+	c.lease.unlock()
+	x.want("told", strings.Contains(x.handBack(), "The data is safe in "+x.data("files")), true)
 	npx := x.npxInstalls("2")
 	x.handBack()
 	x.want("data", x.read(npx+"/memory.json"), "mine")
@@ -351,22 +362,18 @@ func TestDataComesFromUVAndGoesBack(t *testing.T) {
 	record := ""
 	for _, name := range []string{"my_notes/__init__.py", "my_notes/seed.json", "my_notes/same.json"} {
 		x.write(site+name, "shipped")
-		record += name + ",sha256=" + sumOfFile(site+name) + ",7\n"
+		record += name + ",sha256=" + storefile.Sum(site+name) + ",7\n"
 	}
 	x.write(site+"my_notes-1.0.dist-info/RECORD", record+"my_notes-1.0.dist-info/RECORD,,\n../../../bin/x,,\n")
 	for _, name := range []string{"seed.json", "notes.db", "made.py", "__pycache__/x.pyc"} {
 		x.remember(site+"my_notes/"+name, "mine", inPlace)
 	}
-	sh := x.store.shelfOf("pypi", "my-notes")
-	_, err = sh.withData(r, nil, (*keeper).collectAll)
-	testkit.Check(t, err)
-	names := sh.filesIn(keptFolder)
+	pkg := x.store.packageOf("pypi", "my-notes")
+	x.collect(pkg, r)
+	names := savedFiles(pkg)
 	x.want("data", names, "[site-packages/my_notes/notes.db site-packages/my_notes/seed.json]")
-	other := place{shipped: fileSums{"venv/lib/python3.13/site-packages/x.py": unknownSum}}
-	x.want("under another Python", other.nameFor(names[0], r), "venv/lib/python3.13/"+names[0])
-	x.want("and back", keptName("venv/lib/python3.13/"+names[0]), names[0])
 
-	x.remember(sh.data(keptFolder, names[0]), "more", inPlace)
+	x.remember(filepath.Join(pkg.dataDir.SavedFolder(), names[0]), "more", inPlace)
 	x.store.HandBack(t.Context(), r)
 	x.want("under uvx", x.read(site+"my_notes/notes.db"), "mine more ")
 
@@ -402,7 +409,7 @@ func TestNoStoryLosesAWord(t *testing.T) {
 					words = append(words, fmt.Sprint("w", step))
 					x.remember(x.in(running[i], name), words[len(words)-1], writing(random.Intn(2) == 0))
 				case action == 6:
-					running[i].mark.release()
+					running[i].lease.unlock()
 					running = slices.Delete(running, i, i+1)
 				case action == 7:
 					x.store.Prune()
@@ -416,7 +423,7 @@ func TestNoStoryLosesAWord(t *testing.T) {
 			}
 			all := x.read(x.in(x.install("4"), name))
 			for _, path := range x.inspect("4").Conflicts {
-				x.want("a conflict", mayOverlap && !canMerge(name), true)
+				x.want("a conflict", mayOverlap && name != "a.jsonl", true)
 				all += x.read(path)
 			}
 			for _, word := range words {
@@ -459,7 +466,7 @@ func TestAFileBrowsersNotesAreNeitherEditsNorData(t *testing.T) {
 	}
 	x.want("edits", x.inspect("1").Files, "[]")
 	x.install("1").Close()
-	x.want("data", x.shelf().filesIn(keptFolder), "[]")
+	x.want("data", savedFiles(x.pkg()), "[]")
 }
 
 func TestResettingDataBringsBackWhatWasShipped(t *testing.T) {
@@ -469,7 +476,7 @@ func TestResettingDataBringsBackWhatWasShipped(t *testing.T) {
 	x.write(x.in(c, "seed.json"), "mine")
 	c.Close()
 	x.install("2").Close()
-	testkit.Check(t, os.RemoveAll(x.shelf().data(keptFolder)))
+	testkit.Check(t, os.RemoveAll(x.data("files")))
 	for _, version := range []string{"1", "2"} {
 		c = x.install(version)
 		x.want("the shipped file", x.read(x.in(c, "seed.json")), "seed "+version)
@@ -485,21 +492,17 @@ func TestAnUpgradeOfAUVToolDoesNotOverwriteData(t *testing.T) {
 	r, err := Read(transport.Endpoint{Command: "uvx", Args: []string{"notes"}, Env: []string{"HOME=" + x.dir}})
 	testkit.Check(t, err)
 	site := x.dir + "/.local/share/uv/tools/notes/lib/python3.9/site-packages/"
-	sh := x.store.shelfOf("pypi", "notes")
+	pkg := x.store.packageOf("pypi", "notes")
 	upgrade := func() {
 		x.write(site+"notes/seed.json", "shipped ")
 		x.remember(site+"notes-1.0.dist-info/RECORD", "notes/seed.json,,\n", inPlace)
 	}
-	collect := func() {
-		_, err = sh.withData(r, nil, (*keeper).collectAll)
-		testkit.Check(t, err)
-	}
 	upgrade()
 	x.remember(site+"notes/seed.json", "mine", inPlace)
-	collect()
+	x.collect(pkg, r)
 	upgrade()
-	collect()
-	x.want("data", x.read(sh.data(keptFolder, "site-packages/notes/seed.json")), "shipped mine ")
+	x.collect(pkg, r)
+	x.want("data", x.read(filepath.Join(pkg.dataDir.SavedFolder(), "site-packages/notes/seed.json")), "shipped mine ")
 }
 
 // npm installs into the nearest folder that has a package.json or a node_modules, which may be the user's home.
@@ -525,5 +528,5 @@ func TestAHandBackGivesNoAdviceThatCannotWork(t *testing.T) {
 	r, err := Read(transport.Endpoint{Command: "bunx", Args: []string{"notes"}})
 	testkit.Check(t, err)
 	x.want("told", x.store.HandBack(t.Context(), r), "[notes starts without the data that it kept beside its code, "+
-		"since bunx has no lasting folder for it. The data is safe in "+x.shelf().data(keptFolder)+".]")
+		"since bunx has no lasting folder for it. The data is safe in "+x.data("files")+".]")
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/mcptack/mcptack/internal/code/release/storefile"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
@@ -21,7 +22,7 @@ func TestVersion1OfARecordIsRead(t *testing.T) {
 	x := newStoreRig(t)
 	c := x.install("1")
 	c.Close()
-	x.putFixture("record.json", c.slot.path(recordFile))
+	x.putFixture("record.json", c.copyDir.path(recordFile))
 	x.write(x.in(c, "fetched.node"), "")
 	x.overwrite(x.in(c, "dist/tool.js"), "edited")
 	x.want("edits", x.inspect("1").Files, "[node_modules/notes/dist/tool.js]")
@@ -32,9 +33,9 @@ func TestVersion1OfTheDataIsRead(t *testing.T) {
 	t.Parallel()
 	x := newStoreRig(t)
 	npx := x.npxInstalls("1")
-	x.putFixture("data.json", x.shelf().data(identityFile))
-	x.putFixture("ledger.json", npx+"/.mcptack-eba729adadff1fdaeed90a7d.json")
-	x.write(x.shelf().data(keptFolder, "node_modules/notes/notes.jsonl"), "first\nsecond\nours\n")
+	x.putFixture("data.json", x.data("data.json"))
+	x.putFixture("state.json", npx+"/.mcptack-eba729adadff1fdaeed90a7d.json")
+	x.write(x.data("files", "node_modules/notes/notes.jsonl"), "first\nsecond\nours\n")
 	x.write(npx+"/notes.jsonl", "second\ntheirs\n")
 	x.want("told again", x.handBack(), "[]")
 	x.want("merged", x.read(npx+"/notes.jsonl"), "second\nours\ntheirs\n")
@@ -44,7 +45,7 @@ func TestVersion1OfTheUsesIsRead(t *testing.T) {
 	t.Parallel()
 	x := newStoreRig(t)
 	x.putFixture("uses.json", x.store.home.Path("releases", "uses.json"))
-	all, err := x.store.readUses()
+	all, err := x.store.readUsage()
 	testkit.Check(t, err)
 	u := all.of("/work/project/mcp.lock", "notes")
 	x.want("seen", u.Seen.Unix(), 1798694412)
@@ -58,10 +59,10 @@ func TestWhatANewerProgramStoredIsLeftAlone(t *testing.T) {
 	x := newStoreRig(t)
 	c := x.install("1")
 	c.Close()
-	x.write(c.slot.path(recordFile), `{"version": 2}`)
+	x.write(c.copyDir.path(recordFile), `{"version": 2}`)
 	x.store.Prune()
 	x.want("its copy", exists(c.Dir), true)
-	x.write(x.shelf().data(identityFile), `{"version": 2}`)
+	x.write(x.data("data.json"), `{"version": 2}`)
 	_, err := x.store.Install(t.Context(), x.request(), x.release("1"))
-	x.want("a start", errors.Is(err, errNewerFile), true)
+	x.want("a start", errors.Is(err, storefile.ErrNewer), true)
 }

@@ -14,69 +14,47 @@ import (
 // HandBack puts a server's data where its runner finds it. Call it before a launch that is not frozen is started. It
 // costs one look at the disk unless the package was frozen once. It returns sentences for the person.
 func (s Store) HandBack(ctx context.Context, r *Request) []string {
-	sh := s.shelfOf(string(r.Main.Registry), r.Main.CanonicalName())
-	if !exists(sh.dataDir) && !slices.ContainsFunc(sh.slots(), (*slot).hasRun) {
+	pkg := s.packageOf(string(r.Main.Registry), r.Main.CanonicalName())
+	if !exists(string(pkg.dataDir)) && !slices.ContainsFunc(pkg.copies(), (*copyDir).hasRun) {
 		return nil
 	}
 	isDue := false
-	notes, err := sh.withData(r, nil, func(k *keeper) {
-		k.collectAll()
-		k.deliverAll(nil)
-		// A folder whose data could not be collected must not be installed over.
-		hasFailed := slices.ContainsFunc(k.runners(), func(p *place) bool { return p.hasFailed })
-		isWaiting := slices.ContainsFunc(k.runners(), func(p *place) bool { return !p.ledger.IsHandedBack })
-		isDue = !hasFailed && (isWaiting || len(k.runners()) == 0) && len(sh.filesIn(keptFolder)) > 0
+	notes, err := pkg.withMutex(r, nil, func(p *lockedPackage) {
+		p.collectAll()
+		p.data.Deliver(nil)
+		isDue = p.data.NeedsHandBack()
 	})
-	if err != nil {
-		return []string{handBackNote(r, sh, err)}
-	}
-	if !isDue {
+	saved := pkg.dataDir.SavedFolder()
+	switch {
+	case err != nil:
+		return []string{handBackNote(r, saved, err)}
+	case !isDue:
 		return notes
-	}
-	if r.Main.Registry == launch.NPM && !r.usesNPX() {
+	case r.Main.Registry == launch.NPM && !r.usesNPX():
 		return append(notes, fmt.Sprintf("%s starts without the data that it kept beside its code, since %s has no "+
-			"lasting folder for it. The data is safe in %s.", r.Main.Name, r.Line.Runner.Name, sh.data(keptFolder)))
+			"lasting folder for it. The data is safe in %s.", r.Main.Name, r.Line.Runner.Name, saved))
 	}
 	// Without the mutex, since this may take long.
-	problem := s.readyRunner(ctx, r)
-	more, err := sh.withData(r, nil, func(k *keeper) {
-		k.collectAll()
-		for _, p := range k.runners() {
-			p.ledger.IsHandedBack = true
-		}
-		k.deliverAll(nil)
-		if problem == nil && !slices.ContainsFunc(k.runners(), func(p *place) bool { return !p.hasFailed }) {
+	problem := s.installForNPX(ctx, r)
+	more, err := pkg.withMutex(r, nil, func(p *lockedPackage) {
+		p.collectAll()
+		isDelivered := p.data.HandBack()
+		if !isDelivered && problem == nil {
 			problem = errors.New(r.Line.Runner.Name + " has no folder for the package that could take it")
 		}
 	})
-	return slices.Concat(notes, more, []string{handBackNote(r, sh, errors.Join(problem, err))})
+	return slices.Concat(notes, more, []string{handBackNote(r, saved, errors.Join(problem, err))})
 }
 
-func (k *keeper) runners() []*place {
-	return slices.DeleteFunc(slices.Clone(k.places), func(p *place) bool { return p.slot != nil })
-}
-
-// endHandBack is for a frozen start. An agent that was not restarted may have the runner's files open from now on. But
-// a frozen server that is still running from before the hand-back has yet to give the runner its last writes.
-func (k *keeper) endHandBack() {
-	if k.isAnyRunning() {
-		return
-	}
-	for _, p := range k.runners() {
-		p.ledger.IsHandedBack = false
-		k.check(p, p.saveLedger())
-	}
-}
-
-func handBackNote(r *Request, sh *shelf, problem error) string {
+func handBackNote(r *Request, saved string, problem error) string {
 	const repeat = "`mcptack uninstall` copies the data over, as does a start behind a guard."
-	name, runner, kept := r.Main.Name, r.Line.Runner.Name, sh.data(keptFolder)
+	name, runner := r.Main.Name, r.Line.Runner.Name
 	if problem != nil {
 		return fmt.Sprintf("%s may start without the data that it keeps beside its code: %v. The data is safe in %s. "+
-			"Let the server start once and end it. Then %s", name, problem, kept, repeat)
+			"Let the server start once and end it. Then %s", name, problem, saved, repeat)
 	}
 	note := fmt.Sprintf("The data that %s keeps beside its code was copied to %s's own folder. A copy stays in %s.",
-		name, runner, kept)
+		name, runner, saved)
 	if !r.usesNPX() {
 		note += fmt.Sprintf(" %s makes a new, empty folder if it finds newer versions. "+
 			"If the server lacks its data, end it. Then %s", runner, repeat)
@@ -84,9 +62,9 @@ func handBackNote(r *Request, sh *shelf, problem error) string {
 	return note
 }
 
-// readyRunner installs what npx would at its next start, for npx empties a package's folder when it installs there.
+// installForNPX installs what npx would at its next start, for npx empties a package's folder when it installs there.
 // That must run no code which nobody approved, which rules out doing the same for uvx: uv starts the new environment.
-func (s Store) readyRunner(ctx context.Context, r *Request) error {
+func (s Store) installForNPX(ctx context.Context, r *Request) error {
 	if !r.usesNPX() {
 		return nil
 	}

@@ -30,8 +30,8 @@ func (x *storeRig) approve(lockPath, version string) {
 
 // stored lists the copies, as in "run 1" and "try 2".
 func (x *storeRig) stored() (copies []string) {
-	for _, s := range x.shelf().slots() {
-		s.load()
+	for _, s := range x.pkg().copies() {
+		s.loadRecord()
 		copies = append(copies, string(s.purpose())+" "+s.record.Release)
 	}
 	slices.Sort(copies)
@@ -39,9 +39,9 @@ func (x *storeRig) stored() (copies []string) {
 }
 
 func (x *storeRig) letAMonthPass() {
-	x.store.editUses(func(all *uses) {
+	x.store.editUsage(func(all *usage) {
 		for _, u := range all.Servers {
-			u.Seen = u.Seen.Add(-absenceTime - time.Hour)
+			u.Seen = u.Seen.Add(-gracePeriod - time.Hour)
 		}
 	})
 }
@@ -57,7 +57,7 @@ func TestPruningKeepsWhatIsInUseAndThePreviousOne(t *testing.T) {
 	x.approve(personal, "2")
 	x.approve(personal, "3")
 	x.want("with an old conversation", x.stored(), "[run 0 run 1 run 2 run 3]")
-	old.mark.release()
+	old.lease.unlock()
 	x.approve(personal, "3")
 	x.want("after it was killed", x.stored(), "[run 0 run 2 run 3]")
 
@@ -81,7 +81,7 @@ func TestAnAbsentLockKeepsItsCopiesForAMonthAndItsDataForGood(t *testing.T) {
 		x.approve(project, "1")
 		c := x.install("1")
 		x.write(x.in(c, "memory.json"), "mine")
-		c.mark.release()
+		c.lease.unlock()
 		leave(x, project)
 		x.store.Prune()
 		x.want(name, x.stored(), "[run 1]")

@@ -13,15 +13,21 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/code/release/serverdata"
+	"github.com/mcptack/mcptack/internal/code/release/storefile"
 )
 
-// A runnerFolder is where npx, uvx or pipx has installed a package. Below it, data has the names that it has in the
-// kept set: "node_modules/..." or "site-packages/...".
+// A runnerFolder is where npx, uvx or pipx has installed a package. Below it, data has the names that it is saved
+// under: "node_modules/..." or "site-packages/...".
 type runnerFolder struct {
 	dir string
 	// manifest is the package's package.json or RECORD, from dir.
 	manifest string
 }
+
+const sitePackages = "site-packages/"
+
+func (f runnerFolder) path(name string) string { return filepath.Join(f.dir, name) }
 
 // NPXFolder returns where in npm's cache npx installs the packages. Each way of writing them has its own folder.
 func NPXFolder(cache string, packages ...launch.Package) string {
@@ -39,12 +45,11 @@ func (r *Request) usesNPX() bool { return strings.HasPrefix(r.Line.Runner.Name, 
 
 // runnerFolders need not exist.
 func (r *Request) runnerFolders() []runnerFolder {
-	variable := func(name string) string { return variableOf(r.Endpoint.Env, name) }
-	home := cmp.Or(variable("HOME"), variable("USERPROFILE"))
+	home := cmp.Or(r.getenv("HOME"), r.getenv("USERPROFILE"))
 	if r.usesNPX() {
 		usual := filepath.Join(home, ".npm")
 		if isWindows {
-			usual = filepath.Join(variable("LocalAppData"), "npm-cache")
+			usual = filepath.Join(r.getenv("LocalAppData"), "npm-cache")
 		}
 		dir := NPXFolder(cmp.Or(readNPMSettings(r)["cache"], usual), r.Line.Packages...)
 		return []runnerFolder{{dir: dir, manifest: npmFolder(r.Main.Name) + "/package.json"}}
@@ -52,18 +57,18 @@ func (r *Request) runnerFolders() []runnerFolder {
 	if r.Main.Registry != launch.PyPI {
 		return nil
 	}
-	caches := cmp.Or(variable("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
+	caches := cmp.Or(r.getenv("XDG_CACHE_HOME"), filepath.Join(home, ".cache"))
 	uvCache := filepath.Join(caches, "uv")
-	tools := filepath.Join(cmp.Or(variable("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "uv", "tools")
+	tools := filepath.Join(cmp.Or(r.getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "uv", "tools")
 	if isWindows {
-		uvCache = filepath.Join(variable("LocalAppData"), "uv", "cache")
-		tools = filepath.Join(variable("AppData"), "uv", "data", "tools")
+		uvCache = filepath.Join(r.getenv("LocalAppData"), "uv", "cache")
+		tools = filepath.Join(r.getenv("AppData"), "uv", "data", "tools")
 	}
 	if strings.HasPrefix(r.Line.Runner.Name, "pipx") {
 		return slices.Concat(r.environmentsIn(caches, "pipx/*"), r.environmentsIn(home, "Library/Caches/pipx/*"))
 	}
-	return slices.Concat(r.environmentsIn(cmp.Or(variable("UV_CACHE_DIR"), uvCache), "environments-v*/*/*"),
-		r.environmentsIn(cmp.Or(variable("UV_TOOL_DIR"), tools), r.Main.CanonicalName()))
+	return slices.Concat(r.environmentsIn(cmp.Or(r.getenv("UV_CACHE_DIR"), uvCache), "environments-v*/*/*"),
+		r.environmentsIn(cmp.Or(r.getenv("UV_TOOL_DIR"), tools), r.Main.CanonicalName()))
 }
 
 // environmentsIn finds the Python environments that have the main package.
@@ -87,7 +92,7 @@ func (f runnerFolder) isPython() bool { return strings.HasPrefix(f.manifest, sit
 
 // version is "" for Python, where nothing depends on it.
 func (f runnerFolder) version() string {
-	return readNPMManifest(filepath.Join(f.dir, path.Dir(f.manifest))).Get("version").Str()
+	return readNPMManifest(f.path(path.Dir(f.manifest))).Get("version").Str()
 }
 
 // packageFolders returns the main package's own folders. Each start looks through them, so dependencies are left out.
@@ -107,7 +112,7 @@ func (f runnerFolder) packageFolders() []string {
 
 // recordedFiles returns the files that a Python package has installed, from site-packages.
 func (f runnerFolder) recordedFiles() (names []string) {
-	for row := range strings.Lines(string(readIfRegular(filepath.Join(f.dir, f.manifest)))) {
+	for row := range strings.Lines(string(readIfRegular(f.path(f.manifest)))) {
 		name, _, _ := strings.Cut(row, ",")
 		names = append(names, name)
 	}
@@ -115,56 +120,56 @@ func (f runnerFolder) recordedFiles() (names []string) {
 }
 
 // installedAt returns a time after the runner's last write to the package, and before the server's first. A RECORD is
-// written last, and so is npm's note. But npm may write that again and leave the package as it is.
+// written last, and so is npm's hidden lockfile. But npm may write that again and leave the package as it is.
 func (f runnerFolder) installedAt() time.Time {
-	manifest := lastWrite(filepath.Join(f.dir, f.manifest))
+	manifest := modTime(f.path(f.manifest))
 	if f.isPython() {
 		return manifest
 	}
 	const longestUnpacking = time.Minute
-	note := lastWrite(filepath.Join(f.dir, "node_modules", ".package-lock.json"))
-	if note.Before(manifest) || note.Sub(manifest) > longestUnpacking {
+	lockfile := modTime(f.path("node_modules/.package-lock.json"))
+	if lockfile.Before(manifest) || lockfile.Sub(manifest) > longestUnpacking {
 		return manifest.Add(longestUnpacking)
 	}
-	return note
+	return lockfile
 }
 
-// placesOfRunner returns the runner's folders in which the package is installed.
-func (k *keeper) placesOfRunner() (places []*place) {
-	for _, f := range k.request.runnerFolders() {
-		if !exists(f.dir, f.manifest) {
-			continue
-		}
-		p := &place{dir: f.dir, version: f.version(), shipped: fileSums{}, isIntact: true}
-		installedAt := f.installedAt()
-		var added []string
-		for _, folder := range f.packageFolders() {
-			walkFiles(p.file(folder), func(name string, _ fs.FileMode) {
-				name = folder + "/" + name
-				if info, err := os.Lstat(p.file(name)); err == nil && info.ModTime().After(installedAt) {
-					added = append(added, name)
-				} else {
-					p.shipped[name] = unknownSum
-				}
-			})
-		}
-		p.found = sortAdded(f.dir, added, p.shipped).data
-		// The ledger must go when the data does. npx empties the package's folder, and uv replaces the environment.
-		if f.isPython() {
-			p.loadLedger(f.dir, k.id)
-			// "uv tool upgrade" keeps the environment, and puts shipped files back in the place of data.
-			for _, name := range f.recordedFiles() {
-				if p.shipped[sitePackages+name] != "" {
-					delete(p.ledger.Files, sitePackages+name)
-				}
-			}
-		} else {
-			p.loadLedger(p.file(path.Dir(f.manifest)), k.id)
-		}
-		places = append(places, p)
+func modTime(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
 	}
-	return places
+	return info.ModTime()
 }
 
-// unknownSum is for a shipped file that nothing compares.
-const unknownSum = "?"
+// dataFolder tells the server's files from the installed ones by their times, since there is no record to go by.
+func (f runnerFolder) dataFolder() serverdata.Folder {
+	shipped := serverdata.Shipped{}
+	installedAt := f.installedAt()
+	var added []string
+	for _, folder := range f.packageFolders() {
+		storefile.Walk(f.path(folder), func(name string, _ fs.FileMode) {
+			name = folder + "/" + name
+			info, err := os.Lstat(f.path(name))
+			if err == nil && info.ModTime().After(installedAt) {
+				added = append(added, name)
+			} else {
+				shipped[name] = "unknown checksum"
+			}
+		})
+	}
+	folder := serverdata.Folder{Dir: f.dir, IsRunner: true, IsIntact: true, Version: f.version(), Shipped: shipped}
+	folder.Found = serverdata.Classify(f.dir, added, shipped).Data
+	if !f.isPython() {
+		folder.StateDir = f.path(path.Dir(f.manifest)) // npx empties the package's folder, and no more
+		return folder
+	}
+	folder.StateDir = f.dir
+	// "uv tool upgrade" keeps the environment, and puts shipped files back in the place of data.
+	for _, name := range f.recordedFiles() {
+		if shipped[sitePackages+name] != "" {
+			folder.Pristine = append(folder.Pristine, sitePackages+name)
+		}
+	}
+	return folder
+}

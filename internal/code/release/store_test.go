@@ -39,7 +39,7 @@ func newStoreRig(t testing.TB) *storeRig { return storeRigIn(t, store.RealPath(t
 
 func storeRigIn(t testing.TB, dir string) *storeRig {
 	x := &storeRig{t: t, dir: dir, name: "notes", onStep: func(string) {}}
-	x.store = Store{home: store.Home{Dir: filepath.Join(dir, "home")}, standIn: x}
+	x.store = Store{home: store.Home{Dir: filepath.Join(dir, "home")}, testOnlyRegistry: x}
 	return x
 }
 
@@ -123,7 +123,7 @@ func (x *storeRig) request() *Request {
 
 // release has an install script if its version ends in "-built".
 func (x *storeRig) release(version string) *lock.Release {
-	release := x.request().blank()
+	release := x.request().newRelease()
 	release.Version, release.Tree = version, []lock.Part{{Place: x.name, Version: version}}
 	if strings.HasSuffix(version, "-built") {
 		release.Tree[0].Marks = []string{lock.MarkScript}
@@ -135,7 +135,7 @@ func (x *storeRig) install(version string) *Copy {
 	x.t.Helper()
 	c, err := x.store.Install(context.Background(), x.request(), x.release(version))
 	testkit.Check(x.t, err)
-	x.t.Cleanup(func() { c.mark.release() })
+	x.t.Cleanup(func() { c.lease.unlock() })
 	return c
 }
 
@@ -158,7 +158,17 @@ func (x *storeRig) want(what string, got, want any) {
 	}
 }
 
-func (x *storeRig) shelf() *shelf { return x.store.shelfOf("npm", x.name) }
+func (x *storeRig) pkg() *packageDir { return x.store.packageOf("npm", x.name) }
+
+// data returns a path in the package's folder of data.
+func (x *storeRig) data(names ...string) string {
+	return filepath.Join(string(x.pkg().dataDir), filepath.Join(names...))
+}
+
+func (x *storeRig) replaceWithLink(path, target string) {
+	x.t.Helper()
+	testkit.Check(x.t, errors.Join(os.Remove(path), os.Symlink(target, path)))
+}
 
 // overwrite edits a file as a person would who finds it read-only.
 func (x *storeRig) overwrite(path, content string) {
@@ -185,10 +195,10 @@ func TestAnEditedCopyIsNoticedAndNeverRuns(t *testing.T) {
 		"notes/bin/cli":      func(x *storeRig, c *Copy) { x.overwrite(x.in(c, "bin/cli"), "other") },
 		"notes/dist/tool.js": func(x *storeRig, c *Copy) {
 			x.write(x.dir+"/elsewhere.js", "tool")
-			testkit.Check(x.t, linkData(x.dir+"/elsewhere.js", x.in(c, "dist/tool.js")))
+			x.replaceWithLink(x.in(c, "dist/tool.js"), x.dir+"/elsewhere.js")
 		},
 		".bin/cli": func(x *storeRig, c *Copy) {
-			testkit.Check(x.t, linkData("/bin/sh", x.in(c, "../.bin/cli")))
+			x.replaceWithLink(x.in(c, "../.bin/cli"), "/bin/sh")
 		},
 		"notes/dist/extra.js":                  plant("dist/extra.js", "x"),
 		"notes/dist/plugins/more/extra.MJS":    plant("dist/plugins/more/extra.MJS", "x"),
@@ -223,7 +233,7 @@ func TestAnEditedCopyIsNoticedAndNeverRuns(t *testing.T) {
 				first.Close()
 				second.Close()
 				x.approve(x.store.home.PersonalLock(), "1")
-				x.want("slots", len(x.shelf().slots()), 1)
+				x.want("copies", len(x.pkg().copies()), 1)
 				x.want("data in the end", x.read(x.in(x.install("1"), "memory.json")), "mine")
 			})
 		}
@@ -239,7 +249,7 @@ func TestOnlyAServerMayChangeShippedDataOrAddAProgram(t *testing.T) {
 	x.write(x.in(c, "helper.node"), "")
 	x.want("edits", x.inspect("1").Files, "[node_modules/notes/helper.node node_modules/notes/seed.json]")
 	x.want("what runs", x.read(x.in(x.install("1"), "seed.json")), "seed 1")
-	x.want("the edit is kept", x.read(x.shelf().data(editedFolder, "node_modules/notes/seed.json")), "by hand")
+	x.want("the edit is kept", x.read(x.data("edited", "node_modules/notes/seed.json")), "by hand")
 }
 
 func TestAnEditedCopyFailsUntilTheRegistryIsBack(t *testing.T) {
@@ -257,7 +267,7 @@ func TestAnEditedCopyFailsUntilTheRegistryIsBack(t *testing.T) {
 	}
 	testkit.Check(t, os.Remove(x.dir+"/down"))
 	x.want("code", x.read(x.in(x.install("1"), "dist/index.js")), "serve 1")
-	x.want("slots", len(x.shelf().slots()), 1)
+	x.want("copies", len(x.pkg().copies()), 1)
 }
 
 func TestAnEditThatCannotBeSavedIsNotRemoved(t *testing.T) {
@@ -266,16 +276,16 @@ func TestAnEditThatCannotBeSavedIsNotRemoved(t *testing.T) {
 	c := x.install("1")
 	c.Close()
 	x.write(x.in(c, "saved.js"), "mine")
-	x.write(x.shelf().data(editedFolder), "a file in the folder's place")
+	x.write(x.data("edited"), "a file in the folder's place")
 	second := x.install("1")
 	x.want("in what runs", exists(x.in(second, "saved.js")), false)
 	second.Close()
 	x.store.Prune()
 	x.want("the edit", x.read(x.in(c, "saved.js")), "mine")
 
-	testkit.Check(t, os.Remove(x.shelf().data(editedFolder)))
+	testkit.Check(t, os.Remove(x.data("edited")))
 	x.store.Prune()
-	x.want("once it can be saved", x.read(x.shelf().data(editedFolder, "node_modules/notes/saved.js")), "mine")
+	x.want("once it can be saved", x.read(x.data("edited", "node_modules/notes/saved.js")), "mine")
 }
 
 // Windows cannot rename a file over a read-only one, as the next edit of that file would need.
@@ -287,7 +297,7 @@ func TestASavedEditIsNotReadOnly(t *testing.T) {
 	x.overwrite(x.in(c, "dist/index.js"), "edited")
 	testkit.Check(t, os.Chmod(x.in(c, "dist/index.js"), 0o400))
 	x.install("1")
-	info, err := os.Stat(x.shelf().data(editedFolder, "node_modules/notes/dist/index.js"))
+	info, err := os.Stat(x.data("edited", "node_modules/notes/dist/index.js"))
 	testkit.Check(t, err)
 	x.want("mode", info.Mode(), os.FileMode(0o600))
 }
@@ -302,10 +312,10 @@ func TestADamagedRecordCostsNoData(t *testing.T) {
 		c = x.install("1")
 		x.write(x.in(c, "memory.json"), "mine")
 		x.write(x.in(c, "new.json"), "not yet collected")
-		c.mark.release()
-		x.write(c.slot.path(recordFile), damage)
+		c.lease.unlock()
+		x.write(c.copyDir.path(recordFile), damage)
 		if damage == "gone" {
-			testkit.Check(t, os.Remove(c.slot.path(recordFile)))
+			testkit.Check(t, os.Remove(c.copyDir.path(recordFile)))
 		}
 		x.want("state", x.inspect("1").State, Edited)
 		x.store.Prune()
@@ -440,7 +450,7 @@ func TestOneOfManyProcessesFetchesAndAKillLeavesNothingStuck(t *testing.T) {
 	for _, step := range []string{"fetch", "scripts", "fetch"} {
 		x.spawn("1-built", step).await(t, step).kill()
 		x.want("state", x.inspect("1-built").State, Missing)
-		x.want("leftovers", len(x.shelf().slots()), 1)
+		x.want("leftovers", len(x.pkg().copies()), 1)
 	}
 	first := x.spawn("1-built", "scripts").await(t, "scripts")
 	var waiting []*storeProcess
@@ -459,7 +469,7 @@ func TestOneOfManyProcessesFetchesAndAKillLeavesNothingStuck(t *testing.T) {
 		p.kill()
 	}
 	x.store.Prune()
-	x.want("slots", len(x.shelf().slots()), 0)
+	x.want("copies", len(x.pkg().copies()), 0)
 }
 
 func TestAKillWhileDataMovesLosesNone(t *testing.T) {
@@ -486,7 +496,7 @@ func TestAKillWhileDataMovesLosesNone(t *testing.T) {
 		c.Close()
 	}
 	x.want("conflicts", x.inspect("1").Conflicts, "[]")
-	x.want("marks", slices.ContainsFunc(x.shelf().slots(), (*slot).hasRun), false)
+	x.want("leases", slices.ContainsFunc(x.pkg().copies(), (*copyDir).hasRun), false)
 }
 
 func TestCodeIsReadOnlyAndItsOwnerCanRemoveIt(t *testing.T) {
@@ -497,7 +507,7 @@ func TestCodeIsReadOnlyAndItsOwnerCanRemoveIt(t *testing.T) {
 	}
 	x := newStoreRig(t)
 	x.onStep = func(string) {
-		testkit.Check(t, os.Chmod(x.shelf().slots()[0].file("node_modules/notes/dist"), 0o555))
+		testkit.Check(t, os.Chmod(x.pkg().copies()[0].file("node_modules/notes/dist"), 0o555))
 	}
 	c := x.install("1")
 	x.want("writing to code", errors.Is(os.WriteFile(x.in(c, "dist/index.js"), nil, 0), os.ErrPermission), true)
@@ -517,14 +527,14 @@ func TestDataThatCannotBeCopiedStaysAndIsTriedAgain(t *testing.T) {
 	c := x.install("1")
 	x.write(x.in(c, "memory.jsonl"), "first\n")
 	c.Close()
-	testkit.Eventually(t, "a stamp", func() bool { return stampOfData(x.in(c, "memory.jsonl")) != "" })
-	testkit.Check(t, os.Chmod(c.slot.path(), 0o500))
+	testkit.Eventually(t, "a stamp", func() bool { return store.Stamp(x.in(c, "memory.jsonl")) != "" })
+	testkit.Check(t, os.Chmod(c.copyDir.path(), 0o500))
 	x.want("notes on a disk that is read-only", x.install("1").Notes, "[]")
-	testkit.Check(t, os.Chmod(c.slot.path(), 0o700))
+	testkit.Check(t, os.Chmod(c.copyDir.path(), 0o700))
 
 	c = x.install("1")
 	x.write(x.in(c, "memory.jsonl"), "first\nsecond\n")
-	testkit.Check(t, os.Chmod(x.shelf().dataDir, 0o500))
+	testkit.Check(t, os.Chmod(x.data(), 0o500))
 	c.Close()
 	x.want("told", strings.Contains(fmt.Sprint(c.Notes), "could not be copied"), true)
 	x.store.Prune()
@@ -533,7 +543,7 @@ func TestDataThatCannotBeCopiedStaysAndIsTriedAgain(t *testing.T) {
 	c = x.install("2")
 	x.remember(x.in(c, "memory.jsonl"), "third", inPlace)
 	c.Close()
-	testkit.Check(t, os.Chmod(x.shelf().dataDir, 0o700))
+	testkit.Check(t, os.Chmod(x.data(), 0o700))
 	x.want("data", strings.Fields(x.read(x.in(x.install("3"), "memory.jsonl"))), "[first second third]")
 }
 

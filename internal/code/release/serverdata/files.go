@@ -1,4 +1,4 @@
-package release
+package serverdata
 
 import (
 	"errors"
@@ -9,63 +9,70 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/code/release/storefile"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
 // SQLite keeps side files beside a database, which belong to that very version of it. So the functions here take a
 // file of data together with its side files. The index, "-shm", is made again when it is missing, and is never copied.
 var (
-	sideEndings   = []string{"-wal", "-journal", "-shm"}
-	copiedEndings = []string{"", "-wal", "-journal"}
+	sideSuffixes   = []string{"-wal", "-journal", "-shm"}
+	copiedSuffixes = []string{"", "-wal", "-journal"}
 )
 
 // ownInfix is in the name of each file that we put among a server's own.
 const ownInfix = ".mcptack"
 
-// isDataFile is false for a side file, a temporary file, a file browser's notes and a file of ours.
+// fileBrowserFiles are what Finder and Explorer leave in a folder that a person has looked at.
+var fileBrowserFiles = []string{".DS_Store", "Thumbs.db", "desktop.ini"}
+
+// isDataFile is false for a file that is never copied by itself.
 func isDataFile(file string) bool {
-	isSideFile := slices.ContainsFunc(sideEndings, func(ending string) bool {
-		main, hasEnding := strings.CutSuffix(file, ending)
-		if !hasEnding {
-			return false
-		}
-		info, err := os.Stat(main)
-		return err == nil && !info.IsDir()
-	})
-	isFileBrowsers := slices.Contains([]string{".DS_Store", "Thumbs.db", "desktop.ini"}, filepath.Base(file))
-	return !isSideFile && !isFileBrowsers && filepath.Ext(file) != ".tmp" && !strings.Contains(filepath.Base(file), ownInfix)
+	name := filepath.Base(file)
+	isIgnored := filepath.Ext(name) == ".tmp" || slices.Contains(fileBrowserFiles, name)
+	return !isIgnored && !strings.Contains(name, ownInfix) && !isSideFile(file)
 }
 
-// partsOf returns the endings that a file of data has now.
-func partsOf(file string) []string {
-	return slices.DeleteFunc(slices.Clone(copiedEndings), func(ending string) bool {
-		info, err := os.Stat(file + ending)
-		return ending != "" && (err != nil || info.Size() == 0)
+func isSideFile(file string) bool {
+	for _, suffix := range sideSuffixes {
+		if database, hasSuffix := strings.CutSuffix(file, suffix); hasSuffix {
+			info, err := os.Stat(database)
+			return err == nil && !info.IsDir()
+		}
+	}
+	return false
+}
+
+// suffixesOf returns the suffixes that a file of data has now.
+func suffixesOf(file string) []string {
+	return slices.DeleteFunc(slices.Clone(copiedSuffixes), func(suffix string) bool {
+		info, err := os.Stat(file + suffix)
+		return suffix != "" && (err != nil || info.Size() == 0)
 	})
 }
 
 func sumOfData(file string) (sum string) {
-	for _, ending := range partsOf(file) {
-		sum += ending + sumOfFile(file+ending)
+	for _, suffix := range suffixesOf(file) {
+		sum += suffix + storefile.Sum(file+suffix)
 	}
 	return sum
 }
 
 // stampOfData is "" if a change might not show, as store.Stamp is.
 func stampOfData(file string) (stamps string) {
-	for _, ending := range partsOf(file) {
-		stamp := store.Stamp(file + ending)
+	for _, suffix := range suffixesOf(file) {
+		stamp := store.Stamp(file + suffix)
 		if stamp == "" {
 			return ""
 		}
-		stamps += ending + stamp
+		stamps += suffix + stamp
 	}
 	return stamps
 }
 
-func lastWrite(file string) (last time.Time) {
-	for _, ending := range partsOf(file) {
-		if info, err := os.Stat(file + ending); err == nil && info.ModTime().After(last) {
+func lastModified(file string) (last time.Time) {
+	for _, suffix := range suffixesOf(file) {
+		if info, err := os.Stat(file + suffix); err == nil && info.ModTime().After(last) {
 			last = info.ModTime()
 		}
 	}
@@ -77,8 +84,8 @@ func copyData(from, to string) error {
 	staged := to + ownInfix
 	removeData(staged)
 	defer removeData(staged)
-	for _, ending := range partsOf(from) {
-		if err := copyFile(from+ending, staged+ending); err != nil {
+	for _, suffix := range suffixesOf(from) {
+		if err := copyFile(from+suffix, staged+suffix); err != nil {
 			return err
 		}
 	}
@@ -91,8 +98,8 @@ func moveData(from, to string) error {
 		return err
 	}
 	removeSideFiles(to)
-	for _, ending := range partsOf(from) {
-		if err := os.Rename(from+ending, to+ending); err != nil {
+	for _, suffix := range suffixesOf(from) {
+		if err := os.Rename(from+suffix, to+suffix); err != nil {
 			return err
 		}
 	}
@@ -114,10 +121,10 @@ func linkData(target, link string) error {
 	return moveData(staged, link)
 }
 
-// isOurLink is true of a link into another slot.
+// isOurLink is true of a link into another installed copy in the store, whose folder is named "run-...".
 func isOurLink(file string) bool {
 	target, _ := os.Readlink(file)
-	return strings.Contains(filepath.ToSlash(target), "../"+string(installed)+"-")
+	return strings.Contains(filepath.ToSlash(target), "../run-")
 }
 
 func removeData(file string) {
@@ -126,8 +133,8 @@ func removeData(file string) {
 }
 
 func removeSideFiles(file string) {
-	for _, ending := range sideEndings {
-		_ = os.Remove(file + ending)
+	for _, suffix := range sideSuffixes {
+		_ = os.Remove(file + suffix)
 	}
 }
 
@@ -158,16 +165,4 @@ func copyFile(from, to string) error {
 		return err
 	}
 	return os.Chtimes(to, time.Time{}, info.ModTime())
-}
-
-// isTaken is true of a link that leads nowhere too.
-func isTaken(file string) bool {
-	_, err := os.Lstat(file)
-	return err == nil
-}
-
-// isRegular is false for a link.
-func isRegular(file string) bool {
-	info, err := os.Lstat(file)
-	return err == nil && info.Mode().IsRegular()
 }

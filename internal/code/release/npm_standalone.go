@@ -10,9 +10,9 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-// plainNPM returns a client for packages that are looked at and not frozen. It has the user's own settings and the
-// options, and nothing of an entry or a checkout.
-func plainNPM(options []string, specs ...string) (*npmClient, error) {
+// newStandaloneNPMClient returns a client for packages that are looked at and not frozen. It has the user's own
+// settings and the options, and nothing of an entry or a checkout.
+func newStandaloneNPMClient(options []string, specs ...string) (*npmClient, error) {
 	args := slices.Clone(options)
 	for _, spec := range specs {
 		args = append(args, "--package="+spec)
@@ -26,7 +26,7 @@ func plainNPM(options []string, specs ...string) (*npmClient, error) {
 
 // NPMVersions lists the versions that fit a package's range or tag, in no particular order. With neither, it lists all.
 func NPMVersions(ctx context.Context, spec string, options []string) ([]string, error) {
-	client, err := plainNPM(options, spec)
+	client, err := newStandaloneNPMClient(options, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func NPMVersions(ctx context.Context, spec string, options []string) ([]string, 
 // InstallNPM puts packages into an empty folder, and runs none of their code. Unlike a release, they may depend on a
 // tarball at any address.
 func InstallNPM(ctx context.Context, dir string, specs, options []string) error {
-	client, err := plainNPM(options, specs...)
+	client, err := newStandaloneNPMClient(options, specs...)
 	if err != nil {
 		return err
 	}
