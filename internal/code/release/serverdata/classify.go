@@ -43,9 +43,9 @@ func MayBecomeData(name string) bool {
 func shadowsCode(name string, shipped Shipped) bool {
 	folder, file := path.Split(name)
 	parent := path.Base(folder)
-	isOnPath := parent == ".bin" || parent != "lib" && shipped[path.Join(folder, "..", "pyvenv.cfg")] != ""
-	if isOnPath {
-		return true
+	isInVenv := shipped[path.Join(folder, "..", "pyvenv.cfg")] != ""
+	if parent == ".bin" || isInVenv && (parent == "bin" || parent == "Scripts") {
+		return true // the folder is on the server's PATH
 	}
 	stem, _, hasExtension := strings.Cut(file, ".")
 	if hasExtension && !hasAnyExtension(name, binaryExtensions) {
