@@ -1,6 +1,7 @@
 package release
 
 import (
+	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/code/release/storefile"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
@@ -34,4 +36,17 @@ func TestAPipeInAFilesPlaceIsNotWaitedFor(t *testing.T) {
 	if sum := <-done; sum != "" {
 		t.Errorf("a pipe has the sum %q", sum)
 	}
+}
+
+// uv checks no hash of what it has cached, and an edit of a file that uvx has installed changes the cache too.
+func TestPythonIsNeverInstalledFromUVsCache(t *testing.T) {
+	t.Parallel()
+	x := newStoreRig(t)
+	x.putProgram("uv", `case "$*" in
+		venv*) mkdir -p "$2/bin" && ln -s /bin/true "$2/bin/python" ;;
+		*--no-cache*) echo "error: Packages were unavailable because the network was disabled" >&2; exit 1 ;;
+	esac`)
+	u := &uv{r: npmRequest(t, "uvx --offline notes", x.dir), program: x.dir + "/bin/uv", scratch: x.dir}
+	err := u.install(t.Context(), &lock.Release{}, x.dir+"/venv")
+	x.want("refused", strings.Contains(fmt.Sprint(err), "uv is set to be offline"), true)
 }

@@ -144,8 +144,8 @@ func (python) runScripts(context.Context, *Request, *lock.Release, string) error
 var (
 	wheelTagsHint = lazy.Regexp(`only found wheels for .* with the following Python .*`)
 	cpythonTag    = lazy.Regexp(`\bcp3(\d+)`)
-	isOffline     = lazy.Regexp(`network was disabled|Network connectivity is disabled`)
-	mismatched    = lazy.Regexp("Hash mismatch for `([\\w.=!+-]+)`")
+	offlineHint   = lazy.Regexp(`network was disabled|Network connectivity is disabled`)
+	hashMismatch  = lazy.Regexp("Hash mismatch for `([\\w.=!+-]+)`")
 )
 
 // newestPythonWithWheels reads uv's hint about a package that has wheels only for other versions of Python.
@@ -178,10 +178,11 @@ func (u *uv) install(ctx context.Context, release *lock.Release, venv string) er
 		"--no-compile-bytecode"}, u.indexOptions())
 	// uv doesn't check its cache against the hashes again, and shares those files with the environments of uvx.
 	_, err = u.run(ctx, append(args, "--no-cache")...)
-	if err != nil && isOffline().MatchString(u.log) {
-		_, err = u.run(ctx, args...)
+	if err != nil && offlineHint().MatchString(u.log) {
+		return errors.New("uv is set to be offline, and does not check its cache against the lock's hashes; " +
+			"take --offline or UV_OFFLINE away until the release is fetched, or name its wheels with --find-links")
 	}
-	if name := firstMatch(mismatched(), u.log); err != nil && name != "" {
+	if name := firstMatch(hashMismatch(), u.log); err != nil && name != "" {
 		return quote.Errorf("the index's wheel of %s does not match the hash in the lock, so it was replaced or "+
 			"damaged; ask whoever runs the index", quote.Words(name))
 	}

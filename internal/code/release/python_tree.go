@@ -128,7 +128,7 @@ func checkPythonLine(r *Request) error {
 			return Unfreezable("it names a package in a way that is not a name and a version")
 		}
 	}
-	if r.Main.Option == "" && isInterpreter().MatchString(r.Main.Name) { // to uvx, this is no package
+	if r.Main.Option == "" && interpreterName().MatchString(r.Main.Name) { // to uvx, this is no package
 		return Unfreezable("it runs a script or an interpreter, and not a program of its package")
 	}
 	if len(optionValues(r, "--system-site-packages")) > 0 {
@@ -137,4 +137,4 @@ func checkPythonLine(r *Request) error {
 	return nil
 }
 
-var isInterpreter = lazy.Regexp(`(?i)^(c?pythonw?|pypy|graalpy)[\d.]*t?$|\.py$`)
+var interpreterName = lazy.Regexp(`(?i)^(c?pythonw?|pypy|graalpy)[\d.]*t?$|\.py$`)
