@@ -154,3 +154,11 @@ func (r Result) Without(texts ...string) Result {
 	}
 	return r
 }
+
+// OlderProgram writes a file that passes for a build of mcptack that reads only version 1 of the lock. It does nothing.
+func (e *Env) OlderProgram(name string) string {
+	e.T.Helper()
+	path := e.Write(name, "#!/bin/sh\n# path\tgithub.com/mcptack/mcptack/cmd/mcptack\n")
+	Check(e.T, os.Chmod(path, 0o700))
+	return path
+}

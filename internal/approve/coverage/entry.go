@@ -25,7 +25,7 @@ type Entry struct {
 	Protection Protection
 	// Policy is that of its guard, or "" if it has none.
 	Policy guard.Policy
-	// MissingGuard says why the agent cannot run its guard, and so cannot start it at all. It is "" otherwise.
+	// MissingGuard says why no call gets through its guard, whose program is gone or too old. It is "" otherwise.
 	MissingGuard string
 	// Hook is the one that does the most for it.
 	Hook Hook
@@ -87,7 +87,7 @@ func (e *Entry) followGuard() {
 	written := Terms{Lock: e.GuardLock(m), Home: e.GuardPath(m, wrapper.Home), Signers: e.GuardPath(m, wrapper.Signers)}
 	e.Standing = standingUnder(e.survey.openOn(written), wrapper.Key, e.Server)
 	e.Policy = cmp.Or(guard.Policy(wrapper.OnChange), guard.Block)
-	e.MissingGuard = missingBinary(m, wrapper.Binary)
+	e.MissingGuard = e.survey.faultOfProgram(wrapper.Binary, e.Lock)
 	if e.MissingGuard == "" && !e.HasUselessPolicy() {
 		e.Protection = Guarded
 	}

@@ -2,8 +2,6 @@ package coverage
 
 import (
 	"cmp"
-	"fmt"
-	"os/exec"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -61,28 +59,17 @@ func (s *Survey) hookFrom(installed agent.InstalledHook) Hook {
 	hook := Hook{HookCommand: installed.HookCommand, File: installed.File, inProject: s.isProjects(installed)}
 	written := Terms{Lock: resolve(installed.Lock), Home: installed.Home, Signers: resolve(installed.Signers)}
 	hook.Lock = s.openOn(written)
-	missing := missingBinary(s.Machine, installed.Binary)
+	unusable := s.faultOfProgram(installed.Binary, hook.Lock)
 	obstacle, isOurs := strings.CutSuffix(installed.Obstacle, "; run `mcptack install`")
-	hook.Fault = cmp.Or(missing, obstacle)
+	hook.Fault = cmp.Or(unusable, obstacle)
 	if hook.Fault == "" && installed.OnChange == string(guard.Warn) {
 		hook.Fault = "the hook only records changes (--on-change warn)"
 	}
 	hook.IsShared = installed.Binary == PortableBinary && hook.inProject
-	if missing != "" {
+	if unusable != "" {
 		hook.Repairable = !hook.IsShared
 	} else {
 		hook.Repairable = isOurs || hook.Fault != "" && obstacle == ""
 	}
 	return hook
-}
-
-// missingBinary says why an agent could not run mcptack by that path, or is "".
-func missingBinary(m *agent.Machine, binary string) string {
-	if _, err := exec.LookPath(binary); err == nil {
-		return ""
-	}
-	if binary == PortableBinary {
-		return "mcptack is not on PATH, where these settings look for it; add its folder to your PATH"
-	}
-	return fmt.Sprintf("the binary moved: %s is missing", m.Short(binary))
 }

@@ -42,11 +42,11 @@ func (s *Survey) wasHome(dir string) bool {
 	return slices.ContainsFunc(s.Servers, func(e *agent.Server) bool { return e.Guarded && isInside(e.Guard.Binary) })
 }
 
-// IsDead reports whether an entry's guard names a program that is gone, or a file that is now in another place.
+// IsDead reports whether an entry's guard names a program that is gone or too old, or a file that has moved.
 func (s *Survey) IsDead(entry *agent.Server) bool {
 	w, terms := entry.Guard, s.TermsOfGuard(entry)
 	hasMoved := func(written, now string) bool { return filepath.IsAbs(written) && written != now }
-	return w.Binary != PortableBinary && !Exists(w.Binary) ||
+	return w.Binary != PortableBinary && (!Exists(w.Binary) || s.HasOldGuard(entry)) ||
 		hasMoved(w.Lock, terms.Lock) || hasMoved(w.Home, terms.Home) || hasMoved(w.Signers, terms.Signers)
 }
 

@@ -26,6 +26,7 @@ type Survey struct {
 	hooks     map[string][]Hook                // by agent
 	keys      map[*Lock]map[*agent.Server]string
 	shared    map[string]bool // by file
+	older     map[string]bool // by program
 }
 
 // NewSurvey reads the settings that apply in the working folder.
@@ -43,6 +44,7 @@ func newSurvey(m *agent.Machine, locks *lockSet, query Query) *Survey {
 		hooks:     map[string][]Hook{},
 		keys:      map[*Lock]map[*agent.Server]string{},
 		shared:    map[string]bool{},
+		older:     map[string]bool{},
 	}
 }
 

@@ -21,6 +21,8 @@ type Approver struct {
 	RequireTerminal bool
 	// Warnings is where they are told of trouble that leaves the approval standing. It may be nil.
 	Warnings io.Writer
+	// RenewsGuards is set if the caller sees to it that no older mcptack is left to read the lock.
+	RenewsGuards bool
 }
 
 // Update changes the lock at path on this authority. Its entries name the user, so that rotation keeps even the notes.
@@ -36,7 +38,7 @@ func (by Approver) Update(home store.Home, path string, change store.LockChange)
 		message := "the lock is saved, but the approval is not in the log: " + saved.Unlogged.Error()
 		report.WriteProblems(by.Warnings, "warning", []report.Problem{{Message: message}})
 	}
-	if saved.Outgrown && by.Warnings != nil {
+	if saved.Outgrown && !by.RenewsGuards && by.Warnings != nil {
 		report.WriteProblems(by.Warnings, "warning", []report.Problem{{Message: store.OutgrownAdvice}})
 	}
 	return err

@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
@@ -69,13 +70,21 @@ func (s Service) Installed() bool {
 
 // IsDead reports whether the service is installed and its program is gone, as after a copy from another machine.
 func (s Service) IsDead() bool {
+	program := s.program()
+	_, err := os.Stat(program)
+	return filepath.IsAbs(program) && errors.Is(err, fs.ErrNotExist)
+}
+
+// IsOld reports whether the service is installed with a program that cannot read a lock with releases.
+func (s Service) IsOld() bool { return coverage.IsOlderProgram(s.program()) }
+
+// program is "" if the service is not installed.
+func (s Service) program() string {
 	text, err := textfile.Read(s.File())
 	if err != nil {
-		return false
+		return ""
 	}
-	program := s.manager().program(string(text))
-	_, err = os.Stat(program)
-	return filepath.IsAbs(program) && errors.Is(err, fs.ErrNotExist)
+	return s.manager().program(string(text))
 }
 
 // AddFiles has the service watch that lock, or the personal one, for those configs, or the machine's.

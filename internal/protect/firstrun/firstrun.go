@@ -43,6 +43,8 @@ type Setup struct {
 	// unfrozen holds the entries that were approved before this run, and that freezing is to be offered for.
 	unfrozen []*group
 	freezes  answer
+	// hasFrozen is set once this run has put a release in a lock.
+	hasFrozen bool
 }
 
 var (
@@ -66,6 +68,9 @@ func (s *Setup) Run(ctx context.Context) error {
 	}
 	offered, err := s.offerToFreeze()
 	if err != nil {
+		return err
+	}
+	if err := s.renewGuards(ctx); err != nil {
 		return err
 	}
 	if asked, err := s.offerToForget(); asked || offered || err != nil {

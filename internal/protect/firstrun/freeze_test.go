@@ -100,6 +100,32 @@ func TestFreezingRenewsTheCopyThatAgentsRun(t *testing.T) {
 	}
 }
 
+func TestFreezingMovesAgentsOffAnOlderProgram(t *testing.T) {
+	e, _ := withImages(t)
+	protectedBefore(e)
+	copied, older := e.Path("~/.mcptack/bin/mcptack"), e.OlderProgram("~/older/mcptack")
+	files := []string{"~/.claude.json", "~/.claude/settings.json"}
+	for _, file := range files {
+		e.Write(file, strings.ReplaceAll(e.Read(file), copied, older))
+	}
+	e.Terminal().Expect(freezeQuestion).Type("\n").Expect("an older mcptack, which cannot read").
+		Expect("Make these changes?").Type("y\n").Wait().Want(0, "3 guarded", "Restart your agents").Without("warning")
+	for _, file := range files {
+		if strings.Contains(e.Read(file), older) {
+			t.Errorf("%s still names the older program", file)
+		}
+	}
+}
+
+func TestAServerThatCouldNotBeFetchedIsNotCalledNew(t *testing.T) {
+	e, docker := withImages(t)
+	docker.Down()
+	e.FirstRun().Want(0, "left out", "not pinned; run `mcptack`").Without("added after", "You left out")
+	docker.Up()
+	e.Terminal().Converse(func(string) string { return "y" }).Want(0, "3 guarded")
+	wantFrozen(e, 2)
+}
+
 func TestAnExistingUserSeesWhatTheNewestReleaseChanges(t *testing.T) {
 	e, docker := withImages(t)
 	protectedBefore(e)

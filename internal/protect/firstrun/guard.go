@@ -3,6 +3,7 @@ package firstrun
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -50,6 +51,7 @@ func (s *Setup) install(ctx context.Context) error {
 	if err := plan.Apply(); err != nil {
 		return err
 	}
+	s.warn(s.rememberSeen())
 	err = s.Interruptibly(func(ctx context.Context) {
 		report.WriteProblems(s.out, "warning", plan.FillStore(ctx, s.out))
 	})
@@ -68,6 +70,40 @@ func (s *Setup) install(ctx context.Context) error {
 		fmt.Fprintln(s.out, escape.Line(note))
 	}
 	return nil
+}
+
+// renewGuards moves agents off an older mcptack, which would refuse every call now that its lock has a release.
+func (s *Setup) renewGuards(ctx context.Context) error {
+	if !s.hasFrozen {
+		return nil
+	}
+	var err error
+	if s.survey, err = install.NewSurvey(s.Machine, s.Home); err != nil {
+		return err
+	}
+	s.toGuard = map[string]coverage.Terms{}
+	for _, entry := range filter(s.survey.Servers, s.survey.HasOldGuard) {
+		if place := s.survey.Place(entry); s.needsInstall(entry, place) {
+			s.toGuard[install.EntryID(entry)] = place.Terms
+		}
+	}
+	if len(s.toGuard) == 0 {
+		return nil
+	}
+	return s.install(ctx)
+}
+
+// rememberSeen keeps status from saying that a server which this run left out came after the install.
+func (s *Setup) rememberSeen() error {
+	return install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
+		for _, entry := range s.survey.Servers {
+			place := s.survey.Place(entry)
+			if !entry.Disabled && !entry.Guarded && place.Err == nil && !place.Pinned() {
+				record.NoteUnpinned(entry)
+			}
+		}
+		return nil
+	})
 }
 
 func (s *Setup) isToGuard(entry *agent.Server) bool {
@@ -94,6 +130,11 @@ func (s *Setup) introduce(lost []*agent.Server) {
 			rows = append(rows, []string{escape.Line(entry.Name), s.Style.Dim(escape.Line(s.user(entry)))})
 		}
 		report.Table(s.out, "  ", rows)
+	}
+	if slices.ContainsFunc(filter(s.survey.Servers, s.isToGuard), s.survey.HasOldGuard) {
+		s.heading("Your agents run an older mcptack, which cannot read this lock and refuses every call.")
+		fmt.Fprintln(s.out, "To have them run this one, mcptack edits their settings. Each file is backed up.")
+		return
 	}
 	s.heading("To put the guard in front of them, mcptack edits your agents' settings. Each file is backed up.")
 }

@@ -79,9 +79,11 @@ func (s *Setup) save(plan *pinning.Plan, set *source.Set, terms coverage.Terms) 
 		if err := install.RenewCopy(s.Home); err != nil {
 			return err
 		}
+		s.hasFrozen = true
 	}
 	home, path := terms.Store(s.Home)
-	saved, err := plan.Save(home, path, pinning.Approver{IsPerson: true, Warnings: s.out})
+	approver := pinning.Approver{IsPerson: true, Warnings: s.out, RenewsGuards: home.IsPersonalLock(path)}
+	saved, err := plan.Save(home, path, approver)
 	if err != nil {
 		return err
 	}

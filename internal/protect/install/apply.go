@@ -25,6 +25,7 @@ func (p *Plan) Apply() error {
 
 // commit writes the files, and notes in the record what came of it.
 func (p *Plan) commit(record *Record) error {
+	p.renewsCopy = p.Binary.CopyOf != "" && coverage.IsOlderProgram(p.Binary.Path)
 	if err := p.Binary.Place(); err != nil {
 		return err
 	}

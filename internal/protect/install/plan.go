@@ -81,6 +81,7 @@ type Plan struct {
 	home       store.Home
 	survey     *Survey
 	repository string // with Project
+	renewsCopy bool   // Apply replaced an older program that agents may be running
 }
 
 // NewPlan works out what to change. It writes nothing.

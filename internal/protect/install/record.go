@@ -92,6 +92,15 @@ func (r *Record) Decline(entry *agent.Server, pinned bool) {
 	}
 }
 
+// NoteUnpinned notes an entry that was seen and is not pinned, if nothing is known of it yet. That is no refusal.
+func (r *Record) NoteUnpinned(entry *agent.Server) {
+	id := EntryID(entry)
+	if _, seen := r.Entries[id]; !seen {
+		r.Declined[id] = r.IsDeclined(entry)
+		r.Entries[id] = NotPinned
+	}
+}
+
 // LostGuard reports whether an entry had a guard at the last install, and has none now.
 func (r *Record) LostGuard(entry *agent.Server) bool {
 	left, seen := r.Entries[EntryID(entry)]

@@ -110,7 +110,7 @@ func (p *Plan) notes() []string {
 	switch {
 	case len(p.Servers)+len(p.Hooks) == 0:
 		notes = append(notes, "No agent's settings were found; name one with --agent to add its hook anyway.")
-	case len(p.Files()) == 0:
+	case len(p.Files()) == 0 && !p.renewsCopy:
 	case p.Project, p.Shared && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.terms.Portable }):
 		notes = append(notes, "Commit these files and the lock. Everyone who uses them needs mcptack on their PATH.")
 	default:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/watch"
 )
 
 // staleAfter is when a look for updates is so old that status advises another.
@@ -39,7 +40,19 @@ func (s *survey) groupBy(wordsFor func(*Server) string) (groups []*group) {
 
 // remarksOnFreezing are said once, and not for each entry. None needs attention, since every server keeps working.
 func (s *survey) remarksOnFreezing() []review.Remark {
-	return slices.Concat(s.remarksOnUpdates(), s.offersToFreeze(), s.remarksOnUnfreezable())
+	return slices.Concat(s.remarksOnUpdates(), s.remarksOnWatch(), s.offersToFreeze(), s.remarksOnUnfreezable())
+}
+
+// remarksOnWatch is for a service that an older mcptack installed, which would fail unseen.
+func (s *survey) remarksOnWatch() []review.Remark {
+	i := slices.IndexFunc(s.Servers, func(server *Server) bool { return server.Release != nil })
+	if i < 0 || !(watch.Service{Machine: s.machine, Home: s.home}).IsOld() {
+		return nil
+	}
+	e := s.Servers[i].entry
+	text := "The watch service runs an older mcptack, which cannot read a lock with releases. " +
+		"To renew it, " + run(s.adviserFor(e.Lock, e).watch("install")) + "."
+	return []review.Remark{remark(review.Warn, text)}
 }
 
 // remarksOnUpdates gives at most one step for each lock.

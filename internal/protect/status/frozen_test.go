@@ -1,12 +1,18 @@
 package status_test
 
 import (
+	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
@@ -61,6 +67,20 @@ func frozenStates() []state {
 			m.freeze()
 			m.remove("~/.mcptack/bin/mcptack")
 		}, lapsed: true, code: 1, says: "the binary moved", never: "frozen at", advice: []string{install}},
+		{name: "frozen, and agents run an older copy", reach: func(m *machine) {
+			m.freeze()
+			m.OlderProgram("~/.mcptack/bin/mcptack")
+			m.Run("status").Want(1, "not active")
+		}, lapsed: true, code: 1, says: "is too old to read the lock", never: "frozen at", advice: []string{install}},
+		{name: "agents run an older copy, which can read the lock", reach: func(m *machine) {
+			m.protect("team.lock")
+			m.OlderProgram("~/.mcptack/bin/mcptack")
+		}, says: "1 guarded.", never: "too old"},
+		{name: "frozen, and agents run mcptack through a script", reach: func(m *machine) {
+			m.freeze()
+			m.Write("~/.mcptack/bin/mcptack", "#!/bin/sh\nexec version-manager mcptack\n")
+			testkit.Check(m.T, os.Chmod(m.Path("~/.mcptack/bin/mcptack"), 0o700))
+		}, says: "frozen at", never: "too old"},
 		{name: "frozen in a lock that its guard does not read", reach: func(m *machine) {
 			m.inImage()
 			m.protect("")
@@ -152,4 +172,24 @@ func TestAStoreThatIsNotFilledYet(t *testing.T) {
 	docker.Prune()
 	m.Run("status", "--json").Want(0, `"store": "missing"`)
 	m.takeAdvice("not in the store yet")
+}
+
+func TestAWatchServiceThatIsTooOld(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.freeze()
+	m.Run("watch", "install", "--lock", "team.lock").Want(0)
+	service := watch.Service{Machine: &agent.Machine{OS: runtime.GOOS, Home: m.Home}}.File()
+	m.Write(service, strings.ReplaceAll(m.Read(service), m.Path("~/.mcptack/bin/mcptack"), m.OlderProgram("~/mcptack")))
+	m.takeAdvice("The watch service runs an older mcptack")
+}
+
+func TestWhatInstallFetchedForAProjectIsNotPruned(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.freeze()
+	m.Finish(m.Program("rm", "-rf", m.Path("~/.mcptack/releases")), "").Want(0)
+	m.Run("install", "--yes").Want(0)
+	release.StoreIn(store.Home{Dir: m.Path("~/.mcptack")}).Prune()
+	m.Run("status", "--json").Want(0, `"store": "whole"`)
 }
