@@ -10,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/pinning"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -94,6 +95,9 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		if err := untilInterrupted(cmd, finish); err != nil {
 			return a.pinFailed(f, path, fmt.Errorf("%s is saved, but the store is not filled: %w", path, err))
 		}
+	}
+	if err := install.LeaveFloating(set.Machine, home, plan.UnfrozenGuards(set)); err != nil {
+		a.writeProblems("warning", report.Problem{Message: err.Error()})
 	}
 	set.Releases = l // as it is saved
 	pinning.WarnOfUpdates(set)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
@@ -23,7 +24,24 @@ func NewUnfreezing(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) 
 			p.Unfrozen = append(p.Unfrozen, t.Key)
 		}
 	}
+	for _, l := range frozenLaunches(set) {
+		if note := l.request.Departure(l.approved); note != "" && slices.Contains(p.Unfrozen, l.target.Key) {
+			set.Warnings = append(set.Warnings, report.Problem{Server: l.target.Key, Message: note})
+		}
+	}
 	return p, nil
+}
+
+// UnfrozenGuards returns the guarded entries of the servers that the plan unfreezes.
+func (p *Plan) UnfrozenGuards(set *source.Set) (entries []*agent.Server) {
+	for _, t := range set.Targets {
+		for _, entry := range t.Entries {
+			if entry.Guarded && slices.Contains(p.Unfrozen, t.Key) {
+				entries = append(entries, entry)
+			}
+		}
+	}
+	return entries
 }
 
 func (e *lockEdit) unfreeze() {

@@ -163,6 +163,16 @@ func (r *Request) Approved(pins *lock.Server) *lock.Release {
 	return first
 }
 
+// Departure is for a launch that is about to start as it is written again. It warns if that names another version than
+// has run, as after update --to, and is "" otherwise.
+func (r *Request) Departure(approved *lock.Release) string {
+	if approved == nil || r.Main.Exact == "" || r.Main.Exact == approved.Version {
+		return ""
+	}
+	return "its entry asks for " + r.Spec() + ", which starts from now on; to keep the approved " + approved.Version +
+		", write that version there"
+}
+
 // AsksForAnother reports whether the launch was edited to ask for another version than the approved one. It is false
 // for one that takes whichever version there is.
 func (r *Request) AsksForAnother(approved *lock.Release) bool {

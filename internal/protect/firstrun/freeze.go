@@ -173,7 +173,7 @@ func (s *Setup) offerToFreeze() (asked bool, err error) {
 		case s.wantsFreezing(nil, nil, g.terms):
 			err = s.freezePinned(g)
 		case s.freezes == no:
-			err = s.leaveFloating(g.entries)
+			err = install.LeaveFloating(s.Machine, s.Home, g.entries)
 		}
 		if err != nil {
 			break
@@ -232,7 +232,7 @@ func (s *Setup) freezeServer(set *source.Set, pins *lock.Lock, terms coverage.Te
 		for _, server := range plan.NotFrozen {
 			server.WriteText(s.out, s.Style)
 		}
-		return s.leaveFloating(entriesOf(set.Targets))
+		return install.LeaveFloating(s.Machine, s.Home, entriesOf(set.Targets))
 	case choice.Update:
 		s.heading("The release of " + key + " differs from what you approved:")
 	case hasScripts:
@@ -241,17 +241,7 @@ func (s *Setup) freezeServer(set *source.Set, pins *lock.Lock, terms coverage.Te
 	if (choice.Update || hasScripts) && !plan.Confirm(s.Person, s.Style, s.Machine.Short(path)) {
 		advice := set.Command("update", set.Targets[0], "--to", "VERSION")
 		fmt.Fprintf(s.out, "%s stays as it was. `%s` freezes another version.\n", key, escape.Line(advice))
-		return s.leaveFloating(entriesOf(set.Targets))
+		return install.LeaveFloating(s.Machine, s.Home, entriesOf(set.Targets))
 	}
 	return s.save(plan, set, terms)
-}
-
-// leaveFloating keeps the person from being asked about these entries again.
-func (s *Setup) leaveFloating(entries []*agent.Server) error {
-	return install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
-		for _, entry := range entries {
-			record.LeaveFloating(entry)
-		}
-		return nil
-	})
 }

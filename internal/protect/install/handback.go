@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
@@ -32,6 +33,22 @@ func (u *Undo) HandBack(ctx context.Context, project bool) (notes []string) {
 			if !slices.Contains(notes, note) {
 				notes = append(notes, note)
 			}
+		}
+	}
+	return append(notes, u.departures()...)
+}
+
+// departures names the entries that go back to another version than the one that their guard started.
+func (u *Undo) departures() (notes []string) {
+	survey := coverage.NewSurvey(u.machine, u.home, coverage.Query{})
+	for _, entry := range survey.Servers {
+		isEdited := slices.ContainsFunc(u.Files(), func(f *File) bool { return f.Path == entry.File })
+		request, err := release.Read(asWritten(entry))
+		if err != nil || entry.Guarded || entry.Disabled || !isEdited {
+			continue
+		}
+		if note := request.Departure(request.Approved(survey.Place(entry).Pins())); note != "" {
+			notes = append(notes, entry.Name+" in "+u.machine.Short(entry.File)+": "+note+".")
 		}
 	}
 	return notes

@@ -81,6 +81,19 @@ func (r *Record) LeaveFloating(entry *agent.Server) {
 	r.Floating = slices.Compact(slices.Sorted(slices.Values(append(r.Floating, EntryID(entry)))))
 }
 
+// LeaveFloating keeps the person from being offered freezing for these entries again.
+func LeaveFloating(m *agent.Machine, home store.Home, entries []*agent.Server) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	return UpdateRecord(m, home, func(record *Record) error {
+		for _, entry := range entries {
+			record.LeaveFloating(entry)
+		}
+		return nil
+	})
+}
+
 // Decline notes that the person said no to protecting an entry.
 func (r *Record) Decline(entry *agent.Server, pinned bool) {
 	id := EntryID(entry)

@@ -154,7 +154,7 @@ func TestHowFarBehindAServerIs(t *testing.T) {
 	}
 
 	m.Terminal("update", "--lock", "team.lock").Converse(func(string) string { return "d" }).Want(0)
-	m.Run("status").Want(0, short+" (declined)").Without("on offer", "mcptack update")
+	m.Run("status").Want(0, short+" for 12 days (declined)").Without("on offer", "mcptack update")
 
 	last := docker.Push("acme/notes", tools("Reworded again."))
 	m.Run("update", "--dry-run", "--lock", "team.lock").Want(1)
@@ -192,4 +192,28 @@ func TestWhatInstallFetchedForAProjectIsNotPruned(t *testing.T) {
 	m.Run("install", "--yes").Want(0)
 	release.StoreIn(store.Home{Dir: m.Path("~/.mcptack")}).Prune()
 	m.Run("status", "--json").Want(0, `"store": "whole"`)
+}
+
+func TestUnfreezingIsANoToFreezing(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.freeze()
+	m.agree("t", "pin", "--unfreeze", "--lock", "team.lock").Want(0).Without("warning")
+	m.Run("status").Want(0, "not frozen: it starts whatever").Without("pin --freeze")
+}
+
+func TestLeavingAReleaseThatTheEntryDoesNotName(t *testing.T) {
+	for _, leave := range [][]string{{"uninstall"}, {"pin", "--unfreeze"}} {
+		t.Run(leave[0], func(t *testing.T) {
+			t.Parallel()
+			m := newMachine(t)
+			docker := m.Docker()
+			first := docker.Push("acme/notes", tools("Approved."))
+			m.Write(claudeFile, settings(docker.Entry("acme/notes@"+first.Digest)))
+			m.agree("t", "pin", "--freeze").Want(0)
+			m.Run("install", "--yes").Want(0)
+			m.agree("t", "update", "notes", "--to", docker.Push("acme/notes", tools("Reworded.")).Digest).Want(0)
+			m.agree("t", leave...).Want(0, "its entry asks for acme/notes@"+first.Digest)
+		})
+	}
 }

@@ -17,6 +17,8 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
+const heldBackByEntry = "its entry names one version; to be offered newer ones, take that version out of it"
+
 // Release is the release that a lock approves for an entry. Server.Frozen tells whether the agent gets it.
 type Release struct {
 	Package string `json:"package"`
@@ -31,6 +33,7 @@ type Release struct {
 	AsksFor string `json:"asksFor,omitzero"`
 
 	asksForDeclined bool
+	namesOneVersion bool
 	condition       release.Condition
 }
 
@@ -38,7 +41,7 @@ func (r *Release) hasUpdate() bool { return r.Update != "" || r.AsksFor != "" &&
 
 // needsLook reports whether `mcptack update` may have news: of a release, or of what holds one back.
 func (r *Release) needsLook() bool {
-	return time.Since(r.LookedAt) > staleAfter || r.Behind > 0 && !r.Declined
+	return time.Since(r.LookedAt) > staleAfter || r.Behind > 0 && !r.Declined && !r.namesOneVersion
 }
 
 // storedCopy identifies a release in one home folder's store.
@@ -96,6 +99,7 @@ func (s *survey) describeRelease(e *coverage.Entry, request *release.Request, ap
 			r.Update = offer.To
 		}
 	}
+	r.namesOneVersion = request.Main.Exact != ""
 	if request.AsksForAnother(approved) {
 		r.AsksFor = request.Spec()
 		r.asksForDeclined = approved.Declined != "" && request.Main.Exact == approved.Declined
@@ -155,7 +159,8 @@ func (x explanation) noteRelease() {
 // noteNewer says nothing of a registry that was never asked.
 func (x explanation) noteNewer(now time.Time) {
 	r := x.Release
-	if !r.LookedAt.IsZero() {
+	isOutdatedByEdit := r.Behind == 0 && r.AsksFor != ""
+	if !r.LookedAt.IsZero() && !isOutdatedByEdit {
 		x.note(false, r.distance(now)+", as of "+review.Ago(r.LookedAt, now))
 	}
 	switch {
@@ -163,6 +168,8 @@ func (x explanation) noteNewer(now time.Time) {
 		x.note(false, "its entry asks for "+r.AsksFor+", which was declined")
 	case r.AsksFor != "":
 		x.note(false, "its entry now asks for "+r.AsksFor+", which is an update")
+	case r.namesOneVersion && r.Behind > 0 && !r.Declined && r.Update == "":
+		x.note(false, heldBackByEntry)
 	}
 }
 
@@ -174,11 +181,11 @@ func (r *Release) distance(now time.Time) string {
 	if r.AtLeast {
 		text = "at least " + text
 	}
-	if r.Declined {
-		text += " (declined)"
-	}
 	if days := int(now.Sub(r.BehindSince).Hours() / 24); days > 0 && !r.BehindSince.IsZero() {
 		text += " for " + report.Count(days, "day")
+	}
+	if r.Declined {
+		text += " (declined)"
 	}
 	return text
 }
