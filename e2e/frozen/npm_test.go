@@ -332,8 +332,18 @@ func TestNPMRunsOnlyTheScriptsThatAReleaseAnnounces(t *testing.T) {
 			if got := u.Read("log"); got != c.want {
 				t.Errorf("ran %q, want %q", got, c.want)
 			}
+			if isSaid := len(installed.Notes) > 0; isSaid != (c.want == "") {
+				t.Errorf("the notes are %q", installed.Notes)
+			}
 			if isKept := slices.Contains(installedIn(t, installed.Dir), "unbuildable 1.0.0"); isKept != (c.want == "") {
 				t.Errorf("the optional package is there: %v", isKept)
+			}
+			if c.setting != "" {
+				u.configure("ignore-scripts=false")
+				u.install(line, c.release)
+				if u.Read("log") == "" {
+					t.Error("no script ran once the setting was gone")
+				}
 			}
 		})
 	}

@@ -157,7 +157,7 @@ func TestUpdateThatAvoidsTheSandboxNeedsAPerson(t *testing.T) {
 	}
 	u.Terminal("update", "--lock", "lock", "--config", "mcp.json").
 		Expect("Start it now").Type("y\n").
-		Expect("so that they run?").Type("a\n").
+		Expect("let npm run them?").Type("a\n").
 		Expect("Accept it? ").Type("a\n").Wait().Want(0)
 	u.run("check").Want(0)
 }

@@ -179,6 +179,6 @@ func (l Lister) allowsScripts(t *source.Target) bool {
 		fmt.Fprintln(person.Out, escape.Line(what))
 		return person.Confirm("Run them now, before you have seen its definitions?")
 	}
-	fmt.Fprintln(cmp.Or(l.Notices, io.Discard), escape.Line(what), "They run now, as they would for its launch.")
+	fmt.Fprintln(cmp.Or(l.Notices, io.Discard), escape.Line(what), "npm may run them now, as it would for its launch.")
 	return true
 }

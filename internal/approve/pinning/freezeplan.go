@@ -85,7 +85,7 @@ func (p *Plan) Frozen() (frozen []report.Frozen) {
 func (p *Plan) WriteScripts(w io.Writer) {
 	for _, frozen := range p.Frozen() {
 		if len(frozen.Scripts) > 0 {
-			fmt.Fprintln(w, escape.Line(fmt.Sprintf("%s: installing %s runs the install scripts of %s.",
+			fmt.Fprintln(w, escape.Line(fmt.Sprintf("%s: installing %s lets npm run the install scripts of %s.",
 				frozen.Server, frozen.Label(), strings.Join(frozen.Scripts, ", "))))
 		}
 	}

@@ -172,7 +172,7 @@ func (u *Update) definitionLines() []Line {
 		return []Line{Ordinary.line("This very release was approved before, so its text is not shown again.")}
 	case u.needsScripts:
 		return []Line{Gap.line("It does not start without its install scripts, so its definitions are not known. " +
-			"Accepting runs them, and any definition that changed is then shown first.")}
+			"Accepting lets npm run them, and any definition that changed is then shown first.")}
 	case !u.Listed:
 		return []Line{Gap.line("It has not been listed, so its definitions are not known.")}
 	case !slices.ContainsFunc(u.Changes, matters) && u.From == "":

@@ -100,10 +100,10 @@ func TestWhatACardSays(t *testing.T) {
 		says, also, never string
 	}{
 		{name: "a new script", edit: func(u *Update) { u.Facts.To.Scripts = []string{"sharp"} },
-			says: "! A new install script, in sharp. Accepting runs it, outside the sandbox.", also: notInSandbox},
+			says: "! A new install script, in sharp. Accepting lets npm run it, outside the sandbox.", also: notInSandbox},
 		{name: "a script that it had", edit: func(u *Update) {
 			u.Facts.From.Scripts, u.Facts.To.Scripts = []string{"sharp"}, []string{"sharp"}
-		}, says: "Accepting runs the install script of sharp.", also: notInSandbox},
+		}, says: "Accepting lets npm run the install script of sharp.", also: notInSandbox},
 		{name: "a script that went", edit: func(u *Update) { u.Facts.From.Scripts = []string{"sharp"} },
 			never: "script"},
 		{name: "dependencies gained", edit: func(u *Update) { u.Facts.Gained = numbered("d", 12) },

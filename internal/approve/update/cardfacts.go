@@ -32,14 +32,14 @@ func (f Facts) scriptLines() []Line {
 	var lines []Line
 	switch {
 	case len(gained) == 1:
-		const one = "A new install script, in %s. Accepting runs it, outside the sandbox."
+		const one = "A new install script, in %s. Accepting lets npm run it, outside the sandbox."
 		lines = append(lines, Attention.line(one, listSome(gained)))
 	case len(gained) > 1:
-		const several = "New install scripts, in %s. Accepting runs them, outside the sandbox."
+		const several = "New install scripts, in %s. Accepting lets npm run them, outside the sandbox."
 		lines = append(lines, Attention.line(several, listSome(gained)))
 	}
 	if len(kept) > 0 {
-		const again = "Accepting runs the install script of %s. The approved release has one there too."
+		const again = "Accepting lets npm run the install script of %s. The approved release has one there too."
 		lines = append(lines, Ordinary.line(again, listSome(kept)))
 	}
 	return lines

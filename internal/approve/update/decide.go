@@ -102,6 +102,9 @@ func (r *Updater) Accept(ctx context.Context, u *Update, answer Answer) (Outcome
 	}
 	if u.needsScripts {
 		if err := r.list(ctx, u, r.withRealLogin(nil)); err != nil {
+			if len(notes) > 0 { // they may say that npm has blocked the scripts
+				err = quote.Errorf("%w (%s)", err, quote.Words(strings.Join(notes, " ")))
+			}
 			return Outcome{}, u.notAccepted("could not be listed", err)
 		}
 		u.needsScripts = false

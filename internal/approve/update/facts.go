@@ -9,11 +9,11 @@ import (
 
 // compareTrees sets the facts that need no registry. From may be nil.
 func (f *Facts) compareTrees(from, to *lock.Release) {
-	f.To.Scripts = scriptsOf(to)
+	f.To.Scripts = to.ScriptNames()
 	if from == nil {
 		return
 	}
-	f.From.Scripts = scriptsOf(from)
+	f.From.Scripts = from.ScriptNames()
 	before, after := dependenciesOf(from), dependenciesOf(to)
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		if before[name] == nil {
@@ -27,13 +27,6 @@ func (f *Facts) compareTrees(from, to *lock.Release) {
 			f.Lost = append(f.Lost, name)
 		}
 	}
-}
-
-func scriptsOf(r *lock.Release) (names []string) {
-	for _, part := range r.WithScripts() {
-		names = append(names, part.Name())
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // dependenciesOf returns the versions and hashes of each package but the main one, wherever it is placed.

@@ -36,7 +36,7 @@ type question struct {
 var (
 	mayStart   = question{"It was not listed in the sandbox. Start it now, with its real login, to list it?", "yes"}
 	mayAccept  = question{"Accept it?", "accept"}
-	mayInstall = question{"It does not start without its install scripts. Accept it, so that they run? " +
+	mayInstall = question{"It does not start without its install scripts. Accept it, and let npm run them? " +
 		"If its definitions have changed, you are asked again.", "accept"}
 
 	errInterrupted = errors.New("interrupted")

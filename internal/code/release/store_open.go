@@ -48,6 +48,7 @@ func (o *opener) platformHash() string {
 		words = append(words, o.pkg.dir, chosenPython(o.request))
 	case registry == launch.NPM && o.runsScripts():
 		words = append(words, o.pkg.dir, nodeMajorVersion(o.request))
+		words = append(words, scriptPolicy(o.request)...)
 	}
 	return store.ShortHash(words...)[:8]
 }
@@ -184,6 +185,9 @@ func (o *opener) fill(ctx context.Context, d *copyDir) error {
 	if o.runsScripts() {
 		if err := registry.runScripts(ctx, o.request, o.release, d.code()); err != nil {
 			return err
+		}
+		if client, isNPM := registry.(npm); isNPM {
+			o.notes = append(o.notes, client.blockedScripts(ctx, o.request, o.release)...)
 		}
 	}
 	return d.createRecord(o.release.Version)

@@ -42,6 +42,15 @@ func (r *Release) WithScripts() []Part {
 	return slices.DeleteFunc(slices.Clone(r.Tree), func(p Part) bool { return !p.Has(MarkScript) })
 }
 
+// ScriptNames returns the names of the packages that have an install script, sorted.
+func (r *Release) ScriptNames() []string {
+	var names []string
+	for _, part := range r.WithScripts() {
+		names = append(names, part.Name())
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
 // IsFrozen reports whether the server has a release.
 func (s *Server) IsFrozen() bool { return s != nil && len(s.Releases) > 0 }
 

@@ -22,11 +22,9 @@ type Frozen struct {
 
 // FrozenAt describes a server's release.
 func FrozenAt(server string, r *lock.Release) Frozen {
-	frozen := Frozen{Server: server, Package: r.Package, Version: r.Version, Packages: len(r.Tree)}
-	for _, part := range r.WithScripts() {
-		frozen.Scripts = append(frozen.Scripts, part.Place)
+	return Frozen{
+		Server: server, Package: r.Package, Version: r.Version, Packages: len(r.Tree), Scripts: r.ScriptNames(),
 	}
-	return frozen
 }
 
 // Label names the release. It is not escaped.
