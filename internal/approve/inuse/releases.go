@@ -26,7 +26,7 @@ func (s *Server) settleReleases(settled *Settled) {
 	}
 	for _, unused := range s.unusedReleases(forms) {
 		s.pins.Releases = slices.DeleteFunc(s.pins.Releases, func(r *lock.Release) bool { return r == unused })
-		note(unused.Package + " " + release.Label(unused) + " is no longer approved, since no approved launch runs it.")
+		note(release.Label(unused) + " is no longer approved, since no approved launch runs it.")
 	}
 	floats := func(launch catalog.Definition) bool {
 		return s.trusted[formOf(launch)] && agent.RequestOf(launch) != nil && agent.ReleaseOf(launch, s.pins) == nil

@@ -8,20 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/code/servercode"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/ui/escape"
-	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
-
-// resolvers is how many package managers run at once.
-const resolvers = 4
 
 // A Lister lists servers for a pin. Of those that are to be frozen, it lists the release that would be approved.
 type Lister struct {
@@ -108,24 +101,13 @@ func (l Lister) resolve(ctx context.Context, targets []*source.Target) map[*sour
 		}
 		requests[t], wanted = request, append(wanted, t)
 	}
-	if len(wanted) == 0 {
-		return failures
-	}
-	progress := term.NewProgress(l.Probing.Progress, "resolving", len(wanted))
-	defer progress.Close()
-	errs := make([]error, len(wanted))
-	var group errgroup.Group
-	group.SetLimit(resolvers)
+	keys := source.KeysOf(wanted)
+	errs := term.InParallel(l.Probing.Progress, "resolving", keys, source.Installers, func(i int) error {
+		return l.proposeFor(ctx, wanted[i], requests[wanted[i]])
+	})
 	for i, t := range wanted {
-		group.Go(func() error {
-			defer progress.Begin(escape.Line(t.Key))()
-			errs[i] = l.proposeFor(ctx, t, requests[t])
-			return nil
-		})
-	}
-	_ = group.Wait()
-	for i, t := range wanted {
-		if t.Unfreezable = source.WhyUnfreezable(errs[i]); t.Unfreezable == "" && errs[i] != nil {
+		t.Unfreezable = source.WhyUnfreezable(errs[i])
+		if t.Unfreezable == "" && errs[i] != nil {
 			failures[t] = errs[i]
 		}
 	}
@@ -159,8 +141,7 @@ func propose(ctx context.Context, t *source.Target, request *release.Request, ch
 		return err
 	}
 	if err != nil {
-		err = fmt.Errorf("cannot find the release of %s to freeze: %w", request.Spec(), err)
-		return quote.Edit(err, request.Endpoint.Secrets().Mask)
+		return source.Masked(request, fmt.Errorf("cannot find the release of %s to freeze: %w", request.Spec(), err))
 	}
 	t.Candidate = &source.Candidate{Release: resolved}
 	return nil
@@ -172,9 +153,8 @@ func (l Lister) allowsScripts(t *source.Target) bool {
 	if t.Candidate == nil || len(t.Candidate.Release.WithScripts()) == 0 {
 		return false
 	}
-	frozen := report.FrozenAt(t.Key, t.Candidate.Release)
 	what := fmt.Sprintf("%s: %s could not be listed without the install scripts of %s.",
-		t.Key, frozen.Label(), strings.Join(frozen.Scripts, ", "))
+		t.Key, release.Label(t.Candidate.Release), strings.Join(t.Candidate.Release.ScriptNames(), ", "))
 	if person := l.Audience.Person(); person != nil {
 		fmt.Fprintln(person.Out, escape.Line(what))
 		return person.Confirm("Run them now, before you have seen its definitions?")

@@ -46,7 +46,7 @@ func (p *Plan) planFreezing(set *source.Set, l *lock.Lock, choice Choice, chosen
 		}
 		isUnknown := func(s *source.Target) bool { return !s.Listed && !s.Disabled() }
 		waits := func(c report.Change) bool { return c.Server == t.Key && c.Matters() }
-		label := report.FrozenAt(t.Key, t.Candidate.Release).Label()
+		label := release.Label(t.Candidate.Release)
 		switch {
 		case slices.ContainsFunc(t.Siblings(), isUnknown):
 			p.leaveFloating(report.NotFrozen{Server: t.Key, Reason: "another of its launches could not be listed"})
@@ -86,7 +86,7 @@ func (p *Plan) WriteScripts(w io.Writer) {
 	for _, frozen := range p.Frozen() {
 		if len(frozen.Scripts) > 0 {
 			fmt.Fprintln(w, escape.Line(fmt.Sprintf("%s: installing %s lets npm run the install scripts of %s.",
-				frozen.Server, frozen.Label(), strings.Join(frozen.Scripts, ", "))))
+				frozen.Server, frozen.Label, strings.Join(frozen.Scripts, ", "))))
 		}
 	}
 }
@@ -113,21 +113,17 @@ func (e *lockEdit) freeze() error {
 		}
 	}
 	for _, f := range e.plan.Freezes {
-		key, added := f.Target.Key, *f.release()
+		key, approved := f.Target.Key, f.release()
 		pins := e.lock.Servers[key]
 		e.server(key)
 		if len(f.Target.Entries) == 0 && pins.Launch() == nil {
 			pins.Releases = nil // a typed command has no pinned launch, and is its server's only one
 		}
-		same := slices.IndexFunc(pins.Releases, func(r *lock.Release) bool { return r.Digest() == added.Digest() })
-		if same >= 0 {
-			all := slices.Concat(pins.Releases[same].For, added.For)
-			pins.Releases[same].For = slices.Compact(slices.Sorted(slices.Values(all)))
-			continue
+		if pins.Release(approved.Digest()) == nil {
+			text := "at " + release.ShortVersion(approved.Version)
+			e.news = append(e.news, store.News{Entry: store.Entry{Event: store.EventFroze, Server: key, Text: text}})
 		}
-		pins.Releases = append(pins.Releases, &added)
-		entry := store.Entry{Event: store.EventFroze, Server: key, Text: "at " + release.Label(&added)}
-		e.news = append(e.news, store.News{Entry: entry})
+		pins.AddRelease(approved, approved.For)
 	}
 	return nil
 }
@@ -153,9 +149,10 @@ func (p *Plan) install(ctx context.Context, set *source.Set, l *lock.Lock, t *so
 	listedWithoutScripts := !t.Candidate.MayRunScripts && len(t.Candidate.Release.WithScripts()) > 0
 	t.Candidate.MayRunScripts = true
 	if !listedWithoutScripts {
-		copied, err := set.Copy(ctx, t)
-		set.Warnings = append(set.Warnings, source.NotesOf(t.Key, copied)...)
-		copied.Close()
+		notes, err := set.Install(ctx, t, t.Candidate.Release)
+		for _, note := range notes {
+			set.Warnings = append(set.Warnings, report.Problem{Server: t.Key, Message: note})
+		}
 		return err
 	}
 	before := maps.Clone(t.Catalog)

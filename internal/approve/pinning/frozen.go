@@ -65,7 +65,7 @@ func WarnOfUpdates(set *source.Set) {
 			continue
 		}
 		message := fmt.Sprintf("it asks for %s, which is an update; %s runs until `%s` accepts that",
-			l.request.Spec(), report.FrozenAt(l.target.Key, l.approved).Label(), set.Command("update", l.target))
+			l.request.Spec(), release.Label(l.approved), set.Command("update", l.target))
 		warning := report.Problem{Server: l.target.Key, Message: message}
 		if !slices.Contains(set.Warnings, warning) {
 			set.Warnings = append(set.Warnings, warning)

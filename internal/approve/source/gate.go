@@ -8,7 +8,6 @@ import (
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -117,7 +116,7 @@ func (g Gate) install(
 ) (copied *release.Copy, done func(), err error) {
 	copied, err = release.StoreIn(g.Home).Install(ctx, request, approved)
 	if err != nil {
-		return nil, nil, quote.Edit(err, request.Endpoint.Secrets().Mask)
+		return nil, nil, Masked(request, err)
 	}
 	g.note(copied.Notes)
 	copied.Notes = nil

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -22,7 +20,6 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/probe"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/text/secret"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -73,20 +70,11 @@ func (s *Set) Probe(ctx context.Context, targets []*Target, how Probing) {
 
 // TryProbe is Probe for a caller that deals with the failures itself.
 func (s *Set) TryProbe(ctx context.Context, targets []*Target, how Probing) map[*Target]error {
-	progress := term.NewProgress(how.Progress, "listing", len(targets))
-	defer progress.Close()
 	results := make([]probe.Result, len(targets))
-	failures := make([]error, len(targets))
-	var group errgroup.Group
-	group.SetLimit(sideBySide)
-	for i, t := range targets {
-		group.Go(func() error {
-			defer progress.Begin(escape.Line(t.Key))()
-			results[i], failures[i] = s.probeOne(ctx, t, how)
-			return nil
-		})
-	}
-	_ = group.Wait()
+	failures := term.InParallel(how.Progress, "listing", KeysOf(targets), sideBySide, func(i int) (err error) {
+		results[i], err = s.probeOne(ctx, targets[i], how)
+		return err
+	})
 	failed := map[*Target]error{}
 	for i, t := range targets {
 		for _, note := range t.notes {
@@ -106,6 +94,15 @@ func (s *Set) TryProbe(ctx context.Context, targets []*Target, how Probing) map[
 		}
 	}
 	return failed
+}
+
+// KeysOf returns each target's key.
+func KeysOf(targets []*Target) []string {
+	keys := make([]string, len(targets))
+	for i, t := range targets {
+		keys[i] = t.Key
+	}
+	return keys
 }
 
 const pinnedEcho = "a pinned definition repeats a secret that the server was given, so the lock holds that secret; " +

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/mcptack/mcptack/internal/code/release"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
@@ -14,6 +15,9 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
+
+// Installers is how many package managers, or sandboxes, run at once.
+const Installers = 4
 
 // A Candidate is a release that no lock approves yet, and that is listed in place of a target's launch.
 type Candidate struct {
@@ -117,10 +121,41 @@ func (s *Set) Copy(ctx context.Context, t *Target) (*release.Copy, error) {
 	}
 	copied, err := fill(ctx, request, wanted)
 	if err != nil {
-		err = fmt.Errorf("%s %s: %w", wanted.Package, release.Label(wanted), err)
-		return nil, quote.Edit(err, request.Endpoint.Secrets().Mask)
+		return nil, Masked(request, fmt.Errorf("%s: %w", release.Label(wanted), err))
 	}
 	return copied, nil
+}
+
+// Install fills the store with a release that was approved for the target, and lets its install scripts run. It
+// returns the store's sentences for the person.
+func (s *Set) Install(ctx context.Context, t *Target, approved *lock.Release) (notes []string, err error) {
+	copied, err := s.Copy(ctx, t.with(Candidate{Release: approved, MayRunScripts: true}))
+	if copied == nil {
+		return nil, err
+	}
+	copied.Close()
+	return copied.Notes, nil
+}
+
+// ListCandidate lists a release with the target's own variables and prefix. The target stays as it is.
+func (s *Set) ListCandidate(ctx context.Context, t *Target, c Candidate, how Probing) (catalog.Catalog, error) {
+	trial := t.with(c)
+	if err := s.TryProbe(ctx, []*Target{trial}, how)[trial]; err != nil {
+		return nil, err
+	}
+	return trial.Catalog, nil
+}
+
+// with returns a copy of the target that starts a candidate, and has not been listed.
+func (t *Target) with(c Candidate) *Target {
+	trial := *t
+	trial.Catalog, trial.Candidate = catalog.Catalog{}, &c
+	return &trial
+}
+
+// Masked keeps a launch's secrets out of an error.
+func Masked(request *release.Request, err error) error {
+	return quote.Edit(err, request.Endpoint.Secrets().Mask)
 }
 
 // releaseToStart returns no release for a target that starts as its entry says, and an error for one that may not.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/drift"
-	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -117,39 +117,32 @@ func (c *Card) Points() (points []Line) {
 func (l Line) isPoint() bool { return l.Weight == Alarm || l.Weight == Attention }
 
 func (u *Update) step() string {
+	name := shortName(u.Package)
+	from, to := u.shortVersions()
 	switch u.From {
 	case "":
-		return shortName(u.Package) + ", not frozen → " + ShortVersion(u.To)
+		return name + ", not frozen → " + to
 	case u.To:
-		return shortName(u.Package) + " " + ShortVersion(u.To) + ", resolved afresh"
+		return name + " " + to + ", resolved afresh"
 	}
-	return shortName(u.Package) + " " + ShortVersion(u.From) + " → " + ShortVersion(u.To)
+	return name + " " + from + " → " + to
 }
 
-// ShortVersion cuts an image's digest to the length that container clients show. It is not escaped.
-func ShortVersion(version string) string {
-	const shown = 12
-	algorithm, hash, _ := strings.Cut(version, ":")
-	if strings.HasPrefix(algorithm, "sha") && len(hash) > shown {
-		version = algorithm + ":" + hash[:shown]
-	}
-	return shortName(version)
+func (u *Update) shortVersions() (from, to string) {
+	return shortName(release.ShortVersion(u.From)), shortName(release.ShortVersion(u.To))
 }
 
-// PlainVersion is ShortVersion for where a model may read it, or markup is rendered. A publisher chooses a version, so
-// an unusual one is not quoted.
+// PlainVersion is release.ShortVersion for where a model may read it, or markup is rendered. A publisher chooses a
+// version, so an unusual one is not quoted.
 func PlainVersion(version string) string {
 	if !ordinaryVersion().MatchString(version) {
 		return "another version"
 	}
-	return ShortVersion(version)
+	return release.ShortVersion(version)
 }
 
 // NeedsStart reports whether the release must be started outside the sandbox before it can be accepted.
 func (u *Update) NeedsStart() bool { return !u.Listed && !u.needsScripts }
-
-// IsCurrentIn reports whether a lock still holds what the update was worked out against.
-func (u *Update) IsCurrentIn(l *lock.Lock) bool { return u.startsFrom(l) && u.Basis == u.basisIn(l) }
 
 func shortName(name string) string { return escape.Cut(name, longestName) }
 

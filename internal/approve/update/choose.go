@@ -17,10 +17,10 @@ import (
 // A pick is the version to offer for one launch, or "", and the newest one that is not offered.
 type pick struct {
 	version string
-	// isNamed is set if a person wrote this very version, so that no age holds it back.
-	isNamed bool
-	held    release.Published
-	heldBy  holder
+	// isExplicit is set if a person wrote this very version, so that no age holds it back.
+	isExplicit bool
+	held       release.Published
+	heldBy     holder
 }
 
 // A holder is what keeps a version from being offered.
@@ -38,7 +38,7 @@ func (r *Updater) pickFor(ctx context.Context, s *start, result *Report) (pick, 
 	key, main := s.target.Key, s.request.Main
 	if r.To != "" {
 		named := launch.ParsePackage(main.Registry, main.At(r.To))
-		return pick{version: cmp.Or(named.Exact, r.To), isNamed: true}, nil
+		return pick{version: cmp.Or(named.Exact, r.To), isExplicit: true}, nil
 	}
 	versions, err := s.request.Versions(ctx)
 	if err != nil {
@@ -76,7 +76,7 @@ func choose(versions []release.Published, s *start, cutoff time.Time) (p pick) {
 	candidates := newerThan(versions, from.Version)
 	switch {
 	case isEdited && main.Exact != "" && main.Exact != from.Version:
-		p.isNamed = true
+		p.isExplicit = true
 		if main.Exact == from.Declined {
 			return pick{held: release.Published{Version: main.Exact}, heldBy: byDeclining}
 		}
@@ -84,7 +84,7 @@ func choose(versions []release.Published, s *start, cutoff time.Time) (p pick) {
 		return p
 	case isEdited && excludes(versions, main, from.Version):
 		candidates = versions
-		p.isNamed = main.Registry == launch.Image // its tag is its version
+		p.isExplicit = main.Registry == launch.Image // its tag is its version
 	}
 	declined := slices.IndexFunc(candidates, func(v release.Published) bool { return v.Version == from.Declined })
 	for i, v := range slices.Backward(candidates) {
@@ -96,7 +96,7 @@ func choose(versions []release.Published, s *start, cutoff time.Time) (p pick) {
 			by = byEntryAsking
 		case i <= declined:
 			by = byDeclining
-		case v.At.After(cutoff) && !p.isNamed:
+		case v.At.After(cutoff) && !p.isExplicit:
 			by = byAge
 		default:
 			p.version = v.Version

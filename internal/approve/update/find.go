@@ -13,7 +13,6 @@ import (
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
@@ -121,7 +120,7 @@ func (s *start) isEdited(from *lock.Release) bool {
 }
 
 // masked keeps the launch's secrets out of an error.
-func (s *start) masked(err error) error { return quote.Edit(err, s.request.Endpoint.Secrets().Mask) }
+func (s *start) masked(err error) error { return source.Masked(s.request, err) }
 
 // command writes advice that finds this launch and its lock again.
 func (s *start) command(name string, flags ...string) string {

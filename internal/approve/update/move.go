@@ -15,8 +15,11 @@ type move struct {
 	from *lock.Release // nil for a server that is not frozen
 	// starts are the launches that get the new release, and others are the key's remaining ones.
 	starts, others []*start
-	// isAsked is set if --to named the version.
-	isAsked bool
+	// version is where it leads. isExplicit is set if a person wrote that very version, in an entry or after --to.
+	version    string
+	isExplicit bool
+	// isForced is set for --to, which overrules what the entries ask for.
+	isForced bool
 	// earlier holds the pins from when the new release was last approved, or is nil.
 	earlier *lock.Server
 }
@@ -32,9 +35,10 @@ func (u *Update) accept(m *move, pins *lock.Server) ([]store.News, error) {
 	if pins.Package != nil && !slices.ContainsFunc(pins.Releases, isOfAnother) {
 		pins.Package = nil // verify's hash of the old code; the release's own hashes cover the new
 	}
-	entry := store.Entry{Event: store.EventUpdated, Text: "from " + ShortVersion(u.From) + " to " + ShortVersion(u.To)}
+	from, to := u.shortVersions()
+	entry := store.Entry{Event: store.EventUpdated, Text: "from " + from + " to " + to}
 	if m.from == nil {
-		entry = store.Entry{Event: store.EventFroze, Text: "at " + ShortVersion(u.To)}
+		entry = store.Entry{Event: store.EventFroze, Text: "at " + to}
 	}
 	news := []store.News{{Entry: entry}}
 	for _, c := range p.changes {
@@ -79,15 +83,9 @@ func (m *move) replaceRelease(pins *lock.Server, resolved *lock.Release) {
 	for _, other := range pins.Releases {
 		step = max(step, other.Step+1)
 	}
-	next := pins.Release(resolved.Digest())
-	if next == nil {
-		next = new(*resolved)
-		next.For = nil
-		pins.Releases = append(pins.Releases, next)
-	}
-	next.Step, next.Declined = step, ""
 	moving, staying := m.specs()
-	next.For = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.For, moving))))
+	next := pins.AddRelease(resolved, moving)
+	next.Step, next.Declined = step, ""
 	if m.from == nil {
 		return
 	}
@@ -121,7 +119,7 @@ func (m *move) specs() (moving, staying []string) {
 	for _, spec := range m.from.For {
 		switch {
 		case slices.Contains(staying, spec), slices.Contains(moving, spec), hasEdit:
-		case m.isAsked, hasOpen && isOpen(launch.ParsePackage(launch.Registry(m.from.Registry), spec)):
+		case m.isForced, hasOpen && isOpen(launch.ParsePackage(launch.Registry(m.from.Registry), spec)):
 			moving = append(moving, spec)
 		default:
 			staying = append(staying, spec)

@@ -3,15 +3,11 @@ package update
 import (
 	"errors"
 	"slices"
-	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
-	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // The sandbox has no login, another home folder, and a client that is not the agent. So what it lists may differ from
@@ -48,10 +44,9 @@ func (m *move) repinning(pins *lock.Server) *repinning {
 		p.restore(m.earlier)
 		return p
 	}
-	for i, s := range m.starts {
-		for _, def := range pins.WithoutOff(s.after).All() {
-			p.addListed(def, s.before, i == 0)
-		}
+	p.first = p.addListing(m.starts[0])
+	for _, s := range m.starts[1:] {
+		p.kept = append(p.kept, p.addListing(s)...)
 	}
 	for _, def := range pins.Catalog().All() {
 		p.addIfRemoved(def, m.starts)
@@ -59,42 +54,62 @@ func (m *move) repinning(pins *lock.Server) *repinning {
 	return p
 }
 
-// addListed deals with one definition of the new release. Before is the approved release's catalog, or nil.
-func (p *repinning) addListed(def catalog.Definition, before catalog.Catalog, leads bool) {
-	old := before.Find(def.Kind, def.Name)
-	pin, replaced := p.pins.Pin(def.Kind, def.Name), p.formFor(old)
-	if old != nil && old.Digest == def.Digest {
-		if replaced != nil {
+// addListing goes through what the new release lists for one launch, and returns the forms to approve for it.
+func (p *repinning) addListing(s *start) (forms []catalog.Definition) {
+	for _, def := range p.pins.WithoutOff(s.after).All() {
+		old := s.before.Find(def.Kind, def.Name)
+		replaced := p.formFor(old)
+		isUnchanged := old != nil && old.Digest == def.Digest
+		switch {
+		case isUnchanged && replaced != nil:
 			p.needed[idOf(*replaced)] = true
+		case isUnchanged: // it had no pin, and gets none
+		case replaced != nil:
+			p.gone = append(p.gone, *replaced)
+			forms = append(forms, p.propose(def, replaced)...)
+		case !p.isHeld(def):
+			forms = append(forms, p.propose(p.forRealLogin(old, def), nil)...)
 		}
-		return
 	}
+	return forms
+}
+
+// isHeld reports whether calls to a definition would run on a pinned text that is shown in its place.
+func (p *repinning) isHeld(def catalog.Definition) bool {
+	return guard.Decide(p.pins, guard.Block, def.Kind, def.Name, &def).Status == guard.Held
+}
+
+// forRealLogin returns the text to pin for a new definition, if the approved release listed old, which may be nil, and
+// not the pinned text.
+func (p *repinning) forRealLogin(old *catalog.Definition, def catalog.Definition) catalog.Definition {
+	pin := p.pins.Pin(def.Kind, def.Name)
+	if pin == nil || old == nil || p.pins.IsRejected(*old) || p.formFor(&def) != nil {
+		return def
+	}
+	return transplant(*old, def, *pin.Approved())
+}
+
+// propose notes the change that a form makes, and returns the form unless there is nothing to approve. Replaced is the
+// approved form that it takes the place of, or nil.
+func (p *repinning) propose(form catalog.Definition, replaced *catalog.Definition) []catalog.Definition {
+	if p.needed[idOf(form)] { // an earlier launch has it too
+		return nil
+	}
+	p.needed[idOf(form)] = true
+	change := p.pins.Change(p.key, &form)
 	switch {
-	case replaced != nil:
-		p.gone = append(p.gone, *replaced)
-	case guard.Decide(p.pins, guard.Block, def.Kind, def.Name, &def).Status == guard.Held:
-		return
-	case pin != nil && old != nil && !p.pins.IsRejected(*old) && p.formFor(&def) == nil:
-		def = transplant(*old, def, *pin.Approved())
-	}
-	if p.needed[idOf(def)] {
-		return
-	}
-	p.needed[idOf(def)] = true
-	change := p.pins.Change(p.key, &def)
-	if change != nil && replaced != nil {
-		change = new(drift.Between(p.key, replaced, &def))
-	}
-	if change != nil {
+	case change == nil && replaced == nil:
+		return nil
+	case change == nil: // it is approved already, and only moves up
+	case replaced == nil:
 		p.changes = append(p.changes, *change)
-	}
-	switch {
-	case def.Ambiguity != "", change == nil && replaced == nil:
-	case leads:
-		p.first = append(p.first, def)
 	default:
-		p.kept = append(p.kept, def)
+		p.changes = append(p.changes, drift.Between(p.key, replaced, &form))
 	}
+	if form.Ambiguity != "" {
+		return nil
+	}
+	return []catalog.Definition{form}
 }
 
 // formFor returns the approved form that a listed definition runs on, or nil. The definition may be nil.
@@ -131,49 +146,6 @@ func (p *repinning) addIfRemoved(pinned catalog.Definition, starts []*start) {
 func (s *start) seesAll() bool {
 	return s.before == nil && len(s.request.Prefix) == 0 && len(s.request.Endpoint.OwnSecrets()) == 0
 }
-
-// transplant makes in a pinned text the edits that lead from old to next. If they clash, it returns next.
-// The result is a guess at what the real login will be sent. It is shown and approved like any other text.
-func transplant(old, next, pinned catalog.Definition) catalog.Definition {
-	const longest = 1 << 20
-	if max(len(old.JSON), len(next.JSON), len(pinned.JSON)) > longest || next.Ambiguity != "" {
-		return next
-	}
-	edits, ok := udiff.Merge(wordEdits(old, pinned), wordEdits(old, next))
-	if !ok {
-		return next
-	}
-	text, err := udiff.Apply(string(old.JSON), edits)
-	if err != nil {
-		return next
-	}
-	merged, err := catalog.Parse(next.Kind, []byte(text))
-	if err != nil || merged.Name != next.Name || merged.Ambiguity != "" {
-		return next
-	}
-	return merged
-}
-
-// wordEdits is coarser than a diff of characters, whose edits would interleave by chance.
-func wordEdits(before, after catalog.Definition) (edits []udiff.Edit) {
-	asLines := func(text []byte) string { return separator().ReplaceAllString(string(text), "\n$0\n") }
-	lines := asLines(before.JSON)
-	at, breaks := 0, 0 // canonical JSON has no line break of its own
-	place := func(offset int) int {
-		breaks += strings.Count(lines[at:offset], "\n")
-		at = offset
-		return offset - breaks
-	}
-	for _, edit := range udiff.Lines(lines, asLines(after.JSON)) {
-		edit.Start = place(edit.Start)
-		edit.End = place(edit.End)
-		edit.New = strings.ReplaceAll(edit.New, "\n", "")
-		edits = append(edits, edit)
-	}
-	return edits
-}
-
-var separator = lazy.Regexp(`[ ",.;]`)
 
 // restore brings back the pins of an earlier time. What was switched off then, or is now, is left as it is.
 func (p *repinning) restore(earlier *lock.Server) {

@@ -15,6 +15,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
 )
 
 // Prepare fills in the cards of the updates that Look found, and saves them. It runs a new release only in the sandbox.
@@ -24,8 +25,9 @@ func (r *Updater) Prepare(ctx context.Context, result *Report) {
 	for _, u := range result.Updates {
 		names = append(names, u.Server)
 	}
-	failures := make([]error, len(names))
-	r.inParallel("preparing", names, func(i int) { failures[i] = r.prepare(ctx, result.Updates[i]) })
+	failures := term.InParallel(r.Probing.Progress, "preparing", names, source.Installers, func(i int) error {
+		return r.prepare(ctx, result.Updates[i])
+	})
 	var prepared Updates
 	for i, u := range result.Updates {
 		if failures[i] == nil {
@@ -142,13 +144,8 @@ func (r *Updater) inSandbox(ctx context.Context, s *start, wanted *lock.Release)
 // of every release but one, which may be nil.
 func (r *Updater) withRealLogin(unapproved *lock.Release) lister {
 	return func(ctx context.Context, s *start, wanted *lock.Release) (catalog.Catalog, error) {
-		t := *s.target
-		t.Catalog = catalog.Catalog{}
-		t.Candidate = &source.Candidate{Release: wanted, MayRunScripts: wanted != unapproved}
-		if err := s.set.TryProbe(ctx, []*source.Target{&t}, r.Probing)[&t]; err != nil {
-			return nil, err
-		}
-		return t.Catalog, nil
+		candidate := source.Candidate{Release: wanted, MayRunScripts: wanted != unapproved}
+		return s.set.ListCandidate(ctx, s.target, candidate, r.Probing)
 	}
 }
 

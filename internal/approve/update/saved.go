@@ -104,7 +104,7 @@ func (r *Updater) TrustsSaved() bool { return !store.HasSignature(r.Lock.File) }
 // save leaves out a step that --to asked for, since that is not on offer.
 func (r *Updater) save(u *Update) {
 	for _, m := range u.moves {
-		if m.isAsked {
+		if m.isForced {
 			continue
 		}
 		file := preparedFile{

@@ -8,16 +8,48 @@
 package update
 
 import (
+	"context"
 	"slices"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
+
+// DefaultMinAge gives others time to notice a bad release.
+const DefaultMinAge = 3 * 24 * time.Hour
+
+// An Updater looks for the updates of one lock, and prepares them.
+type Updater struct {
+	Home store.Home
+	// Lock must have been read from its file.
+	Lock *lock.Lock
+	// Only and Skip pick servers, by key or by name.
+	Only, Skip []string
+	// To, if set, is the version that is wanted, whatever its age and whatever the launch allows.
+	To     string
+	MinAge time.Duration
+	// Probing has the time that a server gets to start, and where progress is drawn.
+	Probing source.Probing
+
+	// Compare is verify.Compare.
+	Compare func(ctx context.Context, key string, pins *lock.Server, from, to *release.Copy) (*Behaviour, error)
+	// Advisories is nil unless they are to be looked up.
+	Advisories func(context.Context, *lock.Release) ([]report.Finding, error)
+}
+
+func (r *Updater) command(words string) string {
+	return review.Command(r.Home, r.Home.LockID(r.Lock.File), words)
+}
 
 // Report is the result of `mcptack update`.
 type Report struct {
@@ -30,6 +62,13 @@ type Report struct {
 	Notes []report.Problem `json:"notes,omitempty"`
 	// Advisories are those against the approved releases that have no update.
 	Advisories []report.Finding `json:"advisories,omitempty"`
+}
+
+func (result *Report) note(key, format string, args ...any) {
+	note := report.ProblemOf(key, quote.Errorf(format, args...))
+	if !slices.Contains(result.Notes, note) {
+		result.Notes = append(result.Notes, note)
+	}
 }
 
 // Updates has one update for each card. In JSON it has one for each server, as changes do.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/lazy"
@@ -17,9 +18,9 @@ var ordinaryVersion = lazy.Regexp(
 // plainly is a version as an argument of quote.Errorf. A publisher chooses it, so an unusual one counts as their words.
 func plainly(version string) any {
 	if ordinaryVersion().MatchString(version) {
-		return ShortVersion(version)
+		return release.ShortVersion(version)
 	}
-	return quote.Words(ShortVersion(version))
+	return quote.Words(release.ShortVersion(version))
 }
 
 // Withhold leaves out all that a publisher wrote and nobody approved, for a reader that may be a model.

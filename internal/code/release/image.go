@@ -28,32 +28,6 @@ const noLabel = "-"
 
 const builtHere = Unfreezable("its image was built on this machine, and has no digest in a registry")
 
-// ShortVersion returns a release's version for a person to read: an image's digest is cut to 12 digits.
-func ShortVersion(version string) string {
-	if imageDigest().MatchString(version) {
-		return version[:len("sha256:")+12]
-	}
-	return version
-}
-
-// Label is ShortVersion, after an image's version label or else its tag: "1.4.2 (sha256:3f1d6c17773a)".
-func Label(release *lock.Release) string {
-	if release.Registry != string(launch.Image) {
-		return release.Version
-	}
-	var names []string
-	for _, part := range release.Tree {
-		names = append(names, part.Version)
-	}
-	for _, spec := range release.For {
-		names = append(names, launch.ParsePackage(launch.Image, spec).Version)
-	}
-	if i := slices.IndexFunc(names, imageTag().MatchString); i >= 0 {
-		return names[i] + " (" + ShortVersion(release.Version) + ")"
-	}
-	return ShortVersion(release.Version)
-}
-
 // versions gives the one image that the tag points to now: a client cannot list a tag's past.
 func (image) versions(ctx context.Context, r *Request) ([]Published, error) {
 	e := engineOf(r)

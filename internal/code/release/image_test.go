@@ -97,7 +97,7 @@ func TestLookingForAnUpdateLeavesTheLocalTag(t *testing.T) {
 			made := time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
 			second := h.PushAs("acme/notes", mock.Script{}, "1.4.2", made)
 			frozen := h.resolve(line, "")
-			if release.Label(frozen) != first.Digest[:19] {
+			if release.Label(frozen) != frozen.Package+" "+first.Digest[:19] {
 				t.Errorf("froze %s, and the launch runs %s", release.Label(frozen), first.Digest)
 			}
 			var looking sync.WaitGroup
@@ -111,7 +111,8 @@ func TestLookingForAnUpdateLeavesTheLocalTag(t *testing.T) {
 			}
 			looking.Wait()
 			for _, version := range []string{second.Digest, "latest"} {
-				if got := release.Label(h.resolve(line, version)); got != "1.4.2 ("+second.Digest[:19]+")" {
+				got := release.Label(h.resolve(line, version))
+				if !strings.HasSuffix(got, " 1.4.2 ("+second.Digest[:19]+")") {
 					t.Errorf("%s resolves to %s", version, got)
 				}
 			}
@@ -204,7 +205,7 @@ func TestAnImageNamedByDigestStaysThere(t *testing.T) {
 	if !slices.Equal(versions, []release.Published{{Version: first.Digest, Allowed: true}}) {
 		t.Errorf("versions: %v", versions)
 	}
-	if got := release.Label(h.resolve(line, "")); got != "1 ("+first.Digest[:19]+")" {
+	if got := release.Label(h.resolve(line, "")); !strings.HasSuffix(got, " 1 ("+first.Digest[:19]+")") {
 		t.Errorf("froze %s", got)
 	}
 }

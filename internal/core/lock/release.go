@@ -51,6 +51,18 @@ func (r *Release) ScriptNames() []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
+// AddRelease approves a release for some more ways of asking for it. It returns the server's own copy.
+func (s *Server) AddRelease(r *Release, specs []string) *Release {
+	own := s.Release(r.Digest())
+	if own == nil {
+		own = new(*r)
+		own.For = nil
+		s.Releases = append(s.Releases, own)
+	}
+	own.For = slices.Compact(slices.Sorted(slices.Values(slices.Concat(own.For, specs))))
+	return own
+}
+
 // IsFrozen reports whether the server has a release.
 func (s *Server) IsFrozen() bool { return s != nil && len(s.Releases) > 0 }
 

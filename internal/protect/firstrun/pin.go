@@ -91,7 +91,7 @@ func (s *Setup) save(plan *pinning.Plan, set *source.Set, terms coverage.Terms) 
 	pinning.RecordSightings(home, path, saved, set)
 	report.WriteProblems(s.out, "warning", slices.Concat(plan.Left.Errors, set.Warnings))
 	for _, frozen := range plan.Frozen() {
-		fmt.Fprintf(s.out, "Froze %s at %s.\n", escape.Line(frozen.Server), escape.Line(frozen.Label()))
+		fmt.Fprintf(s.out, "Froze %s at %s.\n", escape.Line(frozen.Server), escape.Line(frozen.Label))
 	}
 	return err
 }

@@ -141,7 +141,7 @@ func (x explanation) noteRelease() {
 	if x.Release == nil || x.LockUnusable {
 		return
 	}
-	name := x.Release.Package + " " + update.ShortVersion(x.Release.Version)
+	name := x.Release.Package + " " + release.ShortVersion(x.Release.Version)
 	switch {
 	case x.Frozen:
 		x.note(false, "frozen at "+name)

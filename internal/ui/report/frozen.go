@@ -18,21 +18,21 @@ type Frozen struct {
 	// Packages counts all in its tree, and Scripts names those that have an install script.
 	Packages int      `json:"packages"`
 	Scripts  []string `json:"scripts,omitempty"`
+	// Label is as release.Label gives it.
+	Label string `json:"-"`
 }
 
 // FrozenAt describes a server's release.
 func FrozenAt(server string, r *lock.Release) Frozen {
 	return Frozen{
-		Server: server, Package: r.Package, Version: r.Version, Packages: len(r.Tree), Scripts: r.ScriptNames(),
+		Server: server, Package: r.Package, Version: r.Version, Label: release.Label(r),
+		Packages: len(r.Tree), Scripts: r.ScriptNames(),
 	}
 }
 
-// Label names the release. It is not escaped.
-func (f Frozen) Label() string { return f.Package + " " + release.ShortVersion(f.Version) }
-
 // String names the release, and says what comes with it. It is not escaped.
 func (f Frozen) String() string {
-	text := f.Label()
+	text := f.Label
 	if f.Packages > 1 {
 		text += ", with " + Count(f.Packages-1, "other package")
 	}

@@ -7,6 +7,10 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
 // Progress keeps one line on a terminal up to date with the work under way. Elsewhere it prints nothing.
@@ -67,4 +71,22 @@ func (p *Progress) Close() {
 		fmt.Fprint(p.out, "\r\x1b[K")
 		p.out = nil
 	}
+}
+
+// InParallel calls work for each name, at most limit at a time, under a Progress. It returns each call's error.
+func InParallel(out io.Writer, verb string, names []string, limit int, work func(i int) error) []error {
+	progress := NewProgress(out, verb, len(names))
+	defer progress.Close()
+	errs := make([]error, len(names))
+	var group errgroup.Group
+	group.SetLimit(limit)
+	for i, name := range names {
+		group.Go(func() error {
+			defer progress.Begin(escape.Line(name))()
+			errs[i] = work(i)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return errs
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/update"
+	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
@@ -179,7 +180,7 @@ func (p *Page) startUpdate(r *http.Request) (any, error) {
 		return nil, review.ErrStale
 	}
 	p.drop(chosen.offer) // no request may read it while it is being listed
-	step := "Starting " + chosen.Package + " " + update.ShortVersion(chosen.To) + ", with its real login."
+	step := "Starting " + chosen.Package + " " + release.ShortVersion(chosen.To) + ", with its real login."
 	p.tell(step, "")
 	p.begin(step, func(ctx context.Context) (string, []string) {
 		err := chosen.updater.Start(ctx, chosen.Update)
