@@ -51,7 +51,8 @@ var entryVariable = lazy.Regexp(`^(UV_\w+|SSL_(CERT_FILE|CERT_DIR|CLIENT_CERT)|N
 
 // unsetVariables would change what is installed, or where, or that would run a package's code.
 var unsetVariables = strings.Fields(`UV_COMPILE_BYTECODE UV_NO_VERIFY_HASHES UV_REQUIRE_HASHES UV_SYSTEM_PYTHON
-	UV_VENV_SEED UV_VENV_CLEAR UV_VENV_RELOCATABLE UV_NO_PROJECT UV_NO_PROGRESS UV_WORKING_DIR UV_NO_BUILD UV_NO_BINARY`)
+	UV_VENV_SEED UV_VENV_CLEAR UV_VENV_RELOCATABLE UV_NO_PROJECT UV_NO_PROGRESS UV_WORKING_DIR
+	UV_NO_BUILD UV_NO_BINARY`)
 
 func openUV(ctx context.Context, r *Request) (*uv, error) {
 	if err := checkPythonLine(r); err != nil {

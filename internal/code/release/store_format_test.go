@@ -27,6 +27,9 @@ func TestVersion1OfARecordIsRead(t *testing.T) {
 	x.overwrite(x.in(c, "dist/tool.js"), "edited")
 	x.want("edits", x.inspect("1").Files, "[node_modules/notes/dist/tool.js]")
 	x.want("bytes", x.inspect("1").Bytes, 61)
+	stored := x.pkg().copies()[0]
+	stored.loadRecord()
+	x.want("overwritten", stored.record.Overwritten, "[node_modules/notes/seed.json]")
 }
 
 func TestVersion1OfTheDataIsRead(t *testing.T) {
