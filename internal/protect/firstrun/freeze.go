@@ -73,39 +73,35 @@ func (s *Setup) whyUnguarded(entry *agent.Server, terms coverage.Terms) string {
 	return ""
 }
 
-// wantsFreezing asks the one question, unless it has been answered. It covers the targets that are about to be listed,
-// of which there may be none, and the approved servers that float.
-func (s *Setup) wantsFreezing(set *source.Set, targets []*source.Target, terms coverage.Terms) bool {
-	if s.freezes != notAsked {
-		return s.freezes == yes
+// wantsFreezing asks the one question, unless it has been answered. It covers the named servers and the approved ones
+// that float. Others has a row for each that cannot be frozen.
+func (s *Setup) wantsFreezing(names []string, others [][]string) bool {
+	for _, g := range s.unfrozen {
+		for _, entry := range g.entries {
+			names = append(names, entry.Guard.Key)
+		}
 	}
-	var names []string
-	var others [][]string
+	if s.freezes == notAsked && len(names) > 0 {
+		s.freezes = s.askToFreeze(slices.Compact(slices.Sorted(slices.Values(names))), others)
+	}
+	return s.freezes == yes
+}
+
+// splitFreezable returns the keys of the targets that can be frozen, and a row for each target or entry that cannot.
+func (s *Setup) splitFreezable(targets []*source.Target, terms coverage.Terms) (keys []string, others [][]string) {
 	for _, t := range targets {
-		if why := s.whyNotFrozen(set, t, terms); why != "" {
-			others = append(others, []string{escape.Line(t.Key), escape.Line(why)})
+		if t.Unfreezable != "" {
+			others = append(others, []string{escape.Line(t.Key), escape.Line(t.Unfreezable)})
 			continue
 		}
-		names = append(names, t.Key)
+		keys = append(keys, t.Key)
 		for _, entry := range t.Entries {
 			if why := s.whyUnguarded(entry, terms); why != "" {
 				others = append(others, []string{escape.Line(t.Key + " in " + s.user(entry)), why})
 			}
 		}
 	}
-	for _, g := range s.unfrozen {
-		for _, entry := range g.entries {
-			names = append(names, entry.Guard.Key)
-		}
-	}
-	if len(names) == 0 {
-		return false
-	}
-	if len(targets) == 0 {
-		others = s.unfreezable()
-	}
-	s.freezes = s.askToFreeze(slices.Compact(slices.Sorted(slices.Values(names))), others)
-	return s.freezes == yes
+	return keys, others
 }
 
 // unfreezable returns a row for each approved server that cannot be frozen.
@@ -155,10 +151,10 @@ func (s *Setup) list(set *source.Set, pins *lock.Lock, targets []*source.Target,
 	if len(targets) == 0 {
 		return nil
 	}
-	freezes := s.wantsFreezing(set, targets, terms)
 	for _, t := range targets {
 		t.Unfreezable = s.whyNotFrozen(set, t, terms)
 	}
+	freezes := s.wantsFreezing(s.splitFreezable(targets, terms))
 	lister := pinning.Lister{
 		Set: set, Lock: pins, Choice: pinning.Choice{Freeze: freezes}, PrefersPinned: true,
 		Probing: source.Probing{Progress: s.out}, Audience: s.Audience,
@@ -170,7 +166,7 @@ func (s *Setup) list(set *source.Set, pins *lock.Lock, targets []*source.Target,
 func (s *Setup) offerToFreeze() (asked bool, err error) {
 	for _, g := range s.unfrozen {
 		switch {
-		case s.wantsFreezing(nil, nil, g.terms):
+		case s.wantsFreezing(nil, s.unfreezable()):
 			err = s.freezePinned(g)
 		case s.freezes == no:
 			err = install.LeaveFloating(s.Machine, s.Home, g.entries)
