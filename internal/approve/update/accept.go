@@ -29,7 +29,7 @@ func (r *Updater) Accept(ctx context.Context, u *Update, answer Answer) (Outcome
 	}
 	notes, err := r.install(ctx, u)
 	if err != nil {
-		return Outcome{}, fmt.Errorf("%w; since it could not be installed, it was not accepted", err)
+		return Outcome{}, fmt.Errorf("%w; it could not be installed, so it was not accepted", err)
 	}
 	if u.needsScripts {
 		if err := r.listInstalled(ctx, u, notes); err != nil {
