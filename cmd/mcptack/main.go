@@ -1,4 +1,4 @@
-// Command mcptack pins what MCP servers advertise, and stops changes that nobody approved.
+// Command mcptack keeps MCP servers at the release and the text that you approved.
 package main
 
 import (
