@@ -46,7 +46,7 @@ archives:
 nfpms:
   - formats: [deb]
     maintainer: The mcptack authors
-    description: Pin what MCP servers advertise, and stop changes that nobody approved
+    description: Keep MCP servers at the release and the text that you approved
     license: Apache-2.0
     section: utils
     suggests: [bubblewrap]
