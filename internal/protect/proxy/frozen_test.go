@@ -1,3 +1,5 @@
+//go:build unix
+
 package proxy_test
 
 import (
