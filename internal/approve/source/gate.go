@@ -40,7 +40,10 @@ func (g Gate) Release(pins *lock.Server) *lock.Release {
 func (g Gate) Choose(pins *lock.Server, lockErr error) (*lock.Release, error) {
 	request, err := release.Read(g.Endpoint)
 	isPackage := err == nil
-	approved := g.Release(pins)
+	var approved *lock.Release
+	if isPackage {
+		approved = request.Approved(pins)
+	}
 	switch {
 	case errors.Is(lockErr, guard.ErrLaunchBlocked):
 		return nil, lockErr

@@ -88,8 +88,10 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func TestVersion2IsReadAndWrittenByteForByte(t *testing.T) {
-	frozen, err := os.ReadFile("testdata/lock-v2.json")
+// readByteForByte reads a fixture, and checks that it is written back the same.
+func readByteForByte(t *testing.T, path string) *lock.Lock {
+	t.Helper()
+	frozen, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -100,6 +102,11 @@ func TestVersion2IsReadAndWrittenByteForByte(t *testing.T) {
 	if written, err := l.Marshal(); err != nil || !bytes.Equal(written, frozen) {
 		t.Errorf("got %v:\n%s", err, written)
 	}
+	return l
+}
+
+func TestVersion2IsReadAndWrittenByteForByte(t *testing.T) {
+	l := readByteForByte(t, "testdata/lock-v2.json")
 	for key, isOld := range map[string]bool{"settings": false, "twin": false, "old": true} {
 		if old := l.Servers[key].OldLaunches(); len(old) > 0 != isOld {
 			t.Errorf("%s has %d old launches", key, len(old))
@@ -112,17 +119,7 @@ func TestVersion2IsReadAndWrittenByteForByte(t *testing.T) {
 }
 
 func TestReleasesAreReadAndWrittenByteForByte(t *testing.T) {
-	frozen, err := os.ReadFile("testdata/releases-v2.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	l, err := lock.Parse(frozen)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if written, err := l.Marshal(); err != nil || !bytes.Equal(written, frozen) {
-		t.Errorf("got %v:\n%s", err, written)
-	}
+	l := readByteForByte(t, "testdata/releases-v2.json")
 	release := l.Servers["notes"].Releases[0]
 	scripts := release.WithScripts()
 	if len(scripts) != 1 || scripts[0].Condition != "os=darwin" || release.Tree[2].Name() != "uuid" {
