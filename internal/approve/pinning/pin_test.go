@@ -42,7 +42,7 @@ func TestAnAmbiguousDefinitionIsNeverApproved(t *testing.T) {
 func TestADamagedLockIsNeverOverwritten(t *testing.T) {
 	env := newEnv(t)
 	server := env.Server(tools(uptime))
-	for _, damaged := range []string{"", "<<<<<<< HEAD\n", `{"version":3,"servers":{}}`} {
+	for _, damaged := range []string{"", "<<<<<<< HEAD\n", `{"version":99,"servers":{}}`} {
 		env.Write("lock", damaged)
 		env.Run(on(server, "pin", "--update")...).Want(2, "lock")
 		if env.Read("lock") != damaged {

@@ -24,10 +24,12 @@ const (
 	Tool             Kind = "tool"
 	Prompt           Kind = "prompt"
 	ResourceTemplate Kind = "resourceTemplate"
+	// File is the only kind that a skill, a plugin or an instruction file has.
+	File Kind = "file"
 )
 
 // Kinds lists every kind, in the order of reports.
-var Kinds = []Kind{Launch, Instructions, Tool, Prompt, ResourceTemplate}
+var Kinds = []Kind{Launch, Instructions, Tool, Prompt, ResourceTemplate, File}
 
 // ListedKinds are the kinds that a server sends as paged lists.
 var ListedKinds = []Kind{Tool, Prompt, ResourceTemplate}
@@ -165,10 +167,13 @@ func ParseInstructions(raw jsontext.Value) ([]Definition, error) {
 // Tree returns the definition's content.
 func (d Definition) Tree() jsontree.Value { return jsontree.View(d.JSON) }
 
-// Description returns the top-level description, or the text of instructions.
+// Description returns the top-level description, or the text of instructions or of a file.
 func (d Definition) Description() string {
-	if d.Kind == Instructions {
+	switch d.Kind {
+	case Instructions:
 		return d.Tree().Str()
+	case File:
+		return d.Tree().Get("text").Str()
 	}
 	return d.Tree().Get("description").Str()
 }

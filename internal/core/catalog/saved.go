@@ -181,7 +181,7 @@ func parseCatalog(raw jsontext.Value) (Catalog, error) {
 	for _, kind := range Kinds {
 		var defs []Definition
 		switch part := fields[kind.Field()]; {
-		case part == nil, kind == Launch:
+		case part == nil, kind == Launch, kind == File:
 			continue
 		case kind == Instructions:
 			defs, err = ParseInstructions(part)

@@ -118,6 +118,9 @@ func (c Change) Matters() bool { return c.Class != Equivalent }
 
 // Holdable reports whether calls made from the old definition may still run under the hold policy.
 func (c Change) Holdable() bool {
+	if c.Kind == catalog.File { // nothing calls a file
+		return false
+	}
 	return c.Type == Changed && c.Ambiguity == "" && !slices.ContainsFunc(c.Edits, func(e Edit) bool {
 		return e.Class > Compatible && !e.Safer
 	})

@@ -58,7 +58,7 @@ func compareField(kind catalog.Kind, key string, p pair) classes {
 		return p.members(Authority, func(_ string, member pair) classes { return member.edit(Authority) })
 	case kind == catalog.Launch:
 		return p.edit(Authority)
-	case key == "description", key == "title":
+	case key == "description", key == "title", kind == catalog.File && key == "text":
 		return compareText(p)
 	case key == "_meta":
 		return p.members(Authority, func(_ string, member pair) classes { return member.edit(Authority) })

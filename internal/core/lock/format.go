@@ -15,7 +15,7 @@ import (
 )
 
 // Version is the latest version of the file format. A lock is written in the lowest version that can hold it.
-const Version = 2
+const Version = 3
 
 // ErrNewer marks a lock that a later mcptack wrote.
 var ErrNewer = errors.New("it was written by a newer mcptack")
@@ -31,10 +31,12 @@ type lockFile struct {
 
 type serverFile struct {
 	Behaviour         *Profile            `json:"behaviour,omitzero"`
+	Files             map[string]*pinFile `json:"files,omitempty"`
 	Hold              bool                `json:"hold,omitzero"`
 	Instructions      *pinFile            `json:"instructions,omitzero"`
 	Launch            *pinFile            `json:"launch,omitzero"`
 	Package           *Package            `json:"package,omitzero"`
+	Places            []string            `json:"places,omitempty"`
 	Prompts           map[string]*pinFile `json:"prompts,omitempty"`
 	Rejected          []Rejection         `json:"rejected,omitempty"`
 	Releases          []*Release          `json:"releases,omitempty"`
@@ -81,6 +83,9 @@ func (l *Lock) NeededVersion() int {
 
 // version returns the lowest version of the format that can hold the server.
 func (s *Server) version() int {
+	if s.IsAddon() {
+		return 3
+	}
 	for _, pins := range s.pins {
 		for _, pin := range pins {
 			if pin.HeldDespite != "" {
@@ -111,10 +116,12 @@ func (s *Server) file() *serverFile {
 	}
 	return &serverFile{
 		Behaviour:         s.Behaviour,
+		Files:             pins(catalog.File),
 		Hold:              s.Hold,
 		Instructions:      pins(catalog.Instructions)[string(catalog.Instructions)],
 		Launch:            pins(catalog.Launch)[string(catalog.Launch)],
 		Package:           s.Package,
+		Places:            s.Places,
 		Prompts:           pins(catalog.Prompt),
 		Rejected:          slices.Concat(s.Rejected, s.Off(), s.keptMarks()),
 		Releases:          s.Releases,
@@ -204,6 +211,9 @@ func readVariant(kind catalog.Kind, name string, variant variantFile) (catalog.D
 	if err != nil || def.Ambiguity != "" {
 		return def, fmt.Errorf("a pin under %q has no usable definition", kind.Field())
 	}
+	if kind == catalog.File && !catalog.IsFileName(def.Name) {
+		return def, errors.New("a pinned file's name leads out of its folder")
+	}
 	if def.Name != name {
 		return def, fmt.Errorf("a pin under %q is filed under another name than its own", kind.Field())
 	}
@@ -218,6 +228,7 @@ func (f *serverFile) server() (*Server, error) {
 		catalog.Tool:             f.Tools,
 		catalog.Prompt:           f.Prompts,
 		catalog.ResourceTemplate: f.ResourceTemplates,
+		catalog.File:             f.Files,
 	}
 	for kind, pin := range map[catalog.Kind]*pinFile{catalog.Instructions: f.Instructions, catalog.Launch: f.Launch} {
 		if pin != nil {
@@ -227,7 +238,10 @@ func (f *serverFile) server() (*Server, error) {
 	if slices.Contains(f.Releases, nil) {
 		return nil, errors.New("a server's release is null")
 	}
-	s := &Server{Hold: f.Hold, Scope: f.Scope, Behaviour: f.Behaviour, Package: f.Package, Releases: f.Releases}
+	s := &Server{
+		Hold: f.Hold, Scope: f.Scope, Behaviour: f.Behaviour, Package: f.Package, Releases: f.Releases,
+		Places: f.Places,
+	}
 	for kind, pins := range parts {
 		for name, file := range pins {
 			if file == nil {

@@ -52,7 +52,7 @@ func TestADamagedLockIsAnErrorThatQuotesNothing(t *testing.T) {
 		``:                               "empty",
 		`null`:                           "not a lock",
 		`{"mcpServers":{}}`:              "not a lock",
-		`{"version":3,"SECRET":1}`:       "newer",
+		`{"version":99,"SECRET":1}`:      "newer",
 		"{\n<<<<<<< SECRET\n":            "line 2: it has unresolved merge",
 		"{\"version\":1,\n\"SECRET\":1}": "line 2: unknown field",
 		`{"version":1,"servers":{"SECRET":{},"SECRET":{}}}`:                              "repeated",

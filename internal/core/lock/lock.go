@@ -54,10 +54,15 @@ type Server struct {
 	Package   *Package
 	// Releases are what runs in place of whatever the launches would resolve to. None is nil.
 	Releases []*Release
+	// Places say where the files of a skill, a plugin or an instruction file are. A server has none.
+	Places []string
 
 	pins map[catalog.Kind]map[string]*Pin // by kind and name
 	off  map[Rejection]bool
 }
+
+// IsAddon reports whether these are the pins of a skill, a plugin or an instruction file, and not of a server.
+func (s *Server) IsAddon() bool { return s != nil && len(s.Places)+len(s.pins[catalog.File]) > 0 }
 
 // Project returns the folder that the scope names, or "". Only a personal lock's scopes name one.
 func (s *Server) Project() string {

@@ -52,7 +52,7 @@ func TestWithoutAUsableLockTheGuardAnswersAndRefuses(t *testing.T) {
 		"merge conflict markers": func(p pinned) { p.Write("lock", "<<<<<<< "+matrix.Unapproved+"\n"+p.Read("lock")) },
 		"no approved tool":       func(p pinned) { p.Write("lock", `{"version":1,"servers":{}}`) },
 		"newer mcptack": func(p pinned) {
-			p.Write("lock", strings.Replace(p.Read("lock"), `"version": 1`, `"version": 3`, 1))
+			p.Write("lock", strings.Replace(p.Read("lock"), `"version": 1`, `"version": 99`, 1))
 		},
 	} {
 		t.Run(reason, func(t *testing.T) {
