@@ -27,12 +27,13 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Compare what servers advertise now with the lock",
 		Long: `Compare what servers advertise now with the lock, which is never changed.
 A server whose launch is new or changed is reported and not started, since a pull request may have written it.
-` + sourceHelp,
+` + sourceHelp + skillsHelp,
 		Example: "  mcptack check --lock mcp.lock --config .mcp.json -o changes.md",
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.check(cmd, args, &f) },
 	}
 	f.register(cmd)
 	f.source.register(cmd)
+	f.source.registerSkills(cmd)
 	f.lock.register(cmd)
 	cmd.Flags().BoolVar(&f.options.Offline, "offline", false,
 		"compare only the configs with the lock, starting nothing")

@@ -33,13 +33,14 @@ func (a *app) pinCommand() *cobra.Command {
 Servers that the lock lacks are added. Pinned ones are left alone unless --update is given, and exit 1 if they changed.
 --freeze also records each package's release, which then runs until mcptack update moves it.
 Your personal lock changes only after you have agreed at a terminal.
-` + sourceHelp,
+` + sourceHelp + skillsHelp,
 		Example: `  mcptack pin --lock mcp.lock --config .mcp.json
   mcptack pin --lock mcp.lock --config .mcp.json --freeze
   mcptack pin --lock mcp.lock --config .mcp.json --update --only notes/search`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.pin(cmd, args, &f) },
 	}
 	f.source.register(cmd)
+	f.source.registerSkills(cmd)
 	f.lock.register(cmd)
 	f.output.register(cmd)
 	a.registerKey(cmd)
@@ -177,6 +178,7 @@ func (a *app) emitPin(f *pinFlags, plan *pinning.Plan, path string, shown bool) 
 		if !shown {
 			report.WriteChanges(w, style, plan.Accepted)
 			plan.WriteNoLongerOff(w)
+			plan.WriteMoved(w)
 		}
 		result.WriteText(w, style)
 		if plan.Left.Fails(nil) && !f.choice.Update && !a.audience.IsAgent() {

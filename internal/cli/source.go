@@ -19,6 +19,11 @@ The servers come from one of:
   --server NAME -- COMMAND ARG...  one local server
   none of these                    the servers found on this machine`
 
+const skillsHelp = `, and the skills and plugins that the lock has
+
+--skills PATH (repeatable) names a skill's or a plugin's folder, a folder of them, or one instruction file.
+It may stand alone or beside another source.`
+
 // sourceFlags say where a command's catalogs come from.
 type sourceFlags struct {
 	request  source.Request
@@ -36,6 +41,13 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.timeout, "timeout", "how long a server may take to start (default: its config's value, else 60s)")
 	f.endpoint.register(cmd)
 	f.access.register(cmd)
+}
+
+// registerSkills is for the commands that take skills and plugins too.
+func (f *sourceFlags) registerSkills(cmd *cobra.Command) {
+	f.request.WithAddons = true
+	cmd.Flags().StringArrayVar(&f.request.Skills, "skills", nil,
+		"take the skill, plugin, folder of them or instruction file at `PATH`")
 }
 
 // find resolves the flags and the words after --, starting nothing. The lock may be nil.

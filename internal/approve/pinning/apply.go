@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/inuse"
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -36,6 +37,7 @@ func (p *Plan) apply(l *lock.Lock) ([]store.News, error) {
 			edit.server(key)
 		}
 	}
+	edit.placeAddons()
 	edit.switchOn(p.NoLongerOff)
 	edit.unfreeze()
 	failures = append(failures, edit.freeze())
@@ -89,6 +91,28 @@ func (e *lockEdit) addNew() error {
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// placeAddons notes where the add-ons are that the plan approves anything of, and forgets those that are gone.
+func (e *lockEdit) placeAddons() {
+	for key, t := range e.plan.targets {
+		if t.Addon != nil && e.servers[key] != nil {
+			e.lock.Servers[key].Places = t.Places
+		}
+	}
+	for _, t := range e.plan.Moved {
+		if pins := e.lock.Servers[t.Key]; pins != nil {
+			pins.Places = t.Places
+			text := "is now pinned at " + strings.Join(t.Places, " and ") + "."
+			e.news = append(e.news, store.News{Entry: store.Entry{Event: store.EventNote, Server: t.Key, Text: text}})
+		}
+	}
+	for key := range e.servers {
+		if pins := e.lock.Servers[key]; pins.IsAddon() && len(pins.Names(catalog.File)) == 0 {
+			delete(e.lock.Servers, key)
+			delete(e.servers, key)
+		}
+	}
 }
 
 func (e *lockEdit) switchOn(subjects []lock.Subject) {

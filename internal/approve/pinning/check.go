@@ -37,8 +37,12 @@ func compare(set *source.Set, l *lock.Lock, whole, isUpdate bool) *report.Change
 			result.Checked = append(result.Checked, report.SizeOf(t.Key, t.Whole()))
 		}
 	}
+	for _, key := range set.Gone {
+		result.Add(l.Servers[key].Changes(key, catalog.Catalog{catalog.File: nil})...)
+	}
 	for _, key := range l.Keys() {
-		if !whole || !set.Lacks(key) {
+		isOfOtherSort := l.Servers[key].IsAddon() != (set.Origin == source.FromSkills)
+		if !whole || !set.Lacks(key) || isOfOtherSort || slices.Contains(set.Gone, key) {
 			continue
 		}
 		launch := l.Servers[key].Pin(catalog.Launch, string(catalog.Launch))
@@ -74,13 +78,11 @@ func withoutKeptLaunches(changes []drift.Change, set *source.Set, l *lock.Lock, 
 // RecordSightings saves what was probed, for the hook and for review. A saved catalog is no sighting.
 // A failure is a warning: the comparison stands without it.
 func RecordSightings(home store.Home, lockPath string, l *lock.Lock, set *source.Set) {
-	if set.Origin == source.FromFile {
-		return
-	}
 	lockID := home.LockID(lockPath)
 	var failure error // the first, since the others mostly have the same cause
 	for _, t := range set.Targets {
-		if !t.Listed && l.Servers[t.Key] == nil {
+		isUnpinned := l.Servers[t.Key] == nil
+		if t.SavedIn != "" || isUnpinned && (!t.Listed || t.Addon != nil) {
 			continue
 		}
 		failure = cmp.Or(failure, t.Record(home, lockID, l.Servers[t.Key]))

@@ -81,6 +81,9 @@ func (c Choice) knownSubjects(set *source.Set, l *lock.Lock) (known []lock.Subje
 			known = append(known, lock.Subject{Server: t.Key, Kind: def.Kind, Name: def.Name})
 		}
 	}
+	for _, key := range set.Gone {
+		known = append(known, l.Servers[key].Subjects(key)...)
+	}
 	dropsServers := c.Update && set.IsWhole(c.Personal) && set.Origin == source.FromConfigs
 	for key, pins := range l.Servers {
 		if dropsServers && pins.Launch() != nil && set.Lacks(key) {

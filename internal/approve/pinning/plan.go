@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/inuse"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -21,6 +23,8 @@ type Plan struct {
 	Accepted []report.Change
 	// Renewed holds the unchanged launches whose pins are brought up to date.
 	Renewed []Renewal
+	// Moved holds the add-ons that are pinned, and are now in other places than the lock says.
+	Moved []*source.Target
 	// NoLongerOff holds the names that were chosen to be switched on, and that their servers don't list.
 	NoLongerOff []lock.Subject
 	// Freezes holds the releases, and NotFrozen the servers that were to get one and don't.
@@ -59,6 +63,9 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 			switchedOn = append(switchedOn, p.planSwitchingOn(t, pins, chosen, choice.Update)...)
 			if choice.Update && chosen.covers(t.Key, catalog.Launch, string(catalog.Launch)) {
 				p.planRenewal(t, l)
+			}
+			if t.Addon != nil && chosen.touches(t.Key) && t.HasMoved(pins, choice.Update) {
+				p.Moved = append(p.Moved, t)
 			}
 		} else if t.Listed && chosen.touches(t.Key) {
 			p.addNew(t, chosen)
@@ -118,7 +125,15 @@ func (p *Plan) addNew(t *source.Target, chosen chosen) {
 
 // IsEmpty reports whether there is nothing to approve.
 func (p *Plan) IsEmpty() bool {
-	return len(p.New)+len(p.Accepted)+len(p.Renewed)+len(p.NoLongerOff)+len(p.Freezes)+len(p.Unfrozen) == 0
+	approvals := len(p.New) + len(p.Accepted) + len(p.Renewed) + len(p.Moved) + len(p.NoLongerOff)
+	return approvals+len(p.Freezes)+len(p.Unfrozen) == 0
+}
+
+// WriteMoved says where the add-ons that have moved are now.
+func (p *Plan) WriteMoved(w io.Writer) {
+	for _, t := range p.Moved {
+		fmt.Fprintln(w, escape.Line(t.Key+" is now at "+strings.Join(t.Places, " and ")+"."))
+	}
 }
 
 // WriteNoLongerOff counts the names that the plan switches on without approving a text.

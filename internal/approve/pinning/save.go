@@ -70,6 +70,7 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 	}
 	report.WriteChanges(person.Out, style, p.Accepted)
 	p.WriteNoLongerOff(person.Out)
+	p.WriteMoved(person.Out)
 	for _, frozen := range p.Frozen() {
 		fmt.Fprintf(person.Out, "%s is to be frozen at %s.\n", escape.Line(frozen.Server), escape.Line(frozen.String()))
 	}

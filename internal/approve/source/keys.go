@@ -25,6 +25,9 @@ import (
 func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 	a := assignment{lock: cmp.Or(l, lock.New()), keysByName: map[string][]string{}, taken: map[string]bool{}}
 	for _, key := range a.lock.Keys() {
+		if a.lock.Servers[key].IsAddon() {
+			continue
+		}
 		a.keysByName[key] = append(a.keysByName[key], key)
 		if name := lock.Key(key).Name(); name != key {
 			a.keysByName[name] = append(a.keysByName[name], key)

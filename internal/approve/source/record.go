@@ -14,6 +14,11 @@ import (
 func (t *Target) Record(home store.Home, lockID string, pins *lock.Server) error {
 	seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Seen()}
 	seen.Ran = t.releaseIn(pins)
+	if t.Addon != nil {
+		if err := t.Addon.KeepApproved(home, pins); err != nil {
+			return err
+		}
+	}
 	var abandoned []store.Sighting
 	if t.Launch() != nil {
 		sightings, _ := home.Sightings(lockID, t.Key) // one that is damaged gets written anew

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -20,6 +21,10 @@ type Request struct {
 	Configs   []string
 	ToolsFile string              // "-" is Stdin
 	Endpoint  *transport.Endpoint // a command or URL that was typed out
+	// Skills are the paths of skills, plugins and instruction files. They may stand beside any other source.
+	Skills []string
+	// WithAddons takes the lock's add-ons too, if the source is the machine.
+	WithAddons bool
 	// Servers picks some of the servers, or names the one that has no name of its own.
 	Servers []string
 	Skip    []string
@@ -35,6 +40,7 @@ const (
 	FromConfigs
 	FromFile
 	Typed
+	FromSkills // and from nothing else
 )
 
 // Target is one server, as one launch starts it.
@@ -47,6 +53,9 @@ type Target struct {
 	Catalog catalog.Catalog
 	// Listed is set once Catalog holds the server's own definitions.
 	Listed bool
+	// Addon is set if it is no server, but a skill, a plugin or an instruction file. Places are as the lock names them.
+	Addon  *addon.Subject
+	Places []string
 	// SavedIn is the file that a saved catalog came from.
 	SavedIn string
 	// Candidate, if set, is started in place of the launch, and of any release that is approved for it.
@@ -78,6 +87,9 @@ type Set struct {
 	// LockFile is read for that if the set has neither. It is for a command that can do without its lock.
 	LockFile string
 
+	// Gone holds the keys of the lock's add-ons that the source should have, and lacks.
+	Gone []string
+
 	// found holds the keys and names of all that the source has, chosen or not.
 	found map[string]bool
 	// picked is set if --server chose some of them.
@@ -97,8 +109,13 @@ func Find(r Request, l *lock.Lock) (*Set, error) {
 	case r.ToolsFile != "":
 		set.Origin = FromFile
 		err = set.readSaved(r)
+	case len(r.Skills) > 0 && len(r.Configs) == 0:
+		set.Origin = FromSkills
 	default:
 		err = set.readConfigs(r.Configs, l)
+	}
+	if err == nil {
+		err = set.findAddons(r, l)
 	}
 	if err != nil {
 		return nil, err
@@ -193,6 +210,7 @@ func (s *Set) choose(only, skip []string) error {
 		}
 	}
 	s.Targets = slices.DeleteFunc(s.Targets, func(t *Target) bool { return !IsChosen(only, skip, t.Key, t.Name) })
+	s.Gone = slices.DeleteFunc(s.Gone, func(key string) bool { return !IsChosen(only, skip, key) })
 	s.Problems = slices.DeleteFunc(s.Problems, func(p report.Problem) bool {
 		return p.Server != "" && !IsChosen(only, skip, p.Server)
 	})
@@ -223,7 +241,7 @@ var ErrNoServers = errors.New("no MCP servers found: " +
 	"name them with --config FILE, --tools-file FILE, or --server NAME -- COMMAND")
 
 // IsEmpty reports whether the source held nothing, not even a problem.
-func (s *Set) IsEmpty() bool { return len(s.Targets)+len(s.Problems)+len(s.Skipped) == 0 }
+func (s *Set) IsEmpty() bool { return len(s.Targets)+len(s.Problems)+len(s.Skipped)+len(s.Gone) == 0 }
 
 // IsWhole reports whether the set should hold every server of a lock, so that one that it lacks was removed.
 // That is never so for the personal lock, which spans many configs.

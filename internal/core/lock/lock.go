@@ -41,6 +41,11 @@ func (l *Lock) Server(key string) *Server {
 // Keys returns the servers' keys, sorted.
 func (l *Lock) Keys() []string { return slices.Sorted(maps.Keys(l.Servers)) }
 
+// HasAddons reports whether the lock, which may be nil, has any skill, plugin or instruction file.
+func (l *Lock) HasAddons() bool {
+	return l != nil && slices.ContainsFunc(slices.Collect(maps.Values(l.Servers)), (*Server).IsAddon)
+}
+
 // Server is what was decided about one server. A nil *Server can be read, and has no pins.
 type Server struct {
 	// Hold applies the guard's hold policy to all of the server's definitions.

@@ -36,15 +36,26 @@ type Checked struct {
 	Tools             int    `json:"tools"`
 	Prompts           int    `json:"prompts"`
 	ResourceTemplates int    `json:"resourceTemplates"`
+	// Files is set for a skill, a plugin or an instruction file, which has nothing else.
+	Files int `json:"files,omitzero"`
 }
 
 // SizeOf counts a catalog.
 func SizeOf(server string, c catalog.Catalog) Checked {
-	return Checked{server, len(c[catalog.Tool]), len(c[catalog.Prompt]), len(c[catalog.ResourceTemplate])}
+	return Checked{
+		Server:            server,
+		Tools:             len(c[catalog.Tool]),
+		Prompts:           len(c[catalog.Prompt]),
+		ResourceTemplates: len(c[catalog.ResourceTemplate]),
+		Files:             len(c[catalog.File]),
+	}
 }
 
 // String is such as "14 tools, 2 prompts".
 func (c Checked) String() string {
+	if c.Files > 0 {
+		return Count(c.Files, "file")
+	}
 	text := Count(c.Tools, "tool")
 	if c.Prompts > 0 {
 		text += ", " + Count(c.Prompts, "prompt")

@@ -1,0 +1,64 @@
+package source
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/addon"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// findAddons reads the add-ons that were named, or else the lock's if the source is the machine. No other is a target:
+// one that was never pinned passes.
+func (s *Set) findAddons(r Request, l *lock.Lock) error {
+	takesPinned := r.WithAddons && s.Origin == FromMachine && l.HasAddons()
+	if len(r.Skills) == 0 && !takesPinned {
+		return nil
+	}
+	home, err := store.FindHome(r.Access.Home)
+	if err != nil {
+		return err
+	}
+	if s.Machine == nil {
+		if s.Machine, err = agent.ThisMachine(); err != nil {
+			s.Machine = agent.MachineWithoutHome()
+		}
+	}
+	survey := addon.Take(s.Machine, home, l)
+	subjects := survey.Pinned
+	if len(r.Skills) > 0 {
+		if subjects, err = survey.Named(r.Skills); err != nil {
+			return err
+		}
+	}
+	for _, subject := range subjects {
+		switch {
+		case len(subject.Addons) > 0:
+			s.AddAddon(survey, subject)
+		case len(r.Skills) > 0:
+			s.Gone = append(s.Gone, subject.Key)
+		default:
+			s.Skipped = append(s.Skipped, report.Problem{Server: subject.Key, Message: "pinned, but no longer installed"})
+		}
+	}
+	return nil
+}
+
+// AddAddon reads an add-on's files, which runs none of them, and makes it a target or else a problem.
+func (s *Set) AddAddon(survey *addon.Survey, subject *addon.Subject) {
+	t := &Target{Key: subject.Key, Name: subject.Name, Addon: subject, Places: survey.PlacesOf(subject), Listed: true}
+	var err error
+	if t.Catalog, err = subject.Read(survey.Home); err != nil {
+		s.Fail(t, err.Error())
+		return
+	}
+	s.Targets = append(s.Targets, t)
+}
+
+// HasMoved reports whether the lock lacks a place of an add-on. Only an update notes that it has lost one.
+func (t *Target) HasMoved(pins *lock.Server, isUpdate bool) bool {
+	isNew := func(place string) bool { return !slices.Contains(pins.Places, place) }
+	return slices.ContainsFunc(t.Places, isNew) || isUpdate && len(t.Places) < len(pins.Places)
+}
