@@ -123,8 +123,12 @@ func (a *aside) isUntouched(now *version, name string) bool {
 // whatever has been written since. So a second edit, or a git pull, adds to the first.
 func (a *aside) incoming(now *version) *version {
 	isUntouched := func(name string) bool {
-		_, isLinked := now.linkOver(name)
-		return !isLinked && a.isUntouched(now, name)
+		link, isLinked := now.linkOver(name)
+		if isLinked && now.links[link] != a.version.links[link] {
+			return false
+		}
+		// A link may lead to a file of the place itself, which is of either version while it moves.
+		return isLinked && a.State == moving || a.isUntouched(now, name)
 	}
 	left := slices.Collect(maps.Keys(a.Left))
 	wasReplaced := len(left) > 0 && !slices.ContainsFunc(left, func(name string) bool { return a.isUntouched(now, name) })

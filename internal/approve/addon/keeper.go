@@ -193,9 +193,12 @@ func (r *round) settle(s *Subject, p Place) (*version, error) {
 	return l.incoming, err
 }
 
+// quiet is how long no file of a place must have changed. Tests shorten it.
+var quiet = 150 * time.Millisecond
+
 // lookWhenQuiet gives an installer that is still writing a moment to finish, so that its update is set aside whole.
 func (r *round) lookWhenQuiet(s *Subject, p Place) (look, error) {
-	const quiet, mostTries = 150 * time.Millisecond, 20
+	const mostTries = 20
 	for try := 1; ; try++ {
 		l, err := r.look(s, p)
 		if err != nil || len(l.now.unapproved(s.Pins)) == 0 || try == mostTries {

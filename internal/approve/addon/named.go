@@ -26,7 +26,7 @@ func (s *Survey) Named(paths []string) ([]*Subject, error) {
 	}
 	subjects := s.subjectsOf(addons)
 	for _, pinned := range s.Pinned {
-		if len(pinned.Addons) == 0 && !slices.Contains(subjects, pinned) && s.wasIn(pinned, paths) {
+		if !slices.Contains(subjects, pinned) && s.wasIn(pinned, paths) {
 			subjects = append(subjects, pinned)
 		}
 	}
