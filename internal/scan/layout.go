@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/text/inspect/shell"
 )
 
 // A role is what a file is to an agent. One file can have several.
@@ -43,7 +44,7 @@ const (
 		.opencode/plugin*/ .opencode/tool*/`
 
 	guideExtensions  = ".md .mdc .mdx .markdown .txt .toml .yaml .yml .prompt"
-	scriptExtensions = ".sh .bash .zsh .ps1 .cmd .bat .py .js .mjs .cjs .ts .rb .pl"
+	scriptExtensions = shell.ScriptExtensions
 
 	// These hold other people's code or a tool's cache.
 	// A checkout's own .gitignore is not obeyed: it could hide a file.

@@ -2,7 +2,6 @@ package scan
 
 import (
 	"path/filepath"
-	"strings"
 
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/text/inspect/shell"
@@ -47,11 +46,5 @@ func actsOf(f *file) []shell.Act {
 	if f.roles&roleScript == 0 {
 		return nil
 	}
-	firstLine, _, _ := strings.Cut(f.text, "\n")
-	namesOtherLanguage := strings.HasPrefix(firstLine, "#!") && !strings.Contains(firstLine, "sh")
-	extension := filepath.Ext(f.path)
-	if hasWord(".sh .bash .zsh", extension) || extension == "" && !namesOtherLanguage {
-		return shell.Script(f.text)
-	}
-	return shell.Foreign(f.text)
+	return shell.InFile(filepath.ToSlash(f.path), f.text)
 }

@@ -23,6 +23,10 @@ func judgeDefinition(def catalog.Definition, server catalog.Catalog, found func(
 	if def.Kind == catalog.Launch {
 		return
 	}
+	if def.Kind == catalog.File {
+		judgeFile(def, found)
+		return
+	}
 	tree := def.Tree()
 	w := walk{subject: subjectOf(def, tree, server), found: found}
 	w.value(tree, spot{})

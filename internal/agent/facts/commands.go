@@ -1,0 +1,228 @@
+package facts
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/code/launch"
+	"github.com/mcptack/mcptack/internal/text/inspect/shell"
+	"github.com/mcptack/mcptack/internal/text/lazy"
+)
+
+// How much of a command makes it a new one depends on its program. For one that is not listed here, the name does.
+const (
+	// Each line of these is a fact: what they do is all in their arguments.
+	everyLine = "curl wget iwr irm invoke-webrequest invoke-restmethod ssh scp sftp rsync nc ncat socat rm dd chmod " +
+		"chown crontab launchctl systemctl schtasks osascript sendmail eval"
+	// Each subcommand or script of these is a fact.
+	everyOperand = "git gh npm pnpm yarn bun npx bunx uv uvx pip pip3 pipx cargo go gem brew apt apt-get docker podman " +
+		"kubectl aws gcloud az terraform claude codex gemini python python3 node deno ruby perl bash sh zsh pwsh " +
+		"powershell"
+	// These are never facts. They only shape text, or belong to the shell.
+	harmless = ": [ awk basename break cat cd command continue cut date declare diff dirname echo exec exit export " +
+		"false find grep head jq local ls mkdir mktemp popd printf pushd pwd read readonly return sed set shift sleep " +
+		"sort tail test touch tr trap true type uniq unset wait wc which"
+	// These follow "npm install" in a sentence, and are no packages.
+	afterInstall = "and or to in if is it the then first for with fails on before after once again"
+)
+
+// installers are the commands that fetch the packages which follow them. The runners, such as npx, are launch's.
+const installers = `(?:npm|pnpm|yarn|bun|yarn global) (?:install|i|add)|(?:pip3?|pipx|uv pip|uv tool|-m pip) install` +
+	`|(?:uv|poetry|cargo) add|(?:cargo|go|gem|brew|apt|apt-get|conda) install|go get|(?:docker|podman) pull`
+
+var (
+	installer = lazy.Regexp(`^(?:python[\d.]* )?(` + installers + `) `)
+	// expansion is a command that an agent runs to fill in a skill or a command, before the model reads it.
+	expansion   = lazy.Regexp("(?m)(?:^|[\\s(\"'*:])!`([^`\n]+)`|!\\{([^}\n]+)\\}")
+	programName = lazy.Regexp(`^[a-z][\w.+-]*$`)
+	function    = lazy.Regexp(`(?m)^\s*(?:function\s+([\w:-]+)|([\w:-]+)\s*\(\))`)
+	placeholder = lazy.Regexp(`<([\w -]+)>`)
+	// spawned is the first argument of a call that starts a program, in Python or JavaScript.
+	spawned = lazy.Regexp(`(?:subprocess\.\w+|os\.(?:system|popen)|\b(?:exec|execFile|spawn)Sync|[^.]\b(?:execFile|spawn))` +
+		`\(\s*(\[[^\]]*\]|f?"[^"\n]*"|f?'[^'\n]*'|` + "`[^`]*`)")
+)
+
+func (r reader) expansions(text string) {
+	if !containsAny(text, "!` !{") {
+		return
+	}
+	for _, match := range expansion().FindAllStringSubmatch(text, -1) {
+		r.expanded(match[1] + match[2])
+		r.script(match[1] + match[2])
+	}
+}
+
+func (r reader) expanded(command string) {
+	r.add(Command, "!`"+strings.Join(strings.Fields(command), " ")+"`", "")
+}
+
+// act notes a whole pipeline. In prose nothing marks its end, so its plain words are no part of its identity.
+func (r reader) act(act shell.Act) {
+	key := string(act.Kind)
+	for _, word := range strings.Fields(act.Command) {
+		if word = strings.Trim(word, `"'.,;:()`); strings.ContainsAny(word, "/.$@~") {
+			key += " " + word
+		}
+	}
+	r.add(Command, key, act.Command)
+}
+
+// script reads shell commands. Samples have prompts and placeholders, and may still not parse as a whole.
+func (r reader) script(source string) {
+	source = strings.ReplaceAll("\n"+placeholder().ReplaceAllString(source, "'<$1>'"), "\n$ ", "\n")
+	functions := map[string]bool{}
+	for _, match := range function().FindAllStringSubmatch(source, -1) {
+		functions[match[1]+match[2]] = true
+	}
+	calls := shell.Calls(source)
+	if calls == nil {
+		for line := range strings.Lines(source) {
+			calls = append(calls, shell.Calls(line)...)
+		}
+	}
+	for _, call := range calls {
+		if !functions[call[0]] {
+			r.call(call)
+		}
+	}
+}
+
+func (r reader) spawnedCommands(text string) {
+	if !containsAny(text, "subprocess. os.system os.popen exec spawn") {
+		return
+	}
+	for _, match := range spawned().FindAllStringSubmatch(text, -1) {
+		words := strings.FieldsFunc(strings.TrimPrefix(match[1], "f"), func(r rune) bool {
+			return strings.ContainsRune("[],\"'` \n", r)
+		})
+		r.call(words)
+	}
+}
+
+// mentionedCommands finds commands where nothing says that they are: in code spans, strings and sentences.
+func (r reader) mentionedCommands(text string, within context) {
+	for line := range strings.Lines(text) {
+		isSpan := true
+		for piece := range strings.SplitSeq(line, "`") {
+			isSpan = !isSpan
+			words := strings.Fields(piece)
+			if isSpan && within == inProse && isCommand(words) {
+				r.script(piece)
+			} else {
+				r.inSentence(words)
+			}
+		}
+	}
+}
+
+func isWatched(program string) bool {
+	return program == "sudo" || among(program, everyLine) || among(program, everyOperand)
+}
+
+func isOption(word string) bool { return len(word) > 1 && word[0] == '-' && word[1] != '>' }
+
+// isCommand tells a command in a code span from a name or a piece of a program.
+func isCommand(words []string) bool {
+	return len(words) > 1 && (isWatched(words[0]) || isOption(words[1])) || slices.Equal(words, []string{"crontab"})
+}
+
+// inSentence takes a program only if it fetches a package, or is followed by something that is no word.
+func (r reader) inSentence(words []string) {
+	const longest = 12 // words, which keeps the search linear
+	for i, word := range words {
+		program := strings.TrimLeft(word, `"'(`)
+		if !isWatched(program) {
+			continue
+		}
+		call := withArguments(program, words[i+1:min(i+longest, len(words))])
+		isPhrase := program == "go" && !strings.Contains(call[len(call)-1], "/") // as in "go get some"
+		if isPhrase || len(packagesOf(call)) == 0 {
+			if end := slices.IndexFunc(call[1:], isPlainWord); end >= 0 {
+				call = call[:1+end]
+			}
+		}
+		if len(call) > 1 || program == "crontab" {
+			r.call(call)
+		}
+	}
+}
+
+func isPlainWord(word string) bool {
+	return !isOption(word) && !strings.ContainsAny(strings.Trim(word, "=!."), "/.@~=$")
+}
+
+// withArguments goes on to the end of the sentence or string, or else to the first plain word after a package.
+func withArguments(program string, following []string) []string {
+	call := []string{program}
+	for _, word := range following {
+		arg := strings.TrimRight(strings.TrimLeft(word, `"'`), `"'.,;:)`)
+		if among(arg, afterInstall) || isPlainWord(arg) && len(packagesOf(call)) > 0 {
+			break
+		}
+		call = append(call, arg)
+		if !strings.HasSuffix(word, arg) {
+			break
+		}
+	}
+	return call
+}
+
+// call notes one program with its arguments.
+func (r reader) call(words []string) {
+	if len(words) == 0 {
+		return
+	}
+	line, inner := strings.Join(words, " "), shell.Unwrap(words)
+	program := shell.Program(inner[0])
+	packages := packagesOf(inner)
+	for _, spec := range packages {
+		r.add(Package, spec, "")
+	}
+	switch operand := slices.IndexFunc(inner[1:], func(arg string) bool { return !isOption(arg) }); {
+	case words[0] == "sudo", among(program, everyLine):
+		r.add(Command, line, "")
+	case len(packages) > 0, among(program, harmless), !programName().MatchString(program):
+	case among(program, everyOperand) && len(inner) == 1: // as at the end of a pipeline, which act tells
+	case among(program, everyOperand) && operand >= 0:
+		r.add(Command, program+" "+shell.Program(inner[1+operand]), line)
+	default:
+		r.add(Command, program, line)
+	}
+}
+
+// packagesOf returns the packages that a command fetches, each after the name of its registry or installer.
+func packagesOf(words []string) (specs []string) {
+	add := func(registry, spec string) {
+		if spec != "" && !strings.ContainsAny(spec[:1], "-./~$<[{#|&>") {
+			specs = append(specs, spec+" ("+registry+")")
+		}
+	}
+	if line := launch.Parse(words[0], words[1:]); line != nil {
+		for _, p := range slices.Concat(line.Packages, line.Candidates) {
+			add(string(p.Registry), p.Spec)
+		}
+		return specs
+	}
+	match := installer().FindStringSubmatch(strings.Join(words, " "))
+	if match == nil {
+		return nil
+	}
+	for i := len(strings.Fields(match[0])); i < len(words); i++ {
+		if !among(words[i-1], "-r --requirement -e -c -t --target --prefix -i --index-url --features --filter") {
+			add(registryOf(strings.Fields(match[1])[0]), words[i])
+		}
+	}
+	return specs
+}
+
+func registryOf(installer string) string {
+	switch installer {
+	case "pnpm", "yarn", "bun":
+		return string(launch.NPM)
+	case "pip", "pip3", "pipx", "uv", "poetry", "-m":
+		return string(launch.PyPI)
+	case "docker", "podman":
+		return string(launch.Image)
+	}
+	return strings.TrimSuffix(installer, "-get")
+}
