@@ -110,8 +110,9 @@ func (r *Result) compareCatalogs(baseline *Baseline, now catalog.Servers) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
+		var quota report.Quota
 		for _, change := range drift.Catalogs(name, baseline.catalogs[name], all[name]) {
-			r.Changes = append(r.Changes, report.NewChange(change))
+			r.Changes = append(r.Changes, quota.NewChange(change))
 		}
 	}
 }

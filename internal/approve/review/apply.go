@@ -30,7 +30,7 @@ func (d Decision) applyTo(now *Snapshot, steps []step) (news []store.News, other
 		if choice.Trusts() {
 			trusted[item.subject()] = item.New
 		}
-		event, err := apply(pins, server, choice, *item.New)
+		event, err := apply(pins, server, choice, item)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -38,11 +38,13 @@ func (d Decision) applyTo(now *Snapshot, steps []step) (news []store.News, other
 			pins.HoldDespiteFindings(*item.New)
 		}
 		item.Standing = standingAfter[event]
-		entry := store.Entry{
-			Event: event, Lock: d.Lock, Server: item.Server, Kind: item.Kind, Name: item.Name,
-			Digest: item.New.Digest, Pin: digestOf(item.Old), Class: item.Class, By: d.By, Reason: d.Reason,
+		for _, c := range item.Parts() {
+			entry := store.Entry{
+				Event: event, Lock: d.Lock, Server: c.Server, Kind: c.Kind, Name: c.Name,
+				Digest: digestOf(c.New), Pin: digestOf(c.Old), Class: c.Class, By: d.By, Reason: d.Reason,
+			}
+			news = append(news, store.News{Entry: entry, Old: c.Old, New: c.New})
 		}
-		news = append(news, store.News{Entry: entry, Old: item.Old, New: item.New})
 	}
 	for _, key := range slices.Sorted(maps.Keys(servers)) {
 		settled := servers[key].Settle()
@@ -68,7 +70,11 @@ func (s *Snapshot) useOf(lockID, key string) inuse.Facts {
 }
 
 // apply lets the latest decision about a definition replace a hold on it, unless another entry runs on that hold.
-func apply(pins *lock.Server, server *inuse.Server, choice Choice, def catalog.Definition) (store.Event, error) {
+func apply(pins *lock.Server, server *inuse.Server, choice Choice, item *Item) (store.Event, error) {
+	if item.Files != nil {
+		return applyToFiles(pins, choice, item)
+	}
+	def := *item.New
 	if pin := pins.Pin(def.Kind, def.Name); pin != nil {
 		pin.Hold = choice == Hold || pin.Hold && choice.Trusts() && server.NeedsHold(def)
 	}

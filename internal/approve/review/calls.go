@@ -163,6 +163,9 @@ func onlyIf(condition bool, text string) string {
 // commonEffect is Effect for changes of any sort. Where their effects differ, it tells only the worst news: which
 // agents' models read the new text.
 func commonEffect(items []*Item) string {
+	if items[0].Files != nil {
+		return filesEffect
+	}
 	effect := Effect(items[:1])
 	differs := func(item *Item) bool { return Effect([]*Item{item}) != effect }
 	if !slices.ContainsFunc(items, differs) {

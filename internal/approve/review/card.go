@@ -23,7 +23,7 @@ type Card struct {
 	Texts [][]*Item
 	// Items holds those rows, one after the other.
 	Items []*Item
-	// Changes describes the first item of each row.
+	// Changes describes the first item of each row, or each of its files.
 	Changes []report.Change
 	// Findings are on the text that is gained. Item.Alarms tells whether trusting it must be confirmed.
 	Findings []report.Finding
@@ -114,10 +114,15 @@ func grouped(texts [][]*Item) [][][]*Item {
 func newCard(servers []string, texts [][]*Item, quota *report.Quota) *Card {
 	c := &Card{Servers: servers, Texts: texts, Items: slices.Concat(texts...)}
 	for _, same := range texts {
-		change := quota.NewChange(same[0].Change)
-		c.Changes = append(c.Changes, change)
-		c.Findings = append(c.Findings, change.Findings...)
-		c.Hidden = c.Hidden || gainsHidden(same[0].Change)
+		for i, part := range same[0].Parts() {
+			change := quota.NewChange(part)
+			for _, other := range same[1:] { // what one server had already may be new to another
+				change.NewFacts = append(change.NewFacts, quota.NewFacts(other.Parts()[i])...)
+			}
+			c.Changes = append(c.Changes, change)
+			c.Findings = append(c.Findings, change.Findings...)
+			c.Hidden = c.Hidden || gainsHidden(part)
+		}
 	}
 	report.SortFindings(c.Findings)
 	return c
@@ -158,7 +163,7 @@ func hasHidden(text string) bool {
 // Details lays out a change place by place. All of an added definition is gained, and all of a removed one lost.
 func Details(c drift.Change) iter.Seq[report.Detail] {
 	whole := cmp.Or(c.New, c.Old)
-	if c.Type == drift.Changed || whole == nil {
+	if c.Type == drift.Changed || c.RenamedFrom != nil || whole == nil {
 		return report.Edits(c)
 	}
 	op := drift.Gained
@@ -193,7 +198,7 @@ func (c *Card) rank() []int {
 	if first.Standing == Waiting {
 		waits = 1
 	}
-	if first.Type == drift.Added { // text that nobody has read ranks just under authority
+	if first.Type == drift.Added || first.Files != nil { // text that nobody has read ranks just under authority
 		weight = max(weight, 2*int(drift.Authority)-1)
 	}
 	return []int{waits, c.alarm(), weight, int(report.Worst(c.Findings))}
@@ -201,6 +206,9 @@ func (c *Card) rank() []int {
 
 // Title names what changed, without the server.
 func (c *Card) Title() string {
+	if files := c.Items[0].Files; files != nil {
+		return countFiles(files)
+	}
 	if len(c.Texts) > 1 {
 		return report.Count(len(c.Texts), report.KindName(c.Items[0].Kind)) + ", same edit"
 	}

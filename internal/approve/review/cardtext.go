@@ -54,6 +54,8 @@ func usualEffect(items []*Item) string {
 	first := items[0]
 	wasRefused := slices.ContainsFunc(items, func(item *Item) bool { return item.Refused > 0 })
 	switch {
+	case first.Kind == catalog.File:
+		return filesEffect
 	case first.Kind == catalog.Launch && first.Standing == Blocked:
 		return "Neither a guard, check nor watch starts this launch."
 	case first.fitsNoRelease:
@@ -95,6 +97,8 @@ func (c *Card) Advice() string {
 	case first.Kind != catalog.Launch && slices.ContainsFunc(c.Items, (*Item).cameWithBlockedLaunch):
 		return "The entry that was sent this has a launch that is kept blocked. " +
 			"Put the approved launch back and restart the agent, and only what that lists will wait."
+	case first.Overtaken && first.Files != nil:
+		return "Since then yet another version of it was seen, which is a decision of its own."
 	case slices.ContainsFunc(c.Items, func(item *Item) bool { return item.Overtaken }):
 		return "Since then the server has listed yet another version of it, which is a decision of its own."
 	case len(shownApproved) > 0:

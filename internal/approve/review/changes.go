@@ -66,8 +66,10 @@ func (s *Snapshot) Changes(since time.Time) *Changes {
 		isRecent := !since.IsZero() && !lastEvent.Before(since)
 		switch {
 		case c.State == Waiting || isRecent:
-			c.Change = describe(item.Change, &quota)
-			r.Changes = append(r.Changes, c)
+			for _, part := range item.Parts() {
+				c.Change, c.Digest = describe(part, &quota), digestOf(part.New)
+				r.Changes = append(r.Changes, c)
+			}
 		case c.State == Blocked || c.State == Held:
 			r.unlisted++
 		}
@@ -79,7 +81,6 @@ func (s *Snapshot) changeOf(item *Item) Change {
 	c := Change{
 		Lock:      s.state.LockPath(item.Lock),
 		State:     item.Standing,
-		Digest:    digestOf(item.New),
 		SeenBy:    item.Viewers,
 		FirstSeen: item.FirstSeen,
 		LastSeen:  item.LastSeen,
@@ -109,15 +110,15 @@ func describe(c drift.Change, quota *report.Quota) report.Change {
 	return quota.NewChange(c)
 }
 
-// Waiting counts the changes that wait.
+// Waiting counts the changes that wait. All the files of an update are one.
 func (r *Changes) Waiting() int {
-	n := 0
+	waiting := map[*Item]bool{}
 	for _, c := range r.Changes {
 		if c.State == Waiting {
-			n++
+			waiting[c.item] = true
 		}
 	}
-	return n
+	return len(waiting)
 }
 
 var headings = []struct {
@@ -140,7 +141,12 @@ func (r *Changes) WriteText(w io.Writer, style report.Style) {
 	now, me := time.Now(), Me()
 	for _, heading := range headings {
 		lock := ""
-		for _, group := range r.byServer(heading.Standing) {
+		groups := r.byServer(heading.Standing)
+		hasFiles := slices.ContainsFunc(groups, func(group []*Change) bool { return group[0].Kind == catalog.File })
+		if heading.Standing == Reverted && hasFiles {
+			heading.text = "Taken back"
+		}
+		for _, group := range groups {
 			if group[0].Lock != lock {
 				lock = group[0].Lock
 				fmt.Fprintf(w, "%s %s\n\n", style.Bold(heading.text), style.Dim("("+escape.Line(lock)+")"))
@@ -172,7 +178,8 @@ func (r *Changes) byServer(standing Standing) [][]*Change {
 			continue
 		}
 		i := slices.IndexFunc(groups, func(g []*Change) bool {
-			return g[0].Lock == c.Lock && g[0].By == c.By && g[0].Reason == c.Reason
+			return g[0].item.updateOfFiles() == c.item.updateOfFiles() &&
+				g[0].Lock == c.Lock && g[0].By == c.By && g[0].Reason == c.Reason
 		})
 		if i < 0 {
 			i = len(groups)

@@ -39,6 +39,8 @@ func (c Choice) Trusts() bool { return c == Trust || c == TrustBoth }
 // WhyNot says why a choice is not open for the item, or is "" if it is.
 func (i *Item) WhyNot(choice Choice) string {
 	switch {
+	case i.Kind == catalog.File && choice != Trust && choice != Block:
+		return "An update of files is trusted or kept blocked, as a whole."
 	case choice == SwitchOff && i.Kind == catalog.Launch:
 		return "A launch cannot be switched off. Keep it blocked, and the guard will not start it."
 	case choice == SwitchOff && i.Ambiguity == secret.Echoed && strings.Contains(i.Name, secret.Mask):

@@ -19,7 +19,6 @@ var ErrUnconfirmed = errors.New("nothing was saved: " +
 // Alarms returns the high and critical findings on the whole of a text, worst first, whether or not its pin has them
 // too. Trusting a text that has any takes a second action. The rest of the server's catalog may be nil.
 func Alarms(server string, def catalog.Definition, rest catalog.Catalog) []report.Finding {
-	isMild := func(hit inspect.Hit) bool { return hit.Severity < inspect.High }
 	return report.OnDefinition(server, def, slices.DeleteFunc(inspect.Definition(def, rest), isMild))
 }
 
@@ -34,8 +33,22 @@ func CatalogAlarms(server string, c catalog.Catalog) []report.Finding {
 }
 
 // Alarms is the function of that name, for the item's new text. If it has any, Trust and TrustBoth need
-// Decision.Confirmed.
-func (i *Item) Alarms() []report.Finding { return Alarms(i.Server, *i.New, nil) }
+// Decision.Confirmed. Of files, only the findings that the update brings count: a long file is seldom free of any.
+func (i *Item) Alarms() (alarms []report.Finding) {
+	if i.Files == nil {
+		return Alarms(i.Server, *i.New, nil)
+	}
+	var quota report.Quota
+	for _, c := range i.Files {
+		if hits := slices.DeleteFunc(inspect.Gained(c.Before(), c.New, nil), isMild); len(hits) > 0 {
+			alarms = append(alarms, quota.Trim(report.OnDefinition(i.Server, *c.New, hits))...)
+		}
+	}
+	report.SortFindings(alarms)
+	return alarms
+}
+
+func isMild(hit inspect.Hit) bool { return hit.Severity < inspect.High }
 
 // alarmsOn judges each text once. However many findings there are, the worst of each text is among those returned.
 func alarmsOn(items []*Item) []report.Finding {

@@ -39,6 +39,8 @@ const (
 // Item is one change, with what a person needs to know about it beside its text.
 type Item struct {
 	drift.Change
+	// Files is set for the update of a skill or plugin, and holds its changes. See files.go.
+	Files    []drift.Change
 	Lock     string
 	Standing Standing
 	// Basis changes whenever a decision about the item would rest on something that was not shown.
@@ -92,7 +94,7 @@ func digestOf(def *catalog.Definition) catalog.Digest {
 }
 
 // Open returns the changes that servers still list and nobody has approved: waiting, blocked or held.
-// A definition that is missing, or only spelled differently, is never one of them.
+// A definition that is only spelled differently is never one of them, nor is a missing one, unless it is a file.
 func (s *Snapshot) Open() []*Item {
 	var items []*Item
 	known := map[version]*Item{}
@@ -100,15 +102,22 @@ func (s *Snapshot) Open() []*Item {
 		pins := s.pins(seen.Lock, seen.Server)
 		entries := s.Coverage.HeldTo(seen.Lock, seen.Server)
 		sentTo := sync.OnceValue(func() []*coverage.Entry { return entriesSent(seen, entries) })
-		listed := seen.Catalog.All()
+		listed := slices.DeleteFunc(seen.Catalog.All(), func(def catalog.Definition) bool {
+			return seen.Approved[def.Digest] || def.Kind == catalog.File
+		})
+		update := fileUpdate(seen, pins)
+		if update != nil {
+			listed = append(listed, *update.New)
+		}
 		for _, def := range listed {
-			if seen.Approved[def.Digest] {
-				continue
-			}
 			key := version{subject{seen.Lock, seen.Server, def.Kind, def.Name}, def.Digest}
 			item, judged := known[key]
 			if !judged {
-				if item = newItem(seen, pins, def); item != nil {
+				item = update
+				if def.Kind != catalog.File {
+					item = newItem(seen, pins, def)
+				}
+				if item != nil {
 					item.Entries = entries
 					items = append(items, item)
 				}

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -17,13 +18,13 @@ type LogLine struct {
 	Sentence string // not escaped
 }
 
-// Lines tells entries in order, with each run of like calls on one line.
+// Lines tells entries in order, with each run of like calls, and the files of each update, on one line.
 func (n *Narrator) Lines(entries iter.Seq[store.Entry]) iter.Seq[LogLine] {
 	return func(yield func(LogLine) bool) {
 		var first, last store.Entry
 		run := 0
 		for entry := range entries {
-			if run > 0 && !repeats(first, entry) {
+			if run > 0 && !repeats(first, entry) && !isSameUpdate(last, entry) {
 				if !yield(n.line(first, last, run)) {
 					return
 				}
@@ -46,7 +47,13 @@ func (n *Narrator) line(first, last store.Entry, run int) LogLine {
 	if !sameDay(first.Time, n.last.Time) {
 		n.Forget()
 	}
-	line := LogLine{first, n.Tell(first)}
+	line := LogLine{Entry: first}
+	if run > 1 && first.Kind == catalog.File {
+		line.Sentence, line.Name = n.tellOfFiles(first, run), ""
+		last, run = first, 1
+	} else {
+		line.Sentence = n.Tell(first)
+	}
 	if n.UndoneBy != nil && IsUndoable(first) && n.UndoneBy(first.Seq) != 0 {
 		line.Sentence += " (later undone)"
 	}
@@ -61,6 +68,13 @@ func (n *Narrator) line(first, last store.Entry, run int) LogLine {
 func repeats(a, b store.Entry) bool {
 	return a.Event.IsCall() && a.Event == b.Event && subjectOf(a) == subjectOf(b) && a.Status == b.Status &&
 		a.Viewer == b.Viewer && a.Caller == b.Caller && sameDay(a.Time, b.Time)
+}
+
+// isSameUpdate reports whether two entries that follow each other tell the same of two files of one update.
+func isSameUpdate(a, b store.Entry) bool {
+	isAlike := a.Event == b.Event || beginsEpisode(a.Event) && beginsEpisode(b.Event)
+	isOneSubject := a.Kind == catalog.File && b.Kind == catalog.File && a.Server == b.Server
+	return isAlike && isOneSubject && a.Viewer == b.Viewer && b.Seq == a.Seq+1 && continues(a, b)
 }
 
 func sameDay(a, b time.Time) bool {

@@ -28,6 +28,9 @@ func (o Outcome) Summary() string {
 	if len(launches) > 0 {
 		sentences = append(sentences, cmp.Or(Effect(launches), "A guard will not start that launch."))
 	}
+	if slices.ContainsFunc(WithStanding(o.Items, Blocked), func(item *Item) bool { return item.Files != nil }) {
+		sentences = append(sentences, filesEffect)
+	}
 	say(WithStanding(o.Untouched, Waiting), "Left %s waiting: that choice does not apply there.")
 	sentences = append(sentences, o.Others...)
 	if o.Unlogged != nil {
@@ -54,7 +57,7 @@ func titleOfAll(items []*Item) string {
 	switch {
 	case len(names) > 1:
 		return report.Count(countTexts(items), "definition") + " of " + list(servers)
-	case len(servers) == 1 || first.Kind.Single():
+	case len(servers) == 1 || first.Kind.Single() || first.Files != nil:
 		return Title(list(servers), first.Kind, first.Name)
 	}
 	return fmt.Sprintf("the %s %s of %s", report.KindName(first.Kind), first.Name, list(servers))

@@ -123,17 +123,23 @@ func (s *Snapshot) told(since time.Time) (items []*Item, gaps []report.Problem) 
 		gaps = s.gaps(since, cut)
 	}
 	for _, item := range items {
-		wanted[item.version()] = true
+		for _, part := range item.partVersions() {
+			wanted[part] = true
+		}
 	}
 	episodes := s.episodes(wanted)
 	for _, item := range items {
-		if e := episodes[item.version()]; e != nil {
-			item.FirstSeen = e.began
+		for _, part := range item.partVersions() {
+			e := episodes[part]
+			if e == nil {
+				continue
+			}
+			item.FirstSeen = later(item.FirstSeen, e.began)
 			item.Refused = e.refused
 			if e.outcome != nil && standingAfter[e.outcome.Event] == item.Standing {
 				item.Outcome = e.outcome
 			}
-			delete(episodes, item.version())
+			delete(episodes, part)
 		}
 	}
 	open := len(items)

@@ -88,6 +88,10 @@ func (p *RevokePlan) add(subject lock.Subject, pins *lock.Server, entries []*cov
 	if !isFirstOfServer {
 		return
 	}
+	if pins.IsAddon() {
+		p.Notes = append(p.Notes, "The files of "+subject.Server+" stay where they are, and are no longer checked. "+
+			"Agents still load them, unless the hook is strict. To be rid of them, remove them from the agent.")
+	}
 	for _, e := range entries {
 		switch {
 		case e.Disabled:

@@ -25,6 +25,10 @@ func Title(server string, kind catalog.Kind, name string) string {
 		return "the instructions of " + server
 	case kind == "":
 		return server
+	case kind == catalog.File && name == allFiles:
+		return "the update of " + server
+	case kind == catalog.File && name != "":
+		return "the file " + name + " of " + server
 	case name == "":
 		return fmt.Sprintf("an unapproved %s of %s", report.KindName(kind), server)
 	case kind == catalog.Tool:
@@ -79,6 +83,8 @@ func (n *Narrator) Tell(e store.Entry) string {
 	}
 	if e.Pin == "" {
 		theChange = it
+	} else if e.Kind == catalog.File && e.Digest == "" {
+		theChange = "the removal of " + it
 	}
 	switch e.Event {
 	case store.EventAdded, store.EventChanged, store.EventRemoved, store.EventReverted:
@@ -113,6 +119,24 @@ func (n *Narrator) Tell(e store.Entry) string {
 	words := []string{cmp.Or(e.By, e.Caller), string(e.Event), title, e.Text}
 	words = slices.DeleteFunc(words, func(word string) bool { return word == "" })
 	return strings.Join(words, " ") + "."
+}
+
+// tellOfFiles returns the sentence for a run of entries about the files of one update, by its first.
+func (n *Narrator) tellOfFiles(e store.Entry, count int) string {
+	n.last = store.Entry{Time: e.Time}
+	files := report.Count(count, "file") + " of " + e.Server
+	update := fmt.Sprintf("the update of %s (%s)", e.Server, report.Count(count, "file"))
+	e.Kind = "" // so that the first file's fate is not taken for that of all
+	switch {
+	case e.Event == store.EventUndone:
+		return n.decided(e, fmt.Sprintf("undid decision %d, which %s", e.Undoes,
+			deed(store.Event(e.Status), e, update, update)))
+	case e.IsDecision():
+		return n.decided(e, deed(e.Event, e, update, update))
+	case e.Event == store.EventReverted:
+		return fmt.Sprintf("%s went back to what is approved. (seen by %s)", files, who(e))
+	}
+	return fmt.Sprintf("%s changed. (seen by %s)", files, who(e))
 }
 
 // deed says what a decision with that event did to the subject of an entry.
@@ -167,6 +191,8 @@ func sighted(e store.Entry, title string) string {
 		sentence = title + " went away again."
 	case e.Event == store.EventReverted:
 		sentence = title + " went back to its approved version."
+	case e.Event == store.EventRemoved && e.Kind == catalog.File:
+		sentence = title + " was removed."
 	case e.Event == store.EventRemoved:
 		sentence = title + " is no longer listed."
 	case e.Event == store.EventAdded && e.Kind == catalog.Launch:
@@ -176,7 +202,7 @@ func sighted(e store.Entry, title string) string {
 	default:
 		sentence = title + " changed."
 	}
-	if e.Class != drift.Unclassed && e.Event == store.EventChanged {
+	if e.Class != drift.Unclassed && e.Event == store.EventChanged && e.Kind != catalog.File {
 		return fmt.Sprintf("%s (%s; seen by %s)", sentence, e.Class, who(e))
 	}
 	return fmt.Sprintf("%s (seen by %s)", sentence, who(e))

@@ -156,7 +156,7 @@ func (t *Terminal) review(snapshot *Snapshot, q question) error {
 			t.pass(items)
 			return nil
 		case wordFull:
-			t.showFullText(q.cards)
+			t.showFullText(q.cards, answer.reason)
 		case wordAll:
 			return t.reviewAll(snapshot, q)
 		case wordEach:

@@ -60,6 +60,9 @@ func (t *Terminal) options(q question) []option {
 	}
 	if parts := partsOf(items); len(parts) > 1 {
 		what := onlyIf(countTexts(items) == 1, " servers")
+		if items[0].Files != nil {
+			what = ""
+		}
 		offer("e", wordEach, fmt.Sprintf("Decide each of the %d%s by itself", len(parts), what))
 	}
 	if len(q.others) > 0 {
@@ -67,7 +70,11 @@ func (t *Terminal) options(q question) []option {
 		offer("a", wordAll, fmt.Sprintf("Show all %s of %s, to decide them at once",
 			report.Count(countTexts(all), "change"), list(serversOf(all))))
 	}
-	offer("f", wordFull, "Show the full text")
+	if items[0].Files != nil {
+		offer("f", wordFull, "Show every change, or with f NAME all of one file")
+	} else {
+		offer("f", wordFull, "Show the full text")
+	}
 	if len(t.made) > 0 {
 		offer("u", wordUndo, "Undo the decision about "+titleOfAll(t.made[len(t.made)-1].Items))
 	}
@@ -83,6 +90,10 @@ func labelFor(choice Choice, items []*Item) string {
 		label += fmt.Sprintf(", for these %d", texts)
 	}
 	switch {
+	case items[0].Files != nil && choice == Trust:
+		return "Trust this update, with all of its files"
+	case items[0].Files != nil:
+		return "Keep blocking: the lock keeps the approved files"
 	case choice == Block && slices.ContainsFunc(items, isUnguardedLaunch):
 		return label + ": an agent with no guard still starts this launch"
 	case choice == Block && slices.ContainsFunc(items, isLaunch):

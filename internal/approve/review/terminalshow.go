@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,10 +63,20 @@ func (t *Terminal) show(card *Card, numbered bool) {
 
 func (t *Terminal) showChanges(card *Card, label string) {
 	t.say("")
-	report.WriteChangesUnder(t.Person.Out, t.Style, label+strings.Join(card.Servers, ", "), card.Changes)
+	heading := label + strings.Join(card.Servers, ", ")
+	if card.Items[0].Files != nil {
+		t.showFiles(card, heading)
+		return
+	}
+	report.WriteChangesUnder(t.Person.Out, t.Style, heading, card.Changes)
 }
 
-func (t *Terminal) showFullText(cards []*Card) {
+// showFullText takes what was typed after the answer, which may name a file.
+func (t *Terminal) showFullText(cards []*Card, pattern string) {
+	if cards[0].Items[0].Files != nil {
+		t.showAllFiles(cards[0], pattern)
+		return
+	}
 	for _, card := range cards {
 		for _, same := range card.Texts {
 			t.say("\n%s", t.Style.Bold(escape.Line(titleOfAll(same)+", as it is now")))
@@ -84,7 +95,7 @@ func (t *Terminal) showWaiting(waiting []*Item) {
 		for _, cohort := range cohortsOf(ofLock) {
 			var names []string
 			for _, same := range cohort.Changes {
-				names = append(names, same[0].Name)
+				names = append(names, cmp.Or(countFiles(same[0].Files), same[0].Name))
 			}
 			t.say("  %s", escape.Line(list(cohort.Servers)+": "+listSome(slices.Compact(names))))
 		}

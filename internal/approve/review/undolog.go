@@ -166,6 +166,9 @@ func newSlotSet(slots []lock.Slot) slotSet {
 
 func (s slotSet) add(slots []lock.Slot) {
 	for _, slot := range slots {
+		if slot.Kind == catalog.File { // to undo an update under a later one would approve a blend of the two
+			slot = lock.Slot{Server: slot.Server}
+		}
 		s.slots[slot], s.servers[slot.Server] = true, true
 	}
 }

@@ -67,10 +67,11 @@ func (p *UndoPlan) writeDecision(w io.Writer, style report.Style, me string) {
 	const maxTold = 5
 	fmt.Fprintln(w, style.Bold(fmt.Sprintf("Decision %d, made %s:", p.ID, Ago(p.Entries[0].Time, time.Now()))))
 	narrator := &Narrator{Me: me, Alone: true}
-	for _, entry := range p.Entries[:min(len(p.Entries), maxTold)] {
-		fmt.Fprintln(w, "  "+escape.Line(narrator.Tell(entry)))
+	lines := slices.Collect(narrator.Lines(slices.Values(p.Entries)))
+	for _, line := range lines[:min(len(lines), maxTold)] {
+		fmt.Fprintln(w, "  "+escape.Line(line.Sentence))
 	}
-	if more := len(p.Entries) - maxTold; more > 0 {
+	if more := len(lines) - maxTold; more > 0 {
 		fmt.Fprintf(w, "  and %s more.\n", report.Number(more))
 	}
 }
@@ -94,7 +95,10 @@ func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
 			lines = append(lines, label.text+": "+shortList(named, maxNamed)+".")
 		}
 	}
-	if slices.ContainsFunc(p.Effects, func(e UndoEffect) bool { return e.IsServer() && e.Effect == Unapproved }) {
+	unpinsServer := func(e UndoEffect) bool {
+		return e.IsServer() && e.Effect == Unapproved && !lock.Key(e.Server).IsAddon()
+	}
+	if slices.ContainsFunc(p.Effects, unpinsServer) {
 		lines = append(lines, "The guard refuses every call to a server with no pins. The hook alone lets them pass, "+
 			"unless it is strict.")
 	}

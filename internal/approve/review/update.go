@@ -13,6 +13,7 @@ type Update struct {
 	Servers []string // sorted
 	Cards   []*Card  // in the order in which they were given
 
+	first    *Card
 	standing Standing
 }
 
@@ -29,7 +30,7 @@ func Updates(cards []*Card) []*Update {
 
 // updateOf starts with the servers of one of the cards, and takes in others until no card brings a further server.
 func updateOf(card *Card, cards []*Card) *Update {
-	u := &Update{Lock: card.Items[0].Lock, Servers: card.Servers, standing: card.Items[0].Standing}
+	u := &Update{Lock: card.Items[0].Lock, Servers: card.Servers, first: card, standing: card.Items[0].Standing}
 	for {
 		u.Cards = slices.DeleteFunc(slices.Clone(cards), func(other *Card) bool { return !u.covers(other) })
 		servers := serversOf(u.Items())
@@ -45,6 +46,9 @@ func (u *Update) covers(card *Card) bool {
 }
 
 func (u *Update) sharesServer(card *Card) bool {
+	if card.Items[0].Files != nil { // it is a whole update already
+		return card == u.first
+	}
 	isOurs := func(server string) bool { return slices.Contains(u.Servers, server) }
 	return card.Items[0].Lock == u.Lock && slices.ContainsFunc(card.Servers, isOurs)
 }

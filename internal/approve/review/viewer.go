@@ -63,7 +63,10 @@ func (s *Snapshot) Restarts(o Outcome) string {
 	}
 	approved := slices.Concat(WithStanding(o.Items, Trusted), WithStanding(o.Items, TrustedBoth))
 	instructions := slices.ContainsFunc(approved, func(item *Item) bool { return item.Kind == catalog.Instructions })
-	viewers := s.viewersOf(slices.DeleteFunc(approved, func(item *Item) bool { return item.Kind.Single() }))
+	hasFiles := slices.ContainsFunc(approved, func(item *Item) bool { return item.Kind == catalog.File })
+	viewers := s.viewersOf(slices.DeleteFunc(approved, func(item *Item) bool {
+		return item.Kind.Single() || item.Kind == catalog.File
+	}))
 	var sentences []string
 	say := func(relisting agent.Relisting, format string) {
 		if len(viewers[relisting]) > 0 {
@@ -73,6 +76,9 @@ func (s *Snapshot) Restarts(o Outcome) string {
 	say(agent.ListsOnce, "Restart %s to see the new text: it doesn't list again.")
 	say(agent.RelistingUntried, "Restart %s if the new text doesn't show.")
 	say(agent.ListsAgain, "No restart is needed for %s.")
+	if hasFiles {
+		sentences = append(sentences, "An agent that is running may keep the text that it has read until it is restarted.")
+	}
 	if instructions {
 		sentences = append(sentences,
 			"Agents read instructions only when they connect, so restart any that should see them.")

@@ -45,7 +45,7 @@ func rewording(t *testing.T, name, before, after string) report.Change {
 		}
 		return &def
 	}
-	return report.NewChange(drift.Between("mail", tool(before), tool(after)))
+	return new(report.Quota).NewChange(drift.Between("mail", tool(before), tool(after)))
 }
 
 func cardText(u *Update) string {

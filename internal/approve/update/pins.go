@@ -104,7 +104,9 @@ func (p *repinning) propose(form catalog.Definition, replaced *catalog.Definitio
 	case replaced == nil:
 		p.changes = append(p.changes, *change)
 	default:
-		p.changes = append(p.changes, drift.Between(p.key, replaced, &form))
+		fromReplaced := drift.Between(p.key, replaced, &form)
+		fromReplaced.Approved = p.pins
+		p.changes = append(p.changes, fromReplaced)
 	}
 	if form.Ambiguity != "" {
 		return nil

@@ -83,6 +83,8 @@ func (c NoticedChange) phrase() string {
 	switch {
 	case c.Kind == catalog.Launch && c.Change == drift.Added:
 		return "a new server"
+	case c.Kind == catalog.File:
+		return "its files changed"
 	case c.Kind.Single():
 		return "its " + string(c.Kind) + " changed"
 	case c.Change == drift.Added:

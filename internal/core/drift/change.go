@@ -75,7 +75,15 @@ type Change struct {
 
 	Old *catalog.Definition `json:"-"` // nil if added
 	New *catalog.Definition `json:"-"` // nil if removed
+	// RenamedFrom is set on an added file, and RenamedTo on the removed one that it was. MarkRenames sets both.
+	RenamedFrom *catalog.Definition `json:"-"`
+	RenamedTo   string              `json:"renamedTo,omitzero"`
+	// Approved is what the server had before, or nil if that is not known.
+	Approved Approved `json:"-"`
 }
+
+// Approved is all the definitions that some changes are measured from. It is a pointer, and so can be a map's key.
+type Approved interface{ All() []catalog.Definition }
 
 // Between describes the change from before to after, either of which may be nil.
 // It is for definitions whose digests differ.
@@ -141,10 +149,13 @@ func Catalogs(server string, before, after catalog.Catalog) []Change {
 		for _, name := range names(before[kind], after[kind]) {
 			was, is := before.Find(kind, name), after.Find(kind, name)
 			if was == nil || is == nil || was.Digest != is.Digest {
-				changes = append(changes, Between(server, was, is))
+				change := Between(server, was, is)
+				change.Approved = &before
+				changes = append(changes, change)
 			}
 		}
 	}
+	MarkRenames(changes)
 	return changes
 }
 

@@ -3,6 +3,7 @@ package drift
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -45,6 +46,14 @@ func sameChanges[T any](all []T, changeOf func(T) *Change) [][]T {
 		kind            catalog.Kind
 		name, ambiguity string
 		digest          catalog.Digest
+		update          uint64
+	}
+	// Files are in common only as a whole update. This sums up each subject's, in whatever order they come.
+	updates, seed := map[string]uint64{}, maphash.MakeSeed()
+	for _, member := range all {
+		if c := changeOf(member); c.Kind == catalog.File {
+			updates[c.Server] += maphash.Comparable(seed, [...]catalog.Digest{digestOf(c.Old), digestOf(c.New)})
+		}
 	}
 	var rows [][]T
 	rowsOf := map[text][]int{}
@@ -55,7 +64,7 @@ func sameChanges[T any](all []T, changeOf func(T) *Change) [][]T {
 			rows = append(rows, []T{member})
 			continue
 		}
-		key := text{c.Type, c.Kind, c.Name, c.Ambiguity, def.Digest}
+		key := text{c.Type, c.Kind, c.Name, c.Ambiguity, def.Digest, updates[c.Server]}
 		onThisServer := func(other T) bool { return changeOf(other).Server == c.Server }
 		found := slices.IndexFunc(rowsOf[key], func(row int) bool {
 			return samePin(changeOf(rows[row][0]), c) && !slices.ContainsFunc(rows[row], onThisServer)
@@ -69,6 +78,13 @@ func sameChanges[T any](all []T, changeOf func(T) *Change) [][]T {
 		rows[row] = append(rows[row], member)
 	}
 	return rows
+}
+
+func digestOf(def *catalog.Definition) catalog.Digest {
+	if def == nil {
+		return ""
+	}
+	return def.Digest
 }
 
 // samePin is for two changes of one type.

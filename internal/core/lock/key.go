@@ -36,6 +36,13 @@ func (k Key) Scope() string {
 	return scope
 }
 
+// IsAddon reports whether the key is of the form that skills, plugins and instruction files have. Server.IsAddon is
+// exact: a server may have any name, and Claude Code calls a plugin's server plugin:PLUGIN:SERVER.
+func (k Key) IsAddon() bool {
+	prefix, name, found := strings.Cut(string(k), ":")
+	return found && (prefix == "skill" || prefix == "file" || prefix == "plugin" && !strings.Contains(name, ":"))
+}
+
 // IsCalled reports whether name stands for the key: as the whole key, or as the key without its scope.
 func (k Key) IsCalled(name string) bool { return name == string(k) || name == k.Name() }
 

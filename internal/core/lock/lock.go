@@ -140,6 +140,16 @@ func (s *Server) Catalog() catalog.Catalog {
 	return c
 }
 
+// All returns every approved form of every definition.
+func (s *Server) All() (all []catalog.Definition) {
+	for _, kind := range catalog.Kinds {
+		for _, name := range s.Names(kind) {
+			all = append(all, s.Pin(kind, name).Variants...)
+		}
+	}
+	return all
+}
+
 // Approve makes def the only approved form of its name. A hold on that name stays.
 func (s *Server) Approve(def catalog.Definition) error {
 	pin, err := s.pinFor(def)
@@ -260,17 +270,19 @@ func (s *Server) Change(key string, live *catalog.Definition) *drift.Change {
 	if pin.Has(live.Digest) || s.IsOff(live.Kind, live.Name) {
 		return nil
 	}
-	if pin == nil {
-		return new(drift.Between(key, nil, live))
+	var approved *catalog.Definition
+	if pin != nil {
+		approved = pin.Approved()
 	}
-	nearest := drift.Between(key, pin.Approved(), live)
-	for i := 1; i < len(pin.Variants) && nearest.Matters(); i++ {
+	nearest := drift.Between(key, approved, live)
+	for i := 1; i < len(pin.Forms()) && nearest.Matters(); i++ {
 		change := drift.Between(key, &pin.Variants[i], live)
 		isNearer := change.Holdable() && (!nearest.Holdable() || change.Class < nearest.Class)
 		if !change.Matters() || isNearer && pin.IsKept(pin.Variants[i].Digest) {
 			nearest = change
 		}
 	}
+	nearest.Approved = s
 	return &nearest
 }
 
@@ -294,5 +306,6 @@ func (s *Server) Changes(key string, live catalog.Catalog) []drift.Change {
 		}
 		slices.SortFunc(changes[first:], func(a, b drift.Change) int { return cmp.Compare(a.Name, b.Name) })
 	}
+	drift.MarkRenames(changes)
 	return changes
 }

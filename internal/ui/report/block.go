@@ -28,7 +28,7 @@ type Block struct {
 // Blocks groups changes as WriteChanges does, the riskiest first.
 func Blocks(changes []Change) []Block {
 	var blocks []Block
-	sections := layOut(pointersTo(changes))
+	sections := layOut(PointersTo(changes))
 	for _, s := range sections {
 		for _, b := range s.blocks {
 			heading, name := b.heading()

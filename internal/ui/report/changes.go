@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcptack/mcptack/internal/agent/facts"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/quote"
@@ -73,6 +74,8 @@ type Change struct {
 	Definition jsontext.Value `json:"definition,omitzero"`
 	// Tokens is how many more the model is sent now.
 	Tokens int `json:"tokens"`
+	// NewFacts are what the new text names, and nothing approved of its server does.
+	NewFacts []facts.Fact `json:"newFacts,omitempty"`
 	// Findings are on the text that was gained, worst first. They inform a reviewer, and decide nothing.
 	Findings []Finding `json:"findings,omitempty"`
 	// Withheld is set when the unapproved text was left out.
@@ -86,25 +89,18 @@ func NewChanges() *Changes { return &Changes{Version: Version} }
 
 // NewChange describes one change of the report that the quota is for.
 func (q *Quota) NewChange(c drift.Change) Change {
-	change := NewChange(c)
-	change.Findings = q.Trim(change.Findings)
-	return change
-}
-
-// NewChange describes one change.
-func NewChange(c drift.Change) Change {
-	change := Change{Change: c}
+	change := Change{Change: c, NewFacts: q.NewFacts(c)}
 	switch c.Type {
 	case drift.Added:
 		change.Definition = c.New.JSON
 	case drift.Removed:
 		change.Definition = c.Old.JSON
 	}
-	if c.Matters() {
+	if c.Matters() && c.Kind != catalog.File { // the model is sent a file only when it asks
 		change.Tokens = tokens.Definition(c.New) - tokens.Definition(c.Old)
 	}
 	if c.Matters() && c.New != nil {
-		change.Findings = OnDefinition(c.Server, *c.New, inspect.Gained(c.Old, c.New, nil))
+		change.Findings = q.Trim(OnDefinition(c.Server, *c.New, inspect.Gained(c.Before(), c.New, nil)))
 	}
 	return change
 }

@@ -14,7 +14,7 @@ import (
 
 // writeChangesHTML writes a heading and a list for each server.
 func writeChangesHTML(w io.Writer, changes []Change) {
-	for _, s := range layOut(pointersTo(changes)) {
+	for _, s := range layOut(PointersTo(changes)) {
 		writeElement(w, "h3", htmlText, s.server)
 		s.writeHTML(w)
 	}
@@ -22,7 +22,7 @@ func writeChangesHTML(w io.Writer, changes []Change) {
 
 // writeServerChangesHTML is for a page that names the server itself.
 func writeServerChangesHTML(w io.Writer, changes []Change) {
-	for _, s := range layOut(pointersTo(changes)) {
+	for _, s := range layOut(PointersTo(changes)) {
 		s.writeHTML(w)
 	}
 }

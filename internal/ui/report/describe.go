@@ -29,6 +29,12 @@ func (d *describer) add(place, text string) {
 }
 
 func (d *describer) definition(def *catalog.Definition) {
+	if def.Kind == catalog.File {
+		for _, detail := range fileDetails(nil, def) {
+			d.add(detail.Place, detail.Spans[0].Text)
+		}
+		return
+	}
 	tree := def.Tree()
 	if def.Kind == catalog.Instructions {
 		d.add(Place(""), tree.Str())

@@ -54,6 +54,9 @@ func Place(pointer string) string {
 
 // Edits lays out the edits of a change that are more than equivalent spellings.
 func Edits(c drift.Change) iter.Seq[Detail] {
+	if c.Kind == catalog.File {
+		return FileDetails(c)
+	}
 	var edits []*drift.Edit
 	for i := range c.Edits {
 		if c.Edits[i].Class != drift.Equivalent {

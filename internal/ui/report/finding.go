@@ -78,6 +78,9 @@ func OnDefinition(server string, def catalog.Definition, hits []inspect.Hit) []F
 	for _, hit := range hits {
 		f := FromHit(hit)
 		f.Server, f.Kind, f.Name = server, def.Kind, name
+		if def.Kind == catalog.File {
+			f.Line = hit.Line
+		}
 		findings = append(findings, f)
 	}
 	return findings
@@ -174,6 +177,9 @@ func WriteFindings(w io.Writer, style Style, findings []Finding) {
 func WriteFindingNotes(w io.Writer, style Style, indent string, findings []Finding) {
 	for _, f := range findings {
 		rule := style.Dim("[" + f.Rule + "]")
+		if f.Kind == catalog.File && f.Line > 0 {
+			rule += " on line " + Number(f.Line)
+		}
 		fmt.Fprintf(w, "%sfinding, %s: %s %s\n", indent, style.Severity(f.Severity), escape.Line(f.Message), rule)
 		fmt.Fprintf(w, "%s  %s %s\n", indent, style.Dim("|"), escape.Line(f.Evidence))
 	}

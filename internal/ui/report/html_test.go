@@ -76,7 +76,7 @@ func evalWith(t *testing.T, text string) htmlReport {
 	}
 	before, after := catalogsWith(t, text)
 	for _, change := range drift.Catalogs(text, before, after) {
-		result.Changes = append(result.Changes, report.NewChange(change))
+		result.Changes = append(result.Changes, new(report.Quota).NewChange(change))
 	}
 	giveOneFindingEach(result.Changes, text)
 	return result

@@ -32,6 +32,8 @@ type block struct {
 	sharesEdits bool
 	// servers is set for a list that has no heading for each section.
 	servers string
+	// bringers is set in the block of new facts, which has no change of its own.
+	bringers []*Change
 }
 
 // KindName is a kind as a word in a sentence.
@@ -46,6 +48,10 @@ func KindName(kind catalog.Kind) string {
 func (b *block) heading() (words, name string) {
 	kind := b.change.Kind
 	switch {
+	case b.bringers != nil:
+		return "new in this update", ""
+	case kind == catalog.File:
+		return FileVerb(b.change.Change) + " file", b.change.Name
 	case len(b.sharers) > 0:
 		return fmt.Sprintf("%s %s in the same way", b.typ, Count(len(b.sharers), KindName(kind))), ""
 	case kind.Single():
@@ -64,7 +70,12 @@ func (b *block) names() string {
 }
 
 func (b *block) details() iter.Seq[Detail] {
-	if b.change.Type == drift.Added && b.change.New != nil {
+	switch {
+	case b.bringers != nil:
+		return FactDetails(b.bringers)
+	case b.change.Kind == catalog.File:
+		return FileDetails(b.change.Change)
+	case b.change.Type == drift.Added && b.change.New != nil:
 		return Describe(b.change.New)
 	}
 	return detailsOf(b.edits, b.change.New)
@@ -81,7 +92,8 @@ func (b *block) risk() int {
 	return 2 * int(b.class)
 }
 
-func pointersTo(changes []Change) []*Change {
+// PointersTo is for the functions that lay out changes without copying them.
+func PointersTo(changes []Change) []*Change {
 	pointers := make([]*Change, len(changes))
 	for i := range changes {
 		pointers[i] = &changes[i]
@@ -100,8 +112,15 @@ func layOut(changes []*Change) []section {
 		}
 		blocks := blocksOf(once)
 		slices.SortStableFunc(blocks, func(a, b *block) int {
+			if a.change.Kind == catalog.File {
+				return CompareFiles(a.change, b.change)
+			}
 			return cmp.Or(cmp.Compare(Worst(b.findings), Worst(a.findings)), cmp.Compare(b.risk(), a.risk()))
 		})
+		// What is new to one of the servers may not be to another.
+		if first := factsBlock(slices.Concat(cohort.Changes...)); first != nil {
+			blocks = slices.Insert(blocks, 0, first)
+		}
 		sections = append(sections, section{strings.Join(cohort.Servers, ", "), blocks})
 	}
 	return sections
@@ -110,6 +129,14 @@ func layOut(changes []*Change) []section {
 // blocksOf shows an edit that several definitions share once, and what is left of each change by itself.
 func blocksOf(changes []*Change) []*block {
 	var blocks []*block
+	if changes[0].Kind == catalog.File { // each is shown by itself, with its own line numbers
+		for _, c := range changes {
+			if c.RenamedTo == "" {
+				blocks = append(blocks, &block{typ: c.Type, change: c, findings: c.Findings})
+			}
+		}
+		return blocks
+	}
 	for i, groups := range groupsOf(changes) {
 		blocks = append(blocks, blocksAt(changes[i], groups)...)
 	}
@@ -186,6 +213,9 @@ func (b *block) add(edit *drift.Edit) {
 
 // facts are in our own words.
 func (b *block) facts() []string {
+	if b.bringers != nil {
+		return []string{"facts, not findings"}
+	}
 	if len(b.sharers) > 0 {
 		return nil
 	}

@@ -14,7 +14,11 @@ import (
 // WriteMarkdown writes the result as a comment for a pull request.
 func (r *Changes) WriteMarkdown(w io.Writer) error {
 	out := bufio.NewWriter(w)
-	fmt.Fprintf(out, "## MCP definitions\n\n%s\n", r.Summary())
+	title := "MCP definitions"
+	if r.isAboutFiles() {
+		title = "Skills and plugins"
+	}
+	fmt.Fprintf(out, "## %s\n\n%s\n", title, r.Summary())
 	WriteChangesMarkdown(out, r.Changes)
 	var code []Problem
 	for _, f := range r.Code {
@@ -27,7 +31,7 @@ func (r *Changes) WriteMarkdown(w io.Writer) error {
 
 // WriteChangesMarkdown writes a heading and a list for each server.
 func WriteChangesMarkdown(w io.Writer, changes []Change) {
-	for _, s := range layOut(pointersTo(changes)) {
+	for _, s := range layOut(PointersTo(changes)) {
 		fmt.Fprintf(w, "\n### %s\n\n", escape.Markdown(s.server))
 		for _, b := range s.blocks {
 			writeMarkdownBlock(w, b)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/agent/facts"
+	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 )
 
@@ -15,7 +17,11 @@ import (
 const mostFindings = 5000
 
 // A Quota keeps a flood of findings from filling the memory. The zero Quota is ready for use, for one report.
-type Quota struct{ used int }
+// It also keeps the facts of what is approved, so that the report reads those once.
+type Quota struct {
+	used  int
+	known map[drift.Approved]facts.Known
+}
 
 // IsUsedUp reports whether Trim now returns one finding at most.
 func (q *Quota) IsUsedUp() bool { return q.used > mostFindings }

@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 )
 
@@ -19,7 +21,7 @@ func (r *Changes) Summary() string {
 	counts := map[string]int{}
 	material, tokens := 0, 0
 	for _, c := range r.Changes {
-		if c.Type == drift.Changed {
+		if c.Type == drift.Changed && c.Kind != catalog.File {
 			counts[c.Class.String()]++
 		} else {
 			counts[string(c.Type)]++
@@ -30,7 +32,7 @@ func (r *Changes) Summary() string {
 		}
 	}
 	var parts []string
-	for _, word := range []string{"authority", "added", "breaking", "compatible", "wording", "removed"} {
+	for _, word := range []string{"authority", "added", "breaking", "compatible", "wording", "changed", "removed"} {
 		if counts[word] > 0 {
 			parts = append(parts, Number(counts[word])+" "+word)
 		}
@@ -38,8 +40,11 @@ func (r *Changes) Summary() string {
 	var sentences []string
 	switch {
 	case material > 0:
-		sentences = append(sentences,
-			fmt.Sprintf("%s (%s), %s", Count(material, "change"), strings.Join(parts, ", "), signedTokens(tokens)))
+		sentence := fmt.Sprintf("%s (%s)", Count(material, "change"), strings.Join(parts, ", "))
+		if !r.isAboutFiles() {
+			sentence += ", " + signedTokens(tokens)
+		}
+		sentences = append(sentences, sentence)
 	case len(r.Code) > 0:
 		sentences = append(sentences, "No definition changed")
 	case len(r.Checked) > 0:
@@ -57,6 +62,11 @@ func (r *Changes) Summary() string {
 		sentences = append(sentences, "Not everything could be checked: "+Count(len(r.Errors), "error"))
 	}
 	return strings.Join(sentences, ". ") + "."
+}
+
+// isAboutFiles reports whether there are changes, and all are to the files of skills and plugins.
+func (r *Changes) isAboutFiles() bool {
+	return len(r.Changes) > 0 && !slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Kind != catalog.File })
 }
 
 func (r *Changes) total() Checked {

@@ -25,7 +25,7 @@ func (r *Changes) WriteText(w io.Writer, style Style) {
 func WriteChanges(w io.Writer, style Style, changes []Change) {
 	out := bufio.NewWriter(w)
 	defer out.Flush()
-	for _, s := range layOut(pointersTo(changes)) {
+	for _, s := range layOut(PointersTo(changes)) {
 		s.writeText(out, style)
 		fmt.Fprintln(out)
 	}
@@ -42,7 +42,7 @@ func WriteServerChanges(w io.Writer, style Style, changes []*Change) {
 func WriteChangesUnder(w io.Writer, style Style, heading string, changes []Change) {
 	out := bufio.NewWriter(w)
 	defer out.Flush()
-	for _, s := range layOut(pointersTo(changes)) {
+	for _, s := range layOut(PointersTo(changes)) {
 		s.server = heading
 		s.writeText(out, style)
 	}

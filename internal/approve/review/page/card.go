@@ -33,6 +33,7 @@ type cardView struct {
 	Runs      string                  `json:"runs"`
 	Precedent string                  `json:"precedent"`
 	Advice    string                  `json:"advice"`
+	NewFacts  []rowView               `json:"newFacts"`
 	Findings  []findingView           `json:"findings"`
 	Members   report.Lazy[memberView] `json:"members"`
 }
@@ -46,6 +47,8 @@ type memberView struct {
 	Copy  bool      `json:"copy,omitzero"`
 	Rows  []rowView `json:"rows"`
 	Whole []rowView `json:"whole"`
+	// Files takes the place of Rows and Whole in the update of a skill or plugin.
+	Files []fileView `json:"files,omitempty"`
 	// Equivalent counts the edits that are left out of Rows because they change no meaning.
 	Equivalent int `json:"equivalent"`
 	// Closed gives the reason for each choice that is not open.
@@ -63,26 +66,38 @@ type findingView struct {
 
 func cardViewOf(card *review.Card, me string, screen *screen) cardView {
 	first := card.Items[0]
+	lead := first.Change
+	if files := card.Files(); len(files) > 0 {
+		lead = files[0].Change
+	}
 	return cardView{
 		Lock:      first.Lock,
 		Server:    escape.Line(first.Server),
 		Where:     escape.Line(card.Where()),
 		Title:     escape.Line(card.Title()),
-		Kind:      report.KindName(first.Kind),
+		Kind:      kindOf(first),
 		Change:    first.Type,
 		Class:     first.Class,
 		Standing:  first.Standing,
 		Tokens:    card.Tokens(),
 		Hidden:    card.Hidden,
-		Gist:      gistOf(first.Change),
+		Gist:      gistOf(lead),
 		Story:     escape.Line(card.Story(me)),
 		Effect:    escape.Line(card.Effect()),
 		Runs:      runsOf(card),
 		Precedent: escape.Line(card.Precedent(me)),
 		Advice:    escape.Line(card.Advice()),
+		NewFacts:  screen.rows(report.FactDetails(report.PointersTo(card.Changes))),
 		Findings:  findingViews(card.Findings),
 		Members:   memberViews(card, screen),
 	}
+}
+
+func kindOf(item *review.Item) string {
+	if item.Files != nil {
+		return "update"
+	}
+	return report.KindName(item.Kind)
 }
 
 func runsOf(card *review.Card) string {
@@ -105,6 +120,9 @@ func findingViews(findings []report.Finding) []findingView {
 	var views []findingView
 	listed := map[findingView]bool{}
 	for _, f := range findings {
+		if f.Kind == catalog.File {
+			f.Message = f.Name + " " + f.Message
+		}
 		view := findingView{f.Severity, f.Rule, escape.Line(f.Message), escape.Line(f.Evidence)}
 		if !listed[view] {
 			listed[view] = true
@@ -122,7 +140,7 @@ func memberViews(card *review.Card, screen *screen) report.Lazy[memberView] {
 				view := memberViewOf(item)
 				view.Copy = i > 0
 				if !view.Copy {
-					view.addText(item, screen)
+					view.addText(card, item, screen)
 					view.Alarms = findingViews(quota.Trim(item.Alarms()))
 				}
 				if !yield(view) {
@@ -147,7 +165,11 @@ func memberViewOf(item *review.Item) memberView {
 	return view
 }
 
-func (v *memberView) addText(item *review.Item, screen *screen) {
+func (v *memberView) addText(card *review.Card, item *review.Item, screen *screen) {
+	if item.Files != nil {
+		v.Files = fileViews(card, screen)
+		return
+	}
 	v.Rows = screen.rows(review.Details(item.Change))
 	v.Equivalent = len(item.Edits) - len(item.Material())
 	if item.Type == drift.Changed {
@@ -173,6 +195,9 @@ func gistOf(change drift.Change) []spanView {
 	}
 	start := strings.ToValidUTF8(best.Text[:min(len(best.Text), shown)], "")
 	gist := []spanView{{Op: opName(best.Op), Text: escape.Line(start)}}
+	if change.Kind == catalog.File {
+		place = change.Name
+	}
 	if place != "description" && place != "text" && place != "" {
 		gist = slices.Insert(gist, 0, spanView{Op: opName(drift.Kept), Text: escape.Line(report.Name(place)) + ": "})
 	}

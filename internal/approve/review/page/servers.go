@@ -35,6 +35,7 @@ type serverView struct {
 	Protection   []claimView      `json:"protection"`
 	Remarks      []remarkView     `json:"remarks"` // about the server, and none of its entries
 	CanForget    bool             `json:"canForget,omitzero"`
+	IsAddon      bool             `json:"isAddon,omitzero"` // a skill, a plugin or an instruction file
 	Definitions  []definitionView `json:"definitions"`
 }
 
@@ -139,6 +140,7 @@ func (v *serverView) addEntry(entry review.Claim) {
 
 func (p *Page) addApproved(view *serverView, server review.Server) {
 	view.Seen = escapedLines(server.Seen)
+	view.IsAddon = server.Pins.IsAddon()
 	if server.Pins != nil {
 		view.Pinned = report.SizeOf(server.Key, server.Pins.Catalog()).String()
 	}

@@ -117,7 +117,7 @@ func (p *Page) listTools(snapshot *review.Snapshot) []listedTool {
 	for _, server := range snapshot.Servers() {
 		changes := changesByRef(server)
 		for _, of := range decidedRefs(server) {
-			if of.Kind == catalog.Launch {
+			if of.Kind == catalog.Launch || of.Kind == catalog.File { // neither can be switched off
 				continue
 			}
 			pin := server.Pins.Pin(of.Kind, of.Name)
@@ -148,9 +148,11 @@ func compareRefs(a, b ref) int {
 func changesByRef(server review.Server) map[ref]*review.Item {
 	changes := map[ref]*review.Item{}
 	for _, item := range server.Open {
-		of := ref{server.Lock, server.Key, item.Kind, item.Name}
-		if changes[of] == nil || item.Standing == review.Waiting {
-			changes[of] = item
+		for _, part := range item.Parts() {
+			of := ref{server.Lock, server.Key, part.Kind, part.Name}
+			if changes[of] == nil || item.Standing == review.Waiting {
+				changes[of] = item
+			}
 		}
 	}
 	return changes

@@ -47,6 +47,7 @@ export function drawActions({ cards, isUpdate, lock, isSaving, isPaused }) {
   for (const [choice, button] of buttons) {
     const plan = planOf(choice, cards, isUpdate);
     button.disabled = isSaving || isPaused || Boolean(plan.whyNot || lock.problem);
+    button.hidden = Boolean(cards[0].texts[0].files) && !choice.isUsual;
     button.title = plan.whyNot || choice.hint;
     fill(button, labelOf(choice, plan), choice.key && el("kbd", { "aria-hidden": true }, `⇧${choice.key}`));
     if (choice.id === "trust") actions.classList.toggle("alarmed", plan.alarming.length > 0);
@@ -58,7 +59,8 @@ export function say(text) {
 }
 
 function labelOf(choice, { covered, alarming }) {
-  const label = choice.labelFor && covered.length > 1 ? choice.labelFor(covered.length) : choice.label;
+  let label = choice.labelFor && covered.length > 1 ? choice.labelFor(covered.length) : choice.label;
+  if (choice.trusts && covered[0]?.files) label = "Trust this update";
   return alarming.length > 0 ? `${label}…` : label;
 }
 
@@ -82,6 +84,7 @@ function remarkOnUnticked(cards, isUpdate) {
 
 /** So may the notice above a text that is cut. */
 function remarkOnCut(cards) {
-  const hasCutText = textsOfAll(cards).some((text) => isTicked(text) && isCut(text.rows));
+  const isAnyCut = (text) => (text.files ?? [text]).some((part) => isCut(part.rows));
+  const hasCutText = textsOfAll(cards).some((text) => isTicked(text) && isAnyCut(text));
   return hasCutText ? "The page does not show all of this text." : "";
 }

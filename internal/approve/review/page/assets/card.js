@@ -3,6 +3,7 @@ import { alarmsOf, waits } from "./changes.js";
 import { classTag, diff, isCut, whole } from "./diff.js";
 import { callout, count, el, fill, tag } from "./dom.js";
 import { isTicked, setTicked } from "./draft.js";
+import { filesView } from "./files.js";
 import { go } from "./place.js";
 
 const toneOf = { critical: "bad", high: "bad", medium: "warn", low: "plain", info: "plain" };
@@ -51,8 +52,8 @@ export function cardView(card, { inUpdate, onTick, extra }) {
     fill(body, isGroup && el("p.example", "As it reads in ", el("code", text.name)), textView(card, text));
   };
   show(card.texts[0]);
-  const history = el("button.link.history", { onclick: () => go({ history: shown.ref }) }, "History");
-  const canLeaveOut = !isGroup && (inUpdate || !isTicked(card.texts[0]));
+  const history = !shown.files && el("button.link.history", { onclick: () => go({ history: shown.ref }) }, "History");
+  const canLeaveOut = !isGroup && !shown.files && (inUpdate || !isTicked(card.texts[0]));
   const hasCutText = isGroup && card.texts.some((text) => isCut(text.rows));
   return el("article.card",
     header(card, history, extra),
@@ -62,6 +63,7 @@ export function cardView(card, { inUpdate, onTick, extra }) {
     card.precedent && callout("good", card.precedent),
     card.advice && callout("info", card.advice),
     hasCutText && callout("bad", "Some of these are too long for the page. Read them with mcptack decide --terminal."),
+    newFacts(card),
     body,
     isGroup && memberList(card, onTick, show));
 }
@@ -71,7 +73,7 @@ function header(card, ...links) {
   return el("header",
     el(".title", el("p.crumb.spacer", el("strong", card.where), card.kind !== card.title && ` / ${card.kind}`), links),
     el(".title",
-      el(card.texts.length > 1 ? "h2" : "h2.name", card.title),
+      el(card.texts.length > 1 || card.texts[0].files ? "h2" : "h2.name", card.title),
       tags(card),
       card.hidden && tag("grave", "invisible characters"),
       card.tokens !== 0 && tag("plain", tokens)),
@@ -86,7 +88,13 @@ function standingAlarms(card) {
   return [...byRule.values()].filter((alarm) => !isListed(alarm)).map(findingView);
 }
 
+function newFacts(card) {
+  const heading = "New in this update: facts, not findings";
+  return card.newFacts.length > 0 && el("section.new-facts", whole(card.newFacts, heading, "added"));
+}
+
 function textView(card, text) {
+  if (text.files) return filesView(text.files);
   if (card.change === "added") return whole(text.rows, "Nobody has approved any of this here", "added");
   const spelling = text.equivalent > 0 && ` (it also has ${count(text.equivalent, "edit")} of spelling only)`;
   const details = el("details", el("summary", "The whole definition, as it is now", spelling), whole(text.whole));

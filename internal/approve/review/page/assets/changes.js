@@ -59,5 +59,6 @@ const wordsOfFinding = (finding) => [finding.rule, finding.message];
 /** Each version is joined by itself, since an edit may fall in the middle of a word. */
 function wordsOfText(text) {
   const without = (row, op) => row.spans.filter((span) => span.op !== op).map((span) => span.text).join("");
+  if (text.files) return text.files.flatMap((file) => [file.name, ...wordsOfText(file)]);
   return [...text.rows, ...text.whole].flatMap((row) => [row.place, without(row, "lost"), without(row, "gained")]);
 }

@@ -24,7 +24,7 @@ function entry(card, onSelect) {
     el(".first",
       el("span.server", { title: card.where }, card.server),
       moreServers > 0 && el("span.server", { title: card.where }, `+${moreServers}`),
-      el(card.texts.length > 1 ? "span.what" : "span.what.name", card.title),
+      el(card.texts.length > 1 || card.texts[0].files ? "span.what" : "span.what.name", card.title),
       waits(card) ? tags(card) : tags(card)[0]),
     el(".gist", spans(card.gist)));
 }

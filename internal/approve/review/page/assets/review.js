@@ -126,10 +126,11 @@ async function decide(choice) {
 }
 
 function confirmAlarms(texts) {
+  const titleOf = (text) => (text.files ? text.server : `${text.server}/${text.name}`);
   return ask({
     title: `Trust text with ${count(texts.flatMap((text) => text.alarms).length, "serious finding")}?`,
     story: "The model would read this text, and may do as it says.",
-    details: texts.map((text) => [el("h3.name", `${text.server}/${text.name}`), text.alarms.map(findingView)]),
+    details: texts.map((text) => [el("h3.name", titleOf(text)), text.alarms.map(findingView)]),
     isAlarming: true,
     yes: "Trust it anyway",
   });
@@ -146,7 +147,7 @@ async function save(request) {
 
 /** After a decision came too late, shows the text that the person has not seen yet. */
 async function showNewer(decided) {
-  const versionOf = (text) => JSON.stringify([text.name, text.rows]);
+  const versionOf = (text) => JSON.stringify([text.name, text.rows, text.files]);
   const seen = new Set(textsOfAll(data.cards).map(versionOf));
   const names = new Set(decided.flatMap((card) => card.members).map(nameOf));
   await load();
@@ -155,7 +156,7 @@ async function showNewer(decided) {
   const newer = related.find((card) => card.texts.some((text) => !seen.has(versionOf(text))));
   const why = newer
     ? "it changed again after this page was drawn. This is the newer text."
-    : "the server took a change back, or it was decided elsewhere. This is what waits now.";
+    : "a change was taken back, or it was decided elsewhere. This is what waits now.";
   select(newer ?? related[0] ?? firstCard(), { warning: `Nothing was saved: ${why}` });
 }
 

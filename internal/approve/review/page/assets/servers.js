@@ -34,7 +34,7 @@ export const servers = {
     draw();
     const hasServers = status.servers.length > 0;
     fill(pane, el(".sheet-page.servers-page",
-      el("h1", count(status.servers.length, "server")),
+      el("h1", title(status.servers)),
       el("p.story", summary(status)),
       status.problems.map(({ tone, text }) => callout(tone, withCommands(text))),
       hasServers && [el(".controls", box), list],
@@ -43,6 +43,12 @@ export const servers = {
       status.locks.length > 0 && [el("h2", "Locks"), el(".claims", status.locks.map(remark))]));
   },
 };
+
+function title(all) {
+  const addons = all.filter((server) => server.isAddon).length;
+  const servers = count(all.length - addons, "server");
+  return addons === 0 ? servers : `${servers}, ${addons} ${addons === 1 ? "skill or plugin" : "skills and plugins"}`;
+}
 
 function summary(status) {
   if (!status.hasSettings) return "This review has no agents' settings, so it cannot say how these are protected.";
@@ -59,7 +65,7 @@ function subjectOf(server) {
 
 function table(shown, hasSettings) {
   const columns = [
-    { head: "Server", cell: name },
+    { head: shown.some((one) => one.isAddon) ? "Name" : "Server", cell: name },
     hasSettings && { head: "Protection", cell: protection },
     { head: "Approved", cell: (server) => approved(server, hasSettings) },
     { head: "Seen and changed", cell: (server) => server.facts.map((fact) => el("small", fact)) },
@@ -88,7 +94,7 @@ function row(server, columns) {
 const name = (server) => [el("strong", server.name), el("small", server.lock)];
 
 function protection(server) {
-  const isExplained = server.protection.length > 0 || server.canForget;
+  const isExplained = server.protection.length > 0 || server.canForget || server.isAddon;
   return [
     groupAlike(server.protection).map(claim),
     !isExplained && el("small", "in no agent's settings here"),
@@ -127,10 +133,11 @@ function withCommands(text) {
 /** Where there are settings, Protection says what waits. */
 function approved(server, hasSettings) {
   if (server.lockUnusable) return el("span.problem", "unknown");
+  const showsWaiting = server.waiting > 0 && (!hasSettings || server.isAddon);
   return [
     el("p", server.pinned || "nothing"),
     server.tokens > 0 && el("small", count(server.tokens, "token")),
-    !hasSettings && server.waiting > 0 && tag("warn", `${server.waiting.toLocaleString("en")} waiting`),
+    showsWaiting && tag("warn", `${server.waiting.toLocaleString("en")} waiting`),
   ];
 }
 
@@ -143,7 +150,7 @@ function contents(server) {
     el("ul", server.definitions.slice(0, maxListed).map(definition)),
     el(".links",
       unlisted > 0 && el("small", `and ${unlisted.toLocaleString("en")} more`),
-      server.pinned && el("button.link", { onclick: toTools }, "Read its tools"),
+      server.pinned && !server.isAddon && el("button.link", { onclick: toTools }, "Read its tools"),
       el("button.link", { onclick: toLog }, "Its log")));
 }
 

@@ -1,0 +1,148 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/store"
+	"github.com/mcptack/mcptack/internal/ui/report"
+)
+
+// An update of a skill, a plugin or an instruction file is one Item, however many files it changes, adds and removes.
+// So nothing that counts, leaves out or decides items can split it. The item's own definition only stands for those
+// changes: its digest covers both sides of each. That digest is what a lock records to keep the update blocked.
+//
+// Reports and the log still tell of each file, from Item.Files.
+
+// allFiles is the name of such an item.
+const allFiles = "*"
+
+// fileUpdate returns the item for a sighting's files, or nil if they are the approved ones.
+func fileUpdate(seen store.Sighting, pins *lock.Server) *Item {
+	if !seen.Catalog.Has(catalog.File) {
+		return nil
+	}
+	// A sighting keeps no text of what was approved then. If the lock has moved on, only a new look can tell.
+	isOutdated := func(def catalog.Definition) bool {
+		return seen.Approved[def.Digest] && !pins.Pin(def.Kind, def.Name).Has(def.Digest)
+	}
+	files := seen.Catalog[catalog.File]
+	if slices.ContainsFunc(files, isOutdated) {
+		return nil
+	}
+	changes := pins.Changes(seen.Server, catalog.Catalog{catalog.File: files})
+	if len(changes) == 0 {
+		return nil
+	}
+	item := &Item{Files: changes, Lock: seen.Lock, Standing: Waiting}
+	item.Change = drift.Change{Server: seen.Server, Kind: catalog.File, Name: allFiles, Type: drift.Added}
+	var both []byte
+	for _, c := range changes {
+		both = fmt.Appendln(both, digestOf(c.Old), digestOf(c.New))
+		if c.Ambiguity != "" {
+			item.Ambiguity = c.Ambiguity
+		}
+	}
+	item.New = &catalog.Definition{Kind: catalog.File, Name: allFiles, JSON: []byte("{}"), Digest: catalog.Sum(both)}
+	if pins.IsAddon() {
+		item.Type, item.Old = drift.Changed, item.New
+	}
+	if pins.IsRejected(*item.New) {
+		item.Standing = Blocked
+	}
+	return item
+}
+
+// Parts returns the change of each definition that the item is about.
+func (i *Item) Parts() []drift.Change {
+	if i.Files != nil {
+		return i.Files
+	}
+	return []drift.Change{i.Change}
+}
+
+// updateOfFiles is equal for the items that are the same update of files, and "" for any other.
+func (i *Item) updateOfFiles() catalog.Digest {
+	if i.Files == nil {
+		return ""
+	}
+	return i.New.Digest
+}
+
+// partVersions returns what the log calls each of the item's parts.
+func (i *Item) partVersions() (versions []version) {
+	for _, c := range i.Parts() {
+		versions = append(versions, version{subject{i.Lock, c.Server, c.Kind, c.Name}, digestOf(c.New)})
+	}
+	return versions
+}
+
+// refuseMixedFiles keeps one decision from trusting two versions of a subject, which would approve a blend of them.
+func refuseMixedFiles(steps []step) error {
+	isTrusted := map[string]bool{}
+	for _, s := range steps {
+		if s.item.Files == nil || s.choice != Trust {
+			continue
+		}
+		if isTrusted[s.item.Server] {
+			return fmt.Errorf("nothing was saved: %s was seen in two versions; trust one of them", s.item.Server)
+		}
+		isTrusted[s.item.Server] = true
+	}
+	return nil
+}
+
+// applyToFiles trusts an update or keeps it blocked.
+func applyToFiles(pins *lock.Server, choice Choice, item *Item) (store.Event, error) {
+	if choice == Block {
+		pins.Reject(*item.New)
+		return store.EventBlocked, nil
+	}
+	pins.Rejected = nil // each was of an update from the files that are now replaced
+	for _, c := range item.Files {
+		if c.New == nil {
+			pins.Unpin(c.Kind, c.Name)
+		} else if err := pins.Approve(*c.New); err != nil {
+			return "", err
+		}
+	}
+	return store.EventTrusted, nil
+}
+
+// filesEffect is true with any hook or none.
+const filesEffect = "An agent reads these files as they are on disk, unless mcptack's hook has set the update aside."
+
+// countFiles is such as "2 files changed, 1 added".
+func countFiles(files []drift.Change) string {
+	counts := map[string]int{}
+	for _, c := range files {
+		if c.RenamedTo == "" {
+			counts[report.FileVerb(c)]++
+		}
+	}
+	var parts []string
+	for _, verb := range []string{"changed", "added", "renamed", "removed"} {
+		switch {
+		case counts[verb] == 0:
+		case len(parts) == 0:
+			parts = append(parts, report.Count(counts[verb], "file")+" "+verb)
+		default:
+			parts = append(parts, report.Number(counts[verb])+" "+verb)
+		}
+	}
+	return list(parts)
+}
+
+// Files returns the changes of a card about files, in the order in which to read them. A renamed file comes once.
+func (c *Card) Files() (files []*report.Change) {
+	for i := range c.Changes {
+		if c.Changes[i].Kind == catalog.File && c.Changes[i].RenamedTo == "" {
+			files = append(files, &c.Changes[i])
+		}
+	}
+	slices.SortStableFunc(files, report.CompareFiles)
+	return files
+}

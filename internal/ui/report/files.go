@@ -1,0 +1,105 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
+)
+
+// FileVerb says what happened to a file.
+func FileVerb(c drift.Change) string {
+	if c.RenamedFrom != nil {
+		return "renamed"
+	}
+	return string(c.Type)
+}
+
+// FileDetails lays out what a change to a file brings: its changed passages, or all of a new one. A file that is
+// removed brings nothing.
+func FileDetails(c drift.Change) iter.Seq[Detail] {
+	return func(yield func(Detail) bool) {
+		for _, detail := range fileDetails(c.Before(), c.New) {
+			if !yield(detail) {
+				return
+			}
+		}
+	}
+}
+
+func fileDetails(before, after *catalog.Definition) (details []Detail) {
+	if after == nil {
+		return nil
+	}
+	add := func(place string, spans ...drift.Span) { details = append(details, Detail{Place: place, Spans: spans}) }
+	was, is := catalog.FileContent{Name: after.Name}, after.FileContent()
+	if before != nil {
+		was = before.FileContent()
+	}
+	if was.Name != is.Name {
+		add("name", drift.Span{Op: drift.Lost, Text: was.Name}, drift.Span{Op: drift.Gained, Text: is.Name})
+	}
+	switch {
+	case is.Text == nil:
+	case was.Text == nil:
+		add("text", drift.Span{Op: drift.Gained, Text: *is.Text})
+	case *was.Text != *is.Text && withUnixLineEnds(*was.Text) == withUnixLineEnds(*is.Text):
+		add("text", drift.Span{Text: "Only its line ends changed."})
+	default:
+		for _, passage := range drift.Passages(*was.Text, *is.Text) {
+			add("line "+Number(passage.Line), passage.Spans...)
+		}
+	}
+	if unshown(was) != unshown(is) {
+		add("not shown", drift.Words(unshown(was), unshown(is))...)
+	}
+	return details
+}
+
+// CountLines returns about how many lines of a terminal some details take.
+func CountLines(details []Detail) (lines int) {
+	const width = 100
+	for _, d := range details {
+		lines++
+		for _, span := range d.Abridged() {
+			lines += max(strings.Count(span.Text, "\n"), len(span.Text)/width)
+		}
+	}
+	return lines
+}
+
+func withUnixLineEnds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+// unshown tells of the part of a file that only a digest stands for, or is "".
+func unshown(content catalog.FileContent) string {
+	what := Count(int(content.Size), "byte") + " that are not kept as text"
+	switch {
+	case content.SHA256 == "":
+		return ""
+	case content.Text != nil:
+		what = "a masked secret"
+	case content.Files > 0:
+		what = "a folder of " + Count(content.Files, "file")
+	}
+	return fmt.Sprintf("%s, SHA-256 %.16s", what, content.SHA256)
+}
+
+// CompareFiles puts first the files that a reader who stops early should have seen.
+func CompareFiles(a, b *Change) int {
+	return cmp.Or(cmp.Compare(Worst(b.Findings), Worst(a.Findings)), cmp.Compare(b.fileRank(), a.fileRank()))
+}
+
+func (c *Change) fileRank() int {
+	switch {
+	case len(c.NewFacts) > 0:
+		return 3
+	case c.Type == drift.Changed:
+		return 2
+	case c.Type == drift.Added && c.RenamedFrom == nil:
+		return 1
+	}
+	return 0
+}
