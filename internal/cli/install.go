@@ -138,8 +138,7 @@ func (a *app) confirmEdits(f *editFlags, m *agent.Machine, files []*install.File
 	}
 	person := a.audience.Person()
 	if person == nil {
-		return errors.New("nothing was changed, since there is nobody to ask: " +
-			"add --yes to go ahead, or --dry-run to see the edits")
+		return errNobodyToAsk
 	}
 	if !install.Confirm(person, styleFor(person.Out), m, files) {
 		fmt.Fprintln(a.stderr, "Nothing was changed.")
@@ -147,6 +146,9 @@ func (a *app) confirmEdits(f *editFlags, m *agent.Machine, files []*install.File
 	}
 	return nil
 }
+
+var errNobodyToAsk = errors.New("nothing was changed, since there is nobody to ask: " +
+	"add --yes to go ahead, or --dry-run to see the edits")
 
 func (a *app) emitEdits(f *editFlags, result *install.Result) error {
 	if err := a.emitWhole(&f.output, result, rendering{text: result.WriteText, problems: result.Errors}); err != nil {

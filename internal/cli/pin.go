@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/approve/pinning"
+	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/protect/install"
@@ -106,6 +107,9 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 		pinning.WarnOfUnguarded(set)
 	}
 	pinning.RecordSightings(home, path, l, set)
+	if !plan.IsEmpty() {
+		plan.Others = append(plan.Others, review.FollowDecision(review.Machine{Home: home}.OnThisMachine(), path)...)
+	}
 	a.writeProblems("warning", set.Warnings...)
 	return a.emitPin(f, plan, path, asks)
 }

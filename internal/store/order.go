@@ -207,7 +207,7 @@ func (h Home) orderSightings(lockID, server string, records []Record) {
 		}
 	}
 	pathOf := func(viewer string) string {
-		return h.sightingPath(Sighting{Lock: lockID, Server: server, Viewer: viewer})
+		return h.SightingPath(Sighting{Lock: lockID, Server: server, Viewer: viewer})
 	}
 	order := PlanOrder(outlines, records)
 	for viewer, dates := range order.Dates {

@@ -37,7 +37,7 @@ func (s Sighting) ProbedLaunch() *catalog.Definition {
 // RemoveSighting deletes one viewer's sighting.
 func (h Home) RemoveSighting(s Sighting) error {
 	return Exclusively(h.sightingsDir(s.Lock, s.Server), func() error {
-		if err := os.Remove(h.sightingPath(s)); !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(h.SightingPath(s)); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil

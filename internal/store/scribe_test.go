@@ -111,7 +111,7 @@ func (d *desk) wantStory(want ...string) {
 // wantSaved checks the editor's sighting.
 func (d *desk) wantSaved(tools ...string) {
 	d.t.Helper()
-	saved, err := readSighting(d.Home.sightingPath(Sighting{Server: "ops", Viewer: "editor"}))
+	saved, err := readSighting(d.Home.SightingPath(Sighting{Server: "ops", Viewer: "editor"}))
 	testkit.Check(d.t, err)
 	if !catalog.SameDigests(saved.Catalog[catalog.Tool], toolsOf(tools...)[catalog.Tool]) {
 		d.t.Fatalf("the sighting doesn't hold the latest list, of %d tools", len(tools))
@@ -267,7 +267,7 @@ func TestASightingOfTheFirstReleaseIsFollowed(t *testing.T) {
 	testkit.Check(t, err)
 	for listed, want := range map[string][]string{"A": nil, "ok": {"reverted a"}, "B": nil} {
 		d := newDesk(t)
-		testkit.Check(t, WriteFile(d.Home.sightingPath(Sighting{Server: "ops", Viewer: "editor"}), frozen, PrivateFile))
+		testkit.Check(t, WriteFile(d.Home.SightingPath(Sighting{Server: "ops", Viewer: "editor"}), frozen, PrivateFile))
 		stored, err := ParseSighting("", frozen)
 		testkit.Check(t, err)
 		_, news := Sighting{Server: "ops", Viewer: "editor"}.merge(catalog.Tool, stored.Catalog[catalog.Tool], d.pins)

@@ -122,7 +122,8 @@ func (h Home) sightingsDir(lockID, server string) string {
 	return h.Path("sightings", folder, FileName(server))
 }
 
-func (h Home) sightingPath(s Sighting) string {
+// SightingPath returns the file that holds a sighting.
+func (h Home) SightingPath(s Sighting) string {
 	return filepath.Join(h.sightingsDir(s.Lock, s.Server), FileName(s.Viewer)+".jsonl")
 }
 
@@ -254,7 +255,7 @@ func parseSighting(path string, file *io.SectionReader) (Sighting, error) {
 }
 
 func (h Home) writeSighting(s Sighting) error {
-	return replaceFileWith(RealPath(h.sightingPath(s)), s.writeTo, PrivateFile, (*os.File).Sync)
+	return replaceFileWith(RealPath(h.SightingPath(s)), s.writeTo, PrivateFile, (*os.File).Sync)
 }
 
 // Marshal writes a sighting as its file holds it.

@@ -18,7 +18,7 @@ func TestAFrozenSightingKeepsWhatItOwesTheLog(t *testing.T) {
 	}
 
 	d := newDesk(t)
-	testkit.Check(t, WriteFile(d.Home.sightingPath(sighting), frozen, PrivateFile))
+	testkit.Check(t, WriteFile(d.Home.SightingPath(sighting), frozen, PrivateFile))
 	d.save(listOf("a=A"))
 	d.wantStory("changed a")
 }

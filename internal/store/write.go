@@ -97,7 +97,7 @@ func (w *write) loadSightings() (unlogged []Entry) {
 		if _, isLoaded := w.draft.Stored[viewer]; isLoaded || !isList(record) {
 			continue
 		}
-		stored, err := readSighting(w.Home.sightingPath(Sighting{Lock: w.Lock, Server: w.server, Viewer: viewer}))
+		stored, err := readSighting(w.Home.SightingPath(Sighting{Lock: w.Lock, Server: w.server, Viewer: viewer}))
 		if err != nil { // one that is damaged is replaced
 			stored = newSighting(w.Lock, w.server, viewer)
 		}

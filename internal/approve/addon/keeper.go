@@ -31,6 +31,9 @@ type Outcome struct {
 	Unpinned []string `json:"unpinned,omitempty"`
 	// LastSetAside is when any process last took files out of these places, or zero.
 	LastSetAside time.Time `json:"lastSetAside,omitzero"`
+	// Recorded is set if this run has changed a sighting, and IsFresh if it has read the files at all.
+	Recorded bool `json:"-"`
+	IsFresh  bool `json:"-"`
 }
 
 // A Change is the files of one place that were not approved.
@@ -70,7 +73,7 @@ func (k Keeper) run(job string, visit visit) (Outcome, error) {
 	if outcome, holds := store.Recall[Outcome](k.Home, memo); holds {
 		return outcome, nil
 	}
-	r := &round{Keeper: k}
+	r := &round{Keeper: k, Outcome: Outcome{IsFresh: true}}
 	var began time.Time
 	// The lock is read under the mutex, so that a round cannot undo what a later one has done.
 	err := store.Exclusively(k.Home.Path("aside"), func() error {
@@ -217,7 +220,7 @@ func (r *round) record(s *Subject, shown *version) {
 	earlier, _ := r.Home.Sightings(seen.Lock, s.Key)
 	if shown == nil { // it is gone, and so is whatever waited
 		if len(earlier) > 0 && len(s.Addons) == 0 {
-			_ = r.Home.RemoveSighting(seen)
+			r.Recorded = r.Home.RemoveSighting(seen) == nil || r.Recorded
 		}
 		return
 	}
@@ -227,10 +230,11 @@ func (r *round) record(s *Subject, shown *version) {
 		isMarked := func(name string) bool { return earlier[0].Approved[shown.files[name].Digest] }
 		isRecorded = !slices.ContainsFunc(shown.unapproved(s.Pins), isMarked)
 	}
-	if isRecorded {
-		return
+	if len(shown.unapproved(s.Pins)) > 0 {
+		r.looked = append(r.looked, r.Home.SightingPath(seen))
 	}
-	if _, err := r.Home.Record(seen, s.Pins); err != nil {
-		r.hasWritten = true
+	if !isRecorded {
+		_, err := r.Home.Record(seen, s.Pins)
+		r.Recorded, r.hasWritten = r.Recorded || err == nil, true
 	}
 }

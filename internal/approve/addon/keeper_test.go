@@ -185,7 +185,7 @@ func TestInstallingTheApprovedVersionAgainEndsTheWait(t *testing.T) {
 	w.install(skill, first)
 	w.settle()
 	w.wantWaiting("")
-	testkit.Check(t, Release(w.keeper.Home, Place{Path: w.Path(skill)}, nil))
+	testkit.Check(t, Held{Place: Place{Path: w.Path(skill)}}.Release(w.keeper.Home, nil))
 	w.want(skill, first)
 }
 
@@ -196,7 +196,7 @@ func TestARemovedSkillStaysRemoved(t *testing.T) {
 	testkit.Check(t, os.RemoveAll(w.Path(skill)))
 	w.settle()
 	w.wantWaiting("")
-	testkit.Check(t, Release(w.keeper.Home, Place{Path: w.Path(skill)}, nil))
+	testkit.Check(t, Held{Place: Place{Path: w.Path(skill)}}.Release(w.keeper.Home, nil))
 	w.want(skill, tree{})
 }
 
@@ -216,7 +216,7 @@ func TestNothingIsWrittenOrDeletedThroughALink(t *testing.T) {
 	if strings.Contains(fmt.Sprint(w.tree("~/.mcptack")), "my key") {
 		t.Error("a link has brought a private file into the home folder")
 	}
-	testkit.Check(t, Release(w.keeper.Home, Place{Path: w.Path(skill)}, nil))
+	testkit.Check(t, Held{Place: Place{Path: w.Path(skill)}}.Release(w.keeper.Home, nil))
 	w.want(skill, update)
 	w.want("~/private", private)
 }
@@ -355,7 +355,7 @@ func TestRandomHistoriesEndWithTheLastInstall(t *testing.T) {
 			w.settle()
 			w.want(skill, approvals[len(approvals)-1].files)
 		}
-		testkit.Check(t, Release(w.keeper.Home, Place{Path: w.Path(skill)}, nil))
+		testkit.Check(t, Held{Place: Place{Path: w.Path(skill)}}.Release(w.keeper.Home, nil))
 		w.want(skill, installed)
 	}
 }

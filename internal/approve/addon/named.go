@@ -148,7 +148,7 @@ func (s *Survey) subjectsOf(addons []*agent.Addon) (subjects []*Subject) {
 		if subject == nil {
 			subject = s.newSubject(places[0])
 		}
-		subject.isCopy = len(subject.Addons) > 0
+		subject.IsCopy = len(subject.Addons) > 0
 		subject.Addons, byFolder[real] = places, subject
 		subjects = append(subjects, subject)
 	}

@@ -19,7 +19,7 @@ import (
 
 // PlacesOf returns a subject's places as its lock names them.
 func (s *Survey) PlacesOf(subject *Subject) (places []string) {
-	if subject.isCopy {
+	if subject.IsCopy {
 		return subject.Pins.Places
 	}
 	for _, addon := range subject.Addons {

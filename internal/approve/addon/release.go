@@ -61,7 +61,8 @@ func Follow(m *agent.Machine, home store.Home, lockPath string) (Outcome, error)
 	if len(records) == 0 {
 		return Outcome{}, nil
 	}
-	return Keeper{Machine: m, Home: home, Lock: lockPath}.run("follow", func(r *round, s *Subject, p Place) (*version, error) {
+	keeper := Keeper{Machine: m, Home: home, Lock: lockPath}
+	return keeper.run("follow", func(r *round, s *Subject, p Place) (*version, error) {
 		if slices.ContainsFunc(records, func(a *aside) bool { return a.Key == s.Key }) {
 			return r.settle(s, p)
 		}
@@ -69,17 +70,29 @@ func Follow(m *agent.Machine, home store.Home, lockPath string) (Outcome, error)
 	})
 }
 
-// Release puts a version that is set aside in its place, approved or not, and forgets that the place was ever held.
-// Pins may be nil.
-func Release(home store.Home, p Place, pins *lock.Server) error {
+// Release puts the version in its place, approved or not. The subject is nil if no lock has it.
+func (h Held) Release(home store.Home, s *Subject) error {
+	var pins *lock.Server
+	if s != nil {
+		pins = s.Pins
+	}
 	return store.Exclusively(home.Path("aside"), func() error {
-		l, err := lookAt(home, p, pins)
-		if err == nil && l.aside.isActive() {
-			err = l.aside.putInPlace(l.now, l.incoming, l.likely)
-		}
-		if err != nil {
+		l, err := lookAt(home, h.Place, pins)
+		if err != nil || !l.aside.isActive() {
 			return err
 		}
-		return os.RemoveAll(filepath.Join(l.aside.folder, recordName))
+		return l.aside.putInPlace(l.now, l.incoming, l.likely)
 	})
+}
+
+// ForgetHolds removes the records that hold nothing, so that no later decision moves files. Copies stay.
+func ForgetHolds(home store.Home) error {
+	records, _ := asides(home) // AllHeld tells of one that is damaged
+	var failures []error
+	for _, a := range records {
+		if !a.isActive() {
+			failures = append(failures, os.Remove(filepath.Join(a.folder, recordName)))
+		}
+	}
+	return errors.Join(failures...)
 }

@@ -24,9 +24,8 @@ type Subject struct {
 	Addons []*agent.Addon
 	// Pins is nil if the lock lacks it.
 	Pins *lock.Server
-
-	// isCopy is set if Addons was named in place of the pinned ones, which are still there.
-	isCopy bool
+	// IsCopy is set if Addons was named in place of the pinned ones, which are still there.
+	IsCopy bool
 }
 
 // KindOf returns the kind of add-on that a key stands for.
@@ -43,6 +42,11 @@ func (s *Subject) Agents() (ids []string) {
 		}
 	}
 	return ids
+}
+
+// MayBeLoadedBy is true of every agent if none is known to load the subject, which may be nil.
+func (s *Subject) MayBeLoadedBy(a *agent.Agent) bool {
+	return s == nil || len(s.Agents()) == 0 || slices.Contains(s.Agents(), a.ID)
 }
 
 // From says where it came from, or is "" if it may be the person's own.
@@ -183,6 +187,14 @@ func Take(m *agent.Machine, home store.Home, l *lock.Lock, named ...*agent.Agent
 	}
 	slices.SortFunc(s.Unpinned, func(a, b *Subject) int { return cmp.Compare(a.Key, b.Key) })
 	return s
+}
+
+// Subject returns the pinned one with that key, or nil.
+func (s *Survey) Subject(key string) *Subject {
+	if i := slices.IndexFunc(s.Pinned, func(pinned *Subject) bool { return pinned.Key == key }); i >= 0 {
+		return s.Pinned[i]
+	}
+	return nil
 }
 
 // locate finds the places that the lock names.

@@ -45,7 +45,7 @@ func runUntilKilled(job, step string) {
 	k := keeperOn(m)
 	var err error
 	if job == "release" {
-		err = Release(k.Home, Place{Path: filepath.Join(m.Home, ".claude/skills/pdf")}, nil)
+		err = Held{Place: Place{Path: filepath.Join(m.Home, ".claude/skills/pdf")}}.Release(k.Home, nil)
 	} else {
 		_, err = k.Settle()
 	}

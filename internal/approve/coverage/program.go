@@ -14,21 +14,27 @@ import (
 const (
 	// buildMark is in the build information that Go writes into every mcptack.
 	buildMark = "path\tgithub.com/mcptack/mcptack/cmd/mcptack\n"
-	// readerMark is in every build that has this file. Later builds must keep it as it is.
-	readerMark = "this mcptack reads version 2 of the lock"
 
 	maxProgramSize = 256 << 20
 )
 
-// IsOlderProgram reports whether a file is a build of mcptack that reads only version 1 of the lock. It is false for a
+// readerMarks has, for each version of the lock after the first, a text that is in every build which reads it. Later
+// builds must keep these as they are.
+var readerMarks = map[int]string{
+	2: "this mcptack reads version 2 of the lock",
+	3: "this mcptack reads version 3 of the lock",
+}
+
+// IsOlderProgram reports whether a file is a build of mcptack that cannot read a version of the lock. It is false for a
 // script that starts mcptack, whose age cannot be told.
-func IsOlderProgram(path string) bool {
+func IsOlderProgram(path string, version int) bool {
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxProgramSize || hasOwnSize(info) {
+	if version == 1 || err != nil || !info.Mode().IsRegular() || info.Size() > maxProgramSize || hasOwnSize(info) {
 		return false
 	}
 	program, err := os.ReadFile(path)
-	return err == nil && bytes.Contains(program, []byte(buildMark)) && !bytes.Contains(program, []byte(readerMark))
+	isMcptack := err == nil && bytes.Contains(program, []byte(buildMark))
+	return isMcptack && !bytes.Contains(program, []byte(readerMarks[version]))
 }
 
 // hasOwnSize spares the usual case, which is this program or a copy of it, from being read.
@@ -51,13 +57,17 @@ func (s *Survey) HasOldGuard(entry *agent.Server) bool {
 }
 
 func (s *Survey) isTooOld(path string, l *Lock) bool {
-	if l.Pins.NeededVersion() == 1 {
-		return false
+	asked := reader{path, l}
+	if _, known := s.older[asked]; !known {
+		s.older[asked] = IsOlderProgram(path, l.Pins.NeededVersion())
 	}
-	if _, known := s.older[path]; !known {
-		s.older[path] = IsOlderProgram(path)
-	}
-	return s.older[path]
+	return s.older[asked]
+}
+
+// A reader is a program, and a lock that it is to read.
+type reader struct {
+	program string
+	lock    *Lock
 }
 
 // faultOfProgram says why the mcptack that settings name cannot serve a lock, or is "".

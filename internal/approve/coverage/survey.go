@@ -26,7 +26,7 @@ type Survey struct {
 	hooks     map[string][]Hook                // by agent
 	keys      map[*Lock]map[*agent.Server]string
 	shared    map[string]bool // by file
-	older     map[string]bool // by program
+	older     map[reader]bool
 }
 
 // NewSurvey reads the settings that apply in the working folder.
@@ -44,7 +44,7 @@ func newSurvey(m *agent.Machine, locks *lockSet, query Query) *Survey {
 		hooks:     map[string][]Hook{},
 		keys:      map[*Lock]map[*agent.Server]string{},
 		shared:    map[string]bool{},
-		older:     map[string]bool{},
+		older:     map[reader]bool{},
 	}
 }
 

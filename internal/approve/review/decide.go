@@ -84,6 +84,7 @@ func Decide(state State, d Decision) (Outcome, error) {
 		saved.Unlogged = state.AppendLog(store.EntriesOf(news)...)
 	}
 	outcome.ID, outcome.Unlogged, outcome.Outgrown = saved.ID, saved.Unlogged, saved.Outgrown
+	outcome.Others = append(outcome.Others, FollowDecision(state, state.LockPath(d.Lock))...)
 	return outcome, nil
 }
 

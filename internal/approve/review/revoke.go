@@ -51,6 +51,7 @@ func Revoke(state State, r Revocation) (Outcome, error) {
 		release.StoreIn(home).Decided(state.LockPath(r.Lock))
 	}
 	outcome := Outcome{ID: saved.ID, Unlogged: saved.Unlogged, Outgrown: saved.Outgrown}
+	outcome.Others = FollowDecision(state, state.LockPath(r.Lock))
 	for _, subject := range r.Subjects {
 		if !subject.IsServer() {
 			continue

@@ -84,6 +84,11 @@ func Load(state State, scope Scope) *Snapshot {
 	s := &Snapshot{Locks: map[string]*lock.Lock{}, Coverage: coverageOf(state, sightings), state: state, scope: scope}
 	s.problem(err)
 	s.loadLocks(sightings)
+	recorded, failures := s.lookAtAddons()
+	if recorded {
+		sightings, _ = state.AllSightings()
+	}
+	s.problem(errors.Join(failures...))
 	s.take(sightings)
 	for _, name := range scope.Servers {
 		if len(s.Problems) == 0 && !s.knowsServer(name) {

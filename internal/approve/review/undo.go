@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/code/release"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -40,7 +41,7 @@ type Undone struct {
 	*UndoPlan
 	// Waiting counts the changes that wait again.
 	Waiting int `json:"waiting"`
-	// Restarts says which agents must be restarted, or is "".
+	// Restarts says which files were moved and which agents must be restarted, or is "".
 	Restarts string           `json:"restarts,omitzero"`
 	Errors   []report.Problem `json:"errors"`
 	// Unlogged is why the undo, which stands, is not in the log.
@@ -122,7 +123,9 @@ func (p *UndoPlan) Apply(by string) (*Undone, error) {
 	if home, ok := HomeOf(p.state); ok && len(p.Releases) > 0 {
 		release.StoreIn(home).Decided(p.Lock)
 	}
+	moved := FollowDecision(p.state, p.Lock)
 	undone.lookAtWhatWaits()
+	undone.Restarts = strings.TrimSpace(strings.Join(append(moved, undone.Restarts), " "))
 	return undone, nil
 }
 

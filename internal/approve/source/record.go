@@ -15,7 +15,8 @@ func (t *Target) Record(home store.Home, lockID string, pins *lock.Server) error
 	seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Seen()}
 	seen.Ran = t.releaseIn(pins)
 	if t.Addon != nil {
-		if err := t.Addon.KeepApproved(home, pins); err != nil {
+		// A copy is no sighting of what the agents load.
+		if err := t.Addon.KeepApproved(home, pins); err != nil || t.Addon.IsCopy {
 			return err
 		}
 	}

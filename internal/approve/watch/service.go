@@ -75,8 +75,8 @@ func (s Service) IsDead() bool {
 	return filepath.IsAbs(program) && errors.Is(err, fs.ErrNotExist)
 }
 
-// IsOld reports whether the service is installed with a program that cannot read a lock with releases.
-func (s Service) IsOld() bool { return coverage.IsOlderProgram(s.program()) }
+// IsOld reports whether the service is installed with a program that cannot read a version of the lock.
+func (s Service) IsOld(version int) bool { return coverage.IsOlderProgram(s.program(), version) }
 
 // program is "" if the service is not installed.
 func (s Service) program() string {

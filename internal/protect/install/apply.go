@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -25,7 +26,7 @@ func (p *Plan) Apply() error {
 
 // commit writes the files, and notes in the record what came of it.
 func (p *Plan) commit(record *Record) error {
-	p.renewsCopy = p.Binary.CopyOf != "" && coverage.IsOlderProgram(p.Binary.Path)
+	p.renewsCopy = p.Binary.CopyOf != "" && coverage.IsOlderProgram(p.Binary.Path, lock.Version)
 	if err := p.Binary.Place(); err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ type Undo struct {
 	machine *agent.Machine
 	home    store.Home
 	agents  []*agent.Agent
+	// setAside holds the versions of skills and plugins that go back in place.
+	setAside []setAside
 }
 
 // PlanUndo works out what uninstall would do for these agents, or for all. It also finds the edits
@@ -83,6 +85,9 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 			u.keep(f.Path)
 		}
 		u.Foreign = append(u.Foreign, f.foreignGuards(m, home, record)...)
+	}
+	if err := u.planPuttingBack(); err != nil {
+		u.fail(home.Path("aside"), err)
 	}
 	return u, nil
 }

@@ -45,14 +45,15 @@ func (s *survey) remarksOnFreezing() []review.Remark {
 
 // remarksOnWatch is for a service that an older mcptack installed, which would fail unseen.
 func (s *survey) remarksOnWatch() []review.Remark {
-	i := slices.IndexFunc(s.Servers, func(server *Server) bool { return server.Release != nil })
-	if i < 0 || !(watch.Service{Machine: s.machine, Home: s.home}).IsOld() {
-		return nil
+	service := watch.Service{Machine: s.machine, Home: s.home}
+	for _, l := range s.Locks {
+		if service.IsOld(l.read.Pins.NeededVersion()) {
+			text := "The watch service runs an older mcptack, which cannot read the lock. " +
+				"To renew it, " + run(s.adviserFor(l.read, nil).watch("install")) + "."
+			return []review.Remark{remark(review.Warn, text)}
+		}
 	}
-	e := s.Servers[i].entry
-	text := "The watch service runs an older mcptack, which cannot read a lock with releases. " +
-		"To renew it, " + run(s.adviserFor(e.Lock, e).watch("install")) + "."
-	return []review.Remark{remark(review.Warn, text)}
+	return nil
 }
 
 // remarksOnUpdates gives at most one step for each lock.

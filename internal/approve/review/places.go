@@ -1,0 +1,51 @@
+package review
+
+import (
+	"slices"
+
+	"github.com/mcptack/mcptack/internal/approve/addon"
+)
+
+// Skills and plugins are files on this machine. So a review can look at them without starting anything, and a decision
+// about them has to move files.
+
+// lookAtAddons brings the sightings of the add-ons up to date, and reports whether that changed any.
+func (s *Snapshot) lookAtAddons() (recorded bool, failures []error) {
+	machine, ok := s.state.(Machine)
+	if !ok {
+		return false, nil
+	}
+	for id, l := range s.Locks {
+		if !l.HasAddons() {
+			continue
+		}
+		outcome, err := addon.Keeper{Machine: machine.Settings, Home: machine.Home, Lock: machine.LockPath(id)}.Detect()
+		recorded = recorded || outcome.Recorded
+		failures = append(failures, err)
+	}
+	return recorded, failures
+}
+
+// FollowDecision moves the files of the add-ons that a change to a lock bears on, and says what it did. The sentences are
+// not escaped.
+func FollowDecision(state State, lockPath string) (sentences []string) {
+	machine, ok := state.(Machine)
+	if !ok {
+		return nil
+	}
+	outcome, err := addon.Follow(machine.Settings, machine.Home, lockPath)
+	if len(outcome.PutInPlace) > 0 {
+		sentences = append(sentences, "Put the new files of "+list(outcome.PutInPlace)+" in place, for your next conversation.")
+	}
+	var setAside []string
+	for _, change := range outcome.Changed {
+		setAside = append(setAside, change.Key)
+	}
+	if len(setAside) > 0 && err == nil {
+		sentences = append(sentences, "Set the unapproved files of "+list(slices.Compact(setAside))+" aside.")
+	}
+	if err != nil {
+		sentences = append(sentences, "The lock is saved, but not all files could be moved: "+err.Error()+".")
+	}
+	return sentences
+}
