@@ -34,6 +34,8 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 type client struct {
 	program, file, settings string
 	env, args               []string
+	// servers and tools count what it has after addOthersServers.
+	servers, tools int
 }
 
 var clients = map[string]client{
@@ -45,7 +47,8 @@ var clients = map[string]client{
 			"ANTHROPIC_BASE_URL=MODEL", "ANTHROPIC_API_KEY=placeholder", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 			"ENABLE_TOOL_SEARCH=false", "MCP_CONNECTION_NONBLOCKING=false",
 		},
-		args: []string{"-p", "go", "--permission-mode", "default", "--allowedTools", "mcp__notes,mcp__playwright"},
+		args:    []string{"-p", "go", "--permission-mode", "default", "--allowedTools", "mcp__notes,mcp__playwright"},
+		servers: 5, tools: 7,
 	},
 	"codex": {
 		program: ".bin/codex", file: "~/.codex/config.toml",
@@ -68,7 +71,8 @@ required = true
 `,
 		env: []string{"MODEL_KEY=placeholder"},
 		// The flag stands in for the person who would trust the hook, which is the only one in the test's home.
-		args: []string{"exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "go"},
+		args:    []string{"exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "go"},
+		servers: 4, tools: 5,
 	},
 	"gemini": {
 		program: ".bin/gemini", file: "~/.gemini/settings.json",
@@ -80,7 +84,8 @@ required = true
 			"GOOGLE_GEMINI_BASE_URL=MODEL", "GEMINI_API_KEY=placeholder",
 			"GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true",
 		},
-		args: []string{"-m", "gemini-2.5-flash", "-p", "go"},
+		args:    []string{"-m", "gemini-2.5-flash", "-p", "go"},
+		servers: 4, tools: 5,
 	},
 	"opencode": {
 		program: "opencode-linux-ARCH/bin/opencode", file: "~/.config/opencode/opencode.json",
@@ -94,7 +99,8 @@ required = true
 			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
 		},
-		args: []string{"run", "--title", "t", "go"},
+		args:    []string{"run", "--title", "t", "go"},
+		servers: 3, tools: 5,
 	},
 }
 
@@ -108,7 +114,8 @@ type trial struct {
 
 	mu      sync.Mutex
 	offered []string
-	call    string // a tool for the model to call once
+	calls   []string        // tools for the model to call once each
+	sent    strings.Builder // the requests of the last conversation
 }
 
 // notesScript returns the local server's script, with that description for notes_find.
@@ -170,17 +177,18 @@ func (r *trial) mcptack(args ...string) testkit.Result {
 }
 
 // serversTool tells the servers' tools from the agent's own.
-var serversTool = regexp.MustCompile(`notes_|wiki_|playwright.*browser_`)
+var serversTool = regexp.MustCompile(`notes_|wiki_|plug_|team_|playwright.*browser_`)
 
 func (r *trial) answer(request scripted.Request) scripted.Reply {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.sent.Write(request.Body)
 	for _, tool := range request.Tools {
 		if name := tool.Namespace + tool.Name; serversTool.MatchString(name) {
 			r.offered = append(r.offered, name)
 		}
-		if r.call != "" && strings.HasSuffix(tool.Name, r.call) {
-			r.call = ""
+		if len(r.calls) > 0 && strings.HasSuffix(tool.Name, r.calls[0]) {
+			r.calls = r.calls[1:]
 			return scripted.Reply{Calls: []scripted.Call{{Tool: tool, Input: "{}"}}}
 		}
 	}
@@ -188,9 +196,10 @@ func (r *trial) answer(request scripted.Request) scripted.Reply {
 }
 
 // converse runs the agent once, and returns the servers' tools that the model was offered.
-func (r *trial) converse(call string) []string {
+func (r *trial) converse(calls ...string) []string {
 	r.mu.Lock()
-	r.offered, r.call = nil, call
+	r.offered, r.calls = nil, calls
+	r.sent.Reset()
 	r.mu.Unlock()
 	r.Finish(r.Program(append([]string{r.program}, r.args...)...), "").Want(0)
 	r.mu.Lock()
@@ -202,13 +211,27 @@ func TestAgentsListTheSameToolsThroughTheGuard(t *testing.T) {
 	for id := range clients {
 		t.Run(id, func(t *testing.T) {
 			withAgent(t, id, func(r *trial) {
-				before := r.converse("")
+				others := r.addOthersServers(id)
+				before := r.converse()
 				original := r.Read(r.file)
 				r.mcptack("install", "--lock", "lock.json", "--on-change", "hold", "--yes").Want(0)
 				// Under hold, a reworded tool runs only if the hook sees that the agent's own guard is running.
 				r.notes.Set(notesScript("Reworded."))
-				if after := r.converse("notes_find"); len(before) != 3 || !slices.Equal(before, after) {
+				calls := []string{"notes_find"}
+				for _, server := range others {
+					server.describe("Reworded.")
+					calls = append(calls, server.name+"_find")
+				}
+				if after := r.converse(calls...); len(before) != clients[id].tools || !slices.Equal(before, after) {
 					t.Errorf("the model was offered %q, and after the install %q", before, after)
+				}
+				if strings.Contains(r.sent.String(), "Reworded.") {
+					t.Error("the model read a changed description")
+				}
+				for _, server := range others {
+					if calls := server.Calls(); len(calls) != 1 {
+						t.Errorf("the server %s got the calls %q", server.name, calls)
+					}
 				}
 				if calls := r.notes.Calls(); len(calls) != 1 {
 					t.Errorf("the server got the calls %q; the log has\n%s", calls, r.Read("~/.mcptack/log/log.jsonl"))
@@ -226,7 +249,7 @@ func TestAgentsListTheSameToolsThroughTheGuard(t *testing.T) {
 						t.Errorf("the remote server was sent %q", got)
 					}
 				}
-				r.mcptack("status").Want(1, "2 guarded; 1 change waiting")
+				r.mcptack("status").Want(1, fmt.Sprintf("%d guarded; %d changes waiting", clients[id].servers, len(calls)))
 				r.mcptack("uninstall", "--yes").Want(0)
 				// Claude Code rewrites its file at every run.
 				if got := r.Read(r.file); strings.Contains(got, `"guard"`) || id != "claude" && got != original {
@@ -243,8 +266,8 @@ func TestClaudeCodeDeniesWhenTheBinaryIsMissing(t *testing.T) {
 		r.converse("notes_find")
 		testkit.Check(t, os.Remove(r.Path("~/.mcptack/bin/mcptack")))
 		r.converse("notes_add")
-		if calls := r.notes.Calls(); !slices.Equal(calls, []string{"notes_find"}) || r.call != "" {
-			t.Errorf("the server got the calls %q, and the model had yet to make %q", calls, r.call)
+		if calls := r.notes.Calls(); !slices.Equal(calls, []string{"notes_find"}) || len(r.calls) > 0 {
+			t.Errorf("the server got the calls %q, and the model had yet to make %q", calls, r.calls)
 		}
 	})
 }

@@ -58,21 +58,6 @@ func (s *addonSearch) findClaudePlugins() {
 	}
 }
 
-// inLocalMarketplace returns the folder of a plugin that Claude Code loads from its source and not from its copy, or "".
-func (s *addonSearch) inLocalMarketplace(plugins, name, market string) string {
-	source := s.load(filepath.Join(plugins, "known_marketplaces.json")).Get(market, "source")
-	root := source.Get("path").Str()
-	if source.Get("source").Str() != "directory" || root == "" {
-		return ""
-	}
-	for _, entry := range s.load(join(root, ".claude-plugin/marketplace.json")).Get("plugins").Elements() {
-		if folder := entry.Get("source"); entry.Get("name").Str() == name && folder.Is(tree.String) {
-			return join(root, folder.Text)
-		}
-	}
-	return ""
-}
-
 func (s *addonSearch) findCodexPlugins() {
 	for _, plugin := range s.load(codexConfig(s.Machine)).Get("plugins").Fields() {
 		name, market, _ := strings.Cut(plugin.Key, "@")

@@ -35,6 +35,7 @@ type Agent struct {
 	format      format
 	// unwrappable are settings of an entry that the guard would defeat, or that would defeat the guard.
 	unwrappable []string
+	overriding  overriding
 	// WorkspaceVariable is the placeholder for the project's folder, in an agent that may start servers elsewhere.
 	WorkspaceVariable string
 

@@ -15,6 +15,7 @@ var claude = Agent{
 	userFiles:       func(m *Machine) []string { return []string{claudeState(m)} },
 	projectFiles:    []string{".mcp.json"},
 	extend:          extendClaude,
+	overriding:      claudeOverriding,
 	expands:         bracedVariable,
 	projectVariable: "CLAUDE_PROJECT_DIR",
 	LocksSettings:   true,
@@ -61,6 +62,10 @@ func extendClaude(s *search) {
 	}
 	for _, server := range s.own() {
 		server.Disabled = server.Disabled || server.Scope == Project && slices.Contains(off, server.Name)
+		if server.Scope == Project {
+			server.Unapproved = !s.claudeApproves(server.Name)
+			server.withdrawn = server.Unapproved // or the override would hide the person's own entry of that name
+		}
 	}
 }
 
@@ -83,25 +88,113 @@ func (s *search) readClaudeProjects(state *tree.Node, file string) {
 func (s *search) readClaudePlugins() {
 	plugins := filepath.Join(claudeHome(s.Machine), "plugins")
 	for _, plugin := range s.load(filepath.Join(plugins, "installed_plugins.json")).Get("plugins").Fields() {
-		name, _, _ := strings.Cut(plugin.Key, "@")
-		from := origin{prefix: "plugin:" + name + ":"}
+		name, market, _ := strings.Cut(plugin.Key, "@")
+		var enabled *tree.Node
 		for _, file := range claudeSettings(s.Machine) {
-			if enabled := s.load(file).Get("enabledPlugins", plugin.Key); enabled != nil {
-				from.disabled = enabled.False()
-			}
+			enabled = cmp.Or(s.load(file).Get("enabledPlugins", plugin.Key), enabled)
 		}
 		installs := plugin.Value.Elements()
 		if plugin.Value.Is(tree.Object) { // version 1 of the index
 			installs = []*tree.Node{plugin.Value}
 		}
-		for _, install := range installs {
-			if folder := install.Get("installPath").Str(); folder != "" {
-				data := filepath.Join(plugins, "data", replaceOutside(plugin.Key, "_-", '-'))
-				from.variables = map[string]string{"CLAUDE_PLUGIN_ROOT": folder, "CLAUDE_PLUGIN_DATA": data}
-				s.readPlugin(folder, from, ".claude-plugin/plugin.json")
+		for _, install := range claudeInstallsHereFirst(s.Machine, installs) {
+			folder := cmp.Or(s.inLocalMarketplace(plugins, name, market), install.Get("installPath").Str())
+			if folder == "" {
+				continue
 			}
+			const manifest = ".claude-plugin/plugin.json"
+			data := filepath.Join(plugins, "data", replaceOutside(plugin.Key, "_-", '-'))
+			s.readPlugin(folder, origin{
+				prefix:     "plugin:" + cmp.Or(s.load(join(folder, manifest)).Get("name").Str(), name) + ":",
+				disabled:   enabled.False(),
+				unapproved: enabled == nil,
+				variables:  map[string]string{"CLAUDE_PLUGIN_ROOT": folder, "CLAUDE_PLUGIN_DATA": data},
+				exported:   []string{"CLAUDE_PLUGIN_ROOT=" + folder, "CLAUDE_PLUGIN_DATA=" + data},
+			}, manifest)
 		}
 	}
+}
+
+// claudeInstallsHereFirst puts a plugin's install for this project before the person's, and other projects' last.
+func claudeInstallsHereFirst(m *Machine, installs []*tree.Node) []*tree.Node {
+	rank := func(install *tree.Node) int {
+		switch project := install.Get("projectPath").Str(); {
+		case project == "":
+			return 1
+		case belongs(m.Dir, project):
+			return 0
+		}
+		return 2
+	}
+	return slices.SortedStableFunc(slices.Values(installs), func(a, b *tree.Node) int { return rank(a) - rank(b) })
+}
+
+// inLocalMarketplace returns the folder of a plugin that Claude Code loads from its source and not its copy, or "".
+func (s *search) inLocalMarketplace(plugins, name, market string) string {
+	source := s.load(filepath.Join(plugins, "known_marketplaces.json")).Get(market, "source")
+	root := source.Get("path").Str()
+	if source.Get("source").Str() != "directory" || root == "" {
+		return ""
+	}
+	for _, entry := range s.load(join(root, ".claude-plugin/marketplace.json")).Get("plugins").Elements() {
+		if folder := entry.Get("source"); entry.Get("name").Str() == name && folder.Is(tree.String) {
+			return join(root, folder.Text)
+		}
+	}
+	return ""
+}
+
+// claudeProject is the folder under which Claude Code keeps the person's settings for the working folder's project.
+// All work trees of a repository share it.
+func claudeProject(m *Machine) string {
+	root := m.realRoot()
+	link, _ := readRegular(filepath.Join(root, ".git")) // a file only in a linked work tree
+	gitDir := strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))
+	main, _, isLinked := strings.Cut(filepath.ToSlash(gitDir), "/.git/worktrees/")
+	switch {
+	case !isLinked:
+		return root
+	case filepath.IsAbs(main):
+		return filepath.FromSlash(main)
+	}
+	return join(root, main)
+}
+
+// claudeApproves reports whether the person has said yes to a server of the project's .mcp.json. A project's own
+// settings can say so only once its folder is trusted.
+func (s *search) claudeApproves(name string) bool {
+	projects, project := s.load(claudeState(s.Machine)).Get("projects"), claudeProject(s.Machine)
+	isTrusted := slices.ContainsFunc(append(ancestors(s.Dir), project), func(folder string) bool {
+		return projects.Get(filepath.ToSlash(folder), "hasTrustDialogAccepted").True()
+	})
+	approved := false
+	files := append(claudeSettings(s.Machine), join(project, ".claude/settings.local.json"))
+	for i, file := range files {
+		settings := s.load(file)
+		if slices.Contains(settings.Get("disabledMcpjsonServers").Strings(), name) {
+			return false
+		}
+		approved = approved || (i == 0 || isTrusted) && enablesProjectServer(settings, name)
+	}
+	return approved || enablesProjectServer(projects.Get(filepath.ToSlash(project)), name)
+}
+
+func enablesProjectServer(settings *tree.Node, name string) bool {
+	return settings.Get("enableAllProjectMcpServers").True() ||
+		slices.Contains(settings.Get("enabledMcpjsonServers").Strings(), name)
+}
+
+// Claude Code prefers the person's entry to a plugin's, and their entry for one project to that project's own.
+var claudeOverriding = overriding{
+	tables: map[Scope]func(*Machine) (string, []string){
+		Plugin: func(m *Machine) (string, []string) { return claudeState(m), []string{"mcpServers"} },
+		Project: func(m *Machine) (string, []string) {
+			return claudeState(m), []string{"projects", filepath.ToSlash(claudeProject(m)), "mcpServers"}
+		},
+	},
+	settings: func(s *Server) tree.Fields {
+		return append(copySettings(s.Entry, tree.Bool, "alwaysLoad"), copySettings(s.Entry, tree.Number, "timeout")...)
+	},
 }
 
 // VS Code runs these hooks too, for every tool. It knows no "onFailure", so a missing binary blocks nothing there.

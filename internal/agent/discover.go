@@ -35,6 +35,7 @@ func (m *Machine) Discover(agents ...*Agent) Inventory {
 		if a.extend != nil {
 			a.extend(s)
 		}
+		s.joinOverrides()
 	}
 	return s.Inventory
 }
@@ -65,14 +66,16 @@ func newSearch(m *Machine) *search {
 
 // origin is what entries have in common because of where they were found.
 type origin struct {
-	scope     Scope
-	file      string
-	project   string
-	workspace string
-	cwd       string // of those that name none
-	prefix    string // of their names
-	variables map[string]string
-	disabled  bool
+	scope      Scope
+	file       string
+	project    string
+	workspace  string
+	cwd        string // of those that name none
+	prefix     string // of their names
+	variables  map[string]string
+	exported   []string
+	disabled   bool
+	unapproved bool
 }
 
 // own returns the current agent's servers so far.
@@ -211,6 +214,9 @@ func isComment(member *configtree.Member) bool {
 }
 
 func (s *search) readEntry(name string, line int, entry *configtree.Node, path []string, from origin) {
+	if from.scope.IsOwn() && parseOverride(entry) != nil {
+		return
+	}
 	server := &Server{
 		Name:      from.prefix + strings.ToValidUTF8(name, "\uFFFD"),
 		Agent:     s.agent.ID,
@@ -234,7 +240,7 @@ func (s *search) readEntry(name string, line int, entry *configtree.Node, path [
 		s.report(from.file, faultLine, server.Name, err.Error())
 	default:
 		server.Disabled = server.Disabled || from.disabled
-		server.defaultCwd = from.cwd
+		server.Unapproved, server.defaultCwd, server.exported = from.unapproved, from.cwd, from.exported
 		s.Servers = append(s.Servers, server)
 	}
 }

@@ -43,6 +43,7 @@ func (e *expander) local() transport.Endpoint {
 	if s.Cwd != "" {
 		endpoint.Dir = e.path(e.expandAll(s.Cwd), e.workspace())
 	}
+	endpoint.Env = slices.Clone(s.exported)
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		// An agent that expands nothing hands a placeholder to the server as it stands.
 		endpoint.Env = append(endpoint.Env, name+"="+e.replace(s.Env[name], e.forms != 0))

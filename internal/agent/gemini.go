@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ var gemini = Agent{
 	userFiles:    func(m *Machine) []string { return []string{geminiSettings(m)} },
 	projectFiles: []string{".gemini/settings.json"},
 	extend:       extendGemini,
+	overriding:   geminiOverriding,
 	expands:      bracedVariable | bareVariable,
 	timeoutUnit:  time.Millisecond,
 	unwrappable:  []string{"authProviderType", "targetAudience", "targetServiceAccount"},
@@ -31,18 +33,57 @@ func geminiHome(m *Machine) string {
 func geminiSettings(m *Machine) string { return filepath.Join(geminiHome(m), "settings.json") }
 
 func extendGemini(s *search) {
-	for _, manifest := range s.glob(join(geminiHome(s.Machine), "extensions/*/gemini-extension.json")) {
-		folder, separator := filepath.Dir(manifest), string(filepath.Separator)
-		s.readFiles(manifest, origin{scope: Plugin, variables: map[string]string{
-			"extensionPath": folder, "workspacePath": s.Dir, "/": separator, "pathSeparator": separator,
-		}})
+	for _, folder := range s.glob(join(geminiHome(s.Machine), "extensions/*")) {
+		s.readGeminiExtension(folder)
 	}
+	// The person's entry for an extension's server may hold only settings such as "trust".
+	s.Problems = slices.DeleteFunc(s.Problems, func(p Problem) bool {
+		isExtensions := func(entry *Server) bool { return entry.Scope == Plugin && entry.Name == p.Server }
+		return p.Agent == s.agent.ID && p.File == geminiSettings(s.Machine) &&
+			slices.ContainsFunc(s.own(), isExtensions) && !hasLaunch(s.load(p.File).Get("mcpServers", p.Server))
+	})
 	excluded := s.load(geminiSettings(s.Machine)).Get("mcp", "excluded").Strings()
 	switches := s.load(filepath.Join(geminiHome(s.Machine), "mcp-server-enablement.json"))
 	for _, server := range s.own() {
 		off := slices.Contains(excluded, server.Name) || switches.Get(strings.ToLower(server.Name), "enabled").False()
 		server.Disabled = server.Disabled || off
 	}
+}
+
+func (s *search) readGeminiExtension(folder string) {
+	if install := s.load(join(folder, ".gemini-extension-install.json")); install.Get("type").Str() == "link" {
+		folder = install.Get("source").Str()
+	}
+	manifest, separator := join(folder, "gemini-extension.json"), string(filepath.Separator)
+	first := len(s.Servers)
+	s.readFiles(manifest, origin{scope: Plugin, variables: map[string]string{
+		"extensionPath": folder, "workspacePath": s.Dir, "/": separator, "pathSeparator": separator,
+	}})
+	enablement := s.load(join(geminiHome(s.Machine), "extensions/extension-enablement.json"))
+	rules := enablement.Get(s.load(manifest).Get("name").Str(), "overrides").Strings()
+	isOnSomewhere := slices.ContainsFunc(rules, func(rule string) bool { return !strings.HasPrefix(rule, "!") })
+	for _, server := range s.Servers[first:] {
+		server.policy = s.load(geminiSettings(s.Machine)).Get("mcpServers", server.Name)
+		server.hasOptions = len(s.load(manifest).Get("settings").Elements()) > 0
+		server.Disabled = server.Disabled || switchesOff(rules, s.Dir)
+		// Gemini CLI reports a server with no tools as a fault, so an override does not wait for the extension.
+		server.withdrawn = server.Disabled && switchesOff(rules, s.Home) && !isOnSomewhere
+	}
+}
+
+// switchesOff goes by the last of an extension's rules that covers a folder. A rule is a folder, with "*" at its end
+// to cover those below, and "!" at its start to switch the extension off.
+func switchesOff(rules []string, dir string) (off bool) {
+	real, _ := filepath.EvalSymlinks(dir)
+	dir = path.Clean("/"+filepath.ToSlash(real)) + "/"
+	for _, rule := range rules {
+		folder, isOff := strings.CutPrefix(rule, "!")
+		folder, coversBelow := strings.CutSuffix(folder, "*")
+		if dir == folder || coversBelow && strings.HasPrefix(dir, folder) {
+			off = isOff
+		}
+	}
+	return off
 }
 
 var geminiHook = Hook{

@@ -105,6 +105,12 @@ func Repository(dir string) string {
 	return ""
 }
 
+// realRoot is the root of the working folder's repository, or else that folder, with links resolved.
+func (m *Machine) realRoot() string {
+	real, _ := filepath.EvalSymlinks(m.Dir)
+	return cmp.Or(Repository(real), real, m.Dir)
+}
+
 // projectFolders are the working folder and its parents up to the repository's root, nearest first.
 func (m *Machine) projectFolders() []string {
 	folders := ancestors(m.Dir)

@@ -1,6 +1,10 @@
 // Written by `mcptack install`, and removed by `mcptack uninstall`.
 // It asks mcptack about each MCP tool call, and leaves OpenCode's other tools alone.
+// It also puts the guard in front of the servers of a project's shared file that you have approved.
 import { execFile } from "node:child_process"
+import { readFileSync, realpathSync } from "node:fs"
+import { homedir } from "node:os"
+import { join } from "node:path"
 
 const command = COMMAND
 
@@ -14,7 +18,17 @@ const ask = (input, cwd) =>
     child.stdin?.on("error", () => {}).end(JSON.stringify({ ...input, cwd }))
   }).catch((error) => ({ error }))
 
-export const Mcptack = async ({ client, directory } = {}) => {
+// Each override's guard reads the project's entry by itself, so only the command is needed.
+const overridesFor = (root) => {
+  try {
+    const file = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode", "mcptack.json")
+    return JSON.parse(readFileSync(file, "utf8").trim()).projects[realpathSync(root)].mcp ?? {}
+  } catch {
+    return {}
+  }
+}
+
+export const Mcptack = async ({ client, directory, worktree } = {}) => {
   let settings
   const mayBeMcp = (tool) =>
     !builtIn.includes(tool) &&
@@ -25,6 +39,11 @@ export const Mcptack = async ({ client, directory } = {}) => {
   return {
     config: async (config) => {
       settings = config
+      for (const [name, override] of Object.entries(overridesFor(worktree && worktree !== "/" ? worktree : directory))) {
+        if (!Object.hasOwn(config.mcp ?? {}, name)) continue
+        const { enabled, timeout } = config.mcp[name]
+        config.mcp[name] = { type: "local", command: override.command, enabled, timeout }
+      }
     },
     event: async ({ event }) => {
       if (event.type !== "session.created" || event.properties?.info?.parentID) return

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
@@ -27,6 +28,7 @@ var opencode = Agent{
 	},
 	projectFiles: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
 	tables:       [][]string{{"mcp"}},
+	overriding:   opencodeOverriding,
 	expands:      openCodeBraces,
 	timeoutUnit:  time.Millisecond,
 	format: format{
@@ -41,6 +43,29 @@ var opencode = Agent{
 	Hook:        &opencodeHook,
 	Clients:     []string{"opencode"},
 	Relisting:   ListsAgain,
+}
+
+// In OpenCode a project's settings outrank the person's, but a plugin has the last word. So ours puts the overrides in
+// place, from a file of its own.
+var opencodeOverriding = overriding{
+	tables: map[Scope]func(*Machine) (string, []string){
+		Project: func(m *Machine) (string, []string) {
+			return m.xdg("opencode/" + opencodeOverrides), []string{"projects", m.realRoot(), "mcp"}
+		},
+	},
+	settings:        func(*Server) tree.Fields { return nil }, // the plugin keeps them
+	mergesNamesakes: true,
+	version:         1,
+}
+
+const opencodeOverrides = "mcptack.json"
+
+// hasOpenCodePlugin reports whether the person has our plugin, in a version that reads the overrides.
+func (s *search) hasOpenCodePlugin() bool {
+	file := opencodeHook.userFile(s.Machine)
+	s.Files = append(s.Files, file)
+	script, _ := readRegular(file) // one that cannot be read is not loaded
+	return strings.Contains(string(script), opencodeOverrides)
 }
 
 //go:embed opencode-plugin.js

@@ -96,6 +96,8 @@ type expander struct {
 	server  *Server
 	forms   placeholders
 	causes  []string
+	// keepsUnset leaves the placeholder of a variable that is not set as it is written.
+	keepsUnset bool
 }
 
 func (e *expander) missing(format string, args ...any) {
@@ -139,6 +141,9 @@ func (e *expander) resolve(ref reference, written string) string {
 		}
 		if !set && ref.name == "CLAUDE_PROJECT_DIR" {
 			return e.workspace()
+		}
+		if !set && e.keepsUnset {
+			return written
 		}
 		if !set {
 			e.missing("%s is not set; export %s and run again", written, ref.name)

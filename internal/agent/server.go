@@ -47,9 +47,13 @@ type Server struct {
 
 	Disabled     bool
 	Untrusted    bool          // the agent ignores its file until the person trusts the project
+	Unapproved   bool          // the agent would ask first, or its settings here don't switch its plugin on
 	StartTimeout time.Duration // zero if the entry sets none
 	Guarded      bool
 	Guard        *Wrapper // the guard's own settings, if Guarded
+	// Override is set if its guard is one. HidesGuard is then set if the entry has a guard of its own, which is not run.
+	Override   *Override
+	HidesGuard bool
 
 	// Entry is the entry as parsed, for settings that have no field here, and Path is where it stands in File.
 	Entry *configtree.Node
@@ -64,6 +68,11 @@ type Server struct {
 	bearerVar      string            // the variable that holds a bearer token
 	urlVar         string            // the variable that holds the URL
 	variables      map[string]string // placeholders of the plugin that brought the entry
+	exported       []string          // those that the agent also sets for its server, as KEY=VALUE
+	policy         *configtree.Node  // the person's own settings for a plugin's server
+	hasOptions     bool              // its plugin has settings that the agent hands to its servers
+	withdrawn      bool              // it is switched off in such a way that an override must go
+	hasRival       bool              // see HasRival
 	defaultCwd     string            // where its plugin starts it
 	workspace      string            // what ${workspaceFolder} means, if not the working folder
 	home           string            // the home folder of the person who reads the entry
@@ -90,6 +99,8 @@ func (p Problem) Error() string {
 type Inventory struct {
 	Servers  []*Server
 	Problems []Problem
+	// Overrides are all in the person's settings, whether or not they stand for one of Servers.
+	Overrides []*Override
 	// Files are all the paths that were tried, missing ones and listed folders
 	// included: while none of them changes, neither does the inventory.
 	Files []string

@@ -26,6 +26,8 @@ type guardCall struct {
 
 	url, urlVar, transport, bearerVar string
 	headers, headerVars               []string
+
+	standsFor, from, copied string // of an override
 }
 
 // IsProgram reports whether a command is mcptack. A relative path is not, nor
@@ -75,7 +77,11 @@ func parseGuardCall(line []string, project string) *guardCall {
 	}
 	local := len(call.command) > 0
 	remote := call.url != "" || call.urlVar != ""
-	if subcommand != "guard" || local == remote {
+	hasOneServer := local != remote
+	if call.standsFor != "" {
+		hasOneServer = !local && !remote
+	}
+	if subcommand != "guard" || !hasOneServer {
 		return nil
 	}
 	return call
@@ -105,6 +111,12 @@ func (c *guardCall) set(flag, value string) {
 		c.headers = append(c.headers, value)
 	case "--header-env":
 		c.headerVars = append(c.headerVars, value)
+	case "--stands-for":
+		c.standsFor = value
+	case "--from":
+		c.from = value
+	case "--copied":
+		c.copied = value
 	default:
 		c.Extra = append(c.Extra, flag, value)
 	}
@@ -113,7 +125,7 @@ func (c *guardCall) set(flag, value string) {
 // lookThrough finds the server behind "cmd /c" and the guard, in either order.
 func (s *Server) lookThrough() {
 	shell, line := cutWindowsShell(s.written)
-	if call := parseGuardCall(line, s.checkout()); call != nil {
+	if call := parseGuardCall(line, s.checkout()); call != nil && call.standsFor == "" {
 		s.Guarded, s.Guard = true, &call.Wrapper
 		if len(call.command) == 0 {
 			s.adoptRemote(call)

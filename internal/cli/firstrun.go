@@ -45,6 +45,7 @@ func (a *app) start(cmd *cobra.Command, f *startFlags) error {
 	if person == nil {
 		return a.startUnattended(m, home)
 	}
+	a.followOverrides(m)
 	asked := a.newSetup(cmd, m, home, f.askAgain).Run(cmd.Context())
 	switch {
 	case errors.Is(asked, firstrun.ErrNothingToAsk):

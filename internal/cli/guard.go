@@ -14,8 +14,11 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/protect/proxy"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // The help for flags that guard and gateway serve share.
@@ -36,6 +39,7 @@ type guardFlags struct {
 	listen      string
 	origins     []string
 	fetchOnly   bool
+	standsFor   string
 }
 
 func (a *app) guardCommand() *cobra.Command {
@@ -45,7 +49,7 @@ func (a *app) guardCommand() *cobra.Command {
 		call:  seconds(transport.DefaultCall),
 	}
 	cmd := &cobra.Command{
-		Use:   "guard --server NAME [flags] (-- COMMAND ARG... | --url URL)",
+		Use:   "guard --server NAME [flags] (-- COMMAND ARG... | --url URL | --stands-for ENTRY)",
 		Short: "Stand between an agent and a server, passing only what was approved",
 		Long: `Stand between an agent and a server. The agent runs this in place of the server, and speaks stdio to it.
 With --listen, the guard keeps running and agents reach it by URL.
@@ -76,6 +80,12 @@ It exits with the server's exit code.`,
 		"serve Streamable HTTP at /mcp on this loopback `ADDRESS`, in place of stdio")
 	flags.StringArrayVar(&f.origins, "allow-origin", nil,
 		"with --listen, also take requests that have this `ORIGIN` header")
+	flags.StringVar(&f.standsFor, "stands-for", "",
+		"start the server of a plugin or a project, as its entry `AGENT/SCOPE/NAME` says now")
+	for _, name := range []string{"from", "copied"} { // what install notes in an override for itself
+		flags.String(name, "", "")
+		_ = flags.MarkHidden(name)
+	}
 	flags.BoolVar(&f.fetchOnly, fetchOnlyFlag, false, "put the approved release into the store, and start nothing")
 	_ = flags.MarkHidden(fetchOnlyFlag) // it is the guard's own way to fetch
 	complete(cmd, "on-change", []string{"block", "hold", "warn"})
@@ -83,7 +93,15 @@ It exits with the server's exit code.`,
 }
 
 func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags, stderr *transport.Stderr) error {
-	g, gate, err := a.guardFromFlags(cmd, args, f)
+	server, err := a.serverToGuard(cmd, args, f)
+	if err != nil {
+		return err
+	}
+	if server == nil {
+		proxy.ServeNothing(a.stdio())
+		return nil
+	}
+	g, gate, err := a.guardFromFlags(cmd, args, f, server)
 	if err != nil {
 		return err
 	}
@@ -100,14 +118,70 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags, stderr *tr
 	return err
 }
 
-func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (*proxy.Guard, *source.Gate, error) {
+// guardedServer is what a guard is to start.
+type guardedServer struct {
+	endpoint transport.Endpoint
+	env      []string // that the guard was started with
+	// An override has the entry that it stands for, or why that must not start.
+	entry   *agent.Server
+	refusal error
+}
+
+// serverToGuard returns nil for an override whose server the agent would not have started.
+func (a *app) serverToGuard(cmd *cobra.Command, args []string, f *guardFlags) (*guardedServer, error) {
 	endpoint, err := f.endpoint.resolve(cmd, args)
+	switch {
+	case err != nil:
+		return nil, err
+	case f.server == "" || endpoint == nil && f.standsFor == "":
+		return nil, usageError(cmd, "guard needs --server NAME, and --url or a command after --")
+	case f.standsFor == "":
+		return &guardedServer{endpoint: *endpoint, env: os.Environ()}, nil
+	case endpoint != nil || f.listen != "":
+		return nil, usageError(cmd, "--stands-for goes with no command, --url or --listen")
+	}
+	ref, err := agent.ParseRef(f.standsFor)
 	if err != nil {
-		return nil, nil, err
+		return nil, usageError(cmd, "--stands-for: %v", err)
 	}
-	if f.server == "" || endpoint == nil {
-		return nil, nil, usageError(cmd, "guard needs --server NAME, and --url or a command after --")
+	return a.overriddenServer(ref)
+}
+
+func (a *app) overriddenServer(ref agent.Ref) (*guardedServer, error) {
+	server := &guardedServer{env: os.Environ()}
+	passed := agent.TakePassedVariables()
+	m, err := agent.ThisMachine()
+	if err != nil {
+		return nil, err
 	}
+	m.Env = append(passed, m.Env...) // so that what an extension has been set to wins
+	server.entry, server.refusal = m.Overridden(ref)
+	if server.entry == nil || server.entry.HasOutdatedOverride() {
+		a.followOverrides(m)
+	}
+	switch {
+	case server.entry != nil:
+		server.endpoint = server.entry.EndpointAsAgent(m)
+	case server.refusal == nil:
+		return nil, nil
+	}
+	return server, nil
+}
+
+// followOverrides only warns of a failure, since an override that is left as it is starts nothing wrong.
+func (a *app) followOverrides(m *agent.Machine) {
+	home, err := a.home()
+	if err == nil {
+		_, err = install.FollowOverrides(m, store.Home{Dir: home.Dir})
+	}
+	if err != nil {
+		a.writeProblems("warning", report.Problem{Message: err.Error()})
+	}
+}
+
+func (a *app) guardFromFlags(
+	cmd *cobra.Command, args []string, f *guardFlags, server *guardedServer,
+) (*proxy.Guard, *source.Gate, error) {
 	policy, err := guard.ParsePolicy(f.onChange)
 	if err != nil {
 		return nil, nil, usageError(cmd, "--on-change: %v", err)
@@ -125,7 +199,7 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 		return nil, nil, err
 	}
 	access.Timeouts = transport.Timeouts{Stall: time.Duration(f.stall), Call: time.Duration(f.call)}
-	authorized, err := access.Apply(*endpoint, f.server)
+	authorized, err := access.Apply(server.endpoint, f.server)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", f.server, err)
 	}
@@ -137,18 +211,20 @@ func (a *app) guardFromFlags(cmd *cobra.Command, args []string, f *guardFlags) (
 	if err != nil {
 		machine = agent.MachineWithoutHome()
 	}
-	process := agent.Process{Endpoint: *endpoint, Machine: machine}
-	own := source.Guarded{Process: process, Home: home, Lock: lockPath, Key: f.server}
+	process := agent.Process{Endpoint: server.endpoint, Machine: machine}
+	own := source.Guarded{Process: process, Home: home, Lock: lockPath, Key: f.server, Entry: server.entry}
 	note := func(text string) { fmt.Fprintf(a.stderr, "mcptack: %s\n", escape.Line(f.server+": "+text)) }
 	gate := &source.Gate{
-		Endpoint:   authorized,
-		Home:       home,
-		Lock:       lockPath,
-		Key:        f.server,
-		IsApproved: own.IsApproved,
+		Endpoint:     authorized,
+		Home:         home,
+		Lock:         lockPath,
+		Key:          f.server,
+		IsApproved:   own.IsApproved,
+		OnlyApproved: server.entry != nil && policy != guard.Warn,
+		Refusal:      server.refusal,
 		FetchApart: func(ctx context.Context) error {
 			note("fetching its approved release; if the agent gives up meanwhile, have it reconnect a little later")
-			return fetchApart(ctx, args)
+			return fetchApart(ctx, args, server.env)
 		},
 		Note: note,
 	}

@@ -23,14 +23,19 @@ import (
 
 const fetchOnlyFlag = "fetch-only"
 
-// fetchApart runs this guard's command line again with the flag. Command is what follows "--" in it.
-func fetchApart(ctx context.Context, command []string) error {
+// fetchApart runs this guard's command line again with the flag. Command is what follows "--" in it, and env is
+// the environment that the guard was started with.
+func fetchApart(ctx context.Context, command, env []string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	own := os.Args[1 : len(os.Args)-len(command)-1]
-	cmd := exec.Command(self, slices.Concat(own, []string{"--" + fetchOnlyFlag, "--"}, command)...)
+	end := len(os.Args)
+	if len(command) > 0 {
+		end -= len(command) + 1
+	}
+	cmd := exec.Command(self, slices.Concat(os.Args[1:end], []string{"--" + fetchOnlyFlag}, os.Args[end:])...)
+	cmd.Env = env
 	var ours, whole bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &ours, &whole, time.Second
 	ended, err := transport.StartDetached(cmd)

@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/protect/hook"
+	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/protect/status"
 )
 
@@ -80,5 +81,6 @@ func startOfConversation(h hook.Hook) string {
 	self, _ := os.Executable() // without it, the hook counts as one whose program has moved
 	asking := &agent.HookCommand{Binary: self, Agent: h.Agent.ID, Lock: h.Lock, Signers: h.Home.Signers}
 	h.Home.Signers = ""
+	_, _ = install.FollowOverrides(h.Machine, h.Home) // the notice says what is left without a guard
 	return status.Read(h.Machine, h.Home, status.Query{Agents: []*agent.Agent{h.Agent}, Hook: asking}).Notice()
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // ErrLayout means that a value is written in a way that has no safe edit, such as a YAML alias.
@@ -91,6 +92,21 @@ func Set(path []string, value Value, after string) Edit {
 	}
 }
 
+// AddTable is Set for a new object. In TOML it gets a header of its own, unless its parent is between brackets.
+func AddTable(path []string, fields Fields) Edit {
+	return func(d *Document) ([]splice, error) {
+		above, _ := splitPath(path)
+		if parent := d.Root.Get(above...); d.Syntax != TOML || parent != nil && parent.flow {
+			return Set(path, fields, "")(d)
+		}
+		var keys []string
+		for _, key := range path {
+			keys = append(keys, d.renderKey(key))
+		}
+		return []splice{d.appendTable("["+strings.Join(keys, ".")+"]", fields)}, nil
+	}
+}
+
 func (d *Document) replace(parent *Node, member *Member, value Value) ([]splice, error) {
 	if !member.at.known() {
 		return nil, ErrLayout
@@ -172,7 +188,11 @@ func Delete(path []string) Edit {
 		case d.Syntax == YAML && member.at.known() && !d.startsLine(member.at.start) && i+1 < len(parent.Members):
 			return []splice{{span{member.at.start, parent.Members[i+1].at.start}, ""}}, nil // it shares a line with "-"
 		}
-		return d.removeLines(member)
+		splices, err := d.removeLines(member)
+		if err == nil && member.Value.table {
+			splices[0].start = d.withBlankLineBefore(splices[0].start)
+		}
+		return splices, err
 	}
 }
 
@@ -239,13 +259,17 @@ func Insert(path []string, index int, values ...Value) Edit {
 func (d *Document) appendTables(key string, tables []Value) []splice {
 	var splices []splice
 	for _, table := range tables {
-		text := fmt.Sprintf("[[%s]]", d.renderKey(key))
-		for _, field := range table.(Fields) {
-			text += d.newline() + d.render(field, layout{})
-		}
-		splices = append(splices, d.appendLines(text, true))
+		splices = append(splices, d.appendTable(fmt.Sprintf("[[%s]]", d.renderKey(key)), table.(Fields)))
 	}
 	return splices
+}
+
+func (d *Document) appendTable(header string, fields Fields) splice {
+	text := header
+	for _, field := range fields {
+		text += d.newline() + d.render(field, layout{})
+	}
+	return d.appendLines(text, true)
 }
 
 func (d *Document) insertDashed(list *Node, index int, values []Value) ([]splice, error) {
@@ -289,10 +313,16 @@ func Remove(path []string, index, count int) Edit {
 			for _, member := range last.Members {
 				at.end = max(at.end, member.at.end)
 			}
-			if before := at.start - len(d.newline()); before > 0 && d.lineStart(before) == before {
-				at.start = before // the blank line that sets the table apart
-			}
+			at.start = d.withBlankLineBefore(at.start)
 		}
 		return []splice{d.cut(at)}, nil
 	}
+}
+
+// withBlankLineBefore moves the start of a TOML table back over the blank line that sets it apart, if it has one.
+func (d *Document) withBlankLineBefore(start int) int {
+	if before := start - len(d.newline()); before > 0 && d.lineStart(before) == before {
+		return before
+	}
+	return start
 }

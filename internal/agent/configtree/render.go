@@ -24,6 +24,58 @@ func (f Fields) With(key string, value Value) Fields {
 	return append(slices.Clip(f), Field{key, value})
 }
 
+// Get returns the value of a field, or nil.
+func (f Fields) Get(key string) Value {
+	if i := slices.IndexFunc(f, func(field Field) bool { return field.Key == key }); i >= 0 {
+		return f[i].Value
+	}
+	return nil
+}
+
+// Overlaid returns the fields with others laid over them. Objects that both have are joined in the same way.
+func (f Fields) Overlaid(others Fields) Fields {
+	joined := slices.Clone(f)
+	for _, other := range others {
+		below, isObject := joined.Get(other.Key).(Fields)
+		if above, isAlso := other.Value.(Fields); isObject && isAlso {
+			other.Value = below.Overlaid(above)
+		}
+		joined = slices.DeleteFunc(joined, func(field Field) bool { return field.Key == other.Key })
+		joined = append(joined, other)
+	}
+	return joined
+}
+
+// literal is a number, true or false.
+type literal string
+
+// Copy returns a value for a document of any syntax. It leaves out nulls, which TOML lacks.
+func Copy(n *Node) Value {
+	switch {
+	case n.Absent():
+		return nil
+	case n.Kind == String:
+		return n.Text
+	case n.Kind == List:
+		var items []Value
+		for _, item := range n.Items {
+			if !item.Absent() {
+				items = append(items, Copy(item))
+			}
+		}
+		return items
+	case n.Kind == Object:
+		var fields Fields
+		for _, member := range n.Members {
+			if !member.Value.Absent() {
+				fields = fields.With(member.Key, Copy(member.Value))
+			}
+		}
+		return fields
+	}
+	return literal(n.Text)
+}
+
 // Values turns strings into a list to write.
 func Values(texts ...string) []Value {
 	values := make([]Value, len(texts))

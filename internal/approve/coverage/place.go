@@ -81,11 +81,13 @@ func (s *Survey) CheckLock(terms Terms) error {
 // A project's settings speak only for that project's entries, since a checkout could name any lock.
 func (s *Survey) nearTerms(entry *agent.Server) (near []Terms, isProjects bool) {
 	userHook, projectHooks := s.termsOfHooks(agent.Of(entry.Agent))
-	if entry.Scope == agent.Plugin && len(userHook) > 0 { // it gets no guard
+	if entry.Scope == agent.Plugin && !entry.HasOverrides() && len(userHook) > 0 { // it gets no guard
 		return userHook, false
 	}
 	if entry.Scope == agent.Project {
-		isBeside := func(e *agent.Server) bool { return e.Scope == agent.Project && e.Project == entry.Project }
+		isBeside := func(e *agent.Server) bool {
+			return e.Scope == agent.Project && e.Project == entry.Project && e.Override == nil
+		}
 		if near = s.merge(s.termsOfGuards(isBeside), projectHooks); len(near) > 0 {
 			return near, true
 		}
@@ -97,7 +99,7 @@ func (s *Survey) nearTerms(entry *agent.Server) (near []Terms, isProjects bool) 
 func (s *Survey) farTerms(entry *agent.Server, hasProjects bool) []Terms {
 	userHook, projectHooks := s.termsOfHooks(agent.Of(entry.Agent))
 	switch {
-	case entry.Scope == agent.Plugin && len(userHook) > 0:
+	case entry.Scope == agent.Plugin && !entry.HasOverrides() && len(userHook) > 0:
 		return projectHooks
 	case hasProjects && s.IsShared(entry.File):
 		return userHook
@@ -108,7 +110,7 @@ func (s *Survey) farTerms(entry *agent.Server, hasProjects bool) []Terms {
 // TermsOfAgent returns those of an agent's own hook and guards, or else of the other agents', or else the defaults.
 func (s *Survey) TermsOfAgent(a *agent.Agent) []Terms {
 	userHook, _ := s.termsOfHooks(a)
-	guards := s.termsOfGuards(func(e *agent.Server) bool { return e.Agent == a.ID && e.Scope.IsOwn() })
+	guards := s.termsOfGuards(func(e *agent.Server) bool { return e.Agent == a.ID && e.HasOwnGuard() })
 	if terms := s.merge(guards, userHook); len(terms) > 0 {
 		return terms
 	}
@@ -125,8 +127,7 @@ func (s *Survey) TermsOfMachine() []Terms {
 		userHook, _ := s.termsOfHooks(a)
 		hooks = append(hooks, userHook...)
 	}
-	isOwn := func(e *agent.Server) bool { return e.Scope.IsOwn() }
-	return s.merge(s.termsOfGuards(isOwn), hooks)
+	return s.merge(s.termsOfGuards((*agent.Server).HasOwnGuard), hooks)
 }
 
 // IsSetUp reports whether the person's own settings have a guard or a hook.

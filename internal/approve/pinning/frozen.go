@@ -112,8 +112,8 @@ func (all keysByFile) noGuard() string {
 func howToGuard(set *source.Set, entry *agent.Server) string {
 	flags := set.LockFlags()
 	switch {
-	case entry.Scope == agent.Plugin:
-		return "a plugin's files get no guard"
+	case entry.Scope == agent.Plugin && entry.OverrideObstacle() != "":
+		return "it is a plugin's, and " + entry.OverrideObstacle()
 	case !slices.Contains(agent.All(), agent.Of(entry.Agent)):
 		return "start it through `mcptack guard` or a gateway"
 	case entry.Scope == agent.Project && flags.Lock != "":

@@ -76,6 +76,7 @@ func (i *Item) useBy(e *coverage.Entry) Use {
 		}
 		use.Runs = i.Standing != Blocked || !e.Guarded && e.Protection == coverage.Unprotected
 		use.Runs = use.Runs && (!e.Guarded || !i.fitsNoRelease)
+		use.Runs = use.Runs && (e.Override == nil || e.Policy == guard.Warn)
 	case isGuarded:
 		isUsable := e.Lock.Exists && !e.LaunchBlocked()
 		use.Runs = isUsable && i.runsUnder(e.Policy)

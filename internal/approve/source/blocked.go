@@ -26,6 +26,8 @@ type Guarded struct {
 	Home    store.Home
 	Lock    string // its path
 	Key     string
+	// Entry is set for an override's guard, which does know its entry.
+	Entry *agent.Server
 }
 
 // explanation is a launch that could have started the process.
@@ -48,6 +50,9 @@ func (g Guarded) IsApproved(pins *lock.Server) bool { return g.likeliest(pins).a
 
 // likeliest returns the zero explanation if there is none.
 func (g Guarded) likeliest(pins *lock.Server) explanation {
+	if g.Entry != nil {
+		return explanation{blocked: IsKeptBlocked(g.Entry, pins), approved: g.Entry.ApprovedLaunch(pins) != nil}
+	}
 	all := slices.Concat(g.fromSettings(pins), g.fromLock(pins))
 	if len(all) == 0 {
 		return explanation{}

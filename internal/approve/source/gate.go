@@ -20,6 +20,10 @@ type Gate struct {
 	Key      string
 	// IsApproved reports whether the pins approve the launch.
 	IsApproved func(pins *lock.Server) bool
+	// OnlyApproved keeps any other launch from starting. It is for an override, whose launch someone else writes.
+	OnlyApproved bool
+	// Refusal, if set, is why an override's entry must not start, whatever the lock says.
+	Refusal error
 	// FetchApart calls Fill in such a way that the fetch goes on after ctx has ended.
 	FetchApart func(ctx context.Context) error
 	// Note is given sentences for the person.
@@ -45,8 +49,14 @@ func (g Gate) Choose(pins *lock.Server, lockErr error) (*lock.Release, error) {
 		approved = request.Approved(pins)
 	}
 	switch {
+	case g.Refusal != nil:
+		return nil, g.Refusal
 	case errors.Is(lockErr, guard.ErrLaunchBlocked):
 		return nil, lockErr
+	case g.OnlyApproved && lockErr != nil:
+		return nil, fmt.Errorf("%w: %w", guard.ErrLockUnusable, lockErr)
+	case g.OnlyApproved && !g.IsApproved(pins):
+		return nil, guard.ErrLaunchWaits
 	case isPackage && lockErr != nil && !errors.Is(lockErr, store.ErrNoLock):
 		return nil, fmt.Errorf("%w: %w", guard.ErrLockUnusable, lockErr)
 	case isPackage && pins == nil && release.StoreIn(g.Home).HasHeld(request):

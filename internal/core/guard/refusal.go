@@ -21,6 +21,7 @@ var (
 	ErrLockUnusable  = errors.New("its lock, which says what may run, cannot be used")
 	ErrNotInLock     = errors.New("its package was frozen, and its lock is missing or does not have it")
 	ErrNoReleaseFits = errors.New("it is frozen, and its entry now starts something that is not approved")
+	ErrLaunchWaits   = errors.New("its plugin or project now starts it in a way that is not approved")
 	ErrOtherCommand  = errors.New("it is frozen, and its entry does not start the package that was pinned")
 	ErrNotFetched    = errors.New("its approved release is not on this machine, and could not be fetched")
 )
@@ -111,6 +112,8 @@ func (a Advice) NotStarted(server string, cause error) error {
 	case errors.Is(cause, ErrNoReleaseFits):
 		step = a.tell("put its entry in the settings back as it was approved, or review the change",
 			a.OnLock("decide")) + again
+	case errors.Is(cause, ErrLaunchWaits):
+		step = a.tell("review that", a.OnLock("decide")) + again
 	case errors.Is(cause, ErrOtherCommand):
 		step = a.tell("put its entry in the settings back, or approve it as it is now",
 			a.OnLock("pin --update"+quote.Flag("--server", server))) + again

@@ -123,7 +123,7 @@ func (s *Setup) sortEntries() (unpinned []*agent.Server) {
 
 func (s *Setup) needsInstall(entry *agent.Server, place coverage.Placement) bool {
 	if entry.Guarded {
-		return s.survey.IsDead(entry) && (entry.Scope != agent.Project || !s.survey.IsShared(entry.File))
+		return s.survey.IsDead(entry) && (entry.HasOwnGuard() || !s.survey.IsShared(entry.File))
 	}
 	record := s.survey.Record
 	if record.LostGuard(entry) {

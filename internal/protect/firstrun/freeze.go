@@ -46,7 +46,7 @@ func (s *Setup) floating() (groups []*group) {
 
 // isOwnLock is false for a lock that only a project's settings name.
 func (s *Setup) isOwnLock(entry *agent.Server, terms coverage.Terms) bool {
-	return entry.Scope.IsOwn() || s.survey.SameLock(terms, s.survey.Personal())
+	return entry.HasOwnGuard() || s.survey.SameLock(terms, s.survey.Personal())
 }
 
 // whyNotFrozen returns why freezing would do nothing for a target, in words that follow "since", or else "".
@@ -64,7 +64,7 @@ func (s *Setup) whyNotFrozen(set *source.Set, t *source.Target, terms coverage.T
 // whyUnguarded is "" for an entry that has a guard or is to get one.
 func (s *Setup) whyUnguarded(entry *agent.Server, terms coverage.Terms) string {
 	switch {
-	case entry.Guarded:
+	case entry.Guarded, entry.OverrideObstacle() == "":
 	case entry.Scope == agent.Plugin:
 		return "it is a plugin's, and gets no guard"
 	case entry.Scope == agent.Project && !terms.Portable && s.survey.IsShared(entry.File):

@@ -55,7 +55,8 @@ func (s *Setup) addTo(groups []*group, terms coverage.Terms, entries ...*agent.S
 
 // mayMove reports whether an entry could be protected from another lock than the one that its settings name.
 func (s *Setup) mayMove(entry *agent.Server) bool {
-	return !entry.Guarded && entry.Scope != agent.Plugin && !s.survey.Place(entry).Terms.Portable
+	return !entry.Guarded && (entry.Scope != agent.Plugin || entry.HasOverrides()) &&
+		!s.survey.Place(entry).Terms.Portable
 }
 
 func (s *Setup) chooseLock(entries []*agent.Server, choices []coverage.Terms) (terms coverage.Terms, chosen bool) {

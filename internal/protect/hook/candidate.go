@@ -115,7 +115,7 @@ func (h Hook) isGuarded(entry *agent.Server, key string) bool {
 	}
 	guardLock := h.Home.LockID(cmp.Or(entry.GuardLock(h.Machine), h.Home.PersonalLock()))
 	usesOtherPins := guardLock != h.lockID() || entry.Guard.Key != key
-	if h.Strict && entry.Scope == agent.Project && usesOtherPins {
+	if h.Strict && entry.Scope == agent.Project && entry.Override == nil && usesOtherPins {
 		return false // a checkout cannot approve its own servers
 	}
 	return h.Home.GuardIsRunning(guardLock, entry.Guard.Key)

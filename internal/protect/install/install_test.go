@@ -271,7 +271,7 @@ func TestServersThatAreLeftAreNamed(t *testing.T) {
 	plan := w.install(Options{})
 	for name, want := range map[string]string{
 		"stranger": "not pinned", "moved": "launch changed", "shell": "line for a shell", "helper": "helper command",
-		"plug": "plugin", "anchored": "cannot be edited safely",
+		"anchored": "cannot be edited safely",
 	} {
 		if got := left(plan)[name]; !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", name, got, want)
@@ -281,7 +281,7 @@ func TestServersThatAreLeftAreNamed(t *testing.T) {
 		t.Errorf("unread %v, or a file was edited", plan.Unread)
 	}
 	if len(w.machine.InstalledHooks(agent.Of("gemini"))) != 1 || w.Read(w.home.PersonalLock()) != pins {
-		t.Error("the plugin's server has no hook, or the lock changed")
+		t.Error("the plugin's agent has no hook, or the lock changed")
 	}
 }
 

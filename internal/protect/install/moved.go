@@ -38,6 +38,21 @@ func Recall(m *agent.Machine, home store.Home) (*Record, error) {
 	return record, nil
 }
 
+// FollowPlugin finds what an older mcptack noted of a plugin's entry, under an ID that had the plugin's file in it.
+func (r *Record) FollowPlugin(entry *agent.Server) {
+	old, id := entryIDIn(entry.File, entry), EntryID(entry)
+	if _, seen := r.Entries[id]; !seen {
+		copyValue(r.Entries, old, id)
+		copyValue(r.Declined, old, id)
+	}
+}
+
+func copyValue[V any](table map[string]V, from, to string) {
+	if value, found := table[from]; found {
+		table[to] = value
+	}
+}
+
 // followScopes takes an entry that is new for the guarded one of its name that has left the same file, as when
 // "claude mcp add" is given another scope than before.
 func (r *Record) followScopes(entries []*agent.Server) {

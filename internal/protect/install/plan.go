@@ -52,10 +52,11 @@ type Server struct {
 	Left   string
 	Pinned bool
 
-	terms   coverage.Terms
-	stays   bool // it has a guard, which the options would have changed if the lock approved it
-	wrapper agent.Wrapper
-	file    *File
+	terms      coverage.Terms
+	stays      bool // it has a guard, which the options would have changed if the lock approved it
+	byOverride bool // its guard is one, and file is where that stands
+	wrapper    agent.Wrapper
+	file       *File
 }
 
 // NotPinned is why an entry that the lock lacks is left alone.
@@ -82,6 +83,8 @@ type Plan struct {
 	survey     *Survey
 	repository string // with Project
 	renewsCopy bool   // Apply replaced an older program that agents may be running
+	// resting has the changes to Record.Resting. Nil takes one out.
+	resting map[string]*agent.Wrapper
 }
 
 // NewPlan works out what to change. It writes nothing.
@@ -103,6 +106,9 @@ func NewPlan(ctx context.Context, m *agent.Machine, home store.Home, options Opt
 			p.Unread = append(p.Unread, problem)
 		}
 	}
+	if !p.Project {
+		p.follow()
+	}
 	return p, p.addHooks()
 }
 
@@ -118,6 +124,7 @@ func (s *Survey) planGuards(ctx context.Context, options Options) (*Plan, error)
 	for _, f := range p.files {
 		p.wrap(f)
 	}
+	p.override()
 	return p, nil
 }
 
@@ -174,6 +181,7 @@ func (p *Plan) choose(ctx context.Context) error {
 		s := &Server{Server: entry, Key: place.Key, Pinned: place.Pinned(), terms: place.Terms}
 		p.Servers = append(p.Servers, s)
 		s.Left = p.obstacle(s, place)
+		s.byOverride = p.needsOverride(s)
 		switch {
 		case s.Left == "":
 			p.prepare(s)
@@ -204,20 +212,22 @@ func (p *Plan) obstacle(s *Server, place coverage.Placement) string {
 		return launchChanged
 	case remoteInProject && !place.Approved && !place.LaunchBlocked(): // the checkout must not choose whom we dial
 		return "its URL is not pinned; run `mcptack pin --update" + place.Terms.Flags(p.home) + "`"
-	case s.Scope == agent.Plugin:
-		return leftToPlugin
 	case p.HookOnly:
 		return "only the hook was asked for"
-	case !p.mayEdit(s) && !place.Terms.Portable:
-		return "its file is shared through git; `mcptack install --project --lock FILE` guards it for everyone"
+	case p.needsOverride(s):
+		return p.obstacleToOverride(s, place)
+	case s.Scope == agent.Plugin:
+		return leftToPlugin
 	case !p.mayEdit(s):
-		return "its file is shared through git; `mcptack install --project" + place.Terms.Flags(p.home) +
-			"` guards it for everyone"
+		return leftToTeam + "; `mcptack install --project" + place.Terms.Flags(p.home) + "` guards it for everyone"
 	case remoteInProject && p.isCheckoutsChoice(s):
-		return "only the project's settings name its lock; run `mcptack install --project" +
-			place.Terms.Flags(p.home) + "`"
+		return p.leftToCheckout(s)
 	}
 	return ""
+}
+
+func (p *Plan) leftToCheckout(s *Server) string {
+	return "only the project's settings name its lock; run `mcptack install --project" + s.terms.Flags(p.home) + "`"
 }
 
 // isCheckoutsChoice reports whether only a project's settings speak for the lock that an entry would get.
@@ -241,7 +251,7 @@ func (p *Plan) mayEdit(s *Server) bool {
 
 // revive points a dead guard at the program and files of this machine, and changes nothing else about it.
 func (p *Plan) revive(s *Server) {
-	if !p.survey.IsDead(s.Server) || !p.mayEdit(s) {
+	if !p.survey.IsDead(s.Server) || !s.byOverride && !p.mayEdit(s) {
 		return
 	}
 	s.Key = s.Guard.Key
@@ -255,12 +265,16 @@ func (p *Plan) prepare(s *Server) {
 		s.Left = err.Error()
 		return
 	}
-	f, err := p.open(s.File)
+	path := s.File
+	if s.byOverride {
+		path, _ = s.OverridePlace()
+	}
+	f, err := p.open(path)
 	if err != nil {
 		s.Left = "its file cannot be edited"
 		return
 	}
 	s.file = f
-	f.shared = p.Project
+	f.shared = p.Project && !s.byOverride
 	f.usedBy(s.Agent)
 }

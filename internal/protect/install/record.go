@@ -42,6 +42,8 @@ type Record struct {
 	Kept []string `json:"kept,omitempty"`
 	// Floating lists, by EntryID, the entries that the person chose not to freeze.
 	Floating []string `json:"floating,omitempty"`
+	// Resting holds, by restingID, the guards of the overrides that were taken out as stale, for when their entry returns.
+	Resting map[string]*agent.Wrapper `json:"resting,omitempty"`
 }
 
 // FileRecord is one file that install wrote.
@@ -59,9 +61,16 @@ type FileRecord struct {
 	Written []catalog.Digest `json:"written"`
 }
 
-// EntryID names an entry across runs.
+// EntryID names an entry across runs. It leaves out a plugin's file, which moves with each version.
 func EntryID(s *agent.Server) string {
-	return fmt.Sprintf("%s %s %s %s", s.Agent, s.File, s.Project, s.Name)
+	if s.Scope == agent.Plugin {
+		return entryIDIn(string(agent.Plugin), s)
+	}
+	return entryIDIn(s.File, s)
+}
+
+func entryIDIn(file string, s *agent.Server) string {
+	return fmt.Sprintf("%s %s %s %s", s.Agent, file, s.Project, s.Name)
 }
 
 // IsDeclined reports whether the person said no to protecting an entry.
@@ -123,7 +132,7 @@ func (r *Record) LostGuard(entry *agent.Server) bool {
 // AwaitsInstall reports whether no install has seen an entry since it was pinned.
 func (r *Record) AwaitsInstall(entry *agent.Server) bool {
 	left, seen := r.Entries[EntryID(entry)]
-	return !seen || left == NotPinned
+	return !seen || left == NotPinned || Obstacle(left).isGoneFor(entry)
 }
 
 // forget drops all that is known of the entries of some agents.
@@ -132,6 +141,7 @@ func (r *Record) forget(covers func(agentID string) bool) {
 	maps.DeleteFunc(r.Entries, func(id, _ string) bool { return isCovered(id) })
 	maps.DeleteFunc(r.Terms, func(id string, _ *coverage.Terms) bool { return isCovered(id) })
 	maps.DeleteFunc(r.Declined, func(id string, _ bool) bool { return isCovered(id) })
+	maps.DeleteFunc(r.Resting, func(id string, _ *agent.Wrapper) bool { return isCovered(id) })
 	r.Floating = slices.DeleteFunc(r.Floating, isCovered)
 }
 
@@ -168,7 +178,7 @@ func ReadRecord(home store.Home) (*Record, error) {
 	empty := func() *Record {
 		return &Record{
 			Version: RecordVersion, Files: map[string]*FileRecord{}, Entries: map[string]string{},
-			Terms: map[string]*coverage.Terms{}, Declined: map[string]bool{},
+			Terms: map[string]*coverage.Terms{}, Declined: map[string]bool{}, Resting: map[string]*agent.Wrapper{},
 		}
 	}
 	data, err := os.ReadFile(recordPath(home))
@@ -187,7 +197,8 @@ func ReadRecord(home store.Home) (*Record, error) {
 	switch {
 	case record.Version > RecordVersion:
 		return empty(), fmt.Errorf("%s was written by a newer mcptack; upgrade mcptack", recordPath(home))
-	case err != nil || record.Files == nil || record.Entries == nil || record.Terms == nil || record.Declined == nil:
+	case err != nil, record.Files == nil, record.Entries == nil, record.Terms == nil, record.Declined == nil,
+		record.Resting == nil:
 		return empty(), fmt.Errorf("%s is damaged or unreadable; "+
 			"delete it, and uninstall will remove mcptack's edits without the backups", recordPath(home))
 	}

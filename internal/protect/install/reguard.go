@@ -40,20 +40,31 @@ type Reguard struct {
 func (r *Reguard) Mend(ctx context.Context, now time.Time) watch.Repairs {
 	repairs := watch.Repairs{Files: []string{recordPath(r.Home)}}
 	record, err := Recall(r.Machine, r.Home)
-	if !r.Asked && (record.Reguard == nil || !*record.Reguard) {
-		return repairs
-	}
+	reguards := r.Asked || record.Reguard != nil && *record.Reguard
 	for _, folder := range append([]string{r.Machine.Dir}, record.projects()...) { // a service runs in no project
 		there := *r.Machine
 		there.Dir = folder
-		if err == nil {
+		r.followOverrides(&there, &repairs)
+		if err == nil && reguards {
 			err = r.mendIn(ctx, &there, now, &repairs)
 		}
 	}
-	if err != nil {
+	if err != nil && reguards {
 		repairs.Problems = append(repairs.Problems, report.Problem{Message: "cannot put a guard back: " + err.Error()})
 	}
 	return repairs
+}
+
+// followOverrides is done whether or not lost guards are put back, since it only keeps what the person set up.
+func (r *Reguard) followOverrides(m *agent.Machine, repairs *watch.Repairs) {
+	files, err := FollowOverrides(m, r.Home)
+	repairs.Files = append(repairs.Files, files...)
+	switch {
+	case errors.Is(err, errChanged):
+		repairs.Unfinished = true
+	case err != nil && files != nil: // without them, it is the record that is damaged, which status reports
+		repairs.Problems = append(repairs.Problems, report.Problem{Message: err.Error()})
+	}
 }
 
 func (r *Reguard) mendIn(ctx context.Context, m *agent.Machine, now time.Time, repairs *watch.Repairs) error {
@@ -89,8 +100,9 @@ func (r *Reguard) choose(survey *Survey, now time.Time, repairs *watch.Repairs) 
 		place := survey.Place(entry)
 		_, lockPath := place.Terms.Store(r.Home)
 		repairs.Files = append(repairs.Files, lockPath) // its launch may yet be approved
+		isOthers := entry.Scope == agent.Plugin || entry.Scope == agent.Project && survey.IsShared(entry.File)
 		switch {
-		case !place.Approved, entry.Scope == agent.Project && survey.IsShared(entry.File):
+		case !place.Approved, isOthers && (place.Terms.Portable || entry.OverrideObstacle() != ""):
 		case !isUntouched(entry.File, now, stillFor):
 			repairs.Unfinished = true
 		case r.recentTries(entry, now) >= mostTries:
@@ -161,8 +173,8 @@ func (r *Reguard) report(s *Server, now time.Time, repairs *watch.Repairs) {
 		fail("its guard was not put back: " + s.Left)
 		return
 	}
-	title := agent.Of(s.Agent).Title
-	text := fmt.Sprintf("watch put its guard back in %s, which holds once %s restarts.", r.Machine.Short(s.File), title)
+	title, file := agent.Of(s.Agent).Title, r.Machine.Short(s.file.Path)
+	text := fmt.Sprintf("watch put its guard back in %s, which holds once %s restarts.", file, title)
 	repairs.Done = append(repairs.Done, s.Key+": "+text)
 	home, lockPath := s.terms.Store(r.Home)
 	entry := store.Entry{Event: store.EventNote, Lock: home.LockID(lockPath), Server: s.Key, Text: text, By: "watch"}

@@ -14,13 +14,27 @@ type Obstacle string
 
 // Obstacle returns "" if the entry got a guard, or no install has seen it.
 func (r *Record) Obstacle(s *agent.Server) Obstacle {
-	if s.Scope == agent.Plugin {
-		return leftToPlugin
+	recorded := Obstacle(r.Entries[EntryID(s)])
+	switch {
+	case recorded.isGoneFor(s):
+		return ""
+	case s.Scope == agent.Plugin && s.OverrideObstacle() != "":
+		return Obstacle(leftToPlugin + ", and " + s.OverrideObstacle())
+	case recorded.ruledOutOverride():
+		return Obstacle(leftToTeam + ", and " + s.OverrideObstacle())
 	}
-	return Obstacle(r.Entries[EntryID(s)])
+	return recorded
 }
 
-const leftToPlugin = "it is a plugin's, whose files are left alone"
+// ruledOutOverride reports whether the entry lacked only an override, which an older mcptack never wrote.
+func (o Obstacle) ruledOutOverride() bool {
+	return o.begins(leftToPlugin) || o.begins(leftToTeam) && strings.Contains(string(o), "--lock FILE`")
+}
+
+// isGoneFor reports whether the entry can by now have the override that it could not have then.
+func (o Obstacle) isGoneFor(s *agent.Server) bool {
+	return o.ruledOutOverride() && s.OverrideObstacle() == ""
+}
 
 // String leaves out the advice, which was for that moment and that folder.
 func (o Obstacle) String() string {

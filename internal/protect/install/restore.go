@@ -124,6 +124,11 @@ func (f *File) removeEdits(m *agent.Machine, original []byte) error {
 	if err != nil {
 		return err
 	}
+	for _, o := range f.overrides() {
+		if err := f.edit(o.Remove(before.Root)); err != nil {
+			return err
+		}
+	}
 	for _, id := range hookedSince {
 		if err := f.edit(agent.Of(id).RemoveHook(f.document.Root, before.Root)); err != nil {
 			return err

@@ -21,6 +21,9 @@ func NewSurvey(m *agent.Machine, home store.Home) (*Survey, error) {
 		return nil, err
 	}
 	s := &Survey{Survey: coverage.NewSurvey(m, home, record.Query()), Record: record, home: home}
+	for _, entry := range s.Servers {
+		record.FollowPlugin(entry)
+	}
 	record.followScopes(s.Servers)
 	return s, nil
 }

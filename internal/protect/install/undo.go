@@ -59,9 +59,12 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 	}
 	inventory := m.Discover(agents...)
 	for _, s := range inventory.Servers {
-		if s.Guarded && s.Scope != agent.Plugin {
+		if s.HidesGuard && s.Scope == agent.Project || s.Guarded && s.Override == nil && s.Scope != agent.Plugin {
 			found(s.File, s.Agent)
 		}
+	}
+	for _, o := range inventory.Overrides {
+		use(o.File, o.Agent)
 	}
 	for _, problem := range inventory.Problems {
 		if problem.Server == "" && mentionsUs(problem.File) {

@@ -13,7 +13,7 @@ func (p *Plan) wrap(f *File) {
 	var servers []*Server
 	twins := map[*Server]*Server{} // one entry that two agents read
 	for _, s := range p.Servers {
-		if s.file != f || s.Guarded && s.Guard.Equal(s.wrapper) {
+		if s.file != f || s.byOverride || s.Guarded && s.Guard.Equal(s.wrapper) {
 			continue
 		}
 		isSameEntry := func(other *Server) bool { return other.Line == s.Line && slices.Equal(other.Path, s.Path) }
@@ -35,13 +35,18 @@ func (p *Plan) wrap(f *File) {
 
 func (p *Plan) wrapOneByOne(f *File, servers []*Server) {
 	for _, s := range servers {
-		switch err := f.wrap([]*Server{s}); {
-		case err == nil:
-		case s.Guarded:
-			p.fail(f.Path, fmt.Errorf("the guard of server %q cannot be updated: %w", s.Name, err))
-		default:
-			s.Left = err.Error()
+		if err := f.wrap([]*Server{s}); err != nil {
+			s.fail(&p.fileSet, err)
 		}
+	}
+}
+
+// fail notes why the entry's guard could not be written.
+func (s *Server) fail(files *fileSet, err error) {
+	if s.Guarded {
+		files.fail(s.file.Path, fmt.Errorf("the guard of server %q cannot be updated: %w", s.Name, err))
+	} else {
+		s.Left = err.Error()
 	}
 }
 

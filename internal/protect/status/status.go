@@ -91,6 +91,9 @@ func Read(m *agent.Machine, home store.Home, query Query) *Result {
 	}
 	here := s.reviewOf(home.Dir)
 	s.coverage, s.everyWaiting = here.Coverage, here.waiting()
+	for _, entry := range s.coverage.Entries {
+		record.FollowPlugin(entry.Server)
+	}
 	s.fail(s.problemsOfWanted(s.coverage.Problems)...)
 	s.Skipped = s.problemsOfWanted(s.coverage.ProblemsElsewhere)
 	for _, entry := range s.coverage.Entries {

@@ -1,0 +1,319 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+)
+
+// An override guards an entry whose file is not the person's to edit: a plugin's, or a project's shared one. It is an
+// entry of the same name in the person's own settings, which the agent prefers. It holds no launch. It names the entry
+// that it stands for, and its guard reads that afresh at each start.
+//
+// Discover lists no override as a server. It gives the override's guard to the entry that it stands for, so that
+// entry keeps its scope, its key and its approval.
+
+// A Ref names the entry that an override stands for. It names no file, since a plugin's moves with each version, and
+// a project's is another one in each work tree.
+type Ref struct {
+	Agent string
+	Scope Scope // Plugin or Project
+	Name  string
+}
+
+func (r Ref) String() string { return r.Agent + "/" + string(r.Scope) + "/" + r.Name }
+
+// ParseRef reads the value of the guard's --stands-for.
+func ParseRef(text string) (Ref, error) {
+	id, rest, _ := strings.Cut(text, "/")
+	scope, name, _ := strings.Cut(rest, "/")
+	ref := Ref{Agent: id, Scope: Scope(scope), Name: name}
+	if name == "" || Of(id).overriding.tables[ref.Scope] == nil {
+		return ref, fmt.Errorf("%q is no AGENT/SCOPE/NAME that an override can stand for", text)
+	}
+	return ref, nil
+}
+
+// Ref names the entry for an override.
+func (s *Server) Ref() Ref { return Ref{Agent: s.Agent, Scope: s.Scope, Name: s.Name} }
+
+// Override is one as it was found in the person's settings.
+type Override struct {
+	Ref
+	Guard Wrapper
+	// From is the folder of the project's entry that it was written for.
+	From string
+	File string
+	Path []string
+
+	entry  *tree.Node
+	copied string // the digest of the settings that it took over when it was written
+}
+
+// overriding is how an agent lets a person's own settings stand in for others.
+type overriding struct {
+	// tables has, for each scope that can be overridden, the file and the table for that in the working folder.
+	tables map[Scope]func(*Machine) (file string, path []string)
+	// settings returns those that an entry's override needs beside its command line.
+	settings func(*Server) tree.Fields
+	// permissions are those of them that say which tools are offered, and which run unasked.
+	permissions []string
+	// mergesNamesakes is set if the agent makes one entry out of all that have a name, key by key.
+	mergesNamesakes bool
+	// addsToEntry is set if the agent lays the person's entry over the plugin's. Theirs may then hold only settings
+	// such as "trust", and the override is added to those.
+	addsToEntry bool
+	// version, unless it is zero, is that of a file which is mcptack's own.
+	version int
+}
+
+// HasOverrides reports whether the entry's agent has overrides for entries of its scope.
+func (s *Server) HasOverrides() bool { return Of(s.Agent).overriding.tables[s.Scope] != nil }
+
+// OverridePlace returns where the override of an entry that HasOverrides stands, or would.
+func (s *Server) OverridePlace() (file string, path []string) {
+	file, table := Of(s.Agent).overriding.tables[s.Scope](s.readOn)
+	return file, append(table, s.Name)
+}
+
+// OverrideScope is the scope in which the agent finds the entry's override, or "" if it has none.
+func (s *Server) OverrideScope() Scope {
+	switch {
+	case s.Override == nil:
+		return ""
+	case s.Scope == Project:
+		return Local
+	}
+	return User
+}
+
+// HasOwnGuard reports whether the entry's guard stands in the person's own settings.
+func (s *Server) HasOwnGuard() bool { return s.Guarded && (s.Scope.IsOwn() || s.Override != nil) }
+
+// OverridesIn returns the overrides in one of the person's own files.
+func (a *Agent) OverridesIn(file string, root *tree.Node) (found []*Override) {
+	tables := slices.Clone(a.serverTables()[:1])
+	for _, project := range root.Get("projects").Fields() {
+		tables = append(tables, append([]string{"projects", project.Key}, tables[0]...))
+	}
+	for _, table := range tables {
+		for _, member := range root.Get(table...).Fields() {
+			call := parseOverride(member.Value)
+			if call == nil {
+				continue
+			}
+			if ref, err := ParseRef(call.standsFor); err == nil && ref.Agent == a.ID {
+				found = append(found, &Override{
+					Ref: ref, Guard: call.Wrapper, From: call.from, File: file,
+					Path: append(slices.Clone(table), member.Key), entry: member.Value, copied: call.copied,
+				})
+			}
+		}
+	}
+	return found
+}
+
+// parseOverride returns nil for any other entry.
+func parseOverride(entry *tree.Node) *guardCall {
+	line := entry.Get("command").Strings()
+	if len(line) == 0 {
+		line = append([]string{entry.Get("command").Str()}, entry.Get("args").Strings()...)
+	}
+	if call := parseGuardCall(line, ""); call != nil && call.standsFor != "" {
+		return call
+	}
+	return nil
+}
+
+// joinOverrides finds the current agent's overrides, and gives each to the entry that it stands for.
+func (s *search) joinOverrides() {
+	for _, scope := range []Scope{Plugin, Project} {
+		place := s.agent.overriding.tables[scope]
+		if place == nil {
+			continue
+		}
+		file, table := place(s.Machine)
+		root := s.load(file)
+		for _, o := range s.agent.OverridesIn(file, root) {
+			if o.Scope != scope {
+				continue
+			}
+			s.Overrides = append(s.Overrides, o)
+			entry := inUse(s.own(), o.Ref)
+			isRead := s.agent != &opencode || s.hasOpenCodePlugin()
+			if entry != nil && isRead && slices.Equal(o.Path, append(table, o.Name)) {
+				entry.HidesGuard = entry.Guarded
+				entry.Override, entry.Guarded, entry.Guard = o, true, &o.Guard
+			}
+		}
+		s.noteRivals(scope, root.Get(table...))
+	}
+}
+
+// inUse returns the entry that an agent would pick among those that a reference fits, or nil. The nearest comes first.
+func inUse(entries []*Server, ref Ref) (found *Server) {
+	for _, entry := range entries {
+		switch {
+		case entry.Ref() != ref:
+		case !entry.Disabled && !entry.Unapproved:
+			return entry
+		case found == nil:
+			found = entry
+		}
+	}
+	return found
+}
+
+// noteRivals marks the entries of a scope whose override would outrank another entry, or be mixed into one.
+// Table is where their overrides would stand.
+func (s *search) noteRivals(scope Scope, table *tree.Node) {
+	byName := map[string][]*Server{}
+	for _, entry := range s.own() {
+		byName[entry.Name] = append(byName[entry.Name], entry)
+	}
+	rules := s.agent.overriding
+	for _, entry := range s.own() {
+		if entry.Scope != scope {
+			continue
+		}
+		namesakes, own := byName[entry.Name], table.Get(entry.Name)
+		isTaken := own != nil && parseOverride(own) == nil && (!rules.addsToEntry || hasLaunch(own))
+		isMixed := rules.mergesNamesakes && slices.ContainsFunc(namesakes, func(other *Server) bool {
+			return other != entry && !other.Untrusted && (other.Scope != Plugin || !other.Disabled)
+		})
+		entry.hasRival = isTaken || isMixed || inUse(namesakes, entry.Ref()) != entry
+	}
+}
+
+// hasLaunch reports whether an entry says anything about what is started, or where.
+func hasLaunch(entry *tree.Node) bool {
+	key, _ := find(entry, slices.Concat(commandKeys, urlKeys, headerKeys, typeKeys, []string{"args", "cwd"})...)
+	return key != "" || !entry.Is(tree.Object)
+}
+
+// HasRival reports whether the entry's override would outrank another entry of its name, or be mixed into one.
+func (s *Server) HasRival() bool {
+	return s.hasRival || s.Agent == codex.ID && isInCodexProject(s.readOn, s.Name)
+}
+
+// OverrideObstacle says why the entry can have no override, or is "".
+func (s *Server) OverrideObstacle() string {
+	title := Of(s.Agent).Title
+	switch {
+	case !s.HasOverrides() && s.Scope == Project:
+		return "no setting of yours outranks it in " + title
+	case !s.HasOverrides():
+		return "no setting of yours is known to stand in for it in " + title
+	case s.Disabled:
+		return "it is switched off"
+	case s.Unapproved:
+		return "you have not approved it in " + title
+	case s.HasRival():
+		return "another entry has its name"
+	}
+	return s.BeyondGuard()
+}
+
+// BeyondGuard names a part of the entry that only its agent can honour, or is "".
+func (s *Server) BeyondGuard() string {
+	a := Of(s.Agent)
+	if key, value := find(s.Entry, a.unwrappable...); key != "" && !value.False() {
+		return fmt.Sprintf("its setting %q would not work through the guard", key)
+	}
+	isPluginOption := func(name string) bool { return strings.HasPrefix(name, "user_config.") }
+	switch {
+	case s.HeadersHelper != "":
+		return "its headers come from a helper command"
+	case s.hasOptions, slices.ContainsFunc(s.variablesUsed(), isPluginOption):
+		return "its plugin has options that only " + a.Title + " knows"
+	case a == &gemini && s.hasTwoToolLists():
+		return "both your settings and its extension list its tools"
+	}
+	return ""
+}
+
+// variablesUsed lists the variables that placeholders in the entry take from the agent's environment.
+func (s *Server) variablesUsed() (names []string) {
+	s.asWritten().mapText(func(text string) string {
+		for _, written := range placeholderPattern().FindAllString(text, -1) {
+			ref := parseReference(written)
+			if _, isPlugins := s.variables[ref.name]; ref.source == "env" && !isPlugins {
+				names = append(names, ref.name)
+			}
+		}
+		return text
+	})
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// Overridden returns the entry that an override's guard is to start in the working folder. That is nil if the agent
+// would not start it here, or not without asking. The error says why it must not be started as things stand.
+func (m *Machine) Overridden(ref Ref) (*Server, error) {
+	found := m.Discover(Of(ref.Agent))
+	entry := inUse(found.Servers, ref)
+	switch {
+	case entry == nil && found.mayHide(ref.Name):
+		return nil, errors.New("the settings that it comes from cannot be read")
+	case entry == nil, entry.Disabled, entry.Unapproved, entry.HasRival():
+		return nil, nil
+	case entry.BeyondGuard() != "":
+		return nil, errors.New(entry.BeyondGuard())
+	case entry.hasOldPermissions():
+		return nil, errors.New("the settings for its tools changed after " + Of(ref.Agent).Title + " had read them")
+	}
+	return entry, nil
+}
+
+// mayHide reports whether something that could not be read may be an entry of that name.
+func (i Inventory) mayHide(name string) bool {
+	return slices.ContainsFunc(i.Problems, func(p Problem) bool { return p.Server == "" || p.Server == name })
+}
+
+// Standing returns the entry that an override stands for, or nil. It is stale if it should be taken out: its entry is
+// gone or withdrawn, or it is in the way of another. While its plugin is only switched off it stays, and starts
+// nothing, so that the server is guarded from the moment that it is switched on.
+func (o *Override) Standing(m *Machine) (entry *Server, isStale bool) {
+	folders := []string{m.Dir}
+	if o.Scope == Project && o.Path[0] == "projects" {
+		folders = append(folders, o.From, o.Path[1])
+	}
+	isStale = true
+	for _, folder := range folders {
+		there := *m
+		there.Dir = folder
+		found := there.Discover(Of(o.Agent))
+		entry := inUse(found.Servers, o.Ref)
+		if entry == nil {
+			isStale = isStale && !found.mayHide(o.Name)
+			continue
+		}
+		_, path := entry.OverridePlace()
+		if slices.Equal(path, o.Path) && !entry.withdrawn && !entry.HasRival() {
+			return entry, false
+		}
+	}
+	return nil, isStale
+}
+
+// EndpointAsAgent is Endpoint for an override's guard, which does in the agent's place what the agent would have done.
+// So it starts in the agent's folder, and goes on without a variable that is not set.
+func (s *Server) EndpointAsAgent(m *Machine) transport.Endpoint {
+	a, entry := Of(s.Agent), *s
+	entry.Project = ""
+	if a == &claude {
+		entry.Cwd = "" // which it ignores
+	}
+	e := &expander{machine: m, server: &entry, forms: a.expands, keepsUnset: a == &claude}
+	if s.Transport != transport.Stdio {
+		return e.remote()
+	}
+	endpoint := e.local()
+	if a == &gemini {
+		endpoint.Env = slices.DeleteFunc(endpoint.Env, s.isOverruledByGemini)
+	}
+	return endpoint
+}
