@@ -195,15 +195,17 @@ func copyVersion(v *version, folder string) error {
 
 // setAside puts the approved version in a place that holds now, and would hold incoming.
 func (a *aside) setAside(now, incoming, approved *version, likely known) error {
+	wasMoving := a.State == moving
 	if err := a.take(incoming); err != nil {
 		return err
-	}
-	if len(now.differences(approved)) > 0 {
-		a.Time = time.Now().UTC()
 	}
 	left, err := a.move(now, approved, likely)
 	if err != nil {
 		return err
+	}
+	// An agent that started before this moment may have read the new files, also if a kill interrupted their removal.
+	if wasMoving || len(now.differences(approved)) > 0 {
+		a.Time = time.Now().UTC()
 	}
 	a.Left = map[string]leftFile{}
 	for name, f := range left.files {

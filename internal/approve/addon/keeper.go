@@ -29,6 +29,10 @@ type Outcome struct {
 	PutInPlace []string `json:"putInPlace,omitempty"`
 	// Unpinned holds the keys, which are not approved text, of the add-ons that the agent loads and the lock lacks.
 	Unpinned []string `json:"unpinned,omitempty"`
+	// Held holds the versions that are set aside now, by this process or any other.
+	Held []Change `json:"held,omitempty"`
+	// Failed holds the keys of the add-ons that the error is about. Unlike the error, they are approved text.
+	Failed []string `json:"-"`
 	// LastSetAside is when any process last took files out of these places, or zero.
 	LastSetAside time.Time `json:"lastSetAside,omitzero"`
 	// Recorded is set if this run has changed a sighting, and IsFresh if it has read the files at all.
@@ -42,6 +46,10 @@ type Change struct {
 	Path string `json:"path"`
 	// Files holds their names, which are not approved text.
 	Files []string `json:"files"`
+	// SameHeader holds those of Files whose header, which is what an agent lists, is as approved.
+	SameHeader []string `json:"sameHeader,omitempty"`
+	// SetAside is when they left the place. It is set in Outcome.Held.
+	SetAside time.Time `json:"setAside,omitzero"`
 }
 
 // Settle sets aside what is not approved, and puts in place what was set aside and is approved now. It records what
@@ -79,6 +87,9 @@ func (k Keeper) run(job string, visit visit) (Outcome, error) {
 	err := store.Exclusively(k.Home.Path("aside"), func() error {
 		began = time.Now()
 		l, err := k.Home.ReadLock(k.Lock)
+		if errors.Is(err, store.ErrNoLock) && k.Home.LockID(k.Lock) == "" && !k.Home.WasUsed() {
+			l, err = nil, nil // a newcomer has pinned nothing
+		}
 		if err != nil {
 			return err
 		}
@@ -107,6 +118,7 @@ func (r *round) visitAll(survey *Survey, visit visit) error {
 			incoming, err := visit(r, s, p)
 			if err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", s.Key, err))
+				r.Failed = append(r.Failed, s.Key)
 			}
 			if incoming != nil {
 				shown = s.moreTelling(shown, incoming)
@@ -141,19 +153,24 @@ func (r *round) look(s *Subject, p Place) (look, error) {
 	if l.aside.Version > 0 {
 		r.looked = append(r.looked, l.aside.folder)
 	}
-	r.noteSetAside(l.aside)
+	r.noteSetAside(s, l.aside)
 	return l, nil
 }
 
-func (r *round) noteSetAside(a *aside) {
+func (r *round) noteSetAside(s *Subject, a *aside) {
 	if a.Time.After(r.LastSetAside) {
 		r.LastSetAside = a.Time
+	}
+	r.Held = slices.DeleteFunc(r.Held, func(earlier Change) bool { return earlier.Path == a.Path })
+	if change := s.changeIn(a.Path, a.version); len(change.Files) > 0 {
+		change.SetAside = a.Time
+		r.Held = append(r.Held, change)
 	}
 }
 
 func (r *round) noteChange(s *Subject, l look) {
-	if names := l.now.unapproved(s.Pins); len(names) > 0 {
-		r.Changed = append(r.Changed, Change{Key: s.Key, Path: l.aside.Path, Files: names})
+	if change := s.changeIn(l.aside.Path, l.now); len(change.Files) > 0 {
+		r.Changed = append(r.Changed, change)
 	}
 }
 
@@ -192,7 +209,7 @@ func (r *round) settle(s *Subject, p Place) (*version, error) {
 	r.hasWritten = true
 	r.noteChange(s, l)
 	err = l.aside.setAside(l.now, l.incoming, approvedVersion(r.Home, s.Pins), l.likely)
-	r.noteSetAside(l.aside)
+	r.noteSetAside(s, l.aside)
 	return l.incoming, err
 }
 
