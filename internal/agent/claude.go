@@ -208,6 +208,7 @@ var claudeHook = Hook{
 	Naming:      &doubleUnderscore,
 	Deny:        denyByDecision,
 	Notice:      systemMessage,
+	Skills:      &claudeSkillHook,
 }
 
 func failClosedHandlers(command HookCommand, m *Machine) []handler {
@@ -231,6 +232,12 @@ func readClaudeCall(input jsontree.Value) Call {
 	}
 	if call.MCP && !strings.HasPrefix(call.Name, "mcp__") {
 		call.From = "vscode"
+	}
+	switch {
+	case input.Get("cursor_version").Exists():
+		call.Guest = "cursor"
+	case input.Get("timestamp").Exists():
+		call.Guest = "vscode"
 	}
 	return call
 }

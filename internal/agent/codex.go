@@ -125,6 +125,7 @@ var codexHook = Hook{
 	RunsFor:     MCPTools,
 	Deny:        denyByExit,
 	Notice:      systemMessage,
+	Skills:      &codexSkillHook,
 }
 
 // codexNaming adds a hash of the real names to a server or tool whose name collides or is too long.
@@ -170,7 +171,7 @@ func codexObstacle(s *search, hook *InstalledHook) string {
 	}
 	const review = "start Codex and trust it there, under /hooks"
 	path := hook.handler.path
-	position := fmt.Sprintf(":pre_tool_use:%s:%s", path[2], path[len(path)-1])
+	position := fmt.Sprintf(":%s:%s:%s", codexEventKeys[path[1]], path[2], path[len(path)-1])
 	real, _ := filepath.EvalSymlinks(hook.File)
 	_, state := find(config.Get("hooks", "state"), hook.File+position, real+position)
 	trusted := state.Get("trusted_hash").Str()
@@ -185,6 +186,11 @@ func codexObstacle(s *search, hook *InstalledHook) string {
 	return ""
 }
 
+// codexEventKeys are the names of events in what Codex remembers about trust.
+var codexEventKeys = map[string]string{
+	"PreToolUse": "pre_tool_use", "UserPromptSubmit": "user_prompt_submit", "PreCompact": "pre_compact",
+}
+
 // codexHookHash is the digest under which Codex remembers that it trusts a handler.
 func codexHookHash(p placedHandler) string {
 	optional := func(key string, n *tree.Node) string {
@@ -193,8 +199,8 @@ func codexHookHash(p placedHandler) string {
 		}
 		return fmt.Sprintf(`,"%s":%s`, key, jsontree.Quote(n.Text))
 	}
-	const layout = `{"event_name":"pre_tool_use","hooks":[{"async":false%s%s%s,"timeout":%s,"type":"command"}]%s}`
-	identity := fmt.Sprintf(layout,
+	const layout = `{"event_name":%q,"hooks":[{"async":false%s%s%s,"timeout":%s,"type":"command"}]%s}`
+	identity := fmt.Sprintf(layout, codexEventKeys[p.path[1]],
 		optional("command", p.node.Get("command")), optional("onFailure", p.node.Get("onFailure")),
 		optional("statusMessage", p.node.Get("statusMessage")), cmp.Or(p.node.Get("timeout").Str(), "600"),
 		optional("matcher", p.group.Get("matcher")))

@@ -21,6 +21,9 @@ type Hook struct {
 	// obstacle says why the agent would not run a hook that is in place, or "".
 	obstacle func(*search, *InstalledHook) string
 
+	// Skills is nil for an agent whose changed skills are only detected.
+	Skills *SkillHook
+
 	// read makes out the call from the hook's input, of which it sees only the callFields.
 	read func(input jsontree.Value) Call
 	// mayBeMCP, if set, judges input that cannot be read to its end. Partial is what read made of its start.
@@ -57,6 +60,13 @@ type Call struct {
 	Other bool   // neither that nor a call to a tool
 	Dir   string // where the agent works, if it says
 
+	// Event is the agent's name for the occasion, and Session its id for the conversation.
+	Event, Session string
+	// Continues is set if a conversation that starts was cleared, compacted or resumed, so its process may be an old one.
+	Continues bool
+	// Guest is set to the agent that sent the input, if that is another which runs this one's hooks.
+	Guest string
+
 	// Name is the agent's own name for the tool. Server and Tool are the real names, where the agent gives them.
 	Name, Server, Tool string
 	ServerAlias        string // what Server means if no server has that name
@@ -70,7 +80,9 @@ type Call struct {
 // readEvent reads the input that Claude Code introduced and others copied.
 func readEvent(input jsontree.Value) Call {
 	call := Call{Dir: input.Get("cwd").Str(), Name: input.Get("tool_name").Str()}
-	call.Start = strings.EqualFold(input.Get("hook_event_name").Str(), "SessionStart")
+	call.Event, call.Session = input.Get("hook_event_name").Str(), input.Get("session_id").Str()
+	call.Start = strings.EqualFold(call.Event, "SessionStart")
+	call.Continues = call.Start && input.Get("source").Str() != "startup"
 	call.MCP = strings.HasPrefix(call.Name, "mcp_")
 	return call
 }
@@ -103,6 +115,8 @@ type handler struct {
 	fields  tree.Fields
 	grouped bool   // it stands in a group of its own, as {"matcher": ..., "hooks": [handler]}
 	matcher string // of that group
+	// skillsOnly is set for one that a SkillHook adds.
+	skillsOnly bool
 }
 
 func (h handler) value() tree.Value {

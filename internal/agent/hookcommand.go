@@ -16,12 +16,20 @@ type HookCommand struct {
 	Signers  string
 	OnChange string
 	Strict   bool
+	// Skills is set if the hook comes with the further handlers of its agent's SkillHook.
+	Skills bool
+
+	// skillsOnly marks the command of such a handler.
+	skillsOnly bool
 }
 
 func (c HookCommand) argv() []string {
 	argv := append([]string{c.Binary, "hook", c.Agent}, sharedFlags(c.Lock, c.Home, c.Signers, c.OnChange)...)
 	if c.Strict {
 		argv = append(argv, "--strict")
+	}
+	if c.skillsOnly {
+		argv = append(argv, "--skills-only")
 	}
 	return argv
 }
@@ -94,5 +102,7 @@ func parseHookCommand(words []string, agent string) (HookCommand, bool) {
 		Signers:  flags.Signers,
 		OnChange: flags.OnChange,
 		Strict:   slices.Contains(words, "--strict"),
+
+		skillsOnly: slices.Contains(words, "--skills-only"),
 	}, true
 }

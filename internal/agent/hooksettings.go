@@ -33,6 +33,11 @@ func (h *Hook) Script(command HookCommand) string {
 // IsScript reports whether the hook's file is a program of ours rather than settings.
 func (h *Hook) IsScript() bool { return h.script != nil }
 
+// RunsAtStart reports whether the agent runs the hook at the start of a conversation too.
+func (h *Hook) RunsAtStart(m *Machine) bool {
+	return h.IsScript() || len(h.handlers(HookCommand{}, m)) > 1
+}
+
 // placedHandler is one of our handlers as found in a file.
 type placedHandler struct {
 	command HookCommand
@@ -69,7 +74,8 @@ func (a *Agent) findHandlers(root *tree.Node) []placedHandler {
 // fills reports whether a handler that was found stands where want belongs.
 func (p placedHandler) fills(want handler) bool {
 	event := slices.IndexFunc(want.fields, func(f tree.Field) bool { return f.Key == "event" })
-	return slices.Equal(p.list, want.list) && (event < 0 || p.node.Get("event").Str() == want.fields[event].Value)
+	isSameEvent := event < 0 || p.node.Get("event").Str() == want.fields[event].Value
+	return slices.Equal(p.list, want.list) && isSameEvent && p.command.skillsOnly == want.skillsOnly
 }
 
 // AddHook returns the edits that put our hook into a settings file, or bring it up to date.
@@ -80,7 +86,7 @@ func (a *Agent) AddHook(root *tree.Node, command HookCommand, m *Machine) []tree
 		edits = append(edits, tree.Set([]string{"version"}, 1, ""))
 	}
 	found := a.findHandlers(root)
-	for _, want := range a.Hook.handlers(command, m) {
+	for _, want := range append(a.Hook.handlers(command, m), a.Hook.skillHandlers(command, m)...) {
 		i := slices.IndexFunc(found, func(p placedHandler) bool { return p.fills(want) })
 		if i < 0 {
 			edits = append(edits, tree.Insert(want.list, tree.End, want.value()))
@@ -88,7 +94,11 @@ func (a *Agent) AddHook(root *tree.Node, command HookCommand, m *Machine) []tree
 		}
 		edits = append(edits, found[i].update(want)...)
 	}
-	return edits
+	if command.Skills {
+		return edits
+	}
+	needless := slices.DeleteFunc(found, func(p placedHandler) bool { return !p.command.skillsOnly })
+	return append(edits, removeHandlers(needless, nil)...)
 }
 
 // update returns the edits that make a handler as wanted. Its timeout stays as the person set it.
@@ -99,11 +109,11 @@ func (p placedHandler) update(want handler) []tree.Edit {
 			edits = append(edits, tree.Set(append(slices.Clone(p.path), field.Key), field.Value, ""))
 		}
 	}
-	if p.node.Get("async").True() && want.matcher != "" { // the agent would not wait for the check's answer
+	if p.node.Get("async").True() && (want.matcher != "" || want.skillsOnly) { // the agent would not wait for an answer
 		edits = append(edits, tree.Delete(append(slices.Clone(p.path), "async")))
 	}
 	matcher := p.group.Get("matcher").Str()
-	if matcher != "" && want.matcher != "" && matcher != want.matcher {
+	if matcher != "" && (want.matcher != "" || want.skillsOnly) && matcher != want.matcher {
 		group := slices.Clone(p.path[:len(want.list)+1])
 		edits = append(edits, tree.Set(append(group, "matcher"), want.matcher, ""))
 	}
@@ -113,7 +123,10 @@ func (p placedHandler) update(want handler) []tree.Edit {
 // RemoveHook returns the edits that take our handlers out,
 // with whatever held only them and was not in the file before.
 func (a *Agent) RemoveHook(root, before *tree.Node) []tree.Edit {
-	found := a.findHandlers(root)
+	return removeHandlers(a.findHandlers(root), before)
+}
+
+func removeHandlers(found []placedHandler, before *tree.Node) []tree.Edit {
 	var edits []tree.Edit
 	for _, p := range slices.Backward(found) {
 		if len(p.group.Get("hooks").Elements()) == 1 {
@@ -135,6 +148,8 @@ type InstalledHook struct {
 	File string
 	// Obstacle says why the agent would not run it, with the way out. It is "" if nothing is in the way.
 	Obstacle string
+	// SkillObstacle is the same for the further handlers, if Skills is set.
+	SkillObstacle string
 
 	handler placedHandler
 }
@@ -159,15 +174,19 @@ func (m *Machine) InstalledHooks(a *Agent) []InstalledHook {
 		if hook.Obstacle == "" && a.Hook.obstacle != nil {
 			hook.Obstacle = a.Hook.obstacle(s, &hook)
 		}
+		if !a.Hook.IsScript() {
+			s.findSkillHandlers(&hook)
+		}
 		installed = append(installed, hook)
 	}
 	return installed
 }
 
+const hookWasEdited = "the hook's settings were edited; run `mcptack install`"
+
 // findHook fills in a hook from its File, and reports whether it is there.
 func (s *search) findHook(hook *InstalledHook) bool {
 	a := s.agent
-	const edited = "the hook's settings were edited; run `mcptack install`"
 	if a.Hook.IsScript() {
 		text, err := readRegular(hook.File)
 		if err == nil {
@@ -183,7 +202,7 @@ func (s *search) findHook(hook *InstalledHook) bool {
 			hook.HookCommand, hook.handler = p.command, p
 			matchesMCP := slices.Contains([]string{want.matcher, "", "*", ".*"}, p.group.Get("matcher").Str())
 			if !matchesMCP || p.node.Get("async").True() {
-				hook.Obstacle = edited
+				hook.Obstacle = hookWasEdited
 			}
 			return true
 		}
@@ -205,6 +224,7 @@ func scriptCommand(text, agent string) (HookCommand, error) {
 	if !ours {
 		return HookCommand{}, errors.New("not our plugin")
 	}
+	command.Skills = strings.Contains(text, "--skills-only")
 	return command, nil
 }
 

@@ -71,6 +71,9 @@ func (s *search) hasOpenCodePlugin() bool {
 //go:embed opencode-plugin.js
 var opencodePlugin string
 
+//go:embed opencode-skills.js
+var opencodeSkillsPlugin string
+
 var opencodeHook = Hook{
 	userFile:    func(m *Machine) string { return m.xdg("opencode/plugins/mcptack.js") },
 	projectFile: ".opencode/plugins/mcptack.js",
@@ -79,7 +82,11 @@ var opencodeHook = Hook{
 		for _, word := range command.argv() {
 			words = append(words, string(jsontree.Quote(word)))
 		}
-		return strings.Replace(opencodePlugin, "COMMAND", "["+strings.Join(words, ", ")+"]", 1)
+		script := strings.Replace(opencodePlugin, "COMMAND", "["+strings.Join(words, ", ")+"]", 1)
+		if command.Skills {
+			script += "\n" + opencodeSkillsPlugin
+		}
+		return script
 	},
 	read: func(input jsontree.Value) Call {
 		return Call{
@@ -87,6 +94,9 @@ var opencodeHook = Hook{
 			Dir:   input.Get("cwd").Str(),
 			Name:  input.Get("input").Get("tool").Str() + input.Get("tool").Str(),
 			MCP:   input.Get("mcp").IsTrue(),
+
+			Event:   input.Get("hook_event_name").Str(),
+			Session: input.Get("session_id").Str(),
 		}
 	},
 	// The plugin asks only about tools that may be a server's, so input that shows nothing else is about one.
@@ -103,6 +113,7 @@ var opencodeHook = Hook{
 	},
 	Deny:   denyByExit,
 	Notice: plainNotice,
+	Skills: &opencodeSkillHook,
 }
 
 // isOpenCodeTool knows those of OpenCode's own tools whose names look like a server's.

@@ -18,9 +18,10 @@ import (
 const hookAgents = "claude, codex, gemini, cursor, windsurf, kimi, vscode, copilot or opencode"
 
 type hookFlags struct {
-	lock     lockFlag
-	strict   bool
-	onChange string
+	lock       lockFlag
+	strict     bool
+	skillsOnly bool
+	onChange   string
 }
 
 func (a *app) hookCommand() *cobra.Command {
@@ -32,11 +33,13 @@ func (a *app) hookCommand() *cobra.Command {
 AGENT is ` + hookAgents + `.
 
 It reads the agent's JSON on standard input, and answers in that agent's own way. A tool that changed or
-appeared since approval is refused. A pass grants nothing: the agent still asks what it would have asked.`,
+appeared since approval is refused. A pass grants nothing: the agent still asks what it would have asked.
+At the start of a conversation, and with --skills-only, it sets aside what has changed in pinned skills and plugins.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return a.hook(cmd, args, &f, nil) },
 	}
 	f.lock.register(cmd)
-	cmd.Flags().BoolVar(&f.strict, "strict", false, "also refuse the tools of servers that are not pinned")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "also refuse the tools of servers that are not pinned, and such skills")
+	cmd.Flags().BoolVar(&f.skillsOnly, "skills-only", false, "check skills and plugins, and judge no call")
 	cmd.Flags().StringVar(&f.onChange, "on-change", string(guard.Block),
 		"`block|warn`: refuse a changed tool, or only record the call")
 	// A usage error exits 2, which would refuse every tool of an agent that ignores matchers.
@@ -55,6 +58,7 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 		return usageError(cmd, "there is no hook for %q; the agent is %s", args[0], hookAgents)
 	}
 	h := hook.Hook{Agent: caller, Lock: string(f.lock), HomeFlag: absolute(a.homeFlag), Strict: f.strict}
+	h.SkillsOnly = f.skillsOnly
 	var machineErr, homeErr, policyErr error
 	h.Machine, machineErr = agent.ThisMachine()
 	h.Home, homeErr = a.home()

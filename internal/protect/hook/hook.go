@@ -3,6 +3,8 @@
 // It is the second line, for servers that the guard is not in front of: by the time of a call
 // the model has read the definition, so a hook can stop the call but not the text. It starts no
 // server, and judges by the lock and the latest sighting.
+//
+// For skills and plugins it is the first line: see skills.go.
 package hook
 
 import (
@@ -27,6 +29,8 @@ type Hook struct {
 	HomeFlag string
 	// Strict refuses the tools of a server that is not pinned.
 	Strict bool
+	// SkillsOnly is set for the handlers that check skills and plugins, and judge no call.
+	SkillsOnly bool
 	// Policy can only relax the hook to guard.Warn. Hold needs the guard, which shows the model the approved text.
 	Policy guard.Policy
 	// Notice returns the line for the start of a conversation, or "".
@@ -42,6 +46,9 @@ type Hook struct {
 func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 	dialect := h.Agent.Hook
 	input, err := textfile.ReadAll(stdin)
+	if h.SkillsOnly {
+		return h.runForSkills(input, err)
+	}
 	if err != nil {
 		return dialect.Deny(h.cannotCheck(err)) // nothing shows that it is no MCP call
 	}
@@ -71,7 +78,7 @@ func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 func (h Hook) answer(call agent.Call) agent.Reply {
 	dialect := h.Agent.Hook
 	if call.Start {
-		return h.announce(h.Notice(h.forCall(call)))
+		return h.forCall(call).start(call)
 	}
 	// Where a name alone doesn't tell a server's tool from the agent's own, the settings and the lock must.
 	mayBeMCP := call.MCP || call.Name != "" && dialect.Naming != nil && dialect.Naming.Bare

@@ -75,6 +75,10 @@ func (p *Plan) hookCommand(a *agent.Agent, path string) (command agent.HookComma
 		Signers: terms.Signers,
 		Strict:  *cmp.Or(p.Strict, &old.Strict),
 	}
+	command.Skills = old.Skills // which stays so while the lock cannot be read
+	if p.survey.CheckLock(terms) == nil {
+		command.Skills = command.Strict || p.survey.HasAddons(terms)
+	}
 	if p.Project {
 		command.Lock, command.Signers = fromRoot(p.repository, terms.Lock), fromRoot(p.repository, terms.Signers)
 	}

@@ -94,7 +94,7 @@ func (p *Plan) Result(dryRun bool) *Result {
 		result := HookResult{Agent: hook.Agent.ID, File: hook.File}
 		for _, installed := range p.machine.InstalledHooks(hook.Agent) {
 			if installed.File == hook.File {
-				result.Obstacle = installed.Obstacle
+				result.Obstacle = cmp.Or(installed.Obstacle, installed.SkillObstacle)
 			}
 		}
 		r.Hooks = append(r.Hooks, result)

@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+)
+
+// A Part is a kind of text in an add-on. The later it stands here, the earlier agents read it.
+type Part int
+
+const (
+	SupportingFile Part = iota // read or run by an ordinary tool
+	Body                       // of a skill or a command
+	Listing                    // their names and descriptions
+	Setup                      // subagents, hooks, context files, manifests and a plugin's code
+)
+
+// A ChangedFile is a file of an add-on that is not as approved.
+type ChangedFile struct {
+	Kind          AddonKind
+	Name          string // its path in the add-on
+	HasSameHeader bool
+}
+
+// PartOf says which part of an add-on has changed. In doubt it is Setup.
+func (s *SkillHook) PartOf(f ChangedFile) Part {
+	top, _, _ := strings.Cut(f.Name, "/")
+	base := path.Base(f.Name)
+	isPlugin := f.Kind == PluginAddon
+	isListed := isPlugin && top == "commands" || strings.EqualFold(base, "SKILL.md")
+	switch {
+	case isPlugin && s.readsWholePlugins, f.Kind == FileAddon:
+		return Setup
+	case isListed && f.HasSameHeader:
+		return Body
+	case isListed:
+		return Listing
+	case !isPlugin, top == "skills", isForPeople(f.Name), base == "plugin.json" && f.HasSameHeader:
+		return SupportingFile
+	}
+	return Setup
+}
+
+func isForPeople(name string) bool {
+	return slices.Contains([]string{"README", "CHANGELOG", "LICENSE"}, strings.TrimSuffix(name, ".md"))
+}
+
+// PluginHasHook reports whether the plugin in a folder may have a hook for an event. Such a hook runs alongside ours,
+// and may print any of the plugin's files.
+func PluginHasHook(folder, event string) bool {
+	for _, manifest := range pluginManifests {
+		if !readQuietly(join(folder, manifest)).Get("hooks").Absent() {
+			return true
+		}
+	}
+	hooks, _ := readRegular(join(folder, "hooks/hooks.json"))
+	return bytes.Contains(hooks, []byte(`"`+event+`"`))
+}

@@ -1,0 +1,189 @@
+package agent
+
+import (
+	"slices"
+	"strings"
+
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/core/guard"
+)
+
+// SkillHook is how an agent lets a program look at skills and plugins before it uses them. Install adds its handlers
+// only where there is something for them to do.
+type SkillHook struct {
+	events []skillEvent
+	// fields makes a handler. It is nil if the hook is a script.
+	fields func(HookCommand, *Machine, Moment) tree.Fields
+
+	// AtStart is the last Part that the agent still reads after the hook at its start, and Later the last one that it
+	// reads anew at each use. What comes after those, it has read already.
+	AtStart, Later Part
+	// readsWholePlugins is set if a plugin may bring any of its files into the first request.
+	readsWholePlugins bool
+	// NeedsRestart is set if the process keeps what it has read for its next conversation.
+	NeedsRestart bool
+	// StopsAtStart is set if Stop works at the start of a conversation too.
+	StopsAtStart bool
+
+	// Stop refuses anything but a tool call, with a message that only the person sees.
+	Stop func(message string) Reply
+	// Reload, if set, answers at the start so that the agent reads its skills again. The line may be "".
+	Reload func(line string) Reply
+}
+
+// A Moment is a kind of event at which skills are checked.
+type Moment int
+
+const (
+	AtPrompt Moment = iota
+	AtStart
+	AtTool
+	AtReload // the agent has seen its skills change, and is about to read them
+	AtCompaction
+	AtEnd
+)
+
+type skillEvent struct {
+	name    string
+	moment  Moment
+	matcher string
+}
+
+// MomentOf counts an event that it doesn't know as a prompt, at which the most is checked.
+func (s *SkillHook) MomentOf(call Call) Moment {
+	for _, event := range s.events {
+		if event.name == call.Event {
+			return event.moment
+		}
+	}
+	if call.Start {
+		return AtStart
+	}
+	return AtPrompt
+}
+
+var claudeSkillHook = SkillHook{
+	events: []skillEvent{
+		{name: "UserPromptSubmit", moment: AtPrompt},
+		{name: "PreToolUse", moment: AtTool},
+		{name: "ConfigChange", moment: AtReload, matcher: "skills"},
+		// SessionStart follows both of these, alongside the hooks of plugins, and so comes too late.
+		{name: "PreCompact", moment: AtCompaction},
+		{name: "SessionEnd", moment: AtEnd},
+	},
+	fields:       skillFields,
+	AtStart:      Listing,
+	Later:        SupportingFile,
+	NeedsRestart: true,
+	Stop:         blockByDecision,
+	Reload: func(line string) Reply {
+		const reload = `"hookSpecificOutput":{"hookEventName":"SessionStart","reloadSkills":true}}`
+		if line == "" {
+			return Reply{Stdout: "{" + reload + "\n"}
+		}
+		return jsonReply(`{"systemMessage":MESSAGE,`+reload, line)
+	},
+}
+
+var codexSkillHook = SkillHook{
+	events: []skillEvent{
+		{name: "UserPromptSubmit", moment: AtPrompt},
+		{name: "PreToolUse", moment: AtTool},
+		{name: "PreCompact", moment: AtCompaction},
+	},
+	fields:       skillFields,
+	AtStart:      Body,
+	Later:        Body,
+	StopsAtStart: true,
+	Stop:         func(message string) Reply { return jsonReply(`{"continue":false,"stopReason":MESSAGE}`, message) },
+}
+
+var geminiSkillHook = SkillHook{
+	events: []skillEvent{
+		{name: "BeforeAgent", moment: AtPrompt},
+		{name: "BeforeTool", moment: AtTool},
+		{name: "SessionEnd", moment: AtEnd},
+	},
+	fields: func(command HookCommand, m *Machine, moment Moment) tree.Fields {
+		return commandFields(geminiLine(command, m)+command.fallback(m, moment), hookTimeout*1000)
+	},
+	AtStart:           SupportingFile,
+	Later:             SupportingFile,
+	readsWholePlugins: true,
+	NeedsRestart:      true,
+	Stop:              blockByDecision,
+}
+
+// The events are those that opencode-skills.js sends.
+var opencodeSkillHook = SkillHook{
+	events: []skillEvent{
+		{name: "init", moment: AtStart},
+		{name: "chat.message", moment: AtPrompt},
+		{name: "tool.execute.before", moment: AtTool},
+	},
+	AtStart:           Listing,
+	Later:             SupportingFile,
+	readsWholePlugins: true,
+	NeedsRestart:      true,
+	Stop:              denyByExit,
+}
+
+func blockByDecision(message string) Reply {
+	return jsonReply(`{"decision":"block","reason":MESSAGE}`, message)
+}
+
+func skillFields(command HookCommand, m *Machine, moment Moment) tree.Fields {
+	fields := commandFields(command.line(m)+command.fallback(m, moment), hookTimeout)
+	if command.failsClosedAt(moment) {
+		return fields.With("onFailure", "block")
+	}
+	return fields
+}
+
+func (c HookCommand) failsClosedAt(moment Moment) bool {
+	return moment == AtPrompt && c.OnChange != string(guard.Warn)
+}
+
+// fallback ends a handler's line, so that the person learns why prompts are refused when mcptack is gone.
+func (c HookCommand) fallback(m *Machine, moment Moment) string {
+	if !c.failsClosedAt(moment) || m.OS == "windows" {
+		return ""
+	}
+	return ` || sh -c 'echo "mcptack cannot run, so skills are unchecked. Install it again, ` +
+		`or take its hooks out of the settings of this agent." >&2; exit 2'`
+}
+
+// skillHandlers returns the further handlers that a command asks for.
+func (h *Hook) skillHandlers(command HookCommand, m *Machine) (handlers []handler) {
+	if !command.Skills || h.Skills == nil {
+		return nil
+	}
+	command.skillsOnly = true
+	for _, event := range h.Skills.events {
+		handlers = append(handlers, handler{
+			list:       []string{"hooks", event.name},
+			fields:     h.Skills.fields(command, m, event.moment),
+			grouped:    true,
+			matcher:    event.matcher,
+			skillsOnly: true,
+		})
+	}
+	return handlers
+}
+
+// findSkillHandlers fills in what a hook's file has of the further handlers.
+func (s *search) findSkillHandlers(hook *InstalledHook) {
+	found := s.agent.findHandlers(s.load(hook.File))
+	hook.Skills = slices.ContainsFunc(found, func(p placedHandler) bool { return p.command.skillsOnly })
+	for _, want := range s.agent.Hook.skillHandlers(hook.HookCommand, s.Machine) {
+		i := slices.IndexFunc(found, func(p placedHandler) bool { return p.fills(want) })
+		if i < 0 || len(found[i].update(want)) > 0 {
+			hook.SkillObstacle = hookWasEdited
+			return
+		}
+		if obstacle := s.agent.Hook.obstacle(s, &InstalledHook{File: hook.File, handler: found[i]}); obstacle != "" {
+			hook.SkillObstacle = strings.Replace(obstacle, "the hook", "the hook for skills", 1)
+			return
+		}
+	}
+}
