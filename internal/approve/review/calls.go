@@ -165,7 +165,7 @@ func onlyIf(condition bool, text string) string {
 // agents' models read the new text.
 func commonEffect(items []*Item) string {
 	if items[0].Files != nil {
-		return filesEffect
+		return effectOnFiles(items)
 	}
 	effect := Effect(items[:1])
 	differs := func(item *Item) bool { return Effect([]*Item{item}) != effect }

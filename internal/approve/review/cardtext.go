@@ -55,7 +55,7 @@ func usualEffect(items []*Item) string {
 	wasRefused := slices.ContainsFunc(items, func(item *Item) bool { return item.Refused > 0 })
 	switch {
 	case first.Kind == catalog.File:
-		return filesEffect
+		return effectOnFiles(items)
 	case first.Kind == catalog.Launch && first.Standing == Blocked:
 		return "Neither a guard, check nor watch starts this launch."
 	case first.fitsNoRelease:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -20,7 +21,8 @@ import (
 // allFiles is the name of such an item.
 const allFiles = "*"
 
-// fileUpdate returns the item for a sighting's files, or nil if they are the approved ones.
+// fileUpdate returns the item for a sighting's files, or nil if each of them is approved. A version that only lacks
+// files needs no decision, like a server that lacks a tool.
 func fileUpdate(seen store.Sighting, pins *lock.Server) *Item {
 	if !seen.Catalog.Has(catalog.File) {
 		return nil
@@ -34,7 +36,7 @@ func fileUpdate(seen store.Sighting, pins *lock.Server) *Item {
 		return nil
 	}
 	changes := pins.Changes(seen.Server, catalog.Catalog{catalog.File: files})
-	if len(changes) == 0 {
+	if !slices.ContainsFunc(changes, func(c drift.Change) bool { return c.New != nil }) {
 		return nil
 	}
 	item := &Item{Files: changes, Lock: seen.Lock, Standing: Waiting}
@@ -112,8 +114,46 @@ func applyToFiles(pins *lock.Server, choice Choice, item *Item) (store.Event, er
 	return store.EventTrusted, nil
 }
 
-// filesEffect is true with any hook or none.
-const filesEffect = "An agent reads these files as they are on disk, unless mcptack's hook has set the update aside."
+// findSetAside passes over a record that it cannot read, which status reports.
+func (s *Snapshot) findSetAside(items []*Item) {
+	home, inHome := HomeOf(s.state)
+	if !inHome || !slices.ContainsFunc(items, isOfFiles) {
+		return
+	}
+	held, _ := addon.AllHeld(home)
+	for _, item := range items {
+		for _, h := range held {
+			if h.Lock == item.Lock && h.Key == item.Server {
+				item.SetAsideIn = h.Folder
+			}
+		}
+	}
+}
+
+func isOfFiles(item *Item) bool { return item.Files != nil }
+
+// effectOnFiles says what agents get of one update of files while it is not approved. It is not escaped.
+func effectOnFiles(items []*Item) string {
+	if slices.ContainsFunc(items, func(item *Item) bool { return item.SetAsideIn == "" }) {
+		return "These files are not set aside, so an agent reads them unless mcptack's hook steps in first."
+	}
+	return "Agents have the approved files. The new ones are set aside in " + items[0].SetAsideIn + "."
+}
+
+// markRenames pairs the past changes of each subject, which the log tells one by one.
+func markRenames(items []*Item) {
+	for _, ofSubject := range groupBy(items, func(item *Item) serverKey { return serverKey{item.Lock, item.Server} }) {
+		ofSubject = slices.DeleteFunc(ofSubject, func(item *Item) bool { return textIsGone(item.Change) })
+		changes := make([]drift.Change, len(ofSubject))
+		for i, item := range ofSubject {
+			changes[i] = item.Change
+		}
+		drift.MarkRenames(changes)
+		for i, item := range ofSubject {
+			item.Change = changes[i]
+		}
+	}
+}
 
 // countFiles is such as "2 files changed, 1 added".
 func countFiles(files []drift.Change) string {

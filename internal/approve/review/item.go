@@ -40,9 +40,11 @@ const (
 type Item struct {
 	drift.Change
 	// Files is set for the update of a skill or plugin, and holds its changes. See files.go.
-	Files    []drift.Change
-	Lock     string
-	Standing Standing
+	Files []drift.Change
+	// SetAsideIn is the folder that has those files, if a hook has taken them from the agents.
+	SetAsideIn string
+	Lock       string
+	Standing   Standing
 	// Basis changes whenever a decision about the item would rest on something that was not shown.
 	Basis catalog.Digest
 
@@ -94,7 +96,7 @@ func digestOf(def *catalog.Definition) catalog.Digest {
 }
 
 // Open returns the changes that servers still list and nobody has approved: waiting, blocked or held.
-// A definition that is only spelled differently is never one of them, nor is a missing one, unless it is a file.
+// A definition that is missing, or only spelled differently, is never one of them by itself.
 func (s *Snapshot) Open() []*Item {
 	var items []*Item
 	known := map[version]*Item{}
@@ -133,6 +135,7 @@ func (s *Snapshot) Open() []*Item {
 	slices.SortFunc(items, compareItems)
 	s.setBases(items)
 	s.setApprovedShownTo(items)
+	s.findSetAside(items)
 	return items
 }
 

@@ -28,8 +28,8 @@ func (o Outcome) Summary() string {
 	if len(launches) > 0 {
 		sentences = append(sentences, cmp.Or(Effect(launches), "A guard will not start that launch."))
 	}
-	if slices.ContainsFunc(WithStanding(o.Items, Blocked), func(item *Item) bool { return item.Files != nil }) {
-		sentences = append(sentences, filesEffect)
+	if kept := WithStanding(o.Items, Blocked); slices.ContainsFunc(kept, isOfFiles) {
+		sentences = append(sentences, effectOnFiles(kept))
 	}
 	say(WithStanding(o.Untouched, Waiting), "Left %s waiting: that choice does not apply there.")
 	sentences = append(sentences, o.Others...)

@@ -151,6 +151,7 @@ func (s *Snapshot) told(since time.Time) (items []*Item, gaps []report.Problem) 
 		items = append(items, s.pastItem(e, texts))
 	}
 	slices.SortFunc(items[open:], compareItems)
+	markRenames(items[open:])
 	return items, gaps
 }
 

@@ -94,8 +94,6 @@ func (r Revocation) applyTo(l *lock.Lock, known []lock.Subject) ([]store.News, e
 			delete(l.Servers, subject.Server)
 		case subject.Kind == catalog.Launch:
 			return nil, cannotSwitchOffLaunch(subject.Server)
-		case subject.Kind == catalog.File:
-			return nil, cannotSwitchOffFile(subject.Server)
 		case pins.IsOff(subject.Kind, subject.Name):
 			continue
 		default:

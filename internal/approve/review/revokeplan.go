@@ -81,7 +81,9 @@ func (p *RevokePlan) add(subject lock.Subject, pins *lock.Server, entries []*cov
 	}
 	if pin := pins.Pin(subject.Kind, subject.Name); pin != nil {
 		one.wasPinned = true
-		one.Tokens = tokens.Catalog(catalog.Catalog{subject.Kind: pin.Variants[:1]})
+		if subject.Kind != catalog.File {
+			one.Tokens = tokens.Catalog(catalog.Catalog{subject.Kind: pin.Variants[:1]})
+		}
 	}
 	isFirstOfServer := len(p.Revoked) == 0 || p.Revoked[len(p.Revoked)-1].Server != subject.Server
 	p.Revoked = append(p.Revoked, one)
@@ -89,8 +91,7 @@ func (p *RevokePlan) add(subject lock.Subject, pins *lock.Server, entries []*cov
 		return
 	}
 	if pins.IsAddon() {
-		p.Notes = append(p.Notes, "The files of "+subject.Server+" stay where they are, and are no longer checked. "+
-			"Agents still load them, unless the hook is strict. To be rid of them, remove them from the agent.")
+		p.Notes = append(p.Notes, noteOnAddon(subject))
 	}
 	for _, e := range entries {
 		switch {

@@ -49,9 +49,6 @@ func (s *Snapshot) selectSubjects(lockID string, patterns []string) ([]lock.Subj
 		if len(selected) == 0 {
 			return nil, s.matchesNothing(lockID, pattern, known)
 		}
-		if i := slices.IndexFunc(selected, func(one lock.Subject) bool { return one.Kind == catalog.File }); i >= 0 {
-			return nil, cannotSwitchOffFile(selected[i].Server)
-		}
 		server := selected[0].Server
 		selected = slices.DeleteFunc(selected, func(one lock.Subject) bool { return one.Kind == catalog.Launch })
 		if len(selected) == 0 {
@@ -65,10 +62,6 @@ func (s *Snapshot) selectSubjects(lockID string, patterns []string) ([]lock.Subj
 func cannotSwitchOffLaunch(server string) error {
 	return fmt.Errorf("a launch cannot be switched off: name %s to switch off all that the server lists, "+
 		"or %s to forget the server", quote.ForShell(server+"/*"), quote.ForShell(server))
-}
-
-func cannotSwitchOffFile(key string) error {
-	return fmt.Errorf("a file cannot be switched off: name %s to forget all that is pinned of it", quote.ForShell(key))
 }
 
 // matchesNothing suggests the names of the server that the pattern begins with, or else the servers.

@@ -95,6 +95,9 @@ func (p *RevokePlan) switchOnCommand(names []Revoked) string {
 		return "`" + Command(p.state, p.lockID, "pin --update --only SERVER/NAME") + "`"
 	}
 	words := "pin --update --only " + quote.ForShell(names[0].String())
+	if names[0].Kind == catalog.File {
+		return "`" + Command(p.state, p.lockID, words) + "`"
+	}
 	if len(names[0].entries) == 0 {
 		return "`" + Command(p.state, p.lockID, words) + "`, with the --config FILE or command that it was pinned from"
 	}
@@ -156,6 +159,15 @@ func (p *RevokePlan) noteOnForgotten(e *coverage.Entry, pins *lock.Server) strin
 	}
 	return fmt.Sprintf("%s still has %s, so %s. Remove the entry from %s, or approve it afresh with %s.",
 		agent.Of(e.Agent).Title, e.Name, effect, e.File, p.commandFor(e, pin))
+}
+
+// noteOnAddon tells what comes of revoking a skill, a plugin or one of their files.
+func noteOnAddon(subject lock.Subject) string {
+	if subject.IsServer() {
+		return subject.Server + " stays installed, and is no longer checked. Agents still load it, unless the hook " +
+			"is strict. To be rid of it, remove it from the agent."
+	}
+	return "An agent still reads a file that is switched off, until mcptack's hook has set it aside."
 }
 
 // noteNamesakes tells of the other keys of the same servers, such as a project's, that still approve a revoked name.

@@ -36,7 +36,7 @@ type UndoEffect struct {
 // describe sets the plan's effects and changes from the two locks, and not from what the log says.
 func (p *UndoPlan) describe(now, restored *lock.Lock) {
 	blockedNow, blockedThen := countRejections(now), countRejections(restored)
-	var quota report.Quota
+	var all []drift.Change
 	for _, slot := range p.slots(now, restored) {
 		is, was := now.Servers[slot.Server], restored.Servers[slot.Server]
 		var effects []Restored
@@ -64,6 +64,14 @@ func (p *UndoPlan) describe(now, restored *lock.Lock) {
 		for _, effect := range effects {
 			p.Effects = append(p.Effects, UndoEffect{slot, effect})
 		}
+		if gone := is.Pin(catalog.File, slot.Name); gone != nil && was.Pin(catalog.File, slot.Name) == nil {
+			changes = append(changes, drift.Between(slot.Server, gone.Approved(), nil))
+		}
+		all = append(all, changes...)
+	}
+	var quota report.Quota
+	for _, changes := range groupBy(all, func(c drift.Change) string { return c.Server }) {
+		drift.MarkRenames(changes)
 		for _, change := range changes {
 			p.Changes = append(p.Changes, quota.NewChange(change))
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -86,13 +87,18 @@ func (p *UndoPlan) effectLines(maxNamed int) (lines []string) {
 	}
 	titles := map[Restored][]string{}
 	for _, effect := range p.Effects {
+		title := slotTitle(effect.Slot)
+		isApproval := slices.Contains([]Restored{ApprovedAgain, EarlierVersion, Unapproved}, effect.Effect)
+		if effect.Kind == catalog.File && isApproval && p.Entries[0].Event != store.EventRevoked {
+			title, effect.Effect = "the files of "+effect.Server, EarlierVersion
+		}
 		if !p.tellsOfRelease(effect.Slot) {
-			titles[effect.Effect] = append(titles[effect.Effect], slotTitle(effect.Slot))
+			titles[effect.Effect] = append(titles[effect.Effect], title)
 		}
 	}
 	for _, label := range effectLabels {
 		if named := titles[label.Restored]; len(named) > 0 {
-			lines = append(lines, label.text+": "+shortList(named, maxNamed)+".")
+			lines = append(lines, label.text+": "+shortList(slices.Compact(named), maxNamed)+".")
 		}
 	}
 	unpinsServer := func(e UndoEffect) bool {

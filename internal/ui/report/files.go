@@ -45,9 +45,7 @@ func fileDetails(before, after *catalog.Definition) (details []Detail) {
 	switch {
 	case is.Text == nil:
 	case was.Text == nil:
-		add("text", drift.Span{Op: drift.Gained, Text: *is.Text})
-	case *was.Text != *is.Text && withUnixLineEnds(*was.Text) == withUnixLineEnds(*is.Text):
-		add("text", drift.Span{Text: "Only its line ends changed."})
+		add("text", drift.Span{Op: drift.Gained, Text: strings.TrimSuffix(*is.Text, "\n")})
 	default:
 		for _, passage := range drift.Passages(*was.Text, *is.Text) {
 			add("line "+Number(passage.Line), passage.Spans...)
@@ -71,8 +69,6 @@ func CountLines(details []Detail) (lines int) {
 	return lines
 }
 
-func withUnixLineEnds(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
-
 // unshown tells of the part of a file that only a digest stands for, or is "".
 func unshown(content catalog.FileContent) string {
 	what := Count(int(content.Size), "byte") + " that are not kept as text"
@@ -80,7 +76,7 @@ func unshown(content catalog.FileContent) string {
 	case content.SHA256 == "":
 		return ""
 	case content.Text != nil:
-		what = "a masked secret"
+		what = "a masked secret or bytes that are no text"
 	case content.Files > 0:
 		what = "a folder of " + Count(content.Files, "file")
 	}

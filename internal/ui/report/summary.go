@@ -48,7 +48,7 @@ func (r *Changes) Summary() string {
 	case len(r.Code) > 0:
 		sentences = append(sentences, "No definition changed")
 	case len(r.Checked) > 0:
-		sentences = append(sentences, fmt.Sprintf("No changes in %s (%s)", Count(len(r.Checked), "server"), r.total()))
+		sentences = append(sentences, "No changes in "+r.whatWasChecked())
 	case len(r.Errors) == 0:
 		sentences = append(sentences, "No changes")
 	}
@@ -64,9 +64,42 @@ func (r *Changes) Summary() string {
 	return strings.Join(sentences, ". ") + "."
 }
 
-// isAboutFiles reports whether there are changes, and all are to the files of skills and plugins.
+// isAboutFiles reports whether all that changed, or else all that was checked, is skills and plugins.
 func (r *Changes) isAboutFiles() bool {
-	return len(r.Changes) > 0 && !slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Kind != catalog.File })
+	if len(r.Changes) == 0 {
+		return len(r.Checked) > 0 && !slices.ContainsFunc(r.Checked, func(c Checked) bool { return c.Files == 0 })
+	}
+	return !slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Kind != catalog.File })
+}
+
+// whatWasChecked is such as "2 servers (14 tools) and 3 skills, 1 plugin (40 files)".
+func (r *Changes) whatWasChecked() string {
+	addons := map[string]int{} // by the first part of the key
+	servers, files := 0, 0
+	for _, c := range r.Checked {
+		files += c.Files
+		if c.Files == 0 {
+			servers++
+		} else {
+			prefix, _, _ := strings.Cut(c.Server, ":")
+			addons[prefix]++
+		}
+	}
+	var counts, parts []string
+	for _, sort := range []struct{ prefix, noun string }{
+		{"skill", "skill"}, {"plugin", "plugin"}, {"file", "instruction file"},
+	} {
+		if n := addons[sort.prefix]; n > 0 {
+			counts = append(counts, Count(n, sort.noun))
+		}
+	}
+	if servers > 0 {
+		parts = append(parts, fmt.Sprintf("%s (%s)", Count(servers, "server"), r.total()))
+	}
+	if files > 0 {
+		parts = append(parts, fmt.Sprintf("%s (%s)", strings.Join(counts, ", "), Count(files, "file")))
+	}
+	return strings.Join(parts, " and ")
 }
 
 func (r *Changes) total() Checked {

@@ -117,7 +117,7 @@ func (p *Page) listTools(snapshot *review.Snapshot) []listedTool {
 	for _, server := range snapshot.Servers() {
 		changes := changesByRef(server)
 		for _, of := range decidedRefs(server) {
-			if of.Kind == catalog.Launch || of.Kind == catalog.File { // neither can be switched off
+			if of.Kind == catalog.Launch || of.Kind == catalog.File { // the Servers tab leads to these
 				continue
 			}
 			pin := server.Pins.Pin(of.Kind, of.Name)
