@@ -171,7 +171,7 @@ func (a *app) confirmPlan(plan *pinning.Plan, path string) bool {
 // emitPin prints what a pin did. Shown is set if a person has just read the accepted changes.
 func (a *app) emitPin(f *pinFlags, plan *pinning.Plan, path string, shown bool) error {
 	result := report.Pinned{Changes: plan.Left, Lock: path, Accepted: plan.Accepted, Renewed: plan.RenewedServers()}
-	result.NoLongerOff = len(plan.NoLongerOff)
+	result.NoLongerOff, result.Extended = len(plan.NoLongerOff), plan.Extended
 	result.Pinned, result.Others = plan.NewServers(), plan.Others
 	result.Frozen, result.NotFrozen, result.Unfrozen = plan.Frozen(), plan.NotFrozen, plan.Unfrozen
 	text := func(w io.Writer, style report.Style) {

@@ -89,6 +89,10 @@ func (all standings) missingFrom(latest catalog.Catalog) (names []string) {
 // merge returns the sighting that follows s once its viewer has listed one kind again, and what is new in that list.
 // The list is a part of a Catalog, and so is sorted.
 func (s Sighting) merge(kind catalog.Kind, listed []catalog.Definition, pins *lock.Server) (Sighting, []difference) {
+	isPartial := kind.IsResource() && !IsProbe(s.Viewer)
+	if isPartial {
+		listed = s.withStillWaiting(kind, listed)
+	}
 	merged := s.without(kind)
 	merged.Catalog[kind] = listed
 	before := s.standings(kind)
@@ -122,6 +126,9 @@ func (s Sighting) merge(kind catalog.Kind, listed []catalog.Definition, pins *lo
 			news = was.appendTakenBack(news, pins)
 		}
 	}
+	if isPartial {
+		return merged, news // what a client did not read is not gone
+	}
 	for _, name := range before.missingFrom(merged.Catalog) {
 		if pin := pins.Pin(kind, name); pin != nil {
 			news = append(news, differenceOf(EventRemoved, new(drift.Between(s.Server, pin.Approved(), nil))))
@@ -130,6 +137,25 @@ func (s Sighting) merge(kind catalog.Kind, listed []catalog.Definition, pins *lo
 		}
 	}
 	return merged, news
+}
+
+// maxCarried bounds the bytes of one kind that a sighting keeps from earlier sessions.
+const maxCarried = 16 << 20
+
+// withStillWaiting adds the changes that an earlier session read and this one has not, since a guard sees only those
+// skills and pages that its client asks for.
+func (s Sighting) withStillWaiting(kind catalog.Kind, read []catalog.Definition) []catalog.Definition {
+	latest := catalog.Catalog{kind: read}
+	all := slices.Clone(read)
+	var carried int
+	for _, def := range s.Catalog[kind] {
+		waits := !s.Approved[def.Digest] && latest.Find(kind, def.Name) == nil
+		if waits && spend(&carried, definitionOverhead+len(def.JSON), maxCarried) {
+			all = append(all, def)
+		}
+	}
+	latest.Set(kind, all)
+	return latest[kind]
 }
 
 // without returns a copy of the sighting that holds nothing about the definitions of one kind.

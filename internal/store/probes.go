@@ -20,10 +20,13 @@ func NthProbe(n int) string {
 	return ProbeViewer + "-" + strconv.Itoa(n)
 }
 
+// AppsViewer is mcptack as a client that supports Apps. A server has its sighting only if that differs from the other.
+const AppsViewer = ProbeViewer + "-apps"
+
 // IsProbe reports whether a viewer is mcptack itself.
 func IsProbe(viewer string) bool {
 	n, _ := strconv.Atoi(strings.TrimPrefix(viewer, ProbeViewer+"-"))
-	return viewer == NthProbe(n)
+	return viewer == NthProbe(n) || viewer == AppsViewer
 }
 
 // ProbedLaunch returns the launch that a probe's sighting is of. It is nil for an agent's, and for a typed command's.

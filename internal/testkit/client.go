@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"os/exec"
@@ -19,6 +20,9 @@ import (
 
 // Client is a bare MCP client that does only what it is told, and keeps every byte that it receives.
 type Client struct {
+	// Capabilities is what it declares, as JSON. The default is none.
+	Capabilities string
+
 	Transcript Buffer
 	Stderr     Buffer // of the program, when started by Connect
 	Cmd        *exec.Cmd
@@ -74,8 +78,8 @@ func (c *Client) Open() jsonrpc.Message {
 	if c.era == mock.Stateless {
 		return c.Request(protocol.Discover, `{}`)
 	}
-	params := fmt.Sprintf(`{"protocolVersion":%q,"capabilities":{},"clientInfo":%s}`,
-		protocol.HandshakeVersion, clientInfo)
+	params := fmt.Sprintf(`{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`,
+		protocol.HandshakeVersion, cmp.Or(c.Capabilities, "{}"), clientInfo)
 	answer := c.Request(protocol.Initialize, params)
 	c.SendLine(string(jsonrpc.Notification(protocol.Initialized, nil)))
 	return answer
@@ -95,7 +99,8 @@ func (c *Client) Send(method, params string) jsonrpc.ID {
 	fields := jsonrpc.ParseFields([]byte(params))
 	if c.era == mock.Stateless {
 		meta := fields.Object("_meta").WithString(protocol.MetaVersion, protocol.StatelessVersion).
-			With(protocol.MetaClientInfo, []byte(clientInfo)).With(protocol.MetaCapabilities, []byte(`{}`))
+			With(protocol.MetaClientInfo, []byte(clientInfo)).
+			With(protocol.MetaCapabilities, []byte(cmp.Or(c.Capabilities, "{}")))
 		fields = fields.With("_meta", meta.JSON())
 	}
 	c.SendLine(string(jsonrpc.Request(id, method, fields)))

@@ -132,6 +132,10 @@ func read(def catalog.Definition, found func(id identity, value string)) {
 	case catalog.Launch: // its diff is a command line, and needs no summary
 	case catalog.File:
 		reader{def.Name, found}.file(def.Description())
+	case catalog.ResourceContent:
+		file, rest := def.SplitFile()
+		read(file, found)
+		reader{found: found}.value(rest.Tree())
 	default:
 		reader{found: found}.value(def.Tree())
 	}

@@ -44,6 +44,16 @@ func (s *Server) TrustBoth(def catalog.Definition) error {
 	return s.pins.ApproveVariant(def)
 }
 
+// TrustBeside is Trust for a definition that another sort of client is sent in another form, which is approved too.
+func (s *Server) TrustBeside(def, other catalog.Definition) error {
+	pin := s.pins.Pin(def.Kind, def.Name)
+	comesSecond := pin != nil && pin.Approved().Digest == other.Digest
+	if err := errors.Join(s.Trust(def), s.pins.ApproveVariant(other)); err != nil || !comesSecond {
+		return err
+	}
+	return s.pins.ApproveFirst(other)
+}
+
 // Add approves what a further launch of a new server lists, for as long as an entry runs it.
 func (s *Server) Add(def catalog.Definition) error {
 	s.trusted[formOf(def)] = true

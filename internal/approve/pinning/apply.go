@@ -28,6 +28,13 @@ func (p *Plan) apply(l *lock.Lock) ([]store.News, error) {
 		}
 		edit.news = append(edit.news, renewed)
 	}
+	for _, key := range p.Extended {
+		if l.Servers[key] != nil {
+			l.Servers[key].RecordResources()
+			entry := store.Entry{Event: store.EventNote, Server: key, Text: "its skills and app pages are checked from now on."}
+			edit.news = append(edit.news, store.News{Entry: entry})
+		}
+	}
 	var failures []error
 	for _, c := range p.Accepted {
 		failures = append(failures, edit.accept(c))
@@ -74,6 +81,9 @@ func (e *lockEdit) addNew() error {
 			approve = e.server(t.Key).Add
 		case existing == nil:
 			approve = e.server(t.Key).Trust
+			if t.Catalog.Has(catalog.Skill) {
+				e.lock.Server(t.Key).RecordResources()
+			}
 			e.news = append(e.news, store.News{Entry: store.Entry{Event: store.EventPinned, Server: t.Key}})
 		case len(t.Changes(existing)) > 0:
 			return fmt.Errorf("%s was pinned differently by another process meanwhile; "+
@@ -81,8 +91,11 @@ func (e *lockEdit) addNew() error {
 		default:
 			continue
 		}
-		for _, def := range t.Catalog.All() {
+		for _, def := range t.Catalog.WithoutApps().All() {
 			failures = append(failures, approve(def))
+		}
+		for _, def := range t.Catalog[catalog.ForApps] {
+			failures = append(failures, e.server(t.Key).TrustBoth(def))
 		}
 		for _, name := range e.plan.LeftOut[t.Key] {
 			e.lock.Server(t.Key).SwitchOff(catalog.Tool, name)
@@ -140,8 +153,21 @@ func (e *lockEdit) accept(c report.Change) (err error) {
 		}
 	default:
 		entry.Digest = c.New.Digest
-		err = e.server(c.Server).Trust(*c.New)
+		err = e.trust(c.Server, *c.New)
 	}
 	e.news = append(e.news, store.News{Entry: entry, Old: c.Old, New: c.New})
 	return err
+}
+
+// trust approves both forms of a definition that a client which supports Apps is sent in another.
+func (e *lockEdit) trust(key string, def catalog.Definition) error {
+	if t := e.plan.targets[key]; t != nil {
+		listed := targetOf(&def, t.Siblings()).Catalog
+		plain, forApps := listed.Find(def.Kind, def.Name), listed.FindForApps(def.Kind, def.Name)
+		hasBoth := plain != nil && forApps != nil && plain.Ambiguity == "" && forApps.Ambiguity == ""
+		if hasBoth && e.lock.Servers[key].Compares(catalog.ForApps) {
+			return errors.Join(e.server(key).Trust(*plain), e.server(key).TrustBoth(*forApps))
+		}
+	}
+	return e.server(key).Trust(def)
 }

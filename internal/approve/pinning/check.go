@@ -19,6 +19,9 @@ func Check(set *source.Set, l *lock.Lock, whole bool) *report.Changes {
 	return compare(set, l, whole, false)
 }
 
+const resourcesNotPinned = "its skills and app pages are not checked, since an earlier mcptack pinned it; " +
+	"pin --update pins them"
+
 // compare is Check. For an update it also reports what only a kept launch has, so that the lock comes to say so.
 func compare(set *source.Set, l *lock.Lock, whole, isUpdate bool) *report.Changes {
 	result := report.NewChanges()
@@ -34,7 +37,10 @@ func compare(set *source.Set, l *lock.Lock, whole, isUpdate bool) *report.Change
 		}
 		result.Add(changes...)
 		if t.LeadsListed() {
-			result.Checked = append(result.Checked, report.SizeOf(t.Key, t.Whole()))
+			result.Checked = append(result.Checked, report.SizeOf(t.Key, pins.Compared(t.Whole())))
+		}
+		if t.LeadsListed() && t.Catalog.HasResources() && !pins.RecordsResources() {
+			result.Skipped = append(result.Skipped, report.Problem{Server: t.Key, Message: resourcesNotPinned})
 		}
 	}
 	for _, key := range set.Gone {

@@ -93,7 +93,8 @@ func targetOf(found *catalog.Definition, siblings []*source.Target) *source.Targ
 	var listed *source.Target
 	for _, t := range siblings {
 		isFound := func(def catalog.Definition) bool { return def.Digest == found.Digest }
-		if found != nil && slices.ContainsFunc(t.Catalog[found.Kind], isFound) {
+		has := func(kind catalog.Kind) bool { return slices.ContainsFunc(t.Catalog[kind], isFound) }
+		if found != nil && (has(found.Kind) || has(catalog.ForApps)) {
 			return t
 		}
 		if t.Listed {

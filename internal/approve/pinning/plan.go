@@ -25,6 +25,8 @@ type Plan struct {
 	Renewed []Renewal
 	// Moved holds the add-ons that are pinned, and are now in other places than the lock says.
 	Moved []*source.Target
+	// Extended holds the keys of the servers that an earlier mcptack pinned, and whose skills and app pages now count.
+	Extended []string
 	// NoLongerOff holds the names that were chosen to be switched on, and that their servers don't list.
 	NoLongerOff []lock.Subject
 	// Freezes holds the releases, and NotFrozen the servers that were to get one and don't.
@@ -52,6 +54,9 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{targets: map[string]*source.Target{}}
+	if choice.Update {
+		l = p.planExtending(set, l, chosen)
+	}
 	pinned := *set
 	pinned.Targets = nil
 	var switchedOn []drift.Change
@@ -126,7 +131,7 @@ func (p *Plan) addNew(t *source.Target, chosen chosen) {
 // IsEmpty reports whether there is nothing to approve.
 func (p *Plan) IsEmpty() bool {
 	approvals := len(p.New) + len(p.Accepted) + len(p.Renewed) + len(p.Moved) + len(p.NoLongerOff)
-	return approvals+len(p.Freezes)+len(p.Unfrozen) == 0
+	return approvals+len(p.Extended)+len(p.Freezes)+len(p.Unfrozen) == 0
 }
 
 // WriteMoved says where the add-ons that have moved are now.

@@ -3,11 +3,13 @@ package pinning
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -46,6 +48,26 @@ func (p *Plan) planRenewal(t *source.Target, l *lock.Lock) {
 	case slices.ContainsFunc(renewal.current, isUnpinned):
 		p.Renewed = append(p.Renewed, renewal)
 	}
+}
+
+// planExtending returns the lock as it is once the chosen servers' skills and app pages count. An entry to which that
+// would add nothing but a mark is left alone, unless its server was named, so that a shared lock doesn't change at once.
+func (p *Plan) planExtending(set *source.Set, l *lock.Lock, chosen chosen) *lock.Lock {
+	extended := *l
+	extended.Servers = maps.Clone(l.Servers)
+	for _, t := range set.Targets {
+		pins := extended.Servers[t.Key]
+		if pins.RecordsResources() || !t.Catalog.Has(catalog.Skill) || !chosen.covers(t.Key, catalog.Skill, "") {
+			continue
+		}
+		pins = new(*pins)
+		pins.RecordResources()
+		if set.IsPicked() || slices.ContainsFunc(t.Changes(pins), drift.Change.Matters) {
+			extended.Servers[t.Key] = pins
+			p.Extended = append(p.Extended, t.Key)
+		}
+	}
+	return &extended
 }
 
 // RenewedServers returns the keys of the servers whose pins are brought up to date.

@@ -69,6 +69,9 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 		renewal.write(person.Out, style)
 	}
 	report.WriteChanges(person.Out, style, p.Accepted)
+	for _, key := range p.Extended {
+		fmt.Fprintf(person.Out, "The skills and app pages of %s are to be checked from now on.\n", escape.Line(key))
+	}
 	p.WriteNoLongerOff(person.Out)
 	p.WriteMoved(person.Out)
 	for _, frozen := range p.Frozen() {

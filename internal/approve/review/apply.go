@@ -18,19 +18,23 @@ func (d Decision) applyTo(now *Snapshot, steps []step) (news []store.News, other
 	trusted := map[subject]*catalog.Definition{}
 	for _, step := range steps {
 		item, choice := step.item, step.choice
+		if l.Servers[item.Server] == nil && item.Kind != catalog.File {
+			l.Server(item.Server).RecordResources()
+		}
 		pins := l.Server(item.Server)
 		if servers[item.Server] == nil {
 			servers[item.Server] = inuse.Of(l, item.Server, now.useOf(d.Lock, item.Server))
 		}
 		server := servers[item.Server]
 		earlier := trusted[item.subject()]
-		if choice == Trust && earlier != nil && !server.Runs(*earlier, *item.New) { // two viewers saw two versions
-			choice = TrustBoth
+		other := now.formForOtherClients(item)
+		if choice == Trust && other == nil && earlier != nil && !server.Runs(*earlier, *item.New) {
+			choice = TrustBoth // two viewers saw two versions
 		}
 		if choice.Trusts() {
 			trusted[item.subject()] = item.New
 		}
-		event, err := apply(pins, server, choice, item)
+		event, err := apply(pins, server, choice, item, other)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -57,6 +61,31 @@ func (d Decision) applyTo(now *Snapshot, steps []step) (news []store.News, other
 	return news, others, nil
 }
 
+// formForOtherClients returns the approved form that clients with Apps are sent if the item is what the others are, or
+// the reverse. It is nil if all are sent the same, as far as the probes and the pin tell.
+func (s *Snapshot) formForOtherClients(item *Item) *catalog.Definition {
+	pin := s.pins(item.Lock, item.Server).Pin(item.Kind, item.Name)
+	var plain, forApps *catalog.Definition
+	for _, seen := range s.Sightings {
+		switch {
+		case seen.Lock != item.Lock || seen.Server != item.Server:
+		case seen.Viewer == store.ProbeViewer:
+			plain = seen.Catalog.Find(item.Kind, item.Name)
+		case seen.Viewer == store.AppsViewer:
+			forApps = seen.Catalog.Find(item.Kind, item.Name)
+		}
+	}
+	for _, form := range pin.Forms() {
+		isPair := digestOf(plain) == form.Digest && digestOf(forApps) == item.New.Digest ||
+			digestOf(forApps) == form.Digest && digestOf(plain) == item.New.Digest
+		differsByPage := form.HasPage() != item.New.HasPage() && pin.Like(item.New).HasPage() == item.New.HasPage()
+		if form.Digest != item.New.Digest && !pin.IsKept(form.Digest) && (isPair || differsByPage) {
+			return &form
+		}
+	}
+	return nil
+}
+
 // useOf has no facts for a state that has no settings.
 func (s *Snapshot) useOf(lockID, key string) inuse.Facts {
 	var entries []*agent.Server
@@ -70,7 +99,10 @@ func (s *Snapshot) useOf(lockID, key string) inuse.Facts {
 }
 
 // apply lets the latest decision about a definition replace a hold on it, unless another entry runs on that hold.
-func apply(pins *lock.Server, server *inuse.Server, choice Choice, item *Item) (store.Event, error) {
+// Other is a form that stays approved beside it, or nil.
+func apply(
+	pins *lock.Server, server *inuse.Server, choice Choice, item *Item, other *catalog.Definition,
+) (store.Event, error) {
 	if item.Files != nil {
 		return applyToFiles(pins, choice, item)
 	}
@@ -80,6 +112,9 @@ func apply(pins *lock.Server, server *inuse.Server, choice Choice, item *Item) (
 	}
 	switch choice {
 	case Trust:
+		if other != nil {
+			return store.EventTrusted, server.TrustBeside(def, *other)
+		}
 		return store.EventTrusted, server.Trust(def)
 	case TrustBoth:
 		return store.EventTrustedBoth, server.TrustBoth(def)

@@ -64,7 +64,9 @@ func usualEffect(items []*Item) string {
 		return "Until you trust it, check and watch don't start this launch. Agents do, unless you keep it blocked."
 	case first.Type == drift.Added:
 		return "Through the guard, agents are not shown it."
-	case first.Kind == catalog.Instructions || first.Kind == catalog.ResourceTemplate:
+	case first.Old != nil && !first.Old.CanBeServed():
+		return "Through the guard, agents cannot read it."
+	case first.Kind == catalog.Instructions || first.Kind == catalog.ResourceTemplate || first.Kind.IsResource():
 		return "Through the guard, agents are shown the approved text."
 	case first.Runs:
 		return "Through the guard, agents are shown the approved text, and calls run."

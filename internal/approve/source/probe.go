@@ -137,7 +137,11 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (probe.Resul
 	if endpoint.URL != "" && s.Access.SignIn != nil {
 		timeout = cmp.Or(timeout, probe.DefaultTimeout) + oauth.SignInTimeout
 	}
-	result, err := probe.Probe(ctx, endpoint, how.Options, timeout)
+	var pins *lock.Server
+	if s.lock != nil {
+		pins = s.lock.Servers[t.Key]
+	}
+	result, err := probe.Lister{Timeout: timeout, Pins: pins}.Probe(ctx, endpoint, how.Options)
 	secrets := endpoint.Secrets() // only now are a login's tokens among them
 	if errors.Is(err, oauth.ErrNeedsLogin) {
 		// It reads the same whichever request was the first to be refused.
@@ -151,10 +155,6 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (probe.Resul
 	}
 	if result.Warning != nil {
 		result.Warning = quote.Edit(result.Warning, secrets.Mask)
-	}
-	var pins *lock.Server
-	if s.lock != nil {
-		pins = s.lock.Servers[t.Key]
 	}
 	sent := result.Catalog
 	result.Catalog = secrets.Echoes().MaskCatalog(sent, pins)

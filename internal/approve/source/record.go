@@ -1,6 +1,7 @@
 package source
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -12,7 +13,7 @@ import (
 // Record saves what was seen of the target as the sighting of its launch. It leaves the sightings of the server's
 // other launches alone while those are in use, and removes them afterwards.
 func (t *Target) Record(home store.Home, lockID string, pins *lock.Server) error {
-	seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Seen()}
+	seen := store.Sighting{Lock: lockID, Server: t.Key, Viewer: store.ProbeViewer, Catalog: t.Seen().WithoutApps()}
 	seen.Ran = t.releaseIn(pins)
 	if t.Addon != nil {
 		// A copy is no sighting of what the agents load.
@@ -28,6 +29,9 @@ func (t *Target) Record(home store.Home, lockID string, pins *lock.Server) error
 	if _, err := home.Record(seen, pins); err != nil {
 		return err
 	}
+	if err := t.recordForApps(home, seen, pins); err != nil {
+		return err
+	}
 	for _, old := range abandoned {
 		// First, so that the log tells of a changed launch that was taken back.
 		if pins.Launch() != nil {
@@ -41,6 +45,22 @@ func (t *Target) Record(home store.Home, lockID string, pins *lock.Server) error
 		}
 	}
 	return nil
+}
+
+// recordForApps saves the lists of a client that supports Apps, or removes them if they no longer differ.
+func (t *Target) recordForApps(home store.Home, seen store.Sighting, pins *lock.Server) error {
+	seen.Viewer, seen.Catalog = store.AppsViewer, t.Seen().WithApps()
+	if len(pins.Compared(t.Seen())[catalog.ForApps]) == 0 {
+		if t.LeadsListed() {
+			return home.RemoveSighting(seen)
+		}
+		return nil
+	}
+	maps.DeleteFunc(seen.Catalog, func(kind catalog.Kind, _ []catalog.Definition) bool {
+		return kind == catalog.Launch || kind.IsResource()
+	})
+	_, err := home.Record(seen, pins)
+	return err
 }
 
 // releaseIn returns the release that is listed for the target under the pins, or nil.

@@ -57,7 +57,7 @@ func (t *Target) Whole() catalog.Catalog {
 func Union(first, second catalog.Catalog) catalog.Catalog {
 	union := catalog.Catalog{}
 	maps.Copy(union, first)
-	for kind, defs := range second {
+	for kind, defs := range second.WithoutApps() {
 		isKnown := func(def catalog.Definition) bool { return first.Find(kind, def.Name) != nil }
 		union.Set(kind, slices.Concat(first[kind], slices.DeleteFunc(slices.Clone(defs), isKnown)))
 	}
@@ -88,7 +88,7 @@ func (t *Target) showsRemoval(pins *lock.Server, kind catalog.Kind, name string)
 	var first *Target
 	for _, sibling := range t.Siblings() {
 		isUnlisted := !sibling.Catalog.Has(kind) && !sibling.Disabled()
-		if isUnlisted || sibling.Catalog.Find(kind, name) != nil {
+		if isUnlisted || sibling.Catalog.Lists(kind, name) {
 			return false
 		}
 		if first == nil && sibling.Catalog.Has(kind) && !sibling.IsBehind(pins) {

@@ -247,6 +247,9 @@ func (s *Set) IsEmpty() bool { return len(s.Targets)+len(s.Problems)+len(s.Skipp
 // That is never so for the personal lock, which spans many configs.
 func (s *Set) IsWhole(personalLock bool) bool { return !s.picked && !personalLock && s.Origin != Typed }
 
+// IsPicked reports whether --server chose the servers.
+func (s *Set) IsPicked() bool { return s.picked }
+
 // Lacks reports whether the source was read whole and has no server under that key.
 func (s *Set) Lacks(key string) bool {
 	name := lock.Key(key).Name()

@@ -55,9 +55,15 @@ func (m *move) repinning(pins *lock.Server) *repinning {
 }
 
 // addListing goes through what the new release lists for one launch, and returns the forms to approve for it.
-func (p *repinning) addListing(s *start) (forms []catalog.Definition) {
-	for _, def := range p.pins.WithoutOff(s.after).All() {
-		old := s.before.Find(def.Kind, def.Name)
+func (p *repinning) addListing(s *start) []catalog.Definition {
+	after := p.pins.Compared(p.pins.WithoutOff(s.after))
+	forApps := p.addChanges(s.before.WithApps(), after.OnlyForApps())
+	return append(forApps, p.addChanges(s.before, after.WithoutApps())...)
+}
+
+func (p *repinning) addChanges(before, after catalog.Catalog) (forms []catalog.Definition) {
+	for _, def := range after.All() {
+		old := before.Find(def.Kind, def.Name)
 		replaced := p.formFor(old)
 		isUnchanged := old != nil && old.Digest == def.Digest
 		switch {
@@ -133,10 +139,11 @@ func (p *repinning) formFor(listed *catalog.Definition) *catalog.Definition {
 func (p *repinning) addIfRemoved(pinned catalog.Definition, starts []*start) {
 	wasListed := false
 	for _, s := range starts {
-		if !s.after.Has(pinned.Kind) || s.after.Find(pinned.Kind, pinned.Name) != nil {
+		isKnown := s.after.Has(pinned.Kind) || s.before.Has(pinned.Kind) // a saved catalog leaves some empty parts out
+		if !isKnown || s.after.Lists(pinned.Kind, pinned.Name) {
 			return
 		}
-		wasListed = wasListed || s.before.Find(pinned.Kind, pinned.Name) != nil || s.seesAll()
+		wasListed = wasListed || s.before.Lists(pinned.Kind, pinned.Name) || s.seesAll()
 	}
 	if wasListed {
 		p.changes = append(p.changes, drift.Between(p.key, &pinned, nil))

@@ -67,6 +67,8 @@ type Server struct {
 	starts  [][]string
 	started bool // the sandbox is set up, so that events are the server's
 	events  []sandbox.Event
+	// onlyLists has Open read all that a probe does, and leave no connection open.
+	onlyLists bool
 }
 
 // New prepares a server, and starts nothing.
@@ -106,22 +108,30 @@ func (s *Server) Open(ctx context.Context) (catalog.Catalog, error) {
 
 func (s *Server) open(ctx context.Context) (found catalog.Catalog, err error) {
 	s.Close()
+	dial := func(context.Context) (transport.Conn, error) { return s.start(ctx) }
+	if s.onlyLists {
+		result, err := probe.Lister{Timeout: s.timeout}.Read(ctx, dial)
+		return result.Catalog, cmp.Or(err, s.refuseEchoes(result.Catalog))
+	}
 	timedOut := fmt.Errorf("timed out after %v (allow more with --timeout)", s.timeout)
 	starting, cancel := context.WithTimeoutCause(ctx, s.timeout, timedOut)
 	defer cancel()
-	dial := func(context.Context) (transport.Conn, error) { return s.start(ctx) }
 	if s.Client, err = probe.Connect(starting, dial); err != nil {
 		return nil, err
 	}
 	listing, cancel := context.WithTimeoutCause(ctx, s.timeout, timedOut)
 	defer cancel()
 	if found, err = s.Catalog(listing); err == nil {
-		err = secret.RefuseEchoes(s.typed.Echoes().MaskCatalog(found, nil), nil)
+		err = s.refuseEchoes(found)
 	}
 	if err != nil {
 		s.Close()
 	}
 	return found, err
+}
+
+func (s *Server) refuseEchoes(found catalog.Catalog) error {
+	return secret.RefuseEchoes(s.typed.Echoes().MaskCatalog(found, nil), nil)
 }
 
 func (s *Server) start(ctx context.Context) (_ transport.Conn, err error) {

@@ -40,6 +40,7 @@ func List(ctx context.Context, c *release.Copy, options Options) (catalog.Catalo
 	}
 	options.LikeOurs = true
 	server := New(plan, options)
+	server.onlyLists = true
 	defer server.Close()
 	found, err := server.Open(ctx)
 	if err != nil {

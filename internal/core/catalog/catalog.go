@@ -61,7 +61,7 @@ func (c Catalog) Find(kind Kind, name string) *Definition {
 	return &c[kind][i]
 }
 
-// All returns every definition, by kind and then name.
+// All returns every definition, by kind and then name, and last those of ForApps.
 func (c Catalog) All() []Definition {
 	var count int
 	for _, defs := range c {
@@ -71,7 +71,7 @@ func (c Catalog) All() []Definition {
 	for _, kind := range Kinds {
 		all = append(all, c[kind]...)
 	}
-	return all
+	return append(all, c[ForApps]...)
 }
 
 // CheckSize fails if the catalog has more definitions than the limit.

@@ -24,12 +24,17 @@ const (
 	Tool             Kind = "tool"
 	Prompt           Kind = "prompt"
 	ResourceTemplate Kind = "resourceTemplate"
+	// Skill is an entry of skills/list. ListedResource is how resources/list shows a skill's file or an app's page,
+	// and ResourceContent is what resources/read gives for one.
+	Skill           Kind = "skill"
+	ListedResource  Kind = "listedResource"
+	ResourceContent Kind = "resourceContent"
 	// File is the only kind that a skill, a plugin or an instruction file has.
 	File Kind = "file"
 )
 
 // Kinds lists every kind, in the order of reports.
-var Kinds = []Kind{Launch, Instructions, Tool, Prompt, ResourceTemplate, File}
+var Kinds = []Kind{Launch, Instructions, Tool, Prompt, ResourceTemplate, Skill, ListedResource, ResourceContent, File}
 
 // ListedKinds are the kinds that a server sends as paged lists.
 var ListedKinds = []Kind{Tool, Prompt, ResourceTemplate}
@@ -75,9 +80,6 @@ func SameDigests(a, b []Definition) bool {
 	return slices.EqualFunc(a, b, func(x, y Definition) bool { return x.Digest == y.Digest })
 }
 
-// ErrUnnamed is returned for a list item that no client could call.
-var ErrUnnamed = errors.New(`not an object with a "name"`)
-
 // Parse reads one raw definition of the given kind.
 func Parse(kind Kind, raw []byte) (Definition, error) {
 	text, err := jsontree.Canonicalize(raw)
@@ -85,7 +87,7 @@ func Parse(kind Kind, raw []byte) (Definition, error) {
 	if err != nil && !repeatsKey {
 		return Definition{}, err
 	}
-	written, hasCaseVariant := findName(text)
+	written, hasCaseVariant := findName(text, kind.NameKey())
 	name, err := nameOf(kind, text, written)
 	if err != nil {
 		return Definition{}, err
@@ -112,15 +114,15 @@ func nameOf(kind Kind, text, written jsontext.Value) (string, error) {
 		return string(kind), nil
 	}
 	if written.Kind() != '"' || string(written) == `""` {
-		return "", ErrUnnamed
+		return "", fmt.Errorf("not an object with a %q", kind.NameKey())
 	}
 	// Names are map keys and command-line words, so they are made valid UTF-8.
 	return strings.ToValidUTF8(jsontree.Unquote(written), "\uFFFD"), nil
 }
 
-// findName returns the value under "name" in canonical text, and whether that key stands in another case too.
-func findName(text []byte) (written jsontext.Value, hasCaseVariant bool) {
-	const nameKey = `"name"`
+// findName returns the value under a key in canonical text, and whether that key stands in another case too.
+func findName(text []byte, name string) (written jsontext.Value, hasCaseVariant bool) {
+	nameKey := `"` + name + `"`
 	s := jsontree.Scan(text)
 	_ = s.Fields(func(key jsontext.Value) error { // what is not an object has no name
 		value, err := s.Raw()
@@ -145,7 +147,7 @@ func ParseList(kind Kind, array []byte) ([]Definition, error) {
 	}
 	defs := make([]Definition, len(items))
 	for i, item := range items {
-		if defs[i], err = Parse(kind, item); err != nil {
+		if defs[i], err = ParseServed(kind, item); err != nil {
 			return nil, fmt.Errorf("%s, item %d: %w", kind.Field(), i+1, err)
 		}
 	}
@@ -172,7 +174,7 @@ func (d Definition) Description() string {
 	switch d.Kind {
 	case Instructions:
 		return d.Tree().Str()
-	case File:
+	case File, ResourceContent:
 		return d.Tree().Get("text").Str()
 	}
 	return d.Tree().Get("description").Str()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,24 +24,32 @@ type Servers map[string]Catalog
 func (s Servers) Marshal() ([]byte, error) {
 	servers := map[string]map[string]jsontext.Value{}
 	for name, c := range s {
-		parts := map[string]jsontext.Value{}
-		if c.Has(Instructions) {
-			parts[Instructions.Field()] = jsontext.Value(`""`)
-			for _, def := range c[Instructions] {
-				parts[Instructions.Field()] = def.JSON
-			}
-		}
-		for _, kind := range ListedKinds {
-			if c.Has(kind) {
-				parts[kind.Field()] = Join(c[kind])
-			}
-		}
-		servers[name] = parts
+		servers[name] = c.savedParts()
 	}
 	return jsontree.MarshalIndent(struct {
 		Servers map[string]map[string]jsontext.Value `json:"servers"`
 		Version int                                  `json:"version"`
 	}{servers, SavedVersion})
+}
+
+// savedParts leaves out what the extensions add, unless the server has some of that.
+func (c Catalog) savedParts() map[string]jsontext.Value {
+	parts := map[string]jsontext.Value{}
+	if c.Has(Instructions) {
+		parts[Instructions.Field()] = jsontext.Value(`""`)
+		for _, def := range c[Instructions] {
+			parts[Instructions.Field()] = def.JSON
+		}
+	}
+	for _, kind := range slices.Concat(ListedKinds, ResourceKinds) {
+		if c.Has(kind) && (!kind.IsResource() || c.HasResources()) {
+			parts[kind.Field()] = Join(c[kind])
+		}
+	}
+	if len(c[ForApps]) > 0 {
+		parts[string(ForApps)], _ = jsontree.Marshal(c.OnlyForApps().savedParts()) // its values were parsed
+	}
+	return parts
 }
 
 // Join returns the definitions as a JSON array.
@@ -177,9 +186,23 @@ func parseCatalog(raw jsontext.Value) (Catalog, error) {
 	if !namesAPart(fields) {
 		return nil, errNotACatalog
 	}
+	c, err := parseParts(fields)
+	if err != nil || fields[string(ForApps)] == nil {
+		return c, err
+	}
+	if fields, err = parseFields(fields[string(ForApps)]); err != nil {
+		return nil, fmt.Errorf("%s: %w", ForApps, err)
+	}
+	forApps, err := parseParts(fields)
+	c.SetForApps(forApps)
+	return c, err
+}
+
+func parseParts(fields map[string]jsontext.Value) (Catalog, error) {
 	c := Catalog{}
 	for _, kind := range Kinds {
 		var defs []Definition
+		var err error
 		switch part := fields[kind.Field()]; {
 		case part == nil, kind == Launch, kind == File:
 			continue

@@ -126,7 +126,7 @@ func (c Change) Matters() bool { return c.Class != Equivalent }
 
 // Holdable reports whether calls made from the old definition may still run under the hold policy.
 func (c Change) Holdable() bool {
-	if c.Kind == catalog.File { // nothing calls a file
+	if c.Kind == catalog.File || c.Kind.IsResource() { // nothing calls these
 		return false
 	}
 	return c.Type == Changed && c.Ambiguity == "" && !slices.ContainsFunc(c.Edits, func(e Edit) bool {
@@ -141,6 +141,19 @@ func (c Change) Material() []Edit {
 
 // Catalogs lists the changes from before to after. A kind that after doesn't mention is not compared.
 func Catalogs(server string, before, after catalog.Catalog) []Change {
+	changes := changesOfKinds(server, before, after)
+	if len(before[catalog.ForApps])+len(after[catalog.ForApps]) == 0 {
+		return changes
+	}
+	for _, c := range changesOfKinds(server, before.WithApps(), after.WithApps()) {
+		if before.FindForApps(c.Kind, c.Name) != nil || after.FindForApps(c.Kind, c.Name) != nil {
+			changes = append(changes, c)
+		}
+	}
+	return changes
+}
+
+func changesOfKinds(server string, before, after catalog.Catalog) []Change {
 	var changes []Change
 	for _, kind := range catalog.Kinds {
 		if !after.Has(kind) {

@@ -60,6 +60,12 @@ func compareField(kind catalog.Kind, key string, p pair) classes {
 		return p.edit(Authority)
 	case key == "description", key == "title", kind == catalog.File && key == "text":
 		return compareText(p)
+	case kind == catalog.ResourceContent && key == "text":
+		return compareText(p)
+	case kind == catalog.Skill && key == "frontmatter":
+		return p.members(Authority, func(key string, member pair) classes { return compareField("", key, member) })
+	case kind == catalog.Skill && key == "resources" && p.both(func(v value) bool { return v.Kind == jsontree.Array }):
+		return p.each(func(_ string, file pair) classes { return file.edit(Wording) })
 	case key == "_meta":
 		return p.members(Authority, func(_ string, member pair) classes { return member.edit(Authority) })
 	case key == "icons" && p.both(unsetOrEmpty):

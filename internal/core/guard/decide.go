@@ -33,18 +33,19 @@ func ParsePolicy(name string) (Policy, error) {
 type Status string
 
 const (
-	Pinned     Status = "pinned"     // exactly an approved form
-	Equivalent Status = "equivalent" // another spelling of an approved form
-	Held       Status = "held"       // changed, in a way that hold lets run
-	Changed    Status = "changed"    // changed in any other way
-	Added      Status = "added"      // listed, and not pinned
-	Ambiguous  Status = "ambiguous"  // pinned, and now listed in a form that has more than one reading
-	Removed    Status = "removed"    // pinned, and not listed
-	Unknown    Status = "unknown"    // neither listed nor pinned
-	Unchecked  Status = "unchecked"  // the server's list could not be had
-	NoLock     Status = "no-lock"    // the lock could not be used
-	Disabled   Status = "disabled"   // a gateway's policy withholds it from this caller
-	Off        Status = "off"        // a person switched it off, whatever the server lists
+	Pinned      Status = "pinned"       // exactly an approved form
+	Equivalent  Status = "equivalent"   // another spelling of an approved form
+	Held        Status = "held"         // changed, in a way that hold lets run
+	Changed     Status = "changed"      // changed in any other way
+	Added       Status = "added"        // listed, and not pinned
+	Ambiguous   Status = "ambiguous"    // pinned, and now listed in a form that has more than one reading
+	Removed     Status = "removed"      // pinned, and not listed
+	Unknown     Status = "unknown"      // neither listed nor pinned
+	Unchecked   Status = "unchecked"    // the server's list could not be had
+	NoLock      Status = "no-lock"      // the lock could not be used
+	Disabled    Status = "disabled"     // a gateway's policy withholds it from this caller
+	NotCompared Status = "not-compared" // its server was pinned before mcptack pinned that kind
+	Off         Status = "off"          // a person switched it off, whatever the server lists
 
 	LaunchBlocked Status = "launch-blocked" // a person kept the way that its server is started blocked
 	// ReleaseWithdrawn is for every call to a release whose approval was taken back while it ran.
@@ -64,6 +65,9 @@ type Verdict struct {
 func Decide(pins *lock.Server, policy Policy, kind catalog.Kind, name string, live *catalog.Definition) Verdict {
 	if pins.IsOff(kind, name) {
 		return Verdict{Status: Off}
+	}
+	if !pins.Compares(kind) {
+		return Verdict{Status: NotCompared, Show: live, Runs: true}
 	}
 	verdict := judge(pins, policy, pins.Pin(kind, name), live)
 	if policy == Warn {
@@ -93,5 +97,5 @@ func judge(pins *lock.Server, policy Policy, pin *lock.Pin, live *catalog.Defini
 	case holds && change.Holdable() && !pins.IsRejected(*live):
 		return Verdict{Status: Held, Show: change.Old, Runs: true}
 	}
-	return Verdict{Status: Changed, Show: pin.Approved()}
+	return Verdict{Status: Changed, Show: pin.Like(live)}
 }

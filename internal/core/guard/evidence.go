@@ -153,6 +153,7 @@ func (s *Session) sightingWithEvidence(l *listing) catalog.Catalog {
 func (s *Session) report(l *listing) {
 	l.reported = s.sightingWithEvidence(l)
 	s.config.Recorder.Saw(s.client, l.reported)
+	s.fetchPagesOf(l)
 }
 
 // reportEvidence tells the Recorder again, if evidence or new pins have changed what should be on record.

@@ -91,7 +91,7 @@ func (s *Session) expireOwnWalk(l *listing) {
 	}
 	now := s.config.Now()
 	switch {
-	case s.count(passed) > 0:
+	case s.count(passed, resourceRequest) > 0:
 		w.idleSince = now
 	case !s.serverSpoke:
 		w.idleSince = w.askedAt.Add(startAllowance)

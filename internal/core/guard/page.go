@@ -74,9 +74,9 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 
 // readItem lets one bad item spoil only itself. One with no name cannot be called, and is left out.
 func readItem(kind catalog.Kind, item jsontext.Value) (def catalog.Definition, named bool) {
-	def, err := catalog.Parse(kind, item)
+	def, err := catalog.ParseServed(kind, item)
 	if errors.Is(err, jsontree.ErrTooDeep) {
-		nameOnly := jsonrpc.Fields{}.WithString("name", jsonrpc.ParseFields(item).String("name"))
+		nameOnly := jsonrpc.ParseFields(item).Only(kind.NameKey())
 		def, err = catalog.Parse(kind, nameOnly.JSON())
 		def.Ambiguity = "it is " + jsontree.ErrTooDeep.Error()
 		def.Digest = catalog.Sum(item)

@@ -30,6 +30,9 @@ func (s *Session) refreshPins() {
 	if s.pins == oldPins && s.grant == oldGrant {
 		return
 	}
+	if s.pins != oldPins {
+		s.resourcePinsChanged(oldPins)
+	}
 	for i := range s.lists {
 		l := &s.lists[i]
 		clear(l.verdicts)

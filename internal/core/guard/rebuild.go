@@ -59,7 +59,7 @@ func (s *Session) filterInstructions(result jsonrpc.Fields) jsontext.Value {
 
 // filterCapabilities also promises listChanged for each list, since we announce changes to the lock.
 func (s *Session) filterCapabilities(offered jsonrpc.Fields) jsonrpc.Fields {
-	open := offered.Only("logging", "completions", "tasks", "experimental", "extensions")
+	open := protocol.WithoutUnchecked(offered).Only("logging", "completions", "tasks", "experimental", "extensions")
 	kept := jsonrpc.ParseFields(withoutFreeText(open))
 	for i := range s.lists {
 		l := &s.lists[i]

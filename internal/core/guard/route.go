@@ -6,6 +6,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -81,7 +83,7 @@ func (s *Session) clientMessage(line []byte, b *batch) {
 	case m.IsRequest():
 		b.expect()
 		s.clientRequest(&m, b)
-	case err != nil, guardedMethod(m.Method) != "":
+	case err != nil, guardedMethod(m.Method) != "", s.config.Policy != Warn && protocol.IsUnchecked(m.Method):
 		// Without an id a call could not be refused, and some servers would still run it.
 		s.config.Recorder.Dropped(line)
 	case m.Method == protocol.Cancelled:
@@ -111,6 +113,7 @@ func guardedMethod(name string) string {
 	for _, method := range [...]string{
 		protocol.CallTool, protocol.GetPrompt, protocol.Initialize, protocol.Discover,
 		protocol.Lists[0].Method, protocol.Lists[1].Method, protocol.Lists[2].Method,
+		protocol.ListSkills, protocol.GetSkill, protocol.ListResources, protocol.ReadResource, protocol.ReadDirectory,
 	} {
 		if strings.EqualFold(name, method) {
 			return method
@@ -129,6 +132,13 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 	}
 	if s.client == "" || m.Method == protocol.Initialize {
 		s.client = clientName(m)
+	}
+	if s.config.Policy != Warn {
+		if protocol.IsUnchecked(m.Method) {
+			s.reply(b, jsonrpc.Failure(m.ID, jsonrpc.CodeMethodNotFound, refusedExtension))
+			return
+		}
+		withoutUnchecked(m)
 	}
 	req := request{batch: b}
 	switch m.Method {
@@ -159,9 +169,35 @@ func (s *Session) clientRequest(m *jsonrpc.Message, b *batch) {
 		s.reply(b, refuse(m, s.refusal("", "", LaunchBlocked, nil))) // such as for a file in the folder that it added
 	case isPlain && s.view.Standing == Withdrawn:
 		s.reply(b, refuse(m, s.refusal("", "", ReleaseWithdrawn, nil)))
+	case isResourceMethod(m.Method):
+		s.forwardResourceRequest(m, b)
 	default:
 		s.forward(m, req)
 	}
+}
+
+const refusedExtension = "Method not found: mcptack cannot check the definitions that this extension carries"
+
+// withoutUnchecked takes the extensions that we cannot check out of the capabilities in a client's request.
+func withoutUnchecked(m *jsonrpc.Message) {
+	var capabilities jsontext.Value
+	if m.Method == protocol.Initialize {
+		capabilities = m.Body.Get("capabilities")
+	}
+	if !protocol.MentionsUnchecked(capabilities) && !protocol.MentionsUnchecked(m.Body.Get("_meta")) {
+		return
+	}
+	body := m.Body
+	if capabilities.Kind() == '{' {
+		body = body.With("capabilities", protocol.WithoutUnchecked(jsonrpc.ParseFields(capabilities)).JSON())
+	}
+	if meta := body.Object("_meta"); meta != nil {
+		if declared := meta.Object(protocol.MetaCapabilities); declared != nil {
+			meta = meta.With(protocol.MetaCapabilities, protocol.WithoutUnchecked(declared).JSON())
+		}
+		body = body.With("_meta", meta.With(protocol.MetaVariant, nil).JSON())
+	}
+	*m, _ = jsonrpc.Parse(jsonrpc.Request(m.ID, m.Method, body)) // it is made of what was parsed
 }
 
 func clientName(m *jsonrpc.Message) string {
@@ -234,7 +270,11 @@ func (s *Session) serverResponse(m *jsonrpc.Message) {
 	}
 	switch req.role {
 	case passed:
-		s.reply(req.batch, m.WithID(req.clientID))
+		s.reply(req.batch, s.filterEmbedded(req.clientID, m))
+	case resourceRequest:
+		s.reply(req.batch, s.filterResources(req, m))
+	case ownRead:
+		s.takeFetched(m)
 	case opening:
 		s.reply(req.batch, s.filterOpening(req.clientID, m))
 	case clientPage:

@@ -66,6 +66,8 @@ type Session struct {
 
 	lists [len(protocol.Lists)]listing
 
+	resources resources
+
 	ids idSeries
 	// pending holds the requests that the server was sent, the client's and ours, by the id that the server sees.
 	pending map[jsonrpc.ID]request
@@ -85,20 +87,23 @@ type Session struct {
 type role uint8
 
 const (
-	passed     role = iota // goes to the client unchanged
-	opening                // initialize or server/discover
-	clientPage             // a page that the client asked for
-	ownPage                // a page that we asked for
-	listen                 // the client's subscription
-	ownListen              // our subscription
+	passed          role = iota // goes to the client unchanged
+	opening                     // initialize or server/discover
+	clientPage                  // a page that the client asked for
+	ownPage                     // a page that we asked for
+	listen                      // the client's subscription
+	ownListen                   // our subscription
+	resourceRequest             // one of the client's whose answer may hold skills or app pages
+	ownRead                     // a resource that we asked for
 )
 
 // request is one that has no answer yet.
 type request struct {
 	role     role
-	clientID jsonrpc.ID // "" for one of our own
-	walk     *walk      // set for a page
-	batch    *batch     // set if the client sent the request in a batch
+	clientID jsonrpc.ID     // "" for one of our own
+	walk     *walk          // set for a page
+	resource *resourceQuery // set for a resourceRequest
+	batch    *batch         // set if the client sent the request in a batch
 }
 
 // NewSession starts guarding a connection on which nothing has been said.
@@ -106,6 +111,7 @@ func NewSession(config Config, out Output) *Session {
 	s := &Session{
 		config:        config,
 		out:           out,
+		resources:     newResources(),
 		pending:       map[jsonrpc.ID]request{},
 		sent:          map[jsonrpc.ID]jsonrpc.ID{},
 		queued:        map[jsonrpc.ID]*queuedCall{},
@@ -158,6 +164,7 @@ func (s *Session) Tick() {
 		s.expireOwnWalk(&s.lists[i])
 		s.followUp(&s.lists[i])
 	}
+	s.reportResources()
 }
 
 // Invalidate forgets what the server has listed, so that the next call is checked afresh.
@@ -197,6 +204,9 @@ func (s *Session) Fail(id jsonrpc.ID, cause error) {
 	case ownPage:
 		s.ownWalkFailed(req.walk, cause)
 		return
+	case ownRead:
+		s.fetchNext()
+		return
 	case ownListen:
 		s.ownSubscription = ""
 		return
@@ -225,7 +235,9 @@ func (s *Session) ServerGone(cause error) {
 func (s *Session) HasQueuedCalls() bool { return len(s.queued) > 0 }
 
 // Unanswered returns how many answers the client awaits, other than the ends of subscriptions.
-func (s *Session) Unanswered() int { return len(s.queued) + s.count(passed, opening, clientPage) }
+func (s *Session) Unanswered() int {
+	return len(s.queued) + s.count(passed, opening, clientPage, resourceRequest)
+}
 
 // count returns how many pending requests have one of the roles.
 func (s *Session) count(roles ...role) int {

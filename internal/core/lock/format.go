@@ -35,13 +35,16 @@ type serverFile struct {
 	Hold              bool                `json:"hold,omitzero"`
 	Instructions      *pinFile            `json:"instructions,omitzero"`
 	Launch            *pinFile            `json:"launch,omitzero"`
+	ListedResources   map[string]*pinFile `json:"listedResources,omitempty"`
 	Package           *Package            `json:"package,omitzero"`
 	Places            []string            `json:"places,omitempty"`
 	Prompts           map[string]*pinFile `json:"prompts,omitempty"`
 	Rejected          []Rejection         `json:"rejected,omitempty"`
 	Releases          []*Release          `json:"releases,omitempty"`
+	ResourceContents  map[string]*pinFile `json:"resourceContents,omitempty"`
 	ResourceTemplates map[string]*pinFile `json:"resourceTemplates,omitempty"`
 	Scope             string              `json:"scope,omitzero"`
+	Skills            map[string]*pinFile `json:"skills,omitempty"`
 	Tools             map[string]*pinFile `json:"tools,omitempty"`
 }
 
@@ -83,7 +86,7 @@ func (l *Lock) NeededVersion() int {
 
 // version returns the lowest version of the format that can hold the server.
 func (s *Server) version() int {
-	if s.IsAddon() {
+	if s.IsAddon() || s.pinsResources() {
 		return 3
 	}
 	for _, pins := range s.pins {
@@ -120,13 +123,16 @@ func (s *Server) file() *serverFile {
 		Hold:              s.Hold,
 		Instructions:      pins(catalog.Instructions)[string(catalog.Instructions)],
 		Launch:            pins(catalog.Launch)[string(catalog.Launch)],
+		ListedResources:   pins(catalog.ListedResource),
 		Package:           s.Package,
 		Places:            s.Places,
 		Prompts:           pins(catalog.Prompt),
-		Rejected:          slices.Concat(s.Rejected, s.Off(), s.keptMarks()),
+		Rejected:          slices.Concat(s.Rejected, s.Off(), s.keptMarks(), s.resourcesMarks()),
 		Releases:          s.Releases,
+		ResourceContents:  pins(catalog.ResourceContent),
 		ResourceTemplates: pins(catalog.ResourceTemplate),
 		Scope:             s.Scope,
+		Skills:            pins(catalog.Skill),
 		Tools:             pins(catalog.Tool),
 	}
 }
@@ -140,7 +146,8 @@ func Parse(data []byte) (*Lock, error) { return ParseSome(data, Selection{}) }
 type Selection struct {
 	// Servers, if set, picks servers by their keys. The others are nil in the lock.
 	Servers func(key string) bool
-	// Tools, if set, picks tools of those servers. The others look as if they were not pinned.
+	// Tools, if set, picks tools of those servers. The others look as if they were not pinned, and so does the
+	// content of resources.
 	Tools func(key, name string) bool
 }
 
@@ -165,6 +172,7 @@ func ParseSome(data []byte, wanted Selection) (*Lock, error) {
 		}
 		if entry != nil && wanted.Tools != nil {
 			maps.DeleteFunc(entry.Tools, func(name string, _ *pinFile) bool { return !wanted.Tools(key, name) })
+			entry.ResourceContents = nil
 		}
 		server, err := entry.server()
 		if err != nil {
@@ -228,6 +236,9 @@ func (f *serverFile) server() (*Server, error) {
 		catalog.Tool:             f.Tools,
 		catalog.Prompt:           f.Prompts,
 		catalog.ResourceTemplate: f.ResourceTemplates,
+		catalog.Skill:            f.Skills,
+		catalog.ListedResource:   f.ListedResources,
+		catalog.ResourceContent:  f.ResourceContents,
 		catalog.File:             f.Files,
 	}
 	for kind, pin := range map[catalog.Kind]*pinFile{catalog.Instructions: f.Instructions, catalog.Launch: f.Launch} {

@@ -64,6 +64,8 @@ type Server struct {
 
 	pins map[catalog.Kind]map[string]*Pin // by kind and name
 	off  map[Rejection]bool
+	// hasResourcesMark is explained at resourcesMark.
+	hasResourcesMark bool
 }
 
 // IsAddon reports whether these are the pins of a skill, a plugin or an instruction file, and not of a server.
@@ -261,21 +263,24 @@ func (s *Server) IsHeldDespiteFindings(def catalog.Definition) bool {
 	return pin != nil && pin.HeldDespite == def.Digest
 }
 
-// Change says how a live definition differs from its pin. It is nil if that is pinned exactly, or switched off.
-// The change is measured from a variant that the definition is equivalent to, or else from the first. A kept
-// variant that is nearer than the first, and near enough for a hold, takes its place: the text is most likely that
-// release's.
+// Change says how a live definition differs from its pin. It is nil if that is pinned exactly, switched off, or of a
+// kind that the lock did not record. The change is measured from a variant that the definition is equivalent to, or
+// else from the one that it is Like. A kept variant that is nearer, and near enough for a hold, takes the place of
+// that: the text is most likely that release's.
 func (s *Server) Change(key string, live *catalog.Definition) *drift.Change {
 	pin := s.Pin(live.Kind, live.Name)
-	if pin.Has(live.Digest) || s.IsOff(live.Kind, live.Name) {
+	if pin.Has(live.Digest) || s.IsOff(live.Kind, live.Name) || !s.Compares(live.Kind) {
 		return nil
 	}
 	var approved *catalog.Definition
 	if pin != nil {
-		approved = pin.Approved()
+		approved = pin.Like(live)
 	}
 	nearest := drift.Between(key, approved, live)
-	for i := 1; i < len(pin.Forms()) && nearest.Matters(); i++ {
+	for i := 0; i < len(pin.Forms()) && nearest.Matters(); i++ {
+		if &pin.Variants[i] == approved {
+			continue
+		}
 		change := drift.Between(key, &pin.Variants[i], live)
 		isNearer := change.Holdable() && (!nearest.Holdable() || change.Class < nearest.Class)
 		if !change.Matters() || isNearer && pin.IsKept(pin.Variants[i].Digest) {
@@ -289,6 +294,7 @@ func (s *Server) Change(key string, live *catalog.Definition) *drift.Change {
 // Changes lists how a live catalog differs from the pins. A kind that it doesn't mention is not compared.
 func (s *Server) Changes(key string, live catalog.Catalog) []drift.Change {
 	var changes []drift.Change
+	forApps := live.OnlyForApps()
 	for _, kind := range catalog.Kinds {
 		if !live.Has(kind) {
 			continue
@@ -299,12 +305,17 @@ func (s *Server) Changes(key string, live catalog.Catalog) []drift.Change {
 				changes = append(changes, *change)
 			}
 		}
+		for i := range forApps[kind] {
+			if change := s.Change(key, &forApps[kind][i]); change != nil && s.Compares(catalog.ForApps) {
+				changes = append(changes, *change)
+			}
+		}
 		for _, name := range s.Names(kind) {
-			if live.Find(kind, name) == nil {
+			if !live.Lists(kind, name) {
 				changes = append(changes, drift.Between(key, s.Pin(kind, name).Approved(), nil))
 			}
 		}
-		slices.SortFunc(changes[first:], func(a, b drift.Change) int { return cmp.Compare(a.Name, b.Name) })
+		slices.SortStableFunc(changes[first:], func(a, b drift.Change) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	drift.MarkRenames(changes)
 	return changes

@@ -57,6 +57,8 @@ func (s *Server) readRejections(all []Rejection) {
 	for _, r := range all {
 		if r.Digest == anyDigest {
 			s.SwitchOff(r.Kind, r.Name)
+		} else if r == resourcesMark {
+			s.RecordResources()
 		} else if !s.readKeptMark(r) {
 			s.Rejected = append(s.Rejected, r)
 		}

@@ -29,7 +29,7 @@ func someDefinition(r *rand.Rand) catalog.Definition {
 	case catalog.Launch:
 		text = fmt.Sprintf(`{"command":"%s"%s}`, text, oneOf(r, "", `,"recipe":2`))
 	default:
-		const form = `{"name":%[1]q,"uriTemplate":%[1]q,"description":"%s","big":12345678901234567890.50}`
+		const form = `{"name":%[1]q,"uri":%[1]q,"uriTemplate":%[1]q,"description":"%s","big":12345678901234567890.50}`
 		text = fmt.Sprintf(form, oneOf(r, "a", "b/c", "launch"), text)
 	}
 	return must(catalog.Parse(kind, []byte(text)))

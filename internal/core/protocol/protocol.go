@@ -21,16 +21,21 @@ const (
 
 // Methods.
 const (
-	Initialize   = "initialize"
-	Initialized  = "notifications/initialized"
-	Discover     = "server/discover"
-	Ping         = "ping"
-	ListRoots    = "roots/list"
-	CallTool     = "tools/call"
-	GetPrompt    = "prompts/get"
-	Listen       = "subscriptions/listen"
-	Acknowledged = "notifications/subscriptions/acknowledged"
-	Cancelled    = "notifications/cancelled"
+	Initialize    = "initialize"
+	Initialized   = "notifications/initialized"
+	Discover      = "server/discover"
+	Ping          = "ping"
+	ListRoots     = "roots/list"
+	CallTool      = "tools/call"
+	GetPrompt     = "prompts/get"
+	ListSkills    = "skills/list"
+	GetSkill      = "skills/get"
+	ListResources = "resources/list"
+	ReadResource  = "resources/read"
+	ReadDirectory = "resources/directory/read"
+	Listen        = "subscriptions/listen"
+	Acknowledged  = "notifications/subscriptions/acknowledged"
+	Cancelled     = "notifications/cancelled"
 )
 
 // Keys of _meta in the stateless era.

@@ -132,6 +132,9 @@ func merge(current, base, file *lock.Server) {
 	if !reflect.DeepEqual(base.Releases, file.Releases) {
 		current.Releases = file.Releases
 	}
+	if file.RecordsResources() {
+		current.RecordResources()
+	}
 	current.Scope, current.Behaviour, current.Package = file.Scope, file.Behaviour, file.Package
 	for _, kind := range catalog.Kinds {
 		for _, name := range union(base.Names(kind), file.Names(kind)) {

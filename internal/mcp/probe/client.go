@@ -30,6 +30,8 @@ type Client struct {
 	closed   chan struct{}
 	readErr  error
 
+	capabilities string // ours, as JSON
+
 	lastID int
 	early  map[jsonrpc.ID]received
 	meta   jsonrpc.Fields // sent with each request in the stateless era

@@ -49,17 +49,26 @@ func (c *Client) list(ctx context.Context, list protocol.List) ([]catalog.Defini
 	if !declared && !askAnyway {
 		return nil, nil
 	}
+	defs, err := c.pages(ctx, list)
+	if _, isRefused := errors.AsType[*jsonrpc.Error](err); isRefused && !declared && defs == nil {
+		return nil, nil
+	}
+	return defs, err
+}
+
+// pages reads a whole list. With an error from the server, it returns what the earlier pages held.
+func (c *Client) pages(ctx context.Context, list protocol.List) ([]catalog.Definition, error) {
 	var pages catalog.Pages
 	var params jsonrpc.Fields
 	for {
 		answer, err := c.exchange(ctx, list.Method, params)
 		refusal, refused := errors.AsType[*jsonrpc.Error](err)
 		firstPage := params == nil
-		if refused && firstPage && (refusal.Code == jsonrpc.CodeMethodNotFound || !declared) {
+		if refused && firstPage && refusal.Code == jsonrpc.CodeMethodNotFound {
 			return nil, nil
 		}
 		if err != nil {
-			return nil, err
+			return pages.Definitions, err
 		}
 		page, err := readPage(list.Kind, answer.Body)
 		if err != nil {

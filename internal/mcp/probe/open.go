@@ -14,9 +14,15 @@ import (
 )
 
 // Some servers list more tools to a client that can do more, so we declare all that real agents declare.
+// Only some of those support the extensions, and a server may list other tools to them.
 const (
-	capabilities = `{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}}`
-	clientInfo   = `{"name":"mcptack","version":"1"}`
+	common = `"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}`
+
+	plainClient = `{` + common + `}`
+	appsClient  = `{` + common + `,"extensions":{"` + protocol.Apps + `":{"mimeTypes":["text/html;profile=mcp-app"]},"` +
+		protocol.Skills + `":{}}}`
+
+	clientInfo = `{"name":"mcptack","version":"1"}`
 )
 
 // discoverPatience is how long server/discover may go unanswered before initialize is sent as well.
@@ -32,19 +38,27 @@ type Dial func(context.Context) (transport.Conn, error)
 
 // Connect opens a server in whichever era it speaks. The caller closes the Client.
 func Connect(ctx context.Context, dial Dial) (*Client, error) {
-	c, err := connect(ctx, dial, (*Client).discover)
+	return connectAs(ctx, dial, plainClient)
+}
+
+func connectAs(ctx context.Context, dial Dial, capabilities string) (*Client, error) {
+	c, err := connect(ctx, dial, capabilities, (*Client).discover)
 	if errors.Is(err, ErrClosed) && ctx.Err() == nil {
-		c, err = connect(ctx, dial, func(c *Client, ctx context.Context) error { return c.initialize(ctx, false) })
+		onlyInitialize := func(c *Client, ctx context.Context) error { return c.initialize(ctx, false) }
+		c, err = connect(ctx, dial, capabilities, onlyInitialize)
 	}
 	return c, err
 }
 
-func connect(ctx context.Context, dial Dial, open func(*Client, context.Context) error) (*Client, error) {
+func connect(
+	ctx context.Context, dial Dial, capabilities string, open func(*Client, context.Context) error,
+) (*Client, error) {
 	conn, err := dial(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c := newClient(conn)
+	c.capabilities = capabilities
 	if err := open(c, ctx); err != nil {
 		err = c.explain(err)
 		_ = c.Close()
@@ -53,13 +67,14 @@ func connect(ctx context.Context, dial Dial, open func(*Client, context.Context)
 	return c, nil
 }
 
-func statelessMeta() jsonrpc.Fields {
+func (c *Client) statelessMeta() jsonrpc.Fields {
 	return jsonrpc.Fields{}.WithString(protocol.MetaVersion, protocol.StatelessVersion).
-		With(protocol.MetaClientInfo, []byte(clientInfo)).With(protocol.MetaCapabilities, []byte(capabilities))
+		With(protocol.MetaClientInfo, []byte(clientInfo)).With(protocol.MetaCapabilities, []byte(c.capabilities))
 }
 
 func (c *Client) discover(ctx context.Context) error {
-	c.send(ctx, jsonrpc.Request(discoverID, protocol.Discover, jsonrpc.Fields{}.With("_meta", statelessMeta().JSON())))
+	params := jsonrpc.Fields{}.With("_meta", c.statelessMeta().JSON())
+	c.send(ctx, jsonrpc.Request(discoverID, protocol.Discover, params))
 	patience := discoverPatience
 	if deadline, limited := ctx.Deadline(); limited {
 		patience = min(patience, time.Until(deadline)/2)
@@ -87,7 +102,7 @@ func (c *Client) acceptDiscovery(answer jsonrpc.Message) bool {
 		return false
 	}
 	c.opening = answer.Body
-	c.meta = statelessMeta()
+	c.meta = c.statelessMeta()
 	return true
 }
 
@@ -96,7 +111,7 @@ func (c *Client) initialize(ctx context.Context, discoveryPending bool) error {
 	c.lastID = 1
 	params := jsonrpc.Fields{}.
 		WithString("protocolVersion", protocol.HandshakeVersion).
-		With("capabilities", []byte(capabilities)).
+		With("capabilities", []byte(c.capabilities)).
 		With("clientInfo", []byte(clientInfo))
 	c.send(ctx, jsonrpc.Request(id, protocol.Initialize, params))
 	answer, err := c.await(ctx, id)

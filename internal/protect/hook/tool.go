@@ -71,6 +71,7 @@ func (c *candidate) toolNames() []string {
 // compareWithPin judges a tool as it was last seen. One that was not seen to have changed counts as pinned.
 //
 // A sighting that was dated in the future may be older or newer than the others, so the latest of each must agree.
+// So must the one that was listed as for a client that supports Apps, which comes at the same time as another.
 func (c *candidate) compareWithPin(name string) calledTool {
 	switch {
 	case c.launchBlocked:
@@ -78,15 +79,35 @@ func (c *candidate) compareWithPin(name string) calledTool {
 	case c.pins.IsOff(catalog.Tool, name):
 		return calledTool{server: c, name: name, status: guard.Off}
 	}
-	undated := c.compareLastSeen(name, true)
-	if undated.status != guard.Pinned && undated.status != guard.Equivalent {
-		return undated
+	for _, group := range [...]sightingGroup{undated, forApps} {
+		if tool := c.compareLastSeen(name, group); tool.status != guard.Pinned && tool.status != guard.Equivalent {
+			return tool
+		}
 	}
-	return c.compareLastSeen(name, false)
+	return c.compareLastSeen(name, dated)
 }
 
-func (c *candidate) compareLastSeen(name string, undated bool) calledTool {
-	live, sighting := c.lastSeen(name, undated)
+// A sightingGroup is sightings of which a later one replaces an earlier.
+type sightingGroup int
+
+const (
+	dated sightingGroup = iota
+	undated
+	forApps
+)
+
+func groupOf(sighting store.Sighting) sightingGroup {
+	switch {
+	case sighting.Viewer == store.AppsViewer:
+		return forApps
+	case sighting.Undated[catalog.Tool]:
+		return undated
+	}
+	return dated
+}
+
+func (c *candidate) compareLastSeen(name string, group sightingGroup) calledTool {
+	live, sighting := c.lastSeen(name, group)
 	if live == nil || c.stillApproved(live, sighting) {
 		return calledTool{server: c, name: name, status: guard.Pinned}
 	}
@@ -97,12 +118,12 @@ func (c *candidate) compareLastSeen(name string, undated bool) calledTool {
 	return calledTool{server: c, name: name, digest: live.Digest, status: status}
 }
 
-// lastSeen finds a tool in the latest sighting that lists it, among the undated ones or the rest, or returns nil.
+// lastSeen finds a tool in the latest sighting of a group that lists it, or returns nil.
 // Viewers are shown different tools, so a later sighting that lacks it says nothing.
-func (c *candidate) lastSeen(name string, undated bool) (live *catalog.Definition, latest *store.Sighting) {
+func (c *candidate) lastSeen(name string, group sightingGroup) (live *catalog.Definition, latest *store.Sighting) {
 	for i, sighting := range c.sightings {
 		listed := sighting.Catalog.Find(catalog.Tool, name)
-		if listed == nil || sighting.Undated[catalog.Tool] != undated {
+		if listed == nil || groupOf(sighting) != group {
 			continue
 		}
 		if latest == nil || sighting.SeenAt[catalog.Tool].After(latest.SeenAt[catalog.Tool]) {

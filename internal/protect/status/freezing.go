@@ -40,7 +40,8 @@ func (s *survey) groupBy(wordsFor func(*Server) string) (groups []*group) {
 
 // remarksOnFreezing are said once, and not for each entry. None needs attention, since every server keeps working.
 func (s *survey) remarksOnFreezing() []review.Remark {
-	return slices.Concat(s.remarksOnUpdates(), s.remarksOnWatch(), s.offersToFreeze(), s.remarksOnUnfreezable())
+	return slices.Concat(s.remarksOnUpdates(), s.remarksOnWatch(), s.offersToFreeze(), s.remarksOnUnfreezable(),
+		s.offersToPinResources())
 }
 
 // remarksOnWatch is for a service that an older mcptack installed, which would fail unseen.

@@ -65,6 +65,9 @@ type Server struct {
 	// isOfferedFreezing is CanFreeze, unless the person has said no.
 	isOfferedFreezing bool
 
+	// ResourcesUnchecked is set if it may serve skills or app pages, which its lock did not record.
+	ResourcesUnchecked bool `json:"resourcesUnchecked,omitzero"`
+
 	// Unwatched is set if only the hook protects it, and no watch looks for the changes that the hook would refuse.
 	Unwatched bool `json:"unwatched,omitzero"`
 	// LostGuard is set if it had a guard, at this scope or another, which uninstall did not take out.
@@ -136,6 +139,7 @@ func (s *survey) addSeen(server *Server) {
 	server.Waiting = len(review.WithStanding(server.open, review.Waiting))
 	server.Blocked = len(review.WithStanding(server.open, review.Blocked))
 	server.Held = len(review.WithStanding(server.open, review.Held))
+	server.ResourcesUnchecked = mayHaveUncheckedResources(server, home.sightingsOf(e.Lock.ID, e.Key))
 	for _, seen := range withOwnProbe(home.sightingsOf(e.Lock.ID, e.Key), e.Launched) {
 		if seenAt, listed := seen.SeenAt[catalog.Tool]; listed {
 			server.Sightings = append(server.Sightings, Sighting{seen.Viewer, seenAt})
@@ -152,6 +156,8 @@ func (s *survey) addSeen(server *Server) {
 
 // withOwnProbe leaves one probe's sighting, which is that of the launch if the server has several.
 func withOwnProbe(sightings []store.Sighting, launch catalog.Definition) (chosen []store.Sighting) {
+	isForApps := func(seen store.Sighting) bool { return seen.Viewer == store.AppsViewer }
+	sightings = slices.DeleteFunc(slices.Clone(sightings), isForApps)
 	probes := slices.DeleteFunc(slices.Clone(sightings), func(seen store.Sighting) bool {
 		return !store.IsProbe(seen.Viewer)
 	})

@@ -95,7 +95,7 @@ func (c *Caller) do(verb, body string) (*http.Response, error) {
 		m, _ := jsonrpc.Parse([]byte(body))
 		headers["Mcp-Protocol-Version"] = protocol.StatelessVersion
 		headers["Mcp-Method"] = m.Method
-		headers["Mcp-Name"] = m.Body.String("name")
+		headers["Mcp-Name"] = m.Body.String("name") + m.Body.String("uri")
 	}
 	for name, value := range headers {
 		if value != "" {

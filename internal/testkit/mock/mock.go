@@ -37,6 +37,15 @@ type Script struct {
 	Prompts      []string
 	Templates    []string
 	PageSize     int // 0 is one page
+	// AppsTools, if set, takes the place of Tools for a client that supports Apps.
+	AppsTools []string
+	// Extensions is the members of that capability.
+	Extensions string
+	// Skills and Resources are listed, and Contents holds the item that each URI reads as.
+	Skills, UnlistedSkills, Resources []string
+	Contents                          map[string]string
+	// InDirectories is added to the members of each entry of a directory.
+	InDirectories string
 	// Pages, if set, holds the results of tools/list by cursor.
 	Pages map[string]string
 	// Replies replaces the answer to a method with these lines, where $ID stands for the request's id.
@@ -63,6 +72,7 @@ func Tool(name, description string) string {
 type Server struct {
 	Script        func() Script // asked anew for each message
 	subscriptions []jsonrpc.ID
+	client        jsonrpc.Fields // the capabilities that it last declared
 }
 
 // Handle answers one message by calling send for each line.
@@ -93,7 +103,7 @@ func (s *Server) Handle(m jsonrpc.Message, send func(line []byte)) {
 }
 
 const (
-	capabilities = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{}}`
+	capabilities = `{"tools":{"listChanged":true},"prompts":{"listChanged":true}}`
 	serverInfo   = `{"name":"mock","version":"1.0.0"}`
 )
 
@@ -102,14 +112,31 @@ func object(format string, args ...any) jsonrpc.Fields {
 }
 
 func (s *Server) answer(script Script, m jsonrpc.Message, send func([]byte)) (result jsonrpc.Fields, known bool) {
+	capabilities := object(capabilities)
+	if len(script.Templates)+len(script.Resources)+len(script.Contents) > 0 {
+		capabilities = capabilities.With("resources", jsontext.Value("{}"))
+	}
+	if script.Extensions != "" {
+		capabilities = capabilities.With("extensions", jsontext.Value("{"+script.Extensions+"}"))
+	}
+	if result := resourceAnswer(script, m); result != nil {
+		return cacheable(script, result), true
+	}
+	if declared := m.Body.Object("_meta").Object(protocol.MetaCapabilities); declared != nil {
+		s.client = jsonrpc.ParseFields(declared.JSON())
+	}
+	if len(script.AppsTools) > 0 && protocol.Extension(s.client, protocol.Apps) != nil {
+		script.Tools = script.AppsTools
+	}
 	switch m.Method {
 	case protocol.Initialize:
+		s.client = jsonrpc.ParseFields(m.Body.Get("capabilities").Clone())
 		result = object(`{"protocolVersion":%s,"capabilities":%s,"serverInfo":%s}`,
-			m.Body.Get("protocolVersion"), capabilities, serverInfo)
+			m.Body.Get("protocolVersion"), capabilities.JSON(), serverInfo)
 		return withInstructions(script, result), true
 	case protocol.Discover:
 		result = object(`{"supportedVersions":[%q],"capabilities":%s,"_meta":{%q:%s}}`,
-			protocol.StatelessVersion, capabilities, protocol.MetaServerInfo, serverInfo)
+			protocol.StatelessVersion, capabilities.JSON(), protocol.MetaServerInfo, serverInfo)
 		return withInstructions(script, cacheable(script, result)), true
 	case protocol.Listen:
 		s.subscriptions = append(s.subscriptions, m.ID)
@@ -121,8 +148,6 @@ func (s *Server) answer(script Script, m jsonrpc.Message, send func([]byte)) (re
 		return jsonrpc.Fields{}, true
 	case protocol.Ping:
 		return jsonrpc.Fields{}, true
-	case "resources/list":
-		return cacheable(script, object(`{"resources":[]}`)), true
 	case protocol.CallTool:
 		return call(m.Body), true
 	case protocol.GetPrompt:

@@ -27,6 +27,14 @@ func judgeDefinition(def catalog.Definition, server catalog.Catalog, found func(
 		judgeFile(def, found)
 		return
 	}
+	if def.Kind == catalog.ResourceContent {
+		file, rest := def.SplitFile()
+		judgeFile(file, func(h Hit) {
+			h.Pointer = "/text"
+			found(h)
+		})
+		def = rest
+	}
 	tree := def.Tree()
 	w := walk{subject: subjectOf(def, tree, server), found: found}
 	w.value(tree, spot{})

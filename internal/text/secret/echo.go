@@ -110,7 +110,8 @@ func (e Echoes) MaskDefinition(def catalog.Definition) (masked catalog.Definitio
 // is nor switched off.
 func RefuseEchoes(masked catalog.Catalog, pins *lock.Server) error {
 	for _, def := range masked.All() {
-		isSettled := pins.Pin(def.Kind, def.Name).Has(def.Digest) || pins.IsOff(def.Kind, def.Name)
+		isSettled := pins.Pin(def.Kind, def.Name).Has(def.Digest) || pins.IsOff(def.Kind, def.Name) ||
+			!pins.Compares(def.Kind)
 		if def.Ambiguity == Echoed && !isSettled {
 			kind := strings.Join(SplitName(string(def.Kind)), " ")
 			return quote.Errorf("its %s %q %s", kind, quote.Words(def.Name), strings.TrimPrefix(Echoed, "it "))

@@ -38,16 +38,22 @@ type Checked struct {
 	Prompts           int    `json:"prompts"`
 	ResourceTemplates int    `json:"resourceTemplates"`
 	// Files is set for a skill, a plugin or an instruction file, which has nothing else.
-	Files int `json:"files,omitzero"`
+	Files  int `json:"files,omitzero"`
+	Skills int `json:"skills,omitzero"`
+	// Resources counts the files of those skills, and the pages of apps.
+	Resources int `json:"resources,omitzero"`
 }
 
 // SizeOf counts a catalog.
 func SizeOf(server string, c catalog.Catalog) Checked {
+	c = c.WithApps()
 	return Checked{
 		Server:            server,
 		Tools:             len(c[catalog.Tool]),
 		Prompts:           len(c[catalog.Prompt]),
 		ResourceTemplates: len(c[catalog.ResourceTemplate]),
+		Skills:            len(c[catalog.Skill]),
+		Resources:         len(c[catalog.ResourceContent]),
 		Files:             len(c[catalog.File]),
 	}
 }
@@ -63,6 +69,12 @@ func (c Checked) String() string {
 	}
 	if c.ResourceTemplates > 0 {
 		text += ", " + Count(c.ResourceTemplates, "resource template")
+	}
+	if c.Skills > 0 {
+		text += ", " + Count(c.Skills, "skill")
+	}
+	if c.Resources > 0 {
+		text += ", " + Count(c.Resources, "resource")
 	}
 	return text
 }
@@ -96,7 +108,7 @@ func (q *Quota) NewChange(c drift.Change) Change {
 	case drift.Removed:
 		change.Definition = c.Old.JSON
 	}
-	if c.Matters() && c.Kind != catalog.File { // the model is sent a file only when it asks
+	if c.Matters() && c.Kind != catalog.File && c.Kind != catalog.ResourceContent { // the model is sent a file only when it asks
 		change.Tokens = tokens.Definition(c.New) - tokens.Definition(c.Old)
 	}
 	if c.Matters() && c.New != nil {

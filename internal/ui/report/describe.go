@@ -11,6 +11,13 @@ import (
 
 // Describe lays out all of a definition but its name: each field, and each parameter with its description.
 func Describe(def *catalog.Definition) iter.Seq[Detail] {
+	if def.Kind == catalog.ResourceContent {
+		return resourceDetails(nil, def)
+	}
+	return describeFields(def)
+}
+
+func describeFields(def *catalog.Definition) iter.Seq[Detail] {
 	return func(yield func(Detail) bool) {
 		d := describer{yield: yield}
 		d.definition(def)
@@ -46,7 +53,7 @@ func (d *describer) definition(def *catalog.Definition) {
 		switch {
 		case d.stopped:
 			return
-		case m.Key == "description", m.Key == "name" && !def.Kind.Single():
+		case m.Key == "description", m.Key == def.Kind.NameKey() && !def.Kind.Single():
 		case m.Key == "inputSchema", m.Key == "outputSchema":
 			d.schema(pointer, Place(pointer), m.Value, true)
 		default:

@@ -57,6 +57,13 @@ func Edits(c drift.Change) iter.Seq[Detail] {
 	if c.Kind == catalog.File {
 		return FileDetails(c)
 	}
+	if c.Kind == catalog.ResourceContent && c.New != nil {
+		return resourceDetails(c.Old, c.New)
+	}
+	return editsOf(c)
+}
+
+func editsOf(c drift.Change) iter.Seq[Detail] {
 	var edits []*drift.Edit
 	for i := range c.Edits {
 		if c.Edits[i].Class != drift.Equivalent {

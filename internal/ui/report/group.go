@@ -25,6 +25,7 @@ func (g *group) members() []*Change {
 }
 
 // groupsOf returns the group of each edit of each change, and nil for an edit that is only an equivalent spelling.
+// The content of a resource has none either, since it is shown line by line.
 func groupsOf(changes []*Change) [][]*group {
 	type signature struct {
 		kind catalog.Kind
@@ -36,7 +37,7 @@ func groupsOf(changes []*Change) [][]*group {
 		signatures[i] = make([]signature, len(c.Edits))
 		joined := map[*group]*group{} // each group, with c added
 		for j, edit := range c.Edits {
-			if edit.Class == drift.Equivalent {
+			if edit.Class == drift.Equivalent || c.Kind == catalog.ResourceContent {
 				continue
 			}
 			key := signature{c.Kind, edit.Signature()}

@@ -38,8 +38,13 @@ type block struct {
 
 // KindName is a kind as a word in a sentence.
 func KindName(kind catalog.Kind) string {
-	if kind == catalog.ResourceTemplate {
+	switch kind {
+	case catalog.ResourceTemplate:
 		return "resource template"
+	case catalog.ListedResource:
+		return "listed resource"
+	case catalog.ResourceContent:
+		return "resource"
 	}
 	return string(kind)
 }
@@ -75,6 +80,8 @@ func (b *block) details() iter.Seq[Detail] {
 		return FactDetails(b.bringers)
 	case b.change.Kind == catalog.File:
 		return FileDetails(b.change.Change)
+	case b.change.Kind == catalog.ResourceContent:
+		return Edits(b.change.Change)
 	case b.change.Type == drift.Added && b.change.New != nil:
 		return Describe(b.change.New)
 	}

@@ -19,6 +19,8 @@ type Pinned struct {
 	Accepted []Change  `json:"accepted"`
 	// Renewed lists the servers whose unchanged launches were pinned again, in today's form.
 	Renewed []string `json:"renewed,omitempty"`
+	// Extended lists the servers that an earlier mcptack pinned, and whose skills and app pages count from now on.
+	Extended []string `json:"extended,omitempty"`
 	// NoLongerOff counts the names that were switched on, and that their servers don't list.
 	NoLongerOff int `json:"noLongerOff,omitzero"`
 	// Frozen lists the releases that were approved, and NotFrozen the servers that were to get one and did not.
@@ -39,6 +41,9 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 		fmt.Fprintf(w, "Brought the pin of %s's launch up to date: an older mcptack recorded less of it.\n",
 			style.Bold(escape.Line(server)))
 	}
+	for _, server := range r.Extended {
+		fmt.Fprintf(w, "The skills and app pages of %s are checked from now on.\n", style.Bold(escape.Line(server)))
+	}
 	if len(r.Accepted) > 0 {
 		fmt.Fprintf(w, "Accepted %s.\n", Count(len(r.Accepted), "change"))
 	}
@@ -56,7 +61,7 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 	}
 	WriteProblems(w, "skipped", r.Skipped)
 	approvedAny := len(r.Others)+len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+r.NoLongerOff > 0 ||
-		len(r.Frozen)+len(r.Unfrozen) > 0
+		len(r.Frozen)+len(r.Unfrozen)+len(r.Extended) > 0
 	if approvedAny {
 		fmt.Fprintf(w, "Saved %s.\n", escape.Line(r.Lock))
 	}

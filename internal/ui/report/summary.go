@@ -108,6 +108,8 @@ func (r *Changes) total() Checked {
 		total.Tools += c.Tools
 		total.Prompts += c.Prompts
 		total.ResourceTemplates += c.ResourceTemplates
+		total.Skills += c.Skills
+		total.Resources += c.Resources
 	}
 	return total
 }

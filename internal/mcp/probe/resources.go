@@ -1,0 +1,228 @@
+package probe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/text/lazy"
+)
+
+// Most resources are data, and a server may have millions. So only the start of their list is searched.
+const (
+	searchedPages  = 50
+	searchPatience = 10 * time.Second
+)
+
+var skillURI = lazy.Regexp(`skill://[^\s"'<>()]+/SKILL\.md`)
+
+// resourceReader adds a server's skills and app pages to its catalog.
+type resourceReader struct {
+	*Client
+	pins  *lock.Server // may be nil
+	found catalog.Catalog
+
+	bytes   int // of all answers
+	warning error
+}
+
+func (r *resourceReader) read(ctx context.Context) error {
+	for _, kind := range catalog.ResourceKinds {
+		r.found.Set(kind, nil)
+	}
+	offers := r.opening.Object("capabilities")
+	if protocol.Extension(offers, protocol.Skills) != nil {
+		if err := r.readSkills(ctx); err != nil {
+			return err
+		}
+	}
+	if offers.Get("resources") != nil {
+		if err := r.searchList(ctx); err != nil {
+			return fmt.Errorf("%s: %w", protocol.ListResources, err)
+		}
+	}
+	if err := r.readContents(ctx); err != nil {
+		return fmt.Errorf("%s: %w", protocol.ReadResource, err)
+	}
+	r.compareDigests()
+	return nil
+}
+
+// ask has no result, and no error, if the server answers with one: it then does not serve what was asked for.
+func (r *resourceReader) ask(ctx context.Context, method string, params jsonrpc.Fields) (jsonrpc.Fields, error) {
+	answer, err := r.exchange(ctx, method, params)
+	if _, isRefused := errors.AsType[*jsonrpc.Error](err); isRefused {
+		return nil, nil
+	}
+	r.bytes += len(answer.Raw)
+	if r.bytes > catalog.MaxBytes {
+		return nil, catalog.ErrTooLarge
+	}
+	return answer.Body, err
+}
+
+func withURI(uri string) jsonrpc.Fields { return jsonrpc.Fields{}.WithString("uri", uri) }
+
+// itemsOf leaves out what has no URI, as the guard does.
+func itemsOf(kind catalog.Kind, array []byte) (defs []catalog.Definition) {
+	items, _ := jsontree.Split(array)
+	for _, item := range items {
+		if def, err := catalog.ParseServed(kind, item); err == nil {
+			defs = append(defs, def)
+		}
+	}
+	return defs
+}
+
+// readSkills also gets those that are pinned or that the instructions name, since the list need not be complete.
+func (r *resourceReader) readSkills(ctx context.Context) error {
+	skills, err := r.pages(ctx, protocol.List{Kind: catalog.Skill, Method: protocol.ListSkills})
+	if err != nil {
+		return fmt.Errorf("%s: %w", protocol.ListSkills, err)
+	}
+	r.found.Set(catalog.Skill, skills)
+	for _, uri := range sortedSet(r.pins.Names(catalog.Skill), r.namedInInstructions()) {
+		if r.found.Find(catalog.Skill, uri) != nil {
+			continue
+		}
+		result, err := r.ask(ctx, protocol.GetSkill, withURI(uri))
+		if err != nil {
+			return fmt.Errorf("%s: %w", protocol.GetSkill, err)
+		}
+		if skill, err := catalog.Parse(catalog.Skill, result.Get("skill")); err == nil && skill.Name == uri {
+			skills = append(skills, skill)
+		}
+	}
+	r.found.Set(catalog.Skill, skills)
+	return nil
+}
+
+func (r *resourceReader) namedInInstructions() []string {
+	return skillURI().FindAllString(r.opening.String("instructions"), -1)
+}
+
+func sortedSet(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// searchList finds the entries of resources/list that are definitions.
+func (r *resourceReader) searchList(ctx context.Context) error {
+	namespace := r.pins.Namespace()
+	for _, def := range r.found.All() {
+		namespace.Add(def)
+	}
+	soon, cancel := context.WithTimeout(ctx, searchPatience)
+	defer cancel()
+	var listed []catalog.Definition
+	var params jsonrpc.Fields
+	isWhole := false
+	for page := 0; page < searchedPages && !isWhole && len(listed) <= catalog.MaxDefinitions; page++ {
+		result, err := r.ask(soon, protocol.ListResources, params)
+		if err != nil && ctx.Err() != nil {
+			return err
+		}
+		if err != nil {
+			break // a server that was listed before its resources were must not fail for them
+		}
+		for _, def := range itemsOf(catalog.ListedResource, result.Get("resources")) {
+			if namespace.Covers(def.Name, def.Tree().Get("mimeType").Str()) {
+				listed = append(listed, def)
+			}
+		}
+		isWhole = protocol.NextCursor(result) == ""
+		params = jsonrpc.Fields{}.With("cursor", result.Get("nextCursor"))
+	}
+	r.found.Set(catalog.ListedResource, listed)
+	if !isWhole && len(r.pins.Names(catalog.ListedResource))+len(listed) > 0 {
+		r.warning = errors.New("only the start of its resources was searched for skills and app pages")
+	}
+	return nil
+}
+
+// readContents reads all that the definitions link to.
+func (r *resourceReader) readContents(ctx context.Context) error {
+	uris := slices.Concat(r.pinnedWithoutLink(), r.namedInInstructions())
+	for _, def := range r.found.All() {
+		uris = append(uris, def.Links()...)
+		if def.Kind == catalog.Skill && def.Tree().Get("resources").Str() == "dynamic" {
+			uris = append(uris, r.filesUnder(ctx, strings.TrimSuffix(def.Name, "/SKILL.md"))...)
+		}
+	}
+	contents := map[catalog.Digest]catalog.Definition{} // two reads may bring the same item
+	for _, uri := range sortedSet(uris) {
+		result, err := r.ask(ctx, protocol.ReadResource, withURI(uri))
+		if err != nil {
+			return err
+		}
+		for _, def := range itemsOf(catalog.ResourceContent, result.Get("contents")) {
+			contents[def.Digest] = def
+		}
+		if len(contents) > catalog.MaxDefinitions {
+			return catalog.ErrTooManyDefinitions
+		}
+	}
+	r.found.Set(catalog.ResourceContent, slices.Collect(maps.Values(contents)))
+	return nil
+}
+
+// pinnedWithoutLink returns the content that was approved only because a client asked for it.
+func (r *resourceReader) pinnedWithoutLink() []string {
+	isLinked := map[string]bool{}
+	for _, def := range r.pins.Catalog().All() {
+		for _, uri := range def.Links() {
+			isLinked[uri] = true
+		}
+	}
+	return slices.DeleteFunc(r.pins.Names(catalog.ResourceContent), func(uri string) bool { return isLinked[uri] })
+}
+
+// filesUnder finds the files of a skill that has no list of them, if the server lets directories be read.
+func (r *resourceReader) filesUnder(ctx context.Context, root string) (files []string) {
+	const mostReads = 512
+	if !protocol.Extension(r.opening.Object("capabilities"), protocol.Skills).IsTrue("directoryRead") {
+		return nil
+	}
+	requests := []jsonrpc.Fields{withURI(root)}
+	for i := 0; i < min(len(requests), mostReads); i++ {
+		result, _ := r.ask(ctx, protocol.ReadDirectory, requests[i]) // a lasting failure meets the next read too
+		for _, child := range itemsOf(catalog.ListedResource, result.Get("resources")) {
+			if child.Tree().Get("mimeType").Str() == "inode/directory" {
+				requests = append(requests, withURI(child.Name))
+			} else {
+				files = append(files, child.Name)
+			}
+		}
+		if protocol.NextCursor(result) != "" {
+			requests = append(requests, requests[i].With("cursor", result.Get("nextCursor")))
+		}
+	}
+	return files
+}
+
+// compareDigests warns of a skill that a client would refuse. What is pinned is the content, whatever an entry claims.
+func (r *resourceReader) compareDigests() {
+	digests := map[string]string{}
+	for _, content := range r.found[catalog.ResourceContent] {
+		digests[content.Name] = content.ContentDigest()
+	}
+	for _, skill := range r.found[catalog.Skill] {
+		for file := range skill.Tree().Get("resources").Items() {
+			if uri := file.Get("uri").Str(); digests[uri] != file.Get("digest").Str() {
+				const text = "the file %q could not be read, or does not have the digest that its skill gives"
+				r.warning = cmp.Or(r.warning, quote.Errorf(text, quote.Words(uri)))
+				return
+			}
+		}
+	}
+}
