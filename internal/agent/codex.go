@@ -37,12 +37,26 @@ func codexConfig(m *Machine) string { return filepath.Join(codexHome(m), "config
 
 func extendCodex(s *search) {
 	readCodexPlugins(s)
-	projects := s.load(codexConfig(s.Machine)).Get("projects")
 	for _, server := range s.own() {
-		real, _ := filepath.EvalSymlinks(server.Project)
-		_, project := find(projects, server.Project, real, Repository(server.Project), Repository(real))
-		server.Untrusted = server.Scope == Project && project.Get("trust_level").Str() != "trusted"
+		server.Untrusted = server.Scope == Project && !s.codexTrusts(server.Project)
 	}
+}
+
+func (s *search) codexTrusts(folder string) bool {
+	real, _ := filepath.EvalSymlinks(folder)
+	projects := s.load(codexConfig(s.Machine)).Get("projects")
+	_, project := find(projects, folder, real, Repository(folder), Repository(real))
+	return project.Get("trust_level").Str() == "trusted"
+}
+
+// codexSetting returns a setting as it is in the working folder, where a trusted project's outranks the person's.
+func (s *search) codexSetting(path ...string) *tree.Node {
+	for _, folder := range s.projectFolders() {
+		if value := s.load(join(folder, ".codex/config.toml")).Get(path...); value != nil && s.codexTrusts(folder) {
+			return value
+		}
+	}
+	return s.load(codexConfig(s.Machine)).Get(path...)
 }
 
 func readCodexPlugins(s *search) {
@@ -55,12 +69,14 @@ func readCodexPlugins(s *search) {
 		folder := slices.MaxFunc(versions, func(a, b string) int { return cmp.Compare(modified(a), modified(b)) })
 		first := len(s.Servers)
 		s.readPlugin(folder, origin{
-			disabled:  plugin.Value.Get("enabled").False(),
+			disabled: s.codexSetting("plugins", plugin.Key, "enabled").False() ||
+				s.codexSetting("features", "plugins").False(),
 			variables: map[string]string{"PLUGIN_ROOT": folder, "CLAUDE_PLUGIN_ROOT": folder},
 		}, ".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
 		for _, server := range s.Servers[first:] {
 			server.policy = plugin.Value.Get("mcp_servers", server.Name)
-			server.Disabled = server.Disabled || server.policy.Get("enabled").False()
+			server.Disabled = server.Disabled ||
+				s.codexSetting("plugins", plugin.Key, "mcp_servers", server.Name, "enabled").False()
 		}
 	}
 }

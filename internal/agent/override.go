@@ -49,6 +49,8 @@ type Override struct {
 	From string
 	File string
 	Path []string
+	// AppliesHere is false for one of another project.
+	AppliesHere bool
 
 	entry  *tree.Node
 	copied string // the digest of the settings that it took over when it was written
@@ -143,10 +145,12 @@ func (s *search) joinOverrides() {
 				continue
 			}
 			s.Overrides = append(s.Overrides, o)
+			o.AppliesHere = slices.Equal(o.Path, append(table, o.Name))
 			entry := inUse(s.own(), o.Ref)
 			isRead := s.agent != &opencode || s.hasOpenCodePlugin()
-			if entry != nil && isRead && slices.Equal(o.Path, append(table, o.Name)) {
-				entry.HidesGuard = entry.Guarded
+			if entry != nil && isRead && o.AppliesHere {
+				entry.HidesGuard = entry.Guarded && scope == Project
+				entry.Disabled = entry.Disabled || o.entry.Get("enabled").False()
 				entry.Override, entry.Guarded, entry.Guard = o, true, &o.Guard
 			}
 		}
@@ -210,6 +214,8 @@ func (s *Server) OverrideObstacle() string {
 		return "no setting of yours is known to stand in for it in " + title
 	case s.Disabled:
 		return "it is switched off"
+	case s.Unapproved && s.Scope == Plugin:
+		return "it is not switched on here"
 	case s.Unapproved:
 		return "you have not approved it in " + title
 	case s.HasRival():
@@ -273,26 +279,28 @@ func (i Inventory) mayHide(name string) bool {
 	return slices.ContainsFunc(i.Problems, func(p Problem) bool { return p.Server == "" || p.Server == name })
 }
 
-// Standing returns the entry that an override stands for, or nil. It is stale if it should be taken out: its entry is
-// gone or withdrawn, or it is in the way of another. While its plugin is only switched off it stays, and starts
-// nothing, so that the server is guarded from the moment that it is switched on.
+// HasStaleOverride reports whether the entry is withdrawn, or its override is in the way of another. While a plugin is
+// only switched off its override stays, and starts nothing, so that the server is guarded once it is switched on.
+func (s *Server) HasStaleOverride() bool { return s.withdrawn || s.HasRival() }
+
+// Standing returns the entry that an override stands for in any folder of its project, or nil. The override is stale
+// if it surely stands for none, and should then be taken out.
 func (o *Override) Standing(m *Machine) (entry *Server, isStale bool) {
 	folders := []string{m.Dir}
 	if o.Scope == Project && o.Path[0] == "projects" {
-		folders = append(folders, o.From, o.Path[1])
+		folders = []string{o.From, o.Path[1], m.Dir}
 	}
 	isStale = true
-	for _, folder := range folders {
+	for _, folder := range slices.Compact(folders) {
 		there := *m
-		there.Dir = folder
+		there.Dir, there.documents = folder, nil // a file that was parsed before would not be reported again
 		found := there.Discover(Of(o.Agent))
 		entry := inUse(found.Servers, o.Ref)
 		if entry == nil {
 			isStale = isStale && !found.mayHide(o.Name)
 			continue
 		}
-		_, path := entry.OverridePlace()
-		if slices.Equal(path, o.Path) && !entry.withdrawn && !entry.HasRival() {
+		if _, path := entry.OverridePlace(); slices.Equal(path, o.Path) && !entry.HasStaleOverride() {
 			return entry, false
 		}
 	}

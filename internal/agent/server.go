@@ -51,7 +51,7 @@ type Server struct {
 	StartTimeout time.Duration // zero if the entry sets none
 	Guarded      bool
 	Guard        *Wrapper // the guard's own settings, if Guarded
-	// Override is set if its guard is one. HidesGuard is then set if the entry has a guard of its own, which is not run.
+	// Override is set if its guard is one. HidesGuard is then set if a team has given the entry a guard too.
 	Override   *Override
 	HidesGuard bool
 

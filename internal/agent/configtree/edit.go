@@ -188,11 +188,7 @@ func Delete(path []string) Edit {
 		case d.Syntax == YAML && member.at.known() && !d.startsLine(member.at.start) && i+1 < len(parent.Members):
 			return []splice{{span{member.at.start, parent.Members[i+1].at.start}, ""}}, nil // it shares a line with "-"
 		}
-		splices, err := d.removeLines(member)
-		if err == nil && member.Value.table {
-			splices[0].start = d.withBlankLineBefore(splices[0].start)
-		}
-		return splices, err
+		return d.removeLines(member)
 	}
 }
 
@@ -215,8 +211,11 @@ func (d *Document) removeLines(member *Member) ([]splice, error) {
 		return nil, ErrLayout
 	}
 	var splices []splice
-	if member.Value.at.known() {
-		splices = append(splices, d.cut(member.Value.at))
+	if header := member.Value.at; header.known() {
+		if before := header.start - len(d.newline()); before > 0 && d.lineStart(before) == before {
+			header.start = before // the blank line that sets the table apart
+		}
+		splices = append(splices, d.cut(header))
 	}
 	for _, inner := range member.Value.Members {
 		more, err := d.removeLines(inner)
@@ -313,16 +312,10 @@ func Remove(path []string, index, count int) Edit {
 			for _, member := range last.Members {
 				at.end = max(at.end, member.at.end)
 			}
-			at.start = d.withBlankLineBefore(at.start)
+			if before := at.start - len(d.newline()); before > 0 && d.lineStart(before) == before {
+				at.start = before // the blank line that sets the table apart
+			}
 		}
 		return []splice{d.cut(at)}, nil
 	}
-}
-
-// withBlankLineBefore moves the start of a TOML table back over the blank line that sets it apart, if it has one.
-func (d *Document) withBlankLineBefore(start int) int {
-	if before := start - len(d.newline()); before > 0 && d.lineStart(before) == before {
-		return before
-	}
-	return start
 }

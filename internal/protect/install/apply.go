@@ -123,6 +123,9 @@ func (p *Plan) abandon(f *File, err error) {
 }
 
 func (p *Plan) remember(record *Record) {
+	for _, entry := range p.survey.Servers {
+		record.FollowPlugin(entry)
+	}
 	for id, terms := range record.Terms { // an entry may be out of its file just now
 		switch {
 		case terms == nil || terms.Portable || p.Project || p.Only != nil || !p.covers(agentOf(id)):

@@ -20,13 +20,13 @@ func (u *Undo) HandBack(ctx context.Context, project bool) (notes []string) {
 	for _, f := range u.Files() {
 		entries = append(entries, f.servers(u.machine, f.After)...)
 	}
-	for _, entry := range entries {
+	for _, entry := range append(entries, u.overridden...) {
 		endpoint, err := entry.Endpoint(u.machine)
 		if err != nil {
 			endpoint = asWritten(entry)
 		}
 		request, err := release.Read(endpoint)
-		if err != nil || entry.Guarded {
+		if err != nil || entry.Guarded && entry.Override == nil {
 			continue
 		}
 		for _, note := range release.StoreIn(u.home).HandBack(ctx, request) {
@@ -43,6 +43,9 @@ func (u *Undo) departures() (notes []string) {
 	survey := coverage.NewSurvey(u.machine, u.home, coverage.Query{})
 	for _, entry := range survey.Servers {
 		isEdited := slices.ContainsFunc(u.Files(), func(f *File) bool { return f.Path == entry.File })
+		isEdited = isEdited || slices.ContainsFunc(u.overridden, func(s *agent.Server) bool {
+			return s.Ref() == entry.Ref()
+		})
 		request, err := release.Read(asWritten(entry))
 		if err != nil || entry.Guarded || entry.Disabled || !isEdited {
 			continue

@@ -18,6 +18,9 @@ const (
 	leftToTeam   = "its file is shared through git"
 )
 
+// teamInstall is the advice for a project that has no team's install yet.
+const teamInstall = "`mcptack install --project --lock FILE`"
+
 // needsOverride reports whether the entry's guard is an override, or could be nothing else. Where a project has a
 // team's install, its entries are left to that.
 func (p *Plan) needsOverride(s *Server) bool {
@@ -29,20 +32,25 @@ func (p *Plan) needsOverride(s *Server) bool {
 
 // obstacleToOverride is obstacle for an entry that needs one.
 func (p *Plan) obstacleToOverride(s *Server, place coverage.Placement) string {
-	obstacle := s.OverrideObstacle()
 	switch {
 	case s.Override != nil:
 		return ""
-	case obstacle != "" && s.Scope == agent.Plugin:
-		return leftToPlugin + ", and " + obstacle
-	case obstacle != "":
-		return leftToTeam + ", and " + obstacle + "; `mcptack install --project --lock FILE` guards it for everyone"
+	case s.OverrideObstacle() != "":
+		return reasonForNoOverride(s.Server)
 	case !place.Approved && !place.LaunchBlocked(): // its guard would start nothing
 		return "its launch is not pinned; run `mcptack pin --update" + place.Terms.Flags(p.home) + "`"
 	case s.Scope == agent.Project && p.isCheckoutsChoice(s):
 		return p.leftToCheckout(s)
 	}
 	return ""
+}
+
+// reasonForNoOverride is for an entry that has an OverrideObstacle.
+func reasonForNoOverride(entry *agent.Server) string {
+	if entry.Scope == agent.Plugin {
+		return leftToPlugin + ", and " + entry.OverrideObstacle()
+	}
+	return leftToTeam + ", and " + entry.OverrideObstacle() + "; " + teamInstall + " guards it for everyone"
 }
 
 // writeOverride gives an entry its override, or changes nothing. It believes the edit only after reading it back.
@@ -85,7 +93,7 @@ func (p *Plan) override() {
 			p.removeOverride(s.Override)
 		case s.Override != nil && s.BeyondGuard() != "" && p.survey.Place(s.Server).Approved:
 			p.removeOverride(s.Override)
-			s.Left = s.BeyondGuard()
+			s.Left = reasonForNoOverride(s.Server)
 		case s.byOverride && s.file != nil:
 			if err := s.file.writeOverride(s.Server, s.wrapper); err != nil {
 				s.fail(&p.fileSet, err)
@@ -120,12 +128,19 @@ func restingID(agentID string, path []string) string { return fmt.Sprintf("%s %q
 func (p *Plan) follow() {
 	p.resting = map[string]*agent.Wrapper{}
 	for _, o := range p.survey.Overrides {
+		if !o.AppliesHere || !p.covers(o.Agent) {
+			continue
+		}
 		isPlanned := func(s *Server) bool { return s.Override == o && s.file != nil }
-		entry, isStale := o.Standing(p.machine)
+		entry, isStale := p.standing(o)
 		switch {
-		case !p.covers(o.Agent):
 		case isStale:
 			p.removeOverride(o)
+			for _, s := range p.Servers {
+				if s.Override == o {
+					s.Left = reasonForNoOverride(s.Server)
+				}
+			}
 			p.resting[restingID(o.Agent, o.Path)] = &o.Guard
 		case entry != nil && entry.HasOutdatedOverride() && !slices.ContainsFunc(p.Servers, isPlanned):
 			p.editFor(o.Agent, o.File, func(f *File) error { return f.writeOverride(entry, o.Guard) })
@@ -136,6 +151,16 @@ func (p *Plan) follow() {
 			p.putBack(entry)
 		}
 	}
+}
+
+// standing is Override.Standing, which reads the settings again, for when the survey cannot tell.
+func (p *Plan) standing(o *agent.Override) (entry *agent.Server, isStale bool) {
+	for _, entry := range p.survey.Servers {
+		if entry.Override == o && !entry.HasStaleOverride() {
+			return entry, false
+		}
+	}
+	return o.Standing(p.machine)
 }
 
 // putBack does so even if the launch has changed meanwhile, since only the override keeps that from starting.

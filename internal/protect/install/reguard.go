@@ -101,8 +101,10 @@ func (r *Reguard) choose(survey *Survey, now time.Time, repairs *watch.Repairs) 
 		_, lockPath := place.Terms.Store(r.Home)
 		repairs.Files = append(repairs.Files, lockPath) // its launch may yet be approved
 		isOthers := entry.Scope == agent.Plugin || entry.Scope == agent.Project && survey.IsShared(entry.File)
+		isIgnored := func(o *agent.Override) bool { return o.AppliesHere && o.Ref == entry.Ref() }
 		switch {
 		case !place.Approved, isOthers && (place.Terms.Portable || entry.OverrideObstacle() != ""):
+		case slices.ContainsFunc(survey.Overrides, isIgnored): // it is the agent's hook that is gone
 		case !isUntouched(entry.File, now, stillFor):
 			repairs.Unfinished = true
 		case r.recentTries(entry, now) >= mostTries:

@@ -18,17 +18,15 @@ func (r *Record) Obstacle(s *agent.Server) Obstacle {
 	switch {
 	case recorded.isGoneFor(s):
 		return ""
-	case s.Scope == agent.Plugin && s.OverrideObstacle() != "":
-		return Obstacle(leftToPlugin + ", and " + s.OverrideObstacle())
-	case recorded.ruledOutOverride():
-		return Obstacle(leftToTeam + ", and " + s.OverrideObstacle())
+	case s.Scope == agent.Plugin && s.OverrideObstacle() != "", recorded.ruledOutOverride():
+		return Obstacle(reasonForNoOverride(s))
 	}
 	return recorded
 }
 
 // ruledOutOverride reports whether the entry lacked only an override, which an older mcptack never wrote.
 func (o Obstacle) ruledOutOverride() bool {
-	return o.begins(leftToPlugin) || o.begins(leftToTeam) && strings.Contains(string(o), "--lock FILE`")
+	return o.begins(leftToPlugin) || o.begins(leftToTeam) && strings.Contains(string(o), teamInstall)
 }
 
 // isGoneFor reports whether the entry can by now have the override that it could not have then.

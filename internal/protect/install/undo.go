@@ -22,6 +22,8 @@ type Undo struct {
 	machine *agent.Machine
 	home    store.Home
 	agents  []*agent.Agent
+	// overridden are the entries that lose an override, as they were read before.
+	overridden []*agent.Server
 	// setAside holds the versions of skills and plugins that go back in place.
 	setAside []setAside
 }
@@ -59,12 +61,15 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 	}
 	inventory := m.Discover(agents...)
 	for _, s := range inventory.Servers {
-		if s.HidesGuard && s.Scope == agent.Project || s.Guarded && s.Override == nil && s.Scope != agent.Plugin {
+		if s.HidesGuard || s.Guarded && s.Override == nil && s.Scope != agent.Plugin {
 			found(s.File, s.Agent)
 		}
 	}
 	for _, o := range inventory.Overrides {
 		use(o.File, o.Agent)
+		if entry, _ := o.Standing(m); entry != nil {
+			u.overridden = append(u.overridden, entry)
+		}
 	}
 	for _, problem := range inventory.Problems {
 		if problem.Server == "" && mentionsUs(problem.File) {

@@ -199,6 +199,15 @@ func (a adviser) installForProject(hook coverage.Hook) string {
 	return a.onLock("install", "--project")
 }
 
+// installForTeam starts a team's install, with a new lock beside the entry's project.
+func (a adviser) installForTeam() []string {
+	lock := a.path(filepath.Join(a.entry.Project, "mcptack.lock"))
+	return []string{
+		a.inOwnHome("pin", "--config", a.path(a.entry.File), "--lock", lock),
+		a.inOwnHome("install", "--project", "--lock", lock),
+	}
+}
+
 func (a adviser) repairGuard() string {
 	if a.entry.HasSharedGuard() && a.lockIsInRepository() {
 		return a.installForProject(a.entry.Hook)

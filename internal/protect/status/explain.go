@@ -27,6 +27,7 @@ func (s *survey) explain(server *Server) {
 	if server.State != Disabled {
 		server.Reason = x.reason()
 		x.noteLaunch()
+		x.noteOverride()
 		x.offerReguard()
 	}
 	x.noteChanges()
@@ -200,8 +201,28 @@ func (x explanation) noteLaunch() {
 	case x.LaunchBlocked:
 		x.note(true, "its launch is kept blocked, but only a guard can stop the agent starting it; "+
 			x.remove()+" or, "+trust)
+	case x.LaunchChanged && x.Override != "" && x.entry.Policy != guard.Warn:
+		x.note(true, "its launch changed since it was pinned, so it is not started; "+run(x.advice.decide()))
 	case x.LaunchChanged:
 		x.note(true, "its launch changed since it was pinned; "+run(x.advice.decide()))
+	}
+}
+
+// noteOverride says what is amiss with an entry's override, or what to do where it can have none.
+func (x explanation) noteOverride() {
+	e := x.entry
+	lacksOne := x.Pinned && !e.Guarded && x.survey.record.Obstacle(e.Server).IsShared()
+	switch {
+	case e.Override != nil && e.BeyondGuard() != "" && e.Approved:
+		x.note(true, "not started, since "+e.BeyondGuard()+"; to leave it to the hook, "+run(x.advice.install()))
+	case e.HidesGuard:
+		x.note(false, "its file now gives it a guard, which your override hides; to use that one, "+
+			run(x.advice.install()))
+	case lacksOne && e.Unapproved:
+		x.note(false, "to guard it, start "+agent.Of(e.Agent).Title+" in the project and approve it there, then "+
+			run(x.advice.install()))
+	case lacksOne && !x.advice.lockIsInRepository():
+		x.note(false, "to guard it for the whole team, "+run(x.advice.installForTeam()...))
 	}
 }
 

@@ -35,6 +35,7 @@ type Listed struct {
 	URL       string         `json:"url"`
 	Disabled  bool           `json:"disabled"`
 	Guarded   bool           `json:"guarded"`
+	Override  string         `json:"override,omitzero"` // the file that its guard stands in, if that is an override
 }
 
 // List restates an inventory for output.
@@ -55,9 +56,17 @@ func List(m *agent.Machine, found agent.Inventory) *Listing {
 			URL:       shown.URL,
 			Disabled:  s.Disabled,
 			Guarded:   s.Guarded,
+			Override:  overrideFile(s),
 		})
 	}
 	return l
+}
+
+func overrideFile(s *agent.Server) string {
+	if s.Override == nil {
+		return ""
+	}
+	return s.Override.File
 }
 
 // WriteText prints the servers under their agents and files.
@@ -71,7 +80,9 @@ func (l *Listing) WriteText(w io.Writer, style report.Style) {
 		if s.Scope == agent.Local {
 			notes[0] += " to " + escape.Line(l.machine.Short(s.Project))
 		}
-		if s.Guarded {
+		if s.Override != "" {
+			notes = append(notes, style.Green("guarded by an override"))
+		} else if s.Guarded {
 			notes = append(notes, style.Green("guarded"))
 		}
 		if s.Disabled {

@@ -32,6 +32,8 @@ type Server struct {
 	File    string      `json:"file"`
 	Key     string      `json:"key"`
 	Lock    string      `json:"lock"`
+	// Override is the file that its guard stands in, if that is an override.
+	Override string `json:"override,omitzero"`
 
 	State  State  `json:"state"`
 	Reason string `json:"reason,omitzero"` // why it is no better protected
@@ -106,6 +108,7 @@ func (s *survey) describe(e *coverage.Entry) *Server {
 		File:          e.File,
 		Key:           e.Key,
 		Lock:          e.Lock.File,
+		Override:      overrideFile(e.Server),
 		State:         e.Protection,
 		Policy:        string(e.Policy),
 		Pinned:        e.Pinned(),
