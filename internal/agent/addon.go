@@ -28,6 +28,10 @@ type Addon struct {
 	Path string
 	// Install stands for a plugin whose folder moves with each version, as in "claude:NAME@MARKETPLACE".
 	Install string
+	// Index is the file that may define more of a plugin than its folder holds, or "". See ReadPluginEntry.
+	Index string
+	// IsOff is set for a plugin that is not switched on in the working folder.
+	IsOff bool
 	// Agents holds the IDs of those that load it.
 	Agents []string
 	// Project is set if it lies in a project's folder of skills.

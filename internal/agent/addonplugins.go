@@ -9,24 +9,46 @@ import (
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
-func (s *addonSearch) findPlugins() {
-	switch s.agent {
-	case &claude:
-		s.findClaudePlugins()
-	case &codex:
-		s.findCodexPlugins()
-	case &gemini:
-		s.findGeminiExtensions()
-	case &opencode:
-		s.findOpenCodePlugins()
-	case &copilot:
+// A plugin is one install of a plugin or an extension. Its folder is listed here alone, so the servers that are guarded
+// come from the files that are pinned.
+type plugin struct {
+	Addon
+	id string // as the agent's settings name it
+	// settings is the person's choices for it, or nil.
+	settings *tree.Node
+}
+
+// plugins lists those of the current agent. A folder may be gone.
+func (s *search) plugins() (found []plugin) {
+	switch s.agent.ID {
+	case "claude":
+		found = s.claudePlugins()
+	case "codex":
+		found = s.codexPlugins()
+	case "gemini":
+		found = s.geminiExtensions()
+	case "copilot":
 		for _, folder := range s.glob(join(copilotHome(s.Machine), "installed-plugins/*/*")) {
-			s.addPlugin(Addon{Name: filepath.Base(folder), Path: folder, From: filepath.Base(filepath.Dir(folder))})
+			market := filepath.Base(filepath.Dir(folder))
+			found = append(found, plugin{Addon: Addon{Name: filepath.Base(folder), Path: folder, From: market}})
 		}
-	case &kimi:
-		for _, plugin := range s.load(join(kimiHome(s.Machine), "plugins/installed.json")).Get("plugins").Elements() {
-			s.addPlugin(Addon{Name: plugin.Get("id").Str(), Path: plugin.Get("root").Str(), From: "Kimi's plugins"})
+	case "kimi":
+		for _, entry := range s.load(join(kimiHome(s.Machine), "plugins/installed.json")).Get("plugins").Elements() {
+			addon := Addon{Name: entry.Get("id").Str(), Path: entry.Get("root").Str(), From: "Kimi's plugins"}
+			addon.IsOff = entry.Get("enabled").False()
+			found = append(found, plugin{Addon: addon})
 		}
+	}
+	return slices.DeleteFunc(found, func(p plugin) bool { return p.Path == "" })
+}
+
+func (s *addonSearch) findPlugins() {
+	for _, plugin := range s.plugins() {
+		s.addPlugin(plugin.Addon)
+	}
+	if s.agent == &opencode {
+		s.findOpenCodePackages()
+		s.findOpenCodeScripts()
 	}
 }
 
@@ -34,59 +56,131 @@ func (s *addonSearch) findPlugins() {
 func (s *addonSearch) addPlugin(plugin Addon) {
 	s.Files = append(s.Files, plugin.Path)
 	plugin.Kind = PluginAddon
-	if modified(plugin.Path) != 0 {
+	if isFolder(plugin.Path) {
 		s.add(plugin)
 	}
 }
 
-func (s *addonSearch) findClaudePlugins() {
-	plugins := filepath.Join(claudeHome(s.Machine), "plugins")
-	for _, plugin := range s.load(filepath.Join(plugins, "installed_plugins.json")).Get("plugins").Fields() {
-		name, market, _ := strings.Cut(plugin.Key, "@")
-		installs := plugin.Value.Elements()
-		if plugin.Value.Is(tree.Object) { // version 1 of the index
-			installs = []*tree.Node{plugin.Value}
+func claudePluginIndex(m *Machine) string {
+	return join(claudeHome(m), "plugins/installed_plugins.json")
+}
+
+// claudePlugins puts a plugin's install for this project before the person's, and other projects' last.
+func (s *search) claudePlugins() (found []plugin) {
+	rank := func(install *tree.Node) int {
+		switch project := install.Get("projectPath").Str(); {
+		case project == "":
+			return 1
+		case belongs(s.Dir, project):
+			return 0
 		}
-		for _, install := range installs {
-			addon := Addon{Name: name, Install: claude.ID + ":" + plugin.Key, From: "the marketplace " + market}
+		return 2
+	}
+	byRank := func(a, b *tree.Node) int { return rank(a) - rank(b) }
+	index := claudePluginIndex(s.Machine)
+	for _, listed := range s.load(index).Get("plugins").Fields() {
+		name, market, _ := strings.Cut(listed.Key, "@")
+		var enabled *tree.Node
+		for _, file := range claudeSettings(s.Machine) {
+			enabled = cmp.Or(s.load(file).Get("enabledPlugins", listed.Key), enabled)
+		}
+		installs := listed.Value.Elements()
+		if listed.Value.Is(tree.Object) { // version 1 of the index
+			installs = []*tree.Node{listed.Value}
+		}
+		for _, install := range slices.SortedStableFunc(slices.Values(installs), byRank) {
+			addon := Addon{Name: name, Install: "claude:" + listed.Key, From: "the marketplace " + market}
 			if project := install.Get("projectPath").Str(); project != "" {
 				addon.Install += ":" + filepath.ToSlash(s.Short(project))
 			}
-			addon.Path = cmp.Or(s.inLocalMarketplace(plugins, name, market), install.Get("installPath").Str())
-			s.addPlugin(addon)
+			addon.IsOff = enabled.False() || enabled == nil && rank(install) == 2
+			addon.Path = s.inLocalMarketplace(name, market)
+			if addon.Path == "" {
+				addon.Path, addon.Index = install.Get("installPath").Str(), index
+			}
+			found = append(found, plugin{Addon: addon, id: listed.Key, settings: enabled})
 		}
 	}
+	return found
 }
 
-func (s *addonSearch) findCodexPlugins() {
-	for _, plugin := range s.load(codexConfig(s.Machine)).Get("plugins").Fields() {
-		name, market, _ := strings.Cut(plugin.Key, "@")
+// inLocalMarketplace returns the folder of a plugin that Claude Code loads from its source and not its copy, or "".
+func (s *search) inLocalMarketplace(name, market string) string {
+	known := s.load(join(claudeHome(s.Machine), "plugins/known_marketplaces.json")).Get(market)
+	root := known.Get("source", "path").Str()
+	listing := join(root, ".claude-plugin/marketplace.json")
+	switch kind := known.Get("source", "source").Str(); {
+	case root == "":
+		return ""
+	case kind == "file":
+		listing, root = root, known.Get("installLocation").Str()
+	case kind != "directory":
+		return ""
+	}
+	for _, entry := range s.load(listing).Get("plugins").Elements() {
+		if folder := entry.Get("source"); entry.Get("name").Str() == name && folder.Is(tree.String) {
+			if !strings.HasPrefix(folder.Text, ".") {
+				root = join(root, s.load(listing).Get("metadata", "pluginRoot").Str())
+			}
+			return join(root, folder.Text)
+		}
+	}
+	return ""
+}
+
+func (s *search) codexPlugins() (found []plugin) {
+	for _, listed := range s.load(codexConfig(s.Machine)).Get("plugins").Fields() {
+		name, market, _ := strings.Cut(listed.Key, "@")
 		versions := s.glob(filepath.Join(codexHome(s.Machine), "plugins", "cache", market, name, "*"))
+		versions = slices.DeleteFunc(versions, func(folder string) bool {
+			return !isFolder(folder) || strings.HasPrefix(filepath.Base(folder), ".")
+		})
 		if len(versions) == 0 {
 			continue
 		}
-		s.addPlugin(Addon{
+		found = append(found, plugin{id: listed.Key, settings: listed.Value, Addon: Addon{
 			Name:    name,
-			Path:    slices.MaxFunc(versions, func(a, b string) int { return cmp.Compare(modified(a), modified(b)) }),
-			Install: codex.ID + ":" + plugin.Key,
+			Path:    slices.MaxFunc(versions, compareCodexVersions),
+			Install: "codex:" + listed.Key,
 			From:    "the marketplace " + market,
-		})
+			IsOff: s.codexSetting("plugins", listed.Key, "enabled").False() ||
+				s.codexSetting("features", "plugins").False(),
+		}})
 	}
+	return found
 }
 
-func (s *addonSearch) findGeminiExtensions() {
+// compareCodexVersions orders the folders of one plugin. Codex loads the one called "local", or else the highest.
+func compareCodexVersions(a, b string) int {
+	parts := func(folder string) []string { return strings.Split(filepath.Base(folder), ".") }
+	switch {
+	case filepath.Base(a) == "local":
+		return 1
+	case filepath.Base(b) == "local":
+		return -1
+	}
+	return slices.CompareFunc(parts(a), parts(b), func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
+	})
+}
+
+func (s *search) geminiExtensions() (found []plugin) {
+	enablement := s.load(join(geminiHome(s.Machine), "extensions/extension-enablement.json"))
 	for _, folder := range s.glob(join(geminiHome(s.Machine), "extensions/*")) {
-		install := s.load(filepath.Join(folder, ".gemini-extension-install.json"))
+		install := s.load(join(folder, ".gemini-extension-install.json"))
 		addon := Addon{Name: filepath.Base(folder), Path: folder, From: install.Get("source").Str()}
 		if install.Get("type").Str() == "link" { // its author is working on it
 			addon.Path, addon.From = addon.From, ""
 		}
-		s.addPlugin(addon)
+		rules := enablement.Get(s.load(join(addon.Path, "gemini-extension.json")).Get("name").Str(), "overrides")
+		addon.IsOff = switchesOff(rules.Strings(), s.Dir)
+		found = append(found, plugin{Addon: addon, settings: rules})
 	}
+	return found
 }
 
-// findOpenCodePlugins finds those that OpenCode has fetched as packages.
-func (s *addonSearch) findOpenCodePlugins() {
+// findOpenCodePackages finds the plugins that OpenCode has fetched.
+func (s *addonSearch) findOpenCodePackages() {
 	files := opencode.userFiles(s.Machine)
 	for _, project := range s.projectFolders() {
 		for _, file := range opencode.projectFiles {
@@ -106,5 +200,22 @@ func (s *addonSearch) findOpenCodePlugins() {
 				}
 			}
 		}
+	}
+}
+
+// findOpenCodeScripts finds the plugins that are single files, but for mcptack's own.
+func (s *addonSearch) findOpenCodeScripts() {
+	find := func(settings, project string) {
+		for _, file := range s.glob(join(settings, "plugin*/*")) {
+			isInFolder := slices.Contains([]string{"plugin", "plugins"}, filepath.Base(filepath.Dir(file)))
+			isScript := slices.Contains([]string{".js", ".ts"}, filepath.Ext(file)) && isFile(file)
+			if isInFolder && isScript && filepath.Base(file) != "mcptack.js" {
+				s.add(Addon{Kind: FileAddon, Name: filepath.ToSlash(s.Short(file)), Path: file, Project: project})
+			}
+		}
+	}
+	find(s.xdg("opencode"), "")
+	for _, project := range s.projectFolders() {
+		find(join(project, ".opencode"), project)
 	}
 }

@@ -86,62 +86,17 @@ func (s *search) readClaudeProjects(state *tree.Node, file string) {
 }
 
 func (s *search) readClaudePlugins() {
-	plugins := filepath.Join(claudeHome(s.Machine), "plugins")
-	for _, plugin := range s.load(filepath.Join(plugins, "installed_plugins.json")).Get("plugins").Fields() {
-		name, market, _ := strings.Cut(plugin.Key, "@")
-		var enabled *tree.Node
-		for _, file := range claudeSettings(s.Machine) {
-			enabled = cmp.Or(s.load(file).Get("enabledPlugins", plugin.Key), enabled)
-		}
-		installs := plugin.Value.Elements()
-		if plugin.Value.Is(tree.Object) { // version 1 of the index
-			installs = []*tree.Node{plugin.Value}
-		}
-		for _, install := range claudeInstallsHereFirst(s.Machine, installs) {
-			folder := cmp.Or(s.inLocalMarketplace(plugins, name, market), install.Get("installPath").Str())
-			if folder == "" {
-				continue
-			}
-			const manifest = ".claude-plugin/plugin.json"
-			data := filepath.Join(plugins, "data", replaceOutside(plugin.Key, "_-", '-'))
-			s.readPlugin(folder, origin{
-				prefix:     "plugin:" + cmp.Or(s.load(join(folder, manifest)).Get("name").Str(), name) + ":",
-				disabled:   enabled.False(),
-				unapproved: enabled == nil,
-				variables:  map[string]string{"CLAUDE_PLUGIN_ROOT": folder, "CLAUDE_PLUGIN_DATA": data},
-				exported:   []string{"CLAUDE_PLUGIN_ROOT=" + folder, "CLAUDE_PLUGIN_DATA=" + data},
-			}, manifest)
-		}
+	const manifest = ".claude-plugin/plugin.json"
+	for _, p := range s.plugins() {
+		data := filepath.Join(claudeHome(s.Machine), "plugins", "data", replaceOutside(p.id, "_-", '-'))
+		s.readPlugin(p.Path, origin{
+			prefix:     "plugin:" + cmp.Or(s.load(join(p.Path, manifest)).Get("name").Str(), p.Name) + ":",
+			disabled:   p.settings.False(),
+			unapproved: p.settings == nil,
+			variables:  map[string]string{"CLAUDE_PLUGIN_ROOT": p.Path, "CLAUDE_PLUGIN_DATA": data},
+			exported:   []string{"CLAUDE_PLUGIN_ROOT=" + p.Path, "CLAUDE_PLUGIN_DATA=" + data},
+		}, manifest)
 	}
-}
-
-// claudeInstallsHereFirst puts a plugin's install for this project before the person's, and other projects' last.
-func claudeInstallsHereFirst(m *Machine, installs []*tree.Node) []*tree.Node {
-	rank := func(install *tree.Node) int {
-		switch project := install.Get("projectPath").Str(); {
-		case project == "":
-			return 1
-		case belongs(m.Dir, project):
-			return 0
-		}
-		return 2
-	}
-	return slices.SortedStableFunc(slices.Values(installs), func(a, b *tree.Node) int { return rank(a) - rank(b) })
-}
-
-// inLocalMarketplace returns the folder of a plugin that Claude Code loads from its source and not its copy, or "".
-func (s *search) inLocalMarketplace(plugins, name, market string) string {
-	source := s.load(filepath.Join(plugins, "known_marketplaces.json")).Get(market, "source")
-	root := source.Get("path").Str()
-	if source.Get("source").Str() != "directory" || root == "" {
-		return ""
-	}
-	for _, entry := range s.load(join(root, ".claude-plugin/marketplace.json")).Get("plugins").Elements() {
-		if folder := entry.Get("source"); entry.Get("name").Str() == name && folder.Is(tree.String) {
-			return join(root, folder.Text)
-		}
-	}
-	return ""
 }
 
 // claudeProject is the folder under which Claude Code keeps the person's settings for the working folder's project.

@@ -5,7 +5,6 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,23 +59,16 @@ func (s *search) codexSetting(path ...string) *tree.Node {
 }
 
 func readCodexPlugins(s *search) {
-	for _, plugin := range s.load(codexConfig(s.Machine)).Get("plugins").Fields() {
-		name, market, _ := strings.Cut(plugin.Key, "@")
-		versions := s.glob(filepath.Join(codexHome(s.Machine), "plugins", "cache", market, name, "*"))
-		if len(versions) == 0 {
-			continue
-		}
-		folder := slices.MaxFunc(versions, func(a, b string) int { return cmp.Compare(modified(a), modified(b)) })
+	for _, p := range s.plugins() {
 		first := len(s.Servers)
-		s.readPlugin(folder, origin{
-			disabled: s.codexSetting("plugins", plugin.Key, "enabled").False() ||
-				s.codexSetting("features", "plugins").False(),
-			variables: map[string]string{"PLUGIN_ROOT": folder, "CLAUDE_PLUGIN_ROOT": folder},
+		s.readPlugin(p.Path, origin{
+			disabled:  p.IsOff,
+			variables: map[string]string{"PLUGIN_ROOT": p.Path, "CLAUDE_PLUGIN_ROOT": p.Path},
 		}, ".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
 		for _, server := range s.Servers[first:] {
-			server.policy = plugin.Value.Get("mcp_servers", server.Name)
+			server.policy = p.settings.Get("mcp_servers", server.Name)
 			server.Disabled = server.Disabled ||
-				s.codexSetting("plugins", plugin.Key, "mcp_servers", server.Name, "enabled").False()
+				s.codexSetting("plugins", p.id, "mcp_servers", server.Name, "enabled").False()
 		}
 	}
 }
@@ -121,14 +113,6 @@ func isInCodexProject(m *Machine, name string) bool {
 		isTrusted := project.Value.Get("trust_level").Str() == "trusted"
 		return isTrusted && file != codexConfig(m) && s.load(file).Get("mcp_servers", name) != nil
 	})
-}
-
-func modified(folder string) int64 {
-	info, err := os.Stat(folder)
-	if err != nil || !info.IsDir() {
-		return 0
-	}
-	return info.ModTime().UnixNano()
 }
 
 var codexHook = Hook{

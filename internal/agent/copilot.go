@@ -27,10 +27,10 @@ var copilot = Agent{
 func copilotHome(m *Machine) string { return m.folder("COPILOT_HOME", ".copilot") }
 
 func readCopilotPlugins(s *search) {
-	for _, folder := range s.glob(join(copilotHome(s.Machine), "installed-plugins/*/*")) {
-		variables := map[string]string{"PLUGIN_ROOT": folder, "CLAUDE_PLUGIN_ROOT": folder}
+	for _, p := range s.plugins() {
+		variables := map[string]string{"PLUGIN_ROOT": p.Path, "CLAUDE_PLUGIN_ROOT": p.Path}
 		manifests := []string{"plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json"}
-		s.readPlugin(folder, origin{variables: variables}, manifests...)
+		s.readPlugin(p.Path, origin{variables: variables}, manifests...)
 	}
 }
 

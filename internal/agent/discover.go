@@ -286,6 +286,11 @@ func checkRegular(path string) error {
 
 func isFile(path string) bool { return checkRegular(path) == nil }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }

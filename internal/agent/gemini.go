@@ -33,8 +33,8 @@ func geminiHome(m *Machine) string {
 func geminiSettings(m *Machine) string { return filepath.Join(geminiHome(m), "settings.json") }
 
 func extendGemini(s *search) {
-	for _, folder := range s.glob(join(geminiHome(s.Machine), "extensions/*")) {
-		s.readGeminiExtension(folder)
+	for _, extension := range s.plugins() {
+		s.readGeminiExtension(extension)
 	}
 	// The person's entry for an extension's server may hold only settings such as "trust".
 	s.Problems = slices.DeleteFunc(s.Problems, func(p Problem) bool {
@@ -50,22 +50,18 @@ func extendGemini(s *search) {
 	}
 }
 
-func (s *search) readGeminiExtension(folder string) {
-	if install := s.load(join(folder, ".gemini-extension-install.json")); install.Get("type").Str() == "link" {
-		folder = install.Get("source").Str()
-	}
+func (s *search) readGeminiExtension(extension plugin) {
+	folder, rules := extension.Path, extension.settings.Strings()
 	manifest, separator := join(folder, "gemini-extension.json"), string(filepath.Separator)
 	first := len(s.Servers)
 	s.readFiles(manifest, origin{scope: Plugin, variables: map[string]string{
 		"extensionPath": folder, "workspacePath": s.Dir, "/": separator, "pathSeparator": separator,
 	}})
-	enablement := s.load(join(geminiHome(s.Machine), "extensions/extension-enablement.json"))
-	rules := enablement.Get(s.load(manifest).Get("name").Str(), "overrides").Strings()
 	isOnSomewhere := slices.ContainsFunc(rules, func(rule string) bool { return !strings.HasPrefix(rule, "!") })
 	for _, server := range s.Servers[first:] {
 		server.policy = s.load(geminiSettings(s.Machine)).Get("mcpServers", server.Name)
 		server.hasOptions = len(s.load(manifest).Get("settings").Elements()) > 0
-		server.Disabled = server.Disabled || switchesOff(rules, s.Dir)
+		server.Disabled = server.Disabled || extension.IsOff
 		// Gemini CLI reports a server with no tools as a fault, so an override does not wait for the extension.
 		server.withdrawn = server.Disabled && switchesOff(rules, s.Home) && !isOnSomewhere
 	}

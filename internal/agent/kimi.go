@@ -23,15 +23,9 @@ var kimi = Agent{
 func kimiHome(m *Machine) string { return m.folder("KIMI_CODE_HOME", ".kimi-code") }
 
 func readKimiPlugins(s *search) {
-	for _, plugin := range s.load(join(kimiHome(s.Machine), "plugins/installed.json")).Get("plugins").Elements() {
-		if folder := plugin.Get("root").Str(); folder != "" {
-			from := origin{
-				prefix:   "plugin-" + plugin.Get("id").Str() + ":",
-				disabled: plugin.Get("enabled").False(),
-				cwd:      folder,
-			}
-			s.readPlugin(folder, from, "kimi.plugin.json", ".kimi-plugin/plugin.json")
-		}
+	for _, p := range s.plugins() {
+		from := origin{prefix: "plugin-" + p.Name + ":", disabled: p.IsOff, cwd: p.Path}
+		s.readPlugin(p.Path, from, "kimi.plugin.json", ".kimi-plugin/plugin.json")
 	}
 }
 

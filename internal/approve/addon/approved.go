@@ -37,13 +37,7 @@ func approvedVersion(home store.Home, pins *lock.Server) *version {
 // keepApproved copies those files of a version that are approved, and that their text would not bring back exactly.
 func keepApproved(home store.Home, v *version, pins *lock.Server) error {
 	for name, f := range v.files {
-		info, err := os.Stat(f.source)
-		if err != nil || !pins.Pin(catalog.File, name).Has(f.Digest) {
-			continue
-		}
-		content := f.FileContent()
-		isPlain := content.SHA256 == "" && content.Text != nil && int64(len(*content.Text)) == info.Size()
-		if isPlain && info.Mode()&0o111 == 0 && !strings.HasPrefix(*content.Text, "#!") {
+		if !pins.Pin(catalog.File, name).Has(f.Digest) || !f.needsCopy() {
 			continue
 		}
 		if err := writeWhole(approvedCopy(home, f.Digest), f.copyTo); err != nil {
@@ -51,4 +45,15 @@ func keepApproved(home store.Home, v *version, pins *lock.Server) error {
 		}
 	}
 	return nil
+}
+
+// needsCopy is false for a file whose bytes are not at hand.
+func (f file) needsCopy() bool {
+	content := f.FileContent()
+	info, err := os.Stat(f.source)
+	if err != nil {
+		return f.data != nil && content.SHA256 != ""
+	}
+	isPlain := content.SHA256 == "" && content.Text != nil && int64(len(*content.Text)) == info.Size()
+	return !isPlain || info.Mode()&0o111 != 0 || strings.HasPrefix(*content.Text, "#!")
 }

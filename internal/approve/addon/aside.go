@@ -45,6 +45,7 @@ type aside struct {
 	Key    string     `json:"key"`
 	Path   string     `json:"path"`
 	IsFile bool       `json:"isFile,omitzero"`
+	Index  string     `json:"index,omitzero"`
 	State  asideState `json:"state"`
 	// Time is when files were last taken out of the place.
 	Time time.Time `json:"time"`
@@ -94,7 +95,7 @@ func readAside(folder string) (*aside, error) {
 	return a, nil
 }
 
-func (a *aside) place() Place { return Place{Path: a.Path, IsFile: a.IsFile} }
+func (a *aside) place() Place { return Place{Path: a.Path, IsFile: a.IsFile, Index: a.Index} }
 
 func (a *aside) copyOf(name string) string {
 	return filepath.Join(a.folder, a.Copy, filepath.FromSlash(name))

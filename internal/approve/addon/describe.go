@@ -54,6 +54,10 @@ func readBytes(path string, size int64) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
+	return contentOf(data), nil
+}
+
+func contentOf(data []byte) content {
 	text, _, err := textfile.Decode(data)
 	if err != nil {
 		text = data
@@ -64,7 +68,7 @@ func readBytes(path string, size int64) (content, error) {
 		data = c.text
 	}
 	c.sum, c.size = fmt.Sprintf("%x", sha256.Sum256(data)), int64(len(data))
-	return c, nil
+	return c
 }
 
 func sumOf(path string) (string, error) {

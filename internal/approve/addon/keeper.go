@@ -104,7 +104,8 @@ func (k Keeper) run(job string, visit visit) (Outcome, error) {
 func (r *round) visitAll(survey *Survey, visit visit) error {
 	r.looked = slices.Concat(survey.Found.Files, survey.tried)
 	for _, s := range survey.Unpinned {
-		if r.Agent == nil || slices.Contains(s.Agents(), r.Agent.ID) {
+		isOn := slices.ContainsFunc(s.Addons, func(a *agent.Addon) bool { return !a.IsOff })
+		if isOn && (r.Agent == nil || slices.Contains(s.Agents(), r.Agent.ID)) {
 			r.Unpinned = append(r.Unpinned, s.Key)
 		}
 	}

@@ -32,7 +32,7 @@ type known func(name string) []catalog.Definition
 // read returns what an agent finds in a place, following links. A place that is missing has no files.
 func (p Place) read(likely known) (*version, error) {
 	r := reader{place: p, real: store.RealPath(p.Path), likely: likely, version: newVersion()}
-	if err := r.entry("", nil); err != nil {
+	if err := errors.Join(r.entry("", nil), r.pluginEntry()); err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", p.Path, err)
 	}
 	return r.version, nil
@@ -46,6 +46,23 @@ type reader struct {
 
 	entries     int
 	bytes, text int64
+}
+
+// pluginEntry reads what a marketplace has defined for a plugin outside its folder.
+func (r *reader) pluginEntry() error {
+	if r.place.Index == "" {
+		return nil
+	}
+	if _, isTaken := r.files[entryName]; isTaken {
+		return fmt.Errorf("the name %s is reserved for its marketplace's entry", entryName)
+	}
+	entry, err := agent.ReadPluginEntry(r.place.Index, r.place.Path)
+	if entry.Text == nil {
+		return err
+	}
+	def, err := contentOf(entry.Text).describe(entryName, r.likely(entryName), alwaysText)
+	r.files[entryName] = file{Definition: def, data: entry.Text, modified: entry.Updated.UnixMilli()}
+	return err
 }
 
 // entry reads a file or a folder. Above holds the folders that lead to it.

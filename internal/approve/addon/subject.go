@@ -70,7 +70,7 @@ func (s *Subject) add(addon *agent.Addon) {
 
 func (s *Subject) places() (places []Place) {
 	for _, addon := range s.Addons {
-		places = append(places, Place{Path: addon.Path, IsFile: s.Kind == agent.FileAddon})
+		places = append(places, Place{Path: addon.Path, IsFile: s.Kind == agent.FileAddon, Index: addon.Index})
 	}
 	return places
 }
@@ -88,7 +88,7 @@ func lookAt(home store.Home, p Place, pins *lock.Server) (look, error) {
 	if err != nil {
 		return look{}, err
 	}
-	a.Path, a.IsFile = p.Path, p.IsFile
+	a.Path, a.IsFile, a.Index = p.Path, p.IsFile, p.Index
 	l := look{aside: a, likely: func(name string) []catalog.Definition {
 		forms := pins.Pin(catalog.File, name).Forms()
 		if f, wasSetAside := a.version.files[name]; wasSetAside {

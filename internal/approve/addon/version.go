@@ -29,7 +29,9 @@ type version struct {
 type file struct {
 	catalog.Definition
 	// source is where its bytes are, or "" if only its definition is at hand.
-	source   string
+	source string
+	// data stands in for source, for a plugin's entry.
+	data     []byte
 	modified int64
 }
 
@@ -94,7 +96,14 @@ type Place struct {
 	Path string
 	// IsFile is set for an instruction file. Its one definition has the name that Path ends in.
 	IsFile bool
+	// Index is as in agent.Addon.
+	Index string
 }
+
+// entryName is the name under which a plugin's entry in an index is pinned, as if it were one of its files.
+const entryName = ".marketplace-entry.json"
+
+func (p Place) isEntry(name string) bool { return p.Index != "" && name == entryName }
 
 // at returns the path of one of the place's files or links.
 func (p Place) at(name string) string {

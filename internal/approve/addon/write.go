@@ -1,6 +1,7 @@
 package addon
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -120,6 +122,13 @@ func (p Place) replace(name string, write func(staged string) error) error {
 		return err
 	}
 	beforeStep()
+	if p.isEntry(name) {
+		text, err := os.ReadFile(staged)
+		if err != nil {
+			return err
+		}
+		return agent.WritePluginEntry(p.Index, p.Path, text)
+	}
 	if os.Rename(staged, at) == nil {
 		return nil
 	}
@@ -133,6 +142,9 @@ func (p Place) replace(name string, write func(staged string) error) error {
 // remove takes away a file, a link or a folder of dependencies, and the folders that this leaves empty.
 func (p Place) remove(name string) error {
 	beforeStep()
+	if p.isEntry(name) {
+		return agent.WritePluginEntry(p.Index, p.Path, nil)
+	}
 	if err := p.discard(p.at(name)); err != nil {
 		return err
 	}
@@ -160,6 +172,9 @@ var errNotAtHand = errors.New("its bytes are not at hand")
 func (f file) copyTo(path string) error {
 	if _, err := os.Stat(f.source); err == nil {
 		return copyTree(store.RealPath(f.source), path)
+	}
+	if f.data != nil {
+		return writeNew(path, bytes.NewReader(f.data), store.PrivateFile)
 	}
 	content := f.FileContent()
 	if content.Text == nil || content.SHA256 != "" {
