@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,6 +42,7 @@ const (
 	AtReload // the agent has seen its skills change, and is about to read them
 	AtCompaction
 	AtEnd
+	AtUpdate // the agent has installed a plugin's update, for its next start
 )
 
 type skillEvent struct {
@@ -70,6 +72,7 @@ var claudeSkillHook = SkillHook{
 		// SessionStart follows both of these, alongside the hooks of plugins, and so comes too late.
 		{name: "PreCompact", moment: AtCompaction},
 		{name: "SessionEnd", moment: AtEnd},
+		{name: "FileChanged", moment: AtUpdate},
 	},
 	fields:       skillFields,
 	AtStart:      Listing,
@@ -160,6 +163,13 @@ func (h *Hook) skillHandlers(command HookCommand, m *Machine) (handlers []handle
 	}
 	command.skillsOnly = true
 	for _, event := range h.Skills.events {
+		if event.moment == AtUpdate {
+			if !filepath.IsAbs(command.Binary) {
+				continue // a team's hook can name no path of this machine
+			}
+			// Claude Code watches each of the alternatives, and then matches the changed file's name against them.
+			event.matcher = claudePluginIndex(m) + "|" + filepath.Base(claudePluginIndex(m))
+		}
 		handlers = append(handlers, handler{
 			list:       []string{"hooks", event.name},
 			fields:     h.Skills.fields(command, m, event.moment),

@@ -117,7 +117,7 @@ func (c *check) reply() agent.Reply {
 	isStopped := len(c.record.Read) > 0
 	mustRefuse := isStopped || c.err != nil || c.hasUnpinned()
 	switch {
-	case c.moment == agent.AtStart, c.moment == agent.AtEnd:
+	case c.moment == agent.AtStart, c.moment == agent.AtEnd, c.moment == agent.AtUpdate:
 		return dialect.Pass
 	case c.moment == agent.AtReload && (mustRefuse || len(c.outcome.Changed) > 0):
 		return dialect.Skills.Stop("mcptack keeps the approved skills.") // an installer may still be writing
