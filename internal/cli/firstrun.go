@@ -70,7 +70,7 @@ func (a *app) start(cmd *cobra.Command, f *startFlags) error {
 
 func (a *app) statusAndHint(m *agent.Machine) error {
 	err := a.status(&statusFlags{})
-	if len(m.Discover().Servers) == 0 {
+	if len(m.Discover().Servers)+len(m.FindAddons().All) == 0 {
 		fmt.Fprintln(a.stdout, "Add one to an agent and run mcptack again, or see it at work with `mcptack demo`.")
 	}
 	return err

@@ -16,7 +16,7 @@ func (a *app) statusCommand() *cobra.Command {
 	var f statusFlags
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show how each server is protected, and what waits for review",
+		Short: "Show how each server and skill is protected, and what waits for review",
 		Long: `Show how each server of each agent is protected: guarded, hook only, or unprotected and why.
 It starts nothing, and exits 1 if anything needs attention. The line about it then says what to do.`,
 		Args: cobra.NoArgs,

@@ -122,6 +122,16 @@ func (s *Subject) Read(home store.Home) (catalog.Catalog, error) {
 	return shown.catalog(), nil
 }
 
+// HasUnapprovedInPlace reports whether an agent would find a file of the subject that is not approved.
+func (s *Subject) HasUnapprovedInPlace(home store.Home) (bool, error) {
+	for _, p := range s.places() {
+		if l, err := lookAt(home, p, s.Pins); err != nil || len(l.now.unapproved(s.Pins)) > 0 {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
 // moreTelling picks, of two places' versions, the one that a review is to show. The first may be nil.
 func (s *Subject) moreTelling(first, second *version) *version {
 	if first == nil || len(first.unapproved(s.Pins)) == 0 && len(second.unapproved(s.Pins)) > 0 {

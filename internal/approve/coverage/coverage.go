@@ -54,8 +54,12 @@ func Read(m *agent.Machine, home store.Home, query Query) *Map {
 	for _, f := range c.surveys {
 		c.add(f)
 	}
+	c.useLocksWithSkills()
 	return c
 }
+
+// Here returns the settings that apply in the working folder.
+func (c *Map) Here() *Survey { return c.surveys[0] }
 
 // surveyFolders gives each file to the first folder in which it applies.
 func (c *Map) surveyFolders(here *agent.Machine, projects []string) {

@@ -14,19 +14,29 @@ func IsShared(m *agent.Machine, file string) bool {
 	if repository == "" {
 		return false
 	}
-	git := func(args ...string) int {
-		// A checkout's own configuration may name a monitor program, which git would run.
-		args = append([]string{"-c", "core.fsmonitor=false"}, args...)
-		cmd := exec.Command("git", append(args, "--", filepath.Base(file))...)
-		cmd.Dir = filepath.Dir(file)
-		cmd.Env = append([]string{}, m.Env...)
-		_ = cmd.Run()
-		return cmd.ProcessState.ExitCode()
-	}
 	if agent.Within(m.Home, repository) { // a repository of dotfiles holds only what was added to it
-		return git("ls-files", "--error-unmatch") != 1
+		return askGit(m, file, "ls-files", "--error-unmatch") != 1
 	}
-	return git("check-ignore", "--quiet") != 0
+	return askGit(m, file, "check-ignore", "--quiet") != 0
+}
+
+// IsTrackedInProject reports whether the repository of the working folder has a file, or any in a folder. One of dotfiles
+// is no project's.
+func IsTrackedInProject(m *agent.Machine, path string) bool {
+	repository := agent.Repository(m.Dir)
+	return agent.Within(path, repository) && !agent.Within(m.Home, repository) &&
+		askGit(m, path, "ls-files", "--error-unmatch") == 0
+}
+
+// askGit runs a command about one path, and returns its exit code.
+func askGit(m *agent.Machine, path string, args ...string) int {
+	// A checkout's own configuration may name a monitor program, which git would run.
+	args = append([]string{"-c", "core.fsmonitor=false"}, args...)
+	cmd := exec.Command("git", append(args, "--", filepath.Base(path))...)
+	cmd.Dir = filepath.Dir(path)
+	cmd.Env = append([]string{}, m.Env...)
+	_ = cmd.Run()
+	return cmd.ProcessState.ExitCode()
 }
 
 // IsShared reports whether a project's file is shared through git. It asks git once about each.

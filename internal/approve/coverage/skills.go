@@ -2,12 +2,9 @@ package coverage
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/guard"
-	"github.com/mcptack/mcptack/internal/core/lock"
 )
 
 // SkillCover is what an agent's hook does about a pinned skill or plugin that has changed.
@@ -22,7 +19,7 @@ const (
 // CoverOfSkills says what an agent's hooks do about the add-ons of a lock. Why is "" if they are held back, and ends in
 // the way out if there is one.
 func (s *Survey) CoverOfSkills(a *agent.Agent, l *Lock) (cover SkillCover, why string) {
-	if a.Hook == nil || !a.Hook.RunsAtStart(s.Machine) {
+	if BestCoverOfSkills(a, s.Machine) == SkillsUnchecked {
 		return SkillsUnchecked, a.Title + " runs no hook of mcptack's at the start of a conversation"
 	}
 	install := "run `mcptack install" + l.Home.FlagsFor(l.File).String() + "`"
@@ -56,5 +53,28 @@ func (s *Survey) coverOf(hook agent.InstalledHook, l *Lock, install string) (cov
 
 // HasAddons reports whether the lock of some terms pins a skill, a plugin or an instruction file.
 func (s *Survey) HasAddons(terms Terms) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.openOn(terms).Pins.Servers)), (*lock.Server).IsAddon)
+	return s.openOn(terms).Pins.HasAddons()
+}
+
+// BestCoverOfSkills is the most that a hook can do in an agent.
+func BestCoverOfSkills(a *agent.Agent, m *agent.Machine) SkillCover {
+	switch {
+	case a.Hook == nil || !a.Hook.RunsAtStart(m):
+		return SkillsUnchecked
+	case a.Hook.Skills == nil:
+		return SkillsDetected
+	}
+	return SkillsHeldBack
+}
+
+// useLocksWithSkills is for the hooks of agents that have no servers, which no entry has brought in. It also takes a lock
+// that cannot be read, if a hook stops conversations for that.
+func (c *Map) useLocksWithSkills() {
+	for _, a := range agent.All() {
+		for _, installed := range c.Here().InstalledHooks(a) {
+			if l := c.Here().hookFrom(installed).Lock; installed.Skills || l.Pins.HasAddons() {
+				c.use(l)
+			}
+		}
+	}
 }

@@ -46,6 +46,7 @@ type Watcher struct {
 	previous  *survey
 	schedule  map[string]*appointment
 	announced time.Time
+	hasAddons bool // the lock had skills or plugins when it was last read
 	marks     marks // nil unless it keeps running
 	// preparing is nil unless updates are being prepared, and is closed once they are.
 	preparing chan struct{}
@@ -83,9 +84,11 @@ func (w *Watcher) Once(ctx context.Context) (Round, error) {
 	return round, err
 }
 
+func (w *Watcher) watchesMachine() bool { return len(w.Request.Configs) == 0 && w.Request.Endpoint == nil }
+
 // state holds to the watched lock the servers that are watched, and no others.
 func (w *Watcher) state() review.State {
-	if len(w.Request.Configs) > 0 || w.Request.Endpoint != nil {
+	if !w.watchesMachine() {
 		return review.Machine{Home: w.Home, KeepsRecorded: true}.OnThisMachine()
 	}
 	return review.Machine{Home: w.Home, Query: coverage.Query{Lock: w.Lock}}.OnThisMachine()
@@ -101,7 +104,7 @@ func (w *Watcher) Changes(round Round) (result *review.Changes, warnings []repor
 	}
 	result.Errors = slices.Concat(round.Problems, result.Errors)
 	result.Skipped = round.Skipped
-	if round.Probed+len(result.Errors)+len(result.Changes)+len(result.Skipped) == 0 {
+	if round.Probed+len(result.Errors)+len(result.Changes)+len(result.Skipped) == 0 && !w.hasAddons {
 		result.Errors = []report.Problem{{Message: source.ErrNoServers.Error()}}
 	}
 	for _, failure := range round.Undelivered {
@@ -144,7 +147,7 @@ func (w *Watcher) Run(ctx context.Context, trouble func(report.Problem)) error {
 		for _, problem := range w.mend(ctx, now) {
 			trouble(problem)
 		}
-		if w.previous.outdated() || w.isDue(now) {
+		if w.tendAddons() || w.previous.outdated() || w.isDue(now) {
 			round, err := w.step(ctx, now)
 			if ctx.Err() != nil {
 				break
@@ -208,6 +211,8 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 		return round, err
 	}
 	w.marks.set(w.Home, w.Lock, w.markNames())
+	w.hasAddons = w.previous.lock.HasAddons()
+	w.tendAddons()
 	before := w.schedule
 	w.schedule = map[string]*appointment{}
 	for _, set := range w.previous.sets {

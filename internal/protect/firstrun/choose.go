@@ -46,7 +46,7 @@ func (s *Setup) askToStart(all []*source.Target, terms coverage.Terms) []*source
 		}
 		return s.oneByOne("Start", all)
 	case err == nil:
-		s.declined = append(s.declined, entriesOf(targets)...)
+		s.decline(targets...)
 	}
 	return nil
 }
@@ -91,7 +91,7 @@ func (s *Setup) oneByOne(verb string, targets []*source.Target) []*source.Target
 		if term.IsYes(answer) {
 			chosen = append(chosen, t)
 		} else if err == nil {
-			s.declined = append(s.declined, t.Entries...)
+			s.decline(t)
 		}
 	}
 	return chosen
@@ -128,7 +128,7 @@ func (s *Setup) askToApprove(targets []*source.Target, leftOut toolNames) []*sou
 		case err != nil:
 			return nil
 		case isNo(answer):
-			s.declined = append(s.declined, entriesOf(targets)...)
+			s.decline(targets...)
 			return nil
 		default: // a slip is not remembered as a no
 			return nil

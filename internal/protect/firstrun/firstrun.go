@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/protect/install"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
@@ -40,11 +42,13 @@ type Setup struct {
 	toGuard map[string]coverage.Terms
 	// declined are the entries that the person has said no to in this run.
 	declined []*agent.Server
+	// declinedIDs are the same for what is no entry: see install.AddonID.
+	declinedIDs []string
 	// unfrozen holds the entries that were approved before this run, and that freezing is to be offered for.
 	unfrozen []*group
 	freezes  answer
-	// hasFrozen is set once this run has put a release in a lock.
-	hasFrozen bool
+	// hasSaved is set once this run has changed a lock, and hasPinnedSkills once it has added skills or plugins.
+	hasSaved, hasPinnedSkills bool
 }
 
 var (
@@ -54,7 +58,7 @@ var (
 	ErrDeclined = errors.New("declined")
 )
 
-// Run asks about new servers, lost guards, freezing, and servers that are gone.
+// Run asks about new servers and skills, lost guards, freezing, and servers that are gone.
 func (s *Setup) Run(ctx context.Context) error {
 	var err error
 	if s.survey, err = install.NewSurvey(s.Machine, s.Home); err != nil {
@@ -83,21 +87,28 @@ func (s *Setup) Run(ctx context.Context) error {
 func (s *Setup) protect(ctx context.Context) error {
 	s.toGuard = map[string]coverage.Terms{}
 	unpinned := s.sortEntries()
-	if len(unpinned)+len(s.toGuard) == 0 {
-		return ErrNothingToAsk
-	}
+	hasEntries := len(unpinned)+len(s.toGuard) > 0
 	for _, group := range s.chooseLocks(unpinned) {
 		if err := s.pin(group); err != nil {
 			return err
 		}
 	}
+	asked, err := s.pinSkills()
+	if err != nil {
+		return err
+	}
 	if err := s.rememberDeclined(); err != nil {
 		return err
 	}
-	if len(s.toGuard) == 0 {
+	switch {
+	case len(s.toGuard) > 0 || s.hooksLackSkills():
+		return s.install(ctx)
+	case s.hasPinnedSkills:
+		return nil
+	case hasEntries || asked:
 		return ErrDeclined
 	}
-	return s.install(ctx)
+	return ErrNothingToAsk
 }
 
 // sortEntries fills toGuard with the pinned entries that need an install, and returns those that are not pinned.
@@ -148,14 +159,28 @@ func (s *Setup) isFirst() bool {
 	return true
 }
 
+// decline notes a no to some servers, skills or plugins.
+func (s *Setup) decline(targets ...*source.Target) {
+	for _, t := range targets {
+		s.declined = append(s.declined, t.Entries...)
+		if t.Addon != nil {
+			s.declinedIDs = append(s.declinedIDs, install.AddonID(t.Addon))
+		}
+	}
+}
+
 // rememberDeclined keeps the person from being asked again. One who has only had a look is left with no trace of us.
 func (s *Setup) rememberDeclined() error {
-	declined := s.declined
-	s.declined = nil
-	if len(declined) == 0 || s.isFirst() && len(s.toGuard) == 0 && !s.survey.IsSetUp() {
+	declined, ids := s.declined, s.declinedIDs
+	s.declined, s.declinedIDs = nil, nil
+	hasOnlyLooked := s.isFirst() && len(s.toGuard) == 0 && !s.hasPinnedSkills && !s.survey.IsSetUp()
+	if len(declined)+len(ids) == 0 || hasOnlyLooked {
 		return nil
 	}
 	return install.UpdateRecord(s.Machine, s.Home, func(record *install.Record) error {
+		for _, id := range ids {
+			record.Declined[id] = true
+		}
 		for _, entry := range declined {
 			record.Decline(entry, s.survey.Place(entry).Pinned())
 		}
@@ -176,6 +201,12 @@ func Reminder(m *agent.Machine, home store.Home) string {
 		}
 		if !entry.Guarded || !survey.Place(entry).Pinned() {
 			names = append(names, entry.Name)
+		}
+	}
+	pins, _ := home.ReadLock(home.PersonalLock()) // without it, all count as left out
+	for _, subject := range addon.Take(m, home, pins).Unpinned {
+		if survey.Record.Declined[install.AddonID(subject)] {
+			names = append(names, subject.Key)
 		}
 	}
 	if len(names) == 0 {

@@ -25,9 +25,13 @@ func (s *Setup) install(ctx context.Context) error {
 	entries := filter(s.survey.Servers, s.isToGuard)
 	own, hasOwn := s.ownTerms(entries)
 	first := hasOwn && s.isFirst()
-	options.EveryHook = first
 	if first && own.OnChange == "" {
 		options.Policy = s.askForPolicy()
+	}
+	forSkills := s.hooksLackSkills()
+	options.EveryHook = first || forSkills
+	if len(entries) == 0 {
+		own, first = s.survey.Personal(), !s.survey.IsSetUp()
 	}
 	plan, err := install.NewPlan(ctx, s.Machine, s.Home, options)
 	if err != nil {
@@ -40,6 +44,9 @@ func (s *Setup) install(ctx context.Context) error {
 			fmt.Fprintln(s.out, "No settings were changed. Run `mcptack install` when you are ready.")
 			if !first {
 				s.declined = entries
+			}
+			if forSkills && !first {
+				s.declinedIDs = []string{install.SkillHooksID}
 			}
 			return s.rememberDeclined()
 		}
@@ -72,9 +79,9 @@ func (s *Setup) install(ctx context.Context) error {
 	return nil
 }
 
-// renewGuards moves agents off an older mcptack, which would refuse every call now that its lock has a release.
+// renewGuards moves agents off an older mcptack, which would refuse every call now that it cannot read its lock.
 func (s *Setup) renewGuards(ctx context.Context) error {
-	if !s.hasFrozen {
+	if !s.hasSaved {
 		return nil
 	}
 	var err error
@@ -134,6 +141,11 @@ func (s *Setup) introduce(lost []*agent.Server) {
 	if slices.ContainsFunc(filter(s.survey.Servers, s.isToGuard), s.survey.HasOldGuard) {
 		s.heading("Your agents run an older mcptack, which cannot read this lock and refuses every call.")
 		fmt.Fprintln(s.out, "To have them run this one, mcptack edits their settings. Each file is backed up.")
+		return
+	}
+	if len(s.toGuard) == 0 {
+		s.heading("To keep changed skills from the model, mcptack adds hooks to your agents' settings. " +
+			"Each file is backed up.")
 		return
 	}
 	s.heading("To put the guard in front of them, mcptack edits your agents' settings. Each file is backed up.")

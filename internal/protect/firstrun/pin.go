@@ -75,12 +75,11 @@ func (s *Setup) find(terms coverage.Terms) (*source.Set, *lock.Lock, error) {
 
 // save carries out a plan that the person has agreed to.
 func (s *Setup) save(plan *pinning.Plan, set *source.Set, terms coverage.Terms) error {
-	if len(plan.Freezes) > 0 { // an older copy cannot read a lock with releases, and would refuse every tool
-		if err := install.RenewCopy(s.Home); err != nil {
-			return err
-		}
-		s.hasFrozen = true
+	// An older copy may be unable to read the lock from now on, and would refuse every tool.
+	if err := install.RenewCopy(s.Home); err != nil {
+		return err
 	}
+	s.hasSaved = true
 	home, path := terms.Store(s.Home)
 	approver := pinning.Approver{IsPerson: true, Warnings: s.out, RenewsGuards: home.IsPersonalLock(path)}
 	saved, err := plan.Save(home, path, approver)

@@ -2,7 +2,6 @@ package install
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -50,9 +51,9 @@ func copyPath(home store.Home) string {
 	return home.Path("bin", "mcptack")
 }
 
-// RenewCopy replaces the copy that an earlier install made, if there is one, with the running program.
+// RenewCopy replaces the copy that an earlier install made with the running program, if it reads fewer locks.
 func RenewCopy(home store.Home) error {
-	if _, err := os.Stat(copyPath(home)); errors.Is(err, os.ErrNotExist) {
+	if !coverage.IsOlderProgram(copyPath(home), lock.Version) {
 		return nil
 	}
 	self, err := os.Executable()

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -72,6 +74,14 @@ func EntryID(s *agent.Server) string {
 func entryIDIn(file string, s *agent.Server) string {
 	return fmt.Sprintf("%s %s %s %s", s.Agent, file, s.Project, s.Name)
 }
+
+// AddonID is EntryID for a skill or plugin that is installed.
+func AddonID(s *addon.Subject) string {
+	return "addon " + cmp.Or(s.Addons[0].Install, s.Addons[0].Path)
+}
+
+// SkillHooksID stands, in Record.Declined, for the offer to have the hooks check skills.
+const SkillHooksID = "hooks for skills"
 
 // IsDeclined reports whether the person said no to protecting an entry.
 // An older mcptack noted no answers, and never asked again about an entry that it had left unpinned.

@@ -23,6 +23,9 @@ type Result struct {
 	Servers []*Server `json:"servers"`
 	Hooks   []Hook    `json:"hooks"`
 	Locks   []*Lock   `json:"locks"`
+	// Skills holds the plugins and instruction files too.
+	Skills      []*Skill     `json:"skills,omitempty"`
+	SkillCovers []SkillCover `json:"skillCovers,omitempty"`
 	// Waiting counts each change that waits once, however many agents have its server.
 	Waiting int `json:"waiting"`
 	// Unlisted are the servers that are in no settings here, and yet have changes that wait or can be forgotten.
@@ -106,6 +109,9 @@ func Read(m *agent.Machine, home store.Home, query Query) *Result {
 			s.Hooks = append(s.Hooks, s.describeHook(hook))
 		}
 	}
+	if query.Hook == nil { // the line at the start of a conversation needs only what waits
+		s.addSkills(here)
+	}
 	s.addUnlisted(here)
 	s.addProblems()
 	s.adviseOnLocks()
@@ -138,5 +144,7 @@ func (s *survey) fail(problems ...report.Problem) {
 
 // NeedsAttention reports whether anything is unprotected, or waits for a person.
 func (r *Result) NeedsAttention() bool {
-	return r.Waiting > 0 || slices.ContainsFunc(r.Servers, func(s *Server) bool { return s.NeedsAttention })
+	return r.Waiting > 0 || slices.ContainsFunc(r.Servers, func(s *Server) bool { return s.NeedsAttention }) ||
+		slices.ContainsFunc(r.Skills, func(s *Skill) bool { return s.NeedsAttention }) ||
+		slices.ContainsFunc(r.SkillCovers, func(c SkillCover) bool { return c.NeedsAttention })
 }

@@ -22,14 +22,18 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	for _, a := range agent.All() {
 		writeSection(w, style.Bold(a.Title), r.rowsOf(a, style))
 	}
+	writeSection(w, style.Bold("Skills and plugins"), r.skillRows(style))
 	writeSection(w, style.Bold("In no settings here"), r.unlistedRows(style))
-	if len(r.Servers)+len(r.Unlisted)+len(r.Locks)+len(r.Skipped) == 0 {
+	if len(r.Servers)+len(r.Skills)+len(r.Unlisted)+len(r.Locks)+len(r.Skipped) == 0 {
 		return
 	}
 	fmt.Fprintln(w)
 	report.WriteProblems(w, "skipped", r.Skipped)
 	for _, line := range paintAll(style, r.freezing) {
 		fmt.Fprintln(w, line)
+	}
+	if advice := r.adviceOnSkills(); advice != "" {
+		fmt.Fprintln(w, advice)
 	}
 	for _, l := range r.Locks {
 		if l.Problem != "" || l.read.Exists {
@@ -68,7 +72,7 @@ func (r *Result) rowsOf(a *agent.Agent, style report.Style) [][]string {
 			rows = append(rows, []string{"(hook)", paint(style, label), paint(style, why)})
 		}
 	}
-	return rows
+	return append(rows, r.coverRows(a, style)...)
 }
 
 func (r *Result) unlistedRows(style report.Style) [][]string {
@@ -254,6 +258,9 @@ func (r *Result) summary() string {
 	isEdited := func(s *Server) bool { return s.Release != nil && s.Release.Store == release.Edited }
 	if slices.ContainsFunc(r.Servers, isEdited) {
 		parts = append(parts, "the release store was edited")
+	}
+	if skills := r.summaryOfSkills(); skills != "" {
+		parts = append(parts, skills)
 	}
 	if r.Waiting > 0 {
 		parts = append(parts, report.Count(r.Waiting, "change")+" waiting for review")

@@ -72,7 +72,7 @@ func (s *survey) addUnlisted(here *homeReview) {
 		}
 	}
 	for _, server := range here.Servers() {
-		if !s.covers(server.Lock) {
+		if !s.covers(server.Lock) || s.hasSkill(server.Lock, server.Key) {
 			continue
 		}
 		u := &Unlisted{Key: server.Key, Lock: s.state.LockPath(server.Lock), Gone: s.isGone(here, server)}
@@ -134,6 +134,9 @@ func (s *survey) countWaiting() {
 		}
 	}
 	s.Waiting = len(counted)
+	for _, skill := range s.Skills {
+		s.Waiting += skill.Waiting
+	}
 	for _, u := range s.Unlisted {
 		s.Waiting += u.Waiting
 	}

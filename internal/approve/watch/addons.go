@@ -1,0 +1,29 @@
+package watch
+
+import (
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/addon"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
+)
+
+// tendAddons looks at the lock's skills and plugins, and reports whether it found news. It sets an update aside for each
+// agent whose hook would, so that a plugin's own start hook finds the approved files. The review tells of what fails.
+func (w *Watcher) tendAddons() (hasNews bool) {
+	m, err := agent.ThisMachine()
+	if err != nil || !w.watchesMachine() || !w.hasAddons {
+		return false
+	}
+	keeper := addon.Keeper{Machine: m, Home: w.Home, Lock: w.Lock}
+	outcome, _ := keeper.Detect()
+	if !outcome.IsFresh || len(outcome.Changed) == 0 {
+		return outcome.Recorded
+	}
+	survey := coverage.NewSurvey(m, w.Home, coverage.Query{})
+	for _, a := range agent.All() {
+		if cover, _ := survey.CoverOfSkills(a, survey.Open(w.Lock)); cover == coverage.SkillsHeldBack {
+			keeper.Agent = a
+			_, _ = keeper.Settle()
+		}
+	}
+	return true
+}

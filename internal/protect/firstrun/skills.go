@@ -1,0 +1,150 @@
+package firstrun
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/addon"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/pinning"
+	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/source"
+	"github.com/mcptack/mcptack/internal/protect/install"
+	"github.com/mcptack/mcptack/internal/ui/escape"
+	"github.com/mcptack/mcptack/internal/ui/report"
+	"github.com/mcptack/mcptack/internal/ui/term"
+)
+
+// pinSkills offers the skills and plugins that came from someone else, in one question for each lock that the agents'
+// hooks use. It reports whether it asked.
+func (s *Setup) pinSkills() (asked bool, err error) {
+	for _, terms := range s.termsForSkills() {
+		home, path := terms.Store(s.Home)
+		pins, err := home.ReadLockToChange(path)
+		if err != nil {
+			continue // the status says what is wrong
+		}
+		survey := addon.Take(s.Machine, home, pins)
+		set := &source.Set{Origin: source.FromSkills, Machine: s.Machine, Access: source.Access{Home: home.Dir}}
+		for _, subject := range survey.Unpinned {
+			if s.isToOffer(subject, terms) {
+				set.AddAddon(survey, subject)
+			}
+		}
+		report.WriteProblems(s.out, "left out", set.Problems)
+		if len(set.Targets) == 0 || s.checkChangeable(terms) != nil {
+			continue
+		}
+		asked = true
+		set.Targets, set.Problems = s.confirmSkillAlarms(s.askToPin(set.Targets, terms)), nil
+		if len(set.Targets) == 0 {
+			continue
+		}
+		plan, err := pinning.NewPlan(set, pins, pinning.Choice{})
+		if err == nil {
+			err = s.save(plan, set, terms)
+		}
+		if err != nil {
+			return asked, err
+		}
+		fmt.Fprintf(s.out, "Pinned %s in %s.\n", countSkills(len(set.Targets)), s.short(pins.File))
+		s.hasPinnedSkills = true
+	}
+	return asked, nil
+}
+
+func countSkills(n int) string {
+	if n == 1 {
+		return "1 skill or plugin"
+	}
+	return report.Number(n) + " skills and plugins"
+}
+
+// termsForSkills returns those of each lock that some agent's own hook uses, or would.
+func (s *Setup) termsForSkills() (all []coverage.Terms) {
+	for _, a := range agent.All() {
+		terms := s.survey.TermsOfAgent(a)[0]
+		if !slices.ContainsFunc(all, func(known coverage.Terms) bool { return s.survey.SameLock(known, terms) }) {
+			all = append(all, terms)
+		}
+	}
+	return all
+}
+
+func (s *Setup) isToOffer(subject *addon.Subject, terms coverage.Terms) bool {
+	usesLock := func(id string) bool { return s.survey.SameLock(s.survey.TermsOfAgent(agent.Of(id))[0], terms) }
+	isTracked := func(place *agent.Addon) bool { return coverage.IsTrackedInProject(s.Machine, place.Path) }
+	wasDeclined := !s.AskAgain && s.survey.Record.Declined[install.AddonID(subject)]
+	return subject.From() != "" && !wasDeclined && slices.ContainsFunc(subject.Agents(), usesLock) &&
+		!slices.ContainsFunc(subject.Addons, isTracked)
+}
+
+// askToPin returns those that the person approves.
+func (s *Setup) askToPin(targets []*source.Target, terms coverage.Terms) []*source.Target {
+	s.heading("Your agents load " + countSkills(len(targets)) + " that someone else can change:")
+	for i, t := range targets {
+		var titles []string
+		for _, id := range t.Addon.Agents() {
+			titles = append(titles, agent.Of(id).Title)
+		}
+		origin := fmt.Sprintf("from %s, in %s", t.Addon.From(), strings.Join(titles, ", "))
+		fmt.Fprintf(s.out, "%3d  %s  %s  %s\n", i+1, s.Style.Bold(escape.Line(t.Key)), report.SizeOf(t.Key, t.Catalog),
+			s.Style.Dim(escape.Line(origin)))
+		s.describeFindings(t.Catalog)
+	}
+	fmt.Fprintf(s.out, "Once they are pinned in %s, an update is set aside until you have read it.\n", s.lockName(terms))
+	fmt.Fprintln(s.out, "So is an edit of your own. Leave out any that you work on.")
+	for {
+		answer, err := s.Person.Ask("Pin them as they are now? [y/N, a number for one's full text, c to choose]")
+		number, _ := strconv.Atoi(answer)
+		switch {
+		case term.IsYes(answer):
+			return targets
+		case strings.EqualFold(answer, "c"):
+			return s.oneByOne("Pin", targets)
+		case number >= 1 && number <= len(targets):
+			report.WriteCatalog(s.out, s.Style, targets[number-1].Key, targets[number-1].Catalog)
+		case err == nil && isNo(answer):
+			s.decline(targets...)
+			return nil
+		default: // a slip is not remembered as a no
+			return nil
+		}
+	}
+}
+
+// confirmSkillAlarms asks once about all high and critical findings. A no leaves out only the add-ons that have them.
+func (s *Setup) confirmSkillAlarms(approved []*source.Target) []*source.Target {
+	var alarms []report.Finding
+	var calm []*source.Target
+	for _, t := range approved {
+		found := review.CatalogAlarms(t.Key, t.Catalog)
+		alarms = append(alarms, found...)
+		if len(found) == 0 {
+			calm = append(calm, t)
+		}
+	}
+	if review.ConfirmAlarms(s.Person, s.Style, alarms) {
+		return approved
+	}
+	fmt.Fprintln(s.out, "Those are not pinned, and your agents still load them. Remove any that you don't trust.")
+	return calm
+}
+
+// hooksLackSkills reports whether an install would have some agent's hook do more about the skills that are pinned.
+func (s *Setup) hooksLackSkills() bool {
+	if !s.hasPinnedSkills && !s.AskAgain && s.survey.Record.Declined[install.SkillHooksID] {
+		return false
+	}
+	return slices.ContainsFunc(agent.All(), func(a *agent.Agent) bool {
+		if a.Hook == nil || !a.Present(s.Machine) || !s.hasPinnedSkills && !s.survey.HasAddons(s.survey.TermsOfAgent(a)[0]) {
+			return false
+		}
+		hooks := s.survey.InstalledHooks(a)
+		isReady := func(hook agent.InstalledHook) bool { return hook.Skills || a.Hook.Skills == nil }
+		return !slices.ContainsFunc(hooks, isReady)
+	})
+}
