@@ -62,8 +62,10 @@ type Call struct {
 
 	// Event is the agent's name for the occasion, and Session its id for the conversation.
 	Event, Session string
-	// Continues is set if a conversation that starts was cleared, compacted or resumed, so its process may be an old one.
-	Continues bool
+	// Source says how a conversation starts: "startup", "resume", "clear", "compact" or "fork".
+	Source string
+	// Transcript is the file in which the agent keeps the conversation.
+	Transcript string
 	// Guest is set to the agent that sent the input, if that is another which runs this one's hooks.
 	Guest string
 
@@ -82,7 +84,7 @@ func readEvent(input jsontree.Value) Call {
 	call := Call{Dir: input.Get("cwd").Str(), Name: input.Get("tool_name").Str()}
 	call.Event, call.Session = input.Get("hook_event_name").Str(), input.Get("session_id").Str()
 	call.Start = strings.EqualFold(call.Event, "SessionStart")
-	call.Continues = call.Start && input.Get("source").Str() != "startup"
+	call.Source, call.Transcript = input.Get("source").Str(), input.Get("transcript_path").Str()
 	call.MCP = strings.HasPrefix(call.Name, "mcp_")
 	return call
 }

@@ -17,7 +17,7 @@ var ErrHookInput = errors.New("the agent's input to the hook is not a JSON objec
 var callFields = []string{
 	"hook_event_name", "agent_action_name", "type", "source", "cwd", "workspace_roots", "mcp",
 	"tool_name", "toolName", "tool", "name", "server_name", "mcp_server_name", "mcp_tool_name",
-	"mcp_server", "mcp_context", "tool_info", "input", "session_id", "cursor_version", "timestamp",
+	"mcp_server", "mcp_context", "tool_info", "input", "session_id", "transcript_path", "cursor_version", "timestamp",
 }
 
 // Read makes out the call from the hook's standard input. Beside an error, only the call's MCP field may be set.

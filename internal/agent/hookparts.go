@@ -50,11 +50,18 @@ func isForPeople(name string) bool {
 // PluginHasHook reports whether the plugin in a folder may have a hook for an event. Such a hook runs alongside ours,
 // and may print any of the plugin's files.
 func PluginHasHook(folder, event string) bool {
+	files := []string{"hooks/hooks.json"}
 	for _, manifest := range pluginManifests {
-		if !readQuietly(join(folder, manifest)).Get("hooks").Absent() {
-			return true
-		}
+		hooks := readQuietly(join(folder, manifest)).Get("hooks") // they stand there, or in the files that it names
+		files = slices.Concat(files, []string{manifest, hooks.Str()}, hooks.Strings())
 	}
-	hooks, _ := readRegular(join(folder, "hooks/hooks.json"))
-	return bytes.Contains(hooks, []byte(`"`+event+`"`))
+	return slices.ContainsFunc(files, func(file string) bool {
+		text, _ := readRegular(join(folder, file))
+		return bytes.Contains(text, []byte(`"`+event+`"`))
+	})
+}
+
+// HasReread reports whether the agent may have read its skills again since the last event.
+func (s *SkillHook) HasReread(call Call, moment Moment) bool {
+	return s.hasReread != nil && s.hasReread(call, moment)
 }

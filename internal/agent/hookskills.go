@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -19,6 +20,12 @@ type SkillHook struct {
 	// AtStart is the last Part that the agent still reads after the hook at its start, and Later the last one that it
 	// reads anew at each use. What comes after those, it has read already.
 	AtStart, Later Part
+	// hasReread, if set, reports whether the agent may have read its skills again since the last event.
+	hasReread func(Call, Moment) bool
+	// Lag, if set, returns for how long the agent may go on listing skills as they were before a change.
+	Lag func(Call) time.Duration
+	// HidesStop, if set, reports whether the agent would not print why it was stopped.
+	HidesStop func(Call) bool
 	// readsWholePlugins is set if a plugin may bring any of its files into the first request.
 	readsWholePlugins bool
 	// NeedsRestart is set if the process keeps what it has read for its next conversation.
@@ -77,6 +84,7 @@ var claudeSkillHook = SkillHook{
 	fields:       skillFields,
 	AtStart:      Listing,
 	Later:        SupportingFile,
+	hasReread:    claudeHasReloaded,
 	NeedsRestart: true,
 	Stop:         blockByDecision,
 	Reload: func(line string) Reply {
@@ -97,6 +105,9 @@ var codexSkillHook = SkillHook{
 	fields:       skillFields,
 	AtStart:      Body,
 	Later:        Body,
+	hasReread:    func(_ Call, moment Moment) bool { return moment == AtPrompt }, // it lists skills for each turn
+	Lag:          codexLag,
+	HidesStop:    func(call Call) bool { return codexOriginator(call) == codexHeadless },
 	StopsAtStart: true,
 	Stop:         func(message string) Reply { return jsonReply(`{"continue":false,"stopReason":MESSAGE}`, message) },
 }

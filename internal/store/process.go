@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -15,6 +16,7 @@ type Process struct {
 	ID      string
 	Started time.Time
 
+	pid     int
 	program string
 }
 
@@ -28,8 +30,25 @@ func Caller() Process {
 			break
 		}
 		if !slices.Contains(shells, strings.TrimSuffix(strings.ToLower(filepath.Base(process.program)), ".exe")) {
+			process.pid = pid
 			return process
 		}
 	}
 	return Process{ID: fmt.Sprint(os.Getppid()), Started: time.Now()}
+}
+
+// Print writes a line to the process's standard error, and reports whether it could. That takes Linux, and a terminal or
+// a pipe: in a file, the process would write over it.
+func (p Process) Print(line string) bool {
+	path := fmt.Sprintf("/proc/%d/fd/2", p.pid)
+	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
+		return false
+	}
+	stderr, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return false
+	}
+	defer stderr.Close()
+	_, err = fmt.Fprintln(stderr, line)
+	return err == nil
 }

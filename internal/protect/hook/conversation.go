@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,8 +13,8 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// A conversation is what the hook remembers between the events of one. An agent's process has such a record too, which is
-// a copy of its latest conversation's.
+// A conversation is what the hook remembers between the events of one. An agent's process and its working folder each
+// have a copy of their latest conversation's.
 type conversation struct {
 	storefile.Header
 	// Process is the store.Process.ID of the agent in which it was last checked.
@@ -30,8 +29,8 @@ type conversation struct {
 	Read []string `json:"read,omitempty"`
 }
 
-// mostRecords bounds the records of each kind. Those that are stopped have a folder of their own, so that the many
-// others don't push them out.
+// mostRecords bounds each folder of records. Stopped conversations have their own, so that the many others don't push
+// them out, and so that a check which runs at the same time cannot overwrite a stop.
 const mostRecords = 500
 
 const stoppedFolder, runningFolder = "stopped", "running"
@@ -40,32 +39,48 @@ func (h Hook) recordPath(folder, id string) string {
 	return h.Home.Path("conversations", folder, h.Agent.ID+"-"+store.ShortHash(h.lockID(), id)+".json")
 }
 
-// recall returns an empty record if there is none. One that is stopped counts as such even if it cannot be read.
+// recall returns an empty record if there is none that can be read.
 func (h Hook) recall(id string) conversation {
 	var c conversation
-	err := storefile.ReadJSON(h.recordPath(stoppedFolder, id), &c)
-	if errors.Is(err, fs.ErrNotExist) {
-		if storefile.ReadJSON(h.recordPath(runningFolder, id), &c) != nil {
-			return conversation{}
-		}
-		return c
-	}
-	if len(c.Read) == 0 {
-		c.Read = []string{"a skill or plugin"}
+	if storefile.ReadJSON(h.recordPath(runningFolder, id), &c) != nil {
+		return conversation{}
 	}
 	return c
 }
 
-func (h Hook) remember(id string, c conversation) error {
-	c.Version = storefile.Version
+// recallSession counts a conversation as stopped even if the record of that is damaged.
+func (h Hook) recallSession(id string) conversation {
 	path := h.recordPath(stoppedFolder, id)
-	if len(c.Read) == 0 {
-		path = h.recordPath(runningFolder, id)
+	if !storefile.IsPresent(path) {
+		return h.recall(id)
 	}
-	if err := storefile.WriteJSON(path, c); err != nil {
-		return fmt.Errorf("cannot keep a record of this conversation: %w", err)
+	var c conversation
+	if storefile.ReadJSON(path, &c) != nil || len(c.Read) == 0 {
+		return conversation{Read: []string{"a skill or plugin"}}
 	}
-	dropOldest(filepath.Dir(path))
+	return c
+}
+
+// save writes the conversation's record, and its copies.
+func (c *check) save(process store.Process) error {
+	if c.call.Session == "" {
+		return nil // nothing could find the record again
+	}
+	folder := runningFolder
+	if c.isStopped() {
+		folder = stoppedFolder
+	}
+	c.record.Version = storefile.Version
+	for _, path := range []string{
+		c.recordPath(folder, c.call.Session),
+		c.recordPath(runningFolder, process.ID),
+		c.recordPath(runningFolder, c.Machine.Dir),
+	} {
+		if err := storefile.WriteJSON(path, c.record); err != nil {
+			return fmt.Errorf("cannot keep a record of this conversation: %w", err)
+		}
+	}
+	dropOldest(c.Home.Path("conversations", folder))
 	return nil
 }
 

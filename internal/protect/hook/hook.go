@@ -4,7 +4,7 @@
 // the model has read the definition, so a hook can stop the call but not the text. It starts no
 // server, and judges by the lock and the latest sighting.
 //
-// For skills and plugins it is the first line: see skills.go.
+// For skills and plugins it is the first line: see check.go.
 package hook
 
 import (

@@ -27,7 +27,7 @@ func (c *check) message() string {
 	case c.err != nil:
 		return fmt.Sprintf("mcptack cannot check your skills and plugins: %v. Run `%s` in your terminal, "+
 			"or `%s` to go on without mcptack.", c.err, advice.Command("status"), advice.Command("uninstall"))
-	case len(c.record.Read) > 0:
+	case c.isStopped():
 		return fmt.Sprintf("mcptack: %s changed, and %s may have read the new version, so this conversation must not "+
 			"go on. The approved version is in place: %s. %s", listKeys(c.record.Read), c.Agent.Title, c.wayOn(), review)
 	case c.hasUnpinned():
