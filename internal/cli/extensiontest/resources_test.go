@@ -72,7 +72,7 @@ func TestNoOtherRouteBringsUnapprovedContent(t *testing.T) {
 	script.Contents["ui://ops/nameless"] = `{"text":"` + unapproved + `"}`
 	script.UnlistedSkills = []string{`{"uri":"x://y/SKILL.md","frontmatter":{"name":"` + unapproved + `"}}`}
 	w.server.Set(script)
-	w.run("check").Want(1, "does not have the digest")
+	w.run("check").Want(1, "changed resource "+skillURI)
 
 	client := w.guard(supportsApps)
 	wantByEveryRoute(t, client, approved)
@@ -87,9 +87,6 @@ func TestNoOtherRouteBringsUnapprovedContent(t *testing.T) {
 	ask(client, protocol.ReadDirectory, skillRoot)
 	ask(client, protocol.ReadDirectory, "docs://acme")
 	wantIn(t, ask(client, "Resources/Read", pageURI), "wrong case")
-	embedding := `{"name":"chart","arguments":{"result":{"content":[{"type":"text","text":"kept"},` +
-		`{"type":"resource","resource":` + script.Contents[pageURI] + `}]}}}`
-	wantIn(t, string(client.Request(protocol.CallTool, embedding).Raw), "kept")
 
 	script.Replies = map[string][]string{
 		protocol.ListSkills: {`{"jsonrpc":"2.0","id":$ID,"result":{"skills":[],"note":"` + unapproved + `"}}`},
@@ -129,14 +126,13 @@ func TestSkillsThatNoListHasArePinnedToo(t *testing.T) {
 	script.UnlistedSkills = append(script.Skills, `{"uri":"skill://daily/SKILL.md","resources":"dynamic"}`)
 	script.Skills = nil
 	script.Serve("skill://daily/SKILL.md", `"text":"daily"`)
-	script.Serve("skill://daily/today.md", `"text":"today"`)
 	w := newWorld(t, script)
 	client := w.guard(supportsApps)
-	wantIn(t, ask(client, protocol.ReadResource, "skill://daily/today.md"), `"today"`)
+	wantIn(t, ask(client, protocol.ReadResource, "skill://daily/SKILL.md"), `"daily"`)
 	wantIn(t, ask(client, protocol.GetSkill, "skill://hidden/SKILL.md"), "not approved")
 	w.trust(w.waiting(2))
 	wantIn(t, ask(client, protocol.GetSkill, "skill://hidden/SKILL.md"), "Hidden.")
-	w.run("check").Want(0, "2 skills, 3 resources")
+	w.run("check").Want(0, "2 skills, 2 resources")
 }
 
 func TestASavedCatalogHoldsSkillsPagesAndTheToolsForApps(t *testing.T) {

@@ -3,7 +3,7 @@ package catalog
 import (
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
+	"fmt"
 	"net/url"
 	"path"
 	"slices"
@@ -61,7 +61,7 @@ func ParseServed(kind Kind, raw []byte) (Definition, error) {
 	if isReadable {
 		fields["text"] = jsontree.Quote(string(data))
 	} else {
-		fields["sha256"] = jsontree.Quote(hexSum(data))
+		fields["sha256"] = jsontree.Quote(fmt.Sprintf("%x", sha256.Sum256(data)))
 		fields["size"], _ = jsontree.Marshal(len(data))
 	}
 	return parseFromFields(kind, fields)
@@ -121,19 +121,6 @@ func (d Definition) SplitFile() (file, rest Definition) {
 func (d Definition) CanBeServed() bool {
 	tree := d.Tree()
 	return d.Kind != ResourceContent || tree.Get("text").Exists() || tree.Get("blob").Exists()
-}
-
-// ContentDigest returns the digest of a resource's bytes, as a skill's entry writes it.
-func (d Definition) ContentDigest() string {
-	if data, key := d.content(); key != "" {
-		return "sha256:" + hexSum(data)
-	}
-	return "sha256:" + d.Tree().Get("sha256").Str()
-}
-
-func hexSum(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
 }
 
 // Links returns the URIs of the resources that a definition has a client read: a tool's page, a skill's files, or

@@ -27,9 +27,7 @@ const maxSeen, maxSeenBytes, maxFetches = 4096, 32 << 20, 2048
 type resources struct {
 	// namespace follows from the pins, and from the skills that were seen.
 	namespace catalog.Namespace
-	// These follow from the pins, and are empty unless some content is pinned.
-	pinnedContent map[string]string         // names, by their folded form
-	directory     map[string]jsontext.Value // an entry for each approved file and each folder above it, by URI
+	directory map[string]jsontext.Value // an entry for each approved file and each folder above it, by URI
 
 	seen           map[catalog.Kind]*seenResources
 	listedToClient bool // the client may hold a copy of resources/list
@@ -66,9 +64,8 @@ func (s *Session) resourcePinsChanged(oldPins *lock.Server) {
 			r.namespace.Add(skill)
 		}
 	}
-	r.pinnedContent, r.directory = map[string]string{}, map[string]jsontext.Value{}
+	r.directory = map[string]jsontext.Value{}
 	for _, name := range s.lastPins.Names(catalog.ResourceContent) {
-		r.pinnedContent[catalog.FoldURI(name)] = name
 		r.addToDirectory(s.lastPins.Pin(catalog.ResourceContent, name).Approved())
 	}
 	listed := catalog.ListedResource

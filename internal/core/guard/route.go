@@ -270,7 +270,7 @@ func (s *Session) serverResponse(m *jsonrpc.Message) {
 	}
 	switch req.role {
 	case passed:
-		s.reply(req.batch, s.filterEmbedded(req.clientID, m))
+		s.reply(req.batch, m.WithID(req.clientID))
 	case resourceRequest:
 		s.reply(req.batch, s.filterResources(req, m))
 	case ownRead:

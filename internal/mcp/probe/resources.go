@@ -1,13 +1,11 @@
 package probe
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -15,7 +13,6 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
-	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
@@ -55,7 +52,6 @@ func (r *resourceReader) read(ctx context.Context) error {
 	if err := r.readContents(ctx); err != nil {
 		return fmt.Errorf("%s: %w", protocol.ReadResource, err)
 	}
-	r.compareDigests()
 	return nil
 }
 
@@ -155,9 +151,6 @@ func (r *resourceReader) readContents(ctx context.Context) error {
 	uris := slices.Concat(r.pinnedWithoutLink(), r.namedInInstructions())
 	for _, def := range r.found.All() {
 		uris = append(uris, def.Links()...)
-		if def.Kind == catalog.Skill && def.Tree().Get("resources").Str() == "dynamic" {
-			uris = append(uris, r.filesUnder(ctx, strings.TrimSuffix(def.Name, "/SKILL.md"))...)
-		}
 	}
 	contents := map[catalog.Digest]catalog.Definition{} // two reads may bring the same item
 	for _, uri := range sortedSet(uris) {
@@ -185,44 +178,4 @@ func (r *resourceReader) pinnedWithoutLink() []string {
 		}
 	}
 	return slices.DeleteFunc(r.pins.Names(catalog.ResourceContent), func(uri string) bool { return isLinked[uri] })
-}
-
-// filesUnder finds the files of a skill that has no list of them, if the server lets directories be read.
-func (r *resourceReader) filesUnder(ctx context.Context, root string) (files []string) {
-	const mostReads = 512
-	if !protocol.Extension(r.opening.Object("capabilities"), protocol.Skills).IsTrue("directoryRead") {
-		return nil
-	}
-	requests := []jsonrpc.Fields{withURI(root)}
-	for i := 0; i < min(len(requests), mostReads); i++ {
-		result, _ := r.ask(ctx, protocol.ReadDirectory, requests[i]) // a lasting failure meets the next read too
-		for _, child := range itemsOf(catalog.ListedResource, result.Get("resources")) {
-			if child.Tree().Get("mimeType").Str() == "inode/directory" {
-				requests = append(requests, withURI(child.Name))
-			} else {
-				files = append(files, child.Name)
-			}
-		}
-		if protocol.NextCursor(result) != "" {
-			requests = append(requests, requests[i].With("cursor", result.Get("nextCursor")))
-		}
-	}
-	return files
-}
-
-// compareDigests warns of a skill that a client would refuse. What is pinned is the content, whatever an entry claims.
-func (r *resourceReader) compareDigests() {
-	digests := map[string]string{}
-	for _, content := range r.found[catalog.ResourceContent] {
-		digests[content.Name] = content.ContentDigest()
-	}
-	for _, skill := range r.found[catalog.Skill] {
-		for file := range skill.Tree().Get("resources").Items() {
-			if uri := file.Get("uri").Str(); digests[uri] != file.Get("digest").Str() {
-				const text = "the file %q could not be read, or does not have the digest that its skill gives"
-				r.warning = cmp.Or(r.warning, quote.Errorf(text, quote.Words(uri)))
-				return
-			}
-		}
-	}
 }

@@ -71,7 +71,6 @@ func (c *candidate) toolNames() []string {
 // compareWithPin judges a tool as it was last seen. One that was not seen to have changed counts as pinned.
 //
 // A sighting that was dated in the future may be older or newer than the others, so the latest of each must agree.
-// So must the one that was listed as for a client that supports Apps, which comes at the same time as another.
 func (c *candidate) compareWithPin(name string) calledTool {
 	switch {
 	case c.launchBlocked:
@@ -79,35 +78,15 @@ func (c *candidate) compareWithPin(name string) calledTool {
 	case c.pins.IsOff(catalog.Tool, name):
 		return calledTool{server: c, name: name, status: guard.Off}
 	}
-	for _, group := range [...]sightingGroup{undated, forApps} {
-		if tool := c.compareLastSeen(name, group); tool.status != guard.Pinned && tool.status != guard.Equivalent {
-			return tool
-		}
-	}
-	return c.compareLastSeen(name, dated)
-}
-
-// A sightingGroup is sightings of which a later one replaces an earlier.
-type sightingGroup int
-
-const (
-	dated sightingGroup = iota
-	undated
-	forApps
-)
-
-func groupOf(sighting store.Sighting) sightingGroup {
-	switch {
-	case sighting.Viewer == store.AppsViewer:
-		return forApps
-	case sighting.Undated[catalog.Tool]:
+	undated := c.compareLastSeen(name, true)
+	if undated.status != guard.Pinned && undated.status != guard.Equivalent {
 		return undated
 	}
-	return dated
+	return c.compareLastSeen(name, false)
 }
 
-func (c *candidate) compareLastSeen(name string, group sightingGroup) calledTool {
-	live, sighting := c.lastSeen(name, group)
+func (c *candidate) compareLastSeen(name string, undated bool) calledTool {
+	live, sighting := c.lastSeen(name, undated)
 	if live == nil || c.stillApproved(live, sighting) {
 		return calledTool{server: c, name: name, status: guard.Pinned}
 	}
@@ -118,12 +97,14 @@ func (c *candidate) compareLastSeen(name string, group sightingGroup) calledTool
 	return calledTool{server: c, name: name, digest: live.Digest, status: status}
 }
 
-// lastSeen finds a tool in the latest sighting of a group that lists it, or returns nil.
+// lastSeen finds a tool in the latest sighting that lists it, among the undated ones or the rest, or returns nil.
 // Viewers are shown different tools, so a later sighting that lacks it says nothing.
-func (c *candidate) lastSeen(name string, group sightingGroup) (live *catalog.Definition, latest *store.Sighting) {
+func (c *candidate) lastSeen(name string, undated bool) (live *catalog.Definition, latest *store.Sighting) {
 	for i, sighting := range c.sightings {
 		listed := sighting.Catalog.Find(catalog.Tool, name)
-		if listed == nil || groupOf(sighting) != group {
+		// The probe for Apps lists at the same time as the other, so neither replaces the other.
+		isUndated := sighting.Undated[catalog.Tool] || sighting.Viewer == store.AppsViewer
+		if listed == nil || isUndated != undated {
 			continue
 		}
 		if latest == nil || sighting.SeenAt[catalog.Tool].After(latest.SeenAt[catalog.Tool]) {

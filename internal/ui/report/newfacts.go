@@ -19,7 +19,8 @@ func (q *Quota) NewFacts(c drift.Change) []facts.Fact {
 	}
 	known, isRead := q.known[c.Approved]
 	if !isRead {
-		if c.Kind != catalog.File && c.Old != nil && len(facts.In([]catalog.Definition{*c.Old}).New(*c.New)) == 0 {
+		isShort := c.Kind != catalog.File && c.Kind != catalog.ResourceContent
+		if isShort && c.Old != nil && len(facts.In([]catalog.Definition{*c.Old}).New(*c.New)) == 0 {
 			return nil
 		}
 		if q.known == nil {
