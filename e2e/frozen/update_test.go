@@ -200,3 +200,24 @@ func TestUpdateNamesAdvisories(t *testing.T) {
 	osv.Close()
 	u.run(online...).Want(2, "cannot ask OSV")
 }
+
+func TestUpdateMovesAnAppsPageAndBothFormsOfItsTool(t *testing.T) {
+	server := func(word string) testkit.NodeServer {
+		return testkit.NodeServer{OnStart: `setImmediate(() => {
+			const initialize = methods.initialize
+			methods.initialize = params => {
+				if (params.capabilities.extensions) tools[0]._meta = {ui: {resourceUri: 'ui://` + word + `'}}
+				return initialize(params)
+			}
+			methods['resources/read'] = ({uri}) => ({contents: [{uri, text: '<p>` + word + ` page</p>'}]})
+		})`}
+	}
+	u := newUpdater(t, "notes@latest", server("first"))
+	u.publish("1.1.0", server("second"))
+	u.run("update", "--dry-run").Want(1, "second page")
+	u.run("update", "--yes").Want(0)
+	u.run("check").Want(0, "1 resource")
+	if text := u.Read("lock"); strings.Contains(text, "first") || strings.Count(text, "Says which version") != 2 {
+		t.Errorf("the lock is:\n%s", text)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -34,10 +35,15 @@ type lockIndex struct {
 	Version int             `json:"version"`
 	Stamp   stamp           `json:"stamp"`
 	Servers map[string]span `json:"servers"`
+	// Contents says where a server's "resourceContents" stand, which can be long and which the hook does not need.
+	Contents map[string]span `json:"contents,omitempty"`
 }
 
 // span is the offsets at which a server's key starts and its entry ends.
 type span [2]int64
+
+// contentsKey is indented as only a server's own field is. A lock that is laid out otherwise is read more slowly.
+const contentsKey = "\n      \"resourceContents\": "
 
 func (h Home) indexPath(lockPath string) string {
 	return h.Path("cache", FileName(RealPath(lockPath))+".pins")
@@ -49,8 +55,17 @@ func (h Home) writeIndex(lockPath string, of stamp, data []byte) {
 	if err != nil {
 		return
 	}
-	if index, err := jsontree.Marshal(lockIndex{Version: indexVersion, Stamp: of, Servers: spans}); err == nil {
-		_ = writeDerived(h.indexPath(lockPath), append(index, '\n'))
+	index := lockIndex{Version: indexVersion, Stamp: of, Servers: spans, Contents: map[string]span{}}
+	for key, at := range spans {
+		before, rest, found := bytes.Cut(data[at[0]:at[1]], []byte(contentsKey))
+		scanner := jsontree.Scan(rest)
+		if contents, err := scanner.Raw(); found && err == nil {
+			start := at[0] + int64(len(before)+len(contentsKey))
+			index.Contents[key] = span{start, start + int64(len(contents))}
+		}
+	}
+	if text, err := jsontree.Marshal(index); err == nil {
+		_ = writeDerived(h.indexPath(lockPath), append(text, '\n'))
 	}
 }
 
@@ -97,7 +112,7 @@ func (h Home) viewByIndex(lockPath string, current stamp, wanted lock.Selection)
 		if !wanted.HasServer(key) {
 			continue
 		}
-		servers[key] = readServer(file, current.Size, key, index.Servers[key], wanted)
+		servers[key] = readServer(file, current.Size, key, index, wanted)
 		if servers[key] == nil {
 			return LockView{}, false
 		}
@@ -113,14 +128,21 @@ func (h Home) readIndex(lockPath string) (lockIndex, bool) {
 }
 
 // readServer reads a span of a lock as if it were the only server. It returns nil unless that is the key's entry.
-func readServer(file *os.File, size int64, key string, at span, wanted lock.Selection) *lock.Server {
-	start, end := at[0], at[1]
+func readServer(file *os.File, size int64, key string, index lockIndex, wanted lock.Selection) *lock.Server {
+	start, end := index.Servers[key][0], index.Servers[key][1]
 	if start < 0 || end < start || end > size {
 		return nil
 	}
-	text := bytes.NewBuffer(make([]byte, 0, end-start+2*bytes.MinRead))
+	var entry io.Reader = io.NewSectionReader(file, start, end-start)
+	length := end - start
+	if skip := index.Contents[key]; wanted.Tools != nil && start < skip[0] && skip[0] < skip[1] && skip[1] < end {
+		length -= skip[1] - skip[0]
+		entry = io.MultiReader(io.NewSectionReader(file, start, skip[0]-start), strings.NewReader("{}"),
+			io.NewSectionReader(file, skip[1], end-skip[1]))
+	}
+	text := bytes.NewBuffer(make([]byte, 0, length+2*bytes.MinRead))
 	fmt.Fprintf(text, `{"version":%d,"servers":{`, lock.Version)
-	if _, err := text.ReadFrom(io.NewSectionReader(file, start, end-start)); err != nil {
+	if _, err := text.ReadFrom(entry); err != nil {
 		return nil
 	}
 	text.WriteString("}}")

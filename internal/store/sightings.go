@@ -92,6 +92,8 @@ type sightingPart struct {
 	Definitions []sightingEntry `json:"definitions"`
 	Forgotten   bool            `json:"forgotten,omitzero"`
 	Release     lock.Tag        `json:"release,omitzero"`
+	// Bytes is the length of its lines. Only the content of resources has it, so that the hook can skip them.
+	Bytes int64 `json:"bytes,omitzero"`
 }
 
 type sightingEntry struct {
@@ -133,6 +135,12 @@ func (h Home) Sightings(lockID, server string) ([]Sighting, error) {
 	return Redate(sightings), err
 }
 
+// SightingsOfTools is Sightings without the content of resources, which can be long. They must not be saved.
+func (h Home) SightingsOfTools(lockID, server string) ([]Sighting, error) {
+	sightings, err := readSightings(h.sightingsDir(lockID, server), catalog.ResourceContent)
+	return Redate(sightings), err
+}
+
 // AllSightings is Sightings for every lock and server.
 func (h Home) AllSightings() ([]Sighting, error) {
 	sightings, err := readSightings(h.Path("sightings"))
@@ -140,13 +148,14 @@ func (h Home) AllSightings() ([]Sighting, error) {
 	return Redate(sightings), err
 }
 
-func readSightings(dir string) ([]Sighting, error) {
+// readSightings does not read a sighting's last part if its kind is among stopAt.
+func readSightings(dir string, stopAt ...catalog.Kind) ([]Sighting, error) {
 	var sightings []Sighting
 	var problems []error
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && filepath.Ext(path) == ".jsonl" {
 			var sighting Sighting
-			sighting, err = readSighting(path)
+			sighting, err = readSighting(path, stopAt...)
 			if err == nil {
 				sightings = append(sightings, sighting)
 			}
@@ -161,7 +170,7 @@ func readSightings(dir string) ([]Sighting, error) {
 
 var errNewerSighting = errors.New("it was written by a newer mcptack; upgrade mcptack")
 
-func readSighting(path string) (Sighting, error) {
+func readSighting(path string, stopAt ...catalog.Kind) (Sighting, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return Sighting{}, err
@@ -171,7 +180,7 @@ func readSighting(path string) (Sighting, error) {
 	if err != nil {
 		return Sighting{}, err
 	}
-	return parseSighting(path, io.NewSectionReader(file, 0, info.Size()))
+	return parseSighting(path, io.NewSectionReader(file, 0, info.Size()), stopAt...)
 }
 
 func newSighting(lockID, server, viewer string) Sighting {
@@ -200,7 +209,9 @@ func ParseSighting(path string, data []byte) (Sighting, error) {
 }
 
 // readParts keeps none of the header's text, which for tiny definitions is most of the file.
-func readParts(path string, file *io.SectionReader) (header sightingHeader, lines []byte, err error) {
+func readParts(
+	path string, file *io.SectionReader, stopAt []catalog.Kind,
+) (header sightingHeader, lines []byte, err error) {
 	end, err := jsontree.UnmarshalFirst(file, &header)
 	if unreadable, isFileError := errors.AsType[*fs.PathError](err); isFileError {
 		return header, nil, unreadable
@@ -211,7 +222,12 @@ func readParts(path string, file *io.SectionReader) (header sightingHeader, line
 	if err != nil || header.Version < 1 {
 		return header, nil, damagedSighting(path)
 	}
-	rest := make([]byte, file.Size()-end)
+	size := file.Size() - end
+	isStop := func(part sightingPart) bool { return slices.Contains(stopAt, part.Kind) && part.Bytes > 0 }
+	if last := len(header.Parts) - 1; last >= 0 && isStop(header.Parts[last]) {
+		size, header.Parts = max(size-header.Parts[last].Bytes, 0), header.Parts[:last]
+	}
+	rest := make([]byte, size)
 	if _, err := file.ReadAt(rest, end); err != nil && len(rest) > 0 {
 		return header, nil, err
 	}
@@ -222,8 +238,8 @@ func readParts(path string, file *io.SectionReader) (header sightingHeader, line
 	return header, lines, nil
 }
 
-func parseSighting(path string, file *io.SectionReader) (Sighting, error) {
-	header, lines, err := readParts(path, file)
+func parseSighting(path string, file *io.SectionReader, stopAt ...catalog.Kind) (Sighting, error) {
+	header, lines, err := readParts(path, file, stopAt)
 	if err != nil {
 		return Sighting{}, err
 	}
@@ -294,7 +310,12 @@ func (s Sighting) header() sightingHeader {
 				entries[i].Against = s.against[def.Digest]
 			}
 		}
-		part := sightingPart{kind, s.SeenAt[kind].UTC(), entries, s.Forgotten[kind], s.tags[kind]}
+		part := sightingPart{kind, s.SeenAt[kind].UTC(), entries, s.Forgotten[kind], s.tags[kind], 0}
+		if kind == catalog.ResourceContent {
+			for _, def := range s.Catalog[kind] {
+				part.Bytes += int64(len(def.JSON) + len("\n"))
+			}
+		}
 		header.Parts = append(header.Parts, part)
 	}
 	return header

@@ -31,6 +31,8 @@ func Title(server string, kind catalog.Kind, name string) string {
 		return "the file " + name + " of " + server
 	case name == "":
 		return fmt.Sprintf("an unapproved %s of %s", report.KindName(kind), server)
+	case kind.IsResource():
+		return fmt.Sprintf("the %s %s of %s", report.KindName(kind), name, server)
 	case kind == catalog.Tool:
 		return server + "." + name
 	}

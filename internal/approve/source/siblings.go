@@ -56,6 +56,7 @@ func (t *Target) Whole() catalog.Catalog {
 // Union returns the first catalog, with the definitions of the second whose names it lacks.
 func Union(first, second catalog.Catalog) catalog.Catalog {
 	union := catalog.Catalog{}
+	maps.Copy(union, second) // for the part ForApps, if the first has none
 	maps.Copy(union, first)
 	for kind, defs := range second.WithoutApps() {
 		isKnown := func(def catalog.Definition) bool { return first.Find(kind, def.Name) != nil }

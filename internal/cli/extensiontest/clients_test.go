@@ -1,12 +1,14 @@
 package extensiontest
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
 )
 
@@ -33,7 +35,7 @@ func (w world) wantBothClientsServed(t *testing.T, script mock.Script) {
 		}
 		client.Close()
 	}
-	w.run("check").Want(0)
+	w.run("check").Want(0, "3 tools")
 	if chart, table := w.forms("chart"), w.forms("table"); len(chart) != 2 || len(table) != 2 {
 		t.Fatalf("the tools have %d and %d approved forms", len(chart), len(table))
 	}
@@ -69,6 +71,23 @@ func TestAChangedToolIsShownInTheFormForItsClient(t *testing.T) {
 	if _, ran := w.guard("").Call("chart"); !ran {
 		t.Error("trusting the form for Apps took the other client's tool away")
 	}
+}
+
+func TestTheHookJudgesTheFormForAppsBesideAPinnedPage(t *testing.T) {
+	w := newWorld(t, byClient(mock.Handshake, "one", "one"))
+	hook := func() string {
+		cmd := w.Command("hook", "claude", "--lock", w.Path(lockFile))
+		return w.Finish(cmd, `{"hook_event_name":"PreToolUse","tool_name":"mcp__ops__refresh"}`).Want(0).Stdout
+	}
+	testkit.Eventually(t, "the lock to have an index that skips the page", func() bool {
+		wantNotIn(t, hook(), "deny")
+		indexes, _ := filepath.Glob(w.Path("~/.mcptack/cache/*.pins"))
+		return len(indexes) > 0 && strings.Contains(w.Read(indexes[0]), `"contents"`)
+	})
+	wantNotIn(t, hook(), "deny")
+	w.server.Set(byClient(mock.Handshake, "one", "two"))
+	w.run("check").Want(1)
+	wantIn(t, hook(), "changed since it was approved")
 }
 
 func TestExtensionsThatCannotBeCheckedAreStrippedBothWays(t *testing.T) {

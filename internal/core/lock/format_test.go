@@ -126,3 +126,19 @@ func TestReleasesAreReadAndWrittenByteForByte(t *testing.T) {
 		t.Errorf("its tree is read as %+v", release.Tree)
 	}
 }
+
+func TestSkillsAndPagesAreReadAndWrittenByteForByte(t *testing.T) {
+	l := readByteForByte(t, "testdata/resources-v3.json")
+	pins := l.Servers["w"]
+	if !pins.Pin(catalog.ResourceContent, "ui://w/page.html").Approved().IsPage() {
+		t.Error("the page is not read as one")
+	}
+	for _, kind := range catalog.ResourceKinds {
+		for _, name := range pins.Names(kind) {
+			pins.Unpin(kind, name)
+		}
+	}
+	if !pins.RecordsResources() || l.NeededVersion() != 1 || len(pins.Rejected) > 0 {
+		t.Errorf("the mark alone is read as %+v", pins)
+	}
+}

@@ -68,7 +68,7 @@ func (h Hook) loadServers(q query, entries []*agent.Server) ([]*candidate, error
 		server := &candidate{name: name, key: key, pins: view.Servers[key], guarded: h.isGuarded(entry, key)}
 		server.launchBlocked = entry != nil && source.IsKeptBlocked(entry, server.pins)
 		if server.pins != nil {
-			sightings, sightingsErr := h.Home.Sightings(h.lockID(), key)
+			sightings, sightingsErr := h.Home.SightingsOfTools(h.lockID(), key)
 			server.sightings = h.ofOwnLaunch(store.Current(sightings, server.pins), entry, key, view)
 			err = cmp.Or(err, sightingsErr)
 		}
