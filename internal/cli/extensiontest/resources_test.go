@@ -97,6 +97,9 @@ func TestNoOtherRouteBringsUnapprovedContent(t *testing.T) {
 	}
 	w.server.Set(script)
 	everyRoute(client)
+	script.Replies[protocol.GetSkill] = []string{`{"jsonrpc":"2.0","id":$ID,"result":{"note":"` + unapproved + `"}}`}
+	w.server.Set(script)
+	wantIn(t, ask(client, protocol.GetSkill, skillURI), `"result":{}`)
 	wantNotIn(t, client.Transcript.String(), unapproved)
 }
 

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
@@ -129,6 +130,9 @@ func (d Definition) Links() []string {
 	var uris []string
 	switch d.Kind {
 	case Tool:
+		if !bytes.Contains(d.JSON, []byte(`"_meta"`)) {
+			return nil // which spares a long catalog most of the work
+		}
 		meta := d.Tree().Get("_meta")
 		uris = []string{
 			meta.Get("ui").Get("resourceUri").Str(),

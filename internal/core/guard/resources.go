@@ -106,7 +106,7 @@ func (s *Session) filterResources(req request, m *jsonrpc.Message) []byte {
 	}
 	value := jsonArray(result.shown...)
 	if query.method == protocol.GetSkill {
-		value = bytes.Join(result.shown, nil) // it has one at most
+		value = slices.Concat(result.shown...) // one at most, and nil for none
 	}
 	rebuilt := jsonrpc.Fields{}.With(key, value)
 	if protocol.NextCursor(m.Body) != "" {

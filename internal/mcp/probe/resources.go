@@ -39,7 +39,7 @@ func (r *resourceReader) read(ctx context.Context) error {
 		r.found.Set(kind, nil)
 	}
 	offers := r.opening.Object("capabilities")
-	if protocol.Extension(offers, protocol.Skills) != nil {
+	if protocol.Extension(offers, protocol.Skills) != nil || len(r.pins.Names(catalog.Skill)) > 0 {
 		if err := r.readSkills(ctx); err != nil {
 			return err
 		}
