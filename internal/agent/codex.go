@@ -61,10 +61,17 @@ func (s *search) codexSetting(path ...string) *tree.Node {
 func readCodexPlugins(s *search) {
 	for _, p := range s.plugins() {
 		first := len(s.Servers)
+		manifest := ".codex-plugin/plugin.json"
+		if s.load(join(p.Path, manifest)) == nil {
+			manifest = ".claude-plugin/plugin.json"
+		}
+		declared := s.load(join(p.Path, manifest))
 		s.readPlugin(p.Path, origin{
-			disabled:  p.IsOff,
-			variables: map[string]string{"PLUGIN_ROOT": p.Path, "CLAUDE_PLUGIN_ROOT": p.Path},
-		}, ".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
+			disabled:     p.IsOff,
+			unapproved:   declared == nil, // Codex loads no plugin without one
+			onlyDeclared: declared.Get("mcpServers") != nil,
+			variables:    map[string]string{"PLUGIN_ROOT": p.Path, "CLAUDE_PLUGIN_ROOT": p.Path},
+		}, manifest)
 		for _, server := range s.Servers[first:] {
 			server.policy = p.settings.Get("mcp_servers", server.Name)
 			server.Disabled = server.Disabled ||
@@ -80,7 +87,6 @@ var codexOverriding = overriding{
 		Plugin: func(m *Machine) (string, []string) { return codexConfig(m), []string{"mcp_servers"} },
 	},
 	settings:        codexOverrideSettings,
-	permissions:     []string{"default_tools_approval_mode", "enabled_tools", "disabled_tools", "tools"},
 	mergesNamesakes: true,
 }
 

@@ -66,16 +66,17 @@ func newSearch(m *Machine) *search {
 
 // origin is what entries have in common because of where they were found.
 type origin struct {
-	scope      Scope
-	file       string
-	project    string
-	workspace  string
-	cwd        string // of those that name none
-	prefix     string // of their names
-	variables  map[string]string
-	exported   []string
-	disabled   bool
-	unapproved bool
+	scope        Scope
+	file         string
+	project      string
+	workspace    string
+	cwd          string // of those that name none
+	prefix       string // of their names
+	variables    map[string]string
+	exported     []string
+	disabled     bool
+	unapproved   bool
+	onlyDeclared bool // a plugin's manifest names its servers in place of .mcp.json, and not beside it
 }
 
 // own returns the current agent's servers so far.
@@ -249,7 +250,10 @@ func (s *search) readEntry(name string, line int, entry *configtree.Node, path [
 // share: a manifest that holds them or names their files, and .mcp.json.
 func (s *search) readPlugin(folder string, from origin, manifests ...string) {
 	from.scope, from.workspace = Plugin, folder
-	files := []string{".mcp.json"}
+	var files []string
+	if !from.onlyDeclared {
+		files = append(files, ".mcp.json")
+	}
 	for _, manifest := range manifests {
 		from.file = join(folder, manifest)
 		root := s.load(from.file)

@@ -17,7 +17,6 @@ var geminiOverriding = overriding{
 		Plugin: func(m *Machine) (string, []string) { return geminiSettings(m), []string{"mcpServers"} },
 	},
 	settings:    geminiOverrideSettings,
-	permissions: geminiToolLists,
 	addsToEntry: true,
 }
 

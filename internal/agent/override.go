@@ -62,8 +62,6 @@ type overriding struct {
 	tables map[Scope]func(*Machine) (file string, path []string)
 	// settings returns those that an entry's override needs beside its command line.
 	settings func(*Server) tree.Fields
-	// permissions are those of them that say which tools are offered, and which run unasked.
-	permissions []string
 	// mergesNamesakes is set if the agent makes one entry out of all that have a name, key by key.
 	mergesNamesakes bool
 	// addsToEntry is set if the agent lays the person's entry over the plugin's. Theirs may then hold only settings
@@ -80,17 +78,6 @@ func (s *Server) HasOverrides() bool { return Of(s.Agent).overriding.tables[s.Sc
 func (s *Server) OverridePlace() (file string, path []string) {
 	file, table := Of(s.Agent).overriding.tables[s.Scope](s.readOn)
 	return file, append(table, s.Name)
-}
-
-// OverrideScope is the scope in which the agent finds the entry's override, or "" if it has none.
-func (s *Server) OverrideScope() Scope {
-	switch {
-	case s.Override == nil:
-		return ""
-	case s.Scope == Project:
-		return Local
-	}
-	return User
 }
 
 // HasOwnGuard reports whether the entry's guard stands in the person's own settings.
@@ -258,7 +245,8 @@ func (s *Server) variablesUsed() (names []string) {
 
 // Overridden returns the entry that an override's guard is to start in the working folder. That is nil if the agent
 // would not start it here, or not without asking. The error says why it must not be started as things stand.
-func (m *Machine) Overridden(ref Ref) (*Server, error) {
+// Copied is the override's --copied as the agent read it, which may be older than the one in the file.
+func (m *Machine) Overridden(ref Ref, copied string) (*Server, error) {
 	found := m.Discover(Of(ref.Agent))
 	entry := inUse(found.Servers, ref)
 	switch {
@@ -268,8 +256,8 @@ func (m *Machine) Overridden(ref Ref) (*Server, error) {
 		return nil, nil
 	case entry.BeyondGuard() != "":
 		return nil, errors.New(entry.BeyondGuard())
-	case entry.hasOldPermissions():
-		return nil, errors.New("the settings for its tools changed after " + Of(ref.Agent).Title + " had read them")
+	case entry.copiedDigest() != copied: // the agent would offer a tool that is switched off by now, or run it unasked
+		return nil, errors.New("its settings changed after " + Of(ref.Agent).Title + " had read them")
 	}
 	return entry, nil
 }

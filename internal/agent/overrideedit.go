@@ -8,37 +8,19 @@ import (
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
-// overrideSettings returns what the entry's override takes over from it, and the digest of that.
-func (s *Server) overrideSettings() (settings tree.Fields, digest string) {
-	settings = Of(s.Agent).overriding.settings(s)
+// copiedDigest is that of the settings which the entry's override takes over from it, or "" if there are none.
+func (s *Server) copiedDigest() string {
+	settings := Of(s.Agent).overriding.settings(s)
 	if len(settings) == 0 {
-		return nil, ""
+		return ""
 	}
-	return settings, fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", settings)))
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q", settings)))
 }
 
 // HasOutdatedOverride reports whether the settings that the entry's override took over have changed since. What the
 // person or the agent has put into the override itself does not count.
 func (s *Server) HasOutdatedOverride() bool {
-	if s.Override == nil {
-		return false
-	}
-	_, digest := s.overrideSettings()
-	return s.Override.copied != digest
-}
-
-// hasOldPermissions reports whether the agent has read other permissions in the override than the entry has now.
-func (s *Server) hasOldPermissions() bool {
-	if !s.HasOutdatedOverride() {
-		return false
-	}
-	settings, _ := s.overrideSettings()
-	return slices.ContainsFunc(Of(s.Agent).overriding.permissions, func(key string) bool {
-		if s.Agent == gemini.ID && s.isSetByPerson(key) {
-			return false
-		}
-		return fmt.Sprint(settings.Get(key)) != fmt.Sprint(tree.Copy(s.Override.entry.Get(key)))
-	})
+	return s.Override != nil && s.Override.copied != s.copiedDigest()
 }
 
 // copySettings returns those of an entry's settings that have one of these keys and the kind of value that is wanted.
@@ -56,7 +38,7 @@ func copySettings(entry *tree.Node, kind tree.Kind, keys ...string) (settings tr
 // Root is that of the file which OverridePlace names.
 func (s *Server) WriteOverride(root *tree.Node, w Wrapper) ([]tree.Edit, error) {
 	a := Of(s.Agent)
-	settings, digest := s.overrideSettings()
+	settings, digest := a.overriding.settings(s), s.copiedDigest()
 	words := append(w.flags(), "--stands-for", s.Ref().String())
 	if s.Scope == Project {
 		words = append(words, "--from", s.Project)

@@ -18,7 +18,25 @@ func (m *Machine) ReadFile(file string) Inventory {
 		problem := Problem{File: file, Message: describeFileError(file, err)}
 		return Inventory{Problems: []Problem{problem}, Files: []string{file}}
 	}
-	return m.ReadText(file, text)
+	found := m.ReadText(file, text)
+	if entries := m.pluginEntriesIn(file); len(entries) > 0 {
+		found.Servers = entries
+	}
+	return found
+}
+
+// pluginEntriesIn returns the entries of an installed plugin's file, with the names and placeholders of its agent.
+func (m *Machine) pluginEntriesIn(file string) (entries []*Server) {
+	absolute, _ := filepath.Abs(file)
+	for a, home := range map[*Agent]string{&claude: claudeHome(m), &codex: codexHome(m), &gemini: geminiHome(m)} {
+		if Within(absolute, join(home, "plugins")) || Within(absolute, join(home, "extensions")) {
+			entries = slices.DeleteFunc(m.Discover(a).Servers, func(s *Server) bool { return s.File != absolute })
+		}
+	}
+	for _, entry := range entries {
+		entry.File = file
+	}
+	return entries
 }
 
 // ReadText is ReadFile for text that was read already.

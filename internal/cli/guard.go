@@ -35,11 +35,11 @@ type guardFlags struct {
 	endpoint endpointFlags
 	access   accessFlags
 
-	stall, call seconds
-	listen      string
-	origins     []string
-	fetchOnly   bool
-	standsFor   string
+	stall, call       seconds
+	listen            string
+	origins           []string
+	fetchOnly         bool
+	standsFor, copied string
 }
 
 func (a *app) guardCommand() *cobra.Command {
@@ -82,10 +82,8 @@ It exits with the server's exit code.`,
 		"with --listen, also take requests that have this `ORIGIN` header")
 	flags.StringVar(&f.standsFor, "stands-for", "",
 		"start the server of a plugin or a project, as its entry `AGENT/SCOPE/NAME` says now")
-	for _, name := range []string{"from", "copied"} { // what install notes in an override for itself
-		flags.String(name, "", "")
-		_ = flags.MarkHidden(name)
-	}
+	flags.StringVar(&f.copied, "copied", "", "with --stands-for, the `DIGEST` of the settings that install copied")
+	flags.String("from", "", "with --stands-for, the `FOLDER` in which install found a project's entry")
 	flags.BoolVar(&f.fetchOnly, fetchOnlyFlag, false, "put the approved release into the store, and start nothing")
 	_ = flags.MarkHidden(fetchOnlyFlag) // it is the guard's own way to fetch
 	complete(cmd, "on-change", []string{"block", "hold", "warn"})
@@ -144,10 +142,10 @@ func (a *app) serverToGuard(cmd *cobra.Command, args []string, f *guardFlags) (*
 	if err != nil {
 		return nil, usageError(cmd, "--stands-for: %v", err)
 	}
-	return a.overriddenServer(ref)
+	return a.overriddenServer(ref, f.copied)
 }
 
-func (a *app) overriddenServer(ref agent.Ref) (*guardedServer, error) {
+func (a *app) overriddenServer(ref agent.Ref, copied string) (*guardedServer, error) {
 	server := &guardedServer{env: os.Environ()}
 	passed := agent.TakePassedVariables()
 	m, err := agent.ThisMachine()
@@ -155,14 +153,13 @@ func (a *app) overriddenServer(ref agent.Ref) (*guardedServer, error) {
 		return nil, err
 	}
 	m.Env = append(passed, m.Env...) // so that what an extension has been set to wins
-	server.entry, server.refusal = m.Overridden(ref)
-	if server.entry == nil || server.entry.HasOutdatedOverride() {
-		a.followOverrides(m)
-	}
-	switch {
-	case server.entry != nil:
+	server.entry, server.refusal = m.Overridden(ref, copied)
+	if server.entry != nil {
 		server.endpoint = server.entry.EndpointAsAgent(m)
-	case server.refusal == nil:
+		return server, nil
+	}
+	a.followOverrides(m)
+	if server.refusal == nil {
 		return nil, nil
 	}
 	return server, nil

@@ -24,24 +24,20 @@ func (f Fields) With(key string, value Value) Fields {
 	return append(slices.Clip(f), Field{key, value})
 }
 
-// Get returns the value of a field, or nil.
-func (f Fields) Get(key string) Value {
-	if i := slices.IndexFunc(f, func(field Field) bool { return field.Key == key }); i >= 0 {
-		return f[i].Value
-	}
-	return nil
-}
-
 // Overlaid returns the fields with others laid over them. Objects that both have are joined in the same way.
 func (f Fields) Overlaid(others Fields) Fields {
 	joined := slices.Clone(f)
 	for _, other := range others {
-		below, isObject := joined.Get(other.Key).(Fields)
-		if above, isAlso := other.Value.(Fields); isObject && isAlso {
+		i := slices.IndexFunc(joined, func(field Field) bool { return field.Key == other.Key })
+		if i < 0 {
+			joined = append(joined, other)
+			continue
+		}
+		if above, isObject := other.Value.(Fields); isObject {
+			below, _ := joined[i].Value.(Fields)
 			other.Value = below.Overlaid(above)
 		}
-		joined = slices.DeleteFunc(joined, func(field Field) bool { return field.Key == other.Key })
-		joined = append(joined, other)
+		joined[i] = other
 	}
 	return joined
 }

@@ -81,6 +81,7 @@ var plugins = map[string]plugin{
 			w.removeAll("~/.codex/plugins")
 			folder := w.Path("~/.codex/plugins/cache/market/kit/" + version)
 			w.Write(folder+"/.mcp.json", servers)
+			w.Write(folder+"/.codex-plugin/plugin.json", `{"name": "kit"}`)
 			if w.setting(codexConfig, "plugins") == nil {
 				w.Write(codexConfig, "[plugins.\"kit@market\"]\nenabled = true\n")
 			}
@@ -188,7 +189,7 @@ func (w *world) wantNotStarted(args []string, reason string) {
 	}
 }
 
-func (w *world) startConversation() {
+func (w *world) startConversation() testkit.Result {
 	w.T.Helper()
-	w.Finish(w.Command("hook", "claude"), `{"hook_event_name": "SessionStart"}`).Want(0)
+	return w.Finish(w.Command("hook", "claude"), `{"hook_event_name": "SessionStart"}`).Want(0)
 }

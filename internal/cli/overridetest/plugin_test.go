@@ -44,10 +44,44 @@ func TestAnOverrideFollowsItsPlugin(t *testing.T) {
 		if w.setting(p.file, p.path...) != nil {
 			w.T.Errorf("the override outlives its plugin:\n%s", w.Read(p.file))
 		}
-		p.put(w, "3.0.0", notes(w.launch("false")))
-		w.Run("watch", "--once")
-		w.wantNotStarted(w.guardArgs(p.file, p.path...), "mcptack decide")
+		p.put(w, "3.0.0", notes(w.launch("true")))
+		w.Run("status").Want(1, "its guard was taken out")
+		w.Run("watch", "--once", "--reguard")
+		w.wantApproved(w.guardArgs(p.file, p.path...))
 	})
+}
+
+func TestAScriptPinsAPluginsServerByItsFile(t *testing.T) {
+	eachPlugin(t, func(w *world, p plugin) {
+		file := p.put(w, "1.0.0", notes(w.launch("true", p.root))) + "/.mcp.json"
+		if p.file == geminiSettings {
+			file = strings.Replace(file, ".mcp.json", "gemini-extension.json", 1)
+		}
+		w.Run("pin", "--config", file, "--lock", "mcp.lock").Want(0)
+		w.Run("install", "--lock", "mcp.lock", "--yes").Want(0)
+		w.wantApproved(w.guardArgs(p.file, p.path...))
+	})
+}
+
+func TestWatchTakesOutAStaleOverrideUnasked(t *testing.T) {
+	eachPlugin(t, func(w *world, p plugin) {
+		p.put(w, "1.0.0", notes(w.launch("true")))
+		w.protect()
+		p.put(w, "1.1.0", "{}")
+		w.Run("watch", "--once")
+		if w.setting(p.file, p.path...) != nil {
+			w.T.Errorf("the override outlives its server:\n%s", w.Read(p.file))
+		}
+	})
+}
+
+func TestCodexRunsOnlyWhatItsOwnManifestNames(t *testing.T) {
+	w, p := newWorld(t), plugins["codex"]
+	folder := p.put(w, "1.0.0", `{"unused": {"command": "unused"}}`)
+	w.Write(folder+"/.claude-plugin/plugin.json", `{"mcpServers": `+notes(`"command": "for-claude"`)+"}")
+	w.Write(folder+"/.codex-plugin/plugin.json", `{"mcpServers": `+notes(w.launch("true"))+"}")
+	w.protect().Without("unused", "another entry")
+	w.wantApproved(w.guardArgs(p.file, p.path...))
 }
 
 func TestAPluginThatIsSwitchedOffStartsNothing(t *testing.T) {
@@ -149,10 +183,14 @@ func TestCodexKeepsItsPermissions(t *testing.T) {
 	w.replace(p.file, "tool_timeout_sec", "default_tools_approval_mode = \"approve\"\ntool_timeout_sec")
 	w.Run("install", "--yes", "--on-change", "hold").Want(0)
 	w.wantApproved(w.guardArgs(p.file, p.path...))
-	w.replace(p.file, "default_tools_approval_mode", "default_tools_approval_mode")
+	if w.setting(p.file, p.path...).Get("default_tools_approval_mode") == nil {
+		t.Errorf("a setting was lost:\n%s", w.Read(p.file))
+	}
 
 	w.replace(p.file, "enabled = true", "enabled = true\nmcp_servers.notes.disabled_tools = [\"drop\"]")
-	w.wantNotStarted(w.guardArgs(p.file, p.path...), "the settings for its tools changed")
+	asCodexRead := w.guardArgs(p.file, p.path...)
+	w.wantNotStarted(asCodexRead, "its settings changed")
+	w.wantNotStarted(asCodexRead, "its settings changed") // though the file is up to date by now
 	if got := w.setting(p.file, p.path...).Get("disabled_tools").Strings(); !slices.Equal(got, []string{"drop"}) {
 		t.Errorf("the override is\n%s", w.Read(p.file))
 	}
@@ -249,4 +287,13 @@ func TestAnOlderInstallIsOfferedOverridesAndKeepsItsRefusals(t *testing.T) {
 	w.Write("~/.mcptack/install.json", strings.ReplaceAll(string(record), "/home/user/kit", folder))
 	w.Run("status").Want(1, "not guarded yet; run `mcptack install`").Without("added after")
 	w.Terminal().Converse(func(string) string { return "y" }).Want(0, "1 guarded", "You left out plugin:kit:mail")
+}
+
+func TestStatusSaysThatOpenCodesPluginsHaveNoOverride(t *testing.T) {
+	const warning = "A server that an OpenCode plugin adds is not listed here"
+	w := newWorld(t)
+	w.Write("~/.config/opencode/skills/notes/SKILL.md", "Take notes.")
+	w.Run("status").Without(warning)
+	w.Write("~/.config/opencode/plugins/kit.js", "export const Kit = async () => ({})")
+	w.Run("status").Want(0, warning)
 }

@@ -48,7 +48,7 @@ func TestAChangedProjectEntryWaits(t *testing.T) {
 	w.wantNotStarted(guard, "mcptack decide")
 }
 
-func TestAnOverrideLeavesWithItsEntryAndReturnsWithIt(t *testing.T) {
+func TestAnOverrideLeavesWithItsEntry(t *testing.T) {
 	w, _ := withProjectServer(t)
 	w.removeAll(".mcp.json")
 	w.startConversation()
@@ -56,22 +56,18 @@ func TestAnOverrideLeavesWithItsEntryAndReturnsWithIt(t *testing.T) {
 		t.Fatalf("the override outlives its entry:\n%s", w.Read(claudeState))
 	}
 	w.commit(w.launch("true"))
-	w.startConversation()
-	w.wantApproved(w.guardArgs(claudeState, w.localPath()...))
-
-	// One that the person took out stays out, and so does every one after an uninstall.
-	w.Write(claudeState, "{}")
-	w.startConversation()
-	w.Run("status").Want(1, "its guard was taken out")
+	w.startConversation().Want(0, "1 MCP server not protected")
 	w.Run("install", "--yes").Want(0)
-	w.removeAll(".mcp.json")
-	w.startConversation()
-	w.Run("uninstall", "--yes").Want(0)
-	w.commit(w.launch("true"))
-	w.startConversation()
-	if w.setting(claudeState, w.localPath()...) != nil {
-		t.Errorf("an override came back after the uninstall:\n%s", w.Read(claudeState))
-	}
+	w.wantApproved(w.guardArgs(claudeState, w.localPath()...))
+}
+
+func TestTheHookKnowsAnOverrideAsItsEntry(t *testing.T) {
+	w, guard := withProjectServer(t)
+	w.Run("install", "--yes", "--strict").Want(0)
+	w.wantApproved(guard)
+	const call = `{"hook_event_name": "PreToolUse", "tool_name": "mcp__notes__find",
+		"mcp_server": {"name": "notes", "source": "local"}}`
+	w.Finish(w.Command("hook", "claude", "--strict"), call).Want(0).Without("deny")
 }
 
 func TestNothingStartsThatClaudeCodeWouldAskAbout(t *testing.T) {

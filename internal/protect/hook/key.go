@@ -111,7 +111,7 @@ func filter[T any](all []T, keep func(T) bool) []T {
 func inForce(namesakes []*agent.Server, scope agent.Scope) *agent.Server {
 	for _, preferred := range []agent.Scope{agent.Local, agent.Project, agent.User, agent.Plugin} {
 		i := slices.IndexFunc(namesakes, func(e *agent.Server) bool { return e.Scope == preferred })
-		if i >= 0 && (scope == "" || scope == preferred || scope == namesakes[i].OverrideScope()) {
+		if i >= 0 && (scope == "" || scope == preferred || scope.IsOwn() && namesakes[i].Override != nil) {
 			return namesakes[i]
 		}
 	}

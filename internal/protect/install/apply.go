@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -20,7 +18,7 @@ import (
 // them, and each file is replaced in one step, so the work can be cut short anywhere.
 // A file that cannot be written is added to Problems, and the others are still done.
 func (p *Plan) Apply() error {
-	if len(p.files) == 0 && len(p.Servers)+len(p.resting) == 0 {
+	if len(p.files) == 0 && len(p.Servers) == 0 {
 		return nil
 	}
 	return UpdateRecord(p.machine, p.home, p.commit)
@@ -138,8 +136,6 @@ func (p *Plan) remember(record *Record) {
 	for _, s := range p.Servers {
 		s.remember(record)
 	}
-	maps.Copy(record.Resting, p.resting)
-	maps.DeleteFunc(record.Resting, func(_ string, guard *agent.Wrapper) bool { return guard == nil })
 	record.Reguard = cmp.Or(p.Reguard, record.Reguard)
 	if p.Project {
 		return // the team's choices are not the person's own

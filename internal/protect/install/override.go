@@ -1,7 +1,6 @@
 package install
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -103,52 +102,37 @@ func (p *Plan) override() {
 }
 
 func (p *Plan) removeOverride(o *agent.Override) {
-	p.editFor(o.Agent, o.File, func(f *File) error { return f.edit(o.Remove(nil)) })
+	p.editOverride(o, func(f *File) error { return f.edit(o.Remove(nil)) })
 }
 
-// editFor reports whether the edit of an agent's file succeeded.
-func (p *Plan) editFor(agentID, path string, edit func(*File) error) bool {
-	f, err := p.open(path)
+func (p *Plan) editOverride(o *agent.Override, edit func(*File) error) {
+	f, err := p.open(o.File)
+	if err == nil {
+		f.usedBy(o.Agent)
+		err = edit(f)
+	}
 	if err != nil {
-		return false
+		p.fail(o.File, fmt.Errorf("cannot bring an override up to date: %w", err))
 	}
-	f.usedBy(agentID)
-	if err := edit(f); err != nil {
-		p.fail(path, fmt.Errorf("cannot bring an override up to date: %w", err))
-		return false
-	}
-	return true
 }
 
-// restingID names an override in Record.Resting.
-func restingID(agentID string, path []string) string { return fmt.Sprintf("%s %q", agentID, path) }
-
-// follow keeps the overrides in step with what they stand for. It takes out those that are stale, and puts one back
-// when its entry returns, as after a switch of branches.
+// follow keeps the overrides in step with what they stand for. An entry that returns after its override was taken out
+// has lost its guard, like any other.
 func (p *Plan) follow() {
-	p.resting = map[string]*agent.Wrapper{}
 	for _, o := range p.survey.Overrides {
 		if !o.AppliesHere || !p.covers(o.Agent) {
 			continue
 		}
-		isPlanned := func(s *Server) bool { return s.Override == o && s.file != nil }
+		planned := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Override == o })
+		isWritten := planned >= 0 && p.Servers[planned].file != nil
 		entry, isStale := p.standing(o)
-		switch {
-		case isStale:
-			p.removeOverride(o)
-			for _, s := range p.Servers {
-				if s.Override == o {
-					s.Left = reasonForNoOverride(s.Server)
-				}
-			}
-			p.resting[restingID(o.Agent, o.Path)] = &o.Guard
-		case entry != nil && entry.HasOutdatedOverride() && !slices.ContainsFunc(p.Servers, isPlanned):
-			p.editFor(o.Agent, o.File, func(f *File) error { return f.writeOverride(entry, o.Guard) })
+		if isStale && planned >= 0 {
+			p.Servers[planned].Left = reasonForNoOverride(p.Servers[planned].Server)
 		}
-	}
-	for _, entry := range p.survey.Servers {
-		if entry.HasOverrides() && p.covers(entry.Agent) {
-			p.putBack(entry)
+		if isStale {
+			p.removeOverride(o)
+		} else if entry != nil && entry.HasOutdatedOverride() && !isWritten {
+			p.editOverride(o, func(f *File) error { return f.writeOverride(entry, o.Guard) })
 		}
 	}
 }
@@ -163,43 +147,9 @@ func (p *Plan) standing(o *agent.Override) (entry *agent.Server, isStale bool) {
 	return o.Standing(p.machine)
 }
 
-// putBack does so even if the launch has changed meanwhile, since only the override keeps that from starting.
-func (p *Plan) putBack(entry *agent.Server) {
-	file, path := entry.OverridePlace()
-	id := restingID(entry.Agent, path)
-	guard := p.survey.Record.Resting[id]
-	if guard == nil || entry.OverrideObstacle() != "" {
-		return
-	}
-	planned := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Server == entry })
-	hasAnother := entry.Guarded || planned >= 0 && p.Servers[planned].file != nil
-	place := p.survey.Place(entry)
-	if hasAnother || place.Err == nil && place.Lock.Pins.Servers[guard.Key] == nil {
-		p.resting[id] = nil
-		return
-	}
-	if p.editFor(entry.Agent, file, func(f *File) error { return f.writeOverride(entry, *guard) }) {
-		p.resting[id] = nil
-		if planned >= 0 {
-			p.Servers[planned].Left = ""
-		}
-	}
-}
-
-// FollowOverrides carries out Plan.follow with no person asking. It guards nothing new, and leaves a file that an agent
-// is writing for the next time. It returns the files that its work depends on.
+// FollowOverrides carries out Plan.follow with no person asking. It leaves a file that an agent is writing for the
+// next time. It returns the files that its work depends on.
 func FollowOverrides(m *agent.Machine, home store.Home) (files []string, err error) {
-	const attempts, pause = 5, 50 * time.Millisecond
-	for range attempts {
-		if files, err = followOnce(m, home); !errors.Is(err, errChanged) {
-			break
-		}
-		time.Sleep(pause)
-	}
-	return files, err
-}
-
-func followOnce(m *agent.Machine, home store.Home) (files []string, err error) {
 	survey, err := NewSurvey(m, home)
 	if err != nil {
 		return nil, err
@@ -207,21 +157,8 @@ func followOnce(m *agent.Machine, home store.Home) (files []string, err error) {
 	none := func(*agent.Server) bool { return false }
 	p := &Plan{Options: Options{Only: none, KeepHome: true}, machine: m, home: home, survey: survey}
 	p.follow()
-	if len(p.Files())+len(p.resting) > 0 {
-		err = UpdateRecord(m, home, func(record *Record) error {
-			if len(record.Resting) < len(survey.Record.Resting) {
-				return errChanged // by an uninstall
-			}
-			release, err := holdOffAgents(p.Files(), time.Now())
-			defer release()
-			for _, f := range p.Files() {
-				err = errors.Join(err, f.checkUnchanged())
-			}
-			if err != nil {
-				return err
-			}
-			return p.commit(record)
-		})
+	if len(p.Files()) > 0 {
+		err = UpdateRecord(m, home, func(record *Record) error { return p.commitUnasked(record, time.Now()) })
 	}
 	if err == nil && len(p.Problems) > 0 {
 		err = fmt.Errorf("%s: %s", p.Problems[0].File, p.Problems[0].Message)

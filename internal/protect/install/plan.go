@@ -83,8 +83,6 @@ type Plan struct {
 	survey     *Survey
 	repository string // with Project
 	renewsCopy bool   // Apply replaced an older program that agents may be running
-	// resting has the changes to Record.Resting. Nil takes one out.
-	resting map[string]*agent.Wrapper
 }
 
 // NewPlan works out what to change. It writes nothing.

@@ -44,8 +44,6 @@ type Record struct {
 	Kept []string `json:"kept,omitempty"`
 	// Floating lists, by EntryID, the entries that the person chose not to freeze.
 	Floating []string `json:"floating,omitempty"`
-	// Resting holds, by restingID, the guards of the overrides that were taken out as stale, for when their entry returns.
-	Resting map[string]*agent.Wrapper `json:"resting,omitempty"`
 }
 
 // FileRecord is one file that install wrote.
@@ -151,7 +149,6 @@ func (r *Record) forget(covers func(agentID string) bool) {
 	maps.DeleteFunc(r.Entries, func(id, _ string) bool { return isCovered(id) })
 	maps.DeleteFunc(r.Terms, func(id string, _ *coverage.Terms) bool { return isCovered(id) })
 	maps.DeleteFunc(r.Declined, func(id string, _ bool) bool { return isCovered(id) })
-	maps.DeleteFunc(r.Resting, func(id string, _ *agent.Wrapper) bool { return isCovered(id) })
 	r.Floating = slices.DeleteFunc(r.Floating, isCovered)
 }
 
@@ -188,7 +185,7 @@ func ReadRecord(home store.Home) (*Record, error) {
 	empty := func() *Record {
 		return &Record{
 			Version: RecordVersion, Files: map[string]*FileRecord{}, Entries: map[string]string{},
-			Terms: map[string]*coverage.Terms{}, Declined: map[string]bool{}, Resting: map[string]*agent.Wrapper{},
+			Terms: map[string]*coverage.Terms{}, Declined: map[string]bool{},
 		}
 	}
 	data, err := os.ReadFile(recordPath(home))
@@ -207,8 +204,7 @@ func ReadRecord(home store.Home) (*Record, error) {
 	switch {
 	case record.Version > RecordVersion:
 		return empty(), fmt.Errorf("%s was written by a newer mcptack; upgrade mcptack", recordPath(home))
-	case err != nil, record.Files == nil, record.Entries == nil, record.Terms == nil, record.Declined == nil,
-		record.Resting == nil:
+	case err != nil || record.Files == nil || record.Entries == nil || record.Terms == nil || record.Declined == nil:
 		return empty(), fmt.Errorf("%s is damaged or unreadable; "+
 			"delete it, and uninstall will remove mcptack's edits without the backups", recordPath(home))
 	}

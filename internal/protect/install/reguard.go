@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -142,12 +143,7 @@ func (r *Reguard) apply(plan *Plan, now time.Time, repairs *watch.Repairs) error
 		if slices.ContainsFunc(plan.Servers, func(s *Server) bool { return !record.LostGuard(s.Server) }) {
 			return errChanged // by an uninstall
 		}
-		release, err := holdOffAgents(plan.Files(), now)
-		defer release()
-		if err != nil {
-			return err
-		}
-		return plan.commit(record)
+		return plan.commitUnasked(record, now)
 	})
 	if errors.Is(err, errChanged) {
 		repairs.Unfinished = true
@@ -183,6 +179,19 @@ func (r *Reguard) report(s *Server, now time.Time, repairs *watch.Repairs) {
 	if err := home.AppendLog(entry); err != nil {
 		fail("its guard is back, but that is not in the log: " + err.Error())
 	}
+}
+
+// commitUnasked is commit for when an agent may be writing. It then fails with errChanged, and changes nothing.
+func (p *Plan) commitUnasked(record *Record, now time.Time) error {
+	release, err := holdOffAgents(p.Files(), now)
+	defer release()
+	for _, f := range p.Files() {
+		err = cmp.Or(err, f.checkUnchanged())
+	}
+	if err != nil {
+		return err
+	}
+	return p.commit(record)
 }
 
 // holdOffAgents takes the mutex that an agent holds from reading its settings to writing them: a folder beside the

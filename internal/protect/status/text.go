@@ -3,6 +3,7 @@ package status
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	if advice := r.adviceOnSkills(); advice != "" {
 		fmt.Fprintln(w, advice)
 	}
+	if slices.ContainsFunc(r.Skills, (*Skill).isOpenCodePlugin) {
+		fmt.Fprintln(w, "A server that an OpenCode plugin adds is not listed here, and has no guard.")
+	}
 	for _, l := range r.Locks {
 		if l.Problem != "" || l.read.Exists {
 			fmt.Fprintln(w, paint(style, l.sentence(r.machine)))
@@ -43,6 +47,11 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 	if summary := r.summary(); summary != "" {
 		fmt.Fprintln(w, summary+".")
 	}
+}
+
+func (skill *Skill) isOpenCodePlugin() bool {
+	isCode := skill.Kind == agent.PluginAddon || slices.Contains([]string{".js", ".ts"}, filepath.Ext(skill.Path))
+	return isCode && slices.Contains(skill.Agents, "opencode")
 }
 
 func afterColon(text string) string {
