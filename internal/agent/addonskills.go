@@ -136,7 +136,7 @@ func linkedByInstaller(addon *Addon) string {
 func licensed(addon *Addon) string {
 	has := func(name string) bool { return isFile(filepath.Join(addon.Path, name)) }
 	if slices.ContainsFunc([]string{"LICENSE", "LICENSE.txt", "LICENSE.md"}, has) {
-		return "a publisher, going by its licence file"
+		return "someone who gave it a licence"
 	}
 	return ""
 }

@@ -69,7 +69,7 @@ type leftFile struct {
 
 const recordName = "record.json"
 
-func asideFolder(home store.Home, p Place) string { return home.Path("aside", store.FileName(p.Path)) }
+func asideFolder(home store.Home, p Place) string { return home.Path("aside", store.ShortHash(p.Path)) }
 
 // readAside returns a record that is over for a place that has none.
 func readAside(folder string) (*aside, error) {
@@ -160,7 +160,7 @@ func (a *aside) incoming(now *version) *version {
 
 // take copies a version, and makes it the one that the record is about.
 func (a *aside) take(v *version) error {
-	name := fileNameOf(v.digest())[:16]
+	name := fileNameOf(v.digest())[:12]
 	err := writeWhole(filepath.Join(a.folder, name), func(staged string) error { return copyVersion(v, staged) })
 	if err != nil {
 		return fmt.Errorf("cannot set the new files of %s aside: %w", a.Path, err)

@@ -62,14 +62,13 @@ func (p Place) writeFiles(now, wanted *version) error {
 	return nil
 }
 
-// cutLinks removes the links that lead to other content than is wanted, or that stand where a folder must.
+// cutLinks removes the links that lead to nothing, or to other content than is wanted, or that stand where a folder must.
 func (p Place) cutLinks(now, wanted *version) error {
-	differences := now.differences(wanted)
+	obstacles := slices.AppendSeq(now.differences(wanted), maps.Keys(wanted.links))
 	for link, target := range now.links {
 		isInTheWay := func(name string) bool { return isUnder(name, link) }
-		isWanted := wanted.links[link] == target
-		holdsLinks := slices.ContainsFunc(slices.Collect(maps.Keys(wanted.links)), isInTheWay)
-		if isWanted || !holdsLinks && !slices.ContainsFunc(differences, isInTheWay) {
+		isUseful := slices.ContainsFunc(now.names(), isInTheWay) && !slices.ContainsFunc(obstacles, isInTheWay)
+		if isUseful || wanted.links[link] == target {
 			continue
 		}
 		if err := p.remove(link); err != nil {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -60,10 +62,21 @@ func ReadToChange(home store.Home, path string, audience term.Audience) (*lock.L
 	return l, nil
 }
 
-// Confirm shows a person every word that the plan would approve in the lock at path, and asks them.
+// Confirm shows a person every word that the plan would approve in the lock at path, and asks them. The text of a long
+// skill or plugin is shown on request.
 func (p *Plan) Confirm(person *term.Person, style report.Style, path string) bool {
+	var alarms []report.Finding
 	for _, t := range p.New {
-		report.WriteCatalog(person.Out, style, t.Key, t.Catalog)
+		if !isLong(t) {
+			report.WriteCatalog(person.Out, style, t.Key, t.Catalog)
+		}
+		if t.Addon == nil {
+			alarms = append(alarms, review.CatalogAlarms(t.Key, t.Catalog)...)
+			continue
+		}
+		overview := OverviewOf(t)
+		overview.Write(person.Out, style, "")
+		alarms = append(alarms, overview.Alarms()...)
 	}
 	for _, renewal := range p.Renewed {
 		renewal.write(person.Out, style)
@@ -80,20 +93,31 @@ func (p *Plan) Confirm(person *term.Person, style report.Style, path string) boo
 	for _, key := range p.Unfrozen {
 		fmt.Fprintf(person.Out, "%s is to be unfrozen: it will run whatever its entry starts.\n", escape.Line(key))
 	}
-	return person.Confirm("Approve this in "+escape.Line(path)+"?") && review.ConfirmAlarms(person, style, p.alarms())
+	return p.ask(person, style, path) && review.ConfirmAlarms(person, style, append(alarms, p.alarmsOnChanges()...))
 }
 
-// alarms returns the high and critical findings on the texts that the plan would approve.
-func (p *Plan) alarms() []report.Finding {
-	var alarms []report.Finding
-	for _, t := range p.New {
-		alarms = append(alarms, review.CatalogAlarms(t.Key, t.Catalog)...)
+func (p *Plan) ask(person *term.Person, style report.Style, path string) bool {
+	question := "Approve this in " + escape.Line(path) + "?"
+	if !slices.ContainsFunc(p.New, isLong) {
+		return person.Confirm(question)
 	}
+	answer, _ := person.Ask(question + " [y/N, t for the full text]")
+	if !strings.EqualFold(answer, "t") {
+		return term.IsYes(answer)
+	}
+	for _, t := range p.New {
+		if isLong(t) {
+			report.WriteCatalog(person.Out, style, t.Key, t.Catalog)
+		}
+	}
+	return person.Confirm(question)
+}
+
+// alarmsOnChanges returns the high and critical findings on the changed texts that the plan would approve.
+func (p *Plan) alarmsOnChanges() (alarms []report.Finding) {
 	var quota report.Quota
 	for _, c := range p.Accepted {
-		if c.New != nil {
-			alarms = append(alarms, quota.Trim(review.Alarms(c.Server, *c.New, nil))...)
-		}
+		alarms = append(alarms, quota.Trim(review.AlarmsOnChange(c.Change))...)
 	}
 	return alarms
 }

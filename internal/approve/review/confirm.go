@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -33,19 +34,29 @@ func CatalogAlarms(server string, c catalog.Catalog) []report.Finding {
 }
 
 // Alarms is the function of that name, for the item's new text. If it has any, Trust and TrustBoth need
-// Decision.Confirmed. Of files, only the findings that the update brings count: a long file is seldom free of any.
+// Decision.Confirmed.
 func (i *Item) Alarms() (alarms []report.Finding) {
 	if i.Files == nil {
 		return Alarms(i.Server, *i.New, nil)
 	}
 	var quota report.Quota
 	for _, c := range i.Files {
-		if hits := slices.DeleteFunc(inspect.Gained(c.Before(), c.New, nil), isMild); len(hits) > 0 {
-			alarms = append(alarms, quota.Trim(report.OnDefinition(i.Server, *c.New, hits))...)
-		}
+		alarms = append(alarms, quota.Trim(AlarmsOnChange(c))...)
 	}
 	report.SortFindings(alarms)
 	return alarms
+}
+
+// AlarmsOnChange is Alarms for the text that a change brings, if any. Of a file, only the findings that are new count,
+// since a long one is seldom free of any.
+func AlarmsOnChange(c drift.Change) []report.Finding {
+	switch {
+	case c.New == nil:
+		return nil
+	case c.Kind != catalog.File:
+		return Alarms(c.Server, *c.New, nil)
+	}
+	return report.OnDefinition(c.Server, *c.New, slices.DeleteFunc(inspect.Gained(c.Before(), c.New, nil), isMild))
 }
 
 func isMild(hit inspect.Hit) bool { return hit.Severity < inspect.High }

@@ -13,7 +13,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/protect/install"
-	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -39,7 +38,7 @@ func (s *Setup) pinSkills() (asked bool, err error) {
 			continue
 		}
 		asked = true
-		set.Targets, set.Problems = s.confirmSkillAlarms(s.askToPin(set.Targets, terms)), nil
+		set.Targets, set.Problems = s.offerSkills(set.Targets, terms), nil
 		if len(set.Targets) == 0 {
 			continue
 		}
@@ -82,19 +81,29 @@ func (s *Setup) isToOffer(subject *addon.Subject, terms coverage.Terms) bool {
 		!slices.ContainsFunc(subject.Addons, isTracked)
 }
 
-// askToPin returns those that the person approves.
-func (s *Setup) askToPin(targets []*source.Target, terms coverage.Terms) []*source.Target {
+// offerSkills returns those that the person approves. A no to the high and critical findings leaves out only the ones that
+// have them.
+func (s *Setup) offerSkills(targets []*source.Target, terms coverage.Terms) []*source.Target {
 	s.heading("Your agents load " + countSkills(len(targets)) + " that someone else can change:")
+	alarmsOf := map[*source.Target][]report.Finding{}
 	for i, t := range targets {
-		var titles []string
-		for _, id := range t.Addon.Agents() {
-			titles = append(titles, agent.Of(id).Title)
-		}
-		origin := fmt.Sprintf("from %s, in %s", t.Addon.From(), strings.Join(titles, ", "))
-		fmt.Fprintf(s.out, "%3d  %s  %s  %s\n", i+1, s.Style.Bold(escape.Line(t.Key)), report.SizeOf(t.Key, t.Catalog),
-			s.Style.Dim(escape.Line(origin)))
-		s.describeFindings(t.Catalog)
+		overview := pinning.OverviewOf(t)
+		overview.Write(s.out, s.Style, fmt.Sprintf("%3d  ", i+1))
+		alarmsOf[t] = overview.Alarms()
 	}
+	approved := s.askToPin(targets, terms)
+	var alarms []report.Finding
+	for _, t := range approved {
+		alarms = append(alarms, alarmsOf[t]...)
+	}
+	if review.ConfirmAlarms(s.Person, s.Style, alarms) {
+		return approved
+	}
+	fmt.Fprintln(s.out, "Those are not pinned, and your agents still load them. Remove any that you don't trust.")
+	return slices.DeleteFunc(slices.Clone(approved), func(t *source.Target) bool { return len(alarmsOf[t]) > 0 })
+}
+
+func (s *Setup) askToPin(targets []*source.Target, terms coverage.Terms) []*source.Target {
 	fmt.Fprintf(s.out, "Once they are pinned in %s, an update is set aside until you have read it.\n", s.lockName(terms))
 	fmt.Fprintln(s.out, "So is an edit of your own. Leave out any that you work on.")
 	for {
@@ -114,24 +123,6 @@ func (s *Setup) askToPin(targets []*source.Target, terms coverage.Terms) []*sour
 			return nil
 		}
 	}
-}
-
-// confirmSkillAlarms asks once about all high and critical findings. A no leaves out only the add-ons that have them.
-func (s *Setup) confirmSkillAlarms(approved []*source.Target) []*source.Target {
-	var alarms []report.Finding
-	var calm []*source.Target
-	for _, t := range approved {
-		found := review.CatalogAlarms(t.Key, t.Catalog)
-		alarms = append(alarms, found...)
-		if len(found) == 0 {
-			calm = append(calm, t)
-		}
-	}
-	if review.ConfirmAlarms(s.Person, s.Style, alarms) {
-		return approved
-	}
-	fmt.Fprintln(s.out, "Those are not pinned, and your agents still load them. Remove any that you don't trust.")
-	return calm
 }
 
 // hooksLackSkills reports whether an install would have some agent's hook do more about the skills that are pinned.

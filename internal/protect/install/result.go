@@ -107,11 +107,12 @@ func (p *Plan) Result(dryRun bool) *Result {
 
 func (p *Plan) notes() []string {
 	var notes []string
+	isOwn := func(s *Server) bool { return !s.terms.Portable }
 	switch {
 	case len(p.Servers)+len(p.Hooks) == 0:
 		notes = append(notes, "No agent's settings were found; name one with --agent to add its hook anyway.")
 	case len(p.Files()) == 0 && !p.renewsCopy:
-	case p.Project, p.Shared && !slices.ContainsFunc(p.Servers, func(s *Server) bool { return !s.terms.Portable }):
+	case p.Project, p.Shared && len(p.Servers) > 0 && !slices.ContainsFunc(p.Servers, isOwn):
 		notes = append(notes, "Commit these files and the lock. Everyone who uses them needs mcptack on their PATH.")
 	default:
 		if p.Binary.CopyOf != "" {

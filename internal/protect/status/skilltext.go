@@ -54,19 +54,18 @@ func (r *Result) skillRows(style report.Style) (rows [][]string) {
 			}
 			return isAlike
 		})
-		where := first.folder()
-		if len(keys) == 1 && first.Path != "" {
-			where = first.Path
-		}
-		rows = append(rows, rowsFor(escape.Line(r.machine.Short(where)), first.label(style), inLines(keys))...)
+		rows = append(rows, rowsFor(escape.Line(r.machine.Short(first.folder())), first.label(style), inLines(keys))...)
 	}
 	return rows
 }
 
 // folder is the one that it shares with others of its sort.
 func (skill *Skill) folder() string {
-	if skill.Path == "" {
+	switch {
+	case skill.Path == "":
 		return "not installed here"
+	case skill.Kind == agent.PluginAddon && skill.From != "": // each has a folder of its own, deep in a cache
+		return "plugins"
 	}
 	return filepath.Dir(skill.Path)
 }
@@ -76,14 +75,14 @@ func (skill *Skill) label(style report.Style) string {
 	case skill.Pinned:
 		return paint(style, remark(review.Good, "pinned"))
 	case skill.From == "":
-		return paint(style, remark(review.Plain, "not pinned, your own"))
+		return paint(style, remark(review.Plain, "not pinned, maybe yours"))
 	}
 	return paint(style, remark(review.Warn, "not pinned"))
 }
 
 // inLines joins names into lines of a readable length.
 func inLines(names []string) (lines []string) {
-	const width = 60
+	const width = 50
 	line := ""
 	for _, name := range names {
 		if line != "" && len(line)+len(name) > width {
@@ -111,5 +110,5 @@ func (r *Result) summaryOfSkills() string {
 	if len(installed) == 0 {
 		return ""
 	}
-	return "skills and plugins: " + report.Number(len(pinned)) + " of " + report.Number(len(installed)) + " pinned"
+	return report.Number(len(pinned)) + " of " + report.Number(len(installed)) + " skills and plugins pinned"
 }
