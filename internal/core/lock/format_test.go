@@ -142,3 +142,17 @@ func TestSkillsAndPagesAreReadAndWrittenByteForByte(t *testing.T) {
 		t.Errorf("the mark alone is read as %+v", pins)
 	}
 }
+
+func TestFilesAreReadAndWrittenByteForByte(t *testing.T) {
+	l := readByteForByte(t, "testdata/files-v3.json")
+	pins := l.Servers["skill:pdf"]
+	if text := pins.Pin(catalog.File, "SKILL.md").Approved().Description(); !pins.IsAddon() || text != "Read PDFs.\n" {
+		t.Errorf("its text is read as %q", text)
+	}
+	written, _ := l.Marshal()
+	for _, name := range []string{`../x`, `/x`, `a\\..\\..\\x`} {
+		if _, err := lock.Parse(bytes.ReplaceAll(written, []byte("notes.md"), []byte(name))); err == nil {
+			t.Errorf("a file may be called %s", name)
+		}
+	}
+}
