@@ -7,6 +7,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -69,7 +70,13 @@ func (s *survey) addSkills(here *homeReview) {
 			s.addCovers(l, pinned)
 		}
 	}
-	for _, subject := range addon.Take(s.machine, s.home, s.coverage.Open(s.Lock).Pins).Unpinned {
+	found := addon.Take(s.machine, s.home, s.coverage.Open(s.Lock).Pins)
+	for _, problem := range source.Problems(found.Found.Problems) {
+		if !slices.Contains(source.Problems(s.coverage.Problems), problem) { // such as an installer's record
+			s.Skipped = append(s.Skipped, problem)
+		}
+	}
+	for _, subject := range found.Unpinned {
 		if !pinnedPaths[subject.Addons[0].Path] && len(subject.Agents()) > 0 && s.wantsSkill(subject) {
 			s.Skills = append(s.Skills, s.describeUnpinned(subject))
 		}
