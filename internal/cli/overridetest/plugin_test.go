@@ -228,7 +228,8 @@ func TestAnExtensionDecidesNothingAboutItsGuard(t *testing.T) {
 	isAmiss := func(variable string) bool {
 		return strings.Contains(variable, "NOTES_TOKEN") || strings.HasPrefix(variable, "NODE_OPTIONS")
 	}
-	if !slices.Contains(got, "AUTH=the-token") || !slices.Contains(got, "MODE=mine") || slices.ContainsFunc(got, isAmiss) {
+	hasBoth := slices.Contains(got, "AUTH=the-token") && slices.Contains(got, "MODE=mine")
+	if !hasBoth || slices.ContainsFunc(got, isAmiss) {
 		t.Errorf("the server got the variables %q", got)
 	}
 }
