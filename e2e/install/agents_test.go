@@ -249,7 +249,8 @@ func TestAgentsListTheSameToolsThroughTheGuard(t *testing.T) {
 						t.Errorf("the remote server was sent %q", got)
 					}
 				}
-				r.mcptack("status").Want(1, fmt.Sprintf("%d guarded; %d changes waiting", clients[id].servers, len(calls)))
+				r.mcptack("status").Want(1,
+					fmt.Sprintf("%d guarded; ", clients[id].servers), fmt.Sprintf("%d changes waiting", len(calls)))
 				r.mcptack("uninstall", "--yes").Want(0)
 				// Claude Code rewrites its file at every run.
 				if got := r.Read(r.file); strings.Contains(got, `"guard"`) || id != "claude" && got != original {
