@@ -106,22 +106,13 @@ func (s *search) claudePlugins() (found []plugin) {
 
 // inLocalMarketplace returns the folder of a plugin that Claude Code loads from its source and not its copy, or "".
 func (s *search) inLocalMarketplace(name, market string) string {
-	known := s.load(join(claudeHome(s.Machine), "plugins/known_marketplaces.json")).Get(market)
-	root := known.Get("source", "path").Str()
-	listing := join(root, ".claude-plugin/marketplace.json")
-	switch kind := known.Get("source", "source").Str(); {
-	case root == "":
-		return ""
-	case kind == "file":
-		listing, root = root, known.Get("installLocation").Str()
-	case kind != "directory":
+	source := s.load(join(claudeHome(s.Machine), "plugins/known_marketplaces.json")).Get(market, "source")
+	root := source.Get("path").Str()
+	if source.Get("source").Str() != "directory" || root == "" {
 		return ""
 	}
-	for _, entry := range s.load(listing).Get("plugins").Elements() {
+	for _, entry := range s.load(join(root, ".claude-plugin/marketplace.json")).Get("plugins").Elements() {
 		if folder := entry.Get("source"); entry.Get("name").Str() == name && folder.Is(tree.String) {
-			if !strings.HasPrefix(folder.Text, ".") {
-				root = join(root, s.load(listing).Get("metadata", "pluginRoot").Str())
-			}
 			return join(root, folder.Text)
 		}
 	}

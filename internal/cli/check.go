@@ -81,6 +81,9 @@ func (a *app) compareWithLock(cmd *cobra.Command, args []string, f *checkFlags) 
 	if err := a.probe(cmd, &f.source, set, f.options.ToStart(set, l)); err != nil {
 		return nil, err
 	}
+	if !f.options.Offline {
+		set.FetchUpdates(cmd.Context(), home, path)
+	}
 	code := verify.CheckCode(set, l)
 	result := pinning.Check(set, l, set.IsWhole(home.IsPersonalLock(path)))
 	result.Code = code

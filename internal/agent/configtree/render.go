@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Value is what an edit writes: a string, bool or int, a []Value, Fields, or a
@@ -212,4 +214,11 @@ func quote(text string) string {
 		}
 	}
 	return string(append(quoted, '"'))
+}
+
+// Indented writes a value as JSON, with each member and item on a line of its own.
+func Indented(value Value) ([]byte, error) {
+	text := jsontext.Value((&Document{Syntax: JSON}).render(value, layout{}))
+	err := text.Indent(jsontext.WithIndent("  "))
+	return text, err
 }

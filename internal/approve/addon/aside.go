@@ -47,6 +47,8 @@ type aside struct {
 	IsFile bool       `json:"isFile,omitzero"`
 	Index  string     `json:"index,omitzero"`
 	State  asideState `json:"state"`
+	// IsOffer is set if the version was never in the place: see Keeper.Offer.
+	IsOffer bool `json:"isOffer,omitzero"`
 	// Time is when files were last taken out of the place.
 	Time time.Time `json:"time"`
 	// Copy names the folder, beside the record, that has the version which Files and Links describe.
@@ -104,6 +106,7 @@ func (a *aside) copyOf(name string) string {
 func (a *aside) save(state asideState) error {
 	beforeStep()
 	a.Version, a.State = storefile.Version, state
+	a.IsOffer = a.IsOffer && state == held
 	if state == over {
 		a.Copy, a.Files, a.Links, a.Left, a.version = "", nil, nil, nil, newVersion()
 	}
@@ -130,6 +133,12 @@ func (a *aside) incoming(now *version) *version {
 		}
 		// A link may lead to a file of the place itself, which is of either version while it moves.
 		return isLinked && a.State == moving || a.isUntouched(now, name)
+	}
+	if a.IsOffer { // it stands while the place has the same files, even if they were installed again
+		if maps.EqualFunc(now.files, a.Left, func(f file, left leftFile) bool { return f.Digest == left.Digest }) {
+			return a.version
+		}
+		return now
 	}
 	left := slices.Collect(maps.Keys(a.Left))
 	wasReplaced := len(left) > 0 && !slices.ContainsFunc(left, func(name string) bool { return a.isUntouched(now, name) })
@@ -208,6 +217,11 @@ func (a *aside) setAside(now, incoming, approved *version, likely known) error {
 	if wasMoving || len(now.differences(approved)) > 0 {
 		a.Time = time.Now().UTC()
 	}
+	return a.hold(left)
+}
+
+// hold saves the record of a place that is left with those files.
+func (a *aside) hold(left *version) error {
 	a.Left = map[string]leftFile{}
 	for name, f := range left.files {
 		a.Left[name] = leftFile{Digest: f.Digest, Modified: f.modified}

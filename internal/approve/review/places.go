@@ -1,9 +1,11 @@
 package review
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/approve/addon"
+	"github.com/mcptack/mcptack/internal/approve/marketplace"
 )
 
 // Skills and plugins are files on this machine. So a review can look at them without starting anything, and a decision
@@ -19,9 +21,11 @@ func (s *Snapshot) lookAtAddons() (recorded bool, failures []error) {
 		if !l.HasAddons() {
 			continue
 		}
-		outcome, err := addon.Keeper{Machine: machine.Settings, Home: machine.Home, Lock: machine.LockPath(id)}.Detect()
-		recorded = recorded || outcome.Recorded
-		failures = append(failures, err)
+		keeper := addon.Keeper{Machine: machine.Settings, Home: machine.Home, Lock: machine.LockPath(id)}
+		offered, offerErr := marketplace.Offer(keeper)
+		outcome, err := keeper.Detect()
+		recorded = recorded || offered.Recorded || outcome.Recorded
+		failures = append(failures, offerErr, err)
 	}
 	return recorded, failures
 }
@@ -44,7 +48,11 @@ func FollowDecision(state State, lockPath string) (sentences []string) {
 	if len(setAside) > 0 && err == nil {
 		sentences = append(sentences, "Set the unapproved files of "+list(slices.Compact(setAside))+" aside.")
 	}
-	if err != nil {
+	moved, holdErr := marketplace.Follow(addon.Keeper{Machine: machine.Settings, Home: machine.Home, Lock: lockPath})
+	for _, hold := range moved {
+		sentences = append(sentences, "Codex's marketplace "+hold.Marketplace.Name+" is now held at "+hold.Commit()+".")
+	}
+	if err := errors.Join(err, holdErr); err != nil {
 		sentences = append(sentences, "The lock is saved, but not all files could be moved: "+err.Error()+".")
 	}
 	return sentences

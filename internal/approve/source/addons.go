@@ -1,10 +1,12 @@
 package source
 
 import (
+	"context"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/addon"
+	"github.com/mcptack/mcptack/internal/approve/marketplace"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -61,4 +63,23 @@ func (s *Set) AddAddon(survey *addon.Survey, subject *addon.Subject) {
 func (t *Target) HasMoved(pins *lock.Server, isUpdate bool) bool {
 	isNew := func(place string) bool { return !slices.Contains(pins.Places, place) }
 	return slices.ContainsFunc(t.Places, isNew) || isUpdate && len(t.Places) < len(pins.Places)
+}
+
+// FetchUpdates looks for the updates that are held back from the set's plugins, and reads those again.
+func (s *Set) FetchUpdates(ctx context.Context, home store.Home, lockPath string) {
+	isPlugin := func(t *Target) bool { return t.Addon != nil && t.Addon.Kind == agent.PluginAddon }
+	if !slices.ContainsFunc(s.Targets, isPlugin) {
+		return
+	}
+	if err := marketplace.Fetch(ctx, addon.Keeper{Machine: s.Machine, Home: home, Lock: lockPath}); err != nil {
+		s.Problems = append(s.Problems, report.ProblemOf("", err))
+	}
+	for _, t := range s.Targets {
+		if !isPlugin(t) {
+			continue
+		}
+		if files, err := t.Addon.Read(home); err == nil {
+			t.Catalog = files
+		}
+	}
 }

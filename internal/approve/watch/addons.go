@@ -1,9 +1,14 @@
 package watch
 
 import (
+	"context"
+	"time"
+
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/marketplace"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 // tendAddons looks at the lock's skills and plugins, and reports whether it found news. It sets an update aside for each
@@ -26,4 +31,17 @@ func (w *Watcher) tendAddons() (hasNews bool) {
 		}
 	}
 	return true
+}
+
+// fetchMarketplaces looks for the updates that are held back, as often as a server is probed.
+func (w *Watcher) fetchMarketplaces(ctx context.Context, now time.Time) []report.Problem {
+	m, err := agent.ThisMachine()
+	if err == nil && w.watchesMachine() && now.Sub(w.fetched) >= w.Every {
+		w.fetched = now
+		w.fetchErr = marketplace.Fetch(ctx, addon.Keeper{Machine: m, Home: w.Home, Lock: w.Lock})
+	}
+	if w.fetchErr != nil {
+		return []report.Problem{report.ProblemOf("", w.fetchErr)}
+	}
+	return nil
 }

@@ -46,7 +46,9 @@ type Watcher struct {
 	previous  *survey
 	schedule  map[string]*appointment
 	announced time.Time
-	hasAddons bool // the lock had skills or plugins when it was last read
+	fetched   time.Time // when the marketplaces were last looked at
+	fetchErr  error
+	hasAddons bool  // the lock had skills or plugins when it was last read
 	marks     marks // nil unless it keeps running
 	// preparing is nil unless updates are being prepared, and is closed once they are.
 	preparing chan struct{}
@@ -84,7 +86,9 @@ func (w *Watcher) Once(ctx context.Context) (Round, error) {
 	return round, err
 }
 
-func (w *Watcher) watchesMachine() bool { return len(w.Request.Configs) == 0 && w.Request.Endpoint == nil }
+func (w *Watcher) watchesMachine() bool {
+	return len(w.Request.Configs) == 0 && w.Request.Endpoint == nil
+}
 
 // state holds to the watched lock the servers that are watched, and no others.
 func (w *Watcher) state() review.State {
@@ -231,7 +235,7 @@ func (w *Watcher) step(ctx context.Context, now time.Time) (round Round, err err
 		round.Only = append(round.Only, w.askedFor(set)...)
 	}
 	w.marks.set(w.Home, w.Lock, w.markNames())
-	round.Problems = append(round.Problems, w.forgetVanished()...)
+	round.Problems = slices.Concat(round.Problems, w.forgetVanished(), w.fetchMarketplaces(ctx, now))
 	round.Undelivered = announce(ctx, w.state(), w.Home.LockID(w.Lock), round.Only, w.Channels...)
 	round.Undelivered = append(round.Undelivered, w.tendUpdates(ctx, w.previous.lock, now)...)
 	w.previous.lock, w.previous.sets = nil, nil // only the list of files is needed until the next round

@@ -24,6 +24,12 @@ func runInstaller(ctx context.Context, dir string, env []string, program string,
 	return out, err
 }
 
+// Git runs git within the same bounds as a package manager.
+func Git(ctx context.Context, dir string, env []string, args ...string) (string, error) {
+	out, err := runInstaller(ctx, dir, env, "git", args...)
+	return strings.TrimSpace(string(out)), err
+}
+
 // runLogged is runInstaller for a caller that reads the log too.
 func runLogged(ctx context.Context, dir string, env []string, program string, args ...string) ([]byte, string, error) {
 	if _, err := exec.LookPath(program); err != nil {

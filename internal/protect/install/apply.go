@@ -40,6 +40,11 @@ func (p *Plan) commit(record *Record) error {
 	if err := record.save(p.home); err != nil {
 		return fmt.Errorf("cannot record the install, so nothing was changed: %w", err)
 	}
+	for _, hold := range p.holds {
+		if err := hold.Save(); err != nil {
+			return fmt.Errorf("cannot record the install, so nothing was changed: %w", err)
+		}
+	}
 	for _, name := range backups {
 		if !slices.Contains(record.backups(), name) {
 			_ = os.Remove(backupPath(p.home, name)) // a newer one has replaced it, and it may hold an old token

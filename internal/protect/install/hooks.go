@@ -16,6 +16,8 @@ import (
 type Hook struct {
 	Agent *agent.Agent
 	File  string
+
+	command agent.HookCommand
 }
 
 func (p *Plan) addHooks() error {
@@ -37,7 +39,7 @@ func (p *Plan) addHooks() error {
 		if err := p.addHook(a, path, command); err != nil {
 			p.fail(path, fmt.Errorf("cannot add the hook: %w", err))
 		} else {
-			p.Hooks = append(p.Hooks, Hook{a, path})
+			p.Hooks = append(p.Hooks, Hook{a, path, command})
 		}
 	}
 	return nil

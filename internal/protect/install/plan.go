@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/marketplace"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -83,6 +84,8 @@ type Plan struct {
 	survey     *Survey
 	repository string // with Project
 	renewsCopy bool   // Apply replaced an older program that agents may be running
+	holds      []*marketplace.Hold
+	holdNotes  []string
 }
 
 // NewPlan works out what to change. It writes nothing.
@@ -107,7 +110,11 @@ func NewPlan(ctx context.Context, m *agent.Machine, home store.Home, options Opt
 	if !p.Project {
 		p.follow()
 	}
-	return p, p.addHooks()
+	if err := p.addHooks(); err != nil {
+		return p, err
+	}
+	p.holdMarketplaces(ctx)
+	return p, nil
 }
 
 // planGuards makes the part of a plan that is about entries.

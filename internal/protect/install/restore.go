@@ -29,6 +29,9 @@ func (f *File) undo(m *agent.Machine, home store.Home, written *FileRecord, isTe
 		f.After = f.Before
 		return err
 	}
+	if err := f.giveRefsBack(home); err != nil {
+		return err
+	}
 	madeByUs := written != nil && written.Backup == "" || strings.HasPrefix(filepath.Base(f.Path), "mcptack")
 	text, _, _ := textfile.Decode(f.After)
 	isEmpty := slices.Contains([]string{"", "{}", `{"version":1}`}, strings.Join(strings.Fields(string(text)), ""))

@@ -125,7 +125,7 @@ func (p *Plan) notes() []string {
 		}
 		notes = append(notes, "Restart your agents. `mcptack uninstall` undoes this.")
 	}
-	return slices.Concat(notes, p.advice())
+	return slices.Concat(p.holdNotes, notes, p.advice())
 }
 
 // LockFlags returns the flags that name the lock of the plan's first pinned server: see Terms.Flags.

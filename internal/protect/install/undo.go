@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/marketplace"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -82,6 +83,11 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 		}
 		if a.Hook != nil && mentionsUs(a.Hook.File(m, "")) {
 			found(a.Hook.File(m, ""), a.ID) // it may have only a part of the hook
+		}
+	}
+	for _, k := range m.Marketplaces() {
+		if hold, _ := marketplace.Of(home, k); hold != nil && u.covers("codex") {
+			use(k.Settings, "codex")
 		}
 	}
 	for _, f := range u.files {
@@ -160,6 +166,9 @@ func (u *Undo) Apply() error {
 					_ = os.Remove(backupPath(u.home, written.Backup)) // the file itself says the same again
 				}
 			}
+		}
+		for _, k := range u.machine.Marketplaces() {
+			marketplace.Forget(u.home, k)
 		}
 		slices.Sort(folders)
 		for _, folder := range slices.Backward(folders) {

@@ -1,0 +1,57 @@
+package agent
+
+import (
+	"path/filepath"
+	"slices"
+
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+)
+
+// A Marketplace is a git repository from which Codex updates its plugins at each start.
+type Marketplace struct {
+	Name string
+	// Source is its URL. Ref is the branch, tag or commit that Codex follows, or "" for the default branch.
+	Source, Ref string
+	// Settings is the file that says so, and Clone the folder of Codex's own copy.
+	Settings, Clone string
+}
+
+// Marketplaces returns those in the person's settings.
+func (m *Machine) Marketplaces() []Marketplace {
+	return MarketplacesIn(codexConfig(m), readQuietly(codexConfig(m)))
+}
+
+// MarketplacesIn returns those that one version of a settings file has.
+func MarketplacesIn(file string, root *tree.Node) (all []Marketplace) {
+	for _, listed := range root.Get("marketplaces").Fields() {
+		if listed.Value.Get("source_type").Str() == "git" {
+			all = append(all, Marketplace{
+				Name: listed.Key, Source: listed.Value.Get("source").Str(), Ref: listed.Value.Get("ref").Str(),
+				Settings: file, Clone: join(filepath.Dir(file), ".tmp/marketplaces/"+listed.Key),
+			})
+		}
+	}
+	return all
+}
+
+// Provides reports whether Codex has installed an add-on from this marketplace.
+func (k Marketplace) Provides(a *Addon) bool { return a.Install == "codex:"+a.Name+"@"+k.Name }
+
+// SetRef returns the edit that has Codex follow another ref.
+func (k Marketplace) SetRef(ref string) []tree.Edit {
+	path := []string{"marketplaces", k.Name, "ref"}
+	if ref == "" {
+		return []tree.Edit{tree.Delete(path)}
+	}
+	return []tree.Edit{tree.Set(path, ref, "source")}
+}
+
+// Move makes that edit, unless the person has changed the marketplace since it was read.
+func (k Marketplace) Move(ref string) error {
+	return editSettings(k.Settings, func(root *tree.Node) []tree.Edit {
+		if !slices.Contains(MarketplacesIn(k.Settings, root), k) {
+			return nil
+		}
+		return k.SetRef(ref)
+	})
+}
