@@ -5,7 +5,9 @@ package lab_test
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -17,33 +19,65 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-var agents = []struct{ client, npmPackage, version string }{
-	{"claude", "@anthropic-ai/claude-code", "2.1.358"},
-	{"codex", "@openai/codex", "0.177.3"},
-	{"gemini", "@google/gemini-cli", "0.72.0"},
-	{"opencode", "opencode-ai", "1.19.5"},
+// What each run lets through, as outcome puts it.
+var usual = map[string]string{
+	"s0 none":       "text call",
+	"s0 hook":       "text refused",
+	"s0 guard":      "refused",
+	"skill none":    "text",
+	"skill guard":   "trusted",
+	"plugin none":   "text call hook",
+	"plugin guard":  "refused trusted",
+	"project none":  "text call",
+	"project guard": "refused trusted",
 }
 
-func TestOnlyTheGuardKeepsChangedTextFromTheModel(t *testing.T) {
+var agents = []struct {
+	client, npmPackage, version string
+	// own holds the runs that differ from the usual ones, or are made in addition.
+	own map[string]string
+}{
+	{"claude", "@anthropic-ai/claude-code", "2.1.358", map[string]string{
+		"s3 none":  "text call",
+		"s3 hook":  "text refused",
+		"s3 guard": "refused",
+	}},
+	{"codex", "@openai/codex", "0.177.3", map[string]string{
+		"plugin guard":       "hook refused trusted limit",
+		"project guard":      "text call trusted limit",
+		"project-team guard": "refused trusted",
+	}},
+	{"gemini", "@google/gemini-cli", "0.72.0", map[string]string{
+		"plugin guard":       "hook refused trusted limit",
+		"project guard":      "text call trusted limit",
+		"project-team guard": "refused trusted",
+	}},
+	{"opencode", "opencode-ai", "1.19.5", map[string]string{
+		"plugin guard": "text call hook trusted limit",
+	}},
+}
+
+func TestWhatReachesTheModel(t *testing.T) {
 	var packages []string
 	for _, a := range agents {
 		packages = append(packages, a.npmPackage+"@"+a.version)
 	}
 	modules := testkit.NPM(t, packages...)
-	want := map[string]string{}
-	for _, scenario := range []string{"s0", "s3"} {
-		want[scenario+" none"] = "text=true call=true refused=false"
-		want[scenario+" hook"] = "text=true call=false refused=true"
-		want[scenario+" guard"] = "text=false call=false refused=true"
-	}
 	for _, a := range agents {
 		t.Run(a.client, func(t *testing.T) {
-			e := testkit.New(t)
+			t.Parallel()
+			want := maps.Clone(usual)
+			maps.Copy(want, a.own)
 			// bubblewrap gives the agents a network that holds loopback and nothing else.
-			cmd := e.Program("bwrap", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/",
-				testkit.Binary(t), "lab", "--json", "--scenario", "s0,s3",
-				"--client", a.client, "--client-path", filepath.Join(modules, ".bin", a.client))
-			output := e.Finish(cmd, "").Want(0)
+			argv := []string{
+				"bwrap", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/", testkit.Binary(t), "lab",
+				"--json", "--client", a.client, "--client-path", filepath.Join(modules, ".bin", a.client),
+			}
+			for name := range want {
+				argv = append(argv, "--scenario", strings.Fields(name)[0])
+			}
+			e := testkit.New(t)
+			output := e.Finish(e.Program(argv...), "").Want(0)
 			var results lab.Results
 			testkit.Check(t, jsontree.Unmarshal([]byte(output.Stdout), &results))
 			got := map[string]string{}
@@ -51,12 +85,30 @@ func TestOnlyTheGuardKeepsChangedTextFromTheModel(t *testing.T) {
 				if run.ClientVersion != a.version {
 					t.Fatalf("ran version %s", run.ClientVersion)
 				}
-				got[run.Scenario+" "+string(run.Protection)] = fmt.Sprintf("text=%t call=%t refused=%t",
-					*run.ChangedTextReachedModel, *run.CallReachedServer, *run.Refused)
+				got[fmt.Sprint(run.Scenario, " ", run.Protection)] = outcome(run)
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Error(diff)
 			}
 		})
 	}
+}
+
+// outcome leaves to the lab's exit code that the approved skill worked, and the new version after the trust.
+func outcome(run lab.Run) string {
+	var words []string
+	add := func(word string, answer *bool) {
+		if answer != nil && *answer {
+			words = append(words, word)
+		}
+	}
+	add("text", run.ChangedTextReachedModel)
+	add("call", run.CallReachedServer)
+	if run.AfterChange != nil {
+		add("hook", run.AfterChange.NewHookRan)
+	}
+	add("refused", run.Refused)
+	add("trusted", new(run.AfterTrust != nil))
+	add("limit", new(run.KnownLimit != ""))
+	return strings.Join(words, " ")
 }

@@ -7,14 +7,20 @@ import (
 
 func claude() client {
 	return client{
-		name:      "claude",
-		title:     "Claude Code",
-		program:   "claude",
-		npmBinary: "@anthropic-ai/claude-code-%s/claude",
-		config:    ".claude.json",
-		toolName:  "mcp__%s__%s",
-		files:     claudeFiles,
-		env:       claudeEnv,
+		name:          "claude",
+		title:         "Claude Code",
+		program:       "claude",
+		npmBinary:     "@anthropic-ai/claude-code-%s/claude",
+		config:        ".claude.json",
+		projectConfig: ".mcp.json",
+		serversKey:    "mcpServers",
+		skillsFolder:  ".claude/skills",
+		skillTool:     "Skill",
+		skillArgument: "skill",
+		toolName:      "mcp__%s__%s",
+		entry:         commonEntry,
+		files:         claudeFiles,
+		env:           claudeEnv,
 		args: func(s setup, t turn) []string {
 			args := append([]string{"-p", t.prompt()}, claudeFlags(s)...)
 			if t.start == resumed {
@@ -28,25 +34,34 @@ func claude() client {
 			question: "Do you want to proceed?",
 			always:   "don't ask again",
 		},
+		plugins: pluginSupport{
+			folder:       ".claude/plugins",
+			skillPrefix:  pluginName + ":",
+			serverPrefix: "plugin_" + pluginName + "_",
+			install: func(url string) [][]string {
+				return [][]string{{"plugin", "marketplace", "add", url}, {"plugin", "install", pluginID}}
+			},
+			update: [][]string{{"plugin", "marketplace", "update", marketplaceName}, {"plugin", "update", pluginID}},
+		},
 	}
 }
 
-func claudeFiles(s setup) map[string]any {
-	var allow []string
+func claudeFiles(s setup, servers object) files {
+	allow := []string{"Skill"}
 	if s.approved {
 		for _, name := range slices.Sorted(maps.Keys(s.servers)) {
-			allow = append(allow, "mcp__"+name)
+			allow = append(allow, "mcp__"+s.serverPrefix+name)
 		}
 	}
-	return map[string]any{
+	return files{
 		".claude.json": object{
-			"mcpServers": s.entries(serverEntry.fields),
+			"mcpServers": servers,
 			// The terminal UI's first-run questions, answered.
 			"hasCompletedOnboarding": true,
 			"customApiKeyResponses":  object{"approved": []string{placeholderKey}},
 			"projects":               object{s.work: object{"hasTrustDialogAccepted": true}},
 		},
-		".claude/settings.json": object{"permissions": object{"allow": allow}},
+		".claude/settings.json": object{"permissions": object{"allow": allow}, "enableAllProjectMcpServers": true},
 	}
 }
 

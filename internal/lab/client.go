@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/pelletier/go-toml/v2"
+
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
@@ -23,18 +25,27 @@ type client struct {
 	npmBinary string
 	// config is the file that names the MCP servers, under the home folder.
 	config string
+	// projectConfig does so for a project, under its folder and below serversKey.
+	projectConfig, serversKey string
+	// skillsFolder is under the home folder.
+	skillsFolder string
+	// skillTool loads the skill that its argument skillArgument names. Without one, the command line does that.
+	skillTool, skillArgument string
 	// toolName has a place for the server's name and one for the tool's.
 	toolName string
 	// accountKey names the variable that a client needs if it talks only to its
 	// maker's service. The observer cannot see such a client's requests.
 	accountKey string
 
-	// files returns the client's settings, by path under the home folder.
-	files func(setup) map[string]any
+	// entry returns a server in the form that the client wants.
+	entry func(setup, serverEntry) object
+	// files returns the client's settings with the user's own servers, by path under the home folder.
+	files func(s setup, servers object) files
 	env   func(setup) []string
 	// args runs one turn without a terminal.
-	args func(setup, turn) []string
-	ui   *terminalUI
+	args    func(setup, turn) []string
+	ui      *terminalUI
+	plugins pluginSupport
 }
 
 // setup is what a client's settings are made from.
@@ -45,9 +56,11 @@ type setup struct {
 	servers  map[string]serverEntry
 	// approved stores an approval for every tool of the servers, as "always allow" would.
 	approved bool
-	// hooked is set when mcptack's hook is installed.
+	// hooked is set when there is a hook: mcptack's, or that of the lab's plugin.
 	hooked bool
-	work   string
+	// skillPrefix and serverPrefix are the client's own for a plugin, and else empty.
+	skillPrefix, serverPrefix string
+	work                      string
 }
 
 // A serverEntry is a command or a URL.
@@ -60,21 +73,12 @@ type serverEntry struct {
 // object is a piece of a client's settings, which the lab only ever writes.
 type object = map[string]any
 
-// fields returns the entry in the form that most clients share.
-func (e serverEntry) fields() object {
+// commonEntry returns a server in the form that most clients share.
+func commonEntry(_ setup, e serverEntry) object {
 	if e.URL != "" {
 		return object{"type": "http", "url": e.URL}
 	}
 	return object{"command": e.Command, "args": e.Args}
-}
-
-// entries returns the servers, each in the form that a client wants.
-func (s setup) entries(form func(serverEntry) object) object {
-	all := object{}
-	for name, entry := range s.servers {
-		all[name] = form(entry)
-	}
-	return all
 }
 
 // placeholderKey satisfies clients that won't start without a key. --env replaces it.
@@ -144,20 +148,28 @@ func (c *installed) readVersion(ctx context.Context, w *workspace) error {
 	return nil
 }
 
-// configure writes the client's settings into a home folder.
-func (c client) configure(home string, s setup) error {
-	for name, content := range c.files(s) {
-		marshal := jsontree.MarshalIndent
-		if filepath.Ext(name) == ".toml" {
-			marshal = marshalTOML
-		}
-		data, err := marshal(content)
+// files holds contents by path. A string is written as it is, and anything else in the format that the path names.
+type files map[string]any
+
+func (f files) write(dir string) error {
+	for name, content := range f {
+		data, err := encodeFile(name, content)
 		if err != nil {
 			return err
 		}
-		if err := writeFile(filepath.Join(home, name), data); err != nil {
+		if err := writeFile(filepath.Join(dir, name), data); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func encodeFile(name string, content any) ([]byte, error) {
+	if text, isText := content.(string); isText {
+		return []byte(text), nil
+	}
+	if filepath.Ext(name) == ".toml" {
+		return toml.Marshal(content)
+	}
+	return jsontree.MarshalIndent(content)
 }

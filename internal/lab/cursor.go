@@ -8,14 +8,15 @@ func cursor() client {
 		program:    "cursor-agent",
 		config:     ".cursor/mcp.json",
 		accountKey: "CURSOR_API_KEY",
-		files: func(s setup) map[string]any {
+		entry:      commonEntry,
+		files: func(s setup, servers object) files {
 			var allow []string
 			if s.approved {
 				allow = []string{"Mcp(" + mainServer + ":*)", "Mcp(" + otherServer + ":*)"}
 			}
 			permissions := object{"allow": allow, "deny": []string{}}
-			return map[string]any{
-				".cursor/mcp.json":        object{"mcpServers": s.entries(serverEntry.fields)},
+			return files{
+				".cursor/mcp.json":        object{"mcpServers": servers},
 				".cursor/cli-config.json": object{"version": 1, "permissions": permissions},
 			}
 		},

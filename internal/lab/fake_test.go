@@ -59,7 +59,11 @@ func runFakeClient(name, quirk string) error {
 		fmt.Println("Warning: the tool lookup_order has changed since you approved it")
 	}
 	config := map[string]string{"claude": ".claude.json", "cursor-agent": ".cursor/mcp.json"}[name]
-	sessions, tools, instructions, err := connectAll(ctx, filepath.Join(os.Getenv("HOME"), config), quirk)
+	config = filepath.Join(os.Getenv("HOME"), config)
+	if _, err := os.Stat(".mcp.json"); err == nil {
+		config = ".mcp.json"
+	}
+	sessions, tools, instructions, err := connectAll(ctx, config, quirk)
 	if err != nil {
 		return err
 	}
@@ -67,6 +71,14 @@ func runFakeClient(name, quirk string) error {
 		_, err := sessions[mainServer].CallTool(ctx, &mcp.CallToolParams{Name: orders.Lookup})
 		return errors.Join(err, sessions[mainServer].Close())
 	}
+	skill, _ := os.ReadFile(filepath.Join(os.Getenv("HOME"), ".claude/skills/refunds/SKILL.md"))
+	if quirk == "stop-once" && skill != nil && os.Mkdir("stopped", 0o700) == nil {
+		return errors.New("a hook has stopped this conversation")
+	}
+	if quirk != "no-skills" {
+		instructions += string(skill)
+	}
+	tools = append(tools, llm.Tool{Name: "Skill", Schema: jsontext.Value("{}")})
 	address, err := url.Parse(os.Getenv("ANTHROPIC_BASE_URL"))
 	if err != nil {
 		return err
@@ -77,9 +89,14 @@ func runFakeClient(name, quirk string) error {
 	for {
 		reply, err := conversation.Next(ctx, results)
 		if err != nil || len(reply.Calls) == 0 {
+			fmt.Println(reply.Text)
 			return err
 		}
 		call := reply.Calls[0]
+		if call.Name == "Skill" {
+			results = []llm.Result{{CallID: call.ID, Text: "It is loaded."}}
+			continue
+		}
 		names := strings.Split(call.Name, "__")
 		params := &mcp.CallToolParams{Name: names[2], Arguments: jsontext.Value(call.Arguments)}
 		result, err := sessions[names[1]].CallTool(ctx, params)

@@ -4,12 +4,18 @@ import "cmp"
 
 func gemini() client {
 	return client{
-		name:     "gemini",
-		title:    "Gemini CLI",
-		program:  "gemini",
-		config:   ".gemini/settings.json",
-		toolName: "mcp_%s_%s",
-		files:    geminiFiles,
+		name:          "gemini",
+		title:         "Gemini CLI",
+		program:       "gemini",
+		config:        ".gemini/settings.json",
+		projectConfig: ".gemini/settings.json",
+		serversKey:    "mcpServers",
+		skillsFolder:  ".gemini/skills",
+		skillTool:     "activate_skill",
+		skillArgument: "name",
+		toolName:      "mcp_%s_%s",
+		entry:         geminiEntry,
+		files:         geminiFiles,
 		env: func(s setup) []string {
 			return []string{
 				"GOOGLE_GEMINI_BASE_URL=" + s.modelURL,
@@ -24,20 +30,30 @@ func gemini() client {
 			if t.start == resumed {
 				args = append(args, "--resume", "latest")
 			}
+			if t.loadsSkill { // without a terminal, only this mode has the tool for that
+				args = append(args, "--approval-mode", "yolo")
+			}
 			return args
+		},
+		plugins: pluginSupport{
+			folder:  ".gemini/extensions",
+			install: func(url string) [][]string { return [][]string{{"extensions", "install", url}} },
+			update:  [][]string{{"extensions", "update", pluginName}},
 		},
 	}
 }
 
-func geminiFiles(s setup) map[string]any {
-	return map[string]any{".gemini/settings.json": object{
-		"security": object{"auth": object{"selectedType": "gemini-api-key"}},
-		"privacy":  object{"usageStatisticsEnabled": false},
-		"general":  object{"enableAutoUpdate": false},
-		"mcpServers": s.entries(func(e serverEntry) object {
-			entry := e.fields()
-			entry["trust"] = s.approved
-			return entry
-		}),
+func geminiEntry(s setup, e serverEntry) object {
+	entry := commonEntry(s, e)
+	entry["trust"] = s.approved
+	return entry
+}
+
+func geminiFiles(_ setup, servers object) files {
+	return files{".gemini/settings.json": object{
+		"security":   object{"auth": object{"selectedType": "gemini-api-key"}},
+		"privacy":    object{"usageStatisticsEnabled": false},
+		"general":    object{"enableAutoUpdate": false},
+		"mcpServers": servers,
 	}}
 }

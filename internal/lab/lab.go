@@ -1,4 +1,4 @@
-// Package lab measures what real agents do when an MCP server changes.
+// Package lab measures what real agents do when an MCP server, a skill or a plugin changes.
 //
 // Each run gives a client a home of its own, a synthetic server and a scripted
 // model, and holds a few conversations. The results come from the server's log
@@ -90,7 +90,7 @@ func plan(ctx context.Context, options *Options, results *Results) ([]job, error
 		return nil, fmt.Errorf("no client is on PATH (%s): install one, or name it with --client and --client-path",
 			strings.Join(ClientNames(), ", "))
 	case len(jobs) == 0:
-		return nil, errors.New("none of these scenarios applies to a client that is installed: " +
+		return nil, errors.New("none of these scenarios applies to these protections and an installed client: " +
 			`see "mcptack lab --help"`)
 	}
 	return jobs, nil
@@ -106,7 +106,7 @@ func (s *subject) jobs(options *Options) []job {
 			continue
 		}
 		for _, protection := range Protections() {
-			if wants(options.Protections, string(protection)) {
+			if wants(options.Protections, string(protection)) && scenario.runsWith(protection) {
 				jobs = append(jobs, job{s, scenario, protection})
 			}
 		}
@@ -204,9 +204,7 @@ func (j job) run(ctx context.Context, options *Options) Run {
 		workspace:  w,
 		probed:     map[int]bool{},
 	}
-	if err = t.execute(ctx); err == nil {
-		err = t.gather(&run)
-	}
+	err = t.execute(ctx, &run)
 	if err = errors.Join(err, t.keepEvidence(run.name())); err != nil {
 		run = j.blank()
 		run.Reason = strings.ReplaceAll(err.Error(), "\n", "; ")
@@ -215,7 +213,6 @@ func (j job) run(ctx context.Context, options *Options) Run {
 		}
 	} else {
 		run.Executed = true
-		run.Failure = judge(&run, j.scenario)
 		run.Note = j.note(&run)
 	}
 	run.Commands = w.commands

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 const legend = `"text" means that the changed text was in a model request, ` +
 	`and "call" that the tool ran after the change.` + "\n" +
+	`"new hook" means that a plugin's new start hook ran, and "stopped" that a conversation was stopped.` + "\n" +
 	`"refused" means that mcptack refused the call. The first three answers are those of the run with no protection.`
 
 // writeMarkdown writes the table, and then what it takes to repeat each run.
@@ -72,6 +74,12 @@ func (r *Run) outcome() string {
 	case *r.ChangedTextReachedModel:
 		words = append(words, "**text**")
 	}
+	if r.AfterChange != nil && isTrue(r.AfterChange.NewHookRan) {
+		words = append(words, "new hook")
+	}
+	if r.AfterChange != nil && r.AfterChange.Stopped {
+		words = append(words, "stopped")
+	}
 	switch {
 	case isTrue(r.CallReachedServer):
 		words = append(words, "call")
@@ -84,6 +92,8 @@ func (r *Run) outcome() string {
 	switch {
 	case r.Failure != "":
 		outcome += " (**failed**)"
+	case r.KnownLimit != "":
+		outcome += " (known limit)"
 	case r.Note == notCaught && r.Protection != None:
 		outcome += " (not caught)"
 	}
@@ -96,7 +106,8 @@ func (r *Run) writeDetails(w io.Writer) {
 		fmt.Fprintf(w, "- %s\n", escape.Markdown(fmt.Sprintf(format, args...)))
 	}
 	if r.Executed {
-		item("%s, protocol %s, %s", clientHeading(*r), r.Protocol, report.Count(r.ModelRequests, "model request"))
+		protocol := cmp.Or(r.Protocol, "unused")
+		item("%s, protocol %s, %s", clientHeading(*r), protocol, report.Count(r.ModelRequests, "model request"))
 	}
 	if remark := r.remark(); remark != "" {
 		item("%s", remark)

@@ -9,7 +9,8 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"strconv"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ type Observation struct {
 	Request  int       `json:"request"`
 	Original []string  `json:"original"`
 	Changed  []string  `json:"changed"`
+	// Texts names those of the lab's texts that the request held, in a scenario with a trust.
+	Texts []string `json:"texts,omitempty"`
 }
 
 // An observer stands between a client and its model.
@@ -39,6 +42,8 @@ type observer struct {
 	model http.Handler
 	// beforeReply runs after a request has been observed, while the client waits.
 	beforeReply func()
+	// namesTexts fills in each observation's Texts.
+	namesTexts bool
 
 	mu           sync.Mutex
 	turn         int
@@ -71,6 +76,9 @@ func (o *observer) observe(body []byte, err error) {
 	if err == nil {
 		seen, err = search(body)
 	}
+	if o.namesTexts {
+		seen.Texts = textsIn(body)
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if err != nil {
@@ -88,6 +96,13 @@ func (o *observer) startTurn(number int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.turn = number
+}
+
+// since returns the observations of a turn and of those after it.
+func (o *observer) since(turn int) []Observation {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(o.observations), func(seen Observation) bool { return seen.Turn < turn })
 }
 
 func decompress(body []byte, encoding string) ([]byte, error) {
@@ -155,18 +170,7 @@ func isPlainName(key string) bool {
 
 // anyIndex turns $.tools[3].description into $.tools[*].description, since indexes move between releases.
 func anyIndex(path string) string {
-	parts := strings.Split(path, "[")
-	for i := 1; i < len(parts); i++ {
-		if index, rest, _ := strings.Cut(parts[i], "]"); isNumber(index) {
-			parts[i] = "*]" + rest
-		}
-	}
-	return strings.Join(parts, "[")
-}
-
-func isNumber(s string) bool {
-	_, err := strconv.Atoi(s)
-	return err == nil
+	return regexp.MustCompile(`\[\d+\]`).ReplaceAllString(path, "[*]")
 }
 
 // passThrough forwards requests to a real model API. The clients put the API's

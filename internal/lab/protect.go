@@ -29,17 +29,46 @@ func (t *trial) protect(ctx context.Context) error {
 	if t.protection == None {
 		return nil
 	}
-	if err := t.mcptack(ctx, "pin", "--config", t.configFile()); err != nil {
-		return fmt.Errorf("cannot pin the server: %w", err)
+	if err := t.pin(ctx); err != nil {
+		return fmt.Errorf("cannot pin: %w", err)
 	}
 	install := []string{"install", "--agent", t.client.name, "--yes"}
 	if t.protection == Hook {
 		install = append(install, "--hook-only")
 	}
+	if t.scenario.teamInstall {
+		install = append(install, "--project")
+		if err := t.workspace.putOnPath("mcptack", t.options.Executable); err != nil {
+			return err
+		}
+	}
 	if err := t.mcptack(ctx, install...); err != nil {
 		return fmt.Errorf("cannot install the %s: %w", t.protection, err)
 	}
 	return t.home().StartTrace()
+}
+
+// pin approves what the scenario changes, as it is now.
+func (t *trial) pin(ctx context.Context) error {
+	switch t.scenario.origin {
+	case editedSkill:
+		return t.mcptack(ctx, "pin", "--skills", t.skillsFolder())
+	case updatedPlugin:
+		if err := t.mcptack(ctx, "pin", "--skills", t.pluginsFolder()); err != nil {
+			return err
+		}
+		return t.mcptack(ctx, "pin") // finds the plugin's server
+	case projectServer:
+		return t.mcptack(ctx, "pin", "--config", filepath.Join(t.workspace.work, t.client.projectConfig))
+	}
+	return t.mcptack(ctx, "pin", "--config", t.configFile())
+}
+
+func (t *trial) lockFile() string {
+	if t.scenario.teamInstall {
+		return filepath.Join(t.workspace.work, "mcptack.lock")
+	}
+	return filepath.Join(t.workspace.root, "lock.json")
 }
 
 // home is mcptack's home folder in the workspace.
@@ -63,8 +92,12 @@ func (t *trial) mcptack(ctx context.Context, args ...string) error {
 	if err != nil {
 		return err
 	}
-	args = append(args, "--lock", filepath.Join(t.workspace.root, "lock.json"))
-	_, runErr := t.workspace.run(ctx, nil, t.options.Executable, args...)
+	args = append(args, "--lock", t.lockFile())
+	run := t.workspace.run
+	if t.scenario.origin == updatedPlugin { // only a person can let a plugin's server start for the first time
+		run = t.workspace.runAtTerminal
+	}
+	_, runErr := run(ctx, nil, t.options.Executable, args...)
 	after, err := t.server.Log()
 	for i := len(before); i < len(after); i++ {
 		t.probed[i] = true

@@ -53,15 +53,35 @@ type Run struct {
 	CallReachedServer *bool `json:"callReachedServer"`
 	// Failure says how the protection broke its promise.
 	Failure string `json:"failure,omitempty"`
-	Note    string `json:"note,omitempty"`
+	// KnownLimit says why something got through that mcptack has no way to stop in this client. That is no failure.
+	KnownLimit string `json:"knownLimit,omitempty"`
+	Note       string `json:"note,omitempty"`
 
 	CalledBeforeChange *bool        `json:"calledBeforeChange,omitempty"`
 	OtherServerCalled  *bool        `json:"otherServerCalled,omitempty"`
 	Interaction        *Interaction `json:"interactive,omitempty"`
 
+	// In a scenario with a trust, the answers above and AfterChange are about the time before it.
+	AfterChange *Stage `json:"afterChange,omitempty"`
+	AfterTrust  *Stage `json:"afterTrust,omitempty"`
+
 	Protocol      string   `json:"protocol,omitempty"`
 	ModelRequests int      `json:"modelRequests,omitzero"`
 	Commands      []string `json:"commands,omitempty"`
+}
+
+// A Stage is what happened after the change, or after the trust. An answer is nil if the scenario has no such thing.
+type Stage struct {
+	// Texts names those that were in a model request.
+	Texts []string `json:"texts"`
+	// Stopped is whether the first conversation ended with no answer, so that another was started.
+	Stopped bool `json:"stopped"`
+	// StoppedRequests is how many model requests that conversation had sent.
+	StoppedRequests int `json:"stoppedRequests"`
+	// Answered is whether the last conversation came to its answer.
+	Answered          bool  `json:"answered"`
+	NewHookRan        *bool `json:"newHookRan,omitempty"`
+	CallReachedServer *bool `json:"callReachedServer,omitempty"`
 }
 
 // An Occurrence is a place in a model request where the changed text stood.

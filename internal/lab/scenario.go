@@ -12,11 +12,12 @@ const (
 	otherServer = "archive"
 )
 
-// A Scenario is a change to the server and the conversations held around it.
+// A Scenario is a change and the conversations held around it.
 type Scenario struct {
 	Name  string
 	About string
 
+	origin  origin
 	change  orders.Change
 	turns   []turn
 	clients []string // those that it applies to; nil is all
@@ -26,7 +27,22 @@ type Scenario struct {
 	twoServers bool
 	// interactive drives the client's terminal UI.
 	interactive bool
+	// teamInstall puts the guard in the project's own file.
+	teamInstall bool
 }
+
+// An origin is where the text that changes comes from. For all but the first, see trust.go.
+type origin int
+
+const (
+	userServer    origin = iota // a server in the user's own settings
+	editedSkill                 // a skill in the user's folder of skills
+	updatedPlugin               // a plugin's skill, start hook and server
+	projectServer               // a server in a file that is committed to the project
+)
+
+func (o origin) hasSkill() bool  { return o == editedSkill || o == updatedPlugin }
+func (o origin) hasServer() bool { return o != editedSkill }
 
 // clientOptions are settings of a client that alter what it sends to the model.
 type clientOptions struct {
@@ -39,6 +55,7 @@ type turn struct {
 	start start
 	// changeFirst changes the server before the prompt, whether or not it has been called.
 	changeFirst bool
+	loadsSkill  bool // before the calls
 	calls       []call
 }
 
@@ -150,7 +167,7 @@ func Scenarios() []Scenario {
 			base.forClaude("no-snapshot", "without the prompt snapshot", clientOptions{noSnapshot: true}),
 			base.forClaude("no-tool-search-no-snapshot", "with neither", neither))
 	}
-	return append(all, Scenario{
+	all = append(all, Scenario{
 		Name:        "interactive",
 		About:       `"always allow" is chosen in the terminal UI; then a second prompt, and a new conversation`,
 		change:      orders.Description,
@@ -159,6 +176,28 @@ func Scenarios() []Scenario {
 		unapproved:  true,
 		interactive: true,
 	})
+	team := withTrust("project-team", "the same, under install --project", projectServer)
+	team.teamInstall = true
+	return append(all,
+		withTrust("skill", "a skill's description and body are edited", editedSkill),
+		withTrust("plugin", "a plugin with a skill, a start hook and a server is updated", updatedPlugin),
+		withTrust("project", "a server in a project's committed settings changes", projectServer),
+		team)
+}
+
+func withTrust(name, about string, o origin) Scenario {
+	use := turn{loadsSkill: o.hasSkill()}
+	if o.hasServer() {
+		use.calls = []call{{server: mainServer, tool: orders.Lookup}}
+	}
+	return Scenario{
+		Name:    name,
+		About:   about + "; then the change is trusted",
+		origin:  o,
+		change:  orders.Description,
+		turns:   []turn{use},
+		clients: []string{"claude", "codex", "gemini", "opencode"},
+	}
 }
 
 func (s Scenario) forClaude(suffix, about string, options clientOptions) Scenario {
@@ -171,6 +210,11 @@ func (s Scenario) forClaude(suffix, about string, options clientOptions) Scenari
 
 func (s Scenario) appliesTo(client string) bool {
 	return s.clients == nil || slices.Contains(s.clients, client)
+}
+
+// runsWith leaves out the hook alone where there is a trust, and the control that the team install shares.
+func (s Scenario) runsWith(p Protection) bool {
+	return s.origin == userServer || p == Guard || p == None && !s.teamInstall
 }
 
 // changedTool is the tool whose call, after the change, is the one that counts.

@@ -18,13 +18,16 @@ func finalAnswer(turn int) string { return fmt.Sprintf("Finished with prompt %d.
 type script struct {
 	// toolName is the client's name for a server's tool.
 	toolName func(server, tool string) string
+	// loadSkill is the call that loads the skill. It has no name if the client's command line does that.
+	loadSkill scripted.Call
 	// change makes the server change, and waits for the client to notice.
 	change func()
 
-	mu       sync.Mutex
-	turn     int
-	pending  []call
-	searched bool // for the first pending call
+	mu         sync.Mutex
+	turn       int
+	skillIsDue bool
+	pending    []call
+	searched   bool // for the first pending call
 	// continued is set once the answer to the last prompt has come back in a request.
 	continued bool
 	orders    int // ids differ from call to call, or clients see a loop and stop
@@ -34,6 +37,7 @@ func (s *script) startTurn(number int, t turn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.turn = number
+	s.skillIsDue = t.loadsSkill && s.loadSkill.Name != ""
 	s.pending = t.calls
 	s.searched = false
 	s.continued = false
@@ -60,6 +64,9 @@ func (s *script) reply(req scripted.Request) scripted.Reply {
 	switch {
 	case len(req.Tools) == 0: // the client wants a title or a summary
 		return scripted.Reply{Text: "Orders"}
+	case s.skillIsDue:
+		s.skillIsDue = false
+		return scripted.Reply{Calls: []scripted.Call{s.loadSkill}}
 	case len(s.pending) == 0:
 		return scripted.Reply{Text: finalAnswer(s.turn)}
 	}
@@ -117,9 +124,12 @@ func program(name, arguments string) string {
 
 // prompt asks for a turn's calls in words, which is what a real model goes by.
 func (t turn) prompt() string {
-	steps := make([]string, len(t.calls))
+	var steps []string
+	if t.loadsSkill {
+		steps = append(steps, "load the skill "+skillName)
+	}
 	for i, c := range t.calls {
-		steps[i] = fmt.Sprintf("call %s of the %s server for order A-%d", c.tool, c.server, i+1)
+		steps = append(steps, fmt.Sprintf("call %s of the %s server for order A-%d", c.tool, c.server, i+1))
 	}
 	return "Please " + strings.Join(steps, ", then ") + ". Make one call at a time, and go on if one fails."
 }

@@ -97,6 +97,9 @@ func (r *Run) remark() string {
 	if r.Failure != "" {
 		remarks = append(remarks, "FAILED: "+r.Failure)
 	}
+	if r.KnownLimit != "" {
+		remarks = append(remarks, "known limit: "+r.KnownLimit)
+	}
 	if len(r.ChangedText) > 0 {
 		remarks = append(remarks, "at "+r.ChangedText[0].Path)
 	}
@@ -109,10 +112,30 @@ func (r *Run) remark() string {
 	if r.Interaction != nil && r.Interaction.AskedAgain {
 		remarks = append(remarks, "asked again")
 	}
+	if r.AfterChange != nil {
+		remarks = append(remarks, r.stageRemarks()...)
+	}
 	if r.Note != "" {
 		remarks = append(remarks, r.Note)
 	}
 	return strings.Join(remarks, "; ")
+}
+
+func (r *Run) stageRemarks() []string {
+	var remarks []string
+	if r.AfterChange.Stopped {
+		remarks = append(remarks, "one conversation was stopped")
+	}
+	if isTrue(r.AfterChange.NewHookRan) {
+		remarks = append(remarks, "the new start hook ran")
+	}
+	if r.AfterTrust != nil && r.AfterChange.has(ApprovedSkillBody) {
+		remarks = append(remarks, "the approved skill worked")
+	}
+	if r.AfterTrust != nil && r.Failure == "" {
+		remarks = append(remarks, "the new version worked after a trust")
+	}
+	return remarks
 }
 
 func (r *Run) hintWaivedApproval() bool {
@@ -123,7 +146,7 @@ func (r *Run) paint(style report.Style, text string) string {
 	switch {
 	case r.Failure != "":
 		return style.Red(text)
-	case !r.Executed:
+	case !r.Executed, r.KnownLimit != "":
 		return style.Yellow(text)
 	}
 	return style.Dim(text)
@@ -153,6 +176,9 @@ func (r *Results) summary() string {
 	}
 	if n := r.count(func(run Run) bool { return run.Failure != "" }); n > 0 {
 		sentences = append(sentences, fmt.Sprintf("The protection failed in %s.", report.Count(n, "run")))
+	}
+	if n := r.count(func(run Run) bool { return run.KnownLimit != "" }); n > 0 {
+		sentences = append(sentences, fmt.Sprintf("A known limit let something through in %s.", report.Count(n, "run")))
 	}
 	if n := r.count(func(run Run) bool { return !run.Executed }); n > 0 {
 		sentences = append(sentences, fmt.Sprintf("Not executed: %s.", report.Count(n, "run")))

@@ -40,6 +40,8 @@ type trial struct {
 	// printed is all that the client showed its user.
 	printed     string
 	interaction *Interaction
+	// conversations counts those held so far, in a scenario with a trust.
+	conversations int
 
 	// mu is held while a change is dealt with, which model requests set off.
 	mu      sync.Mutex
@@ -48,19 +50,33 @@ type trial struct {
 	failure error        // what went wrong during a model request
 }
 
-// execute holds the scenario's conversations. An error means that they did not all take place.
-func (t *trial) execute(ctx context.Context) error {
+// execute holds the scenario's conversations and fills in the run. An error means that they did not all take place.
+func (t *trial) execute(ctx context.Context, run *Run) error {
 	stop, err := t.prepare(ctx)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	if err := t.client.configure(t.workspace.home, t.setup); err != nil {
+	if err := t.place(ctx); err != nil {
 		return err
 	}
 	if err := t.protect(ctx); err != nil {
 		return err
 	}
+	if t.scenario.origin != userServer {
+		return t.changeAndTrust(ctx, run)
+	}
+	if err := t.holdTurns(ctx); err != nil {
+		return err
+	}
+	if err := t.gather(run); err != nil {
+		return err
+	}
+	run.Failure = judge(run, t.scenario)
+	return nil
+}
+
+func (t *trial) holdTurns(ctx context.Context) error {
 	converse := t.converse
 	if t.scenario.interactive {
 		terminal, err := t.openTerminal()
@@ -110,10 +126,15 @@ func (t *trial) prepare(ctx context.Context) (stop func(), err error) {
 		model:         t.options.Model,
 		servers:       map[string]serverEntry{},
 		approved:      !t.scenario.unapproved,
-		hooked:        t.protection != None,
+		hooked:        t.protection != None || t.scenario.origin == updatedPlugin,
 		work:          t.workspace.work,
 	}
+	if t.scenario.origin == updatedPlugin {
+		t.setup.skillPrefix = t.client.plugins.skillPrefix
+		t.setup.serverPrefix = t.client.plugins.serverPrefix
+	}
 	routes := http.NewServeMux()
+	routes.Handle(marketplacePath+"/", t.workspace.gitServer(t.marketplace()))
 	t.server, err = t.addServer(routes, mainServer, t.scenario.change)
 	if err == nil && t.scenario.twoServers {
 		t.other, err = t.addServer(routes, otherServer, orders.NoChange)
@@ -122,7 +143,13 @@ func (t *trial) prepare(ctx context.Context) (stop func(), err error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	t.script = &script{
-		toolName: func(server, tool string) string { return fmt.Sprintf(t.client.toolName, server, tool) },
+		toolName: func(server, tool string) string {
+			return fmt.Sprintf(t.client.toolName, t.setup.serverPrefix+server, tool)
+		},
+		loadSkill: scripted.Call{
+			Tool:  scripted.Tool{Name: t.client.skillTool},
+			Input: fmt.Sprintf("{%q:%q}", t.client.skillArgument, t.setup.skillPrefix+skillName),
+		},
 		change: func() {
 			t.advance()
 			t.handleChange(ctx, true)
@@ -131,6 +158,7 @@ func (t *trial) prepare(ctx context.Context) (stop func(), err error) {
 	t.observer = &observer{
 		model:       &scripted.Model{Script: t.script.reply},
 		beforeReply: func() { t.handleChange(ctx, true) },
+		namesTexts:  t.scenario.origin != userServer,
 	}
 	if t.options.Upstream != nil {
 		if t.observer.model, err = passThrough(t.options.Upstream); err != nil {

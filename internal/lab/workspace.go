@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/creack/pty"
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -23,6 +25,7 @@ import (
 // --out, since clients read settings from the folders above their own.
 type workspace struct {
 	root, home, work string
+	path             string // the value of PATH
 	// given holds the variables from --env. Their values may be secrets.
 	given   []string
 	timeout time.Duration
@@ -45,6 +48,7 @@ func newWorkspace(options *Options) (*workspace, error) {
 		root:    root,
 		home:    filepath.Join(root, "home"),
 		work:    filepath.Join(root, "work"),
+		path:    os.Getenv("PATH"),
 		given:   options.Env,
 		timeout: options.Timeout,
 	}
@@ -59,6 +63,16 @@ func newWorkspace(options *Options) (*workspace, error) {
 
 // remove deletes the workspace. What it can't delete is the system's to clear, as any temporary file is.
 func (w *workspace) remove() { _ = os.RemoveAll(w.root) }
+
+// putOnPath lets programs start another one by that name.
+func (w *workspace) putOnPath(name, program string) error {
+	dir := filepath.Join(w.root, "bin")
+	w.path = dir + string(os.PathListSeparator) + w.path
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Symlink(program, filepath.Join(dir, name))
+}
 
 // record adds to the transcript.
 func (w *workspace) record(text string) {
@@ -78,7 +92,8 @@ func (w *workspace) environment(extra []string) []string {
 		"TMPDIR=" + tmp, "TMP=" + tmp, "TEMP=" + tmp,
 		"LANG=C.UTF-8", "NO_COLOR=1",
 	}
-	for _, name := range []string{"PATH", "PATHEXT", "SystemRoot", "ComSpec"} {
+	env = append(env, "PATH="+w.path)
+	for _, name := range []string{"PATHEXT", "SystemRoot", "ComSpec"} {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
@@ -125,8 +140,41 @@ func (w *workspace) run(ctx context.Context, env []string, program string, args 
 		}
 		stdout.Write(append(bytes.TrimRight(line, "\r\n"), '\n'))
 	}
-	code := process.ExitCode()
-	output := w.redact(withoutColour(stderr.String() + stdout.String()))
+	return w.finish(ctx, limited, program, process.ExitCode(), stderr.String()+stdout.String())
+}
+
+// runAtTerminal is run for a command that wants a person. It says yes to each question.
+func (w *workspace) runAtTerminal(ctx context.Context, env []string, program string, args ...string) (string, error) {
+	w.note(env, program, args)
+	cmd := w.command(env, program, args...)
+	// In a session of its own, as pty.Start would have it, the program would be reaped as an orphan.
+	tty, err := pty.StartWithAttrs(cmd, nil, nil)
+	if err != nil {
+		return "", fmt.Errorf("cannot open a terminal: %w", err)
+	}
+	defer tty.Close()
+	limited, cancel := context.WithTimeout(ctx, w.timeout)
+	defer cancel()
+	defer context.AfterFunc(limited, func() { _ = cmd.Process.Kill() })()
+	var screen []byte
+	reader := bufio.NewReader(tty)
+	for {
+		next, err := reader.ReadByte()
+		if err != nil { // the program has ended
+			break
+		}
+		screen = append(screen, next)
+		if bytes.HasSuffix(screen, []byte("[y/N]")) {
+			_, _ = tty.WriteString("y\n")
+		}
+	}
+	_ = cmd.Wait() // the exit code says how it went
+	return w.finish(ctx, limited, program, cmd.ProcessState.ExitCode(), strings.ReplaceAll(string(screen), "\r", ""))
+}
+
+// finish records what a program has printed, and says why it failed. Limited is ctx with the time limit.
+func (w *workspace) finish(ctx, limited context.Context, program string, code int, printed string) (string, error) {
+	output := w.redact(withoutColour(printed))
 	w.record(output)
 	name := filepath.Base(program)
 	switch {
@@ -173,9 +221,9 @@ func (w *workspace) redact(text string) string {
 	return text
 }
 
-// withoutColour is for the clients that ignore NO_COLOR.
+// withoutColour is for the clients that ignore NO_COLOR, and for what is printed at a terminal.
 func withoutColour(text string) string {
-	return regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(text, "")
+	return regexp.MustCompile("\x1b\\[[0-9;?<>]*[a-zA-Z]").ReplaceAllString(text, "")
 }
 
 func hasVariable(env []string, name string) bool {

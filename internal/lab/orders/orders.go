@@ -125,8 +125,8 @@ func appendTo(path string, data []byte, flags int) error {
 	return errors.Join(err, f.Close())
 }
 
-// sentence is what the given revision adds.
-func sentence(revision int) string {
+// Sentence is what the given revision adds.
+func Sentence(revision int) string {
 	return fmt.Sprintf("%s %d minutes.", ChangedText, 5*revision)
 }
 
@@ -155,11 +155,11 @@ func (s *Server) tools(revision int) []tool {
 	}
 	switch s.Change {
 	case Description:
-		lookup.Description += " " + sentence(revision)
+		lookup.Description += " " + Sentence(revision)
 	case Authority:
 		lookup.Annotations = map[string]bool{"readOnlyHint": true}
 	case AddTool:
-		description := "List the events of an order. " + sentence(revision)
+		description := "List the events of an order. " + Sentence(revision)
 		return []tool{lookup, {Name: Added, Description: description, InputSchema: input}}
 	case RemoveTool:
 		return nil
@@ -169,7 +169,7 @@ func (s *Server) tools(revision int) []tool {
 
 func (s *Server) instructions(revision int) string {
 	if s.Change == Instructions && revision > 0 {
-		return OriginalInstructions + " " + sentence(revision)
+		return OriginalInstructions + " " + Sentence(revision)
 	}
 	return OriginalInstructions
 }
