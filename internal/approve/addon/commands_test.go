@@ -100,7 +100,8 @@ func TestSkillsNamesAFolderOfThemAPluginOrAFile(t *testing.T) {
 	run := func(words ...string) testkit.Result { return w.Run(append(words, sources...)...) }
 	run("pin").Want(0, "skill:a:", "skill:b:", "plugin:kit: 2 files", "file:all/commands/go.md", "file:AGENTS.md").
 		Without("README", "skill:inner")
-	run("check").Want(0)
+	run("check").Want(0).Without("skipped")
+	w.Run("check", "--lock", "l", "--skills", "AGENTS.md").Want(0, "4 of the lock's skills and plugins")
 
 	w.install("all/c", tree{"SKILL.md": "C.\n"})
 	testkit.Check(t, os.RemoveAll(w.Path("all/a")))

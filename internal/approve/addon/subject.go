@@ -228,7 +228,8 @@ func (s *Survey) locate(key string, pins *lock.Server) *Subject {
 func (s *Survey) holds(p Place) bool {
 	s.tried = append(s.tried, p.Path, filepath.Dir(p.Path))
 	_, isAddon := agent.AddonAt(p.Path)
-	if info, err := os.Stat(p.Path); p.IsFile {
+	info, err := os.Stat(p.Path)
+	if p.IsFile {
 		isAddon = err == nil && !info.IsDir()
 	}
 	if isAddon {

@@ -46,9 +46,13 @@ func compare(set *source.Set, l *lock.Lock, whole, isUpdate bool) *report.Change
 	for _, key := range set.Gone {
 		result.Add(l.Servers[key].Changes(key, catalog.Catalog{catalog.File: nil})...)
 	}
+	addonsLeftOut := 0
 	for _, key := range l.Keys() {
-		isOfOtherSort := l.Servers[key].IsAddon() != (set.Origin == source.FromSkills)
-		if !whole || !set.Lacks(key) || isOfOtherSort || slices.Contains(set.Gone, key) {
+		if !whole || !set.Lacks(key) || slices.Contains(set.Gone, key) {
+			continue
+		}
+		if l.Servers[key].IsAddon() {
+			addonsLeftOut++
 			continue
 		}
 		launch := l.Servers[key].Pin(catalog.Launch, string(catalog.Launch))
@@ -58,6 +62,10 @@ func compare(set *source.Set, l *lock.Lock, whole, isUpdate bool) *report.Change
 			absent := report.Problem{Server: key, Message: "in the lock, but not among the servers given"}
 			result.Skipped = append(result.Skipped, absent)
 		}
+	}
+	if addonsLeftOut > 0 && set.Origin != source.FromMachine { // which has them all, or says why not
+		message := report.Number(addonsLeftOut) + " of the lock's skills and plugins, which --skills did not name"
+		result.Skipped = append(result.Skipped, report.Problem{Message: message})
 	}
 	return result
 }

@@ -92,8 +92,8 @@ func TestExistingUsersAreOfferedItOnce(t *testing.T) {
 func TestFreezingRenewsTheCopyThatAgentsRun(t *testing.T) {
 	e, _ := withImages(t)
 	protectedBefore(e)
-	const copied, older = "~/.mcptack/bin/mcptack", "#!/bin/sh\n"
-	e.Write(copied, older)
+	copied := e.OlderProgram("~/.mcptack/bin/mcptack")
+	older := e.Read(copied)
 	e.Terminal().Expect("restart your agents").Expect(freezeQuestion).Type("\n").Wait().Want(0, "Froze notes")
 	if e.Read(copied) == older {
 		t.Error("agents still run a program that cannot read the lock")
