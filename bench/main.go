@@ -28,6 +28,7 @@ var groups = []struct {
 	{"frozen", measureFrozen},
 	{"shapes", measureShapes},
 	{"hook", measureHook},
+	{"skills", measureSkills},
 	{"scaling", measureScaling},
 	{"scan", measureIgnoredFolders},
 	{"gateway", measureGateway},

@@ -140,9 +140,10 @@ func geminiName(server, tool string) string {
 
 func geminiObstacle(s *search, hook *InstalledHook) string {
 	obstacle := ""
+	name := cmp.Or(hook.handler.node.Get("name").Str(), hook.handler.node.Get("command").Str())
 	for _, file := range []string{geminiSettings(s.Machine), join(s.Dir, ".gemini/settings.json")} {
 		switch config := s.load(file).Get("hooksConfig"); {
-		case slices.Contains(config.Get("disabled").Strings(), hook.handler.node.Get("command").Str()):
+		case slices.Contains(config.Get("disabled").Strings(), name):
 			return s.Short(file) + " lists the hook under hooksConfig.disabled"
 		case config.Get("enabled").False():
 			obstacle = s.Short(file) + " sets hooksConfig.enabled to false"

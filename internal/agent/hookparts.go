@@ -60,8 +60,3 @@ func PluginHasHook(folder, event string) bool {
 		return bytes.Contains(text, []byte(`"`+event+`"`))
 	})
 }
-
-// HasReread reports whether the agent may have read its skills again since the last event.
-func (s *SkillHook) HasReread(call Call, moment Moment) bool {
-	return s.hasReread != nil && s.hasReread(call, moment)
-}

@@ -20,8 +20,9 @@ type SkillHook struct {
 	// AtStart is the last Part that the agent still reads after the hook at its start, and Later the last one that it
 	// reads anew at each use. What comes after those, it has read already.
 	AtStart, Later Part
-	// hasReread, if set, reports whether the agent may have read its skills again since the last event.
-	hasReread func(Call, Moment) bool
+	// HasReread reports whether the agent may have read its skills again since the last event, and before some files
+	// were restored. It is nil for one that never does.
+	HasReread func(call Call, moment Moment, restored time.Time) bool
 	// Lag, if set, returns for how long the agent may go on listing skills as they were before a change.
 	Lag func(Call) time.Duration
 	// HidesStop, if set, reports whether the agent would not print why it was stopped.
@@ -84,7 +85,7 @@ var claudeSkillHook = SkillHook{
 	fields:       skillFields,
 	AtStart:      Listing,
 	Later:        SupportingFile,
-	hasReread:    claudeHasReloaded,
+	HasReread:    claudeHasReloaded,
 	NeedsRestart: true,
 	Stop:         blockByDecision,
 	Reload: func(line string) Reply {
@@ -105,7 +106,7 @@ var codexSkillHook = SkillHook{
 	fields:       skillFields,
 	AtStart:      Body,
 	Later:        Body,
-	hasReread:    func(_ Call, moment Moment) bool { return moment == AtPrompt }, // it lists skills for each turn
+	HasReread:    codexHasListed,
 	Lag:          codexLag,
 	HidesStop:    func(call Call) bool { return codexOriginator(call) == codexHeadless },
 	StopsAtStart: true,
@@ -119,10 +120,12 @@ var geminiSkillHook = SkillHook{
 		{name: "SessionEnd", moment: AtEnd},
 	},
 	fields: func(command HookCommand, m *Machine, moment Moment) tree.Fields {
-		return commandFields(geminiLine(command, m)+command.fallback(m, moment), hookTimeout*1000)
+		fields := commandFields(geminiLine(command, m)+command.fallback(m, moment), hookTimeout*1000)
+		return fields.With("name", "mcptack-skills") // or else it shows the whole line with each message
 	},
 	AtStart:           SupportingFile,
 	Later:             SupportingFile,
+	HasReread:         geminiHasReloaded,
 	readsWholePlugins: true,
 	NeedsRestart:      true,
 	Stop:              blockByDecision,
@@ -148,19 +151,20 @@ func blockByDecision(message string) Reply {
 
 func skillFields(command HookCommand, m *Machine, moment Moment) tree.Fields {
 	fields := commandFields(command.line(m)+command.fallback(m, moment), hookTimeout)
-	if command.failsClosedAt(moment) {
+	if moment == AtPrompt && command.OnChange != string(guard.Warn) {
 		return fields.With("onFailure", "block")
 	}
 	return fields
 }
 
-func (c HookCommand) failsClosedAt(moment Moment) bool {
-	return moment == AtPrompt && c.OnChange != string(guard.Warn)
-}
-
 // fallback ends a handler's line, so that the person learns why prompts are refused when mcptack is gone.
 func (c HookCommand) fallback(m *Machine, moment Moment) string {
-	if !c.failsClosedAt(moment) || m.OS == "windows" {
+	switch {
+	case m.OS == "windows":
+		return ""
+	case c.OnChange == string(guard.Warn):
+		return " || true"
+	case moment != AtPrompt:
 		return ""
 	}
 	return ` || sh -c 'echo "mcptack cannot run, so skills are unchecked. Install it again, ` +

@@ -5,48 +5,68 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // A hook's input leaves some things open that the agent's transcript tells. Neither format is documented, so these only
 // look for a few words.
 
-// readTranscript returns some of a transcript from its start, or with a negative offset from that far before its end.
-func readTranscript(call Call, offset, size int64) []byte {
+// sinceLast returns the end of a transcript, from the last line that has a mark.
+func sinceLast(mark string, call Call) []byte {
+	const most = 1 << 20
 	file, err := os.Open(call.Transcript)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
-	if offset < 0 {
-		_, _ = file.Seek(offset, io.SeekEnd) // a shorter file is read from its start
-	}
-	text, _ := io.ReadAll(io.LimitReader(file, size))
-	return text
+	_, _ = file.Seek(-most, io.SeekEnd) // a shorter file is read from its start
+	tail, _ := io.ReadAll(io.LimitReader(file, most))
+	return tail[bytes.LastIndex(tail, []byte(mark))+1:]
 }
 
-// claudeHasReloaded looks for /reload-plugins, /reload-skills or /plugin since the model's last answer. No hook runs for
-// those commands.
-func claudeHasReloaded(call Call, _ Moment) bool {
-	const size = 1 << 20
-	tail := readTranscript(call, -size, size)
-	tail = tail[bytes.LastIndex(tail, []byte(`"type":"assistant"`))+1:]
-	has := func(command string) bool { return bytes.Contains(tail, []byte(`"content":"<command-name>`+command)) }
-	return has("/reload-") || has("/plugin")
+// No hook runs for the commands with which a person has an agent read its skills again. These find their traces.
+var (
+	claudeReload = lazy.Regexp(`"content":"<command-name>/(reload-|plugin)`)
+	geminiReload = lazy.Regexp(`"type":"info","content":"[^"]*(?i:reload|refresh|restart)`)
+)
+
+func claudeHasReloaded(call Call, moment Moment, _ time.Time) bool {
+	// What /plugin has only just installed is not loaded yet.
+	return moment != AtUpdate && claudeReload().Match(sinceLast(`"type":"assistant"`, call))
+}
+
+func geminiHasReloaded(call Call, _ Moment, _ time.Time) bool {
+	return geminiReload().Match(sinceLast(`"type":"gemini"`, call))
 }
 
 const codexHeadless = "codex_exec"
 
 // codexOriginator says which of Codex's programs began a conversation, or is "".
 func codexOriginator(call Call) string {
-	_, rest, _ := bytes.Cut(readTranscript(call, 0, 4096), []byte(`"originator":"`))
+	file, err := os.Open(call.Transcript)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, 4096))
+	_, rest, _ := bytes.Cut(head, []byte(`"originator":"`))
 	name, _, _ := bytes.Cut(rest, []byte(`"`))
 	return string(name)
 }
 
-// codexLag is how long Codex takes to notice a change to a skill. Without a terminal it ends after one turn.
+// codexNoticesIn is how long Codex may take to notice a change to a skill.
+const codexNoticesIn = 11 * time.Second
+
+// codexLag is zero for a headless run, which ends after one turn.
 func codexLag(call Call) time.Duration {
 	if from := codexOriginator(call); from == "" || from == codexHeadless {
 		return 0
 	}
-	return 11 * time.Second
+	return codexNoticesIn
+}
+
+// codexHasListed knows that Codex lists its skills anew for each prompt, before it runs the hook.
+func codexHasListed(_ Call, moment Moment, restored time.Time) bool {
+	return moment == AtPrompt && time.Since(restored) < 2*codexNoticesIn
 }

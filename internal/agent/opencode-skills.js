@@ -15,8 +15,8 @@ export const McptackSkills = async ({ client, directory } = {}) => {
     if (notice) show(notice)
     if (!error || command.includes("warn")) return
     const message = refusal || "mcptack cannot run, so skills are unchecked. Install it again, or delete plugins/mcptack.js."
-    // OpenCode shows only "Unexpected server error" for what a message's hook throws.
-    show(message)
+    // For what a message's hook throws, OpenCode shows only "Unexpected server error", which the reason must follow.
+    setTimeout(() => show(message), 700).unref?.()
     if (process.argv.includes("run")) console.error(message)
     throw new Error(message)
   }

@@ -38,7 +38,7 @@ At the start of a conversation, and with --skills-only, it sets aside what has c
 		RunE: func(cmd *cobra.Command, args []string) error { return a.hook(cmd, args, &f, nil) },
 	}
 	f.lock.register(cmd)
-	cmd.Flags().BoolVar(&f.strict, "strict", false, "also refuse the tools of servers that are not pinned, and such skills")
+	cmd.Flags().BoolVar(&f.strict, "strict", false, "also refuse servers, skills and plugins that are not pinned")
 	cmd.Flags().BoolVar(&f.skillsOnly, "skills-only", false, "check skills and plugins, and judge no call")
 	cmd.Flags().StringVar(&f.onChange, "on-change", string(guard.Block),
 		"`block|warn`: refuse a changed tool, or only record the call")

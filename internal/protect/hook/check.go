@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"errors"
 	"slices"
 	"time"
 
@@ -62,7 +61,7 @@ func (h Hook) check(call agent.Call, moment agent.Moment) *check {
 		c.record.Process = "" // what it has read is still to be found out
 	}
 	if c.isFirst || len(c.news)+len(c.told) > 0 || !slices.Equal(wasUnpinned, c.record.Unpinned) {
-		c.err = errors.Join(c.err, c.save(process))
+		c.save(process)
 	}
 	c.waitForAgent()
 	return c
@@ -123,7 +122,8 @@ func (c *check) hasRead(change addon.Change) bool {
 		return true
 	case c.moment == agent.AtStart:
 		lastUnread = skills.AtStart
-	case !c.isFirst && !skills.HasReread(c.call, c.moment):
+	case c.isFirst:
+	case skills.HasReread == nil, !skills.HasReread(c.call, c.moment, change.SetAside):
 		return false
 	}
 	return c.partOf(change) > lastUnread

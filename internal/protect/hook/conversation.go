@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -61,10 +60,11 @@ func (h Hook) recallSession(id string) conversation {
 	return c
 }
 
-// save writes the conversation's record, and its copies.
-func (c *check) save(process store.Process) error {
+// save writes the conversation's record, and its copies. It does its best: without a record the next check counts as a
+// first one, which finds the same reason to stop for as long as the process runs.
+func (c *check) save(process store.Process) {
 	if c.call.Session == "" {
-		return nil // nothing could find the record again
+		return // nothing could find the record again
 	}
 	folder := runningFolder
 	if c.isStopped() {
@@ -76,12 +76,9 @@ func (c *check) save(process store.Process) error {
 		c.recordPath(runningFolder, process.ID),
 		c.recordPath(runningFolder, c.Machine.Dir),
 	} {
-		if err := storefile.WriteJSON(path, c.record); err != nil {
-			return fmt.Errorf("cannot keep a record of this conversation: %w", err)
-		}
+		_ = storefile.WriteJSON(path, c.record)
 	}
 	dropOldest(c.Home.Path("conversations", folder))
-	return nil
 }
 
 // dropOldest takes a tenth at a time, so that most runs need only the folder's names.

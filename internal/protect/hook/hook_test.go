@@ -1,8 +1,10 @@
 package hook
 
 import (
+	"bufio"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,7 +22,17 @@ import (
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
-func TestMain(m *testing.M) { testkit.Main(m) }
+func TestMain(m *testing.M) {
+	if os.Getenv("STAND_IN") == "" {
+		testkit.Main(m)
+		return
+	}
+	// This process is a standIn. It runs each line, and prints the output and a zero byte.
+	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+		output, err := exec.Command("sh", "-c", lines.Text()).CombinedOutput()
+		fmt.Print(string(output), err, "\x00")
+	}
+}
 
 // world runs the hook in the test's own process, on a machine in a temporary folder.
 type world struct {

@@ -21,8 +21,8 @@ func (c *check) message() string {
 	review := fmt.Sprintf("To review the change, run `%s` in your terminal.", advice.Command("decide"))
 	switch {
 	case len(c.outcome.Failed) > 0:
-		return fmt.Sprintf("mcptack cannot check or restore %s, and refuses prompts until it can. In your terminal, "+
-			"`%s` says why, and `%s` stops checking it.",
+		return fmt.Sprintf("mcptack cannot check or restore %s. In your terminal, `%s` says why, and `%s` stops "+
+			"checking it.",
 			listKeys(c.outcome.Failed), advice.OnLock("log"), advice.OnLock("revoke KEY"))
 	case c.err != nil:
 		return fmt.Sprintf("mcptack cannot check your skills and plugins: %v. Run `%s` in your terminal, "+

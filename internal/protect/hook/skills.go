@@ -26,11 +26,21 @@ func (h Hook) start(call agent.Call) agent.Reply {
 	if skills == nil || call.Guest != "" || h.Policy == guard.Warn {
 		return h.announce(joinLines(h.detect(call), h.Notice(h)))
 	}
-	c := h.check(call, agent.AtStart)
+	moment := agent.AtStart
+	if h.Agent.Hook.IsScript() { // OpenCode has read its skills by now, and only the further plugin comes before that
+		hasFurther := func(installed agent.InstalledHook) bool { return installed.Skills }
+		if slices.ContainsFunc(h.Machine.InstalledHooks(h.Agent), hasFurther) {
+			return h.announce(h.Notice(h))
+		}
+		moment = agent.AtPrompt
+	}
+	c := h.check(call, moment)
 	line := c.message()
 	switch {
 	case c.isStopped() && skills.StopsAtStart:
 		return c.stop(line)
+	case c.err != nil:
+		c.log(line)
 	case line == "":
 		line = h.Notice(h)
 	}
@@ -69,7 +79,7 @@ func (h Hook) detect(call agent.Call) string {
 }
 
 // runForSkills answers one of the further handlers.
-func (h Hook) runForSkills(input []byte, readErr error) (reply agent.Reply) {
+func (h Hook) runForSkills(input []byte, readErr error) agent.Reply {
 	dialect := h.Agent.Hook
 	call, err := dialect.Read(input)
 	if dialect.Skills == nil || call.Guest != "" {
@@ -110,6 +120,16 @@ func (c *check) hasUnpinned() bool {
 
 // stop refuses a prompt, and sees to it that the person can learn why.
 func (c *check) stop(message string) agent.Reply {
+	c.log(message)
+	skills := c.Agent.Hook.Skills
+	if skills.HidesStop != nil && skills.HidesStop(c.call) && !store.Caller().Print(message) {
+		c.Desktop(message)
+	}
+	return skills.Stop(message)
+}
+
+// log adds the cause of a failure, which may name a file that is not approved.
+func (c *check) log(message string) {
 	note := store.Entry{Event: store.EventNote, Lock: c.lockID(), Viewer: c.Agent.Clients[0], Text: message}
 	if len(c.outcome.Failed) > 0 {
 		note.Text += " (" + c.err.Error() + ")"
@@ -117,11 +137,6 @@ func (c *check) stop(message string) agent.Reply {
 	if c.Broken == nil {
 		_ = c.Home.AppendLog(note) // the refusal stands without it
 	}
-	skills := c.Agent.Hook.Skills
-	if skills.HidesStop != nil && skills.HidesStop(c.call) && !store.Caller().Print(message) {
-		c.Desktop(message)
-	}
-	return skills.Stop(message)
 }
 
 func keysOf(changes []addon.Change) (keys []string) {

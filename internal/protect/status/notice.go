@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/approve/review"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -24,7 +25,7 @@ func (r *Result) Notice() string {
 	}
 	var news []string
 	if review.NeedReminder(r.everyWaiting) {
-		news = append(news, report.Count(len(r.everyWaiting), "change")+" to MCP servers waiting for your review")
+		news = append(news, r.countChanges()+" waiting for your review")
 	}
 	switch {
 	case lapsed > 0:
@@ -33,6 +34,24 @@ func (r *Result) Notice() string {
 		return r.notice("decide", news...)
 	}
 	return ""
+}
+
+// countChanges counts an update of a skill or plugin as one, however many files it has.
+func (r *Result) countChanges() string {
+	toAddons := 0
+	for _, item := range r.everyWaiting {
+		if item.Kind == catalog.File {
+			toAddons++
+		}
+	}
+	var counts []string
+	if toServers := len(r.everyWaiting) - toAddons; toServers > 0 {
+		counts = append(counts, report.Count(toServers, "change")+" to MCP servers")
+	}
+	if toAddons > 0 {
+		counts = append(counts, report.Count(toAddons, "change")+" to skills or plugins")
+	}
+	return strings.Join(counts, " and ")
 }
 
 func (r *Result) notice(command string, news ...string) string {
