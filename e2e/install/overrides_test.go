@@ -27,7 +27,7 @@ var pluginFiles = map[string]map[string]string{
 			"plugins": [{"name": "kit", "source": "./kit"}]}`,
 		"~/.claude/plugins/cache/market/kit/1.0.0/.claude-plugin/plugin.json": `{"name": "kit", "mcpServers": {
 			"plug": {ENTRY},
-			"docs": {"type": "http", "url": "WIKI", "headers": {"Authorization": "Bearer ${WIKI_TOKEN}"}}}}`,
+			"docs": {"type": "http", "url": "DOCS", "headers": {"Authorization": "Bearer ${WIKI_TOKEN}"}}}}`,
 	},
 	"codex": {
 		"~/.codex/plugins/cache/market/kit/1.0.0/.codex-plugin/plugin.json": `{"name": "kit", "mcpServers": "./.mcp.json"}`,
@@ -79,7 +79,9 @@ func (r *trial) addOthersServers(id string) (added []others) {
 		fill := strings.NewReplacer(
 			"ENTRY", fmt.Sprintf(`"command": %q, "args": [%q, %q]`, argv[0], argv[1], argv[2]),
 			"LINE", fmt.Sprintf("[%q, %q, %q]", argv[0], argv[1], argv[2]),
-			`"WIKI"`, `"`+r.wiki.URL+`"`, "HOME", r.Path("~/"))
+			`"WIKI"`, `"`+r.wiki.URL+`"`,
+			"DOCS", r.wiki.URL+"?docs", // Claude Code leaves out a plugin's server with the URL of the person's own
+			"HOME", r.Path("~/"))
 		for file, text := range files {
 			r.Write(file, fill.Replace(text))
 		}
