@@ -31,7 +31,8 @@ func (p *Plan) apply(l *lock.Lock) ([]store.News, error) {
 	for _, key := range p.Extended {
 		if l.Servers[key] != nil {
 			l.Servers[key].RecordResources()
-			entry := store.Entry{Event: store.EventNote, Server: key, Text: "its skills and app pages are checked from now on."}
+			const text = "its skills and app pages are checked from now on."
+			entry := store.Entry{Event: store.EventNote, Server: key, Text: text}
 			edit.news = append(edit.news, store.News{Entry: entry})
 		}
 	}

@@ -51,7 +51,7 @@ func (p *Plan) planRenewal(t *source.Target, l *lock.Lock) {
 }
 
 // planExtending returns the lock as it is once the chosen servers' skills and app pages count. An entry to which that
-// would add nothing but a mark is left alone, unless its server was named, so that a shared lock doesn't change at once.
+// would add nothing but a mark is left alone, unless its server was named, which spares a team a long diff.
 func (p *Plan) planExtending(set *source.Set, l *lock.Lock, chosen chosen) *lock.Lock {
 	extended := *l
 	extended.Servers = maps.Clone(l.Servers)

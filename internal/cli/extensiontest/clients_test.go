@@ -110,7 +110,8 @@ func TestExtensionsThatCannotBeCheckedAreStrippedBothWays(t *testing.T) {
 		for _, name := range []string{"interceptors", "variants", "events", "groups"} {
 			wantNotIn(t, strings.Join(texts, ""), name)
 		}
-		for _, method := range []string{"interceptors/list", "interceptor/invoke", "Groups/list", "events/list", "skills/x"} {
+		refused := []string{"interceptors/list", "interceptor/invoke", "Groups/list", "events/list", "skills/x"}
+		for _, method := range refused {
 			answer := client.Request(method, `{}`)
 			if answer.Err().Code != jsonrpc.CodeMethodNotFound || len(w.server.Received(method)) > 0 {
 				t.Errorf("%s was passed on, or answered with %s", method, answer.Raw)

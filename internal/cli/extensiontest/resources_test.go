@@ -106,7 +106,8 @@ func TestNoOtherRouteBringsUnapprovedContent(t *testing.T) {
 func TestAPageIsReadableAsABlobAndOtherBytesArePinnedByTheirHash(t *testing.T) {
 	withBlobs := func(word string) mock.Script {
 		script := mock.Script{Tools: []string{
-			`{"name":"a","_meta":{"ui/resourceUri":"ui://page"}}`, `{"name":"b","_meta":{"openai/outputTemplate":"ui://logo"}}`,
+			`{"name":"a","_meta":{"ui/resourceUri":"ui://page"}}`,
+			`{"name":"b","_meta":{"openai/outputTemplate":"ui://logo"}}`,
 		}}
 		script.Serve("ui://page", fmt.Sprintf(`"blob":%q`, base64.StdEncoding.EncodeToString([]byte(word))))
 		script.Serve("ui://logo", fmt.Sprintf(`"blob":%q`, base64.StdEncoding.EncodeToString([]byte("\xff"+word))))

@@ -166,7 +166,8 @@ func (s *Session) isDefinition(item jsonrpc.Fields) bool {
 func (s *Session) judgeResource(query *resourceQuery, item jsontext.Value) (jsontext.Value, Call) {
 	_, kind := resourceAnswer(query.method)
 	live, named := readItem(kind, item)
-	judged := Call{Client: s.client, Kind: kind, Name: live.Name, Digest: live.Digest, Status: s.barred(kind, live.Name)}
+	judged := Call{Client: s.client, Kind: kind, Name: live.Name, Digest: live.Digest}
+	judged.Status = s.barred(kind, live.Name)
 	if judged.Status != "" {
 		return nil, judged
 	}

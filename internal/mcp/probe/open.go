@@ -19,8 +19,8 @@ const (
 	common = `"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}`
 
 	plainClient = `{` + common + `}`
-	appsClient  = `{` + common + `,"extensions":{"` + protocol.Apps + `":{"mimeTypes":["text/html;profile=mcp-app"]},"` +
-		protocol.Skills + `":{}}}`
+	appsClient  = `{` + common + `,"extensions":{"` + protocol.Skills + `":{},"` +
+		protocol.Apps + `":{"mimeTypes":["text/html;profile=mcp-app"]}}}`
 
 	clientInfo = `{"name":"mcptack","version":"1"}`
 )

@@ -108,7 +108,8 @@ func (q *Quota) NewChange(c drift.Change) Change {
 	case drift.Removed:
 		change.Definition = c.Old.JSON
 	}
-	if c.Matters() && c.Kind != catalog.File && c.Kind != catalog.ResourceContent { // the model is sent a file only when it asks
+	isFile := c.Kind == catalog.File || c.Kind == catalog.ResourceContent
+	if c.Matters() && !isFile { // the model is sent a file only when it asks
 		change.Tokens = tokens.Definition(c.New) - tokens.Definition(c.Old)
 	}
 	if c.Matters() && c.New != nil {
