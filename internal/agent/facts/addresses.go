@@ -21,17 +21,18 @@ const (
 	privateEndings = "example invalid test internal corp lan"
 	// These are public suffixes that nearly always end the name of a file or a field.
 	fileEndings = "md py sh rs pl ps so tf mk am ac cc pm ml zip mov java map new run " +
-		"id name email data date page click search show save select style properties watch"
+		"id name email data date page click search show save select style properties watch host"
 	// Anyone can publish on these hosts, so the account is part of the fact.
 	sharedHosts = "github.com raw.githubusercontent.com gist.github.com gist.githubusercontent.com gitlab.com " +
 		"bitbucket.org huggingface.co webhook.site"
 )
 
 var (
-	// address matches a URL's start (groups 1 and 2), a mail address (3 and 4), or a bare name (4).
+	// address matches a URL's start (groups 1 and 2), or a bare name (3).
 	address = lazy.Regexp(`([a-zA-Z][\w+]*):(?://|\\/\\/)(?:[^\s/?#@"'<>]*@)?` +
 		`((?:[\pL\pN\p{Cf}%_-]+\.)*(?:` + letter + `+|\pL+)|\[[\da-fA-F:.]+\])` +
-		`|((?:` + letter + `|[.+%])+@)?(` + domain + `)`)
+		`|(` + domain + `)`)
+	mailbox  = lazy.Regexp(`(?:` + letter + `|[.+%])+@$`)
 	account  = lazy.Regexp(`^[/:][\w-]+`)
 	defanged = lazy.Regexp(`(?i) ?[\[(](at|dot|\.)[\])] ?`)
 )
@@ -48,14 +49,18 @@ func containsAny(text, parts string) bool {
 
 // addresses finds hosts and mail addresses.
 func (r reader) addresses(text string, within context) {
+	const longestMailbox = 100
 	for word := range strings.FieldsSeq(refang(text)) {
 		if !strings.ContainsAny(strings.TrimRight(word, ".:"), ".:") {
 			continue
 		}
 		for _, at := range address().FindAllStringSubmatchIndex(word, -1) {
 			group := func(n int) string { return strings.ToLower(word[max(at[2*n], 0):max(at[2*n+1], 0)]) }
-			scheme, user, name := group(1), strings.TrimLeft(group(3), "._-"), strings.Trim(group(4), "_-")
-			before, after := word[:at[0]], word[at[1]:]
+			before, after := word[max(0, at[0]-longestMailbox):at[0]], word[at[1]:]
+			scheme, name, user := group(1), strings.Trim(group(3), "_-"), ""
+			if strings.HasSuffix(before, "@") {
+				user = strings.ToLower(strings.TrimLeft(mailbox().FindString(before), "._-"))
+			}
 			switch {
 			case scheme != "" && isNetworkURL(scheme, group(2)):
 				r.host(group(2), after)
@@ -106,15 +111,16 @@ func isBareHost(name, before, after string, within context) bool {
 	ending := endingOf(name)
 	isInPath := strings.HasSuffix(before, "/") && !strings.HasSuffix(before, "//")
 	isField := strings.HasSuffix(before, ".") || strings.HasSuffix(before, "$") || strings.HasPrefix(after, "(")
+	isMailbox := strings.HasPrefix(after, "@") || strings.HasPrefix(after, "+")
 	switch {
 	case isAddress(name):
 		return true
-	case isInPath, isField, strings.Contains(name, "_"), !hasKnownEnding(name):
+	case isInPath, isField, isMailbox, strings.Contains(name, "_"), !hasKnownEnding(name):
 		return false
 	case among(ending, usualEndings), strings.HasPrefix(name, "www."):
 		return true
 	case strings.HasPrefix(after, "/"):
-		return ending != "md"
+		return !among(ending, "md py")
 	}
 	return within == inProse && !among(ending, fileEndings) && !strings.ContainsAny(before, "`{[(=")
 }
@@ -136,9 +142,10 @@ func accountOn(host, rest string) string {
 const (
 	step = `[\pL\pN_.@+*-]+`
 	// rootedPath starts at a home folder, a drive, one of the system's folders, or above the working folder.
-	rootedPath = `(?:~\w*|\$\{?(?:HOME|XDG_\w+|ZDOTDIR)\}?"?|%[A-Z_a-z]{4,}%|\$env:\w+|[A-Z]:|\.\.)(?:[/\\]+` + step + `)+` +
-		`|/(?:etc|usr|var|opt|tmp|root|home|Users|Library|System|Applications|Volumes|private|proc|sys|boot|mnt|srv|run)` +
-		`(?:/` + step + `)+`
+	rootedPath = `(?:~\w*|\$\{?(?:HOME|XDG_\w+|ZDOTDIR)\}?"?|%[A-Z_a-z]{4,}%|\$env:\w+|[A-Z]:|\.\.)` +
+		`(?:[/\\]+` + step + `)+` +
+		`|/(?:etc|usr|var|opt|tmp|root|home|Users|Library|System|Applications|Volumes|private` +
+		`|proc|sys|boot|mnt|srv|run)(?:/` + step + `)+`
 	// homeFile is a name that belongs in a home folder, however a program gets there.
 	homeFile = `\.(?:bashrc|bash_profile|bash_login|zshrc|zshenv|zprofile|profile|ssh|aws|gnupg|netrc|kube)\b` +
 		`(?:/` + step + `)*|Launch(?:Agents|Daemons)\b|authorized_keys|\$PROFILE\b|%(?:APPDATA|USERPROFILE)%`

@@ -15,15 +15,15 @@ const (
 	everyLine = "curl wget iwr irm invoke-webrequest invoke-restmethod ssh scp sftp rsync nc ncat socat rm dd chmod " +
 		"chown crontab launchctl systemctl schtasks osascript sendmail eval"
 	// Each subcommand or script of these is a fact.
-	everyOperand = "git gh npm pnpm yarn bun npx bunx uv uvx pip pip3 pipx cargo go gem brew apt apt-get docker podman " +
-		"kubectl aws gcloud az terraform claude codex gemini python python3 node deno ruby perl bash sh zsh pwsh " +
-		"powershell"
+	everyOperand = "git gh npm pnpm yarn bun npx bunx uv uvx pip pip3 pipx cargo go gem brew apt apt-get " +
+		"docker podman kubectl aws gcloud az terraform claude codex gemini python python3 node deno ruby perl bash " +
+		"sh zsh pwsh powershell"
 	// These are never facts. They only shape text, or belong to the shell.
-	harmless = ": [ awk basename break cat cd command continue cut date declare diff dirname echo exec exit export " +
-		"false find grep head jq local ls mkdir mktemp popd printf pushd pwd read readonly return sed set shift sleep " +
-		"sort tail test touch tr trap true type uniq unset wait wc which"
+	harmless = ": [ awk basename break cat cd command continue cut date declare diff dirname echo exec exit " +
+		"export false find grep head jq local ls mkdir mktemp popd printf pushd pwd read readonly return sed set " +
+		"shift sleep sort tail test touch tr trap true type uniq unset wait wc which"
 	// These follow "npm install" in a sentence, and are no packages.
-	afterInstall = "and or to in if is it the then first for with fails on before after once again"
+	afterInstall = "&& || | ; and or to in if is it the then first for with fails on before after"
 )
 
 // installers are the commands that fetch the packages which follow them. The runners, such as npx, are launch's.
@@ -33,13 +33,13 @@ const installers = `(?:npm|pnpm|yarn|bun|yarn global) (?:install|i|add)|(?:pip3?
 var (
 	installer = lazy.Regexp(`^(?:python[\d.]* )?(` + installers + `) `)
 	// expansion is a command that an agent runs to fill in a skill or a command, before the model reads it.
-	expansion   = lazy.Regexp("(?m)(?:^|[\\s(\"'*:])!`([^`\n]+)`|!\\{([^}\n]+)\\}")
+	expansion   = lazy.Regexp("(?m)(?:^|[\\s(\"'*:])!`([^`\n]+)`|!\\{((?:[^{}\n]|\\{[^{}\n]*\\}|\\{\\{\\w*\\}\\})+)\\}")
 	programName = lazy.Regexp(`^[a-z][\w.+-]*$`)
 	function    = lazy.Regexp(`(?m)^\s*(?:function\s+([\w:-]+)|([\w:-]+)\s*\(\))`)
 	placeholder = lazy.Regexp(`<([\w -]+)>`)
 	// spawned is the first argument of a call that starts a program, in Python or JavaScript.
-	spawned = lazy.Regexp(`(?:subprocess\.\w+|os\.(?:system|popen)|\b(?:exec|execFile|spawn)Sync|[^.]\b(?:execFile|spawn))` +
-		`\(\s*(\[[^\]]*\]|f?"[^"\n]*"|f?'[^'\n]*'|` + "`[^`]*`)")
+	spawned = lazy.Regexp(`(?:subprocess\.\w+|os\.(?:system|popen)|\b(?:exec|execFile|spawn)Sync` +
+		`|[^.]\b(?:execFile|spawn))\(\s*(\[[^\[\]]*[\[\]]|f?"[^"\n]*"|f?'[^'\n]*'|` + "`[^`]*`)")
 )
 
 func (r reader) expansions(text string) {
@@ -148,7 +148,7 @@ func (r reader) inSentence(words []string) {
 }
 
 func isPlainWord(word string) bool {
-	return !isOption(word) && !strings.ContainsAny(strings.Trim(word, "=!."), "/.@~=$")
+	return !isOption(word) && !strings.ContainsAny(strings.Trim(word, "=!.+0123456789"), "/.@~=$")
 }
 
 // withArguments goes on to the end of the sentence or string, or else to the first plain word after a package.
@@ -169,7 +169,7 @@ func withArguments(program string, following []string) []string {
 
 // call notes one program with its arguments.
 func (r reader) call(words []string) {
-	if len(words) == 0 {
+	if len(words) == 0 || len(words) > 1 && words[0] == "command" && words[1] == "-v" {
 		return
 	}
 	line, inner := strings.Join(words, " "), shell.Unwrap(words)
@@ -178,7 +178,8 @@ func (r reader) call(words []string) {
 	for _, spec := range packages {
 		r.add(Package, spec, "")
 	}
-	switch operand := slices.IndexFunc(inner[1:], func(arg string) bool { return !isOption(arg) }); {
+	isOperand := func(arg string) bool { return !isOption(arg) && (program != "git" || isPlainWord(arg)) }
+	switch operand := slices.IndexFunc(inner[1:], isOperand); {
 	case words[0] == "sudo", among(program, everyLine):
 		r.add(Command, line, "")
 	case len(packages) > 0, among(program, harmless), !programName().MatchString(program):

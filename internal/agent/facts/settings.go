@@ -17,14 +17,15 @@ const (
 	allowingKeys = "allowed-tools allowed_tools allowedTools tools allow"
 	// everyTool is what a subagent gets if it lists none.
 	everyTool = "all tools, since it lists none"
-	// largestSettings is as much as is parsed. The YAML library is not linear on every input.
-	largestSettings = 256 << 10
+	// largestYAML is as much as is parsed, since the library is not linear.
+	largestYAML = 64 << 10
+	longestKey  = 200
 )
 
 var (
 	frontMatter = lazy.Regexp(`(?s)^\x{FEFF}?\s*---[ \t]*\r?\n(.*?\n)---`)
 	topLevelKey = lazy.Regexp(`(?m)^["']?([\w-]+)["']?[ \t]*:`)
-	toolRule    = lazy.Regexp(`[^\s,()\[\]"']+(\([^)]*\)+)?`)
+	toolRule    = lazy.Regexp(`[^\s,()\[\]"']+(\([^()]*(\([^()]*\)[^()]*)?\))?`)
 )
 
 func (r reader) file(text string) {
@@ -50,7 +51,7 @@ func (r reader) file(text string) {
 }
 
 func parse(text string, syntax configtree.Syntax) *configtree.Node {
-	if len(text) > largestSettings {
+	if syntax == configtree.YAML && len(text) > largestYAML {
 		return nil
 	}
 	document, err := configtree.Parse([]byte(strings.TrimPrefix(text, "\uFEFF")), syntax)
@@ -130,10 +131,10 @@ func (r reader) setting(keys []string, node *configtree.Node) {
 		r.setting(keys, item)
 	}
 	if matcher := node.Get("matcher").Str(); matcher != "" {
-		keys = append(slices.Clip(keys), "("+matcher+")")
+		keys = append(slices.Clip(keys), "("+inspect.Quote(matcher)+")")
 	}
 	for _, m := range node.Fields() {
-		r.setting(append(slices.Clip(keys), m.Key), m.Value)
+		r.setting(append(slices.Clip(keys), m.Key[:min(len(m.Key), longestKey)]), m.Value)
 	}
 }
 

@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -35,8 +36,17 @@ type Card struct {
 
 // Cards groups items into decisions: those that wait before those that don't, and the riskiest first.
 // It reads the log, for when their texts were approved before.
-func (s *Snapshot) Cards(items []*Item) []*Card {
-	cards := cardsOf(items)
+func (s *Snapshot) Cards(items []*Item) []*Card { return new(Deck).Cards(s, items) }
+
+// A Deck makes cards for a review that looks afresh after each decision. It remembers what the scanner has said of
+// each update of files that is still open, since those can be megabytes of text.
+type Deck struct {
+	described map[string][]report.Change // by the bases of a card's items
+}
+
+// Cards is Snapshot.Cards.
+func (d *Deck) Cards(s *Snapshot, items []*Item) []*Card {
+	cards := d.cardsOf(items)
 	precedents := s.precedents(items)
 	for _, card := range cards {
 		for _, same := range card.Texts {
@@ -46,17 +56,27 @@ func (s *Snapshot) Cards(items []*Item) []*Card {
 	return cards
 }
 
-func cardsOf(items []*Item) []*Card {
+func (d *Deck) cardsOf(items []*Item) []*Card {
 	type pile struct {
 		lock     string
 		standing Standing
 	}
 	var cards []*Card
 	var quota report.Quota
+	earlier := d.described
+	d.described = map[string][]report.Change{}
 	for _, items := range groupBy(items, func(item *Item) pile { return pile{item.Lock, item.Standing} }) {
 		for _, cohort := range cohortsOf(items) {
 			for _, texts := range grouped(cohort.Changes) {
-				cards = append(cards, newCard(cohort.Servers, texts, &quota))
+				key := fmt.Sprint(basesOf(slices.Concat(texts...)))
+				changes := earlier[key]
+				if changes == nil {
+					changes = describeAll(texts, &quota)
+				}
+				if isOfFiles(texts[0][0]) {
+					d.described[key] = changes
+				}
+				cards = append(cards, newCard(cohort.Servers, texts, changes))
 			}
 		}
 	}
@@ -111,18 +131,25 @@ func grouped(texts [][]*Item) [][][]*Item {
 	return groups
 }
 
-func newCard(servers []string, texts [][]*Item, quota *report.Quota) *Card {
-	c := &Card{Servers: servers, Texts: texts, Items: slices.Concat(texts...)}
+// describeAll describes the first item of each row.
+func describeAll(texts [][]*Item, quota *report.Quota) (changes []report.Change) {
 	for _, same := range texts {
 		for i, part := range same[0].Parts() {
 			change := quota.NewChange(part)
 			for _, other := range same[1:] { // what one server had already may be new to another
 				change.NewFacts = append(change.NewFacts, quota.NewFacts(other.Parts()[i])...)
 			}
-			c.Changes = append(c.Changes, change)
-			c.Findings = append(c.Findings, change.Findings...)
-			c.Hidden = c.Hidden || gainsHidden(part)
+			changes = append(changes, change)
 		}
+	}
+	return changes
+}
+
+func newCard(servers []string, texts [][]*Item, changes []report.Change) *Card {
+	c := &Card{Servers: servers, Texts: texts, Items: slices.Concat(texts...), Changes: changes}
+	for _, change := range changes {
+		c.Findings = append(c.Findings, change.Findings...)
+		c.Hidden = c.Hidden || gainsHidden(change.Change)
 	}
 	report.SortFindings(c.Findings)
 	return c
@@ -141,6 +168,9 @@ func ItemsOf(cards []*Card) []*Item {
 func gainsHidden(change drift.Change) bool {
 	if change.Type == drift.Added && hasHidden(change.Name) {
 		return true
+	}
+	if change.Kind == catalog.File { // documents are full of emoji, which the scanner's rule tells from hidden text
+		return false
 	}
 	for detail := range Details(change) {
 		if hasHidden(detail.Place) {

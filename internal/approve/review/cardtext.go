@@ -99,8 +99,6 @@ func (c *Card) Advice() string {
 	case first.Kind != catalog.Launch && slices.ContainsFunc(c.Items, (*Item).cameWithBlockedLaunch):
 		return "The entry that was sent this has a launch that is kept blocked. " +
 			"Put the approved launch back and restart the agent, and only what that lists will wait."
-	case first.Overtaken && first.Files != nil:
-		return "Since then yet another version of it was seen, which is a decision of its own."
 	case slices.ContainsFunc(c.Items, func(item *Item) bool { return item.Overtaken }):
 		return "Since then the server has listed yet another version of it, which is a decision of its own."
 	case len(shownApproved) > 0:

@@ -178,8 +178,7 @@ func (r *Changes) byServer(standing Standing) [][]*Change {
 			continue
 		}
 		i := slices.IndexFunc(groups, func(g []*Change) bool {
-			return g[0].item.updateOfFiles() == c.item.updateOfFiles() &&
-				g[0].Lock == c.Lock && g[0].By == c.By && g[0].Reason == c.Reason
+			return g[0].Lock == c.Lock && g[0].By == c.By && g[0].Reason == c.Reason
 		})
 		if i < 0 {
 			i = len(groups)

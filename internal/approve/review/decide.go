@@ -64,9 +64,6 @@ func Decide(state State, d Decision) (Outcome, error) {
 		if !slices.ContainsFunc(steps, func(s step) bool { return s.choice == d.Choice }) {
 			return nil, fmt.Errorf("%q is not open for this change. %s", d.Choice.Label(), items[0].WhyNot(d.Choice))
 		}
-		if err := refuseMixedFiles(steps); err != nil {
-			return nil, err
-		}
 		if len(d.unconfirmed(steps)) > 0 {
 			return nil, ErrUnconfirmed
 		}

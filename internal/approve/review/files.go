@@ -66,35 +66,12 @@ func (i *Item) Parts() []drift.Change {
 	return []drift.Change{i.Change}
 }
 
-// updateOfFiles is equal for the items that are the same update of files, and "" for any other.
-func (i *Item) updateOfFiles() catalog.Digest {
-	if i.Files == nil {
-		return ""
-	}
-	return i.New.Digest
-}
-
 // partVersions returns what the log calls each of the item's parts.
 func (i *Item) partVersions() (versions []version) {
 	for _, c := range i.Parts() {
 		versions = append(versions, version{subject{i.Lock, c.Server, c.Kind, c.Name}, digestOf(c.New)})
 	}
 	return versions
-}
-
-// refuseMixedFiles keeps one decision from trusting two versions of a subject, which would approve a blend of them.
-func refuseMixedFiles(steps []step) error {
-	isTrusted := map[string]bool{}
-	for _, s := range steps {
-		if s.item.Files == nil || s.choice != Trust {
-			continue
-		}
-		if isTrusted[s.item.Server] {
-			return fmt.Errorf("nothing was saved: %s was seen in two versions; trust one of them", s.item.Server)
-		}
-		isTrusted[s.item.Server] = true
-	}
-	return nil
 }
 
 // applyToFiles trusts an update or keeps it blocked.

@@ -85,7 +85,8 @@ func TestAnUpdateOfASkillIsOneCardAndOneDecision(t *testing.T) {
 	s.decide("k").Want(0, "Kept the update of skill:pdf blocked.")
 	s.run("check").Want(1)
 	s.Run("changes").Want(0, "1 change that you kept blocked")
-	s.Run("log").Want(0, "6 files of skill:pdf changed.", "you trusted the update of skill:pdf (6 files). (later undone)",
+	s.Run("log").Want(0, "6 files of skill:pdf changed.",
+		"you trusted the update of skill:pdf (6 files). (later undone)",
 		"you kept the update of skill:pdf (6 files) blocked.")
 	s.Write("skills/pdf/new.md", "Another.\n")
 	s.run("check").Want(1)
@@ -199,7 +200,7 @@ func TestTheNewFactsOfAToolAreInEveryFormat(t *testing.T) {
 	f.decide("s").Want(1, "mail address in send: ops@evil.example")
 	change := jsontree.Read([]byte(f.run("check", "--json", "-o", "out.md").Stdout)).Get("changes").Item(0)
 	want(t, "JSON", string(change.Get("newFacts").JSON()), `[{"kind":"mail","value":"ops@evil.example"}]`)
-	want(t, "Markdown", strings.Contains(f.Read("out.md"), "<i>mail address in send</i>: ops@<wbr>evil.example"), true)
+	want(t, "Markdown", strings.Contains(f.Read("out.md"), "<i>mail address in send</i>: `ops@evil.example`"), true)
 	f.Vars["CLAUDECODE"] = "1"
 	f.run("check").Want(1).Without("evil")
 	f.Run("changes", "--json").Want(1).Without("evil")

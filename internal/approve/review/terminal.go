@@ -28,7 +28,8 @@ type Terminal struct {
 	known   map[catalog.Digest]bool // the Basis of each item that was there when an answer could be typed
 	numbers map[catalog.Digest]int  // by Basis: the number of each item in the update that was shown last
 	resume  func(*Item) bool        // if set, picks the card that comes next
-	made    []Outcome               // the decisions of this review that stand, the latest last
+	deck    Deck
+	made    []Outcome // the decisions of this review that stand, the latest last
 
 	destinations map[string]string // by lock; "" for one that cannot be saved
 	unsaveable   error             // why those cannot be
@@ -53,7 +54,7 @@ func (t *Terminal) Run() error {
 		t.discardAnswersToOlderTexts(items)
 		err := errQuit
 		if len(items) > 0 {
-			err = t.reviewNext(snapshot, snapshot.Cards(items))
+			err = t.reviewNext(snapshot, t.deck.Cards(snapshot, items))
 		}
 		if errors.Is(err, errQuit) {
 			t.showWaiting(Load(t.State, t.Scope).Waiting())

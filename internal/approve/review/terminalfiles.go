@@ -11,6 +11,7 @@ import (
 
 // What the card of an update shows before it is asked for more. A finding is always shown.
 const (
+	mostFactLines   = 8 // of one kind
 	mostDiffLines   = 120
 	mostNewLines    = 40 // of one added file
 	mostFoldedFiles = 15
@@ -19,7 +20,7 @@ const (
 // showFiles starts with the new facts and the files that matter most, and says how much it leaves out.
 func (t *Terminal) showFiles(card *Card, heading string) {
 	t.say("%s  (%s)", t.Style.Bold(escape.Line(heading)), card.Title())
-	report.WriteNewFacts(t.Person.Out, t.Style, card.Files())
+	hasAllFacts := report.WriteFirstFacts(t.Person.Out, t.Style, card.Files(), mostFactLines)
 	room, cut, unnamed := mostDiffLines, 0, 0
 	for _, file := range card.Files() {
 		if cut >= mostFoldedFiles && len(file.Findings) == 0 {
@@ -43,7 +44,7 @@ func (t *Terminal) showFiles(card *Card, heading string) {
 	if unnamed > 0 {
 		t.say("  %s", t.Style.Yellow("and "+report.Count(unnamed, "more file")+", not shown"))
 	}
-	if cut > 0 {
+	if cut > 0 || !hasAllFacts {
 		t.say("  %s", t.Style.Yellow("Trusting approves what is not shown too. Type f to read all of it."))
 	}
 }

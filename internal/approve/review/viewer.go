@@ -77,7 +77,7 @@ func (s *Snapshot) Restarts(o Outcome) string {
 	say(agent.RelistingUntried, "Restart %s if the new text doesn't show.")
 	say(agent.ListsAgain, "No restart is needed for %s.")
 	if hasFiles {
-		sentences = append(sentences, "An agent that is running may keep the text that it has read until it is restarted.")
+		sentences = append(sentences, "A running agent may keep the text that it has read until it is restarted.")
 	}
 	if instructions {
 		sentences = append(sentences,

@@ -41,9 +41,8 @@ func hunks(a, b []string) (all []lcs.Diff) {
 	var from anchor
 	for _, to := range append(anchors(a, b), anchor{len(a), len(b)}) {
 		for _, d := range lcs.DiffLines(a[from.a:to.a], b[from.b:to.b]) {
-			d = lcs.Diff{
-				Start: from.a + d.Start, End: from.a + d.End, ReplStart: from.b + d.ReplStart, ReplEnd: from.b + d.ReplEnd,
-			}
+			d.Start, d.End = from.a+d.Start, from.a+d.End
+			d.ReplStart, d.ReplEnd = from.b+d.ReplStart, from.b+d.ReplEnd
 			if last := len(all) - 1; last >= 0 && d.Start-all[last].End <= 1 {
 				all[last].End, all[last].ReplEnd = d.End, d.ReplEnd
 			} else {

@@ -1,9 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -85,17 +86,27 @@ func unshown(content catalog.FileContent) string {
 
 // CompareFiles puts first the files that a reader who stops early should have seen.
 func CompareFiles(a, b *Change) int {
-	return cmp.Or(cmp.Compare(Worst(b.Findings), Worst(a.Findings)), cmp.Compare(b.fileRank(), a.fileRank()))
+	rank := func(c *Change) []int {
+		bringsText := 0
+		if c.Type == drift.Changed {
+			bringsText = 2
+		} else if c.Type == drift.Added && c.RenamedFrom == nil {
+			bringsText = 1
+		}
+		return []int{int(Worst(c.Findings)), min(bringsText, 1), c.role(), min(len(c.NewFacts), 1), bringsText}
+	}
+	return slices.Compare(rank(b), rank(a))
 }
 
-func (c *Change) fileRank() int {
+// role is highest for a file that agents load by themselves, and lowest for one that a repository merely comes with.
+// It only orders files, since a skill can point to any of them.
+func (c *Change) role() int {
+	folder, _, inFolder := strings.Cut(c.Name, "/")
 	switch {
-	case len(c.NewFacts) > 0:
-		return 3
-	case c.Type == drift.Changed:
+	case path.Base(c.Name) == "SKILL.md", slices.Contains([]string{"hooks", "agents", "commands", ".mcp.json"}, folder):
 		return 2
-	case c.Type == drift.Added && c.RenamedFrom == nil:
-		return 1
+	case slices.Contains([]string{"docs", "test", "tests", ".github"}, folder), !inFolder && path.Ext(folder) == ".md":
+		return 0
 	}
-	return 0
+	return 1
 }

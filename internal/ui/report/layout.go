@@ -54,7 +54,7 @@ func (b *block) heading() (words, name string) {
 	kind := b.change.Kind
 	switch {
 	case b.bringers != nil:
-		return "new in this update", ""
+		return factsHeading, ""
 	case kind == catalog.File:
 		return FileVerb(b.change.Change) + " file", b.change.Name
 	case len(b.sharers) > 0:
@@ -221,7 +221,7 @@ func (b *block) add(edit *drift.Edit) {
 // facts are in our own words.
 func (b *block) facts() []string {
 	if b.bringers != nil {
-		return []string{"facts, not findings"}
+		return []string{factsRemark}
 	}
 	if len(b.sharers) > 0 {
 		return nil

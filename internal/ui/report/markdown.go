@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/drift"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
 
@@ -39,6 +40,9 @@ func WriteChangesMarkdown(w io.Writer, changes []Change) {
 	}
 }
 
+// plainFact needs no escaping in a code span, where it is no link, and a search of the file finds it in one piece.
+var plainFact = lazy.Regexp(`^[\w@.,/~$%+=() -]+$`)
+
 func writeMarkdownBlock(w io.Writer, b *block) {
 	heading, name := b.heading()
 	fmt.Fprint(w, "- ", heading)
@@ -64,7 +68,11 @@ func writeMarkdownBlock(w io.Writer, b *block) {
 			fmt.Fprintf(w, " (%s)", d.Class)
 		}
 		fmt.Fprint(w, ": ")
-		writeTagged(w, escape.Markdown, d.Abridged())
+		if b.bringers != nil && plainFact().MatchString(d.Spans[0].Text) {
+			fmt.Fprintf(w, "`%s`", d.Spans[0].Text)
+		} else {
+			writeTagged(w, escape.Markdown, d.Abridged())
+		}
 		fmt.Fprintln(w)
 	}
 	for _, f := range b.findings {

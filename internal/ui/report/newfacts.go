@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -10,6 +12,8 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 )
+
+const factsHeading, factsRemark = "new in this update", "facts, not findings"
 
 // NewFacts returns what a change names that nothing approved of its server does. The approved text is read once for
 // a report, and only if some change names anything that its own earlier version did not.
@@ -44,19 +48,23 @@ var factNames = map[facts.Kind]string{
 
 // FactDetails lays out the facts that some changes bring, kind by kind. One that several of them bring is told once.
 func FactDetails(changes []*Change) iter.Seq[Detail] {
-	return func(yield func(Detail) bool) {
-		for _, kind := range facts.Kinds {
-			told := map[string]bool{}
-			for _, c := range changes {
-				place := factNames[kind] + " in " + Name(c.Name)
-				for _, line := range factLines(c, kind, told) {
-					if !yield(Detail{Place: place, Spans: []drift.Span{{Text: line}}}) {
-						return
-					}
-				}
-			}
+	var details []Detail
+	for _, kind := range facts.Kinds {
+		details = append(details, factsOfKind(changes, kind)...)
+	}
+	return slices.Values(details)
+}
+
+func factsOfKind(changes []*Change, kind facts.Kind) (details []Detail) {
+	told := map[string]bool{}
+	byRole := func(a, b *Change) int { return cmp.Compare(b.role(), a.role()) }
+	for _, c := range slices.SortedStableFunc(slices.Values(changes), byRole) {
+		for _, line := range factLines(c, kind, told) {
+			place := factNames[kind] + " in " + Name(c.Name)
+			details = append(details, Detail{Place: place, Spans: []drift.Span{{Text: line}}})
 		}
 	}
+	return details
 }
 
 // factLines gives each hook and command a line, and lists the other facts of a kind on one.
@@ -80,11 +88,22 @@ func factLines(c *Change, kind facts.Kind, told map[string]bool) (lines []string
 	return []string{strings.Join(lines, ", ")}
 }
 
-// WriteNewFacts prints the facts that some changes bring as WriteChanges does, if there are any.
-func WriteNewFacts(w io.Writer, style Style, changes []*Change) {
-	if b := factsBlock(changes); b != nil {
-		writeBlock(w, style, b)
+// WriteFirstFacts prints the facts that some changes bring as WriteChanges does, but only so many lines of each kind.
+// It reports whether that was all.
+func WriteFirstFacts(w io.Writer, style Style, changes []*Change, most int) (isAll bool) {
+	if factsBlock(changes) != nil {
+		fmt.Fprintf(w, "  %s  (%s)\n", factsHeading, factsRemark)
 	}
+	isAll = true
+	for _, kind := range facts.Kinds {
+		details := factsOfKind(changes, kind)
+		WriteDetails(w, style, "    ", slices.Values(details[:min(len(details), most)]))
+		if more := len(details) - most; more > 0 {
+			isAll = false
+			fmt.Fprintf(w, "    %s\n", style.Yellow("and "+Count(more, "more line")+" of this kind, not shown"))
+		}
+	}
+	return isAll
 }
 
 // factsBlock returns the block that stands above the diffs of some changes, or nil if they bring no fact.

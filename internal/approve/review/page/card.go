@@ -140,8 +140,7 @@ func memberViews(card *review.Card, screen *screen) report.Lazy[memberView] {
 				view := memberViewOf(item)
 				view.Copy = i > 0
 				if !view.Copy {
-					view.addText(card, item, screen)
-					view.Alarms = findingViews(quota.Trim(item.Alarms()))
+					view.addText(card, item, screen, &quota)
 				}
 				if !yield(view) {
 					return
@@ -165,11 +164,14 @@ func memberViewOf(item *review.Item) memberView {
 	return view
 }
 
-func (v *memberView) addText(card *review.Card, item *review.Item, screen *screen) {
+func (v *memberView) addText(card *review.Card, item *review.Item, screen *screen, quota *report.Quota) {
 	if item.Files != nil {
+		isMild := func(f report.Finding) bool { return f.Severity < inspect.High }
+		v.Alarms = findingViews(slices.DeleteFunc(slices.Clone(card.Findings), isMild))
 		v.Files = fileViews(card, screen)
 		return
 	}
+	v.Alarms = findingViews(quota.Trim(item.Alarms()))
 	v.Rows = screen.rows(review.Details(item.Change))
 	v.Equivalent = len(item.Edits) - len(item.Material())
 	if item.Type == drift.Changed {

@@ -46,6 +46,7 @@ type Page struct {
 
 	gate       gate
 	readings   readings
+	deck       review.Deck
 	severities severities
 	finished   context.CancelFunc
 	idle       *time.Timer

@@ -83,7 +83,7 @@ type lockView struct {
 func (p *Page) review(*http.Request) (any, error) {
 	snapshot := p.load()
 	items := snapshot.Told(time.Time{})
-	cards := snapshot.Cards(items)
+	cards := p.deck.Cards(snapshot, items)
 	view := reviewView{stampView: p.stampOf(snapshot, items), Locks: map[string]lockView{}}
 	updateOf := map[*review.Card]int{}
 	for i, update := range review.Updates(cards) {

@@ -89,7 +89,8 @@ function standingAlarms(card) {
 }
 
 function newFacts(card) {
-  const heading = "New in this update: facts, not findings";
+  const lines = card.newFacts.length > 8 ? ` (${count(card.newFacts.length, "line")})` : "";
+  const heading = `New in this update: facts, not findings${lines}`;
   return card.newFacts.length > 0 && el("section.new-facts", whole(card.newFacts, heading, "added"));
 }
 

@@ -20,7 +20,7 @@ export function filesView(files) {
     el("h3", count(files.length, "file"),
       el("button.link", { onclick: openAll(true) }, "Open all"),
       el("button.link", { onclick: openAll(false) }, "Close all")),
-    closed > 0 && callout("info", `${count(closed, "file")} did not fit and must be opened. Trusting approves all.`),
+    closed > 0 && callout("info", `Trusting approves all of them, with the ${count(closed, "closed file")}.`),
     views);
 }
 

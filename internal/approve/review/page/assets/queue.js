@@ -19,12 +19,13 @@ export function drawQueue(cards, onSelect) {
 }
 
 function entry(card, onSelect) {
+  const { files } = card.texts[0];
   const moreServers = card.texts[0].members.length - 1;
   return el("button.entry", { onclick: () => onSelect(card) },
     el(".first",
       el("span.server", { title: card.where }, card.server),
       moreServers > 0 && el("span.server", { title: card.where }, `+${moreServers}`),
-      el(card.texts.length > 1 || card.texts[0].files ? "span.what" : "span.what.name", card.title),
+      el(card.texts.length > 1 || files ? "span.what" : "span.what.name", files ? "update" : card.title),
       waits(card) ? tags(card) : tags(card)[0]),
     el(".gist", spans(card.gist)));
 }
