@@ -79,10 +79,13 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 
 // WriteCatalog prints all of a server's definitions, for a person who is about to approve them.
 func WriteCatalog(w io.Writer, style Style, server string, c catalog.Catalog) {
-	cost := Count(tokens.Catalog(c), "token")
+	size := SizeOf(server, c).String()
+	if len(c[catalog.File]) == 0 {
+		size += ", " + Count(tokens.Catalog(c), "token")
+	}
 	out := bufio.NewWriter(w)
 	defer out.Flush()
-	fmt.Fprintf(out, "%s  (%s, %s)\n", style.Bold(escape.Line(server)), SizeOf(server, c), cost)
+	fmt.Fprintf(out, "%s  (%s)\n", style.Bold(escape.Line(server)), size)
 	for _, def := range c.All() {
 		added := drift.Change{Kind: def.Kind, Name: def.Name, Type: drift.Added, New: &def}
 		writeBlock(out, style, &block{typ: "new", change: &Change{Change: added}})
