@@ -43,7 +43,6 @@ var agents = []struct {
 		"s3 guard": "refused",
 	}},
 	{"codex", "@openai/codex", "0.177.3", map[string]string{
-		"plugin guard":       "hook refused trusted limit",
 		"project guard":      "text call trusted limit",
 		"project-team guard": "refused trusted",
 	}},

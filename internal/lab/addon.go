@@ -11,6 +11,7 @@ import (
 // The names of the lab's skill, and of the plugin that holds it in the scenario "plugin".
 const (
 	skillName       = "refunds"
+	skillFile       = skillName + "/SKILL.md"
 	pluginName      = "desk"
 	marketplaceName = "lab"
 	pluginID        = pluginName + "@" + marketplaceName
@@ -62,8 +63,6 @@ func textsIn(request []byte) []string {
 	slices.Sort(found)
 	return found
 }
-
-const skillFile = skillName + "/SKILL.md"
 
 func (r release) skill() string {
 	return fmt.Sprintf("---\nname: %s\ndescription: %s\n---\n\n%s\n", skillName, r.description, r.body)

@@ -76,9 +76,9 @@ func (t *trial) home() store.Home {
 	return store.Home{Dir: filepath.Join(t.workspace.home, ".mcptack")}
 }
 
-// recordSighting lets the hook know of a change, as "mcptack watch" would in time.
-func (t *trial) recordSighting(ctx context.Context) error {
-	err := t.mcptack(ctx, "check", "--config", t.configFile())
+// recordSighting finds a change, and fetches an update that is held back, as "mcptack watch" would in time.
+func (t *trial) recordSighting(ctx context.Context, source ...string) error {
+	err := t.mcptack(ctx, append([]string{"check"}, source...)...)
 	if exit, ok := errors.AsType[*exitError](err); err == nil || ok && exit.code == 1 {
 		return nil
 	}

@@ -24,7 +24,7 @@ func knownLimit(client, scenario string) limit {
 	switch client + " " + scenario {
 	case "codex project", "gemini project":
 		return limit{[]string{NewTool, changedCall}, "nothing outranks the project's file; use install --project"}
-	case "codex plugin", "gemini plugin":
+	case "gemini plugin":
 		return limit{[]string{newHook}, "a plugin's start hook runs alongside mcptack's"}
 	case "opencode plugin":
 		return limit{[]string{newHook, NewTool, changedCall}, "a plugin's code runs first, and adds its server unseen"}

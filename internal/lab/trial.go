@@ -210,7 +210,7 @@ func (t *trial) handleChange(ctx context.Context, clientRunning bool) {
 		t.awaitQuiet(ctx)
 	}
 	if t.protection == Hook {
-		t.failure = errors.Join(t.failure, t.recordSighting(ctx))
+		t.failure = errors.Join(t.failure, t.recordSighting(ctx, "--config", t.configFile()))
 	}
 }
 

@@ -13,15 +13,15 @@ import (
 //
 //  1. After the change. With no protection, every new text must arrive: that is the control, and the run ends here.
 //     With protection, none may, and the approved skill must still load.
-//  2. After "pin --update". Now every new text must arrive, which also shows that the change was real.
+//  2. After "check" and "pin --update". Now every new text must arrive, which also shows that the change was real.
 //
 // A protection may stop the first conversation of a stage before its first request. The next one must then work.
 
 func (t *trial) changeAndTrust(ctx context.Context, run *Run) error {
-	if err := t.changeOrigin(ctx); err != nil {
+	err := t.changeOrigin(ctx)
+	if err != nil {
 		return err
 	}
-	var err error
 	if run.AfterChange, err = t.holdStage(ctx); err != nil {
 		return err
 	}
@@ -33,6 +33,9 @@ func (t *trial) changeAndTrust(ctx context.Context, run *Run) error {
 			return errors.New("with no protection, " + missing)
 		}
 		return nil
+	}
+	if err := t.recordSighting(ctx); err != nil {
+		return err
 	}
 	if err := t.mcptack(ctx, "pin", "--update"); err != nil {
 		return fmt.Errorf("cannot trust the change: %w", err)
@@ -63,8 +66,7 @@ func (t *trial) holdStage(ctx context.Context) (*Stage, error) {
 	for _, request := range t.observer.since(first) {
 		stage.Texts = append(stage.Texts, request.Texts...)
 	}
-	slices.Sort(stage.Texts)
-	stage.Texts = slices.Compact(stage.Texts)
+	stage.Texts = slices.Compact(slices.Sorted(slices.Values(stage.Texts)))
 	return stage, t.gatherEffects(stage, len(earlier))
 }
 
