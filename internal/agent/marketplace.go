@@ -1,6 +1,9 @@
 package agent
 
 import (
+	"cmp"
+	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -54,4 +57,23 @@ func (k Marketplace) Move(ref string) error {
 		}
 		return k.SetRef(ref)
 	})
+}
+
+// CopyToCodexVersion copies an installed plugin to the folder of the version that its manifest names, if that is
+// missing. Codex does so during the conversation in which it finds a new ref, and deletes the folder that it had
+// loaded, so that conversation would lose the plugin's skills.
+func CopyToCodexVersion(folder string) error {
+	manifest := cmp.Or(
+		readQuietly(join(folder, ".codex-plugin/plugin.json")),
+		readQuietly(join(folder, ".claude-plugin/plugin.json")))
+	version := manifest.Get("version").Str()
+	target := filepath.Join(filepath.Dir(folder), version)
+	if filepath.Base(target) != version || isFolder(target) {
+		return nil
+	}
+	staged := filepath.Dir(folder) + ".partial" // not among the versions, of which Codex loads one
+	if err := errors.Join(os.RemoveAll(staged), os.CopyFS(staged, os.DirFS(folder))); err != nil {
+		return err
+	}
+	return os.Rename(staged, target)
 }

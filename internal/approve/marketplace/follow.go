@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/code/release/storefile"
 	"github.com/mcptack/mcptack/internal/store"
@@ -35,12 +36,21 @@ func Follow(keeper addon.Keeper) (moved []*Hold, err error) {
 			err := h.move(ref)
 			if err == nil && len(plugins) > 0 {
 				moved = append(moved, h)
+				err = h.copyToVersions(plugins)
 			}
 			return err
 		})
 	})
 	_, offerErr := Offer(keeper)
 	return moved, errors.Join(err, offerErr)
+}
+
+func (h *Hold) copyToVersions(plugins []*addon.Subject) (err error) {
+	for _, plugin := range plugins {
+		installed := plugin.Addons[slices.IndexFunc(plugin.Addons, h.Marketplace.Provides)]
+		err = errors.Join(err, agent.CopyToCodexVersion(installed.Path))
+	}
+	return err
 }
 
 // Offer has what was fetched and is not approved wait for review. It is needed again whenever Codex has moved a plugin to

@@ -40,6 +40,26 @@ func TestAnUpdateWaitsUntilItIsTrustedAndAgainAfterAnUndo(t *testing.T) {
 	}
 }
 
+func TestATrustedVersionIsInTheFolderThatCodexWillKeep(t *testing.T) {
+	w := held(t)
+	w.writePlugin("shop/plugins/a", "a", "two")
+	w.Write("shop/plugins/a/.claude-plugin/plugin.json", `{"name": "a", "version": "1.1.0"}`)
+	w.Write("shop/plugins/b/.claude-plugin/plugin.json", `{"name": "b", "version": "../escaped"}`)
+	w.commit("shop")
+	w.on("check").Want(1)
+	w.trust("b")
+	w.trust("a")
+	w.wantInstalled("a/1.1.0", "two")
+	w.wantInstalled("a/1.0.0", "two") // for a conversation that is running
+	w.on("changes").Want(0)
+	if plugins, _ := filepath.Glob(w.Path(cache + "*")); len(plugins) != 3 {
+		t.Errorf("the cache has %q", plugins)
+	}
+
+	w.on("undo").Want(0)
+	w.wantInstalled("a/1.1.0", "one") // the highest version is the one that Codex loads
+}
+
 func TestACommitThatTouchesNoPinnedPluginNeedsNoDecision(t *testing.T) {
 	w := held(t)
 	second := w.publish("two", "c")
