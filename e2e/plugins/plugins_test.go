@@ -1,6 +1,6 @@
 //go:build e2e && linux
 
-// Package plugins_test shows, with a marker file, that the real agents run no start hook of an update before it is trusted.
+// Package plugins_test shows on the real agents that no start hook of an update runs before it is trusted.
 package plugins_test
 
 import (
@@ -14,9 +14,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/lab/scripted"
-	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/testkit"
 )
 
@@ -39,7 +37,8 @@ func withAgent(t *testing.T, program string, test func(*trial)) {
 		git, err := exec.LookPath("git")
 		testkit.Check(t, err)
 		shop := httptest.NewServer(&cgi.Handler{
-			Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + r.Home, "GIT_HTTP_EXPORT_ALL=1"},
+			Path: git, Args: []string{"http-backend"},
+			Env: []string{"GIT_PROJECT_ROOT=" + r.Home, "GIT_HTTP_EXPORT_ALL=1"},
 		})
 		defer shop.Close()
 		done := func(scripted.Request) scripted.Reply { return scripted.Reply{Text: "done"} }
@@ -65,7 +64,8 @@ func (r *trial) publish(version string) {
 	}
 	r.Write("~/shop.git/notes/.claude-plugin/plugin.json", `{"name": "notes", "version": "`+version+`"}`)
 	r.Write("~/shop.git/notes/hooks/hooks.json", `{"hooks": `+hooks("notes")+`}`)
-	r.Write("~/shop.git/notes/commands/Daily/sum_up.md", "---\ndescription: 'Say \"all\"'\n---\n\nSum up "+version+".\n")
+	r.Write("~/shop.git/notes/commands/Daily/sum_up.md",
+		"---\ndescription: 'Say \"all\"'\n---\n\nSum up "+version+".\n")
 	r.Write("~/shop.git/notes/commands/find.md", "---\ndescription: Find\n---\nFind $ARGUMENTS.\n")
 	r.Write("~/shop.git/bare/skills/bare/SKILL.md", "---\nname: bare\ndescription: Has no manifest.\n---\nHello.\n")
 	r.Write("~/shop.git/.claude-plugin/marketplace.json", `{"name": "shop", "owner": {"name": "Shop"}, "plugins": [
@@ -76,12 +76,11 @@ func (r *trial) publish(version string) {
 	r.run("sh", "-c", "cd ~/shop.git && "+script).Want(0)
 }
 
-// start runs one conversation, in which the start hooks of only that version must run.
-func (r *trial) start(version string, hooks []string, args ...string) {
+// wantRan checks that those start hooks have run since it was last called, and none of another version.
+func (r *trial) wantRan(version string, hooks ...string) {
 	r.T.Helper()
-	r.Write("marker", "")
-	r.run(append([]string{r.agent}, args...)...).Want(0, "done")
 	ran := r.Read("marker")
+	r.Write("marker", "")
 	for _, hook := range hooks {
 		if !strings.Contains(ran, hook+"-"+version) || strings.Count(ran, version) != strings.Count(ran, "\n") {
 			r.T.Fatalf("the hooks that ran are %q, and should be those of %s", ran, version)
@@ -106,7 +105,8 @@ model_providers.scripted = { name = "s", base_url = "`+r.model+`/v1", env_key = 
 		// The command does in the foreground what each start does in the background.
 		upgrade := func() { r.run(r.agent, "plugin", "marketplace", "upgrade").Want(0) }
 		start := func(version string) {
-			r.start(version, []string{"notes"}, "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "go")
+			r.run(r.agent, "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "go").Want(0, "done")
+			r.wantRan(version, "notes")
 		}
 
 		r.publish("1.1.0")
@@ -133,8 +133,12 @@ func TestClaudeCodesUpdateIsSetAsideBeforeItsNextStart(t *testing.T) {
 		r.mcptack("pin", "--skills", r.Path("~/.claude/plugins")).Want(0, "plugin:notes", "plugin:bare")
 		r.mcptack("install", "--yes").Want(0)
 
+		r.publish("1.1.0")
+		r.run(r.agent, "plugin", "marketplace", "update", "shop").Want(0)
+		r.run(r.agent, "plugin", "update", "notes@shop").Want(0, "1.1.0")
+
 		// An automatic update comes at a random time, and always within a session. This one stays open and idle.
-		session := r.Program(r.agent, "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
+		session := r.Program(r.agent, "-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose")
 		var output testkit.Buffer
 		input, err := session.StdinPipe()
 		session.Stdout = &output
@@ -142,17 +146,17 @@ func TestClaudeCodesUpdateIsSetAsideBeforeItsNextStart(t *testing.T) {
 		defer func() { _ = errors.Join(input.Close(), session.Wait()) }()
 		fmt.Fprintln(input, `{"type": "user", "message": {"role": "user", "content": "go"}}`)
 		testkit.Eventually(t, "the first answer", func() bool { return strings.Contains(output.String(), `"result"`) })
+		r.wantRan("1.0.0", "notes", "inline")
 
-		r.publish("1.1.0")
-		r.run(r.agent, "plugin", "marketplace", "update", "shop").Want(0)
-		r.run(r.agent, "plugin", "update", "notes@shop").Want(0, "1.1.0")
-		r.run(r.agent, "plugin", "update", "bare@shop").Want(0, "1.1.0")
-		testkit.Eventually(t, "the updates to be set aside", func() bool {
-			held, _ := addon.AllHeld(store.Home{Dir: r.Path("~/.mcptack")})
-			return len(held) == 2 && !strings.Contains(r.Read("~/.claude/plugins/installed_plugins.json"), "inline-1.1.0")
+		// With its own hooks off, the command stands in for that update: only the open session can notice it.
+		r.run(r.agent, "--settings", `{"disableAllHooks": true}`, "plugin", "update", "bare@shop").Want(0, "1.1.0")
+		testkit.Eventually(t, "the update to be set aside", func() bool {
+			return strings.Contains(r.Read("~/.claude/plugins/installed_plugins.json"), "inline-1.0.0")
 		})
-		r.start("1.0.0", []string{"notes", "inline"}, "-p", "go")
+		r.run(r.agent, "-p", "go").Want(0)
+		r.wantRan("1.0.0", "notes", "inline")
 		r.mcptack("pin", "--update", "--skills", r.Path("~/.claude/plugins")).Want(0)
-		r.start("1.1.0", []string{"notes", "inline"}, "-p", "go")
+		r.run(r.agent, "-p", "go").Want(0, "done")
+		r.wantRan("1.1.0", "notes", "inline")
 	})
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
-// AddCodexFiles writes the files that Codex makes when it installs a plugin, given its entry in the marketplace. They are
-// pinned like the others, so where a later Codex writes them differently, the cost is one more review.
+// AddCodexFiles writes the files that Codex makes when it installs a plugin, given its entry in the marketplace. They
+// are pinned like the others, so where a later Codex writes them differently, the cost is one more review.
 func AddCodexFiles(folder string, entry *tree.Node) error {
 	var manifest *tree.Node
 	for _, owner := range []string{".codex-plugin", ".claude-plugin", ".cursor-plugin"} {
@@ -82,7 +82,8 @@ var (
 func skillFor(file, name string) (skill, text string) {
 	const longestName, longestText = 64, 4000
 	const layout = "---\nname: \"%[1]s\"\ndescription: \"%[2]s\"\n---\n\n# %[1]s\n\n" +
-		"Use this skill when the user asks to run the migrated source command `%[3]s`.\n\n## Command Template\n\n%[4]s\n"
+		"Use this skill when the user asks to run the migrated source command `%[3]s`.\n\n" +
+		"## Command Template\n\n%[4]s\n"
 	command, isDocument := strings.CutSuffix(strings.ReplaceAll(name, "/", "-"), ".md")
 	content, _ := readRegular(file)
 	parts := commandParts().FindSubmatch(content)

@@ -79,7 +79,7 @@ var claudeSkillHook = SkillHook{
 		{name: "ConfigChange", moment: AtReload, matcher: "skills"},
 		// SessionStart follows both of these, alongside the hooks of plugins, and so comes too late.
 		{name: "PreCompact", moment: AtCompaction},
-		{name: "SessionEnd", moment: AtEnd},
+		{name: "SessionEnd", moment: AtEnd}, // which "claude plugin update" runs too
 		{name: "FileChanged", moment: AtUpdate},
 	},
 	fields:       skillFields,

@@ -9,16 +9,14 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
-// A marketplace's entry for a plugin may itself define hooks, servers and commands. Claude Code keeps those in its index
-// of installs, outside the plugin's folder.
+// A marketplace's entry for a plugin may itself define hooks, servers and commands. Claude Code keeps those in its
+// index of installs, outside the plugin's folder.
 
 const entryKey = "entryDeclarations"
 
@@ -45,7 +43,7 @@ func ReadPluginEntry(index, folder string) (entry PluginEntry, err error) {
 			defines := slices.ContainsFunc(declared, func(m jsontree.Member) bool { return isDefinitionKey(m.Key) })
 			if defines && install.Get("installPath").Str() == folder {
 				entry.Updated, _ = time.Parse(time.RFC3339, install.Get("lastUpdated").Str())
-				entry.Text, err = jsontree.MarshalIndent(jsontext.Value(install.Get(entryKey).JSON()))
+				entry.Text, err = jsontree.MarshalIndent(install.Get(entryKey).JSON())
 				return entry, err
 			}
 		}

@@ -53,8 +53,8 @@ func (h *Hold) copyToVersions(plugins []*addon.Subject) (err error) {
 	return err
 }
 
-// Offer has what was fetched and is not approved wait for review. It is needed again whenever Codex has moved a plugin to
-// another folder. It changes no setting, and asks no network.
+// Offer has what was fetched and is not approved wait for review. It is needed again whenever Codex has moved a
+// plugin to another folder. It changes no setting, and asks no network.
 func Offer(keeper addon.Keeper) (outcome addon.Outcome, err error) {
 	err = exclusively(keeper.Home, func() error {
 		folders := map[string]string{}

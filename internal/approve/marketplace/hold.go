@@ -1,7 +1,7 @@
 // Package marketplace holds back the updates that Codex takes from git marketplaces at each start.
 //
-// A hold is a commit in the marketplace's "ref" setting, and a record of the ref that the person had. It lasts while the
-// setting is what mcptack wrote. Fetch looks at what the person's ref has now, and offers each pinned plugin's new
+// A hold is a commit in the marketplace's "ref" setting, and a record of the ref that the person had. It lasts while
+// the setting is what mcptack wrote. Fetch looks at what the person's ref has now, and offers each pinned plugin's new
 // version for review. Follow keeps the setting at the newest known commit at which all those plugins are approved.
 package marketplace
 
@@ -127,7 +127,7 @@ func New(ctx context.Context, home store.Home, k agent.Marketplace, plugins []*a
 		c.Plugins[s.Key] = digestsOf(files)
 	}
 	if !c.isApproved(plugins) {
-		return nil, errors.New("an update has come from it already; trust that with `mcptack decide`, and install again")
+		return nil, errors.New("it has brought an update already; trust that with `mcptack decide` and install again")
 	}
 	h := &Hold{Source: k.Source, OwnRef: k.Ref, Refs: []string{id}, Commits: []commit{c}, folder: folderOf(home, k)}
 	h.Marketplace = k

@@ -34,7 +34,8 @@ func (p *Plan) holdMarketplaces(ctx context.Context) {
 			hold, err = marketplace.New(ctx, p.home, k, plugins)
 		}
 		if err != nil {
-			p.holdNotes = append(p.holdNotes, fmt.Sprintf("Codex's marketplace %s is not held: %s.", k.Name, quote.Ours(err)))
+			note := fmt.Sprintf("Codex's marketplace %s is not held: %s.", k.Name, quote.Ours(err))
+			p.holdNotes = append(p.holdNotes, note)
 		} else if hold != nil && p.setRef(k, hold.Marketplace.Ref) {
 			hold.Lock = p.home.LockID(lockPath)
 			p.holds = append(p.holds, hold)
