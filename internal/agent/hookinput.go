@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -27,6 +28,7 @@ func (h *Hook) Read(input []byte) (Call, error) {
 	fields, err := readCallFields(&scanner, levels)
 	call := h.read(fields)
 	if err == nil && scanner.End() == nil {
+		call.IsCommand = hasCommand(input)
 		return call, nil
 	}
 	// The model writes the arguments. By nesting them past the scanner's limit it must not hide what it calls,
@@ -34,6 +36,12 @@ func (h *Hook) Read(input []byte) (Call, error) {
 	nameIsHidden := scanner.TooDeep() && call.Name == "" && call.Tool == ""
 	suspect := h.mayBeMCP != nil && h.mayBeMCP(input, call)
 	return Call{MCP: call.MCP || nameIsHidden || suspect}, ErrHookInput
+}
+
+// hasCommand spares the prompt from being parsed, since it may be huge or hold half a character.
+func hasCommand(input []byte) bool {
+	_, prompt, _ := bytes.Cut(input, []byte(`"prompt":`))
+	return bytes.HasPrefix(bytes.TrimLeft(prompt, ` "\nrt`), []byte("/")) // after its quote, and any white space
 }
 
 // readCallFields reads an object, and keeps only its callFields. Beside an error, it returns those read so far.

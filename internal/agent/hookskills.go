@@ -38,6 +38,8 @@ type SkillHook struct {
 	Stop func(message string) Reply
 	// Reload, if set, answers at the start so that the agent reads its skills again. The line may be "".
 	Reload func(line string) Reply
+	// MissesReload, if set, reports whether a prompt may still get text from before that.
+	MissesReload func(Call, *Machine) bool
 }
 
 // A Moment is a kind of event at which skills are checked.
@@ -94,6 +96,10 @@ var claudeSkillHook = SkillHook{
 			return Reply{Stdout: "{" + reload + "\n"}
 		}
 		return jsonReply(`{"systemMessage":MESSAGE,`+reload, line)
+	},
+	// Without its terminal interface, it may look a command up in the list that it has read at its start.
+	MissesReload: func(call Call, m *Machine) bool {
+		return call.IsCommand && m.Getenv("CLAUDE_CODE_ENTRYPOINT") != "cli"
 	},
 }
 

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
@@ -45,12 +46,15 @@ func (h Hook) check(call agent.Call, moment agent.Moment) *check {
 	if c.isFirst {
 		c.begin(process)
 	}
-	wasUnpinned := c.record.Unpinned
+	before := c.record
 	c.noteUnpinned()
 	c.findNews()
 	for _, change := range c.news {
 		if c.hasRead(change) {
 			c.record.Read = withKey(c.record.Read, change.Key)
+		}
+		if moment == agent.AtStart && c.partOf(change) > h.Agent.Hook.Skills.Later {
+			c.record.Reloaded = withKey(c.record.Reloaded, change.Key)
 		}
 		c.record.Untold = withKey(c.record.Untold, change.Key)
 	}
@@ -60,7 +64,7 @@ func (h Hook) check(call agent.Call, moment agent.Moment) *check {
 	if c.err != nil && c.isFirst {
 		c.record.Process = "" // what it has read is still to be found out
 	}
-	if c.isFirst || len(c.news)+len(c.told) > 0 || !slices.Equal(wasUnpinned, c.record.Unpinned) {
+	if c.isFirst || !reflect.DeepEqual(before, c.record) {
 		c.save(process)
 	}
 	c.waitForAgent()
@@ -76,12 +80,14 @@ func (c *check) begin(process store.Process) {
 	if earlier.Seen.After(process.Started) {
 		c.record.Seen = earlier.Seen
 	}
+	c.record.Reloaded = nil
 	inherit := func(from conversation) {
 		c.record.Read = withKey(c.record.Read, from.Read...)
 		c.record.Unpinned = withKey(c.record.Unpinned, from.Unpinned...)
 	}
 	if c.call.Start && c.call.Source != "startup" && c.Agent.Hook.Skills.NeedsRestart {
 		inherit(earlier)
+		c.record.Reloaded = earlier.Reloaded
 	}
 	if c.call.Source == "fork" { // the agent doesn't say of which conversation
 		inherit(c.recall(c.Machine.Dir))
@@ -111,6 +117,12 @@ func (c *check) findNews() {
 			c.record.Seen = held.SetAside
 		}
 	}
+}
+
+// missesReload reports whether this prompt may get what was replaced at the start. The conversation holds none of that.
+func (c *check) missesReload() bool {
+	misses := c.Agent.Hook.Skills.MissesReload
+	return len(c.record.Reloaded) > 0 && c.moment == agent.AtPrompt && misses != nil && misses(c.call, c.Machine)
 }
 
 // hasRead reports whether the agent may hold some of a change.

@@ -22,6 +22,8 @@ type conversation struct {
 	Seen time.Time `json:"seen"`
 	// Untold holds the keys of the add-ons that were set aside when the agent would have shown no message.
 	Untold []string `json:"untold,omitempty"`
+	// Reloaded holds the keys of those that its process was asked to read again.
+	Reloaded []string `json:"reloaded,omitempty"`
 	// Unpinned holds, with --strict, the keys of those that were there unpinned. It is stopped until they are pinned.
 	Unpinned []string `json:"unpinned,omitempty"`
 	// Read holds the keys of the add-ons whose new version it may have read. With any, it is stopped for good.

@@ -35,6 +35,10 @@ func (c *check) message() string {
 			"pinned. In your terminal, `%s` names each, and `%s` pins it. If you remove one instead, %s.",
 			c.Agent.Title, countAddons(len(c.record.Unpinned)), advice.Command("status"),
 			advice.OnLock("pin --skills FOLDER"), c.wayOn())
+	case c.missesReload():
+		return fmt.Sprintf("mcptack: %s changed, and this run of %s may take a command from the new version. The "+
+			"approved version is in place: start another run to use it. %s",
+			listKeys(c.record.Reloaded), c.Agent.Title, review)
 	case len(c.told) > 0:
 		return fmt.Sprintf("mcptack: %s changed. The new files are set aside, and %s goes on with the approved ones. %s",
 			listKeys(c.told), c.Agent.Title, review)

@@ -179,6 +179,25 @@ func TestChangeBeforeTheStart(t *testing.T) {
 	}
 }
 
+func TestHeadlessClaudeMayKeepTheCommandsOfItsStart(t *testing.T) {
+	for entrypoint, want := range map[string][]string{"sdk-cli": {refusals["claude"], "another run"}, "cli": nil} {
+		t.Run(entrypoint, func(t *testing.T) {
+			s := newSkilled(t, "claude")
+			s.Vars["CLAUDE_CODE_ENTRYPOINT"] = entrypoint
+			s.Write(s.folder+"SKILL.md", newBody)
+			a := s.launch()
+			a.start("1", setAside)
+			a.send("command", "1", "", want...)
+			a.prompt("1")
+			a.send("start", "cleared", "clear", "waiting")
+			a.send("command", "cleared", "", want...)
+			a = s.launch()
+			a.send("start", "1", "resume", "waiting")
+			a.send("command", "1", "")
+		})
+	}
+}
+
 func TestChangeInTheMiddleOfATurn(t *testing.T) {
 	for id := range refusals {
 		t.Run(id, func(t *testing.T) {
@@ -377,7 +396,8 @@ func (s *skilled) wantCover(want coverage.SkillCover, why string) {
 	s.T.Helper()
 	m := &agent.Machine{Home: s.Home, Dir: s.Dir, OS: "linux"}
 	survey := coverage.NewSurvey(m, store.Home{Dir: s.Path("~/.mcptack")}, coverage.Query{})
-	if got, reason := survey.CoverOfSkills(agent.Of(s.agent), survey.Open(s.lock)); got != want || !strings.Contains(reason, why) {
+	got, reason := survey.CoverOfSkills(agent.Of(s.agent), survey.Open(s.lock))
+	if got != want || !strings.Contains(reason, why) {
 		s.T.Errorf("the cover is %d, %q; want %d, %q", got, reason, want, why)
 	}
 }
