@@ -37,7 +37,8 @@ func (a *app) status(f *statusFlags) error {
 	if err != nil {
 		return err
 	}
-	result := status.Read(m, home, status.Query{Agents: agents, Lock: string(f.lock), History: true})
+	query := status.Query{Agents: agents, Lock: string(f.lock), History: true, ForAgent: a.audience.IsAgent()}
+	result := status.Read(m, home, query)
 	if err := a.emitWhole(&f.output, result, rendering{text: result.WriteText, problems: result.Errors}); err != nil {
 		return err
 	}

@@ -40,7 +40,20 @@ func TestAProjectLockFollowsASkillThroughAnUpdateAnUndoAndAnUninstall(t *testing
 	w.Run("status").Want(1, "1 change waiting for review", "until an agent's hook sets them aside")
 	w.startConversation("--lock", "l").Want(0)
 	w.want(inProject, one)
-	w.Run("status").Want(1, "the approved files are in place")
+	w.Run("status").Want(1, "the approved files are in place", "~/.mcptack/aside/")
+	w.Vars["CLAUDECODE"] = "1"
+	for _, command := range []string{"status", "changes", "check", "log"} {
+		for _, format := range []string{"--json=false", "--json"} {
+			if out := w.Run(command, "--lock", "l", format).Without("aside/", "bob@", "new.md").Stdout; out == "" {
+				t.Errorf("%s printed nothing", command)
+			}
+		}
+	}
+	delete(w.Vars, "CLAUDECODE")
+	w.Run("changes").Want(1, "Agents have the approved files")
+	w.edit(inProject, tree{"later.md": "Later.\n"})
+	w.Run("changes").Want(1, "not set aside")
+	testkit.Check(t, os.Remove(w.Path(inProject+"/later.md")))
 	w.Run("check", "--lock", "l").Want(1, "bob@other.example", "new.md", "old.md")
 	w.Run("watch", "--once", "--lock", "l").Want(1, "skill:pdf")
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
@@ -17,7 +18,12 @@ type Held struct {
 	Place     Place
 	// Folder holds its files.
 	Folder string
+
+	version *version
 }
+
+// Has reports whether the version has exactly that file.
+func (h Held) Has(def catalog.Definition) bool { return h.version.files[def.Name].Digest == def.Digest }
 
 // asides returns the records that can be read, beside any error.
 func asides(home store.Home) (all []*aside, err error) {
@@ -41,7 +47,7 @@ func AllHeld(home store.Home) (all []Held, err error) {
 	records, err := asides(home)
 	for _, a := range records {
 		if a.isActive() {
-			all = append(all, Held{Lock: a.Lock, Key: a.Key, Place: a.place(), Folder: a.copyOf("")})
+			all = append(all, Held{Lock: a.Lock, Key: a.Key, Place: a.place(), Folder: a.copyOf(""), version: a.version})
 		}
 	}
 	return all, err

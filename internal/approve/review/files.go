@@ -100,8 +100,9 @@ func (s *Snapshot) findSetAside(items []*Item) {
 	held, _ := addon.AllHeld(home)
 	for _, item := range items {
 		for _, h := range held {
-			if h.Lock == item.Lock && h.Key == item.Server {
-				item.SetAsideIn = h.Folder
+			cameLater := func(c drift.Change) bool { return c.New != nil && !h.Has(*c.New) }
+			if h.Lock == item.Lock && h.Key == item.Server && !slices.ContainsFunc(item.Files, cameLater) {
+				item.IsSetAside = true
 			}
 		}
 	}
@@ -111,10 +112,10 @@ func isOfFiles(item *Item) bool { return item.Files != nil }
 
 // effectOnFiles says what agents get of one update of files while it is not approved. It is not escaped.
 func effectOnFiles(items []*Item) string {
-	if slices.ContainsFunc(items, func(item *Item) bool { return item.SetAsideIn == "" }) {
+	if slices.ContainsFunc(items, func(item *Item) bool { return !item.IsSetAside }) {
 		return "These files are not set aside, so an agent reads them unless mcptack's hook steps in first."
 	}
-	return "Agents have the approved files. The new ones are set aside in " + items[0].SetAsideIn + "."
+	return "Agents have the approved files. The new ones are set aside."
 }
 
 // markRenames pairs the past changes of each subject, which the log tells one by one.

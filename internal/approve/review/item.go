@@ -41,8 +41,8 @@ type Item struct {
 	drift.Change
 	// Files is set for the update of a skill or plugin, and holds its changes. See files.go.
 	Files []drift.Change
-	// SetAsideIn is the folder that has those files, if a hook has taken them from the agents.
-	SetAsideIn string
+	// IsSetAside is set if a hook has taken those files from the agents.
+	IsSetAside bool
 	Lock       string
 	Standing   Standing
 	// Basis changes whenever a decision about the item would rest on something that was not shown.

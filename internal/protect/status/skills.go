@@ -133,8 +133,10 @@ func (s *survey) describePinned(subject *addon.Subject, l *coverage.Lock, held [
 	}
 	changed, _ := subject.HasUnapprovedInPlace(l.Home) // the review has told of what cannot be read
 	i := slices.IndexFunc(held, func(one addon.Held) bool { return one.Lock == l.ID && one.Key == subject.Key })
-	if i >= 0 {
+	where := "set aside"
+	if i >= 0 && !s.ForAgent {
 		skill.SetAside = held[i].Folder
+		where = "in " + s.machine.Short(skill.SetAside)
 	}
 	switch {
 	case changed && s.isHeldBack(subject, l):
@@ -142,7 +144,7 @@ func (s *survey) describePinned(subject *addon.Subject, l *coverage.Lock, held [
 	case changed:
 		skill.note(Note{Text: "the new files are in place, and an agent may read them", NeedsAttention: true})
 	case i >= 0:
-		skill.note(Note{Text: "the approved files are in place, and the new ones in " + s.machine.Short(skill.SetAside)})
+		skill.note(Note{Text: "the approved files are in place, and the new ones are " + where})
 	}
 	return skill
 }

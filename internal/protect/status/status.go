@@ -50,6 +50,8 @@ type Query struct {
 	Hook *agent.HookCommand
 	// History also reads the log, for how often each server has changed, the locks' signatures, and the releases.
 	History bool
+	// ForAgent leaves out where the files that are set aside can be read.
+	ForAgent bool
 }
 
 // survey holds what the servers of one report share.
