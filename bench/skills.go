@@ -24,7 +24,8 @@ func (w *workspace) skillsOn(skills int) func(event string, flags ...string) fun
 	return func(event string, flags ...string) func() time.Duration {
 		input := fmt.Sprintf(`{"hook_event_name":%q,"session_id":"1","source":"startup"}`, event)
 		return func() time.Duration {
-			cmd := w.command(home, "mcptack", append([]string{"hook", "claude", "--strict", "--lock", lock}, flags...)...)
+			cmd := w.command(home, "mcptack", "hook", "claude", "--strict", "--lock", lock)
+			cmd.Args = append(cmd.Args, flags...)
 			var reply strings.Builder
 			cmd.Stdin, cmd.Stdout = strings.NewReader(input), &reply
 			spent := cpuTime(cmd, 0)

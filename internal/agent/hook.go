@@ -64,8 +64,8 @@ type Call struct {
 	Event, Session string
 	// Source says how a conversation starts: "startup", "resume", "clear", "compact" or "fork".
 	Source string
-	// IsCommand is set for a prompt that starts with a slash.
-	IsCommand bool
+	// IsCommand is set for a prompt that starts with a slash, and MentionsFile for one that has an "@".
+	IsCommand, MentionsFile bool
 	// Transcript is the file in which the agent keeps the conversation.
 	Transcript string
 	// Guest is set to the agent that sent the input, if that is another which runs this one's hooks.

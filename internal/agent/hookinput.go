@@ -28,7 +28,7 @@ func (h *Hook) Read(input []byte) (Call, error) {
 	fields, err := readCallFields(&scanner, levels)
 	call := h.read(fields)
 	if err == nil && scanner.End() == nil {
-		call.IsCommand = hasCommand(input)
+		call.notePrompt(input)
 		return call, nil
 	}
 	// The model writes the arguments. By nesting them past the scanner's limit it must not hide what it calls,
@@ -38,10 +38,11 @@ func (h *Hook) Read(input []byte) (Call, error) {
 	return Call{MCP: call.MCP || nameIsHidden || suspect}, ErrHookInput
 }
 
-// hasCommand spares the prompt from being parsed, since it may be huge or hold half a character.
-func hasCommand(input []byte) bool {
+// notePrompt spares the prompt from being parsed, since it may be huge or hold half a character.
+func (c *Call) notePrompt(input []byte) {
 	_, prompt, _ := bytes.Cut(input, []byte(`"prompt":`))
-	return bytes.HasPrefix(bytes.TrimLeft(prompt, ` "\nrt`), []byte("/")) // after its quote, and any white space
+	c.IsCommand = bytes.HasPrefix(bytes.TrimLeft(prompt, ` "\nrt`), []byte("/")) // after its quote and any white space
+	c.MentionsFile = bytes.ContainsRune(prompt, '@')
 }
 
 // readCallFields reads an object, and keeps only its callFields. Beside an error, it returns those read so far.

@@ -29,6 +29,9 @@ type SkillHook struct {
 	HidesStop func(Call) bool
 	// readsWholePlugins is set if a plugin may bring any of its files into the first request.
 	readsWholePlugins bool
+	// AttachesFiles is set if a prompt comes with files that were read before the hook: instruction files, and
+	// those that it mentions. Nothing is kept of a prompt that is refused.
+	AttachesFiles bool
 	// NeedsRestart is set if the process keeps what it has read for its next conversation.
 	NeedsRestart bool
 	// StopsAtStart is set if Stop works at the start of a conversation too.
@@ -84,12 +87,13 @@ var claudeSkillHook = SkillHook{
 		{name: "SessionEnd", moment: AtEnd}, // which "claude plugin update" runs too
 		{name: "FileChanged", moment: AtUpdate},
 	},
-	fields:       skillFields,
-	AtStart:      Listing,
-	Later:        SupportingFile,
-	HasReread:    claudeHasReloaded,
-	NeedsRestart: true,
-	Stop:         blockByDecision,
+	fields:        skillFields,
+	AtStart:       Listing,
+	Later:         SupportingFile,
+	HasReread:     claudeHasReloaded,
+	AttachesFiles: true,
+	NeedsRestart:  true,
+	Stop:          blockByDecision,
 	Reload: func(line string) Reply {
 		const reload = `"hookSpecificOutput":{"hookEventName":"SessionStart","reloadSkills":true}}`
 		if line == "" {

@@ -125,6 +125,15 @@ func (c *check) missesReload() bool {
 	return len(c.record.Reloaded) > 0 && c.moment == agent.AtPrompt && misses != nil && misses(c.call, c.Machine)
 }
 
+// mayHaveAttached reports whether this prompt may come with files that were restored only just now.
+func (c *check) mayHaveAttached() bool {
+	mayBeAttached := func(change addon.Change) bool {
+		return c.call.MentionsFile || addon.KindOf(change.Key) == agent.FileAddon
+	}
+	isPrompt := c.Agent.Hook.Skills.AttachesFiles && c.moment == agent.AtPrompt
+	return isPrompt && slices.ContainsFunc(c.outcome.Changed, mayBeAttached)
+}
+
 // hasRead reports whether the agent may hold some of a change.
 func (c *check) hasRead(change addon.Change) bool {
 	skills := c.Agent.Hook.Skills

@@ -17,7 +17,7 @@ const toolRefusal = "mcptack refused this call, because a skill or plugin is not
 
 // message is what the person is to be told, or "".
 func (c *check) message() string {
-	advice := c.advice()
+	advice, title := c.advice(), c.Agent.Title
 	review := fmt.Sprintf("To review the change, run `%s` in your terminal.", advice.Command("decide"))
 	switch {
 	case len(c.outcome.Failed) > 0:
@@ -29,19 +29,21 @@ func (c *check) message() string {
 			"or `%s` to go on without mcptack.", c.err, advice.Command("status"), advice.Command("uninstall"))
 	case c.isStopped():
 		return fmt.Sprintf("mcptack: %s changed, and %s may have read the new version, so this conversation must not "+
-			"go on. The approved version is in place: %s. %s", listKeys(c.record.Read), c.Agent.Title, c.wayOn(), review)
+			"go on. The approved version is in place: %s. %s", listKeys(c.record.Read), title, c.wayOn(), review)
 	case c.hasUnpinned():
-		return fmt.Sprintf("mcptack stopped this conversation, because of --strict: %s would load %s that you have not "+
-			"pinned. In your terminal, `%s` names each, and `%s` pins it. If you remove one instead, %s.",
-			c.Agent.Title, countAddons(len(c.record.Unpinned)), advice.Command("status"),
+		return fmt.Sprintf("mcptack stopped this conversation, because of --strict: %s would load %s that you have "+
+			"not pinned. In your terminal, `%s` names each, and `%s` pins it. If you remove one instead, %s.",
+			title, countAddons(len(c.record.Unpinned)), advice.Command("status"),
 			advice.OnLock("pin --skills FOLDER"), c.wayOn())
 	case c.missesReload():
 		return fmt.Sprintf("mcptack: %s changed, and this run of %s may take a command from the new version. The "+
-			"approved version is in place: start another run to use it. %s",
-			listKeys(c.record.Reloaded), c.Agent.Title, review)
+			"approved version is in place: start another run to use it. %s", listKeys(c.record.Reloaded), title, review)
+	case c.mayHaveAttached():
+		return fmt.Sprintf("mcptack: %s changed. The new files are set aside, but this prompt may have carried them: "+
+			"send it again, and it gets the approved ones. %s", listKeys(keysOf(c.outcome.Changed)), review)
 	case len(c.told) > 0:
-		return fmt.Sprintf("mcptack: %s changed. The new files are set aside, and %s goes on with the approved ones. %s",
-			listKeys(c.told), c.Agent.Title, review)
+		return fmt.Sprintf("mcptack: %s changed. The new files are set aside, and %s goes on with the approved "+
+			"ones. %s", listKeys(c.told), title, review)
 	}
 	return ""
 }

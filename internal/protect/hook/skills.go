@@ -100,7 +100,7 @@ func (h Hook) runForSkills(input []byte, readErr error) agent.Reply {
 
 func (c *check) reply() agent.Reply {
 	dialect := c.Agent.Hook
-	mustRefuse := c.isStopped() || c.err != nil || c.hasUnpinned() || c.missesReload()
+	mustRefuse := c.isStopped() || c.err != nil || c.hasUnpinned() || c.missesReload() || c.mayHaveAttached()
 	switch {
 	case c.moment == agent.AtStart, c.moment == agent.AtEnd, c.moment == agent.AtUpdate:
 		return dialect.Pass

@@ -87,7 +87,7 @@ func (s *skilled) launch(flags ...string) *standIn {
 }
 
 // send runs the hook on an agent's input for an event, and checks that the reply has each text, or is a bare pass.
-func (a *standIn) send(event, session, source string, texts ...string) string {
+func (a *standIn) send(event, session, source string, texts ...string) {
 	a.T.Helper()
 	captured, err := os.ReadFile(filepath.Join("testdata", "skills", a.agent+"-"+event+".json"))
 	testkit.Check(a.T, err)
@@ -109,7 +109,6 @@ func (a *standIn) send(event, session, source string, texts ...string) string {
 	if !isAsWanted {
 		a.T.Fatalf("%s, %s of %s: want %q, got %q", a.agent, event, session, texts, reply)
 	}
-	return reply
 }
 
 func (a *standIn) start(session string, texts ...string) {
@@ -196,6 +195,19 @@ func TestHeadlessClaudeMayKeepTheCommandsOfItsStart(t *testing.T) {
 			a.send("command", "1", "")
 		})
 	}
+}
+
+func TestClaudeAttachesFilesBeforeTheHook(t *testing.T) {
+	s := newSkilled(t, "claude")
+	s.pin(s.Write("~/.claude/CLAUDE.md", "Be brief."))
+	a := s.launch()
+	a.start("1")
+	s.Write("~/.claude/CLAUDE.md", newBody)
+	a.prompt("1", refusals["claude"], "send it again")
+	a.prompt("1")
+	s.Write(s.folder+"SKILL.md", newBody)
+	a.send("mention", "1", "", refusals["claude"], "send it again")
+	a.send("mention", "1", "")
 }
 
 func TestChangeInTheMiddleOfATurn(t *testing.T) {
