@@ -37,8 +37,8 @@ func Caller() Process {
 	return Process{ID: fmt.Sprint(os.Getppid()), Started: time.Now()}
 }
 
-// Print writes a line to the process's standard error, and reports whether it could. That takes Linux, and a terminal or
-// a pipe: in a file, the process would write over it.
+// Print writes a line to the process's standard error, and reports whether it could. That takes Linux, and a
+// terminal or a pipe: in a file, the process would write over it.
 func (p Process) Print(line string) bool {
 	path := fmt.Sprintf("/proc/%d/fd/2", p.pid)
 	if info, err := os.Stat(path); err != nil || info.Mode().IsRegular() {
