@@ -190,3 +190,10 @@ ref = "807e4d9e94eb804d367bedf63890abc62dc9357d"
 	w.Run("uninstall", "--yes").Want(0)
 	w.wantRef("stable")
 }
+
+func TestStatusSaysWhetherAPluginIsHeld(t *testing.T) {
+	w := held(t)
+	w.on("status").Want(1, "held at the commit "+w.ref()[:7]) // Codex has not trusted the hook
+	w.Run("uninstall", "--yes").Want(0)
+	w.on("status").Want(1, "Codex updates it at each start").Without("held at")
+}

@@ -101,10 +101,8 @@ func (s *Setup) protect(ctx context.Context) error {
 		return err
 	}
 	switch {
-	case len(s.toGuard) > 0 || s.hooksLackSkills():
+	case len(s.toGuard) > 0 || s.hasPinnedSkills || s.hooksLackSkills():
 		return s.install(ctx)
-	case s.hasPinnedSkills:
-		return nil
 	case hasEntries || asked:
 		return ErrDeclined
 	}

@@ -28,7 +28,7 @@ func (s *Setup) install(ctx context.Context) error {
 	if first && own.OnChange == "" {
 		options.Policy = s.askForPolicy()
 	}
-	forSkills := s.hooksLackSkills()
+	forSkills := s.hasPinnedSkills || s.hooksLackSkills() // a new plugin's marketplace may need a hold
 	options.EveryHook = first || forSkills
 	if len(entries) == 0 {
 		own, first = s.survey.Personal(), !s.survey.IsSetUp()
@@ -144,8 +144,7 @@ func (s *Setup) introduce(lost []*agent.Server) {
 		return
 	}
 	if len(s.toGuard) == 0 {
-		s.heading("To keep changed skills from the model, mcptack adds hooks to your agents' settings. " +
-			"Each file is backed up.")
+		s.heading("To keep changed skills from the model, mcptack edits your agents' settings. Each file is backed up.")
 		return
 	}
 	s.heading("To put the guard in front of them, mcptack edits your agents' settings. Each file is backed up.")

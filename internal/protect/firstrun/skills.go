@@ -127,11 +127,11 @@ func (s *Setup) askToPin(targets []*source.Target, terms coverage.Terms) []*sour
 
 // hooksLackSkills reports whether an install would have some agent's hook do more about the skills that are pinned.
 func (s *Setup) hooksLackSkills() bool {
-	if !s.hasPinnedSkills && !s.AskAgain && s.survey.Record.Declined[install.SkillHooksID] {
+	if !s.AskAgain && s.survey.Record.Declined[install.SkillHooksID] {
 		return false
 	}
 	return slices.ContainsFunc(agent.All(), func(a *agent.Agent) bool {
-		if a.Hook == nil || !a.Present(s.Machine) || !s.hasPinnedSkills && !s.survey.HasAddons(s.survey.TermsOfAgent(a)[0]) {
+		if a.Hook == nil || !a.Present(s.Machine) || !s.survey.HasAddons(s.survey.TermsOfAgent(a)[0]) {
 			return false
 		}
 		hooks := s.survey.InstalledHooks(a)

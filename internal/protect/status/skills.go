@@ -6,6 +6,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
+	"github.com/mcptack/mcptack/internal/approve/marketplace"
 	"github.com/mcptack/mcptack/internal/approve/review"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -25,7 +26,9 @@ type Skill struct {
 	Lock    string `json:"lock,omitzero"`
 	Waiting int    `json:"waiting"`
 	// SetAside is the folder of a version that is kept from the agents.
-	SetAside       string `json:"setAside,omitzero"`
+	SetAside string `json:"setAside,omitzero"`
+	// HeldAt is the commit at which its marketplace is held.
+	HeldAt         string `json:"heldAt,omitzero"`
 	Notes          []Note `json:"notes"`
 	NeedsAttention bool   `json:"needsAttention"`
 
@@ -128,9 +131,22 @@ func (s *survey) describePinned(subject *addon.Subject, l *coverage.Lock, held [
 	case skill.Path == "" && l.ID == "": // a team's lock may have a colleague's
 		skill.note(Note{Text: "no longer installed; to forget it, " + run(advice.revoke(subject.Key))})
 	}
-	if len(open) == 0 {
-		return skill
+	switch hold, mayHold := marketplace.OfPlugin(s.machine, l.Home, subject); {
+	case hold != nil:
+		skill.HeldAt = hold.Marketplace.Ref
+		skill.note(Note{Text: "held at the commit " + hold.Commit() + "; to look for updates, " + run(advice.onLock("check"))})
+	case mayHold:
+		skill.note(Note{Text: "Codex updates it at each start, so a new start hook would run once; " +
+			run(advice.inOwnHome("install"))})
 	}
+	if len(open) > 0 {
+		s.noteWhereFilesAre(skill, subject, l, held)
+	}
+	return skill
+}
+
+// noteWhereFilesAre is for one that has an update which is not approved.
+func (s *survey) noteWhereFilesAre(skill *Skill, subject *addon.Subject, l *coverage.Lock, held []addon.Held) {
 	changed, _ := subject.HasUnapprovedInPlace(l.Home) // the review has told of what cannot be read
 	i := slices.IndexFunc(held, func(one addon.Held) bool { return one.Lock == l.ID && one.Key == subject.Key })
 	where := "set aside"
@@ -146,7 +162,6 @@ func (s *survey) describePinned(subject *addon.Subject, l *coverage.Lock, held [
 	case i >= 0:
 		skill.note(Note{Text: "the approved files are in place, and the new ones are " + where})
 	}
-	return skill
 }
 
 func (skill *Skill) note(note Note) {
