@@ -85,7 +85,8 @@ func (c *check) begin(process store.Process) {
 		c.record.Read = withKey(c.record.Read, from.Read...)
 		c.record.Unpinned = withKey(c.record.Unpinned, from.Unpinned...)
 	}
-	if c.call.Start && c.call.Source != "startup" && c.Agent.Hook.Skills.NeedsRestart {
+	goesOn := c.call.Start && c.call.Source != "" && c.call.Source != "startup" // as after /clear
+	if goesOn && c.Agent.Hook.Skills.NeedsRestart {
 		inherit(earlier)
 		c.record.Reloaded = earlier.Reloaded
 	}
