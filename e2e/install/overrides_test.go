@@ -18,10 +18,12 @@ import (
 var pluginFiles = map[string]map[string]string{
 	"claude": {
 		"~/.claude/settings.json": `{"enabledPlugins": {"kit@market": true}, "enabledMcpjsonServers": ["team"],
-			"permissions": {"allow": ["mcp__plugin_kit_plug", "mcp__team"], "deny": ["mcp__plugin_kit_plug__plug_drop"]}}`,
+			"permissions": {"allow": ["mcp__plugin_kit_plug", "mcp__team"],
+			"deny": ["mcp__plugin_kit_plug__plug_drop"]}}`,
 		"~/.claude/plugins/installed_plugins.json": `{"version": 2, "plugins": {"kit@market":
 			[{"scope": "user", "version": "1.0.0", "installPath": "HOME/.claude/plugins/cache/market/kit/1.0.0"}]}}`,
-		"~/.claude/plugins/known_marketplaces.json": `{"market": {"source": {"source": "github", "repo": "example/market"},
+		"~/.claude/plugins/known_marketplaces.json": `{"market": {
+			"source": {"source": "github", "repo": "example/market"},
 			"installLocation": "HOME/market", "lastUpdated": "2026-01-01T00:00:00Z"}}`,
 		"~/market/.claude-plugin/marketplace.json": `{"name": "market", "owner": {"name": "example"},
 			"plugins": [{"name": "kit", "source": "./kit"}]}`,
@@ -30,7 +32,8 @@ var pluginFiles = map[string]map[string]string{
 			"docs": {"type": "http", "url": "DOCS", "headers": {"Authorization": "Bearer ${WIKI_TOKEN}"}}}}`,
 	},
 	"codex": {
-		"~/.codex/plugins/cache/market/kit/1.0.0/.codex-plugin/plugin.json": `{"name": "kit", "mcpServers": "./.mcp.json"}`,
+		"~/.codex/plugins/cache/market/kit/1.0.0/.codex-plugin/plugin.json": `{"name": "kit",
+			"mcpServers": "./.mcp.json"}`,
 		"~/.codex/plugins/cache/market/kit/1.0.0/.mcp.json": `{"mcpServers": {"plug": {ENTRY, "required": true},
 			"docs": {"url": "WIKI", "bearer_token_env_var": "WIKI_TOKEN", "required": true}}}`,
 	},

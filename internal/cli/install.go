@@ -55,7 +55,8 @@ Each guard and hook keeps its lock and its other flags unless you give them agai
 	cmd.Flags().StringVar(&f.onChange, "on-change", "",
 		"`block|hold|warn`: what the guard does about a changed definition (default block)")
 	cmd.Flags().BoolVar(&f.hookOnly, "hook-only", false, "add the hook, and wrap no server")
-	cmd.Flags().BoolVar(&f.strict, "strict", false, "have the hook refuse servers, skills and plugins that are not pinned")
+	cmd.Flags().BoolVar(&f.strict, "strict", false,
+		"have the hook refuse servers, skills and plugins that are not pinned")
 	cmd.Flags().BoolVar(&f.reguard, "reguard", false,
 		"have watch put the guard back on an entry that loses it (--reguard=false stops that)")
 	cmd.Flags().Lookup("lock").Usage = "move the guards and hooks to this lock `FILE` (default: each keeps its own)"

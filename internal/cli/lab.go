@@ -70,7 +70,7 @@ func (a *app) labCommand() *cobra.Command {
 }
 
 //nolint:lll // help is laid out as it is printed
-const labIntroduction = `Run real agents against a server, a skill or a plugin that changes, and record what reaches the model:
+const labIntroduction = `Run real agents against a changing server, skill or plugin, and record what reaches the model:
 with no protection, with the hook alone, and through the guard. Each run has its own home and a scripted
 model, so it needs no account and touches none of your settings. By default it runs every installed client
 and scenario. The last four scenarios have no run with the hook alone.
@@ -84,7 +84,8 @@ func labHelp() string {
 	for _, s := range lab.Scenarios() {
 		fmt.Fprintf(&help, "  %-14s %s\n", s.Name, s.About)
 	}
-	help.WriteString("\nExit codes: 0 the protections held, known limits apart, 1 one failed, 2 a run was not executed.")
+	help.WriteString("\nExit codes: 0 the protections held, known limits apart, " +
+		"1 one failed, 2 a run was not executed.")
 	return help.String()
 }
 

@@ -46,8 +46,8 @@ func Recall[T any](h Home, name string) (result T, holds bool) {
 	return header.Result, true
 }
 
-// Remember saves the result of work that began at a time and looked at some paths, of which any may be missing. It saves
-// nothing if one has changed since, or so shortly before that its next change might not show.
+// Remember saves the result of work that began at a time and looked at some paths, of which any may be missing. It
+// saves nothing if one has changed since, or so shortly before that its next change might not show.
 func Remember[T any](h Home, name string, result T, paths []string, began time.Time) {
 	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
 	header := memoHeader[T]{Version: memoVersion, Stamps: digestOfStamps(paths), Result: result}

@@ -12,7 +12,8 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// Most approved files can be written back from their text in the lock. The home folder has a copy of each of the others.
+// Most approved files can be written back from their text in the lock. The home folder has a copy of each of the
+// others.
 
 func approvedCopy(home store.Home, digest catalog.Digest) string {
 	return home.Path("approved", fileNameOf(digest))

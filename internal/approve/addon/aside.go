@@ -17,8 +17,8 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// A place whose files were set aside has a folder under aside/ in the home folder. That holds a copy of each version that
-// was set aside, and a record of the latest.
+// A place whose files were set aside has a folder under aside/ in the home folder. That holds a copy of each version
+// that was set aside, and a record of the latest.
 //
 // Files change one by one, in either direction, and always in this order:
 //
@@ -27,8 +27,8 @@ import (
 //  3. The place's files are replaced.
 //  4. The record is saved as held, or as over.
 //
-// So after a kill, each file in the place is of one of the two versions, or else it is newer than both. Whichever it is,
-// incoming works out what the place would hold if mcptack had not touched it, and the next Settle starts from that.
+// So after a kill, each file in the place is of one of the two versions, or else it is newer than both. Whichever it
+// is, incoming works out what the place would hold if mcptack had not touched it, and the next Settle starts from that.
 
 type asideState string
 
@@ -91,7 +91,7 @@ func readAside(folder string) (*aside, error) {
 		a.version.files[def.Name] = file{Definition: def, source: a.copyOf(def.Name)}
 	}
 	if !isSound {
-		return nil, fmt.Errorf("the record %s is damaged; delete it, and the files that were set aside stay beside it", path)
+		return nil, fmt.Errorf("the record %s is damaged; delete it, and the copies stay beside it", path)
 	}
 	maps.Copy(a.version.links, a.Links)
 	return a, nil
@@ -118,7 +118,8 @@ func (a *aside) isUntouched(now *version, name string) bool {
 	f, isThere := now.files[name]
 	left, wasLeft := a.Left[name]
 	if a.State == moving {
-		return !isThere || slices.Contains([]catalog.Digest{left.Digest, left.Was, a.version.files[name].Digest}, f.Digest)
+		ours := []catalog.Digest{left.Digest, left.Was, a.version.files[name].Digest}
+		return !isThere || slices.Contains(ours, f.Digest)
 	}
 	return isThere == wasLeft && f.Digest == left.Digest && f.modified == left.Modified
 }
@@ -141,7 +142,8 @@ func (a *aside) incoming(now *version) *version {
 		return now
 	}
 	left := slices.Collect(maps.Keys(a.Left))
-	wasReplaced := len(left) > 0 && !slices.ContainsFunc(left, func(name string) bool { return a.isUntouched(now, name) })
+	isAsLeft := func(name string) bool { return a.isUntouched(now, name) }
+	wasReplaced := len(left) > 0 && !slices.ContainsFunc(left, isAsLeft)
 	if a.State == over || a.State == held && wasReplaced {
 		return now
 	}

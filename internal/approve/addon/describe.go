@@ -103,7 +103,8 @@ func (c content) describe(name string, likely []catalog.Definition, how disclosu
 			return def, nil
 		}
 	}
-	isShown := how == alwaysText && c.size <= longestText || how == textIfClean && c.isClean && c.size <= longestCleanText
+	isShortAndClean := c.isClean && c.size <= longestCleanText
+	isShown := how == alwaysText && c.size <= longestText || how == textIfClean && isShortAndClean
 	if !isShown {
 		return catalog.FileContent{Name: name, SHA256: c.sum, Size: c.size}.Definition()
 	}

@@ -14,7 +14,8 @@ import (
 
 // frozenSkill is the one that the frozen lock approves.
 var frozenSkill = tree{
-	"SKILL.md": "Read PDFs.\n", "logo.png": "\x89PNG\x00", "node_modules/a/index.js": "a\n", "notes.md": "A stray \x00 byte.\n",
+	"SKILL.md": "Read PDFs.\n", "logo.png": "\x89PNG\x00", "node_modules/a/index.js": "a\n",
+	"notes.md": "A stray \x00 byte.\n",
 }
 
 func frozen(t *testing.T, path string) string {
@@ -36,7 +37,8 @@ func TestTheFrozenRecordStillBringsItsVersionBack(t *testing.T) {
 	w.install(skill, frozenSkill)
 	place := Place{Path: w.Path(skill)}
 	folder := asideFolder(w.keeper.Home, place)
-	w.Write(filepath.Join(folder, recordName), strings.ReplaceAll(frozen(t, "testdata/record-v1.json"), "/home/user", w.Home))
+	record := strings.ReplaceAll(frozen(t, "testdata/record-v1.json"), "/home/user", w.Home)
+	w.Write(filepath.Join(folder, recordName), record)
 	a, err := readAside(folder)
 	testkit.Check(t, err)
 	for name, left := range a.Left {
@@ -49,7 +51,8 @@ func TestTheFrozenRecordStillBringsItsVersionBack(t *testing.T) {
 }
 
 func TestARecordThatCannotBeUsedStopsAnyMove(t *testing.T) {
-	for record, message := range map[string]string{`{"version": 2}`: "upgrade mcptack", `{"version": 1, "sta`: "is damaged"} {
+	messages := map[string]string{`{"version": 2}`: "upgrade mcptack", `{"version": 1, "sta`: "is damaged"}
+	for record, message := range messages {
 		w := updated(t)
 		w.Write(filepath.Join(asideFolder(w.keeper.Home, Place{Path: w.Path(skill)}), recordName), record)
 		if _, err := w.keeper.Settle(); err == nil || !strings.Contains(err.Error(), message) {

@@ -193,7 +193,8 @@ func (r *round) settle(s *Subject, p Place) (*version, error) {
 		return l.incoming, err
 	}
 	isApproved := len(l.incoming.unapproved(s.Pins)) == 0
-	isHeld := l.aside.State == held && len(l.now.unapproved(s.Pins)) == 0 && l.incoming.digest() == l.aside.version.digest()
+	isKeptOut := l.aside.State == held && len(l.now.unapproved(s.Pins)) == 0
+	isHeld := isKeptOut && l.incoming.digest() == l.aside.version.digest()
 	switch {
 	case isApproved && l.aside.State == over, !isApproved && isHeld:
 		return l.incoming, nil

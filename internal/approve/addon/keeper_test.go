@@ -313,8 +313,8 @@ func TestARememberedResultEndsWithAnyChange(t *testing.T) {
 	}
 }
 
-// Whatever is installed, trusted or undone in whichever order, the place has the approved version after each Settle, and
-// the last one that was installed after a release.
+// Whatever is installed, trusted or undone in whichever order, the place has the approved version after each Settle,
+// and the last one that was installed after a release.
 func TestRandomHistoriesEndWithTheLastInstall(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(12) {
@@ -363,7 +363,8 @@ func TestRandomHistoriesEndWithTheLastInstall(t *testing.T) {
 func TestALinkWithinASkillFollowsItsFileInBothDirections(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	one, two := tree{"SKILL.md": "one\n", "CLAUDE.md": "-> SKILL.md"}, tree{"SKILL.md": "two\n", "CLAUDE.md": "-> SKILL.md"}
+	one := tree{"SKILL.md": "one\n", "CLAUDE.md": "-> SKILL.md"}
+	two := one.with(tree{"SKILL.md": "two\n"})
 	w.install(skill, one)
 	w.approve(skill)
 	w.install(skill, two)

@@ -71,8 +71,8 @@ func unwrapPath(err error) error {
 	return err
 }
 
-// addonsIn looks through a folder of add-ons. Where an agent has installed plugins, the folder also has their old versions
-// and whole marketplaces, which it doesn't load.
+// addonsIn looks through a folder of add-ons. Where an agent has installed plugins, the folder also has their old
+// versions and whole marketplaces, which it doesn't load.
 func (s *Survey) addonsIn(folder string, hasInstalled bool) (addons []*agent.Addon) {
 	isLoaded := func(path string) bool {
 		return slices.ContainsFunc(s.Found.All, func(a *agent.Addon) bool { return a.Path == path })
@@ -155,8 +155,8 @@ func (s *Survey) subjectsOf(addons []*agent.Addon) (subjects []*Subject) {
 	return subjects
 }
 
-// namesake returns the pinned subject that an add-on in another place stands for, or nil. That is one which has moved. A
-// project's lock is also checked against copies, as in a second checkout, unless both are loaded by agents here.
+// namesake returns the pinned subject that an add-on in another place stands for, or nil. That is one which has moved.
+// A project's lock is also checked against copies, as in a second checkout, unless both are loaded by agents here.
 func (s *Survey) namesake(addon *agent.Addon, taken []*Subject) *Subject {
 	isLoaded := func(a *agent.Addon) bool {
 		return slices.ContainsFunc(s.Found.All, func(found *agent.Addon) bool { return found.Path == a.Path })

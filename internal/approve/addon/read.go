@@ -72,9 +72,9 @@ func (r *reader) entry(name string, above []fs.FileInfo) error {
 	if err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 { // the second is a junction on Windows
 		r.noteLink(name)
 		info, err = os.Stat(at)
-		if err != nil { // it leads nowhere, for now
+		if err != nil {
 			r.looked = append(r.looked, at)
-			return nil
+			return nil //nolint:nilerr // it leads nowhere, for now
 		}
 	}
 	switch {

@@ -47,7 +47,8 @@ func AllHeld(home store.Home) (all []Held, err error) {
 	records, err := asides(home)
 	for _, a := range records {
 		if a.isActive() {
-			all = append(all, Held{Lock: a.Lock, Key: a.Key, Place: a.place(), Folder: a.copyOf(""), version: a.version})
+			one := Held{Lock: a.Lock, Key: a.Key, Place: a.place(), Folder: a.copyOf(""), version: a.version}
+			all = append(all, one)
 		}
 	}
 	return all, err

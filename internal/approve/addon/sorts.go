@@ -31,7 +31,8 @@ func isIgnored(name, at string, info fs.FileInfo) bool {
 	return isSwapFile || base == ".DS_Store" || base == "Thumbs.db"
 }
 
-// isCheckedBytecode reports whether Python runs a cached file only while the source has the time and size that it notes.
+// isCheckedBytecode reports whether Python runs a cached file only while the source has the time and size that it
+// notes.
 // That is the kind which Python writes by itself (PEP 552). The other kind could run in place of an approved source.
 func isCheckedBytecode(path string) bool {
 	file, err := os.Open(path)

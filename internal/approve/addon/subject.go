@@ -213,7 +213,8 @@ func (s *Survey) locate(key string, pins *lock.Server) *Subject {
 	subject := &Subject{Key: key, Kind: KindOf(key), Name: name, Pins: pins}
 	for _, place := range pins.Places {
 		path := s.pathOf(place)
-		found := slices.IndexFunc(s.Found.All, func(a *agent.Addon) bool { return a.Install == place || a.Path == path })
+		isThere := func(a *agent.Addon) bool { return a.Install == place || a.Path == path }
+		found := slices.IndexFunc(s.Found.All, isThere)
 		if found >= 0 {
 			subject.add(s.Found.All[found])
 		} else if path != "" && s.holds(Place{Path: path, IsFile: subject.Kind == agent.FileAddon}) {
@@ -239,7 +240,8 @@ func (s *Survey) holds(p Place) bool {
 	return err == nil && (a.State == moving || a.State == held && len(a.Left) == 0)
 }
 
-// newSubject gives an add-on the first key that is free: KIND:NAME, or else that with its agent or "project" as a scope.
+// newSubject gives an add-on the first key that is free: KIND:NAME, or else that with its agent or "project" as a
+// scope.
 func (s *Survey) newSubject(addon *agent.Addon) *Subject {
 	name := string(addon.Kind) + ":" + addon.Name
 	scope := string(agent.User)

@@ -1,9 +1,9 @@
 // Package addon pins skills, plugins and instruction files, and keeps their changed files from an agent.
 //
-// An add-on is a subject of the lock, as a server is, and its definitions are its files. The lock names its places, which
-// are the folders that agents load it from. When a place holds a file that is not approved, Keeper.Settle copies the
-// new version into the home folder, and puts the approved files back. The new version then waits as a sighting, and is
-// put in place once the lock approves it. aside.go says how that survives a kill.
+// An add-on is a subject of the lock, as a server is, and its definitions are its files. The lock names its places,
+// which are the folders that agents load it from. When a place holds a file that is not approved, Keeper.Settle copies
+// the new version into the home folder, and puts the approved files back. The new version then waits as a sighting, and
+// is put in place once the lock approves it. aside.go says how that survives a kill.
 package addon
 
 import (

@@ -21,8 +21,8 @@ import (
 var beforeStep = func() {}
 
 // become makes a place hold the wanted version, and returns what it then holds. It may be repeated after a kill. It
-// never writes or deletes through a link, which could lead anywhere: where a link leads to other content than is wanted,
-// files take the link's place. A wanted file whose bytes are not at hand is left out.
+// never writes or deletes through a link, which could lead anywhere: where a link leads to other content than is
+// wanted, files take the link's place. A wanted file whose bytes are not at hand is left out.
 //
 // Whatever the place holds must be kept elsewhere already.
 func (p Place) become(wanted *version, likely known) (*version, error) {
@@ -62,7 +62,8 @@ func (p Place) writeFiles(now, wanted *version) error {
 	return nil
 }
 
-// cutLinks removes the links that lead to nothing, or to other content than is wanted, or that stand where a folder must.
+// cutLinks removes the links that lead to nothing, or to other content than is wanted, or that stand where a folder
+// must.
 func (p Place) cutLinks(now, wanted *version) error {
 	obstacles := slices.AppendSeq(now.differences(wanted), maps.Keys(wanted.links))
 	for link, target := range now.links {
@@ -223,7 +224,8 @@ func writeNew(path string, content io.Reader, mode fs.FileMode) error {
 	return errors.Join(err, file.Sync(), file.Close())
 }
 
-// writeWhole makes a file or folder in the home folder, which appears only once it is complete. One that is there stays.
+// writeWhole makes a file or folder in the home folder, which appears only once it is complete. One that is there
+// stays.
 func writeWhole(path string, write func(staged string) error) error {
 	if _, err := os.Lstat(path); err == nil {
 		return nil

@@ -20,8 +20,8 @@ func IsShared(m *agent.Machine, file string) bool {
 	return askGit(m, file, "check-ignore", "--quiet") != 0
 }
 
-// IsTrackedInProject reports whether the repository of the working folder has a file, or any in a folder. One of dotfiles
-// is no project's.
+// IsTrackedInProject reports whether the repository of the working folder has a file, or any in a folder. One of
+// dotfiles is no project's.
 func IsTrackedInProject(m *agent.Machine, path string) bool {
 	repository := agent.Repository(m.Dir)
 	return agent.Within(path, repository) && !agent.Within(m.Home, repository) &&

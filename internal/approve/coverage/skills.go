@@ -67,8 +67,8 @@ func BestCoverOfSkills(a *agent.Agent, m *agent.Machine) SkillCover {
 	return SkillsHeldBack
 }
 
-// useLocksWithSkills is for the hooks of agents that have no servers, which no entry has brought in. It also takes a lock
-// that cannot be read, if a hook stops conversations for that.
+// useLocksWithSkills is for the hooks of agents that have no servers, which no entry has brought in. It also takes a
+// lock that cannot be read, if a hook stops conversations for that.
 func (c *Map) useLocksWithSkills() {
 	for _, a := range agent.All() {
 		for _, installed := range c.Here().InstalledHooks(a) {

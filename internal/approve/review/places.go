@@ -30,8 +30,8 @@ func (s *Snapshot) lookAtAddons() (recorded bool, failures []error) {
 	return recorded, failures
 }
 
-// FollowDecision moves the files of the add-ons that a change to a lock bears on, and says what it did. The sentences are
-// not escaped.
+// FollowDecision moves the files of the add-ons that a change to a lock bears on, and says what it did. The sentences
+// are not escaped.
 func FollowDecision(state State, lockPath string) (sentences []string) {
 	machine, ok := state.(Machine)
 	if !ok {
@@ -39,7 +39,8 @@ func FollowDecision(state State, lockPath string) (sentences []string) {
 	}
 	outcome, err := addon.Follow(machine.Settings, machine.Home, lockPath)
 	if len(outcome.PutInPlace) > 0 {
-		sentences = append(sentences, "Put the new files of "+list(outcome.PutInPlace)+" in place, for your next conversation.")
+		keys := list(outcome.PutInPlace)
+		sentences = append(sentences, "Put the new files of "+keys+" in place, for your next conversation.")
 	}
 	var setAside []string
 	for _, change := range outcome.Changed {

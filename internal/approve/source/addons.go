@@ -42,7 +42,7 @@ func (s *Set) findAddons(r Request, l *lock.Lock) error {
 		case len(r.Skills) > 0:
 			s.Gone = append(s.Gone, subject.Key)
 		default:
-			s.Skipped = append(s.Skipped, report.Problem{Server: subject.Key, Message: "pinned, but no longer installed"})
+			s.Skip(&Target{Key: subject.Key}, "pinned, but no longer installed")
 		}
 	}
 	return nil

@@ -11,8 +11,9 @@ import (
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
-// tendAddons looks at the lock's skills and plugins, and reports whether it found news. It sets an update aside for each
-// agent whose hook would, so that a plugin's own start hook finds the approved files. The review tells of what fails.
+// tendAddons looks at the lock's skills and plugins, and reports whether it found news. It sets an update aside for
+// each agent whose hook would, so that a plugin's own start hook finds the approved files. The review tells of what
+// fails.
 func (w *Watcher) tendAddons() (hasNews bool) {
 	m, err := agent.ThisMachine()
 	if err != nil || !w.watchesMachine() || !w.hasAddons {

@@ -77,7 +77,8 @@ func TestNoOtherRouteBringsUnapprovedContent(t *testing.T) {
 	client := w.guard(supportsApps)
 	wantByEveryRoute(t, client, approved)
 	for _, uri := range []string{
-		skillRoot + "/" + unapproved, "skill://other/SKILL.md", "https://pages/one", "file:///twice", "ui://ops/nameless",
+		skillRoot + "/" + unapproved, "skill://other/SKILL.md", "https://pages/one", "file:///twice",
+		"ui://ops/nameless",
 		"UI://OPS/chart.html", "ui://ops/%63hart.html", "DOCS://acme/Refunds/SKILL.md", "docs://acme/%72efunds/mail.md",
 	} {
 		wantIn(t, ask(client, protocol.ReadResource, uri), "not approved")

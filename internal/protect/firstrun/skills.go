@@ -81,8 +81,8 @@ func (s *Setup) isToOffer(subject *addon.Subject, terms coverage.Terms) bool {
 		!slices.ContainsFunc(subject.Addons, isTracked)
 }
 
-// offerSkills returns those that the person approves. A no to the high and critical findings leaves out only the ones that
-// have them.
+// offerSkills returns those that the person approves. A no to the high and critical findings leaves out only the ones
+// that have them.
 func (s *Setup) offerSkills(targets []*source.Target, terms coverage.Terms) []*source.Target {
 	s.heading("Your agents load " + countSkills(len(targets)) + " that someone else can change:")
 	alarmsOf := map[*source.Target][]report.Finding{}
@@ -104,7 +104,8 @@ func (s *Setup) offerSkills(targets []*source.Target, terms coverage.Terms) []*s
 }
 
 func (s *Setup) askToPin(targets []*source.Target, terms coverage.Terms) []*source.Target {
-	fmt.Fprintf(s.out, "Once they are pinned in %s, an update is set aside until you have read it.\n", s.lockName(terms))
+	fmt.Fprintf(s.out, "Once they are pinned in %s, an update is set aside until you have read it.\n",
+		s.lockName(terms))
 	fmt.Fprintln(s.out, "So is an edit of your own. Leave out any that you work on.")
 	for {
 		answer, err := s.Person.Ask("Pin them as they are now? [y/N, a number for one's full text, c to choose]")

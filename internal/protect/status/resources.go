@@ -12,7 +12,9 @@ import (
 // has neither skills nor app pages.
 func mayHaveUncheckedResources(server *Server, sightings []store.Sighting) bool {
 	hasSome := func(seen store.Sighting) bool { return seen.Catalog.HasResources() }
-	wasSearched := func(seen store.Sighting) bool { return store.IsProbe(seen.Viewer) && seen.Catalog.Has(catalog.Skill) }
+	wasSearched := func(seen store.Sighting) bool {
+		return store.IsProbe(seen.Viewer) && seen.Catalog.Has(catalog.Skill)
+	}
 	if server.entry.Pins().RecordsResources() {
 		return false
 	}

@@ -134,7 +134,8 @@ func (s *survey) describePinned(subject *addon.Subject, l *coverage.Lock, held [
 	switch hold, mayHold := marketplace.OfPlugin(s.machine, l.Home, subject); {
 	case hold != nil:
 		skill.HeldAt = hold.Marketplace.Ref
-		skill.note(Note{Text: "held at the commit " + hold.Commit() + "; to look for updates, " + run(advice.onLock("check"))})
+		check := run(advice.onLock("check"))
+		skill.note(Note{Text: "held at the commit " + hold.Commit() + "; to look for updates, " + check})
 	case mayHold:
 		skill.note(Note{Text: "Codex updates it at each start, so a new start hook would run once; " +
 			run(advice.inOwnHome("install"))})
@@ -173,7 +174,8 @@ func (skill *Skill) note(note Note) {
 func (s *survey) loaders(subject *addon.Subject) []*agent.Agent {
 	return slices.DeleteFunc(agent.All(), func(a *agent.Agent) bool {
 		isKnown := slices.Contains(subject.Agents(), a.ID)
-		return !isKnown && (len(subject.Addons) == 0 || !subject.MayBeLoadedBy(a) || a.Hook == nil || !a.Present(s.machine))
+		isPossible := len(subject.Addons) > 0 && subject.MayBeLoadedBy(a) && a.Hook != nil && a.Present(s.machine)
+		return !isKnown && !isPossible
 	})
 }
 

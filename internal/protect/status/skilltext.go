@@ -42,7 +42,8 @@ func (r *Result) skillRows(style report.Style) (rows [][]string) {
 			quiet = append(quiet, skill)
 			continue
 		}
-		rows = append(rows, rowsFor(escape.Line(skill.Key), skill.label(style), paintAll(style, remarksOf(skill.Notes)))...)
+		notes := paintAll(style, remarksOf(skill.Notes))
+		rows = append(rows, rowsFor(escape.Line(skill.Key), skill.label(style), notes)...)
 	}
 	for len(quiet) > 0 {
 		first := quiet[0]
