@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
@@ -16,6 +17,7 @@ type plugin struct {
 	id string // as the agent's settings name it
 	// settings is the person's choices for it, or nil.
 	settings *tree.Node
+	listing  pluginListing // in Claude Code
 }
 
 // plugins lists those of the current agent. A folder may be gone.
@@ -94,29 +96,33 @@ func (s *search) claudePlugins() (found []plugin) {
 				addon.Install += ":" + filepath.ToSlash(s.Short(project))
 			}
 			addon.IsOff = enabled.False() || enabled == nil && rank(install) == 2
-			addon.Path = s.inLocalMarketplace(name, market)
-			if addon.Path == "" {
-				addon.Path, addon.Index = install.Get("installPath").Str(), index
+			p := plugin{Addon: addon, id: listed.Key, settings: enabled}
+			p.Path, p.listing = s.inLocalMarketplace(name, market)
+			if p.Path == "" {
+				position := strconv.Itoa(slices.Index(installs, install))
+				p.Path, p.Index = install.Get("installPath").Str(), index
+				p.listing = pluginListing{file: index, path: []string{"plugins", listed.Key, position, entryKey}}
 			}
-			found = append(found, plugin{Addon: addon, id: listed.Key, settings: enabled})
+			found = append(found, p)
 		}
 	}
 	return found
 }
 
 // inLocalMarketplace returns the folder of a plugin that Claude Code loads from its source and not its copy, or "".
-func (s *search) inLocalMarketplace(name, market string) string {
+func (s *search) inLocalMarketplace(name, market string) (string, pluginListing) {
 	source := s.load(join(claudeHome(s.Machine), "plugins/known_marketplaces.json")).Get(market, "source")
 	root := source.Get("path").Str()
 	if source.Get("source").Str() != "directory" || root == "" {
-		return ""
+		return "", pluginListing{}
 	}
-	for _, entry := range s.load(join(root, ".claude-plugin/marketplace.json")).Get("plugins").Elements() {
+	file := join(root, ".claude-plugin/marketplace.json")
+	for i, entry := range s.load(file).Get("plugins").Elements() {
 		if folder := entry.Get("source"); entry.Get("name").Str() == name && folder.Is(tree.String) {
-			return join(root, folder.Text)
+			return join(root, folder.Text), pluginListing{file: file, path: []string{"plugins", strconv.Itoa(i)}}
 		}
 	}
-	return ""
+	return "", pluginListing{}
 }
 
 func (s *search) codexPlugins() (found []plugin) {
@@ -165,7 +171,7 @@ func (s *search) geminiExtensions() (found []plugin) {
 		}
 		rules := enablement.Get(s.load(join(addon.Path, "gemini-extension.json")).Get("name").Str(), "overrides")
 		addon.IsOff = switchesOff(rules.Strings(), s.Dir)
-		found = append(found, plugin{Addon: addon, settings: rules})
+		found = append(found, plugin{Addon: addon, id: filepath.Base(folder)})
 	}
 	return found
 }

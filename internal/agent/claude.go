@@ -64,7 +64,6 @@ func extendClaude(s *search) {
 		server.Disabled = server.Disabled || server.Scope == Project && slices.Contains(off, server.Name)
 		if server.Scope == Project {
 			server.Unapproved = !s.claudeApproves(server.Name)
-			server.withdrawn = server.Unapproved // or the override would hide the person's own entry of that name
 		}
 	}
 }
@@ -86,16 +85,40 @@ func (s *search) readClaudeProjects(state *tree.Node, file string) {
 }
 
 func (s *search) readClaudePlugins() {
-	const manifest = ".claude-plugin/plugin.json"
+	const manifestFile = ".claude-plugin/plugin.json"
 	for _, p := range s.plugins() {
+		manifest := s.load(join(p.Path, manifestFile))
 		data := filepath.Join(claudeHome(s.Machine), "plugins", "data", replaceOutside(p.id, "_-", '-'))
-		s.readPlugin(p.Path, origin{
-			prefix:     "plugin:" + cmp.Or(s.load(join(p.Path, manifest)).Get("name").Str(), p.Name) + ":",
+		from := origin{
+			prefix:     "plugin:" + cmp.Or(manifest.Get("name").Str(), p.Name) + ":",
 			disabled:   p.settings.False(),
 			unapproved: p.settings == nil,
 			variables:  map[string]string{"CLAUDE_PLUGIN_ROOT": p.Path, "CLAUDE_PLUGIN_DATA": data},
 			exported:   []string{"CLAUDE_PLUGIN_ROOT=" + p.Path, "CLAUDE_PLUGIN_DATA=" + data},
-		}, manifest)
+		}
+		if manifest == nil && p.listing.file != "" { // the listing then serves as one
+			manifest, from.listing = s.load(p.listing.file).Get(p.listing.path...), p.listing
+		}
+		first := len(s.Servers)
+		s.readPlugin(p.Path, from, manifestFile)
+		for _, server := range s.Servers[first:] {
+			s.takeClaudeOptions(server, p.id, manifest.Get("userConfig"))
+		}
+	}
+}
+
+// takeClaudeOptions gives a plugin's server the values of ${user_config.NAME}. No project's settings count for those.
+func (s *search) takeClaudeOptions(server *Server, pluginID string, declared *tree.Node) {
+	chosen := s.load(claudeSettings(s.Machine)[0]).Get("pluginConfigs", pluginID, "options")
+	server.options = map[string]string{}
+	for _, option := range declared.Fields() {
+		name := "user_config." + option.Key
+		if option.Value.Get("sensitive").True() {
+			server.needsSecretOption = server.needsSecretOption || slices.Contains(server.variablesUsed(), name)
+			continue
+		}
+		value := cmp.Or(chosen.Get(option.Key), option.Value.Get("default"))
+		server.options[name] = cmp.Or(strings.Join(value.Strings(), ","), value.Str())
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
@@ -74,51 +73,11 @@ func readCodexPlugins(s *search) {
 		}, manifest)
 		for _, server := range s.Servers[first:] {
 			server.policy = p.settings.Get("mcp_servers", server.Name)
+			server.policyPath = []string{"plugins", p.id, "mcp_servers", server.Name}
 			server.Disabled = server.Disabled ||
 				s.codexSetting("plugins", p.id, "mcp_servers", server.Name, "enabled").False()
 		}
 	}
-}
-
-// Codex prefers the person's entry to a plugin's, and then ignores their settings for the plugin's. A project's entry
-// is laid over the person's, so nothing of theirs outranks it.
-var codexOverriding = overriding{
-	tables: map[Scope]func(*Machine) (string, []string){
-		Plugin: func(m *Machine) (string, []string) { return codexConfig(m), []string{"mcp_servers"} },
-	},
-	settings:        codexOverrideSettings,
-	mergesNamesakes: true,
-}
-
-func codexOverrideSettings(s *Server) tree.Fields {
-	_, passed := s.inheritedHeaders()
-	passed = slices.Concat([]string{"CODEX_HOME"}, s.PassEnv, passed)
-	if s.URL != "" {
-		passed = append(passed, networkVariables...)
-	}
-	settings := tree.Fields{}.With("env_vars", tree.Values(passed...))
-	for _, source := range []*tree.Node{s.Entry, s.policy} {
-		settings = settings.Overlaid(slices.Concat(
-			copySettings(source, tree.Number, "startup_timeout_sec", "startup_timeout_ms", "tool_timeout_sec"),
-			copySettings(source, tree.Bool, "required", "supports_parallel_tool_calls"),
-			copySettings(source, tree.String, "default_tools_approval_mode"),
-			copySettings(source, tree.List, "enabled_tools", "disabled_tools"),
-			copySettings(source, tree.Object, "tools"),
-		))
-	}
-	return settings
-}
-
-// isInCodexProject reports whether any project that Codex trusts has an entry of that name. Codex would mix an override
-// into it there, and would not start at all if only one of the two had a URL.
-func isInCodexProject(m *Machine, name string) bool {
-	s := newSearch(m)
-	s.agent = &codex
-	return slices.ContainsFunc(s.load(codexConfig(m)).Get("projects").Fields(), func(project *tree.Member) bool {
-		file := join(project.Key, ".codex/config.toml")
-		isTrusted := project.Value.Get("trust_level").Str() == "trusted"
-		return isTrusted && file != codexConfig(m) && s.load(file).Get("mcp_servers", name) != nil
-	})
 }
 
 var codexHook = Hook{

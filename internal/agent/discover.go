@@ -77,6 +77,13 @@ type origin struct {
 	disabled     bool
 	unapproved   bool
 	onlyDeclared bool // a plugin's manifest names its servers in place of .mcp.json, and not beside it
+	listing      pluginListing
+}
+
+// A pluginListing is the place of a marketplace's entry for a plugin.
+type pluginListing struct {
+	file string
+	path []string
 }
 
 // own returns the current agent's servers so far.
@@ -254,18 +261,26 @@ func (s *search) readPlugin(folder string, from origin, manifests ...string) {
 	if !from.onlyDeclared {
 		files = append(files, ".mcp.json")
 	}
-	for _, manifest := range manifests {
-		from.file = join(folder, manifest)
-		root := s.load(from.file)
-		switch declared := root.Get("mcpServers"); {
+	readDeclared := func(file string, path []string) {
+		from.file = file
+		root := s.load(file)
+		switch declared := root.Get(path...); {
 		case declared.Is(configtree.Object):
-			s.readTable(root, []string{"mcpServers"}, from)
+			s.readTable(root, path, from)
 		case declared.Is(configtree.String):
 			files = append(files, declared.Text)
 		default:
 			files = append(files, declared.Strings()...)
 		}
 	}
+	for _, manifest := range manifests {
+		readDeclared(join(folder, manifest), []string{"mcpServers"})
+	}
+	first := len(s.Servers)
+	if from.listing.file != "" {
+		readDeclared(from.listing.file, append(slices.Clone(from.listing.path), "mcpServers"))
+	}
+	listed := slices.Clone(s.Servers[first:])
 	for _, file := range files {
 		from.file = join(folder, file)
 		if s.seen[from.file+from.project] || filepath.Ext(file) != ".json" {
@@ -278,6 +293,10 @@ func (s *search) readPlugin(folder string, from origin, manifests ...string) {
 			s.readTable(root, nil, from)
 		}
 	}
+	s.Servers = slices.DeleteFunc(s.Servers, func(server *Server) bool {
+		replaces := func(other *Server) bool { return other.Name == server.Name && other.File != server.File }
+		return server.workspace == folder && slices.ContainsFunc(listed, replaces)
+	})
 }
 
 func checkRegular(path string) error {

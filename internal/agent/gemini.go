@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -51,20 +52,39 @@ func extendGemini(s *search) {
 }
 
 func (s *search) readGeminiExtension(extension plugin) {
-	folder, rules := extension.Path, extension.settings.Strings()
+	folder := extension.Path
 	manifest, separator := join(folder, "gemini-extension.json"), string(filepath.Separator)
 	first := len(s.Servers)
 	s.readFiles(manifest, origin{scope: Plugin, variables: map[string]string{
 		"extensionPath": folder, "workspacePath": s.Dir, "/": separator, "pathSeparator": separator,
 	}})
-	isOnSomewhere := slices.ContainsFunc(rules, func(rule string) bool { return !strings.HasPrefix(rule, "!") })
 	for _, server := range s.Servers[first:] {
 		server.policy = s.load(geminiSettings(s.Machine)).Get("mcpServers", server.Name)
-		server.hasOptions = len(s.load(manifest).Get("settings").Elements()) > 0
 		server.Disabled = server.Disabled || extension.IsOff
-		// Gemini CLI reports a server with no tools as a fault, so an override does not wait for the extension.
-		server.withdrawn = server.Disabled && switchesOff(rules, s.Home) && !isOnSomewhere
+		for _, setting := range s.load(manifest).Get("settings").Elements() {
+			server.optionNames = append(server.optionNames, setting.Get("envVar").Str())
+			server.needsSecretOption = server.needsSecretOption || setting.Get("sensitive").True()
+		}
+		server.takeGeminiSettings(join(geminiHome(s.Machine), "extensions/"+extension.id+"/.env"))
 	}
+}
+
+// takeGeminiSettings lays the values in a file over those that an extension's settings have so far.
+func (s *Server) takeGeminiSettings(file string) {
+	if len(s.optionNames) == 0 {
+		return
+	}
+	text, _ := readRegular(file) // it is missing until a setting is given a value
+	options := map[string]string{}
+	maps.Copy(options, s.options)
+	for _, variable := range parseEnvFile(string(text)) {
+		name, value, _ := strings.Cut(variable, "=")
+		options[name] = value
+		if slices.Contains(s.optionNames, name) {
+			s.exported = append(slices.Clip(s.exported), variable)
+		}
+	}
+	s.options = options
 }
 
 // switchesOff goes by the last of an extension's rules that covers a folder. A rule is a folder, with "*" at its end

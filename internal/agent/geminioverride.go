@@ -16,18 +16,12 @@ var geminiOverriding = overriding{
 	tables: map[Scope]func(*Machine) (string, []string){
 		Plugin: func(m *Machine) (string, []string) { return geminiSettings(m), []string{"mcpServers"} },
 	},
-	settings:    geminiOverrideSettings,
-	addsToEntry: true,
+	settings:          geminiOverrideSettings,
+	addsToEntry:       true,
+	faultsEmptyServer: true,
 }
 
 var geminiToolLists = []string{"includeTools", "excludeTools"}
-
-// copiedVariable lists the settings of an entry that are the extension's, and not the person's.
-const copiedVariable = "MCPTACK_COPIED"
-
-func copiedKeys(entry *tree.Node) []string {
-	return strings.Fields(entry.Get("env", copiedVariable).Str())
-}
 
 // isSetByPerson reports whether the person's entry for an extension's server has a setting of their own.
 func (s *Server) isSetByPerson(key string) bool {

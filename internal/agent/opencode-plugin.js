@@ -1,6 +1,6 @@
 // Written by `mcptack install`, and removed by `mcptack uninstall`.
 // It asks mcptack about each MCP tool call, and leaves OpenCode's other tools alone.
-// It also puts the guard in front of the servers of a project's shared file that you have approved.
+// It also puts the guard in front of the approved servers of other plugins, and of a project's shared file.
 import { execFile } from "node:child_process"
 import { readFileSync, realpathSync } from "node:fs"
 import { homedir } from "node:os"
@@ -10,23 +10,37 @@ const command = COMMAND
 
 const builtIn = ["apply_patch", "plan_enter", "plan_exit", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"]
 
-const ask = (input, cwd) =>
+const ask = (input, cwd, ...flags) =>
   new Promise((resolve) => {
-    const child = execFile(command[0], command.slice(1), { timeout: 60000, windowsHide: true }, (error, stdout, stderr) =>
+    const child = execFile(command[0], [...command.slice(1), ...flags], { timeout: 60000, windowsHide: true }, (error, stdout, stderr) =>
       resolve({ error, stdout: String(stdout ?? "").trim(), stderr: String(stderr ?? "").trim() }),
     )
     child.stdin?.on("error", () => {}).end(JSON.stringify({ ...input, cwd }))
   }).catch((error) => ({ error }))
 
-// Each override's guard reads the project's entry by itself, so only the command is needed.
-const overridesFor = (root) => {
+const readOverrides = (root) => {
   try {
     const file = join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "opencode", "mcptack.json")
-    return JSON.parse(readFileSync(file, "utf8").trim()).projects[realpathSync(root)].mcp ?? {}
+    const { mcp, projects } = JSON.parse(readFileSync(file, "utf8").trim())
+    return { ofPlugins: mcp, ofProject: projects?.[realpathSync(root)]?.mcp }
   } catch {
     return {}
   }
 }
+
+// An override's guard reads a project's entry by itself. A plugin's is in no file, so it is handed over.
+const putOverrides = (servers, root) => {
+  const { ofPlugins, ofProject } = readOverrides(root)
+  for (const [name, override] of Object.entries({ ...ofPlugins, ...ofProject })) {
+    if (!Object.hasOwn(servers, name)) continue
+    const entry = servers[name]
+    const environment = { MCPTACK_AGENT_OPENCODE_ENTRY: JSON.stringify({ mcp: { [name]: entry } }) }
+    servers[name] = { type: "local", command: override.command, environment, enabled: entry.enabled, timeout: entry.timeout }
+  }
+}
+
+// A team's copy of this file runs after yours, and would take the overrides for servers.
+const isTeams = import.meta.url.includes("/.opencode/")
 
 export const Mcptack = async ({ client, directory, worktree } = {}) => {
   let settings
@@ -39,11 +53,9 @@ export const Mcptack = async ({ client, directory, worktree } = {}) => {
   return {
     config: async (config) => {
       settings = config
-      for (const [name, override] of Object.entries(overridesFor(worktree && worktree !== "/" ? worktree : directory))) {
-        if (!Object.hasOwn(config.mcp ?? {}, name)) continue
-        const { enabled, timeout } = config.mcp[name]
-        config.mcp[name] = { type: "local", command: override.command, enabled, timeout }
-      }
+      if (isTeams) return
+      await ask({ mcp: config.mcp }, directory, "--note-servers")
+      putOverrides(config.mcp ?? {}, worktree && worktree !== "/" ? worktree : directory)
     },
     event: async ({ event }) => {
       if (event.type !== "session.created" || event.properties?.info?.parentID) return

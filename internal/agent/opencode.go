@@ -28,6 +28,7 @@ var opencode = Agent{
 	},
 	projectFiles: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
 	tables:       [][]string{{"mcp"}},
+	extend:       func(s *search) { s.readNotedServers(s.load(notedServersFile(s.Machine))) },
 	overriding:   opencodeOverriding,
 	expands:      openCodeBraces,
 	timeoutUnit:  time.Millisecond,
@@ -49,6 +50,7 @@ var opencode = Agent{
 // place, from a file of its own.
 var opencodeOverriding = overriding{
 	tables: map[Scope]func(*Machine) (string, []string){
+		Plugin: func(m *Machine) (string, []string) { return m.xdg("opencode/" + opencodeOverrides), []string{"mcp"} },
 		Project: func(m *Machine) (string, []string) {
 			return m.xdg("opencode/" + opencodeOverrides), []string{"projects", m.realRoot(), "mcp"}
 		},

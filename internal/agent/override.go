@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -16,6 +17,10 @@ import (
 //
 // Discover lists no override as a server. It gives the override's guard to the entry that it stands for, so that
 // entry keeps its scope, its key and its approval.
+//
+// While that entry is away, switched off or not approved in the agent, the override is idle: its guard starts nothing
+// and offers no tools. It stays, since an agent reads its settings before any hook could put it back. Only one that is
+// in the way of another entry has to go at once.
 
 // A Ref names the entry that an override stands for. It names no file, since a plugin's moves with each version, and
 // a project's is another one in each work tree.
@@ -36,6 +41,14 @@ func ParseRef(text string) (Ref, error) {
 		return ref, fmt.Errorf("%q is no AGENT/SCOPE/NAME that an override can stand for", text)
 	}
 	return ref, nil
+}
+
+// IdlePrompt names a prompt that an idle override has to offer in this agent, or is "". No model reads it.
+func (r Ref) IdlePrompt() string {
+	if !Of(r.Agent).overriding.faultsEmptyServer {
+		return ""
+	}
+	return r.Name + "-is-not-in-use"
 }
 
 // Ref names the entry for an override.
@@ -67,6 +80,8 @@ type overriding struct {
 	// addsToEntry is set if the agent lays the person's entry over the plugin's. Theirs may then hold only settings
 	// such as "trust", and the override is added to those.
 	addsToEntry bool
+	// faultsEmptyServer is set if the agent reports a server that offers nothing as broken.
+	faultsEmptyServer bool
 	// version, unless it is zero, is that of a file which is mcptack's own.
 	version int
 }
@@ -176,7 +191,10 @@ func (s *search) noteRivals(scope Scope, table *tree.Node) {
 		isMixed := rules.mergesNamesakes && slices.ContainsFunc(namesakes, func(other *Server) bool {
 			return other != entry && !other.Untrusted && (other.Scope != Plugin || !other.Disabled)
 		})
-		entry.hasRival = isTaken || isMixed || inUse(namesakes, entry.Ref()) != entry
+		hidesOwn := entry.Unapproved && slices.ContainsFunc(namesakes, func(other *Server) bool {
+			return other.Scope == User
+		})
+		entry.hasRival = isTaken || isMixed || hidesOwn || inUse(namesakes, entry.Ref()) != entry
 	}
 }
 
@@ -195,10 +213,10 @@ func (s *Server) HasRival() bool {
 func (s *Server) OverrideObstacle() string {
 	title := Of(s.Agent).Title
 	switch {
-	case !s.HasOverrides() && s.Scope == Project:
-		return "no setting of yours outranks it in " + title
+	case !s.HasOverrides() && Of(s.Agent).overriding.tables != nil: // as its source shows
+		return title + " has no way to guard it for you alone"
 	case !s.HasOverrides():
-		return "no setting of yours is known to stand in for it in " + title
+		return "mcptack knows no way to guard it for you alone in " + title
 	case s.Disabled:
 		return "it is switched off"
 	case s.Unapproved && s.Scope == Plugin:
@@ -217,12 +235,11 @@ func (s *Server) BeyondGuard() string {
 	if key, value := find(s.Entry, a.unwrappable...); key != "" && !value.False() {
 		return fmt.Sprintf("its setting %q would not work through the guard", key)
 	}
-	isPluginOption := func(name string) bool { return strings.HasPrefix(name, "user_config.") }
 	switch {
 	case s.HeadersHelper != "":
 		return "its headers come from a helper command"
-	case s.hasOptions, slices.ContainsFunc(s.variablesUsed(), isPluginOption):
-		return "its plugin has options that only " + a.Title + " knows"
+	case s.needsSecretOption:
+		return "its plugin has a secret option that only " + a.Title + " can read"
 	case a == &gemini && s.hasTwoToolLists():
 		return "both your settings and its extension list its tools"
 	}
@@ -256,6 +273,8 @@ func (m *Machine) Overridden(ref Ref, copied string) (*Server, error) {
 		return nil, nil
 	case entry.BeyondGuard() != "":
 		return nil, errors.New(entry.BeyondGuard())
+	case entry.Agent == opencode.ID && entry.Scope == Plugin:
+		return m.handedByOpenCode(ref.Name)
 	case entry.copiedDigest() != copied: // the agent would offer a tool that is switched off by now, or run it unasked
 		return nil, errors.New("its settings changed after " + Of(ref.Agent).Title + " had read them")
 	}
@@ -267,43 +286,65 @@ func (i Inventory) mayHide(name string) bool {
 	return slices.ContainsFunc(i.Problems, func(p Problem) bool { return p.Server == "" || p.Server == name })
 }
 
-// HasStaleOverride reports whether the entry is withdrawn, or its override is in the way of another. While a plugin is
-// only switched off its override stays, and starts nothing, so that the server is guarded once it is switched on.
-func (s *Server) HasStaleOverride() bool { return s.withdrawn || s.HasRival() }
+// Standing is how an override stands with the entries of its name.
+type Standing int
 
-// Standing returns the entry that an override stands for in any folder of its project, or nil. The override is stale
-// if it surely stands for none, and should then be taken out.
-func (o *Override) Standing(m *Machine) (entry *Server, isStale bool) {
+// The standings.
+const (
+	StandingUnknown Standing = iota // the settings that its entry would be in cannot be read
+	StandsForEntry                  // though that may be switched off, or not approved in the agent
+	StandsForNothing
+	StandsInTheWay // it would outrank another entry, or be mixed into one
+)
+
+// Standing looks in each folder of the override's project. The entry is nil unless it StandsForEntry.
+func (o *Override) Standing(m *Machine) (*Server, Standing) {
 	folders := []string{m.Dir}
 	if o.Scope == Project && o.Path[0] == "projects" {
 		folders = []string{o.From, o.Path[1], m.Dir}
 	}
-	isStale = true
+	isUnknown := false
+	hasRival := o.Agent == codex.ID && isInCodexProject(m, o.Name)
 	for _, folder := range slices.Compact(folders) {
 		there := *m
 		there.Dir, there.documents = folder, nil // a file that was parsed before would not be reported again
 		found := there.Discover(Of(o.Agent))
 		entry := inUse(found.Servers, o.Ref)
 		if entry == nil {
-			isStale = isStale && !found.mayHide(o.Name)
+			isNamesake := func(other *Server) bool { return other.Name == o.Name && other.AppliesIn(&there) }
+			isUnknown = isUnknown || found.mayHide(o.Name)
+			hasRival = hasRival || slices.ContainsFunc(found.Servers, isNamesake)
 			continue
 		}
-		if _, path := entry.OverridePlace(); slices.Equal(path, o.Path) && !entry.HasStaleOverride() {
-			return entry, false
+		if _, path := entry.OverridePlace(); slices.Equal(path, o.Path) && !entry.HasRival() {
+			return entry, StandsForEntry
 		}
+		hasRival = true
 	}
-	return nil, isStale
+	switch {
+	case isUnknown:
+		return nil, StandingUnknown
+	case hasRival:
+		return nil, StandsInTheWay
+	}
+	return nil, StandsForNothing
 }
 
 // EndpointAsAgent is Endpoint for an override's guard, which does in the agent's place what the agent would have done.
 // So it starts in the agent's folder, and goes on without a variable that is not set.
 func (s *Server) EndpointAsAgent(m *Machine) transport.Endpoint {
-	a, entry := Of(s.Agent), *s
+	a, entry := Of(s.Agent), *cmp.Or(s.handed, s)
 	entry.Project = ""
-	if a == &claude {
+	e := &expander{machine: m, server: &entry, forms: a.expands}
+	switch {
+	case a == &claude:
 		entry.Cwd = "" // which it ignores
+		e.keepsUnset = true
+	case a == &gemini: // which starts a server only in a folder that it trusts
+		entry.takeGeminiSettings(join(m.Dir, ".env"))
+	case s.handed != nil:
+		e.forms = 0
 	}
-	e := &expander{machine: m, server: &entry, forms: a.expands, keepsUnset: a == &claude}
 	if s.Transport != transport.Stdio {
 		return e.remote()
 	}

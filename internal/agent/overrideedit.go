@@ -4,9 +4,17 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
+
+// copiedVariable lists the settings of an override that were copied into it, and so are not the person's.
+const copiedVariable = "MCPTACK_COPIED"
+
+func copiedKeys(entry *tree.Node) []string {
+	return strings.Fields(entry.Get("env", copiedVariable).Str())
+}
 
 // copiedDigest is that of the settings which the entry's override takes over from it, or "" if there are none.
 func (s *Server) copiedDigest() string {
@@ -64,8 +72,8 @@ func (s *Server) WriteOverride(root *tree.Node, w Wrapper) ([]tree.Edit, error) 
 	case a.overriding.addsToEntry && root.Get(path...) != nil:
 		edits := withoutGeminiOverride(path, root.Get(path...))
 		return append(edits, setEach(path, append(fields, settings...))...), nil
-	case old != nil && old.entry.Get("enabled").False():
-		settings = settings.With("enabled", false)
+	case old != nil && a == &codex:
+		settings = settings.Overlaid(s.savedInCodexOverride())
 	}
 	var edits []tree.Edit
 	if version := a.overriding.version; version != 0 && root.Get("version") == nil {
@@ -76,15 +84,28 @@ func (s *Server) WriteOverride(root *tree.Node, w Wrapper) ([]tree.Edit, error) 
 
 // setEach leaves all else that the object at path has, at any depth.
 func setEach(path []string, fields tree.Fields) (edits []tree.Edit) {
+	for _, leaf := range leavesOf(path, fields) {
+		edits = append(edits, tree.Set(leaf.path, leaf.value, ""))
+	}
+	return edits
+}
+
+// A leaf is a setting that is no object.
+type leaf struct {
+	path  []string
+	value tree.Value
+}
+
+func leavesOf(path []string, fields tree.Fields) (leaves []leaf) {
 	for _, field := range fields {
 		at := append(slices.Clone(path), field.Key)
 		if inner, isObject := field.Value.(tree.Fields); isObject {
-			edits = append(edits, setEach(at, inner)...)
+			leaves = append(leaves, leavesOf(at, inner)...)
 		} else {
-			edits = append(edits, tree.Set(at, field.Value, ""))
+			leaves = append(leaves, leaf{path: at, value: field.Value})
 		}
 	}
-	return edits
+	return leaves
 }
 
 // Remove returns the edits that take the override out, with the tables that held only it and that are not in before.

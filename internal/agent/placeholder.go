@@ -135,7 +135,7 @@ func (e *expander) replace(text string, all bool) string {
 func (e *expander) resolve(ref reference, written string) string {
 	switch ref.source {
 	case "env":
-		value, set := e.machine.LookupEnv(ref.name)
+		value, set := e.lookUp(ref.name)
 		if ref.fallback != "" {
 			return cmp.Or(value, ref.fallback[len(":-"):])
 		}
@@ -160,6 +160,20 @@ func (e *expander) resolve(ref reference, written string) string {
 	}
 	e.missing("%s is known only to %s", written, Of(e.server.Agent).Title)
 	return ""
+}
+
+// lookUp prefers a plugin's option to the environment.
+func (e *expander) lookUp(name string) (value string, set bool) {
+	value, isOption := e.server.options[name]
+	switch {
+	case !isOption:
+		return e.machine.LookupEnv(name)
+	case e.server.Agent == claude.ID: // whose options may name variables, but not each other
+		plain := *e.server
+		plain.options = nil
+		value = (&expander{machine: e.machine, server: &plain, forms: e.forms, keepsUnset: true}).expand(value)
+	}
+	return value, true
 }
 
 func (e *expander) editorVariable(name string) string {

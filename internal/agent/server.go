@@ -70,13 +70,17 @@ type Server struct {
 	variables      map[string]string // placeholders of the plugin that brought the entry
 	exported       []string          // those that the agent also sets for its server, as KEY=VALUE
 	policy         *configtree.Node  // the person's own settings for a plugin's server
-	hasOptions     bool              // its plugin has settings that the agent hands to its servers
-	withdrawn      bool              // it is switched off in such a way that an override must go
+	policyPath     []string          // where Codex keeps those
+	options        map[string]string // the values of its plugin's options, by the names that placeholders use
+	optionNames    []string          // the options that Gemini CLI also sets as variables
+	handed         *Server           // see handedByOpenCode
 	hasRival       bool              // see HasRival
 	defaultCwd     string            // where its plugin starts it
 	workspace      string            // what ${workspaceFolder} means, if not the working folder
 	home           string            // the home folder of the person who reads the entry
 	readOn         *Machine          // nil for an entry that was not read from a file
+
+	needsSecretOption bool // the agent keeps one of its plugin's options among its credentials
 }
 
 // Problem is a file or an entry that could not be read.

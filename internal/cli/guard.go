@@ -95,8 +95,8 @@ func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags, stderr *tr
 	if err != nil {
 		return err
 	}
-	if server == nil {
-		proxy.ServeNothing(a.stdio())
+	if server.isIdle {
+		proxy.ServeNothing(a.stdio(), server.idlePrompt)
 		return nil
 	}
 	g, gate, err := a.guardFromFlags(cmd, args, f, server)
@@ -123,9 +123,11 @@ type guardedServer struct {
 	// An override has the entry that it stands for, or why that must not start.
 	entry   *agent.Server
 	refusal error
+	// isIdle is set for one whose server the agent would not have started.
+	isIdle     bool
+	idlePrompt string
 }
 
-// serverToGuard returns nil for an override whose server the agent would not have started.
 func (a *app) serverToGuard(cmd *cobra.Command, args []string, f *guardFlags) (*guardedServer, error) {
 	endpoint, err := f.endpoint.resolve(cmd, args)
 	switch {
@@ -159,9 +161,7 @@ func (a *app) overriddenServer(ref agent.Ref, copied string) (*guardedServer, er
 		return server, nil
 	}
 	a.followOverrides(m)
-	if server.refusal == nil {
-		return nil, nil
-	}
+	server.isIdle, server.idlePrompt = server.refusal == nil, ref.IdlePrompt()
 	return server, nil
 }
 

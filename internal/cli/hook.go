@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -18,10 +19,11 @@ import (
 const hookAgents = "claude, codex, gemini, cursor, windsurf, kimi, vscode, copilot or opencode"
 
 type hookFlags struct {
-	lock       lockFlag
-	strict     bool
-	skillsOnly bool
-	onChange   string
+	lock        lockFlag
+	strict      bool
+	skillsOnly  bool
+	noteServers bool
+	onChange    string
 }
 
 func (a *app) hookCommand() *cobra.Command {
@@ -40,6 +42,7 @@ At the start of a conversation, and with --skills-only, it sets aside what has c
 	f.lock.register(cmd)
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "also refuse servers, skills and plugins that are not pinned")
 	cmd.Flags().BoolVar(&f.skillsOnly, "skills-only", false, "check skills and plugins, and judge no call")
+	cmd.Flags().BoolVar(&f.noteServers, "note-servers", false, "note the servers that OpenCode's plugins have added")
 	cmd.Flags().StringVar(&f.onChange, "on-change", string(guard.Block),
 		"`block|warn`: refuse a changed tool, or only record the call")
 	// A usage error exits 2, which would refuse every tool of an agent that ignores matchers.
@@ -56,6 +59,9 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 	caller, err := agent.Lookup(args[0])
 	if err != nil || caller.Hook == nil {
 		return usageError(cmd, "there is no hook for %q; the agent is %s", args[0], hookAgents)
+	}
+	if f.noteServers {
+		return a.noteServers()
 	}
 	h := hook.Hook{Agent: caller, Lock: string(f.lock), HomeFlag: absolute(a.homeFlag), Strict: f.strict}
 	h.SkillsOnly = f.skillsOnly
@@ -78,6 +84,18 @@ func (a *app) hook(cmd *cobra.Command, args []string, f *hookFlags, flagErr erro
 	fmt.Fprint(a.stdout, reply.Stdout)
 	fmt.Fprint(a.stderr, reply.Stderr)
 	return exitStatus(reply.Code)
+}
+
+func (a *app) noteServers() error {
+	m, err := agent.ThisMachine()
+	if err != nil {
+		return err
+	}
+	settings, err := io.ReadAll(a.stdin)
+	if err != nil {
+		return err
+	}
+	return m.NoteOpenCodeServers(settings)
 }
 
 // startOfConversation keeps the hook's lock and signers to its own agent, so that it counts what changes would.

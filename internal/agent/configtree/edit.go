@@ -96,6 +96,9 @@ func Set(path []string, value Value, after string) Edit {
 func AddTable(path []string, fields Fields) Edit {
 	return func(d *Document) ([]splice, error) {
 		above, _ := splitPath(path)
+		for len(above) > 0 && d.Root.Get(above...) == nil {
+			above = above[:len(above)-1]
+		}
 		if parent := d.Root.Get(above...); d.Syntax != TOML || parent != nil && parent.flow {
 			return Set(path, fields, "")(d)
 		}

@@ -29,3 +29,8 @@ func (c *Map) IsGone(lockID, key string) bool {
 	scope := agent.Scope(pins.Scope)
 	return scope == agent.User || scope == agent.Plugin || pins.Project() != ""
 }
+
+// HasOverride reports whether the person's settings have an override for a server with that key.
+func (c *Map) HasOverride(key string) bool {
+	return slices.ContainsFunc(c.surveys[0].Overrides, func(o *agent.Override) bool { return o.Guard.Key == key })
+}

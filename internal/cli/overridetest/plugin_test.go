@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/testkit/mock"
 )
 
 func TestAnOverrideFollowsItsPlugin(t *testing.T) {
@@ -41,6 +42,12 @@ func TestAnOverrideFollowsItsPlugin(t *testing.T) {
 
 		p.remove(w)
 		w.wantNotStarted(guard, "")
+		w.Run("watch", "--once")
+		p.put(w, "2.0.0", notes(w.launch("true")))
+		w.wantApproved(w.guardArgs(p.file, p.path...))
+
+		p.remove(w)
+		w.Run("install", "--yes").Want(0)
 		if w.setting(p.file, p.path...) != nil {
 			w.T.Errorf("the override outlives its plugin:\n%s", w.Read(p.file))
 		}
@@ -63,11 +70,13 @@ func TestAScriptPinsAPluginsServerByItsFile(t *testing.T) {
 	})
 }
 
-func TestWatchTakesOutAStaleOverrideUnasked(t *testing.T) {
+func TestAnIdleOverrideGoesOnceItsServerIsForgotten(t *testing.T) {
 	eachPlugin(t, func(w *world, p plugin) {
 		p.put(w, "1.0.0", notes(w.launch("true")))
 		w.protect()
 		p.put(w, "1.1.0", "{}")
+		w.Run("status").Want(0, "its override stays")
+		w.agree("revoke", p.path[1])
 		w.Run("watch", "--once")
 		if w.setting(p.file, p.path...) != nil {
 			w.T.Errorf("the override outlives its server:\n%s", w.Read(p.file))
@@ -91,10 +100,16 @@ func TestAPluginThatIsSwitchedOffStartsNothing(t *testing.T) {
 		guard := w.guardArgs(p.file, p.path...)
 		p.switchOff(w)
 		w.wantNotStarted(guard, "")
-		if stays := w.setting(p.file, p.path...) != nil; stays == (p.file == geminiSettings) {
-			w.T.Errorf("only Gemini CLI's override should go:\n%s", w.Read(p.file))
-		}
+		w.Run("install", "--yes").Want(0)
 		w.Run("status").Want(0, "disabled")
+
+		// Gemini CLI takes a server that offers nothing for a broken one.
+		client := w.Connect(mock.Handshake, w.guardArgs(p.file, p.path...)...)
+		defer client.Close()
+		hasPrompt := !client.Request("prompts/list", "{}").IsError
+		if hasPrompt != (p.file == geminiSettings) {
+			w.T.Errorf("that the idle override has a prompt is %v", hasPrompt)
+		}
 	})
 }
 
@@ -239,11 +254,11 @@ func TestAnUpdateThatOnlyTheAgentCanRunIsLeftToTheHookOnceTrusted(t *testing.T) 
 	servers := notes(w.launch("true"))
 	p.put(w, "1.0.0", servers)
 	w.protect()
-	p.put(w, "1.1.0", servers+`, "settings": [{"name": "Key", "envVar": "KEY"}]`)
-	w.wantNotStarted(w.guardArgs(p.file, p.path...), "options that only Gemini CLI knows")
+	p.put(w, "1.1.0", servers+`, "settings": [{"name": "Key", "envVar": "KEY", "sensitive": true}]`)
+	w.wantNotStarted(w.guardArgs(p.file, p.path...), "a secret option that only Gemini CLI can read")
 	w.Run("status").Want(1, "to leave it to the hook, run `mcptack install`")
 	w.Run("install", "--yes").Want(0, "hook only")
-	w.Run("status").Want(1, "1 hook only", "options that only Gemini CLI knows")
+	w.Run("status").Want(1, "1 hook only", "a secret option that only Gemini CLI can read")
 }
 
 func TestClaudeCodesPluginIsReadWhereClaudeCodeReadsIt(t *testing.T) {
@@ -290,8 +305,8 @@ func TestAnOlderInstallIsOfferedOverridesAndKeepsItsRefusals(t *testing.T) {
 	w.Terminal().Converse(func(string) string { return "y" }).Want(0, "1 guarded", "You left out plugin:kit:mail")
 }
 
-func TestStatusSaysThatOpenCodesPluginsHaveNoOverride(t *testing.T) {
-	const warning = "A server that an OpenCode plugin adds is not listed here"
+func TestStatusSaysWhichServersOfOpenCodesPluginsItSees(t *testing.T) {
+	const warning = "A server that an OpenCode plugin adds is listed"
 	w := newWorld(t)
 	w.Write("~/.config/opencode/skills/notes/SKILL.md", "Take notes.")
 	w.Run("status").Without(warning)

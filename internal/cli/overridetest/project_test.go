@@ -48,13 +48,26 @@ func TestAChangedProjectEntryWaits(t *testing.T) {
 	w.wantNotStarted(guard, "mcptack decide")
 }
 
-func TestAnOverrideLeavesWithItsEntry(t *testing.T) {
+func TestAnEntryIsStillGuardedAfterASwitchOfBranches(t *testing.T) {
+	w, guard := withProjectServer(t)
+	w.removeAll(".mcp.json")
+	w.wantNotStarted(guard, "")
+	w.startConversation()
+	w.Run("install", "--yes").Want(0)
+	w.commit(w.launch("true"))
+	w.server.Set(describing("Changed."))
+	w.wantApproved(w.guardArgs(claudeState, w.localPath()...))
+}
+
+func TestAnIdleOverrideMakesWayForThePersonsOwnEntry(t *testing.T) {
 	w, _ := withProjectServer(t)
+	w.replace(claudeState, "{", `{"mcpServers": `+notes(`"command": "mine"`)+",")
 	w.removeAll(".mcp.json")
 	w.startConversation()
 	if w.setting(claudeState, w.localPath()...) != nil {
-		t.Fatalf("the override outlives its entry:\n%s", w.Read(claudeState))
+		t.Fatalf("the override hides the person's entry:\n%s", w.Read(claudeState))
 	}
+	w.replace(claudeState, notes(`"command": "mine"`), "{}")
 	w.commit(w.launch("true"))
 	w.startConversation().Want(0, "1 MCP server not protected")
 	w.Run("install", "--yes").Want(0)
@@ -85,8 +98,15 @@ func TestNothingStartsThatClaudeCodeWouldAskAbout(t *testing.T) {
 
 	w.Write(".claude/settings.json", "{}")
 	w.wantNotStarted(guard, "")
+	w.Run("status").Want(0, "not started until you approve it in Claude Code")
+	w.Write(".claude/settings.json", approvesNotes)
+	w.wantApproved(w.guardArgs(claudeState, w.localPath()...))
+
+	w.Write(".claude/settings.json", "{}")
+	w.replace(claudeState, "{", `{"mcpServers": `+notes(`"command": "mine"`)+",")
+	w.wantNotStarted(guard, "")
 	if w.setting(claudeState, w.localPath()...) != nil {
-		t.Errorf("the override outlives the approval:\n%s", w.Read(claudeState))
+		t.Errorf("the override hides the person's entry:\n%s", w.Read(claudeState))
 	}
 }
 
@@ -135,7 +155,8 @@ func TestStatusSaysWhereAProjectHasNoOverride(t *testing.T) {
 	w.Write(".codex/config.toml", fmt.Sprintf("[mcp_servers.notes]\ncommand = %q\nargs = [%q, %q]\n",
 		w.server.Argv[0], w.server.Argv[1], w.server.Argv[2]))
 	w.protect()
-	w.Run("status").Want(1, "no setting of yours outranks it in Codex", "no setting of yours outranks it in Gemini CLI",
+	w.Run("status").Want(1, "Codex has no way to guard it for you alone", "Gemini CLI has no way to guard it for you alone",
+		"the model reads its changed text",
 		"run `mcptack pin --config .gemini/settings.json --lock mcptack.lock`, "+
 			"then `mcptack install --project --lock mcptack.lock`")
 }

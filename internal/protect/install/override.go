@@ -102,7 +102,11 @@ func (p *Plan) override() {
 }
 
 func (p *Plan) removeOverride(o *agent.Override) {
-	p.editOverride(o, func(f *File) error { return f.edit(o.Remove(nil)) })
+	edits := o.Remove(nil)
+	if entry := p.entryOf(o); entry != nil {
+		edits = append(edits, entry.KeepSaved()...)
+	}
+	p.editOverride(o, func(f *File) error { return f.edit(edits) })
 }
 
 func (p *Plan) editOverride(o *agent.Override, edit func(*File) error) {
@@ -125,26 +129,47 @@ func (p *Plan) follow() {
 		}
 		planned := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Override == o })
 		isWritten := planned >= 0 && p.Servers[planned].file != nil
-		entry, isStale := p.standing(o)
-		if isStale && planned >= 0 {
-			p.Servers[planned].Left = reasonForNoOverride(p.Servers[planned].Server)
-		}
-		if isStale {
+		entry, standing := p.standing(o)
+		switch {
+		case standing == agent.StandsInTheWay:
 			p.removeOverride(o)
-		} else if entry != nil && entry.HasOutdatedOverride() && !isWritten {
+			if planned >= 0 {
+				p.Servers[planned].Left = reasonForNoOverride(p.Servers[planned].Server)
+			}
+		case standing == agent.StandsForNothing && !p.expectsEntryBack(o):
+			p.removeOverride(o)
+		case standing == agent.StandsForEntry && entry.HasOutdatedOverride() && !isWritten:
 			p.editOverride(o, func(f *File) error { return f.writeOverride(entry, o.Guard) })
 		}
 	}
 }
 
 // standing is Override.Standing, which reads the settings again, for when the survey cannot tell.
-func (p *Plan) standing(o *agent.Override) (entry *agent.Server, isStale bool) {
-	for _, entry := range p.survey.Servers {
-		if entry.Override == o && !entry.HasStaleOverride() {
-			return entry, false
-		}
+func (p *Plan) standing(o *agent.Override) (*agent.Server, agent.Standing) {
+	if entry := p.entryOf(o); entry != nil && !entry.HasRival() {
+		return entry, agent.StandsForEntry
 	}
 	return o.Standing(p.machine)
+}
+
+// entryOf returns the entry that has an override in the working folder, or nil.
+func (p *Plan) entryOf(o *agent.Override) *agent.Server {
+	i := slices.IndexFunc(p.survey.Servers, func(entry *agent.Server) bool { return entry.Override == o })
+	if i < 0 {
+		return nil
+	}
+	return p.survey.Servers[i]
+}
+
+// expectsEntryBack reports whether an override that stands for nothing is to stay. It does until its server is
+// forgotten. A whole install also takes out a plugin's, but not a project's, whose entry may be on another branch.
+func (p *Plan) expectsEntryBack(o *agent.Override) bool {
+	if o.Scope == agent.Plugin && p.Only == nil {
+		return false
+	}
+	_, lockPath := coverage.Terms{Lock: o.Guard.Lock, Home: o.Guard.Home}.Store(p.home)
+	lock := p.survey.Open(lockPath)
+	return !lock.Exists || lock.Pins.Servers[o.Guard.Key] != nil
 }
 
 // FollowOverrides carries out Plan.follow with no person asking. It leaves a file that an agent is writing for the

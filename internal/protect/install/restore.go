@@ -41,6 +41,29 @@ func (f *File) undo(m *agent.Machine, home store.Home, written *FileRecord, isTe
 	return nil
 }
 
+// keepSaved adds to what the file is to become the permissions that were saved into the overrides of these entries.
+func (f *File) keepSaved(entries []*agent.Server) error {
+	var edits []configtree.Edit
+	for _, entry := range entries {
+		if entry.Override != nil && store.RealPath(entry.Override.File) == f.real {
+			edits = append(edits, entry.KeepSaved()...)
+		}
+	}
+	if len(edits) == 0 {
+		return nil
+	}
+	document, encoding, err := parse(f.Path, f.After)
+	if err == nil {
+		document, err = document.Apply(edits)
+	}
+	if err != nil {
+		f.After = f.Before
+		return err
+	}
+	f.After, f.Exact = encoding.Encode(document.Text), false
+	return nil
+}
+
 // original returns the file as it was before any guard or hook, which is nil if we made it or if that is not known.
 // A backup has them too if the file was copied from another machine, or if an earlier record was lost.
 func (f *File) original(m *agent.Machine, home store.Home, written *FileRecord, isTeams bool) (data []byte, ok bool) {

@@ -93,7 +93,11 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 	for _, f := range u.files {
 		written := record.Files[f.real]
 		staysTeams := !project && written != nil && isTeams(m, written.Path)
-		if err := f.undo(m, home, written, staysTeams); err != nil {
+		err := f.undo(m, home, written, staysTeams)
+		if err == nil {
+			err = f.keepSaved(inventory.Servers)
+		}
+		if err != nil {
 			u.fail(f.Path, fmt.Errorf("cannot take mcptack out of it: %w; edit it by hand", err))
 		} else if staysTeams && len(f.binaries(m, f.After)) > 0 {
 			u.keep(f.Path)
@@ -169,6 +173,9 @@ func (u *Undo) Apply() error {
 		}
 		for _, k := range u.machine.Marketplaces() {
 			marketplace.Forget(u.home, k)
+		}
+		if u.covers("opencode") {
+			_ = u.machine.ForgetOpenCodeServers() // what is left starts nothing
 		}
 		slices.Sort(folders)
 		for _, folder := range slices.Backward(folders) {

@@ -215,6 +215,8 @@ func (x explanation) noteOverride() {
 	switch {
 	case e.Override != nil && e.BeyondGuard() != "" && e.Approved:
 		x.note(true, "not started, since "+e.BeyondGuard()+"; to leave it to the hook, "+run(x.advice.install()))
+	case e.Override != nil && e.Unapproved && e.Scope == agent.Project:
+		x.note(false, "not started until you approve it in "+agent.Of(e.Agent).Title)
 	case e.HidesGuard:
 		x.note(false, "its file now gives it a guard, which your override hides; to use that one, "+
 			run(x.advice.install()))
@@ -222,7 +224,8 @@ func (x explanation) noteOverride() {
 		x.note(false, "to guard it, start "+agent.Of(e.Agent).Title+" in the project and approve it there, then "+
 			run(x.advice.install()))
 	case lacksOne && !x.advice.lockIsInRepository():
-		x.note(false, "to guard it for the whole team, "+run(x.advice.installForTeam()...))
+		x.note(false, "without a guard the model reads its changed text; to guard it for the whole team, "+
+			run(x.advice.installForTeam()...))
 	}
 }
 

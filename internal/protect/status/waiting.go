@@ -90,6 +90,9 @@ func (s *survey) addUnlisted(here *homeReview) {
 			text := "no settings name it any more; to forget it, " + run(advice.revoke(u.Key))
 			u.Notes = append(u.Notes, Note{Text: text})
 		}
+		if u.Gone && s.coverage.HasOverride(u.Key) {
+			u.Notes = append(u.Notes, Note{Text: "its override stays, starts nothing, and guards it if it returns"})
+		}
 		if len(u.Notes) > 0 {
 			s.Unlisted = append(s.Unlisted, u)
 		}
