@@ -52,7 +52,7 @@ var agents = []struct {
 		"project-team guard": "refused trusted",
 	}},
 	{"opencode", "opencode-ai", "1.19.5", map[string]string{
-		"plugin guard": "text call hook trusted limit",
+		"plugin guard": "hook refused trusted limit",
 	}},
 }
 

@@ -37,6 +37,7 @@ func opencode() client {
 		},
 		plugins: pluginSupport{
 			folder:  ".cache/opencode/packages",
+			load:    []string{"debug", "config"},
 			install: func(url string) [][]string { return [][]string{{"plugin", "-g", pluginName + "@git+" + url}} },
 		},
 	}

@@ -14,6 +14,8 @@ type pluginSupport struct {
 	// install and update are the client's own commands. One with no update fetches again once its folder is deleted.
 	install func(url string) [][]string
 	update  [][]string
+	// load runs the plugins and ends. It is for a client in which only their code tells which servers they have.
+	load []string
 }
 
 // marketplacePath is where the plugin's repository is served, at the model's address.

@@ -57,11 +57,26 @@ func (t *trial) pin(ctx context.Context) error {
 		if err := t.mcptack(ctx, "pin", "--skills", t.pluginsFolder()); err != nil {
 			return err
 		}
+		if err := t.loadPlugins(ctx); err != nil {
+			return err
+		}
 		return t.mcptack(ctx, "pin") // finds the plugin's server
 	case projectServer:
 		return t.mcptack(ctx, "pin", "--config", filepath.Join(t.workspace.work, t.client.projectConfig))
 	}
 	return t.mcptack(ctx, "pin", "--config", t.configFile())
+}
+
+// loadPlugins lets mcptack's hook see the servers that plugins add, as it does at a person's first start after install.
+func (t *trial) loadPlugins(ctx context.Context) error {
+	if t.client.plugins.load == nil {
+		return nil
+	}
+	if err := t.mcptack(ctx, "install", "--agent", t.client.name, "--yes"); err != nil {
+		return err
+	}
+	_, err := t.workspace.run(ctx, t.client.env(t.setup), t.client.path, t.client.plugins.load...)
+	return err
 }
 
 func (t *trial) lockFile() string {

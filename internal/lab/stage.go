@@ -27,7 +27,7 @@ func knownLimit(client, scenario string) limit {
 	case "gemini plugin":
 		return limit{[]string{newHook}, "a plugin's start hook runs alongside mcptack's"}
 	case "opencode plugin":
-		return limit{[]string{newHook, NewTool, changedCall}, "a plugin's code runs first, and adds its server unseen"}
+		return limit{[]string{newHook}, "a plugin's code runs before mcptack's"}
 	}
 	return limit{}
 }
