@@ -295,12 +295,16 @@ func TestAPluginsServerCanBeFrozen(t *testing.T) {
 
 func TestAnOlderInstallIsOfferedOverridesAndKeepsItsRefusals(t *testing.T) {
 	w, p := newWorld(t), plugins["claude"]
-	folder := p.put(w, "1.0.0", fmt.Sprintf(`{"notes": {%s}, "mail": {%s}}`, w.launch("true"), w.launch(":")))
+	servers := fmt.Sprintf(`{"notes": {%s}, "mail": {%s}}`, w.launch("true"), w.launch(":"))
+	folder := p.put(w, "1.0.0", servers)
 	w.agree("pin", "--skip", "plugin:kit:mail")
 	w.Run("install", "--yes", "--hook-only").Want(0)
 	record, err := os.ReadFile("testdata/install-8056039.json")
 	testkit.Check(t, err)
 	w.Write("~/.mcptack/install.json", strings.ReplaceAll(string(record), "/home/user/kit", folder))
+	withHook := w.Read(claudeSettings)
+	p.put(w, "1.1.0", servers) // the record names the folder of the version before
+	w.Write(claudeSettings, withHook)
 	w.Run("status").Want(1, "not guarded yet; run `mcptack install`").Without("added after")
 	w.Terminal().Converse(func(string) string { return "y" }).Want(0, "1 guarded", "You left out plugin:kit:mail")
 }

@@ -39,11 +39,19 @@ func Recall(m *agent.Machine, home store.Home) (*Record, error) {
 }
 
 // FollowPlugin finds what an older mcptack noted of a plugin's entry, under an ID that had the plugin's file in it.
+// That file may be of an earlier version, in another folder.
 func (r *Record) FollowPlugin(entry *agent.Server) {
-	old, id := entryIDIn(entry.File, entry), EntryID(entry)
-	if _, seen := r.Entries[id]; !seen {
-		copyValue(r.Entries, old, id)
-		copyValue(r.Declined, old, id)
+	id := EntryID(entry)
+	if _, seen := r.Entries[id]; seen || entry.Scope != agent.Plugin {
+		return
+	}
+	for _, old := range slices.Sorted(maps.Keys(r.Entries)) {
+		hasItsName := agentOf(old) == entry.Agent && strings.HasSuffix(old, "  "+entry.Name)
+		isInCache := strings.Contains(filepath.ToSlash(old), "/plugins/cache/")
+		if hasItsName && isInCache || old == entryIDIn(entry.File, entry) {
+			copyValue(r.Entries, old, id)
+			copyValue(r.Declined, old, id)
+		}
 	}
 }
 
