@@ -106,6 +106,7 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 	if f.choice.Freeze {
 		pinning.WarnOfUnguarded(set)
 	}
+	plan.WarnOfUnheld(set, home, path)
 	pinning.RecordSightings(home, path, l, set)
 	if !plan.IsEmpty() {
 		plan.Others = append(plan.Others, review.FollowDecision(review.Machine{Home: home}.OnThisMachine(), path)...)

@@ -56,5 +56,6 @@ func (f file) needsCopy() bool {
 		return f.data != nil && content.SHA256 != ""
 	}
 	isPlain := content.SHA256 == "" && content.Text != nil && int64(len(*content.Text)) == info.Size()
-	return !isPlain || info.Mode()&0o111 != 0 || strings.HasPrefix(*content.Text, "#!")
+	isPrivate := info.Mode()&0o044 == 0
+	return !isPlain || isPrivate || info.Mode()&0o111 != 0 || strings.HasPrefix(*content.Text, "#!")
 }

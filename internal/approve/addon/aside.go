@@ -174,7 +174,7 @@ func (a *aside) take(v *version) error {
 	name := fileNameOf(v.digest())[:12]
 	err := writeWhole(filepath.Join(a.folder, name), func(staged string) error { return copyVersion(v, staged) })
 	if err != nil {
-		return fmt.Errorf("cannot set the new files of %s aside: %w", a.Path, err)
+		return fmt.Errorf("cannot set the new files of %s aside: %w", a.Path, quoted(err))
 	}
 	a.Copy, a.Files, a.Links = name, nil, v.links
 	a.version = &version{files: map[string]file{}, links: v.links}
@@ -257,5 +257,5 @@ func (a *aside) move(now, wanted *version, likely known) (*version, error) {
 	if err := a.save(moving); err != nil {
 		return nil, err
 	}
-	return a.place().become(wanted, likely)
+	return a.place().become(now, wanted, likely)
 }

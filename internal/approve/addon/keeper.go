@@ -3,6 +3,7 @@ package addon
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -33,8 +34,6 @@ type Outcome struct {
 	Held []Change `json:"held,omitempty"`
 	// Failed holds the keys of the add-ons that the error is about. Unlike the error, they are approved text.
 	Failed []string `json:"-"`
-	// LastSetAside is when any process last took files out of these places, or zero.
-	LastSetAside time.Time `json:"lastSetAside,omitzero"`
 	// Recorded is set if this run has changed a sighting, and IsFresh if it has read the files at all.
 	Recorded bool `json:"-"`
 	IsFresh  bool `json:"-"`
@@ -84,7 +83,7 @@ func (k Keeper) run(job string, visit visit) (Outcome, error) {
 	r := &round{Keeper: k, Outcome: Outcome{IsFresh: true}}
 	var began time.Time
 	// The lock is read under the mutex, so that a round cannot undo what a later one has done.
-	err := store.Exclusively(k.Home.Path("aside"), func() error {
+	err := exclusively(k.Home, func() error {
 		began = time.Now()
 		l, err := k.Home.ReadLock(k.Lock)
 		if errors.Is(err, store.ErrNoLock) && k.Home.LockID(k.Lock) == "" && !k.Home.WasUsed() {
@@ -99,6 +98,16 @@ func (k Keeper) run(job string, visit visit) (Outcome, error) {
 		store.Remember(k.Home, memo, r.Outcome, append(r.looked, k.Lock), began)
 	}
 	return r.Outcome, err
+}
+
+// exclusively does the work also where the folder for it cannot be made, as in a full or read-only home folder. No file
+// can be moved then, and places that are as approved must still pass.
+func exclusively(home store.Home, work func() error) error {
+	folder := home.Path("aside")
+	if os.MkdirAll(folder, store.PrivateDir) != nil {
+		return work()
+	}
+	return store.Exclusively(folder, work)
 }
 
 func (r *round) visitAll(survey *Survey, visit visit) error {
@@ -159,9 +168,6 @@ func (r *round) look(s *Subject, p Place) (look, error) {
 }
 
 func (r *round) noteSetAside(s *Subject, a *aside) {
-	if a.Time.After(r.LastSetAside) {
-		r.LastSetAside = a.Time
-	}
 	r.Held = slices.DeleteFunc(r.Held, func(earlier Change) bool { return earlier.Path == a.Path })
 	if change := s.changeIn(a.Path, a.version); len(change.Files) > 0 {
 		change.SetAside = a.Time
@@ -189,8 +195,8 @@ func (r *round) settle(s *Subject, p Place) (*version, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := keepApproved(r.Home, l.incoming, s.Pins); err != nil {
-		return l.incoming, err
+	if keepApproved(r.Home, l.incoming, s.Pins) != nil {
+		r.hasWritten = true // so the next run tries again; Detect tells of it, and the agent need not stop
 	}
 	isApproved := len(l.incoming.unapproved(s.Pins)) == 0
 	isKeptOut := l.aside.State == held && len(l.now.unapproved(s.Pins)) == 0

@@ -53,7 +53,7 @@ func TestAnUpdateIsSetAsideUntilItIsTrustedAndAgainAfterAnUndo(t *testing.T) {
 	}
 	w.want(skill, first)
 	w.wantWaiting("README.md SKILL.md logo.png new/deep/extra.md node_modules run.sh turns/inner.md")
-	if outcome := w.settle(); len(outcome.Changed) > 0 || outcome.LastSetAside.IsZero() {
+	if outcome := w.settle(); len(outcome.Changed) > 0 || len(outcome.Held) != 1 {
 		t.Fatalf("the second time: %+v", outcome)
 	}
 

@@ -8,10 +8,12 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"unicode/utf8"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -33,9 +35,17 @@ type known func(name string) []catalog.Definition
 func (p Place) read(likely known) (*version, error) {
 	r := reader{place: p, real: store.RealPath(p.Path), likely: likely, version: newVersion()}
 	if err := errors.Join(r.entry("", nil), r.pluginEntry()); err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", p.Path, err)
+		return nil, fmt.Errorf("cannot read %s: %w", p.Path, quoted(err))
 	}
 	return r.version, nil
+}
+
+// quoted marks an error that may name a file which is not approved, so that an agent is shown only the system's reason.
+func quoted(err error) error {
+	if reason, ok := errors.AsType[syscall.Errno](err); ok {
+		return quote.New(err.Error(), reason.Error())
+	}
+	return quote.New(err.Error(), quote.Withheld)
 }
 
 type reader struct {

@@ -83,7 +83,7 @@ func (h Held) Release(home store.Home, s *Subject) error {
 	if s != nil {
 		pins = s.Pins
 	}
-	return store.Exclusively(home.Path("aside"), func() error {
+	return exclusively(home, func() error {
 		l, err := lookAt(home, h.Place, pins)
 		if err != nil || !l.aside.isActive() {
 			return err

@@ -107,12 +107,17 @@ var errNoFiles = errors.New("it has no files")
 
 // Read returns the subject's files as its installer left them, so with a version that is set aside in place of the
 // approved one. If its places differ, it goes by one that has changed. It changes nothing.
+//
+// Of one that is not pinned it returns the files in place, since those are what a person means to approve.
 func (s *Subject) Read(home store.Home) (catalog.Catalog, error) {
 	var shown *version
 	for _, p := range s.places() {
 		l, err := lookAt(home, p, s.Pins)
 		if err != nil {
 			return nil, err
+		}
+		if s.Pins == nil {
+			l.incoming = l.now
 		}
 		shown = s.moreTelling(shown, l.incoming)
 	}
@@ -166,6 +171,8 @@ type Survey struct {
 	// tried holds the paths, beside Found.Files, on which the survey rests.
 	tried []string
 	taken map[string]bool
+	// inner holds those of Found that are a part of a pinned one.
+	inner []*agent.Addon
 }
 
 // Take surveys a machine, and reads no add-on's files. The lock may be nil. Named is as for agent.Machine.FindAddons.
@@ -186,6 +193,9 @@ func Take(m *agent.Machine, home store.Home, l *lock.Lock, named ...*agent.Agent
 		}
 	}
 	for _, addon := range s.Found.All {
+		if slices.Contains(s.inner, addon) {
+			continue
+		}
 		real := store.RealPath(addon.Path)
 		subject := cmp.Or(byFolder[addon.Path], byFolder[real])
 		if subject == nil {
@@ -217,11 +227,25 @@ func (s *Survey) locate(key string, pins *lock.Server) *Subject {
 		found := slices.IndexFunc(s.Found.All, isThere)
 		if found >= 0 {
 			subject.add(s.Found.All[found])
+		} else if inner := s.foundInside(path); len(inner) > 0 && subject.Kind != agent.FileAddon {
+			s.inner = append(s.inner, inner...)
+			subject.add(&agent.Addon{Kind: subject.Kind, Name: name, Path: path, Agents: inner[0].Agents})
 		} else if path != "" && s.holds(Place{Path: path, IsFile: subject.Kind == agent.FileAddon}) {
 			subject.add(&agent.Addon{Kind: subject.Kind, Name: name, Path: path})
 		}
 	}
 	return subject
+}
+
+// foundInside returns the skills that agents load from further down in one entry of a folder of skills. An update may
+// have moved a pinned skill's files there.
+func (s *Survey) foundInside(path string) []*agent.Addon {
+	if !slices.Contains(s.Found.Files, path) || !slices.Contains(s.Found.Files, filepath.Dir(path)) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Found.All), func(a *agent.Addon) bool {
+		return a.Install != "" || !agent.Within(a.Path, path)
+	})
 }
 
 // holds reports whether an add-on is in a place that no agent is known to load. A lock may come from a pull request, so
@@ -237,7 +261,7 @@ func (s *Survey) holds(p Place) bool {
 		return true
 	}
 	a, err := readAside(asideFolder(s.Home, p))
-	return err == nil && (a.State == moving || a.State == held && len(a.Left) == 0)
+	return err == nil && a.isActive()
 }
 
 // newSubject gives an add-on the first key that is free: KIND:NAME, or else that with its agent or "project" as a

@@ -24,20 +24,57 @@ var beforeStep = func() {}
 // never writes or deletes through a link, which could lead anywhere: where a link leads to other content than is
 // wanted, files take the link's place. A wanted file whose bytes are not at hand is left out.
 //
-// Whatever the place holds must be kept elsewhere already.
-func (p Place) become(wanted *version, likely known) (*version, error) {
+// Kept is what the place was seen to hold, which must be safe elsewhere already. If the place turns out to have more, the
+// move is broken off as by a kill, so that the next one keeps that too.
+func (p Place) become(kept, wanted *version, likely known) (*version, error) {
+	now, err := p.read(likely)
+	if err != nil {
+		return nil, err
+	}
+	errBusy := fmt.Errorf("something else is still writing to %s; try again once it has finished", p.Path)
+	if len(now.differences(kept)) > 0 {
+		return nil, errBusy
+	}
+	defer p.makeWritable(now)()
+	isNew := func(name string) bool {
+		_, isLinked := now.linkOver(name)
+		return !isLinked && kept.files[name].Digest == "" && wanted.files[name].Digest == ""
+	}
 	// The files come first, since a link to one of them is then right again.
 	steps := []func(now, wanted *version) error{p.writeFiles, p.cutLinks, p.writeFiles, p.writeLinks, p.dropOthers}
 	for _, step := range steps {
-		now, err := p.read(likely)
-		if err != nil {
+		if err := step(now, wanted); err != nil {
+			return nil, fmt.Errorf("cannot change %s: %w", p.Path, quoted(err))
+		}
+		if now, err = p.read(likely); err != nil {
 			return nil, err
 		}
-		if err := step(now, wanted); err != nil {
-			return nil, fmt.Errorf("cannot change %s: %w", p.Path, err)
+		if slices.ContainsFunc(now.names(), isNew) {
+			return nil, errBusy
 		}
 	}
-	return p.read(likely)
+	return now, nil
+}
+
+// makeWritable opens the place's own read-only folders, as a copy from a package store has them, until undo is called.
+func (p Place) makeWritable(now *version) (undo func()) {
+	const ownerWrites = 0o200
+	own := filepath.Join(store.RealPath(filepath.Dir(p.Path)), filepath.Base(p.Path))
+	opened := map[string]fs.FileInfo{}
+	for _, path := range now.looked {
+		info, err := os.Lstat(path)
+		if err == nil && info.IsDir() && info.Mode()&ownerWrites == 0 && agent.Within(store.RealPath(path), own) {
+			opened[path] = info
+			_ = os.Chmod(path, info.Mode()|ownerWrites) // if it is not ours, the write says so
+		}
+	}
+	return func() {
+		for path, before := range opened {
+			if info, err := os.Lstat(path); err == nil && info.IsDir() && os.SameFile(info, before) {
+				_ = os.Chmod(path, before.Mode())
+			}
+		}
+	}
 }
 
 func (p Place) writeFiles(now, wanted *version) error {

@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/inspect"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
@@ -68,6 +70,24 @@ func (o Overview) Write(w io.Writer, style report.Style, label string) {
 	for _, f := range o.Findings {
 		fmt.Fprintf(w, "%s%s %s\n", indent, style.Severity(f.Severity), escape.Line(f.Name+": "+f.Message))
 		fmt.Fprintf(w, "%s  | %s\n", indent, escape.Line(escape.Cut(f.Evidence, longestEvidence)))
+	}
+}
+
+// WarnOfUnheld tells of each agent whose hook could keep the newly pinned add-ons as approved, and does not.
+func (p *Plan) WarnOfUnheld(set *source.Set, home store.Home, lockPath string) {
+	added := slices.DeleteFunc(slices.Clone(p.New), func(t *source.Target) bool { return t.Addon == nil })
+	if len(added) == 0 {
+		return
+	}
+	survey := coverage.NewSurvey(set.Machine, home, coverage.Query{})
+	for _, a := range agent.All() {
+		isLoaded := slices.ContainsFunc(added, func(t *source.Target) bool { return t.Addon.MayBeLoadedBy(a) })
+		if !isLoaded || !a.Present(set.Machine) {
+			continue
+		}
+		if cover, why := survey.CoverOfSkills(a, survey.Open(lockPath)); cover < coverage.BestCoverOfSkills(a, set.Machine) {
+			set.Warnings = append(set.Warnings, report.Problem{Message: a.Title + " may still read a change: " + why})
+		}
 	}
 }
 

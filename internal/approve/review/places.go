@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/marketplace"
+	"github.com/mcptack/mcptack/internal/core/quote"
 )
 
 // Skills and plugins are files on this machine. So a review can look at them without starting anything, and a decision
@@ -54,7 +55,7 @@ func FollowDecision(state State, lockPath string) (sentences []string) {
 		sentences = append(sentences, "Codex's marketplace "+hold.Marketplace.Name+" is now held at "+hold.Commit()+".")
 	}
 	if err := errors.Join(err, holdErr); err != nil {
-		sentences = append(sentences, "The lock is saved, but not all files could be moved: "+err.Error()+".")
+		sentences = append(sentences, "The lock is saved, but not all files could be moved: "+quote.Ours(err)+".")
 	}
 	return sentences
 }

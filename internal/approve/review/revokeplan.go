@@ -91,7 +91,7 @@ func (p *RevokePlan) add(subject lock.Subject, pins *lock.Server, entries []*cov
 		return
 	}
 	if pins.IsAddon() {
-		p.Notes = append(p.Notes, noteOnAddon(subject))
+		p.Notes = append(p.Notes, p.noteOnAddon(subject))
 	}
 	for _, e := range entries {
 		switch {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
@@ -162,12 +163,21 @@ func (p *RevokePlan) noteOnForgotten(e *coverage.Entry, pins *lock.Server) strin
 }
 
 // noteOnAddon tells what comes of revoking a skill, a plugin or one of their files.
-func noteOnAddon(subject lock.Subject) string {
-	if subject.IsServer() {
-		return subject.Server + " stays installed, and is no longer checked. Agents still load it, unless the hook " +
-			"is strict. To be rid of it, remove it from the agent."
+func (p *RevokePlan) noteOnAddon(subject lock.Subject) string {
+	if !subject.IsServer() {
+		return "An agent still reads a file that is switched off, until mcptack's hook has set it aside."
 	}
-	return "An agent still reads a file that is switched off, until mcptack's hook has set it aside."
+	note := subject.Server + " stays installed, and is no longer checked. Agents still load it, unless the hook " +
+		"is strict. To be rid of it, remove it from the agent."
+	home, ok := HomeOf(p.state)
+	if !ok {
+		return note
+	}
+	held, _ := addon.AllHeld(home) // status tells of a damaged record
+	if slices.ContainsFunc(held, func(h addon.Held) bool { return h.Lock == p.lockID && h.Key == subject.Server }) {
+		note += " Its update stays set aside: to have that, trust it before you revoke, or install it again."
+	}
+	return note
 }
 
 // noteNamesakes tells of the other keys of the same servers, such as a project's, that still approve a revoked name.

@@ -193,7 +193,7 @@ func (s *Snapshot) readLock(id string) (*lock.Lock, error) {
 }
 
 func (s *Snapshot) hasProblem(err error) bool {
-	return slices.Contains(s.Problems, report.Problem{Message: err.Error()})
+	return slices.Contains(s.Problems, report.ProblemOf("", err))
 }
 
 // problem records an error, or each of several that errors.Join has put together.
@@ -203,7 +203,7 @@ func (s *Snapshot) problem(err error) {
 	}
 	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // only a list at the top
 	if !ok || !strings.Contains(err.Error(), "\n") {
-		s.Problems = append(s.Problems, report.Problem{Message: err.Error()})
+		s.Problems = append(s.Problems, report.ProblemOf("", err))
 		return
 	}
 	for _, one := range joined.Unwrap() {

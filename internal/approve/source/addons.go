@@ -53,7 +53,7 @@ func (s *Set) AddAddon(survey *addon.Survey, subject *addon.Subject) {
 	t := &Target{Key: subject.Key, Name: subject.Name, Addon: subject, Places: survey.PlacesOf(subject), Listed: true}
 	var err error
 	if t.Catalog, err = subject.Read(survey.Home); err != nil {
-		s.Fail(t, err.Error())
+		s.FailWith(t, err)
 		return
 	}
 	s.Targets = append(s.Targets, t)

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -21,9 +22,12 @@ func (c *check) message() string {
 	review := fmt.Sprintf("To review the change, run `%s` in your terminal.", advice.Command("decide"))
 	switch {
 	case len(c.outcome.Failed) > 0:
-		return fmt.Sprintf("mcptack cannot check or restore %s. In your terminal, `%s` says why, and `%s` stops "+
-			"checking it.",
-			listKeys(c.outcome.Failed), advice.OnLock("log"), advice.OnLock("revoke KEY"))
+		message := fmt.Sprintf("mcptack cannot check or restore %s. In your terminal, `%s` says why, and `%s` stops "+
+			"checking it.", listKeys(c.outcome.Failed), advice.OnLock("log"), advice.OnLock("revoke KEY"))
+		if slices.Contains(keysOf(c.outcome.Changed), c.outcome.Failed[0]) { // it could be read, and only not moved
+			message += " Trusting its change also ends this. " + review
+		}
+		return message
 	case c.err != nil:
 		return fmt.Sprintf("mcptack cannot check your skills and plugins: %v. Run `%s` in your terminal, "+
 			"or `%s` to go on without mcptack.", c.err, advice.Command("status"), advice.Command("uninstall"))

@@ -383,6 +383,13 @@ func TestWhatCannotBeCheckedIsRefusedUntilItCan(t *testing.T) {
 	s.Run("log", "--lock", s.lock).Want(0, "is no name for a file")
 	testkit.Check(t, os.Remove(odd))
 	a.prompt("1")
+
+	testkit.Check(t, os.RemoveAll(s.Path("~/.mcptack/aside")))
+	testkit.Check(t, os.Symlink("missing/missing", s.Path("~/.mcptack/aside")))
+	s.Write(s.folder+"SKILL.md", newBody)
+	a.prompt("1", refusals["gemini"], "cannot check or restore skill:notes", "mcptack decide")
+	s.pin(s.folder, "--update")
+	a.prompt("1")
 }
 
 func TestStoredStopIsReadAndRecordsAreBounded(t *testing.T) {

@@ -117,7 +117,7 @@ func (s *survey) addProblems() {
 	here := s.reviewOf(s.state.Dir)
 	ofLocks := map[report.Problem]bool{}
 	for _, l := range here.Unusable {
-		ofLocks[report.Problem{Message: l.Err.Error()}] = true
+		ofLocks[report.ProblemOf("", l.Err)] = true
 		if s.covers(l.ID) {
 			s.lockFor(l)
 		}
