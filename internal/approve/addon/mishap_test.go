@@ -5,6 +5,7 @@ package addon
 import (
 	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/testkit"
@@ -162,5 +163,31 @@ func TestWhatAnInstallerWritesDuringAMoveIsNotLost(t *testing.T) {
 		w.approve(skill)
 		w.settle()
 		w.want(skill, two.with(late))
+	}
+}
+
+func TestStatusCallsNoPinnedSkillUnpinned(t *testing.T) {
+	w := pinnedSkill(t, tree{"SKILL.md": approvedText})
+	w.Run("install", "--lock", "l", "--agent", "claude", "--yes").Want(0)
+	w.install(skill, tree{"inner/SKILL.md": approvedText})
+	w.Run("status").Want(1, "1 of 1 skills").Without("skill:inner")
+	w.Write("l", "{")
+	w.Run("status").Want(2, "cannot be used").Without("not pinned", "0 of")
+}
+
+func TestStatusNamesTheCopyOfThePluginThatIsInstalledNow(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for _, version := range []string{"1", "2", "3", "4"} {
+		folder := "~/.claude/plugins/cache/acme/kit/" + version
+		w.install(folder, tree{"commands/go.md": version})
+		w.Write("~/.claude/plugins/installed_plugins.json",
+			`{"version": 2, "plugins": {"kit@acme": [{"installPath": "`+w.Path(folder)+`"}]}}`)
+		if version == "1" {
+			w.approve(folder)
+			continue
+		}
+		w.settle()
+		w.Run("status").Want(1, filepath.Base(asideFolder(w.keeper.Home, Place{Path: w.Path(folder)})))
 	}
 }

@@ -167,12 +167,12 @@ type Survey struct {
 	Found   agent.Addons
 	// Pinned has each add-on of the lock, and Unpinned each other one that was found. Both are sorted by key.
 	Pinned, Unpinned []*Subject
+	// Inner holds those of Found that are a part of a pinned one.
+	Inner []*agent.Addon
 
 	// tried holds the paths, beside Found.Files, on which the survey rests.
 	tried []string
 	taken map[string]bool
-	// inner holds those of Found that are a part of a pinned one.
-	inner []*agent.Addon
 }
 
 // Take surveys a machine, and reads no add-on's files. The lock may be nil. Named is as for agent.Machine.FindAddons.
@@ -193,7 +193,7 @@ func Take(m *agent.Machine, home store.Home, l *lock.Lock, named ...*agent.Agent
 		}
 	}
 	for _, addon := range s.Found.All {
-		if slices.Contains(s.inner, addon) {
+		if slices.Contains(s.Inner, addon) {
 			continue
 		}
 		real := store.RealPath(addon.Path)
@@ -228,7 +228,7 @@ func (s *Survey) locate(key string, pins *lock.Server) *Subject {
 		if found >= 0 {
 			subject.add(s.Found.All[found])
 		} else if inner := s.foundInside(path); len(inner) > 0 && subject.Kind != agent.FileAddon {
-			s.inner = append(s.inner, inner...)
+			s.Inner = append(s.Inner, inner...)
 			subject.add(&agent.Addon{Kind: subject.Kind, Name: name, Path: path, Agents: inner[0].Agents})
 		} else if path != "" && s.holds(Place{Path: path, IsFile: subject.Kind == agent.FileAddon}) {
 			subject.add(&agent.Addon{Kind: subject.Kind, Name: name, Path: path})

@@ -73,7 +73,7 @@ func (o Overview) Write(w io.Writer, style report.Style, label string) {
 	}
 }
 
-// WarnOfUnheld tells of each agent whose hook could keep the newly pinned add-ons as approved, and does not.
+// WarnOfUnheld tells of each agent whose hook does less about the newly pinned add-ons than it could.
 func (p *Plan) WarnOfUnheld(set *source.Set, home store.Home, lockPath string) {
 	added := slices.DeleteFunc(slices.Clone(p.New), func(t *source.Target) bool { return t.Addon == nil })
 	if len(added) == 0 {
@@ -85,8 +85,9 @@ func (p *Plan) WarnOfUnheld(set *source.Set, home store.Home, lockPath string) {
 		if !isLoaded || !a.Present(set.Machine) {
 			continue
 		}
-		if cover, why := survey.CoverOfSkills(a, survey.Open(lockPath)); cover < coverage.BestCoverOfSkills(a, set.Machine) {
-			set.Warnings = append(set.Warnings, report.Problem{Message: a.Title + " may still read a change: " + why})
+		cover, why := survey.CoverOfSkills(a, survey.Open(lockPath))
+		if cover < coverage.BestCoverOfSkills(a, set.Machine) {
+			set.Warnings = append(set.Warnings, report.Problem{Message: a.Title + " is not fully covered yet: " + why})
 		}
 	}
 }

@@ -58,13 +58,16 @@ func (s *survey) addSkills(here *homeReview) {
 	}
 	pinnedPaths := map[string]bool{}
 	for _, l := range s.locksWithSkills(here) {
-		pinned := addon.Take(s.machine, l.Home, l.Pins).Pinned
-		for _, subject := range pinned {
+		found := addon.Take(s.machine, l.Home, l.Pins)
+		for _, place := range found.Inner {
+			pinnedPaths[place.Path] = true
+		}
+		for _, subject := range found.Pinned {
 			for _, place := range subject.Addons {
 				pinnedPaths[place.Path] = true
 			}
 		}
-		pinned = slices.DeleteFunc(pinned, func(subject *addon.Subject) bool { return !s.wantsSkill(subject) })
+		pinned := slices.DeleteFunc(found.Pinned, func(subject *addon.Subject) bool { return !s.wantsSkill(subject) })
 		for _, subject := range pinned {
 			s.Skills = append(s.Skills, s.describePinned(subject, l, held))
 		}
@@ -78,6 +81,9 @@ func (s *survey) addSkills(here *homeReview) {
 		if !slices.Contains(source.Problems(s.coverage.Problems), problem) { // such as an installer's record
 			s.Skipped = append(s.Skipped, problem)
 		}
+	}
+	if slices.ContainsFunc(s.coverage.Locks, func(l *coverage.Lock) bool { return l.Problem() != nil }) {
+		return // that lock may pin any of the others
 	}
 	for _, subject := range found.Unpinned {
 		if !pinnedPaths[subject.Addons[0].Path] && len(subject.Agents()) > 0 && s.wantsSkill(subject) {
@@ -149,7 +155,9 @@ func (s *survey) describePinned(subject *addon.Subject, l *coverage.Lock, held [
 // noteWhereFilesAre is for one that has an update which is not approved.
 func (s *survey) noteWhereFilesAre(skill *Skill, subject *addon.Subject, l *coverage.Lock, held []addon.Held) {
 	changed, _ := subject.HasUnapprovedInPlace(l.Home) // the review has told of what cannot be read
-	i := slices.IndexFunc(held, func(one addon.Held) bool { return one.Lock == l.ID && one.Key == subject.Key })
+	i := slices.IndexFunc(held, func(one addon.Held) bool { // a plugin's earlier folders may have records too
+		return slices.ContainsFunc(subject.Addons, func(place *agent.Addon) bool { return place.Path == one.Place.Path })
+	})
 	where := "set aside"
 	if i >= 0 && !s.ForAgent {
 		skill.SetAside = held[i].Folder
