@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/approve/watch"
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -144,10 +145,10 @@ func (a *app) serverToGuard(cmd *cobra.Command, args []string, f *guardFlags) (*
 	if err != nil {
 		return nil, usageError(cmd, "--stands-for: %v", err)
 	}
-	return a.overriddenServer(ref, f.copied)
+	return a.overriddenServer(ref, f)
 }
 
-func (a *app) overriddenServer(ref agent.Ref, copied string) (*guardedServer, error) {
+func (a *app) overriddenServer(ref agent.Ref, f *guardFlags) (*guardedServer, error) {
 	server := &guardedServer{env: os.Environ()}
 	passed := agent.TakePassedVariables()
 	m, err := agent.ThisMachine()
@@ -155,7 +156,15 @@ func (a *app) overriddenServer(ref agent.Ref, copied string) (*guardedServer, er
 		return nil, err
 	}
 	m.Env = append(passed, m.Env...) // so that what an extension has been set to wins
-	server.entry, server.refusal = m.Overridden(ref, copied)
+	if ref.Scope == agent.Plugin && f.onChange != string(guard.Warn) {
+		home, lockPath, _ := a.homeAndLock(f.lock) // guardFromFlags tells of a failure
+		keeper := addon.Keeper{Machine: m, Home: home, Lock: lockPath, Agent: agent.Of(ref.Agent)}
+		server.refusal = keeper.SettlePlugins()
+	}
+	if server.refusal != nil {
+		return server, nil
+	}
+	server.entry, server.refusal = m.Overridden(ref, f.copied)
 	if server.entry != nil {
 		server.endpoint = server.entry.EndpointAsAgent(m)
 		return server, nil

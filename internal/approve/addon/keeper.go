@@ -57,6 +57,16 @@ type Change struct {
 // While nothing has changed, it costs one stat for each file.
 func (k Keeper) Settle() (Outcome, error) { return k.run("settle", (*round).settle) }
 
+// SettlePlugins is Settle for a guard that is about to start a plugin's server, which an agent does before its hooks
+// have run. It fails only if a plugin may still have files that are not approved, and its error names none of them.
+func (k Keeper) SettlePlugins() error {
+	outcome, _ := k.Settle()
+	if slices.ContainsFunc(outcome.Failed, func(key string) bool { return KindOf(key) == agent.PluginAddon }) {
+		return errors.New("the files of a pinned plugin could not be checked or restored")
+	}
+	return nil
+}
+
 // Detect is Settle without a change to any place.
 func (k Keeper) Detect() (Outcome, error) { return k.run("detect", (*round).detect) }
 
