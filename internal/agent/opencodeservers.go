@@ -14,9 +14,9 @@ import (
 	"github.com/mcptack/mcptack/internal/text/secret"
 )
 
-// An OpenCode plugin adds servers by running code, so no file names them. At each start our own plugin shows mcptack the
-// servers that OpenCode has by then. Those that no settings account for are noted in a file, without their secrets, and
-// Discover reads that as it would any plugin's. The guard of such a server is handed the whole entry in a variable.
+// An OpenCode plugin adds servers by running code, so no file names them. At each start our own plugin shows mcptack
+// the servers that OpenCode has by then. Those that no settings account for are noted in a file, without their secrets,
+// and Discover reads that as it would any plugin's. The guard of such a server is handed the whole entry in a variable.
 
 // handedVariable holds that entry, as {"mcp": {NAME: ENTRY}}. It arrives with passedPrefix.
 const handedVariable = "OPENCODE_ENTRY"
@@ -43,7 +43,7 @@ func (m *Machine) parseAddedServers(text []byte) ([]*Server, error) {
 	return s.Servers, nil
 }
 
-// NoteOpenCodeServers is given OpenCode's settings as its plugins have left them, and notes the servers that they added.
+// NoteOpenCodeServers is given OpenCode's settings as its plugins have left them, and notes the servers they added.
 func (m *Machine) NoteOpenCodeServers(settings []byte) error {
 	input, _ := jsontree.Parse(settings) // a fault is reported below
 	m = opencode.Working(m, opencodeHook.read(input))

@@ -27,7 +27,8 @@ func (w *world) startOpenCode(servers string) {
 func TestAServerThatAnOpenCodePluginAddsIsGuarded(t *testing.T) {
 	const key, token = "sk-live-4eC39HqLyjWDarjtT1zdp7dc", "ghp_R4nd0mT0k3nV4lu3F0rT3st1ngPurp0s3s1234"
 	w := newWorld(t)
-	w.Write("~/.config/opencode/opencode.json", `{"mcp": {"own": {"type": "local", "command": ["x"], "enabled": false}}}`)
+	w.Write("~/.config/opencode/opencode.json",
+		`{"mcp": {"own": {"type": "local", "command": ["x"], "enabled": false}}}`)
 	w.Run("install", "--yes").Want(0)
 	w.Vars["NOTES_TOKEN"] = token
 	servers := func(script string) string {

@@ -155,8 +155,8 @@ func TestStatusSaysWhereAProjectHasNoOverride(t *testing.T) {
 	w.Write(".codex/config.toml", fmt.Sprintf("[mcp_servers.notes]\ncommand = %q\nargs = [%q, %q]\n",
 		w.server.Argv[0], w.server.Argv[1], w.server.Argv[2]))
 	w.protect()
-	w.Run("status").Want(1, "Codex has no way to guard it for you alone", "Gemini CLI has no way to guard it for you alone",
-		"the model reads its changed text",
+	w.Run("status").Want(1, "Codex has no way to guard it for you alone",
+		"Gemini CLI has no way to guard it for you alone", "the model reads its changed text",
 		"run `mcptack pin --config .gemini/settings.json --lock mcptack.lock`, "+
 			"then `mcptack install --project --lock mcptack.lock`")
 }

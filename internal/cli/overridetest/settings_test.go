@@ -63,7 +63,8 @@ func TestAnAlwaysAllowOutlivesUninstallHoweverThePluginIsWritten(t *testing.T) {
 			w.Run("uninstall", "--yes").Want(0)
 			tools := w.setting(p.file, "plugins", "kit@market", "mcp_servers", "notes", "tools")
 			keepsOlder := (tools.Get("drop") != nil) == strings.Contains(config, "drop")
-			if tools.Get("find", "approval_mode").Str() != "approve" || !keepsOlder || w.setting(p.file, p.path...) != nil {
+			keepsNew := tools.Get("find", "approval_mode").Str() == "approve"
+			if !keepsNew || !keepsOlder || w.setting(p.file, p.path...) != nil {
 				t.Errorf("uninstall left\n%s", w.Read(p.file))
 			}
 		})

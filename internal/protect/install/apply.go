@@ -84,7 +84,8 @@ func (p *Plan) backUp(f *File, record *Record) error {
 		if f.document != nil {
 			theirs.document, _, _ = parse(f.Path, f.Before) // it parsed before
 		}
-		if err := theirs.undo(p.machine, p.home, written, isTeams(p.machine, f.Path)); err != nil {
+		undo := &Undo{machine: p.machine, home: p.home}
+		if err := theirs.undo(undo, written, isTeams(p.machine, f.Path)); err != nil {
 			return err
 		}
 		if err := p.keep(written, theirs.After); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/approve/marketplace"
 	"github.com/mcptack/mcptack/internal/core/guard"
@@ -57,22 +58,12 @@ func (p *Plan) setRef(k agent.Marketplace, ref string) (ok bool) {
 	return err == nil
 }
 
-// giveRefsBack takes the holds out of what the file is to become.
-func (f *File) giveRefsBack(home store.Home) error {
-	if !slices.Contains(f.Agents, "codex") {
-		return nil
-	}
-	document, encoding, err := parse(f.Path, f.After)
-	if err != nil {
-		return err
-	}
-	for _, k := range agent.MarketplacesIn(f.Path, document.Root) {
+// ownRefs returns the edits that take the holds out.
+func ownRefs(home store.Home, marketplaces []agent.Marketplace) (edits []configtree.Edit) {
+	for _, k := range marketplaces {
 		if hold, _ := marketplace.Of(home, k); hold != nil { // with a damaged record, the person's ref is not known
-			if document, err = document.Apply(k.SetRef(hold.OwnRef)); err != nil {
-				return err
-			}
-			f.After, f.Exact = encoding.Encode(document.Text), false
+			edits = append(edits, k.SetRef(hold.OwnRef)...)
 		}
 	}
-	return nil
+	return edits
 }

@@ -18,7 +18,8 @@ import (
 
 // undo sets After to the file without guards and hooks. Its servers start as they do now, whether the bytes come from
 // the backup or from an edit. The record may be nil. A team's file keeps what the team had in it before our install.
-func (f *File) undo(m *agent.Machine, home store.Home, written *FileRecord, isTeams bool) error {
+func (f *File) undo(u *Undo, written *FileRecord, isTeams bool) error {
+	m, home := u.machine, u.home
 	if f.Before == nil {
 		return nil
 	}
@@ -29,7 +30,8 @@ func (f *File) undo(m *agent.Machine, home store.Home, written *FileRecord, isTe
 		f.After = f.Before
 		return err
 	}
-	if err := f.giveRefsBack(home); err != nil {
+	if err := f.giveBack(home, u.entries); err != nil {
+		f.After = f.Before
 		return err
 	}
 	madeByUs := written != nil && written.Backup == "" || strings.HasPrefix(filepath.Base(f.Path), "mcptack")
@@ -41,9 +43,17 @@ func (f *File) undo(m *agent.Machine, home store.Home, written *FileRecord, isTe
 	return nil
 }
 
-// keepSaved adds to what the file is to become the permissions that were saved into the overrides of these entries.
-func (f *File) keepSaved(entries []*agent.Server) error {
-	var edits []configtree.Edit
+// giveBack has what the file is to become keep the person's own choices: the refs of Codex's marketplaces, and the
+// permissions that were saved into the overrides of these entries.
+func (f *File) giveBack(home store.Home, entries []*agent.Server) error {
+	if !slices.Contains(f.Agents, "codex") {
+		return nil
+	}
+	document, encoding, err := parse(f.Path, f.After)
+	if err != nil {
+		return err
+	}
+	edits := ownRefs(home, agent.MarketplacesIn(f.Path, document.Root))
 	for _, entry := range entries {
 		if entry.Override != nil && store.RealPath(entry.Override.File) == f.real {
 			edits = append(edits, entry.KeepSaved()...)
@@ -52,12 +62,7 @@ func (f *File) keepSaved(entries []*agent.Server) error {
 	if len(edits) == 0 {
 		return nil
 	}
-	document, encoding, err := parse(f.Path, f.After)
-	if err == nil {
-		document, err = document.Apply(edits)
-	}
-	if err != nil {
-		f.After = f.Before
+	if document, err = document.Apply(edits); err != nil {
 		return err
 	}
 	f.After, f.Exact = encoding.Encode(document.Text), false

@@ -23,6 +23,7 @@ type Undo struct {
 	machine *agent.Machine
 	home    store.Home
 	agents  []*agent.Agent
+	entries []*agent.Server // as they were read before
 	// overridden are the entries that lose an override, as they were read before.
 	overridden []*agent.Server
 	// setAside holds the versions of skills and plugins that go back in place.
@@ -61,6 +62,7 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 		}
 	}
 	inventory := m.Discover(agents...)
+	u.entries = inventory.Servers
 	for _, s := range inventory.Servers {
 		if s.HidesGuard || s.Guarded && s.Override == nil && s.Scope != agent.Plugin {
 			found(s.File, s.Agent)
@@ -93,11 +95,7 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 	for _, f := range u.files {
 		written := record.Files[f.real]
 		staysTeams := !project && written != nil && isTeams(m, written.Path)
-		err := f.undo(m, home, written, staysTeams)
-		if err == nil {
-			err = f.keepSaved(inventory.Servers)
-		}
-		if err != nil {
+		if err := f.undo(u, written, staysTeams); err != nil {
 			u.fail(f.Path, fmt.Errorf("cannot take mcptack out of it: %w; edit it by hand", err))
 		} else if staysTeams && len(f.binaries(m, f.After)) > 0 {
 			u.keep(f.Path)

@@ -37,8 +37,8 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 		fmt.Fprintln(w, advice)
 	}
 	if slices.ContainsFunc(r.Skills, (*Skill).isOpenCodePlugin) {
-		fmt.Fprintln(w, "A server that an OpenCode plugin adds is listed once OpenCode has started with mcptack's hook, "+
-			"unless that plugin loads after the hook, as a project's does.")
+		fmt.Fprintln(w, "A server that an OpenCode plugin adds is listed once OpenCode has started with mcptack's "+
+			"hook, unless that plugin loads after the hook, as a project's does.")
 	}
 	for _, l := range r.Locks {
 		if l.Problem != "" || l.read.Exists {
