@@ -199,3 +199,26 @@ func TestTheGatewayServesTheApprovedSkillAndPage(t *testing.T) {
 		wantIn(t, string(caller.Request(protocol.ReadResource, `{"uri":"`+pageURI+`"}`).Message.Raw), approved)
 	})
 }
+
+func TestAnApprovedSkillKeepsAFileThatItsUpdateRemoves(t *testing.T) {
+	inEachEra(t, func(t *testing.T, era mock.Era) {
+		w := newWorld(t, serving(era, approved))
+		script := mock.Script{Era: era, Extensions: serving(era, approved).Extensions}
+		script.AddSkill(skillRoot, "Refunds.", map[string]string{"SKILL.md": unapproved, "letter.md": unapproved})
+		w.server.Set(script)
+		client := w.guard(supportsApps)
+		wantIn(t, string(client.Request(protocol.ListSkills, `{}`).Raw), "mail.md")
+		answer := ask(client, protocol.ReadResource, skillRoot+"/mail.md")
+		wantIn(t, answer, "Dear "+approved)
+		if strings.Contains(answer, `"resultType":"complete"`) != (era == mock.Stateless) {
+			t.Errorf("this answer is of the other era: %s", answer)
+		}
+		wantIn(t, ask(client, protocol.ReadResource, pageURI), `"error"`)
+
+		w.run("revoke", "ops/"+skillRoot+"/mail.md").Want(0)
+		wantNotIn(t, ask(client, protocol.ReadResource, skillRoot+"/mail.md"), approved)
+		w.run("undo").Want(0)
+		w.trust(w.waiting(3))
+		wantIn(t, ask(client, protocol.ReadResource, skillRoot+"/mail.md"), `"error"`)
+	})
+}

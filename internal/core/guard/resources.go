@@ -83,6 +83,9 @@ func (s *Session) filterResources(req request, m *jsonrpc.Message) []byte {
 	items, err := resourceItems(m.Body, key)
 	switch {
 	case m.IsError && isAboutDefinitions && !isLenient:
+		if file := s.droppedFile(query); file != nil {
+			return jsonrpc.Result(id, s.ownContents(query, file))
+		}
 		return s.filterError(id, m, query.method)
 	case m.IsError, err != nil && isLenient:
 		return m.WithID(id)
@@ -113,6 +116,35 @@ func (s *Session) filterResources(req request, m *jsonrpc.Message) []byte {
 		rebuilt = rebuilt.With("nextCursor", m.Body.Get("nextCursor"))
 	}
 	return jsonrpc.Result(id, slices.Concat(rebuilt, s.commonFields(m.Body)))
+}
+
+// droppedFile returns the approved file that a read asks for, if a changed skill no longer has it. The client was shown
+// the approved entry, which still lists it.
+func (s *Session) droppedFile(query *resourceQuery) *catalog.Definition {
+	file, skills := s.pins.Pin(catalog.ResourceContent, query.uri), s.resources.seen[catalog.Skill]
+	isBarred := s.barred(catalog.ResourceContent, query.uri) != ""
+	if query.method != protocol.ReadResource || file == nil || skills == nil || isBarred {
+		return nil
+	}
+	for name, live := range skills.byName {
+		entry := s.pins.Pin(catalog.Skill, name)
+		if entry == nil || entry.Has(live.Digest) || slices.Contains(live.Links(), query.uri) {
+			continue
+		}
+		if slices.Contains(entry.Approved().Links(), query.uri) && file.Approved().CanBeServed() {
+			return file.Approved()
+		}
+	}
+	return nil
+}
+
+// ownContents is the result of a read that the server gave none for.
+func (s *Session) ownContents(query *resourceQuery, file *catalog.Definition) jsonrpc.Fields {
+	result := jsonrpc.Fields{}.With("contents", jsonArray(file.JSON))
+	if protocol.IsStateless(query.meta) {
+		return slices.Concat(result, s.commonFields(jsonrpc.Fields{}.WithString("resultType", "complete")))
+	}
+	return result
 }
 
 func resourceItems(result jsonrpc.Fields, key string) ([]jsontext.Value, error) {
