@@ -79,7 +79,9 @@ func (s *Snapshot) formForOtherClients(item *Item) *catalog.Definition {
 		isPair := digestOf(plain) == form.Digest && digestOf(forApps) == item.New.Digest ||
 			digestOf(forApps) == form.Digest && digestOf(plain) == item.New.Digest
 		differsByPage := form.HasPage() != item.New.HasPage() && pin.Like(item.New).HasPage() == item.New.HasPage()
-		if form.Digest != item.New.Digest && !pin.IsKept(form.Digest) && (isPair || differsByPage) {
+		// A first page may be for clients with Apps alone, until a probe has seen the others get one too.
+		gainsPage := item.New.HasPage() && !form.HasPage() && (plain == nil || !plain.HasPage())
+		if form.Digest != item.New.Digest && !pin.IsKept(form.Digest) && (isPair || differsByPage || gainsPage) {
 			return &form
 		}
 	}

@@ -104,13 +104,17 @@ func (p *UndoPlan) slots(now, restored *lock.Lock) (slots []lock.Slot) {
 
 // regained returns a change for each variant that the restored pin has and the present one lacks.
 func regained(server string, now, restored *lock.Pin) (changes []drift.Change) {
-	var replaced *catalog.Definition
-	if now != nil {
-		replaced = now.Approved()
+	stays := func(form catalog.Definition) bool { return restored.Has(form.Digest) }
+	replaced := now
+	if leaving := slices.DeleteFunc(now.Forms(), stays); len(leaving) > 0 {
+		replaced = &lock.Pin{Variants: leaving}
 	}
 	for _, variant := range restored.Forms() {
-		if !now.Has(variant.Digest) {
-			changes = append(changes, drift.Between(server, replaced, &variant))
+		switch {
+		case now == nil:
+			changes = append(changes, drift.Between(server, nil, &variant))
+		case !now.Has(variant.Digest):
+			changes = append(changes, drift.Between(server, replaced.Like(&variant), &variant))
 		}
 	}
 	return changes

@@ -119,3 +119,10 @@ func TestExtensionsThatCannotBeCheckedAreStrippedBothWays(t *testing.T) {
 		}
 	})
 }
+
+func TestUndoComparesAToolWithItsFormForTheSameClient(t *testing.T) {
+	w := newWorld(t, byClient(mock.Handshake, "one", "one"))
+	w.server.Set(byClient(mock.Handshake, "one", "two"))
+	w.run("pin", "--update").Want(0)
+	w.run("undo").Want(0, "Chart. [-two-]{+one+}", "3 tools in the same way").Without("resourceUri")
+}

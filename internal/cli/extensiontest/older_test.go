@@ -68,3 +68,16 @@ func TestAServerThatHadNoneKeepsVersionOneAndItsFirstSkillWaits(t *testing.T) {
 	wantNotIn(t, client.Transcript.String(), unapproved)
 	w.run("check").Want(1, "added skill")
 }
+
+func TestTrustingThePageOfAnOlderEntrysToolKeepsItForOtherClients(t *testing.T) {
+	script := mock.Script{Tools: []string{mock.Tool("chart", "Chart.")}}
+	script.AppsTools = []string{toolWithPage("chart", "Chart.", pageURI)}
+	w := olderWorld(t, script)
+	w.guard(supportsApps).List("tools/list")
+	w.trust(w.waiting(1))
+	for _, capabilities := range []string{"", supportsApps} {
+		if _, ran := w.guard(capabilities).Call("chart"); !ran {
+			t.Errorf("the client with %q is refused", capabilities)
+		}
+	}
+}
