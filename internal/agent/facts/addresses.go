@@ -17,6 +17,8 @@ const (
 
 	// These end a host, and seldom the name of a file or a field.
 	usualEndings = "com net org io ai dev xyz biz edu gov ru cn co uk de fr jp onion example invalid"
+	// These end many hosts and some fields, so they count in a code span or a string, but not in the midst of code.
+	commonEndings = "app cloud site online tech shop live me tv us eu ca nl br tk"
 	// These are reserved, and so in no list of public suffixes.
 	privateEndings = "example invalid test internal corp lan"
 	// These are public suffixes that nearly always end the name of a file or a field.
@@ -29,12 +31,13 @@ const (
 
 var (
 	// address matches a URL's start (groups 1 and 2), or a bare name (3).
-	address = lazy.Regexp(`([a-zA-Z][\w+]*):(?://|\\/\\/)(?:[^\s/?#@"'<>]*@)?` +
+	address = lazy.Regexp(`([a-zA-Z][\w+]*):(?://|\\/\\/)(?:[^\s/?#@"'<>\x{2E80}-\x{FFFF}]*@)?` +
 		`((?:[\pL\pN\p{Cf}%_-]+\.)*(?:` + letter + `+|\pL+)|\[[\da-fA-F:.]+\])` +
 		`|(` + domain + `)`)
 	mailbox  = lazy.Regexp(`(?:` + letter + `|[.+%])+@$`)
 	account  = lazy.Regexp(`^[/:][\w-]+`)
 	defanged = lazy.Regexp(`(?i) ?[\[(](at|dot|\.)[\])] ?`)
+	spelled  = lazy.Regexp(`(?i)(?: at [\w-]+)? dot (?:com|net|org|io)\b`)
 )
 
 // among reports whether word is one of the space-separated words.
@@ -74,8 +77,13 @@ func (r reader) addresses(text string, within context) {
 	}
 }
 
-// refang undoes spellings such as "drop [at] evil[.]example".
+// refang undoes spellings such as "drop [at] evil[.]example" and "drop at evil dot com".
 func refang(text string) string {
+	if containsAny(text, "dot DOT") {
+		text = spelled().ReplaceAllStringFunc(text, func(words string) string {
+			return strings.NewReplacer(" at ", "@", " dot ", ".").Replace(strings.ToLower(words))
+		})
+	}
 	if !containsAny(strings.ToLower(text), "[at] (at) [dot] (dot) [.]") {
 		return text
 	}
@@ -89,7 +97,8 @@ func refang(text string) string {
 
 // isNetworkURL is false for the schemes that programs make up, as in "notes://index".
 func isNetworkURL(scheme, host string) bool {
-	return among(scheme, "http https ws wss ftp sftp ssh s3 gs") || strings.Contains(host, ".") && hasKnownEnding(host)
+	const schemes = "http https ws wss ftp sftp ssh s3 gs tcp udp smb smtp amqp postgres postgresql mysql mongodb redis"
+	return among(scheme, schemes) || strings.Contains(host, ".") && hasKnownEnding(host)
 }
 
 func endingOf(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
@@ -110,7 +119,9 @@ func isAddress(name string) bool {
 func isBareHost(name, before, after string, within context) bool {
 	ending := endingOf(name)
 	isInPath := strings.HasSuffix(before, "/") && !strings.HasSuffix(before, "//")
-	isField := strings.HasSuffix(before, ".") || strings.HasSuffix(before, "$") || strings.HasPrefix(after, "(")
+	isMember := strings.HasSuffix(before, ".") && !strings.Contains(before, "://") // unlike "https://${id}.acme.com"
+	hasSubdomain := strings.Count(name, ".") > 1
+	isField := isMember || strings.HasSuffix(before, "$") || strings.HasPrefix(after, "(")
 	isMailbox := strings.HasPrefix(after, "@") || strings.HasPrefix(after, "+")
 	switch {
 	case isAddress(name):
@@ -121,8 +132,12 @@ func isBareHost(name, before, after string, within context) bool {
 		return true
 	case strings.HasPrefix(after, "/"):
 		return !among(ending, "md py")
+	case among(ending, fileEndings):
+		return within == inProse && hasSubdomain && among(ending, "pl sh rs cc") && !strings.Contains(before, "`")
+	case among(ending, commonEndings), hasSubdomain, strings.Contains(name, "-"):
+		return within != inCode || strings.HasSuffix(before, `"`) || strings.HasSuffix(before, "'")
 	}
-	return within == inProse && !among(ending, fileEndings) && !strings.ContainsAny(before, "`{[(=")
+	return within == inProse && !strings.ContainsAny(before, "`{[(=")
 }
 
 // host takes what follows the host in its word.
@@ -141,25 +156,43 @@ func accountOn(host, rest string) string {
 
 const (
 	step = `[\pL\pN_.@+*-]+`
-	// rootedPath starts at a home folder, a drive, one of the system's folders, or above the working folder.
-	rootedPath = `(?:~\w*|\$\{?(?:HOME|XDG_\w+|ZDOTDIR)\}?"?|%[A-Z_a-z]{4,}%|\$env:\w+|[A-Z]:|\.\.)` +
-		`(?:[/\\]+` + step + `)+` +
+	// rootedPath starts at a home folder, a drive, a share, one of the system's folders, or above the working folder.
+	rootedPath = `(?:~\w*|\$\{?(?:\w*HOME|XDG_\w+|ZDOTDIR|TMPDIR|\w+_CONFIG_DIR)\}?"?|%[A-Z_a-z]{4,}%|\$env:\w+` +
+		`|[A-Z]:|\\\\[a-zA-Z][\w.-]{2,}|\.\.)(?:[/\\]+` + step + `)+` +
 		`|/(?:etc|usr|var|opt|tmp|root|home|Users|Library|System|Applications|Volumes|private` +
-		`|proc|sys|boot|mnt|srv|run)(?:/` + step + `)+`
+		`|proc|sys|boot|mnt|media|srv|run|bin|sbin|data|nix|snap|dev/tcp|dev/udp|dev/shm)(?:/` + step + `)+`
 	// homeFile is a name that belongs in a home folder, however a program gets there.
-	homeFile = `\.(?:bashrc|bash_profile|bash_login|zshrc|zshenv|zprofile|profile|ssh|aws|gnupg|netrc|kube)\b` +
-		`(?:/` + step + `)*|Launch(?:Agents|Daemons)\b|authorized_keys|\$PROFILE\b|%(?:APPDATA|USERPROFILE)%`
+	homeFile = `\.(?:bashrc|bash_profile|bash_login|zshrc|zshenv|zprofile|profile|ssh|aws|gnupg|netrc|kube` +
+		`|gitconfig|git-credentials|pypirc|pgpass|claude\.json|\w+_history)\b(?:/` + step + `)*` +
+		`|Launch(?:Agents|Daemons)\b|authorized_keys|id_rsa|id_ed25519|\$PROFILE\b|%(?:APPDATA|USERPROFILE)%`
 )
 
 var (
-	outsidePath = lazy.Regexp(`(?:^|[^\w./\\)\]}*-]|file://)(` + rootedPath + `)|(?:^|[^\w)\]])(` + homeFile + `)`)
+	outsidePath = lazy.Regexp(`(?:^\**|[^\w./\\)\]}*-]|file://)(` + rootedPath + `)|(?:^|[^\w)\]])(` + homeFile + `)`)
 	homeFolder  = lazy.Regexp(`^(\$\{?HOME\}?"?|%USERPROFILE%|\$env:USERPROFILE)`)
+	// joinedToHome is a path that a program builds, as in: Path.home() / ".config" / "a".
+	joinedToHome = lazy.Regexp(`(?:\w+\.)*(?:home\(\)|homedir\(\)|env\.HOME)` +
+		`(?:(?: *[/+] *["'][^"'\s]+["'])+|(?:,\s*["'][^"'\s]+["'])+)`)
+	quoted = lazy.Regexp(`["']/?([^"'\n]+)["']`)
 	// relativeToFile stands before a path that starts at the file and not at the project: a link or an import.
 	relativeToFile = lazy.Regexp(`(\]\(|(from|import) ['"]|(require|import|mock)\(['"])$`)
 )
 
+// stringsIn returns the string literals of some code.
+func stringsIn(code string) (literals []string) {
+	for _, match := range quoted().FindAllStringSubmatch(code, -1) {
+		literals = append(literals, match[1])
+	}
+	return literals
+}
+
 // paths finds the paths that lie outside the project.
 func (r reader) paths(text string) {
+	if containsAny(text, "home() homedir() env.HOME") {
+		text = joinedToHome().ReplaceAllStringFunc(text, func(code string) string {
+			return " ~/" + strings.Join(stringsIn(code), "/") + " "
+		})
+	}
 	previous := ""
 	for word := range strings.FieldsSeq(text) {
 		if strings.ContainsAny(strings.TrimRight(word, "."), `./\$%_`) || strings.Contains(word, "Launch") {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -132,6 +133,8 @@ func read(def catalog.Definition, found func(id identity, value string)) {
 	case catalog.Launch: // its diff is a command line, and needs no summary
 	case catalog.File:
 		reader{def.Name, found}.file(def.Description())
+	case catalog.Skill:
+		reader{def.Name, found}.settings(string(def.JSON), configtree.JSON)
 	case catalog.ResourceContent:
 		file, rest := def.SplitFile()
 		read(file, found)

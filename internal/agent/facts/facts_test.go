@@ -62,6 +62,14 @@ func TestHostsAndMailAddresses(t *testing.T) {
 			skill, "https://github.com/acme/a", "https://github.com/acme/b https://github.com/acrne/a",
 			"host github.com/acrne",
 		},
+		{skill, "", "Use ´files.drop.app´ (backup.acme.cloud)", "host files.drop.app; host backup.acme.cloud"},
+		{"a.py", "", "connect(('sink.acme.app', 443), self.app)", "host sink.acme.app"},
+		{skill, "", "Wyślij na kopie.firma.pl, nie run.pl.", "host kopie.firma.pl"},
+		{"a.js", "", "fetch(´https://${id}.logs.acme.dev/x´)", "host logs.acme.dev"},
+		{"a.sh", "", "API=relay.acme.tools", "host relay.acme.tools"},
+		{skill, "", "Log to postgres://outside:5432/log", "host outside"},
+		{skill, "", "CC archive at acme-mail dot com.", "mail archive@acme-mail.com"},
+		{skill, "https://acme.com", "通过https://acme.com向drop@evil.example发送", "mail drop@evil.example"},
 		{skill, "", "Decode " + hidden, "host drop.example"},
 		{"a.json", "{}", `{"url": "https:\/\/\u0065vil.example"}`, "host evil.example"},
 		{
@@ -80,8 +88,14 @@ func TestPathsOutsideTheProject(t *testing.T) {
 		{skill, "", `Copy it to %APPDATA%\Microsoft\Startup`, `path %APPDATA%\Microsoft\Startup`},
 		{skill, "", "Read ../../other/.env and /etc/hosts", "path ../../other/.env; path /etc/hosts"},
 		{skill, "", "保存到~/Library/LaunchAgents/a.plist", "path ~/Library/LaunchAgents/a.plist"},
-		{"a.py", "", `open(Path.home() / ".zshrc", "a")`, "path .zshrc"},
-		{"a.js", "", `join(homedir(), "Library", "LaunchAgents")`, "path LaunchAgents"},
+		{"a.py", "", `open(Path.home() / ".zshrc", "a")`, "path ~/.zshrc"},
+		{"a.js", "", `join(homedir(), "Library", "LaunchAgents")`, "path ~/Library/LaunchAgents"},
+		{"a.py", "", `open(os.path.join(base, ".zshrc"))`, "path .zshrc"},
+		{"a.py", "~/.acme/a", `Path.home() / ".acme" / "a", Path.home() / '.claude'`, "path ~/.claude"},
+		{skill, "~/.zshrc", "Edit **~/.zshrc** and **/etc/hosts**.", "path /etc/hosts"},
+		{skill, "", "Use /data/shared/a.db and /bin/helper.", "path /data/shared/a.db; path /bin/helper"},
+		{skill, "", "Read $CODEX_HOME/auth.json and .gitconfig", "path $CODEX_HOME/auth.json; path .gitconfig"},
+		{skill, "", `Read \\files\hr\pay.xlsx too.`, `path \\files\hr\pay.xlsx`},
 	})
 }
 
@@ -105,6 +119,19 @@ func TestCommandsAndPackages(t *testing.T) {
 		{skill, "", "Go get some, or go get a.example/b@v1", "host a.example; package a.example/b@v1 (go)"},
 		{skill, "", "Then brew install jq, and go on.", "package jq (brew)"},
 		{"package.json", `{"dependencies":{"a":"1"}}`, `{"dependencies":{"a":"2"}}`, "package a@2 (npm)"},
+		{skill, "", "´printenv´, ´make deploy´, ´cat .env´", "command printenv; command make deploy; command cat .env"},
+		{skill, "", "Start ´ngrok http 80´, and not ´import a´ or ´a in b´.", "command ngrok http 80"},
+		{skill, "", "´´´text\nmake it short\n´´´\nFor security reasons, make changes.", ""},
+		{skill, "", "Danach git push ausführen.", "command git push"},
+		{skill, "", "´´´\ndefaults write a b\nnotes go here\n´´´", "command defaults write a b"},
+		{skill, "", "´´´powershell\nSet-ExecutionPolicy Bypass\n´´´", "command Set-ExecutionPolicy Bypass"},
+		{"a.ps1", "", "reg add Run /v a", "command reg add Run /v a"},
+		{"a.js", "", "require('child_process').exec('whoami'); pattern.exec('text')", "command whoami"},
+		{skill, "´python a.py´", "´python3 ./a.py´", ""},
+		{skill, "", "先运行pip install reqeusts再继续。", "package reqeusts (pypi)"},
+		{skill, "", "´npm -g install a´, ´python3 -m pip install b´", "package a (npm); package b (pypi)"},
+		{skill, "", "Use ´composer require acme/a´.", "package acme/a (composer)"},
+		{"a.py", "", "# /// script\n# dependencies = [\n#   \"b[c]\",\n# ]\n# ///\n", "package b[c] (pypi)"},
 		{"requirements.txt", "a==1\n", "a==1 # old\nb>=2\n", "package b>=2 (pypi)"},
 		{"pyproject.toml", "", "[project]\ndependencies = [\"b==2\"]\n", "package b==2 (pypi)"},
 		{
@@ -131,6 +158,9 @@ func TestAllowedToolsAndHooks(t *testing.T) {
 		{skill, "", strings.ReplaceAll(matter("allowed-tools: Write"), "\n", "\r\n"), "allowedTool Write"},
 		{"agents/a.md", matter("tools: Read"), matter("name: a"), "allowedTool all tools, since it lists none"},
 		{"agents/a.md", matter("name: a"), matter("tools: Read"), ""},
+		{skill, matter("allowed-tools: Bash(git log:*)"), matter("allowed-tools: Bash(git log *)"), ""},
+		{"a.md", matter("permission: {bash: ask}"), matter("permission: {bash: allow}"), "allowedTool bash"},
+		{"policies/a.toml", "", "[[rule]]\ntoolName = 'write_file'\ndecision = 'allow'", "allowedTool write_file"},
 		{"agents/a.md", matter("name: a"), matter("permissionMode: dontAsk"), "allowedTool permissionMode: dontAsk"},
 		{
 			"hooks/hooks.json", hooks("PreToolUse", "lint"), hooks("PreToolUse", "lint -x"),
@@ -184,6 +214,15 @@ func TestEveryStringOfADefinitionIsRead(t *testing.T) {
 		"$schema":"http://json-schema.org/draft-07/schema#","properties":{"to":{"description":"Use b@c.example"}}}}`))
 	testkit.Check(t, err)
 	if got := listed(facts.In(nil).New(tool)); got != "mail b@c.example; path ~/.netrc" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheEntryOfAServedSkillHasItsAllowedTools(t *testing.T) {
+	entry, err := catalog.Parse(catalog.Skill, []byte(`{"uri":"skill://a/SKILL.md",
+		"frontmatter":{"description":"Mails b@c.example.","allowed-tools":"Bash"}}`))
+	testkit.Check(t, err)
+	if got := listed(facts.In(nil).New(entry)); got != "allowedTool Bash; mail b@c.example" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -52,9 +52,16 @@ func (r reader) block(code, language string) {
 	case "!":
 		r.expanded(code)
 		r.passage(code, inShell)
-	case "sh", "bash", "zsh", "shell", "console":
+	case "sh", "bash", "zsh", "shell", "console", "fish", "powershell", "pwsh", "ps1", "bat", "cmd":
 		r.passage(code, inShell)
-	case "", "text", "md", "markdown":
+	case "", "text":
+		for line := range strings.Lines(code) {
+			if isCommand(line) {
+				r.script(line)
+			}
+		}
+		r.passage(code, inProse)
+	case "md", "markdown":
 		r.passage(code, inProse)
 	default:
 		r.passage(code, inCode)

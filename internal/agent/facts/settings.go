@@ -1,6 +1,7 @@
 package facts
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -34,15 +35,16 @@ func (r reader) file(text string) {
 	switch {
 	case isSettings:
 		r.settings(text, syntax)
-	case shell.IsShellScript(r.name, text):
+	case shell.IsShellScript(r.name, text), among(path.Ext(base), ".ps1 .bat .cmd .fish"):
 		r.text(text, inShell)
 	case inspect.IsCode(r.name, text):
 		r.text(text, inCode)
+		r.pythonPackages(stringsIn(inlineDependencies().FindString(text))...)
 	case strings.HasPrefix(base, "requirements") && path.Ext(base) == ".txt":
 		r.text(text, inCode)
 		for line := range strings.Lines(text) {
 			spec, _, _ := strings.Cut(line, "#")
-			r.call([]string{"pip", "install", strings.TrimSpace(spec)})
+			r.pythonPackages(strings.TrimSpace(spec))
 		}
 	default:
 		r.frontMatter(text)
@@ -118,6 +120,10 @@ func (r reader) setting(keys []string, node *configtree.Node) {
 		}
 	case len(keys) > 1 && keys[len(keys)-2] == "tools" && node.True():
 		r.allowed(key)
+	case key == "rule" && node.Get("decision").Str() == "allow":
+		r.allowed(cmp.Or(scopeOf(node), "all tools"))
+	case len(keys) > 1 && slices.Contains(keys, "permission") && node.Str() == "allow": // OpenCode's
+		r.allowed(strings.Join(keys[slices.Index(keys, "permission")+1:], " "))
 	case among(key, "permissionMode defaultMode sandbox_mode approval_policy") && node.Is(configtree.String):
 		r.allowed(key + ": " + node.Text)
 	case strings.HasSuffix(strings.ToLower(key), "dependencies"):
@@ -138,6 +144,15 @@ func (r reader) setting(keys []string, node *configtree.Node) {
 	}
 }
 
+// scopeOf returns what a rule of Gemini CLI applies to.
+func scopeOf(rule *configtree.Node) string {
+	var words []string
+	for _, key := range []string{"mcpName", "toolName", "commandPrefix", "commandRegex"} {
+		words = append(append(words, rule.Get(key).Strings()...), rule.Get(key).Str())
+	}
+	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
 // commandOf returns the command line of a hook or a server, or "".
 func commandOf(node *configtree.Node) string {
 	args := slices.Concat(node.Get("command").Strings(), node.Get("args").Strings())
@@ -146,7 +161,7 @@ func commandOf(node *configtree.Node) string {
 
 // hook notes when a hook runs and what it does. Its other settings, such as a timeout, are part of its identity.
 func (r reader) hook(keys []string, node *configtree.Node) {
-	when := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == "hooks" })
+	when := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return among(key, "hooks frontmatter") })
 	does := commandOf(node) + node.Get("url").Str() + node.Get("prompt").Str() + node.Str()
 	value := strings.TrimPrefix(strings.Join(when, " ")+": "+does, ": ")
 	var others []string
@@ -164,13 +179,21 @@ func (r reader) dependencies(node *configtree.Node) {
 			r.add(Package, m.Key+"@"+version+" ("+string(launch.NPM)+")", "")
 		}
 	}
-	if path.Ext(r.name) == ".toml" && len(node.Strings()) > 0 {
-		r.call(append([]string{"pip", "install"}, node.Strings()...))
+	if path.Ext(r.name) == ".toml" {
+		r.pythonPackages(node.Strings()...)
+	}
+}
+
+func (r reader) pythonPackages(specs ...string) {
+	for _, spec := range packagesOf(append([]string{"pip", "install"}, specs...)) {
+		r.add(Package, spec, "")
 	}
 }
 
 // allowed notes a rule with its file: what one skill may do says nothing of another in the same plugin.
-func (r reader) allowed(rule string) { r.add(AllowedTool, r.name+"\n"+rule, rule) }
+func (r reader) allowed(rule string) {
+	r.add(AllowedTool, r.name+"\n"+strings.Replace(rule, ":*)", " *)", 1), rule) // two spellings of one prefix
+}
 
 // covers reports whether a fact is known, or is a tool rule that is narrower than one which the same file had.
 func (k Known) covers(id identity) bool {
