@@ -191,3 +191,9 @@ func TestStatusNamesTheCopyOfThePluginThatIsInstalledNow(t *testing.T) {
 		w.Run("status").Want(1, filepath.Base(asideFolder(w.keeper.Home, Place{Path: w.Path(folder)})))
 	}
 }
+
+func TestUndoingThePinOfASkillLeavesNothingToReview(t *testing.T) {
+	w := pinnedSkill(t, tree{"SKILL.md": approvedText})
+	w.Run("undo", "--lock", "l").Want(0, "No longer approved: skill:pdf").Without("waits")
+	w.Run("changes", "--lock", "l").Want(0)
+}

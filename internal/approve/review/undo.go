@@ -101,10 +101,12 @@ func reverse(l *lock.Lock, reversal lock.Reversal) error {
 // Apply carries the plan out, unless it is no longer what an undo of its decision would do.
 func (p *UndoPlan) Apply(by string) (*Undone, error) {
 	news := p.news(by)
+	var unpinned []string
 	saved, err := p.state.UpdateLock(p.Lock, func(l *lock.Lock) ([]store.News, error) {
 		if err := p.confirmAgainst(l); err != nil {
 			return nil, err
 		}
+		unpinned = p.addonsPinnedWhole(l)
 		return news, reverse(l, p.reversal)
 	})
 	if err != nil {
@@ -117,6 +119,9 @@ func (p *UndoPlan) Apply(by string) (*Undone, error) {
 			undone.Errors = append(undone.Errors, report.ProblemOf(slot.Server, err))
 		}
 	}
+	for _, key := range unpinned { // one that is not pinned passes, so nothing of it waits
+		undone.Unlogged = errors.Join(undone.Unlogged, p.state.ForgetSightings(p.lockID, key))
+	}
 	if !saved.Changed { // nor did the decision change the lock
 		undone.Unlogged = p.state.AppendLog(store.EntriesOf(news)...)
 	}
@@ -127,6 +132,16 @@ func (p *UndoPlan) Apply(by string) (*Undone, error) {
 	undone.lookAtWhatWaits()
 	undone.Restarts = strings.TrimSpace(strings.Join(append(moved, undone.Restarts), " "))
 	return undone, nil
+}
+
+// addonsPinnedWhole returns the keys of the skills and plugins that pin added to the lock in the decision.
+func (p *UndoPlan) addonsPinnedWhole(l *lock.Lock) (keys []string) {
+	for _, entry := range p.Entries {
+		if entry.Event == store.EventPinned && entry.Kind == "" && l.Servers[entry.Server].IsAddon() {
+			keys = append(keys, entry.Server)
+		}
+	}
+	return keys
 }
 
 // forgotten returns the servers that the decision forgot, of which the lock need not have had any.
