@@ -209,12 +209,12 @@ func TestUpdateMovesAnAppsPageAndBothFormsOfItsTool(t *testing.T) {
 				if (params.capabilities.extensions) tools[0]._meta = {ui: {resourceUri: 'ui://` + word + `'}}
 				return initialize(params)
 			}
-			methods['resources/read'] = ({uri}) => ({contents: [{uri, text: '<p>` + word + ` page</p>'}]})
+			methods['resources/read'] = ({uri}) => ({contents: [{uri, text: '<p>` + word + ` page, ` + word + `.example</p>'}]})
 		})`}
 	}
 	u := newUpdater(t, "notes@latest", server("first"))
 	u.publish("1.1.0", server("second"))
-	u.run("update", "--dry-run").Want(1, "second page")
+	u.run("update", "--dry-run").Want(1, "second page", "host in ui://second: second.example")
 	u.run("update", "--yes").Want(0)
 	u.run("check").Want(0, "1 resource")
 	if text := u.Read("lock"); strings.Contains(text, "first") || strings.Count(text, "Says which version") != 2 {
