@@ -144,7 +144,8 @@ func TestAPrivateFileComesBackPrivate(t *testing.T) {
 
 func TestWhatAnInstallerWritesDuringAMoveIsNotLost(t *testing.T) {
 	const whileCopying, whileReplacing = 1, 4
-	for step, late := range map[int]tree{whileCopying: {"SKILL.md": "Late.\n"}, whileReplacing: {"late.md": "Late.\n"}} {
+	writes := map[int]tree{whileCopying: {"SKILL.md": "Late.\n"}, whileReplacing: {"late.md": "Late.\n"}}
+	for step, late := range writes {
 		w := newWorld(t)
 		one, two := tree{"SKILL.md": approvedText}, tree{"SKILL.md": changedText}
 		w.install(skill, one)

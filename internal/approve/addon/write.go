@@ -24,8 +24,8 @@ var beforeStep = func() {}
 // never writes or deletes through a link, which could lead anywhere: where a link leads to other content than is
 // wanted, files take the link's place. A wanted file whose bytes are not at hand is left out.
 //
-// Kept is what the place was seen to hold, which must be safe elsewhere already. If the place turns out to have more, the
-// move is broken off as by a kill, so that the next one keeps that too.
+// Kept is what the place was seen to hold, which must be safe elsewhere already. If the place turns out to have more,
+// the move is broken off as by a kill, so that the next one keeps that too.
 func (p Place) become(kept, wanted *version, likely known) (*version, error) {
 	now, err := p.read(likely)
 	if err != nil {

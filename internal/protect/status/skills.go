@@ -155,8 +155,9 @@ func (s *survey) describePinned(subject *addon.Subject, l *coverage.Lock, held [
 // noteWhereFilesAre is for one that has an update which is not approved.
 func (s *survey) noteWhereFilesAre(skill *Skill, subject *addon.Subject, l *coverage.Lock, held []addon.Held) {
 	changed, _ := subject.HasUnapprovedInPlace(l.Home) // the review has told of what cannot be read
-	i := slices.IndexFunc(held, func(one addon.Held) bool { // a plugin's earlier folders may have records too
-		return slices.ContainsFunc(subject.Addons, func(place *agent.Addon) bool { return place.Path == one.Place.Path })
+	// A plugin's earlier folders may have records too.
+	i := slices.IndexFunc(held, func(one addon.Held) bool {
+		return slices.ContainsFunc(subject.Addons, func(a *agent.Addon) bool { return a.Path == one.Place.Path })
 	})
 	where := "set aside"
 	if i >= 0 && !s.ForAgent {
