@@ -47,7 +47,6 @@ var agents = []struct {
 		"project-team guard": "refused trusted",
 	}},
 	{"gemini", "@google/gemini-cli", "0.72.0", map[string]string{
-		"plugin guard":       "hook refused trusted limit",
 		"project guard":      "text call trusted limit",
 		"project-team guard": "refused trusted",
 	}},

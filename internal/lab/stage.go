@@ -24,8 +24,6 @@ func knownLimit(client, scenario string) limit {
 	switch client + " " + scenario {
 	case "codex project", "gemini project":
 		return limit{[]string{NewTool, changedCall}, "nothing outranks the project's file; use install --project"}
-	case "gemini plugin":
-		return limit{[]string{newHook}, "a plugin's start hook runs alongside mcptack's"}
 	case "opencode plugin":
 		return limit{[]string{newHook}, "a plugin's code runs before mcptack's"}
 	}
