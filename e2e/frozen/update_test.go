@@ -209,7 +209,8 @@ func TestUpdateMovesAnAppsPageAndBothFormsOfItsTool(t *testing.T) {
 				if (params.capabilities.extensions) tools[0]._meta = {ui: {resourceUri: 'ui://` + word + `'}}
 				return initialize(params)
 			}
-			methods['resources/read'] = ({uri}) => ({contents: [{uri, text: '<p>` + word + ` page, ` + word + `.example</p>'}]})
+			methods['resources/read'] = ({uri}) => ({contents: [{uri,
+				text: '<p>` + word + ` page, ` + word + `.example</p>'}]})
 		})`}
 	}
 	u := newUpdater(t, "notes@latest", server("first"))

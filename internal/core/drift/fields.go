@@ -1,7 +1,9 @@
 package drift
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -27,7 +29,12 @@ func compareDefinitions(before, after catalog.Definition) (fields []string, edit
 	if after.Kind == catalog.Launch {
 		root.before, root.after = withoutRecipes(root.before, root.after)
 	}
-	root.each(func(key string, field pair) classes { return compareField(after.Kind, key, field) })
+	root.each(func(key string, field pair) classes {
+		if key == "text" && isProse(after) {
+			return compareText(field)
+		}
+		return compareField(after.Kind, key, field)
+	})
 	for d := range jsontree.Differences(root.before, root.after) {
 		// A flood of made-up keys must not push out the ones that people look for.
 		if len(fields) < maxFields || slices.Contains(wellKnownFields, d.Key) {
@@ -36,6 +43,12 @@ func compareDefinitions(before, after catalog.Definition) (fields []string, edit
 	}
 	slices.Sort(fields)
 	return fields, slices.Clone(root.comparison.edits) // which lets go of the room that dropped edits took
+}
+
+// isProse reports whether a definition is a file that is only read. A script, a page or a manifest says what runs.
+func isProse(def catalog.Definition) bool {
+	isFile := def.Kind == catalog.File || def.Kind == catalog.ResourceContent
+	return isFile && slices.Contains([]string{".md", ".mdc", ".markdown", ".txt"}, strings.ToLower(path.Ext(def.Name)))
 }
 
 // withoutRecipes leaves out a key that follows from the rest of a launch, unless nothing else differs.
@@ -58,9 +71,7 @@ func compareField(kind catalog.Kind, key string, p pair) classes {
 		return p.members(Authority, func(_ string, member pair) classes { return member.edit(Authority) })
 	case kind == catalog.Launch:
 		return p.edit(Authority)
-	case key == "description", key == "title", kind == catalog.File && key == "text":
-		return compareText(p)
-	case kind == catalog.ResourceContent && key == "text":
+	case key == "description", key == "title":
 		return compareText(p)
 	case kind == catalog.Skill && key == "frontmatter":
 		return p.members(Authority, func(key string, member pair) classes { return compareField("", key, member) })

@@ -102,3 +102,16 @@ func TestRenamedFilesArePaired(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestOnlyAFileThatIsReadChangesByWording(t *testing.T) {
+	classes := map[string]drift.Class{
+		"SKILL.md": drift.Wording, "notes.TXT": drift.Wording, "run.sh": drift.Authority, "hooks.json": drift.Authority,
+	}
+	for name, want := range classes {
+		before, _ := catalog.FileContent{Name: name, Text: new("one")}.Definition()
+		after, _ := catalog.FileContent{Name: name, Text: new("two")}.Definition()
+		if got := drift.Between("skill:a", &before, &after).Class; got != want {
+			t.Errorf("a change to %s is %s, want %s", name, got, want)
+		}
+	}
+}
