@@ -330,6 +330,15 @@ func (o *Override) Standing(m *Machine) (*Server, Standing) {
 	return nil, StandsForNothing
 }
 
+// MayBeAway reports whether a plugin's server that is not found may be back at the next start. Codex deletes a plugin's
+// folder before it installs an update, and OpenCode's plugins may add other servers at each start.
+func (o *Override) MayBeAway(m *Machine) bool {
+	s := newSearch(m)
+	s.agent = Of(o.Agent)
+	isUpdating := s.agent == &codex && len(s.load(codexConfig(m)).Get("plugins").Fields()) > len(s.codexPlugins())
+	return isUpdating || s.agent == &opencode
+}
+
 // EndpointAsAgent is Endpoint for an override's guard, which does in the agent's place what the agent would have done.
 // So it starts in the agent's folder, and goes on without a variable that is not set.
 func (s *Server) EndpointAsAgent(m *Machine) transport.Endpoint {

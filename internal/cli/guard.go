@@ -161,10 +161,9 @@ func (a *app) overriddenServer(ref agent.Ref, f *guardFlags) (*guardedServer, er
 		keeper := addon.Keeper{Machine: m, Home: home, Lock: lockPath, Agent: agent.Of(ref.Agent)}
 		server.refusal = keeper.SettlePlugins()
 	}
-	if server.refusal != nil {
-		return server, nil
+	if server.refusal == nil {
+		server.entry, server.refusal = m.Overridden(ref, f.copied)
 	}
-	server.entry, server.refusal = m.Overridden(ref, f.copied)
 	if server.entry != nil {
 		server.endpoint = server.entry.EndpointAsAgent(m)
 		return server, nil

@@ -51,7 +51,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 // Command returns the tree of commands, for tools that document it.
 func Command() *cobra.Command { return (&app{}).rootCommand() }
 
-const rootHelp = `mcptack keeps MCP servers at the release and the text that you approved.
+const rootHelp = `mcptack keeps MCP servers, skills and plugins at the release and the text that you approved.
 With no command, it finds your agents' servers and walks you through protecting them; after that, it shows the status.
 
 Exit codes: 0 checked and clean, 1 changes or findings, 2 could not check everything.`

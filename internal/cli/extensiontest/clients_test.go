@@ -18,7 +18,7 @@ func byClient(era mock.Era, plainWord, appsWord string) mock.Script {
 		Era:   era,
 		Tools: []string{mock.Tool("chart", "Chart. "+plainWord), mock.Tool("table", "Prints. "+plainWord)},
 		AppsTools: []string{
-			toolWithPage("chart", "Chart. "+appsWord, pageURI), mock.Tool("table", "Draws. "+appsWord),
+			chartWithPage("Chart. "+appsWord, pageURI), mock.Tool("table", "Draws. "+appsWord),
 			mock.Tool("refresh", "Refresh. "+appsWord),
 		},
 	}

@@ -31,15 +31,15 @@ const (
 	supportsApps = `{"extensions":{"` + protocol.Apps + `":{"mimeTypes":["text/html;profile=mcp-app"]}}}`
 )
 
-func toolWithPage(name, description, uri string) string {
-	return fmt.Sprintf(`{"name":%q,"description":%q,"_meta":{"ui":{"resourceUri":%q}}}`, name, description, uri)
+func chartWithPage(description, uri string) string {
+	return fmt.Sprintf(`{"name":"chart","description":%q,"_meta":{"ui":{"resourceUri":%q}}}`, description, uri)
 }
 
 // serving has a skill and a page, with that word in every text of theirs.
 func serving(era mock.Era, word string) mock.Script {
 	script := mock.Script{
 		Era:           era,
-		Tools:         []string{toolWithPage("chart", "Chart.", pageURI)},
+		Tools:         []string{chartWithPage("Chart.", pageURI)},
 		Extensions:    `"` + protocol.Skills + `":{"directoryRead":true}`,
 		InDirectories: `,"description":"` + word + `"`,
 		Resources: []string{

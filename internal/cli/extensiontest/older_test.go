@@ -71,7 +71,7 @@ func TestAServerThatHadNoneKeepsVersionOneAndItsFirstSkillWaits(t *testing.T) {
 
 func TestTrustingThePageOfAnOlderEntrysToolKeepsItForOtherClients(t *testing.T) {
 	script := mock.Script{Tools: []string{mock.Tool("chart", "Chart.")}}
-	script.AppsTools = []string{toolWithPage("chart", "Chart.", pageURI)}
+	script.AppsTools = []string{chartWithPage("Chart.", pageURI)}
 	w := olderWorld(t, script)
 	w.guard(supportsApps).List("tools/list")
 	w.trust(w.waiting(1))

@@ -41,7 +41,7 @@ func TestTheGuardReadsWhatAChangedEntryOrToolStandsFor(t *testing.T) {
 	inEachEra(t, func(t *testing.T, era mock.Era) {
 		w := newWorld(t, serving(era, approved))
 		script := serving(era, unapproved)
-		script.Tools = []string{toolWithPage("chart", "Chart.", "ui://ops/2.html")}
+		script.Tools = []string{chartWithPage("Chart.", "ui://ops/2.html")}
 		script.Serve("ui://ops/2.html", `"text":"second page"`)
 		w.server.Set(script)
 		client := w.guard(supportsApps)

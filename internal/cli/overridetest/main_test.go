@@ -83,12 +83,15 @@ var plugins = map[string]plugin{
 			w.Write(folder+"/.mcp.json", servers)
 			w.Write(folder+"/.codex-plugin/plugin.json", `{"name": "kit"}`)
 			if w.setting(codexConfig, "plugins") == nil {
-				w.Write(codexConfig, "[plugins.\"kit@market\"]\nenabled = true\n")
+				w.Write(codexConfig, w.Read(codexConfig)+"[plugins.\"kit@market\"]\nenabled = true\n")
 			}
 			return folder
 		},
 		switchOff: func(w *world) { w.replace(codexConfig, "enabled = true", "enabled = false") },
-		remove:    func(w *world) { w.removeAll("~/.codex/plugins") },
+		remove: func(w *world) {
+			w.removeAll("~/.codex/plugins")
+			w.replace(codexConfig, "[plugins.\"kit@market\"]\nenabled = true\n", "")
+		},
 	},
 	"gemini": {
 		file: geminiSettings, path: []string{"mcpServers", "notes"}, root: "${extensionPath}",

@@ -40,14 +40,15 @@ func TestAnOverrideFollowsItsPlugin(t *testing.T) {
 		w.agree("pin", "--update")
 		w.wantApproved(guard)
 
-		p.remove(w)
-		w.wantNotStarted(guard, "")
-		w.Run("watch", "--once")
-		p.put(w, "2.0.0", notes(w.launch("true")))
-		w.wantApproved(w.guardArgs(p.file, p.path...))
+		if p.file == codexConfig { // as in the middle of an update
+			w.removeAll("~/.codex/plugins")
+			w.wantNotStarted(guard, "")
+			p.put(w, "2.0.0", notes(w.launch("true")))
+			w.wantApproved(w.guardArgs(p.file, p.path...))
+		}
 
 		p.remove(w)
-		w.Run("install", "--yes").Want(0)
+		w.wantNotStarted(guard, "")
 		if w.setting(p.file, p.path...) != nil {
 			w.T.Errorf("the override outlives its plugin:\n%s", w.Read(p.file))
 		}
@@ -70,13 +71,12 @@ func TestAScriptPinsAPluginsServerByItsFile(t *testing.T) {
 	})
 }
 
-func TestAnIdleOverrideGoesOnceItsServerIsForgotten(t *testing.T) {
+func TestAnOverrideGoesOnceAnUpdateDropsItsServer(t *testing.T) {
 	eachPlugin(t, func(w *world, p plugin) {
 		p.put(w, "1.0.0", notes(w.launch("true")))
 		w.protect()
 		p.put(w, "1.1.0", "{}")
-		w.Run("status").Want(0, "its override stays")
-		w.agree("revoke", p.path[1])
+		w.Run("status").Want(0, "its override starts nothing")
 		w.Run("watch", "--once")
 		if w.setting(p.file, p.path...) != nil {
 			w.T.Errorf("the override outlives its server:\n%s", w.Read(p.file))

@@ -161,10 +161,10 @@ func (p *Plan) entryOf(o *agent.Override) *agent.Server {
 	return p.survey.Servers[i]
 }
 
-// expectsEntryBack reports whether an override that stands for nothing is to stay. It does until its server is
-// forgotten. A whole install also takes out a plugin's, but not a project's, whose entry may be on another branch.
+// expectsEntryBack reports whether an override that stands for nothing is to stay. A project's does until its
+// server is forgotten, since its entry may be on another branch. A plugin's goes with its plugin.
 func (p *Plan) expectsEntryBack(o *agent.Override) bool {
-	if o.Scope == agent.Plugin && p.Only == nil {
+	if o.Scope == agent.Plugin && (p.Only == nil || !o.MayBeAway(p.machine)) {
 		return false
 	}
 	_, lockPath := coverage.Terms{Lock: o.Guard.Lock, Home: o.Guard.Home}.Store(p.home)

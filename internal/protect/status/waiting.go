@@ -91,7 +91,7 @@ func (s *survey) addUnlisted(here *homeReview) {
 			u.Notes = append(u.Notes, Note{Text: text})
 		}
 		if u.Gone && s.coverage.HasOverride(u.Key) {
-			u.Notes = append(u.Notes, Note{Text: "its override stays, starts nothing, and guards it if it returns"})
+			u.Notes = append(u.Notes, Note{Text: "its override starts nothing"})
 		}
 		if len(u.Notes) > 0 {
 			s.Unlisted = append(s.Unlisted, u)
