@@ -177,3 +177,20 @@ func TestWatchSetsAnUpdateAsideOnlyWhereAHookWould(t *testing.T) {
 	watching.Expect("its files changed")
 	testkit.Eventually(t, "the approved text", func() bool { return w.Read(skill+"/SKILL.md") == approvedText })
 }
+
+func TestASignedLockCoversItsSkills(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	key, signers := w.SSHKey("ann")
+	one := tree{"SKILL.md": approvedText}
+	w.install(skill, one)
+	w.Run("pin", "--lock", "l", "--skills", w.Path(skill)).Want(0)
+	w.Run("sign", "--lock", "l", "--key", key).Want(0, "1 skill or plugin")
+	w.install(skill, tree{"SKILL.md": changedText})
+	w.startConversation("--lock", "l", "--signers", signers).Want(0, "set aside")
+
+	w.Write("l", strings.Replace(w.Read("l"), "ann@acme", "bob@other", 1))
+	prompt := w.Command("hook", "claude", "--skills-only", "--lock", "l", "--signers", signers)
+	w.Finish(prompt, `{"hook_event_name": "UserPromptSubmit", "session_id": "one"}`).Want(0, `"block"`, "not trusted")
+	w.want(skill, one)
+}

@@ -2,8 +2,8 @@ package addon
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -43,7 +43,7 @@ func (s *Survey) addonsAt(written string) ([]*agent.Addon, error) {
 	path, _ := filepath.Abs(written)
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read --skills %s: %w", written, unwrapPath(err))
+		return nil, fmt.Errorf("cannot read --skills %s: %w", written, errors.Unwrap(err)) // without the path
 	}
 	if !info.IsDir() && !strings.EqualFold(filepath.Base(path), "SKILL.md") {
 		return []*agent.Addon{s.fileAt(path)}, nil
@@ -62,13 +62,6 @@ func (s *Survey) addonsAt(written string) ([]*agent.Addon, error) {
 		return []*agent.Addon{&addon}, nil
 	}
 	return append(installed, s.addonsIn(path, len(installed) > 0)...), nil
-}
-
-func unwrapPath(err error) error {
-	if failure, ok := err.(*fs.PathError); ok { //nolint:errorlint // straight from os
-		return failure.Err
-	}
-	return err
 }
 
 // addonsIn looks through a folder of add-ons. Where an agent has installed plugins, the folder also has their old
@@ -115,12 +108,7 @@ func (s *Survey) fileAt(path string) *agent.Addon {
 
 // subjectsOf goes by the add-ons' places, and only then by their names.
 func (s *Survey) subjectsOf(addons []*agent.Addon) (subjects []*Subject) {
-	byFolder := map[string]*Subject{}
-	for _, subject := range slices.Concat(s.Unpinned, s.Pinned) {
-		for _, addon := range subject.Addons {
-			byFolder[addon.Path], byFolder[store.RealPath(addon.Path)] = subject, subject
-		}
-	}
+	byFolder := indexByFolder(slices.Concat(s.Unpinned, s.Pinned))
 	// The keys that the survey has offered are free again, so that what is named gets the plainest.
 	for _, unpinned := range s.Unpinned {
 		delete(s.taken, unpinned.Key)

@@ -185,13 +185,7 @@ func Take(m *agent.Machine, home store.Home, l *lock.Lock, named ...*agent.Agent
 			s.Pinned = append(s.Pinned, s.locate(key, pins))
 		}
 	}
-	byFolder := map[string]*Subject{}
-	for _, subject := range s.Pinned {
-		for _, addon := range subject.Addons {
-			byFolder[addon.Path] = subject
-			byFolder[store.RealPath(addon.Path)] = subject
-		}
-	}
+	byFolder := indexByFolder(s.Pinned)
 	for _, addon := range s.Found.All {
 		if slices.Contains(s.Inner, addon) {
 			continue
@@ -207,6 +201,18 @@ func Take(m *agent.Machine, home store.Home, l *lock.Lock, named ...*agent.Agent
 	}
 	slices.SortFunc(s.Unpinned, func(a, b *Subject) int { return cmp.Compare(a.Key, b.Key) })
 	return s
+}
+
+// indexByFolder finds subjects by each of their places, and by where those lead.
+func indexByFolder(subjects []*Subject) map[string]*Subject {
+	index := map[string]*Subject{}
+	for _, subject := range subjects {
+		for _, addon := range subject.Addons {
+			index[addon.Path] = subject
+			index[store.RealPath(addon.Path)] = subject
+		}
+	}
+	return index
 }
 
 // Subject returns the pinned one with that key, or nil.

@@ -23,7 +23,7 @@ func Sign(home store.Home, path string, person *term.Person, out io.Writer) erro
 	if err != nil {
 		return err
 	}
-	var servers, pins int
+	var servers, addons, pins int
 	saved, err := home.SignLock(path, key, Me(), func(l *lock.Lock) error {
 		if l.RequireTerminal && person == nil {
 			return fmt.Errorf("cannot sign the lock %s: %w", path, term.ErrNoTerminal)
@@ -32,7 +32,11 @@ func Sign(home store.Home, path string, person *term.Person, out io.Writer) erro
 			return fmt.Errorf("the lock %s was not signed", path)
 		}
 		for _, server := range l.Servers {
-			servers++
+			if server.IsAddon() {
+				addons++
+			} else {
+				servers++
+			}
 			pins += len(server.Catalog().All())
 		}
 		return nil
@@ -45,8 +49,12 @@ func Sign(home store.Home, path string, person *term.Person, out io.Writer) erro
 		fmt.Fprintf(out, "%s is signed by %s already.\n", escape.Line(path), fingerprint)
 		return nil
 	}
-	fmt.Fprintf(out, "Signed %s (%s of %s) with %s.\n",
-		escape.Line(path), report.Count(pins, "pin"), report.Count(servers, "server"), fingerprint)
+	subjects := report.Count(servers, "server")
+	if addons > 0 {
+		subjects += ", and of " + report.CountAddons(addons)
+	}
+	fmt.Fprintf(out, "Signed %s (%s of %s) with %s.\n", escape.Line(path), report.Count(pins, "pin"), subjects,
+		fingerprint)
 	fmt.Fprintf(out, "The signature is in %s. Keep the two files together.\n", escape.Line(store.SignaturePath(path)))
 	if saved.Unlogged != nil {
 		return fmt.Errorf("the lock is signed, but that is not in the log: %w", saved.Unlogged)

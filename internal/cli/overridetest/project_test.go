@@ -59,6 +59,16 @@ func TestAnEntryIsStillGuardedAfterASwitchOfBranches(t *testing.T) {
 	w.wantApproved(w.guardArgs(claudeState, w.localPath()...))
 }
 
+func TestAnIdleOverrideGoesOnceItsServerIsForgotten(t *testing.T) {
+	w, _ := withProjectServer(t)
+	w.removeAll(".mcp.json")
+	w.agree("revoke", "notes")
+	w.startConversation()
+	if w.setting(claudeState, w.localPath()...) != nil {
+		t.Errorf("the override outlives its server:\n%s", w.Read(claudeState))
+	}
+}
+
 func TestAnIdleOverrideMakesWayForThePersonsOwnEntry(t *testing.T) {
 	w, _ := withProjectServer(t)
 	w.replace(claudeState, "{", `{"mcpServers": `+notes(`"command": "mine"`)+",")

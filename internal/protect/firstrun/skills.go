@@ -49,17 +49,10 @@ func (s *Setup) pinSkills() (asked bool, err error) {
 		if err != nil {
 			return asked, err
 		}
-		fmt.Fprintf(s.out, "Pinned %s in %s.\n", countSkills(len(set.Targets)), s.short(pins.File))
+		fmt.Fprintf(s.out, "Pinned %s in %s.\n", report.CountAddons(len(set.Targets)), s.short(pins.File))
 		s.hasPinnedSkills = true
 	}
 	return asked, nil
-}
-
-func countSkills(n int) string {
-	if n == 1 {
-		return "1 skill or plugin"
-	}
-	return report.Number(n) + " skills and plugins"
 }
 
 // termsForSkills returns those of each lock that some agent's own hook uses, or would.
@@ -84,7 +77,7 @@ func (s *Setup) isToOffer(subject *addon.Subject, terms coverage.Terms) bool {
 // offerSkills returns those that the person approves. A no to the high and critical findings leaves out only the ones
 // that have them.
 func (s *Setup) offerSkills(targets []*source.Target, terms coverage.Terms) []*source.Target {
-	s.heading("Your agents load " + countSkills(len(targets)) + " that someone else can change:")
+	s.heading("Your agents load " + report.CountAddons(len(targets)) + " that someone else can change:")
 	alarmsOf := map[*source.Target][]report.Finding{}
 	for i, t := range targets {
 		overview := pinning.OverviewOf(t)

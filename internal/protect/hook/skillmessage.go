@@ -37,7 +37,7 @@ func (c *check) message() string {
 	case c.hasUnpinned():
 		return fmt.Sprintf("mcptack stopped this conversation, because of --strict: %s would load %s that you have "+
 			"not pinned. In your terminal, `%s` names each, and `%s` pins it. If you remove one instead, %s.",
-			title, countAddons(len(c.record.Unpinned)), advice.Command("status"),
+			title, report.CountAddons(len(c.record.Unpinned)), advice.Command("status"),
 			advice.OnLock("pin --skills FOLDER"), c.wayOn())
 	case c.missesReload():
 		return fmt.Sprintf("mcptack: %s changed, and this run of %s may take a command from the new version. The "+
@@ -62,13 +62,6 @@ func (c *check) wayOn() string {
 func (h Hook) notHeldBack(reader *agent.Agent, keys []string) string {
 	return fmt.Sprintf("mcptack: %s changed, and %s reads the new version, which you have not approved.",
 		listKeys(keys), reader.Title)
-}
-
-func countAddons(n int) string {
-	if n == 1 {
-		return "a skill or plugin"
-	}
-	return fmt.Sprint(n, " skills or plugins")
 }
 
 func listKeys(keys []string) string {

@@ -77,3 +77,11 @@ func Signed(n int) string {
 	}
 	return Number(n)
 }
+
+// CountAddons is Count for skills and plugins together.
+func CountAddons(n int) string {
+	if n == 1 {
+		return "1 skill or plugin"
+	}
+	return Number(n) + " skills and plugins"
+}
