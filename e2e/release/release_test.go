@@ -37,10 +37,12 @@ func clone(t *testing.T) (first, second string) {
 }
 
 // release builds the archives of a checkout, and returns their checksums. Each target takes over a minute to compile,
-// so it leaves out two whose system and processor the others cover.
+// so it leaves out three whose system and processor the others cover.
 func release(t *testing.T, dir string) []byte {
 	const targets = "    goarch: [amd64, arm64]\n"
-	const ignored = "    ignore: [{goos: darwin, goarch: amd64}, {goos: windows, goarch: arm64}]\n"
+	other := map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]
+	ignored := "    ignore: [{goos: darwin, goarch: amd64}, {goos: windows, goarch: arm64},\n" +
+		"      {goos: linux, goarch: " + other + "}]\n"
 	config := filepath.Join(dir, ".goreleaser.yaml")
 	fewer := bytes.Replace(read(t, config), []byte(targets), []byte(targets+ignored), 1)
 	testkit.Check(t, os.WriteFile(config, fewer, 0o600))
@@ -62,8 +64,7 @@ func TestRelease(t *testing.T) {
 
 	t.Run("has every file with its checksum", func(t *testing.T) {
 		for _, name := range []string{
-			"linux_amd64.tar.gz", "linux_amd64.deb", "linux_arm64.tar.gz", "linux_arm64.deb",
-			"darwin_arm64.tar.gz", "windows_amd64.zip",
+			here + ".tar.gz", here + ".deb", "darwin_arm64.tar.gz", "windows_amd64.zip",
 		} {
 			path := artifact(t, name)
 			line := fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(read(t, path)), filepath.Base(path))
