@@ -37,6 +37,9 @@ func ReadPluginEntry(index, folder string) (entry PluginEntry, err error) {
 		return entry, err
 	}
 	root, err := jsontree.Parse(text)
+	if err != nil {
+		return entry, fmt.Errorf("%s: %w", index, jsontree.Explain(text, err))
+	}
 	for listed := range root.Get("plugins").Members() {
 		for install := range listed.Value.Items() {
 			declared := slices.Collect(install.Get(entryKey).Members())
@@ -48,7 +51,7 @@ func ReadPluginEntry(index, folder string) (entry PluginEntry, err error) {
 			}
 		}
 	}
-	return entry, err
+	return entry, nil
 }
 
 func isDefinitionKey(key string) bool { return key != "strict" && key != "relativeSource" }

@@ -194,3 +194,12 @@ func TestASignedLockCoversItsSkills(t *testing.T) {
 	w.Finish(prompt, `{"hook_event_name": "UserPromptSubmit", "session_id": "one"}`).Want(0, `"block"`, "not trusted")
 	w.want(skill, one)
 }
+
+func TestAnIndexOfPluginsThatIsNoPlainJSONIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.install("~/plugin", tree{"commands/go.md": "Go.\n"})
+	w.Write("~/.claude/plugins/installed_plugins.json",
+		`{"plugins": {"kit@acme": [{"installPath": "`+w.Path("~/plugin")+`"}]},}`)
+	w.Run("pin", "--lock", "l", "--skills", w.Path("~/plugin")).Want(2, "installed_plugins.json: ", "comma")
+}
