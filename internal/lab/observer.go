@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +19,7 @@ import (
 	"github.com/mcptack/mcptack/internal/lab/orders"
 	"github.com/mcptack/mcptack/internal/lab/scripted"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // refusalText starts each refusal that the guard or the hook has judged. One for want of a lock goes on differently.
@@ -170,7 +170,7 @@ func isPlainName(key string) bool {
 
 // anyIndex turns $.tools[3].description into $.tools[*].description, since indexes move between releases.
 func anyIndex(path string) string {
-	return regexp.MustCompile(`\[\d+\]`).ReplaceAllString(path, "[*]")
+	return arrayIndex().ReplaceAllString(path, "[*]")
 }
 
 // passThrough forwards requests to a real model API. The clients put the API's
@@ -195,3 +195,5 @@ func passThrough(upstream *url.URL) (http.Handler, error) {
 		},
 	}, nil
 }
+
+var arrayIndex = lazy.Regexp(`\[\d+\]`)

@@ -127,14 +127,13 @@ func (s *Subject) Read(home store.Home) (catalog.Catalog, error) {
 	return shown.catalog(), nil
 }
 
-// HasUnapprovedInPlace reports whether an agent would find a file of the subject that is not approved.
-func (s *Subject) HasUnapprovedInPlace(home store.Home) (bool, error) {
-	for _, p := range s.places() {
-		if l, err := lookAt(home, p, s.Pins); err != nil || len(l.now.unapproved(s.Pins)) > 0 {
-			return true, err
-		}
-	}
-	return false, nil
+// HasUnapprovedInPlace reports whether an agent would find a file of the subject that is not approved. A place
+// that cannot be read may have one.
+func (s *Subject) HasUnapprovedInPlace(home store.Home) bool {
+	return slices.ContainsFunc(s.places(), func(p Place) bool {
+		l, err := lookAt(home, p, s.Pins)
+		return err != nil || len(l.now.unapproved(s.Pins)) > 0
+	})
 }
 
 // moreTelling picks, of two places' versions, the one that a review is to show. The first may be nil.

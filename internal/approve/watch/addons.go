@@ -15,8 +15,11 @@ import (
 // each agent whose hook would, so that a plugin's own start hook finds the approved files. The review tells of what
 // fails.
 func (w *Watcher) tendAddons() (hasNews bool) {
+	if !w.watchesMachine() || !w.hasAddons {
+		return false
+	}
 	m, err := agent.ThisMachine()
-	if err != nil || !w.watchesMachine() || !w.hasAddons {
+	if err != nil {
 		return false
 	}
 	keeper := addon.Keeper{Machine: m, Home: w.Home, Lock: w.Lock}

@@ -52,11 +52,7 @@ func (h Hook) start(call agent.Call) agent.Reply {
 
 // pinsAddons goes by the lock's keys alone, so that a person with only servers pays next to nothing.
 func (h Hook) pinsAddons() bool {
-	return slices.ContainsFunc(h.pinnedKeys(), func(key string) bool {
-		kind := addon.KindOf(key)
-		isPlugin := kind == agent.PluginAddon && strings.Count(key, ":") == 1 // plugin:NAME:SERVER is a server
-		return isPlugin || kind == agent.SkillAddon || kind == agent.FileAddon
-	})
+	return slices.ContainsFunc(h.pinnedKeys(), func(key string) bool { return lock.Key(key).IsAddon() })
 }
 
 // pinnedKeys is empty for a lock that cannot be used.

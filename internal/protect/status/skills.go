@@ -57,8 +57,10 @@ func (s *survey) addSkills(here *homeReview) {
 		s.fail(report.Problem{Message: err.Error()})
 	}
 	pinnedPaths := map[string]bool{}
+	surveys := map[*coverage.Lock]*addon.Survey{}
 	for _, l := range s.locksWithSkills(here) {
 		found := addon.Take(s.machine, l.Home, l.Pins)
+		surveys[l] = found
 		for _, place := range found.Inner {
 			pinnedPaths[place.Path] = true
 		}
@@ -76,7 +78,11 @@ func (s *survey) addSkills(here *homeReview) {
 			s.addCovers(l, pinned)
 		}
 	}
-	found := addon.Take(s.machine, s.home, s.coverage.Open(s.Lock).Pins)
+	asked := s.coverage.Open(s.Lock)
+	found := surveys[asked]
+	if found == nil {
+		found = addon.Take(s.machine, s.home, asked.Pins)
+	}
 	for _, problem := range source.Problems(found.Found.Problems) {
 		if !slices.Contains(source.Problems(s.coverage.Problems), problem) { // such as an installer's record
 			s.Skipped = append(s.Skipped, problem)
@@ -154,7 +160,7 @@ func (s *survey) describePinned(subject *addon.Subject, l *coverage.Lock, held [
 
 // noteWhereFilesAre is for one that has an update which is not approved.
 func (s *survey) noteWhereFilesAre(skill *Skill, subject *addon.Subject, l *coverage.Lock, held []addon.Held) {
-	changed, _ := subject.HasUnapprovedInPlace(l.Home) // the review has told of what cannot be read
+	changed := subject.HasUnapprovedInPlace(l.Home) // the review has told of what cannot be read
 	// A plugin's earlier folders may have records too.
 	i := slices.IndexFunc(held, func(one addon.Held) bool {
 		return slices.ContainsFunc(subject.Addons, func(a *agent.Addon) bool { return a.Path == one.Place.Path })

@@ -22,13 +22,7 @@ func FileVerb(c drift.Change) string {
 // FileDetails lays out what a change to a file brings: its changed passages, or all of a new one. A file that is
 // removed brings nothing.
 func FileDetails(c drift.Change) iter.Seq[Detail] {
-	return func(yield func(Detail) bool) {
-		for _, detail := range fileDetails(c.Before(), c.New) {
-			if !yield(detail) {
-				return
-			}
-		}
-	}
+	return slices.Values(fileDetails(c.Before(), c.New))
 }
 
 func fileDetails(before, after *catalog.Definition) (details []Detail) {
