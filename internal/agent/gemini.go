@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/mcptack/mcptack/internal/core/jsontree"
 )
 
 var gemini = Agent{
@@ -100,76 +98,4 @@ func switchesOff(rules []string, dir string) (off bool) {
 		}
 	}
 	return off
-}
-
-var geminiHook = Hook{
-	userFile:    geminiSettings,
-	projectFile: ".gemini/settings.json",
-	handlers: func(command HookCommand, m *Machine) []handler {
-		check, start := command.failingClosed(m), geminiLine(command, m)
-		if m.OS == "windows" {
-			check = start
-		}
-		// The matcher is anchored because some built-in tools have "mcp_" within their names.
-		const matcher = "^mcp_.*"
-		const timeoutMs = hookTimeout * 1000
-		return groupedHandlers("BeforeTool", matcher, commandFields(check, timeoutMs), commandFields(start, timeoutMs))
-	},
-	obstacle: geminiObstacle,
-	read: func(input jsontree.Value) Call {
-		call := readEvent(input)
-		context := input.Get("mcp_context")
-		call.Server, call.Tool = context.Get("server_name").Str(), context.Get("tool_name").Str()
-		call.MCP = call.MCP || call.Server != ""
-		return call
-	},
-	Naming:  &geminiNaming,
-	RunsFor: MCPTools,
-	Deny:    denyByExit,
-	Notice:  systemMessage,
-	Skills:  &geminiSkillHook,
-}
-
-func geminiLine(command HookCommand, m *Machine) string {
-	line := command.line(m)
-	if m.OS == "windows" && line != strings.ReplaceAll(strings.Join(command.argv(), " "), `\`, "/") {
-		return command.powershell() // which runs no quoted path without "&"
-	}
-	return line
-}
-
-// geminiNaming is mcp_SERVER_TOOL, with the middle of a long name left out.
-var geminiNaming = Naming{
-	Owns: func(server, name string) bool {
-		prefix := geminiName(server, "")
-		shortened := len(prefix) > geminiKept && strings.HasPrefix(name, prefix[:geminiKept]+"...")
-		return shortened || strings.HasPrefix(name, prefix)
-	},
-	Is: func(server, tool, name string) bool {
-		full := geminiName(server, tool)
-		return name == full || len(full) > 2*geminiKept && name == full[:geminiKept]+"..."+full[len(full)-geminiKept:]
-	},
-}
-
-// geminiKept is how many characters stay at each end of a long name.
-const geminiKept = 30
-
-func geminiName(server, tool string) string {
-	return replaceOutside("mcp_"+server+"_"+tool, "_-.:", '_')
-}
-
-func geminiObstacle(s *search, hook *InstalledHook) string {
-	obstacle := ""
-	name := cmp.Or(hook.handler.node.Get("name").Str(), hook.handler.node.Get("command").Str())
-	for _, file := range []string{geminiSettings(s.Machine), join(s.Dir, ".gemini/settings.json")} {
-		switch config := s.load(file).Get("hooksConfig"); {
-		case slices.Contains(config.Get("disabled").Strings(), name):
-			return s.Short(file) + " lists the hook under hooksConfig.disabled"
-		case config.Get("enabled").False():
-			obstacle = s.Short(file) + " sets hooksConfig.enabled to false"
-		case config.Get("enabled").True():
-			obstacle = ""
-		}
-	}
-	return obstacle
 }
