@@ -76,6 +76,17 @@ func (m *Machine) Short(path string) string {
 
 func (m *Machine) home(path string) string { return join(m.Home, path) }
 
+// system is a system-wide path, written with forward slashes. MCPTACK_SYSTEM_ROOT moves all of them under another
+// folder, for trying out a policy before it is rolled out.
+func (m *Machine) system(path string) string {
+	const variable = "MCPTACK_SYSTEM_ROOT"
+	root := cmp.Or(m.Getenv(variable), os.Getenv(variable))
+	if root == "" {
+		return filepath.FromSlash(path)
+	}
+	return join(root, strings.TrimPrefix(path, filepath.VolumeName(path)))
+}
+
 // folder is the folder that a variable names, else the one at path in the home folder.
 func (m *Machine) folder(variable, path string) string {
 	return cmp.Or(m.Getenv(variable), m.home(path))

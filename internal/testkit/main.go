@@ -60,6 +60,7 @@ func Main(m *testing.M, cleanups ...func()) {
 func baseVars(home string) map[string]string {
 	vars := map[string]string{"HOME": home, "PATH": os.Getenv("PATH"), "TMPDIR": os.TempDir(), "MCPTACK_NOTIFY": "off"}
 	vars["MCPTACK_KEYRING"] = "off" // the system keyring is the real user's, whatever HOME is
+	vars["MCPTACK_SYSTEM_ROOT"] = filepath.Join(home, "system")
 	if raceEnabled {
 		vars["GORACE"] = "halt_on_error=1 atexit_sleep_ms=0"
 	}
