@@ -17,6 +17,7 @@ const (
 	Project Scope = "project" // from a file in the project, which a repository may bring
 	Local   Scope = "local"   // in one project, from the person's own settings
 	Plugin  Scope = "plugin"  // from a plugin or extension, whose files are not the person's to edit
+	Managed Scope = "managed" // from an administrator's file, which is not the person's to edit either
 )
 
 // IsOwn reports whether the person wrote the scope's entries, and not a repository or a plugin.
@@ -51,6 +52,8 @@ type Server struct {
 	StartTimeout time.Duration // zero if the entry sets none
 	Guarded      bool
 	Guard        *Wrapper // the guard's own settings, if Guarded
+	// Forbidden says why a policy keeps the agent from loading the entry as it stands, and is "" if none does.
+	Forbidden string
 	// Override is set if its guard is one. HidesGuard is then set if a team has given the entry a guard too.
 	Override   *Override
 	HidesGuard bool
