@@ -3,6 +3,7 @@ package gateway
 import (
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/gateway/state"
 	"github.com/mcptack/mcptack/internal/protect/proxy"
 	"github.com/mcptack/mcptack/internal/store"
@@ -54,6 +55,10 @@ func (d journalDestination) AddNote(entry store.Entry) {
 	if text, shown := d.peer.server.notes.Filter(entry); shown {
 		d.peer.log.Warn("trouble with a server", "text", escape.Line(text))
 	}
+}
+
+func (d journalDestination) Tolerated(quirk protocol.Quirk) {
+	d.peer.log.Info("tolerated a quirk of a server", "text", quirk)
 }
 
 // Dropped doesn't quote the line, which may hold a caller's arguments or results.

@@ -145,6 +145,7 @@ func (p *process) launch() (*transport.Process, error) {
 		p.failed(err, 0)
 		return nil, errors.New("it could not be started; whoever runs the gateway can see why in its log")
 	}
+	running.ReportQuirks(p.peer.recorder.Tolerated)
 	p.peer.server.stats.starts.Add(1)
 	p.exits.Go(func() {
 		select {

@@ -16,7 +16,9 @@ import (
 // Check compares what is known of each server in the set with its pins.
 // With whole, a server that the lock has a launch for and the set lacks is reported as removed: see Set.IsWhole.
 func Check(set *source.Set, l *lock.Lock, whole bool) *report.Changes {
-	return compare(set, l, whole, false)
+	result := compare(set, l, whole, false)
+	result.Tolerated = set.Tolerated()
+	return result
 }
 
 const resourcesNotPinned = "its skills and app pages are not checked, since an earlier mcptack pinned it; " +

@@ -79,6 +79,7 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 	}
 	// Pinning a second config into a lock must not call the first one's servers removed.
 	p.Left = compare(&pinned, l, choice.Update && set.IsWhole(choice.Personal), choice.Update)
+	p.Left.Tolerated = set.Tolerated()
 	p.Left.Add(switchedOn...)
 	var left []report.Change
 	for _, c := range p.Left.Changes {

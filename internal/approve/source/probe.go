@@ -86,6 +86,7 @@ func (s *Set) TryProbe(ctx context.Context, targets []*Target, how Probing) map[
 		}
 		maps.Copy(t.Catalog, results[i].Catalog)
 		t.Listed = true
+		t.Quirks = results[i].Quirks
 		if results[i].Warning != nil {
 			s.Warnings = append(s.Warnings, report.ProblemOf(t.Key, results[i].Warning))
 		}
@@ -94,6 +95,19 @@ func (s *Set) TryProbe(ctx context.Context, targets []*Target, how Probing) map[
 		}
 	}
 	return failed
+}
+
+// Tolerated lists the quirks of the servers that were probed, each once for its server.
+func (s *Set) Tolerated() []report.Problem {
+	var tolerated []report.Problem
+	for _, t := range s.Targets {
+		for _, quirk := range t.Quirks {
+			if note := (report.Problem{Server: t.Key, Message: string(quirk)}); !slices.Contains(tolerated, note) {
+				tolerated = append(tolerated, note)
+			}
+		}
+	}
+	return tolerated
 }
 
 // KeysOf returns each target's key.

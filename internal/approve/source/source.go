@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/addon"
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -53,6 +54,8 @@ type Target struct {
 	Catalog catalog.Catalog
 	// Listed is set once Catalog holds the server's own definitions.
 	Listed bool
+	// Quirks are what was tolerated to list it.
+	Quirks []protocol.Quirk
 	// Addon is set if it is no server, but a skill, a plugin or an instruction file. Places are as the lock names them.
 	Addon  *addon.Subject
 	Places []string

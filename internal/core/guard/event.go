@@ -1,6 +1,9 @@
 package guard
 
-import "github.com/mcptack/mcptack/internal/core/catalog"
+import (
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+)
 
 // Recorder is told what a Session sees and does. It is called in the path of every message, so it must not block.
 type Recorder interface {
@@ -10,6 +13,8 @@ type Recorder interface {
 	Called(call Call)
 	// Noted reports trouble. The text may be the server's own.
 	Noted(text string)
+	// Tolerated reports a quirk of the server, each time that it shows.
+	Tolerated(quirk protocol.Quirk)
 	// Dropped reports a line that was not passed on, because it is not sound JSON-RPC.
 	// The line is valid only during the call.
 	Dropped(line []byte)

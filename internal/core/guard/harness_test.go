@@ -11,6 +11,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 )
 
 const (
@@ -31,6 +32,7 @@ type wire struct {
 	calls              []guard.Call
 	seen               []catalog.Catalog
 	notes, dropped     []string
+	quirks             protocol.Quirks
 	// recorded holds the tools that other viewers have recorded, in order.
 	recorded []*catalog.Definition
 }
@@ -83,6 +85,7 @@ func (w *wire) ToServer(line []byte) {
 func (w *wire) Saw(_ string, parts catalog.Catalog) { w.seen = append(w.seen, parts) }
 func (w *wire) Called(call guard.Call)              { w.calls = append(w.calls, call) }
 func (w *wire) Noted(text string)                   { w.notes = append(w.notes, text) }
+func (w *wire) Tolerated(quirk protocol.Quirk)      { w.quirks.Add(quirk) }
 func (w *wire) Dropped(line []byte)                 { w.dropped = append(w.dropped, string(line)) }
 
 func (w *wire) Count() int { return len(w.recorded) }

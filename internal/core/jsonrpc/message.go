@@ -9,6 +9,7 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -47,6 +48,32 @@ func ParseID(raw jsontext.Value) ID {
 
 // StringID returns the id that is the string s.
 func StringID(s string) ID { return ID(jsontree.Quote(s)) }
+
+// Retyped returns the string for an id that is a whole number, and the reverse. Some servers echo ids so.
+// It is "" for any other id.
+func (id ID) Retyped() ID {
+	digits := strings.TrimSuffix(strings.TrimPrefix(string(id), `"`), `"`)
+	number, err := strconv.ParseInt(digits, 10, 64)
+	switch {
+	case err != nil, digits != strconv.FormatInt(number, 10):
+		return ""
+	case digits == string(id):
+		return StringID(digits)
+	}
+	return ID(digits)
+}
+
+// Answered returns the id of the pending request that an answer with this id is for. If there is none, it returns id.
+func Answered[Request any](pending map[ID]Request, id ID) ID {
+	if _, isExact := pending[id]; isExact {
+		return id
+	}
+	retyped := id.Retyped()
+	if _, isPending := pending[retyped]; isPending && retyped != "" {
+		return retyped
+	}
+	return id
+}
 
 // Message is one parsed message. Its slices alias the bytes that it was parsed from.
 type Message struct {

@@ -29,6 +29,7 @@ type Client struct {
 	incoming chan received
 	closed   chan struct{}
 	readErr  error
+	quirks   *protocol.Quirks // shared by the connections of one probe
 
 	capabilities string // ours, as JSON
 
@@ -50,17 +51,23 @@ type received struct {
 }
 
 // newClient starts reading from conn.
-func newClient(conn transport.Conn) *Client {
+func newClient(conn transport.Conn, quirks *protocol.Quirks) *Client {
 	c := &Client{
 		conn:     conn,
+		quirks:   quirks,
 		incoming: make(chan received),
 		closed:   make(chan struct{}),
 		early:    map[jsonrpc.ID]received{},
 		changed:  map[string]bool{},
 	}
+	if reporter, ok := conn.(transport.QuirkReporter); ok {
+		reporter.ReportQuirks(c.tolerate)
+	}
 	go c.read()
 	return c
 }
+
+func (c *Client) tolerate(quirk protocol.Quirk) { c.quirks.Add(quirk) }
 
 func (c *Client) read() {
 	defer close(c.incoming)

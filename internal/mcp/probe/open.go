@@ -38,26 +38,27 @@ type Dial func(context.Context) (transport.Conn, error)
 
 // Connect opens a server in whichever era it speaks. The caller closes the Client.
 func Connect(ctx context.Context, dial Dial) (*Client, error) {
-	return connectAs(ctx, dial, plainClient)
+	return connectAs(ctx, dial, plainClient, &protocol.Quirks{})
 }
 
-func connectAs(ctx context.Context, dial Dial, capabilities string) (*Client, error) {
-	c, err := connect(ctx, dial, capabilities, (*Client).discover)
+func connectAs(ctx context.Context, dial Dial, capabilities string, quirks *protocol.Quirks) (*Client, error) {
+	c, err := connect(ctx, dial, capabilities, quirks, (*Client).discover)
 	if errors.Is(err, ErrClosed) && ctx.Err() == nil {
 		onlyInitialize := func(c *Client, ctx context.Context) error { return c.initialize(ctx, false) }
-		c, err = connect(ctx, dial, capabilities, onlyInitialize)
+		c, err = connect(ctx, dial, capabilities, quirks, onlyInitialize)
 	}
 	return c, err
 }
 
 func connect(
-	ctx context.Context, dial Dial, capabilities string, open func(*Client, context.Context) error,
+	ctx context.Context, dial Dial, capabilities string, quirks *protocol.Quirks,
+	open func(*Client, context.Context) error,
 ) (*Client, error) {
 	conn, err := dial(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := newClient(conn)
+	c := newClient(conn, quirks)
 	c.capabilities = capabilities
 	if err := open(c, ctx); err != nil {
 		err = c.explain(err)

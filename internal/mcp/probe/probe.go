@@ -21,6 +21,8 @@ const DefaultTimeout = 60 * time.Second
 type Result struct {
 	Catalog catalog.Catalog
 	Warning error // something odd that did not spoil the catalog, or nil
+	// Quirks are what had to be tolerated to get it.
+	Quirks []protocol.Quirk
 }
 
 // Probe is Lister.Probe for a server that has no pins.
@@ -58,6 +60,12 @@ func (l Lister) Probe(ctx context.Context, endpoint transport.Endpoint, options 
 // connects again as such a client.
 func (l Lister) Read(ctx context.Context, dial Dial) (Result, error) {
 	r := reader{dial: dial, timeout: cmp.Or(l.Timeout, DefaultTimeout), pins: l.Pins}
+	result, err := r.read(ctx)
+	result.Quirks = r.quirks.Sorted()
+	return result, err
+}
+
+func (r *reader) read(ctx context.Context) (Result, error) {
 	forApps, err := r.readAs(ctx, appsClient)
 	if errors.Is(err, errBothRefused) { // an old SDK refuses a capability that it doesn't know
 		return r.readAs(ctx, plainClient)
@@ -82,6 +90,7 @@ type reader struct {
 	dial    Dial
 	timeout time.Duration
 	pins    *lock.Server
+	quirks  protocol.Quirks
 	// mayDiffer is set once a first listing has given reason for a second.
 	mayDiffer bool
 }
@@ -91,7 +100,7 @@ func (r *reader) readAs(ctx context.Context, capabilities string) (Result, error
 	timedOut := fmt.Errorf("timed out after %v (allow more with --timeout)", r.timeout)
 	starting, cancel := context.WithTimeoutCause(ctx, r.timeout, timedOut)
 	defer cancel()
-	client, err := connectAs(starting, r.dial, capabilities)
+	client, err := connectAs(starting, r.dial, capabilities, &r.quirks)
 	if err != nil {
 		return Result{}, err
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 )
 
 // ErrTooLarge is the cause of a RequestError for a message past the limit.
@@ -20,6 +21,7 @@ const (
 
 // Lines is a Conn over a byte stream, one message to a line.
 type Lines struct {
+	quirkSink
 	in     *bufio.Reader
 	out    io.WriteCloser
 	source io.Closer
@@ -36,7 +38,10 @@ func (l *Lines) Read() ([]byte, error) {
 	for {
 		line, err := l.readLine()
 		// Some runtimes on Windows start their output with a byte order mark.
-		line = bytes.TrimPrefix(line, []byte("\xEF\xBB\xBF"))
+		line, isMarked := bytes.CutPrefix(line, []byte("\xEF\xBB\xBF"))
+		if isMarked {
+			l.tolerate(protocol.QuirkByteOrderMark)
+		}
 		if len(bytes.TrimSpace(line)) > 0 {
 			return line, nil
 		}

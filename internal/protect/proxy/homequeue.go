@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 )
@@ -58,6 +59,8 @@ func (q *homeQueue) AddNote(entry store.Entry) {
 		q.warn(text)
 	}
 }
+
+func (q *homeQueue) Tolerated(quirk protocol.Quirk) { q.warn("tolerated: " + string(quirk)) }
 
 // Dropped sends stray output to standard error, where the server should have put it.
 func (q *homeQueue) Dropped(line []byte) {

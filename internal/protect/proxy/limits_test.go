@@ -14,6 +14,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/protect/proxy"
 	"github.com/mcptack/mcptack/internal/testkit"
@@ -63,6 +64,7 @@ type notesOnly struct{ testkit.Buffer }
 
 func (*notesOnly) Saw(string, catalog.Catalog) {}
 func (*notesOnly) Called(guard.Call)           {}
+func (*notesOnly) Tolerated(protocol.Quirk)    {}
 func (*notesOnly) Dropped([]byte)              {}
 func (n *notesOnly) Noted(text string)         { fmt.Fprintln(n, text) }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -53,6 +54,8 @@ type Destination interface {
 	AddCall(entry store.Entry)
 	// AddNote takes an entry whose text is masked and shortened, but not escaped.
 	AddNote(entry store.Entry)
+	// Tolerated takes a quirk of the server, once. It is no trouble, so it is not for the log.
+	Tolerated(quirk protocol.Quirk)
 	// Dropped takes a line that was not passed on. It is not for the log, and is valid only during the call.
 	Dropped(line []byte)
 }
@@ -62,6 +65,7 @@ type Destination interface {
 type SavedSightings struct {
 	mu       sync.Mutex
 	byViewer map[string]map[catalog.Kind]savedPart
+	quirks   protocol.Quirks // those that a Destination was told of
 }
 
 // savedPart is the definitions of one kind, as one viewer last had them saved.
@@ -167,6 +171,13 @@ func (r *Recorder) Noted(text string) {
 	entry.Event = store.EventNote
 	entry.Text = Shorten(r.Mask(text))
 	r.To.AddNote(entry)
+}
+
+// Tolerated passes a quirk on the first time that the server shows it.
+func (r *Recorder) Tolerated(quirk protocol.Quirk) {
+	if r.Saved.quirks.Add(quirk) {
+		r.To.Tolerated(quirk)
+	}
 }
 
 // Dropped logs nothing, since the line may hold a call's arguments or its result.

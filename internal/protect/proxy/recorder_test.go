@@ -12,6 +12,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/guard"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -55,9 +56,10 @@ func (r *recording) AddSighting(record store.Record) {
 	}
 }
 
-func (r *recording) AddCall(entry store.Entry) { r.add(entry, string(entry.Event)) }
-func (r *recording) AddNote(entry store.Entry) { r.add(entry, "note "+entry.Text) }
-func (r *recording) Dropped(line []byte)       { r.add(store.Entry{}, "dropped "+string(line)) }
+func (r *recording) AddCall(entry store.Entry)      { r.add(entry, string(entry.Event)) }
+func (r *recording) AddNote(entry store.Entry)      { r.add(entry, "note "+entry.Text) }
+func (r *recording) Tolerated(quirk protocol.Quirk) { r.add(store.Entry{}, "tolerated "+string(quirk)) }
+func (r *recording) Dropped(line []byte)            { r.add(store.Entry{}, "dropped "+string(line)) }
 
 func (r *recording) want(events ...string) {
 	r.t.Helper()

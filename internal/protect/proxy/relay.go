@@ -51,6 +51,9 @@ func NewRelay(config guard.Config, client, server transport.Conn) *Relay {
 	if remote, ok := server.(mirroring); ok {
 		remote.MirrorParams(r.shownParams)
 	}
+	if reporter, ok := server.(transport.QuirkReporter); ok {
+		reporter.ReportQuirks(config.Recorder.Tolerated)
+	}
 	return r
 }
 

@@ -25,6 +25,8 @@ type Changes struct {
 	// Checked lists the servers whose definitions were compared, and Skipped those left out on purpose.
 	Checked []Checked `json:"checked,omitempty"`
 	Skipped []Problem `json:"skipped,omitempty"`
+	// Tolerated lists the ways in which servers departed from the protocol, and were listed all the same.
+	Tolerated []Problem `json:"tolerated,omitempty"`
 	// Code reports the servers whose code is not what verify pinned.
 	Code []Finding `json:"findings,omitempty"`
 

@@ -59,6 +59,7 @@ func (r Pinned) WriteText(w io.Writer, style Style) {
 	for _, sentence := range r.Others {
 		fmt.Fprintln(w, escape.Line(sentence))
 	}
+	WriteProblems(w, "tolerated", r.Tolerated)
 	WriteProblems(w, "skipped", r.Skipped)
 	approvedAny := len(r.Others)+len(r.Pinned)+len(r.Accepted)+len(r.Renewed)+r.NoLongerOff > 0 ||
 		len(r.Frozen)+len(r.Unfrozen)+len(r.Extended) > 0

@@ -16,6 +16,7 @@ import (
 func (r *Changes) WriteText(w io.Writer, style Style) {
 	WriteChanges(w, style, r.Changes)
 	WriteFindings(w, style, r.Code)
+	WriteProblems(w, "tolerated", r.Tolerated)
 	WriteProblems(w, "skipped", r.Skipped)
 	fmt.Fprintln(w, r.Summary())
 }
