@@ -184,7 +184,7 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (probe.Resul
 // echoedVariables names the variables that hold a secret for which a catalog is refused.
 func echoedVariables(endpoint transport.Endpoint, sent catalog.Catalog, pins *lock.Server) []string {
 	var names []string
-	for _, variable := range slices.Concat(endpoint.Env, os.Environ()) {
+	for _, variable := range slices.Concat(endpoint.Env, endpoint.Inherited.Added, os.Environ()) {
 		name, _, _ := strings.Cut(variable, "=")
 		masked := secret.Collect([]string{variable}, nil).Echoes().MaskCatalog(sent, pins)
 		if secret.RefuseEchoes(masked, pins) != nil && !slices.Contains(names, name) {

@@ -7,7 +7,10 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/text/secret"
@@ -50,8 +53,10 @@ const (
 type Endpoint struct {
 	Command string
 	Args    []string
-	Env     []string // KEY=VALUE, on top of our own environment
+	Env     []string // KEY=VALUE, on top of what it inherits
 	Dir     string   // "" is our own working directory
+
+	Inherited Inherited
 
 	URL       string
 	Transport Kind // of a URL; "" tries Streamable HTTP and then SSE
@@ -61,6 +66,34 @@ type Endpoint struct {
 	Timeouts  Timeouts
 	// Client, if set, is used in place of a new one, so that many connections to a server share their sockets.
 	Client *http.Client
+}
+
+// Inherited is how the environment that a server's agent hands down differs from ours. For a remote server, that
+// environment names the proxy and the certificates.
+type Inherited struct {
+	Added    []string // KEY=VALUE
+	Withheld []string // names
+}
+
+// Environ returns the server's whole environment. Of two values for one name, the later counts.
+func (e Endpoint) Environ() []string {
+	ours := (&exec.Cmd{Dir: e.Dir}).Environ() // which has the right PWD
+	inherited := slices.DeleteFunc(append(ours, e.Inherited.Added...), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(e.Inherited.Withheld, name)
+	})
+	return slices.Concat(inherited, e.Env)
+}
+
+// Getenv returns a variable of Environ, or "".
+func (e Endpoint) Getenv(name string) string {
+	for _, variable := range slices.Backward(e.Environ()) {
+		key, value, _ := strings.Cut(variable, "=")
+		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
 }
 
 // Secrets returns the secrets that the server is given, so that they can be masked in what it says.
@@ -79,7 +112,7 @@ func (e Endpoint) Tokens() []string {
 
 // OwnSecrets returns the secrets in the endpoint's variables, headers, arguments and URL.
 func (e Endpoint) OwnSecrets() secret.Known {
-	variables := slices.Clone(e.Env)
+	variables := slices.Concat(e.Inherited.Added, e.Env)
 	for name, values := range e.Header {
 		for _, value := range values {
 			variables = append(variables, name+"="+value)

@@ -45,7 +45,7 @@ type Process struct {
 func Start(endpoint Endpoint, stderr io.Writer) (*Process, error) {
 	cmd := exec.Command(findCommand(endpoint), endpoint.Args...)
 	cmd.Dir, cmd.Stderr = endpoint.Dir, stderr
-	cmd.Env = append(cmd.Environ(), endpoint.Env...)
+	cmd.Env = append([]string{}, endpoint.Environ()...) // nil would stand for our own
 	if errors.Is(cmd.Err, exec.ErrDot) {
 		cmd.Err = nil // the agent would have run it
 	}
@@ -58,19 +58,14 @@ func findCommand(endpoint Endpoint) string {
 		// Some agents expand it, and cannot once it is the guard's argument.
 		return filepath.Join(home, endpoint.Command[1:])
 	}
-	if filepath.Base(endpoint.Command) != endpoint.Command {
+	path := endpoint.Getenv("PATH")
+	if filepath.Base(endpoint.Command) != endpoint.Command || path == os.Getenv("PATH") {
 		return endpoint.Command
 	}
-	for _, variable := range endpoint.Env {
-		name, value, _ := strings.Cut(variable, "=")
-		if !strings.EqualFold(name, "PATH") {
-			continue
-		}
-		for _, dir := range filepath.SplitList(value) {
-			found, err := exec.LookPath(filepath.Join(dir, endpoint.Command))
-			if err == nil && filepath.IsAbs(found) {
-				return found
-			}
+	for _, dir := range filepath.SplitList(path) {
+		found, err := exec.LookPath(filepath.Join(dir, endpoint.Command))
+		if err == nil && filepath.IsAbs(found) {
+			return found
 		}
 	}
 	return endpoint.Command
