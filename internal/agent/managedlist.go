@@ -1,0 +1,112 @@
+package agent
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+)
+
+// Claude Code, VS Code and Copilot CLI share the form of their allow- and deny-lists, though not how they match a URL.
+
+const (
+	allowedKey = "allowedMcpServers"
+	deniedKey  = "deniedMcpServers"
+)
+
+// A matcher is one item of such a list. Exactly one of name, url and command is set.
+type matcher struct {
+	name, url string
+	command   []string
+}
+
+// A urlMatch reports whether a URL fits a pattern with wildcards.
+type urlMatch func(pattern, address string) bool
+
+// matchersIn reads a list, and drops the items that the agents drop.
+func matchersIn(list *tree.Node) (matchers []matcher) {
+	for _, item := range list.Elements() {
+		m := matcher{item.Get("serverName").Str(), item.Get("serverUrl").Str(), item.Get("serverCommand").Strings()}
+		if min(len(m.name), 1)+min(len(m.url), 1)+min(len(m.command), 1) == 1 {
+			matchers = append(matchers, m)
+		}
+	}
+	return matchers
+}
+
+// matching returns the matchers that an entry fits.
+func (p *policy) matching(matchers []matcher, form entryForm, fitsURL urlMatch) []matcher {
+	isSameWord := func(a, b string) bool { return form.expand(p.Machine, a) == form.expand(p.Machine, b) }
+	return slices.DeleteFunc(slices.Clone(matchers), func(m matcher) bool {
+		switch {
+		case m.name != "":
+			return m.name != form.server.Name
+		case m.url != "":
+			return form.url == "" || !fitsURL(form.expand(p.Machine, m.url), form.expand(p.Machine, form.url))
+		}
+		return !slices.EqualFunc(m.command, form.command, isSameWord)
+	})
+}
+
+// deny adds the rule of a deny-list.
+func (p *policy) deny(from source, list *tree.Node, fitsURL urlMatch) {
+	matchers := matchersIn(list)
+	if len(matchers) == 0 {
+		return
+	}
+	p.refuse(from.name+" denies it", func(form entryForm) bool { return len(p.matching(matchers, form, fitsURL)) > 0 })
+	p.rules[len(p.rules)-1].isTentative = from.isTentative
+}
+
+// allowedBy is the verdict of an allow-list, given those of its matchers that an entry fits.
+func allowedBy(name string, matched []matcher) verdict {
+	if len(matched) == 0 {
+		return verdict{refusal: name + " does not allow it"}
+	}
+	return verdict{isByCommand: slices.ContainsFunc(matched, hasCommand)}
+}
+
+func hasCommand(m matcher) bool { return m.command != nil }
+
+// fitsWildcards reports whether text fits a pattern in which "*" stands for any run of characters.
+func fitsWildcards(pattern, text string) bool {
+	expression := strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*")
+	fits, _ := regexp.MatchString("(?s)^"+expression+"$", text) // only a pattern that is not UTF-8 fails
+	return fits
+}
+
+// cutURL splits a URL or a pattern for one. The path keeps its first slash and its query.
+func cutURL(text string) (scheme, host, path string) {
+	scheme, rest, _ := strings.Cut(text, "://")
+	host, _, _ = strings.Cut(rest, "/")
+	return scheme, host, rest[len(host):]
+}
+
+// fitsCanonicalURL compares scheme, host and path apart, each in its canonical form.
+// A pattern with no path fits any.
+func fitsCanonicalURL(pattern, address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || pattern == "*" {
+		return fitsWildcards(pattern, address)
+	}
+	scheme, host, path := cutURL(pattern)
+	host = strings.Replace(strings.TrimSuffix(strings.ToLower(host), "."), ".:", ":", 1)
+	name := strings.TrimSuffix(strings.ToLower(strings.TrimSuffix(u.Host, ":"+u.Port())), ".")
+	usualPort := map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	port := cmp.Or(u.Port(), usualPort)
+	fitsHost := fitsWildcards(host, name+":"+port) || port == usualPort && fitsWildcards(host, name)
+	fitsPath := path == "" || fitsWildcards(path, u.ResolveReference(u).RequestURI())
+	return fitsWildcards(strings.ToLower(scheme), u.Scheme) && fitsHost && fitsPath
+}
+
+// fitsDeniedURL is fitsCanonicalURL for a deny-list, which a query or a last slash does not get around.
+func fitsDeniedURL(pattern, address string) bool {
+	plain, _, _ := strings.Cut(address, "?")
+	plain = strings.TrimRight(plain, "/")
+	return slices.ContainsFunc([]string{address, plain, plain + "/"}, func(spelling string) bool {
+		return fitsCanonicalURL(pattern, spelling)
+	})
+}

@@ -1,0 +1,109 @@
+package agent
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+)
+
+// A source is one file or store that holds a part of a policy.
+type source struct {
+	file string
+	name string     // for people
+	root *tree.Node // nil if it is missing or cannot be read
+	// isTentative is set if the agent may not heed it.
+	isTentative bool
+}
+
+// read reads a file of the policy. A fault in it is no Problem, since the file is not the person's to mend.
+func (p *policy) read(file string) source {
+	p.Files = append(p.Files, file)
+	text, err := readRegular(file)
+	if err != nil {
+		if !isMissing(err) {
+			p.cannotRead(p.Short(file) + " " + describeFileError(file, err))
+		}
+		return source{file: file, name: p.Short(file)}
+	}
+	syntax, _ := tree.SyntaxOf(file)
+	return p.parseSource(file, text, syntax)
+}
+
+func (p *policy) parseSource(file string, text []byte, syntax tree.Syntax) source {
+	from := source{file: file, name: p.Short(file)}
+	switch document, err := tree.Parse(text, syntax); {
+	case err != nil:
+		p.cannotRead(from.name + " is " + err.Error())
+	case !document.Root.Is(tree.Object):
+		p.cannotRead(from.name + " does not hold an object")
+	default:
+		from.root = document.Root
+	}
+	return from
+}
+
+// readFolder reads the files of a folder whose names fit a pattern and are not hidden, in the order of their names.
+func (p *policy) readFolder(folder, pattern string) (sources []source) {
+	p.Files = append(p.Files, folder)
+	entries, err := os.ReadDir(folder)
+	if err != nil && !isMissing(err) {
+		p.cannotRead(p.Short(folder) + " " + describeFileError(folder, err))
+	}
+	for _, entry := range entries {
+		if fits, _ := filepath.Match(pattern, entry.Name()); fits && !strings.HasPrefix(entry.Name(), ".") {
+			sources = append(sources, p.read(filepath.Join(folder, entry.Name())))
+		}
+	}
+	return sources
+}
+
+// ordinary reads settings files of the person's or a project's, in which a fault is a Problem as usual.
+func (p *policy) ordinary(files ...string) (sources []source) {
+	for _, file := range files {
+		sources = append(sources, source{file: file, name: p.Short(file), root: p.load(file)})
+	}
+	return sources
+}
+
+func (p *policy) cannotRead(why string) { p.unread = cmp.Or(p.unread, why) }
+
+// onThisSystem picks one of three system-wide paths.
+func (p *policy) onThisSystem(linux, macOS, windows string) string {
+	switch p.OS {
+	case "darwin":
+		return p.system(macOS)
+	case "windows":
+		return p.system(windows)
+	}
+	return p.system(linux)
+}
+
+// firstSetting returns the value at path in the first of the sources that has one, and that source's name.
+func firstSetting(sources []source, path ...string) (value *tree.Node, name string) {
+	for _, from := range sources {
+		if value := from.root.Get(path...); !value.Absent() {
+			return value, from.name
+		}
+	}
+	return nil, ""
+}
+
+// reversed turns sources of which the last one wins into sources of which the first one does.
+func reversed(sources []source) []source {
+	sources = slices.Clone(sources)
+	slices.Reverse(sources)
+	return sources
+}
+
+// tentative returns the sources as ones that the agent may not heed.
+func tentative(sources []source) []source {
+	sources = slices.Clone(sources)
+	for i := range sources {
+		sources[i].isTentative = true
+	}
+	return sources
+}
