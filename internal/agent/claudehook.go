@@ -12,7 +12,7 @@ import (
 var claudeHook = Hook{
 	userFile:    func(m *Machine) string { return filepath.Join(claudeHome(m), "settings.json") },
 	projectFile: ".claude/settings.json",
-	handlers:    failClosedHandlers,
+	handlers:    claudeHandlers,
 	obstacle:    claudeObstacle,
 	read:        readClaudeCall,
 	RunsFor:     MCPToolsUnlessShared,
@@ -22,7 +22,7 @@ var claudeHook = Hook{
 	Skills:      &claudeSkillHook,
 }
 
-func failClosedHandlers(command HookCommand, m *Machine) []handler {
+func claudeHandlers(command HookCommand, m *Machine) []handler {
 	fields := commandFields(command.line(m), hookTimeout)
 	return groupedHandlers("PreToolUse", "mcp__.*", fields.With("onFailure", "block"), fields)
 }

@@ -15,7 +15,7 @@ import (
 var codexHook = Hook{
 	userFile:    func(m *Machine) string { return filepath.Join(codexHome(m), "hooks.json") },
 	projectFile: ".codex/hooks.json",
-	handlers:    failClosedHandlers,
+	handlers:    codexHandlers,
 	obstacle:    codexObstacle,
 	read:        readEvent,
 	Naming:      &codexNaming,
@@ -23,6 +23,21 @@ var codexHook = Hook{
 	Deny:        denyByExit,
 	Notice:      systemMessage,
 	Skills:      &codexSkillHook,
+}
+
+func codexHandlers(command HookCommand, m *Machine) []handler {
+	fields := commandFields(command.posix(), hookTimeout)
+	check := withCodexWindowsLine(fields.With("onFailure", "block"), command, m, powershellOrDeny)
+	start := withCodexWindowsLine(fields, command, m, powershellKeepCode)
+	return groupedHandlers("PreToolUse", "mcp__.*", check, start)
+}
+
+// withCodexWindowsLine adds the line that Codex runs on Windows. Elsewhere it has no part in Codex's trust.
+func withCodexWindowsLine(fields tree.Fields, command HookCommand, m *Machine, ending string) tree.Fields {
+	if !command.mayRunOnWindows(m) {
+		return fields
+	}
+	return fields.With("commandWindows", command.powershell()+ending)
 }
 
 // codexNaming adds a hash of the real names to a server or tool whose name collides or is too long.
@@ -77,7 +92,7 @@ func codexObstacle(s *search, hook *InstalledHook) string {
 		return "the hook is switched off in Codex; switch it on under /hooks"
 	case trusted == "":
 		return "Codex hasn't trusted the hook yet; " + review
-	case trusted != codexHookHash(hook.handler):
+	case trusted != codexHookHash(hook.handler, s.Machine):
 		return "the hook changed since Codex trusted it; " + review
 	}
 	return ""
@@ -89,7 +104,11 @@ var codexEventKeys = map[string]string{
 }
 
 // codexHookHash is the digest under which Codex remembers that it trusts a handler.
-func codexHookHash(p placedHandler) string {
+func codexHookHash(p placedHandler, m *Machine) string {
+	line := p.node.Get("command")
+	if m.OS == "windows" {
+		_, line = find(p.node, "commandWindows", "command")
+	}
 	optional := func(key string, n *tree.Node) string {
 		if n.Absent() {
 			return ""
@@ -98,7 +117,7 @@ func codexHookHash(p placedHandler) string {
 	}
 	const layout = `{"event_name":%q,"hooks":[{"async":false%s%s%s,"timeout":%s,"type":"command"}]%s}`
 	identity := fmt.Sprintf(layout, codexEventKeys[p.path[1]],
-		optional("command", p.node.Get("command")), optional("onFailure", p.node.Get("onFailure")),
+		optional("command", line), optional("onFailure", p.node.Get("onFailure")),
 		optional("statusMessage", p.node.Get("statusMessage")), cmp.Or(p.node.Get("timeout").Str(), "600"),
 		optional("matcher", p.group.Get("matcher")))
 	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(identity)))

@@ -12,10 +12,7 @@ var geminiHook = Hook{
 	userFile:    geminiSettings,
 	projectFile: ".gemini/settings.json",
 	handlers: func(command HookCommand, m *Machine) []handler {
-		check, start := command.failingClosed(m), geminiLine(command, m)
-		if m.OS == "windows" {
-			check = start
-		}
+		check, start := command.failingClosed(m), command.line(m)
 		// The matcher is anchored because some built-in tools have "mcp_" within their names.
 		const matcher = "^mcp_.*"
 		const timeoutMs = hookTimeout * 1000
@@ -34,14 +31,6 @@ var geminiHook = Hook{
 	Deny:    denyByExit,
 	Notice:  systemMessage,
 	Skills:  &geminiSkillHook,
-}
-
-func geminiLine(command HookCommand, m *Machine) string {
-	line := command.line(m)
-	if m.OS == "windows" && line != strings.ReplaceAll(strings.Join(command.argv(), " "), `\`, "/") {
-		return command.powershell() // which runs no quoted path without "&"
-	}
-	return line
 }
 
 // geminiNaming is mcp_SERVER_TOOL, with the middle of a long name left out.

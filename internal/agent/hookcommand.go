@@ -21,6 +21,8 @@ type HookCommand struct {
 
 	// skillsOnly marks the command of such a handler.
 	skillsOnly bool
+	// unixOnly asks for the lines that earlier releases wrote for a team, which took no account of Windows.
+	unixOnly bool
 }
 
 func (c HookCommand) argv() []string {
@@ -32,50 +34,6 @@ func (c HookCommand) argv() []string {
 		argv = append(argv, "--skills-only")
 	}
 	return argv
-}
-
-// line writes the command for the shell that most agents use on that machine.
-func (c HookCommand) line(m *Machine) string {
-	if m.OS == "windows" {
-		return c.quoted(true, func(word string) string { return `"` + word + `"` }) // for cmd and Git Bash alike
-	}
-	return c.posix()
-}
-
-// failingClosed is line for an agent that denies only on exit 2, and calls the hook for MCP tools alone.
-func (c HookCommand) failingClosed(m *Machine) string {
-	if m.OS == "windows" {
-		return c.line(m)
-	}
-	return c.posix() + " || exit 2"
-}
-
-// failingOpen is for an agent that calls the hook for every tool, and denies when it fails.
-func (c HookCommand) failingOpen() (posix, powershell string) {
-	return c.posix() + " || true", "try { " + c.powershell() + " } catch {}; exit 0"
-}
-
-func (c HookCommand) posix() string {
-	return c.quoted(false, func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'"'"'`) + "'" })
-}
-
-func (c HookCommand) powershell() string {
-	return "& " + c.quoted(true, func(word string) string { return "'" + strings.ReplaceAll(word, "'", "''") + "'" })
-}
-
-func (c HookCommand) quoted(windows bool, quote func(string) string) string {
-	words := c.argv()
-	for i, word := range words {
-		if windows {
-			word = strings.ReplaceAll(word, `\`, "/") // which every shell there takes
-		}
-		needsQuotes := replaceOutside(word, "_-./:+", ' ') != word || strings.Contains(word, " ")
-		if needsQuotes {
-			word = quote(word)
-		}
-		words[i] = word
-	}
-	return strings.Join(words, " ")
 }
 
 // parseHookCommand finds our hook for an agent in a command's words.

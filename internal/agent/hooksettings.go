@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
-	"github.com/mcptack/mcptack/internal/code/launch"
 )
 
 // File returns the hook's settings file: the person's, or a project's, which is "" if there can be none.
@@ -56,7 +55,7 @@ func (a *Agent) findHandlers(root *tree.Node) []placedHandler {
 	var found []placedHandler
 	consider := func(list []string, group, node *tree.Node, steps ...string) {
 		_, line := find(node, "command", "bash", "powershell")
-		if command, ours := parseHookCommand(launch.SplitWords(line.Str()), a.ID); ours {
+		if command, ours := parseHookCommand(splitHookLine(line.Str()), a.ID); ours {
 			found = append(found, placedHandler{command, list, slices.Concat(list, steps), node, group})
 		}
 	}
@@ -118,6 +117,16 @@ func (p placedHandler) update(want handler) []tree.Edit {
 		edits = append(edits, tree.Set(append(group, "matcher"), want.matcher, ""))
 	}
 	return edits
+}
+
+func (p placedHandler) matches(want handler) bool { return len(p.update(want)) == 0 }
+
+// hasLinesOf reports whether each of a handler's lines for a shell is as wanted.
+func (p placedHandler) hasLinesOf(want handler) bool {
+	return !slices.ContainsFunc(want.fields, func(field tree.Field) bool {
+		isLine := slices.Contains([]string{"command", "commandWindows", "powershell", "windows"}, field.Key)
+		return isLine && p.node.Get(field.Key).Str() != field.Value
+	})
 }
 
 // RemoveHook returns the edits that take our handlers out,
@@ -182,7 +191,12 @@ func (m *Machine) InstalledHooks(a *Agent) []InstalledHook {
 	return installed
 }
 
-const hookWasEdited = "the hook's settings were edited; run `mcptack install`"
+const (
+	hookWasEdited = "the hook's settings were edited; run `mcptack install`"
+	// Earlier releases wrote lines that PowerShell cannot parse, or whose refusals it loses.
+	hookIsNotForWindows = "the hook's command is not the one for Windows, so it may pass or refuse the wrong calls; " +
+		"run `mcptack install`"
+)
 
 // findHook fills in a hook from its File, and reports whether it is there.
 func (s *search) findHook(hook *InstalledHook) bool {
@@ -201,8 +215,11 @@ func (s *search) findHook(hook *InstalledHook) bool {
 		if want := a.Hook.handlers(p.command, s.Machine)[0]; p.fills(want) {
 			hook.HookCommand, hook.handler = p.command, p
 			matchesMCP := slices.Contains([]string{want.matcher, "", "*", ".*"}, p.group.Get("matcher").Str())
-			if !matchesMCP || p.node.Get("async").True() {
+			switch {
+			case !matchesMCP, p.node.Get("async").True():
 				hook.Obstacle = hookWasEdited
+			case s.OS == "windows" && !p.hasLinesOf(want):
+				hook.Obstacle = hookIsNotForWindows
 			}
 			return true
 		}

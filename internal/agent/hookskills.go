@@ -87,7 +87,7 @@ var claudeSkillHook = SkillHook{
 		{name: "SessionEnd", moment: AtEnd}, // which "claude plugin update" runs too
 		{name: "FileChanged", moment: AtUpdate},
 	},
-	fields:        skillFields,
+	fields:        claudeSkillFields,
 	AtStart:       Listing,
 	Later:         SupportingFile,
 	HasReread:     claudeHasReloaded,
@@ -113,7 +113,7 @@ var codexSkillHook = SkillHook{
 		{name: "PreToolUse", moment: AtTool},
 		{name: "PreCompact", moment: AtCompaction},
 	},
-	fields:       skillFields,
+	fields:       codexSkillFields,
 	AtStart:      Body,
 	Later:        Body,
 	HasReread:    codexHasListed,
@@ -130,7 +130,7 @@ var geminiSkillHook = SkillHook{
 		{name: "SessionEnd", moment: AtEnd},
 	},
 	fields: func(command HookCommand, m *Machine, moment Moment) tree.Fields {
-		fields := commandFields(geminiLine(command, m)+command.fallback(m, moment), hookTimeout*1000)
+		fields := commandFields(command.skillLine(m, moment), hookTimeout*1000)
 		return fields.With("name", "mcptack-skills") // or else it shows the whole line with each message
 	},
 	AtStart:           SupportingFile,
@@ -159,25 +159,54 @@ func blockByDecision(message string) Reply {
 	return jsonReply(`{"decision":"block","reason":MESSAGE}`, message)
 }
 
-func skillFields(command HookCommand, m *Machine, moment Moment) tree.Fields {
-	fields := commandFields(command.line(m)+command.fallback(m, moment), hookTimeout)
-	if moment == AtPrompt && command.OnChange != string(guard.Warn) {
+func claudeSkillFields(command HookCommand, m *Machine, moment Moment) tree.Fields {
+	return skillFields(command.skillLine(m, moment), command, moment)
+}
+
+func codexSkillFields(command HookCommand, m *Machine, moment Moment) tree.Fields {
+	ending := powershellKeepCode
+	if command.isNeededAt(moment) {
+		ending = powershellOrDeny
+	}
+	fields := skillFields(command.posixSkillLine(moment), command, moment)
+	return withCodexWindowsLine(fields, command, m, ending)
+}
+
+func skillFields(line string, command HookCommand, moment Moment) tree.Fields {
+	fields := commandFields(line, hookTimeout)
+	if command.isNeededAt(moment) {
 		return fields.With("onFailure", "block")
 	}
 	return fields
 }
 
-// fallback ends a handler's line, so that the person learns why prompts are refused when mcptack is gone.
-func (c HookCommand) fallback(m *Machine, moment Moment) string {
+// isNeededAt reports whether the agent must stop at that moment if mcptack is gone.
+func (c HookCommand) isNeededAt(moment Moment) bool {
+	return moment == AtPrompt && c.OnChange != string(guard.Warn)
+}
+
+// skillLine is line for one of the further handlers.
+func (c HookCommand) skillLine(m *Machine, moment Moment) string {
 	switch {
-	case m.OS == "windows":
-		return ""
+	case !c.mayRunOnWindows(m):
+		return c.posixSkillLine(moment)
 	case c.OnChange == string(guard.Warn):
-		return " || true"
-	case moment != AtPrompt:
-		return ""
+		return c.anyShell() + anyShellPass
+	case c.isNeededAt(moment):
+		return c.failingClosed(m)
 	}
-	return ` || sh -c 'echo "mcptack cannot run, so skills are unchecked. Install it again, ` +
+	return c.anyShell()
+}
+
+// posixSkillLine tells the person why prompts are refused when mcptack is gone.
+func (c HookCommand) posixSkillLine(moment Moment) string {
+	switch {
+	case c.OnChange == string(guard.Warn):
+		return c.posix() + " || true"
+	case !c.isNeededAt(moment):
+		return c.posix()
+	}
+	return c.posix() + ` || sh -c 'echo "mcptack cannot run, so skills are unchecked. Install it again, ` +
 		`or take its hooks out of the settings of this agent." >&2; exit 2'`
 }
 
@@ -210,9 +239,12 @@ func (h *Hook) skillHandlers(command HookCommand, m *Machine) (handlers []handle
 func (s *search) findSkillHandlers(hook *InstalledHook) {
 	found := s.agent.findHandlers(s.load(hook.File))
 	hook.Skills = slices.ContainsFunc(found, func(p placedHandler) bool { return p.command.skillsOnly })
-	for _, want := range s.agent.Hook.skillHandlers(hook.HookCommand, s.Machine) {
+	earlier := hook.HookCommand
+	earlier.unixOnly = true
+	alternatives := s.agent.Hook.skillHandlers(earlier, s.Machine)
+	for n, want := range s.agent.Hook.skillHandlers(hook.HookCommand, s.Machine) {
 		i := slices.IndexFunc(found, func(p placedHandler) bool { return p.fills(want) })
-		if i < 0 || len(found[i].update(want)) > 0 {
+		if i < 0 || !found[i].matches(want) && !found[i].matches(alternatives[n]) {
 			hook.SkillObstacle = hookWasEdited
 			return
 		}

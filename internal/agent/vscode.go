@@ -56,6 +56,7 @@ var vscodeHook = Hook{
 		fields := tree.Fields{}.With("type", "command").
 			With("command", posix).
 			With("windows", powershell).
+			With("powershell", powershell). // Copilot CLI knows no "windows", and would hand "command" to PowerShell
 			With("timeout", hookTimeout)
 		return []handler{
 			{list: []string{"hooks", "PreToolUse"}, fields: fields},

@@ -23,8 +23,9 @@ var windsurf = Agent{
 var windsurfHook = Hook{
 	userFile:    func(m *Machine) string { return m.home(".codeium/windsurf/hooks.json") },
 	projectFile: ".windsurf/hooks.json",
-	handlers: func(command HookCommand, m *Machine) []handler {
-		fields := tree.Fields{}.With("command", command.failingClosed(m))
+	handlers: func(command HookCommand, _ *Machine) []handler {
+		fields := tree.Fields{}.With("command", command.posix()+" || exit 2").
+			With("powershell", command.powershell()+powershellOrDeny)
 		return []handler{{list: []string{"hooks", "pre_mcp_tool_use"}, fields: fields}}
 	},
 	read: func(input jsontree.Value) Call {
