@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/natefinch/atomic"
 )
 
 // A decision changes a file, such as a lock, and adds entries to the log. No system call does both, so it goes:
@@ -74,7 +72,7 @@ func (h Home) Commit(path string, data []byte, mode fs.FileMode, news []News) (S
 
 // carryOut replaces the intent's file, and logs that.
 func (h Home) carryOut(intent *intent) (Saved, error) {
-	if err := atomic.ReplaceFile(intent.stagedPath(), intent.File); err != nil {
+	if err := Rename(intent.stagedPath(), intent.File); err != nil {
 		intent.abandon()
 		return Saved{}, err
 	}
@@ -88,7 +86,7 @@ func (h Home) carryOut(intent *intent) (Saved, error) {
 
 // commitWithoutIntent is for a home folder that is read-only or full, which must not keep anyone from deciding.
 func (h Home) commitWithoutIntent(path, staged string, news []News) (Saved, error) {
-	if err := atomic.ReplaceFile(staged, path); err != nil {
+	if err := Rename(staged, path); err != nil {
 		return Saved{}, err
 	}
 	saved := Saved{Changed: true}

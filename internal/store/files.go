@@ -1,8 +1,6 @@
 package store
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +13,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 )
 
 // Modes for what is written into the home folder.
@@ -32,7 +29,13 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 
 // WriteFileIf is WriteFile with a last check, made when only the swap is left to do. If that fails, nothing changes.
 func WriteFileIf(path string, data []byte, mode fs.FileMode, check func() error) error {
-	return replaceFile(RealPath(path), data, mode, func(temp *os.File) error { return cmp.Or(temp.Sync(), check()) })
+	path = RealPath(path)
+	staged, err := stage(path, writing(data), mode, (*os.File).Sync)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(staged)
+	return renameIf(staged, path, check)
 }
 
 // writeDerived is WriteFile without the wait for the disk, for files whose loss costs nothing.
@@ -60,7 +63,7 @@ func replaceFileWith(path string, write content, mode fs.FileMode, sync func(*os
 		return err
 	}
 	defer os.Remove(staged)
-	return atomic.ReplaceFile(staged, path)
+	return Rename(staged, path)
 }
 
 // stage writes a file's next content beside it, and returns where. If it fails, it leaves nothing.
@@ -132,19 +135,34 @@ func exclusivelyWithin(dir string, patience time.Duration, work func() error) er
 	mutex := flock.New(dir, flock.SetFlag(os.O_RDONLY))
 	if runtime.GOOS == "windows" {
 		mutex = flock.New(filepath.Join(dir, ".mcptack-mutex"))
+		// Windows refuses this while another process has the file open, so nobody ever locks a file that is gone.
+		defer os.Remove(mutex.Path())
 	}
 	defer mutex.Close()
-	locked, err := mutex.TryLock()
-	if err == nil && !locked {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
-		_, err = mutex.TryLockContext(ctx, 2*time.Millisecond)
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
+	err := lockWithin(mutex, patience)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return fmt.Errorf("another mcptack has been writing to %s for too long: end it and try again", dir)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot lock %s: %w", dir, err)
 	}
 	return work()
+}
+
+func lockWithin(mutex *flock.Flock, patience time.Duration) error {
+	deadline := time.Now().Add(patience)
+	for {
+		locked := false
+		err := whileInUse(func() (err error) { // its last holder may be deleting the file just now
+			locked, err = mutex.TryLock()
+			return err
+		})
+		if locked || err != nil {
+			return err
+		}
+		if !time.Now().Before(deadline) {
+			return os.ErrDeadlineExceeded
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
 }

@@ -169,7 +169,7 @@ func (in *intent) markSaved() {
 	}
 	syncDir(filepath.Dir(in.File)) // a power cut must not keep the mark and lose the rename
 	marked := strings.TrimSuffix(in.path, intentEnding) + savedEnding
-	if err := os.Rename(in.path, marked); err == nil {
+	if err := Rename(in.path, marked); err == nil {
 		in.path = marked
 	}
 }

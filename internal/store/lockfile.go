@@ -34,7 +34,7 @@ func (h Home) ReadLock(path string) (l *lock.Lock, err error) {
 
 // readUnverified also returns the lock's text.
 func readUnverified(path string) (*lock.Lock, []byte, error) {
-	text, err := textfile.Read(path)
+	text, err := readReplaceable(path)
 	if err != nil {
 		return nil, nil, unreadableLock(path, err)
 	}

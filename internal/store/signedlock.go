@@ -12,7 +12,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store/signing"
-	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
 // ErrNotTrusted marks a lock that must be signed, and whose signature is missing or doesn't count.
@@ -133,7 +132,7 @@ func (h Home) readSignedOnce(path string, wanted lock.Selection) (*lock.Lock, Si
 
 // readWithSigner returns a lock's text and the key that signed it.
 func readWithSigner(path string) ([]byte, ssh.PublicKey, error) {
-	text, err := textfile.Read(path)
+	text, err := readReplaceable(path)
 	if err != nil {
 		return nil, nil, unreadableLock(path, err)
 	}
@@ -149,7 +148,7 @@ func readWithSigner(path string) ([]byte, ssh.PublicKey, error) {
 }
 
 func signerOf(text []byte, signaturePath string) (ssh.PublicKey, error) {
-	armored, err := textfile.Read(signaturePath)
+	armored, err := readReplaceable(signaturePath)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%w (there is no %s)", errNoSignature, signaturePath)

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/natefinch/atomic"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/mcptack/mcptack/internal/core/lock"
@@ -140,7 +139,7 @@ func finishSigning(path string) error {
 	_, err := signerOf(text, pendingPath(path))
 	switch {
 	case err == nil:
-		return atomic.ReplaceFile(pendingPath(path), SignaturePath(path))
+		return Rename(pendingPath(path), SignaturePath(path))
 	case errors.Is(err, errNoSignature):
 		return nil
 	}

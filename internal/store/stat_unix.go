@@ -25,3 +25,5 @@ func keepOwner(replacement *os.File, original fs.FileInfo) {
 		_ = replacement.Chown(int(stat.Uid), int(stat.Gid))
 	}
 }
+
+func mayBeInUse(error) bool { return false }

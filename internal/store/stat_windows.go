@@ -1,8 +1,11 @@
 package store
 
 import (
+	"errors"
 	"io/fs"
 	"os"
+
+	"golang.org/x/sys/windows"
 )
 
 func stampOf(path string) (stamp, error) {
@@ -14,3 +17,9 @@ func stampOf(path string) (stamp, error) {
 }
 
 func keepOwner(*os.File, fs.FileInfo) {}
+
+// mayBeInUse is not sure, because Windows reports a rename over an open file as it does a lack of permission.
+func mayBeInUse(err error) bool {
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED) ||
+		errors.Is(err, windows.ERROR_DELETE_PENDING)
+}

@@ -87,7 +87,7 @@ func (h Home) setTextAside(digest catalog.Digest) error {
 	if err := os.MkdirAll(h.decidedDir(), PrivateDir); err != nil {
 		return err
 	}
-	if err := os.Rename(h.textPath(digest), h.decidedPath(digest)); !errors.Is(err, fs.ErrNotExist) {
+	if err := Rename(h.textPath(digest), h.decidedPath(digest)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil // another process has just moved or dropped it

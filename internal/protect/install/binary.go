@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/coverage"
@@ -93,10 +94,22 @@ func (b Binary) Place() error {
 		return os.Chmod(b.Path, 0o755)
 	}
 	if runtime.GOOS == "windows" {
-		_ = os.Rename(b.Path, b.Path+".old") // a running program can be renamed there, but not replaced
+		moveAside(b.Path)
 	}
 	if err := store.WriteFile(b.Path, program, 0o755); err != nil {
 		return fmt.Errorf("cannot copy mcptack to %s: %w", b.Path, err)
 	}
 	return nil
+}
+
+// moveAside makes room on Windows, where a running program can be renamed, but neither replaced nor deleted.
+// Guards of several earlier versions may still run, so each copy gets a name of its own until it can be deleted.
+func moveAside(program string) {
+	_ = store.Rename(program, fmt.Sprintf("%s.old%d", program, time.Now().UnixNano()))
+	entries, _ := os.ReadDir(filepath.Dir(program))
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), filepath.Base(program)+".old") {
+			_ = os.Remove(filepath.Join(filepath.Dir(program), entry.Name()))
+		}
+	}
 }

@@ -110,10 +110,7 @@ func (f *File) checkUnchanged() error {
 // write replaces or removes the file in one step.
 func (f *File) write() error {
 	if f.After == nil {
-		if err := f.checkUnchanged(); err != nil {
-			return err
-		}
-		return os.Remove(f.real)
+		return store.RemoveIf(f.real, f.checkUnchanged)
 	}
 	mode := store.PrivateFile
 	if f.shared {
