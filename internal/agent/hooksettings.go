@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -180,6 +181,7 @@ func (m *Machine) InstalledHooks(a *Agent) []InstalledHook {
 		if found := s.findHook(&hook); !found {
 			continue
 		}
+		hook.Obstacle = cmp.Or(s.hooksForbidden(&hook), hook.Obstacle) // no other advice would help against a policy
 		if hook.Obstacle == "" && a.Hook.obstacle != nil {
 			hook.Obstacle = a.Hook.obstacle(s, &hook)
 		}
