@@ -4,27 +4,42 @@ import (
 	"cmp"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-// Endpoint says how to reach the server itself, past any guard, with
-// placeholders expanded by its agent's rules and its envFile loaded.
+// Endpoint says how to reach the server itself, past any guard, as its agent would: with placeholders expanded by
+// that agent's rules, and in the environment that it gives a server.
 // The error is an *UnresolvedError that names each thing that is missing.
 func (s *Server) Endpoint(m *Machine) (transport.Endpoint, error) {
-	e := &expander{machine: m, server: s, forms: Of(s.Agent).expands}
-	var endpoint transport.Endpoint
-	if s.Transport == transport.Stdio {
-		endpoint = e.local()
-	} else {
-		endpoint = e.remote()
-	}
-	if len(e.causes) > 0 {
-		return transport.Endpoint{}, &UnresolvedError{Causes: e.causes}
+	endpoint, causes := s.resolve(m)
+	if len(causes) > 0 {
+		return transport.Endpoint{}, &UnresolvedError{Causes: causes}
 	}
 	return endpoint, nil
+}
+
+func (s *Server) resolve(m *Machine) (endpoint transport.Endpoint, causes []string) {
+	agents, inherited := s.environmentOn(m)
+	e := &expander{machine: agents, server: s, forms: Of(s.Agent).expands}
+	if s.Transport != transport.Stdio { // the agent itself makes the requests, so nothing is withheld
+		endpoint = e.remote()
+		endpoint.Inherited.Added = append(inherited.Added, m.editorProxy(s.editor())...)
+		return endpoint, e.causes
+	}
+	endpoint = e.local()
+	endpoint.Inherited = inherited
+	// A release is fetched with our environment and Env, and must come from the registry that the agent would use.
+	forInstaller := slices.DeleteFunc(slices.Clone(inherited.Added), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return !isInstallerSetting(name) || slices.Contains(inherited.Withheld, name)
+	})
+	endpoint.Env = append(forInstaller, endpoint.Env...)
+	return endpoint, e.causes
 }
 
 func (e *expander) local() transport.Endpoint {
@@ -34,7 +49,11 @@ func (e *expander) local() transport.Endpoint {
 		endpoint.Command = e.path(endpoint.Command, "")
 	}
 	for _, arg := range s.Args {
-		endpoint.Args = append(endpoint.Args, e.expand(arg))
+		arg = e.expand(arg)
+		if s.Agent == vscode.ID && (arg == "~" || strings.HasPrefix(arg, "~/")) {
+			arg = e.machine.Home + arg[1:]
+		}
+		endpoint.Args = append(endpoint.Args, arg)
 	}
 	if s.shell != nil && e.machine.OS == "windows" {
 		endpoint.Args = slices.Concat(s.shell[1:], []string{endpoint.Command}, endpoint.Args)
@@ -43,19 +62,49 @@ func (e *expander) local() transport.Endpoint {
 	if s.Cwd != "" {
 		endpoint.Dir = e.path(e.expandAll(s.Cwd), e.workspace())
 	}
-	endpoint.Env = slices.Clone(s.exported)
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		// An agent that expands nothing hands a placeholder to the server as it stands.
-		endpoint.Env = append(endpoint.Env, name+"="+e.replace(s.Env[name], e.forms != 0))
-	}
+	endpoint.Env = e.entryVariables()
+	return endpoint
+}
+
+// entryVariables returns those that the entry sets, as KEY=VALUE. Of two with one name, the later counts.
+func (e *expander) entryVariables() []string {
+	s := e.server
+	var written, inFile []string
 	if s.EnvFile != "" {
 		text, err := readRegular(e.path(e.expandAll(s.EnvFile), e.workspace()))
 		if err != nil {
 			e.missing("its envFile cannot be read: %v", err)
 		}
-		endpoint.Env = append(endpoint.Env, parseEnvFile(string(text))...)
+		inFile = parseEnvFile(string(text))
 	}
-	return endpoint
+	ignores := s.environmentRules().ignores
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		if ignores != nil && ignores(name) {
+			continue
+		}
+		// An agent that expands nothing hands a placeholder to the server as it stands.
+		value := e.replace(s.Env[name], e.forms != 0)
+		if s.Agent == vscode.ID {
+			value = e.valueInVSCode(name, value, inFile)
+			inFile = slices.DeleteFunc(inFile, func(variable string) bool { return strings.HasPrefix(variable, name+"=") })
+		} else if named, isSet := e.machine.LookupEnv(s.Env[name]); isSet && value != "" && s.Agent == copilot.ID {
+			value = named // it takes a variable's bare name for a placeholder
+		}
+		written = append(written, name+"="+value)
+	}
+	return slices.Concat(s.exported, written, inFile)
+}
+
+// valueInVSCode appends an entry's PATH to the one that there is. A null takes a variable away, which here empties it.
+func (e *expander) valueInVSCode(name, value string, inFile []string) string {
+	soFar := Machine{OS: e.machine.OS, Env: slices.Concat(e.machine.Env, inFile)}
+	if e.server.Entry.Get("env", name).Is(configtree.Null) {
+		return ""
+	}
+	if path := soFar.Getenv(name); strings.EqualFold(name, "PATH") && path != "" {
+		return path + string(filepath.ListSeparator) + value
+	}
+	return value
 }
 
 func (e *expander) remote() transport.Endpoint {
@@ -74,7 +123,9 @@ func (e *expander) remote() transport.Endpoint {
 		case name == "Authorization" && s.bearerVar != "":
 			endpoint.Header.Set(name, "Bearer "+e.variable(s.bearerVar))
 		case s.envHeaders[name] != "":
-			endpoint.Header.Set(name, e.variable(s.envHeaders[name]))
+			if value := e.machine.Getenv(s.envHeaders[name]); strings.TrimSpace(value) != "" { // or else it is left out
+				endpoint.Header.Set(name, value)
+			}
 		default:
 			endpoint.Header.Set(name, e.expandAll(s.Headers[name]))
 		}

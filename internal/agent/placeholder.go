@@ -124,6 +124,13 @@ func (e *expander) replace(text string, all bool) string {
 		switch {
 		case e.forms&ref.form != 0:
 			return e.resolve(ref, written)
+		case all && ref.source == "env" && e.server.declares(ref.name):
+			if value, isSet := e.server.Env[ref.name]; isSet {
+				return value
+			}
+			return e.resolve(ref, written)
+		case all && ref.form == bracedVariable && e.server.Agent == goose.ID:
+			e.missing(`Goose does not expand ${%s}, since "env_keys" does not list it`, ref.name)
 		case ref.form != bareVariable && (all || ref.source == "input"):
 			name, _, _ := strings.Cut(written, ":-")
 			e.missing("%s does not expand %s", Of(e.server.Agent).Title, name)

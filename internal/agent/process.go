@@ -2,6 +2,7 @@ package agent
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -84,7 +85,13 @@ func (p Process) fit(l Launch, origin *Server) *fitting {
 		}
 	}
 	f := &fitting{machine: p.Machine, launch: l, origin: origin, given: entry.unmasked(), masked: entry.Redacted()}
-	f.hasLine = slices.Equal(l.Headers, f.given.Headers) && (f.weighLine(lineAsSpelled) || f.weighLine(commonLine))
+	// A header is left out if it is taken from a variable that is not set.
+	sent := slices.DeleteFunc(slices.Clone(l.Headers), func(header string) bool {
+		isHeader := func(name string) bool { return strings.EqualFold(name, header) }
+		isOptional := slices.ContainsFunc(slices.Collect(maps.Keys(origin.envHeaders)), isHeader)
+		return isOptional && !slices.Contains(f.given.Headers, header)
+	})
+	f.hasLine = slices.Equal(sent, f.given.Headers) && (f.weighLine(lineAsSpelled) || f.weighLine(commonLine))
 	f.hasValues = f.weighValues()
 	f.weighFolder()
 	f.weighEnvFile()
@@ -203,6 +210,8 @@ func (f *fitting) resolve(placeholder string) (value string, known bool) {
 		return value, true
 	}
 	switch {
+	case f.origin.declares(ref.name):
+		return "", false
 	case ref.form == bareVariable: // one that the agent expands is written with braces by now
 		return placeholder, true
 	case ref.source == "env":

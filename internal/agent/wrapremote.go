@@ -22,7 +22,8 @@ const (
 	headerPrefix = "MCPTACK_HEADER_"
 )
 
-// networkVariables are what the guard needs to find a proxy, certificates and the keyring.
+// networkVariables are what the guard needs to find a proxy, certificates and the keyring. The list is part of the
+// digest in Codex's overrides, so it must stay as it is: add to guardVariables instead.
 var networkVariables = []string{
 	"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR",
 	"CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "DBUS_SESSION_BUS_ADDRESS",
@@ -74,14 +75,14 @@ func (s *Server) wrapRemote(a *Agent, w Wrapper) ([]tree.Edit, error) {
 		edits = append(edits, tree.Set(entry.at(f.command), w.Binary, ""))
 		edits = append(edits, tree.Set(entry.at("args"), args, f.command))
 	}
-	for _, variable := range env {
+	for _, variable := range append(env, s.envForGuard()...) {
 		edits = append(edits, tree.Set(entry.at(envKey, variable.Key), variable.Value, ""))
 	}
 	if f.passEnv != "" {
-		passed = append(passed, networkVariables...)
+		passed = append(passed, s.guardVariables()...)
 		edits = append(edits, tree.Set(entry.at(f.passEnv), tree.Values(passed...), "args"))
 	}
-	if typeKey, _ := find(entry.node, typeKeys...); typeKey != "" {
+	for _, typeKey := range entry.typeKeys() {
 		edits = append(edits, tree.Set(entry.at(typeKey), f.stdio, ""))
 	}
 	for _, key := range f.remoteOnly {
@@ -90,19 +91,31 @@ func (s *Server) wrapRemote(a *Agent, w Wrapper) ([]tree.Edit, error) {
 	return edits, nil
 }
 
+// typeKeys returns each key with which the entry names its transport. An agent may read any one of them.
+func (s slot) typeKeys() []string {
+	return slices.DeleteFunc(slices.Clone(typeKeys), func(key string) bool { return !s.node.Get(key).Is(tree.String) })
+}
+
 func (s *Server) checkRemote(a *Agent, entry slot) error {
 	_, headers := find(entry.node, headerKeys...)
 	unexpanded := func(m *tree.Member) bool {
-		return strings.Contains(m.Value.Text, "${") && !a.expands.occurIn(m.Value.Text)
+		rest := placeholderPattern().ReplaceAllStringFunc(m.Value.Text, func(written string) string {
+			if s.declares(parseReference(written).name) {
+				return ""
+			}
+			return written
+		})
+		return strings.Contains(rest, "${") && !a.expands.occurIn(rest)
 	}
 	command, _ := find(entry.node, commandKeys...)
 	inheritsHeaders := s.bearerVar != "" || len(s.envHeaders) > 0
+	passesVariables := a.format.passEnv != "" || s.Agent == kimi.ID && s.environmentRules().withholds == nil
 	switch {
 	case command != "":
 		return errors.New("it has both a command and a URL")
 	case s.HeadersHelper != "":
 		return errors.New("its headers come from a helper command")
-	case a.format.passEnv == "" && inheritsHeaders, slices.ContainsFunc(headers.Fields(), unexpanded):
+	case inheritsHeaders && !passesVariables, slices.ContainsFunc(headers.Fields(), unexpanded):
 		return fmt.Errorf("it takes a header from a variable that %s might not pass to the guard", a.Title)
 	}
 	return nil
@@ -141,7 +154,7 @@ func (s *Server) unwrapRemote(a *Agent, before *Server) []tree.Edit {
 		tree.Delete(entry.at("args")),
 	}
 	edits = append(edits, s.restoreHeaders(f, entry, old)...)
-	if typeKey, _ := find(entry.node, typeKeys...); typeKey != "" {
+	for _, typeKey := range entry.typeKeys() {
 		var kind tree.Value = f.http
 		if old.Get(typeKey) != nil {
 			kind = old.Get(typeKey)
@@ -167,13 +180,13 @@ func (s *Server) restoreHeaders(f format, entry slot, old *tree.Node) []tree.Edi
 	envKey, env := find(entry.node, envKeys...)
 	headersKey, oldHeaders := find(old, headerKeys...)
 	headersKey = cmp.Or(headersKey, f.headers)
-	inPlace := len(s.Env) == 0 && old.Get(envKey) == nil && (len(s.headerOf) > 0 || oldHeaders != nil)
+	persons := slices.DeleteFunc(slices.Collect(maps.Keys(s.Env)), isForGuard)
+	inPlace := len(persons) == 0 && old.Get(envKey) == nil && (len(s.headerOf) > 0 || oldHeaders != nil)
 	var edits []tree.Edit
 	for _, variable := range env.Fields() {
 		header, isHeader := s.headerOf[variable.Key]
-		_, notOurs := s.Env[variable.Key]
 		switch {
-		case notOurs: // it stays
+		case slices.Contains(persons, variable.Key): // it stays
 		case isHeader && inPlace:
 			edits = append(edits, tree.Rename(entry.at(envKey, variable.Key), header))
 		case isHeader:

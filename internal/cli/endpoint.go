@@ -85,10 +85,12 @@ func (f *endpointFlags) remote(cmd *cobra.Command) (*transport.Endpoint, error) 
 			return nil, usageError(cmd, "--header-env takes NAME=VARIABLE")
 		}
 		value, set := os.LookupEnv(variable)
-		if !set {
+		switch {
+		case set:
+			endpoint.Header.Add(name, value)
+		case cmd.Name() != "guard": // which leaves the header out, as Codex does with "env_http_headers"
 			return nil, fmt.Errorf("the variable %s, named by --header-env, is not set", variable)
 		}
-		endpoint.Header.Add(name, value)
 	}
 	return endpoint, nil
 }

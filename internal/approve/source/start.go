@@ -1,11 +1,17 @@
 package source
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/quote"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -57,7 +63,7 @@ func (s *Set) Unlisted() []*Target {
 	var targets []*Target
 	for _, t := range s.Targets {
 		if t.Disabled() {
-			s.Skip(t, "disabled in its config, so not started")
+			s.Skip(t, cmp.Or(t.entry().Forbidden, "disabled in its config")+", so not started")
 		} else if !t.Listed {
 			targets = append(targets, t)
 		}
@@ -81,6 +87,18 @@ func (s *Set) isApproved(t *Target, l *lock.Lock) bool {
 		return Assign([]*agent.Server{t.entry()}, l)[0].Approved(l)
 	}
 	return t.Approved(l)
+}
+
+// withEnvironmentHint adds to a local server's failure what it did not get of our environment.
+func (t *Target) withEnvironmentHint(endpoint transport.Endpoint, err error) error {
+	if t.typed != nil || endpoint.URL != "" || errors.Is(err, context.Canceled) {
+		return err
+	}
+	hint := t.entry().EnvironmentHint(endpoint, err.Error())
+	if hint == "" || strings.HasPrefix(err.Error(), "cannot start") {
+		return err
+	}
+	return quote.Errorf("%w\n%s", err, hint)
 }
 
 func (t *Target) isIn(files []string) bool {
