@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 // Agent describes one program that runs MCP servers.
@@ -26,6 +28,12 @@ type Agent struct {
 	sharedFiles []string
 	// tables are the paths within those files that hold entries. Nil means "mcpServers".
 	tables [][]string
+	// isSetting, if set, tells what is no entry, though it stands at a path in one of those tables.
+	isSetting func(root *configtree.Node, path []string) bool
+	// layering is set if it merges the entries of one name key by key.
+	layering *layering
+	// ignoredSwitches are keys that switch an entry off in other agents, and that this one pays no heed to.
+	ignoredSwitches []string
 	// extend reads whatever else the agent has, such as plugins, and marks what its settings turn off.
 	extend func(*search)
 

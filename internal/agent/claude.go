@@ -13,6 +13,7 @@ var claude = Agent{
 	ID: "claude", Title: "Claude Code",
 	userFiles:       func(m *Machine) []string { return []string{claudeState(m)} },
 	projectFiles:    []string{".mcp.json"},
+	ignoredSwitches: []string{"disabled", "enabled"},
 	extend:          extendClaude,
 	overriding:      claudeOverriding,
 	expands:         bracedVariable,

@@ -1,6 +1,9 @@
 package agent
 
-import "path/filepath"
+import (
+	"cmp"
+	"path/filepath"
+)
 
 var claudeDesktop = Agent{
 	ID: "claude-desktop", Title: "Claude Desktop",
@@ -51,5 +54,6 @@ func readDesktopExtension(s *search, home, file string) {
 		}
 	}
 	from := origin{scope: Plugin, file: file, variables: variables, disabled: chosen.Get("isEnabled").False()}
-	s.readEntry(manifest.Get("name").Str(), entry.Line, entry, path, from)
+	name := cmp.Or(manifest.Get("name").Str(), filepath.Base(folder))
+	s.readEntry(name, layer{origin: from, line: entry.Line, path: path, entry: entry})
 }

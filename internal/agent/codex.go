@@ -2,17 +2,21 @@ package agent
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
 var codex = Agent{
 	ID: "codex", Title: "Codex",
-	userFiles:    func(m *Machine) []string { return []string{codexConfig(m)} },
-	projectFiles: []string{".codex/config.toml"},
-	tables:       [][]string{{"mcp_servers"}},
-	extend:       extendCodex,
-	overriding:   codexOverriding,
+	userFiles:       func(m *Machine) []string { return []string{codexConfig(m)} },
+	projectFiles:    []string{".codex/config.toml"},
+	tables:          [][]string{{"mcp_servers"}},
+	layering:        &codexLayering,
+	ignoredSwitches: []string{"disabled"},
+	extend:          readCodexPlugins,
+	overriding:      codexOverriding,
 	format: format{
 		headers:    "http_headers",
 		passEnv:    "env_vars",
@@ -27,11 +31,46 @@ var codex = Agent{
 func codexHome(m *Machine) string   { return m.folder("CODEX_HOME", ".codex") }
 func codexConfig(m *Machine) string { return filepath.Join(codexHome(m), "config.toml") }
 
-func extendCodex(s *search) {
-	readCodexPlugins(s)
-	for _, server := range s.own() {
-		server.Untrusted = server.Scope == Project && !s.codexTrusts(server.Project)
+var codexLayering = layering{files: codexLayers, projects: codexProjects, rejects: mixesTransports}
+
+func codexLayers(s *search) []origin {
+	system, managed := s.system("/etc/codex/config.toml"), s.system("/etc/codex/managed_config.toml")
+	if s.OS == "windows" {
+		system = join(s.programData(), "OpenAI/Codex/config.toml")
+		managed = filepath.Join(codexHome(s.Machine), "managed_config.toml")
 	}
+	files := []origin{{scope: Managed, file: system}, {scope: User, file: codexConfig(s.Machine)}}
+	const profileSuffix = ".config.toml"
+	for _, file := range s.glob(filepath.Join(codexHome(s.Machine), "*"+profileSuffix)) {
+		profile := strings.TrimSuffix(filepath.Base(file), profileSuffix)
+		files = append(files, origin{scope: User, file: file, profile: profile})
+	}
+	for _, folder := range slices.Backward(s.projectFolders()) {
+		file := join(folder, ".codex/config.toml")
+		if s.load(file) != nil {
+			files = append(files, origin{scope: Project, file: file, project: folder, untrusted: !s.codexTrusts(folder)})
+		}
+	}
+	return append(files, origin{scope: Managed, file: managed})
+}
+
+// codexProjects returns the folders that Codex trusts, and that have settings.
+func codexProjects(s *search) (folders []string) {
+	for _, project := range s.load(codexConfig(s.Machine)).Get("projects").Fields() {
+		isTrusted := project.Value.Get("trust_level").Str() == "trusted"
+		file := join(project.Key, ".codex/config.toml")
+		if isTrusted && file != codexConfig(s.Machine) && isFile(file) {
+			folders = append(folders, project.Key)
+		}
+	}
+	return folders
+}
+
+// mixesTransports reports whether an entry has keys of both a local and a remote server.
+func mixesTransports(entry *tree.Node) bool {
+	local, _ := find(entry, "command", "args", "env", "env_vars", "cwd")
+	remote, _ := find(entry, "url", "http_headers", "env_http_headers", "bearer_token_env_var", "http_headers_helper")
+	return local != "" && remote != ""
 }
 
 func (s *search) codexTrusts(folder string) bool {

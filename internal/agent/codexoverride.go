@@ -93,9 +93,7 @@ func (s *Server) KeepSaved() []tree.Edit {
 func isInCodexProject(m *Machine, name string) bool {
 	s := newSearch(m)
 	s.agent = &codex
-	return slices.ContainsFunc(s.load(codexConfig(m)).Get("projects").Fields(), func(project *tree.Member) bool {
-		file := join(project.Key, ".codex/config.toml")
-		isTrusted := project.Value.Get("trust_level").Str() == "trusted"
-		return isTrusted && file != codexConfig(m) && s.load(file).Get("mcp_servers", name) != nil
+	return slices.ContainsFunc(codexProjects(s), func(folder string) bool {
+		return s.load(join(folder, ".codex/config.toml")).Get("mcp_servers", name) != nil
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -26,18 +25,31 @@ func (m *Machine) Discover(agents ...*Agent) Inventory {
 		s.agent = a
 		s.first = len(s.Servers)
 		s.seen = map[string]bool{}
-		for _, pattern := range a.userFiles(m) {
-			s.readFiles(pattern, origin{scope: User})
-		}
-		for _, folder := range folders {
-			s.readProject(folder)
+		if a.layering != nil {
+			s.readLayers()
+		} else {
+			s.readEachFile(folders)
 		}
 		if a.extend != nil {
 			a.extend(s)
 		}
 		s.joinOverrides()
+		s.applyPolicy()
+		for _, server := range s.own() {
+			server.Disabled = server.Disabled || server.Forbidden != ""
+		}
 	}
 	return s.Inventory
+}
+
+// readEachFile is for an agent that takes a whole entry from one file.
+func (s *search) readEachFile(projects []string) {
+	for _, pattern := range s.agent.userFiles(s.Machine) {
+		s.readFiles(pattern, origin{scope: User})
+	}
+	for _, folder := range projects {
+		s.readProject(folder)
+	}
 }
 
 // Present reports whether the person has this agent, going by its settings folder.
@@ -55,6 +67,8 @@ type search struct {
 	agent *Agent
 	first int             // the index in Servers at which this agent's begin
 	seen  map[string]bool // files whose entries the agent already has
+	// isOneFile is set while a file is read by its name, and not as an agent would find it.
+	isOneFile bool
 }
 
 func newSearch(m *Machine) *search {
@@ -68,7 +82,11 @@ func newSearch(m *Machine) *search {
 type origin struct {
 	scope        Scope
 	file         string
+	text         string // of settings that a variable holds; file then names the variable
 	project      string
+	profile      string // with which alone the agent reads the file
+	untrusted    bool
+	fixed        string // see Server.Fixed
 	workspace    string
 	cwd          string // of those that name none
 	prefix       string // of their names
@@ -152,6 +170,14 @@ func (s *search) load(file string) *configtree.Node {
 	return root
 }
 
+// loadOrigin is load for settings that may be in no file.
+func (s *search) loadOrigin(from origin) *configtree.Node {
+	if _, loaded := s.documents[from.file]; from.text != "" && !loaded {
+		s.documents[from.file] = s.parse(from.file, []byte(from.text))
+	}
+	return s.load(from.file)
+}
+
 func (s *search) parse(file string, text []byte) *configtree.Node {
 	document, err := parseSettings(file, text)
 	if syntax, ok := errors.AsType[*configtree.SyntaxError](err); ok {
@@ -181,76 +207,14 @@ func parseSettings(file string, text []byte) (*configtree.Document, error) {
 }
 
 func (s *search) report(file string, line int, server, message string) {
+	s.Problems = append(s.Problems, s.problem(file, line, server, message))
+}
+
+func (s *search) problem(file string, line int, server, message string) Problem {
 	if server != "" {
 		message = fmt.Sprintf("server %q: %s", server, message)
 	}
-	problem := Problem{Agent: s.agent.ID, File: file, Line: line, Server: server, Message: message}
-	s.Problems = append(s.Problems, problem)
-}
-
-// readTable reads the entries at path: an object by name, or a list of entries that each have a "name".
-func (s *search) readTable(root *configtree.Node, path []string, from origin) {
-	switch table := root.Get(path...); {
-	case table.Absent():
-	case table.Kind == configtree.Object:
-		last := map[string]*configtree.Member{}
-		for _, member := range table.Members {
-			last[member.Key] = member
-		}
-		for _, member := range table.Members {
-			if later := last[member.Key]; later != member {
-				message := fmt.Sprintf("defined again on line %d, which is the entry in use; remove one", later.Line)
-				s.report(from.file, member.Line, member.Key, message)
-			} else if !isComment(member) {
-				s.readEntry(member.Key, member.Line, member.Value, append(slices.Clone(path), member.Key), from)
-			}
-		}
-	case table.Kind == configtree.List:
-		for i, item := range table.Items {
-			name := item.Get("name").Str() + item.Get("uses").Str()
-			s.readEntry(name, item.Line, item, append(slices.Clone(path), strconv.Itoa(i)), from)
-		}
-	default:
-		message := fmt.Sprintf("%q must be an object of servers, not %s", strings.Join(path, "."), table.Kind)
-		s.report(from.file, table.Line, "", message)
-	}
-}
-
-// isComment recognises the keys that people use for notes in plain JSON.
-func isComment(member *configtree.Member) bool {
-	return member.Value.Is(configtree.String) && strings.IndexAny(member.Key, "/_$#") == 0
-}
-
-func (s *search) readEntry(name string, line int, entry *configtree.Node, path []string, from origin) {
-	if from.scope.IsOwn() && parseOverride(entry) != nil {
-		return
-	}
-	server := &Server{
-		Name:      from.prefix + strings.ToValidUTF8(name, "\uFFFD"),
-		Agent:     s.agent.ID,
-		Scope:     from.scope,
-		Project:   from.project,
-		File:      from.file,
-		Line:      line,
-		Entry:     entry,
-		Path:      path,
-		variables: from.variables,
-		workspace: from.workspace,
-		home:      s.Home,
-		readOn:    s.Machine,
-	}
-	faultLine, err := server.read(s.agent)
-	switch {
-	case errors.Is(err, errNoServer):
-	case name == "":
-		s.report(from.file, line, "", "an entry has no name")
-	case err != nil:
-		s.report(from.file, faultLine, server.Name, err.Error())
-	default:
-		server.Disabled = server.Disabled || from.disabled
-		server.Unapproved, server.defaultCwd, server.exported = from.unapproved, from.cwd, from.exported
-		s.Servers = append(s.Servers, server)
-	}
+	return Problem{Agent: s.agent.ID, File: file, Line: line, Server: server, Message: message}
 }
 
 // readPlugin reads the servers of a plugin in the layout that several agents

@@ -26,6 +26,7 @@ var errNoServer = errors.New("not a server")
 
 // entryReader reads an entry's settings and keeps the first fault.
 type entryReader struct {
+	agent *Agent
 	entry *configtree.Node
 	err   error
 	line  int
@@ -104,8 +105,8 @@ func (s *Server) read(a *Agent) (line int, err error) {
 		return s.Line, fmt.Errorf("the entry must be an object, not %s", s.Entry.Kind)
 	}
 	entry, _ := settings(s.Entry)
-	r := &entryReader{entry: entry}
-	s.Disabled = s.Entry.Get("disabled").True() || s.Entry.Get("enabled").False()
+	r := &entryReader{agent: a, entry: entry}
+	s.readSwitches(a)
 	s.StartTimeout = startTimeout(entry, a.timeoutUnit)
 	s.Env = r.table(find(entry, envKeys...))
 	s.EnvFile, s.Cwd = r.text("envFile"), r.text("cwd", "working_directory")
@@ -119,6 +120,23 @@ func (s *Server) read(a *Agent) (line int, err error) {
 		s.lookThrough()
 	}
 	return r.line, r.err
+}
+
+func (s *Server) readSwitches(a *Agent) {
+	s.Disabled, s.IgnoredSwitch = false, ""
+	switchOff := func(key string) {
+		if slices.Contains(a.ignoredSwitches, key) {
+			s.IgnoredSwitch = key
+		} else {
+			s.Disabled = true
+		}
+	}
+	if s.Entry.Get("disabled").True() {
+		switchOff("disabled")
+	}
+	if s.Entry.Get("enabled").False() {
+		switchOff("enabled")
+	}
 }
 
 func (s *Server) readCommand(r *entryReader) {
@@ -212,8 +230,12 @@ func (s *Server) inferTransport(r *entryReader) {
 		s.Transport, s.transportSaid = transport.HTTP, true
 	case s.URL != "":
 		s.Transport = guessTransport(s.URL)
-	case s.Disabled || len(r.entry.Members) == 1 && r.entry.Get("enabled") != nil:
+	case s.Disabled || s.IgnoredSwitch != "":
 		r.err = errNoServer
+	case len(r.entry.Members) == 1 && r.entry.Get("enabled") != nil:
+		r.err = errNoServer
+	case r.agent.layering != nil && len(r.entry.Members) > 0 && !changesLaunch(r.entry):
+		r.err = errNoServer // settings for an entry in another file
 	case r.entry.Get("settings") != nil || r.entry.Get("uses") != nil:
 		r.fail(r.entry, "an extension starts this server, and its command is not in the settings")
 	default:

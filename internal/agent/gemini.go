@@ -12,17 +12,18 @@ import (
 
 var gemini = Agent{
 	ID: "gemini", Title: "Gemini CLI",
-	userFiles:    func(m *Machine) []string { return []string{geminiSettings(m)} },
-	projectFiles: []string{".gemini/settings.json"},
-	extend:       extendGemini,
-	overriding:   geminiOverriding,
-	expands:      bracedVariable | bareVariable,
-	timeoutUnit:  time.Millisecond,
-	unwrappable:  []string{"authProviderType", "targetAudience", "targetServiceAccount"},
-	Hook:         &geminiHook,
-	Clients:      []string{"gemini-cli-mcp-client"},
-	Relisting:    ListsAgain,
-	signs:        func(m *Machine) []string { return []string{filepath.Join(geminiHome(m), "extensions")} },
+	userFiles:       func(m *Machine) []string { return []string{geminiSettings(m)} },
+	projectFiles:    []string{".gemini/settings.json"},
+	ignoredSwitches: []string{"disabled", "enabled"},
+	extend:          extendGemini,
+	overriding:      geminiOverriding,
+	expands:         bracedVariable | bareVariable,
+	timeoutUnit:     time.Millisecond,
+	unwrappable:     []string{"authProviderType", "targetAudience", "targetServiceAccount"},
+	Hook:            &geminiHook,
+	Clients:         []string{"gemini-cli-mcp-client"},
+	Relisting:       ListsAgain,
+	signs:           func(m *Machine) []string { return []string{filepath.Join(geminiHome(m), "extensions")} },
 }
 
 func geminiHome(m *Machine) string {
@@ -32,6 +33,8 @@ func geminiHome(m *Machine) string {
 func geminiSettings(m *Machine) string { return filepath.Join(geminiHome(m), "settings.json") }
 
 func extendGemini(s *search) {
+	s.readGeminiSystem()
+	s.readGeminiServerCommand()
 	for _, extension := range s.plugins() {
 		s.readGeminiExtension(extension)
 	}

@@ -18,6 +18,8 @@ type Machine struct {
 	Dir  string   // the working folder, absolute; "" leaves projects out
 	OS   string   // a value of GOOS
 	Env  []string // KEY=VALUE
+	// Projects are other folders in which the person is known to work, whose settings an edit must not break.
+	Projects []string
 
 	documents map[string]*configtree.Node // by file; nil unless ParsingOnce made it
 }
@@ -85,6 +87,11 @@ func (m *Machine) system(path string) string {
 		return filepath.FromSlash(path)
 	}
 	return join(root, strings.TrimPrefix(path, filepath.VolumeName(path)))
+}
+
+// programData is the folder of system-wide settings on Windows.
+func (m *Machine) programData() string {
+	return m.system(filepath.ToSlash(cmp.Or(m.Getenv("ProgramData"), "C:/ProgramData")))
 }
 
 // folder is the folder that a variable names, else the one at path in the home folder.

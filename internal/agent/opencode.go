@@ -9,22 +9,11 @@ import (
 
 var opencode = Agent{
 	ID: "opencode", Title: "OpenCode",
-	userFiles: func(m *Machine) []string {
-		files := []string{
-			m.xdg("opencode/config.json"),
-			m.xdg("opencode/opencode.json"),
-			m.xdg("opencode/opencode.jsonc"),
-		}
-		if file := m.Getenv("OPENCODE_CONFIG"); file != "" {
-			files = append(files, file)
-		}
-		if folder := m.Getenv("OPENCODE_CONFIG_DIR"); folder != "" {
-			files = append(files, join(folder, "opencode.json"), join(folder, "opencode.jsonc"))
-		}
-		return files
-	},
+	userFiles:    func(m *Machine) []string { return append(opencodeUserFiles(m), opencodeLateUserFiles(m)...) },
 	projectFiles: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
-	tables:       [][]string{{"mcp"}},
+	tables:       [][]string{{"mcp"}, {"mcp", "servers"}},
+	isSetting:    isOpenCodeSetting,
+	layering:     &opencodeLayering,
 	extend:       func(s *search) { s.readNotedServers(s.load(notedServersFile(s.Machine))) },
 	overriding:   opencodeOverriding,
 	expands:      openCodeBraces,

@@ -189,7 +189,8 @@ func (s *search) noteRivals(scope Scope, table *tree.Node) {
 		namesakes, own := byName[entry.Name], table.Get(entry.Name)
 		isTaken := own != nil && parseOverride(own) == nil && (!rules.addsToEntry || hasLaunch(own))
 		isMixed := rules.mergesNamesakes && slices.ContainsFunc(namesakes, func(other *Server) bool {
-			return other != entry && !other.Untrusted && (other.Scope != Plugin || !other.Disabled)
+			isPartOfIt := entry.draws(other.File) // the guard of an override starts the merged entry
+			return other != entry && !isPartOfIt && !other.Untrusted && (other.Scope != Plugin || !other.Disabled)
 		})
 		hidesOwn := entry.Unapproved && slices.ContainsFunc(namesakes, func(other *Server) bool {
 			return other.Scope == User

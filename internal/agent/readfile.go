@@ -1,12 +1,14 @@
 package agent
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
@@ -22,7 +24,26 @@ func (m *Machine) ReadFile(file string) Inventory {
 	if entries := m.pluginEntriesIn(file); len(entries) > 0 {
 		found.Servers = entries
 	}
+	m.completeParts(file, &found)
 	return found
+}
+
+// completeParts replaces the problem of an entry that is only a part of one with the entry that its agent makes of it.
+func (m *Machine) completeParts(file string, found *Inventory) {
+	a, from := m.identify(file)
+	if a.layering == nil || len(found.Problems) == 0 {
+		return
+	}
+	there := *m
+	there.Dir, there.documents = cmp.Or(from.project, m.Dir), nil
+	for _, entry := range there.Discover(a).Servers {
+		isItsPart := func(p Problem) bool { return p.Server == entry.Name }
+		if store.RealPath(entry.File) == store.RealPath(file) && slices.ContainsFunc(found.Problems, isItsPart) {
+			entry.File = file
+			found.Servers = append(found.Servers, entry)
+			found.Problems = slices.DeleteFunc(found.Problems, isItsPart)
+		}
+	}
 }
 
 // pluginEntriesIn returns the entries of an installed plugin's file, with the names and placeholders of its agent.
@@ -42,7 +63,7 @@ func (m *Machine) pluginEntriesIn(file string) (entries []*Server) {
 // ReadText is ReadFile for text that was read already.
 func (m *Machine) ReadText(file string, text []byte) Inventory {
 	s := newSearch(m)
-	s.Files = []string{file}
+	s.Files, s.isOneFile = []string{file}, true
 	var from origin
 	s.agent, from = m.identify(file)
 	root := s.parse(file, text)
@@ -51,17 +72,19 @@ func (m *Machine) ReadText(file string, text []byte) Inventory {
 	}
 	s.documents[file] = root
 	byPath := s.agent // if the path names no agent, each table is taken for that of the agent that has such a one
-	tables := 0
-	for _, a := range append([]*Agent{&other}, All()...) {
+	var tables [][]string
+	for _, a := range append([]*Agent{&other, &vscode}, All()...) {
 		for _, table := range a.tables {
-			if !holdsEntries(root, table) {
+			// VS Code and OpenCode have one table in common.
+			isRead := slices.ContainsFunc(tables, func(read []string) bool { return slices.Equal(read, table) })
+			if isRead || !holdsEntries(root, table) {
 				continue
 			}
 			if byPath == &other {
 				s.agent = a
 			}
 			s.readTable(root, table, from)
-			tables++
+			tables = append(tables, table)
 		}
 	}
 	s.agent = byPath
@@ -70,7 +93,7 @@ func (m *Machine) ReadText(file string, text []byte) Inventory {
 	}
 	s.readTable(root, []string{"mcpServers"}, from)
 	s.readClaudeProjects(root, file)
-	if tables == 0 && root.Get("mcpServers") == nil && slices.ContainsFunc(root.Members, isEntry) {
+	if len(tables) == 0 && root.Get("mcpServers") == nil && slices.ContainsFunc(root.Members, isEntry) {
 		s.readTable(root, nil, from)
 	}
 	return s.Inventory

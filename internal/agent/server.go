@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/agent/configtree"
@@ -22,6 +23,9 @@ const (
 
 // IsOwn reports whether the person wrote the scope's entries, and not a repository or a plugin.
 func (s Scope) IsOwn() bool { return s == User || s == Local }
+
+// Rank orders the scopes from the one that is most the person's own to the one that is least.
+func (s Scope) Rank() int { return slices.Index([]Scope{User, Local, Managed, Project, Plugin}, s) }
 
 // Server is one entry in an agent's settings. Placeholders are as written, and
 // "cmd /c" and our own guard are looked through. Args, Env, URL and Headers may
@@ -54,13 +58,24 @@ type Server struct {
 	Guard        *Wrapper // the guard's own settings, if Guarded
 	// Forbidden says why a policy keeps the agent from loading the entry as it stands, and is "" if none does.
 	Forbidden string
+	// ReplacedBy is a file whose entry of the same name outranks it in every folder, if its agent obeys that file.
+	ReplacedBy string
+	// IgnoredSwitch is a key that seems to switch it off, and that its agent pays no heed to.
+	IgnoredSwitch string
+	// Fixed says why mcptack cannot edit the entry where it stands, and is "" if it can.
+	Fixed string
+	// Base is set if it only adds variables or a folder to another entry, whose command line and guard it runs.
+	Base *Server
+	// Clash says why its agent cannot start it here: see LayersAgainst.
+	Clash string
 	// Override is set if its guard is one. HidesGuard is then set if a team has given the entry a guard too.
 	Override   *Override
 	HidesGuard bool
 
-	// Entry is the entry as parsed, for settings that have no field here, and Path is where it stands in File.
+	// Entry is the entry as parsed and merged, for settings that have no field here. Path is where it stands in File.
 	Entry *configtree.Node
 	Path  []string
+	stack stack // empty unless its agent merges entries
 
 	written        []string          // the command line with nothing looked through
 	shell          []string          // the "cmd /c" that was looked through

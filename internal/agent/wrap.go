@@ -174,10 +174,7 @@ func (f format) withDefaults() format {
 func Reread(root *tree.Node, servers ...*Server) []*Server {
 	again := make([]*Server, len(servers))
 	for i, s := range servers {
-		fresh := &Server{
-			Name: s.Name, Agent: s.Agent, Scope: s.Scope, Project: s.Project, File: s.File, Line: s.Line,
-			Entry: root.Get(s.Path...), Path: s.Path, variables: s.variables, workspace: s.workspace, home: s.home,
-		}
+		fresh := s.blank(root.Get(s.Path...))
 		if fresh.Entry == nil {
 			continue
 		}
@@ -186,4 +183,12 @@ func Reread(root *tree.Node, servers ...*Server) []*Server {
 		}
 	}
 	return again
+}
+
+// blank returns an entry that stands where s does, and has yet to be read.
+func (s *Server) blank(entry *tree.Node) *Server {
+	return &Server{
+		Name: s.Name, Agent: s.Agent, Scope: s.Scope, Project: s.Project, File: s.File, Line: s.Line,
+		Entry: entry, Path: s.Path, variables: s.variables, workspace: s.workspace, home: s.home, readOn: s.readOn,
+	}
 }

@@ -78,6 +78,7 @@ func (a *app) install(cmd *cobra.Command, f *installFlags) error {
 			return usageError(cmd, "--on-change: %v", err)
 		}
 	}
+	options.KeepGuards = a.audience.IsAgent()
 	options.KeepHome = a.homeFlag == ""
 	options.NoSigners = cmd.Flags().Changed("signers") && a.signersFlag == ""
 	if cmd.Flags().Changed("reguard") {

@@ -168,6 +168,34 @@ func (n *Node) Strings() []string {
 	return texts
 }
 
+// ObjectOf returns an object that stands in no document.
+func ObjectOf(members ...*Member) *Node { return &Node{Kind: Object, Members: members} }
+
+// BoolOf returns true or false as a value that stands in no document.
+func BoolOf(value bool) *Node { return &Node{Kind: Bool, Text: strconv.FormatBool(value)} }
+
+// Overlaid returns n with another value laid over it. Two objects are merged key by key, at any depth, and any other
+// value replaces n. The result has no place in a document, so it cannot be edited.
+func (n *Node) Overlaid(upper *Node) *Node {
+	if upper.Absent() && n != nil {
+		return n
+	}
+	if !n.Is(Object) || !upper.Is(Object) {
+		return upper
+	}
+	merged := &Node{Kind: Object, Line: upper.Line}
+	for _, member := range n.Members {
+		if upper.Member(member.Key) == nil {
+			merged.Members = append(merged.Members, member)
+		}
+	}
+	for _, member := range upper.Members {
+		value := n.Get(member.Key).Overlaid(member.Value)
+		merged.Members = append(merged.Members, &Member{Key: member.Key, Value: value, Line: member.Line})
+	}
+	return merged
+}
+
 // Document is a parsed text.
 type Document struct {
 	Syntax Syntax

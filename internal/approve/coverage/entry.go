@@ -38,7 +38,7 @@ func (e *Entry) PinKey() string { return e.survey.keyOf(e.Server, e.Lock) }
 
 // HasSharedGuard reports whether its guard is one that a repository brings, as install --project writes it.
 func (e *Entry) HasSharedGuard() bool {
-	return e.Scope == agent.Project && e.Guarded && e.Guard.Binary == PortableBinary
+	return e.Scope == agent.Project && e.Guarded && e.Base == nil && e.Guard.Binary == PortableBinary
 }
 
 // Elsewhere returns the folder in which other commands find the entry, or "" if they do in the working folder.
@@ -88,7 +88,7 @@ func (e *Entry) followGuard() {
 	e.Standing = standingUnder(e.survey.openOn(written), wrapper.Key, e.Server)
 	e.Policy = cmp.Or(guard.Policy(wrapper.OnChange), guard.Block)
 	e.MissingGuard = e.survey.faultOfProgram(wrapper.Binary, e.Lock)
-	if e.MissingGuard == "" && !e.HasUselessPolicy() {
+	if e.MissingGuard == "" && e.Clash == "" && !e.HasUselessPolicy() {
 		e.Protection = Guarded
 	}
 }

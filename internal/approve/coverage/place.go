@@ -22,6 +22,9 @@ type Placement struct {
 // Place finds an entry's terms. A guard has its own. An entry without one has those that it had or was given.
 // Failing that it joins its agent's hook and the guards beside it, unless only another lock in use approves it.
 func (s *Survey) Place(entry *agent.Server) Placement {
+	if entry.Base != nil {
+		return s.PlaceOn(s.Place(entry.Base).Terms, entry)
+	}
 	if entry.Guarded {
 		return s.PlaceOn(s.TermsOfGuard(entry), entry)
 	}
@@ -86,7 +89,7 @@ func (s *Survey) nearTerms(entry *agent.Server) (near []Terms, isProjects bool) 
 	}
 	if entry.Scope == agent.Project {
 		isBeside := func(e *agent.Server) bool {
-			return e.Scope == agent.Project && e.Project == entry.Project && e.Override == nil
+			return e.Scope == agent.Project && e.Project == entry.Project && e.Override == nil && e.Base == nil
 		}
 		if near = s.merge(s.termsOfGuards(isBeside), projectHooks); len(near) > 0 {
 			return near, true

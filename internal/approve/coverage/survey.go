@@ -35,8 +35,10 @@ func NewSurvey(m *agent.Machine, home store.Home, query Query) *Survey {
 }
 
 func newSurvey(m *agent.Machine, locks *lockSet, query Query) *Survey {
+	knowing := *m
+	knowing.Projects = ProjectsOf(locks.Open(locks.home.PersonalLock()).Pins)
 	return &Survey{
-		Inventory: m.Discover(),
+		Inventory: knowing.Discover(),
 		Machine:   m,
 		lockSet:   locks,
 		query:     query,

@@ -22,6 +22,7 @@ import (
 //  4. A new one: NAME if that is free, else NAME@SCOPE.
 //
 // So several targets may have one key, as when only one agent has moved to a new release. They are siblings.
+// An entry that has a Base always has the key of that one.
 func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 	a := assignment{lock: cmp.Or(l, lock.New()), keysByName: map[string][]string{}, taken: map[string]bool{}}
 	for _, key := range a.lock.Keys() {
@@ -33,7 +34,9 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 			a.keysByName[name] = append(a.keysByName[name], key)
 		}
 	}
-	targets := a.gather(ownFirst(entries), guardKeys(entries, l))
+	isVariant := func(e *agent.Server) bool { return e.Base != nil && slices.Contains(entries, e.Base) }
+	independent := slices.DeleteFunc(slices.Clone(entries), isVariant)
+	targets := a.gather(ownFirst(independent), guardKeys(independent, l))
 	// Every target gets its turn at one reason before any gets a key for a weaker one.
 	for _, fits := range []func(*Target, string) bool{a.wasGuardedAs, a.isFreeAndEdited, a.isFree, a.isEdited} {
 		for _, t := range targets {
@@ -50,6 +53,13 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 				t.Key, a.taken[key] = key, true
 			}
 		}
+	}
+	for _, entry := range entries {
+		if isVariant(entry) {
+			targets = withVariant(targets, entry)
+		}
+	}
+	for _, t := range targets {
 		t.Catalog[catalog.Launch] = []catalog.Definition{t.launchIn(a.lock)}
 	}
 	slices.SortStableFunc(targets, func(first, second *Target) int {
@@ -57,6 +67,19 @@ func Assign(entries []*agent.Server, l *lock.Lock) []*Target {
 	})
 	LinkSiblings(targets)
 	return targets
+}
+
+// withVariant adds an entry that runs another's command line, and so its guard, under the key of that one.
+func withVariant(targets []*Target, entry *agent.Server) []*Target {
+	base := targets[slices.IndexFunc(targets, func(t *Target) bool { return slices.Contains(t.Entries, entry.Base) })]
+	for _, t := range targets {
+		if t.Key == base.Key && agent.SameLaunch(t.Entries[0].Launch(), entry.Launch()) {
+			t.Entries = append(t.Entries, entry)
+			return targets
+		}
+	}
+	sibling := &Target{Key: base.Key, Name: entry.Name, Entries: []*agent.Server{entry}, Catalog: catalog.Catalog{}}
+	return append(targets, sibling)
 }
 
 // rank puts first the sibling that the pins are of, and last those that are not approved.
@@ -78,11 +101,8 @@ type assignment struct {
 
 // ownFirst puts the person's own entries first, so that a project's never takes their name.
 func ownFirst(entries []*agent.Server) []*agent.Server {
-	rank := func(e *agent.Server) int {
-		return slices.Index([]agent.Scope{agent.User, agent.Local, agent.Project, agent.Plugin}, e.Scope)
-	}
 	entries = slices.Clone(entries)
-	slices.SortStableFunc(entries, func(a, b *agent.Server) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(entries, func(a, b *agent.Server) int { return cmp.Compare(a.Scope.Rank(), b.Scope.Rank()) })
 	return entries
 }
 

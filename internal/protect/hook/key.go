@@ -109,7 +109,7 @@ func filter[T any](all []T, keep func(T) bool) []T {
 
 // inForce picks, among entries of one name, the one that the agent runs.
 func inForce(namesakes []*agent.Server, scope agent.Scope) *agent.Server {
-	for _, preferred := range []agent.Scope{agent.Local, agent.Project, agent.User, agent.Plugin} {
+	for _, preferred := range []agent.Scope{agent.Local, agent.Project, agent.User, agent.Managed, agent.Plugin} {
 		i := slices.IndexFunc(namesakes, func(e *agent.Server) bool { return e.Scope == preferred })
 		if i >= 0 && (scope == "" || scope == preferred || scope.IsOwn() && namesakes[i].Override != nil) {
 			return namesakes[i]
@@ -122,7 +122,7 @@ func inForce(namesakes []*agent.Server, scope agent.Scope) *agent.Server {
 // "notes@latest" is the whole name of a server, and not another "notes".
 func nameOf(key string) string {
 	switch agent.Scope(lock.Key(key).Scope()) {
-	case agent.User, agent.Project, agent.Local, agent.Plugin:
+	case agent.User, agent.Project, agent.Local, agent.Managed, agent.Plugin:
 		return lock.Key(key).Name()
 	}
 	return key

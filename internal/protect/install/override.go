@@ -26,7 +26,7 @@ func (p *Plan) needsOverride(s *Server) bool {
 	if s.Override != nil {
 		return !p.Project || s.Left != ""
 	}
-	return !s.Guarded && !p.mayEdit(s) && !s.terms.Portable
+	return !s.Guarded && s.Fixed == "" && !p.mayEdit(s) && !s.terms.Portable
 }
 
 // obstacleToOverride is obstacle for an entry that needs one.

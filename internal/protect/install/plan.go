@@ -42,7 +42,9 @@ type Options struct {
 	// Shared also edits a file that is shared through git, for an entry that joins a project's install.
 	Shared   bool
 	HookOnly bool
-	Binary   Binary
+	// KeepGuards leaves a guard that breaks its entry, or that a policy rules out. It is for a run in an agent's shell.
+	KeepGuards bool
+	Binary     Binary
 }
 
 // Server is what a plan does about one entry.
@@ -86,6 +88,8 @@ type Plan struct {
 	renewsCopy bool   // Apply replaced an older program that agents may be running
 	holds      []*marketplace.Hold
 	holdNotes  []string
+	warnings   []string
+	byHand     []*File // see setAsideReadOnly
 }
 
 // NewPlan works out what to change. It writes nothing.
@@ -114,6 +118,8 @@ func NewPlan(ctx context.Context, m *agent.Machine, home store.Home, options Opt
 		return p, err
 	}
 	p.holdMarketplaces(ctx)
+	p.setAsideReadOnly()
+	p.warnOfSynced()
 	return p, nil
 }
 
@@ -130,6 +136,7 @@ func (s *Survey) planGuards(ctx context.Context, options Options) (*Plan, error)
 		p.wrap(f)
 	}
 	p.override()
+	p.followBases()
 	return p, nil
 }
 
@@ -188,6 +195,8 @@ func (p *Plan) choose(ctx context.Context) error {
 		s.Left = p.obstacle(s, place)
 		s.byOverride = p.needsOverride(s)
 		switch {
+		case s.Base != nil:
+			continue
 		case s.Left == "":
 			p.prepare(s)
 		case s.Guarded:
@@ -196,12 +205,13 @@ func (p *Plan) choose(ctx context.Context) error {
 			p.revive(s)
 		}
 		if s.Guarded {
-			s.Left = "" // if it cannot be changed, the guard that it has stays
+			p.keepOrTakeOut(s)
 		} else if s.file != nil && s.URL != "" && !place.LaunchBlocked() {
 			remote = append(remote, s)
 		}
 	}
-	p.leaveThoseNeedingLogin(ctx, remote)
+	p.spareTwins()
+	p.leaveThoseNeedingLogin(ctx, slices.DeleteFunc(remote, func(s *Server) bool { return s.file == nil }))
 	return nil
 }
 
@@ -219,6 +229,8 @@ func (p *Plan) obstacle(s *Server, place coverage.Placement) string {
 		return "its URL is not pinned; run `mcptack pin --update" + place.Terms.Flags(p.home) + "`"
 	case p.HookOnly:
 		return "only the hook was asked for"
+	case s.Fixed != "":
+		return s.Fixed
 	case p.needsOverride(s):
 		return p.obstacleToOverride(s, place)
 	case s.Scope == agent.Plugin:
@@ -249,7 +261,7 @@ func (p *Plan) isCheckoutsChoice(s *Server) bool {
 
 func (p *Plan) mayEdit(s *Server) bool {
 	if s.Scope != agent.Project {
-		return s.Scope != agent.Plugin
+		return s.Scope != agent.Plugin && s.Fixed == ""
 	}
 	return p.Project || p.Shared && s.terms.Portable || !p.survey.IsShared(s.File)
 }
@@ -268,6 +280,9 @@ func (p *Plan) prepare(s *Server) {
 	var err error
 	if s.wrapper, err = p.wrapperFor(s); err != nil {
 		s.Left = err.Error()
+		return
+	}
+	if s.Left = s.objectionTo(s.wrapper); s.Left != "" {
 		return
 	}
 	path := s.File

@@ -187,6 +187,9 @@ func (p *Plan) commitUnasked(record *Record, now time.Time) error {
 	defer release()
 	for _, f := range p.Files() {
 		err = cmp.Or(err, f.checkUnchanged())
+		if isReadOnlyLink(f.Path) {
+			err = fmt.Errorf("%s: %w", f.Path, errReadOnlyLink)
+		}
 	}
 	if err != nil {
 		return err

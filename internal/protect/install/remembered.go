@@ -29,8 +29,15 @@ func (o Obstacle) ruledOutOverride() bool {
 	return o.begins(leftToPlugin) || o.begins(leftToTeam) && strings.Contains(string(o), teamInstall)
 }
 
-// isGoneFor reports whether the entry can by now have the override that it could not have then.
+// isGoneFor reports whether the entry can by now have the guard that it could not have then.
 func (o Obstacle) isGoneFor(s *agent.Server) bool {
+	if o.begins(leftReadOnly) {
+		return s.Scope.IsOwn() && !isReadOnlyLink(s.File)
+	}
+	if o.begins(leftToLayers, leftToPolicy) {
+		planned := Server{Server: s, byOverride: s.Scope == agent.Plugin}
+		return planned.objectionTo(agent.Wrapper{Binary: coverage.PortableBinary, Key: s.Name}) == ""
+	}
 	return o.ruledOutOverride() && s.OverrideObstacle() == ""
 }
 

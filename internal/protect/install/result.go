@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/store"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
@@ -17,13 +18,15 @@ import (
 
 // Result is what an install or uninstall did, or with DryRun would do.
 type Result struct {
-	Version int              `json:"version"`
-	DryRun  bool             `json:"dryRun"`
-	Servers []ServerResult   `json:"servers"`
-	Hooks   []HookResult     `json:"hooks"`
-	Files   []FileResult     `json:"files"`
-	Notes   []string         `json:"notes"`
-	Errors  []report.Problem `json:"errors"`
+	Version int            `json:"version"`
+	DryRun  bool           `json:"dryRun"`
+	Servers []ServerResult `json:"servers"`
+	Hooks   []HookResult   `json:"hooks"`
+	Files   []FileResult   `json:"files"`
+	// ByHand are the edits to files that are read-only links, which are left to the person.
+	ByHand []FileResult     `json:"byHand,omitempty"`
+	Notes  []string         `json:"notes"`
+	Errors []report.Problem `json:"errors"`
 
 	machine *agent.Machine
 }
@@ -36,6 +39,8 @@ type ServerResult struct {
 	Pinned  bool   `json:"pinned"`
 	Guarded bool   `json:"guarded"`
 	Reason  string `json:"reason,omitzero"` // why it has no guard
+	// Disabled is set if its agent doesn't start it here.
+	Disabled bool `json:"disabled,omitzero"`
 }
 
 // HookResult is one agent's hook.
@@ -80,7 +85,11 @@ func (f *File) action() string {
 func (p *Plan) Result(dryRun bool) *Result {
 	r := newResult(p.machine, &p.fileSet, dryRun)
 	for _, s := range p.Servers {
-		r.Servers = append(r.Servers, ServerResult{s.Name, s.Agent, s.File, s.Pinned, s.Left == "", s.Left})
+		result := ServerResult{
+			Name: s.Name, Agent: s.Agent, File: s.File, Pinned: s.Pinned, Guarded: s.Left == "", Reason: s.Left,
+			Disabled: s.Disabled,
+		}
+		r.Servers = append(r.Servers, result)
 	}
 	for _, problem := range p.Unread {
 		r.Servers = append(r.Servers, ServerResult{
@@ -97,10 +106,17 @@ func (p *Plan) Result(dryRun bool) *Result {
 				result.Obstacle = cmp.Or(installed.Obstacle, installed.SkillObstacle)
 			}
 		}
+		if slices.ContainsFunc(p.byHand, func(f *File) bool { return f.real == store.RealPath(hook.File) }) {
+			result.Obstacle = leftReadOnly
+		}
 		r.Hooks = append(r.Hooks, result)
 	}
+	for _, f := range p.byHand {
+		r.ByHand = append(r.ByHand, FileResult{File: f.Path, Action: f.action(), Diff: f.diff()})
+	}
+	r.Notes = slices.Clone(p.warnings)
 	if !dryRun {
-		r.Notes = p.notes()
+		r.Notes = append(r.Notes, p.notes()...)
 	}
 	return r
 }
@@ -182,7 +198,7 @@ func (u *Undo) Result(dryRun bool) *Result {
 
 // WriteText prints any diffs, what became of each agent's servers, and the files.
 func (r *Result) WriteText(w io.Writer, style report.Style) {
-	for _, f := range r.Files {
+	for _, f := range slices.Concat(r.Files, r.ByHand) {
 		writeDiff(w, style, f.Diff)
 	}
 	for _, a := range agent.All() {
@@ -198,7 +214,7 @@ func (r *Result) WriteText(w io.Writer, style report.Style) {
 		}
 		fmt.Fprintln(w, verb, escape.Line(r.machine.Short(f.File)))
 	}
-	if len(r.Files) == 0 && len(r.Errors) == 0 {
+	if len(r.Files)+len(r.ByHand)+len(r.Errors) == 0 {
 		fmt.Fprintln(w, "No file needs to change.")
 	}
 	for _, note := range r.Notes {
@@ -215,6 +231,8 @@ func (r *Result) rows(a *agent.Agent, style report.Style) [][]string {
 		case s.Agent != a.ID:
 		case s.Guarded:
 			rows = append(rows, []string{name, style.Green("guarded"), ""})
+		case s.Disabled:
+			rows = append(rows, []string{name, style.Dim("disabled"), escape.Line(s.Reason)})
 		case s.Pinned && hook >= 0 && r.Hooks[hook].Obstacle == "":
 			rows = append(rows, []string{name, style.Yellow("hook only"), escape.Line(s.Reason)})
 		default:

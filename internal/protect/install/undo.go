@@ -64,7 +64,7 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 	inventory := m.Discover(agents...)
 	u.entries = inventory.Servers
 	for _, s := range inventory.Servers {
-		if s.HidesGuard || s.Guarded && s.Override == nil && s.Scope != agent.Plugin {
+		if s.HidesGuard || s.Guarded && s.Override == nil && s.Base == nil && s.Scope != agent.Plugin && s.Fixed == "" {
 			found(s.File, s.Agent)
 		}
 	}
@@ -97,6 +97,9 @@ func PlanUndo(m *agent.Machine, home store.Home, agents []*agent.Agent, project 
 		staysTeams := !project && written != nil && isTeams(m, written.Path)
 		if err := f.undo(u, written, staysTeams); err != nil {
 			u.fail(f.Path, fmt.Errorf("cannot take mcptack out of it: %w; edit it by hand", err))
+		} else if f.changes() && isReadOnlyLink(f.Path) {
+			f.After = f.Before
+			u.fail(f.Path, errReadOnlyLink)
 		} else if staysTeams && len(f.binaries(m, f.After)) > 0 {
 			u.keep(f.Path)
 		}

@@ -57,7 +57,7 @@ func (f *File) wrap(servers []*Server) error {
 		sequences := make([][]configtree.Edit, len(servers))
 		for i, s := range servers {
 			now := agent.Reread(document.Root, s.Server)[0]
-			if now == nil || !now.SameAs(s.Server) {
+			if now == nil || !now.SameAs(s.Alone()) {
 				return configtree.ErrLayout
 			}
 			if sequences[i], err = edits(s, now); err != nil {

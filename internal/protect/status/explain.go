@@ -2,6 +2,7 @@ package status
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/mcptack/mcptack/internal/agent"
@@ -29,7 +30,10 @@ func (s *survey) explain(server *Server) {
 		x.noteLaunch()
 		x.noteOverride()
 		x.offerReguard()
+	} else {
+		server.Reason = server.entry.Forbidden
 	}
+	x.noteOtherSettings()
 	x.noteChanges()
 	if server.State == HookOnly {
 		x.noteWatch()
@@ -78,6 +82,8 @@ func (x explanation) faultOfGuard() string {
 		return e.MissingGuard
 	case e.MissingGuard != "":
 		return e.MissingGuard + "; " + run(andInstall...)
+	case e.Clash != "":
+		return "it cannot start with its guard"
 	case e.Policy == guard.Warn:
 		return "its guard only records changes (--on-change warn); " + run(andInstall...)
 	case e.HasUselessPolicy():
@@ -111,8 +117,11 @@ func (x explanation) whyNotPinned() string {
 func (x explanation) orRemove() string { return ", or " + x.remove() }
 
 func (x explanation) remove() string {
-	if x.Scope == agent.Plugin {
+	switch x.Scope {
+	case agent.Plugin:
 		return "switch its plugin off"
+	case agent.Managed:
+		return "ask your administrator to take it out"
 	}
 	return "take it out of " + x.survey.machine.Short(x.File)
 }
@@ -226,6 +235,28 @@ func (x explanation) noteOverride() {
 	case lacksOne && !x.advice.lockIsInRepository():
 		x.note(false, "without a guard the model reads its changed text; to guard it for the whole team, "+
 			run(x.advice.installForTeam()...))
+	}
+}
+
+// noteOtherSettings tells how other layers of the agent's settings, or a policy, bear on the entry.
+func (x explanation) noteOtherSettings() {
+	e := x.entry
+	title := agent.Of(e.Agent).Title
+	takeOut := x.advice.install()
+	if e.HasSharedGuard() && x.advice.lockIsInRepository() {
+		takeOut = x.advice.installForProject(e.Hook)
+	}
+	switch fault := e.GuardFault(); {
+	case fault != "":
+		x.note(true, "its guard is in the way: "+fault+"; to take the guard out, "+run(takeOut))
+	case e.Clash != "":
+		x.note(true, "it does not start as written here: "+e.Clash+"; to take the guard out, "+run(takeOut))
+	}
+	if e.ReplacedBy != "" && x.State != Disabled {
+		x.note(false, title+" runs the entry in "+x.survey.machine.Short(e.ReplacedBy)+" in its place")
+	}
+	if e.IgnoredSwitch != "" && x.State != Disabled {
+		x.note(false, fmt.Sprintf("%s ignores its %q, and starts it", title, e.IgnoredSwitch))
 	}
 }
 

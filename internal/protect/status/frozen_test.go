@@ -88,7 +88,7 @@ func frozenStates() []state {
 		}, says: "Not frozen, so new code starts unseen: notes.", never: "frozen at"},
 		{name: "frozen and disabled", reach: func(m *machine) {
 			m.freeze()
-			m.Write(claudeFile, strings.Replace(m.Read(claudeFile), `"command"`, `"disabled": true, "command"`, 1))
+			m.Write(claudePolicy, `{"deniedMcpServers": [{"serverName": "notes"}]}`)
 		}, says: "1 disabled.", never: "frozen at"},
 		{name: "nothing to freeze", reach: func(m *machine) { m.protect("team.lock") }, never: "frozen"},
 		{name: "one that cannot be frozen, beside one that can", reach: func(m *machine) {

@@ -36,6 +36,10 @@ type Listed struct {
 	Disabled  bool           `json:"disabled"`
 	Guarded   bool           `json:"guarded"`
 	Override  string         `json:"override,omitzero"` // the file that its guard stands in, if that is an override
+	// MergedWith are the other files that its agent takes a part of it from.
+	MergedWith []string `json:"mergedWith,omitempty"`
+	// Forbidden says which policy keeps its agent from loading it.
+	Forbidden string `json:"forbidden,omitzero"`
 }
 
 // List restates an inventory for output.
@@ -57,6 +61,9 @@ func List(m *agent.Machine, found agent.Inventory) *Listing {
 			Disabled:  s.Disabled,
 			Guarded:   s.Guarded,
 			Override:  overrideFile(s),
+
+			MergedWith: s.MergedWith(),
+			Forbidden:  s.Forbidden,
 		})
 	}
 	return l
@@ -86,7 +93,10 @@ func (l *Listing) WriteText(w io.Writer, style report.Style) {
 			notes = append(notes, style.Green("guarded"))
 		}
 		if s.Disabled {
-			notes = append(notes, "disabled")
+			notes = append(notes, "disabled"+afterColon(escape.Line(s.Forbidden)))
+		}
+		for _, file := range s.MergedWith {
+			notes = append(notes, "merged with "+escape.Line(l.machine.Short(file)))
 		}
 		launch := agent.Launch{Command: s.Command, Args: s.Args, URL: s.URL}
 		rows = append(rows, []string{escape.Line(s.Name), strings.Join(notes, ", "), escape.Line(launch.String())})

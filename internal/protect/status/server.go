@@ -35,6 +35,9 @@ type Server struct {
 	// Override is the file that its guard stands in, if that is an override.
 	Override string `json:"override,omitzero"`
 
+	// MergedWith are the other files that its agent takes a part of it from.
+	MergedWith []string `json:"mergedWith,omitempty"`
+
 	State  State  `json:"state"`
 	Reason string `json:"reason,omitzero"` // why it is no better protected
 	// Notes are all else that needs saying about it.
@@ -109,6 +112,7 @@ func (s *survey) describe(e *coverage.Entry) *Server {
 		Key:           e.Key,
 		Lock:          e.Lock.File,
 		Override:      overrideFile(e.Server),
+		MergedWith:    e.MergedWith(),
 		State:         e.Protection,
 		Policy:        string(e.Policy),
 		Pinned:        e.Pinned(),

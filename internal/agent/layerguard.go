@@ -1,0 +1,165 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+)
+
+// A guard changes several keys of an entry, and another layer may replace some of them alone. A project's "args" would
+// become the arguments of mcptack, and its "url" would stand beside the guard's "command". So the layers are merged
+// with their guards and without, and a guard may stand only where both give the same server.
+
+// LayersAgainst says why a guard must not be written into the entry, or is "". It judges one that is there too.
+func (s *Server) LayersAgainst(w Wrapper) string {
+	if len(s.stack.layers) == 0 || s.Override != nil || s.Base != nil {
+		return ""
+	}
+	if s.Clash != "" {
+		return s.Clash
+	}
+	owner := s.stack.owner()
+	guarded := owner.entry
+	if !s.Guarded {
+		if !owner.hasCommandOrURL() {
+			return "it is put together from this file and " + s.stack.otherFiles(s.readOn, owner)
+		}
+		var err error
+		guarded, err = s.stack.edited(owner, func(alone *Server) ([]tree.Edit, error) { return alone.Wrap(w) })
+		if err != nil {
+			return "" // Wrap will say why
+		}
+		if merged := s.stack.replacing(owner, guarded).read(); merged != nil && !merged.Guarded {
+			return "its command is replaced by " + s.stack.otherFiles(s.readOn, owner)
+		}
+	}
+	for _, k := range s.stacksElsewhere() {
+		if s.Guarded { // a checkout that the agent ignores is no reason to take a guard out
+			k = k.where(func(l layer) bool { return !l.untrusted })
+		}
+		for _, profile := range append(k.profiles(), "") {
+			variant := k.withProfile(profile)
+			if !slices.ContainsFunc(variant.layers, func(l layer) bool { return l.file == owner.file }) {
+				continue
+			}
+			if clash := variant.replacing(owner, guarded).clash(s.readOn); clash != "" {
+				return clash
+			}
+		}
+	}
+	return ""
+}
+
+// GuardFault says why the guard that the entry has must go, or is "".
+func (s *Server) GuardFault() string {
+	if !s.Guarded || s.Base != nil {
+		return ""
+	}
+	return cmp.Or(s.LayersAgainst(*s.Guard), s.PolicyAgainst(*s.Guard))
+}
+
+// stacksElsewhere returns the entry's stack in the working folder, and in each project where the agent is known to run.
+func (s *Server) stacksElsewhere() (stacks []stack) {
+	a := Of(s.Agent)
+	folders := []string{s.readOn.Dir}
+	if s.Scope != Project {
+		folders = append(folders, s.readOn.Projects...)
+	}
+	if s.Scope != Project && a.layering.projects != nil {
+		folders = append(folders, a.layering.projects(newSearch(s.readOn))...)
+	}
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(folders))) {
+		there := *s.readOn
+		there.Dir = folder
+		search := newSearch(&there)
+		search.agent = a
+		for _, k := range search.stacks() {
+			if k.name == s.stack.name {
+				stacks = append(stacks, k)
+			}
+		}
+	}
+	return stacks
+}
+
+// clash says which guard does not survive the merging of the layers, or is "".
+func (k stack) clash(m *Machine) string {
+	if len(k.layers) < 2 {
+		return ""
+	}
+	withGuard, hasGuard := k.top(k.isGuarded)
+	if !hasGuard {
+		return ""
+	}
+	meant, got := k.unguarded().read(), k.read()
+	if meant == nil || got != nil && got.SameAs(meant) && (!got.Guarded || got.BeyondGuard() == "") {
+		return ""
+	}
+	return fmt.Sprintf("%s merges the entry in %s with that in %s, which breaks a guard",
+		k.agent.Title, m.Short(withGuard.file), k.otherFiles(m, withGuard))
+}
+
+// read returns the server that the layers make, or nil if the agent could not use it.
+func (k stack) read() *Server {
+	server := &Server{Name: k.name, Agent: k.agent.ID, Entry: k.merged()}
+	if _, err := server.read(k.agent); err != nil {
+		return nil
+	}
+	if rejects := k.agent.layering.rejects; rejects != nil && rejects(server.Entry) {
+		return nil
+	}
+	return server
+}
+
+func (k stack) isGuarded(l layer) bool {
+	alone := stack{agent: k.agent, name: k.name, layers: []layer{l}}.read()
+	return alone != nil && alone.Guarded
+}
+
+// unguarded returns the layers as they would be after an uninstall.
+func (k stack) unguarded() stack {
+	for _, l := range k.layers {
+		if !k.isGuarded(l) {
+			continue
+		}
+		entry, err := k.edited(l, func(alone *Server) ([]tree.Edit, error) { return alone.Unwrap(nil), nil })
+		if err == nil {
+			k = k.replacing(l, entry)
+		}
+	}
+	return k
+}
+
+func (k stack) replacing(old layer, entry *tree.Node) stack {
+	k.layers = slices.Clone(k.layers)
+	for i, l := range k.layers {
+		if l.file == old.file {
+			k.layers[i].entry = entry
+		}
+	}
+	return k
+}
+
+// edited returns what an edit would make of one layer's entry. It works on a copy, in a document of its own.
+func (k stack) edited(l layer, edit func(alone *Server) ([]tree.Edit, error)) (*tree.Node, error) {
+	text, renderErr := tree.Indented(tree.Copy(l.entry))
+	document, parseErr := tree.Parse(text, tree.JSON)
+	if err := errors.Join(renderErr, parseErr); err != nil {
+		return nil, err
+	}
+	alone := &Server{Name: k.name, Agent: k.agent.ID, Entry: document.Root}
+	if _, err := alone.read(k.agent); err != nil {
+		return nil, err
+	}
+	edits, err := edit(alone)
+	if err != nil {
+		return nil, err
+	}
+	if document, err = document.Apply(edits); err != nil {
+		return nil, err
+	}
+	return document.Root, nil
+}
