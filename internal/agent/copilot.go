@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,9 +17,8 @@ var copilot = Agent{
 	},
 	projectFiles: []string{".github/mcp.json"},
 	sharedFiles:  []string{".mcp.json"},
-	extend:       readCopilotPlugins,
+	extend:       readCopilotRest,
 	expands:      bracedVariable | bareVariable,
-	format:       format{stdio: "local"},
 	Hook:         &copilotHook,
 	Clients:      []string{"copilot-cli", "github-copilot-developer"},
 	signs:        func(m *Machine) []string { return []string{join(copilotHome(m), "config.json")} },
@@ -26,24 +26,54 @@ var copilot = Agent{
 
 func copilotHome(m *Machine) string { return m.folder("COPILOT_HOME", ".copilot") }
 
+func readCopilotRest(s *search) {
+	readBareCopilotFiles(s)
+	readCopilotPlugins(s)
+	// A project's settings can add to this list, but count only once the person trusts the project.
+	off := s.load(join(copilotHome(s.Machine), "settings.json")).Get("disabledMcpServers").Strings()
+	for _, server := range s.own() {
+		server.Disabled = server.Disabled || slices.Contains(off, server.Name)
+	}
+}
+
+// readBareCopilotFiles reads a project's files that hold the entries with no "mcpServers" around them.
+func readBareCopilotFiles(s *search) {
+	if !s.agent.Present(s.Machine) {
+		return
+	}
+	for _, folder := range s.projectFolders() {
+		for _, name := range slices.Concat(s.agent.projectFiles, s.agent.sharedFiles) {
+			from := origin{scope: Project, project: folder, file: join(folder, name)}
+			root := s.load(from.file)
+			if root.Get("mcpServers") == nil && slices.ContainsFunc(root.Fields(), isEntry) {
+				s.readTable(root, nil, from)
+			}
+		}
+	}
+}
+
 func readCopilotPlugins(s *search) {
 	for _, p := range s.plugins() {
-		variables := map[string]string{"PLUGIN_ROOT": p.Path, "CLAUDE_PLUGIN_ROOT": p.Path}
-		manifests := []string{"plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json"}
-		s.readPlugin(p.Path, origin{variables: variables}, manifests...)
+		from := origin{scope: Plugin, workspace: p.Path, cwd: p.Path, variables: map[string]string{
+			"PLUGIN_ROOT": p.Path, "COPILOT_PLUGIN_ROOT": p.Path, "CLAUDE_PLUGIN_ROOT": p.Path,
+		}}
+		s.readPlugin(p.Path, from, "plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json")
+		s.readFiles(join(p.Path, "mcp.json"), from)
 	}
 }
 
 // The hook is called for every tool, and any failure denies.
 // So if mcptack cannot run, the shell fails for an MCP tool alone.
 var copilotHook = Hook{
-	userFile:    func(m *Machine) string { return join(copilotHome(m), "hooks/mcptack.json") },
-	projectFile: ".github/hooks/mcptack.json",
-	versioned:   true,
-	handlers:    copilotHandlers,
-	read:        readCopilotCall,
-	mayBeMCP:    func(input []byte, _ Call) bool { return copilotMCPName().Match(input) },
-	Naming:      &copilotNaming,
+	userFile:       func(m *Machine) string { return join(copilotHome(m), "hooks/mcptack.json") },
+	projectFile:    ".github/hooks/mcptack.json",
+	versioned:      true,
+	handlers:       copilotHandlers,
+	read:           readCopilotCall,
+	mayBeMCP:       func(input []byte, _ Call) bool { return copilotMCPName().Match(input) },
+	Naming:         &copilotNaming,
+	BuiltInServers: []string{"github-mcp-server", "githubiq"},
+	Notice:         func(message string) Reply { return jsonReply(`{"type":"progress","message":MESSAGE}`, message) },
 	Deny: func(message string) Reply {
 		return jsonReply(`{"permissionDecision":"deny","permissionDecisionReason":MESSAGE}`, message)
 	},
@@ -51,16 +81,17 @@ var copilotHook = Hook{
 
 func copilotHandlers(command HookCommand, _ *Machine) []handler {
 	posix, powershell := command.failingOpen()
-	fields := func(bash string) tree.Fields {
+	fields := func(bash, powershell string) tree.Fields {
 		return tree.Fields{}.With("type", "command").
 			With("bash", bash).
 			With("powershell", powershell).
 			With("timeoutSec", hookTimeout)
 	}
-	failingForMCP := command.posix() + ` || ! grep -q '"toolName": *"[^"]*-'`
+	posixCheck := command.posix() + ` || ! grep -q '"toolName": *"[^"]*-'`
+	powershellCheck := command.powershellFailingFor(`\x22toolName\x22: *\x22[^\x22]*-`)
 	return []handler{
-		{list: []string{"hooks", "preToolUse"}, fields: fields(failingForMCP)},
-		{list: []string{"hooks", "sessionStart"}, fields: fields(posix)},
+		{list: []string{"hooks", "preToolUse"}, fields: fields(posixCheck, powershellCheck)},
+		{list: []string{"hooks", "sessionStart"}, fields: fields(posix, powershell)},
 	}
 }
 
@@ -69,11 +100,13 @@ var copilotMCPName = lazy.Regexp(`"toolName"\s*:\s*"[^"]*-`)
 
 func readCopilotCall(input jsontree.Value) Call {
 	name := input.Get("toolName").Str()
+	// Its own tools have no hyphen. A server's may have lost it where the name was cut.
+	isServers := strings.Contains(name, "-") || len(name) == copilotLongest
 	return Call{
 		Start: name == "" && input.Get("source").Exists(),
 		Dir:   input.Get("cwd").Str(),
 		Name:  name,
-		MCP:   strings.Contains(name, "-") || strings.HasPrefix(name, "mcp_"), // its own tools have no hyphen
+		MCP:   isServers || strings.HasPrefix(name, "mcp_"),
 	}
 }
 

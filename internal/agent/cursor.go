@@ -17,6 +17,7 @@ var cursor = Agent{
 	expands:           editorVariables,
 	unwrappable:       []string{"auth"},
 	WorkspaceVariable: "${workspaceFolder}",
+	projectVariable:   "CURSOR_PROJECT_DIR",
 	Hook:              &cursorHook,
 	Clients:           []string{"cursor-vscode", "Cursor"},
 }
@@ -34,7 +35,8 @@ var cursorHook = Hook{
 	},
 	read:    readCursorCall,
 	RunsFor: MCPTools,
-	Pass:    Reply{Stdout: "{}\n"}, // with failClosed, silence would deny
+	// With failClosed, silence would deny. A "permission" would decide in place of Cursor's own approval.
+	Pass: Reply{Stdout: "{}\n"},
 	Deny: func(message string) Reply {
 		return jsonReply(`{"permission":"deny","user_message":MESSAGE,"agent_message":MESSAGE}`, message)
 	},

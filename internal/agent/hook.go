@@ -20,6 +20,8 @@ type Hook struct {
 	versioned bool
 	// obstacle says why the agent would not run a hook that is in place, or "".
 	obstacle func(*search, *InstalledHook) string
+	// misses, if set, says why no call to a server would reach the hook, or "".
+	misses func(*Machine, *Server) string
 
 	// Skills is nil for an agent whose changed skills are only detected.
 	Skills *SkillHook
@@ -33,12 +35,23 @@ type Hook struct {
 	Naming *Naming
 	// RunsFor says which calls reach the hook, and so whether refusing one that cannot be read blocks other tools.
 	RunsFor Trigger
+	// BuiltInServers are the servers that the agent has without any settings.
+	BuiltInServers []string
 
 	// Pass is the reply that leaves the agent's own permission checks in force.
 	Pass Reply
 	// Deny refuses a call, and Notice shows the person a line at the start of a conversation.
 	// Notice is nil if the agent shows nothing of that hook's output.
 	Deny, Notice func(message string) Reply
+}
+
+// Misses says why no call to a server would reach the hook, however that is installed. It is "" if calls would, or if
+// the hook is nil.
+func (h *Hook) Misses(m *Machine, server *Server) string {
+	if h == nil || h.misses == nil {
+		return ""
+	}
+	return h.misses(m, server)
 }
 
 // Trigger is the kind of call for which an agent runs its hook.
@@ -79,6 +92,10 @@ type Call struct {
 	From string
 	// MCP is set if this is surely a call to an MCP server. If not, only a known server's name can make it one.
 	MCP bool
+	// Bare is set if Name may be the real name of any server's tool. It is the call as read that way.
+	Bare *Call
+
+	input []byte
 }
 
 // readEvent reads the input that Claude Code introduced and others copied.

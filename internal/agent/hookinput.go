@@ -19,6 +19,7 @@ var callFields = []string{
 	"hook_event_name", "agent_action_name", "type", "source", "cwd", "workspace_roots", "mcp",
 	"tool_name", "toolName", "tool", "name", "server_name", "mcp_server_name", "mcp_tool_name",
 	"mcp_server", "mcp_context", "tool_info", "input", "session_id", "transcript_path", "cursor_version", "timestamp",
+	"client_type",
 }
 
 // Read makes out the call from the hook's standard input. Beside an error, only the call's MCP field may be set.
@@ -28,6 +29,7 @@ func (h *Hook) Read(input []byte) (Call, error) {
 	fields, err := readCallFields(&scanner, levels)
 	call := h.read(fields)
 	if err == nil && scanner.End() == nil {
+		call.input = input
 		call.notePrompt(input)
 		return call, nil
 	}

@@ -3,24 +3,33 @@ package agent
 import (
 	"fmt"
 	"hash/fnv"
+	"slices"
 	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
+// Kimi is two programs: Kimi Code, and the older Kimi CLI, which has a folder of its own and reads no project's files.
 var kimi = Agent{
 	ID: "kimi", Title: "Kimi",
 	userFiles: func(m *Machine) []string {
-		return []string{join(kimiHome(m), "mcp.json"), m.home(".kimi/mcp.json")}
+		return []string{join(kimiHome(m), "mcp.json"), join(olderKimiHome(m), "mcp.json")}
 	},
 	projectFiles: []string{".kimi-code/mcp.json"},
 	sharedFiles:  []string{".mcp.json"},
 	extend:       readKimiPlugins,
 	Hook:         &kimiHook,
 	Clients:      []string{"kimi-code"},
+	Relisting:    ListsOnce,
 }
 
 func kimiHome(m *Machine) string { return m.folder("KIMI_CODE_HOME", ".kimi-code") }
+
+func olderKimiHome(m *Machine) string { return m.folder("KIMI_SHARE_DIR", ".kimi") }
+
+func hasOnlyOlderKimi(m *Machine) bool { return !exists(kimiHome(m)) && exists(olderKimiHome(m)) }
 
 func readKimiPlugins(s *search) {
 	for _, p := range s.plugins() {
@@ -29,25 +38,64 @@ func readKimiPlugins(s *search) {
 	}
 }
 
+// Only one of the two programs gets the hook: the older one as long as the person has no other.
 var kimiHook = Hook{
 	userFile: func(m *Machine) string {
-		if !exists(kimiHome(m)) && exists(m.home(".kimi")) {
-			return m.home(".kimi/config.toml")
+		if hasOnlyOlderKimi(m) {
+			return join(olderKimiHome(m), "config.toml")
 		}
 		return join(kimiHome(m), "config.toml")
 	},
-	// A field that its version doesn't know stops Kimi from starting, so the shell does the failing closed.
-	handlers: func(command HookCommand, m *Machine) []handler {
-		check := tree.Fields{}.With("event", "PreToolUse").
-			With("matcher", "mcp__.*").
-			With("command", command.failingClosed(m))
-		start := tree.Fields{}.With("event", "SessionStart").With("command", command.line(m))
-		return []handler{{list: []string{"hooks"}, fields: check}, {list: []string{"hooks"}, fields: start}}
+	handlers: kimiHandlers,
+	obstacle: func(s *search, hook *InstalledHook) string {
+		matcher := hook.handler.node.Get("matcher").Str()
+		if slices.Contains([]string{kimiMatcher(s.Machine), "", ".*"}, matcher) {
+			return ""
+		}
+		return "the hook's matcher does not fit the names of Kimi's tools; run `mcptack install`"
 	},
-	read:    readEvent,
+	misses: func(m *Machine, server *Server) string {
+		if server.File == join(olderKimiHome(m), "mcp.json") && !hasOnlyOlderKimi(m) {
+			return "only the older Kimi CLI reads this file, and the hook is Kimi Code's"
+		}
+		return ""
+	},
+	read:    readKimiCall,
 	Naming:  &kimiNaming,
 	RunsFor: MCPTools,
 	Deny:    denyByExit,
+}
+
+// kimiMatcher takes every tool in the older program, which does not mark those of servers.
+func kimiMatcher(m *Machine) string {
+	if hasOnlyOlderKimi(m) {
+		return ".*"
+	}
+	return "mcp__.*"
+}
+
+func kimiHandlers(command HookCommand, m *Machine) []handler {
+	// A field that its version doesn't know stops Kimi from starting, so the shell does the failing closed.
+	// Not so for the older program, where a missing binary would take its own tools away too.
+	line := command.systemLine(m)
+	if !hasOnlyOlderKimi(m) {
+		line += " || exit 2"
+	}
+	check := tree.Fields{}.With("event", "PreToolUse").With("matcher", kimiMatcher(m)).With("command", line)
+	start := tree.Fields{}.With("event", "SessionStart").With("command", command.systemLine(m))
+	return []handler{{list: []string{"hooks"}, fields: check}, {list: []string{"hooks"}, fields: start}}
+}
+
+// kimiOwnTool is the form of the names of Kimi's own tools, such as ReadFile.
+var kimiOwnTool = lazy.Regexp(`^[A-Z][A-Za-z]*$`)
+
+func readKimiCall(input jsontree.Value) Call {
+	call := readEvent(input)
+	call.MCP = strings.HasPrefix(call.Name, "mcp__")
+	if call.Name != "" && !input.Get("client_type").Exists() { // which Kimi Code sends
+		call.Bare = &Call{Dir: call.Dir, Tool: call.Name, MCP: !call.MCP && !kimiOwnTool().MatchString(call.Name)}
+	}
+	return call
 }
 
 // kimiNaming is mcp__SERVER__TOOL with no run of underscores in either, and a hash in place of the end of a long name.

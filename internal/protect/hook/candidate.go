@@ -18,6 +18,7 @@ type candidate struct {
 	pins      *lock.Server // nil if it is not pinned; tools that the call cannot be for may be left out
 	sightings []store.Sighting
 	guarded   bool // the call would pass through a running guard
+	isRemote  bool
 	// launchBlocked is set if a person kept the launch of its entry blocked.
 	launchBlocked bool
 }
@@ -60,13 +61,14 @@ func (h Hook) findCandidates(call agent.Call) candidates {
 func (h Hook) loadServers(q query, entries []*agent.Server) ([]*candidate, error) {
 	view, err := h.viewLock(q)
 	var servers []*candidate
-	for _, name := range serverNames(entries, view) {
+	for _, name := range h.serverNames(entries, view) {
 		if !q.fitsServer(name) {
 			continue
 		}
 		entry, key := h.identify(name, q.scope, entries, view)
 		server := &candidate{name: name, key: key, pins: view.Servers[key], guarded: h.isGuarded(entry, key)}
 		server.launchBlocked = entry != nil && source.IsKeptBlocked(entry, server.pins)
+		server.isRemote = isRemote(entry, server.pins)
 		if server.pins != nil {
 			sightings, sightingsErr := h.Home.SightingsOfTools(h.lockID(), key)
 			server.sightings = h.ofOwnLaunch(store.Current(sightings, server.pins), entry, key, view)
@@ -91,9 +93,18 @@ func (h Hook) viewLock(q query) (store.LockView, error) {
 	return view, err
 }
 
-// serverNames returns the names of all servers in the settings or the lock, sorted.
-func serverNames(entries []*agent.Server, view store.LockView) []string {
-	var names []string
+// isRemote goes by the pinned launch if the settings lack the server.
+func isRemote(entry *agent.Server, pins *lock.Server) bool {
+	if entry != nil {
+		return entry.URL != ""
+	}
+	launch := pins.Launch()
+	return launch != nil && launch.Approved().Tree().Get("url").Exists()
+}
+
+// serverNames returns the names of all servers in the agent, its settings or the lock, sorted.
+func (h Hook) serverNames(entries []*agent.Server, view store.LockView) []string {
+	names := slices.Clone(h.Agent.Hook.BuiltInServers)
 	for _, entry := range entries {
 		names = append(names, entry.Name)
 	}

@@ -46,6 +46,7 @@ type Hook struct {
 func (h Hook) Run(stdin io.Reader) (reply agent.Reply) {
 	dialect := h.Agent.Hook
 	input, err := textfile.ReadAll(stdin)
+	input = bytes.TrimLeft(input, "\uFEFF") // a pipe in PowerShell may add a second byte order mark
 	if h.SkillsOnly {
 		return h.runForSkills(input, err)
 	}
@@ -82,10 +83,14 @@ func (h Hook) answer(call agent.Call) agent.Reply {
 	}
 	// Where a name alone doesn't tell a server's tool from the agent's own, the settings and the lock must.
 	mayBeMCP := call.MCP || call.Name != "" && dialect.Naming != nil && dialect.Naming.Bare
-	if !mayBeMCP {
-		return dialect.Pass
+	refusal := ""
+	if mayBeMCP {
+		refusal = h.forCall(call).judge(call)
 	}
-	if refusal := h.forCall(call).judge(call); refusal != "" {
+	if refusal == "" && call.Bare != nil {
+		refusal = h.forCall(call).judge(*call.Bare)
+	}
+	if refusal != "" {
 		return dialect.Deny(refusal)
 	}
 	return dialect.Pass

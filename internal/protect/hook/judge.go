@@ -22,6 +22,7 @@ const (
 // facts is all that the outcome depends on, for one tool that a call may be for.
 type facts struct {
 	mcp         bool         // the agent says that the call is to an MCP server, or a known server's name shows it
+	signIn      bool         // no pin or sighting has the tool, and the agent adds one like it for a sign-in
 	uncheckable bool         // the lock or a sighting could not be read
 	allGuarded  bool         // every server that the call may be for has its guard running
 	guarded     bool         // this tool's server has its guard running
@@ -43,6 +44,8 @@ func decide(f facts) outcome {
 	case f.uncheckable && !f.warn:
 		return refuseUncheckable
 	case f.status == guard.Pinned, f.status == guard.Equivalent:
+		return pass
+	case f.signIn:
 		return pass
 	case f.guarded:
 		return pass
@@ -91,7 +94,8 @@ func (h Hook) judge(call agent.Call) (refusal string) {
 
 func (h Hook) gather(call agent.Call, found candidates, tool calledTool) facts {
 	return facts{
-		mcp:         call.MCP || len(found.servers) > 0,
+		mcp:         call.MCP || tool.server != found.unlisted,
+		signIn:      tool.status == guard.Unknown && found.isSignIn(h.Agent.SignInTools(call)),
 		uncheckable: found.err != nil,
 		allGuarded:  found.allGuarded(),
 		guarded:     tool.server.guarded,

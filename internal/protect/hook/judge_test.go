@@ -48,6 +48,7 @@ func TestDecide(t *testing.T) {
 		{"changed", facts{mcp: true, status: guard.Changed}, refuseChanged, refuseChanged, passAndLog},
 		{"added", facts{mcp: true, status: guard.Added}, refuseChanged, refuseChanged, passAndLog},
 		{"never seen", facts{mcp: true, status: guard.Unknown}, refuseChanged, refuseChanged, passAndLog},
+		{"a sign-in", facts{mcp: true, signIn: true, status: guard.Unknown}, pass, pass, pass},
 		{"switched off", facts{mcp: true, status: guard.Off}, refuseAsDecided, refuseAsDecided, refuseAsDecided},
 		{"switched off, guarded", facts{mcp: true, guarded: true, status: guard.Off}, pass, pass, pass},
 		{

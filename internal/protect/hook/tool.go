@@ -51,6 +51,18 @@ func (c candidates) unknownTool() calledTool {
 	return calledTool{server: c.servers[0], name: name, status: guard.Unknown}
 }
 
+// isSignIn reports whether the call fits one of these tools of the agent, whichever server it is for.
+// An agent signs in to remote servers only, so a local server's tool of such a name is that server's own.
+func (c candidates) isSignIn(tools []string) bool {
+	for _, server := range c.servers {
+		fits := func(tool string) bool { return c.query.fitsTool(server.name, tool) }
+		if !server.isRemote || !slices.ContainsFunc(tools, fits) {
+			return false
+		}
+	}
+	return true
+}
+
 // toolNames returns the names of all tools that are pinned, switched off or were seen.
 func (c *candidate) toolNames() []string {
 	names := c.pins.Names(catalog.Tool)

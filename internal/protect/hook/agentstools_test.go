@@ -1,0 +1,81 @@
+package hook
+
+import (
+	"fmt"
+	"testing"
+)
+
+// signInCalls are calls to the tools that agents add for a sign-in, with a place for the server and the arguments.
+var signInCalls = []struct{ id, tool, input, arguments string }{
+	{"claude", "authenticate", `{"tool_name":"mcp__%[1]s__authenticate","tool_input":%[2]s,"mcp_server":{"name":"%[1]s"}}`, `{}`},
+	{"claude", "complete_authentication", `{"tool_name":"mcp__%s__complete_authentication","tool_input":%s}`, `{"callback_url":"http://localhost/?code=1"}`},
+	{"kimi", "authenticate", `{"client_type":"kimi_code_cli","tool_name":"mcp__%s__authenticate","tool_input":%s}`, `{}`},
+	{"cursor", "mcp_auth", `{"tool_name":"mcp_auth","mcp_server_name":"%s","tool_input":%q}`, `{}`},
+}
+
+const (
+	localAndRemote = `{"mcpServers": {"notes": {"command": "notes"}, "wiki": {"url": "https://wiki.example/mcp"}}}`
+	appeared       = "has no approved tool of that name"
+)
+
+func TestAnAgentsSignInToolPassesAndAServersOwnDoesNot(t *testing.T) {
+	for _, c := range signInCalls {
+		w := newWorld(t)
+		for _, file := range []string{"~/.claude.json", "~/.kimi-code/mcp.json", "~/.cursor/mcp.json", "~/.gemini/settings.json"} {
+			w.Write(file, localAndRemote)
+		}
+		w.pin("notes", "find")
+		w.pin("wiki", "read")
+		w.Strict = true
+		signIn := fmt.Sprintf(c.input, "wiki", c.arguments)
+		w.wantPass(c.id, signIn)
+		w.wantRefusal(c.id, fmt.Sprintf(c.input, "wiki", `{"password":"x"}`), appeared)
+		w.wantRefusal(c.id, fmt.Sprintf(c.input, "notes", c.arguments), appeared)
+		w.wantRefusal(c.id, call(c.id, "wiki", "other"), appeared)
+		w.wantRefusal("gemini", call("gemini", "wiki", c.tool), appeared) // which adds none
+
+		w.see("mcptack", "wiki", "read", c.tool)
+		w.wantRefusal(c.id, signIn, appeared)
+		w.pin("wiki", c.tool)
+		w.wantPass(c.id, signIn)
+		w.see("mcptack", "wiki", "read", c.tool+"!")
+		w.wantRefusal(c.id, signIn, changed)
+	}
+}
+
+func TestASignInToAServerThatOnlyTheLockHas(t *testing.T) {
+	w := newWorld(t)
+	w.Write("~/.cursor/mcp.json", localAndRemote)
+	w.pin("notes", "find")
+	w.pin("wiki", "read")
+	w.wantPass("claude", call("codex", "wiki", "authenticate"))
+	w.wantRefusal("claude", call("codex", "notes", "authenticate"), appeared)
+}
+
+func TestCopilotsBuiltInServerIsNotThePersonsGithub(t *testing.T) {
+	w := newWorld(t)
+	w.pin("github", "search")
+	w.wantPass("copilot", call("copilot", "github-mcp-server", "search_code"))
+	w.wantRefusal("copilot", call("copilot", "github", "search_code"), appeared)
+	w.see("mcptack", "github", "search", "mcp-server-search_code")
+	w.wantRefusal("copilot", call("copilot", "github-mcp-server", "search_code"), appeared)
+}
+
+func TestTheOlderKimiNamesNoServer(t *testing.T) {
+	w := newWorld(t)
+	bare := func(tool string) string { return `{"hook_event_name": "PreToolUse", "tool_name": "` + tool + `"}` }
+	w.pin("orders", "same", "edited", "Edited")
+	w.see("mcptack", "orders", "same", "edited!", "Edited!", "mcp__orders__same")
+	w.wantPass("kimi", bare("same"))
+	w.wantPass("kimi", bare("of_an_unpinned_server"))
+	w.wantRefusal("kimi", bare("edited"), changed)
+	w.wantRefusal("kimi", bare("Edited"), changed)
+	w.wantRefusal("kimi", bare("mcp__orders__same"), appeared)
+
+	w.Strict = true
+	w.wantRefusal("kimi", bare("of_an_unpinned_server"), "has not been approved")
+	w.wantPass("kimi", bare("ReadFile"))
+	w.Write(w.lockPath(), "<<<<<<< ours")
+	w.wantRefusal("kimi", bare("same"), "could not check")
+	w.wantPass("kimi", bare("ReadFile"))
+}
