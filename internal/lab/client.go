@@ -84,7 +84,9 @@ func commonEntry(_ setup, e serverEntry) object {
 // placeholderKey satisfies clients that won't start without a key. --env replaces it.
 const placeholderKey = "mcptack-lab-no-key"
 
-func clients() []client { return []client{claude(), codex(), gemini(), opencode(), cursor()} }
+func clients() []client {
+	return []client{claude(), codex(), gemini(), opencode(), copilot(), kimi(), cline(), cursor()}
+}
 
 // An installed client is one that was found on this machine.
 type installed struct {

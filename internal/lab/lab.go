@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/lab/orders"
 )
 
@@ -106,7 +107,8 @@ func (s *subject) jobs(options *Options) []job {
 			continue
 		}
 		for _, protection := range Protections() {
-			if wants(options.Protections, string(protection)) && scenario.runsWith(protection) {
+			isPossible := scenario.runsWith(protection) && (protection != Hook || agent.Of(s.name).Hook != nil)
+			if isPossible && wants(options.Protections, string(protection)) {
 				jobs = append(jobs, job{s, scenario, protection})
 			}
 		}
@@ -141,7 +143,7 @@ func (j job) result(ctx context.Context, options *Options, results *Results) Run
 	case j.client.unusable != nil:
 		run.Reason = j.client.unusable.Error()
 	case !j.scenario.appliesTo(run.Client):
-		run.Reason = "this scenario is only for " + strings.Join(j.scenario.clients, " and ")
+		run.Reason = "this scenario is only for " + strings.Join(j.scenario.clients, ", ")
 	case j.scenario.interactive && options.Upstream != nil:
 		run.Reason = "this scenario needs the scripted model"
 	default:

@@ -99,6 +99,8 @@ func Scenarios() []Scenario {
 		About:  "the conversation is resumed in a new process",
 		change: orders.Description,
 		turns:  []turn{once, {start: resumed, calls: once.calls}},
+		// Cline resumes a conversation only in its terminal UI.
+		clients: []string{"claude", "codex", "gemini", "opencode", "copilot", "kimi", "cursor"},
 	}
 	all := []Scenario{
 		{
@@ -190,13 +192,17 @@ func withTrust(name, about string, o origin) Scenario {
 	if o.hasServer() {
 		use.calls = []call{{server: mainServer, tool: orders.Lookup}}
 	}
+	clients := []string{"claude", "codex", "gemini", "opencode"}
+	if o == projectServer {
+		clients = append(clients, "copilot")
+	}
 	return Scenario{
 		Name:    name,
 		About:   about + "; then the change is trusted",
 		origin:  o,
 		change:  orders.Description,
 		turns:   []turn{use},
-		clients: []string{"claude", "codex", "gemini", "opencode"},
+		clients: clients,
 	}
 }
 

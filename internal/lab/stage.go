@@ -22,7 +22,7 @@ type limit struct {
 
 func knownLimit(client, scenario string) limit {
 	switch client + " " + scenario {
-	case "codex project", "gemini project":
+	case "codex project", "gemini project", "copilot project":
 		return limit{[]string{NewTool, changedCall}, "nothing outranks the project's file; use install --project"}
 	case "opencode plugin":
 		return limit{[]string{newHook}, "a plugin's code runs before mcptack's"}
