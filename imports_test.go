@@ -147,6 +147,7 @@ var proxyMayImport = []string{
 	"github.com/hiddeco/sshsig",
 	"github.com/natefinch/atomic",
 	"golang.org/x/crypto/ssh",
+	"golang.org/x/net/http/httpproxy",
 	"golang.org/x/sync",
 	"golang.org/x/sys",
 	"golang.org/x/text/encoding/unicode",

@@ -38,6 +38,8 @@ type Agent struct {
 	extend func(*search)
 
 	expands placeholders
+	// triesBothTransports is set if it falls back from Streamable HTTP to SSE, whatever an entry's "type" says.
+	triesBothTransports bool
 	// timeoutUnit is the unit of an entry's "timeout". Zero means that it has no bearing on start-up.
 	timeoutUnit time.Duration
 	format      format

@@ -206,6 +206,7 @@ func (s *Server) chooseTransport(r *entryReader) {
 	default:
 		r.fail(said, "unsupported transport %q; mcptack speaks stdio, http and sse", said.Text)
 	}
+	s.transportSaid = s.transportSaid && !r.agent.triesBothTransports
 	remote := s.Transport != transport.Stdio
 	switch {
 	case r.err != nil:

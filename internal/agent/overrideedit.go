@@ -46,7 +46,7 @@ func copySettings(entry *tree.Node, kind tree.Kind, keys ...string) (settings tr
 // Root is that of the file which OverridePlace names.
 func (s *Server) WriteOverride(root *tree.Node, w Wrapper) ([]tree.Edit, error) {
 	a := Of(s.Agent)
-	settings, digest := a.overriding.settings(s), s.copiedDigest()
+	settings, digest := a.overriding.settings(s).Overlaid(s.envForOverride()), s.copiedDigest()
 	words := append(w.flags(), "--stands-for", s.Ref().String())
 	if s.Scope == Project {
 		words = append(words, "--from", s.Project)

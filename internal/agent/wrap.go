@@ -145,7 +145,8 @@ func (s *Server) Unwrap(before *Server) []tree.Edit {
 // SameAs reports whether two entries reach the same server in the same way, guarded or not.
 func (s *Server) SameAs(other *Server) bool {
 	if s.Transport != transport.Stdio {
-		return s.Transport == other.Transport && s.URL == other.URL && maps.Equal(s.Headers, other.Headers)
+		isSameKind := s.Transport == other.Transport || !s.transportSaid && !other.transportSaid
+		return isSameKind && s.URL == other.URL && maps.Equal(s.Headers, other.Headers)
 	}
 	return slices.Equal(s.shell, other.shell) && s.Command == other.Command && slices.Equal(s.Args, other.Args) &&
 		maps.Equal(s.Env, other.Env) && s.EnvFile == other.EnvFile &&

@@ -214,7 +214,8 @@ command = "/opt/my tools/mcptack"
 args = ["guard", "--server", "wiki@user", "--url", "https://wiki.example.invalid/mcp", `+
 		`"--header-env", "X-Team=MCPTACK_HEADER_X_TEAM", "--bearer-env", "WIKI_TOKEN"]
 env_vars = ["WIKI_TOKEN", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", `+
-		`"SSL_CERT_FILE", "SSL_CERT_DIR", "CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "DBUS_SESSION_BUS_ADDRESS"]
+		`"SSL_CERT_FILE", "SSL_CERT_DIR", "CODEX_CA_CERTIFICATE", "NODE_EXTRA_CA_CERTS", "DBUS_SESSION_BUS_ADDRESS", `+
+		`"ALL_PROXY", "all_proxy", "MCPTACK_HOME"]
 
 [mcp_servers.wiki.env]
 MCPTACK_HEADER_X_TEAM = "hunter2"

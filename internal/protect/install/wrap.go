@@ -13,7 +13,10 @@ func (p *Plan) wrap(f *File) {
 	var servers []*Server
 	twins := map[*Server]*Server{} // one entry that two agents read
 	for _, s := range p.Servers {
-		if s.file != f || s.byOverride || s.Guarded && s.Guard.Equal(s.wrapper) {
+		if s.file != f || s.byOverride {
+			continue
+		}
+		if s.Guarded && s.Guard.Equal(s.wrapper) && !s.HasOutdatedWrapping(p.machine) {
 			continue
 		}
 		isSameEntry := func(other *Server) bool { return other.Line == s.Line && slices.Equal(other.Path, s.Path) }

@@ -252,6 +252,9 @@ func (x explanation) noteOtherSettings() {
 	case e.Clash != "":
 		x.note(true, "it does not start as written here: "+e.Clash+"; to take the guard out, "+run(takeOut))
 	}
+	if x.State == Guarded && e.HasOutdatedWrapping(x.survey.machine) {
+		x.note(true, "its guard lacks variables that it needs, such as your proxy's; "+run(x.advice.repairGuard()))
+	}
 	if e.ReplacedBy != "" && x.State != Disabled {
 		x.note(false, title+" runs the entry in "+x.survey.machine.Short(e.ReplacedBy)+" in its place")
 	}
