@@ -21,6 +21,7 @@ var vscode = Agent{
 	tables:            [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}},
 	expands:           editorVariables,
 	unwrappable:       []string{"sandboxEnabled", "oauth"},
+	ignoredSwitches:   []string{"disabled", "enabled"},
 	WorkspaceVariable: "${workspaceFolder}",
 	Hook:              &vscodeHook,
 	Clients:           []string{"Visual Studio Code", "Visual Studio Code - Insiders"},
