@@ -43,12 +43,20 @@ func (c HookCommand) failingClosed(m *Machine) string {
 	return c.posix() + " || exit 2"
 }
 
-// systemLine is for an agent that uses the system's shell, which on Windows is cmd. Both understand "|| exit 2".
+// systemLine is for an agent that uses the system's shell, which on Windows is cmd.
 func (c HookCommand) systemLine(m *Machine) string {
 	if m.OS == "windows" {
 		return joinQuoted(c.slashedArgv(), func(word string) string { return `"` + word + `"` })
 	}
 	return c.posix()
+}
+
+// systemLineOrDeny is failingClosed for such an agent.
+func (c HookCommand) systemLineOrDeny(m *Machine) string {
+	if m.OS == "windows" {
+		return c.systemLine(m) + " & if errorlevel 1 exit 2" // "||" could not be tested: Wine's cmd lacks it
+	}
+	return c.posix() + " || exit 2"
 }
 
 // failingOpen is for an agent that calls the hook for every tool, and denies when it fails.
