@@ -1,6 +1,10 @@
 package agent
 
-import "slices"
+import (
+	"cmp"
+	"maps"
+	"sync"
+)
 
 // An agent's policy decides which servers it loads, mostly by their command or URL, and a guard changes both. So each
 // rule is asked about an entry twice, bare and guarded, and the guard goes in only where the answers agree.
@@ -15,8 +19,6 @@ type policy struct {
 	tables []serverTable
 	// unread says why a part of the policy is unknown.
 	unread string
-	// hooksOff names the switch that stops every hook of the person's.
-	hooksOff string
 }
 
 // A rule is one check that an entry must pass to be loaded.
@@ -43,14 +45,23 @@ func (s *search) policyIn(folder string) *policy {
 	there.Dir = folder
 	p := &policy{search: newSearch(&there)}
 	p.agent = s.agent
-	if s.agent == &claude {
+	switch s.agent.ID {
+	case claude.ID:
 		p.readClaude()
-	}
-	s.Problems = append(s.Problems, p.Problems...)
-	for _, file := range p.Files {
-		if !slices.Contains(s.Files, file) {
-			s.Files = append(s.Files, file)
-		}
+	case codex.ID:
+		p.readCodex()
+	case gemini.ID:
+		p.readGemini()
+	case copilot.ID:
+		p.readCopilot()
+	case vscode.ID:
+		p.readVSCode()
+	case cline.ID:
+		p.readCline()
+	case goose.ID:
+		p.readGoose()
+	case amp.ID:
+		p.readAmp()
 	}
 	return p
 }
@@ -65,10 +76,15 @@ func (p *policy) refuse(reason string, applies func(entryForm) bool) {
 	}})
 }
 
-// refusal says why the agent would not load an entry of that form, or is "".
-func (p *policy) refusal(form entryForm) string {
+// refusal says why the entry is not loaded as it stands, or is "".
+func (p *policy) refusal(s *Server) string {
 	for _, r := range p.rules {
-		if v := r.judge(form); v.refusal != "" && !r.isTentative {
+		v := r.judge(s.currentForm())
+		// An override's guard does in the agent's place what the agent would do with the entry itself.
+		if s.Override != nil && !v.isByCommand {
+			v = r.judge(s.bareForm())
+		}
+		if v.refusal != "" && !r.isTentative {
 			return v.refusal
 		}
 	}
@@ -78,33 +94,39 @@ func (p *policy) refusal(form entryForm) string {
 // applyPolicy adds the servers that the current agent's policy brings, and marks the entries that it keeps out.
 func (s *search) applyPolicy() {
 	here := s.policyIn(s.Dir)
+	s.Problems, s.Files = append(s.Problems, here.Problems...), append(s.Files, here.Files...)
 	for _, table := range here.tables {
 		s.readTable(table.root, []string{table.key}, origin{scope: Managed, file: table.file})
 	}
-	policies := map[string]*policy{s.Dir: here}
+	elsewhere := sync.OnceValue(func() *policy { return s.policyIn("") })
 	for _, server := range s.own() {
-		folder := server.policyFolder()
-		if policies[folder] == nil {
-			policies[folder] = s.policyIn(folder)
+		p := here
+		if len(p.rules) > 0 && server.policyFolder() != s.Dir {
+			p = elsewhere()
 		}
-		p := policies[folder]
-		if len(p.rules) == 0 {
-			continue
-		}
-		// Where only an override is refused, the agent may load the entry that it stands for.
-		if server.Override == nil || p.refusal(server.bareForm()) != "" {
-			server.Forbidden = p.refusal(server.currentForm())
-		}
+		server.Forbidden = cmp.Or(p.refusal(server), server.Forbidden)
 	}
 }
 
 // hooksForbidden names the switch of an administrator or a repository that stops our hook, or is "".
-func (s *search) hooksForbidden(_ *InstalledHook) string {
-	p := s.policyIn(s.Dir)
-	if p.hooksOff == "" && p.unread != "" {
+func (s *search) hooksForbidden(hook *InstalledHook) (reason string) {
+	p := &policy{search: s}
+	switch s.agent.ID {
+	case claude.ID:
+		reason = managedHookSwitch(claudeSelected(p.claudeTiers()), "disableAllHooks", managedHooksKey)
+	case codex.ID:
+		reason = p.codexHookSwitch()
+	case gemini.ID:
+		reason = p.geminiHookSwitch(hook)
+	case copilot.ID:
+		reason = p.copilotHookSwitch(hook)
+	case vscode.ID:
+		reason = p.vscodeHookSwitch()
+	}
+	if reason == "" && p.unread != "" {
 		return "a policy may turn hooks off: " + p.unread
 	}
-	return p.hooksOff
+	return reason
 }
 
 // PolicyAgainst says why this guard must not be put on the entry, or must not stay on it. It is "" if it may.
@@ -123,7 +145,9 @@ func (s *Server) policyAgainst(guarded entryForm) string {
 	if s.readOn == nil {
 		return ""
 	}
-	search := newSearch(s.readOn)
+	m := *s.readOn
+	m.documents = maps.Clone(m.documents) // or a later inventory would miss the faults of files that are read here
+	search := newSearch(&m)
 	search.agent = Of(s.Agent)
 	p := search.policyIn(s.policyFolder())
 	if s.Agent == claude.ID && !s.Guarded && s.Project == "" {

@@ -22,7 +22,15 @@ func (p *policy) claudeTiers() [][]source {
 	if p.claudeFetchesSettings() {
 		fetched = []source{p.read(join(claudeHome(p.Machine), "remote-settings.json"))}
 	}
-	tiers := [][]source{fetched, reversed(files)}
+	var device, personal []source
+	switch p.OS {
+	case "darwin":
+		device = p.profile("com.anthropic.claudecode")
+	case "windows":
+		device = []source{p.embedded(p.registry(`HKLM\SOFTWARE\Policies\ClaudeCode`), "Settings")}
+		personal = []source{p.embedded(p.registry(`HKCU\SOFTWARE\Policies\ClaudeCode`), "Settings")}
+	}
+	tiers := [][]source{fetched, device, reversed(files), personal}
 	return slices.DeleteFunc(tiers, func(tier []source) bool { return !slices.ContainsFunc(tier, hasClaudePolicy) })
 }
 
@@ -36,7 +44,8 @@ func (p *policy) claudeFetchesSettings() bool {
 
 func hasClaudePolicy(from source) bool {
 	return slices.ContainsFunc(from.root.Fields(), func(setting *tree.Member) bool {
-		return !slices.Contains([]string{"$schema", "wslInheritsWindowsSettings", "managedSourcesBehavior"}, setting.Key)
+		noPolicy := []string{"$schema", "wslInheritsWindowsSettings", "managedSourcesBehavior"}
+		return !slices.Contains(noPolicy, setting.Key)
 	})
 }
 
@@ -58,19 +67,13 @@ func (p *policy) readClaude() {
 		p.cannotRead(name + " leaves the policy to a program, which mcptack does not run")
 	}
 	p.addClaudeServers(selected)
-	if name := pluginOnlyLock(selected, "mcp"); name != "" {
-		p.refuse(name+" allows only the servers of plugins", func(form entryForm) bool {
-			return form.scope != Plugin && form.scope != Managed
-		})
-	}
+	p.lockToPlugins(selected)
 	own := p.ordinary(claudeSettings(p.Machine)...)
 	// Otherwise any checkout could have the guards taken out of the person's own settings.
 	if !p.claudeTrusts(p.Dir) {
 		own = append(own[:1], tentative(own[1:])...)
 	}
 	p.addClaudeLists(tiers, own)
-
-	p.hooksOff = managedHookSwitch(selected, "disableAllHooks", "allowManagedHooksOnly")
 }
 
 // addOtherClaudeProjects adds the lists of every project that Claude Code knows, for an entry that applies in all.
@@ -119,12 +122,12 @@ func (p *policy) addClaudeServers(selected []source) {
 // addClaudeLists adds the deny-lists, which count wherever they stand, and the allow-list.
 func (p *policy) addClaudeLists(tiers [][]source, own []source) {
 	for _, from := range append(slices.Concat(tiers...), own...) {
-		p.deny(from, from.root.Get(deniedKey), fitsDeniedURL)
+		p.deny(from, fitsDeniedURL)
 	}
-	p.allowInClaude(claudeAllowSources(tiers, own))
+	p.allowByKind(claudeAllowSources(tiers, own)...)
 	// What it cached counts only while the person is signed in, and the next tier does otherwise.
 	if len(tiers) > 1 && Within(tiers[0][0].file, claudeHome(p.Machine)) {
-		p.allowInClaude(tentative(claudeAllowSources(tiers[1:], own)))
+		p.allowByKind(tentative(claudeAllowSources(tiers[1:], own))...)
 	}
 }
 
@@ -143,61 +146,4 @@ func claudeAllowSources(tiers [][]source, own []source) []source {
 		}
 	}
 	return nil
-}
-
-func (p *policy) allowInClaude(sources []source) {
-	sources = slices.DeleteFunc(slices.Clone(sources), func(from source) bool { return from.root.Get(allowedKey).Absent() })
-	if len(sources) == 0 {
-		return
-	}
-	var matchers []matcher
-	for _, from := range sources {
-		matchers = append(matchers, matchersIn(from.root.Get(allowedKey))...)
-	}
-	judge := func(form entryForm) verdict {
-		if form.scope == Managed && len(form.server.variablesUsed()) == 0 {
-			return verdict{}
-		}
-		// A name counts only while the list has no item for this kind of server.
-		ofItsKind := slices.DeleteFunc(slices.Clone(matchers), func(m matcher) bool {
-			return m.name != "" || hasCommand(m) != (form.command != nil)
-		})
-		if len(ofItsKind) == 0 {
-			ofItsKind = matchers
-		}
-		return allowedBy(sources[0].name, p.matching(ofItsKind, form, fitsCanonicalURL))
-	}
-	p.rules = append(p.rules, rule{judge: judge, isTentative: sources[0].isTentative})
-}
-
-// isOn reports whether a lock is set. A value that is no boolean sets it too.
-func isOn(lock *tree.Node) bool { return !lock.Absent() && !lock.False() }
-
-const pluginOnlyKey = "strictPluginOnlyCustomization"
-
-// pluginOnlyLock names the source that lets only plugins bring something, such as "mcp" or "hooks", or is "".
-func pluginOnlyLock(sources []source, kind string) string {
-	lock, name := firstSetting(sources, pluginOnlyKey)
-	for _, from := range sources {
-		if slices.Contains(from.root.Get(pluginOnlyKey).Strings(), kind) {
-			return from.name
-		}
-	}
-	if lock.True() {
-		return name
-	}
-	return ""
-}
-
-// managedHookSwitch says which of these switches, or of the lock to plugins, stops the person's hooks, or is "".
-func managedHookSwitch(sources []source, keys ...string) string {
-	for _, key := range keys {
-		if lock, name := firstSetting(sources, key); isOn(lock) {
-			return name + " sets " + key
-		}
-	}
-	if name := pluginOnlyLock(sources, "hooks"); name != "" {
-		return name + " sets " + pluginOnlyKey
-	}
-	return ""
 }

@@ -10,11 +10,13 @@ import (
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
-// Claude Code, VS Code and Copilot CLI share the form of their allow- and deny-lists, though not how they match a URL.
+// Claude Code, VS Code and Copilot CLI share the form of their lists and locks, though not how they match a URL.
 
 const (
-	allowedKey = "allowedMcpServers"
-	deniedKey  = "deniedMcpServers"
+	allowedKey      = "allowedMcpServers"
+	deniedKey       = "deniedMcpServers"
+	pluginOnlyKey   = "strictPluginOnlyCustomization"
+	managedHooksKey = "allowManagedHooksOnly"
 )
 
 // A matcher is one item of such a list. Exactly one of name, url and command is set.
@@ -52,13 +54,39 @@ func (p *policy) matching(matchers []matcher, form entryForm, fitsURL urlMatch) 
 }
 
 // deny adds the rule of a deny-list.
-func (p *policy) deny(from source, list *tree.Node, fitsURL urlMatch) {
-	matchers := matchersIn(list)
+func (p *policy) deny(from source, fitsURL urlMatch) {
+	matchers := matchersIn(from.root.Get(deniedKey))
 	if len(matchers) == 0 {
 		return
 	}
 	p.refuse(from.name+" denies it", func(form entryForm) bool { return len(p.matching(matchers, form, fitsURL)) > 0 })
 	p.rules[len(p.rules)-1].isTentative = from.isTentative
+}
+
+// allowByKind adds the rule of the sources' allow-lists, joined into one. A name in it counts only while it has no
+// item for that kind of server.
+func (p *policy) allowByKind(sources ...source) {
+	first := slices.IndexFunc(sources, func(from source) bool { return !from.root.Get(allowedKey).Absent() })
+	if first < 0 {
+		return
+	}
+	var matchers []matcher
+	for _, from := range sources {
+		matchers = append(matchers, matchersIn(from.root.Get(allowedKey))...)
+	}
+	judge := func(form entryForm) verdict {
+		if form.scope == Managed && len(form.server.variablesUsed()) == 0 {
+			return verdict{}
+		}
+		ofItsKind := slices.DeleteFunc(slices.Clone(matchers), func(m matcher) bool {
+			return m.name != "" || hasCommand(m) != (form.command != nil)
+		})
+		if len(ofItsKind) == 0 {
+			ofItsKind = matchers
+		}
+		return allowedBy(sources[first].name, p.matching(ofItsKind, form, fitsCanonicalURL))
+	}
+	p.rules = append(p.rules, rule{judge: judge, isTentative: sources[first].isTentative})
 }
 
 // allowedBy is the verdict of an allow-list, given those of its matchers that an entry fits.
@@ -70,6 +98,43 @@ func allowedBy(name string, matched []matcher) verdict {
 }
 
 func hasCommand(m matcher) bool { return m.command != nil }
+
+// isOn reports whether a lock is set. A value that is no boolean sets it too.
+func isOn(lock *tree.Node) bool { return !lock.Absent() && !lock.False() }
+
+func (p *policy) lockToPlugins(sources []source) {
+	if name := pluginOnlyLock(sources, "mcp"); name != "" {
+		p.refuse(name+" allows only the servers of plugins", func(form entryForm) bool {
+			return form.scope != Plugin && form.scope != Managed
+		})
+	}
+}
+
+// pluginOnlyLock names the source that lets only plugins bring something, such as "mcp" or "hooks", or is "".
+func pluginOnlyLock(sources []source, kind string) string {
+	for _, from := range sources {
+		if slices.Contains(from.root.Get(pluginOnlyKey).Strings(), kind) {
+			return from.name
+		}
+	}
+	if lock, name := firstSetting(sources, pluginOnlyKey); lock.True() {
+		return name
+	}
+	return ""
+}
+
+// managedHookSwitch says which of these switches, or of the lock to plugins, stops the person's hooks, or is "".
+func managedHookSwitch(sources []source, keys ...string) string {
+	for _, key := range keys {
+		if lock, name := firstSetting(sources, key); isOn(lock) {
+			return name + " sets " + key
+		}
+	}
+	if name := pluginOnlyLock(sources, "hooks"); name != "" {
+		return name + " sets " + pluginOnlyKey
+	}
+	return ""
+}
 
 // fitsWildcards reports whether text fits a pattern in which "*" stands for any run of characters.
 func fitsWildcards(pattern, text string) bool {
