@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -27,6 +28,13 @@ const AppsViewer = ProbeViewer + "-apps"
 func IsProbe(viewer string) bool {
 	n, _ := strconv.Atoi(strings.TrimPrefix(viewer, ProbeViewer+"-"))
 	return viewer == NthProbe(n) || viewer == AppsViewer
+}
+
+// ProbeLists reports whether a probe's sighting among some has a name.
+func ProbeLists(sightings []Sighting, kind catalog.Kind, name string) bool {
+	return slices.ContainsFunc(sightings, func(s Sighting) bool {
+		return IsProbe(s.Viewer) && s.Catalog.Find(kind, name) != nil
+	})
 }
 
 // ProbedLaunch returns the launch that a probe's sighting is of. It is nil for an agent's, and for a typed command's.

@@ -123,7 +123,8 @@ func (r *randomRun) end() {
 	}
 	r.pinAndCheck()
 	pins := r.lock().Servers["memory"]
-	if len(pins.Kept()) > 0 || r.forms("read") != 1 || len(pins.Names(catalog.Tool)) != len(toolsOf(9)) {
+	probed := len(pins.Names(catalog.Tool)) - len(pins.Unprobed()) // no probe can tell that the others are gone
+	if len(pins.Kept()) > 0 || r.forms("read") != 1 || probed != len(toolsOf(9)) {
 		entry, _ := pins.MarshalEntry()
 		r.fail("the lock still has %s", entry)
 	}

@@ -81,7 +81,7 @@ func (s *Server) keepOnlyForOthers() {
 				}
 			}
 		}
-		if isLacked && !isListed && isListedBehind {
+		if isLacked && !isListed && isListedBehind && !s.pins.IsUnprobed(def.Kind, def.Name) {
 			s.pins.Pin(def.Kind, def.Name).KeepAll()
 		}
 	}

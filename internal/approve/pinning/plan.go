@@ -40,6 +40,8 @@ type Plan struct {
 	LeftOut map[string][]string
 	// Retiring holds the keys of the servers with an old form that no entry runs. Withdrawing it needs no approval.
 	Retiring []string
+	// NowProbed holds the unprobed pins that were listed after all. Taking their mark away needs no approval either.
+	NowProbed []lock.Subject
 	// Others says, once the plan is saved, what it meant for the entries that run another version.
 	Others []string
 
@@ -68,6 +70,9 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 			switchedOn = append(switchedOn, p.planSwitchingOn(t, pins, chosen, choice.Update)...)
 			if choice.Update && chosen.covers(t.Key, catalog.Launch, string(catalog.Launch)) {
 				p.planRenewal(t, l)
+			}
+			if choice.Update {
+				p.planNowProbed(t, pins, chosen)
 			}
 			if t.Addon != nil && chosen.touches(t.Key) && t.HasMoved(pins, choice.Update) {
 				p.Moved = append(p.Moved, t)
@@ -109,6 +114,14 @@ func (p *Plan) planSwitchingOn(t *source.Target, pins *lock.Server, chosen chose
 		}
 	}
 	return added
+}
+
+func (p *Plan) planNowProbed(t *source.Target, pins *lock.Server, chosen chosen) {
+	for _, mark := range t.NowProbed(pins) {
+		if chosen.covers(t.Key, mark.Kind, mark.Name) {
+			p.NowProbed = append(p.NowProbed, lock.Subject{Server: t.Key, Kind: mark.Kind, Name: mark.Name})
+		}
+	}
 }
 
 func (p *Plan) canAccept(c report.Change) bool {

@@ -34,9 +34,13 @@ func (d Decision) applyTo(now *Snapshot, steps []step) (news []store.News, other
 		if choice.Trusts() {
 			trusted[item.subject()] = item.New
 		}
+		isFirstPin := pins.Pin(item.Kind, item.Name) == nil
 		event, err := apply(pins, server, choice, item, other)
 		if err != nil {
 			return nil, nil, err
+		}
+		if isFirstPin && choice.Trusts() && now.isUnprobed(item) {
+			pins.Pin(item.Kind, item.Name).Unprobed = true
 		}
 		if choice == Hold && item.isAlarming() {
 			pins.HoldDespiteFindings(*item.New)
@@ -59,6 +63,15 @@ func (d Decision) applyTo(now *Snapshot, steps []step) (news []store.News, other
 		others = append(others, settled.Sentences...)
 	}
 	return news, others, nil
+}
+
+// isUnprobed reports whether a server has sent the item's name to agents only, as far as is known.
+func (s *Snapshot) isUnprobed(item *Item) bool {
+	sightings := slices.DeleteFunc(slices.Clone(s.Sightings), func(seen store.Sighting) bool {
+		return seen.Lock != item.Lock || seen.Server != item.Server
+	})
+	isFromServer := item.Kind != catalog.Launch && item.Kind != catalog.File
+	return isFromServer && !store.ProbeLists(sightings, item.Kind, item.Name)
 }
 
 // formForOtherClients returns the approved form that clients with Apps are sent if the item is what the others are, or

@@ -137,13 +137,13 @@ func (p *repinning) formFor(listed *catalog.Definition) *catalog.Definition {
 
 // addIfRemoved takes a pinned name for removed if the approved release listed it, and the new one nowhere does.
 func (p *repinning) addIfRemoved(pinned catalog.Definition, starts []*start) {
-	wasListed := false
+	wasListed, isUnprobed := false, p.pins.IsUnprobed(pinned.Kind, pinned.Name)
 	for _, s := range starts {
 		isKnown := s.after.Has(pinned.Kind) || s.before.Has(pinned.Kind) // a saved catalog leaves some empty parts out
 		if !isKnown || s.after.Lists(pinned.Kind, pinned.Name) {
 			return
 		}
-		wasListed = wasListed || s.before.Lists(pinned.Kind, pinned.Name) || s.seesAll()
+		wasListed = wasListed || s.before.Lists(pinned.Kind, pinned.Name) || s.seesAll() && !isUnprobed
 	}
 	if wasListed {
 		p.changes = append(p.changes, drift.Between(p.key, &pinned, nil))

@@ -127,7 +127,7 @@ func (s *Server) file() *serverFile {
 		Package:           s.Package,
 		Places:            s.Places,
 		Prompts:           pins(catalog.Prompt),
-		Rejected:          slices.Concat(s.Rejected, s.Off(), s.keptMarks(), s.resourcesMarks()),
+		Rejected:          slices.Concat(s.Rejected, s.Off(), s.keptMarks(), s.Unprobed(), s.resourcesMarks()),
 		Releases:          s.Releases,
 		ResourceContents:  pins(catalog.ResourceContent),
 		ResourceTemplates: pins(catalog.ResourceTemplate),

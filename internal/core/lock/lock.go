@@ -92,6 +92,9 @@ type Pin struct {
 	Hold bool
 	// HeldDespite is the one text that a person held although a rule has a finding in it, or "".
 	HeldDespite catalog.Digest
+	// Unprobed is set if the name was approved as an agent was sent it, and no probe has been seen to get it. Servers
+	// add tools after a call or for some clients only, so it is not gone just because a probe lacks it.
+	Unprobed bool
 
 	// unmasked holds, by their place in Variants, those that the file has in another form: see MaskOldLaunches.
 	unmasked map[int]catalog.Definition
@@ -206,7 +209,7 @@ func (s *Server) set(kind catalog.Kind, name string, pin *Pin) {
 // CopyPin takes over a pin of another lock as it is. It approves nothing anew.
 func (s *Server) CopyPin(pin *Pin) {
 	copied := &Pin{Variants: slices.Clone(pin.Variants), Hold: pin.Hold, HeldDespite: pin.HeldDespite}
-	copied.kept = maps.Clone(pin.kept)
+	copied.kept, copied.Unprobed = maps.Clone(pin.kept), pin.Unprobed
 	s.SwitchOn(pin.Approved().Kind, pin.Approved().Name)
 	s.Rejected = slices.DeleteFunc(s.Rejected, func(r Rejection) bool {
 		return r.Kind == pin.Approved().Kind && r.Name == pin.Approved().Name && pin.Has(r.Digest)

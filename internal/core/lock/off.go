@@ -55,11 +55,14 @@ func (s *Server) WithoutOff(c catalog.Catalog) catalog.Catalog {
 // since that program could not say so to whoever approved it.
 func (s *Server) readRejections(all []Rejection) {
 	for _, r := range all {
-		if r.Digest == anyDigest {
+		switch {
+		case r.Digest == anyDigest:
 			s.SwitchOff(r.Kind, r.Name)
-		} else if r == resourcesMark {
+		case r.Digest == unprobedDigest:
+			s.readUnprobedMark(r)
+		case r == resourcesMark:
 			s.RecordResources()
-		} else if !s.readKeptMark(r) {
+		case !s.readKeptMark(r):
 			s.Rejected = append(s.Rejected, r)
 		}
 	}
