@@ -92,6 +92,7 @@ It exits with the server's exit code.`,
 }
 
 func (a *app) guard(cmd *cobra.Command, args []string, f *guardFlags, stderr *transport.Stderr) error {
+	agent.AdoptPassedVariables()
 	server, err := a.serverToGuard(cmd, args, f)
 	if err != nil {
 		return err

@@ -146,6 +146,7 @@ func (p *process) recordAnswers(from *transport.Process, ids []jsonrpc.ID) (inUs
 		return false
 	}
 	for _, id := range ids {
+		id = jsonrpc.Answered(p.pending, id)
 		p.replay.Ended(id)
 		delete(p.pending, id)
 		p.lastUsed = time.Now()

@@ -195,7 +195,8 @@ func (p *process) initialize(running *transport.Process, request *jsonrpc.Messag
 			return nil, errors.New("it did not complete the handshake when it was started again")
 		}
 		m, err := jsonrpc.Parse(bytes.Clone(line))
-		if err != nil || !m.IsResponse() || m.ID != request.ID {
+		isAnswer := m.IsResponse() && (m.ID == request.ID || m.ID.Retyped() == request.ID)
+		if err != nil || !isAnswer {
 			continue
 		}
 		if m.IsError {

@@ -48,7 +48,7 @@ func prepareServers(set *source.Set) []*Server {
 	taken := map[string]bool{}
 	for _, target := range set.Unlisted() {
 		endpoint, err := set.Endpoint(target)
-	endpoint.Inherited = transport.Inherited{} // no agent starts the gateway's servers
+		endpoint.Inherited = transport.Inherited{} // no agent starts the gateway's servers
 		if err == nil && endpoint.URL != "" {
 			endpoint.Client, err = sharedClient(endpoint)
 		}

@@ -87,6 +87,11 @@ func (s *Set) TryProbe(ctx context.Context, targets []*Target, how Probing) map[
 		maps.Copy(t.Catalog, results[i].Catalog)
 		t.Listed = true
 		t.Quirks = results[i].Quirks
+		s.sortOutUnprobed(t)
+		if results[i].Unchecked != nil {
+			unchecked := fmt.Errorf("%s: %w", t.about("not fully checked"), results[i].Unchecked)
+			s.Problems = append(s.Problems, report.ProblemOf(t.Key, unchecked))
+		}
 		if results[i].Warning != nil {
 			s.Warnings = append(s.Warnings, report.ProblemOf(t.Key, results[i].Warning))
 		}
@@ -165,10 +170,13 @@ func (s *Set) probeOne(ctx context.Context, t *Target, how Probing) (probe.Resul
 		})
 	}
 	if err != nil {
-		return probe.Result{}, quote.Edit(err, secrets.Mask)
+		return probe.Result{}, t.withEnvironmentHint(endpoint, quote.Edit(err, secrets.Mask))
 	}
 	if result.Warning != nil {
 		result.Warning = quote.Edit(result.Warning, secrets.Mask)
+	}
+	if result.Unchecked != nil {
+		result.Unchecked = quote.Edit(result.Unchecked, secrets.Mask)
 	}
 	sent := result.Catalog
 	result.Catalog = secrets.Echoes().MaskCatalog(sent, pins)

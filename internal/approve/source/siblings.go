@@ -86,6 +86,9 @@ func (t *Target) showsRemoval(pins *lock.Server, kind catalog.Kind, name string)
 	if pins.Pin(kind, name).IsAllKept() || t.IsBehind(pins) || len(pins.Releases) > 1 {
 		return false
 	}
+	if pins.IsUnprobed(kind, name) && !t.onceProbed[lock.Slot{Kind: kind, Name: name}] {
+		return false
+	}
 	var first *Target
 	for _, sibling := range t.Siblings() {
 		isUnlisted := !sibling.Catalog.Has(kind) && !sibling.Disabled()

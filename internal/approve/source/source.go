@@ -69,6 +69,8 @@ type Target struct {
 	typed   *transport.Endpoint
 	refused catalog.Catalog // see Seen
 	notes   []string        // the store's, from its last start
+	// onceProbed holds the unprobed pins that it lacks, and that an earlier probe did get.
+	onceProbed map[lock.Slot]bool
 	// siblings is nil unless other targets have its key.
 	siblings []*Target
 }

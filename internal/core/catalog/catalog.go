@@ -26,12 +26,14 @@ var (
 // A kind that is missing was not looked at; an empty one was, and has no definitions. Fill it with Set.
 type Catalog map[Kind][]Definition
 
-// Set makes defs the catalog's part of that kind. Definitions that share a name become one, marked ambiguous.
+// Set makes defs the catalog's part of that kind. Definitions that share a name become one. That is marked
+// ambiguous unless they are copies, which have only one reading.
 func (c Catalog) Set(kind Kind, defs []Definition) {
 	sorted := slices.Clone(defs)
 	slices.SortFunc(sorted, func(a, b Definition) int {
 		return cmp.Or(strings.Compare(a.Name, b.Name), cmp.Compare(a.Digest, b.Digest))
 	})
+	sorted = slices.CompactFunc(sorted, func(a, b Definition) bool { return a.Name == b.Name && a.Digest == b.Digest })
 	part := sorted[:0]
 	for _, def := range sorted {
 		if n := len(part); n > 0 && part[n-1].Name == def.Name {
@@ -42,6 +44,15 @@ func (c Catalog) Set(kind Kind, defs []Definition) {
 		part = append(part, def)
 	}
 	c[kind] = part
+}
+
+// HasCopies reports whether a list has one and the same definition twice.
+func HasCopies(defs []Definition) bool {
+	seen := make(map[Digest]bool, len(defs))
+	for _, def := range defs {
+		seen[def.Digest] = true
+	}
+	return len(seen) < len(defs)
 }
 
 // Has reports whether the catalog says anything about that kind.
@@ -87,6 +98,11 @@ type Pages struct {
 	Definitions []Definition
 	cursors     map[Digest]bool // those given out so far, hashed since a cursor can be of any length
 	bytes       int             // the size of the pages
+}
+
+// EndsWith reports whether a page is the last although it has a cursor: it is empty, and leads nowhere new.
+func (p *Pages) EndsWith(page []Definition, nextCursor string) bool {
+	return len(page) == 0 && p.cursors[Sum([]byte(nextCursor))]
 }
 
 // Add takes the next page, the size of the message that held it, and the cursor that follows it, which is "" on the

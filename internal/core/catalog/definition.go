@@ -75,6 +75,9 @@ const (
 	repeatedName = "its name is listed more than once"
 )
 
+// ErrNoName marks an item of a list that is not an object with a name.
+var ErrNoName = errors.New("not an object")
+
 // SameDigests reports whether two lists hold the same definitions in the same order.
 func SameDigests(a, b []Definition) bool {
 	return slices.EqualFunc(a, b, func(x, y Definition) bool { return x.Digest == y.Digest })
@@ -114,7 +117,7 @@ func nameOf(kind Kind, text, written jsontext.Value) (string, error) {
 		return string(kind), nil
 	}
 	if written.Kind() != '"' || string(written) == `""` {
-		return "", fmt.Errorf("not an object with a %q", kind.NameKey())
+		return "", fmt.Errorf("%w with a %q", ErrNoName, kind.NameKey())
 	}
 	// Names are map keys and command-line words, so they are made valid UTF-8.
 	return strings.ToValidUTF8(jsontree.Unquote(written), "\uFFFD"), nil

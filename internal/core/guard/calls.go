@@ -71,7 +71,11 @@ func (s *Session) enqueue(l *listing, m *jsonrpc.Message, b *batch) {
 // listForQueue lists as the first queued caller would, unless a walk of our own is already under way.
 func (s *Session) listForQueue(l *listing) {
 	if l.own == nil && len(l.queue) > 0 {
-		l.setCaller(&l.queue[0].message)
+		// After a handshake we ask just as the client did, since a server may refuse a list with a call's _meta.
+		call := &l.queue[0].message
+		if !l.listedToClient || protocol.IsStateless(l.meta) || protocol.IsStateless(call.Body.Object("_meta")) {
+			l.setCaller(call)
+		}
 		s.startOwnWalk(l)
 	}
 }

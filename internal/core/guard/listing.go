@@ -122,6 +122,8 @@ type listing struct {
 	// The client's request that we list on behalf of, and the _meta that our own requests carry; see setCaller.
 	caller jsonrpc.ID
 	meta   jsonrpc.Fields
+	// omitsParams is set if the client asked for its first page with none.
+	omitsParams bool
 
 	followUpDue  bool
 	lastFollowUp time.Time
@@ -194,6 +196,7 @@ func (s *Session) clientWalk(l *listing, m *jsonrpc.Message) *walk {
 	w := s.newWalk(l)
 	w.forClient = true
 	w.partial = cursor != ""
+	l.omitsParams = m.Body == nil
 	return w
 }
 
@@ -221,6 +224,16 @@ func (s *Session) advance(w *walk, m *jsonrpc.Message) (p *page, next string, er
 	}
 	s.takeEvidence(w, p)
 	next = protocol.NextCursor(m.Body)
+	if w.collected.EndsWith(p.definitions, next) {
+		s.config.Recorder.Tolerated(protocol.QuirkLastCursor)
+		next = ""
+	}
+	if p.hasCopies {
+		s.config.Recorder.Tolerated(protocol.QuirkCopies)
+	}
+	if p.hasNameless {
+		s.config.Recorder.Tolerated(protocol.QuirkNameless)
+	}
 	w.pages = append(w.pages, p)
 	if err := w.collected.Add(p.definitions, len(m.Raw), next); err != nil {
 		return nil, "", err
@@ -251,6 +264,9 @@ func (s *Session) adopt(w *walk) {
 	if l.sighting == nil || !slices.Equal(w.pages, l.pages) {
 		l.sighting = catalog.Catalog{}
 		l.sighting.Set(l.Kind, w.collected.Definitions)
+		if len(w.pages) > 1 && catalog.HasCopies(w.collected.Definitions) {
+			s.config.Recorder.Tolerated(protocol.QuirkCopies)
+		}
 	}
 	l.pages = w.pages
 	l.seenBy = w.walkStart

@@ -36,7 +36,11 @@ func (s *Session) followUp(l *listing) {
 
 func (s *Session) startOwnWalk(l *listing) {
 	l.own = s.newWalk(l)
-	s.askForPage(l.own, jsonrpc.Fields{})
+	params := jsonrpc.Fields{}
+	if l.omitsParams {
+		params = nil
+	}
+	s.askForPage(l.own, params)
 }
 
 func (s *Session) askForPage(w *walk, params jsonrpc.Fields) {

@@ -21,7 +21,9 @@ type page struct {
 	array       jsontext.Value // as the server wrote it
 	definitions []catalog.Definition
 	sent        []jsontext.Value // each definition as the server wrote it, or canonical if that was not UTF-8
-	repeated    map[string]bool  // names that stand twice on this page
+	repeated    map[string]bool  // names that stand twice on this page, in different forms
+	// hasCopies and hasNameless say which items were left out.
+	hasCopies, hasNameless bool
 	// verbatim is set when the array holds exactly what is in sent: no item was left out or repaired.
 	verbatim bool
 }
@@ -45,7 +47,7 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 	if err != nil {
 		return nil, protocol.ErrBadList
 	}
-	names := make(map[string]bool, len(items))
+	firstForms := make(map[string]catalog.Digest, len(items))
 	p.definitions = make([]catalog.Definition, 0, len(items))
 	p.sent = items[:0] // each item is read before its place is filled
 	for _, item := range items {
@@ -55,13 +57,18 @@ func readPage(kind catalog.Kind, result jsonrpc.Fields, previous *page, shared *
 			item = def.JSON
 			p.verbatim = false
 		}
-		if !named {
+		switch first := firstForms[def.Name]; {
+		case !named:
+			p.hasNameless = true
 			continue
-		}
-		if names[def.Name] {
+		case first == def.Digest:
+			p.hasCopies, p.verbatim = true, false
+			continue
+		case first != "":
 			p.repeated[def.Name] = true
+		default:
+			firstForms[def.Name] = def.Digest
 		}
-		names[def.Name] = true
 		p.definitions = append(p.definitions, def)
 		p.sent = append(p.sent, item)
 	}

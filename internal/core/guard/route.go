@@ -263,6 +263,11 @@ func (s *Session) serverMessage(line []byte) {
 }
 
 func (s *Session) serverResponse(m *jsonrpc.Message) {
+	if id := jsonrpc.Answered(s.pending, m.ID); id != m.ID {
+		// The client gets its own id back, so it cannot take this for the answer to anything else.
+		s.config.Recorder.Tolerated(protocol.QuirkRetypedID)
+		*m, _ = jsonrpc.Parse(m.WithID(id))
+	}
 	req, outstanding := s.takePending(m.ID)
 	if !outstanding {
 		// It is not reported as dropped, which would log it: a late answer to a cancelled call holds a result.

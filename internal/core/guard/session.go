@@ -196,6 +196,7 @@ func (s *Session) ShownTool(name string) *catalog.Definition {
 // Fail answers a request whose real answer was lost. The id is the one that the server was sent.
 // The cause is shown to the model.
 func (s *Session) Fail(id jsonrpc.ID, cause error) {
+	id = jsonrpc.Answered(s.pending, id)
 	req, outstanding := s.takePending(id)
 	if !outstanding {
 		return

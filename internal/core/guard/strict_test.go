@@ -15,7 +15,7 @@ func TestOnlyAnAnswerToAnOutstandingRequestIsForwarded(t *testing.T) {
 	w.server(`"id":1,` + badList)
 	w.client(`"id":1,"method":"tools/list"`)
 	w.call(9)
-	for _, id := range []string{`"1"`, `1.0000000000000000001`, `[1]`, `null`, `9`} {
+	for _, id := range []string{`"01"`, `"1.0"`, `1.0000000000000000001`, `[1]`, `null`, `9`, `"9"`} {
 		w.server(`"id":` + id + `,` + badList)
 	}
 	if len(w.toClient) > 0 {

@@ -13,6 +13,10 @@ type Quirk string
 // The quirks that more than one part of mcptack may meet.
 const (
 	QuirkByteOrderMark Quirk = "its output starts with a byte order mark"
+	QuirkRetypedID     Quirk = "it answers under an id of another type than the request's"
+	QuirkCopies        Quirk = "it lists the same definition more than once"
+	QuirkNameless      Quirk = "it lists an item that has no name, which is left out"
+	QuirkLastCursor    Quirk = "it ends a list with an empty page that repeats a cursor"
 )
 
 // Quirks is a set that is safe for concurrent use. The zero value is empty.

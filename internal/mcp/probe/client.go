@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -31,7 +32,8 @@ type Client struct {
 	readErr  error
 	quirks   *protocol.Quirks // shared by the connections of one probe
 
-	capabilities string // ours, as JSON
+	greeting
+	hasAnswered bool
 
 	lastID int
 	early  map[jsonrpc.ID]received
@@ -51,9 +53,10 @@ type received struct {
 }
 
 // newClient starts reading from conn.
-func newClient(conn transport.Conn, quirks *protocol.Quirks) *Client {
+func newClient(conn transport.Conn, greeting greeting, quirks *protocol.Quirks) *Client {
 	c := &Client{
 		conn:     conn,
+		greeting: greeting,
 		quirks:   quirks,
 		incoming: make(chan received),
 		closed:   make(chan struct{}),
@@ -113,18 +116,18 @@ func (c *Client) Close() error {
 
 // Request sends a request and returns its result. An error from the server is a *jsonrpc.Error.
 func (c *Client) Request(ctx context.Context, method string, params jsonrpc.Fields) (jsonrpc.Fields, error) {
-	answer, err := c.exchange(ctx, method, params)
+	answer, err := c.exchange(ctx, method, append(jsonrpc.Fields{}, params...))
 	return answer.Body, err
 }
 
-// exchange is Request, and returns the whole answer.
+// exchange is Request, and returns the whole answer. Nil params are left out.
 func (c *Client) exchange(ctx context.Context, method string, params jsonrpc.Fields) (jsonrpc.Message, error) {
 	c.lastID++
 	id := jsonrpc.ID(strconv.Itoa(c.lastID))
 	if c.meta != nil {
 		params = params.With("_meta", c.meta.JSON())
 	}
-	c.send(ctx, jsonrpc.Request(id, method, append(jsonrpc.Fields{}, params...)))
+	c.send(ctx, jsonrpc.Request(id, method, params))
 	answer, err := c.await(ctx, id)
 	if err != nil {
 		return jsonrpc.Message{}, err
@@ -169,6 +172,16 @@ func (c *Client) await(ctx context.Context, ids ...jsonrpc.ID) (jsonrpc.Message,
 	}
 }
 
+// listen deals with what the server says for a while. It fails if the connection or ctx ends meanwhile.
+func (c *Client) listen(ctx context.Context, while time.Duration) error {
+	step, cancel := context.WithTimeout(ctx, while)
+	defer cancel()
+	if _, err := c.await(step); errors.Is(err, ErrClosed) {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
 func (c *Client) take(ctx context.Context, r received) {
 	m := r.message
 	switch {
@@ -180,6 +193,11 @@ func (c *Client) take(ctx context.Context, r received) {
 	case r.err != nil, m.IsResponse():
 		if len(c.early) >= maxEarly {
 			clear(c.early)
+		}
+		c.hasAnswered = true
+		if strings.HasPrefix(string(m.ID), `"`) && m.ID.Retyped() != "" { // all our ids are numbers
+			c.tolerate(protocol.QuirkRetypedID)
+			m.ID = m.ID.Retyped()
 		}
 		c.early[m.ID] = r
 	case m.Method == protocol.Ping && m.IsRequest():

@@ -4,88 +4,214 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/jsontree"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
 )
 
 // maxAttempts is how often a list is read, while the server announces changes to it meanwhile.
 const maxAttempts = 3
 
-// Catalog reads all that the server advertises, every page. Part of a catalog is never returned.
+const retryPause = 400 * time.Millisecond
+
+const (
+	quirkUndeclared protocol.Quirk = "it lists tools, and does not declare them in its capabilities"
+	quirkSecondAsk  protocol.Quirk = "it refused a list, and sent it when asked again a little later, without params"
+)
+
+// Catalog reads all that the server advertises, every page. Part of a list is never returned, but a side list that
+// the server refuses is left out.
 func (c *Client) Catalog(ctx context.Context) (catalog.Catalog, error) {
-	result := catalog.Catalog{}
-	instructions, err := catalog.ParseInstructions(c.opening.Get("instructions"))
-	if err != nil {
+	r := &listReader{Client: c, expected: expectationOf(nil), failed: sideFailures{}}
+	if err := r.read(ctx); err != nil {
 		return nil, err
 	}
-	result.Set(catalog.Instructions, instructions)
-	for _, list := range protocol.Lists {
-		c.changed[list.Changed] = true
-	}
-	// Servers add tools once they learn what the client can do, and announce that while we are reading.
-	for range maxAttempts {
-		for _, list := range protocol.Lists {
-			if !c.changed[list.Changed] {
-				continue
-			}
-			c.changed[list.Changed] = false
-			defs, err := c.list(ctx, list)
-			if err != nil {
-				return nil, c.explain(fmt.Errorf("%s: %w", list.Method, err))
-			}
-			result.Set(list.Kind, defs)
-		}
-	}
-	return result, result.CheckSize()
+	return r.found, nil
 }
 
-func (c *Client) list(ctx context.Context, list protocol.List) ([]catalog.Definition, error) {
-	offers := c.opening.Object("capabilities")
-	declared := offers.Get(list.Capability).Kind() == '{'
-	// Some clients ask for tools whatever the server declares, so we do too, unless it offers something else.
-	askAnyway := list.Kind == catalog.Tool && len(offers.Only("prompts", "resources")) == 0
-	if !declared && !askAnyway {
-		return nil, nil
+// A listReader reads the lists of one connection.
+type listReader struct {
+	*Client
+	pins     *lock.Server // may be nil
+	expected expectation
+	// failed is shared by the connections of one probe.
+	failed sideFailures
+
+	found catalog.Catalog
+	// sawLateTools is set if tools were added after the first list.
+	sawLateTools bool
+}
+
+func (r *listReader) read(ctx context.Context) error {
+	instructions, err := catalog.ParseInstructions(r.opening.Get("instructions"))
+	if err != nil {
+		return err
 	}
-	defs, err := c.pages(ctx, list)
-	if _, isRefused := errors.AsType[*jsonrpc.Error](err); isRefused && !declared && defs == nil {
-		return nil, nil
+	r.found = catalog.Catalog{}
+	r.found.Set(catalog.Instructions, instructions)
+	for _, list := range protocol.Lists {
+		r.changed[list.Changed] = true
 	}
-	return defs, err
+	if err := r.readChanged(ctx); err != nil {
+		return err
+	}
+	if err := r.awaitLateTools(ctx); err != nil {
+		return err
+	}
+	if err := r.failed.ifNothingWorks(r.found); err != nil {
+		return err
+	}
+	return r.found.CheckSize()
+}
+
+// readChanged reads the lists that were announced. Servers add tools once they learn what the client can do, and
+// announce that while we are reading.
+func (r *listReader) readChanged(ctx context.Context) error {
+	for range maxAttempts {
+		for _, list := range protocol.Lists {
+			if !r.changed[list.Changed] {
+				continue
+			}
+			r.changed[list.Changed] = false
+			if err := r.readList(ctx, list); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *listReader) readList(ctx context.Context, list protocol.List) error {
+	isDeclared := r.opening.Object("capabilities").Get(list.Capability).Kind() == '{'
+	switch {
+	case !isDeclared && list.Kind == catalog.Tool:
+		return r.readUndeclaredTools(ctx, list)
+	case !isDeclared:
+		r.found.Set(list.Kind, nil)
+		return nil
+	case list.Kind != catalog.Tool:
+		return r.readSideList(ctx, list)
+	}
+	defs, err := r.pages(ctx, list)
+	if err != nil {
+		return r.explain(fmt.Errorf("%s: %w", list.Method, err))
+	}
+	r.found.Set(list.Kind, defs)
+	return nil
+}
+
+// readUndeclaredTools is for Codex, which asks for tools whatever the server declares.
+func (r *listReader) readUndeclaredTools(ctx context.Context, list protocol.List) error {
+	r.found.Set(list.Kind, nil)
+	offersOthers := len(r.opening.Object("capabilities").Only("prompts", "resources")) > 0
+	pinsNone := r.pins != nil && len(r.pins.Names(list.Kind)) == 0
+	if offersOthers && (pinsNone || r.failed[list.Kind] != nil) {
+		return nil // an earlier mcptack did not ask such a server, and an upgrade must cause no change
+	}
+	if offersOthers {
+		var cancel context.CancelFunc
+		ctx, cancel = r.sideContext(ctx, list.Kind)
+		defer cancel()
+	}
+	defs, err := r.pages(ctx, list)
+	_, isRefused := errors.AsType[*jsonrpc.Error](err)
+	switch {
+	case isRefused && defs == nil:
+		return nil
+	case err != nil && offersOthers:
+		return r.giveUp(list, err)
+	case err != nil:
+		return r.explain(fmt.Errorf("%s: %w", list.Method, err))
+	case len(defs) > 0:
+		r.tolerate(quirkUndeclared)
+	}
+	r.found.Set(list.Kind, defs)
+	return nil
 }
 
 // pages reads a whole list. With an error from the server, it returns what the earlier pages held.
 func (c *Client) pages(ctx context.Context, list protocol.List) ([]catalog.Definition, error) {
+	answer, err := c.firstPage(ctx, list.Method)
+	if isMethodNotFound(err) {
+		return nil, nil
+	}
 	var pages catalog.Pages
-	var params jsonrpc.Fields
-	for {
-		answer, err := c.exchange(ctx, list.Method, params)
-		refusal, refused := errors.AsType[*jsonrpc.Error](err)
-		firstPage := params == nil
-		if refused && firstPage && refusal.Code == jsonrpc.CodeMethodNotFound {
-			return nil, nil
-		}
-		if err != nil {
-			return pages.Definitions, err
-		}
-		page, err := readPage(list.Kind, answer.Body)
+	for ; err == nil; answer, err = c.nextPage(ctx, list.Method, answer) {
+		page, err := c.readPage(list.Kind, answer.Body)
 		if err != nil {
 			return nil, err
 		}
 		next := protocol.NextCursor(answer.Body)
-		if err := pages.Add(page, len(answer.Raw), next); err != nil || next == "" {
+		if pages.EndsWith(page, next) {
+			c.tolerate(protocol.QuirkLastCursor)
+			next = ""
+		}
+		if err := pages.Add(page, len(answer.Raw), next); err != nil {
 			return pages.Definitions, err
 		}
-		params = jsonrpc.Fields{}.With("cursor", answer.Body.Get("nextCursor"))
+		if next == "" {
+			break
+		}
 	}
+	if catalog.HasCopies(pages.Definitions) {
+		c.tolerate(protocol.QuirkCopies)
+	}
+	return pages.Definitions, err
 }
 
-func readPage(kind catalog.Kind, result jsonrpc.Fields) ([]catalog.Definition, error) {
+// firstPage asks a second time if it is refused. Some agents send empty params and some none, and a server may take
+// only one of those. Or it may not be ready as soon after the handshake as we are.
+func (c *Client) firstPage(ctx context.Context, method string) (jsonrpc.Message, error) {
+	answer, err := c.exchange(ctx, method, jsonrpc.Fields{})
+	if _, isRefused := errors.AsType[*jsonrpc.Error](err); !isRefused || isMethodNotFound(err) || c.meta != nil {
+		return answer, err
+	}
+	if c.listen(ctx, retryPause) != nil {
+		return answer, err
+	}
+	answer, secondErr := c.exchange(ctx, method, nil)
+	if secondErr != nil {
+		return answer, err
+	}
+	c.tolerate(quirkSecondAsk)
+	return answer, nil
+}
+
+func (c *Client) nextPage(ctx context.Context, method string, last jsonrpc.Message) (jsonrpc.Message, error) {
+	return c.exchange(ctx, method, jsonrpc.Fields{}.With("cursor", last.Body.Get("nextCursor")))
+}
+
+func isMethodNotFound(err error) bool {
+	refusal, isRefused := errors.AsType[*jsonrpc.Error](err)
+	return isRefused && refusal.Code == jsonrpc.CodeMethodNotFound
+}
+
+// readPage leaves out the items that have no name, as the guard does, unless the page has no others.
+func (c *Client) readPage(kind catalog.Kind, result jsonrpc.Fields) ([]catalog.Definition, error) {
 	array, err := protocol.PageItems(kind, result)
 	if err != nil {
 		return nil, err
 	}
-	return catalog.ParseList(kind, array)
+	defs, err := catalog.ParseList(kind, array)
+	if !errors.Is(err, catalog.ErrNoName) {
+		return defs, err
+	}
+	items, _ := jsontree.Split(array) // ParseList got further than that
+	for _, item := range items {
+		def, err := catalog.ParseServed(kind, item)
+		if err == nil {
+			defs = append(defs, def)
+		} else if !errors.Is(err, catalog.ErrNoName) {
+			return nil, err
+		}
+	}
+	if len(defs) == 0 {
+		return nil, err
+	}
+	c.tolerate(protocol.QuirkNameless)
+	return defs, nil
 }

@@ -13,17 +13,7 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-// Some servers list more tools to a client that can do more, so we declare all that real agents declare.
-// Only some of those support the extensions, and a server may list other tools to them.
-const (
-	common = `"roots":{"listChanged":true},"sampling":{},"elicitation":{"form":{},"url":{}}`
-
-	plainClient = `{` + common + `}`
-	appsClient  = `{` + common + `,"extensions":{"` + protocol.Skills + `":{},"` +
-		protocol.Apps + `":{"mimeTypes":["text/html;profile=mcp-app"]}}}`
-
-	clientInfo = `{"name":"mcptack","version":"1"}`
-)
+const clientInfo = `{"name":"mcptack","version":"1"}`
 
 // discoverPatience is how long server/discover may go unanswered before initialize is sent as well.
 // A slow server then finds both, and the first good answer counts.
@@ -33,39 +23,19 @@ const discoverID jsonrpc.ID = "0"
 
 var errBothRefused = errors.New("it refused both server/discover and initialize")
 
-// Dial opens a connection to a server. It is called again for a server that exits on server/discover.
+// Dial opens a connection to a server. It is called again whenever the server has to be started afresh.
 type Dial func(context.Context) (transport.Conn, error)
 
 // Connect opens a server in whichever era it speaks. The caller closes the Client.
 func Connect(ctx context.Context, dial Dial) (*Client, error) {
-	return connectAs(ctx, dial, plainClient, &protocol.Quirks{})
+	return newOpener(dial, plainClient).connect(ctx)
 }
 
-func connectAs(ctx context.Context, dial Dial, capabilities string, quirks *protocol.Quirks) (*Client, error) {
-	c, err := connect(ctx, dial, capabilities, quirks, (*Client).discover)
-	if errors.Is(err, ErrClosed) && ctx.Err() == nil {
-		onlyInitialize := func(c *Client, ctx context.Context) error { return c.initialize(ctx, false) }
-		c, err = connect(ctx, dial, capabilities, quirks, onlyInitialize)
+func (c *Client) open(ctx context.Context) error {
+	if c.skipsDiscover {
+		return c.initialize(ctx, false)
 	}
-	return c, err
-}
-
-func connect(
-	ctx context.Context, dial Dial, capabilities string, quirks *protocol.Quirks,
-	open func(*Client, context.Context) error,
-) (*Client, error) {
-	conn, err := dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	c := newClient(conn, quirks)
-	c.capabilities = capabilities
-	if err := open(c, ctx); err != nil {
-		err = c.explain(err)
-		_ = c.Close()
-		return nil, err
-	}
-	return c, nil
+	return c.discover(ctx)
 }
 
 func (c *Client) statelessMeta() jsonrpc.Fields {
@@ -76,11 +46,7 @@ func (c *Client) statelessMeta() jsonrpc.Fields {
 func (c *Client) discover(ctx context.Context) error {
 	params := jsonrpc.Fields{}.With("_meta", c.statelessMeta().JSON())
 	c.send(ctx, jsonrpc.Request(discoverID, protocol.Discover, params))
-	patience := discoverPatience
-	if deadline, limited := ctx.Deadline(); limited {
-		patience = min(patience, time.Until(deadline)/2)
-	}
-	soon, cancel := context.WithTimeout(ctx, patience)
+	soon, cancel := context.WithTimeout(ctx, withinDeadline(ctx, discoverPatience))
 	defer cancel()
 	answer, err := c.await(soon, discoverID)
 	switch {
@@ -111,7 +77,7 @@ func (c *Client) initialize(ctx context.Context, discoveryPending bool) error {
 	const id jsonrpc.ID = "1"
 	c.lastID = 1
 	params := jsonrpc.Fields{}.
-		WithString("protocolVersion", protocol.HandshakeVersion).
+		WithString("protocolVersion", c.version).
 		With("capabilities", []byte(c.capabilities)).
 		With("clientInfo", []byte(clientInfo))
 	c.send(ctx, jsonrpc.Request(id, protocol.Initialize, params))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/drift"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -17,10 +18,15 @@ import (
 // DefaultTimeout is how long a server may take to start, and then again to list.
 const DefaultTimeout = 60 * time.Second
 
+// secondStart is how long a server may take to start after it has timed out once.
+const secondStart = 10 * time.Second
+
 // Result is what a probe found.
 type Result struct {
 	Catalog catalog.Catalog
 	Warning error // something odd that did not spoil the catalog, or nil
+	// Unchecked is why a kind of definition that has pins is missing from the catalog, or nil.
+	Unchecked error
 	// Quirks are what had to be tolerated to get it.
 	Quirks []protocol.Quirk
 }
@@ -59,26 +65,40 @@ func (l Lister) Probe(ctx context.Context, endpoint transport.Endpoint, options 
 // It lists as a client that supports Apps and Skills. If a client without them may be sent other lists, it then
 // connects again as such a client.
 func (l Lister) Read(ctx context.Context, dial Dial) (Result, error) {
-	r := reader{dial: dial, timeout: cmp.Or(l.Timeout, DefaultTimeout), pins: l.Pins}
+	r := reader{
+		opener:   newOpener(dial, appsClient),
+		timeout:  cmp.Or(l.Timeout, DefaultTimeout),
+		pins:     l.Pins,
+		expected: expectationOf(l.Pins),
+		failed:   sideFailures{},
+	}
 	result, err := r.read(ctx)
-	result.Quirks = r.quirks.Sorted()
+	result.Quirks, result.Unchecked = r.quirks.Sorted(), r.failed.ofPinned(l.Pins)
 	return result, err
 }
 
+type reader struct {
+	*opener
+	timeout  time.Duration
+	pins     *lock.Server
+	expected expectation
+	failed   sideFailures
+	// mayDiffer is set once a first listing has given reason for a second.
+	mayDiffer bool
+}
+
 func (r *reader) read(ctx context.Context) (Result, error) {
-	forApps, err := r.readAs(ctx, appsClient)
-	if errors.Is(err, errBothRefused) { // an old SDK refuses a capability that it doesn't know
-		return r.readAs(ctx, plainClient)
-	}
-	if err != nil || !r.mayDiffer {
+	forApps, err := r.list(ctx)
+	if err != nil || !r.mayDiffer || r.capabilities != appsClient {
 		return forApps, err
 	}
-	plain, err := r.readAs(ctx, plainClient)
+	r.capabilities = plainClient
+	plain, err := r.list(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	for _, kind := range catalog.ResourceKinds {
-		if forApps.Catalog.Has(kind) {
+	for _, kind := range catalog.Kinds {
+		if forApps.Catalog.Has(kind) && (kind.IsResource() || r.failed[kind] != nil) {
 			plain.Catalog[kind] = forApps.Catalog[kind]
 		}
 	}
@@ -86,36 +106,61 @@ func (r *reader) read(ctx context.Context) (Result, error) {
 	return Result{Catalog: plain.Catalog, Warning: cmp.Or(forApps.Warning, plain.Warning)}, nil
 }
 
-type reader struct {
-	dial    Dial
-	timeout time.Duration
-	pins    *lock.Server
-	quirks  protocol.Quirks
-	// mayDiffer is set once a first listing has given reason for a second.
-	mayDiffer bool
+// list starts over when a side list has spoiled the connection. That ends, since no such list is asked for twice.
+func (r *reader) list(ctx context.Context) (Result, error) {
+	for {
+		result, err := r.listOnce(ctx)
+		if _, isSpoiled := errors.AsType[spoiledError](err); !isSpoiled || ctx.Err() != nil {
+			return result, err
+		}
+	}
 }
 
-// readAs reads skills and pages only in the first listing.
-func (r *reader) readAs(ctx context.Context, capabilities string) (Result, error) {
-	timedOut := fmt.Errorf("timed out after %v (allow more with --timeout)", r.timeout)
+func (r *reader) timedOut() error {
+	return fmt.Errorf("timed out after %v (allow more with --timeout)", r.timeout)
+}
+
+// connectInTime gives a server that has timed out one short further chance.
+func (r *reader) connectInTime(ctx context.Context) (*Client, error) {
+	timedOut := r.timedOut()
 	starting, cancel := context.WithTimeoutCause(ctx, r.timeout, timedOut)
 	defer cancel()
-	client, err := connectAs(starting, r.dial, capabilities, &r.quirks)
+	client, err := r.connect(starting)
+	if !errors.Is(err, timedOut) || !r.retreatFromSilence() {
+		return client, err
+	}
+	again, cancel := context.WithTimeout(ctx, min(r.timeout, secondStart))
+	defer cancel()
+	if client, secondErr := r.try(again); secondErr == nil {
+		client.tolerate(quirkSilence)
+		return client, nil
+	}
+	return nil, err
+}
+
+// listOnce reads skills and pages only in the first listing.
+func (r *reader) listOnce(ctx context.Context) (Result, error) {
+	client, err := r.connectInTime(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	defer client.Close()
-	listing, cancel := context.WithTimeoutCause(ctx, r.timeout, timedOut)
+	listing, cancel := context.WithTimeoutCause(ctx, r.timeout, r.timedOut())
 	defer cancel()
-	found, err := client.Catalog(listing)
-	if err != nil {
+	lists := &listReader{Client: client, pins: r.pins, expected: r.expected, failed: r.failed}
+	if err := lists.read(listing); err != nil {
 		return Result{}, err
 	}
+	r.expected = lists.nextExpectation()
+	found := lists.found
 	if r.mayDiffer {
 		return Result{Catalog: found, Warning: client.Warning()}, nil
 	}
-	resources := &resourceReader{Client: client, pins: r.pins, found: found}
+	resources := &resourceReader{listReader: lists}
 	if err := resources.read(listing); err != nil {
+		if _, isSpoiled := errors.AsType[spoiledError](err); isSpoiled {
+			return Result{}, err
+		}
 		if r.pins.RecordsResources() {
 			return Result{}, client.explain(err)
 		}
@@ -139,7 +184,9 @@ func (r *reader) needsPlainListing(client *Client, found catalog.Catalog) bool {
 		return offers.Get("resources") != nil
 	}
 	hasVariants := func(def catalog.Definition) bool { return len(r.pins.Pin(def.Kind, def.Name).Forms()) > 1 }
-	return len(r.pins.Changes("", found)) > 0 || slices.ContainsFunc(found.All(), hasVariants)
+	isExpected := func(c drift.Change) bool { return c.Type == drift.Removed && r.pins.IsUnprobed(c.Kind, c.Name) }
+	changes := slices.DeleteFunc(r.pins.Changes("", found), isExpected)
+	return len(changes) > 0 || slices.ContainsFunc(found.All(), hasVariants)
 }
 
 func mentionsApps(tool catalog.Definition) bool {

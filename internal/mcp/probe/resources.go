@@ -11,7 +11,6 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
-	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
@@ -22,13 +21,13 @@ const (
 	searchPatience = 10 * time.Second
 )
 
+const quirkNoResources protocol.Quirk = "it declares resources, and refuses to list them"
+
 var skillURI = lazy.Regexp(`skill://[^\s"'<>()]+/SKILL\.md`)
 
 // resourceReader adds a server's skills and app pages to its catalog.
 type resourceReader struct {
-	*Client
-	pins  *lock.Server // may be nil
-	found catalog.Catalog
+	*listReader
 
 	bytes   int // of all answers
 	warning error
@@ -46,7 +45,7 @@ func (r *resourceReader) read(ctx context.Context) error {
 	}
 	if offers.Get("resources") != nil {
 		if err := r.searchList(ctx); err != nil {
-			return fmt.Errorf("%s: %w", protocol.ListResources, err)
+			return err
 		}
 	}
 	if err := r.readContents(ctx); err != nil {
@@ -57,7 +56,7 @@ func (r *resourceReader) read(ctx context.Context) error {
 
 // ask has no result, and no error, if the server answers with one: it then does not serve what was asked for.
 func (r *resourceReader) ask(ctx context.Context, method string, params jsonrpc.Fields) (jsonrpc.Fields, error) {
-	answer, err := r.exchange(ctx, method, params)
+	answer, err := r.exchange(ctx, method, append(jsonrpc.Fields{}, params...))
 	if _, isRefused := errors.AsType[*jsonrpc.Error](err); isRefused {
 		return nil, nil
 	}
@@ -83,11 +82,13 @@ func itemsOf(kind catalog.Kind, array []byte) (defs []catalog.Definition) {
 
 // readSkills also gets those that are pinned or that the instructions name, since the list need not be complete.
 func (r *resourceReader) readSkills(ctx context.Context) error {
-	skills, err := r.pages(ctx, protocol.List{Kind: catalog.Skill, Method: protocol.ListSkills})
-	if err != nil {
-		return fmt.Errorf("%s: %w", protocol.ListSkills, err)
+	if err := r.readSideList(ctx, protocol.List{Kind: catalog.Skill, Method: protocol.ListSkills}); err != nil {
+		return err
 	}
-	r.found.Set(catalog.Skill, skills)
+	if failure := r.failed[catalog.Skill]; failure != nil && len(r.pins.Names(catalog.Skill)) > 0 {
+		return failure // its pins would otherwise look removed
+	}
+	skills := r.found[catalog.Skill]
 	for _, uri := range sortedSet(r.pins.Names(catalog.Skill), r.namedInInstructions()) {
 		if r.found.Find(catalog.Skill, uri) != nil {
 			continue
@@ -114,19 +115,27 @@ func sortedSet(lists ...[]string) []string {
 
 // searchList finds the entries of resources/list that are definitions.
 func (r *resourceReader) searchList(ctx context.Context) error {
+	if r.failed[catalog.ListedResource] != nil {
+		delete(r.found, catalog.ListedResource)
+		return nil
+	}
 	namespace := r.pins.Namespace()
 	for _, def := range r.found.All() {
 		namespace.Add(def)
 	}
-	soon, cancel := context.WithTimeout(ctx, searchPatience)
+	soon, cancel := context.WithTimeoutCause(ctx, withinDeadline(ctx, searchPatience), errSideTimeout)
 	defer cancel()
 	var listed []catalog.Definition
 	var params jsonrpc.Fields
 	isWhole := false
 	for page := 0; page < searchedPages && !isWhole && len(listed) <= catalog.MaxDefinitions; page++ {
 		result, err := r.ask(soon, protocol.ListResources, params)
-		if err != nil && ctx.Err() != nil {
-			return err
+		if err != nil && (page == 0 || ctx.Err() != nil) {
+			delete(r.found, catalog.ListedResource)
+			return r.giveUp(protocol.List{Kind: catalog.ListedResource, Method: protocol.ListResources}, err)
+		}
+		if page == 0 && result == nil {
+			r.tolerate(quirkNoResources)
 		}
 		if err != nil {
 			break // a server that was listed before its resources were must not fail for them

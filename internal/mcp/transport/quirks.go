@@ -1,6 +1,10 @@
 package transport
 
-import "github.com/mcptack/mcptack/internal/core/protocol"
+import (
+	"net/http"
+
+	"github.com/mcptack/mcptack/internal/core/protocol"
+)
 
 // A QuirkReporter is a Conn that can say what it puts up with in its peer.
 type QuirkReporter interface {
@@ -19,4 +23,11 @@ func (s *quirkSink) tolerate(quirk protocol.Quirk) {
 	if s.report != nil {
 		s.report(quirk)
 	}
+}
+
+// IsRejection reports whether a remote server answered with a status that SDKs use for a message they cannot read.
+func IsRejection(err error) bool {
+	status := statusOf(err)
+	return status == http.StatusBadRequest || status == http.StatusUnprocessableEntity ||
+		status == http.StatusInternalServerError
 }

@@ -53,6 +53,15 @@ type Script struct {
 	Replies map[string][]string
 	// ExitOn makes the process exit with code 3 on receiving that method.
 	ExitOn string
+	// PromisesChanges declares listChanged after a handshake too, for which a probe waits a while.
+	PromisesChanges bool
+	// LateTools are announced a moment after the first list, and ToolsAfterCall with the first call.
+	LateTools, ToolsAfterCall []string
+	Allergies                 []Allergy
+	// QuotesIDs makes it answer a request whose id is a number under that id as a string.
+	QuotesIDs bool
+	// Capabilities, if set, is all that it declares.
+	Capabilities string
 	// Stubborn makes the process start children, and ignore the end of its input and SIGTERM.
 	Stubborn bool
 	// Stderr is printed when the process starts.
@@ -73,6 +82,7 @@ type Server struct {
 	Script        func() Script // asked anew for each message
 	subscriptions []jsonrpc.ID
 	client        jsonrpc.Fields // the capabilities that it last declared
+	quirks        quirks
 }
 
 // Handle answers one message by calling send for each line.
@@ -90,6 +100,13 @@ func (s *Server) Handle(m jsonrpc.Message, send func(line []byte)) {
 	if !m.IsRequest() {
 		return
 	}
+	if script.QuotesIDs {
+		m.ID = jsonrpc.StringID(strings.Trim(string(m.ID), `"`))
+	}
+	if s.quirks.react(script, m, send) {
+		return
+	}
+	script.Tools = s.quirks.toolsNow(script, m, send)
 	stateless := protocol.IsStateless(m.Body.Object("_meta"))
 	result, known := s.answer(script, m, send)
 	switch {
@@ -113,11 +130,17 @@ func object(format string, args ...any) jsonrpc.Fields {
 
 func (s *Server) answer(script Script, m jsonrpc.Message, send func([]byte)) (result jsonrpc.Fields, known bool) {
 	capabilities := object(capabilities)
+	if script.Era != Stateless && !script.PromisesChanges {
+		capabilities = object(`{"tools":{},"prompts":{}}`)
+	}
 	if len(script.Templates)+len(script.Resources)+len(script.Contents) > 0 {
 		capabilities = capabilities.With("resources", jsontext.Value("{}"))
 	}
 	if script.Extensions != "" {
 		capabilities = capabilities.With("extensions", jsontext.Value("{"+script.Extensions+"}"))
+	}
+	if script.Capabilities != "" {
+		capabilities = jsonrpc.ParseFields([]byte(script.Capabilities))
 	}
 	if result := resourceAnswer(script, m); result != nil {
 		return cacheable(script, result), true
