@@ -11,8 +11,8 @@ import (
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
-// SyncedBy names what carries one of the person's own settings files to other machines, or is "". It goes by traces
-// that are there only while the file is synced, and starts no program.
+// SyncedBy names what carries one of the person's own settings files to other machines, or is "". It goes by
+// traces, and starts no program.
 func (m *Machine) SyncedBy(file string) string {
 	real, err := filepath.EvalSymlinks(file)
 	if err != nil { // it is yet to be written
@@ -25,18 +25,17 @@ func (m *Machine) SyncedBy(file string) string {
 	case m.isInChezmoi(file):
 		return "chezmoi"
 	}
-	return cmp.Or(m.cloudDriveOf(real), m.dotfilesOf(real))
+	return cmp.Or(m.cloudDriveOf(real), m.dotfilesOf(file, real))
 }
 
-// isInSettingsSync looks for the editor's copy of what it last synced, which it deletes when syncing is turned off.
+// isInSettingsSync looks for the folder in which the editor keeps what it last synced, for all of its profiles.
 func isInSettingsSync(file string) bool {
-	folder, profile := filepath.Dir(file), ""
+	folder := filepath.Dir(file)
 	if filepath.Base(filepath.Dir(folder)) == "profiles" {
-		folder, profile = filepath.Dir(filepath.Dir(folder)), "*" // it has another id in the sync folder
+		folder = filepath.Dir(filepath.Dir(folder))
 	}
-	resource := strings.TrimSuffix(filepath.Base(file), ".json")
-	copies := filepath.Join(folder, "sync", profile, resource, "lastSync"+resource+".json")
-	return slices.ContainsFunc((&search{}).glob(copies), isFile)
+	synced, _ := os.ReadDir(join(folder, "sync"))
+	return filepath.Base(folder) == "User" && len(synced) > 0
 }
 
 // chezmoiAttributes matches what chezmoi puts around a name in its source folder.
@@ -66,9 +65,14 @@ func (m *Machine) isInChezmoi(file string) bool {
 	return true
 }
 
+// driveFolder matches the names that cloud drives give their folder in the home folder.
+var driveFolder = lazy.Regexp(`^(Dropbox|OneDrive|Google Drive|Nextcloud)( - .+| \(.+\))?$`)
+
 func (m *Machine) cloudDriveOf(real string) string {
 	for _, folder := range ancestors(filepath.Dir(real)) {
-		switch {
+		switch drive := driveFolder().FindStringSubmatch(filepath.Base(folder)); {
+		case drive != nil && isSameFolder(filepath.Dir(folder), m.Home):
+			return drive[1]
 		case exists(join(folder, ".dropbox.cache")):
 			return "Dropbox"
 		case exists(join(folder, ".stfolder")):
@@ -86,8 +90,10 @@ func (m *Machine) cloudDriveOf(real string) string {
 
 // dotfilesOf covers a repository that the file is in or is linked into, as with Stow, and one that is kept apart from
 // the home folder that it tracks, as with yadm.
-func (m *Machine) dotfilesOf(real string) string {
-	if repository := Repository(filepath.Dir(real)); isPushed(join(repository, ".git"), repository, real) {
+func (m *Machine) dotfilesOf(file, real string) string {
+	repository := Repository(filepath.Dir(real))
+	isLinked := repository != "" && !isSameFolder(repository, Repository(filepath.Dir(file)))
+	if isLinked || isTracked(join(repository, ".git"), repository, real) {
 		return "the git repository " + m.Short(repository)
 	}
 	home, _ := filepath.EvalSymlinks(m.Home)
@@ -96,21 +102,16 @@ func (m *Machine) dotfilesOf(real string) string {
 		join(m.folder("XDG_DATA_HOME", ".local/share"), "yadm/repo.git"),
 	}
 	for _, gitDir := range append(apart, (&search{}).glob(m.xdg("vcsh/repo.d/*.git"))...) {
-		if isPushed(gitDir, home, real) {
+		if isTracked(gitDir, home, real) {
 			return "the git repository " + m.Short(gitDir)
 		}
 	}
 	return ""
 }
 
-// isPushed reports whether a repository has a remote, and tracks the file. In git's index, the low byte of a path's
-// length stands before the path, and a zero byte after it.
-func isPushed(gitDir, workTree, file string) bool {
-	if !Within(file, workTree) {
-		return false
-	}
-	config, _ := readRegular(join(gitDir, "config"))
-	if !bytes.Contains(config, []byte(`[remote "`)) || !isFile(join(gitDir, "index")) {
+// isTracked looks in git's index, where the low byte of a path's length stands before it, and a zero byte after it.
+func isTracked(gitDir, workTree, file string) bool {
+	if !Within(file, workTree) || !isFile(join(gitDir, "index")) {
 		return false
 	}
 	index, _ := os.ReadFile(join(gitDir, "index"))

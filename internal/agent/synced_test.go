@@ -25,7 +25,12 @@ func TestSyncedBy(t *testing.T) {
 			file: user + "profiles/7a/mcp.json", traces: []string{user + "sync/7a/mcp/lastSyncmcp.json"},
 			want: "VS Code's Settings Sync",
 		},
-		"Settings Sync without servers": {file: user + "mcp.json", traces: []string{user + "sync/settings/lastSyncsettings.json"}},
+		"another program's sync folder": {file: cursor, traces: []string{"~/.cursor/sync/x"}},
+		"a link into OneDrive":          {file: cursor, linkedTo: "~/OneDrive - Acme/mcp.json", want: "OneDrive"},
+		"a link into a repository": {
+			file: cursor, linkedTo: "~/dotfiles/mcp.json", traces: []string{"~/dotfiles/.git/HEAD"},
+			want: "the git repository ~/dotfiles",
+		},
 		"chezmoi": {
 			file: cursor, traces: []string{"~/.local/share/chezmoi/private_dot_cursor/private_mcp.json.tmpl"}, want: "chezmoi",
 		},
@@ -54,7 +59,7 @@ func TestSyncedBy(t *testing.T) {
 	}
 }
 
-func TestOnlyATrackedFileOfARepositoryWithARemoteIsSynced(t *testing.T) {
+func TestOnlyATrackedFileOfARepositoryIsSynced(t *testing.T) {
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("needs git")
 	}
@@ -72,10 +77,6 @@ func TestOnlyATrackedFileOfARepositoryWithARemoteIsSynced(t *testing.T) {
 		env.Write("~/.local/share/yadm/old/.claude.json", "{}")
 		git("init")
 		git("add", ".cursor/mcp.json", ".local/share/yadm/old/.claude.json")
-		if got := m.SyncedBy(file); got != "" {
-			t.Errorf("%s with no remote: got %q", gitDir, got)
-		}
-		git("remote", "add", "origin", "../elsewhere")
 		if m.SyncedBy(file) == "" || m.SyncedBy(untracked) != "" {
 			t.Errorf("%s: got %q for a tracked file and %q for another", gitDir, m.SyncedBy(file), m.SyncedBy(untracked))
 		}
