@@ -93,6 +93,12 @@ func (s *Server) environmentOn(m *Machine) (*Machine, transport.Inherited) {
 			}
 		}
 	}
+	switch s.Agent {
+	case claude.ID:
+		inherited.Added = append(inherited.Added, claude.projectVariable+"="+cmp.Or(s.Project, m.Dir))
+	case gemini.ID:
+		inherited.Added = append(inherited.Added, geminiMarker+"=1")
+	}
 	return &withOwn, inherited
 }
 

@@ -10,6 +10,9 @@ import (
 	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
+// geminiMarker is a variable that Gemini CLI sets for each server.
+const geminiMarker = "GEMINI_CLI"
+
 // geminiTrusts reports whether Gemini CLI reads a folder's settings, and starts servers there. The longest rule that
 // covers the folder decides.
 func (s *search) geminiTrusts(folder string) (isTrusted bool) {
@@ -89,6 +92,10 @@ var (
 	geminiSystemName = lazy.Regexp(`^(WINDIR|TMP|LANG|SHELL|TMPDIR|HOME|USER|LOGNAME|TERM|COLORTERM)$`)
 )
 
+func geminiTakesForSecret(name, value string) bool {
+	return geminiSecretName().MatchString(strings.ToUpper(name)) || geminiSecretValue().MatchString(value)
+}
+
 func geminiWithholds(s *search, entry *Server) func(name, value string) bool {
 	isListed := func(list, name string) bool {
 		names := s.geminiSetting("security", "environmentVariableRedaction", list).Strings()
@@ -108,6 +115,6 @@ func geminiWithholds(s *search, entry *Server) func(name, value string) bool {
 		case isListed("blocked", name):
 			return true
 		}
-		return geminiSecretName().MatchString(upper) || isInActions && !geminiSystemName().MatchString(upper)
+		return geminiTakesForSecret(name, value) || isInActions && !geminiSystemName().MatchString(upper)
 	}
 }

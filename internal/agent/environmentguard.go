@@ -30,8 +30,14 @@ var editors = []string{"Code", "Code - Insiders", "VSCodium", "Cursor", "Windsur
 // guardVariables are what the guard of a remote server needs of its agent's environment.
 func (s *Server) guardVariables() []string {
 	names := append(slices.Clone(networkVariables), "ALL_PROXY", "all_proxy", "MCPTACK_HOME")
-	isCodexOnly := func(name string) bool { return name == "CODEX_CA_CERTIFICATE" && s.Agent != codex.ID }
-	return slices.DeleteFunc(names, isCodexOnly)
+	var needless []string
+	if s.Agent != codex.ID {
+		needless = append(needless, "CODEX_CA_CERTIFICATE")
+	}
+	if s.Agent == gemini.ID { // which withholds only what looks like a secret
+		needless = append(needless, "NO_PROXY", "no_proxy", "DBUS_SESSION_BUS_ADDRESS", "MCPTACK_HOME")
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(needless, name) })
 }
 
 // envForGuard returns the variables that wrapping adds to a remote entry, beside its URL and headers.
@@ -99,7 +105,9 @@ func (m *Machine) editorProxy(editor string) []string {
 func (m *Machine) adopted() (variables []string) {
 	for _, name := range (&Server{}).guardVariables() {
 		value := m.Getenv(passedPrefix + name)
-		if value != "" && !strings.HasPrefix(value, "${") && m.Getenv(name) == "" {
+		// "gemini mcp add" writes values over placeholders. One that Gemini CLI does not withhold is then an old one.
+		isOld := m.Getenv(geminiMarker) != "" && !geminiTakesForSecret(name, value)
+		if value != "" && !strings.HasPrefix(value, "${") && m.Getenv(name) == "" && !isOld {
 			variables = append(variables, name+"="+value)
 		}
 	}
@@ -157,7 +165,7 @@ func (s *Server) ThroughGuard(m *Machine) (guarded transport.Endpoint, differing
 	guarded.Inherited, guarded.Env = inherited, e.entryVariables()
 	started := &Machine{Home: m.Home, OS: m.OS, Env: guarded.Environ()}
 	guarded.Env = append(guarded.Env, started.adopted()...)
-	for _, name := range s.guardVariables() {
+	for _, name := range (&Server{}).guardVariables() {
 		isForNetwork := name != "DBUS_SESSION_BUS_ADDRESS" && name != "MCPTACK_HOME"
 		if isForNetwork && guarded.Getenv(name) != direct.Getenv(name) {
 			differing = append(differing, name)
@@ -166,14 +174,18 @@ func (s *Server) ThroughGuard(m *Machine) (guarded transport.Endpoint, differing
 	return guarded, differing, err
 }
 
-// HasOutdatedWrapping reports whether an earlier release has wrapped the entry, so that its guard lacks something
-// that it needs by now, and would get if it were wrapped anew.
+// HasOutdatedWrapping reports whether the entry's guard lacks something that it needs by now, and would get if the entry
+// were wrapped anew. Either an earlier release wrapped it, or the agent has written over a placeholder.
 func (s *Server) HasOutdatedWrapping(m *Machine) bool {
 	if !s.Guarded || s.URL == "" || s.Override != nil {
 		return false
 	}
-	if s.Env[expandVariable] == "" && slices.ContainsFunc(s.variablesUsed(), s.declares) {
-		return true
+	for _, variable := range s.envForGuard() {
+		written, isThere := s.Env[variable.Key]
+		isOverwritten := isThere && s.Agent == gemini.ID
+		if written != variable.Value && (isOverwritten || variable.Key == expandVariable) {
+			return true
+		}
 	}
 	unwrapped := *s
 	unwrapped.Guarded = false

@@ -63,12 +63,20 @@ func (s *Set) Unlisted() []*Target {
 	var targets []*Target
 	for _, t := range s.Targets {
 		if t.Disabled() {
-			s.Skip(t, cmp.Or(t.entry().Forbidden, "disabled in its config")+", so not started")
+			s.Skip(t, whyNotStarted(t.entry()))
 		} else if !t.Listed {
 			targets = append(targets, t)
 		}
 	}
 	return targets
+}
+
+func whyNotStarted(entry *agent.Server) string {
+	why := cmp.Or(entry.Forbidden, "disabled in its config") + ", so not started"
+	if entry.Forbidden == "" && entry.IgnoredSwitch != "" {
+		why += fmt.Sprintf("; %s ignores %q, and runs it all the same", agent.Of(entry.Agent).Title, entry.IgnoredSwitch)
+	}
+	return why
 }
 
 // Approved reports whether the target's launch is pinned in l and unchanged. A target that was typed out has no launch
