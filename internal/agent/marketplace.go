@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 // A Marketplace is a git repository from which Codex updates its plugins at each start.
@@ -75,5 +76,5 @@ func CopyToCodexVersion(folder string) error {
 	if err := errors.Join(os.RemoveAll(staged), os.CopyFS(staged, os.DirFS(folder))); err != nil {
 		return err
 	}
-	return os.Rename(staged, target)
+	return store.Rename(staged, target)
 }

@@ -15,7 +15,7 @@ import (
 // flags is the wrapper's part of the command line, after the binary.
 func (w Wrapper) flags() []string {
 	shared := sharedFlags(w.Lock, w.Home, w.Signers, w.OnChange)
-	return slices.Concat([]string{"guard", "--server", w.Key}, shared, w.Extra)
+	return w.quoted(slices.Concat([]string{"guard", "--server", w.Key}, shared, w.Extra)...)
 }
 
 // sharedFlags writes the flags that the guard and the hook both take, leaving out those that are empty.
@@ -89,8 +89,10 @@ func (s *Server) Wrap(w Wrapper) ([]tree.Edit, error) {
 	case strings.Contains(words[0], "=") || slices.ContainsFunc(words, isShellOperator):
 		return nil, errors.New(`its "command" is a line for a shell; ` +
 			`write it as "sh" with the arguments "-c" and the line`)
+	case !slices.Equal(w.quoted(words[1:]...), words[1:]):
+		return nil, errors.New(`its "command" holds an argument in quotes; move the arguments to "args"`)
 	default:
-		prefix = append(prefix, tree.Values(words...)...)
+		prefix = append(prefix, tree.Values(w.quoted(words...)...)...)
 	}
 	return []tree.Edit{tree.Set(entry.at(key), w.Binary, ""), insertArgs(entry, key, prefix)}, nil
 }

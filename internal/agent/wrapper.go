@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/code/launch"
@@ -17,6 +18,8 @@ type Wrapper struct {
 	OnChange string `json:"onChange,omitempty"`
 	// Extra are further flags of the guard that a person added.
 	Extra []string `json:"extra,omitempty"`
+	// HasOwnQuotes is set for an agent that may hand the command line to cmd as it stands.
+	HasOwnQuotes bool `json:"-"`
 }
 
 // guardCall is a parsed "mcptack guard" command line.
@@ -55,7 +58,9 @@ func parseGuardCall(line []string, project string) *guardCall {
 	if len(line) < 3 || !IsProgram(line[0], project) {
 		return nil
 	}
-	call := &guardCall{Wrapper: Wrapper{Binary: line[0]}}
+	args := UnquoteGuardArgs(line[1:])
+	call := &guardCall{Wrapper: Wrapper{Binary: line[0], HasOwnQuotes: !slices.Equal(args, line[1:])}}
+	line = append([]string{line[0]}, args...)
 	subcommand := ""
 	for i := 1; i < len(line); i++ {
 		if line[i] == "--" {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/ui/report"
 	"github.com/mcptack/mcptack/internal/ui/term"
 )
@@ -35,7 +36,7 @@ func Version() string {
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, audience: term.FindAudience(stdin, stderr)}
 	root := a.rootCommand()
-	root.SetArgs(args)
+	root.SetArgs(agent.UnquoteGuardArgs(args))
 	var status exitStatus
 	switch err := root.Execute(); {
 	case err == nil:

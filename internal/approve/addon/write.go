@@ -166,14 +166,14 @@ func (p Place) replace(name string, write func(staged string) error) error {
 		}
 		return agent.WritePluginEntry(p.Index, p.Path, text)
 	}
-	if os.Rename(staged, at) == nil {
+	if store.Rename(staged, at) == nil {
 		return nil
 	}
 	if err := p.discard(at); err != nil {
 		return err
 	}
 	beforeStep()
-	return os.Rename(staged, at)
+	return store.Rename(staged, at)
 }
 
 // remove takes away a file, a link or a folder of dependencies, and the folders that this leaves empty.
@@ -197,7 +197,7 @@ func (p Place) discard(path string) error {
 	if err := os.RemoveAll(discarded); err != nil {
 		return err
 	}
-	if err := os.Rename(path, discarded); err != nil {
+	if err := store.Rename(path, discarded); err != nil {
 		return err
 	}
 	return os.RemoveAll(discarded)
@@ -277,5 +277,5 @@ func writeWhole(path string, write func(staged string) error) error {
 		return err
 	}
 	beforeStep()
-	return os.Rename(staged, path)
+	return store.Rename(staged, path)
 }

@@ -123,7 +123,7 @@ func (h *Hold) fetch(ctx context.Context, keeper addon.Keeper, plugins []*addon.
 				return err
 			}
 			h.add(c)
-			return errors.Join(os.RemoveAll(h.newest()), os.Rename(d.files(), h.newest()), h.Save())
+			return errors.Join(os.RemoveAll(h.newest()), store.Rename(d.files(), h.newest()), h.Save())
 		})
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 // cached returns the folder for key under cache, filling it first if need be. A
@@ -32,7 +34,7 @@ func cached(cache string, key []string, fill func(dir string) error) (string, er
 	if err := fill(partial); err != nil {
 		return "", err
 	}
-	if err := os.Rename(partial, dir); err != nil && !errors.Is(err, fs.ErrExist) { // another process may have won
+	if err := store.Rename(partial, dir); err != nil && !errors.Is(err, fs.ErrExist) { // another process may have won
 		return "", err
 	}
 	return dir, nil

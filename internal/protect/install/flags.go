@@ -93,8 +93,9 @@ func (p *Plan) wrapperFor(s *Server) (agent.Wrapper, error) {
 			return w, err
 		}
 	}
-	if !s.Guarded {
-		return w, nil
+	w, err := s.FitWrapper(w, p.machine)
+	if err != nil || !s.Guarded {
+		return w, err
 	}
 	if was := p.survey.TermsOfGuard(s.Server); was.Portable == terms.Portable {
 		keepSpelling(&w.Lock, s.Guard.Lock, was.Lock, terms.Lock)

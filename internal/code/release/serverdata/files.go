@@ -99,7 +99,7 @@ func moveData(from, to string) error {
 	}
 	removeSideFiles(to)
 	for _, suffix := range suffixesOf(from) {
-		if err := os.Rename(from+suffix, to+suffix); err != nil {
+		if err := store.Rename(from+suffix, to+suffix); err != nil {
 			return err
 		}
 	}
