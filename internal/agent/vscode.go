@@ -17,15 +17,16 @@ var vscode = Agent{
 		}
 		return files
 	},
-	projectFiles:      []string{".vscode/mcp.json", ".vscode/settings.json"},
-	tables:            [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}},
-	expands:           editorVariables,
-	unwrappable:       []string{"sandboxEnabled", "oauth"},
-	ignoredSwitches:   []string{"disabled", "enabled"},
-	WorkspaceVariable: "${workspaceFolder}",
-	Hook:              &vscodeHook,
-	Clients:           []string{"Visual Studio Code", "Visual Studio Code - Insiders"},
-	signs:             func(m *Machine) []string { return nil }, // many have the editor and no agent in it
+	projectFiles:        []string{".vscode/mcp.json", ".vscode/settings.json"},
+	tables:              [][]string{{"servers"}, {"mcp", "servers"}, {"mcp.servers"}},
+	expands:             editorVariables,
+	unwrappable:         []string{"sandboxEnabled", "oauth"},
+	ignoredSwitches:     []string{"disabled", "enabled"},
+	triesBothTransports: true,
+	WorkspaceVariable:   "${workspaceFolder}",
+	Hook:                &vscodeHook,
+	Clients:             []string{"Visual Studio Code", "Visual Studio Code - Insiders"},
+	signs:               func(m *Machine) []string { return nil }, // many have the editor and no agent in it
 }
 
 // vscodeFolders are the user settings folders of VS Code's editions, and of its server on a remote machine.
