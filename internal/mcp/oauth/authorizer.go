@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -30,6 +31,8 @@ type Config struct {
 	URL    string
 	Store  Store
 	CAFile string
+	// Getenv reads the variables that name a proxy and certificates. Nil is os.Getenv.
+	Getenv func(string) string
 	// Command is what a person should run to sign in, for use in errors.
 	Command string
 	// SignIn is nil unless a person has allowed the browser to open.
@@ -61,7 +64,10 @@ func New(config Config) (*Authorizer, error) {
 	if err != nil {
 		return nil, err
 	}
-	client, err := webclient.New(config.CAFile)
+	if config.Getenv == nil {
+		config.Getenv = os.Getenv
+	}
+	client, err := webclient.NewIn(config.Getenv, config.CAFile)
 	if err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -32,16 +33,20 @@ func (*Interruption) Error() string { return "the connection to the server was i
 // To its user it behaves like a local server that never exits: every request gets an answer
 // or a RequestError, and sessions and streams that end are started again.
 type Remote struct {
+	quirkSink
+
 	web      *requester
 	timeouts Timeouts
 	stderr   io.Writer
 
-	ctx      context.Context
-	cancel   context.CancelFunc
-	inbox    chan delivery
-	workers  sync.WaitGroup
-	renewals singleflight.Group
-	unseen   int // the epoch of the delivery that Read returned last
+	ctx       context.Context
+	cancel    context.CancelFunc
+	inbox     chan delivery
+	workers   sync.WaitGroup
+	renewals  singleflight.Group
+	isTesting atomic.Bool  // while replaceIfLost runs
+	tests     atomic.Int32 // how often canList has asked
+	unseen    int          // the epoch of the delivery that Read returned last
 	// The messages that are under way: requests, and all others.
 	requests, others Backlog
 
@@ -71,12 +76,7 @@ func Dial(endpoint Endpoint, stderr io.Writer) (*Remote, error) {
 	if stderr == nil {
 		stderr = io.Discard
 	}
-	web, err := newRequester(endpoint, stderr)
-	if err != nil {
-		return nil, err
-	}
 	r := &Remote{
-		web:       web,
 		timeouts:  endpoint.Timeouts.withDefaults(),
 		stderr:    stderr,
 		kind:      endpoint.Transport,
@@ -84,9 +84,13 @@ func Dial(endpoint Endpoint, stderr io.Writer) (*Remote, error) {
 		gate:      make(chan struct{}),
 		exchanges: map[jsonrpc.ID]*exchange{},
 	}
+	var err error
+	if r.web, err = newRequester(endpoint, stderr, r.tolerate); err != nil {
+		return nil, err
+	}
 	close(r.gate)
 	r.ctx, r.cancel = context.WithCancel(context.Background())
-	web.life = r.ctx
+	r.web.life = r.ctx
 	return r, nil
 }
 

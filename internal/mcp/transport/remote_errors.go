@@ -1,7 +1,6 @@
 package transport
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/mirror"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 const (
@@ -103,6 +103,10 @@ var (
 		cause: "the server ended the session, as it does when it restarts, and did not run this request; " +
 			"a new session is started by itself, so try again",
 	}
+	errSessionLost = &temporaryError{
+		cause: "the server ended the session, as it does when it restarts, and this request failed with it; " +
+			"a new session is started by itself, so try again if the request had no effect",
+	}
 	errStreamCut = &temporaryError{
 		cause: "the server's stream was cut before the answer was complete; the request may have run",
 	}
@@ -117,7 +121,7 @@ func stalledError(after time.Duration) error {
 		"the request may have run", after)
 }
 
-// A statusError is an HTTP error status.
+// A statusError is a reply that is of no use, with its HTTP status.
 type statusError struct {
 	code int
 	error
@@ -147,17 +151,32 @@ func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 	if err == nil && answer.IsError {
 		code = answer.Err().Code
 	}
-	if s.endedBy(reply.StatusCode, code, body) {
+	status := reply.StatusCode
+	switch {
+	case x.repeatable() && s.refusesVersion(status, body):
+		r.tolerate(quirkVersion)
+		s.update(func() { s.version = "" })
+		return r.post(s, x)
+	case s.endedBy(status, code, body):
+		if status != http.StatusNotFound {
+			r.tolerate(quirkLostSession)
+		}
 		r.lose(s, errSessionEnded)
 		return errSessionEnded
+	case mayMeanLoss(status) && code != jsonrpc.CodeMethodNotFound && r.replacesLost(s, x):
+		return errSessionLost
 	}
 	failure := reply.failure(body)
-	status := reply.StatusCode
-	ownAnswer := code != 0 && answer.ID == x.ID
+	ownAnswer := code != 0 && (answer.ID == x.ID || answer.ID.Retyped() == x.ID)
 	permanent := !isTemporary(failure)
 	internalError := status == http.StatusInternalServerError
 	switch {
-	case !x.IsRequest(), isChallenge(status):
+	case isChallenge(status), x.IsResponse():
+		return failure
+	case !x.IsRequest() && permanent:
+		r.tolerate(quirkNotification)
+		return nil
+	case !x.IsRequest():
 		return failure
 	case x.Method == protocol.Initialize && status == http.StatusMethodNotAllowed:
 		return failure // the server may speak HTTP+SSE, whatever the body says
@@ -175,22 +194,13 @@ func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 	return failure
 }
 
-// endedBy reports whether an error reply says that the server no longer knows this session. The spec's sign
-// is 404, but servers built on the TypeScript SDK's examples answer 400 and mention the session.
-func (s *session) endedBy(status, code int, body []byte) bool {
-	if s == nil || !s.isEstablished() {
-		return false
-	}
-	if s.postURL() == nil && s.header().Get(mirror.Session) == "" {
-		return false // the server keeps no sessions
-	}
-	if status == http.StatusNotFound {
-		return code != jsonrpc.CodeMethodNotFound
-	}
-	body = bytes.ToLower(body)
-	return status == http.StatusBadRequest && code != jsonrpc.CodeInvalidParams &&
-		(bytes.Contains(body, []byte("session")) || bytes.Contains(body, []byte("not initialized")))
+// refusesVersion reports whether an error reply objects to the session's MCP-Protocol-Version header. Such a server
+// works with the agents that send none.
+func (s *session) refusesVersion(status int, body []byte) bool {
+	return status == http.StatusBadRequest && s.header().Get(mirror.Version) != "" && versionWords().Match(body)
 }
+
+var versionWords = lazy.Regexp(`(?i)protocol.?version`)
 
 // failure puts an error status into words. Nothing of the body is quoted.
 func (r *reply) failure(body []byte) error {

@@ -27,6 +27,7 @@ type exchange struct {
 	epoch   int       // the Remote's seenEpoch when it was written
 	release func()    // lets later messages go
 	target  *exchange // of a cancellation
+	isOwn   bool      // the Remote made the request, not its user
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -76,13 +77,16 @@ func (x *exchange) repeatable() bool {
 	case protocol.Initialize, protocol.Initialized, protocol.Discover, protocol.Ping, protocol.Listen, setLevel:
 		return true
 	}
-	return strings.HasSuffix(x.Method, "/list")
+	return x.isList()
 }
+
+func (x *exchange) isList() bool { return strings.HasSuffix(x.Method, "/list") }
 
 // claim takes a request off the waiting list. Only the caller that gets it may answer or fail it.
 func (r *Remote) claim(id jsonrpc.ID, only *exchange) *exchange {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	id = jsonrpc.Answered(r.exchanges, id)
 	x := r.exchanges[id]
 	if x == nil || (only != nil && x != only) {
 		return nil
@@ -205,7 +209,12 @@ func (r *Remote) post(s *session, x *exchange) error {
 		header:   header,
 		body:     x.Raw,
 		patience: r.timeouts.patience(x),
+		// While a session is tested, the request that failed has dealt with the challenge already.
+		ignoresChallenge: x.isOwn && r.isTesting.Load(),
 	})
+	if isChallenge(statusOf(err)) && r.replacesLost(s, x) {
+		return errSessionLost
+	}
 	if err != nil {
 		return err
 	}
@@ -213,19 +222,34 @@ func (r *Remote) post(s *session, x *exchange) error {
 	if reply.StatusCode/100 != 2 {
 		return r.rejected(s, x, reply)
 	}
-	if x.Method == protocol.Initialize {
-		s.setID(reply.Header.Get(mirror.Session))
-	}
+	r.takeSessionID(s, x, reply.Header.Get(mirror.Session))
 	switch {
 	case !x.IsRequest():
 		return nil
 	case s.postURL() != nil, reply.StatusCode == http.StatusAccepted:
 		reply.close()
 		return r.awaitElsewhere(s, x)
-	case reply.mediaType() == sse.ContentType:
-		return r.readAnswerStream(s, x, reply)
 	}
-	return r.readAnswer(s, x, reply)
+	return r.readReply(s, x, reply)
+}
+
+// readReply reads the body that answers x.
+func (r *Remote) readReply(s *session, x *exchange, reply *reply) error {
+	if x.Method == protocol.Listen {
+		reply.patience = forever
+	}
+	isStream, err := reply.isEventStream(r.timeouts.Stall)
+	if err != nil {
+		return err
+	}
+	read, mediaType := r.readAnswer, "application/json"
+	if isStream {
+		read, mediaType = r.readAnswerStream, sse.ContentType
+	}
+	if reply.mediaType() != mediaType && !reply.isWebPage(reply.unread) {
+		r.tolerate(quirkContentType)
+	}
+	return read(s, x, reply)
 }
 
 func (r *Remote) setStatelessHeaders(header http.Header, x *exchange) {
@@ -249,12 +273,16 @@ func (r *Remote) readAnswer(s *session, x *exchange, reply *reply) error {
 	}
 	status := webclient.Status(reply.StatusCode)
 	if reply.isWebPage(body) {
-		return fmt.Errorf("the server answered with an HTML page (%s) instead of MCP; "+
-			"check the URL, and any proxy or sign-in page in the way", status)
+		return &statusError{reply.StatusCode, fmt.Errorf("the server answered with an HTML page (%s) instead of MCP; "+
+			"check the URL, and any proxy or sign-in page in the way", status)}
+	}
+	if r.reportsLoss(s, x, body) {
+		return errSessionLost
 	}
 	r.receive(s, body)
 	if !x.isDone() {
-		return fmt.Errorf("the server's reply (%s) is not a JSON-RPC answer to the request", status)
+		return &statusError{reply.StatusCode,
+			fmt.Errorf("the server's reply (%s) is not a JSON-RPC answer to the request", status)}
 	}
 	return nil
 }

@@ -14,9 +14,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/mirror"
+	"github.com/mcptack/mcptack/internal/mcp/sse"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // An Authorizer supplies the bearer token for a remote server. Its errors may be shown to a model.
@@ -40,18 +44,18 @@ type requester struct {
 	stderr io.Writer
 	// life ends with the connection. A sign-in in the browser may outlast the request that began it.
 	life        context.Context
-	ownsClient  bool
+	owned       *http.Client // whose sockets close with the connection; nil if they are shared
 	authorizing sync.RWMutex // read-locked by each call to auth
 }
 
-func newRequester(endpoint Endpoint, stderr io.Writer) (*requester, error) {
+func newRequester(endpoint Endpoint, stderr io.Writer, tolerate func(protocol.Quirk)) (*requester, error) {
 	address, err := webclient.ParseURL(endpoint.URL)
 	if err != nil {
 		return nil, err
 	}
 	client := endpoint.Client
 	if client == nil {
-		if client, err = webclient.New(endpoint.CAFile); err != nil {
+		if client, err = webclient.NewIn(endpoint.Getenv, endpoint.CAFile); err != nil {
 			return nil, err
 		}
 	}
@@ -69,7 +73,15 @@ func newRequester(endpoint Endpoint, stderr io.Writer) (*requester, error) {
 			header.Add(name, value)
 		}
 	}
-	w := &requester{client: client, ownsClient: endpoint.Client == nil, url: address, header: header, stderr: stderr}
+	header.Del("Accept-Encoding") // the client undoes only the compression that it asked for itself
+
+	// The copy shares the sockets and not the cookies, which a gateway's callers must not get from each other.
+	private := *client
+	private.Transport = &cookieKeeper{next: client.Transport, origin: webclient.Origin(address), tolerate: tolerate}
+	w := &requester{client: &private, url: address, header: header, stderr: stderr}
+	if endpoint.Client == nil {
+		w.owned = client
+	}
 	if !endpoint.HasCredentials() {
 		w.auth = endpoint.Auth
 	}
@@ -91,8 +103,8 @@ func (e Endpoint) HasCredentials() bool {
 func (w *requester) close() {
 	w.authorizing.Lock()
 	defer w.authorizing.Unlock()
-	if w.ownsClient {
-		w.client.CloseIdleConnections()
+	if w.owned != nil {
+		w.owned.CloseIdleConnections()
 	}
 }
 
@@ -102,6 +114,8 @@ type outgoing struct {
 	header   http.Header
 	body     []byte
 	patience time.Duration // for the reply to begin; zero leaves that to the context
+	// ignoresChallenge is set for a request that is not worth a refresh or a sign-in.
+	ignoresChallenge bool
 }
 
 // isChallenge reports whether a status asks for credentials, or for better ones.
@@ -113,8 +127,11 @@ func isChallenge(status int) bool {
 func (w *requester) do(ctx context.Context, out outgoing) (*reply, error) {
 	for challenges := 0; ; challenges++ {
 		reply, token, err := w.once(ctx, out)
-		if err != nil || !isChallenge(reply.StatusCode) || w.auth == nil || challenges == maxChallenges {
+		if err != nil || !isChallenge(reply.StatusCode) {
 			return reply, err
+		}
+		if w.auth == nil || out.ignoresChallenge || challenges == maxChallenges {
+			return reply, nil
 		}
 		w.authorizing.RLock()
 		retry, err := w.auth.Challenged(w.life, reply.Response, token, challenges > 0)
@@ -124,7 +141,7 @@ func (w *requester) do(ctx context.Context, out outgoing) (*reply, error) {
 		}
 		reply.close()
 		if err != nil {
-			return nil, err
+			return nil, &statusError{reply.StatusCode, err}
 		}
 	}
 }
@@ -180,6 +197,7 @@ type reply struct {
 	// patience bounds the silence between messages, and stall that within one, while partial says so.
 	patience, stall time.Duration
 	partial         func() bool
+	unread          []byte // what isEventStream took from the body
 }
 
 func (r *reply) failAfter(limit time.Duration, cause func(time.Duration) error) *time.Timer {
@@ -188,6 +206,11 @@ func (r *reply) failAfter(limit time.Duration, cause func(time.Duration) error) 
 
 // Read reads the body. Its errors, but for io.EOF, are in our own words.
 func (r *reply) Read(buffer []byte) (int, error) {
+	if len(r.unread) > 0 {
+		n := copy(buffer, r.unread)
+		r.unread = r.unread[n:]
+		return n, nil
+	}
 	limit, cause := r.patience, silentError
 	if r.partial() {
 		limit, cause = r.stall, stalledError
@@ -231,6 +254,27 @@ func (r *reply) mediaType() string {
 	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
 	return strings.ToLower(strings.TrimSpace(mediaType))
 }
+
+// isEventStream waits for the body to begin, and goes by that first, since some servers mislabel their answers.
+func (r *reply) isEventStream(stall time.Duration) (bool, error) {
+	if r.ContentLength > jsonrpc.MaxMessage {
+		return false, ErrTooLarge
+	}
+	r.stall = stall
+	r.partial = func() bool { return r.ContentLength > 0 }
+	start := make([]byte, 512)
+	n, err := r.Read(start)
+	if n == 0 && err != nil && !errors.Is(err, io.EOF) {
+		return false, err
+	}
+	r.unread = start[:n]
+	if bytes.HasPrefix(r.unread, []byte("{")) {
+		return false, nil
+	}
+	return r.mediaType() == sse.ContentType || eventStart().Match(r.unread), nil
+}
+
+var eventStart = lazy.Regexp(`^\s*(event|data|id|retry)?:`)
 
 // isWebPage goes by the body first, since frameworks label whatever they are handed as HTML.
 func (r *reply) isWebPage(body []byte) bool {

@@ -1,11 +1,13 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,8 +51,6 @@ func (s *session) header() http.Header {
 	return header
 }
 
-func (s *session) setID(id string) { s.update(func() { s.id = id }) }
-
 func (s *session) postURL() (address *url.URL) {
 	s.update(func() { address = s.messages })
 	return address
@@ -88,6 +88,22 @@ func (r *Remote) newSession() *session {
 	return s
 }
 
+// takeSessionID takes the id in a reply to x. Some servers hand out another after the handshake, and then expect that.
+func (r *Remote) takeSessionID(s *session, x *exchange, id string) {
+	isNew := false
+	s.update(func() {
+		isNew = s.established && id != "" && id != s.id
+		s.id = cmp.Or(id, s.id)
+	})
+	if !isNew {
+		return
+	}
+	r.tolerate(quirkNewSessionID)
+	if x.IsRequest() && !x.isList() { // or a server with a new id in each reply would be listed without end
+		r.interrupt(nil, 0)
+	}
+}
+
 // lose ends a session that the server has dropped. The next request starts another.
 func (r *Remote) lose(s *session, cause error) {
 	r.mu.Lock()
@@ -120,7 +136,7 @@ func (r *Remote) handshake(x *exchange) error {
 	})
 }
 
-// initialize sends x in a new session. Where the transport is not known, it falls back to HTTP+SSE as the spec says.
+// initialize sends x in a new session. Where the transport is not known, it falls back to HTTP+SSE.
 func (r *Remote) initialize(x *exchange, answered func(*session, *jsonrpc.Message) bool) error {
 	s := r.newSession()
 	r.mu.Lock()
@@ -144,15 +160,19 @@ func (r *Remote) initialize(x *exchange, answered func(*session, *jsonrpc.Messag
 		}
 	}
 	err := r.post(s, x)
-	if kind != "" || !suggestsSSE(statusOf(err)) {
+	status := statusOf(err)
+	if kind != "" || !maySpeakSSE(status) {
 		return err
 	}
 	sseErr := r.openSSE(x.ctx, s)
-	if errors.Is(sseErr, errNotSSE) || statusOf(sseErr) != 0 {
+	if errors.Is(sseErr, errNotSSE) || statusOf(sseErr) != 0 && !isChallenge(statusOf(sseErr)) {
 		return err // not HTTP+SSE either, so the first refusal says more
 	}
 	if sseErr != nil {
 		return sseErr
+	}
+	if !slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, status) {
+		r.tolerate(quirkFallback)
 	}
 	r.mu.Lock()
 	r.kind = SSE
@@ -160,9 +180,13 @@ func (r *Remote) initialize(x *exchange, answered func(*session, *jsonrpc.Messag
 	return r.post(s, x)
 }
 
-// suggestsSSE reports whether a status is how an HTTP+SSE server may answer a POST of initialize.
-func suggestsSSE(status int) bool {
-	return status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
+// maySpeakSSE reports whether a reply with that status, and no answer in it, may be an HTTP+SSE server's to a POST.
+func maySpeakSSE(status int) bool {
+	switch status {
+	case 0, http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return false
+	}
+	return status <= http.StatusNotImplemented
 }
 
 // liveSession returns the session to send in, starting over if the last was lost.
@@ -178,40 +202,52 @@ func (r *Remote) liveSession(ctx context.Context) (*session, error) {
 	}
 }
 
-// renew repeats the client's handshake and settings. The client notices nothing.
+// renew replaces a session that was lost. The client notices nothing.
 func (r *Remote) renew() error {
+	if old := r.currentSession(); old == nil || !old.isLost() {
+		return nil
+	}
+	s, handshake, err := r.startOver()
+	if err == nil {
+		r.adopt(s, handshake)
+	}
+	return err
+}
+
+// startOver repeats the client's handshake and settings in a new session, and returns the answer to initialize.
+func (r *Remote) startOver() (s *session, handshake jsonrpc.Fields, err error) {
 	r.mu.Lock()
-	old := r.session
 	opening, _ := r.replay.Initialize() // there would be no session without one
 	settings := r.replay.Requests()
 	r.mu.Unlock()
-	if old == nil || !old.isLost() {
-		return nil
-	}
-	var s *session
 	var result jsonrpc.Message
-	x := r.ownExchange(opening)
-	err := r.finish(x, r.initialize(x, func(started *session, answer *jsonrpc.Message) bool {
+	x := r.ownExchange(opening, nil)
+	err = r.finish(x, r.initialize(x, func(started *session, answer *jsonrpc.Message) bool {
 		s = started
 		result = answer.Clone()
 		return false
 	}))
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	if result.IsError {
-		return fmt.Errorf("the server ended the session and refuses a new one (code %d); restart the agent",
+		return nil, nil, fmt.Errorf("the server ended the session and refuses a new one (code %d); restart the agent",
 			result.Err().Code)
 	}
 	if err := r.restore(s, settings); err != nil {
 		s.end(err)
-		return err
+		return nil, nil, err
 	}
+	return s, result.Body, nil
+}
+
+// adopt puts s in the place of the lost session. No call that was allowed before that loss is sent in it.
+func (r *Remote) adopt(s *session, handshake jsonrpc.Fields) {
 	r.mu.Lock()
+	s.epoch = r.epoch
 	r.session = s
 	r.mu.Unlock()
-	r.interrupt(result.Body, 0)
-	return nil
+	r.interrupt(handshake, 0)
 }
 
 // restore completes the handshake of a new session, and repeats the settings.
@@ -226,16 +262,22 @@ func (r *Remote) restore(s *session, settings []jsonrpc.Message) error {
 	}
 	r.openStream(s)
 	for _, setting := range settings {
-		x := r.ownExchange(setting)
+		x := r.ownExchange(setting, nil)
 		_ = r.finish(x, r.post(s, x)) // a resource that is gone must not keep the tools from working
 	}
 	return nil
 }
 
-// ownExchange enters a request whose answer the reader doesn't see.
-func (r *Remote) ownExchange(m jsonrpc.Message) *exchange {
+// ownExchange enters a request whose answer the reader doesn't see. Only inspect does, which may be nil.
+func (r *Remote) ownExchange(m jsonrpc.Message, inspect func(answer *jsonrpc.Message)) *exchange {
 	x := r.newExchange(m)
-	x.onAnswer = func(*jsonrpc.Message) bool { return false }
+	x.isOwn = true
+	x.onAnswer = func(answer *jsonrpc.Message) bool {
+		if inspect != nil {
+			inspect(answer)
+		}
+		return false
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.exchanges[x.ID] = x

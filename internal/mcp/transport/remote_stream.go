@@ -6,11 +6,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
-	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/sse"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
@@ -33,8 +33,8 @@ func (r *Remote) events(reply *reply) *sse.Reader {
 	return events
 }
 
-// pump passes on a stream's messages until it ends, and returns why.
-func (r *Remote) pump(s *session, reply *reply, events *sse.Reader, at *cursor) error {
+// pump passes on a stream's messages until it ends, and returns why. The stream answers x, unless that is nil.
+func (r *Remote) pump(s *session, x *exchange, reply *reply, events *sse.Reader, at *cursor) error {
 	events.LastID = at.lastID
 	defer func() { *at = cursor{events.LastID, cmp.Or(events.Retry, at.retry)} }()
 	for {
@@ -46,7 +46,16 @@ func (r *Remote) pump(s *session, reply *reply, events *sse.Reader, at *cursor) 
 			return errStreamCut
 		case err != nil:
 			return err
-		case event.Type == "message" && r.receive(s, event.Data):
+		case event.Type == "endpoint" && x != nil && !s.isEstablished():
+			return &statusError{reply.StatusCode, errors.New("the server speaks HTTP+SSE; check the transport")}
+		case x != nil && r.reportsLoss(s, x, event.Data):
+			return errSessionLost
+		case event.Type != "message":
+			if m, err := jsonrpc.Parse(event.Data); err == nil && x != nil && m.IsResponse() {
+				r.tolerate(quirkEventName)
+				r.receive(s, event.Data)
+			}
+		case r.receive(s, event.Data):
 			reply.patience = forever // the server may now be waiting for a person
 		}
 	}
@@ -79,11 +88,8 @@ func (r *Remote) get(ctx context.Context, s *session, at cursor, patience time.D
 
 // readAnswerStream reads the stream that answers x, resuming it if it is cut and the server numbers its events.
 func (r *Remote) readAnswerStream(s *session, x *exchange, reply *reply) error {
-	if x.Method == protocol.Listen {
-		reply.patience = forever
-	}
 	var at cursor
-	err := r.pump(s, reply, r.events(reply), &at)
+	err := r.pump(s, x, reply, r.events(reply), &at)
 	lastNews := time.Now()
 	for failures := 0; !x.isDone(); failures++ {
 		if s == nil || at.lastID == "" || failures > maxRetries || !errors.Is(err, errStreamCut) {
@@ -103,7 +109,7 @@ func (r *Remote) readAnswerStream(s *session, x *exchange, reply *reply) error {
 			return err
 		}
 		before := at.lastID
-		err = r.pump(s, resumed, r.events(resumed), &at)
+		err = r.pump(s, x, resumed, r.events(resumed), &at)
 		resumed.close()
 		if at.lastID != before {
 			lastNews = time.Now()
@@ -154,7 +160,7 @@ func (r *Remote) keepStream(s *session, ready <-chan struct{}, markReady func())
 			offered = true
 			began := time.Now()
 			reply.patience = forever
-			_ = r.pump(s, reply, r.events(reply), &at)
+			_ = r.pump(s, nil, reply, r.events(reply), &at)
 			reply.close()
 			r.interruptUnless(s.ctx)
 			if time.Since(began) > steadyStream {
@@ -229,7 +235,7 @@ func (r *Remote) openSSE(ctx context.Context, s *session) error {
 	reply.patience = forever
 	go func() {
 		defer reply.close()
-		r.lose(s, r.pump(s, reply, events, &cursor{}))
+		r.lose(s, r.pump(s, nil, reply, events, &cursor{}))
 	}()
 	return nil
 }
@@ -237,10 +243,17 @@ func (r *Remote) openSSE(ctx context.Context, s *session) error {
 func (r *Remote) readEndpoint(s *session, reply *reply, events *sse.Reader) error {
 	defer reply.failAfter(r.timeouts.Stall, silentError).Stop()
 	event, err := events.Next()
-	if err != nil || event.Type != "endpoint" {
+	isLate := event.Type != "endpoint"
+	for err == nil && event.Type != "endpoint" {
+		event, err = events.Next()
+	}
+	if err != nil {
 		return errNotSSE
 	}
-	messages, err := reply.Request.URL.Parse(string(event.Data))
+	if isLate {
+		r.tolerate(quirkLateEndpoint)
+	}
+	messages, err := reply.Request.URL.Parse(strings.TrimSpace(string(event.Data)))
 	if err != nil || webclient.Origin(messages) != webclient.Origin(r.web.url) {
 		return errors.New("the server wants its messages sent to another origin, which mcptack does not do")
 	}

@@ -415,14 +415,19 @@ func TestRemoteKeepsHeadersOnItsOrigin(t *testing.T) {
 	}
 }
 
+func writeAuthority(t *testing.T, server *mockweb.Server) string {
+	file := filepath.Join(t.TempDir(), "ca.pem")
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Web.Certificate().Raw})
+	testkit.Check(t, os.WriteFile(file, authority, 0o600))
+	return file
+}
+
 func TestRemoteTrustsOnlyNamedAuthorities(t *testing.T) {
 	server := mockweb.NewTLS(t, statelessMode, webScript)
 	client, _ := dial(t, mock.Stateless, transport.Endpoint{URL: server.URL})
 	wantFailure(t, client.Open(), "unknown authority")
 
-	file := filepath.Join(t.TempDir(), "ca.pem")
-	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Web.Certificate().Raw})
-	testkit.Check(t, os.WriteFile(file, authority, 0o600))
+	file := writeAuthority(t, server)
 	client, _ = dial(t, mock.Stateless, transport.Endpoint{URL: server.URL, CAFile: file})
 	wantRuns(t, client)
 	t.Setenv("NODE_EXTRA_CA_CERTS", file)

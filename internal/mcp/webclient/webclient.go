@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"github.com/mcptack/mcptack/internal/text/textfile"
 )
 
@@ -23,17 +25,20 @@ import (
 // here too, so that a server which worked for the agent still works behind the guard.
 var caVariables = []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"}
 
-// New returns a client that honours HTTPS_PROXY, HTTP_PROXY and NO_PROXY, also trusts the certificates
+// New returns a client that honours HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and NO_PROXY, also trusts the certificates
 // in caFile (which may be empty) and in caVariables, and follows redirects only within one origin.
 // A caller with another rule for redirects replaces CheckRedirect.
-func New(caFile string) (*http.Client, error) {
-	roots, err := trustedRoots(caFile)
+func New(caFile string) (*http.Client, error) { return NewIn(os.Getenv, caFile) }
+
+// NewIn is New in another environment than our own, such as the one that an agent gives a server.
+func NewIn(getenv func(string) string, caFile string) (*http.Client, error) {
+	roots, err := trustedRoots(getenv, caFile)
 	if err != nil {
 		return nil, err
 	}
 	dialer := &net.Dialer{Timeout: 15 * time.Second, KeepAlive: 30 * time.Second}
 	transport := &http.Transport{
-		Proxy:       http.ProxyFromEnvironment,
+		Proxy:       proxyIn(getenv),
 		DialContext: dialer.DialContext,
 		TLSClientConfig: &tls.Config{
 			RootCAs:            roots,
@@ -53,8 +58,19 @@ func New(caFile string) (*http.Client, error) {
 	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}, nil
 }
 
+func proxyIn(getenv func(string) string) func(*http.Request) (*url.URL, error) {
+	get := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
+	config := httpproxy.Config{
+		HTTPProxy:  cmp.Or(get("HTTP_PROXY"), get("ALL_PROXY")),
+		HTTPSProxy: cmp.Or(get("HTTPS_PROXY"), get("ALL_PROXY")),
+		NoProxy:    get("NO_PROXY"),
+	}
+	proxyFor := config.ProxyFunc()
+	return func(request *http.Request) (*url.URL, error) { return proxyFor(request.URL) }
+}
+
 // trustedRoots returns nil, which stands for the system's roots, unless more are named.
-func trustedRoots(caFile string) (*x509.CertPool, error) {
+func trustedRoots(getenv func(string) string, caFile string) (*x509.CertPool, error) {
 	var pool *x509.CertPool
 	add := func(path string) error {
 		pem, err := textfile.Read(path)
@@ -72,7 +88,7 @@ func trustedRoots(caFile string) (*x509.CertPool, error) {
 		return nil
 	}
 	for _, name := range caVariables {
-		if path := os.Getenv(name); path != "" {
+		if path := getenv(name); path != "" {
 			_ = add(path) // agents carry on past a stale variable, so the guard must too
 		}
 	}
@@ -96,6 +112,9 @@ func (e *RedirectError) Error() string { return e.Reason + ": " + e.Origin }
 func checkRedirect(req *http.Request, via []*http.Request) error {
 	first := via[0]
 	refuse := func(reason string) error { return &RedirectError{Reason: reason, Origin: Origin(req.URL)} }
+	if first.URL.Scheme == "https" && req.URL.Scheme == "http" && strings.EqualFold(req.URL.Host, first.URL.Host) {
+		req.URL.Scheme = "https" // a server behind a proxy that ends TLS doesn't know that it has any
+	}
 	switch {
 	case Origin(req.URL) != Origin(first.URL):
 		return refuse("the server redirects to another origin, which mcptack does not follow; configure the final URL")

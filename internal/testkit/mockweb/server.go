@@ -340,6 +340,26 @@ func Stream(w http.ResponseWriter, part []byte) {
 	_ = http.NewResponseController(w).Flush()
 }
 
+// CookiePrefix starts the value of every cookie that Sticky sets, so that a test can look for leaks.
+const CookiePrefix = "secret-node-"
+
+// Sticky returns a Fault that plays a load balancer. It gives a new cookie to each client that opens a session, and
+// a request without one reaches a node that doesn't know the session.
+func Sticky() Fault {
+	return func(w http.ResponseWriter, r *http.Request, _ jsonrpc.Message) bool {
+		if _, err := r.Cookie("node"); err == nil {
+			return false
+		}
+		isInSession := r.Header.Get("Mcp-Session-Id") != "" || r.URL.Query().Has("session")
+		if isInSession {
+			http.NotFound(w, r)
+		} else {
+			w.Header().Set("Set-Cookie", "node="+CookiePrefix+rand.Text()+"; Path=/; HttpOnly")
+		}
+		return isInSession
+	}
+}
+
 // On returns a Fault that answers the next count requests with that JSON-RPC method. A negative count has no end.
 func On(method string, count int, answer func(w http.ResponseWriter, r *http.Request, m jsonrpc.Message)) Fault {
 	var mu sync.Mutex
