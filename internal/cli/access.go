@@ -40,9 +40,9 @@ func (f *accessFlags) registerOptions(cmd *cobra.Command) []string {
 	flags.StringVar(&f.secretEnv, "client-secret-env", "", "take that client's secret from this `VARIABLE`")
 	flags.StringVar(&f.signIn.MetadataURL, "client-metadata-url", "", "the `URL` of your client ID metadata document")
 	flags.IntVar(&f.signIn.CallbackPort, "callback-port", 0,
-		"wait for the browser at http://127.0.0.1:`PORT`/callback (default: any free port)")
+		"wait for the browser on this `PORT` (default: that of the server's entry, else any free one)")
 	flags.StringVar(&f.signIn.CallbackHost, "callback-host", "",
-		"`127.0.0.1|localhost`: the host in that address, as the client was registered")
+		"`127.0.0.1|localhost`: the host in the redirect URI, as the client was registered")
 	flags.BoolVar(&f.noBrowser, "no-browser", false, "only print the address to visit")
 	return []string{
 		"client-id", "client-secret-env", "client-metadata-url", "callback-port", "callback-host", "no-browser",

@@ -12,7 +12,6 @@ import (
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/oauth"
-	"github.com/mcptack/mcptack/internal/mcp/transport"
 	"github.com/mcptack/mcptack/internal/ui/escape"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
@@ -47,6 +46,7 @@ func (a *app) loginCommand() *cobra.Command {
 		Use:   "login SERVER [--config FILE | --url URL]",
 		Short: "Log in to a remote server with OAuth",
 		Long: `Log in to a remote server in the browser. SERVER is its name in your agents' configs, or its URL.
+If its entry names an OAuth client, that one is used, as the agent would. The flags win over the entry.
 
 The tokens go in the system keyring, or else in a file that only you can read. They belong to the URL:
 every guard and command that reaches it shares them, and running guards pick them up at once.`,
@@ -57,6 +57,8 @@ every guard and command that reaches it shares them, and running guards pick the
 	f.access.registerOptions(cmd)
 	cmd.Flags().StringSliceVar(&f.access.signIn.Scopes, "scope", nil,
 		"ask for this `SCOPE` in place of those that the server names (repeatable)")
+	cmd.Flags().StringVar(&f.access.signIn.RedirectURI, "redirect-uri", "",
+		"wait for the browser at this `URL` on this machine, as the client was registered")
 	return cmd
 }
 
@@ -88,20 +90,25 @@ func (a *app) login(cmd *cobra.Command, args []string, f *loginFlags) error {
 	if err != nil {
 		return err
 	}
-	key, endpoint, err := a.findRemote(cmd, args, f)
+	key, remote, err := a.findRemote(cmd, args, f)
 	if err != nil {
 		return err
 	}
+	if remote.Refusal != nil {
+		return fmt.Errorf("cannot log in to %s: %w", key, remote.Refusal)
+	}
+	access.SignIn.Entry = remote.OAuth
 	ctx, stop := interruptible(cmd)
 	defer stop()
-	summary, err := access.Login(ctx, endpoint, key)
+	summary, err := access.Login(ctx, remote.Endpoint, key)
 	switch {
 	case ctx.Err() != nil:
 		return errInterrupted
 	case errors.Is(err, oauth.ErrNoOAuth):
 		return a.emitLogin(f, loginResult{Server: key}, key+" answers without a login, and offers none.")
 	case err != nil:
-		return fmt.Errorf("cannot log in to %s: %w", key, quote.Edit(err, endpoint.Secrets().Mask))
+		secrets := remote.Endpoint.Secrets().With(remote.OAuth.ClientSecret)
+		return fmt.Errorf("cannot log in to %s: %w", key, quote.Edit(err, secrets.Mask))
 	}
 	if a.audience.IsAgent() { // the server chose both
 		summary.Issuer, summary.Scopes = quote.Withheld, nil
@@ -127,11 +134,11 @@ func (a *app) logout(cmd *cobra.Command, args []string, f *loginFlags) error {
 	if err != nil {
 		return err
 	}
-	key, endpoint, err := a.findRemote(cmd, args, f)
+	key, remote, err := a.findRemote(cmd, args, f)
 	if err != nil {
 		return err
 	}
-	authorizer, err := access.Authorizer(endpoint, key)
+	authorizer, err := access.Authorizer(remote.Endpoint, key)
 	if err != nil {
 		return err
 	}
@@ -155,8 +162,8 @@ func (a *app) emitLogin(f *loginFlags, result loginResult, text string) error {
 	return a.emitWhole(&f.output, result, rendering{text: line})
 }
 
-// findRemote returns the name and the endpoint of the one remote server that the arguments stand for.
-func (a *app) findRemote(cmd *cobra.Command, args []string, f *loginFlags) (string, transport.Endpoint, error) {
+// findRemote returns the one remote server that the arguments stand for, and its name.
+func (a *app) findRemote(cmd *cobra.Command, args []string, f *loginFlags) (string, source.Remote, error) {
 	name := f.server
 	if len(args) > 0 {
 		name = args[0]
@@ -168,31 +175,31 @@ func (a *app) findRemote(cmd *cobra.Command, args []string, f *loginFlags) (stri
 	typed, err := f.endpoint.resolve(cmd, nil)
 	switch {
 	case err != nil:
-		return "", transport.Endpoint{}, err
+		return "", source.Remote{}, err
 	case typed != nil && len(f.configs) > 0:
-		return "", transport.Endpoint{}, usageError(cmd, "give one of --config and --url")
+		return "", source.Remote{}, usageError(cmd, "give one of --config and --url")
 	case typed != nil:
-		return cmp.Or(name, "the server"), *typed, nil
+		return cmp.Or(name, "the server"), source.Remote{Endpoint: *typed}, nil
 	case name == "":
-		return "", transport.Endpoint{}, usageError(cmd, "name the server")
+		return "", source.Remote{}, usageError(cmd, "name the server")
 	}
-	endpoint, err := a.configuredRemote(name, f)
-	return name, endpoint, err
+	remote, err := a.configuredRemote(name, f)
+	return name, remote, err
 }
 
-func (a *app) configuredRemote(name string, f *loginFlags) (transport.Endpoint, error) {
+func (a *app) configuredRemote(name string, f *loginFlags) (source.Remote, error) {
 	home, err := a.home()
 	if err != nil {
-		return transport.Endpoint{}, err
+		return source.Remote{}, err
 	}
 	l, _ := home.ReadLock(f.lock.path(home)) // it only tells servers of the same name apart
 	set, err := source.Find(source.Request{Configs: f.configs}, l)
 	if err != nil {
-		return transport.Endpoint{}, err
+		return source.Remote{}, err
 	}
-	endpoint, err := set.Remote(name)
+	remote, err := set.Remote(name)
 	if errors.Is(err, source.ErrNotFound) {
 		a.writeProblems("warning", set.Problems...) // it may be in a file that could not be read
 	}
-	return endpoint, err
+	return remote, err
 }

@@ -54,6 +54,7 @@ func (a Access) Authorizer(endpoint transport.Endpoint, key string) (*oauth.Auth
 		URL:     endpoint.URL,
 		Store:   oauth.NewStore(home.Dir),
 		CAFile:  a.CAFile,
+		Getenv:  endpoint.Getenv,
 		Command: command,
 		SignIn:  a.SignIn,
 		Report:  a.Report,

@@ -18,12 +18,18 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
+
+// DefaultRedirectURI is where the browser returns, on any free port, unless something else is asked for.
+const DefaultRedirectURI = "http://127.0.0.1/callback"
 
 // A callback is the loopback address to which the browser returns (RFC 8252).
 type callback struct {
-	url, state string
-	succeeded  bool // set before close
+	url       *url.URL
+	state     string
+	succeeded bool // set before close
 
 	page     atomic.Pointer[string] // where /start leads, if anywhere
 	server   *http.Server
@@ -31,18 +37,37 @@ type callback struct {
 	finished chan struct{}
 }
 
-func listenForCallback(host string, port int, state string) (*callback, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+// parseRedirect takes only an address on this machine, since whoever gets the browser back gets the code.
+func parseRedirect(uri string) (*url.URL, error) {
+	parsed, err := url.Parse(uri)
+	if err != nil || parsed.Scheme != "http" || !webclient.IsLoopback(parsed.Hostname()) {
+		return nil, errors.New("the redirect URI must start with http://127.0.0.1 or http://localhost, where " +
+			"mcptack can wait for the browser; register such a one for the client, and pass it as --redirect-uri")
+	}
+	return parsed, nil
+}
+
+func listenForCallback(options SignIn, state string) (*callback, error) {
+	address, err := parseRedirect(cmp.Or(options.RedirectURI, DefaultRedirectURI))
 	if err != nil {
-		return nil, fmt.Errorf("cannot wait for the browser: %w; choose another --callback-port", err)
+		return nil, err
 	}
-	_, bound, _ := net.SplitHostPort(listener.Addr().String())
-	c := &callback{
-		url:      "http://" + net.JoinHostPort(cmp.Or(host, "127.0.0.1"), bound) + "/callback",
-		state:    state,
-		response: make(chan url.Values, 1),
-		finished: make(chan struct{}),
+	host, port := cmp.Or(options.CallbackHost, address.Hostname()), cmp.Or(address.Port(), "0")
+	if options.CallbackPort != 0 {
+		port = strconv.Itoa(options.CallbackPort)
 	}
+	ip := host
+	if strings.EqualFold(host, "localhost") {
+		ip = "127.0.0.1"
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(ip, port))
+	if err != nil {
+		return nil, fmt.Errorf("cannot wait for the browser: %w; "+
+			"close the agent if it has that port, or choose another --callback-port", err)
+	}
+	_, port, _ = net.SplitHostPort(listener.Addr().String())
+	address.Host = net.JoinHostPort(host, port)
+	c := &callback{url: address, state: state, response: make(chan url.Values, 1), finished: make(chan struct{})}
 	c.server = &http.Server{Handler: c, ReadHeaderTimeout: 10 * time.Second}
 	go func() { _ = c.server.Serve(listener) }()
 	return c, nil
@@ -56,7 +81,7 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, *page, http.StatusFound)
 		return
 	}
-	if r.URL.Path != "/callback" || !hasState {
+	if r.URL.Path != cmp.Or(c.url.Path, "/") || !hasState {
 		http.Error(w, "This is not the sign-in that mcptack is waiting for.", http.StatusBadRequest)
 		return
 	}
@@ -77,7 +102,7 @@ func (c *callback) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // leadTo returns an address of our own that redirects to page.
 func (c *callback) leadTo(page string) string {
 	c.page.Store(&page)
-	return strings.TrimSuffix(c.url, "/callback") + "/start?state=" + c.state
+	return "http://" + c.url.Host + "/start?state=" + c.state
 }
 
 func (c *callback) wait(ctx context.Context) (url.Values, error) {

@@ -1,6 +1,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -50,13 +51,12 @@ type authority struct {
 	*oauthex.AuthServerMeta
 	resource string
 	scopes   []string // that the server supports
+	// isIssuerGuessed is set if only its endpoints are known. Issuer is then just an origin.
+	isIssuerGuessed bool
 }
 
 // discover finds the authorization server of a.server.
 func (a *Authorizer) discover(ctx context.Context, c challenge) (*authority, error) {
-	if !a.isSafe(a.server.String()) {
-		return nil, errors.New("a token would travel unencrypted: the server's URL must start with https://")
-	}
 	resource, err := a.resourceMetadata(ctx, c)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (a *Authorizer) discover(ctx context.Context, c challenge) (*authority, err
 	for _, issuer := range resource.AuthorizationServers[:min(len(resource.AuthorizationServers), 5)] {
 		var metadata *oauthex.AuthServerMeta
 		if metadata, err = a.issuerMetadata(ctx, issuer); metadata != nil {
-			return &authority{metadata, resource.Resource, resource.ScopesSupported}, nil
+			return &authority{AuthServerMeta: metadata, resource: resource.Resource, scopes: resource.ScopesSupported}, nil
 		}
 		if err == nil {
 			err = quote.Errorf("the authorization server %q publishes no metadata", quote.Words(issuer))
@@ -146,25 +146,28 @@ func (a *Authorizer) issuerMetadata(ctx context.Context, issuer string) (*oauthe
 		origin + "/.well-known/openid-configuration" + path,
 		origin + path + "/.well-known/openid-configuration",
 	}) {
-		// This also checks that the document names the same issuer.
-		metadata, err := oauthex.GetAuthServerMeta(ctx, place, issuer, a.client)
-		if metadata != nil {
-			if err := a.checkIssuer(metadata); err != nil {
-				return nil, quote.Errorf("the authorization server %q %w", quote.Words(issuer), err)
+		var metadata oauthex.AuthServerMeta
+		found, err := a.getJSON(ctx, place, &metadata)
+		switch {
+		case err != nil:
+			err = fmt.Errorf("cannot be asked for its metadata: %w", err)
+		case !found || metadata.Issuer == "":
+			continue
+		case strings.TrimSuffix(metadata.Issuer, "/") != strings.TrimSuffix(issuer, "/"):
+			err = errors.New("has metadata that names another issuer")
+		default:
+			if err = a.checkIssuer(&metadata); err == nil {
+				return &metadata, nil
 			}
-			return metadata, nil
 		}
-		if failure == nil && err != nil {
-			// The library's errors quote what it was sent.
-			failure = quote.Errorf("cannot use the authorization server %q: %s",
-				quote.Words(issuer), quote.Words(err.Error()))
-		}
+		failure = cmp.Or(failure, quote.Errorf("the authorization server %q %w", quote.Words(issuer), err))
 	}
 	return nil, failure
 }
 
 func (a *Authorizer) checkIssuer(metadata *oauthex.AuthServerMeta) error {
-	if !slices.Contains(metadata.CodeChallengeMethodsSupported, "S256") {
+	// Microsoft Entra ID, for one, takes PKCE and lists no methods.
+	if methods := metadata.CodeChallengeMethodsSupported; len(methods) > 0 && !slices.Contains(methods, "S256") {
 		return errors.New("does not support PKCE with S256")
 	}
 	if !a.isSafe(metadata.AuthorizationEndpoint) || !a.isSafe(metadata.TokenEndpoint) ||
@@ -190,8 +193,8 @@ func (a *Authorizer) isSafe(address string) bool {
 	return parsed.Scheme == "https"
 }
 
-// getJSON reports whether there is a JSON document at address. The SDK's reader of resource metadata
-// is not used, since it refuses the many servers that name their origin as the resource.
+// getJSON reports whether there is a JSON document at address. The SDK's readers of metadata are not used, since
+// they refuse the many servers that name their origin as the resource, or list no PKCE methods.
 func (a *Authorizer) getJSON(ctx context.Context, address string, document any) (found bool, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {

@@ -48,6 +48,9 @@ type Client struct {
 	AuthMethod   string       `json:"authMethod"`
 	CallbackPort int          `json:"callbackPort,omitzero"`
 	CallbackHost string       `json:"callbackHost,omitzero"`
+	RedirectURI  string       `json:"redirectUri,omitzero"`
+	// FromEntry is set if the server's entry chose the client, and so may choose another next time.
+	FromEntry bool `json:"fromEntry,omitzero"`
 }
 
 // Ways in which a client proves itself at the token endpoint.

@@ -30,9 +30,14 @@ type SignIn struct {
 
 	ClientID, ClientSecret string // of a preregistered client
 	MetadataURL            string // of a client ID metadata document
-	CallbackPort           int    // zero is any free one
-	CallbackHost           string // "localhost", or else 127.0.0.1
+	RedirectURI            string // "" is DefaultRedirectURI
+	CallbackPort           int    // in place of its port
+	CallbackHost           string // in place of its host
 	Scopes                 []string
+	// Entry supplies what the fields above leave open.
+	Entry Entry
+
+	fromEntry bool // see Client.FromEntry
 }
 
 // Validate reports options that cannot work.
@@ -42,8 +47,8 @@ func (s *SignIn) Validate() error {
 			return errors.New("--client-metadata-url must be an https:// URL with a path")
 		}
 	}
-	if s.ClientSecret != "" && s.ClientID == "" {
-		return errors.New("a client secret needs --client-id")
+	if _, err := parseRedirect(cmp.Or(s.RedirectURI, DefaultRedirectURI)); err != nil {
+		return err
 	}
 	if s.CallbackPort < 0 || s.CallbackPort > 65535 {
 		return errors.New("--callback-port must be a port number")
@@ -58,15 +63,15 @@ func (s *SignIn) Validate() error {
 func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*Login, error) {
 	ctx, cancel := context.WithTimeout(ctx, SignInTimeout)
 	defer cancel()
-	server, err := a.discover(ctx, c)
+	server, err := a.findAuthority(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	options, err := a.signIn.after(old, server.Issuer)
+	options, err := a.signIn.complete(old, server)
 	if err != nil {
 		return nil, err
 	}
-	callback, err := listenForCallback(options.CallbackHost, options.CallbackPort, rand.Text())
+	callback, err := listenForCallback(options, rand.Text())
 	if err != nil {
 		return nil, err
 	}
@@ -76,15 +81,15 @@ func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*L
 		Issuer:        server.Issuer,
 		TokenURL:      server.TokenEndpoint,
 		RevocationURL: server.RevocationEndpoint,
-		Scopes:        server.scopesToRequest(c, options.Scopes, old),
+		Scopes:        server.scopesToRequest(c, options, old),
 	}
-	if login.Client, err = a.register(ctx, server, options, callback.url); err != nil {
+	if login.Client, err = a.register(ctx, server, options, callback.url.String()); err != nil {
 		return nil, err
 	}
 	config := oauth2.Config{
 		ClientID:     login.Client.ID,
 		ClientSecret: login.Client.Secret,
-		RedirectURL:  callback.url,
+		RedirectURL:  callback.url.String(),
 		Scopes:       login.Scopes,
 		Endpoint: oauth2.Endpoint{
 			AuthURL:   server.AuthorizationEndpoint,
@@ -93,8 +98,11 @@ func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*L
 		},
 	}
 	verifier := oauth2.GenerateVerifier()
-	resource := oauth2.SetAuthURLParam("resource", server.resource)
-	page := config.AuthCodeURL(callback.state, oauth2.S256ChallengeOption(verifier), resource)
+	purpose := []oauth2.AuthCodeOption{oauth2.SetAuthURLParam("resource", server.resource)}
+	if audience := options.Entry.Audience; audience != "" {
+		purpose = append(purpose, oauth2.SetAuthURLParam("audience", audience))
+	}
+	page := config.AuthCodeURL(callback.state, append(purpose, oauth2.S256ChallengeOption(verifier))...)
 	if options.Indirect {
 		options.Visit(callback.leadTo(page), nil)
 	} else {
@@ -108,13 +116,32 @@ func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*L
 	if err != nil {
 		return nil, err
 	}
-	token, err := config.Exchange(a.withClient(ctx), code, oauth2.VerifierOption(verifier), resource)
+	token, err := config.Exchange(a.withClient(ctx), code, append(purpose, oauth2.VerifierOption(verifier))...)
 	if err != nil {
-		return nil, fmt.Errorf("the authorization server did not complete the sign-in (%s)", tokenFailure(err))
+		advice := ""
+		if login.Client.Registration == Preregistered && login.Client.Secret == "" {
+			advice = "; if the client has a secret, pass --client-secret-env, since an agent's keychain is not read"
+		}
+		return nil, fmt.Errorf("the authorization server did not complete the sign-in (%s)%s", tokenFailure(err), advice)
 	}
 	login.take(token)
 	callback.succeeded = true
 	return login, nil
+}
+
+// complete adds to the options from the server's entry, and then from the old login.
+func (s SignIn) complete(old *Login, server *authority) (SignIn, error) {
+	s, err := s.withEntry(old, server)
+	if err != nil {
+		return s, err
+	}
+	if s, err = s.after(old, server.Issuer); err != nil {
+		return s, err
+	}
+	if s.ClientSecret != "" && s.ClientID == "" {
+		return s, errors.New("a client secret needs --client-id")
+	}
+	return s, nil
 }
 
 // after fills in the client that a person chose for an earlier login.
@@ -132,26 +159,33 @@ func (s SignIn) after(old *Login, issuer string) (SignIn, error) {
 		return s, nil
 	}
 	if preregistered {
-		s.ClientID, s.ClientSecret = old.Client.ID, old.Client.Secret
+		s.ClientID, s.ClientSecret = old.Client.ID, cmp.Or(s.ClientSecret, old.Client.Secret)
 	} else {
 		s.MetadataURL = old.Client.ID
 	}
+	if s.RedirectURI != "" && !s.fromEntry {
+		return s, nil // the person has named the whole address anew
+	}
+	s.RedirectURI = cmp.Or(s.RedirectURI, old.Client.RedirectURI)
 	s.CallbackPort = cmp.Or(s.CallbackPort, old.Client.CallbackPort)
 	s.CallbackHost = cmp.Or(s.CallbackHost, old.Client.CallbackHost)
 	return s, nil
 }
 
 // scopesToRequest follows the spec's scope selection, and never narrows an earlier login unasked.
-func (s *authority) scopesToRequest(c challenge, chosen []string, old *Login) []string {
+func (s *authority) scopesToRequest(c challenge, options SignIn, old *Login) []string {
 	scopes := c.scopes
+	if named := options.Entry.Scopes; len(named) > 0 && !c.widen {
+		scopes = named
+	}
 	if len(scopes) == 0 {
 		scopes = s.scopes
 	}
 	if old != nil && old.Issuer == s.Issuer {
 		scopes = union(old.Scopes, old.Wanted, scopes)
 	}
-	if len(chosen) > 0 && !c.widen {
-		scopes = chosen
+	if len(options.Scopes) > 0 && !c.widen {
+		scopes = options.Scopes
 	}
 	// Alone, offline_access would replace the authorization server's default scopes with nothing.
 	if len(scopes) > 0 && slices.Contains(s.ScopesSupported, "offline_access") {
@@ -160,11 +194,21 @@ func (s *authority) scopesToRequest(c challenge, chosen []string, old *Login) []
 	return scopes
 }
 
+const otherWaysIn = "Some providers allow only the clients on their list, and mcptack does not pose as one of those. " +
+	"You can then put an API key in the entry's headers, or use the provider's local server, " +
+	"or keep the entry as it is, with the agent's own login and without the guard"
+
 // register picks a client in the spec's order: preregistered, by metadata document, dynamic.
 func (a *Authorizer) register(
 	ctx context.Context, server *authority, options SignIn, redirectURL string,
 ) (Client, error) {
-	client := Client{AuthMethod: authNone, CallbackPort: options.CallbackPort, CallbackHost: options.CallbackHost}
+	client := Client{
+		AuthMethod:   authNone,
+		RedirectURI:  options.RedirectURI,
+		CallbackPort: options.CallbackPort,
+		CallbackHost: options.CallbackHost,
+		FromEntry:    options.fromEntry,
+	}
 	switch {
 	case options.ClientID != "":
 		client.Registration = Preregistered
@@ -179,10 +223,10 @@ func (a *Authorizer) register(
 		return client, nil
 	case server.RegistrationEndpoint == "" && server.ClientIDMetadataDocumentSupported:
 		return client, errors.New("the authorization server does not register clients; " +
-			"pass --client-metadata-url or --client-id")
+			"pass --client-metadata-url or --client-id. " + otherWaysIn)
 	case server.RegistrationEndpoint == "":
 		return client, errors.New("the authorization server does not register clients; " +
-			"register one there and pass --client-id")
+			"register one there and pass --client-id. " + otherWaysIn)
 	}
 	method := server.authMethod(authNone, authBasic, authPost)
 	metadata := &oauthex.ClientRegistrationMetadata{
@@ -195,8 +239,11 @@ func (a *Authorizer) register(
 	}
 	registered, err := oauthex.RegisterClient(ctx, server.RegistrationEndpoint, metadata, a.client)
 	if err != nil {
+		if _, isUnreachable := errors.AsType[*url.Error](err); isUnreachable {
+			return client, fmt.Errorf("cannot register with the authorization server: %s", webclient.Cause(err))
+		}
 		return client, quote.Errorf("cannot register with the authorization server (%.200s); "+
-			"pass --client-id, or the server's API key in a header", quote.Words(err.Error()))
+			"if it lets you register a client of your own, pass --client-id. %s", quote.Words(err.Error()), otherWaysIn)
 	}
 	client.Registration = Dynamic
 	client.ID = registered.ClientID
@@ -219,8 +266,12 @@ func (s *authority) authMethod(methods ...string) string {
 
 // codeFrom checks who sent an authorization response (RFC 9207) before believing anything in it.
 func (s *authority) codeFrom(response url.Values) (string, error) {
+	issuer := response.Get("iss")
+	if s.isIssuerGuessed {
+		issuer = originOf(issuer)
+	}
 	switch {
-	case response.Has("iss") && !slices.Equal(response["iss"], []string{s.Issuer}):
+	case response.Has("iss") && (issuer != s.Issuer || len(response["iss"]) > 1):
 		return "", errors.New("the browser came back from another authorization server than it was sent to")
 	case !response.Has("iss") && s.AuthorizationResponseIssParameterSupported:
 		return "", errors.New("the authorization server did not name itself in its response, " +

@@ -40,12 +40,13 @@ type Issuer struct {
 
 // IssuerState is what a test can set and see.
 type IssuerState struct {
-	Metadata  oauthex.AuthServerMeta
-	Resource  oauthex.ProtectedResourceMetadata
-	Lifetime  int              // of access tokens, in seconds
-	CallScope string           // that tools/call needs besides "read"
-	Down      bool             // the token endpoint answers 503
-	Respond   func(url.Values) // edits the authorization response
+	Metadata    oauthex.AuthServerMeta
+	Resource    oauthex.ProtectedResourceMetadata
+	Lifetime    int              // of access tokens, in seconds
+	CallScope   string           // that tools/call needs besides "read"
+	Down        bool             // the token endpoint answers 503
+	AllowListed bool             // it registers no client of ours
+	Respond     func(url.Values) // edits the authorization response
 
 	Authorizations                   []url.Values // the query of each authorization request
 	Registrations, Grants, Refreshes int
@@ -141,6 +142,10 @@ func (i *Issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		sendJSON(w, http.StatusOK, i.state.Metadata)
 	case "/register":
 		i.state.Registrations++
+		if i.state.AllowListed {
+			http.Error(w, "Forbidden", http.StatusForbidden)
+			return
+		}
 		sendJSON(w, http.StatusCreated, map[string]string{"client_id": "dynamic-client"})
 	case "/authorize":
 		i.authorize(w, r)
