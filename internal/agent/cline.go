@@ -11,10 +11,11 @@ var cline = Agent{
 	userFiles: func(m *Machine) []string {
 		return append(extensionFiles(m, "saoudrizwan.claude-dev/settings/cline_mcp_settings.json"), clineCLIFile(m))
 	},
-	expands:     editorVariables,
-	timeoutUnit: time.Second,
-	format:      format{http: "streamableHttp"},
-	Clients:     []string{"@cline/core", "Cline"},
+	expands:         editorVariables,
+	timeoutUnit:     time.Second,
+	format:          format{http: "streamableHttp"},
+	ignoredSwitches: []string{"enabled"},
+	Clients:         []string{"@cline/core", "Cline"},
 }
 
 func clineCLIFile(m *Machine) string {

@@ -15,13 +15,14 @@ var copilot = Agent{
 	userFiles: func(m *Machine) []string {
 		return []string{join(copilotHome(m), "mcp-config.json")}
 	},
-	projectFiles: []string{".github/mcp.json"},
-	sharedFiles:  []string{".mcp.json"},
-	extend:       readCopilotRest,
-	expands:      bracedVariable | bareVariable,
-	Hook:         &copilotHook,
-	Clients:      []string{"copilot-cli", "github-copilot-developer"},
-	signs:        func(m *Machine) []string { return []string{join(copilotHome(m), "config.json")} },
+	projectFiles:    []string{".github/mcp.json"},
+	sharedFiles:     []string{".mcp.json"},
+	extend:          readCopilotRest,
+	expands:         bracedVariable | bareVariable,
+	ignoredSwitches: []string{"enabled"},
+	Hook:            &copilotHook,
+	Clients:         []string{"copilot-cli", "github-copilot-developer"},
+	signs:           func(m *Machine) []string { return []string{join(copilotHome(m), "config.json")} },
 }
 
 func copilotHome(m *Machine) string { return m.folder("COPILOT_HOME", ".copilot") }

@@ -13,13 +13,14 @@ var cursor = Agent{
 	userFiles: func(m *Machine) []string {
 		return []string{m.home(".cursor/mcp.json")}
 	},
-	projectFiles:      []string{".cursor/mcp.json"},
-	expands:           editorVariables,
-	unwrappable:       []string{"auth"},
-	WorkspaceVariable: "${workspaceFolder}",
-	projectVariable:   "CURSOR_PROJECT_DIR",
-	Hook:              &cursorHook,
-	Clients:           []string{"cursor-vscode", "Cursor"},
+	projectFiles:        []string{".cursor/mcp.json"},
+	expands:             editorVariables,
+	unwrappable:         []string{"auth"},
+	WorkspaceVariable:   "${workspaceFolder}",
+	projectVariable:     "CURSOR_PROJECT_DIR",
+	triesBothTransports: true,
+	Hook:                &cursorHook,
+	Clients:             []string{"cursor-vscode", "Cursor"},
 }
 
 var cursorHook = Hook{

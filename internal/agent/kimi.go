@@ -17,12 +17,13 @@ var kimi = Agent{
 	userFiles: func(m *Machine) []string {
 		return []string{join(kimiHome(m), "mcp.json"), join(olderKimiHome(m), "mcp.json")}
 	},
-	projectFiles: []string{".kimi-code/mcp.json"},
-	sharedFiles:  []string{".mcp.json"},
-	extend:       readKimiPlugins,
-	Hook:         &kimiHook,
-	Clients:      []string{"kimi-code"},
-	Relisting:    ListsOnce,
+	projectFiles:    []string{".kimi-code/mcp.json"},
+	sharedFiles:     []string{".mcp.json"},
+	extend:          readKimiPlugins,
+	ignoredSwitches: []string{"disabled"},
+	Hook:            &kimiHook,
+	Clients:         []string{"kimi-code"},
+	Relisting:       ListsOnce,
 }
 
 func kimiHome(m *Machine) string { return m.folder("KIMI_CODE_HOME", ".kimi-code") }
@@ -77,9 +78,9 @@ func kimiMatcher(m *Machine) string {
 func kimiHandlers(command HookCommand, m *Machine) []handler {
 	// A field that its version doesn't know stops Kimi from starting, so the shell does the failing closed.
 	// Not so for the older program, where a missing binary would take its own tools away too.
-	line := command.systemLine(m)
-	if !hasOnlyOlderKimi(m) {
-		line += " || exit 2"
+	line := command.systemLineOrDeny(m)
+	if hasOnlyOlderKimi(m) {
+		line = command.systemLine(m)
 	}
 	check := tree.Fields{}.With("event", "PreToolUse").With("matcher", kimiMatcher(m)).With("command", line)
 	start := tree.Fields{}.With("event", "SessionStart").With("command", command.systemLine(m))
