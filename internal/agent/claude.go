@@ -124,19 +124,7 @@ func (s *search) takeClaudeOptions(server *Server, pluginID string, declared *tr
 
 // claudeProject is the folder under which Claude Code keeps the person's settings for the working folder's project.
 // All work trees of a repository share it.
-func claudeProject(m *Machine) string {
-	root := m.realRoot()
-	link, _ := readRegular(filepath.Join(root, ".git")) // a file only in a linked work tree
-	gitDir := strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))
-	main, _, isLinked := strings.Cut(filepath.ToSlash(gitDir), "/.git/worktrees/")
-	switch {
-	case !isLinked:
-		return root
-	case filepath.IsAbs(main):
-		return filepath.FromSlash(main)
-	}
-	return join(root, main)
-}
+func claudeProject(m *Machine) string { return mainWorkTree(m.realRoot()) }
 
 // claudeApproves reports whether the person has said yes to a server of the project's .mcp.json. A project's own
 // settings can say so only once its folder is trusted.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -76,7 +77,8 @@ func mixesTransports(entry *tree.Node) bool {
 func (s *search) codexTrusts(folder string) bool {
 	real, _ := filepath.EvalSymlinks(folder)
 	projects := s.load(codexConfig(s.Machine)).Get("projects")
-	_, project := find(projects, folder, real, Repository(folder), Repository(real))
+	root := cmp.Or(Repository(real), real)
+	_, project := find(projects, folder, real, Repository(folder), root, mainWorkTree(root))
 	return project.Get("trust_level").Str() == "trusted"
 }
 

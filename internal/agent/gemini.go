@@ -38,6 +38,7 @@ func extendGemini(s *search) {
 	for _, extension := range s.plugins() {
 		s.readGeminiExtension(extension)
 	}
+	s.noteMixedWithExtension()
 	// The person's entry for an extension's server may hold only settings such as "trust".
 	s.Problems = slices.DeleteFunc(s.Problems, func(p Problem) bool {
 		isExtensions := func(entry *Server) bool { return entry.Scope == Plugin && entry.Name == p.Server }

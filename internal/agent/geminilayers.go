@@ -69,3 +69,22 @@ func (s *search) readGeminiServerCommand() {
 		}
 	}
 }
+
+// noteMixedWithExtension marks the entries that Gemini CLI lays over an extension's, where a guard would change the
+// outcome. It would uncover the extension's URL, or hide its arguments.
+func (s *search) noteMixedWithExtension() {
+	for _, extension := range s.own() {
+		if extension.Scope != Plugin || extension.Disabled {
+			continue
+		}
+		for _, entry := range s.own() {
+			if entry.Scope == Plugin || entry.Name != extension.Name || entry.Guarded {
+				continue
+			}
+			takesArgs := entry.URL == "" && entry.Entry.Get("args") == nil && len(extension.Args) > 0
+			if takesArgs || entry.URL != "" && extension.URL != "" {
+				entry.Fixed = "Gemini CLI merges it with an extension's entry of that name, which breaks a guard"
+			}
+		}
+	}
+}

@@ -123,6 +123,20 @@ func Repository(dir string) string {
 	return ""
 }
 
+// mainWorkTree returns the repository that a linked work tree was added to. For any other root, it returns that.
+func mainWorkTree(root string) string {
+	link, _ := readRegular(filepath.Join(root, ".git")) // a file only in a linked work tree
+	gitDir := strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:"))
+	main, _, isLinked := strings.Cut(filepath.ToSlash(gitDir), "/.git/worktrees/")
+	switch {
+	case !isLinked:
+		return root
+	case filepath.IsAbs(main):
+		return filepath.FromSlash(main)
+	}
+	return join(root, main)
+}
+
 // realRoot is the root of the working folder's repository, or else that folder, with links resolved.
 func (m *Machine) realRoot() string {
 	real, _ := filepath.EvalSymlinks(m.Dir)

@@ -53,6 +53,9 @@ func (e *Entry) Elsewhere() string {
 // would give it.
 func (c *Map) entryFor(server *agent.Server, f *Survey) *Entry {
 	hooks := c.hooksOf(agent.Of(server.Agent), c.whereRun(server, f))
+	if why := agent.Of(server.Agent).Hook.Misses(f.Machine, server); why != "" {
+		hooks = []Hook{{Fault: why}}
+	}
 	e := &Entry{Server: server, Hook: hooks[0], Protection: Unprotected, survey: f}
 	switch {
 	case server.Guarded:

@@ -249,6 +249,8 @@ func (x explanation) noteOtherSettings() {
 	switch fault := e.GuardFault(); {
 	case fault != "":
 		x.note(true, "its guard is in the way: "+fault+"; to take the guard out, "+run(takeOut))
+	case e.Clash != "" && e.Untrusted:
+		x.note(false, "if you trust this project, run `mcptack install` again: "+e.Clash)
 	case e.Clash != "":
 		x.note(true, "it does not start as written here: "+e.Clash+"; to take the guard out, "+run(takeOut))
 	}
