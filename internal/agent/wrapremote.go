@@ -38,7 +38,7 @@ func (s *Server) wrapRemote(a *Agent, w Wrapper) ([]tree.Edit, error) {
 	}
 	args := tree.Values(w.flags()...)
 	var env tree.Fields
-	if secret.URL(s.URL) == s.URL && !placeholderPattern().MatchString(s.URL) {
+	if secret.URL(s.URL) == s.URL && !placeholderPattern().MatchString(s.URL) && w.quoted(s.URL)[0] == s.URL {
 		args = append(args, "--url", url)
 	} else {
 		args = append(args, "--url-env", urlVariable)
