@@ -100,9 +100,10 @@ type Pages struct {
 	bytes       int             // the size of the pages
 }
 
-// EndsWith reports whether a page is the last although it has a cursor: it is empty, and leads nowhere new.
+// EndsWith reports whether a page is the last although it has a cursor: it follows some definitions, has none,
+// and leads nowhere new.
 func (p *Pages) EndsWith(page []Definition, nextCursor string) bool {
-	return len(page) == 0 && p.cursors[Sum([]byte(nextCursor))]
+	return len(page) == 0 && len(p.Definitions) > 0 && p.cursors[Sum([]byte(nextCursor))]
 }
 
 // Add takes the next page, the size of the message that held it, and the cursor that follows it, which is "" on the

@@ -9,6 +9,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/mcp/oauth"
 )
 
 // A side list is any but that of tools. Agents go on when one fails, or never ask for it, so a server can be in use for
@@ -61,7 +62,7 @@ func withinDeadline(ctx context.Context, wait time.Duration) time.Duration {
 // giveUp notes the failure of a side list. It returns an error if this connection cannot go on.
 func (r *listReader) giveUp(list protocol.List, cause error) error {
 	failure := r.explain(fmt.Errorf("%s: %w", list.Method, cause))
-	if errors.Is(cause, context.Canceled) {
+	if errors.Is(cause, context.Canceled) || errors.Is(cause, oauth.ErrNeedsLogin) { // which a person can mend
 		return failure
 	}
 	r.failed[list.Kind] = failure
