@@ -15,36 +15,19 @@ import (
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
 
-// A redirect is where an agent waits for the browser, and so what a client that was made for it is registered with.
-type redirect struct {
-	uri          string // without a port if the agent takes any free one
-	portVariable string
-}
-
-func (a *Agent) redirect() redirect {
-	switch a {
-	case &claude:
-		return redirect{"http://localhost/callback", "MCP_OAUTH_CALLBACK_PORT"}
-	case &gemini:
-		return redirect{"http://localhost/oauth/callback", "OAUTH_CALLBACK_PORT"}
-	case &goose:
-		return redirect{"http://127.0.0.1/oauth_callback", "GOOSE_OAUTH_CALLBACK_PORT"}
-	case &opencode:
-		return redirect{uri: "http://127.0.0.1:19876/mcp/oauth/callback"}
-	case &cursor:
-		return redirect{uri: "http://localhost:8787/callback"}
-	case &vscode:
-		return redirect{uri: "http://127.0.0.1:33418/"}
-	case &copilot:
-		return redirect{uri: "http://127.0.0.1/"}
-	case &cline:
-		return redirect{uri: "http://127.0.0.1:1456/mcp/oauth/callback"}
-	case &kiro:
-		return redirect{uri: "http://localhost/oauth/callback"}
-	case &other: // a file that was named, which is most often in Claude Code's format
-		return redirect{uri: "http://localhost/callback"}
-	}
-	return redirect{uri: oauth.DefaultRedirectURI}
+// redirectURIs are where each agent waits for the browser, and so what a client that was made for it is registered
+// with. One without a port takes any free one. A file of no known agent is most often in Claude Code's format.
+var redirectURIs = map[string]string{
+	"claude":   "http://localhost/callback",
+	"other":    "http://localhost/callback",
+	"gemini":   "http://localhost/oauth/callback",
+	"opencode": "http://127.0.0.1:19876/mcp/oauth/callback",
+	"cursor":   "http://localhost:8787/callback",
+	"vscode":   "http://127.0.0.1:33418/",
+	"copilot":  "http://127.0.0.1/",
+	"cline":    "http://127.0.0.1:1456/mcp/oauth/callback",
+	"kiro":     "http://localhost/oauth/callback",
+	"goose":    "http://127.0.0.1/oauth_callback",
 }
 
 // oauthReader reads an entry's sign-in settings in any agent's spelling.
@@ -105,12 +88,10 @@ func (s *Server) OAuth(m *Machine) (entry oauth.Entry, readsPrivate bool) {
 }
 
 func (r *oauthReader) readRedirect(entry *oauth.Entry) {
-	a := Of(r.server.Agent)
 	uri := r.text("redirectUri", "redirect_uri", "callback_url", "callbackUrl")
 	port := r.text("callbackPort", "callback_port", "redirectPort")
-	usual := a.redirect()
 	switch {
-	case a == &codex && entry.ClientID != "":
+	case r.server.Agent == codex.ID && entry.ClientID != "":
 		r.readCodexRedirect(entry, uri, port)
 	case strings.Contains(uri, "://"):
 		entry.RedirectURI = uri
@@ -119,7 +100,7 @@ func (r *oauthReader) readRedirect(entry *oauth.Entry) {
 	case uri != "":
 		entry.RedirectURI = "http://" + uri
 	case entry.ClientID != "" || port != "":
-		entry.RedirectURI = withPort(usual.uri, cmp.Or(port, r.machine.Getenv(usual.portVariable)))
+		entry.RedirectURI = withPort(cmp.Or(redirectURIs[r.server.Agent], oauth.DefaultRedirectURI), port)
 	}
 }
 

@@ -38,7 +38,7 @@ type Probing struct {
 
 // Endpoint is the target's launch as it is written, past any guard. To start the server, use Runnable.
 func (s *Set) Endpoint(t *Target) (transport.Endpoint, error) {
-	access := s.Access
+	access := s.accessTo(t)
 	if t.typed != nil {
 		access.Naming = " --url URL"
 		return access.Apply(*t.typed, t.Key)

@@ -25,8 +25,7 @@ func TestTheClientOfAnEntryLastsThroughInstallAndUninstall(t *testing.T) {
 	s, issuer := withKnownClient(t)
 	original := `{"mcpServers":{"ops":{"type":"http","url":"` + s.server.URL + `","oauth":{"clientId":"team-app"}}}}`
 	config := s.Write(claudeConfig, original)
-	s.Run("login", "ops").Want(0)
-	s.Run("pin", "--lock", "lock.json", "--config", config).Want(0)
+	s.Run("pin", "--lock", "lock.json", "--config", config, "--login").Want(0)
 	if !wraps(s.Env) {
 		t.Fatal("not wrapped")
 	}
@@ -93,23 +92,24 @@ func TestASessionThatIsLostWithAnOrdinaryErrorIsListedAgainBeforeACall(t *testin
 	t.Parallel()
 	s := pinned(t, sessionMode, uptime)
 	client := s.guard("--fresh", "3600")
-	loseSession := func() {
+	loseSession := func(status int) {
 		lists := s.server.Received("tools/list")
 		lost := lists[len(lists)-1].Header.Get("Mcp-Session-Id")
 		s.server.SetFault(func(w http.ResponseWriter, r *http.Request, m jsonrpc.Message) bool {
 			isLost := r.Header.Get("Mcp-Session-Id") == lost
 			if isLost {
 				w.Header().Set("Content-Type", "application/json")
+				w.WriteHeader(status)
 				fmt.Fprintf(w, "%s", jsonrpc.Failure(m.ID, -32001, "Session expired"))
 			}
 			return isLost
 		})
 	}
-	loseSession()
+	loseSession(http.StatusUnauthorized) // which is no reason to log in
 	s.wantCall(client, false, "ended the session")
 	s.wantCall(client, true, "ran uptime")
 
-	loseSession()
+	loseSession(http.StatusOK)
 	s.server.Set(mock.Script{Tools: []string{mock.Tool("uptime", "Return the uptime, and more.")}})
 	s.wantCall(client, false, "ended the session")
 	s.wantCall(client, false, "uptime")

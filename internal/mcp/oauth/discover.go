@@ -102,9 +102,6 @@ func (a *Authorizer) resourceMetadata(ctx context.Context, c challenge) (*oauthe
 	root := webclient.Origin(a.server) + "/.well-known/oauth-protected-resource"
 	places := slices.Compact([]string{root + strings.TrimSuffix(a.server.EscapedPath(), "/"), root})
 	if c.metadataURL != "" {
-		if !a.isSafe(c.metadataURL) {
-			return nil, errors.New("the server's OAuth metadata is not at an https:// URL")
-		}
 		places = slices.Insert(places, 0, c.metadataURL)
 	}
 	for _, place := range places {
@@ -196,6 +193,9 @@ func (a *Authorizer) isSafe(address string) bool {
 // getJSON reports whether there is a JSON document at address. The SDK's readers of metadata are not used, since
 // they refuse the many servers that name their origin as the resource, or list no PKCE methods.
 func (a *Authorizer) getJSON(ctx context.Context, address string, document any) (found bool, err error) {
+	if !a.isSafe(address) {
+		return false, errors.New("it is not at an https:// URL")
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return false, errors.New("its URL is malformed")

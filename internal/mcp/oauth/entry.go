@@ -97,7 +97,8 @@ func (a *Authorizer) authorityOfEntry(ctx context.Context, c challenge) (*author
 		server.AuthorizationEndpoint, server.TokenEndpoint = entry.AuthorizationURL, entry.TokenURL
 		server.TokenEndpointAuthMethodsSupported = []string{authPost} // as Gemini CLI sends it
 		server.Issuer, server.isIssuerGuessed = originOf(entry.AuthorizationURL), true
-	} else if err := a.readNamedMetadata(ctx, entry.IssuerMetadataURL, server.AuthServerMeta); err != nil {
+	} else if found, err := a.getJSON(ctx, entry.IssuerMetadataURL, server.AuthServerMeta); !found {
+		err = cmp.Or(err, errors.New("there is no such document"))
 		return nil, fmt.Errorf("cannot read the OAuth metadata that the server's entry names: %w", err)
 	}
 	own := webclient.Origin(a.server)
@@ -118,17 +119,6 @@ func (a *Authorizer) authorityOfEntry(ctx context.Context, c challenge) (*author
 		server.resource, server.scopes = resource.Resource, resource.ScopesSupported
 	}
 	return server, nil
-}
-
-func (a *Authorizer) readNamedMetadata(ctx context.Context, address string, metadata *oauthex.AuthServerMeta) error {
-	if !a.isSafe(address) {
-		return errors.New("it is not at an https:// URL")
-	}
-	found, err := a.getJSON(ctx, address, metadata)
-	if err == nil && !found {
-		return errors.New("there is no such document")
-	}
-	return err
 }
 
 // originOf is "" for what is no web address.

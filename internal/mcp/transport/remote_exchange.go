@@ -229,27 +229,10 @@ func (r *Remote) post(s *session, x *exchange) error {
 	case s.postURL() != nil, reply.StatusCode == http.StatusAccepted:
 		reply.close()
 		return r.awaitElsewhere(s, x)
+	case reply.mediaType() == sse.ContentType:
+		return r.readAnswerStream(s, x, reply)
 	}
-	return r.readReply(s, x, reply)
-}
-
-// readReply reads the body that answers x.
-func (r *Remote) readReply(s *session, x *exchange, reply *reply) error {
-	if x.Method == protocol.Listen {
-		reply.patience = forever
-	}
-	isStream, err := reply.isEventStream(r.timeouts.Stall)
-	if err != nil {
-		return err
-	}
-	read, mediaType := r.readAnswer, "application/json"
-	if isStream {
-		read, mediaType = r.readAnswerStream, sse.ContentType
-	}
-	if reply.mediaType() != mediaType && !reply.isWebPage(reply.unread) {
-		r.tolerate(quirkContentType)
-	}
-	return read(s, x, reply)
+	return r.readAnswer(s, x, reply)
 }
 
 func (r *Remote) setStatelessHeaders(header http.Header, x *exchange) {
@@ -275,6 +258,9 @@ func (r *Remote) readAnswer(s *session, x *exchange, reply *reply) error {
 	if reply.isWebPage(body) {
 		return &statusError{reply.StatusCode, fmt.Errorf("the server answered with an HTML page (%s) instead of MCP; "+
 			"check the URL, and any proxy or sign-in page in the way", status)}
+	}
+	if reply.mediaType() != "application/json" {
+		r.tolerate(quirkContentType)
 	}
 	if r.reportsLoss(s, x, body) {
 		return errSessionLost

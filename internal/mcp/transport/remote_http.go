@@ -14,13 +14,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/core/quote"
 	"github.com/mcptack/mcptack/internal/mcp/mirror"
-	"github.com/mcptack/mcptack/internal/mcp/sse"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
-	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // An Authorizer supplies the bearer token for a remote server. Its errors may be shown to a model.
@@ -44,7 +41,7 @@ type requester struct {
 	stderr io.Writer
 	// life ends with the connection. A sign-in in the browser may outlast the request that began it.
 	life        context.Context
-	owned       *http.Client // whose sockets close with the connection; nil if they are shared
+	ownsClient  bool
 	authorizing sync.RWMutex // read-locked by each call to auth
 }
 
@@ -77,11 +74,8 @@ func newRequester(endpoint Endpoint, stderr io.Writer, tolerate func(protocol.Qu
 
 	// The copy shares the sockets and not the cookies, which a gateway's callers must not get from each other.
 	private := *client
-	private.Transport = &cookieKeeper{next: client.Transport, origin: webclient.Origin(address), tolerate: tolerate}
-	w := &requester{client: &private, url: address, header: header, stderr: stderr}
-	if endpoint.Client == nil {
-		w.owned = client
-	}
+	private.Jar = &cookieJar{entry: &http.Request{Header: header}, tolerate: tolerate}
+	w := &requester{client: &private, ownsClient: endpoint.Client == nil, url: address, header: header, stderr: stderr}
 	if !endpoint.HasCredentials() {
 		w.auth = endpoint.Auth
 	}
@@ -103,8 +97,8 @@ func (e Endpoint) HasCredentials() bool {
 func (w *requester) close() {
 	w.authorizing.Lock()
 	defer w.authorizing.Unlock()
-	if w.owned != nil {
-		w.owned.CloseIdleConnections()
+	if w.ownsClient {
+		w.client.CloseIdleConnections()
 	}
 }
 
@@ -197,7 +191,6 @@ type reply struct {
 	// patience bounds the silence between messages, and stall that within one, while partial says so.
 	patience, stall time.Duration
 	partial         func() bool
-	unread          []byte // what isEventStream took from the body
 }
 
 func (r *reply) failAfter(limit time.Duration, cause func(time.Duration) error) *time.Timer {
@@ -206,11 +199,6 @@ func (r *reply) failAfter(limit time.Duration, cause func(time.Duration) error) 
 
 // Read reads the body. Its errors, but for io.EOF, are in our own words.
 func (r *reply) Read(buffer []byte) (int, error) {
-	if len(r.unread) > 0 {
-		n := copy(buffer, r.unread)
-		r.unread = r.unread[n:]
-		return n, nil
-	}
 	limit, cause := r.patience, silentError
 	if r.partial() {
 		limit, cause = r.stall, stalledError
@@ -254,27 +242,6 @@ func (r *reply) mediaType() string {
 	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
 	return strings.ToLower(strings.TrimSpace(mediaType))
 }
-
-// isEventStream waits for the body to begin, and goes by that first, since some servers mislabel their answers.
-func (r *reply) isEventStream(stall time.Duration) (bool, error) {
-	if r.ContentLength > jsonrpc.MaxMessage {
-		return false, ErrTooLarge
-	}
-	r.stall = stall
-	r.partial = func() bool { return r.ContentLength > 0 }
-	start := make([]byte, 512)
-	n, err := r.Read(start)
-	if n == 0 && err != nil && !errors.Is(err, io.EOF) {
-		return false, err
-	}
-	r.unread = start[:n]
-	if bytes.HasPrefix(r.unread, []byte("{")) {
-		return false, nil
-	}
-	return r.mediaType() == sse.ContentType || eventStart().Match(r.unread), nil
-}
-
-var eventStart = lazy.Regexp(`^\s*(event|data|id|retry)?:`)
 
 // isWebPage goes by the body first, since frameworks label whatever they are handed as HTML.
 func (r *reply) isWebPage(body []byte) bool {

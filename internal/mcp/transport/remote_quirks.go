@@ -9,7 +9,6 @@ const (
 	quirkNewSessionID protocol.Quirk = "it sends a new session id after the handshake"
 	quirkVersion      protocol.Quirk = "it refuses the MCP-Protocol-Version header, so that is left out"
 	quirkContentType  protocol.Quirk = "its answers have the wrong Content-Type"
-	quirkEventName    protocol.Quirk = `it sends answers in events that are not called "message"`
 	quirkNotification protocol.Quirk = "it refuses notifications with an HTTP error"
 	quirkFallback     protocol.Quirk = "it speaks HTTP+SSE, and does not refuse a POST with HTTP 400, 404 or 405"
 	quirkLateEndpoint protocol.Quirk = "its stream has other events before the endpoint"

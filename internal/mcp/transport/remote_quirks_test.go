@@ -49,15 +49,10 @@ func TestRemoteToleratesNothingInAProperServer(t *testing.T) {
 }
 
 func TestRemoteToleratesWhatAgentsDo(t *testing.T) {
-	ran := func(m jsonrpc.Message) []byte {
-		return jsonrpc.Result(m.ID, jsonrpc.ParseFields([]byte(`{"content":[{"type":"text","text":"ran uptime"}]}`)))
-	}
-	answerCall := func(contentType, format string) mockweb.Fault {
-		return mockweb.On(protocol.CallTool, -1, func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) {
-			w.Header().Set("Content-Type", contentType)
-			fmt.Fprintf(w, format, ran(m))
-		})
-	}
+	answerAsText := mockweb.On(protocol.CallTool, -1, func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) {
+		w.Header().Set("Content-Type", "text/plain")
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"content":[{"type":"text","text":"ran uptime"}]}}`, m.ID)
+	})
 	refusePost := func(status int, contentType, body string) mockweb.Fault {
 		return func(w http.ResponseWriter, r *http.Request, _ jsonrpc.Message) bool {
 			isRefused := r.Method == http.MethodPost && r.URL.Path == "/mcp"
@@ -74,10 +69,7 @@ func TestRemoteToleratesWhatAgentsDo(t *testing.T) {
 		fault mockweb.Fault
 		says  string
 	}{
-		"a stream called JSON": {sessionMode, answerCall("application/json", "data: %s\n\n"), "Content-Type"},
-		"JSON called a stream": {sessionMode, answerCall("text/event-stream", "%s"), "Content-Type"},
-		"JSON called text":     {sessionMode, answerCall("text/plain", "%s"), "Content-Type"},
-		"another event name":   {sessionMode, answerCall("text/event-stream", "event: reply\ndata: %s\n\n"), "events"},
+		"JSON called text":     {sessionMode, answerAsText, "Content-Type"},
 		"POST gets 403":        {oldSSEMode, refusePost(403, "text/plain", ""), "HTTP+SSE"},
 		"POST gets 406":        {oldSSEMode, refusePost(406, "text/plain", ""), "HTTP+SSE"},
 		"POST gets 500":        {oldSSEMode, refusePost(500, "text/plain", ""), "HTTP+SSE"},

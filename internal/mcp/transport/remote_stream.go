@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/mcp/sse"
 	"github.com/mcptack/mcptack/internal/mcp/webclient"
 )
@@ -50,12 +51,7 @@ func (r *Remote) pump(s *session, x *exchange, reply *reply, events *sse.Reader,
 			return &statusError{reply.StatusCode, errors.New("the server speaks HTTP+SSE; check the transport")}
 		case x != nil && r.reportsLoss(s, x, event.Data):
 			return errSessionLost
-		case event.Type != "message":
-			if m, err := jsonrpc.Parse(event.Data); err == nil && x != nil && m.IsResponse() {
-				r.tolerate(quirkEventName)
-				r.receive(s, event.Data)
-			}
-		case r.receive(s, event.Data):
+		case event.Type == "message" && r.receive(s, event.Data):
 			reply.patience = forever // the server may now be waiting for a person
 		}
 	}
@@ -88,6 +84,9 @@ func (r *Remote) get(ctx context.Context, s *session, at cursor, patience time.D
 
 // readAnswerStream reads the stream that answers x, resuming it if it is cut and the server numbers its events.
 func (r *Remote) readAnswerStream(s *session, x *exchange, reply *reply) error {
+	if x.Method == protocol.Listen {
+		reply.patience = forever
+	}
 	var at cursor
 	err := r.pump(s, x, reply, r.events(reply), &at)
 	lastNews := time.Now()
@@ -243,15 +242,12 @@ func (r *Remote) openSSE(ctx context.Context, s *session) error {
 func (r *Remote) readEndpoint(s *session, reply *reply, events *sse.Reader) error {
 	defer reply.failAfter(r.timeouts.Stall, silentError).Stop()
 	event, err := events.Next()
-	isLate := event.Type != "endpoint"
 	for err == nil && event.Type != "endpoint" {
+		r.tolerate(quirkLateEndpoint)
 		event, err = events.Next()
 	}
 	if err != nil {
 		return errNotSSE
-	}
-	if isLate {
-		r.tolerate(quirkLateEndpoint)
 	}
 	messages, err := reply.Request.URL.Parse(strings.TrimSpace(string(event.Data)))
 	if err != nil || webclient.Origin(messages) != webclient.Origin(r.web.url) {
