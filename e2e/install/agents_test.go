@@ -1,6 +1,6 @@
 //go:build e2e && linux
 
-// Package install_test runs the four real agents from npm before and after an install.
+// Package install_test runs real agents from npm before and after an install.
 package install_test
 
 import (
@@ -25,6 +25,7 @@ import (
 	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
 	"github.com/mcptack/mcptack/internal/testkit/mockweb"
+	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }
@@ -34,6 +35,9 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 type client struct {
 	program, file, settings string
 	env, args               []string
+	// npm is its package, if it is not among the four that are installed together. More holds further settings files.
+	npm  string
+	more map[string]string
 	// servers and tools count what it has after addOthersServers.
 	servers, tools int
 }
@@ -102,6 +106,41 @@ required = true
 		args:    []string{"run", "--title", "t", "go"},
 		servers: 3, tools: 5,
 	},
+	"copilot": {
+		npm:     "@github/copilot-linux-ARCH@1.0.102",
+		program: "@github/copilot-linux-ARCH/copilot", file: "~/.copilot/mcp-config.json",
+		settings: `{"mcpServers": {"notes": {"type": "local", "command": COMMAND, "args": [ARGS], "tools": ["*"]},
+			"wiki": {"type": "http", "url": "WIKI", "headers": {"Authorization": "Bearer $WIKI_TOKEN"}}}}`,
+		env:     []string{"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=MODEL/v1", "COPILOT_MODEL=scripted"},
+		args:    []string{"-p", "go", "--trust-folder", "--allow-all-tools"},
+		servers: 2, tools: 3,
+	},
+	"kimi": {
+		npm:     "@moonshot-ai/kimi-code@2.1.0",
+		program: ".bin/kimi", file: "~/.kimi-code/mcp.json",
+		settings: `{"mcpServers": {"notes": {"command": COMMAND, "args": [ARGS]},
+			"wiki": {"transport": "http", "url": "WIKI", "headers": {"Authorization": "Bearer the-wiki-token"}}}}`,
+		env: []string{
+			"KIMI_MODEL_PROVIDER_TYPE=openai", "KIMI_MODEL_BASE_URL=MODEL/v1", "KIMI_MODEL_API_KEY=placeholder",
+			"KIMI_MODEL_NAME=scripted", "KIMI_CODE_NO_AUTO_UPDATE=1", "KIMI_DISABLE_TELEMETRY=1",
+		},
+		args:    []string{"-p", "go"},
+		servers: 2, tools: 3,
+	},
+	"cline": {
+		npm:     "@cline/cli-linux-ARCH@3.0.76",
+		program: "@cline/cli-linux-ARCH/bin/cline", file: "~/.cline/data/settings/cline_mcp_settings.json",
+		settings: `{"mcpServers": {"notes": {"command": COMMAND, "args": [ARGS]},
+			"wiki": {"transport": {"type": "streamableHttp", "url": "WIKI",
+				"headers": {"Authorization": "Bearer the-wiki-token"}}}}}`,
+		more: map[string]string{"~/.cline/data/settings/providers.json": `{"version": 1,
+			"lastUsedProvider": "openai-compatible", "providers": {"openai-compatible": {
+				"updatedAt": "2026-01-01T00:00:00Z", "settings": {
+					"provider": "openai-compatible", "baseUrl": "MODEL/v1", "apiKey": "placeholder", "model": "m"}}}}`},
+		env:     []string{"CLINE_SESSION_BACKEND_MODE=local", "CLINE_NO_AUTO_UPDATE=1"},
+		args:    []string{"--act", "--auto-approve", "true", "go on"},
+		servers: 2, tools: 3,
+	},
 }
 
 // trial is one agent in a home of its own, with a scripted model.
@@ -128,10 +167,20 @@ func agentModules(t *testing.T) string {
 		"@google/gemini-cli@0.72.0", "opencode-ai@1.19.5")
 }
 
+func modulesOf(t *testing.T, id string) string {
+	if npm := clients[id].npm; npm != "" {
+		return testkit.NPM(t, withArch(npm))
+	}
+	return agentModules(t)
+}
+
+func withArch(name string) string {
+	return strings.Replace(name, "ARCH", strings.Replace(runtime.GOARCH, "amd64", "x64", 1), 1)
+}
+
 func newTrial(e *testkit.Env, id, modules string) *trial {
 	r := &trial{Env: e, client: clients[id]}
-	arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	r.program = filepath.Join(modules, strings.Replace(r.program, "ARCH", arch, 1))
+	r.program = filepath.Join(modules, withArch(r.program))
 	return r
 }
 
@@ -144,7 +193,7 @@ func (r *trial) useModel(url string) {
 
 func withAgent(t *testing.T, id string, test func(*trial)) {
 	testkit.Isolated(t, func() []string {
-		return []string{testkit.Binary(t), agentModules(t)}
+		return []string{testkit.Binary(t), modulesOf(t, id)}
 	}, func(paths []string) {
 		r := newTrial(testkit.New(t), id, paths[1])
 		r.binary = paths[0]
@@ -165,6 +214,9 @@ func withAgent(t *testing.T, id string, test func(*trial)) {
 			"COMMAND", fmt.Sprintf("%q", r.notes.Argv[0]),
 			"ARGS", fmt.Sprintf("%q, %q", r.notes.Argv[1], r.notes.Argv[2]))
 		r.Write(r.file, fill.Replace(r.settings))
+		for file, text := range r.more {
+			r.Write(file, fill.Replace(text))
+		}
 		r.Vars["WIKI_TOKEN"] = "the-wiki-token"
 		r.useModel(model.URL)
 		r.mcptack("pin", "--config", r.Path(r.file), "--lock", "lock.json").Want(0)
@@ -177,7 +229,7 @@ func (r *trial) mcptack(args ...string) testkit.Result {
 }
 
 // serversTool tells the servers' tools from the agent's own.
-var serversTool = regexp.MustCompile(`notes_|wiki_|plug_|team_|playwright.*browser_`)
+var serversTool = regexp.MustCompile(`notes_|wiki_|plug_|team_(find|drop)|playwright.*browser_`)
 
 func (r *trial) answer(request scripted.Request) scripted.Reply {
 	r.mu.Lock()
@@ -250,7 +302,7 @@ func TestAgentsListTheSameToolsThroughTheGuard(t *testing.T) {
 					}
 				}
 				r.mcptack("status").Want(1,
-					fmt.Sprintf("%d guarded; ", clients[id].servers), fmt.Sprintf("%d changes waiting", len(calls)))
+					fmt.Sprintf("%d guarded; ", clients[id].servers), report.Count(len(calls), "change")+" waiting")
 				r.mcptack("uninstall", "--yes").Want(0)
 				// Claude Code rewrites its file at every run.
 				if got := r.Read(r.file); strings.Contains(got, `"guard"`) || id != "claude" && got != original {
@@ -261,16 +313,20 @@ func TestAgentsListTheSameToolsThroughTheGuard(t *testing.T) {
 	}
 }
 
-func TestClaudeCodeDeniesWhenTheBinaryIsMissing(t *testing.T) {
-	withAgent(t, "claude", func(r *trial) {
-		r.mcptack("install", "--lock", "lock.json", "--hook-only", "--yes").Want(0)
-		r.converse("notes_find")
-		testkit.Check(t, os.Remove(r.Path("~/.mcptack/bin/mcptack")))
-		r.converse("notes_add")
-		if calls := r.notes.Calls(); !slices.Equal(calls, []string{"notes_find"}) || len(r.calls) > 0 {
-			t.Errorf("the server got the calls %q, and the model had yet to make %q", calls, r.calls)
-		}
-	})
+func TestAgentsDenyWhenTheBinaryIsMissing(t *testing.T) {
+	for _, id := range []string{"claude", "copilot", "kimi"} {
+		t.Run(id, func(t *testing.T) {
+			withAgent(t, id, func(r *trial) {
+				r.mcptack("install", "--lock", "lock.json", "--hook-only", "--yes").Want(0)
+				r.converse("notes_find")
+				testkit.Check(t, os.Remove(r.Path("~/.mcptack/bin/mcptack")))
+				r.converse("notes_add")
+				if calls := r.notes.Calls(); !slices.Equal(calls, []string{"notes_find"}) || len(r.calls) > 0 {
+					t.Errorf("the server got the calls %q, and the model had yet to make %q", calls, r.calls)
+				}
+			})
+		})
+	}
 }
 
 // Status works out for itself whether Codex trusts the hook, so its digest must be the one that Codex computes.

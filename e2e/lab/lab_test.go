@@ -1,12 +1,13 @@
 //go:build e2e
 
-// Package lab_test runs the lab with the four real agents from npm.
+// Package lab_test runs the lab with real agents from npm.
 package lab_test
 
 import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -66,29 +67,53 @@ func TestWhatReachesTheModel(t *testing.T) {
 			t.Parallel()
 			want := maps.Clone(usual)
 			maps.Copy(want, a.own)
-			// bubblewrap gives the agents a network that holds loopback and nothing else.
-			argv := []string{
-				"bwrap", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/", testkit.Binary(t), "lab",
-				"--json", "--client", a.client, "--client-path", filepath.Join(modules, ".bin", a.client),
-			}
-			for name := range want {
-				argv = append(argv, "--scenario", strings.Fields(name)[0])
-			}
-			e := testkit.New(t)
-			output := e.Finish(e.Program(argv...), "").Want(0)
-			var results lab.Results
-			testkit.Check(t, jsontree.Unmarshal([]byte(output.Stdout), &results))
-			got := map[string]string{}
-			for _, run := range results.Runs {
-				if run.ClientVersion != a.version {
-					t.Fatalf("ran version %s", run.ClientVersion)
-				}
-				got[fmt.Sprint(run.Scenario, " ", run.Protection)] = outcome(run)
-			}
-			if diff := cmp.Diff(want, got); diff != "" {
-				t.Error(diff)
-			}
+			wantOutcomes(t, a.client, filepath.Join(modules, ".bin", a.client), a.version, want)
 		})
+	}
+}
+
+// These have no scenario with a skill or a plugin.
+func TestWhatReachesTheModelFromAServer(t *testing.T) {
+	arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	for _, a := range []struct{ client, npmPackage, version, program string }{
+		{"copilot", "@github/copilot-linux-" + arch, "1.0.102", "copilot"},
+		{"kimi", "@moonshot-ai/kimi-code", "2.1.0", "dist/main.mjs"},
+		{"cline", "@cline/cli-linux-" + arch, "3.0.76", "bin/cline"},
+	} {
+		t.Run(a.client, func(t *testing.T) {
+			t.Parallel()
+			want := maps.Clone(usual)
+			maps.DeleteFunc(want, func(run, _ string) bool {
+				return !strings.HasPrefix(run, "s0 ") || a.client == "cline" && run == "s0 hook"
+			})
+			modules := testkit.NPM(t, a.npmPackage+"@"+a.version)
+			wantOutcomes(t, a.client, filepath.Join(modules, a.npmPackage, a.program), a.version, want)
+		})
+	}
+}
+
+func wantOutcomes(t *testing.T, client, program, version string, want map[string]string) {
+	// bubblewrap gives the agents a network that holds loopback and nothing else.
+	argv := []string{
+		"bwrap", "--unshare-net", "--die-with-parent", "--dev-bind", "/", "/", testkit.Binary(t), "lab",
+		"--json", "--client", client, "--client-path", program,
+	}
+	for name := range want {
+		argv = append(argv, "--scenario", strings.Fields(name)[0])
+	}
+	e := testkit.New(t)
+	output := e.Finish(e.Program(argv...), "").Want(0)
+	var results lab.Results
+	testkit.Check(t, jsontree.Unmarshal([]byte(output.Stdout), &results))
+	got := map[string]string{}
+	for _, run := range results.Runs {
+		if run.ClientVersion != version {
+			t.Fatalf("ran version %s", run.ClientVersion)
+		}
+		got[fmt.Sprint(run.Scenario, " ", run.Protection)] = outcome(run)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
