@@ -54,6 +54,14 @@ func (h *Hook) Misses(m *Machine, server *Server) string {
 	return h.misses(m, server)
 }
 
+// PassFor is Pass in the words of the agent that sent the call, which may be a guest.
+func (h *Hook) PassFor(call Call) Reply {
+	if call.Guest != "" {
+		return Of(call.Guest).Hook.Pass
+	}
+	return h.Pass
+}
+
 // Trigger is the kind of call for which an agent runs its hook.
 type Trigger int
 

@@ -19,7 +19,7 @@ var kimi = Agent{
 	},
 	projectFiles:    []string{".kimi-code/mcp.json"},
 	sharedFiles:     []string{".mcp.json"},
-	extend:          readKimiPlugins,
+	extend:          readKimiRest,
 	ignoredSwitches: []string{"disabled"},
 	Hook:            &kimiHook,
 	Clients:         []string{"kimi-code"},
@@ -32,7 +32,16 @@ func olderKimiHome(m *Machine) string { return m.folder("KIMI_SHARE_DIR", ".kimi
 
 func hasOnlyOlderKimi(m *Machine) bool { return !exists(kimiHome(m)) && exists(olderKimiHome(m)) }
 
-func readKimiPlugins(s *search) {
+func isOlderKimis(m *Machine, server *Server) bool {
+	return server.File == join(olderKimiHome(m), "mcp.json")
+}
+
+func readKimiRest(s *search) {
+	for _, server := range s.own() {
+		if server.Disabled && isOlderKimis(s.Machine, server) { // which has no switch at all
+			server.Disabled, server.IgnoredSwitch = false, "enabled"
+		}
+	}
 	for _, p := range s.plugins() {
 		from := origin{prefix: "plugin-" + p.Name + ":", disabled: p.IsOff, cwd: p.Path}
 		s.readPlugin(p.Path, from, "kimi.plugin.json", ".kimi-plugin/plugin.json")
@@ -56,7 +65,7 @@ var kimiHook = Hook{
 		return "the hook's matcher does not fit the names of Kimi's tools; run `mcptack install`"
 	},
 	misses: func(m *Machine, server *Server) string {
-		if server.File == join(olderKimiHome(m), "mcp.json") && !hasOnlyOlderKimi(m) {
+		if isOlderKimis(m, server) && !hasOnlyOlderKimi(m) {
 			return "only the older Kimi CLI reads this file, and the hook is Kimi Code's"
 		}
 		return ""

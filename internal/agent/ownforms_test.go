@@ -47,11 +47,12 @@ func TestCopilotsOwnForms(t *testing.T) {
 	}, "user listed a off", "user marked b off", "user runs c", "project bare e", "plugin plug d")
 }
 
-func TestKimiHeedsOnlyEnabled(t *testing.T) {
+func TestKimisSwitches(t *testing.T) {
 	wantServers(t, emptyMachine(t), &kimi, map[string]string{
 		"~/.kimi-code/mcp.json": `{"mcpServers": {"runs": {"command": "a", "disabled": true},
 			"marked": {"command": "b", "enabled": false}}}`,
-	}, "user runs a", "user marked b off")
+		"~/.kimi/mcp.json": `{"mcpServers": {"older": {"command": "c", "enabled": false}}}`,
+	}, "user runs a", "user marked b off", "user older c")
 }
 
 func TestClinesVariablesMoveItsFile(t *testing.T) {

@@ -2,7 +2,11 @@ package hook
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+
+	"github.com/mcptack/mcptack/internal/agent"
+	"github.com/mcptack/mcptack/internal/testkit"
 )
 
 // signInCalls are calls to the tools that agents add for a sign-in, with a place for the server and the arguments.
@@ -78,4 +82,51 @@ func TestTheOlderKimiNamesNoServer(t *testing.T) {
 	w.Write(w.lockPath(), "<<<<<<< ours")
 	w.wantRefusal("kimi", bare("same"), "could not check")
 	w.wantPass("kimi", bare("ReadFile"))
+}
+
+// Cursor takes an empty reply for a failure, and a "permission" for a decision.
+func TestCursorGetsAReplyWithNoDecision(t *testing.T) {
+	w := newWorld(t)
+	w.pin("orders", "same")
+	const asGuest = `{"hook_event_name":"preToolUse","tool_name":"Read","cursor_version":"2.4.0"}`
+	replies := []agent.Reply{w.run("cursor", call("cursor", "orders", "same")), w.run("claude", asGuest)}
+	w.SkillsOnly = true
+	for _, reply := range append(replies, w.run("claude", asGuest)) {
+		if reply != (agent.Reply{Stdout: "{}\n"}) {
+			t.Errorf("got %+v", reply)
+		}
+	}
+}
+
+func TestCopilotShowsTheNoticeAsProgress(t *testing.T) {
+	w := newWorld(t)
+	w.Notice = func(Hook) string { return "news" }
+	if got := w.run("copilot", `{"source":"new"}`).Stdout; got != `{"type":"progress","message":"news"}`+"\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWhichKimiTheHookProtects(t *testing.T) {
+	e := testkit.New(t)
+	server := e.Server(script("Find a note."))
+	const settings = `{"mcpServers": {"notes": {"command": %q, "args": [%q, %q]}}}`
+	e.Write("~/.kimi/mcp.json", fmt.Sprintf(settings, server.Argv[0], server.Argv[1], server.Argv[2]))
+	e.Run("pin", "--config", e.Path("~/.kimi/mcp.json"), "--lock", "lock.json").Want(0)
+	install := []string{"install", "--agent", "kimi", "--hook-only", "--lock", "lock.json", "--yes"}
+	e.Run(install...).Want(0)
+	e.Run("status").Want(1, "1 hook only")
+
+	// Earlier releases wrote a matcher that fits none of the older program's tools.
+	const config = "~/.kimi/config.toml"
+	installed := e.Read(config)
+	e.Write(config, strings.Replace(installed, `".*"`, `"mcp__.*"`, 1))
+	e.Run("status").Want(1, "1 unprotected", "matcher")
+	e.Run(install...).Want(0)
+	if got := e.Read(config); got != installed || strings.Contains(got, "exit 2") {
+		t.Errorf("after the repair:\n%s", got)
+	}
+
+	e.Write("~/.kimi-code/mcp.json", "{}")
+	e.Run(install...)
+	e.Run("status").Want(1, "1 unprotected", "only the older Kimi CLI reads this file")
 }

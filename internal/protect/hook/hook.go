@@ -93,7 +93,7 @@ func (h Hook) answer(call agent.Call) agent.Reply {
 	if refusal != "" {
 		return dialect.Deny(refusal)
 	}
-	return dialect.Pass
+	return dialect.PassFor(call)
 }
 
 // announce shows a line at the start of a conversation, unless it is "".
@@ -122,7 +122,7 @@ func (h Hook) forCall(call agent.Call) Hook {
 
 func (h Hook) failed(call agent.Call, cause error) agent.Reply {
 	if !call.MCP {
-		return h.Agent.Hook.Pass
+		return h.Agent.Hook.PassFor(call)
 	}
 	return h.Agent.Hook.Deny(h.cannotCheck(cause))
 }

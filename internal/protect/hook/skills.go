@@ -79,7 +79,7 @@ func (h Hook) runForSkills(input []byte, readErr error) agent.Reply {
 	dialect := h.Agent.Hook
 	call, err := dialect.Read(input)
 	if dialect.Skills == nil || call.Guest != "" {
-		return dialect.Pass
+		return dialect.PassFor(call)
 	}
 	c := &check{Hook: h, call: call, moment: dialect.Skills.MomentOf(call), err: errors.Join(readErr, err, h.Broken)}
 	switch {
