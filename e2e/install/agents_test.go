@@ -162,16 +162,11 @@ func notesScript(find string) mock.Script {
 	return mock.Script{Tools: []string{mock.Tool("notes_find", find), mock.Tool("notes_add", "Add a note.")}}
 }
 
-func agentModules(t *testing.T) string {
-	return testkit.NPM(t, "@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3",
-		"@google/gemini-cli@0.72.0", "opencode-ai@1.19.5")
-}
-
 func modulesOf(t *testing.T, id string) string {
 	if npm := clients[id].npm; npm != "" {
 		return testkit.NPM(t, withArch(npm))
 	}
-	return agentModules(t)
+	return testkit.Agents(t)
 }
 
 func withArch(name string) string {

@@ -24,7 +24,7 @@ var (
 
 func TestTwoAgentsShareAFrozenPlaywrightThroughAnUpdateAndItsUndo(t *testing.T) {
 	testkit.Isolated(t, func() []string {
-		programs := []string{testkit.Binary(t), agentModules(t), testkit.NPM(t, testkit.VerdaccioPackage)}
+		programs := []string{testkit.Binary(t), testkit.Agents(t), testkit.NPM(t, testkit.VerdaccioPackage)}
 		return append(programs, testkit.Tarballs(t, slices.Concat(oldPlaywright, newPlaywright)...)...)
 	}, func(paths []string) {
 		e := testkit.New(t)
