@@ -23,7 +23,7 @@ var codex = Agent{
 		passEnv:    "env_vars",
 		remoteOnly: []string{"env_http_headers", "bearer_token_env_var"},
 	},
-	unwrappable: []string{"experimental_environment", "environment_id", "oauth", "oauth_resource", "scopes", "auth"},
+	unwrappable: []string{"experimental_environment", "environment_id", "oauth", "oauth_resource", "auth"},
 	Hook:        &codexHook,
 	Clients:     []string{"codex-mcp-client"},
 	Relisting:   ListsOnce,

@@ -58,6 +58,7 @@ func (a *app) dump(cmd *cobra.Command, args []string, f *dumpFlags) error {
 	pinning.WarnOfUpdates(set)
 	servers := pinning.Dump(set)
 	a.writeProblems("warning", set.Warnings...)
+	a.writeProblems("tolerated", set.Tolerated()...)
 	a.writeProblems("skipped", set.Skipped...)
 	a.writeProblems("error", set.Problems...)
 	data, err := servers.Marshal()

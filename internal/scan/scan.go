@@ -213,7 +213,7 @@ func (sc *scanner) account(result *report.Scan) {
 		}
 	}
 	result.Scanned.Files = len(sc.Checkout.byPath)
-	result.Warnings = slices.Concat(result.Warnings, sc.Set.Warnings)
+	result.Warnings = slices.Concat(result.Warnings, sc.Set.Warnings, sc.Set.Tolerated())
 
 	note := func(applies bool, parts ...string) {
 		if applies {

@@ -27,6 +27,7 @@ func (s *Setup) pin(g *group) error {
 		return err
 	}
 	report.WriteProblems(s.out, "warning", set.Warnings)
+	report.WriteProblems(s.out, "tolerated", set.Tolerated())
 	report.WriteProblems(s.out, "left out", set.Problems)
 	failedFrozen := func(t *source.Target) bool { return !t.Listed && t.Unfreezable == "" }
 	if s.freezes == yes && slices.ContainsFunc(started, failedFrozen) {

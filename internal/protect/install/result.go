@@ -41,6 +41,8 @@ type ServerResult struct {
 	Reason  string `json:"reason,omitzero"` // why it has no guard
 	// Disabled is set if its agent doesn't start it here.
 	Disabled bool `json:"disabled,omitzero"`
+
+	escapesHook bool
 }
 
 // HookResult is one agent's hook.
@@ -87,7 +89,7 @@ func (p *Plan) Result(dryRun bool) *Result {
 	for _, s := range p.Servers {
 		result := ServerResult{
 			Name: s.Name, Agent: s.Agent, File: s.File, Pinned: s.Pinned, Guarded: s.Left == "", Reason: s.Left,
-			Disabled: s.Disabled,
+			Disabled: s.Disabled, escapesHook: agent.Of(s.Agent).Hook.Misses(p.machine, s.Server) != "",
 		}
 		r.Servers = append(r.Servers, result)
 	}
@@ -233,7 +235,7 @@ func (r *Result) rows(a *agent.Agent, style report.Style) [][]string {
 			rows = append(rows, []string{name, style.Green("guarded"), ""})
 		case s.Disabled:
 			rows = append(rows, []string{name, style.Dim("disabled"), escape.Line(s.Reason)})
-		case s.Pinned && hook >= 0 && r.Hooks[hook].Obstacle == "":
+		case s.Pinned && !s.escapesHook && hook >= 0 && r.Hooks[hook].Obstacle == "":
 			rows = append(rows, []string{name, style.Yellow("hook only"), escape.Line(s.Reason)})
 		default:
 			rows = append(rows, []string{name, style.Red("unprotected"), escape.Line(s.Reason)})
