@@ -167,7 +167,7 @@ func (p *policy) against(s *Server, guarded entryForm) string {
 		case before.refusal == "" && after.refusal != "":
 			return p.agent.Title + " would not load it behind the guard, where " + after.refusal
 		case before.refusal != "" && after.refusal == "":
-			return "the guard would get it past a policy: " + before.refusal
+			return before.refusal + ", and a guard hides it from that rule"
 		case before.refusal != "" && !s.Guarded && !r.isTentative:
 			return before.refusal
 		}
@@ -178,7 +178,7 @@ func (p *policy) against(s *Server, guarded entryForm) string {
 	}
 	// A guard that is there stays, or a passing fault in a file would take protection away.
 	if objection == "" && p.unread != "" && !s.Guarded {
-		return "a policy may depend on its command or URL: " + p.unread
+		return p.unread + ", so what it decides is unknown"
 	}
 	return objection
 }

@@ -82,15 +82,15 @@ func policyOutcome(s *Server) string {
 	if s.Guarded {
 		w = *s.Guard
 	}
-	outcome, against := "", s.PolicyAgainst(w)
-	switch {
+	var outcome string
+	switch against := s.PolicyAgainst(w); {
 	case against == "":
 		outcome = "wrap"
 	case strings.Contains(against, "would not load it behind the guard"):
 		outcome = "breaks"
-	case strings.Contains(against, "would get it past"):
+	case strings.Contains(against, "a guard hides it"):
 		outcome = "evades"
-	case strings.Contains(against, "may depend on"):
+	case strings.Contains(against, "is unknown"):
 		outcome = "unknown"
 	default:
 		outcome = "leave"
@@ -142,6 +142,8 @@ func TestAGuardNeverChangesWhatAPolicyDecides(t *testing.T) {
 		}, bothEvade},
 		{"claude", "a variable", "", policyFiles{
 			claudePolicy: `{"deniedMcpServers": [{"serverCommand": ["npx", "${PACKAGE}"]}]}`}, "forbidden-evades wrap"},
+		{"claude", "a variable of the settings", "", policyFiles{claudePolicy: `{"env": {"RUNNER": "npx"},
+			"deniedMcpServers": [{"serverCommand": ["${RUNNER}", "notes"]}]}`}, "forbidden-evades wrap"},
 		{"claude", "drop-ins add up", "", policyFiles{
 			claudePolicy: allowBoth,
 			"/etc/claude-code/managed-settings.d/1.json":  `{"allowedMcpServers": [` + byGuardLines + `]}`,
@@ -156,12 +158,13 @@ func TestAGuardNeverChangesWhatAPolicyDecides(t *testing.T) {
 		{"claude", "cached", "", policyFiles{"~/.claude/remote-settings.json": denyBoth}, bothEvade},
 		{"claude", "a list that the cache outranks", "", policyFiles{
 			"~/.claude/remote-settings.json": `{"model": "m"}`, claudePolicy: allowBoth}, "breaks breaks"},
-		{"claude", "a project that is not trusted", "", policyFiles{".claude/settings.json": denyBoth}, "evades evades"},
+		{"claude", "an untrusted project", "", policyFiles{".claude/settings.json": denyBoth}, "evades evades"},
 		{"claude", "a fixed set", "", policyFiles{"/etc/claude-code/managed-mcp.json": "{"}, bothRefused},
 		{"claude", "a provided namesake", "", policyFiles{
 			claudePolicy: `{"managedMcpServers": {"wiki": {"type": "http", "url": "https://a.example"}}}`,
 		}, "wrap forbidden-leave"},
-		{"claude", "plugins only", "", policyFiles{claudePolicy: `{"strictPluginOnlyCustomization": true}`}, bothRefused},
+		{"claude", "plugins only", "", policyFiles{
+			claudePolicy: `{"strictPluginOnlyCustomization": true}`}, bothRefused},
 		{"claude", "damaged", "", policyFiles{claudePolicy: `{"deniedMcp`}, "unknown unknown"},
 		{"claude", "no object", "", policyFiles{claudePolicy: `[]`}, "unknown unknown"},
 		{"claude", "no file", "", policyFiles{claudePolicy + "/x": ""}, "unknown unknown"},
@@ -189,7 +192,8 @@ func TestAGuardNeverChangesWhatAPolicyDecides(t *testing.T) {
 		{"codex", "a stale cache", "", policyFiles{
 			"~/.codex/cloud-config-bundle-cache.json": codexCache("2001-01-01T00:00:00Z")}, "wrap breaks"},
 		{"codex", "the older cache", "", policyFiles{
-			"~/.codex/cloud-requirements-cache.json": `{"signed_payload": {"contents": "[mcp_servers]"}}`}, bothRefused},
+			"~/.codex/cloud-requirements-cache.json": `{"signed_payload": {"contents": "[mcp_servers]"}}`,
+		}, bothRefused},
 		{"codex", "damaged", "", policyFiles{codexPolicy: "["}, "unknown unknown"},
 		{"codex", "Windows", "windows", policyFiles{
 			"C:/ProgramData/OpenAI/Codex/requirements.toml": codexNotes}, "breaks forbidden-leave"},
@@ -228,7 +232,8 @@ func TestAGuardNeverChangesWhatAPolicyDecides(t *testing.T) {
 		{"vscode", "names always count", "", policyFiles{
 			vscodePolicy: `{"ChatAllowedMcpServers": [` + byNames + "," + byCommand + `]}`}, "wrap wrap"},
 		{"vscode", "the person's list", "", policyFiles{
-			"~/.config/Code/User/settings.json": `{"chat.mcp.deniedServers": [` + byURL + `]}`}, "wrap forbidden-evades"},
+			"~/.config/Code/User/settings.json": `{"chat.mcp.deniedServers": [` + byURL + `]}`,
+		}, "wrap forbidden-evades"},
 		{"vscode", "Copilot's", "", policyFiles{copilotPolicy: allowBoth}, "breaks breaks"},
 		{"vscode", "no access", "", policyFiles{vscodePolicy: `{"ChatMCP": "none"}`}, bothRefused},
 
@@ -241,7 +246,7 @@ func TestAGuardNeverChangesWhatAPolicyDecides(t *testing.T) {
 
 		{"goose", "the malware check", "", nil, "leave wrap"},
 
-		{"amp", "the first item decides", "", policyFiles{"/etc/ampcode/managed-settings.json": `{"amp.mcpPermissions": [
+		{"amp", "the first fit", "", policyFiles{"/etc/ampcode/managed-settings.json": `{"amp.mcpPermissions": [
 			{"matches": {"command": "npx", "args": "no*"}, "action": "allow"},
 			{"matches": {"command": "*"}, "action": "reject"}]}`}, "breaks breaks"},
 	} {

@@ -11,13 +11,6 @@ import (
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
 
-func (p *policy) codexSystemFile(name string) source {
-	if p.OS == "windows" {
-		return p.read(join(p.programData(), "OpenAI/Codex/"+name))
-	}
-	return p.read(p.system("/etc/codex/" + name))
-}
-
 // codexProfile returns the TOML that a configuration profile of macOS holds under a key.
 func (p *policy) codexProfile(key string) source {
 	if p.OS != "darwin" {
@@ -50,7 +43,10 @@ func (p *policy) codexRequirements() []source {
 		from.isTentative = isStale
 		sources = append(sources, from)
 	}
-	return append(sources, p.codexSystemFile("requirements.toml"))
+	if p.OS == "windows" {
+		return append(sources, p.read(join(p.programData(), "OpenAI/Codex/requirements.toml")))
+	}
+	return append(sources, p.read(p.system("/etc/codex/requirements.toml")))
 }
 
 func (p *policy) readCodex() {
@@ -121,12 +117,12 @@ func (p *policy) codexHookSwitch() string {
 	if lock, name := firstSetting(requirements, "allow_managed_hooks_only"); lock.True() {
 		return name + " sets allow_managed_hooks_only"
 	}
-	managed := p.read(join(codexHome(p.Machine), "managed_config.toml"))
-	if p.OS != "windows" {
-		managed = p.codexSystemFile("managed_config.toml")
+	settings := []source{p.codexProfile("config_toml_base64")}
+	for _, layer := range slices.Backward(codexLayers(p.search)) {
+		if layer.profile == "" && !layer.untrusted {
+			settings = append(settings, p.ordinary(layer.file)...)
+		}
 	}
-	settings := []source{p.codexProfile("config_toml_base64"), managed}
-	settings = append(settings, p.ordinary(codexConfig(p.Machine))[0], p.codexSystemFile("config.toml"))
 	for _, from := range append(requirements, settings...) {
 		_, features := find(from.root, "features", "feature_requirements")
 		switch _, feature := find(features, "hooks", "codex_hooks"); {

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 	"github.com/mcptack/mcptack/internal/mcp/transport"
@@ -111,6 +112,10 @@ func jsonDocument(fields tree.Fields) (*tree.Document, error) {
 
 // expand fills in the placeholders that the entry's agent would, and leaves those of variables that are not set.
 func (f entryForm) expand(m *Machine, text string) string {
+	if !strings.Contains(text, "$") {
+		return text
+	}
+	m, _ = f.server.environmentOn(m)
 	e := &expander{machine: m, server: f.server, forms: Of(f.server.Agent).expands, keepsUnset: true}
 	return e.expand(text)
 }

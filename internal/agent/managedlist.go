@@ -74,6 +74,11 @@ func (p *policy) allowByKind(sources ...source) {
 	for _, from := range sources {
 		matchers = append(matchers, matchersIn(from.root.Get(allowedKey))...)
 	}
+	if p.agent == &claude { // which drops a name such as that of a plugin's server
+		matchers = slices.DeleteFunc(matchers, func(m matcher) bool {
+			return m.name != replaceOutside(m.name, "_-", '_')
+		})
+	}
 	judge := func(form entryForm) verdict {
 		if form.scope == Managed && len(form.server.variablesUsed()) == 0 {
 			return verdict{}

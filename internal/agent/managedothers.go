@@ -48,8 +48,7 @@ func (p *policy) readGemini() {
 // at each start, and keeps no copy.
 func (p *policy) hasCodeAssist(sources []source) bool {
 	signIn, _ := firstSetting(sources, "security", "auth", "selectedType")
-	text, _ := readRegular(join(geminiHome(p.Machine), ".env"))
-	m := Machine{Env: append(parseEnvFile(string(text)), p.Env...)}
+	m := Machine{Env: append(envFile(join(geminiHome(p.Machine), ".env")), p.Env...)}
 	hasProject := m.Getenv("GOOGLE_CLOUD_PROJECT") != "" || m.Getenv("GOOGLE_CLOUD_PROJECT_ID") != ""
 	return signIn.Str() == "oauth-personal" && hasProject
 }
@@ -115,8 +114,9 @@ func (p *policy) readGoose() {
 // readAmp reads amp.mcpPermissions, in which the first item that fits an entry decides.
 func (p *policy) readAmp() {
 	folder := p.onThisSystem("/etc/ampcode", "/Library/Application Support/ampcode", "C:/ProgramData/ampcode")
-	sources := append([]source{p.read(join(folder, "managed-settings.json"))}, p.ordinary(amp.userFiles(p.Machine)...)...)
-	p.tables = []serverTable{{sources[0], "amp.mcpServers"}}
+	managed := p.read(join(folder, "managed-settings.json"))
+	p.tables = []serverTable{{managed, "amp.mcpServers"}}
+	sources := append([]source{managed}, p.ordinary(amp.userFiles(p.Machine)...)...)
 	for _, project := range p.projectFolders() {
 		sources = append(sources, tentative(p.ordinary(join(project, amp.projectFiles[0])))...)
 	}
