@@ -147,9 +147,9 @@ func TestRemoteFindsOneRemoteServerOrSaysWhyNot(t *testing.T) {
 	remote := func(name, path string) string { return `"` + name + `":{"url":"https://mcp.invalid/` + path + `"}` }
 	set := findIn(t, nil, config(t, remote("wiki", "a"), entry("local")), config(t, remote("wiki", "b")))
 
-	endpoint, err := set.Remote(set.Targets[2].Key)
+	found, err := set.Remote(set.Targets[2].Key)
 	testkit.Check(t, err)
-	want(t, "the URL", endpoint.URL, "https://mcp.invalid/b")
+	want(t, "the URL", found.Endpoint.URL, "https://mcp.invalid/b")
 
 	_, err = set.Remote("local")
 	wantError(t, err, "local: it is a local server")
