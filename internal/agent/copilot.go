@@ -20,6 +20,7 @@ var copilot = Agent{
 	extend:          readCopilotRest,
 	expands:         bracedVariable | bareVariable,
 	ignoredSwitches: []string{"enabled"},
+	unwrappable:     []string{"oauthGrantType", "oidc"}, // only Copilot can get those tokens
 	Hook:            &copilotHook,
 	Clients:         []string{"copilot-cli", "github-copilot-developer"},
 	signs:           func(m *Machine) []string { return []string{join(copilotHome(m), "config.json")} },

@@ -98,6 +98,12 @@ func TestCursorGetsAReplyWithNoDecision(t *testing.T) {
 	}
 }
 
+func TestCursorsInputMayHaveTwoByteOrderMarks(t *testing.T) {
+	w := newWorld(t)
+	w.pin("orders", "same")
+	w.wantPass("cursor", "\uFEFF\uFEFF"+call("cursor", "orders", "same"))
+}
+
 func TestCopilotShowsTheNoticeAsProgress(t *testing.T) {
 	w := newWorld(t)
 	w.Notice = func(Hook) string { return "news" }

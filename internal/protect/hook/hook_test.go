@@ -130,7 +130,7 @@ var inputs = map[string]string{
 	"codex":    `{"hook_event_name":"PreToolUse","tool_name":"mcp__%s__%s"}`,
 	"gemini":   `{"hook_event_name":"BeforeTool","tool_name":"mcp_%[1]s_%[2]s","mcp_context":{"server_name":"%[1]s","tool_name":"%[2]s"}}`,
 	"opencode": `{"hook":"tool.execute.before","input":{"tool":"%s_%s"},"mcp":true}`,
-	"cursor":   "\uFEFF\uFEFF" + `{"hook_event_name":"beforeMCPExecution","mcp_server_name":"%s","tool_name":"%s","tool_input":"{}"}`,
+	"cursor":   `{"hook_event_name":"beforeMCPExecution","mcp_server_name":"%s","tool_name":"%s","tool_input":"{}"}`,
 	"windsurf": `{"agent_action_name":"pre_mcp_tool_use","tool_info":{"mcp_server_name":"%s","mcp_tool_name":"%s"}}`,
 	"kimi":     `{"hook_event_name":"PreToolUse","tool_name":"mcp__%s__%s"}`,
 	"vscode":   "\uFEFF" + `{"hook_event_name":"PreToolUse","tool_name":"mcp_%s_%s"}`,
