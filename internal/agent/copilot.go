@@ -23,6 +23,7 @@ var copilot = Agent{
 	unwrappable:     []string{"oauthGrantType", "oidc"}, // only Copilot can get those tokens
 	Hook:            &copilotHook,
 	Clients:         []string{"copilot-cli", "github-copilot-developer"},
+	Relisting:       ListsAgain,
 	signs:           func(m *Machine) []string { return []string{join(copilotHome(m), "config.json")} },
 }
 

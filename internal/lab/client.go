@@ -143,7 +143,7 @@ func (c *installed) readVersion(ctx context.Context, w *workspace) error {
 	if err != nil {
 		return err
 	}
-	c.version = regexp.MustCompile(`\d+\.\d+\.\d+[\w.+-]*`).FindString(output)
+	c.version = regexp.MustCompile(`\d+\.\d+\.\d+([\w.+-]*\w)?`).FindString(output)
 	if c.version == "" {
 		return fmt.Errorf("%s --version printed no version", c.path)
 	}
