@@ -1,14 +1,19 @@
 package quirktest_test
 
 import (
+	"bytes"
+	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/protocol"
 	"github.com/mcptack/mcptack/internal/testkit"
 	"github.com/mcptack/mcptack/internal/testkit/gatekit"
 	"github.com/mcptack/mcptack/internal/testkit/mock"
+	"github.com/mcptack/mcptack/internal/testkit/mockweb"
 	"github.com/mcptack/mcptack/internal/ui/report"
 )
 
@@ -49,7 +54,6 @@ func TestAServerWithAQuirkIsPinnedAndChecked(t *testing.T) {
 		{"prompts/list ends the server", mock.Script{ExitOn: "prompts/list"}},
 		{"templates/list ends the server", mock.Script{Capabilities: withResources, ExitOn: "resources/templates/list"}},
 		{"resources/list ends the server", mock.Script{Capabilities: withResources, ExitOn: "resources/list"}},
-		{"prompts/list gets no answer", mock.Script{Allergies: allergy("prompts/list", mock.Freeze)}},
 	} {
 		t.Run(test.said, func(t *testing.T) {
 			if test.script.Tools == nil {
@@ -189,16 +193,32 @@ func TestAServerWhoseOnlyListFailsIsBroken(t *testing.T) {
 	w.run("pin").Want(2, "not checked: prompts/list: no")
 }
 
-func TestToolsThatAreAnnouncedLateAreAwaited(t *testing.T) {
-	for name, early := range map[string][]string{"after an empty list": nil, "after a short list": {find}} {
-		t.Run(name, func(t *testing.T) {
-			script := mock.Script{Tools: early, LateTools: []string{extra}, PromisesChanges: true}
-			w := newWorld(t, script)
-			w.run("pin").Want(0, "a while after it has started")
-			w.run("check").Want(0)
-			script.LateTools = []string{mock.Tool("extra", "Do something else.")}
-			w.server.Set(script)
-			w.run("check").Want(1, "something else").Without("removed")
+func TestToolsThatAreAnnouncedLateArePinnedAndChecked(t *testing.T) {
+	w := newWorld(t, mock.Script{LateTools: []string{extra}, PromisesChanges: true})
+	w.run("pin").Want(0, "1 tool", "a while after it has started")
+	w.run("check").Want(0)
+	w.server.Set(mock.Script{LateTools: []string{mock.Tool("extra", "Do something else.")}, PromisesChanges: true})
+	w.run("check").Want(1, "something else").Without("removed")
+}
+
+func TestARemoteServerWithQuirksIsPinnedAndGuarded(t *testing.T) {
+	for _, mode := range mockweb.Modes {
+		t.Run(fmt.Sprint(mode), func(t *testing.T) {
+			t.Parallel()
+			env := testkit.New(t)
+			server := mockweb.New(t, mode, mock.Script{Tools: []string{find, find}, QuotesIDs: true})
+			server.SetFault(func(w http.ResponseWriter, _ *http.Request, m jsonrpc.Message) bool {
+				isRefused := m.Method == protocol.Initialize && bytes.Contains(m.Raw, []byte(`"form"`))
+				if isRefused {
+					http.Error(w, "Invalid message format", http.StatusBadRequest)
+				}
+				return isRefused
+			})
+			flags := []string{"--lock", "lock", "--server", "ops", "--url", server.URL}
+			env.Run(append([]string{"pin"}, flags...)...).Want(0, "1 tool", "an id of another type")
+			client := env.Connect(mode.Era, append([]string{"guard"}, flags...)...)
+			client.Open()
+			wantCall(t, client, "find", true)
 		})
 	}
 }

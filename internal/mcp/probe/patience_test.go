@@ -1,0 +1,92 @@
+package probe_test
+
+import (
+	"context"
+	"net"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/jsonrpc"
+	"github.com/mcptack/mcptack/internal/core/lock"
+	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/mcp/probe"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
+	"github.com/mcptack/mcptack/internal/testkit"
+	"github.com/mcptack/mcptack/internal/testkit/mock"
+)
+
+// inMemory runs a script without a process, so that a fake clock can stand for the waiting.
+func inMemory(script mock.Script) probe.Dial {
+	return func(context.Context) (transport.Conn, error) {
+		ours, theirs := net.Pipe()
+		go func() {
+			server := mock.Server{Script: func() mock.Script { return script }}
+			conn := transport.NewLines(theirs, theirs)
+			for line, err := conn.Read(); err == nil; line, err = conn.Read() {
+				m, _ := jsonrpc.Parse(line)
+				server.Handle(m, func(reply []byte) { _ = conn.Write(reply) })
+			}
+		}()
+		return transport.NewLines(ours, ours), nil
+	}
+}
+
+func pinsOf(t *testing.T, tools ...string) *lock.Server {
+	pins := &lock.Server{}
+	for _, tool := range tools {
+		def, err := catalog.Parse(catalog.Tool, []byte(tool))
+		testkit.Check(t, err)
+		testkit.Check(t, pins.Approve(def))
+	}
+	return pins
+}
+
+func TestHowLongAProbeWaits(t *testing.T) {
+	a, b := mock.Tool("a", "A."), mock.Tool("b", "B.")
+	on := func(text string, reaction mock.Reaction) mock.Script {
+		script := mock.Script{Tools: []string{a}, Allergies: []mock.Allergy{{Text: text, Reaction: reaction}}}
+		script.Capabilities = `{"tools":{},"prompts":{},"resources":{}}`
+		return script
+	}
+	announcing := mock.Script{Tools: []string{a}, PromisesChanges: true}
+	late := mock.Script{Tools: []string{a}, LateTools: []string{b}, PromisesChanges: true}
+	for name, test := range map[string]struct {
+		script  mock.Script
+		pins    *lock.Server
+		tools   int
+		seconds float64 // at most
+		quirk   string
+	}{
+		"no announcement promised": {script: mock.Script{Tools: []string{a}}, tools: 1},
+		"all pins listed":          {script: announcing, pins: pinsOf(t, a), tools: 1},
+		"a pin that is gone":       {script: announcing, pins: pinsOf(t, a, b), tools: 1, seconds: 5},
+		"a new, late tool":         {script: late, tools: 2, seconds: 1.5, quirk: "a while after"},
+		"a pinned, late tool":      {script: late, pins: pinsOf(t, a, b), tools: 2, seconds: 0.3, quirk: "a while after"},
+		"prompts hang":             {script: on("prompts/list", mock.Freeze), tools: 1, seconds: 5, quirk: "no answer"},
+		"resources hang":           {script: on("resources/list", mock.Ignore), tools: 1, seconds: 10, quirk: "no answer"},
+		"choking on discover":      {script: on(protocol.Discover, mock.Freeze), tools: 1, seconds: 60, quirk: "simpler"},
+		"choking on a capability": {
+			script: on(`"capabilities":{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form"`, mock.Ignore),
+			tools:  1, seconds: 60, quirk: "simpler",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				began := time.Now()
+				result, err := probe.Lister{Pins: test.pins}.Read(t.Context(), inMemory(test.script))
+				testkit.Check(t, err)
+				var said strings.Builder
+				for _, quirk := range result.Quirks {
+					said.WriteString(string(quirk))
+				}
+				tools, took := len(result.Catalog[catalog.Tool]), time.Since(began)
+				if tools != test.tools || took.Seconds() > test.seconds || !strings.Contains(said.String(), test.quirk) {
+					t.Errorf("got %d tools after %v, and tolerated %q", tools, took, result.Quirks)
+				}
+			})
+		})
+	}
+}
