@@ -108,8 +108,10 @@ func (o *opener) retreat(failure error) bool {
 	refusal, isRefused := errors.AsType[*jsonrpc.Error](failure)
 	hasEnded := errors.Is(failure, ErrClosed)
 	switch {
-	case isRefused && isFromStatelessServer(refusal):
-		return o.capabilities == appsClient && o.declareLess()
+	case isRefused && mayBeStateless(refusal) && o.capabilities == appsClient:
+		return o.declareLess() // and server/discover is sent again
+	case isRefused && refusal.Code == jsonrpc.CodeMethodNotFound:
+		return false
 	case isRefused && isAboutVersion(refusal):
 		return o.askForOlderVersion()
 	case (isRefused || hasEnded) && !o.skipsDiscover:
@@ -164,12 +166,13 @@ func advance(value *string, series []string) bool {
 	return true
 }
 
-// isFromStatelessServer reports whether an answer to initialize says that the server has no handshake at all.
-func isFromStatelessServer(refusal *jsonrpc.Error) bool {
+// mayBeStateless reports whether an answer to initialize is what a server with no handshake at all would give.
+func mayBeStateless(refusal *jsonrpc.Error) bool {
 	return refusal.Code == jsonrpc.CodeMethodNotFound || refusal.Code == jsonrpc.CodeUnsupportedVersion
 }
 
 func isAboutVersion(refusal *jsonrpc.Error) bool {
 	text := strings.ToLower(refusal.Message)
-	return strings.Contains(text, "protocol") && strings.Contains(text, "version")
+	namesIt := strings.Contains(text, "protocol") && strings.Contains(text, "version")
+	return namesIt || refusal.Code == jsonrpc.CodeUnsupportedVersion
 }
