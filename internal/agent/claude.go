@@ -130,9 +130,7 @@ func claudeProject(m *Machine) string { return mainWorkTree(m.realRoot()) }
 // settings can say so only once its folder is trusted.
 func (s *search) claudeApproves(name string) bool {
 	projects, project := s.load(claudeState(s.Machine)).Get("projects"), claudeProject(s.Machine)
-	isTrusted := slices.ContainsFunc(append(ancestors(s.Dir), project), func(folder string) bool {
-		return projects.Get(filepath.ToSlash(folder), "hasTrustDialogAccepted").True()
-	})
+	isTrusted := s.claudeTrusts(s.Dir)
 	approved := false
 	files := append(claudeSettings(s.Machine), join(project, ".claude/settings.local.json"))
 	for i, file := range files {

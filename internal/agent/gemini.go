@@ -45,11 +45,9 @@ func extendGemini(s *search) {
 		return p.Agent == s.agent.ID && p.File == geminiSettings(s.Machine) &&
 			slices.ContainsFunc(s.own(), isExtensions) && !hasLaunch(s.load(p.File).Get("mcpServers", p.Server))
 	})
-	excluded := s.load(geminiSettings(s.Machine)).Get("mcp", "excluded").Strings()
 	switches := s.load(filepath.Join(geminiHome(s.Machine), "mcp-server-enablement.json"))
 	for _, server := range s.own() {
-		off := slices.Contains(excluded, server.Name) || switches.Get(strings.ToLower(server.Name), "enabled").False()
-		server.Disabled = server.Disabled || off
+		server.Disabled = server.Disabled || switches.Get(strings.ToLower(server.Name), "enabled").False()
 	}
 }
 

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -27,9 +26,8 @@ func (s *Server) LayersAgainst(w Wrapper) string {
 		if !owner.hasCommandOrURL() {
 			return "it is put together from this file and " + s.stack.otherFiles(s.readOn, owner)
 		}
-		var err error
-		guarded, err = s.stack.edited(owner, func(alone *Server) ([]tree.Edit, error) { return alone.Wrap(w) })
-		if err != nil {
+		guarded = s.stack.edited(owner, func(alone *Server) ([]tree.Edit, error) { return alone.Wrap(w) })
+		if guarded == owner.entry {
 			return "" // Wrap will say why
 		}
 		if merged := s.stack.replacing(owner, guarded).read(); merged != nil && !merged.Guarded {
@@ -122,12 +120,8 @@ func (k stack) isGuarded(l layer) bool {
 // unguarded returns the layers as they would be after an uninstall.
 func (k stack) unguarded() stack {
 	for _, l := range k.layers {
-		if !k.isGuarded(l) {
-			continue
-		}
-		entry, err := k.edited(l, func(alone *Server) ([]tree.Edit, error) { return alone.Unwrap(nil), nil })
-		if err == nil {
-			k = k.replacing(l, entry)
+		if k.isGuarded(l) {
+			k = k.replacing(l, k.edited(l, func(alone *Server) ([]tree.Edit, error) { return alone.Unwrap(nil), nil }))
 		}
 	}
 	return k
@@ -143,23 +137,7 @@ func (k stack) replacing(old layer, entry *tree.Node) stack {
 	return k
 }
 
-// edited returns what an edit would make of one layer's entry. It works on a copy, in a document of its own.
-func (k stack) edited(l layer, edit func(alone *Server) ([]tree.Edit, error)) (*tree.Node, error) {
-	text, renderErr := tree.Indented(tree.Copy(l.entry))
-	document, parseErr := tree.Parse(text, tree.JSON)
-	if err := errors.Join(renderErr, parseErr); err != nil {
-		return nil, err
-	}
-	alone := &Server{Name: k.name, Agent: k.agent.ID, Entry: document.Root}
-	if _, err := alone.read(k.agent); err != nil {
-		return nil, err
-	}
-	edits, err := edit(alone)
-	if err != nil {
-		return nil, err
-	}
-	if document, err = document.Apply(edits); err != nil {
-		return nil, err
-	}
-	return document.Root, nil
+// edited returns what an edit would make of one layer's entry, or that entry itself if the edit fails.
+func (k stack) edited(l layer, edit func(alone *Server) ([]tree.Edit, error)) *tree.Node {
+	return (&Server{Name: k.name, Agent: k.agent.ID, Entry: l.entry}).editedCopy(edit).Entry
 }

@@ -91,9 +91,9 @@ func (p *policy) addOtherClaudeProjects() {
 	}
 }
 
-func (p *policy) claudeTrusts(dir string) bool {
-	projects := p.load(claudeState(p.Machine)).Get("projects")
-	return slices.ContainsFunc(append(ancestors(dir), claudeProject(p.Machine)), func(folder string) bool {
+func (s *search) claudeTrusts(dir string) bool {
+	projects := s.load(claudeState(s.Machine)).Get("projects")
+	return slices.ContainsFunc(append(ancestors(dir), claudeProject(s.Machine)), func(folder string) bool {
 		return projects.Get(filepath.ToSlash(folder), "hasTrustDialogAccepted").True()
 	})
 }

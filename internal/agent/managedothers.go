@@ -101,14 +101,19 @@ func (p *policy) readGoose() {
 		p.cannotRead(allowList + " names a list on a server, which mcptack does not fetch")
 	}
 	p.objection = func(s *Server) string {
-		for _, runner := range []string{"npx", "uvx"} {
-			if len(s.shell) == 0 && strings.HasSuffix(s.Command, runner) {
-				return "Goose checks a package for malware only if the command is " + runner +
-					", so the guard would turn that check off"
-			}
+		// The check is no administrator's, so a guard that the person already has is theirs to give up.
+		if s.Guarded || !s.HasMalwareCheck() {
+			return ""
 		}
-		return ""
+		return "Goose checks a package for malware only if the command is npx or uvx, so the guard would turn that " +
+			"check off; to have the guard instead, install the package and name its own program as the command"
 	}
+}
+
+// HasMalwareCheck reports whether the entry's agent looks its package up in a list of malware, unless it has a guard.
+func (s *Server) HasMalwareCheck() bool {
+	isRunner := strings.HasSuffix(s.Command, "npx") || strings.HasSuffix(s.Command, "uvx")
+	return s.Agent == goose.ID && len(s.shell) == 0 && isRunner
 }
 
 // readAmp reads amp.mcpPermissions, in which the first item that fits an entry decides.

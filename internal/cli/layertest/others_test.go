@@ -81,3 +81,20 @@ func TestAnEntryThatRedirectsAGeminiExtensionKeepsItsURL(t *testing.T) {
 	w.protect().Want(0, "merges it with an extension's entry")
 	w.wantGuard("~/.gemini/settings.json", false)
 }
+
+func TestAGuardThatGooseAlreadyHasStays(t *testing.T) {
+	w := newWorld(t)
+	const config = "~/.config/goose/config.yaml"
+	npx := w.Write("~/bin/npx", "#!/bin/sh\nexec "+strings.Join(w.server.Argv, " ")+"\n")
+	testkit.Check(t, os.Chmod(npx, 0o700))
+	w.Write(config, "extensions:\n  notes: {type: stdio, cmd: "+npx+", args: [notes]}\n")
+	w.protect().Want(0, "malware", "name its own program")
+	w.Run("status").Want(1, "name its own program").Without("take it out")
+	w.wantGuard(config, false)
+
+	guard := `cmd: ` + testkit.Binary(t) + `, args: ["guard", --server, notes, --, ` + npx + ", notes]"
+	w.Write(config, "extensions:\n  notes: {type: stdio, "+guard+"}\n")
+	w.Run("install", "--yes").Want(0)
+	w.wantStates("user notes guarded")
+	w.Run("status").Want(0, "keeps Goose from checking the package")
+}

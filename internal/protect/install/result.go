@@ -91,6 +91,9 @@ func (p *Plan) Result(dryRun bool) *Result {
 			Name: s.Name, Agent: s.Agent, File: s.File, Pinned: s.Pinned, Guarded: s.Left == "", Reason: s.Left,
 			Disabled: s.Disabled, escapesHook: agent.Of(s.Agent).Hook.Misses(p.machine, s.Server) != "",
 		}
+		if !result.Guarded && !s.Guarded {
+			result.Reason = cmp.Or(s.Forbidden, s.Left)
+		}
 		r.Servers = append(r.Servers, result)
 	}
 	for _, problem := range p.Unread {

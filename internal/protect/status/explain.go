@@ -140,6 +140,9 @@ func (x explanation) whyNoGuard() string {
 	if x.State == HookOnly {
 		return withSteps(cause, steps)
 	}
+	if len(steps) == 0 && x.entry.HasMalwareCheck() {
+		return cause // which has the way out
+	}
 	cause += "; and " + cmp.Or(hook.Fault, "the hook reads another lock")
 	switch {
 	case len(steps) > 0 && !x.survey.record.Obstacle(x.entry.Server).IsLasting():
@@ -256,6 +259,10 @@ func (x explanation) noteOtherSettings() {
 	}
 	if x.State == Guarded && e.HasOutdatedWrapping(x.survey.machine) {
 		x.note(true, "its guard lacks variables that it needs, such as your proxy's; "+run(x.advice.repairGuard()))
+	}
+	if e.Guarded && e.HasMalwareCheck() {
+		x.note(false, "its guard keeps "+title+" from checking the package for malware; to have that check instead, "+
+			run(x.advice.inOwnHome("uninstall", "--agent", e.Agent)))
 	}
 	if e.ReplacedBy != "" && x.State != Disabled {
 		x.note(false, title+" runs the entry in "+x.survey.machine.Short(e.ReplacedBy)+" in its place")
