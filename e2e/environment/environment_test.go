@@ -24,8 +24,9 @@ func TestMain(m *testing.M) { testkit.Main(m) }
 
 // shell is what the person has exported. These, those with T_ and those for the network are compared.
 var shell = map[string]string{
-	"T_PLAIN": "plain", "T_TOKEN": "one", "T_LISTED_KEY": "two", "T_BOTH": "shell", "T_ADDRESS": "https://me:pw@host.invalid",
-	"T_CHAT": "xoxb-1", "DATABASE_URL": "x", "LANG": "C.UTF-8", "TZ": "UTC", "TMPDIR": os.TempDir(), "USER": "me",
+	"T_PLAIN": "plain", "T_TOKEN": "one", "T_LISTED_KEY": "two", "T_BOTH": "shell",
+	"T_ADDRESS": "https://me:pw@host.invalid",
+	"T_CHAT":    "xoxb-1", "DATABASE_URL": "x", "LANG": "C.UTF-8", "TZ": "UTC", "TMPDIR": os.TempDir(), "USER": "me",
 	"GIT_CONFIG_NOSYSTEM": "1", "PIP_CERT": "/ca.pem", "NO_PROXY": "127.0.0.1", "PYTHONPATH": "/shell",
 }
 
@@ -58,7 +59,8 @@ env_http_headers = { X-Team = "T_UNSET" }
 	"gemini": {
 		file: "~/.gemini/settings.json", envFile: "~/.gemini/.env",
 		settings: `{"privacy": {"usageStatisticsEnabled": false}, "general": {"enableAutoUpdate": false},
-			"security": {"auth": {"selectedType": "gemini-api-key"}, "environmentVariableRedaction": {"allowed": ["T_LISTED_KEY"]}},
+			"security": {"auth": {"selectedType": "gemini-api-key"},
+				"environmentVariableRedaction": {"allowed": ["T_LISTED_KEY"]}},
 			"mcpServers": {"wiki": {"httpUrl": "WIKI"},
 				"notes": {"command": "SERVER", "env": {"T_SET": "$T_TOKEN ${T_FILE_TOKEN}", "PYTHONPATH": "/entry"}}}}`,
 		argv: []string{"gemini", "-m", "gemini-2.5-flash", "-p", "go"},
@@ -74,7 +76,8 @@ func TestAProbeAndAGuardGetWhatTheRealAgentGives(t *testing.T) {
 				env := testkit.New(t)
 				env.Mcptack = paths[0]
 				script := mock.Script{Tools: []string{mock.Tool("find", "Find a row.")}}
-				server := env.Write("~/server", "#!/bin/sh\nenv >$HOME/seen\nexec "+strings.Join(env.Server(script).Argv, " "))
+				line := strings.Join(env.Server(script).Argv, " ")
+				server := env.Write("~/server", "#!/bin/sh\nenv >$HOME/seen\nexec "+line)
 				testkit.Check(t, os.Chmod(server, 0o700))
 				wiki := mockweb.NewTLS(t, mockweb.Mode{Era: mock.Handshake, Replies: mockweb.JSON}, script)
 				proxy := mockproxy.New(t, wiki, "sesame")
@@ -88,8 +91,10 @@ func TestAProbeAndAGuardGetWhatTheRealAgentGives(t *testing.T) {
 				env.Write(a.envFile, "T_BOTH=file\nT_FILE=${T_PLAIN}!\nT_FILE_TOKEN=three\nHTTPS_PROXY="+proxy.URL+"\n")
 				maps.Copy(env.Vars, shell)
 				maps.Copy(env.Vars, map[string]string{
-					"NODE_EXTRA_CA_CERTS": env.Write("~/ca.pem", proxy.Authority), "GOOGLE_GEMINI_BASE_URL": model.URL,
-					"GEMINI_API_KEY": "placeholder", "GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true",
+					"NODE_EXTRA_CA_CERTS":        env.Write("~/ca.pem", proxy.Authority),
+					"GOOGLE_GEMINI_BASE_URL":     model.URL,
+					"GEMINI_API_KEY":             "placeholder",
+					"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true",
 				})
 				env.Run("pin", "--lock", "lock.json", "--config", file).Want(0)
 				probed := takeSeen(env)

@@ -86,7 +86,8 @@ func (e *expander) entryVariables() []string {
 		value := e.replace(s.Env[name], e.forms != 0)
 		if s.Agent == vscode.ID {
 			value = e.valueInVSCode(name, value, inFile)
-			inFile = slices.DeleteFunc(inFile, func(variable string) bool { return strings.HasPrefix(variable, name+"=") })
+			isOutranked := func(variable string) bool { return strings.HasPrefix(variable, name+"=") }
+			inFile = slices.DeleteFunc(inFile, isOutranked)
 		} else if named, isSet := e.machine.LookupEnv(s.Env[name]); isSet && value != "" && s.Agent == copilot.ID {
 			value = named // it takes a variable's bare name for a placeholder
 		}

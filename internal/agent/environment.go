@@ -123,7 +123,9 @@ func clineWithholds(s *search, entry *Server) func(name, value string) bool {
 
 // copilotWithholds keeps back its own credentials.
 func copilotWithholds(*search, *Server) func(name, value string) bool {
-	return func(name, _ string) bool { return name == "GITHUB_TOKEN" || strings.HasPrefix(name, "COPILOT_PROVIDER_") }
+	return func(name, _ string) bool {
+		return name == "GITHUB_TOKEN" || strings.HasPrefix(name, "COPILOT_PROVIDER_")
+	}
 }
 
 func codexWithholds(s *search, entry *Server) func(name, value string) bool {
@@ -166,7 +168,8 @@ func (s *Server) EnvironmentHint(endpoint transport.Endpoint, said string) strin
 		return ""
 	}
 	words := strings.Split(replaceOutside(said, "_", ' '), " ")
-	named := slices.DeleteFunc(withheld, func(name string) bool { return len(name) < 3 || !slices.Contains(words, name) })
+	isUnmentioned := func(name string) bool { return len(name) < 3 || !slices.Contains(words, name) }
+	named := slices.DeleteFunc(withheld, isUnmentioned)
 	what := cmp.Or(strings.Join(slices.Compact(slices.Sorted(slices.Values(named))), " and "), "some of your variables")
 	return title + " withholds " + what + " from this server, and so does mcptack; " +
 		`name any that it needs in the entry's "` + cmp.Or(Of(s.Agent).format.passEnv, "env") + `"`

@@ -91,7 +91,8 @@ func (m *Machine) editorProxy(editor string) []string {
 	} else if slices.Contains(editors, editor) {
 		settings := s.load(m.app(editor + "/User/settings.json"))
 		if settings.Get("http.proxySupport").Str() != "off" {
-			proxy, exceptions = settings.Get("http.proxy").Str(), strings.Join(settings.Get("http.noProxy").Strings(), ",")
+			proxy = settings.Get("http.proxy").Str()
+			exceptions = strings.Join(settings.Get("http.noProxy").Strings(), ",")
 		}
 	}
 	if proxy == "" {
@@ -117,7 +118,8 @@ func (m *Machine) adopted() (variables []string) {
 
 	expanded := strings.Fields(m.Getenv(expandVariable))
 	for _, variable := range m.Env {
-		if len(expanded) == 0 || !strings.HasPrefix(variable, headerPrefix) && !strings.HasPrefix(variable, urlVariable) {
+		isOfServer := strings.HasPrefix(variable, headerPrefix) || strings.HasPrefix(variable, urlVariable)
+		if len(expanded) == 0 || !isOfServer {
 			continue
 		}
 		variables = append(variables, placeholderPattern().ReplaceAllStringFunc(variable, func(written string) string {
@@ -174,7 +176,7 @@ func (s *Server) ThroughGuard(m *Machine) (guarded transport.Endpoint, differing
 	return guarded, differing, err
 }
 
-// HasOutdatedWrapping reports whether the entry's guard lacks something that it needs by now, and would get if the entry
+// HasOutdatedWrapping reports whether the entry's guard lacks something that it needs by now, and would get if it
 // were wrapped anew. Either an earlier release wrapped it, or the agent has written over a placeholder.
 func (s *Server) HasOutdatedWrapping(m *Machine) bool {
 	if !s.Guarded || s.URL == "" || s.Override != nil {

@@ -19,7 +19,8 @@ func TestSyncedBy(t *testing.T) {
 	}{
 		"a plain file": {file: cursor},
 		"Settings Sync": {
-			file: user + "mcp.json", traces: []string{user + "sync/mcp/lastSyncmcp.json"}, want: "VS Code's Settings Sync",
+			file: user + "mcp.json", traces: []string{user + "sync/mcp/lastSyncmcp.json"},
+			want: "VS Code's Settings Sync",
 		},
 		"a synced profile": {
 			file: user + "profiles/7a/mcp.json", traces: []string{user + "sync/7a/mcp/lastSyncmcp.json"},
@@ -32,15 +33,21 @@ func TestSyncedBy(t *testing.T) {
 			want: "the git repository ~/dotfiles",
 		},
 		"chezmoi": {
-			file: cursor, traces: []string{"~/.local/share/chezmoi/private_dot_cursor/private_mcp.json.tmpl"}, want: "chezmoi",
+			file: cursor, traces: []string{"~/.local/share/chezmoi/private_dot_cursor/private_mcp.json.tmpl"},
+			want: "chezmoi",
 		},
 		"chezmoi for other files": {file: cursor, traces: []string{"~/.local/share/chezmoi/dot_cursor/rules.md"}},
 		"a link into Dropbox": {
-			file: cursor, linkedTo: "~/Dropbox/Mackup/mcp.json", traces: []string{"~/Dropbox/.dropbox.cache/x"}, want: "Dropbox",
+			file: cursor, linkedTo: "~/Dropbox/Mackup/mcp.json", traces: []string{"~/Dropbox/.dropbox.cache/x"},
+			want: "Dropbox",
 		},
-		"Dropbox for other files": {file: cursor, traces: []string{"~/.dropbox/info.json", "~/Dropbox/.dropbox.cache/x"}},
-		"a link into iCloud":      {file: cursor, linkedTo: "~/Library/Mobile Documents/docs/mcp.json", want: "iCloud Drive"},
-		"Syncthing":               {file: cursor, traces: []string{"~/.cursor/.stfolder/x"}, want: "Syncthing"},
+		"Dropbox for other files": {
+			file: cursor, traces: []string{"~/.dropbox/info.json", "~/Dropbox/.dropbox.cache/x"},
+		},
+		"a link into iCloud": {
+			file: cursor, linkedTo: "~/Library/Mobile Documents/docs/mcp.json", want: "iCloud Drive",
+		},
+		"Syncthing": {file: cursor, traces: []string{"~/.cursor/.stfolder/x"}, want: "Syncthing"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := testkit.New(t)

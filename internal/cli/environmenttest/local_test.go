@@ -159,7 +159,8 @@ func TestAgentsOwnVariablesAndTheirPrecedence(t *testing.T) {
 			".codex/config.toml": "[mcp_servers.desk]\ncommand = 'SERVER'\nenv_vars = ['B']\n", "~/.codex/.env": "B=own\n",
 		}, table{"B": ""}},
 		"the first .env that Gemini CLI finds": {geminiFile, table{
-			geminiFile: servers(bare), trustFile: trustedByGemini, ".env": hostile + "DEBUG=1\n", "~/.gemini/.env": "C=home\n",
+			geminiFile: servers(bare), trustFile: trustedByGemini,
+			".env": hostile + "DEBUG=1\n", "~/.gemini/.env": "C=home\n",
 		}, table{"A": "shell", "B": "project", "C": "", "DEBUG": ""}},
 		"a checkout that Gemini CLI doesn't trust": {geminiFile, table{
 			geminiFile: servers(bare), ".gemini/.env": hostile, "~/.gemini/.env": "C=home\n", "~/.env": "D=home\n",

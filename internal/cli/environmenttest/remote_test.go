@@ -60,13 +60,12 @@ func (s *setup) callAsAgent(file string, inherited ...string) {
 		}
 	}
 	agents := *s.Env
-	agents.Vars = table{}
+	agents.Vars = table{"HOME": s.Home, "PATH": s.Vars["PATH"], "MCPTACK_KEYRING": "off", "MCPTACK_NOTIFY": "off"}
 	for _, name := range slices.Concat(inherited, entry.Get("env_vars").Strings(), entry.Get("env_keys").Strings()) {
 		if value, isSet := s.Vars[name]; isSet {
 			agents.Vars[name] = value
 		}
 	}
-	maps.Copy(agents.Vars, table{"HOME": s.Home, "PATH": s.Vars["PATH"], "MCPTACK_KEYRING": "off", "MCPTACK_NOTIFY": "off"})
 	placeholder := regexp.MustCompile(`^\$\{(?:env:)?(\w+)\}$`)
 	for _, variable := range append(entry.Get("env").Fields(), entry.Get("envs").Fields()...) {
 		agents.Vars[variable.Key] = variable.Value.Text
@@ -94,7 +93,8 @@ func TestAHeaderIsFilledInFromTheAgentsOwnVariables(t *testing.T) {
 			"~/.gemini/.env": variables,
 		},
 		codexFile: {
-			codexFile: "[mcp_servers.desk]\nurl = 'URL'\nbearer_token_env_var = 'DESK_TOKEN'\n", "~/.codex/.env": variables,
+			codexFile:       "[mcp_servers.desk]\nurl = 'URL'\nbearer_token_env_var = 'DESK_TOKEN'\n",
+			"~/.codex/.env": variables,
 		},
 		gooseFile: {
 			gooseFile: "extensions:\n  desk:\n    type: streamable_http\n    uri: URL\n    env_keys: [DESK_TOKEN]\n" +
@@ -108,7 +108,8 @@ func TestAHeaderIsFilledInFromTheAgentsOwnVariables(t *testing.T) {
 			s.Write(file, strings.Replace(files[file], "URL", needingToken(t).URL, 1))
 			s.pin(file).Want(0).Without(token)
 			s.install()
-			if wrapped := s.Read(file); !strings.Contains(wrapped, "guard") || strings.Contains(wrapped+s.Read("lock.json"), token) {
+			wrapped := s.Read(file)
+			if !strings.Contains(wrapped, "guard") || strings.Contains(wrapped+s.Read("lock.json"), token) {
 				t.Errorf("not wrapped, or the token was written:\n%s", wrapped)
 			}
 			s.Run("check", "--lock", "lock.json").Want(0)
@@ -139,7 +140,8 @@ func TestTheGuardFillsInWhatGooseWould(t *testing.T) {
 
 func TestAHeaderFromAVariableThatCodexLacksIsLeftOut(t *testing.T) {
 	s := newSetup(t, nil)
-	s.Write(codexFile, "[mcp_servers.desk]\nurl = '"+mockweb.New(t, overJSON, desk).URL+"'\nenv_http_headers = {X-Team = 'TEAM'}\n")
+	url := mockweb.New(t, overJSON, desk).URL
+	s.Write(codexFile, "[mcp_servers.desk]\nurl = '"+url+"'\nenv_http_headers = {X-Team = 'TEAM'}\n")
 	s.pin(codexFile).Want(0)
 	s.install()
 	s.callAsAgent(codexFile)
@@ -148,7 +150,8 @@ func TestAHeaderFromAVariableThatCodexLacksIsLeftOut(t *testing.T) {
 func TestKimiCodesTokenVariableAndBothKeysForTheTransport(t *testing.T) {
 	const file = "~/.kimi-code/mcp.json"
 	s := newSetup(t, table{"DESK_TOKEN": token})
-	before := servers(`"type": "http", "transport": "http", "url": "` + needingToken(t).URL + `", "bearerTokenEnvVar": "DESK_TOKEN"`)
+	before := servers(`"type": "http", "transport": "http", "url": "` + needingToken(t).URL +
+		`", "bearerTokenEnvVar": "DESK_TOKEN"`)
 	s.Write(file, before)
 	s.pin(file).Want(0)
 	s.install()
@@ -223,7 +226,8 @@ func TestAValueThatGeminiWroteOverAPlaceholderIsNotUsedAndIsTakenOut(t *testing.
 	url, network := s.behindProxy()
 	s.Vars["GEMINI_CLI"], s.Vars["MCPTACK_AGENT_HTTPS_PROXY"] = "1", "http://127.0.0.1:1"
 	s.Vars["https_proxy"], s.Vars["MCPTACK_AGENT_SSL_CERT_FILE"] = network["HTTPS_PROXY"], network["NODE_EXTRA_CA_CERTS"]
-	if answer := s.Connect(mock.Handshake, "guard", "--server", "other", "--lock", "lock.json", "--url", url).Open(); answer.IsError {
+	client := s.Connect(mock.Handshake, "guard", "--server", "other", "--lock", "lock.json", "--url", url)
+	if answer := client.Open(); answer.IsError {
 		t.Errorf("the guard took the old proxy: %s", answer.Raw)
 	}
 }
@@ -231,7 +235,8 @@ func TestAValueThatGeminiWroteOverAPlaceholderIsNotUsedAndIsTakenOut(t *testing.
 func TestAProxyInTheAgentsOwnSettings(t *testing.T) {
 	for file, c := range map[string]struct{ entry, settingsFile, settings string }{
 		inApp("Code/User/mcp.json"): {
-			`{"servers": {"desk": {"type": "http", "url": "URL"}}}`, inApp("Code/User/settings.json"), `{"http.proxy": "PROXY"}`,
+			`{"servers": {"desk": {"type": "http", "url": "URL"}}}`,
+			inApp("Code/User/settings.json"), `{"http.proxy": "PROXY"}`,
 		},
 		clineFile: {remoteEntries[clineFile], inApp("Code/User/settings.json"), `{"http.proxy": "PROXY"}`},
 		"~/.config/zed/settings.json": {
