@@ -41,7 +41,13 @@ var agents = map[string]struct {
 model_provider = "none"
 check_for_update_on_startup = false
 analytics.enabled = false
-model_providers.none = { name = "none", base_url = "MODEL", wire_api = "responses", request_max_retries = 0, stream_max_retries = 0 }
+
+[model_providers.none]
+name = "none"
+base_url = "MODEL"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
 
 [mcp_servers.notes]
 command = "SERVER"
@@ -122,7 +128,8 @@ func takeSeen(env *testkit.Env) map[string]string {
 	seen := map[string]string{}
 	for line := range strings.Lines(env.Read("~/seen")) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		if strings.HasPrefix(name, "T_") || shell[name] != "" || name == "HTTPS_PROXY" || name == "NODE_EXTRA_CA_CERTS" {
+		isForNetwork := name == "HTTPS_PROXY" || name == "NODE_EXTRA_CA_CERTS"
+		if strings.HasPrefix(name, "T_") || shell[name] != "" || isForNetwork {
 			seen[name] = value
 		}
 	}

@@ -15,7 +15,7 @@ var goose = Agent{
 	tables:      [][]string{{"extensions"}},
 	timeoutUnit: time.Second,
 	format:      format{command: "cmd", env: "envs", url: "uri", http: "streamable_http"},
-	unwrappable: []string{"socket"},
+	unwrappable: []string{"socket", "client_id", "client_secret_key"},
 }
 
 func gooseConfig(m *Machine) string {

@@ -74,7 +74,8 @@ func (s *Set) Unlisted() []*Target {
 func whyNotStarted(entry *agent.Server) string {
 	why := cmp.Or(entry.Forbidden, "disabled in its config") + ", so not started"
 	if entry.Forbidden == "" && entry.IgnoredSwitch != "" {
-		why += fmt.Sprintf("; %s ignores %q, and runs it all the same", agent.Of(entry.Agent).Title, entry.IgnoredSwitch)
+		title := agent.Of(entry.Agent).Title
+		why += fmt.Sprintf("; %s ignores %q, and runs it all the same", title, entry.IgnoredSwitch)
 	}
 	return why
 }
@@ -106,7 +107,11 @@ func (t *Target) withEnvironmentHint(endpoint transport.Endpoint, err error) err
 	if hint == "" || strings.HasPrefix(err.Error(), "cannot start") {
 		return err
 	}
-	return quote.Errorf("%w\n%s", err, hint)
+	// The hint goes before the server's own words, so that it is not taken for one of them.
+	return quote.Edit(err, func(text string) string {
+		ours, _, _ := strings.Cut(text, "; its stderr ended with:")
+		return ours + " (" + hint + ")" + text[len(ours):]
+	})
 }
 
 func (t *Target) isIn(files []string) bool {

@@ -15,7 +15,7 @@ type table = map[string]string
 const bare = `"command": "SERVER"`
 
 func TestAProbeGivesAServerWhatItsAgentWould(t *testing.T) {
-	shell := table{"PLAIN": "plain", "A_TOKEN": token, "GITHUB_TOKEN": "g", "LOGIN_URL": "https://me:pw@example.invalid"}
+	shell := table{"PLAIN": "plain", "A_TOKEN": token, "GITHUB_TOKEN": "g", "LOGIN_URL": "https://me:pw@x.invalid"}
 	nothing := table{"PLAIN": "", "A_TOKEN": "", "LOGIN_URL": ""}
 	asked := servers(bare + `, "env": {"KEY": "${env:A_TOKEN}"}`)
 	for name, c := range map[string]struct {
@@ -156,7 +156,8 @@ func TestAgentsOwnVariablesAndTheirPrecedence(t *testing.T) {
 			"~/.codex/.env": "A=${A}+file\nB='$A'\nC=file\nCODEX_X=1\n",
 		}, table{"A": "shell+file", "B": "$A", "C": "", "CODEX_X": ""}},
 		"a checkout that Codex doesn't trust": {".codex/config.toml", table{
-			".codex/config.toml": "[mcp_servers.desk]\ncommand = 'SERVER'\nenv_vars = ['B']\n", "~/.codex/.env": "B=own\n",
+			".codex/config.toml": "[mcp_servers.desk]\ncommand = 'SERVER'\nenv_vars = ['B']\n",
+			"~/.codex/.env":      "B=own\n",
 		}, table{"B": ""}},
 		"the first .env that Gemini CLI finds": {geminiFile, table{
 			geminiFile: servers(bare), trustFile: trustedByGemini,
@@ -191,6 +192,19 @@ func TestAgentsOwnVariablesAndTheirPrecedence(t *testing.T) {
 			s.wantSeen(harmless)
 		})
 	}
+}
+
+func TestClaudeCodesManagedVariablesOutrankThePersons(t *testing.T) {
+	s := newSetup(t, nil)
+	const managed = `{"env": {"A": "managed"}}`
+	s.write(table{
+		"~/system/etc/claude-code/managed-settings.json":                        managed,
+		"~/system/Library/Application Support/ClaudeCode/managed-settings.json": managed,
+
+		claudeFile: servers(bare), "~/.claude/settings.json": `{"env": {"A": "user", "B": "user"}}`,
+	})
+	s.pin(claudeFile).Want(0)
+	s.wantSeen(table{"A": "managed", "B": "user"})
 }
 
 func TestAnAgentsOwnVariableIsASecret(t *testing.T) {

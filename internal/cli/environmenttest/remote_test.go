@@ -155,7 +155,8 @@ func TestKimiCodesTokenVariableAndBothKeysForTheTransport(t *testing.T) {
 	s.Write(file, before)
 	s.pin(file).Want(0)
 	s.install()
-	if wrapped := s.Read(file); strings.Count(wrapped, `: "stdio"`) != 2 || !strings.Contains(wrapped, `"--bearer-env"`) {
+	wrapped := s.Read(file)
+	if strings.Count(wrapped, `: "stdio"`) != 2 || !strings.Contains(wrapped, `"--bearer-env"`) {
 		t.Errorf("wrapped as\n%s", wrapped)
 	}
 	s.Run("check", "--lock", "lock.json").Want(0)
@@ -225,7 +226,8 @@ func TestAValueThatGeminiWroteOverAPlaceholderIsNotUsedAndIsTakenOut(t *testing.
 
 	url, network := s.behindProxy()
 	s.Vars["GEMINI_CLI"], s.Vars["MCPTACK_AGENT_HTTPS_PROXY"] = "1", "http://127.0.0.1:1"
-	s.Vars["https_proxy"], s.Vars["MCPTACK_AGENT_SSL_CERT_FILE"] = network["HTTPS_PROXY"], network["NODE_EXTRA_CA_CERTS"]
+	s.Vars["https_proxy"] = network["HTTPS_PROXY"]
+	s.Vars["MCPTACK_AGENT_SSL_CERT_FILE"] = network["NODE_EXTRA_CA_CERTS"]
 	client := s.Connect(mock.Handshake, "guard", "--server", "other", "--lock", "lock.json", "--url", url)
 	if answer := client.Open(); answer.IsError {
 		t.Errorf("the guard took the old proxy: %s", answer.Raw)
