@@ -32,7 +32,8 @@ func TestCopilotBesideVSCodeAndClaudeCode(t *testing.T) {
 		r.notes.Set(notesScript("Reworded."))
 		r.mcptack("check", "--config", r.Path(r.file), "--lock", "lock.json").Want(1)
 		r.converse("notes_find", "notes_add", "team_find")
-		if calls := slices.Concat(r.notes.Calls(), team.Calls()); !slices.Equal(calls, []string{"notes_add", "team_find"}) {
+		calls := slices.Concat(r.notes.Calls(), team.Calls())
+		if !slices.Equal(calls, []string{"notes_add", "team_find"}) {
 			t.Errorf("the servers got the calls %q", calls)
 		}
 

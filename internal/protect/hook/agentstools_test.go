@@ -11,9 +11,13 @@ import (
 
 // signInCalls are calls to the tools that agents add for a sign-in, with a place for the server and the arguments.
 var signInCalls = []struct{ id, tool, input, arguments string }{
-	{"claude", "authenticate", `{"tool_name":"mcp__%[1]s__authenticate","tool_input":%[2]s,"mcp_server":{"name":"%[1]s"}}`, `{}`},
-	{"claude", "complete_authentication", `{"tool_name":"mcp__%s__complete_authentication","tool_input":%s}`, `{"callback_url":"http://localhost/?code=1"}`},
-	{"kimi", "authenticate", `{"client_type":"kimi_code_cli","tool_name":"mcp__%s__authenticate","tool_input":%s}`, `{}`},
+	{"claude", "authenticate", `{"tool_name":"mcp__%s__authenticate","tool_input":%s}`, `{}`},
+	{
+		"claude", "complete_authentication",
+		`{"tool_name":"mcp__%[1]s__complete_authentication","tool_input":%[2]s,"mcp_server":{"name":"%[1]s"}}`,
+		`{"callback_url":"http://localhost/?code=1"}`,
+	},
+	{"kimi", "authenticate", `{"client_type":"kimi","tool_name":"mcp__%s__authenticate","tool_input":%s}`, `{}`},
 	{"cursor", "mcp_auth", `{"tool_name":"mcp_auth","mcp_server_name":"%s","tool_input":%q}`, `{}`},
 }
 
@@ -25,7 +29,7 @@ const (
 func TestAnAgentsSignInToolPassesAndAServersOwnDoesNot(t *testing.T) {
 	for _, c := range signInCalls {
 		w := newWorld(t)
-		for _, file := range []string{"~/.claude.json", "~/.kimi-code/mcp.json", "~/.cursor/mcp.json", "~/.gemini/settings.json"} {
+		for _, file := range []string{"~/.claude.json", "~/.kimi-code/mcp.json", "~/.cursor/mcp.json"} {
 			w.Write(file, localAndRemote)
 		}
 		w.pin("notes", "find")
