@@ -141,7 +141,8 @@ func (e *lockEdit) unmarkProbed() (sentences []string) {
 		pins.Pin(s.Kind, s.Name).Unprobed = false
 		if sentence := s.Server + ": " + text; !slices.Contains(sentences, sentence) {
 			sentences = append(sentences, sentence)
-			e.news = append(e.news, store.News{Entry: store.Entry{Event: store.EventNote, Server: s.Server, Text: text}})
+			note := store.Entry{Event: store.EventNote, Server: s.Server, Text: text}
+			e.news = append(e.news, store.News{Entry: note})
 		}
 	}
 	return sentences

@@ -11,7 +11,7 @@ import (
 // A pin that is unprobed is not removed because a probe lacks it: see lock.Pin. Only pin --update takes that mark out
 // of the lock. Until then, the home folder may know that a probe did get the definition, and so that it is gone.
 
-const quirkUnprobed protocol.Quirk = "some approved definitions are listed only to agents, so only the guard checks those"
+const quirkUnprobed protocol.Quirk = "some approved definitions were listed only to agents; only the guard checks those"
 
 // sortOutUnprobed looks at the unprobed pins that a target, which has just been listed, lacks.
 func (s *Set) sortOutUnprobed(t *Target) {

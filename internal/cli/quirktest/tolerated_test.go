@@ -19,7 +19,7 @@ import (
 
 func TestAServerWithAQuirkIsPinnedAndChecked(t *testing.T) {
 	const withResources = `{"tools":{},"prompts":{},"resources":{}}`
-	const extensionsInMeta = `mcp-app"]}}}}`
+	toExtensionsInMeta := allergy(`mcp-app"]}}}}`, mock.Refuse)
 	versions := []mock.Allergy{
 		{Text: `"2025-11-25"`, Reaction: mock.Refuse, Message: "Unsupported protocol version"},
 		{Text: `"2025-06-18"`, Reaction: mock.Refuse, Message: "Unsupported protocol version"},
@@ -37,7 +37,7 @@ func TestAServerWithAQuirkIsPinnedAndChecked(t *testing.T) {
 		{"fewer client capabilities", mock.Script{Allergies: allergy(`"form"`, mock.Refuse)}},
 		{"fewer client capabilities", mock.Script{Allergies: allergy(`"elicitation"`, mock.Refuse)}},
 		{"fewer client capabilities", mock.Script{Allergies: allergy(`"extensions"`, mock.Refuse)}},
-		{"fewer client capabilities", mock.Script{Era: mock.Stateless, Allergies: allergy(extensionsInMeta, mock.Refuse)}},
+		{"fewer client capabilities", mock.Script{Era: mock.Stateless, Allergies: toExtensionsInMeta}},
 		{"fewer client capabilities", mock.Script{Allergies: allergy(`"capabilities":{"roots"`, mock.Exit)}},
 		{"a newer protocol version", mock.Script{Allergies: versions}},
 		{"a newer protocol version", mock.Script{Allergies: allergy(`"2025-11-25"`, mock.Refuse)}},

@@ -60,14 +60,14 @@ func TestHowLongAProbeWaits(t *testing.T) {
 		seconds float64 // at most
 		quirk   string
 	}{
-		"no announcement promised": {script: mock.Script{Tools: []string{a}}, tools: 1},
-		"all pins listed":          {script: announcing, pins: pinsOf(t, a), tools: 1},
-		"a pin that is gone":       {script: announcing, pins: pinsOf(t, a, b), tools: 1, seconds: 5},
-		"a new, late tool":         {script: late, tools: 2, seconds: 1.5, quirk: "a while after"},
-		"a pinned, late tool":      {script: late, pins: pinsOf(t, a, b), tools: 2, seconds: 0.3, quirk: "a while after"},
-		"prompts hang":             {script: on("prompts/list", mock.Freeze), tools: 1, seconds: 5, quirk: "no answer"},
-		"resources hang":           {script: on("resources/list", mock.Ignore), tools: 1, seconds: 10, quirk: "no answer"},
-		"choking on discover":      {script: on(protocol.Discover, mock.Freeze), tools: 1, seconds: 60, quirk: "simpler"},
+		"nothing promised":    {script: mock.Script{Tools: []string{a}}, tools: 1},
+		"all pins listed":     {script: announcing, pins: pinsOf(t, a), tools: 1},
+		"a pin that is gone":  {script: announcing, pins: pinsOf(t, a, b), tools: 1, seconds: 5},
+		"a new, late tool":    {script: late, tools: 2, seconds: 1.5, quirk: "a while"},
+		"a pinned, late tool": {script: late, pins: pinsOf(t, a, b), tools: 2, seconds: 0.3, quirk: "a while"},
+		"prompts hang":        {script: on("prompts/list", mock.Freeze), tools: 1, seconds: 5, quirk: "in time"},
+		"resources hang":      {script: on("resources/list", mock.Ignore), tools: 1, seconds: 10, quirk: "in time"},
+		"choking on discover": {script: on(protocol.Discover, mock.Freeze), tools: 1, seconds: 60, quirk: "simpler"},
 		"choking on a capability": {
 			script: on(`"capabilities":{"roots":{"listChanged":true},"sampling":{},"elicitation":{"form"`, mock.Ignore),
 			tools:  1, seconds: 60, quirk: "simpler",

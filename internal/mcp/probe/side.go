@@ -13,7 +13,7 @@ import (
 )
 
 // A side list is any but that of tools. Agents go on when one fails, or never ask for it, so a server can be in use for
-// years with one that is broken. Its kind is then left out of the catalog: nothing of it is approved, or called removed.
+// years with one that is broken. Its kind is then left out of the catalog: none of it is approved or called removed.
 
 // sidePatience is how long a side list may take while none of it is pinned.
 const sidePatience = 5 * time.Second
