@@ -58,5 +58,8 @@ var opencodeHook = Hook{
 
 // isOpenCodeTool knows those of OpenCode's own tools whose names look like a server's.
 func isOpenCodeTool(name string) bool {
-	return slices.Contains([]string{"apply_patch", "plan_enter", "plan_exit"}, name)
+	return slices.Contains([]string{
+		"apply_patch", "plan_enter", "plan_exit",
+		"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource",
+	}, name)
 }
