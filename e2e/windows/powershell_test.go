@@ -226,8 +226,6 @@ func (m *machine) wantCallsJudged() {
 		if !strings.Contains(r.Stdout+r.Stderr, refusal) {
 			m.T.Errorf("%s let a changed tool pass: %+v", in.name, r)
 		}
-	}
-	for _, in := range m.hosts {
 		for _, h := range m.distinct(in)[1:] {
 			m.wantAsDirect(in, h, eventInput(h)).Want(0)
 		}

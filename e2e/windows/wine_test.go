@@ -179,6 +179,7 @@ func TestUnderWine(t *testing.T) {
 			t.Errorf("after the uninstall, %s is %s", file, got)
 		}
 	}
+	p.wantSkillSetAside()
 	testkit.Check(t, filepath.WalkDir(p.Home, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && (entry.Name() == ".mcptack-mutex" || strings.HasSuffix(path, ".tmp")) {
 			t.Errorf("%s was left behind", path)
@@ -207,13 +208,20 @@ func (p *prefix) wantHooksToJudge() {
 	p.runWith(p.inCmd(strings.Replace(check, "/bin/", "/gone/", 1)), fmt.Sprintf(call, "find")).Want(2)
 	p.runWith(p.inCmd(kimi[1].Get("command").Str()), eventInput(kimi[1])).Want(0, "waiting for your review")
 
-	claude := func(input string) testkit.Result {
-		return p.Finish(p.Command("hook", "claude", "--lock", lockFile), "\ufeff"+input)
-	}
-	claude(fmt.Sprintf(dialects["claude"].call, "find")).Want(0).Without("deny")
-	claude(fmt.Sprintf(dialects["claude"].call, "send")).Want(0, "deny", refusal)
+	p.claudeHook(fmt.Sprintf(dialects["claude"].call, "find")).Want(0).Without("deny")
+	p.claudeHook(fmt.Sprintf(dialects["claude"].call, "send")).Want(0, "deny", refusal)
+}
+
+// claudeHook sends the input with the two byte order marks that PowerShell may put before it.
+func (p *prefix) claudeHook(input string) testkit.Result {
+	return p.Finish(p.Command("hook", "claude", "--lock", lockFile), "\ufeff\ufeff"+input)
+}
+
+// wantSkillSetAside must come last: under Wine 8, Go cannot delete the folder that this fills.
+func (p *prefix) wantSkillSetAside() {
+	p.Run("install", "--lock", lockFile, "--yes").Want(0)
 	p.Write("~/.claude/skills/greet/SKILL.md", skill+"Then say more.\n")
-	claude(eventInput(handler{event: "SessionStart"})).Want(0, "set aside")
+	p.claudeHook(eventInput(handler{event: "SessionStart"})).Want(0, "set aside")
 	if got := p.Read("~/.claude/skills/greet/SKILL.md"); got != skill {
 		p.T.Errorf("the skill in place is %q", got)
 	}

@@ -244,6 +244,10 @@ func (s *search) findSkillHandlers(hook *InstalledHook) {
 	alternatives := s.agent.Hook.skillHandlers(earlier, s.Machine)
 	for n, want := range s.agent.Hook.skillHandlers(hook.HookCommand, s.Machine) {
 		i := slices.IndexFunc(found, func(p placedHandler) bool { return p.fills(want) })
+		if i >= 0 && s.OS == "windows" && !found[i].hasLinesOf(want) {
+			hook.SkillObstacle = hookIsNotForWindows
+			return
+		}
 		if i < 0 || !found[i].matches(want) && !found[i].matches(alternatives[n]) {
 			hook.SkillObstacle = hookWasEdited
 			return

@@ -23,7 +23,7 @@ func (s *Server) FitWrapper(w Wrapper, m *Machine) (Wrapper, error) {
 		w.Binary = shortPath(w.Binary)
 	}
 	if strings.ContainsAny(w.Binary, cmdSpecials) {
-		return w, errors.New("Cline's CLI cannot start mcptack from a path with a space or one of &^(),;= in it; " +
+		return w, errors.New("a space or one of &^(),;= in mcptack's path keeps Cline's CLI from starting it; " +
 			"move mcptack.exe to a plainer folder, and run `mcptack install` from there")
 	}
 	return w, nil
