@@ -72,15 +72,6 @@ func codexSuffix(parts ...string) string {
 // codexObstacle reads what the person told Codex about the hook. Only they may change that.
 func codexObstacle(s *search, hook *InstalledHook) string {
 	config := s.load(codexConfig(s.Machine))
-	for _, folder := range append([]string{""}, s.projectFolders()...) {
-		file := codexConfig(s.Machine)
-		if folder != "" {
-			file = join(folder, ".codex/config.toml")
-		}
-		if _, feature := find(s.load(file).Get("features"), "hooks", "codex_hooks"); feature.False() {
-			return s.Short(file) + " turns hooks off"
-		}
-	}
 	const review = "start Codex and trust it there, under /hooks"
 	path := hook.handler.path
 	position := fmt.Sprintf(":%s:%s:%s", codexEventKeys[path[1]], path[2], path[len(path)-1])

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/mcptack/mcptack/internal/core/jsontree"
@@ -18,7 +16,6 @@ var geminiHook = Hook{
 		const timeoutMs = hookTimeout * 1000
 		return groupedHandlers("BeforeTool", matcher, commandFields(check, timeoutMs), commandFields(start, timeoutMs))
 	},
-	obstacle: geminiObstacle,
 	read: func(input jsontree.Value) Call {
 		call := readEvent(input)
 		context := input.Get("mcp_context")
@@ -51,20 +48,4 @@ const geminiKept = 30
 
 func geminiName(server, tool string) string {
 	return replaceOutside("mcp_"+server+"_"+tool, "_-.:", '_')
-}
-
-func geminiObstacle(s *search, hook *InstalledHook) string {
-	obstacle := ""
-	name := cmp.Or(hook.handler.node.Get("name").Str(), hook.handler.node.Get("command").Str())
-	for _, file := range []string{geminiSettings(s.Machine), join(s.Dir, ".gemini/settings.json")} {
-		switch config := s.load(file).Get("hooksConfig"); {
-		case slices.Contains(config.Get("disabled").Strings(), name):
-			return s.Short(file) + " lists the hook under hooksConfig.disabled"
-		case config.Get("enabled").False():
-			obstacle = s.Short(file) + " sets hooksConfig.enabled to false"
-		case config.Get("enabled").True():
-			obstacle = ""
-		}
-	}
-	return obstacle
 }

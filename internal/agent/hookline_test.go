@@ -123,7 +123,7 @@ func TestClinesEntryOnWindowsCarriesItsOwnQuotes(t *testing.T) {
 	text := `{"mcpServers":{"my notes":{"command":"\"C:\\a b\\notes.exe\"","args":["\"c d\""]}}}`
 	server := readOne(t, m, file, text)
 	server.Agent = "cline"
-	w, err := server.FitWrapper(Wrapper{Binary: `C:\bin\mcptack.exe`, Key: "my notes", Lock: `C:\R&D\l.json`}, m)
+	w, err := server.FitWrapper(Wrapper{Binary: `C:\bin\mcptack.exe`, Key: "my notes", Lock: `C:\R&D\l`}, m)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -136,7 +136,7 @@ func TestClinesEntryOnWindowsCarriesItsOwnQuotes(t *testing.T) {
 		t.Fatal(err)
 	}
 	args := document.Root.Get("mcpServers", "my notes", "args").Strings()
-	want := []string{"guard", "--server", `"my notes"`, "--lock", `"C:\R&D\l.json"`, "--", `"C:\a b\notes.exe"`, `"c d"`}
+	want := []string{"guard", "--server", `"my notes"`, "--lock", `"C:\R&D\l"`, "--", `"C:\a b\notes.exe"`, `"c d"`}
 	if !slices.Equal(args, want) {
 		t.Errorf("the arguments are %q", args)
 	}

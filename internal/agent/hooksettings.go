@@ -181,16 +181,22 @@ func (m *Machine) InstalledHooks(a *Agent) []InstalledHook {
 		if found := s.findHook(&hook); !found {
 			continue
 		}
-		hook.Obstacle = cmp.Or(s.hooksForbidden(&hook), hook.Obstacle) // no other advice would help against a policy
-		if hook.Obstacle == "" && a.Hook.obstacle != nil {
-			hook.Obstacle = a.Hook.obstacle(s, &hook)
-		}
+		hook.Obstacle = s.obstacleTo(&hook)
 		if !a.Hook.IsScript() {
 			s.findSkillHandlers(&hook)
 		}
 		installed = append(installed, hook)
 	}
 	return installed
+}
+
+// obstacleTo puts a switch that turns hooks off first, since no other advice would help against it.
+func (s *search) obstacleTo(hook *InstalledHook) string {
+	obstacle := cmp.Or(s.hooksForbidden(hook), hook.Obstacle)
+	if obstacle == "" && s.agent.Hook.obstacle != nil {
+		return s.agent.Hook.obstacle(s, hook)
+	}
+	return obstacle
 }
 
 const (

@@ -252,7 +252,7 @@ func (s *search) findSkillHandlers(hook *InstalledHook) {
 			hook.SkillObstacle = hookWasEdited
 			return
 		}
-		if obstacle := s.agent.Hook.obstacle(s, &InstalledHook{File: hook.File, handler: found[i]}); obstacle != "" {
+		if obstacle := s.obstacleTo(&InstalledHook{File: hook.File, handler: found[i]}); obstacle != "" {
 			hook.SkillObstacle = strings.Replace(obstacle, "the hook", "the hook for skills", 1)
 			return
 		}
