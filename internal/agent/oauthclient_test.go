@@ -40,7 +40,10 @@ func TestOAuthClientInEachAgentsSpelling(t *testing.T) {
 		{
 			".claude.json",
 			servers("mcpServers", `"oauth":{"clientId":"id","callbackPort":9001,"scopes":"a b","authServerMetadataUrl":"https://m"}`),
-			oauth.Entry{ClientID: "id", RedirectURI: "http://localhost:9001/callback", Scopes: scopes, IssuerMetadataURL: "https://m"},
+			oauth.Entry{
+				ClientID: "id", RedirectURI: "http://localhost:9001/callback", Scopes: scopes,
+				IssuerMetadataURL: "https://m",
+			},
 		},
 		{".claude.json", servers("mcpServers", `"oauth":{"scopes":"a b"}`), oauth.Entry{Scopes: scopes}},
 		{
@@ -54,7 +57,10 @@ func TestOAuthClientInEachAgentsSpelling(t *testing.T) {
 		{
 			".config/opencode/opencode.json",
 			servers("mcp", `"oauth":{"clientId":"id","clientSecret":"{env:SECRET}","scope":"a b"}`),
-			oauth.Entry{ClientID: "id", ClientSecret: "s", RedirectURI: "http://127.0.0.1:19876/mcp/oauth/callback", Scopes: scopes},
+			oauth.Entry{
+				ClientID: "id", ClientSecret: "s", Scopes: scopes,
+				RedirectURI: "http://127.0.0.1:19876/mcp/oauth/callback",
+			},
 		},
 		{
 			".config/opencode/opencode.json",
@@ -106,9 +112,13 @@ func TestOAuthRedirectOfCodex(t *testing.T) {
 		usual  = "http://127.0.0.1:9001/callback/muQtwyk0XOAE"
 	)
 	for text, want := range map[string][2]string{
-		server + "oauth.callback_port = 9001":                                                           {usual},
-		server + "oauth.callback_port = 9001\noauth.callback_url = 'http://localhost:9001/cb'":          {usual, "http://localhost:9001/cb"},
-		"mcp_oauth_callback_port = 9002\nmcp_oauth_callback_url = 'http://localhost:9002/g'\n" + server: {"http://localhost:9002/g/muQtwyk0XOAE"},
+		server + "oauth.callback_port = 9001": {usual},
+		server + "oauth.callback_port = 9001\noauth.callback_url = 'http://localhost:9001/cb'": {
+			usual, "http://localhost:9001/cb",
+		},
+		"mcp_oauth_callback_port = 9002\nmcp_oauth_callback_url = 'http://localhost:9002/g'\n" + server: {
+			"http://localhost:9002/g/muQtwyk0XOAE",
+		},
 	} {
 		entry := oauthIn(t, ".codex/config.toml", text)
 		if got := [2]string{entry.RedirectURI, entry.IssuerBoundRedirectURI}; got != want {

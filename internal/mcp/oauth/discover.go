@@ -67,7 +67,8 @@ func (a *Authorizer) discover(ctx context.Context, c challenge) (*authority, err
 	for _, issuer := range resource.AuthorizationServers[:min(len(resource.AuthorizationServers), 5)] {
 		var metadata *oauthex.AuthServerMeta
 		if metadata, err = a.issuerMetadata(ctx, issuer); metadata != nil {
-			return &authority{AuthServerMeta: metadata, resource: resource.Resource, scopes: resource.ScopesSupported}, nil
+			scopes := resource.ScopesSupported
+			return &authority{AuthServerMeta: metadata, resource: resource.Resource, scopes: scopes}, nil
 		}
 		if err == nil {
 			err = quote.Errorf("the authorization server %q publishes no metadata", quote.Words(issuer))

@@ -122,7 +122,8 @@ func (a *Authorizer) authorize(ctx context.Context, c challenge, old *Login) (*L
 		if login.Client.Registration == Preregistered && login.Client.Secret == "" {
 			advice = "; if the client has a secret, pass --client-secret-env, since an agent's keychain is not read"
 		}
-		return nil, fmt.Errorf("the authorization server did not complete the sign-in (%s)%s", tokenFailure(err), advice)
+		return nil, fmt.Errorf("the authorization server did not complete the sign-in (%s)%s",
+			tokenFailure(err), advice)
 	}
 	login.take(token)
 	callback.succeeded = true

@@ -69,12 +69,14 @@ func TestRemoteToleratesWhatAgentsDo(t *testing.T) {
 		fault mockweb.Fault
 		says  string
 	}{
-		"JSON called text":     {sessionMode, answerAsText, "Content-Type"},
-		"POST gets 403":        {oldSSEMode, refusePost(403, "text/plain", ""), "HTTP+SSE"},
-		"POST gets 406":        {oldSSEMode, refusePost(406, "text/plain", ""), "HTTP+SSE"},
-		"POST gets 500":        {oldSSEMode, refusePost(500, "text/plain", ""), "HTTP+SSE"},
-		"POST gets a page":     {oldSSEMode, refusePost(200, "text/html", "<html>"), "HTTP+SSE"},
-		"POST gets the stream": {oldSSEMode, refusePost(200, "text/event-stream", "event: endpoint\ndata: /\n\n"), "HTTP+SSE"},
+		"JSON called text": {sessionMode, answerAsText, "Content-Type"},
+		"POST gets 403":    {oldSSEMode, refusePost(403, "text/plain", ""), "HTTP+SSE"},
+		"POST gets 406":    {oldSSEMode, refusePost(406, "text/plain", ""), "HTTP+SSE"},
+		"POST gets 500":    {oldSSEMode, refusePost(500, "text/plain", ""), "HTTP+SSE"},
+		"POST gets a page": {oldSSEMode, refusePost(200, "text/html", "<html>"), "HTTP+SSE"},
+		"POST gets the stream": {
+			oldSSEMode, refusePost(200, "text/event-stream", "event: endpoint\ndata: /\n\n"), "HTTP+SSE",
+		},
 		"a notification gets 400": {
 			sessionMode,
 			mockweb.On(protocol.Initialized, -1, func(w http.ResponseWriter, _ *http.Request, _ jsonrpc.Message) {
@@ -147,7 +149,8 @@ func TestRemoteUnpacksAnAnswerWhateverTheEntryAccepts(t *testing.T) {
 		_, _ = packed.Write(jsonrpc.Result(m.ID, nil))
 		_ = packed.Close()
 	})
-	client, _ := openTolerant(t, transport.Endpoint{URL: server.URL, Header: http.Header{"accept-encoding": {"gzip, br"}}})
+	header := http.Header{"accept-encoding": {"gzip, br"}}
+	client, _ := openTolerant(t, transport.Endpoint{URL: server.URL, Header: header})
 	if answer := callUptime(client); answer.IsError {
 		t.Errorf("%s", answer.Raw)
 	}
