@@ -147,18 +147,18 @@ func (a *Authorizer) issuerMetadata(ctx context.Context, issuer string) (*oauthe
 		var metadata oauthex.AuthServerMeta
 		found, err := a.getJSON(ctx, place, &metadata)
 		switch {
-		case err != nil:
-			err = fmt.Errorf("cannot be asked for its metadata: %w", err)
+		case err != nil: // another place may still answer
 		case !found || metadata.Issuer == "":
 			continue
 		case strings.TrimSuffix(metadata.Issuer, "/") != strings.TrimSuffix(issuer, "/"):
-			err = errors.New("has metadata that names another issuer")
+			err = errors.New("the issuer in its metadata does not match issuer URL")
 		default:
 			if err = a.checkIssuer(&metadata); err == nil {
 				return &metadata, nil
 			}
 		}
-		failure = cmp.Or(failure, quote.Errorf("the authorization server %q %w", quote.Words(issuer), err))
+		err = quote.Errorf("cannot use the authorization server %q: %w", quote.Words(issuer), err)
+		failure = cmp.Or(failure, err)
 	}
 	return nil, failure
 }
@@ -166,11 +166,11 @@ func (a *Authorizer) issuerMetadata(ctx context.Context, issuer string) (*oauthe
 func (a *Authorizer) checkIssuer(metadata *oauthex.AuthServerMeta) error {
 	// Microsoft Entra ID, for one, takes PKCE and lists no methods.
 	if methods := metadata.CodeChallengeMethodsSupported; len(methods) > 0 && !slices.Contains(methods, "S256") {
-		return errors.New("does not support PKCE with S256")
+		return errors.New("it does not support PKCE with S256")
 	}
 	if !a.isSafe(metadata.AuthorizationEndpoint) || !a.isSafe(metadata.TokenEndpoint) ||
 		(metadata.RegistrationEndpoint != "" && !a.isSafe(metadata.RegistrationEndpoint)) {
-		return errors.New("has an endpoint that is not at an https:// URL")
+		return errors.New("it has an endpoint that is not at an https:// URL")
 	}
 	if !a.isSafe(metadata.RevocationEndpoint) {
 		metadata.RevocationEndpoint = ""

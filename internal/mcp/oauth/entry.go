@@ -112,7 +112,7 @@ func (a *Authorizer) authorityOfEntry(ctx context.Context, c challenge) (*author
 		}
 	}
 	if err := a.checkIssuer(server.AuthServerMeta); err != nil {
-		return nil, fmt.Errorf("the authorization server that the server's entry names %w", err)
+		return nil, fmt.Errorf("cannot use the authorization server that the server's entry names: %w", err)
 	}
 	// Entries name an authorization server where the server's own metadata is missing or wrong.
 	if resource, _ := a.resourceMetadata(ctx, c); resource != nil {

@@ -95,7 +95,7 @@ func TestSignInRefuses(t *testing.T) {
 	for want, edit := range map[string]func(*mockweb.IssuerState){
 		"another resource":       func(s *mockweb.IssuerState) { s.Resource.Resource += "-other" },
 		"names no authorization": func(s *mockweb.IssuerState) { s.Resource.AuthorizationServers = nil },
-		"names another issuer":   func(s *mockweb.IssuerState) { s.Metadata.Issuer += "-other" },
+		"does not match issuer":  func(s *mockweb.IssuerState) { s.Metadata.Issuer += "-other" },
 		"--client-id":            func(s *mockweb.IssuerState) { s.Metadata.RegistrationEndpoint = "" },
 		"PKCE with S256": func(s *mockweb.IssuerState) {
 			s.Metadata.CodeChallengeMethodsSupported = []string{"plain"}
