@@ -83,7 +83,7 @@ func (s *search) noteMixedWithExtension() {
 			}
 			takesArgs := entry.URL == "" && entry.Entry.Get("args") == nil && len(extension.Args) > 0
 			if takesArgs || entry.URL != "" && extension.URL != "" {
-				entry.Fixed = "Gemini CLI merges it with an extension's entry of that name, which breaks a guard"
+				entry.Fixed = "a guard would break it: Gemini CLI merges it with an extension's entry of that name"
 			}
 		}
 	}

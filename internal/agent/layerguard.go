@@ -96,7 +96,7 @@ func (k stack) clash(m *Machine) string {
 	if meant == nil || got != nil && got.SameAs(meant) && (!got.Guarded || got.BeyondGuard() == "") {
 		return ""
 	}
-	return fmt.Sprintf("%s merges the entry in %s with that in %s, which breaks a guard",
+	return fmt.Sprintf("%s merges the entry in %s with the one in %s, key by key",
 		k.agent.Title, m.Short(withGuard.file), k.otherFiles(m, withGuard))
 }
 

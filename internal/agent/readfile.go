@@ -24,23 +24,33 @@ func (m *Machine) ReadFile(file string) Inventory {
 	if entries := m.pluginEntriesIn(file); len(entries) > 0 {
 		found.Servers = entries
 	}
-	m.completeParts(file, &found)
+	m.completeFromLayers(file, &found)
 	return found
 }
 
-// completeParts replaces the problem of an entry that is only a part of one with the entry that its agent makes of it.
-func (m *Machine) completeParts(file string, found *Inventory) {
+// completeFromLayers lets the agent's other settings do two things for a file's entries. They complete one that is only
+// a part of an entry, and they switch on one that the file has switched off.
+func (m *Machine) completeFromLayers(file string, found *Inventory) {
 	a, from := m.identify(file)
-	if a.layering == nil || len(found.Problems) == 0 {
+	isOff := func(entry *Server) bool { return entry.Disabled }
+	if a.layering == nil || len(found.Problems) == 0 && !slices.ContainsFunc(found.Servers, isOff) {
 		return
 	}
 	there := *m
 	there.Dir, there.documents = cmp.Or(from.project, m.Dir), nil
-	for _, entry := range there.Discover(a).Servers {
-		isItsPart := func(p Problem) bool { return p.Server == entry.Name }
-		if store.RealPath(entry.File) == store.RealPath(file) && slices.ContainsFunc(found.Problems, isItsPart) {
-			entry.File = file
-			found.Servers = append(found.Servers, entry)
+	for _, merged := range there.Discover(a).Servers {
+		if store.RealPath(merged.File) != store.RealPath(file) {
+			continue
+		}
+		for _, entry := range found.Servers {
+			if entry.Name == merged.Name && !merged.Disabled && entry.IgnoredSwitch == "" {
+				entry.Disabled = false
+			}
+		}
+		isItsPart := func(p Problem) bool { return p.Server == merged.Name }
+		if slices.ContainsFunc(found.Problems, isItsPart) && len(merged.MergedWith()) > 0 {
+			merged.File = file
+			found.Servers = append(found.Servers, merged)
 			found.Problems = slices.DeleteFunc(found.Problems, isItsPart)
 		}
 	}

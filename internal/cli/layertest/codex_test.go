@@ -36,8 +36,8 @@ func TestNoGuardGoesWhereATrustedProjectWouldBreakIt(t *testing.T) {
 	eachBreakingLayer(t, func(w *world, user, project string) {
 		w.writeCodexUser(user)
 		w.writeCodexProject(project)
-		w.outside().protect().Want(0, "a guard would break it", "/.codex/config.toml, which breaks a guard")
-		w.protect()
+		w.outside().protect().Want(0, "a guard would break it", "/.codex/config.toml, key by key")
+		w.protect().Without("--project")
 		w.wantGuard(codexUser, false)
 		w.Run("install", "--project", "--lock", w.Write("team.lock", w.Read("~/.mcptack/lock.json")), "--yes").Want(0)
 		w.wantGuard(codexProject, false)

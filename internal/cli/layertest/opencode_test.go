@@ -15,6 +15,8 @@ func TestAProjectCanSwitchOnAnEntryOfThePersons(t *testing.T) {
 	w.Write(opencodeProject, `{"mcp": {"notes": {"enabled": true}}}`)
 	w.Run("status").Want(1, "1 unprotected")
 	w.outside().Run("status").Want(0, "1 disabled")
+	w.Run("pin", "--config", w.Path(opencodeUser), "--lock", "here.lock").Want(0, "Pinned notes")
+	w.outside().Run("pin", "--config", w.Path(opencodeUser), "--lock", "there.lock").Want(0, "disabled")
 	w.protect()
 	w.wantStates("user notes guarded")
 }

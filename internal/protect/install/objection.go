@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/agent/configtree"
+	"github.com/mcptack/mcptack/internal/approve/coverage"
 )
 
 // These begin the reason why an entry has no guard, if other settings than its own speak against one.
@@ -21,6 +22,11 @@ func (s *Server) objectionTo(w agent.Wrapper) string {
 		return prefixed(leftToPolicy, s.PolicyAgainstOverride(w))
 	}
 	return cmp.Or(prefixed(leftToLayers, s.LayersAgainst(w)), prefixed(leftToPolicy, s.PolicyAgainst(w)))
+}
+
+// someGuard stands for an entry's guard where its flags are not known yet.
+func someGuard(entry *agent.Server) agent.Wrapper {
+	return agent.Wrapper{Binary: coverage.PortableBinary, Key: entry.Name}
 }
 
 func prefixed(start, reason string) string {

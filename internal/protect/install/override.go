@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -35,7 +36,8 @@ func (p *Plan) obstacleToOverride(s *Server, place coverage.Placement) string {
 	case s.Override != nil:
 		return ""
 	case s.OverrideObstacle() != "":
-		return reasonForNoOverride(s.Server)
+		inFile := prefixed(leftToLayers, s.LayersAgainst(someGuard(s.Server))) // no team's install would help then
+		return cmp.Or(inFile, reasonForNoOverride(s.Server))
 	case !place.Approved && !place.LaunchBlocked(): // its guard would start nothing
 		return "its launch is not pinned; run `mcptack pin --update" + place.Terms.Flags(p.home) + "`"
 	case s.Scope == agent.Project && p.isCheckoutsChoice(s):

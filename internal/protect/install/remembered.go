@@ -36,7 +36,7 @@ func (o Obstacle) isGoneFor(s *agent.Server) bool {
 	}
 	if o.begins(leftToLayers, leftToPolicy) {
 		planned := Server{Server: s, byOverride: s.Scope == agent.Plugin}
-		return planned.objectionTo(agent.Wrapper{Binary: coverage.PortableBinary, Key: s.Name}) == ""
+		return planned.objectionTo(someGuard(s)) == ""
 	}
 	return o.ruledOutOverride() && s.OverrideObstacle() == ""
 }

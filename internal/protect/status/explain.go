@@ -255,7 +255,7 @@ func (x explanation) noteOtherSettings() {
 	case e.Clash != "" && e.Untrusted:
 		x.note(false, "if you trust this project, run `mcptack install` again: "+e.Clash)
 	case e.Clash != "":
-		x.note(true, "it does not start as written here: "+e.Clash+"; to take the guard out, "+run(takeOut))
+		x.note(true, "it does not start as written here, because of a guard: "+e.Clash+"; to take the guard out, "+run(takeOut))
 	}
 	if x.State == Guarded && e.HasOutdatedWrapping(x.survey.machine) {
 		x.note(true, "its guard lacks variables that it needs, such as your proxy's; "+run(x.advice.repairGuard()))
