@@ -71,7 +71,9 @@ func TestOAuthClientInEachAgentsSpelling(t *testing.T) {
 		{
 			".cursor/mcp.json",
 			servers("mcpServers", `"auth":{"CLIENT_ID":"id","CLIENT_SECRET":"${env:SECRET}","scopes":["a","b"]}`),
-			oauth.Entry{ClientID: "id", ClientSecret: "s", RedirectURI: "http://localhost:8787/callback", Scopes: scopes},
+			oauth.Entry{
+				ClientID: "id", ClientSecret: "s", RedirectURI: "http://localhost:8787/callback", Scopes: scopes,
+			},
 		},
 		{
 			".config/Code/User/mcp.json",

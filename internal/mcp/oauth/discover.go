@@ -151,7 +151,7 @@ func (a *Authorizer) issuerMetadata(ctx context.Context, issuer string) (*oauthe
 		case !found || metadata.Issuer == "":
 			continue
 		case strings.TrimSuffix(metadata.Issuer, "/") != strings.TrimSuffix(issuer, "/"):
-			err = errors.New("the issuer in its metadata does not match issuer URL")
+			err = quote.Errorf("metadata issuer %.200q does not match issuer URL", quote.Words(metadata.Issuer))
 		default:
 			if err = a.checkIssuer(&metadata); err == nil {
 				return &metadata, nil

@@ -90,8 +90,9 @@ func New(t testing.TB, mode Mode, script mock.Script) *Server {
 	return start(t, mode, script, httptest.NewServer)
 }
 
-// TLSName is the name, besides 127.0.0.1, in a TLS server's certificate. It resolves nowhere.
-const TLSName = "mcp.invalid"
+// TLSName is the name, besides 127.0.0.1, in a TLS server's certificate. Go's resolver refuses its suffix
+// without asking DNS.
+const TLSName = "mcp.onion"
 
 // NewTLS is New with a certificate that nobody trusts yet.
 func NewTLS(t testing.TB, mode Mode, script mock.Script) *Server {
