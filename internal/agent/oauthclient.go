@@ -62,6 +62,7 @@ func (r *oauthReader) text(keys ...string) string { return strings.Join(r.values
 
 // OAuth returns what the entry says about signing in, and whether any of that came from a variable or a file.
 func (s *Server) OAuth(m *Machine) (entry oauth.Entry, readsPrivate bool) {
+	m, _ = s.environmentOn(m)
 	r := &oauthReader{expander: expander{machine: m, server: s, forms: Of(s.Agent).expands}}
 	entry = oauth.Entry{
 		ClientID:          r.text("clientId", "client_id", "CLIENT_ID", "oauthClientId"),

@@ -128,3 +128,11 @@ func TestOAuthRedirectOfCodex(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOAuthClientIsFilledInFromTheAgentsOwnVariables(t *testing.T) {
+	const state = `{"env": {"APP": "id"}, "mcpServers": {"chat": {"url": "https://example.com/mcp",
+		"oauth": {"clientId": "${APP}"}}}}`
+	if entry := oauthIn(t, ".claude.json", state); entry.ClientID != "id" || entry.Unresolved != nil {
+		t.Errorf("got %+v", entry)
+	}
+}
