@@ -139,7 +139,7 @@ const (
 )
 
 var originals = map[string]string{
-	claudeFile:              "{\r\n\"mcpServers\": {\"notes\":" + notesEntry + ",\r\n\"batch\":" + batchEntry + "}}\r\n",
+	claudeFile:              "{\"mcpServers\":{\"notes\":" + notesEntry + ",\r\n\"batch\":" + batchEntry + "}}\r\n",
 	clineFile:               `{"mcpServers":{"my notes":` + notesEntry + `}}`,
 	"~/.kimi-code/mcp.json": `{"mcpServers":{"notes":` + notesEntry + `}}`,
 }
