@@ -82,7 +82,7 @@ func (a *app) pin(cmd *cobra.Command, args []string, f *pinFlags) error {
 	if !asks {
 		plan.WriteScripts(a.stderr)
 	}
-	if !plan.IsEmpty() || len(plan.Retiring)+len(plan.NowProbed) > 0 || f.requireTerminal {
+	if !plan.IsEmpty() || len(plan.Retiring) > 0 || f.requireTerminal {
 		by := pinning.Approver{IsPerson: asks, RequireTerminal: f.requireTerminal, Warnings: a.stderr}
 		if l, err = plan.Save(home, path, by); err != nil {
 			return a.pinFailed(f, path, err)

@@ -33,7 +33,7 @@ func IsProbe(viewer string) bool {
 // ProbeLists reports whether a probe's sighting among some has a name.
 func ProbeLists(sightings []Sighting, kind catalog.Kind, name string) bool {
 	return slices.ContainsFunc(sightings, func(s Sighting) bool {
-		return IsProbe(s.Viewer) && s.Catalog.Find(kind, name) != nil
+		return IsProbe(s.Viewer) && s.Catalog.Lists(kind, name)
 	})
 }
 

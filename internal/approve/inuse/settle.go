@@ -8,6 +8,7 @@ import (
 	"github.com/mcptack/mcptack/internal/agent"
 	"github.com/mcptack/mcptack/internal/approve/source"
 	"github.com/mcptack/mcptack/internal/core/catalog"
+	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/store"
 )
 
@@ -36,6 +37,18 @@ type Settled struct {
 	News []store.News
 }
 
+func (s *Settled) note(key, text string) {
+	s.Sentences = append(s.Sentences, key+": "+text)
+	s.News = append(s.News, store.News{Entry: store.Entry{Event: store.EventNote, Server: key, Text: text}})
+}
+
+// NowProbed returns the marks of the unprobed pins that a probe has listed after all.
+func NowProbed(pins *lock.Server, sightings []store.Sighting) []lock.Rejection {
+	return slices.DeleteFunc(pins.Unprobed(), func(mark lock.Rejection) bool {
+		return !store.ProbeLists(sightings, mark.Kind, mark.Name)
+	})
+}
+
 // Settle ends a change to the server's pins, by withdrawing the kept forms that no entry runs any more.
 func (s *Server) Settle() (settled Settled) {
 	s.keepOnlyForOthers()
@@ -49,9 +62,13 @@ func (s *Server) Settle() (settled Settled) {
 		s.pins.Retire(old)
 	}
 	if len(unused) > 0 {
-		const text = "an earlier version is no longer approved, since no entry runs it."
-		settled.Sentences = append(settled.Sentences, s.key+": "+text)
-		settled.News = []store.News{{Entry: store.Entry{Event: store.EventNote, Server: s.key, Text: text}}}
+		settled.note(s.key, "an earlier version is no longer approved, since no entry runs it.")
+	}
+	if marks := NowProbed(s.pins, s.Sightings); len(marks) > 0 {
+		for _, mark := range marks {
+			s.pins.Pin(mark.Kind, mark.Name).Unprobed = false
+		}
+		settled.note(s.key, "what only an agent had seen is listed to mcptack too, so its removal will be reported.")
 	}
 	s.settleReleases(&settled)
 	return settled

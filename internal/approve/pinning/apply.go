@@ -49,7 +49,7 @@ func (p *Plan) apply(l *lock.Lock) ([]store.News, error) {
 	edit.switchOn(p.NoLongerOff)
 	edit.unfreeze()
 	failures = append(failures, edit.freeze())
-	p.Others = edit.unmarkProbed()
+	p.Others = nil
 	for _, key := range slices.Sorted(maps.Keys(edit.servers)) {
 		settled := edit.servers[key].Settle()
 		edit.news = append(edit.news, settled.News...)
@@ -127,25 +127,6 @@ func (e *lockEdit) placeAddons() {
 			delete(e.servers, key)
 		}
 	}
-}
-
-// unmarkProbed returns a sentence for each server whose pins lose their mark.
-func (e *lockEdit) unmarkProbed() (sentences []string) {
-	const text = "definitions that only an agent had seen are listed to mcptack too, " +
-		"so their removal will be reported."
-	for _, s := range e.plan.NowProbed {
-		pins := e.lock.Servers[s.Server]
-		if !pins.IsUnprobed(s.Kind, s.Name) {
-			continue
-		}
-		pins.Pin(s.Kind, s.Name).Unprobed = false
-		if sentence := s.Server + ": " + text; !slices.Contains(sentences, sentence) {
-			sentences = append(sentences, sentence)
-			note := store.Entry{Event: store.EventNote, Server: s.Server, Text: text}
-			e.news = append(e.news, store.News{Entry: note})
-		}
-	}
-	return sentences
 }
 
 func (e *lockEdit) switchOn(subjects []lock.Subject) {

@@ -44,7 +44,8 @@ func (p *Plan) planForOthers(set *source.Set, l *lock.Lock, isUpdated func(key s
 			facts = inuse.Read(home, lockID, key, reliantEntries(settings().HeldTo(lockID, key), l))
 		}
 		p.facts[key] = withTargets(facts, siblings)
-		if mayRetire && len(inuse.Of(l, key, p.facts[key]).Unused()) > 0 {
+		isNowProbed := isUpdated(key) && len(inuse.NowProbed(pins, p.facts[key].Sightings)) > 0
+		if isNowProbed || mayRetire && len(inuse.Of(l, key, p.facts[key]).Unused()) > 0 {
 			p.Retiring = append(p.Retiring, key)
 		}
 	}

@@ -38,10 +38,9 @@ type Plan struct {
 	Left *report.Changes
 	// LeftOut holds, by key, the tools of new servers that are switched off instead of approved.
 	LeftOut map[string][]string
-	// Retiring holds the keys of the servers with an old form that no entry runs. Withdrawing it needs no approval.
+	// Retiring holds the keys of the servers with an old form that no entry runs, or with an unprobed pin that was
+	// listed after all. Withdrawing that form or that mark needs no approval.
 	Retiring []string
-	// NowProbed holds the unprobed pins that were listed after all. Taking their mark away needs no approval either.
-	NowProbed []lock.Subject
 	// Others says, once the plan is saved, what it meant for the entries that run another version.
 	Others []string
 
@@ -70,9 +69,6 @@ func NewPlan(set *source.Set, l *lock.Lock, choice Choice) (*Plan, error) {
 			switchedOn = append(switchedOn, p.planSwitchingOn(t, pins, chosen, choice.Update)...)
 			if choice.Update && chosen.covers(t.Key, catalog.Launch, string(catalog.Launch)) {
 				p.planRenewal(t, l)
-			}
-			if choice.Update {
-				p.planNowProbed(t, pins, chosen)
 			}
 			if t.Addon != nil && chosen.touches(t.Key) && t.HasMoved(pins, choice.Update) {
 				p.Moved = append(p.Moved, t)
@@ -114,14 +110,6 @@ func (p *Plan) planSwitchingOn(t *source.Target, pins *lock.Server, chosen chose
 		}
 	}
 	return added
-}
-
-func (p *Plan) planNowProbed(t *source.Target, pins *lock.Server, chosen chosen) {
-	for _, mark := range t.NowProbed(pins) {
-		if chosen.covers(t.Key, mark.Kind, mark.Name) {
-			p.NowProbed = append(p.NowProbed, lock.Subject{Server: t.Key, Kind: mark.Kind, Name: mark.Name})
-		}
-	}
 }
 
 func (p *Plan) canAccept(c report.Change) bool {

@@ -8,8 +8,8 @@ import (
 	"github.com/mcptack/mcptack/internal/store"
 )
 
-// A pin that is unprobed is not removed because a probe lacks it: see lock.Pin. Only pin --update takes that mark out
-// of the lock. Until then, the home folder may know that a probe did get the definition, and so that it is gone.
+// A pin that is unprobed is not removed because a probe lacks it: see lock.Pin. Only a change to the lock takes that
+// mark out. Until then, the home folder may know that a probe did get the definition, and so that it is gone.
 
 const quirkUnprobed protocol.Quirk = "some approved definitions were listed only to agents; only the guard checks those"
 
@@ -58,11 +58,4 @@ func onceProbed(home store.Home, lockID, key string, marks []lock.Rejection) map
 		}
 	}
 	return probed
-}
-
-// NowProbed returns the marks of the unprobed pins that the target lists after all.
-func (t *Target) NowProbed(pins *lock.Server) []lock.Rejection {
-	return slices.DeleteFunc(pins.Unprobed(), func(mark lock.Rejection) bool {
-		return t.SavedIn != "" || !t.Catalog.Lists(mark.Kind, mark.Name)
-	})
 }

@@ -52,7 +52,7 @@ func TestAServerWithAQuirkIsPinnedAndChecked(t *testing.T) {
 		{"prompts/list fails", mock.Script{Allergies: allergy("prompts/list", mock.Refuse)}},
 		{"prompts/list fails", mock.Script{Replies: notAList}},
 		{"prompts/list ends the server", mock.Script{ExitOn: "prompts/list"}},
-		{"templates/list ends the server", mock.Script{Capabilities: withResources, ExitOn: "resources/templates/list"}},
+		{"templates/list ends", mock.Script{Capabilities: withResources, ExitOn: "resources/templates/list"}},
 		{"resources/list ends the server", mock.Script{Capabilities: withResources, ExitOn: "resources/list"}},
 	} {
 		t.Run(test.said, func(t *testing.T) {

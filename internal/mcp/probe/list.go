@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
-	"github.com/mcptack/mcptack/internal/core/jsontree"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
 )
@@ -200,15 +199,7 @@ func (c *Client) readPage(kind catalog.Kind, result jsonrpc.Fields) ([]catalog.D
 	if !errors.Is(err, catalog.ErrNoName) {
 		return defs, err
 	}
-	items, _ := jsontree.Split(array) // ParseList got further than that
-	for _, item := range items {
-		def, err := catalog.ParseServed(kind, item)
-		if err == nil {
-			defs = append(defs, def)
-		} else if !errors.Is(err, catalog.ErrNoName) {
-			return nil, err
-		}
-	}
+	defs = itemsOf(kind, array)
 	if len(defs) == 0 {
 		return nil, err
 	}

@@ -83,7 +83,8 @@ func TestHowLongAProbeWaits(t *testing.T) {
 					said.WriteString(string(quirk))
 				}
 				tools, took := len(result.Catalog[catalog.Tool]), time.Since(began)
-				if tools != test.tools || took.Seconds() > test.seconds || !strings.Contains(said.String(), test.quirk) {
+				isSaid := strings.Contains(said.String(), test.quirk)
+				if tools != test.tools || took.Seconds() > test.seconds || !isSaid {
 					t.Errorf("got %d tools after %v, and tolerated %q", tools, took, result.Quirks)
 				}
 			})

@@ -69,7 +69,7 @@ func (r *resourceReader) ask(ctx context.Context, method string, params jsonrpc.
 
 func withURI(uri string) jsonrpc.Fields { return jsonrpc.Fields{}.WithString("uri", uri) }
 
-// itemsOf leaves out what has no URI, as the guard does.
+// itemsOf leaves out what has no name or URI, as the guard does.
 func itemsOf(kind catalog.Kind, array []byte) (defs []catalog.Definition) {
 	items, _ := jsontree.Split(array)
 	for _, item := range items {
