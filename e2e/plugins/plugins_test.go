@@ -29,8 +29,7 @@ type trial struct {
 
 func withAgent(t *testing.T, program string, test func(*trial)) {
 	testkit.Isolated(t, func() []string {
-		return []string{testkit.Binary(t), testkit.NPM(t, "@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3",
-			"@google/gemini-cli@0.72.0", "opencode-ai@1.19.5")} // as in e2e/install, so that they are fetched once
+		return []string{testkit.Binary(t), testkit.Agents(t)} // as in e2e/install, so that they are fetched once
 	}, func(paths []string) {
 		program = strings.Replace(program, "ARCH", strings.Replace(runtime.GOARCH, "amd64", "x64", 1), 1)
 		r := &trial{Env: testkit.New(t), binary: paths[0], agent: filepath.Join(paths[1], program)}

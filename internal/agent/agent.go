@@ -32,7 +32,7 @@ type Agent struct {
 	isSetting func(root *configtree.Node, path []string) bool
 	// layering is set if it merges the entries of one name key by key.
 	layering *layering
-	// ignoredSwitches are keys that switch an entry off in other agents, and that this one pays no heed to.
+	// ignoredSwitches are keys that switch an entry off in other agents, and that this one does not have.
 	ignoredSwitches []string
 	// extend reads whatever else the agent has, such as plugins, and marks what its settings turn off.
 	extend func(*search)

@@ -16,6 +16,7 @@ var amazonQ = Agent{
 		".amazonq/agents/*.json",
 		".amazonq/cli-agents/*.json",
 	},
-	expands:     editorVariables,
-	timeoutUnit: time.Millisecond,
+	expands:         editorVariables,
+	timeoutUnit:     time.Millisecond,
+	ignoredSwitches: []string{"enabled"},
 }

@@ -5,6 +5,7 @@ var antigravity = Agent{
 	userFiles: func(m *Machine) []string {
 		return []string{m.home(".gemini/antigravity/mcp_config.json"), m.home(".gemini/config/mcp_config.json")}
 	},
-	format:      format{url: "serverUrl"},
-	unwrappable: []string{"authProviderType", "oauth"},
+	format:          format{url: "serverUrl"},
+	unwrappable:     []string{"authProviderType", "oauth"},
+	ignoredSwitches: []string{"enabled"},
 }

@@ -32,13 +32,18 @@ func claudeState(m *Machine) string {
 	return filepath.Join(cmp.Or(m.Getenv("CLAUDE_CONFIG_DIR"), m.Home), ".claude.json")
 }
 
-// claudeSettings are the settings files in force in the working folder; a later one overrides an earlier.
+// claudeSettings are the settings files in force in the working folder; a later one overrides an earlier. Of the folders
+// above, only the repository's root counts, and only with the person's local settings.
 func claudeSettings(m *Machine) []string {
 	files := []string{filepath.Join(claudeHome(m), "settings.json")}
-	for _, folder := range slices.Backward(m.projectFolders()) {
-		files = append(files, join(folder, ".claude/settings.json"), join(folder, ".claude/settings.local.json"))
+	if m.Dir == "" {
+		return files
 	}
-	return files
+	files = append(files, join(m.Dir, ".claude/settings.json"))
+	if root := Repository(m.Dir); root != "" && root != m.Dir {
+		files = append(files, join(root, ".claude/settings.local.json"))
+	}
+	return append(files, join(m.Dir, ".claude/settings.local.json"))
 }
 
 func extendClaude(s *search) {
@@ -51,12 +56,8 @@ func extendClaude(s *search) {
 	s.readClaudePlugins()
 
 	// A person's own server that is off in this project is still on in others.
-	var off []string
-	for _, folder := range s.projectFolders() {
-		project := state.Get("projects", filepath.ToSlash(folder))
-		off = append(off, project.Get("disabledMcpjsonServers").Strings()...)
-		off = append(off, project.Get("disabledMcpServers").Strings()...)
-	}
+	project := state.Get("projects", filepath.ToSlash(claudeProject(s.Machine)))
+	off := append(project.Get("disabledMcpjsonServers").Strings(), project.Get("disabledMcpServers").Strings()...)
 	for _, file := range claudeSettings(s.Machine) {
 		off = append(off, s.load(file).Get("disabledMcpjsonServers").Strings()...)
 	}

@@ -14,8 +14,9 @@ var claudeDesktop = Agent{
 		}
 		return files
 	},
-	extend:  readDesktopExtensions,
-	Clients: []string{"claude-ai"},
+	extend:          readDesktopExtensions,
+	Clients:         []string{"claude-ai"},
+	ignoredSwitches: []string{"disabled", "enabled"},
 }
 
 func claudeDesktopFolders(m *Machine) []string {

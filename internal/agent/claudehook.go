@@ -53,7 +53,10 @@ func readClaudeCall(input jsontree.Value) Call {
 	return call
 }
 
-func claudeObstacle(s *search, _ *InstalledHook) string {
+func claudeObstacle(s *search, hook *InstalledHook) string {
+	if !slices.Contains(claudeSettings(s.Machine), hook.File) {
+		return "Claude Code reads " + s.Short(hook.File) + " only if it is started in that project's folder"
+	}
 	obstacle := ""
 	for _, file := range claudeSettings(s.Machine) {
 		if off := s.load(file).Get("disableAllHooks"); off.True() {

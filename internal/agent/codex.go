@@ -46,13 +46,26 @@ func codexLayers(s *search) []origin {
 		profile := strings.TrimSuffix(filepath.Base(file), profileSuffix)
 		files = append(files, origin{scope: User, file: file, profile: profile})
 	}
-	for _, folder := range slices.Backward(s.projectFolders()) {
+	for _, folder := range slices.Backward(s.codexProjectFolders()) {
 		file := join(folder, ".codex/config.toml")
 		if s.load(file) != nil {
 			files = append(files, origin{scope: Project, file: file, project: folder, untrusted: !s.codexTrusts(folder)})
 		}
 	}
 	return append(files, origin{scope: Managed, file: managed})
+}
+
+// codexProjectFolders is projectFolders, except that the person may say what marks a project's root.
+func (s *search) codexProjectFolders() []string {
+	markers := s.load(codexConfig(s.Machine)).Get("project_root_markers")
+	if markers == nil {
+		return s.projectFolders()
+	}
+	folders := ancestors(s.Dir)
+	root := slices.IndexFunc(folders, func(folder string) bool {
+		return slices.ContainsFunc(markers.Strings(), func(marker string) bool { return exists(join(folder, marker)) })
+	})
+	return folders[:min(max(root, 0)+1, len(folders))]
 }
 
 // codexProjects returns the folders that Codex trusts, and that have settings.
@@ -78,13 +91,13 @@ func (s *search) codexTrusts(folder string) bool {
 	real, _ := filepath.EvalSymlinks(folder)
 	projects := s.load(codexConfig(s.Machine)).Get("projects")
 	root := cmp.Or(Repository(real), real)
-	_, project := find(projects, folder, real, Repository(folder), root, mainWorkTree(root))
+	_, project := find(projects, real, root, mainWorkTree(root))
 	return project.Get("trust_level").Str() == "trusted"
 }
 
 // codexSetting returns a setting as it is in the working folder, where a trusted project's outranks the person's.
 func (s *search) codexSetting(path ...string) *tree.Node {
-	for _, folder := range s.projectFolders() {
+	for _, folder := range s.codexProjectFolders() {
 		if value := s.load(join(folder, ".codex/config.toml")).Get(path...); value != nil && s.codexTrusts(folder) {
 			return value
 		}

@@ -21,6 +21,7 @@ var cursor = Agent{
 	triesBothTransports: true,
 	Hook:                &cursorHook,
 	Clients:             []string{"cursor-vscode", "Cursor"},
+	ignoredSwitches:     []string{"enabled"},
 }
 
 var cursorHook = Hook{

@@ -119,6 +119,7 @@ func TestDiscoverScopesAndPlugins(t *testing.T) {
 		`: {"mcpServers": {"mine": {"command": "c"}}, "disabledMcpjsonServers": ["n"]}}}`)
 	write(t, join(m.Dir, ".mcp.json"), sample("claude", ""))
 	write(t, join(m.Dir, ".git/HEAD"), "")
+	write(t, join(m.Dir, "src/deep/README"), "")
 	write(t, m.home(".claude/plugins/installed_plugins.json"),
 		`{"plugins": {"my-plug@mkt": [{"installPath": `+strconv.Quote(plugin)+`}]}}`)
 	write(t, join(plugin, ".mcp.json"), `{"psrv": {"command": "${CLAUDE_PLUGIN_ROOT}/run"}}`)

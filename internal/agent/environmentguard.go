@@ -123,7 +123,7 @@ func (m *Machine) adopted() (variables []string) {
 			continue
 		}
 		variables = append(variables, placeholderPattern().ReplaceAllStringFunc(variable, func(written string) string {
-			if name := parseReference(written).name; slices.Contains(expanded, name) {
+			if name := strings.TrimSpace(parseReference(written).name); slices.Contains(expanded, name) {
 				return m.Getenv(name)
 			}
 			return written

@@ -11,11 +11,12 @@ import (
 
 var goose = Agent{
 	ID: "goose", Title: "Goose",
-	userFiles:   func(m *Machine) []string { return []string{gooseConfig(m)} },
-	tables:      [][]string{{"extensions"}},
-	timeoutUnit: time.Second,
-	format:      format{command: "cmd", env: "envs", url: "uri", http: "streamable_http"},
-	unwrappable: []string{"socket", "client_id", "client_secret_key"},
+	userFiles:       func(m *Machine) []string { return []string{gooseConfig(m)} },
+	tables:          [][]string{{"extensions"}},
+	timeoutUnit:     time.Second,
+	format:          format{command: "cmd", env: "envs", url: "uri", http: "streamable_http"},
+	unwrappable:     []string{"socket", "client_id", "client_secret_key"},
+	ignoredSwitches: []string{"disabled"},
 }
 
 func gooseConfig(m *Machine) string {
@@ -23,6 +24,15 @@ func gooseConfig(m *Machine) string {
 		return m.app("Block/goose/config/config.yaml")
 	}
 	return m.xdg("goose/config.yaml")
+}
+
+// reference is parseReference for the entry's agent. Goose allows spaces within the braces.
+func (s *Server) reference(written string) reference {
+	ref := parseReference(written)
+	if s.Agent == goose.ID {
+		ref.name = strings.TrimSpace(ref.name)
+	}
+	return ref
 }
 
 // declares reports whether Goose fills in $NAME and ${NAME} in the entry's URL, headers and folder. It does that only

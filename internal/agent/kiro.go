@@ -10,6 +10,7 @@ var kiro = Agent{
 		}
 		return files
 	},
-	projectFiles: []string{".kiro/settings/mcp.json", ".kiro/agents/*.json"},
-	expands:      bracedVariable | editorVariables,
+	projectFiles:    []string{".kiro/settings/mcp.json", ".kiro/agents/*.json"},
+	expands:         bracedVariable | editorVariables,
+	ignoredSwitches: []string{"enabled"},
 }

@@ -96,20 +96,26 @@ func (k stack) clash(m *Machine) string {
 	if meant == nil || got != nil && got.SameAs(meant) && (!got.Guarded || got.BeyondGuard() == "") {
 		return ""
 	}
-	return fmt.Sprintf("%s merges the entry in %s with the one in %s, key by key",
+	clash := fmt.Sprintf("%s merges the entry in %s with the one in %s, key by key",
 		k.agent.Title, m.Short(withGuard.file), k.otherFiles(m, withGuard))
+	if k.isRejected(k.merged()) {
+		clash += ", and with a guard it then does not start at all"
+	}
+	return clash
 }
 
 // read returns the server that the layers make, or nil if the agent could not use it.
 func (k stack) read() *Server {
 	server := &Server{Name: k.name, Agent: k.agent.ID, Entry: k.merged()}
-	if _, err := server.read(k.agent); err != nil {
-		return nil
-	}
-	if rejects := k.agent.layering.rejects; rejects != nil && rejects(server.Entry) {
+	if _, err := server.read(k.agent); err != nil || k.isRejected(server.Entry) {
 		return nil
 	}
 	return server
+}
+
+func (k stack) isRejected(entry *tree.Node) bool {
+	rejects := k.agent.layering.rejects
+	return rejects != nil && rejects(entry)
 }
 
 func (k stack) isGuarded(l layer) bool {

@@ -213,7 +213,7 @@ func (s *search) readVariant(k stack) (*Server, []Problem) {
 		server.Entry = k.unguarded().merged() // what the person means to run
 	}
 	line, err := server.read(s.agent)
-	if rejects := s.agent.layering.rejects; err == nil && len(k.layers) > 1 && rejects != nil && rejects(server.Entry) {
+	if err == nil && len(k.layers) > 1 && k.isRejected(server.Entry) {
 		line, err = owner.line, errors.New("together with "+k.otherFiles(s.Machine, owner)+
 			" it is both a local and a remote server, so "+s.agent.Title+" does not start; remove one of them")
 	}

@@ -21,16 +21,12 @@ func (p *policy) geminiSources() []source {
 func (p *policy) readGemini() {
 	sources := p.geminiSources()
 	for _, from := range sources {
-		allowed, excluded := from.root.Get("mcp", "allowed").Strings(), from.root.Get("mcp", "excluded").Strings()
-		has := func(list []string, form entryForm) bool {
-			isIt := func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), form.server.Name) }
-			return slices.ContainsFunc(list, isIt)
-		}
-		p.refuse(from.name+" has it in mcp.excluded", func(form entryForm) bool { return has(excluded, form) })
-		p.refuse(from.name+" does not have it in mcp.allowed", func(form entryForm) bool {
-			return len(allowed) > 0 && !has(allowed, form)
+		excluded := from.root.Get("mcp", "excluded").Strings()
+		p.refuse(from.name+" has it in mcp.excluded", func(form entryForm) bool {
+			return slices.Contains(excluded, form.server.Name)
 		})
 	}
+	p.addGeminiAllowLists(sources)
 	p.objection = func(s *Server) string {
 		for _, list := range []string{"config", "requiredConfig"} {
 			if entry, name := firstSetting(sources[:1], "admin", "mcp", list, s.Name); entry != nil {
@@ -41,6 +37,27 @@ func (p *policy) readGemini() {
 			return "you sign in with Code Assist, whose admin list mcptack cannot read; it would strip the guard"
 		}
 		return ""
+	}
+}
+
+// addGeminiAllowLists follows Gemini CLI, which allows the names that all lists have. If there is none, it allows any.
+func (p *policy) addGeminiAllowLists(sources []source) {
+	listOf := func(from source) *tree.Node { return from.root.Get("mcp", "allowed") }
+	sources = slices.DeleteFunc(slices.Clone(sources), func(from source) bool { return !listOf(from).Is(tree.List) })
+	isInAll := func(name string) bool {
+		return !slices.ContainsFunc(sources, func(from source) bool { return !slices.Contains(listOf(from).Strings(), name) })
+	}
+	if len(sources) == 0 || !slices.ContainsFunc(listOf(sources[0]).Strings(), isInAll) {
+		return
+	}
+	for _, from := range sources {
+		names := listOf(from).Strings()
+		p.refuse(from.name+" does not have it in mcp.allowed", func(form entryForm) bool {
+			mayBeIt := func(name string) bool {
+				return strings.EqualFold(name, form.server.Name) || p.agent.expands.occurIn(name)
+			}
+			return !slices.ContainsFunc(names, mayBeIt)
+		})
 	}
 }
 

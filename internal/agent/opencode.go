@@ -48,10 +48,13 @@ var opencodeOverriding = overriding{
 
 const opencodeOverrides = "mcptack.json"
 
-// hasOpenCodePlugin reports whether the person has our plugin, in a version that reads the overrides.
+// opencodePure is the variable with which OpenCode loads no plugin.
+const opencodePure = "OPENCODE_PURE"
+
+// hasOpenCodePlugin reports whether OpenCode loads our plugin, in a version that reads the overrides.
 func (s *search) hasOpenCodePlugin() bool {
 	file := opencodeHook.userFile(s.Machine)
 	s.Files = append(s.Files, file)
 	script, _ := readRegular(file) // one that cannot be read is not loaded
-	return strings.Contains(string(script), opencodeOverrides)
+	return strings.Contains(string(script), opencodeOverrides) && !s.hasOpenCodeFlag(opencodePure)
 }

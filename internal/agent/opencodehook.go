@@ -28,6 +28,12 @@ var opencodeHook = Hook{
 		}
 		return script
 	},
+	obstacle: func(s *search, _ *InstalledHook) string {
+		if s.hasOpenCodeFlag(opencodePure) {
+			return opencodePure + " is set, so OpenCode loads no plugin"
+		}
+		return ""
+	},
 	read: func(input jsontree.Value) Call {
 		return Call{
 			Start: input.Get("type").Str() == "session.created",

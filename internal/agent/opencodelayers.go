@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"strings"
 
 	tree "github.com/mcptack/mcptack/internal/agent/configtree"
 )
@@ -57,13 +58,18 @@ func opencodeLayers(s *search) (layers []origin) {
 
 // opencodeProjectFolders goes up to the repository's root, or to the top if there is no repository.
 func (m *Machine) opencodeProjectFolders() []string {
-	switch off := m.Getenv("OPENCODE_DISABLE_PROJECT_CONFIG"); {
-	case off == "1" || off == "true":
+	switch {
+	case m.hasOpenCodeFlag("OPENCODE_DISABLE_PROJECT_CONFIG"):
 		return nil
 	case Repository(m.Dir) == "":
 		return ancestors(m.Dir)
 	}
 	return m.projectFolders()
+}
+
+func (m *Machine) hasOpenCodeFlag(variable string) bool {
+	value := m.Getenv(variable)
+	return value == "1" || strings.EqualFold(value, "true")
 }
 
 func opencodeManagedFolder(m *Machine) string {

@@ -251,7 +251,7 @@ func (s *Server) BeyondGuard() string {
 func (s *Server) variablesUsed() (names []string) {
 	s.asWritten().mapText(func(text string) string {
 		for _, written := range placeholderPattern().FindAllString(text, -1) {
-			ref := parseReference(written)
+			ref := s.reference(written)
 			if _, isPlugins := s.variables[ref.name]; ref.source == "env" && !isPlugins {
 				names = append(names, ref.name)
 			}

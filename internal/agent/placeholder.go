@@ -117,7 +117,7 @@ func (e *expander) replace(text string, all bool) string {
 		return text
 	}
 	return placeholderPattern().ReplaceAllStringFunc(text, func(written string) string {
-		ref := parseReference(written)
+		ref := e.server.reference(written)
 		if value, known := e.server.variables[ref.name]; known && strings.HasPrefix(written, "${") {
 			return value
 		}

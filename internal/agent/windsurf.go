@@ -14,10 +14,11 @@ var windsurf = Agent{
 		}
 		return []string{m.home(".codeium/windsurf/mcp_config.json"), renamed}
 	},
-	expands: editorVariables,
-	format:  format{url: "serverUrl"},
-	Hook:    &windsurfHook,
-	Clients: []string{"windsurf-client", "Windsurf"},
+	expands:         editorVariables,
+	format:          format{url: "serverUrl"},
+	Hook:            &windsurfHook,
+	Clients:         []string{"windsurf-client", "Windsurf"},
+	ignoredSwitches: []string{"enabled"},
 }
 
 var windsurfHook = Hook{

@@ -100,7 +100,7 @@ func (s *Server) checkRemote(a *Agent, entry slot) error {
 	_, headers := find(entry.node, headerKeys...)
 	unexpanded := func(m *tree.Member) bool {
 		rest := placeholderPattern().ReplaceAllStringFunc(m.Value.Text, func(written string) string {
-			if s.declares(parseReference(written).name) {
+			if s.declares(s.reference(written).name) {
 				return ""
 			}
 			return written

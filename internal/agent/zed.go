@@ -11,7 +11,8 @@ var zed = Agent{
 		}
 		return []string{m.xdg("zed/settings.json")}
 	},
-	projectFiles: []string{".zed/settings.json"},
-	tables:       [][]string{{"context_servers"}},
-	Clients:      []string{"Zed"},
+	projectFiles:    []string{".zed/settings.json"},
+	tables:          [][]string{{"context_servers"}},
+	Clients:         []string{"Zed"},
+	ignoredSwitches: []string{"disabled"},
 }

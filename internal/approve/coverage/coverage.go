@@ -49,8 +49,7 @@ type Map struct {
 // Read takes stock of the machine.
 func Read(m *agent.Machine, home store.Home, query Query) *Map {
 	c := &Map{lockSet: &lockSet{home: home}, query: query}
-	projects := slices.Concat(ProjectsOf(c.Open(home.PersonalLock()).Pins), query.Projects)
-	c.surveyFolders(m.ParsingOnce(), projects)
+	c.surveyFolders(m.ParsingOnce(), c.knownProjects(query))
 	for _, f := range c.surveys {
 		c.add(f)
 	}

@@ -36,7 +36,7 @@ func NewSurvey(m *agent.Machine, home store.Home, query Query) *Survey {
 
 func newSurvey(m *agent.Machine, locks *lockSet, query Query) *Survey {
 	knowing := *m
-	knowing.Projects = ProjectsOf(locks.Open(locks.home.PersonalLock()).Pins)
+	knowing.Projects = locks.knownProjects(query)
 	return &Survey{
 		Inventory: knowing.Discover(),
 		Machine:   m,
@@ -48,6 +48,11 @@ func newSurvey(m *agent.Machine, locks *lockSet, query Query) *Survey {
 		shared:    map[string]bool{},
 		older:     map[reader]bool{},
 	}
+}
+
+// knownProjects returns the folders that the personal lock has servers of, and those that the query adds.
+func (l *lockSet) knownProjects(query Query) []string {
+	return slices.Concat(ProjectsOf(l.Open(l.home.PersonalLock()).Pins), query.Projects)
 }
 
 // InstalledHooks returns an agent's hooks, the person's own first.

@@ -122,7 +122,7 @@ func TestTheGuardFillsInWhatGooseWould(t *testing.T) {
 	server := needingToken(t)
 	before := "extensions:\n  desk:\n    type: streamable_http\n    uri: " + server.URL + "?team=${TEAM}\n" +
 		"    envs:\n      TEAM: red\n    env_keys: [DESK_TOKEN]\n" +
-		"    headers:\n      Authorization: Bearer $DESK_TOKEN\n      X-Price: 5$UNLISTED for $TEAM\n"
+		"    headers:\n      Authorization: Bearer $DESK_TOKEN\n      X-Price: 5$UNLISTED for ${ TEAM }\n"
 	s.Write(gooseFile, before)
 	s.pin(gooseFile).Want(0)
 	s.install()

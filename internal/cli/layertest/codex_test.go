@@ -5,6 +5,7 @@ package layertest
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/mcptack/mcptack/internal/testkit"
@@ -155,4 +156,43 @@ func TestAWorkTreeIsTrustedAsItsRepositoryIs(t *testing.T) {
 	w.Write(".git", "gitdir: "+gitDir+"\n")
 	w.writeCodexProject("enabled = true\n")
 	w.wantStates("user notes unprotected")
+}
+
+func TestAGuardStaysOutOnceAFolderBelowTheRootHasBrokenIt(t *testing.T) {
+	w := newWorld(t)
+	url := fmt.Sprintf("url = %q\n", mockweb.New(t, mockweb.Modes[0], script).URL)
+	w.writeCodexUser(url)
+	w.protect()
+	below := w.outside()
+	below.Dir = w.Path("packages/shop")
+	below.writeCodexProject(url)
+	below.Run("status").Want(1, "does not start at all", "1 guard in the way")
+	below.Run("install", "--yes").Want(0, "so this install takes it out")
+	w.Run("status").Without("not guarded yet")
+	w.Run("install", "--yes").Want(0)
+	w.wantGuard(codexUser, false)
+}
+
+func TestWhatMarksAProjectsRootIsThePersonsChoice(t *testing.T) {
+	w := newWorld(t)
+	w.writeCodexUser(w.codexLaunch())
+	w.writeCodexProject("enabled = false\n")
+	below := w.outside()
+	below.Dir = filepath.Dir(w.Write("sub/README", ""))
+	below.wantStates("user notes disabled")
+	w.Write(codexUser, "project_root_markers = []\n"+w.Read(codexUser))
+	below.wantStates("user notes unprotected")
+}
+
+func TestATeamsGuardBesideATeammatesOwnRemoteEntry(t *testing.T) {
+	w := newWorld(t)
+	w.Vars["PATH"] = filepath.Dir(testkit.Binary(t)) + ":" + w.Vars["PATH"]
+	url := fmt.Sprintf("url = %q\n", mockweb.New(t, mockweb.Modes[0], script).URL)
+	w.writeCodexProject(url)
+	w.Run("pin", "--config", codexProject, "--lock", "team.lock").Want(0)
+	w.Run("install", "--project", "--lock", "team.lock", "--yes").Want(0, "Codex will not start for anyone who")
+	w.writeCodexUser(url)
+	w.Run("status").Want(1, "does not start at all", "rename one of the entries")
+	w.Run("install", "--yes").Want(0, "is in the way, but its file is shared").Without(" guarded")
+	w.wantGuard(codexProject, true)
 }

@@ -31,6 +31,10 @@ func TestAProjectsCommandIsNotBehindThePersonsGuard(t *testing.T) {
 	w.wantStates("user notes guarded", "project notes@project guarded")
 	w.wantGuard(opencodeProject, false)
 	w.Run("status").Want(0)
+
+	w.Vars["OPENCODE_PURE"] = "1"
+	w.wantStates("user notes guarded", "project notes@project unprotected")
+	w.Run("status").Want(1, "OpenCode loads no plugin")
 }
 
 func TestAProjectKeepsTheHeadersThatItInherits(t *testing.T) {

@@ -3,7 +3,10 @@
 package layertest
 
 import (
+	"errors"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,7 +25,7 @@ func TestASwitchCountsOnlyWhereTheAgentHeedsIt(t *testing.T) {
 	w.Write(codexUser, "[mcp_servers.desk]\ndisabled = true\n"+w.codexLaunch())
 	w.Write("~/.cursor/mcp.json", w.servers(`"disabled": true, `))
 	w.wantStates("user notes unprotected", "user desk unprotected", "user notes unprotected", "user notes disabled")
-	w.Run("status").Want(1, `Claude Code ignores its "disabled", and starts it`)
+	w.Run("status").Want(1, `Claude Code has no setting "disabled", so it counts as running`)
 	w.Run("pin", "--config", file, "--lock", "team.lock")
 	if len(w.server.PIDs()) > 0 {
 		t.Error("naming the file started a server that its author meant to switch off")
@@ -97,4 +100,67 @@ func TestAGuardThatGooseAlreadyHasStays(t *testing.T) {
 	w.Run("install", "--yes").Want(0)
 	w.wantStates("user notes guarded")
 	w.Run("status").Want(0, "keeps Goose from checking the package")
+}
+
+func TestALinkToAReadOnlyFolderIsLeftAlone(t *testing.T) {
+	w := newWorld(t)
+	generated := w.Write("~/store/config.toml", "[mcp_servers.notes]\n"+w.codexLaunch())
+	testkit.Check(t, errors.Join(os.Chmod(generated, 0o444), os.Chmod(w.Path("~/store"), 0o555)))
+	t.Cleanup(func() { _ = os.Chmod(w.Path("~/store"), 0o700) })
+	testkit.Check(t, os.Symlink(w.Path("~/store"), w.Path("~/.codex")))
+	w.protect().Want(0, "config.toml is a read-only link", "hooks.json is a read-only link")
+	if files, _ := os.ReadDir(w.Path("~/store")); len(files) != 1 {
+		t.Errorf("the folder now has %v", files)
+	}
+	w.wantGuard(codexUser, false)
+}
+
+func TestClaudeCodeKeepsItsSwitchesUnderTheRepositorysRoot(t *testing.T) {
+	w := newWorld(t)
+	w.Write(".mcp.json", w.servers(""))
+	below := w.outside()
+	below.Dir = filepath.Dir(w.Write("sub/README", ""))
+	const state = `{"projects": {%q: {"disabledMcpServers": ["notes"]}}}`
+	w.Write("~/.claude.json", fmt.Sprintf(state, below.Dir))
+	below.wantStates("project notes unprotected")
+	w.Write("~/.claude.json", fmt.Sprintf(state, w.Dir))
+	below.wantStates("project notes disabled")
+}
+
+func TestInstallReportsAnEntryAsThePolicyJudgesItAfterTheEdit(t *testing.T) {
+	w := newWorld(t)
+	w.Write("~/.claude.json", w.servers(""))
+	w.protect()
+	const policy = "~/system/etc/claude-code/managed-settings.json"
+	matcher := `[{"serverCommand": ` + quoted(w.server.Argv) + `}]`
+	w.Write(policy, `{"allowedMcpServers": `+matcher+`}`)
+	w.Run("install", "--yes").Want(0, "notes   hook only")
+	w.Write(policy, `{}`)
+	w.Run("install", "--yes").Want(0, "notes   guarded")
+	w.Write(policy, `{"deniedMcpServers": `+matcher+`}`)
+	w.Run("install", "--yes").Want(0, "notes   disabled", "denies it")
+}
+
+func TestClaudeCodeReadsNoSettingsOfTheFoldersAbove(t *testing.T) {
+	w := newWorld(t)
+	w.Write(".mcp.json", w.servers(""))
+	w.Run("pin", "--config", ".mcp.json", "--lock", "team.lock").Want(0)
+	w.Run("install", "--project", "--hook-only", "--lock", "team.lock", "--yes").Want(0)
+	w.Vars["PATH"] = filepath.Dir(testkit.Binary(t)) + ":" + w.Vars["PATH"]
+	below := w.outside()
+	below.Dir = filepath.Dir(w.Write("sub/README", ""))
+	w.wantStates("project notes hook-only")
+	below.Run("status").Want(1, "1 unprotected", "only if it is started in that project's folder")
+
+	w.Write(".claude/settings.json", `{"disabledMcpjsonServers": ["notes"]}`)
+	w.wantStates("project notes disabled")
+	below.wantStates("project notes unprotected")
+}
+
+func TestGeminisAllowListsWithNoNameInCommonAllowAll(t *testing.T) {
+	w := newWorld(t)
+	w.Write("~/.gemini/settings.json", `{"mcp": {"allowed": ["wiki"]}, `+strings.TrimPrefix(w.servers(""), "{"))
+	w.wantStates("user notes disabled")
+	w.Write(".gemini/settings.json", `{"mcp": {"allowed": ["desk"]}}`)
+	w.wantStates("user notes unprotected")
 }

@@ -116,7 +116,7 @@ func TestAPolicyThatComesLaterTakesTheGuardsOut(t *testing.T) {
 
 			w.Write(claudePolicy, w.listing(key))
 			w.Run("status").Want(1, message, "mcptack install")
-			w.Run("install", "--yes").Want(0, message)
+			w.Run("install", "--yes").Want(0, "so this install takes it out")
 			if got := w.Read(claudeState); got != original {
 				t.Errorf("after the install:\n%s", got)
 			}

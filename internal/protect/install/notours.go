@@ -3,7 +3,10 @@ package install
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
+
+	"github.com/mcptack/mcptack/internal/store"
 )
 
 // Some of the person's own files are not theirs alone. A program generates them, or copies them to other machines.
@@ -33,15 +36,16 @@ func (p *Plan) setAsideReadOnly() {
 // errReadOnlyLink is for the edits that cannot be left to the person.
 var errReadOnlyLink = errors.New("it is a read-only link; make the change in whatever generates it")
 
-// isReadOnlyLink goes by the mode, so that root leaves such a file alone too.
+// isReadOnlyLink reports whether a path leads through a link to a read-only file, or to the place for one in a read-only
+// folder. It goes by the mode, so that root leaves such a file alone too.
 func isReadOnlyLink(path string) bool {
-	link, linkErr := os.Lstat(path)
-	target, targetErr := os.Stat(path)
-	if linkErr != nil || targetErr != nil {
-		return false
+	real := store.RealPath(path)
+	target, err := os.Stat(real)
+	if err != nil {
+		target, err = os.Stat(filepath.Dir(real))
 	}
 	const anyoneMayWrite = 0o222
-	return link.Mode().Type() == os.ModeSymlink && target.Mode().Perm()&anyoneMayWrite == 0
+	return err == nil && real != filepath.Clean(path) && target.Mode().Perm()&anyoneMayWrite == 0
 }
 
 // warnOfSynced names the files that will bring the path of this machine's program to others.

@@ -67,16 +67,22 @@ func (p *Plan) keepOrTakeOut(s *Server) {
 		p.warn("The guard of " + s.Name + " is in the way. To take it out, run `mcptack install` in your own terminal.")
 	case s.Override != nil:
 		p.removeOverride(s.Override)
-		s.Left = fault
+		p.noteTakenOut(s, fault)
 	case !p.mayEdit(s):
-		p.warn("The guard of " + s.Name + " is in the way, but " + cmp.Or(s.Fixed, leftToTeam) + ": " + fault + ".")
+		p.warn("The guard of " + s.Name + " is in the way, but " + cmp.Or(s.Fixed, leftToTeam) + ".")
+		s.Left = fault
 	default:
 		if err := p.takeOut(s); err != nil {
 			p.fail(s.File, fmt.Errorf("the guard of server %q cannot be taken out: %w", s.Name, err))
 			return
 		}
-		s.Left = fault
+		p.noteTakenOut(s, fault)
 	}
+}
+
+func (p *Plan) noteTakenOut(s *Server, fault string) {
+	s.Left = fault
+	p.warn("The guard of " + s.Name + " is in the way in " + agent.Of(s.Agent).Title + ", so this install takes it out.")
 }
 
 // takeOut removes the guard from an entry, which gets its old spelling back if the backup has that.
@@ -101,6 +107,16 @@ func (p *Plan) takeOut(s *Server) error {
 		}
 	}
 	return f.edit(now.Unwrap(before))
+}
+
+// warnOfTeammates tells of a merge that only other people's machines can show.
+func (p *Plan) warnOfTeammates() {
+	for _, s := range p.Servers {
+		if p.Project && s.Agent == "codex" && s.URL != "" && s.Left == "" && !s.Guarded {
+			p.warn("Codex will not start for anyone who has a remote server called " + s.Name +
+				" in their own settings too. They must remove or rename theirs.")
+		}
+	}
 }
 
 // followBases gives each entry that runs another's command line the outcome of that one.

@@ -120,6 +120,7 @@ func NewPlan(ctx context.Context, m *agent.Machine, home store.Home, options Opt
 	p.holdMarketplaces(ctx)
 	p.setAsideReadOnly()
 	p.warnOfSynced()
+	p.warnOfTeammates()
 	return p, nil
 }
 

@@ -163,6 +163,9 @@ func (r *Reguard) report(s *Server, now time.Time, repairs *watch.Repairs) {
 		repairs.Unfinished = true
 		return
 	}
+	if Obstacle(s.Left).begins(leftToLayers, leftToPolicy) {
+		return // no failure: status says why it has no guard
+	}
 	r.tries[EntryID(s.Server)] = append(r.tries[EntryID(s.Server)], now)
 	fail := func(message string) {
 		repairs.Problems = append(repairs.Problems, report.Problem{Server: s.Key, File: s.File, Message: message})

@@ -42,7 +42,7 @@ type ServerResult struct {
 	// Disabled is set if its agent doesn't start it here.
 	Disabled bool `json:"disabled,omitzero"`
 
-	escapesHook bool
+	escapesHook, isForbidden bool
 }
 
 // HookResult is one agent's hook.
@@ -86,15 +86,12 @@ func (f *File) action() string {
 // Result describes the plan, before or after Apply.
 func (p *Plan) Result(dryRun bool) *Result {
 	r := newResult(p.machine, &p.fileSet, dryRun)
+	now := map[string]*agent.Server{} // a policy may judge an entry differently once it is edited
+	for _, entry := range p.machine.Discover(p.Agents...).Servers {
+		now[EntryID(entry)] = entry
+	}
 	for _, s := range p.Servers {
-		result := ServerResult{
-			Name: s.Name, Agent: s.Agent, File: s.File, Pinned: s.Pinned, Guarded: s.Left == "", Reason: s.Left,
-			Disabled: s.Disabled, escapesHook: agent.Of(s.Agent).Hook.Misses(p.machine, s.Server) != "",
-		}
-		if !result.Guarded && !s.Guarded {
-			result.Reason = cmp.Or(s.Forbidden, s.Left)
-		}
-		r.Servers = append(r.Servers, result)
+		r.Servers = append(r.Servers, p.resultOf(s, cmp.Or(now[EntryID(s.Server)], s.Server)))
 	}
 	for _, problem := range p.Unread {
 		r.Servers = append(r.Servers, ServerResult{
@@ -124,6 +121,20 @@ func (p *Plan) Result(dryRun bool) *Result {
 		r.Notes = append(r.Notes, p.notes()...)
 	}
 	return r
+}
+
+// resultOf is given the entry as it stands in the settings now.
+func (p *Plan) resultOf(s *Server, now *agent.Server) ServerResult {
+	result := ServerResult{
+		Name: s.Name, Agent: s.Agent, File: s.File, Pinned: s.Pinned, Guarded: s.Left == "", Reason: s.Left,
+		escapesHook: agent.Of(s.Agent).Hook.Misses(p.machine, s.Server) != "",
+	}
+	isAsPlanned := now.Guarded == result.Guarded
+	if isAsPlanned || now.Forbidden == "" {
+		result.Disabled, result.Reason = now.Disabled, cmp.Or(now.Forbidden, s.Left)
+		result.isForbidden = now.Forbidden != ""
+	}
+	return result
 }
 
 func (p *Plan) notes() []string {
@@ -231,10 +242,10 @@ func (r *Result) rows(a *agent.Agent, style report.Style) [][]string {
 	hook := slices.IndexFunc(r.Hooks, func(h HookResult) bool { return h.Agent == a.ID })
 	var rows [][]string
 	for _, s := range r.Servers {
-		name := escape.Line(s.Name)
+		name := escape.Line(r.title(s))
 		switch {
 		case s.Agent != a.ID:
-		case s.Guarded:
+		case s.Guarded && !s.isForbidden:
 			rows = append(rows, []string{name, style.Green("guarded"), ""})
 		case s.Disabled:
 			rows = append(rows, []string{name, style.Dim("disabled"), escape.Line(s.Reason)})
@@ -252,6 +263,17 @@ func (r *Result) rows(a *agent.Agent, style report.Style) [][]string {
 		rows = append(rows, []string{"(hook)", "in place", ""})
 	}
 	return rows
+}
+
+// title adds the file to the name of an entry that has a namesake in its agent.
+func (r *Result) title(s ServerResult) string {
+	isNamesake := func(other ServerResult) bool {
+		return other.Agent == s.Agent && other.Name == s.Name && other.File != s.File
+	}
+	if slices.ContainsFunc(r.Servers, isNamesake) {
+		return s.Name + " (" + r.machine.Short(s.File) + ")"
+	}
+	return s.Name
 }
 
 // Confirm lists the files and asks whether to change them, showing the diff on request.

@@ -144,13 +144,13 @@ func (x explanation) whyNoGuard() string {
 		return cause // which has the way out
 	}
 	cause += "; and " + cmp.Or(hook.Fault, "the hook reads another lock")
-	switch {
-	case len(steps) > 0 && !x.survey.record.Obstacle(x.entry.Server).IsLasting():
+	switch obstacle := x.survey.record.Obstacle(x.entry.Server); {
+	case len(steps) > 0 && !obstacle.IsLasting():
 	case hook.Repairable:
 		steps = []string{x.advice.repairHook(hook)}
-	case x.survey.record.Obstacle(x.entry.Server).IsChoice():
+	case obstacle.IsChoice():
 		steps = x.guardSteps()
-	case len(steps) == 0 && agent.Of(x.Agent).Hook == nil:
+	case len(steps) == 0 && agent.Of(x.Agent).Hook == nil && !obstacle.IsShared():
 		return cause + "; nothing can protect it here, so " + x.remove()
 	}
 	return withSteps(cause, steps)
@@ -245,17 +245,21 @@ func (x explanation) noteOverride() {
 func (x explanation) noteOtherSettings() {
 	e := x.entry
 	title := agent.Of(e.Agent).Title
-	takeOut := x.advice.install()
+	wayOut := "; to take the guard out, " + run(x.advice.install())
 	if e.HasSharedGuard() && x.advice.lockIsInRepository() {
-		takeOut = x.advice.installForProject(e.Hook)
+		wayOut = "; to take the guard out for the whole team, " + run(x.advice.installForProject(e.Hook))
+	}
+	if e.Clash != "" {
+		wayOut += ", or else rename one of the entries"
 	}
 	switch fault := e.GuardFault(); {
 	case fault != "":
-		x.note(true, "its guard is in the way: "+fault+"; to take the guard out, "+run(takeOut))
+		x.GuardInTheWay = true
+		x.note(true, "its guard is in the way: "+fault+wayOut)
 	case e.Clash != "" && e.Untrusted:
 		x.note(false, "if you trust this project, run `mcptack install` again: "+e.Clash)
 	case e.Clash != "":
-		x.note(true, "it does not start as written here, because of a guard: "+e.Clash+"; to take the guard out, "+run(takeOut))
+		x.note(true, "it does not start as written here, because of a guard: "+e.Clash+wayOut)
 	}
 	if x.State == Guarded && e.HasOutdatedWrapping(x.survey.machine) {
 		x.note(true, "its guard lacks variables that it needs, such as your proxy's; "+run(x.advice.repairGuard()))
@@ -268,7 +272,7 @@ func (x explanation) noteOtherSettings() {
 		x.note(false, title+" runs the entry in "+x.survey.machine.Short(e.ReplacedBy)+" in its place")
 	}
 	if e.IgnoredSwitch != "" && x.State != Disabled {
-		x.note(false, fmt.Sprintf("%s ignores its %q, and starts it", title, e.IgnoredSwitch))
+		x.note(false, fmt.Sprintf("%s has no setting %q, so it counts as running", title, e.IgnoredSwitch))
 	}
 }
 

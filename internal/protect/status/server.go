@@ -73,6 +73,8 @@ type Server struct {
 	// ResourcesUnchecked is set if it may serve skills or app pages, which its lock did not record.
 	ResourcesUnchecked bool `json:"resourcesUnchecked,omitzero"`
 
+	// GuardInTheWay is set if other settings break its guard, or the guard changes what a policy decides.
+	GuardInTheWay bool `json:"guardInTheWay,omitzero"`
 	// Unwatched is set if only the hook protects it, and no watch looks for the changes that the hook would refuse.
 	Unwatched bool `json:"unwatched,omitzero"`
 	// LostGuard is set if it had a guard, at this scope or another, which uninstall did not take out.

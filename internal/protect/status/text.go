@@ -132,6 +132,8 @@ func label(state State) string { return strings.ReplaceAll(string(state), "-", "
 func (s *Server) tonedLabel() review.Remark {
 	tone := review.Good
 	switch {
+	case s.GuardInTheWay:
+		tone = review.Bad
 	case s.State == Disabled:
 		tone = review.Plain
 	case s.State == Unprotected, s.LockUnusable, s.Unwatched, !s.Pinned:
@@ -246,11 +248,14 @@ func (l *Lock) signing() string {
 
 func (r *Result) summary() string {
 	counts := map[string]int{}
-	attention := 0
+	attention, inTheWay := 0, 0
 	for _, s := range r.Servers {
 		counts[s.Label()]++
 		if s.Unwatched || s.LostGuard && s.State == HookOnly {
 			attention++
+		}
+		if s.GuardInTheWay {
+			inTheWay++
 		}
 	}
 	var states, parts []string
@@ -264,6 +269,9 @@ func (r *Result) summary() string {
 	}
 	if attention > 0 {
 		parts = append(parts, report.Count(attention, "server")+" in need of a guard or a watch")
+	}
+	if inTheWay > 0 {
+		parts = append(parts, report.Count(inTheWay, "guard")+" in the way")
 	}
 	isEdited := func(s *Server) bool { return s.Release != nil && s.Release.Store == release.Edited }
 	if slices.ContainsFunc(r.Servers, isEdited) {
