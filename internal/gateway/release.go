@@ -60,12 +60,23 @@ func (g *gateway) awaitFetch(ctx context.Context, server *Server) error {
 func (g *gateway) prefetch(server *Server, pins *lock.Server) {
 	for current := pins; current == pins; current, _ = g.pinsOf(server) {
 		if g.fetch(server, pins) == nil {
-			server.fetchedFor.Store(pins)
+			g.noteFetched(server, pins)
 			return
 		}
 		select {
 		case <-time.After(refetchInterval):
 		case <-g.serving.Done():
+			return
+		}
+	}
+}
+
+// noteFetched keeps a slow fetch for earlier pins from hiding that the current ones are ready.
+func (g *gateway) noteFetched(server *Server, pins *lock.Server) {
+	for {
+		before := server.fetchedFor.Load()
+		current, _ := g.pinsOf(server)
+		if current != pins || server.fetchedFor.CompareAndSwap(before, pins) {
 			return
 		}
 	}
