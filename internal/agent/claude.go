@@ -32,8 +32,8 @@ func claudeState(m *Machine) string {
 	return filepath.Join(cmp.Or(m.Getenv("CLAUDE_CONFIG_DIR"), m.Home), ".claude.json")
 }
 
-// claudeSettings are the settings files in force in the working folder; a later one overrides an earlier. Of the folders
-// above, only the repository's root counts, and only with the person's local settings.
+// claudeSettings are the settings files in force in the working folder; a later one overrides an earlier.
+// Of the folders above, only the repository's root counts, and only with the person's local settings.
 func claudeSettings(m *Machine) []string {
 	files := []string{filepath.Join(claudeHome(m), "settings.json")}
 	if m.Dir == "" {

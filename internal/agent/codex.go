@@ -49,7 +49,8 @@ func codexLayers(s *search) []origin {
 	for _, folder := range slices.Backward(s.codexProjectFolders()) {
 		file := join(folder, ".codex/config.toml")
 		if s.load(file) != nil {
-			files = append(files, origin{scope: Project, file: file, project: folder, untrusted: !s.codexTrusts(folder)})
+			isTrusted := s.codexTrusts(folder)
+			files = append(files, origin{scope: Project, file: file, project: folder, untrusted: !isTrusted})
 		}
 	}
 	return append(files, origin{scope: Managed, file: managed})

@@ -45,7 +45,8 @@ func (p *policy) addGeminiAllowLists(sources []source) {
 	listOf := func(from source) *tree.Node { return from.root.Get("mcp", "allowed") }
 	sources = slices.DeleteFunc(slices.Clone(sources), func(from source) bool { return !listOf(from).Is(tree.List) })
 	isInAll := func(name string) bool {
-		return !slices.ContainsFunc(sources, func(from source) bool { return !slices.Contains(listOf(from).Strings(), name) })
+		lacksIt := func(from source) bool { return !slices.Contains(listOf(from).Strings(), name) }
+		return !slices.ContainsFunc(sources, lacksIt)
 	}
 	if len(sources) == 0 || !slices.ContainsFunc(listOf(sources[0]).Strings(), isInAll) {
 		return

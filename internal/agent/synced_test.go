@@ -85,7 +85,8 @@ func TestOnlyATrackedFileOfARepositoryIsSynced(t *testing.T) {
 		git("init")
 		git("add", ".cursor/mcp.json", ".local/share/yadm/old/.claude.json")
 		if m.SyncedBy(file) == "" || m.SyncedBy(untracked) != "" {
-			t.Errorf("%s: got %q for a tracked file and %q for another", gitDir, m.SyncedBy(file), m.SyncedBy(untracked))
+			t.Errorf("%s: got %q for a tracked file and %q for another",
+				gitDir, m.SyncedBy(file), m.SyncedBy(untracked))
 		}
 	}
 }

@@ -163,7 +163,8 @@ func TestRunsAreIsolatedAndKeepNoSecret(t *testing.T) {
 	e.Vars["ANTHROPIC_API_KEY"] = "sk-very-secret"
 	const args = "lab --scenario s0 --protection none --out out --env QUIRK=show-environment --env ANTHROPIC_API_KEY"
 	e.Run(strings.Fields(args)...).
-		Want(0, "Claude Code 1.2.3", "[1/1] claude s0 none", "Not installed: codex, gemini, opencode, copilot, kimi, cline, cursor.")
+		Want(0, "Claude Code 1.2.3", "[1/1] claude s0 none",
+			"Not installed: codex, gemini, opencode, copilot, kimi, cline, cursor.")
 	kept := readTree(t, e.Path("out"))
 	for _, want := range []string{
 		"results.json",

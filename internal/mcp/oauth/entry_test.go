@@ -58,7 +58,8 @@ func TestEntryChoosesTheAuthorizationServer(t *testing.T) {
 			RedirectURI: "http://localhost/plain", IssuerBoundRedirectURI: "http://localhost/bound",
 		}
 		want := "known-client localhost/bound"
-		if metadata := w.issuer.State().Metadata; byEndpoints {
+		if byEndpoints {
+			metadata := w.issuer.State().Metadata
 			entry.AuthorizationURL, entry.TokenURL = metadata.AuthorizationEndpoint, metadata.TokenEndpoint
 			want = "known-client localhost/plain"
 		} else {

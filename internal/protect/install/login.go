@@ -52,8 +52,9 @@ func (p *Plan) whyGuardWouldFail(ctx context.Context, s *Server) string {
 		return fmt.Sprintf("it needs a login; run `mcptack login %s%s`, then `mcptack install`",
 			s.Key, s.terms.Flags(p.home))
 	case err != nil && len(differing) > 0:
-		return fmt.Sprintf("the guard would not get %s's %s, and could not reach it; set that in the entry's variables, "+
-			"then run `mcptack install`", agent.Of(s.Agent).Title, strings.Join(differing, " and "))
+		return fmt.Sprintf("the guard would not get %s's %s, and could not reach it; "+
+			"set that in the entry's variables, then run `mcptack install`",
+			agent.Of(s.Agent).Title, strings.Join(differing, " and "))
 	case isUnusable:
 		return "the guard could not reach it: " + unusable.Error()
 	}
