@@ -165,7 +165,7 @@ func (p *policy) against(s *Server, guarded entryForm) string {
 		switch {
 		case after.isByCommand:
 		case before.refusal == "" && after.refusal != "":
-			return p.agent.Title + " would not load it behind the guard: in that form, " + after.refusal
+			return p.agent.Title + " would not load it behind the guard, since in that form " + after.refusal
 		case before.refusal != "" && after.refusal == "":
 			return before.refusal + ", and a guard hides it from that rule"
 		case before.refusal != "" && !s.Guarded && !r.isTentative:

@@ -145,10 +145,11 @@ func (e *entry) finding(r *inspect.Rule, severity inspect.Severity, message stri
 func (e *entry) findingAt(r *inspect.Rule, severity inspect.Severity, message, key, evidence string) report.Finding {
 	f := e.finding(r, severity, message)
 	f.Evidence, f.FormerEvidence = evidence, ""
-	if m := e.Entry.Member(key); m != nil {
+	inFile := e.Alone().Entry
+	if m := inFile.Member(key); m != nil {
 		f.Line = m.Line
 	}
-	for _, table := range e.Entry.Fields() {
+	for _, table := range inFile.Fields() {
 		if m := table.Value.Member(key); m != nil {
 			f.Line = m.Line
 		}

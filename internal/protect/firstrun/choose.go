@@ -78,6 +78,8 @@ func (s *Setup) user(entry *agent.Server) string {
 		return title + ", from this project's " + s.Machine.Short(entry.File)
 	case agent.Local:
 		return title + " in " + s.Machine.Short(entry.Project)
+	case agent.Managed:
+		return title + ", from your administrator's " + s.Machine.Short(entry.File)
 	case agent.Plugin:
 		return title + ", from a plugin"
 	}

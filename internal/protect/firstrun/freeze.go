@@ -64,7 +64,10 @@ func (s *Setup) whyNotFrozen(set *source.Set, t *source.Target, terms coverage.T
 // whyUnguarded is "" for an entry that has a guard or is to get one.
 func (s *Setup) whyUnguarded(entry *agent.Server, terms coverage.Terms) string {
 	switch {
-	case entry.Guarded, entry.OverrideObstacle() == "":
+	case entry.Guarded:
+	case install.IsRuledOut(entry):
+		return "other settings rule out its guard, as `mcptack install` explains"
+	case entry.OverrideObstacle() == "":
 	case entry.Scope == agent.Plugin:
 		return "it is a plugin's, and gets no guard"
 	case entry.Scope == agent.Project && !terms.Portable && s.survey.IsShared(entry.File):

@@ -159,3 +159,16 @@ func TestAnEntryThatGetsNoGuardIsNotFrozen(t *testing.T) {
 	e.FirstRun().Want(0, "its file is shared through git, and gets no guard")
 	wantFrozen(e, 2)
 }
+
+func TestTheFirstRunOffersNoFreezingWhereAPolicyRulesOutTheGuard(t *testing.T) {
+	e, _ := withImages(t)
+	e.Write("~/system/etc/claude-code/managed-settings.json",
+		`{"allowedMcpServers": [{"serverCommand": ["docker", "run", "-i", "--pull=always", "acme/notes"]}]}`)
+	e.Terminal().Converse(func(question string) string {
+		if strings.Contains(question, "logged in?") {
+			return "n"
+		}
+		return "y"
+	}).Want(0, "hook only", "would not load it behind the guard").Without(freezeQuestion)
+	wantFrozen(e, 0)
+}

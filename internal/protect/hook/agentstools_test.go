@@ -58,6 +58,8 @@ func TestASignInToAServerThatOnlyTheLockHas(t *testing.T) {
 	w.pin("wiki", "read")
 	w.wantPass("claude", call("codex", "wiki", "authenticate"))
 	w.wantRefusal("claude", call("codex", "notes", "authenticate"), appeared)
+	w.pin("typed", "read") // which no settings have, so that its pin has no launch
+	w.wantPass("claude", call("codex", "typed", "authenticate"))
 }
 
 func TestCopilotsBuiltInServerIsNotThePersonsGithub(t *testing.T) {

@@ -18,7 +18,7 @@ type candidate struct {
 	pins      *lock.Server // nil if it is not pinned; tools that the call cannot be for may be left out
 	sightings []store.Sighting
 	guarded   bool // the call would pass through a running guard
-	isRemote  bool
+	isLocal   bool
 	// launchBlocked is set if a person kept the launch of its entry blocked.
 	launchBlocked bool
 }
@@ -68,7 +68,7 @@ func (h Hook) loadServers(q query, entries []*agent.Server) ([]*candidate, error
 		entry, key := h.identify(name, q.scope, entries, view)
 		server := &candidate{name: name, key: key, pins: view.Servers[key], guarded: h.isGuarded(entry, key)}
 		server.launchBlocked = entry != nil && source.IsKeptBlocked(entry, server.pins)
-		server.isRemote = isRemote(entry, server.pins)
+		server.isLocal = isLocal(entry, server.pins)
 		if server.pins != nil {
 			sightings, sightingsErr := h.Home.SightingsOfTools(h.lockID(), key)
 			server.sightings = h.ofOwnLaunch(store.Current(sightings, server.pins), entry, key, view)
@@ -93,13 +93,13 @@ func (h Hook) viewLock(q query) (store.LockView, error) {
 	return view, err
 }
 
-// isRemote goes by the pinned launch if the settings lack the server.
-func isRemote(entry *agent.Server, pins *lock.Server) bool {
+// isLocal goes by the pinned launch if the settings lack the server. It is false if there is neither.
+func isLocal(entry *agent.Server, pins *lock.Server) bool {
 	if entry != nil {
-		return entry.URL != ""
+		return entry.URL == ""
 	}
 	launch := pins.Launch()
-	return launch != nil && launch.Approved().Tree().Get("url").Exists()
+	return launch != nil && !launch.Approved().Tree().Get("url").Exists()
 }
 
 // serverNames returns the names of all servers in the agent, its settings or the lock, sorted.

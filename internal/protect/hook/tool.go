@@ -56,7 +56,7 @@ func (c candidates) unknownTool() calledTool {
 func (c candidates) isSignIn(tools []string) bool {
 	for _, server := range c.servers {
 		fits := func(tool string) bool { return c.query.fitsTool(server.name, tool) }
-		if !server.isRemote || !slices.ContainsFunc(tools, fits) {
+		if server.isLocal || !slices.ContainsFunc(tools, fits) {
 			return false
 		}
 	}

@@ -24,6 +24,12 @@ func (s *Server) objectionTo(w agent.Wrapper) string {
 	return cmp.Or(prefixed(leftToLayers, s.LayersAgainst(w)), prefixed(leftToPolicy, s.PolicyAgainst(w)))
 }
 
+// IsRuledOut reports whether an entry can have no guard, because of where it stands or of what other settings say.
+func IsRuledOut(entry *agent.Server) bool {
+	planned := Server{Server: entry, byOverride: entry.Scope == agent.Plugin && entry.HasOverrides()}
+	return entry.Fixed != "" || planned.objectionTo(someGuard(entry)) != ""
+}
+
 // someGuard stands for an entry's guard where its flags are not known yet.
 func someGuard(entry *agent.Server) agent.Wrapper {
 	return agent.Wrapper{Binary: coverage.PortableBinary, Key: entry.Name}

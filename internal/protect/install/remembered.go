@@ -35,8 +35,7 @@ func (o Obstacle) isGoneFor(s *agent.Server) bool {
 		return s.Scope.IsOwn() && !isReadOnlyLink(s.File)
 	}
 	if o.begins(leftToLayers, leftToPolicy) {
-		planned := Server{Server: s, byOverride: s.Scope == agent.Plugin}
-		return planned.objectionTo(someGuard(s)) == ""
+		return !IsRuledOut(s)
 	}
 	return o.ruledOutOverride() && s.OverrideObstacle() == ""
 }
