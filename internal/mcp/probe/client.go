@@ -34,6 +34,7 @@ type Client struct {
 
 	greeting
 	hasAnswered bool
+	isOpening   bool // while initialize is the only request that may still be answered
 
 	lastID int
 	early  map[jsonrpc.ID]received
@@ -198,6 +199,9 @@ func (c *Client) take(ctx context.Context, r received) {
 		if strings.HasPrefix(string(m.ID), `"`) && m.ID.Retyped() != "" { // all our ids are numbers
 			c.tolerate(protocol.QuirkRetypedID)
 			m.ID = m.ID.Retyped()
+		}
+		if m.IsError && r.err == nil && (m.ID == "" || m.ID == "null") && c.isOpening {
+			m.ID = initializeID // a server that cannot read a request refuses it under no id
 		}
 		c.early[m.ID] = r
 	case m.Method == protocol.Ping && m.IsRequest():

@@ -7,79 +7,82 @@ import (
 	"time"
 
 	"github.com/mcptack/mcptack/internal/core/catalog"
-	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/mcp/transport"
 )
 
-// Some servers answer the handshake at once, and announce their tools when a backend has started. An agent stays
-// connected and gets them. A probe has to decide how long to stay, and does so by what it expects to be listed.
+// Some servers answer the handshake at once, and announce their real lists when a backend has started. An agent stays
+// connected and gets them. A probe has to decide how long to stay, and does so by how the lists compare with the pins.
 
 const (
-	// longWait is for tools that ought to come, and shortWait for those that might.
+	// longWait is for tools that ought to come, shortWait for lists that may not be final, and briefWait for lists that
+	// are just as pinned.
 	longWait  = 5 * time.Second
 	shortWait = 1500 * time.Millisecond
+	briefWait = 600 * time.Millisecond
 	// listenStep gathers a burst of announcements into one list.
 	listenStep = 100 * time.Millisecond
 )
 
-const quirkLate protocol.Quirk = "it lists some tools only a while after it has started"
+const quirkLate protocol.Quirk = "it has its lists complete only a while after it has started"
 
-// An expectation is what is known of a server's tools before it lists them.
-type expectation struct {
-	isUnknown        bool
-	likely, possible []string
+// announces reports whether the server may tell of a change unasked, which it can only after a handshake.
+func (r *listReader) announces() bool {
+	return r.meta == nil && slices.ContainsFunc(protocol.Lists[:], func(list protocol.List) bool {
+		return r.opening.Object("capabilities").Object(list.Capability).IsTrue("listChanged")
+	})
 }
 
-func expectationOf(pins *lock.Server) expectation {
-	e := expectation{isUnknown: pins == nil}
-	for _, name := range pins.Names(catalog.Tool) {
-		if pin := pins.Pin(catalog.Tool, name); pin.Unprobed || pin.IsAllKept() {
-			e.possible = append(e.possible, name)
-		} else {
-			e.likely = append(e.likely, name)
+// lacksTools reports whether tools are missing that every probe is sent, or any at all for a server with no pins.
+func (r *listReader) lacksTools() bool {
+	if r.pins == nil {
+		return len(r.found[catalog.Tool]) == 0 && r.opening.Object("capabilities").Get("tools") != nil
+	}
+	return slices.ContainsFunc(r.pins.Names(catalog.Tool), func(name string) bool {
+		pin := r.pins.Pin(catalog.Tool, name)
+		return !pin.Unprobed && !pin.IsAllKept() && r.found.Find(catalog.Tool, name) == nil
+	})
+}
+
+// isAsPinned reports whether the lists hold the pinned definitions and no others.
+func (r *listReader) isAsPinned() bool {
+	if r.pins == nil {
+		return false
+	}
+	found := r.pins.WithoutOff(r.found)
+	isOther := func(def catalog.Definition) bool { return !r.pins.Pin(def.Kind, def.Name).Has(def.Digest) }
+	for _, list := range protocol.Lists {
+		defs, isListed := found[list.Kind]
+		if isListed && (len(defs) != len(r.pins.Names(list.Kind)) || slices.ContainsFunc(defs, isOther)) {
+			return false
 		}
 	}
-	return e
+	return true
 }
 
-// nextExpectation is for a second connection, which need not wait for what the first did not get.
-func (r *listReader) nextExpectation() expectation {
-	var names []string
-	for _, tool := range r.found[catalog.Tool] {
-		names = append(names, tool.Name)
-	}
-	if r.sawLateTools {
-		return expectation{likely: names}
-	}
-	return expectation{possible: names}
-}
-
-func (r *listReader) lacksAny(tools []string) bool {
-	return slices.ContainsFunc(tools, func(name string) bool { return r.found.Find(catalog.Tool, name) == nil })
-}
-
-// patience returns how long after its first list the server may still add to the tools that were found.
+// patience returns how long after its first lists the server may still change them.
 func (r *listReader) patience() time.Duration {
-	flags := r.opening.Object("capabilities").Object("tools")
-	announces := flags.IsTrue("listChanged")
-	isEmpty := len(r.found[catalog.Tool]) == 0
-	isShort := isEmpty && r.expected.isUnknown || r.lacksAny(r.expected.likely)
-	// Only after a handshake does a server announce anything unasked.
-	mayBeShort := r.meta == nil && (r.expected.isUnknown || r.lacksAny(r.expected.possible))
+	announces := r.announces()
 	switch {
-	case announces && isShort && r.meta == nil:
+	case r.isPunctual:
+		return 0
+	case announces && r.lacksTools():
 		return longWait
-	case announces && mayBeShort, flags != nil && isEmpty && isShort:
+	case announces && r.isAsPinned():
+		return briefWait
+	case announces, r.lacksTools() && len(r.found[catalog.Tool]) == 0:
 		return shortWait
 	}
 	return 0
 }
 
-// awaitLateTools follows the server's announcements for as long as more tools may come.
-func (r *listReader) awaitLateTools(ctx context.Context) error {
+// awaitLateLists follows the server's announcements for as long as its lists may not be final.
+func (r *listReader) awaitLateLists(ctx context.Context) error {
 	began, longest := time.Now(), withinDeadline(ctx, longWait)
-	first := r.found[catalog.Tool]
-	for time.Since(began) < min(r.patience(), longest) {
+	isOver := func() bool { return time.Since(began) >= min(r.patience(), longest) }
+	_, isRemote := r.conn.(*transport.Remote) // which may have no stream to announce anything on
+	first := r.found.All()
+	for !isOver() {
 		err := r.listen(ctx, listenStep)
 		if errors.Is(err, ErrClosed) {
 			break // what it listed stands
@@ -87,16 +90,15 @@ func (r *listReader) awaitLateTools(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		isLastStep := time.Since(began) >= min(r.patience(), longest)
-		if isLastStep && len(r.found[catalog.Tool]) == 0 { // they may have come unannounced
+		if isOver() && (isRemote || len(r.found[catalog.Tool]) == 0) { // tools may have come unannounced
 			r.changed[protocol.Lists[0].Changed] = true
 		}
 		if err := r.readChanged(ctx); err != nil {
 			return err
 		}
 	}
-	r.sawLateTools = !catalog.SameDigests(first, r.found[catalog.Tool])
-	if r.sawLateTools {
+	r.wasLate = !catalog.SameDigests(first, r.found.All())
+	if r.wasLate {
 		r.tolerate(quirkLate)
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/mcptack/mcptack/internal/core/jsonrpc"
 	"github.com/mcptack/mcptack/internal/core/lock"
 	"github.com/mcptack/mcptack/internal/core/protocol"
+	"github.com/mcptack/mcptack/internal/text/lazy"
 )
 
 // maxAttempts is how often a list is read, while the server announces changes to it meanwhile.
@@ -25,7 +26,7 @@ const (
 // Catalog reads all that the server advertises, every page. Part of a list is never returned, but a side list that
 // the server refuses is left out.
 func (c *Client) Catalog(ctx context.Context) (catalog.Catalog, error) {
-	r := &listReader{Client: c, expected: expectationOf(nil), failed: sideFailures{}}
+	r := &listReader{Client: c, failed: sideFailures{}}
 	if err := r.read(ctx); err != nil {
 		return nil, err
 	}
@@ -35,14 +36,15 @@ func (c *Client) Catalog(ctx context.Context) (catalog.Catalog, error) {
 // A listReader reads the lists of one connection.
 type listReader struct {
 	*Client
-	pins     *lock.Server // may be nil
-	expected expectation
+	pins *lock.Server // may be nil
+	// isPunctual is set if an earlier connection has shown that no list comes late.
+	isPunctual bool
 	// failed is shared by the connections of one probe.
 	failed sideFailures
 
 	found catalog.Catalog
-	// sawLateTools is set if tools were added after the first list.
-	sawLateTools bool
+	// wasLate is set if a list changed after it was first read.
+	wasLate bool
 }
 
 func (r *listReader) read(ctx context.Context) error {
@@ -58,7 +60,7 @@ func (r *listReader) read(ctx context.Context) error {
 	if err := r.readChanged(ctx); err != nil {
 		return err
 	}
-	if err := r.awaitLateTools(ctx); err != nil {
+	if err := r.awaitLateLists(ctx); err != nil {
 		return err
 	}
 	if err := r.failed.ifNothingWorks(r.found); err != nil {
@@ -162,23 +164,31 @@ func (c *Client) pages(ctx context.Context, list protocol.List) ([]catalog.Defin
 	return pages.Definitions, err
 }
 
-// firstPage asks a second time if it is refused. Some agents send empty params and some none, and a server may take
-// only one of those. Or it may not be ready as soon after the handshake as we are.
+// firstPage asks again if it is refused. Some agents send empty params and some none, and a server may take only one of
+// those. Or it may not be ready as soon after the handshake as we are, and gets longer if it says so.
 func (c *Client) firstPage(ctx context.Context, method string) (jsonrpc.Message, error) {
 	answer, err := c.exchange(ctx, method, jsonrpc.Fields{})
-	if _, isRefused := errors.AsType[*jsonrpc.Error](err); !isRefused || isMethodNotFound(err) || c.meta != nil {
+	refusal, isRefused := errors.AsType[*jsonrpc.Error](err)
+	if !isRefused || isMethodNotFound(err) || c.meta != nil {
 		return answer, err
 	}
-	if c.listen(ctx, retryPause) != nil {
-		return answer, err
+	retries := 1
+	if notReadyWords().MatchString(refusal.Message) {
+		retries = int(withinDeadline(ctx, longWait) / retryPause)
 	}
-	answer, secondErr := c.exchange(ctx, method, nil)
-	if secondErr != nil {
-		return answer, err
+	for range retries {
+		if c.listen(ctx, retryPause) != nil {
+			break
+		}
+		if later, laterErr := c.exchange(ctx, method, nil); laterErr == nil {
+			c.tolerate(quirkSecondAsk)
+			return later, nil
+		}
 	}
-	c.tolerate(quirkSecondAsk)
-	return answer, nil
+	return answer, err
 }
+
+var notReadyWords = lazy.Regexp(`(?i)starting|loading|initializing|not (yet )?(ready|initialized)|try again`)
 
 func (c *Client) nextPage(ctx context.Context, method string, last jsonrpc.Message) (jsonrpc.Message, error) {
 	return c.exchange(ctx, method, jsonrpc.Fields{}.With("cursor", last.Body.Get("nextCursor")))

@@ -73,15 +73,18 @@ func (c *Client) acceptDiscovery(answer jsonrpc.Message) bool {
 	return true
 }
 
+const initializeID jsonrpc.ID = "1"
+
 func (c *Client) initialize(ctx context.Context, discoveryPending bool) error {
-	const id jsonrpc.ID = "1"
 	c.lastID = 1
 	params := jsonrpc.Fields{}.
 		WithString("protocolVersion", c.version).
 		With("capabilities", []byte(c.capabilities)).
 		With("clientInfo", []byte(clientInfo))
-	c.send(ctx, jsonrpc.Request(id, protocol.Initialize, params))
-	answer, err := c.await(ctx, id)
+	c.isOpening = !discoveryPending
+	c.send(ctx, jsonrpc.Request(initializeID, protocol.Initialize, params))
+	answer, err := c.await(ctx, initializeID)
+	c.isOpening = false
 	if err == nil && !answer.IsError {
 		c.opening = answer.Body
 		c.send(ctx, jsonrpc.Notification(protocol.Initialized, nil))

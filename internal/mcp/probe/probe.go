@@ -66,11 +66,10 @@ func (l Lister) Probe(ctx context.Context, endpoint transport.Endpoint, options 
 // connects again as such a client.
 func (l Lister) Read(ctx context.Context, dial Dial) (Result, error) {
 	r := reader{
-		opener:   newOpener(dial, appsClient),
-		timeout:  cmp.Or(l.Timeout, DefaultTimeout),
-		pins:     l.Pins,
-		expected: expectationOf(l.Pins),
-		failed:   sideFailures{},
+		opener:  newOpener(dial, appsClient),
+		timeout: cmp.Or(l.Timeout, DefaultTimeout),
+		pins:    l.Pins,
+		failed:  sideFailures{},
 	}
 	result, err := r.read(ctx)
 	result.Quirks, result.Unchecked = r.quirks.Sorted(), r.failed.ofPinned(l.Pins)
@@ -79,10 +78,11 @@ func (l Lister) Read(ctx context.Context, dial Dial) (Result, error) {
 
 type reader struct {
 	*opener
-	timeout  time.Duration
-	pins     *lock.Server
-	expected expectation
-	failed   sideFailures
+	timeout time.Duration
+	pins    *lock.Server
+	failed  sideFailures
+	// isPunctual is set once a listing has shown that no list comes late.
+	isPunctual bool
 	// mayDiffer is set once a first listing has given reason for a second.
 	mayDiffer bool
 }
@@ -147,11 +147,11 @@ func (r *reader) listOnce(ctx context.Context) (Result, error) {
 	defer client.Close()
 	listing, cancel := context.WithTimeoutCause(ctx, r.timeout, r.timedOut())
 	defer cancel()
-	lists := &listReader{Client: client, pins: r.pins, expected: r.expected, failed: r.failed}
+	lists := &listReader{Client: client, pins: r.pins, isPunctual: r.isPunctual, failed: r.failed}
 	if err := lists.read(listing); err != nil {
 		return Result{}, err
 	}
-	r.expected = lists.nextExpectation()
+	r.isPunctual = !lists.wasLate
 	found := lists.found
 	if r.mayDiffer {
 		return Result{Catalog: found, Warning: client.Warning()}, nil
