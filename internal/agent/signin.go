@@ -33,7 +33,8 @@ func (a *Agent) SignInTools(call Call) (names []string) {
 	if arguments.Kind == jsontree.String { // as Cursor sends them
 		arguments, err = jsontree.Parse([]byte(arguments.Str()))
 	}
-	if err != nil || arguments.Exists() && arguments.Kind != jsontree.Object {
+	hasNone := !arguments.Exists() || arguments.Kind == jsontree.Null
+	if err != nil || !hasNone && arguments.Kind != jsontree.Object {
 		return nil
 	}
 	for _, tool := range a.signInTools() {

@@ -152,18 +152,19 @@ func (r *Remote) rejected(s *session, x *exchange, reply *reply) error {
 		code = answer.Err().Code
 	}
 	status := reply.StatusCode
+	mayLackList := status == http.StatusNotFound && x.isSideList()
 	switch {
 	case x.repeatable() && s.refusesVersion(status, body):
 		r.tolerate(quirkVersion)
 		s.update(func() { s.version = "" })
 		return r.post(s, x)
-	case s.endedBy(status, code, body):
+	case s.endedBy(status, code, body) && !mayLackList:
 		if status != http.StatusNotFound {
 			r.tolerate(quirkLostSession)
 		}
 		r.lose(s, errSessionEnded)
 		return errSessionEnded
-	case mayMeanLoss(status) && code != jsonrpc.CodeMethodNotFound && r.replacesLost(s, x):
+	case mayMeanLoss(status, code, body) && r.replacesLost(s, x):
 		return errSessionLost
 	}
 	failure := reply.failure(body)

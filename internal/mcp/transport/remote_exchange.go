@@ -82,6 +82,8 @@ func (x *exchange) repeatable() bool {
 
 func (x *exchange) isList() bool { return strings.HasSuffix(x.Method, "/list") }
 
+func (x *exchange) isSideList() bool { return x.isList() && x.Method != protocol.Lists[0].Method }
+
 // claim takes a request off the waiting list. Only the caller that gets it may answer or fail it.
 func (r *Remote) claim(id jsonrpc.ID, only *exchange) *exchange {
 	r.mu.Lock()

@@ -36,19 +36,29 @@ func (s *session) endedBy(status, code int, body []byte) bool {
 var (
 	lossWords = lazy.Regexp(`(?i)session|not initialized`)
 	// doubtWords are enough for a test, and so may be looser.
-	doubtWords = lazy.Regexp(`(?i)session|initiali[sz]|handshake|reconnect|not connected`)
+	doubtWords = lazy.Regexp(`(?i)session|initiali[sz]|handshake|connect|expired|invalid request parameters`)
 )
 
-// mayMeanLoss reports whether a status can be a server's word for a lost session. The others speak of load or outage.
-func mayMeanLoss(status int) bool {
+// mayMeanLoss reports whether an error reply can be a server's word for a lost session. Some statuses speak of load or
+// outage, and one code of a missing method, so those count only if they mention a session.
+func mayMeanLoss(status, code int, body []byte) bool {
 	isBusy := status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
-	return status >= http.StatusBadRequest && status <= http.StatusInternalServerError && !isBusy
+	isOther := isBusy || status > http.StatusInternalServerError || code == jsonrpc.CodeMethodNotFound
+	return status >= http.StatusBadRequest && (!isOther || lossWords().Match(body))
 }
 
 // reportsLoss reports whether a message in a 2xx reply to x is an error that turns out to mean a lost session.
 func (r *Remote) reportsLoss(s *session, x *exchange, data []byte) bool {
 	const longest = 16 << 10 // so that a large result is not parsed twice
-	if s == nil || len(data) > longest || !bytes.Contains(data, []byte(`"error"`)) || !doubtWords().Match(data) {
+	if s == nil || len(data) > longest {
+		return false
+	}
+	if bytes.Contains(data, []byte(`"isError"`)) && lossWords().Match(data) {
+		m, _ := jsonrpc.Parse(data)
+		return m.Body.IsTrue("isError") && r.replacesLost(s, x)
+	}
+	isToolList := x.Method == protocol.Lists[0].Method
+	if !bytes.Contains(data, []byte(`"error"`)) || !isToolList && !doubtWords().Match(data) {
 		return false
 	}
 	m, err := jsonrpc.Parse(data)
@@ -98,7 +108,11 @@ func (r *Remote) canList(s *session) bool {
 	request, _ := jsonrpc.Parse(jsonrpc.Request(id, protocol.Lists[0].Method, nil))
 	works := false
 	x := r.ownExchange(request, func(answer *jsonrpc.Message) {
-		works = !answer.IsError || answer.Err().Code == jsonrpc.CodeMethodNotFound
+		if answer.IsError {
+			works = answer.Err().Code == jsonrpc.CodeMethodNotFound && !lossWords().MatchString(answer.Err().Message)
+		} else {
+			works = !answer.Body.IsTrue("isError")
+		}
 	})
 	return r.finish(x, r.post(s, x)) == nil && works
 }

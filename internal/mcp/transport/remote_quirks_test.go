@@ -249,8 +249,14 @@ var doubtfulLosses = []loss{
 	{200, "application/json", expired},
 	{200, "application/json", `{"error":"Invalid session"}`},
 	{200, "application/json", `{"jsonrpc":"2.0","id":null,"error":{"code":-32002,"message":"Server not initialized"}}`},
+	{200, "application/json", `{"jsonrpc":"2.0","id":$ID,"error":{"code":-32602,"message":"Invalid request parameters"}}`},
+	{404, "application/json", `{"jsonrpc":"2.0","id":$ID,"error":{"code":-32601,"message":"Session not found"}}`},
+	{503, "text/plain", "Session not found"},
 	{200, "text/event-stream", "data: " + expired + "\n\n"},
 }
+
+var lossAsResult = loss{200, "application/json",
+	`{"jsonrpc":"2.0","id":$ID,"result":{"isError":true,"content":[{"type":"text","text":"Session not found"}]}}`}
 
 // loseSession makes the server answer in that way in the session that is open now.
 func loseSession(server *mockweb.Server, how loss) {
@@ -266,7 +272,7 @@ func loseSession(server *mockweb.Server, how loss) {
 }
 
 func TestRemoteNoticesASessionThatIsLostInOtherWays(t *testing.T) {
-	for _, how := range append(doubtfulLosses, loss{status: http.StatusGone}) {
+	for _, how := range append(doubtfulLosses, loss{status: http.StatusGone}, lossAsResult) {
 		t.Run(fmt.Sprint(how), func(t *testing.T) {
 			server := mockweb.New(t, sessionMode, webScript)
 			client, tolerated := openTolerant(t, transport.Endpoint{URL: server.URL})
@@ -283,6 +289,18 @@ func TestRemoteNoticesASessionThatIsLostInOtherWays(t *testing.T) {
 				t.Errorf("calls %v, %d handshakes, tolerated %q", calls, len(handshakes), tolerated())
 			}
 		})
+	}
+}
+
+func TestRemoteKeepsItsSessionWhenASideListIsNotFound(t *testing.T) {
+	server, client, _ := opened(t, sessionMode)
+	server.SetFault(mockweb.On("prompts/list", -1, func(w http.ResponseWriter, _ *http.Request, _ jsonrpc.Message) {
+		w.WriteHeader(http.StatusNotFound)
+	}))
+	wantFailure(t, client.Request("prompts/list", "{}"), "404")
+	wantRuns(t, client)
+	if handshakes := server.Received(protocol.Initialize); len(handshakes) != 1 {
+		t.Errorf("%d handshakes", len(handshakes))
 	}
 }
 

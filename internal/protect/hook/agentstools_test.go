@@ -37,6 +37,7 @@ func TestAnAgentsSignInToolPassesAndAServersOwnDoesNot(t *testing.T) {
 		w.Strict = true
 		signIn := fmt.Sprintf(c.input, "wiki", c.arguments)
 		w.wantPass(c.id, signIn)
+		w.wantPass(c.id, fmt.Sprintf(c.input, "wiki", "null"))
 		w.wantRefusal(c.id, fmt.Sprintf(c.input, "wiki", `{"password":"x"}`), appeared)
 		w.wantRefusal(c.id, fmt.Sprintf(c.input, "notes", c.arguments), appeared)
 		w.wantRefusal(c.id, call(c.id, "wiki", "other"), appeared)

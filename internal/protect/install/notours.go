@@ -36,8 +36,8 @@ func (p *Plan) setAsideReadOnly() {
 // errReadOnlyLink is for the edits that cannot be left to the person.
 var errReadOnlyLink = errors.New("it is a read-only link; make the change in whatever generates it")
 
-// isReadOnlyLink reports whether a path leads through a link to a read-only file, or to the place for one in a read-only
-// folder. It goes by the mode, so that root leaves such a file alone too.
+// isReadOnlyLink reports whether a path leads through a link to a read-only file, or to the place for one in a
+// read-only folder. It goes by the mode, so that root leaves such a file alone too.
 func isReadOnlyLink(path string) bool {
 	real := store.RealPath(path)
 	target, err := os.Stat(real)

@@ -88,7 +88,8 @@ func (p *Plan) keepOrTakeOut(s *Server) {
 
 func (p *Plan) noteTakenOut(s *Server, fault string) {
 	s.Left = fault
-	p.warn("The guard of " + s.Name + " is in the way in " + agent.Of(s.Agent).Title + ", so this install takes it out.")
+	title := agent.Of(s.Agent).Title
+	p.warn("The guard of " + s.Name + " is in the way in " + title + ", so this install takes it out.")
 }
 
 // takeOut removes the guard from an entry, which gets its old spelling back if the backup has that.
