@@ -70,17 +70,31 @@ func (s *Server) stacksElsewhere() (stacks []stack) {
 		folders = append(folders, a.layering.projects(newSearch(s.readOn))...)
 	}
 	for _, folder := range slices.Compact(slices.Sorted(slices.Values(folders))) {
-		there := *s.readOn
-		there.Dir = folder
-		search := newSearch(&there)
-		search.agent = a
-		for _, k := range search.stacks() {
+		for _, k := range s.readOn.stacksOf(a, folder) {
 			if k.name == s.stack.name {
 				stacks = append(stacks, k)
 			}
 		}
 	}
 	return stacks
+}
+
+type agentInFolder struct {
+	agent  *Agent
+	folder string
+}
+
+// stacksOf reads a folder once, however many entries ask about it. The machine must be from ParsingOnce.
+func (m *Machine) stacksOf(a *Agent, folder string) []stack {
+	key := agentInFolder{a, folder}
+	if _, isKnown := m.stacksIn[key]; !isKnown {
+		there := *m
+		there.Dir = folder
+		s := newSearch(&there)
+		s.agent = a
+		m.stacksIn[key] = s.stacks()
+	}
+	return m.stacksIn[key]
 }
 
 // clash says which guard does not survive the merging of the layers, or is "".

@@ -22,13 +22,14 @@ type Machine struct {
 	Projects []string
 
 	documents map[string]*configtree.Node // by file; nil unless ParsingOnce made it
+	stacksIn  map[agentInFolder][]stack   // likewise
 }
 
 // ParsingOnce returns the machine as it is at one moment, for a caller that looks in many folders. It and its copies
 // parse each file once, so only the first inventory to need a file has it in Files, or its fault in Problems.
 func (m *Machine) ParsingOnce() *Machine {
 	once := *m
-	once.documents = map[string]*configtree.Node{}
+	once.documents, once.stacksIn = map[string]*configtree.Node{}, map[agentInFolder][]stack{}
 	return &once
 }
 
