@@ -75,7 +75,7 @@ func whyNotStarted(entry *agent.Server) string {
 	why := cmp.Or(entry.Forbidden, "disabled in its config") + ", so not started"
 	if entry.Forbidden == "" && entry.IgnoredSwitch != "" {
 		title := agent.Of(entry.Agent).Title
-		why += fmt.Sprintf("; %s ignores %q, and runs it all the same", title, entry.IgnoredSwitch)
+		why += fmt.Sprintf("; %s has no setting %q, so it may run all the same", title, entry.IgnoredSwitch)
 	}
 	return why
 }
