@@ -2,7 +2,6 @@ package agent_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -67,9 +66,6 @@ func TestSyncedBy(t *testing.T) {
 }
 
 func TestOnlyATrackedFileOfARepositoryIsSynced(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("needs git")
-	}
 	for _, gitDir := range []string{".git", ".dotfiles", ".local/share/yadm/repo.git"} {
 		env := testkit.New(t)
 		home, err := filepath.EvalSymlinks(env.Home)
