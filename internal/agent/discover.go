@@ -35,9 +35,6 @@ func (m *Machine) Discover(agents ...*Agent) Inventory {
 		}
 		s.joinOverrides()
 		s.applyPolicy()
-		for _, server := range s.own() {
-			server.Disabled = server.Disabled || server.Forbidden != ""
-		}
 	}
 	return s.Inventory
 }

@@ -13,13 +13,8 @@ func geminiSystemSettings(m *Machine) string {
 	if file := m.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"); file != "" {
 		return file
 	}
-	switch m.OS {
-	case "darwin":
-		return m.system("/Library/Application Support/GeminiCli/settings.json")
-	case "windows":
-		return m.system("C:/ProgramData/gemini-cli/settings.json")
-	}
-	return m.system("/etc/gemini-cli/settings.json")
+	return m.onThisSystem("/etc/gemini-cli/settings.json", "/Library/Application Support/GeminiCli/settings.json",
+		"C:/ProgramData/gemini-cli/settings.json")
 }
 
 // geminiSystemDefaults rank below all others.

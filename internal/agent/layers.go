@@ -90,6 +90,12 @@ func (k stack) profiles() (names []string) {
 	return names
 }
 
+func (k stack) hasSameLayers(other stack) bool {
+	return slices.EqualFunc(k.layers, other.layers, func(a, b layer) bool {
+		return a.file == b.file && a.entry == b.entry
+	})
+}
+
 // top returns the highest layer that fits.
 func (k stack) top(fits func(layer) bool) (layer, bool) {
 	for _, l := range slices.Backward(k.layers) {
@@ -133,10 +139,14 @@ func (s *search) stacks() []stack {
 	seen := map[string]bool{} // as when the working folder is the home folder
 	for _, from := range s.agent.layering.files(s) {
 		root := s.loadOrigin(from)
-		if root == nil || seen[store.RealPath(from.file)] {
+		if root == nil {
 			continue
 		}
-		seen[store.RealPath(from.file)] = true
+		file := store.RealPath(from.file)
+		if seen[file] {
+			continue
+		}
+		seen[file] = true
 		for _, table := range s.agent.serverTables() {
 			for _, item := range s.entriesAt(root, table, from) {
 				if _, isKnown := index[item.name]; !isKnown {
@@ -172,7 +182,8 @@ func (s *search) readStack(k stack) {
 	for _, profile := range k.profiles() {
 		variants = append(variants, k.withProfile(profile).outsideProjects())
 	}
-	variants = append(variants, k.withProfile("")) // as it will be once the person trusts the project
+	variants = append(variants, k.withProfile(""))               // as it will be once the person trusts the project
+	variants = slices.CompactFunc(variants, stack.hasSameLayers) // most servers stand in one file
 
 	var listed []*Server
 	var faults []Problem

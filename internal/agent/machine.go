@@ -90,6 +90,17 @@ func (m *Machine) system(path string) string {
 	return join(root, strings.TrimPrefix(path, filepath.VolumeName(path)))
 }
 
+// onThisSystem picks one of three system-wide paths.
+func (m *Machine) onThisSystem(linux, macOS, windows string) string {
+	switch m.OS {
+	case "darwin":
+		return m.system(macOS)
+	case "windows":
+		return m.system(windows)
+	}
+	return m.system(linux)
+}
+
 // programData is the folder of system-wide settings on Windows.
 func (m *Machine) programData() string {
 	return m.system(filepath.ToSlash(cmp.Or(m.Getenv("ProgramData"), "C:/ProgramData")))

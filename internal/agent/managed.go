@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"maps"
 	"sync"
 )
@@ -79,12 +78,15 @@ func (p *policy) refuse(reason string, applies func(entryForm) bool) {
 // refusal says why the entry is not loaded as it stands, or is "".
 func (p *policy) refusal(s *Server) string {
 	for _, r := range p.rules {
+		if r.isTentative {
+			continue
+		}
 		v := r.judge(s.currentForm())
 		// An override's guard does in the agent's place what the agent would do with the entry itself.
 		if s.Override != nil && !v.isByCommand {
 			v = r.judge(s.bareForm())
 		}
-		if v.refusal != "" && !r.isTentative {
+		if v.refusal != "" {
 			return v.refusal
 		}
 	}
@@ -104,7 +106,8 @@ func (s *search) applyPolicy() {
 		if len(p.rules) > 0 && server.policyFolder() != s.Dir {
 			p = elsewhere()
 		}
-		server.Forbidden = cmp.Or(p.refusal(server), server.Forbidden)
+		server.Forbidden = p.refusal(server)
+		server.Disabled = server.Disabled || server.Forbidden != ""
 	}
 }
 

@@ -127,17 +127,6 @@ func (p *policy) ordinary(files ...string) (sources []source) {
 
 func (p *policy) cannotRead(why string) { p.unread = cmp.Or(p.unread, why) }
 
-// onThisSystem picks one of three system-wide paths.
-func (p *policy) onThisSystem(linux, macOS, windows string) string {
-	switch p.OS {
-	case "darwin":
-		return p.system(macOS)
-	case "windows":
-		return p.system(windows)
-	}
-	return p.system(linux)
-}
-
 // firstSetting returns the value at path in the first of the sources that has one, and that source's name.
 func firstSetting(sources []source, path ...string) (value *tree.Node, name string) {
 	for _, from := range sources {
